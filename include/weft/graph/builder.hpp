@@ -1,0 +1,104 @@
+// Appends nodes to a graph, and hands out untyped handles to them.
+#pragma once
+
+#include "weft/graph/graph.hpp"
+
+namespace weft::detail {
+
+struct Builder;
+
+/// A node of a graph that is being built.
+struct Value {
+  Builder* builder = nullptr;
+  int id = none;
+
+  [[nodiscard]] constexpr Node node() const;
+  [[nodiscard]] constexpr DType dtype() const;
+  [[nodiscard]] constexpr Extents shape() const;
+  [[nodiscard]] constexpr int rank() const { return shape().rank; }
+  [[nodiscard]] constexpr Sizes& sizes() const;
+};
+
+struct Builder {
+  Graph graph{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
+  int region = none;      // where new nodes go
+  Vector<int> variables;  // the node that each variable holds at this point of the program
+
+  constexpr Value add(Node node) {
+    node.region = region;
+    return {this, graph.nodes.push(node)};
+  }
+
+  constexpr Value constant(DType dtype, Bits bits, const Extents& shape = {}) {
+    return add({.kind = Kind::constant, .dtype = dtype, .shape = shape, .bits = bits});
+  }
+  constexpr Value table(DType dtype, const void* data, const Extents& shape) {
+    return add({.kind = Kind::table, .dtype = dtype, .shape = shape, .attribute = graph.tables.push(data)});
+  }
+  constexpr Value uninitialized(DType dtype, const Extents& shape) {
+    return add({.kind = Kind::uninitialized, .dtype = dtype, .shape = shape});
+  }
+  constexpr Value iota(const Extents& shape, int axis) {
+    return add({.kind = Kind::iota, .dtype = DType::i64, .shape = shape, .attribute = axis});
+  }
+  constexpr Value value_of(Size size) { return add({.kind = Kind::size, .dtype = DType::i64, .attribute = size}); }
+
+  /// The next argument. It takes one input slot for each `dyn` extent and then, if strided, one for each stride.
+  constexpr Value parameter(DType dtype, const Dims& dims, bool strided = false) {
+    const Extents shape = inputs(dims);
+    const int number = graph.parameters++;
+    if (!strided) return add({.kind = Kind::parameter, .dtype = dtype, .shape = shape, .attribute = number});
+    const Value memory = add({.kind = Kind::parameter, .dtype = dtype, .shape = {unbounded()}, .attribute = number});
+    return add({.kind = Kind::view,
+                .dtype = dtype,
+                .shape = shape,
+                .operands = {memory.id, none, none, none},
+                .attribute = strides(dims.rank)});
+  }
+
+  /// The next result. A strided one takes one input slot for each stride.
+  constexpr void output(Value value, bool strided = false) {
+    add({.kind = Kind::output,
+         .dtype = value.dtype(),
+         .shape = strided ? Extents{unbounded()} : value.shape(),
+         .operands = {value.id, none, none, none},
+         .attribute = strided ? strides(value.rank()) : none,
+         .bits = static_cast<Bits>(graph.outputs++)});
+  }
+
+  /// Sizes for a shape: a constant for each static extent, and a new input for each `dyn` one.
+  constexpr Extents inputs(const Dims& dims) {
+    Extents shape;
+    for (const Index extent : dims) shape.push_back(extent == dyn ? graph.sizes.input() : graph.sizes.constant(extent));
+    return shape;
+  }
+
+ private:
+  // The memory behind a strided array has no extent of its own: the caller vouches for the strides.
+  constexpr Size unbounded() { return graph.sizes.constant(dyn); }
+
+  constexpr int strides(int rank) {
+    IndexMap map = IndexMap::into(1);
+    for (int axis = 0; axis < rank; ++axis) map.walk(0, graph.sizes.input());
+    return graph.maps.push(map);
+  }
+};
+
+constexpr Node Value::node() const { return builder->graph.nodes[id]; }
+constexpr DType Value::dtype() const { return builder->graph.nodes[id].dtype; }
+constexpr Extents Value::shape() const { return builder->graph.nodes[id].shape; }
+constexpr Sizes& Value::sizes() const { return builder->graph.sizes; }
+
+/// A node of `kind` over `x` and more operands, with `x`'s type and shape until the caller says otherwise.
+constexpr Node over(Kind kind, Value x, int second = none, int third = none) {
+  const Node& operand = x.builder->graph.nodes[x.id];
+  return {.kind = kind, .dtype = operand.dtype, .shape = operand.shape, .operands = {x.id, second, third, none}};
+}
+
+/// A number with `x`'s type and shape.
+template <class N>
+constexpr Value constant_like(Value x, N number) {
+  return x.builder->constant(x.dtype(), number_as(x.dtype(), number), x.shape());
+}
+
+}  // namespace weft::detail

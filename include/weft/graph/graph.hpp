@@ -1,0 +1,161 @@
+// The graph: a flat array of nodes in which every operand comes before its users.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/base/dtype.hpp"
+#include "weft/base/vector.hpp"
+#include "weft/graph/scalar.hpp"
+#include "weft/graph/sizes.hpp"
+
+namespace weft::detail {
+
+struct OpInfo;
+
+inline constexpr int max_operands = 4;
+
+/// What a node does. Operands are in parentheses; `attribute`, `bits` and `op` are the node's fields.
+enum class Kind : std::uint8_t {
+  // Leaves.
+  parameter,      // dense argument number `attribute`. A strided argument is a `view` of a rank-1 parameter
+  constant,       // `bits` everywhere
+  table,          // the dense data at `Graph::tables[attribute]`
+  uninitialized,  // memory that will be written before it is read
+  iota,           // int64: each element's position along axis `attribute`
+  size,           // rank-0 int64: the value of the size `attribute`
+
+  // Operands and result have one shape.
+  elementwise,  // `op` of up to four operands of one type
+  select,       // (mask, yes, no)
+  cast,         // (x)
+  identity,     // (x, more...): x. Its derivative is `op`'s, or zero without one; `more` is for that rule
+  guard,        // (x): x, provided that `Graph::checks[attribute]` holds, which may prove it another shape
+
+  // Index maps. `attribute` is a position in `Graph::maps`.
+  view,     // (x): result[i] = x[map(i)]
+  gather,   // (x, indices): as `view`, with int64 indices[i] as the position along x's axis `bits`
+  update,   // (base, values): base, with result[map(i)] = values[i], or += where `op` is set
+  scatter,  // (base, values, indices): as `update` with +=, and with indices as in `gather`
+  reshape,  // (x): the same elements in row-major order
+
+  reduce,   // (x): `op` over the axes in the mask `attribute`, which go; `bits` is its identity
+  dot,      // (a, b): [batch..., m, k] times [batch..., k, n]
+  routine,  // `op` run on whole dense operands, with `bits` as its setting
+
+  // Regions. A region's nodes lie between the node that opens it and its `end`, and may use any outer node.
+  loop,    // opens a region that runs size `attribute` times
+  carry,   // (initial): loop state. A loop's carries come first in its region
+  next,    // (carry, value): the state for the next turn. They come last in the region
+  branch,  // opens a region that runs if size `attribute` is not 0. Branches come in pairs, of which one runs
+  yield,   // (value): a branch's result
+  end,     // (opener) or (opener, carry): closes a region. A loop stops before a turn in which the bool carry is false
+  result,  // (end, carry) or (second end, first yield, second yield): a region's value, outside it
+
+  // Roots.
+  check,   // raises an error unless `Graph::checks[attribute]` holds
+  output,  // (value): result number `bits`. A strided one has rank 1, and the map `attribute` as in `update`
+};
+
+struct Node {
+  Kind kind = Kind::constant;
+  DType dtype = DType::boolean;
+  Extents shape{};
+  int operands[max_operands]{none, none, none, none};
+  const OpInfo* op = nullptr;
+  std::uint64_t op_id = 0;  // `op->id`, or 0. Under GCC's sanitizer, comparing pointers is no constant expression
+  int attribute = none;
+  Bits bits = 0;
+  int region = none;  // the `loop` or `branch` node that it lies directly in
+
+  [[nodiscard]] constexpr int arity() const {
+    int count = 0;
+    while (count < max_operands && operands[count] != none) ++count;
+    return count;
+  }
+};
+
+/// An affine map from the index of a window to an index of an array. It spells broadcasts, transposes, slices, flips
+/// and sliding windows: position p along the window's axis w adds `p * step[w]` to the array's axis `axis[w]`.
+struct IndexMap {
+  PerAxis<int> axis{};  // `none` for an axis along which the window repeats
+  Extents step{};
+  Extents start{};  // one for each axis of the array
+
+  /// A map with no window axes yet, that starts at the origin of an array.
+  static constexpr IndexMap into(int rank) {
+    IndexMap map;
+    map.start.rank = rank;
+    return map;
+  }
+  static constexpr IndexMap identity(int rank) {
+    IndexMap map = into(rank);
+    for (int array_axis = 0; array_axis < rank; ++array_axis) map.walk(array_axis);
+    return map;
+  }
+  /// Adds a window axis.
+  constexpr void walk(int array_axis, Size by = Sizes::one) {
+    axis.push_back(array_axis);
+    step.push_back(by);
+  }
+  constexpr void repeat() { walk(none, Sizes::zero); }
+
+  [[nodiscard]] constexpr Extents apply(Sizes& sizes, const Extents& index) const {
+    Extents result = start;
+    for (int w = 0; w < axis.rank; ++w)
+      if (const int a = axis.at[w]; a != none)
+        result.at[a] = sizes.add(result.at[a], sizes.multiply(index.at[w], step.at[w]));
+    return result;
+  }
+
+  friend constexpr bool operator==(const IndexMap&, const IndexMap&) = default;
+};
+
+/// A condition on sizes, and what to say if it fails.
+struct Check {
+  enum Relation : std::uint8_t { equal, at_most };
+
+  Size left = Sizes::zero;
+  Relation relation = equal;
+  Size right = Sizes::zero;
+  const char* operation = "";
+  const char* problem = "";  // each {} takes the next of `shown` as a shape, and each # as a bare number
+  Extents shown[2]{};
+
+  [[nodiscard]] constexpr bool holds(Index a, Index b) const { return relation == equal ? a == b : a <= b; }
+};
+
+struct Graph {
+  Sizes sizes;
+  Vector<Node> nodes;
+  Vector<IndexMap> maps;
+  Vector<Check> checks;
+  Vector<const void*> tables;
+  int parameters = 0, outputs = 0;
+
+  constexpr const Node& operator[](int node) const { return nodes[node]; }
+
+  /// Whether `region` is `outer` or lies within it.
+  [[nodiscard]] constexpr bool within(int region, int outer) const {
+    while (region > outer) region = nodes[region].region;
+    return region == outer;
+  }
+
+  /// Lists the arrays, for `freeze`.
+  template <class Self, class F>
+  static constexpr auto arrays(Self& self, F f) {
+    return f(self.sizes.exprs, self.nodes, self.maps, self.checks, self.tables);
+  }
+};
+
+constexpr bool has_map(const Node& node) {
+  return (node.kind >= Kind::view && node.kind <= Kind::scatter) ||
+         (node.kind == Kind::output && node.attribute != none);
+}
+constexpr bool has_check(const Node& node) { return node.kind == Kind::guard || node.kind == Kind::check; }
+constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop || node.kind == Kind::branch; }
+constexpr bool has_size(const Node& node) { return node.kind == Kind::size || opens_region(node); }
+
+/// Whether bit `axis` is set in a mask of axes.
+constexpr bool has_axis(int mask, int axis) { return (mask >> axis & 1) != 0; }
+
+}  // namespace weft::detail

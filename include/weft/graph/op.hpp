@@ -1,0 +1,240 @@
+// Turns an op's struct into the description that nodes point at, and back.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "weft/graph/builder.hpp"
+#include "weft/graph/shaping.hpp"
+
+namespace weft::detail {
+
+/// What the passes know of an elementwise op or a routine, for every element type at once.
+struct OpInfo {
+  const char* name = "";
+  std::uint64_t id = 0;
+  int arity = 0;
+  int cost = 1;             // roughly, vector instructions
+  std::uint32_t types = 0;  // one bit for each `DType` that it accepts
+  bool returns_bool = false;
+  bool piecewise_constant = false;
+  const char* hlo = "";
+  const char* hlo_integer = "";
+
+  // The flags stand in for null tests, which GCC's sanitizer refuses in a constant expression.
+  bool can_derive = false;
+  void (*derive)(Value cotangent, Value result, const Value* operands, Value* cotangents) = nullptr;
+  bool can_fold = false;
+  Bits (*fold)(DType, const Bits* operands) = nullptr;
+
+  [[nodiscard]] constexpr bool accepts(DType type) const { return (types >> static_cast<int>(type) & 1U) != 0; }
+};
+
+constexpr std::uint64_t hash_name(const char* name) {
+  std::uint64_t hash = 14695981039346656037U;  // FNV-1a
+  for (; *name != '\0'; ++name) hash = (hash ^ static_cast<unsigned char>(*name)) * 1099511628211U;
+  return hash;
+}
+
+template <class Op>
+inline constexpr std::uint64_t op_id = hash_name(Op::name);
+
+/// Whether `Op` takes elements of type `T`. The 16-bit floats are computed as float.
+template <class Op, class T>
+constexpr bool op_accepts() {
+  if constexpr (OneOf<T, half, bfloat16>) {
+    return op_accepts<Op, float>();
+  } else if constexpr (requires { Op::template accepts<T>; }) {
+    return Op::template accepts<T>;
+  } else {
+    return !std::is_same_v<T, bool>;
+  }
+}
+
+template <class Op>
+concept Predicate = Op::returns_bool;
+
+// Calling `derivative` to find it would instantiate it, and a derivative may use its own op. Instead, the name is
+// ambiguous in a class that inherits it twice.
+struct NamesDerivative {
+  int derivative;
+};
+template <class Op>
+struct DerivativeProbe : Op, NamesDerivative {};
+template <class Op>
+concept HasDerivative = !requires { &DerivativeProbe<Op>::derivative; };
+
+// A plan is a value, so it names an op by its id, and the static engine needs the op's type back. Describing an op
+// defines this friend, whose return type is that answer. Two ops with one name therefore do not compile.
+template <std::uint64_t Id>
+struct OpKey {
+#if !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+#endif
+  friend auto op_with_this_name(OpKey);
+#if !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+};
+template <class Op>
+struct OpEntry {
+  static constexpr std::uint64_t id = op_id<Op>;
+  friend auto op_with_this_name(OpKey<id>) { return static_cast<Op*>(nullptr); }
+};
+template <std::uint64_t Id>
+using OpWithId = std::remove_pointer_t<decltype(op_with_this_name(OpKey<Id>{}))>;
+
+template <class Op, std::size_t... I>
+constexpr void derive_op(Value cotangent, Value result, const Value* operands, Value* cotangents) {
+  const auto derived = Op::derivative(cotangent, result, operands[I]...);
+  if constexpr (std::is_convertible_v<decltype(derived), Value>) {
+    cotangents[0] = derived;
+  } else {
+    ((cotangents[I] = get<I>(derived)), ...);
+  }
+}
+
+template <class Op, std::size_t... I>
+constexpr Bits fold_op(DType type, const Bits* operands) {
+  if (is_floating(type)) return to_bits(Op::fold(from_bits<double>(operands[I])...));
+  if (is_unsigned(type)) return to_bits(Op::fold(operands[I]...));
+  return to_bits(Op::fold(from_bits<std::int64_t>(operands[I])...));
+}
+
+template <class Op, int... Type>
+constexpr std::uint32_t accepted_types(std::integer_sequence<int, Type...>) {
+  return ((op_accepts<Op, TypeOf<static_cast<DType>(Type)>>() ? 1U << Type : 0U) | ...);
+}
+
+template <class Op, std::size_t... I>
+constexpr OpInfo describe(std::index_sequence<I...>) {
+  OpInfo info{.name = Op::name, .id = OpEntry<Op>::id, .arity = sizeof...(I), .returns_bool = Predicate<Op>};
+  info.types = accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
+  if constexpr (requires { Op::cost; }) info.cost = Op::cost;
+  if constexpr (requires { Op::piecewise_constant; }) info.piecewise_constant = Op::piecewise_constant;
+  if constexpr (requires { Op::hlo; }) info.hlo = info.hlo_integer = Op::hlo;
+  if constexpr (requires { Op::hlo_integer; }) info.hlo_integer = Op::hlo_integer;
+  if constexpr (HasDerivative<Op>) {
+    info.can_derive = true;
+    info.derive = &derive_op<Op, I...>;
+  }
+  if constexpr (requires { Op::fold(static_cast<double>(I)...); }) {
+    info.can_fold = true;
+    info.fold = &fold_op<Op, I...>;
+  }
+  return info;
+}
+
+template <class Op, std::size_t Arity>
+inline constexpr OpInfo op_info = describe<Op>(std::make_index_sequence<Arity>{});
+
+constexpr Node with_op(Node node, const OpInfo& op) {
+  node.op = &op;
+  node.op_id = op.id;
+  return node;
+}
+
+constexpr Value cast(Value x, DType type) {
+  Node node = over(Kind::cast, x);
+  if (node.dtype == type) return x;
+  node.dtype = type;
+  return x.builder->add(node);
+}
+
+/// `x` in the type that it is computed in: float for the 16-bit floats.
+constexpr Value widen(Value x) { return is_storage_only(x.dtype()) ? cast(x, DType::f32) : x; }
+
+/// Applies `op` to operands of one type, with the broadcasts and the casts that they need.
+constexpr Value elementwise(const OpInfo& op, Value* operands) {
+  const DType stored = operands[0].dtype();
+  broadcast_together(op.name, operands, op.arity);
+  Node node = with_op(over(Kind::elementwise, operands[0]), op);
+  const bool widened = is_storage_only(stored);
+  for (int i = 0; i < op.arity; ++i) node.operands[i] = widened ? widen(operands[i]).id : operands[i].id;
+  node.dtype = op.returns_bool ? DType::boolean : widened ? DType::f32 : stored;
+  const Value result = operands[0].builder->add(node);
+  return widened && !op.returns_bool ? cast(result, stored) : result;
+}
+
+/// `x` itself if it is a `Value`, and for a number, a constant like `partner`.
+template <class X>
+constexpr Value lift_like(Value partner, X x) {
+  if constexpr (std::is_arithmetic_v<X>) {
+    return constant_like(partner, x);
+  } else {
+    return x;
+  }
+}
+
+/// Applies an elementwise op. Operands after the first may be numbers.
+template <class Op, class... More>
+constexpr Value call(Value x, More... more) {
+  Value operands[]{x, lift_like(x, more)...};
+  return elementwise(op_info<Op, 1 + sizeof...(More)>, operands);
+}
+
+/// One of `yes` and `no` may be a number.
+template <class Yes, class No>
+  requires std::is_same_v<Yes, Value> || std::is_same_v<No, Value>
+constexpr Value where(Value mask, Yes yes, No no) {
+  Value operands[3]{mask};
+  if constexpr (std::is_same_v<Yes, Value>) {
+    operands[2] = lift_like(operands[1] = yes, no);
+  } else {
+    operands[1] = lift_like(operands[2] = no, yes);
+  }
+  broadcast_together("where", operands, 3);
+  Node node = over(Kind::select, operands[0], operands[1].id, operands[2].id);
+  node.dtype = operands[1].dtype();
+  return mask.builder->add(node);
+}
+
+// The operators that derivatives are written in. They are templates, so the ops need only be complete where used.
+namespace prim {
+struct Add;
+struct Subtract;
+struct Multiply;
+struct Divide;
+struct Negative;
+struct Less;
+struct LessEqual;
+struct Greater;
+struct GreaterEqual;
+struct Equal;
+struct NotEqual;
+}  // namespace prim
+
+template <class A, class B>
+concept ValueOperands = (std::is_same_v<A, Value> && (std::is_same_v<B, Value> || std::is_arithmetic_v<B>)) ||
+                        (std::is_arithmetic_v<A> && std::is_same_v<B, Value>);
+
+#define WEFT_DETAIL_OPERATOR(symbol, Op)           \
+  template <class A, class B, class O = prim::Op>  \
+    requires ValueOperands<A, B>                   \
+  constexpr Value operator symbol(A a, B b) {      \
+    if constexpr (std::is_same_v<A, Value>) {      \
+      return call<O>(a, b);                        \
+    } else {                                       \
+      return call<O>(constant_like(b, a), b);      \
+    }                                              \
+  }
+WEFT_DETAIL_OPERATOR(+, Add)
+WEFT_DETAIL_OPERATOR(-, Subtract)
+WEFT_DETAIL_OPERATOR(*, Multiply)
+WEFT_DETAIL_OPERATOR(/, Divide)
+WEFT_DETAIL_OPERATOR(<, Less)
+WEFT_DETAIL_OPERATOR(<=, LessEqual)
+WEFT_DETAIL_OPERATOR(>, Greater)
+WEFT_DETAIL_OPERATOR(>=, GreaterEqual)
+WEFT_DETAIL_OPERATOR(==, Equal)
+WEFT_DETAIL_OPERATOR(!=, NotEqual)
+#undef WEFT_DETAIL_OPERATOR
+
+template <std::same_as<Value> A, class O = prim::Negative>
+constexpr Value operator-(A a) {
+  return call<O>(a);
+}
+
+}  // namespace weft::detail

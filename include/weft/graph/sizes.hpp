@@ -1,0 +1,240 @@
+// Symbolic integers: the extents, strides and offsets of a graph, as shared expressions.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/base/shape.hpp"
+#include "weft/base/vector.hpp"
+
+namespace weft::detail {
+
+/// A position in `Sizes`. Equal expressions have equal positions.
+using Size = int;
+using Extents = PerAxis<Size>;
+
+enum class SizeKind : std::uint8_t {
+  constant,
+  input,     // an extent or stride of an argument
+  measured,  // the value of a rank-0 node, or the turn of a `loop` node
+  counter,   // the position within a loop of a kernel
+  probe,     // evaluates to 0; stands in for an axis whose stride is wanted
+  add,
+  multiply,
+  divide,     // truncates; the divisor is a positive constant
+  remainder,  // likewise
+  minimum,
+  maximum,
+  less,  // 1 or 0
+};
+
+struct SizeExpr {
+  SizeKind kind = SizeKind::constant;
+  Size left = none, right = none;
+  Index value = 0;           // constant: itself. input, measured: its slot. counter, probe: its depth
+  int node = none;           // measured
+  bool late = false;         // depends on something that is computed, so is unknown before the function runs
+  int loop = none;           // the innermost loop whose counter it uses
+  std::uint32_t depths = 0;  // one bit for each counter and probe that it uses
+  Size first_user = none, next_user = none;  // chains the expressions that share `left`, to find equal ones
+};
+
+constexpr bool is_leaf(SizeKind kind) { return kind < SizeKind::add; }
+
+/// Applies a binary kind, and reports whether the result overflowed.
+constexpr bool overflows(SizeKind kind, Index a, Index b, Index& result) {
+  switch (kind) {
+    case SizeKind::add: return __builtin_add_overflow(a, b, &result);
+    case SizeKind::multiply: return __builtin_mul_overflow(a, b, &result);
+    case SizeKind::divide: result = a / b; break;
+    case SizeKind::remainder: result = a % b; break;
+    case SizeKind::minimum: result = a < b ? a : b; break;
+    case SizeKind::maximum: result = a < b ? b : a; break;
+    default: result = a < b ? 1 : 0;
+  }
+  return false;
+}
+
+constexpr Index checked(SizeKind kind, Index a, Index b) {
+  Index result = 0;
+  if (overflows(kind, a, b, result)) fail("an extent or index is too large: it overflows 64 bits");
+  return result;
+}
+
+struct Sizes {
+  static constexpr Size zero = 0, one = 1;
+  static constexpr int first_probe = 30;
+
+  Vector<SizeExpr> exprs;
+  int slots = 0;  // how many inputs and measured values a run keeps
+
+  static constexpr Sizes make() {
+    Sizes sizes;
+    sizes.exprs.push({.value = 0, .next_user = one});
+    sizes.exprs.push({.value = 1});
+    return sizes;
+  }
+
+  constexpr const SizeExpr& operator[](Size size) const { return exprs[size]; }
+  [[nodiscard]] constexpr bool is_constant(Size size) const { return exprs[size].kind == SizeKind::constant; }
+  /// The value of a constant, and `otherwise` for anything else.
+  [[nodiscard]] constexpr Index value_or(Size size, Index otherwise) const {
+    return is_constant(size) ? exprs[size].value : otherwise;
+  }
+
+  constexpr Size constant(Index value) {
+    Size last = zero;
+    for (Size size = zero; size != none; size = exprs[last = size].next_user)
+      if (exprs[size].value == value) return size;
+    const Size size = exprs.push({.value = value});
+    exprs[last].next_user = size;
+    return size;
+  }
+  constexpr Size input() { return exprs.push({.kind = SizeKind::input, .value = slots++}); }
+  constexpr Size measured(int node, bool late) {
+    for (Size size = 0; size < exprs.size(); ++size)
+      if (exprs[size].node == node) return size;
+    return exprs.push({.kind = SizeKind::measured, .value = slots++, .node = node, .late = late});
+  }
+  constexpr Size counter(int loop, int depth) {
+    if (depth >= first_probe) fail("a kernel's loops nest too deeply");
+    return exprs.push({.kind = SizeKind::counter, .value = depth, .loop = loop, .depths = 1U << depth});
+  }
+  constexpr Size probe(int which) {
+    const int depth = first_probe + which;
+    return exprs.push({.kind = SizeKind::probe, .value = depth, .depths = 1U << depth});
+  }
+
+  /// Sums keep their constant outermost, so that offsets into the same row share the rest.
+  constexpr Size add(Size a, Size b) {
+    if (a == zero || b == zero) return a == zero ? b : a;
+    if (is_constant(a) && !is_constant(b)) return add(b, a);
+    if (has_constant(a, SizeKind::add)) {
+      const SizeExpr sum = exprs[a];
+      return is_constant(b) ? add(sum.left, add(sum.right, b)) : add(add(sum.left, b), sum.right);
+    }
+    if (has_constant(b, SizeKind::add)) return add(b, a);
+    return is_constant(b) || a < b ? combine(SizeKind::add, a, b) : combine(SizeKind::add, b, a);
+  }
+  constexpr Size subtract(Size a, Size b) {
+    if (a == b) return zero;
+    if (has_constant(a, SizeKind::add) && exprs[a].left == b) return exprs[a].right;
+    return add(a, multiply(b, constant(-1)));
+  }
+
+  /// Products keep their factors sorted and their constant outermost, so that equal products compare equal.
+  constexpr Size multiply(Size a, Size b) {
+    if (a == one || b == zero) return b;
+    if (b == one || a == zero) return a;
+    if (const SizeExpr right = exprs[b]; right.kind == SizeKind::multiply)
+      return multiply(multiply(a, right.left), right.right);
+    const SizeExpr left = exprs[a];
+    const Size last = left.kind == SizeKind::multiply ? left.right : a;
+    const bool in_order = is_constant(b) ? !is_constant(last) : !is_constant(last) && last <= b;
+    if (in_order || (is_constant(a) && is_constant(b))) return combine(SizeKind::multiply, a, b);
+    if (left.kind != SizeKind::multiply) return combine(SizeKind::multiply, b, a);
+    if (is_constant(b)) return multiply(left.left, multiply(last, b));
+    return combine(SizeKind::multiply, multiply(left.left, b), last);
+  }
+  constexpr Size divide(Size a, Index divisor) {
+    if (divisor == 1) return a;
+    if (const SizeExpr product = exprs[a]; has_constant(a, SizeKind::multiply))
+      if (const Index factor = exprs[product.right].value; factor % divisor == 0)
+        return multiply(product.left, constant(factor / divisor));
+    return combine(SizeKind::divide, a, constant(divisor));
+  }
+  constexpr Size remainder(Size a, Index divisor) { return combine(SizeKind::remainder, a, constant(divisor)); }
+  constexpr Size minimum(Size a, Size b) { return a == b ? a : combine(SizeKind::minimum, a, b); }
+  constexpr Size maximum(Size a, Size b) { return a == b ? a : combine(SizeKind::maximum, a, b); }
+  constexpr Size less(Size a, Size b) { return a == b ? zero : combine(SizeKind::less, a, b); }
+  /// `yes` where `flag` is 1, and `no` where it is 0.
+  constexpr Size choose(Size flag, Size yes, Size no) {
+    return yes == no ? yes : add(multiply(flag, yes), multiply(subtract(one, flag), no));
+  }
+
+  /// Any binary kind, simplified as its own function would.
+  constexpr Size apply(SizeKind kind, Size a, Size b) {
+    if (kind == SizeKind::add) return add(a, b);
+    if (kind == SizeKind::multiply) return multiply(a, b);
+    if (kind == SizeKind::divide) return divide(a, exprs[b].value);
+    return combine(kind, a, b);
+  }
+
+  constexpr Size product(const Extents& extents) {
+    Size result = one;
+    for (const Size extent : extents) result = multiply(result, extent);
+    return result;
+  }
+
+  /// The position of `index` in a row-major array.
+  constexpr Size offset(const Extents& index, const Extents& extents) {
+    Size result = zero;
+    for (int axis = 0; axis < index.rank; ++axis) result = add(multiply(result, extents.at[axis]), index.at[axis]);
+    return result;
+  }
+
+  /// How much `size` grows when the counter or probe at `depth` grows by one.
+  constexpr Size stride(Size size, int depth) {
+    const SizeExpr expr = exprs[size];
+    if ((expr.depths >> depth & 1U) == 0) return zero;
+    if (is_leaf(expr.kind)) return one;
+    if (expr.kind == SizeKind::add) return add(stride(expr.left, depth), stride(expr.right, depth));
+    if (expr.kind == SizeKind::remainder) return stride(expr.left, depth);
+    if ((exprs[expr.left].depths >> depth & 1U) != 0) return multiply(stride(expr.left, depth), expr.right);
+    return multiply(expr.left, stride(expr.right, depth));
+  }
+
+  [[nodiscard]] constexpr bool is_late(const Extents& extents) const {
+    for (const Size extent : extents)
+      if (exprs[extent].late) return true;
+    return false;
+  }
+
+  /// The shape as far as the graph knows it: `dyn` for what is not constant.
+  [[nodiscard]] constexpr Dims known(const Extents& extents) const {
+    Dims dims;
+    for (const Size extent : extents) dims.push_back(value_or(extent, dyn));
+    return dims;
+  }
+
+  [[nodiscard]] constexpr Index evaluate(Size size, const Index* values, const Index* counters = nullptr) const {
+    const SizeExpr& expr = exprs[size];
+    switch (expr.kind) {
+      case SizeKind::constant: return expr.value;
+      case SizeKind::input:
+      case SizeKind::measured: return values[expr.value];
+      case SizeKind::counter: return counters[expr.value];
+      case SizeKind::probe: return 0;
+      default: return checked(expr.kind, evaluate(expr.left, values, counters), evaluate(expr.right, values, counters));
+    }
+  }
+  [[nodiscard]] constexpr Dims evaluate(const Extents& extents, const Index* values) const {
+    Dims dims;
+    for (const Size extent : extents) dims.push_back(evaluate(extent, values));
+    return dims;
+  }
+
+ private:
+  [[nodiscard]] constexpr bool has_constant(Size size, SizeKind kind) const {
+    return exprs[size].kind == kind && is_constant(exprs[size].right);
+  }
+
+  constexpr Size combine(SizeKind kind, Size a, Size b) {
+    const SizeExpr left = exprs[a];
+    const SizeExpr right = exprs[b];
+    if (left.kind == SizeKind::constant && right.kind == SizeKind::constant)
+      return constant(checked(kind, left.value, right.value));
+    for (Size size = left.first_user; size != none; size = exprs[size].next_user)
+      if (exprs[size].kind == kind && exprs[size].right == b) return size;
+    const Size size = exprs.push({.kind = kind,
+                                  .left = a,
+                                  .right = b,
+                                  .late = left.late || right.late,
+                                  .loop = left.loop > right.loop ? left.loop : right.loop,
+                                  .depths = left.depths | right.depths,
+                                  .next_user = left.first_user});
+    exprs[a].first_user = size;
+    return size;
+  }
+};
+
+}  // namespace weft::detail
