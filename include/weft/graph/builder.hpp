@@ -79,7 +79,7 @@ struct Builder {
 
   constexpr int strides(int rank) {
     IndexMap map = IndexMap::into(1);
-    for (int axis = 0; axis < rank; ++axis) map.walk(0, graph.sizes.input());
+    for (int axis = 0; axis < rank; ++axis) map.walk(0, graph.sizes.input(true));
     return graph.maps.push(map);
   }
 };

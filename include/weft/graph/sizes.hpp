@@ -33,6 +33,7 @@ struct SizeExpr {
   Index value = 0;           // constant: itself. input, measured: its slot. counter, probe: its depth
   int node = none;           // measured
   bool late = false;         // depends on something that is computed, so is unknown before the function runs
+  bool is_stride = false;    // input: a stride, which is often 1, and not an extent, which seldom is
   int loop = none;           // the innermost loop whose counter it uses
   std::uint32_t depths = 0;  // one bit for each counter and probe that it uses
   Size first_user = none, next_user = none;  // chains the expressions that share `left`, to find equal ones
@@ -89,7 +90,9 @@ struct Sizes {
     exprs[last].next_user = size;
     return size;
   }
-  constexpr Size input() { return exprs.push({.kind = SizeKind::input, .value = slots++}); }
+  constexpr Size input(bool is_stride = false) {
+    return exprs.push({.kind = SizeKind::input, .value = slots++, .is_stride = is_stride});
+  }
   constexpr Size measured(int node, bool late) {
     for (Size size = 0; size < exprs.size(); ++size)
       if (exprs[size].node == node) return size;

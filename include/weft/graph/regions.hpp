@@ -1,0 +1,84 @@
+// Builds loops and branches.
+#pragma once
+
+#include "weft/graph/builder.hpp"
+
+namespace weft::detail {
+
+/// Call in this order: `carry` for each piece of state, then whatever builds the body, `next` for each carry,
+/// `close`, and `result` for each value that is wanted.
+class LoopBuilder {
+ public:
+  constexpr LoopBuilder(Builder& builder, Size turns)
+      : builder_(&builder), opener_(builder.add({.kind = Kind::loop, .attribute = turns}).id) {
+    builder.region = opener_;
+  }
+
+  /// Counts from 0.
+  [[nodiscard]] constexpr Size turn() const { return builder_->graph.sizes.measured(opener_, true); }
+
+  [[nodiscard]] constexpr Value carry(Value initial) const { return builder_->add(over(Kind::carry, initial)); }
+
+  /// `value` has the type and the shape of `carry`.
+  constexpr void next(Value carry, Value value) const { builder_->add(over(Kind::next, carry, value.id)); }
+
+  /// `go_on`, if given, is a rank-0 bool carry.
+  constexpr void close(Value go_on = {}) {
+    builder_->region = builder_->graph[opener_].region;
+    end_ = builder_->add({.kind = Kind::end, .operands = {opener_, go_on.id, none, none}}).id;
+  }
+
+  [[nodiscard]] constexpr Value result(Value carry) const {
+    Node node = over(Kind::result, carry, carry.id);
+    node.operands[0] = end_;
+    return builder_->add(node);
+  }
+
+ private:
+  Builder* builder_;
+  int opener_;
+  int end_ = none;
+};
+
+/// Call in this order: whatever builds the first branch, `yield` for each of its values, `otherwise`, the same for
+/// the second branch, `close`, and `result` for each pair of yields.
+class BranchBuilder {
+ public:
+  /// `condition` is 1 or 0.
+  constexpr BranchBuilder(Builder& builder, Size condition) : builder_(&builder), condition_(condition) {
+    open(condition);
+  }
+
+  [[nodiscard]] constexpr Value yield(Value value) const { return builder_->add(over(Kind::yield, value)); }
+
+  constexpr void otherwise() {
+    close();
+    open(builder_->graph.sizes.subtract(Sizes::one, condition_));
+  }
+
+  constexpr void close() {
+    const int opener = builder_->region;
+    builder_->region = builder_->graph[opener].region;
+    end_ = builder_->add({.kind = Kind::end, .operands = {opener, none, none, none}}).id;
+  }
+
+  /// The yields have one type and rank.
+  [[nodiscard]] constexpr Value result(Value first, Value second) const {
+    Node node = over(Kind::result, first, first.id, second.id);
+    node.operands[0] = end_;
+    for (int axis = 0; axis < node.shape.rank; ++axis)
+      node.shape[axis] = builder_->graph.sizes.choose(condition_, node.shape[axis], second.shape()[axis]);
+    return builder_->add(node);
+  }
+
+ private:
+  constexpr void open(Size condition) {
+    builder_->region = builder_->add({.kind = Kind::branch, .attribute = condition}).id;
+  }
+
+  Builder* builder_;
+  Size condition_;
+  int end_ = none;
+};
+
+}  // namespace weft::detail
