@@ -1,0 +1,210 @@
+// Rebuilds a graph without repeated, constant, trivial or dead nodes.
+#pragma once
+
+#include "weft/graph/combining.hpp"
+#include "weft/passes/dead_code.hpp"
+#include "weft/passes/equal_sizes.hpp"
+#include "weft/passes/fold.hpp"
+
+namespace weft::detail {
+
+/// A static axis this short is written out, since a loop over it would leave most SIMD lanes idle.
+inline constexpr Index longest_unrolled_axis = 4;
+
+/// Up to this many multiplications, a static product is faster as a plain loop nest than through packed panels.
+inline constexpr Index largest_plain_product = 16 * 16 * 16;
+
+class Simplifier {
+ public:
+  constexpr explicit Simplifier(const Graph& source)
+      : source_(&source), renamed_(source.nodes.size()), buckets_(source.nodes.size() + 1) {
+    graph_.sizes = source.sizes;
+    graph_.tables = source.tables;
+    graph_.parameters = source.parameters;
+    graph_.outputs = source.outputs;
+  }
+
+  constexpr Graph run() && {
+    const Liveness live(*source_);
+    const EqualSizes equal(*source_, live, graph_.sizes);
+    for (int id = 0; id < source_->nodes.size(); ++id)
+      if (live[id]) renamed_[id] = rewrite(id, equal);
+    rename_measured(graph_.sizes, source_->sizes.exprs.size(), live, renamed_);
+    remove_dead_code(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  constexpr int rewrite(int id, const EqualSizes& equal) {
+    Node node = source_->nodes[id];
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] = renamed_[node.operands[i]];
+    region_ = node.region == none ? none : renamed_[node.region];
+    equal.rename(node.shape);
+    if (has_size(node)) equal.rename(node.attribute);
+    if (has_map(node)) {
+      IndexMap map = source_->maps[node.attribute];
+      equal.rename(map.start);
+      equal.rename(map.step);
+      if (node.kind == Kind::view) return view(node.operands[0], map, node.shape);
+      node.attribute = graph_.maps.push(map);
+    }
+    switch (node.kind) {
+      case Kind::guard:
+      case Kind::check:
+        if (!equal.is_implied(id)) keep_check(source_->nodes[id]);
+        return node.kind == Kind::check ? none : view(node.operands[0], IndexMap::identity(node.shape.rank), node.shape);
+      case Kind::identity: return node.operands[0];
+      case Kind::reshape: return reshape(node);
+      case Kind::reduce: return reduce(node);
+      case Kind::dot: return dot(node);
+      default: return add(node);
+    }
+  }
+
+  /// The check keeps its original sizes: it is what makes the renaming of all others true.
+  constexpr void keep_check(const Node& node) {
+    graph_.nodes.push({.kind = Kind::check,
+                       .attribute = graph_.checks.push(source_->checks[node.attribute]),
+                       .region = region_});
+    chain_.push(0);
+  }
+
+  constexpr int view(int x, IndexMap map, const Extents& shape) {
+    if (graph_[x].kind == Kind::view) {
+      const IndexMap inner = graph_.maps[graph_[x].attribute];
+      map.start = inner.apply(graph_.sizes, map.start);
+      for (int w = 0; w < shape.rank; ++w) {
+        if (map.axis[w] == none) continue;
+        map.step[w] = graph_.sizes.multiply(map.step[w], inner.step[map.axis[w]]);
+        map.axis[w] = inner.axis[map.axis[w]];
+      }
+      x = graph_[x].operands[0];
+    }
+    bool is_identity = graph_[x].shape == shape;
+    for (int w = 0; w < shape.rank; ++w) {
+      if (shape.at[w] == Sizes::one || map.step.at[w] == Sizes::zero) {
+        map.axis.at[w] = none;
+        map.step.at[w] = Sizes::zero;
+      }
+      is_identity = is_identity && map.start.at[w] == Sizes::zero &&
+                    (shape.at[w] == Sizes::one || (map.axis.at[w] == w && map.step.at[w] == Sizes::one));
+    }
+    if (is_identity) return x;
+    return add({.kind = Kind::view,
+                .dtype = graph_[x].dtype,
+                .shape = shape,
+                .operands = {x, none, none, none},
+                .attribute = graph_.maps.push(map)});
+  }
+
+  constexpr int reshape(Node node) {
+    if (const Node& x = graph_[node.operands[0]]; x.kind == Kind::reshape) node.operands[0] = x.operands[0];
+    return graph_[node.operands[0]].shape == node.shape ? node.operands[0] : add(node);
+  }
+
+  /// Writes a short static reduction out as a chain of its op.
+  constexpr int reduce(const Node& node) {
+    const Extents from = graph_[node.operands[0]].shape;
+    Index count = 1;
+    IndexMap map = IndexMap::into(from.rank);
+    for (int axis = 0; axis < from.rank; ++axis) {
+      if (!has_axis(node.attribute, axis)) {
+        map.walk(axis);
+        continue;
+      }
+      const Index extent = graph_.sizes.value_or(from[axis], dyn);
+      if (extent < 1 || extent > longest_unrolled_axis || (count *= extent) > longest_unrolled_axis) return add(node);
+    }
+    int result = none;
+    for (Index position = 0; position < count; ++position) {
+      Index rest = position;
+      for (int axis = from.rank - 1; axis >= 0; --axis) {
+        if (!has_axis(node.attribute, axis)) continue;
+        const Index extent = graph_.sizes[from[axis]].value;
+        map.start[axis] = graph_.sizes.constant(rest % extent);
+        rest /= extent;
+      }
+      const int element = view(node.operands[0], map, node.shape);
+      result = position == 0 ? element : binary(*node.op, result, element);
+    }
+    return result;
+  }
+
+  /// Only large floating products of two true matrices stay products. The rest are sums over a broadcast.
+  constexpr int dot(const Node& node) {
+    const int row_axis = node.shape.rank - 2;
+    Extents shape = node.shape;
+    shape.push_back(graph_[node.operands[0]].shape[row_axis + 1]);
+    Index work = 1;
+    for (int axis = row_axis; axis < shape.rank && work <= largest_plain_product; ++axis) {
+      const Index extent = graph_.sizes.value_or(shape[axis], largest_plain_product + 1);
+      work = extent > largest_plain_product ? extent : work * extent;
+    }
+    const bool has_vector = shape[row_axis] == Sizes::one || shape[row_axis + 1] == Sizes::one;
+    if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
+
+    IndexMap left = IndexMap::into(node.shape.rank);
+    for (int axis = 0; axis < row_axis; ++axis) left.walk(axis);
+    IndexMap right = left;
+    left.walk(row_axis);
+    left.repeat();
+    left.walk(row_axis + 1);
+    right.repeat();
+    right.walk(row_axis + 1);
+    right.walk(row_axis);
+    const int a = view(node.operands[0], left, shape);
+    const int products = binary(op_info<prim::Multiply, 2>, a, view(node.operands[1], right, shape));
+    return reduce(with_op({.kind = Kind::reduce,
+                           .dtype = node.dtype,
+                           .shape = node.shape,
+                           .operands = {products, none, none, none},
+                           .attribute = 1 << node.shape.rank},
+                          op_info<prim::Add, 2>));
+  }
+
+  constexpr int binary(const OpInfo& op, int a, int b) {
+    return add(with_op(
+        {.kind = Kind::elementwise, .dtype = graph_[a].dtype, .shape = graph_[a].shape, .operands = {a, b, none, none}},
+        op));
+  }
+
+  /// Folds `node`, or finds its twin, or else appends it.
+  constexpr int add(Node node) {
+    if (const int operand = unchanged_operand(graph_, node); operand != none) return operand;
+    if (Bits bits = 0; fold_constant(graph_, node, bits))
+      node = {.kind = Kind::constant, .dtype = node.dtype, .shape = node.shape, .bits = bits};
+    node.region = region_;
+    if (node.kind >= Kind::loop || node.kind == Kind::uninitialized) {
+      chain_.push(0);
+      return graph_.nodes.push(node);
+    }
+    const Bits hash = (node.bits >> 29U) + node.bits + node.op_id + static_cast<Bits>(node.operands[0]) * 7919U +
+                      static_cast<Bits>(node.operands[1]) * 104729U;
+    int& bucket = buckets_[static_cast<int>(hash % static_cast<Bits>(buckets_.size()))];
+    for (int twin = bucket - 1; twin != none; twin = chain_[twin] - 1)
+      if (same(graph_[twin], node)) return twin;
+    chain_.push(bucket);
+    bucket = graph_.nodes.push(node) + 1;
+    return bucket - 1;
+  }
+
+  [[nodiscard]] constexpr bool same(const Node& old, const Node& node) const {
+    return old.kind == node.kind && old.operands[0] == node.operands[0] && old.operands[1] == node.operands[1] &&
+           old.operands[2] == node.operands[2] && old.operands[3] == node.operands[3] && old.op_id == node.op_id &&
+           old.bits == node.bits && old.dtype == node.dtype && old.shape == node.shape &&
+           (has_map(node) ? graph_.maps[old.attribute] == graph_.maps[node.attribute]
+                          : old.attribute == node.attribute) &&
+           graph_.within(node.region, old.region);
+  }
+
+  const Graph* source_;
+  Graph graph_;
+  int region_ = none;
+  Vector<int> renamed_;
+  Vector<int> buckets_, chain_;  // a hash table of nodes, each stored plus one so that 0 is empty
+};
+
+/// The result has no `guard` or `identity` node, and no view of a view.
+constexpr Graph simplify(const Graph& graph) { return Simplifier(graph).run(); }
+
+}  // namespace weft::detail
