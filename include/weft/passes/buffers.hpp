@@ -1,6 +1,7 @@
 // Gives every stored node a home: copies that can happen in place vanish, and dead buffers are reused.
 #pragma once
 
+#include "weft/graph/op.hpp"
 #include "weft/passes/plan.hpp"
 
 namespace weft::detail {

@@ -165,7 +165,7 @@ class Emitter {
 
   constexpr int begin_loop(const Opcode& opcode) {
     ++stretch_;
-    return program_.instructions.push({.opcode = opcode, .result = {}});
+    return program_.instructions.push({.opcode = opcode});
   }
   constexpr void end_loop(int start) {
     ++stretch_;
@@ -205,7 +205,6 @@ class Emitter {
                        .depth = plan_.loops[terms_[id].loop].depth,
                        .pitch = program_.areas[area].pitch,
                        .varying = varying_},
-            .result = {},
             .term = id};
   }
 
@@ -240,12 +239,11 @@ class Emitter {
   }
 
   constexpr int identity(int accumulate, DType type) {
-    return define({.opcode = {.dtype = type, .bits = terms_[accumulate].bits}, .result = {}, .term = accumulate});
+    return define({.opcode = {.dtype = type, .bits = terms_[accumulate].bits}, .term = accumulate});
   }
   constexpr int converted(int value, DType from, DType to, int term) {
     if (from == to) return value;
     return define({.opcode = {.code = Code::cast, .dtype = to, .source = from, .arity = 1},
-                   .result = {},
                    .operands = {{value}},
                    .term = term});
   }

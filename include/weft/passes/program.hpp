@@ -61,8 +61,8 @@ struct Register {
 };
 
 struct Instruction {
-  Opcode opcode;
-  Register result;
+  Opcode opcode{};
+  Register result{};
   Register operands[max_operands]{};
   const OpInfo* op = nullptr;
   int term = none;
