@@ -1,0 +1,49 @@
+// The primitives for powers, the cube root and the hypotenuse.
+#pragma once
+
+#include <array>
+#include <concepts>
+
+#include "weft/graph/op.hpp"
+#include "weft/graph/ops/exponential.hpp"
+#include "weft/simd/power.hpp"
+
+namespace weft::detail::prim {
+
+struct Pow {
+  static constexpr const char* name = "pow";
+  static constexpr int cost = 110;
+  static constexpr const char* hlo = "power($0, $1)";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::pow(a, b); }
+  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
+    // 0^0 is constant in a, and 0^b in b. Replacing operands, not results, keeps higher derivatives free of NaN too.
+    const auto at_zero = a == 0;
+    const auto lowered = where(at_zero, where(b == 0, 1, b), b) - 1;
+    return std::array{g * (b * call<Pow>(a, lowered)), g * (y * call<Log>(where(at_zero, 1, a)))};
+  }
+};
+
+struct Cbrt {
+  static constexpr const char* name = "cbrt";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 55;
+  static constexpr const char* hlo = "cbrt($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cbrt(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g / (3 * y * y); }
+};
+
+struct Hypot {
+  static constexpr const char* name = "hypot";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 28;
+  static constexpr const char* hlo = "sqrt(add(multiply($0, $0), multiply($1, $1)))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::hypot(a, b); }
+  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
+    const auto length = where(y == 0, 1, y);  // At the origin both are 0, as for abs.
+    return std::array{g * (a / length), g * (b / length)};
+  }
+};
+
+}  // namespace weft::detail::prim

@@ -1,0 +1,80 @@
+// The primitives that round, or that change a number's sign or last bit. Integers round to themselves.
+#pragma once
+
+#include <array>
+#include <concepts>
+
+#include "weft/graph/op.hpp"
+#include "weft/graph/ops/arithmetic.hpp"
+#include "weft/graph/ops/comparison.hpp"
+#include "weft/simd/rounding.hpp"
+
+namespace weft::detail::prim {
+
+struct Floor {
+  static constexpr const char* name = "floor";
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo = "floor($0)";
+  static constexpr const char* hlo_integer = "$0";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::floor(x); }
+};
+
+struct Ceil {
+  static constexpr const char* name = "ceil";
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo = "ceil($0)";
+  static constexpr const char* hlo_integer = "$0";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ceil(x); }
+};
+
+struct Trunc {
+  static constexpr const char* name = "trunc";
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo = "select(compare.LT($0, 0), ceil($0), floor($0))";
+  static constexpr const char* hlo_integer = "$0";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::trunc(x); }
+};
+
+struct Rint {
+  static constexpr const char* name = "rint";
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo = "round-nearest-even($0)";
+  static constexpr const char* hlo_integer = "$0";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::rint(x); }
+};
+
+struct Sign {
+  static constexpr const char* name = "sign";
+  static constexpr int cost = 5;
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo = "select(compare.EQ($0, 0), 0, sign($0))";
+  static constexpr const char* hlo_integer = "select(compare.LT($0, 0), negate(1), minimum($0, 1))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sign(x); }
+};
+
+struct Copysign {
+  static constexpr const char* name = "copysign";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 3;
+  static constexpr const char* hlo =
+      "select(or(compare.LT($1, 0), compare.LT(divide(1, $1), 0)), negate(abs($0)), abs($0))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::copysign(a, b); }
+  static constexpr auto derivative(auto g, auto y, auto a, auto /*b*/) {
+    return std::array{g * (call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};
+  }
+};
+
+/// It has no HLO spelling, since it counts in the bits of a float.
+struct Nextafter {
+  static constexpr const char* name = "nextafter";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 14;
+  WEFT_DETAIL_INLINE static auto apply(auto from, auto to) { return simd::nextafter(from, to); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*from*/, auto /*to*/) {
+    return std::array{g, constant_like(g, 0)};
+  }
+};
+
+}  // namespace weft::detail::prim

@@ -1,0 +1,75 @@
+// The error function and the logarithm of the gamma function.
+#pragma once
+
+#include <concepts>
+#include <numbers>
+
+#include "weft/graph/op.hpp"
+#include "weft/graph/ops/exponential.hpp"
+#include "weft/simd/special.hpp"
+
+namespace weft::detail::prim {
+
+struct Erf {
+  static constexpr const char* name = "erf";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 40;
+  static constexpr const char* hlo = "erf($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erf(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
+    return g * (2 * std::numbers::inv_sqrtpi * call<Exp>(-(x * x)));
+  }
+};
+
+struct Erfc {
+  static constexpr const char* name = "erfc";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 70;
+  // HLO has no erfc, so this spelling loses the far tail.
+  static constexpr const char* hlo = "subtract(1, erf($0))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erfc(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
+    return g * (-2 * std::numbers::inv_sqrtpi * call<Exp>(-(x * x)));
+  }
+};
+
+// HLO has none of the gamma functions. Those before Lgamma exist only as its first three derivatives.
+
+struct Tetragamma {
+  static constexpr const char* name = "tetragamma";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 120;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<2>(x); }
+};
+
+struct Trigamma {
+  static constexpr const char* name = "trigamma";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 110;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<1>(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Tetragamma>(x); }
+};
+
+struct Digamma {
+  static constexpr const char* name = "digamma";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 120;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<0>(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Trigamma>(x); }
+};
+
+struct Lgamma {
+  static constexpr const char* name = "lgamma";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 130;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::lgamma(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Digamma>(x); }
+};
+
+}  // namespace weft::detail::prim

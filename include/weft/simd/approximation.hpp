@@ -1,0 +1,70 @@
+// What the transcendental functions are built from: the layout of a float, polynomials and a scalar way out.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <limits>
+
+#include "weft/base/config.hpp"
+#include "weft/simd/arithmetic.hpp"
+
+namespace weft::detail::simd {
+
+template <std::floating_point T>
+inline constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+
+template <std::floating_point T>
+inline constexpr int exponent_bias = std::numeric_limits<T>::max_exponent - 1;
+
+/// 2^N, which must be a normal number.
+template <std::floating_point T, int N>
+inline constexpr T two_to =
+    __builtin_bit_cast(T, static_cast<Unsigned<sizeof(T)>>(exponent_bias<T> + N) << fraction_bits<T>);
+
+/// Adding this rounds a small number to an integer, and leaves that integer in the low bits of the sum.
+template <std::floating_point T>
+inline constexpr T integer_shift = T{1.5} * two_to<T, fraction_bits<T>>;
+
+/// The power of two whose biased exponent is in the low bits of each lane.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> from_biased_exponent(auto bits) {
+  return simd::from_builtin<T, A>(bits << fraction_bits<T>);
+}
+
+/// Horner's rule. The lowest degree comes first.
+template <std::floating_point T, class A, std::size_t N>
+WEFT_DETAIL_INLINE Batch<T, A> polynomial(Batch<T, A> x, const std::array<T, N>& coefficients) {
+  Batch<T, A> sum(coefficients[N - 1]);
+#pragma GCC unroll 32
+  for (std::size_t i = 2; i <= N; ++i) sum = simd::fma(sum, x, coefficients[N - i]);
+  return sum;
+}
+
+/// x + x^3 P(x^2)
+template <std::floating_point T, class A, std::size_t N>
+WEFT_DETAIL_INLINE Batch<T, A> odd_polynomial(Batch<T, A> x, const std::array<T, N>& coefficients) {
+  const auto square = x * x;
+  return simd::fma(x * square, simd::polynomial(square, coefficients), x);
+}
+
+/// 1 + x^2 P(x^2)
+template <std::floating_point T, class A, std::size_t N>
+WEFT_DETAIL_INLINE Batch<T, A> even_polynomial(Batch<T, A> x, const std::array<T, N>& coefficients) {
+  const auto square = x * x;
+  return simd::fma(square, simd::polynomial(square, coefficients), T{1});
+}
+
+/// Replaces the chosen lanes of `result` with a scalar function's answer, for arguments too rare to vectorise.
+template <std::floating_point T, class A>
+[[gnu::noinline, gnu::cold]] Batch<T, A> redo_lanes(Mask<T, A> chosen, Batch<T, A> result, auto scalar,
+                                                    auto... operands) {
+  const auto flags = simd::to_builtin<T>(simd::choose(chosen, T{1}, T{0}));
+  auto lanes = simd::to_builtin<T>(result);
+  for (std::size_t i = 0; i < Batch<T, A>::size; ++i) {
+    if (flags[i] != 0) lanes[i] = scalar(simd::to_builtin<T>(operands)[i]...);
+  }
+  return simd::from_builtin<T, A>(lanes);
+}
+
+}  // namespace weft::detail::simd

@@ -1,0 +1,66 @@
+// Powers, the cube root and the hypotenuse.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "weft/base/config.hpp"
+#include "weft/simd/exponential.hpp"
+#include "weft/simd/logarithm.hpp"
+#include "weft/simd/rounding.hpp"
+
+namespace weft::detail::simd {
+
+/// Wraps. A negative exponent truncates as `/` does, so it gives 0 unless the base is 1 or -1.
+template <std::integral T, class A>
+Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
+  const Batch<T, A> one(T{1});
+  auto result = one;
+  if constexpr (std::is_signed_v<T>) {
+    const auto inverse = simd::less(exponent, T{0});
+    result = simd::choose(inverse & simd::not_equal(simd::abs(base), one), T{0}, one);
+    exponent = simd::choose(inverse, simd::bitwise_and(exponent, one), exponent);
+  }
+  while (simd::in_any_lane(simd::not_equal(exponent, T{0}))) {
+    result = simd::choose(simd::bitwise_and(exponent, one) == one, simd::multiply(result, base), result);
+    base = simd::multiply(base, base);
+    exponent = simd::from_builtin<T, A>(simd::bits_of(exponent) >> 1);
+  }
+  return result;
+}
+
+template <std::floating_point T, class A>
+Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
+  const auto size = simd::abs(base);
+  auto result = simd::precise_exp(simd::precise_product(simd::precise_log(size), DoubleWord<T, A>{exponent, T{0}}));
+  result = simd::choose((size == T{1}) | (exponent == T{0}), T{1}, result);
+
+  const auto whole = simd::rint(exponent) == exponent;
+  const auto half = simd::multiply(exponent, T{0.5});
+  result = simd::choose(whole & simd::not_equal(simd::rint(half), half), simd::flip_sign(result, base), result);
+  return simd::choose(~whole & (base < T{0}) & simd::isfinite(base), not_a_number<T>, result);
+}
+
+template <std::floating_point T, class A>
+Batch<T, A> cbrt(Batch<T, A> x) {
+  constexpr T third = T{1} / 3;
+  const auto size = simd::abs(x);
+  const auto guess = simd::exp2(simd::multiply(simd::log2(size), third));
+  const auto root = simd::fma(size / (guess * guess) - guess, third, guess);  // One step of Newton's method.
+  return simd::choose((size > T{0}) & simd::isfinite(x), simd::copysign(root, x), x);
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> hypot(Batch<T, A> a, Batch<T, A> b) {
+  // Beyond these sizes a square could overflow or lose bits, so both sides are scaled towards 1.
+  constexpr T large = two_to<T, exponent_bias<T> * 4 / 10>;
+  constexpr T factor = two_to<T, exponent_bias<T> * 7 / 10>;
+  const auto size = simd::abs(a) + simd::abs(b);
+  const auto scale = simd::choose(size > large, 1 / factor, simd::choose(size < 1 / large, factor, T{1}));
+  const auto x = a * scale;
+  const auto y = b * scale;
+  const auto length = simd::divide(simd::sqrt(simd::fma(x, x, y * y)), scale);
+  return simd::choose(simd::isinf(a) | simd::isinf(b), infinity<T>, length);
+}
+
+}  // namespace weft::detail::simd

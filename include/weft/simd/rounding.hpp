@@ -1,0 +1,85 @@
+// Rounding to integers, signs and neighbouring floats. Zeros keep their sign, as in C.
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <type_traits>
+
+#include "weft/base/config.hpp"
+#include "weft/simd/approximation.hpp"
+
+namespace weft::detail::simd {
+
+/// Elsewhere xsimd rounds through integers, which loses the sign of zero.
+template <class Arch>
+inline constexpr bool has_rounding = std::is_base_of_v<xsimd::sse4_1, Arch> || register_bytes<Arch> > 16;
+
+/// Halves go to the even neighbour.
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> rint(Batch<T, A> x) {
+  if constexpr (std::integral<T>) {
+    return x;
+  } else if constexpr (has_rounding<A>) {
+    return xsimd::nearbyint(x);
+  } else {
+    constexpr T all_integers = two_to<T, fraction_bits<T>>;
+    const auto size = simd::abs(x);
+    return simd::copysign(simd::choose(size < all_integers, (size + all_integers) - all_integers, size), x);
+  }
+}
+
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> floor(Batch<T, A> x) {
+  if constexpr (std::integral<T>) {
+    return x;
+  } else if constexpr (has_rounding<A>) {
+    return xsimd::floor(x);
+  } else {
+    const auto nearest = simd::rint(x);
+    return simd::choose(x < nearest, nearest - T{1}, nearest);
+  }
+}
+
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> ceil(Batch<T, A> x) {
+  if constexpr (std::floating_point<T> && has_rounding<A>) {
+    return xsimd::ceil(x);
+  } else {
+    return simd::negative(simd::floor(simd::negative(x)));
+  }
+}
+
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> trunc(Batch<T, A> x) {
+  if constexpr (std::integral<T>) {
+    return x;
+  } else if constexpr (has_rounding<A>) {
+    return xsimd::trunc(x);
+  } else {
+    return simd::copysign(simd::floor(simd::abs(x)), x);
+  }
+}
+
+/// -1, 0 or 1, and NaN for NaN. Either zero gives +0, as in NumPy.
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> sign(Batch<T, A> x) {
+  if constexpr (std::floating_point<T>) {
+    return simd::choose(simd::abs(x) > T{0}, simd::copysign(Batch<T, A>(T{1}), x), simd::abs(x));
+  } else if constexpr (std::is_signed_v<T>) {
+    return simd::clamp(x, T{-1}, T{1});
+  } else {
+    return simd::at_most(x, T{1});
+  }
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> nextafter(Batch<T, A> from, Batch<T, A> to) {
+  const auto outward = simd::from_builtin<T, A>(simd::bits_of(from) + 1);
+  const auto inward = simd::from_builtin<T, A>(simd::bits_of(from) - 1);
+  const auto smallest = simd::copysign(Batch<T, A>(std::numeric_limits<T>::denorm_min()), to);
+  const auto step = simd::choose(simd::abs(from) < simd::flip_sign(to, from), outward, inward);
+  const auto next = simd::choose(from == to, to, simd::choose(from == T{0}, smallest, step));
+  return simd::choose(simd::isnan(from) | simd::isnan(to), not_a_number<T>, next);
+}
+
+}  // namespace weft::detail::simd
