@@ -1,0 +1,342 @@
+// Evaluates a graph node by node and element by element: the slow meaning that passes and engines are tested against.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/complaint.hpp"
+#include "weft/graph/graph.hpp"
+#include "weft/graph/op_table.hpp"
+#include "weft/graph/verify.hpp"
+
+namespace weft::detail {
+
+/// A dense row-major array of any element type.
+struct PlainArray {
+  DType dtype = DType::boolean;
+  Dims dims;
+  std::vector<Bits> elements;
+  Index origin = 0;  // for the memory behind a strided argument: where position 0 is, since strides may be negative
+
+  static PlainArray filled(DType dtype, const Dims& dims, Bits bits) {
+    return {dtype, dims, std::vector<Bits>(static_cast<std::size_t>(checked_size("reference", dims, 8)), bits)};
+  }
+  static PlainArray from_memory(DType dtype, const Dims& dims, const void* data) {
+    PlainArray array = filled(dtype, dims, 0);
+    visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+      const T* from = static_cast<const T*>(data);
+      for (Bits& element : array.elements) element = to_bits(*from++);
+    });
+    return array;
+  }
+  [[nodiscard]] std::vector<std::byte> to_memory() const {
+    std::vector<std::byte> memory(elements.size() * static_cast<std::size_t>(bytes_of(dtype)));
+    visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+      for (std::size_t i = 0; i < elements.size(); ++i) {
+        const T element = from_bits<T>(elements[i]);
+        std::memcpy(&memory[i * sizeof(T)], &element, sizeof(T));
+      }
+    });
+    return memory;
+  }
+
+  Bits& operator[](const Dims& index) { return elements[position(index)]; }
+  Bits operator[](const Dims& index) const { return elements[position(index)]; }
+
+ private:
+  [[nodiscard]] std::size_t position(const Dims& index) const {
+    Index offset = 0;
+    for (int axis = 0; axis < dims.rank; ++axis) {
+      const Index at = index[axis] + origin;
+      if (at < 0 || at >= dims[axis])
+        fail("reference: position " + shape_text(index) + " lies outside shape " + shape_text(dims));
+      offset = offset * dims[axis] + at;
+    }
+    return static_cast<std::size_t>(offset);
+  }
+};
+
+/// Calls `f` with each index of a shape, in row-major order.
+template <class F>
+void for_each_position(const Dims& dims, F f) {
+  Dims index;
+  index.rank = dims.rank;
+  for (Index left = checked_size("reference", dims, 1); left > 0; --left) {
+    f(std::as_const(index));
+    for (int axis = dims.rank - 1; axis >= 0 && ++index[axis] == dims[axis]; --axis) index[axis] = 0;
+  }
+}
+
+/// The floating value of `type` that is nearest to `value`.
+inline Bits round_to(DType type, long double value) {
+  if (type == DType::f64) return to_bits(static_cast<double>(value));
+  auto single = static_cast<float>(value);
+  // Rounding to odd on the way keeps the second rounding from meeting a false tie.
+  if (type != DType::f32 && std::isfinite(single) && single != value && std::bit_cast<std::uint32_t>(single) % 2 == 0)
+    single = std::nexttoward(single, value);
+  return narrow(type, to_bits(single));
+}
+
+/// Integers wrap, floating values saturate with NaN as 0, and whatever is not zero is true.
+inline Bits cast_element(Bits bits, DType from, DType to) {
+  const auto number = [](DType type, Bits of) -> long double {
+    if (is_floating(type)) return from_bits<double>(of);
+    return is_unsigned(type) ? static_cast<long double>(of) : static_cast<long double>(from_bits<Index>(of));
+  };
+  const long double value = number(from, bits);
+  if (to == DType::boolean) return value != 0 ? 1 : 0;
+  if (is_floating(to)) return round_to(to, value);
+  if (!is_floating(from)) return narrow(to, bits);
+  if (std::isnan(value)) return 0;
+  if (value <= number(to, lowest(to))) return lowest(to);
+  if (value >= number(to, highest(to))) return highest(to);
+  return value < 0 ? to_bits(static_cast<Index>(value)) : static_cast<Bits>(value);
+}
+
+/// What memory holds before it is written: a value that spoils whatever uses it.
+inline Bits unwritten_bits(DType type) {
+  return is_floating(type) ? to_bits(std::numeric_limits<double>::quiet_NaN()) : narrow(type, 0x5555555555555555U);
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+class ReferenceEvaluator {
+ public:
+  ReferenceEvaluator(const Graph& graph, const OpTable& ops, const std::vector<PlainArray>& arguments,
+                     const std::vector<Index>& slots)
+      : graph_(graph), ops_(ops), arguments_(arguments), slots_(graph.sizes.slots), values_(graph.nodes.size()) {
+    if (std::ssize(arguments) != graph.parameters) fail("reference: wrong number of arguments");
+    for (int slot = 0; slot < slots_.size() && slot < std::ssize(slots); ++slot)
+      slots_[slot] = slots[static_cast<std::size_t>(slot)];
+    if (slots.empty()) take_extents_from_arguments();
+  }
+
+  std::vector<PlainArray> run() {
+    outputs_.resize(static_cast<std::size_t>(graph_.outputs));
+    run(0, graph_.nodes.size());
+    return outputs_;
+  }
+
+ private:
+  [[nodiscard]] Index size(Size of) const { return graph_.sizes.evaluate(of, slots_.begin()); }
+  [[nodiscard]] Dims dims(const Extents& of) const { return graph_.sizes.evaluate(of, slots_.begin()); }
+  [[nodiscard]] const PlainArray& operand(const Node& node, int which) const { return values_[node.operands[which]]; }
+  [[nodiscard]] const PlainArray& argument(const Node& node) const {
+    return arguments_[static_cast<std::size_t>(node.attribute)];
+  }
+
+  void take_extents_from_arguments() {
+    for (const Node& node : graph_.nodes)
+      for (int axis = 0; node.kind == Kind::parameter && axis < node.shape.rank; ++axis)
+        if (const SizeExpr& extent = graph_.sizes[node.shape[axis]]; extent.kind == SizeKind::input)
+          slots_[static_cast<int>(extent.value)] = argument(node).dims[axis];
+  }
+
+  void measure(int node, Index value) {
+    for (const SizeExpr& expr : graph_.sizes.exprs)
+      if (expr.kind == SizeKind::measured && expr.node == node) slots_[static_cast<int>(expr.value)] = value;
+  }
+
+  void set(int id, PlainArray value) {
+    const Node& node = graph_[id];
+    if (const Dims expected = dims(node.shape); value.dtype != node.dtype || !compatible(value.dims, expected))
+      fail("reference: node " + std::to_string(id) + " is " + name_of(node.dtype) + " " + shape_text(expected) +
+           ", but its value is " + name_of(value.dtype) + " " + shape_text(value.dims));
+    if (value.dims.rank == 0) measure(id, from_bits<Index>(value.elements[0]));
+    values_[id] = std::move(value);
+  }
+
+  void run(int first, int end) {
+    for (int id = first; id < end; ++id) {
+      const Node& node = graph_[id];
+      if (has_check(node)) {
+        const Check& check = graph_.checks[node.attribute];
+        if (!check.holds(size(check.left), size(check.right)))
+          complain(check, dims(check.shown[0]), dims(check.shown[1]));
+      }
+      if (opens_region(node)) {
+        id = run_region(id);
+      } else if (node.kind == Kind::output) {
+        outputs_[node.bits] = operand(node, 0);
+      } else if (node.kind != Kind::check && node.kind != Kind::carry) {
+        set(id, evaluate(node));
+      }
+    }
+  }
+
+  /// Returns the position of the region's end.
+  int run_region(int opener) {
+    int end = opener + 1;
+    while (graph_[end].kind != Kind::end || graph_[end].operands[0] != opener) ++end;
+    const Index count = size(graph_[opener].attribute);
+    if (graph_[opener].kind == Kind::branch) {
+      values_[end] = PlainArray::filled(DType::boolean, {}, count != 0 ? 1 : 0);  // whether it ran, for `result`
+      if (count != 0) run(opener + 1, end);
+      return end;
+    }
+    for (int carry = opener + 1; graph_[carry].kind == Kind::carry; ++carry) set(carry, operand(graph_[carry], 0));
+    const int go_on = graph_[end].operands[1];
+    for (Index turn = 0; turn < count && (go_on == none || values_[go_on].elements[0] != 0); ++turn) {
+      measure(opener, turn);
+      run(opener + 1, end);
+      for (int next = end - 1; graph_[next].kind == Kind::next; --next) set(graph_[next].operands[0], values_[next]);
+    }
+    return end;
+  }
+
+  [[nodiscard]] PlainArray evaluate(const Node& node) const {
+    switch (node.kind) {
+      case Kind::parameter: return argument(node);
+      case Kind::table: return PlainArray::from_memory(node.dtype, dims(node.shape), graph_.tables[node.attribute]);
+      case Kind::identity:
+      case Kind::guard:
+      case Kind::yield: return operand(node, 0);
+      case Kind::next: return operand(node, 1);
+      case Kind::result: return operand(node, node.arity() == 3 && operand(node, 0).elements[0] != 0 ? 2 : 1);
+      case Kind::update:
+      case Kind::scatter: return update(node);
+      case Kind::routine: return routine(node);
+      default: break;
+    }
+    PlainArray result = PlainArray::filled(node.dtype, dims(node.shape), 0);
+    if (node.kind == Kind::reshape) {
+      if (operand(node, 0).elements.size() != result.elements.size())
+        refuse_shape("reference", operand(node, 0).dims, "has the wrong size for its reshape");
+      result.elements = operand(node, 0).elements;
+    } else {
+      for_each_position(result.dims, [&](const Dims& index) { result[index] = element(node, index); });
+    }
+    return result;
+  }
+
+  [[nodiscard]] Bits element(const Node& node, const Dims& index) const {
+    switch (node.kind) {
+      case Kind::constant: return node.bits;
+      case Kind::iota: return to_bits(index[node.attribute]);
+      case Kind::size: return to_bits(size(node.attribute));
+      case Kind::elementwise: {
+        Bits operands[max_operands]{};
+        for (int which = 0; which < node.op->arity; ++which) operands[which] = operand(node, which)[index];
+        return ops_.apply(*node.op, operand(node, 0).dtype, operands);
+      }
+      case Kind::select: return operand(node, operand(node, 0)[index] != 0 ? 1 : 2)[index];
+      case Kind::cast: return cast_element(operand(node, 0)[index], operand(node, 0).dtype, node.dtype);
+      case Kind::view:
+      case Kind::gather: return operand(node, 0)[mapped(node, index)];
+      case Kind::reduce: return reduce(node, index);
+      case Kind::dot: return dot(node, index);
+      default: return unwritten_bits(node.dtype);
+    }
+  }
+
+  /// Where position `index` of a node's window lies in its first operand.
+  [[nodiscard]] Dims mapped(const Node& node, const Dims& index) const {
+    const IndexMap& map = graph_.maps[node.attribute];
+    Dims position = dims(map.start);
+    for (int w = 0; w < index.rank; ++w)
+      if (const int axis = map.axis[w]; axis != none)
+        position[axis] =
+            checked(SizeKind::add, position[axis], checked(SizeKind::multiply, index[w], size(map.step[w])));
+    if (node.kind == Kind::gather || node.kind == Kind::scatter) {
+      const auto axis = static_cast<int>(node.bits);
+      const Index extent = operand(node, 0).dims[axis];
+      const auto chosen = from_bits<Index>(operand(node, node.arity() - 1)[index]);
+      if (chosen < -extent || chosen >= extent)
+        fail(std::string(node.kind == Kind::gather ? "gather" : "scatter") + ": index " + std::to_string(chosen) +
+             " is out of range for an axis of extent " + std::to_string(extent));
+      position[axis] = chosen < 0 ? chosen + extent : chosen;
+    }
+    return position;
+  }
+
+  [[nodiscard]] Bits combine(const OpInfo& op, DType type, Bits a, Bits b) const {
+    const Bits operands[]{a, b};
+    return ops_.apply(op, type, operands);
+  }
+
+  [[nodiscard]] PlainArray update(const Node& node) const {
+    PlainArray result = operand(node, 0);
+    const PlainArray& values = operand(node, 1);
+    for_each_position(values.dims, [&](const Dims& index) {
+      Bits& target = result[mapped(node, index)];
+      target = node.op_id == 0 ? values[index] : combine(*node.op, node.dtype, target, values[index]);
+    });
+    return result;
+  }
+
+  [[nodiscard]] Bits reduce(const Node& node, const Dims& kept) const {
+    const PlainArray& x = operand(node, 0);
+    const bool is_sum = is_floating(node.dtype) && node.op_id == op_id<prim::Add>;
+    const DType type = is_floating(node.dtype) && node.op->accepts(DType::f64) ? DType::f64 : node.dtype;
+    Dims folded;
+    for (int axis = 0; axis < x.dims.rank; ++axis)
+      if (has_axis(node.attribute, axis)) folded.push_back(x.dims[axis]);
+    Bits total = node.bits;
+    long double sum = from_bits<double>(node.bits);
+    for_each_position(folded, [&](const Dims& within) {
+      Dims index;
+      for (int axis = 0, k = 0, w = 0; axis < x.dims.rank; ++axis)
+        index.push_back(has_axis(node.attribute, axis) ? within[w++] : kept[k++]);
+      if (is_sum) {
+        sum += from_bits<double>(x[index]);
+      } else {
+        total = combine(*node.op, type, total, x[index]);
+      }
+    });
+    return is_sum ? round_to(node.dtype, sum) : narrow(node.dtype, total);
+  }
+
+  [[nodiscard]] Bits dot(const Node& node, const Dims& index) const {
+    const int last = index.rank - 1;
+    Dims left = index;
+    Dims right = index;
+    long double sum = 0;
+    Bits wrapped = 0;
+    for (Index k = 0; k < operand(node, 0).dims[last]; ++k) {
+      left[last] = right[last - 1] = k;
+      const Bits a = operand(node, 0)[left];
+      const Bits b = operand(node, 1)[right];
+      if (is_floating(node.dtype)) sum += static_cast<long double>(from_bits<double>(a)) * from_bits<double>(b);
+      wrapped += a * b;
+    }
+    return is_floating(node.dtype) ? round_to(node.dtype, sum) : narrow(node.dtype, wrapped);
+  }
+
+  [[nodiscard]] PlainArray routine(const Node& node) const {
+    const Dims shape = dims(node.shape);
+    std::vector<std::byte> result = PlainArray::filled(node.dtype, shape, unwritten_bits(node.dtype)).to_memory();
+    std::vector<std::byte> operands[max_operands];
+    RoutineCall call{.result = {result.data(), shape}, .operands = {}, .setting = node.bits};
+    for (int which = 0; which < node.arity(); ++which) {
+      operands[which] = operand(node, which).to_memory();
+      call.operands[which] = {operands[which].data(), operand(node, which).dims};
+    }
+    ops_.run(*node.op, operand(node, 0).dtype, call);
+    return PlainArray::from_memory(node.dtype, shape, result.data());
+  }
+
+  const Graph& graph_;
+  const OpTable& ops_;
+  const std::vector<PlainArray>& arguments_;
+  Vector<Index> slots_;
+  Vector<PlainArray> values_;
+  std::vector<PlainArray> outputs_;
+};
+
+/// Verifies `graph`, runs every node of it, used or not, and returns the outputs, all dense. `slots` holds the values
+/// of the input sizes. Where every argument is dense it may be left out; a strided one is passed as its rank-1 memory.
+inline std::vector<PlainArray> evaluate_reference(const Graph& graph, const OpTable& ops,
+                                                  const std::vector<PlainArray>& arguments,
+                                                  const std::vector<Index>& slots = {}) {
+  verify(graph);
+  return ReferenceEvaluator(graph, ops, arguments, slots).run();
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail

@@ -1,0 +1,404 @@
+// Refuses a graph that breaks the rules in graph.hpp, and says which node and which rule.
+#pragma once
+
+#include <string>
+
+#include "weft/base/error.hpp"
+#include "weft/graph/graph.hpp"
+#include "weft/graph/op.hpp"
+
+namespace weft::detail {
+
+[[noreturn, gnu::cold]] inline void refuse_graph(const char* part, int position, const char* rule) {
+  fail(std::string("verify: ") + part + " " + std::to_string(position) + ": " + rule);
+}
+
+/// The graph may come from a file, so no field is used as an index before it has been checked.
+class Verifier {
+ public:
+  constexpr explicit Verifier(const Graph& graph)
+      : graph_(graph), sizes_(graph.sizes), needs_(graph.sizes.exprs.size()), claims_(graph.nodes.size()) {}
+
+  constexpr void run() {
+    const int count = graph_.nodes.size();
+    require(graph_.parameters >= 0 && graph_.outputs >= 0 && graph_.outputs <= count,
+            "the number of parameters or outputs is out of range");
+    for (at_ = 0; at_ < count; ++at_) check_nesting(graph_[at_]);
+    if (open_ != none) refuse_graph("node", open_, "its region has no end");
+    if (unpaired_ != none) refuse_graph("node", unpaired_, "a branch must be followed by its alternative");
+
+    part_ = "size";
+    at_ = 0;
+    require(sizes_.exprs.size() >= 2 && sizes_.value_or(Sizes::zero, 1) == 0 && sizes_.value_or(Sizes::one, 0) == 1,
+            "the first two sizes must be 0 and 1");
+    for (at_ = 0; at_ < sizes_.exprs.size(); ++at_) check_expression(sizes_[at_]);
+
+    part_ = "node";
+    outputs_ = Vector<bool>(graph_.outputs);
+    for (at_ = 0; at_ < count; ++at_) {
+      check_fields(graph_[at_]);
+      check_operands(graph_[at_]);
+      check_meaning(graph_[at_]);
+    }
+    part_ = "output";
+    for (at_ = 0; at_ < graph_.outputs; ++at_) require(outputs_[at_], "no node provides it");
+  }
+
+ private:
+  /// What must have run for a size to have a value.
+  struct Needs {
+    int node = none;
+    int loop = none;     // the innermost loop that it changes in
+    bool usable = true;  // passes leave sizes behind whose nodes are gone, which is fine while nothing uses them
+  };
+
+  constexpr void require(bool holds, const char* rule) const {
+    if (!holds) refuse_graph(part_, at_, rule);
+  }
+  static constexpr bool below(int position, int count) { return position >= 0 && position < count; }
+  static constexpr bool valid_rank(int rank) { return rank >= 0 && rank <= max_rank; }
+  static constexpr bool alike(const Node& a, const Node& b) { return a.dtype == b.dtype && a.shape == b.shape; }
+  [[nodiscard]] constexpr const Node& operand(int which) const { return graph_[graph_[at_].operands[which]]; }
+
+  constexpr void check_nesting(const Node& node) {
+    require(node.kind <= Kind::output, "unknown kind");
+    require(node.dtype <= DType::f64, "unknown element type");
+    require(valid_rank(node.shape.rank), "the rank is out of range");
+    require(unpaired_ == none || node.kind == Kind::branch, "a branch must be followed by its alternative");
+    if (node.kind == Kind::end) {
+      require(open_ != none && node.operands[0] == open_, "an end must close the innermost open region");
+      if (graph_[open_].kind == Kind::branch && claims_[open_] == 0) unpaired_ = open_;
+      open_ = graph_[open_].region;
+    }
+    require(node.region == open_, "it must lie in the innermost open region");
+    if (node.kind == Kind::branch && unpaired_ != none) {
+      claims_[at_] = 1;
+      unpaired_ = none;
+    }
+    if (opens_region(node)) open_ = at_;
+  }
+
+  constexpr void check_expression(const SizeExpr& expr) {
+    const int count = sizes_.exprs.size();
+    const auto later = [&](Size link) { return link == none || (link > at_ && link < count); };
+    require(expr.kind <= SizeKind::less, "unknown kind");
+    require(
+        later(expr.first_user) &&
+            (expr.kind == SizeKind::constant ? later(expr.next_user) : expr.next_user >= none && expr.next_user < at_),
+        "its chain of users is broken");
+    Needs& needs = needs_[at_];
+    if (expr.kind == SizeKind::input || expr.kind == SizeKind::measured)
+      require(expr.value >= 0 && expr.value < sizes_.slots, "its slot is out of range");
+    if (expr.kind == SizeKind::counter || expr.kind == SizeKind::probe) needs.usable = false;
+    if (expr.kind == SizeKind::measured) needs = needs_of_measure(expr);
+    if (is_leaf(expr.kind)) return;
+
+    require(below(expr.left, at_) && below(expr.right, at_), "its operands must come before it");
+    if (expr.kind == SizeKind::divide || expr.kind == SizeKind::remainder)
+      require(sizes_.value_or(expr.right, 0) > 0, "its divisor must be a positive constant");
+    const Needs left = needs_[expr.left];
+    const Needs right = needs_[expr.right];
+    needs.node = left.node > right.node ? left.node : right.node;
+    needs.loop = left.loop > right.loop ? left.loop : right.loop;
+    needs.usable = left.usable && right.usable && graph_.within(needs.loop, left.loop) &&
+                   graph_.within(needs.loop, right.loop) &&
+                   (expr.late || !(sizes_[expr.left].late || sizes_[expr.right].late));
+  }
+
+  [[nodiscard]] constexpr Needs needs_of_measure(const SizeExpr& expr) const {
+    if (!below(expr.node, graph_.nodes.size())) return {.usable = false};
+    const Node& node = graph_[expr.node];
+    if (node.kind == Kind::loop) return {expr.node, expr.node, expr.late};
+    // A size may leave a branch, in the shape of its result, but not a loop.
+    int loop = node.region;
+    while (loop != none && graph_[loop].kind != Kind::loop) loop = graph_[loop].region;
+    const bool is_count = is_value(node.kind) && node.shape.rank == 0 && !is_floating(node.dtype);
+    return {expr.node, loop, is_count && (expr.late || node.kind == Kind::parameter)};
+  }
+
+  constexpr void check_size(Size size) const {
+    require(below(size, sizes_.exprs.size()), "a size is out of range");
+    const Needs& needs = needs_[size];
+    require(needs.usable, "a size is not made of constants, inputs and rank-0 integers");
+    require(needs.node < at_, "a size is measured from a later node");
+    require(graph_.within(graph_[at_].region, needs.loop), "a size is used outside the loop that it is measured in");
+  }
+  constexpr void check_sizes(const Extents& extents) const {
+    require(valid_rank(extents.rank), "the rank of a map or check is out of range");
+    for (const Size size : extents) check_size(size);
+  }
+
+  constexpr void check_fields(const Node& node) {
+    check_sizes(node.shape);
+    if (has_size(node)) check_size(node.attribute);
+    if (has_map(node)) require(below(node.attribute, graph_.maps.size()), "its map is out of range");
+    if (has_check(node)) {
+      require(below(node.attribute, graph_.checks.size()), "its check is out of range");
+      const Check& check = graph_.checks[node.attribute];
+      require(check.relation <= Check::at_most, "its check has an unknown relation");
+      check_sizes({check.left, check.right});
+      for (const Extents& shown : check.shown) check_sizes(shown);
+      if (sizes_.is_constant(check.left) && sizes_.is_constant(check.right))
+        doomed_ = doomed_ || !check.holds(sizes_[check.left].value, sizes_[check.right].value);
+    }
+    if (node.op_id != 0) require(node.op->id == node.op_id, "its op and its op's id disagree");
+  }
+
+  static constexpr bool is_value(Kind kind) { return kind < Kind::loop || kind == Kind::carry || kind == Kind::result; }
+
+  static constexpr bool takes(const Node& node, int arity) {
+    switch (node.kind) {
+      case Kind::elementwise:
+      case Kind::routine: return arity > 0 && arity == node.op->arity;
+      case Kind::identity: return arity > 0;
+      case Kind::end: return arity == 1 || arity == 2;
+      case Kind::result: return arity == 2 || arity == 3;
+      case Kind::select:
+      case Kind::scatter: return arity == 3;
+      case Kind::gather:
+      case Kind::update:
+      case Kind::dot:
+      case Kind::next: return arity == 2;
+      default: return arity == (node.kind <= Kind::size || opens_region(node) || node.kind == Kind::check ? 0 : 1);
+    }
+  }
+
+  constexpr void check_operands(const Node& node) const {
+    const Kind kind = node.kind;
+    if (kind == Kind::elementwise || kind == Kind::routine || kind == Kind::reduce || kind == Kind::scatter)
+      require(node.op_id != 0, "it needs an op");
+    const int arity = node.arity();
+    require(takes(node, arity), "wrong number of operands");
+    for (int which = arity; which < max_operands; ++which)
+      require(node.operands[which] == none, "its operands have a gap");
+    for (int which = 0; which < arity; ++which) {
+      require(below(node.operands[which], at_), "its operands must come before it");
+      if (kind == Kind::end || kind == Kind::result) continue;
+      require(is_value(operand(which).kind), "an operand has no value");
+      require(graph_.within(node.region, operand(which).region), "an operand lies in a region that has ended");
+    }
+    if (node.region != none) {
+      require(kind != Kind::parameter && kind != Kind::output, "parameters and outputs must lie outside every region");
+      require(graph_[at_ - 1].kind != Kind::next || kind == Kind::next || kind == Kind::end,
+              "nothing but the end may follow a loop's next nodes");
+    }
+  }
+
+  constexpr void check_meaning(const Node& node) {
+    switch (node.kind) {
+      case Kind::parameter:
+        return require(below(node.attribute, graph_.parameters), "its argument number is out of range");
+      case Kind::constant: return check_number(node);
+      case Kind::table: return require(below(node.attribute, graph_.tables.size()), "its table is out of range");
+      case Kind::iota:
+        require(below(node.attribute, node.shape.rank), "its axis is out of range");
+        return require(node.dtype == DType::i64, "an iota must be int64");
+      case Kind::size:
+        return require(node.dtype == DType::i64 && node.shape.rank == 0, "a size must be a rank-0 int64");
+      case Kind::elementwise: return check_elementwise(node);
+      case Kind::select:
+        require(operand(0).dtype == DType::boolean, "its mask must be bool");
+        require(operand(0).shape == node.shape, "its mask must have its shape");
+        return require(alike(operand(1), node) && alike(operand(2), node), "its choices must have its type and shape");
+      case Kind::cast: return require(operand(0).shape == node.shape, "its operand must have its shape");
+      case Kind::identity: return require(alike(operand(0), node), "its operand must have its type and shape");
+      case Kind::guard:
+        return require(operand(0).dtype == node.dtype && operand(0).shape.rank == node.shape.rank,
+                       "its operand must have its type and rank");
+      case Kind::view:
+      case Kind::gather:
+        require(operand(0).dtype == node.dtype, "its operand must have its type");
+        return check_window(node, node.shape, operand(0).shape);
+      case Kind::update:
+      case Kind::scatter:
+        require(alike(operand(0), node), "its base must have its type and shape");
+        require(operand(1).dtype == node.dtype, "its values must have its type");
+        require(node.op_id == 0 || node.op_id == hash_name("add"), "its op can only be add");
+        if (node.op_id != 0) check_combiner(node);
+        return check_window(node, operand(1).shape, node.shape);
+      case Kind::reshape: return check_reshape(node);
+      case Kind::reduce: return check_reduce(node);
+      case Kind::dot: return check_dot(node);
+      case Kind::routine: return require(node.op->accepts(operand(0).dtype), "its op does not take that type");
+      case Kind::carry:
+      case Kind::next:
+      case Kind::yield: return check_state(node);
+      case Kind::end: return check_end(node);
+      case Kind::result: return check_result(node);
+      case Kind::output: return check_output(node);
+      default: return;
+    }
+  }
+
+  constexpr void check_number(const Node& node) const {
+    // Narrowing a NaN is no constant expression.
+    if (is_floating(node.dtype) && (node.bits & ~sign_bit) >= infinity_bits) return;
+    require(narrow(node.dtype, node.bits) == node.bits, "its number is no value of its type");
+  }
+
+  constexpr void check_elementwise(const Node& node) const {
+    const DType type = operand(0).dtype;
+    for (int which = 0; which < node.op->arity; ++which) {
+      require(operand(which).dtype == type, "its operands must have one type");
+      require(operand(which).shape == node.shape, "its operands must have its shape");
+    }
+    require(node.op->accepts(type) && !is_storage_only(type), "its op does not take that type");
+    require(node.dtype == (node.op->returns_bool ? DType::boolean : type), "its op does not give that type");
+  }
+
+  constexpr void check_combiner(const Node& node) const {
+    require(node.op->arity == 2, "its op must take two operands");
+    require(node.op->accepts(node.dtype) && !is_storage_only(node.dtype), "its op does not take that type");
+    require(!node.op->returns_bool || node.dtype == DType::boolean, "its op does not give that type");
+  }
+
+  constexpr void check_window(const Node& node, const Extents& window, const Extents& array) const {
+    const IndexMap& map = graph_.maps[node.attribute];
+    require(map.axis.rank == window.rank && map.step.rank == window.rank, "its map must have the window's rank");
+    require(map.start.rank == array.rank, "its map must have a start for each axis of the array");
+    check_sizes(map.step);
+    check_sizes(map.start);
+    int indexed = none;
+    if (node.kind == Kind::gather || node.kind == Kind::scatter) {
+      const Node& indices = operand(node.kind == Kind::gather ? 1 : 2);
+      require(indices.dtype == DType::i64 && indices.shape == window,
+              "its indices must be int64, in the window's shape");
+      require(node.bits < static_cast<Bits>(array.rank), "its axis is out of range");
+      indexed = static_cast<int>(node.bits);
+      require(map.start[indexed] == Sizes::zero, "its map must start at 0 on the indexed axis");
+    }
+    for (const int axis : map.axis) {
+      require(axis == none || below(axis, array.rank), "its map walks an axis that is out of range");
+      require(axis == none || axis != indexed, "its map must not walk the indexed axis");
+    }
+    for (const Size extent : window)
+      if (doomed_ || sizes_.value_or(extent, 0) <= 0) return;
+    for (int axis = 0; axis < array.rank; ++axis)
+      if (axis != indexed) check_reach(map, window, axis, sizes_.value_or(array[axis], dyn));
+  }
+
+  /// Only constants are judged: guards answer for the rest.
+  constexpr void check_reach(const IndexMap& map, const Extents& window, int axis, Index extent) const {
+    if (extent == dyn || !sizes_.is_constant(map.start[axis])) return;
+    Index least = sizes_[map.start[axis]].value;
+    Index most = least;
+    for (int w = 0; w < window.rank; ++w) {
+      if (map.axis[w] != axis) continue;
+      const Index span = checked(SizeKind::multiply, sizes_[window[w]].value - 1, sizes_.value_or(map.step[w], 0));
+      Index& bound = span < 0 ? least : most;
+      bound = checked(SizeKind::add, bound, span);
+    }
+    require(least >= 0 && most < extent, "its window leaves the array");
+  }
+
+  /// The number of elements, or `dyn`.
+  [[nodiscard]] constexpr Index known_count(const Extents& shape) const {
+    Index count = 1;
+    for (const Index extent : sizes_.known(shape)) {
+      if (extent < 0) return dyn;
+      count = checked(SizeKind::multiply, count, extent);
+    }
+    return count;
+  }
+
+  constexpr void check_reshape(const Node& node) const {
+    require(operand(0).dtype == node.dtype, "its operand must have its type");
+    const Index before = known_count(operand(0).shape);
+    const Index after = known_count(node.shape);
+    require(doomed_ || before == dyn || after == dyn || before == after, "it changes the number of elements");
+  }
+
+  constexpr void check_reduce(const Node& node) const {
+    const Node& x = operand(0);
+    require(node.attribute > 0 && node.attribute < 1 << x.shape.rank, "its axes are out of range");
+    Extents kept;
+    for (int axis = 0; axis < x.shape.rank; ++axis)
+      if (!has_axis(node.attribute, axis)) kept.push_back(x.shape[axis]);
+    require(x.dtype == node.dtype && kept == node.shape, "it must have its operand's type and remaining extents");
+    check_combiner(node);
+    check_number(node);
+  }
+
+  constexpr void check_dot(const Node& node) const {
+    const Node& a = operand(0);
+    const Node& b = operand(1);
+    const int rank = node.shape.rank;
+    require(a.dtype == node.dtype && b.dtype == node.dtype, "its operands must have its type");
+    require(node.dtype != DType::boolean && !is_storage_only(node.dtype), "a dot does not take that type");
+    require(rank >= 2 && a.shape.rank == rank && b.shape.rank == rank, "its operands must have its rank, at least 2");
+    for (int axis = 0; axis < rank - 2; ++axis)
+      require(a.shape[axis] == node.shape[axis] && b.shape[axis] == node.shape[axis], "its batch extents differ");
+    require(a.shape[rank - 1] == b.shape[rank - 2], "the extents to sum over differ");
+    require(a.shape[rank - 2] == node.shape[rank - 2] && b.shape[rank - 1] == node.shape[rank - 1],
+            "it must have the rows of its first operand and the columns of its second");
+  }
+
+  constexpr void check_state(const Node& node) {
+    require(node.region != none && graph_[node.region].kind == (node.kind == Kind::yield ? Kind::branch : Kind::loop),
+            "a carry or next must lie directly in a loop, and a yield in a branch");
+    require(alike(operand(0), node), "its operand must have its type and shape");
+    if (node.kind == Kind::carry) {
+      require(at_ - 1 == node.region || graph_[at_ - 1].kind == Kind::carry, "carries must come first in their loop");
+      require(operand(0).region != node.region, "its initial value must come from outside the loop");
+    } else if (node.kind == Kind::next) {
+      require(is_in(node.operands[0], Kind::carry, node.region), "its first operand must be a carry of its loop");
+      require(alike(operand(1), node), "its value must have the carry's type and shape");
+      require(claims_[node.operands[0]]++ == 0, "its carry already has a next");
+    }
+  }
+
+  [[nodiscard]] constexpr bool is_in(int node, Kind kind, int region) const {
+    return graph_[node].kind == kind && graph_[node].region == region;
+  }
+
+  constexpr void check_end(const Node& node) const {
+    const int opener = node.operands[0];
+    for (int carry = opener + 1; graph_[carry].kind == Kind::carry; ++carry)
+      if (claims_[carry] == 0) refuse_graph("node", carry, "a carry needs a next");
+    if (node.operands[1] != none)
+      require(is_in(node.operands[1], Kind::carry, opener) && operand(1).dtype == DType::boolean &&
+                  operand(1).shape.rank == 0,
+              "its condition must be a rank-0 bool carry of its loop");
+  }
+
+  constexpr void check_result(const Node& node) const {
+    require(is_in(node.operands[0], Kind::end, node.region), "its first operand must be an end in its own region");
+    const int opener = operand(0).operands[0];
+    if (graph_[opener].kind == Kind::loop) {
+      require(node.arity() == 2 && is_in(node.operands[1], Kind::carry, opener), "it must name a carry of its loop");
+      return require(alike(operand(1), node), "it must have its carry's type and shape");
+    }
+    require(node.arity() == 3 && claims_[opener] == 1 && is_in(node.operands[2], Kind::yield, opener) &&
+                is_in(node.operands[1], Kind::yield, graph_[opener - 1].operands[0]),
+            "it must name the second end, and a yield of each branch");
+    for (int which = 1; which <= 2; ++which)
+      require(operand(which).dtype == node.dtype && operand(which).shape.rank == node.shape.rank,
+              "its yields must have its type and rank");
+  }
+
+  constexpr void check_output(const Node& node) {
+    require(node.bits < static_cast<Bits>(graph_.outputs), "its number is out of range");
+    require(!outputs_[static_cast<int>(node.bits)], "another output has its number");
+    outputs_[static_cast<int>(node.bits)] = true;
+    if (!has_map(node)) return require(alike(operand(0), node), "its operand must have its type and shape");
+    require(operand(0).dtype == node.dtype && node.shape.rank == 1, "it must have its operand's type, and rank 1");
+    check_window(node, operand(0).shape, node.shape);
+  }
+
+  const Graph& graph_;
+  const Sizes& sizes_;
+  Vector<Needs> needs_;
+  Vector<int> claims_;  // 1 for a carry that has its next, and for a branch that is the second of its pair
+  Vector<bool> outputs_;
+  const char* part_ = "node";
+  int at_ = 0;
+  int open_ = none;
+  int unpaired_ = none;  // a first branch that has just ended
+  bool doomed_ = false;  // a check so far can never hold, so what follows it need not make sense
+};
+
+/// Raises an error unless `graph` is well formed. Whether a window with run-time sizes stays within its array is
+/// beyond it.
+constexpr void verify(const Graph& graph) { Verifier(graph).run(); }
+
+}  // namespace weft::detail
