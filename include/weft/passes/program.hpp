@@ -63,7 +63,7 @@ struct Register {
 struct Instruction {
   Opcode opcode{};
   Register result{};
-  Register operands[max_operands]{};
+  Register operands[max_operands]{Register{}, Register{}, Register{}, Register{}};
   const OpInfo* op = nullptr;
   int term = none;
   int end = none;
