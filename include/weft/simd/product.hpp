@@ -1,0 +1,140 @@
+// Matrix products of float and double, a panel of rows at a time: picks the kernel that suits the shape and strides.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "weft/base/config.hpp"
+#include "weft/base/shape.hpp"
+#include "weft/simd/matrix.hpp"
+#include "weft/simd/product_dots.hpp"
+#include "weft/simd/product_tiles.hpp"
+
+namespace weft::detail::simd {
+
+/// The height of panel that the kernels are tuned for. Any other gives the same bits.
+inline constexpr Index panel_rows = 96;
+
+/// Up to this many rows, each element of `right` is used too few times to repay a copy.
+inline constexpr Index few_rows = 12;
+
+/// Whether the result is one column that is small beside `left`. If `left` is transposed, the first call computes all
+/// of it, since a panel would read only a few cache lines from each page.
+constexpr bool is_deep_column(Index columns, Index depth) { return columns == 1 && depth >= 64; }
+
+/// The size of the `scratch` that `multiply_panel` needs, whatever the strides.
+template <std::floating_point T, class Arch>
+constexpr Index product_scratch_bytes(Index rows, Index columns, Index depth) {
+  if (rows == 0 || columns == 0) return 0;
+  const Index copy = TiledProduct<T, Arch>::packed_size(columns, depth);
+  return (is_deep_column(columns, depth) && rows > copy ? rows : copy) * Index{sizeof(T)};
+}
+
+/// One call of `multiply_panel`, and the ways to carry it out.
+template <class T, class Arch>
+struct PanelProduct {
+  using Tiles = TiledProduct<T, Arch>;
+  using Dots = DotProducts<T, Arch>;
+  static constexpr Index lanes = Tiles::lanes;
+  static constexpr Index bytes = sizeof(T);
+  static constexpr Index l1_bytes = 32768;
+
+  /// Whether adding up the lanes of each dot product, which costs about ten steps, beats the lanes that tiles would
+  /// leave empty. A step of a tile takes as long as 1.3 multiplications for each row with one register, and 2 with two.
+  static constexpr bool suits_dots(Index columns, Index depth) {
+    if (columns >= 2 * lanes) return false;
+    return columns == 1 || 15 * columns * (depth + 10 * lanes) < (columns > lanes ? 24 : 16) * lanes * depth;
+  }
+
+  /// The depth of the blocks in which to read a matrix where it lies. Across a large one, shallow blocks make a few
+  /// long streams that the prefetcher can follow. Their number is bounded, as their sums are added one after another.
+  static constexpr Index step_for(Index columns, Index depth) {
+    return columns * bytes >= 512 && columns * depth * bytes > l1_bytes && depth <= 4096 ? 8 : Tiles::block_depth;
+  }
+
+  /// For few columns, and a `left` whose rows are contiguous.
+  [[gnu::noinline]] static void by_dots(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch) {
+    const Matrix<T> left = p.left.from(first_row, 0);
+    typename Dots::Vectors few{p.right.data, p.right.column_stride, p.columns, 1};
+    if (p.right.row_stride != 1) {
+      if (first_row == 0) copy_matrix(p.right.transposed(), p.columns, p.depth, scratch, p.depth);
+      few = {scratch, p.depth, p.columns, 1};
+    }
+    if (p.rows * p.columns >= 4)
+      return Dots::multiply({left.data, left.row_stride, row_count, p.columns}, few, p.depth, panel);
+    for (Index i = 0; i < row_count; ++i)
+      for (Index j = 0; j < p.columns; ++j)
+        *panel++ = Dots::single(left.from(i, 0).data, few.data + j * few.stride, p.depth);
+  }
+
+  /// For few columns, and a `left` whose columns are contiguous: the transposed result has rows that fill registers.
+  [[gnu::noinline]] static void by_transpose(const Product<T>& p, Index first_row, Index row_count, T* panel,
+                                             T* scratch) {
+    const auto compute = [&](Index row, Index count, T* out, Index step) {
+      Tiles::in_place({p.right.transposed(), p.left.from(row, 0).transposed(), p.columns, count, p.depth}, out, step);
+    };
+    if (is_deep_column(p.columns, p.depth)) {
+      if (first_row == 0) compute(0, p.rows, scratch, step_for(p.rows, p.depth));
+      return copy_matrix<T>({scratch + first_row, 0, 1}, 1, row_count, panel, 0);
+    }
+    T transposed[panel_rows * 2 * lanes];
+    for (Index row = 0; row < row_count; row += panel_rows) {
+      const Index count = at_most(row_count - row, panel_rows);
+      compute(first_row + row, count, transposed, step_for(p.rows, p.depth));
+      copy_matrix<T>({transposed, 1, count}, count, p.columns, panel + row * p.columns, p.columns);
+    }
+  }
+
+  /// For one column and hardly any depth: each lane takes a row.
+  [[gnu::noinline]] static void by_lanes(const Product<T>& p, Index first_row, Index row_count, T* panel) {
+    using P = Full<T, Arch>;
+    for (Index row = 0; row < row_count; row += lanes) {
+      const int count = static_cast<int>(at_most(row_count - row, lanes));
+      typename P::Vector sum{};
+      for (Index k = 0; k < p.depth; ++k) {
+        const P column = load_strided<P>(p.left.from(first_row + row, k).data, p.left.row_stride, count);
+        sum = add_product<P>(sum, column.template get<0>(), splat<P>(*p.right.from(k, 0).data).template get<0>());
+      }
+      store(panel + row, P::of(sum), count);
+    }
+  }
+
+  /// Each choice looks at the whole product, never at the panel.
+  WEFT_DETAIL_INLINE static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch) {
+    const auto& [left, right, rows, columns, depth] = p;
+    if (columns == 1 && depth < 4 && left.row_stride != 1) {
+      by_lanes(p, first_row, row_count, panel);
+    } else if (left.column_stride == 1 && suits_dots(columns, depth)) {
+      by_dots(p, first_row, row_count, panel, scratch);
+    } else if (left.column_stride == 1 && right.row_stride == 1 && rows <= few_rows && depth >= 8 * rows) {
+      Dots::multiply({right.data, right.column_stride, columns, 1},
+                     {left.from(first_row, 0).data, left.row_stride, row_count, columns}, depth, panel);
+    } else if (left.row_stride == 1 && rows >= 2 * lanes && columns < 2 * lanes && columns != lanes) {
+      by_transpose(p, first_row, row_count, panel, scratch);
+    } else if (right.column_stride == 1 &&
+               (rows <= few_rows ||
+                depth * (right.row_stride < 0 ? -right.row_stride : right.row_stride) * bytes <= l1_bytes / 2)) {
+      Tiles::in_place({left.from(first_row, 0), right, row_count, columns, depth}, panel, step_for(columns, depth));
+    } else {
+      Tiles::packed({left.from(first_row, 0), right, row_count, columns, depth}, panel, scratch, first_row == 0);
+    }
+  }
+};
+
+/// Writes `row_count` rows of the product, from `first_row` on, densely into `panel`. The bits of an element do not
+/// depend on how the rows are split into panels.
+///
+/// `scratch` is 64-byte aligned, and serves all the panels of one product. The call with `first_row == 0` comes first,
+/// and is the only one to write it, even if it has no rows; the others may follow in any order or at the same time.
+template <std::floating_point T, class Arch>
+[[gnu::noinline]] void multiply_panel(const Product<T>& product, Index first_row, Index row_count, T* panel,
+                                      std::byte* scratch) {
+  if (first_row == product.rows || product.columns == 0) return;
+  if (product.depth == 0) {
+    for (Index i = 0; i < row_count * product.columns; ++i) panel[i] = 0;
+    return;
+  }
+  PanelProduct<T, Arch>::run(product, first_row, row_count, panel, reinterpret_cast<T*>(scratch));
+}
+
+}  // namespace weft::detail::simd
