@@ -95,8 +95,9 @@ template <class P, int Width, class T>
   }
 }
 
-/// Copies `rows` by `columns` elements into rows that start `stride` elements apart.
-template <class T>
+/// Copies `rows` by `columns` elements into rows that start `stride` elements apart. `Arch` keeps the linker from
+/// swapping in a copy that was built for another instruction set.
+template <class Arch, class T>
 void copy_matrix(Matrix<T> from, Index rows, Index columns, T* to, Index stride) {
   for (Index row = 0; row < rows; ++row)
 #pragma GCC unroll 4

@@ -57,7 +57,7 @@ struct PanelProduct {
     const Matrix<T> left = p.left.from(first_row, 0);
     typename Dots::Vectors few{p.right.data, p.right.column_stride, p.columns, 1};
     if (p.right.row_stride != 1) {
-      if (first_row == 0) copy_matrix(p.right.transposed(), p.columns, p.depth, scratch, p.depth);
+      if (first_row == 0) copy_matrix<Arch>(p.right.transposed(), p.columns, p.depth, scratch, p.depth);
       few = {scratch, p.depth, p.columns, 1};
     }
     if (p.rows * p.columns >= 4)
@@ -75,13 +75,13 @@ struct PanelProduct {
     };
     if (is_deep_column(p.columns, p.depth)) {
       if (first_row == 0) compute(0, p.rows, scratch, step_for(p.rows, p.depth));
-      return copy_matrix<T>({scratch + first_row, 0, 1}, 1, row_count, panel, 0);
+      return copy_matrix<Arch, T>({scratch + first_row, 0, 1}, 1, row_count, panel, 0);
     }
     T transposed[panel_rows * 2 * lanes];
     for (Index row = 0; row < row_count; row += panel_rows) {
       const Index count = at_most(row_count - row, panel_rows);
       compute(first_row + row, count, transposed, step_for(p.rows, p.depth));
-      copy_matrix<T>({transposed, 1, count}, count, p.columns, panel + row * p.columns, p.columns);
+      copy_matrix<Arch, T>({transposed, 1, count}, count, p.columns, panel + row * p.columns, p.columns);
     }
   }
 

@@ -139,7 +139,7 @@ struct TiledProduct {
   [[gnu::noinline]] static void gather(const Band& band, T* to) {
     const Matrix<T> left = band.left;
     if (left.row_stride != 1 || band.rows < tile_rows)
-      return copy_matrix(left.transposed(), band.depth, band.rows, to, tile_rows);
+      return copy_matrix<Arch>(left.transposed(), band.depth, band.rows, to, tile_rows);
     for (Index k = 0, depth = band.depth; k < depth; ++k)
       __builtin_memcpy(to + k * tile_rows, left.from(0, k).data, sizeof(T) * tile_rows);
   }

@@ -62,6 +62,14 @@ struct Lanes<Count, std::integer_sequence<int, I...>> {
     return __builtin_shufflevector(a, b, (First + I / 2 + I % 2 * Count)...);
   }
 
+  /// Transposes the 2 by 2 matrices whose rows lie in `a` and `b`, and whose entries are runs of `Run` lanes.
+  template <int Run, class V>
+  WEFT_DETAIL_INLINE static void transpose(V& a, V& b) {
+    const V top = __builtin_shufflevector(a, b, ((I & Run) == 0 ? I : Count + I - Run)...);
+    b = __builtin_shufflevector(a, b, ((I & Run) == 0 ? I + Run : Count + I)...);
+    a = top;
+  }
+
   /// Within each 16 bytes, moves the first `Keep` bytes of every `Every` to the front.
   template <int Keep, int Every, class V>
   WEFT_DETAIL_INLINE static V compact(V bytes) {
