@@ -1,0 +1,210 @@
+// Runs a plan's steps over checked memory, as an engine would over real memory.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "support/program_interpreter.hpp"
+#include "weft/passes/schedule.hpp"
+
+namespace weft::detail {
+
+inline Vector<Program> schedule_all(const Plan& plan) {
+  Vector<Program> programs;
+  for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) programs.push(schedule(plan, kernel));
+  return programs;
+}
+
+class PlanInterpreter {
+ public:
+  /// Takes arguments and slots as `evaluate_reference` does.
+  PlanInterpreter(const Plan& plan, const OpTable& ops, const std::vector<PlainArray>& arguments,
+                  std::vector<Index> slots)
+      : plan_(plan),
+        graph_(plan.graph),
+        ops_(ops),
+        arguments_(arguments),
+        programs_(schedule_all(plan)),
+        slots_(std::move(slots)),
+        memories_(plan.homes.size()) {
+    slots_.resize(static_cast<std::size_t>(graph_.sizes.slots));
+    for (CheckedMemory& memory : memories_) homes_.push(&memory);
+    for (int id = 0; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.kind == Kind::parameter) memory(id) = CheckedMemory(argument(node));
+      if (node.kind == Kind::table)
+        memory(id) = CheckedMemory(PlainArray::from_memory(node.dtype, dims(id), graph_.tables[node.attribute]));
+    }
+    lay_out_stack();
+  }
+
+  /// With `in_place`, each dense output takes the very memory of an argument of its type and size, if the plan lets it.
+  std::vector<PlainArray> run(bool in_place = false) {
+    run(0, plan_.entry_steps);
+    for (const PlanOutput& output : plan_.outputs) {
+      if (plan_.homes[plan_.home_of[output.node]].place != Home::output) continue;
+      insist(!graph_.sizes.is_late(graph_[output.node].shape), "a late output is not on the heap");
+      make_room_for(output.node);
+      if (in_place && !has_map(graph_[output.node])) move_onto_argument(output);
+    }
+    run(plan_.entry_steps, plan_.steps.size());
+    std::vector<PlainArray> results(static_cast<std::size_t>(graph_.outputs));
+    for (const PlanOutput& output : plan_.outputs) results[graph_[output.node].bits] = collect(output.node);
+    for (int id = 0; id < graph_.nodes.size(); ++id) {
+      if (graph_[id].kind != Kind::parameter || was_replaced(id) || argument(graph_[id]).origin != 0) continue;
+      const PlainArray& given = argument(graph_[id]);
+      insist(memory(id).array(given.dtype, given.dims).elements == given.elements, "an argument was overwritten");
+    }
+    return results;
+  }
+
+ private:
+  [[nodiscard]] Index size(Size of) const { return graph_.sizes.evaluate(of, slots_.data()); }
+  [[nodiscard]] Dims dims(const Extents& shape) const { return graph_.sizes.evaluate(shape, slots_.data()); }
+  [[nodiscard]] Dims dims(int node) const { return dims(graph_[node].shape); }
+  [[nodiscard]] Index count(int node) const { return checked_size("interpreter", dims(node), 1); }
+  [[nodiscard]] const PlainArray& argument(const Node& node) const {
+    return arguments_[static_cast<std::size_t>(node.attribute)];
+  }
+  [[nodiscard]] bool was_replaced(int node) const { return std::ranges::count(replaced_, node) > 0; }
+  CheckedMemory& memory(int node) {
+    insist(plan_.home_of[node] != none, "a step uses a node without a home");
+    return *homes_[plan_.home_of[node]];
+  }
+  [[nodiscard]] Home::Place place(int node) const { return plan_.homes[plan_.home_of[node]].place; }
+  void set_slot(Size of, Index value) { slots_[static_cast<std::size_t>(graph_.sizes[of].value)] = value; }
+
+  /// Each home on the stack reaches up to the next.
+  void lay_out_stack() {
+    Index end = plan_.stack_bytes;
+    for (int home = plan_.homes.size() - 1; home >= 0; --home) {
+      if (plan_.homes[home].place != Home::stack) continue;
+      insist(plan_.homes[home].index <= end, "homes on the stack are out of order");
+      memories_[home] = CheckedMemory(end - plan_.homes[home].index);
+      end = plan_.homes[home].index;
+    }
+  }
+
+  /// Calls `f(index, offset)` for each element of a strided output.
+  template <class F>
+  void for_each_strided(const Node& output, F f) const {
+    const Dims strides = dims(graph_.maps[output.attribute].step);
+    for_each_position(dims(output.operands[0]), [&](const Dims& index) {
+      Index offset = 0;
+      for (int axis = 0; axis < index.rank; ++axis) offset += index[axis] * strides[axis];
+      f(index, offset);
+    });
+  }
+
+  void make_room_for(int node) {
+    const Index bytes = bytes_of(graph_[node].dtype);
+    Index begin = 0;
+    Index end = 0;
+    if (graph_[node].kind == Kind::output && has_map(graph_[node])) {
+      for_each_strided(graph_[node], [&](const Dims& /*index*/, Index offset) {
+        begin = std::min(begin, offset);
+        end = std::max(end, offset + 1);
+      });
+    } else {
+      end = count(node);
+    }
+    memory(node) = CheckedMemory((end - begin) * bytes, -begin * bytes);
+  }
+
+  void move_onto_argument(const PlanOutput& output) {
+    for (int id = 0; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.kind != Kind::parameter || (output.may_replace >> node.attribute & 1U) == 0 || was_replaced(id) ||
+          node.dtype != graph_[output.node].dtype || dims(id) == Dims{dyn} || count(id) != count(output.node))
+        continue;
+      homes_[plan_.home_of[output.node]] = &memory(id);
+      replaced_.push_back(id);
+      return;
+    }
+  }
+
+  PlainArray collect(int id) {
+    const Node& node = graph_[id];
+    if (!has_map(node)) return memory(id).array(node.dtype, dims(id));
+    PlainArray result = PlainArray::filled(node.dtype, dims(node.operands[0]), 0);
+    for_each_strided(node,
+                     [&](const Dims& index, Index offset) { result[index] = memory(id).read(node.dtype, offset); });
+    return result;
+  }
+
+  void run(int first, int end) {
+    for (int position = first; position < end; ++position) {
+      const Step& step = plan_.steps[position];
+      switch (step.kind) {
+        case StepKind::measure:
+          set_slot(step.index, from_bits<Index>(memory(step.node).read(graph_[step.node].dtype, 0)));
+          break;
+        case StepKind::check:
+          if (const Check& check = graph_.checks[graph_[step.node].attribute];
+              !check.holds(size(check.left), size(check.right)))
+            complain(check, dims(check.shown[0]), dims(check.shown[1]));
+          break;
+        case StepKind::allocate:
+          insist(place(step.node) == Home::heap, "allocation off the heap");
+          make_room_for(step.node);
+          break;
+        case StepKind::kernel:
+          ProgramInterpreter(plan_, programs_[step.index], ops_, slots_.data(), homes_).run();
+          break;
+        case StepKind::routine: run_routine(step.node); break;
+        case StepKind::copy:
+          memory(step.node).copy(graph_[step.node].dtype, count(step.node), memory(step.source));
+          break;
+        case StepKind::swap:
+          insist(place(step.node) == Home::heap && place(step.source) == Home::heap, "swap off the heap");
+          std::swap(memory(step.node), memory(step.source));
+          break;
+        case StepKind::open:
+          run_region(position);
+          position = step.index;
+          break;
+        case StepKind::close: insist(false, "a close step without its open");
+      }
+    }
+  }
+
+  void run_region(int position) {
+    const Step& open = plan_.steps[position];
+    const Index value = size(graph_[open.node].attribute);
+    const Index turns = graph_[open.node].kind == Kind::loop ? value : value != 0 ? 1 : 0;
+    const int go_on = graph_[plan_.steps[open.index].node].operands[1];
+    for (Index turn = 0; turn < turns && (go_on == none || memory(go_on).read(DType::boolean, 0) != 0); ++turn) {
+      if (open.source != none) set_slot(open.source, turn);
+      run(position + 1, open.index);
+    }
+  }
+
+  void run_routine(int id) {
+    const Node& node = graph_[id];
+    std::vector<std::byte> result = PlainArray::filled(node.dtype, dims(id), 0).to_memory();
+    std::vector<std::byte> operands[max_operands];
+    RoutineCall call{.result = {result.data(), dims(id)}, .operands = {}, .setting = node.bits};
+    for (int which = 0; which < node.arity(); ++which) {
+      const int operand = node.operands[which];
+      insist(&memory(operand) != &memory(id), "a routine's result is on its operand");
+      operands[which] = memory(operand).array(graph_[operand].dtype, dims(operand)).to_memory();
+      call.operands[which] = {operands[which].data(), dims(operand)};
+    }
+    ops_.run(*node.op, graph_[node.operands[0]].dtype, call);
+    memory(id).copy(node.dtype, count(id), CheckedMemory(PlainArray::from_memory(node.dtype, dims(id), result.data())));
+  }
+
+  const Plan& plan_;
+  const Graph& graph_;
+  const OpTable& ops_;
+  const std::vector<PlainArray>& arguments_;
+  Vector<Program> programs_;
+  std::vector<Index> slots_;
+  Vector<CheckedMemory> memories_;
+  Vector<CheckedMemory*> homes_;
+  std::vector<int> replaced_;
+};
+
+}  // namespace weft::detail
