@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <type_traits>
 
 #include "weft/base/config.hpp"
@@ -10,6 +11,8 @@
 #include "weft/simd/comparison.hpp"
 
 namespace weft::detail::simd {
+
+// AVX-512 intrinsics appear with a full mask, since GCC 12 finds an uninitialised variable in its own unmasked ones.
 
 /// Whether `fma` rounds once.
 template <class Arch>
@@ -96,13 +99,17 @@ WEFT_DETAIL_INLINE Batch<T, A> divide(Batch<T, A> a, Operand<T, A> b) {
     }
     top = bottom == 0 ? 0 : top;
     bottom = bottom == 0 ? 1 : bottom;
-    if constexpr (sizeof(T) == 8) {
+    // GCC 12 crashes on converting sixteen 32-bit lanes to double.
+    if constexpr (sizeof(T) == 8 || (sizeof(T) == 4 && sizeof(a) == 64)) {
       return simd::from_builtin<T, A>(top / bottom);
     } else {
       // No instruction set divides integer lanes, but a float that is wide enough truncates to the same quotient.
+      // GCC vectorises a conversion only by way of 32-bit integers.
+      using Word = typename Builtin<std::conditional_t<sizeof(T) == 4, T, std::int32_t>, Batch<T, A>::size>::type;
       using Real = typename Builtin<std::conditional_t<sizeof(T) == 4, double, float>, Batch<T, A>::size>::type;
-      const Real quotient = __builtin_convertvector(top, Real) / __builtin_convertvector(bottom, Real);
-      return simd::from_builtin<T, A>(__builtin_convertvector(quotient, decltype(top)));
+      const Real quotient = __builtin_convertvector(__builtin_convertvector(top, Word), Real) /
+                            __builtin_convertvector(__builtin_convertvector(bottom, Word), Real);
+      return simd::from_builtin<T, A>(__builtin_convertvector(__builtin_convertvector(quotient, Word), decltype(top)));
     }
   }
 }
@@ -237,6 +244,10 @@ WEFT_DETAIL_INLINE Batch<T, A> minimum(Batch<T, A> a, Operand<T, A> b) {
 
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> sqrt(Batch<T, A> x) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(x) == 64 && sizeof(T) == 4) return _mm512_maskz_sqrt_ps(0xFFFF, x);
+  if constexpr (sizeof(x) == 64 && sizeof(T) == 8) return _mm512_maskz_sqrt_pd(0xFF, x);
+#endif
   return xsimd::sqrt(x);
 }
 

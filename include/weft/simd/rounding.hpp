@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -14,13 +15,29 @@ namespace weft::detail::simd {
 template <class Arch>
 inline constexpr bool has_rounding = std::is_base_of_v<xsimd::sse4_1, Arch> || register_bytes<Arch> > 16;
 
+/// In the order in which x86 numbers them.
+enum class Towards : std::uint8_t { nearest, below, above, zero };
+
+template <Towards Direction, std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> round_in_hardware(Batch<T, A> x) {
+#if defined(__AVX512F__)
+  constexpr int mode = static_cast<int>(Direction) | _MM_FROUND_NO_EXC;
+  if constexpr (sizeof(x) == 64 && sizeof(T) == 4) return _mm512_maskz_roundscale_ps(0xFFFF, x, mode);
+  if constexpr (sizeof(x) == 64 && sizeof(T) == 8) return _mm512_maskz_roundscale_pd(0xFF, x, mode);
+#endif
+  if constexpr (Direction == Towards::nearest) return xsimd::nearbyint(x);
+  if constexpr (Direction == Towards::below) return xsimd::floor(x);
+  if constexpr (Direction == Towards::above) return xsimd::ceil(x);
+  if constexpr (Direction == Towards::zero) return xsimd::trunc(x);
+}
+
 /// Halves go to the even neighbour.
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> rint(Batch<T, A> x) {
   if constexpr (std::integral<T>) {
     return x;
   } else if constexpr (has_rounding<A>) {
-    return xsimd::nearbyint(x);
+    return simd::round_in_hardware<Towards::nearest>(x);
   } else {
     constexpr T all_integers = two_to<T, fraction_bits<T>>;
     const auto size = simd::abs(x);
@@ -33,7 +50,7 @@ WEFT_DETAIL_INLINE Batch<T, A> floor(Batch<T, A> x) {
   if constexpr (std::integral<T>) {
     return x;
   } else if constexpr (has_rounding<A>) {
-    return xsimd::floor(x);
+    return simd::round_in_hardware<Towards::below>(x);
   } else {
     const auto nearest = simd::rint(x);
     return simd::choose(x < nearest, nearest - T{1}, nearest);
@@ -43,7 +60,7 @@ WEFT_DETAIL_INLINE Batch<T, A> floor(Batch<T, A> x) {
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> ceil(Batch<T, A> x) {
   if constexpr (std::floating_point<T> && has_rounding<A>) {
-    return xsimd::ceil(x);
+    return simd::round_in_hardware<Towards::above>(x);
   } else {
     return simd::negative(simd::floor(simd::negative(x)));
   }
@@ -54,7 +71,7 @@ WEFT_DETAIL_INLINE Batch<T, A> trunc(Batch<T, A> x) {
   if constexpr (std::integral<T>) {
     return x;
   } else if constexpr (has_rounding<A>) {
-    return xsimd::trunc(x);
+    return simd::round_in_hardware<Towards::zero>(x);
   } else {
     return simd::copysign(simd::floor(simd::abs(x)), x);
   }
