@@ -28,7 +28,7 @@ enum class Kind : std::uint8_t {
   elementwise,  // `op` of up to four operands of one type
   select,       // (mask, yes, no)
   cast,         // (x)
-  identity,     // (x, more...): x. Its derivative is `op`'s, or zero without one; `more` is for that rule
+  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see passes/differentiate_marks.hpp
   guard,        // (x): x, provided that `Graph::checks[attribute]` holds, which may prove it another shape
 
   // Index maps. `attribute` is a position in `Graph::maps`.
@@ -105,6 +105,17 @@ struct IndexMap {
       if (const int a = axis.at[w]; a != none)
         result.at[a] = sizes.add(result.at[a], sizes.multiply(index.at[w], step.at[w]));
     return result;
+  }
+
+  /// The map of a window that `window` lays over this map's own.
+  [[nodiscard]] constexpr IndexMap after(Sizes& sizes, IndexMap window) const {
+    window.start = apply(sizes, window.start);
+    for (int w = 0; w < window.axis.rank; ++w) {
+      if (window.axis[w] == none) continue;
+      window.step[w] = sizes.multiply(window.step[w], step[window.axis[w]]);
+      window.axis[w] = axis[window.axis[w]];
+    }
+    return window;
   }
 
   friend constexpr bool operator==(const IndexMap&, const IndexMap&) = default;

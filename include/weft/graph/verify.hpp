@@ -138,8 +138,7 @@ class Verifier {
       require(check.relation <= Check::at_most, "its check has an unknown relation");
       check_sizes({check.left, check.right});
       for (const Extents& shown : check.shown) check_sizes(shown);
-      if (sizes_.is_constant(check.left) && sizes_.is_constant(check.right))
-        doomed_ = doomed_ || !check.holds(sizes_[check.left].value, sizes_[check.right].value);
+      
     }
     if (node.op_id != 0) require(node.op->id == node.op_id, "its op and its op's id disagree");
   }
@@ -150,7 +149,6 @@ class Verifier {
     switch (node.kind) {
       case Kind::elementwise:
       case Kind::routine: return arity > 0 && arity == node.op->arity;
-      case Kind::identity: return arity > 0;
       case Kind::end: return arity == 1 || arity == 2;
       case Kind::result: return arity == 2 || arity == 3;
       case Kind::select:
@@ -272,7 +270,7 @@ class Verifier {
       require(axis == none || axis != indexed, "its map must not walk the indexed axis");
     }
     for (const Size extent : window)
-      if (doomed_ || sizes_.value_or(extent, 0) <= 0) return;
+      if (guarded_ || sizes_.value_or(extent, 0) <= 0) return;
     for (int axis = 0; axis < array.rank; ++axis)
       if (axis != indexed) check_reach(map, window, axis, sizes_.value_or(array[axis], dyn));
   }
@@ -305,7 +303,7 @@ class Verifier {
     require(operand(0).dtype == node.dtype, "its operand must have its type");
     const Index before = known_count(operand(0).shape);
     const Index after = known_count(node.shape);
-    require(doomed_ || before == dyn || after == dyn || before == after, "it changes the number of elements");
+    require(guarded_ || before == dyn || after == dyn || before == after, "it changes the number of elements");
   }
 
   constexpr void check_reduce(const Node& node) const {
@@ -394,7 +392,7 @@ class Verifier {
   int at_ = 0;
   int open_ = none;
   int unpaired_ = none;  // a first branch that has just ended
-  bool doomed_ = false;  // a check so far can never hold, so what follows it need not make sense
+  bool guarded_ = !graph_.checks.empty();  // a check may be what keeps an impossible window from running
 };
 
 /// Raises an error unless `graph` is well formed. Whether a window with run-time sizes stays within its array is

@@ -29,6 +29,7 @@ class Simplifier {
     const EqualSizes equal(*source_, live, graph_.sizes);
     for (int id = 0; id < source_->nodes.size(); ++id)
       if (live[id]) renamed_[id] = rewrite(id, equal);
+    for (const Node& check : hoisted_) graph_.nodes.push(check);
     rename_measured(graph_.sizes, source_->sizes.exprs.size(), live, renamed_);
     remove_dead_code(graph_);
     return std::move(graph_);
@@ -51,7 +52,7 @@ class Simplifier {
     switch (node.kind) {
       case Kind::guard:
       case Kind::check:
-        if (!equal.is_implied(id)) keep_check(source_->nodes[id]);
+        if (!equal.is_implied(id)) keep_check(id);
         return node.kind == Kind::check ? none : view(node.operands[0], IndexMap::identity(node.shape.rank), node.shape);
       case Kind::identity: return node.operands[0];
       case Kind::reshape: return reshape(node);
@@ -61,23 +62,23 @@ class Simplifier {
     }
   }
 
-  /// The check keeps its original sizes: it is what makes the renaming of all others true.
-  constexpr void keep_check(const Node& node) {
-    graph_.nodes.push({.kind = Kind::check,
-                       .attribute = graph_.checks.push(source_->checks[node.attribute]),
-                       .region = region_});
+  /// The check keeps its original sizes: it is what makes the renaming of all others true. For that reason,
+  /// one that runs on entry leaves its loop, which may yet turn out to be dead.
+  constexpr void keep_check(int id) {
+    const Node& node = source_->nodes[id];
+    Node check{.kind = Kind::check, .attribute = graph_.checks.push(source_->checks[node.attribute])};
+    if (region_ != none && is_checked_on_entry(*source_, node)) {
+      hoisted_.push(check);
+      return;
+    }
+    check.region = region_;
+    graph_.nodes.push(check);
     chain_.push(0);
   }
 
   constexpr int view(int x, IndexMap map, const Extents& shape) {
     if (graph_[x].kind == Kind::view) {
-      const IndexMap inner = graph_.maps[graph_[x].attribute];
-      map.start = inner.apply(graph_.sizes, map.start);
-      for (int w = 0; w < shape.rank; ++w) {
-        if (map.axis[w] == none) continue;
-        map.step[w] = graph_.sizes.multiply(map.step[w], inner.step[map.axis[w]]);
-        map.axis[w] = inner.axis[map.axis[w]];
-      }
+      map = graph_.maps[graph_[x].attribute].after(graph_.sizes, map);
       x = graph_[x].operands[0];
     }
     bool is_identity = graph_[x].shape == shape;
@@ -201,6 +202,7 @@ class Simplifier {
   Graph graph_;
   int region_ = none;
   Vector<int> renamed_;
+  Vector<Node> hoisted_;
   Vector<int> buckets_, chain_;  // a hash table of nodes, each stored plus one so that 0 is empty
 };
 
