@@ -1,0 +1,91 @@
+// What differentiation needs to know of a loop: how its body treats each carry.
+#pragma once
+
+#include "weft/graph/builder.hpp"
+
+namespace weft::detail {
+
+constexpr int end_of_region(const Graph& graph, int opener) {
+  int end = opener + 1;
+  while (graph[end].kind != Kind::end || graph[end].operands[0] != opener) ++end;
+  return end;
+}
+
+/// `shape` with one more axis in front.
+constexpr Extents stacked(Size rows, const Extents& shape) {
+  Extents result{rows};
+  for (const Size extent : shape) result.push_back(extent);
+  return result;
+}
+
+/// The window onto one row of a stack, whose rows have rank `rank`.
+constexpr IndexMap row_of_stack(Size row, int rank) {
+  IndexMap map = IndexMap::into(rank + 1);
+  map.start[0] = row;
+  for (int axis = 1; axis <= rank; ++axis) map.walk(axis);
+  return map;
+}
+
+class LoopState {
+ public:
+  constexpr LoopState(const Graph& graph, int opener, int end)
+      : graph_(graph), opener_(opener), uses_(end - opener), next_(end - opener) {
+    for (int id = opener + 1; id < end; ++id) {
+      const Node& node = graph[id];
+      if (node.kind == Kind::carry && node.region == opener) carries_.push(id);
+      const bool is_next = node.kind == Kind::next && node.region == opener;
+      if (is_next) next_[node.operands[0] - opener] = node.operands[1];
+      for (int i = is_next ? 1 : 0; i < max_operands && node.operands[i] != none; ++i)
+        if (node.operands[i] > opener) ++uses_[node.operands[i] - opener];
+    }
+  }
+
+  [[nodiscard]] constexpr const Vector<int>& carries() const { return carries_; }
+  [[nodiscard]] constexpr int next_value(int carry) const { return next_[carry - opener_]; }
+
+  /// Whether the body can tell the carry from its initial value. It cannot if it never changes it, or only writes it.
+  [[nodiscard]] constexpr bool reads_changes(int carry) const {
+    int id = next_value(carry);
+    if (id == carry) return false;
+    while (is_used_once(id) && (is_write(id) || graph_[id].kind == Kind::guard)) id = graph_[id].operands[0];
+    return id != carry || !is_used_once(carry) || graph_[carry].shape.rank == 0;
+  }
+
+  /// Whether each turn writes a row of its own into the carry and does nothing else with it, as `scan` does.
+  [[nodiscard]] constexpr bool collects_rows(int carry) const {
+    const Node& write = graph_[next_value(carry)];
+    if (reads_changes(carry) || write.kind != Kind::update || write.operands[0] != carry) return false;
+    const IndexMap& map = graph_.maps[write.attribute];
+    int walked = 0;
+    for (int w = 0; w < map.axis.rank; ++w)
+      if (map.axis[w] != none && graph_[write.operands[1]].shape[w] != Sizes::one) walked |= 1 << map.axis[w];
+    for (int axis = 0; axis < map.start.rank; ++axis)
+      if (!has_axis(walked, axis) && never_repeats(map.start[axis])) return true;
+    return false;
+  }
+
+ private:
+  [[nodiscard]] constexpr bool is_used_once(int id) const { return id > opener_ && uses_[id - opener_] == 1; }
+  [[nodiscard]] constexpr bool is_write(int id) const {
+    return graph_[id].kind == Kind::update || graph_[id].kind == Kind::scatter;
+  }
+
+  [[nodiscard]] constexpr bool is_steady(Size size) const {
+    const SizeExpr& expr = graph_.sizes[size];
+    return is_leaf(expr.kind) ? expr.node < opener_ : is_steady(expr.left) && is_steady(expr.right);
+  }
+  /// Whether a size is sure to differ on every turn.
+  [[nodiscard]] constexpr bool never_repeats(Size size) const {
+    const SizeExpr& expr = graph_.sizes[size];
+    if (expr.kind == SizeKind::multiply) return graph_.sizes.value_or(expr.right, 0) != 0 && never_repeats(expr.left);
+    if (expr.kind != SizeKind::add) return expr.node == opener_;
+    return is_steady(expr.left) ? never_repeats(expr.right) : is_steady(expr.right) && never_repeats(expr.left);
+  }
+
+  const Graph& graph_;
+  int opener_;
+  Vector<int> uses_, next_;  // for each node of the loop
+  Vector<int> carries_;
+};
+
+}  // namespace weft::detail

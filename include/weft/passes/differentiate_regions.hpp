@@ -1,0 +1,135 @@
+// The backward sweep's rules for loops and branches. Both recompute the body, so only a loop's state is ever stored.
+#pragma once
+
+#include "weft/passes/differentiate_sweep.hpp"
+
+namespace weft::detail {
+
+/// The results of the region that `end` closes, where they have a cotangent.
+constexpr Vector<int> BackwardSweep::results_of(int end) {
+  Vector<int> found;
+  for (const int result : results_)
+    if (graph_[result].operands[0] == end) found.push(result);
+  return found;
+}
+
+/// The nodes outside a region to which its body sends cotangents, with what they have so far.
+constexpr Vector<Adjoint> BackwardSweep::outer_sources(int opener, int end) {
+  Vector<Adjoint> sources;
+  Vector<bool> seen(opener - begin_);
+  for (int id = opener + 1; id < end; ++id) {
+    if (!active_[id] || (graph_[id].kind == Kind::carry && graph_[id].region == opener)) continue;
+    for_each_source(graph_, id, [&](int source) {
+      if (source >= opener || !active_[source] || seen[source - begin_]) return;
+      seen[source - begin_] = true;
+      sources.push({source, cotangent(source)});
+    });
+  }
+  return sources;
+}
+
+constexpr Value BackwardSweep::state_on_turn(const LoopState& state, int carry, Size turn) {
+  const Extents shape = graph_[carry].shape;
+  for (const Tape& tape : tapes_)
+    if (tape.carry == carry) return view(value(tape.stack), row_of_stack(turn, shape.rank), shape);
+  if (state.reads_changes(carry)) fail("grad: a loop's state can have at most 7 axes, as its history takes one more");
+  return alias(value(graph_[carry].operands[0]));
+}
+
+/// Appends a loop that takes the turns from last to first. It carries the cotangents of the state, and the running
+/// cotangents of the outer values that the body uses.
+constexpr int BackwardSweep::reverse_loop(int opener, int end) {
+  const Vector<int> results = results_of(end);
+  if (results.empty()) return opener;
+  if (graph_[end].operands[1] != none)
+    fail("grad: cannot differentiate while_loop, whose number of turns is not known in advance. Use scan or for_range");
+  for (const int result : results) add(graph_[result].operands[1], cotangent(result));
+
+  const LoopState state(graph_, opener, end);
+  Vector<Adjoint> carried = outer_sources(opener, end);
+  Vector<Adjoint> collected;  // each turn reads its own row of these, so they need no carry
+  for (const int carry : state.carries()) {
+    if (!active_[carry]) continue;
+    const bool collects = !active_[graph_[carry].operands[0]] && state.collects_rows(carry);
+    (collects ? collected : carried).push({carry, cotangent(carry)});
+  }
+  for (Adjoint& each : carried) each.cotangent = or_zeros(each.cotangent, each.node);
+
+  const Size turns = graph_[opener].attribute;
+  LoopBuilder loop(builder_, turns);
+  for (Adjoint& each : carried) each.cotangent = loop.carry(each.cotangent);
+  const Size turn = graph_.sizes.subtract(graph_.sizes.subtract(turns, Sizes::one), loop.turn());
+
+  const int body = graph_.nodes.size();
+  Replay replay(builder_);
+  replay.substitute_turn(opener, turn);
+  for (const int carry : state.carries()) replay.substitute(carry, state_on_turn(state, carry, turn));
+  for (const Adjoint& each : carried)
+    if (each.node < opener) replay.substitute(each.node, alias(value(each.node)));
+  replay.run(opener, opener + 1, end);
+
+  Vector<Adjoint> inputs;
+  Vector<Adjoint> seeds;
+  for (const Adjoint& each : carried) {
+    inputs.push({replay[each.node], each.node < opener ? each.cotangent : Value{}});
+    if (each.node > opener) seeds.push({replay[state.next_value(each.node)], each.cotangent});
+  }
+  for (const Adjoint& each : collected) seeds.push({replay[state.next_value(each.node)], each.cotangent});
+  run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds);
+
+  for (Adjoint& input : inputs) input.cotangent = or_zeros(input.cotangent, input.node);
+  for (int i = 0; i < carried.size(); ++i) loop.next(carried[i].cotangent, inputs[i].cotangent);
+  loop.close();
+  for (const Adjoint& each : carried) {
+    if (each.node < opener) {
+      cotangent(each.node) = loop.result(each.cotangent);
+    } else {
+      add(graph_[each.node].operands[0], loop.result(each.cotangent));
+    }
+  }
+  return opener;
+}
+
+/// Appends a pair of branches on the same condition, which yield the cotangents of the outer values that either uses.
+constexpr int BackwardSweep::reverse_branches(int second, int end) {
+  const int first = graph_[second - 1].operands[0];
+  const Vector<int> results = results_of(end);
+  if (results.empty()) return first;
+  Vector<Adjoint> taken = outer_sources(first, end);
+  Vector<Adjoint> otherwise = taken;
+
+  BranchBuilder branches(builder_, graph_[first].attribute);
+  reverse_branch(first, second - 1, results, 1, taken);
+  for (Adjoint& each : taken) each.cotangent = branches.yield(each.cotangent);
+  branches.otherwise();
+  reverse_branch(second, end, results, 2, otherwise);
+  for (Adjoint& each : otherwise) each.cotangent = branches.yield(each.cotangent);
+  branches.close();
+  for (int i = 0; i < taken.size(); ++i)
+    cotangent(taken[i].node) = branches.result(taken[i].cotangent, otherwise[i].cotangent);
+  return first;
+}
+
+/// The branch's yields are operand `which` of `results`.
+constexpr void BackwardSweep::reverse_branch(int opener, int end, const Vector<int>& results, int which,
+                                             Vector<Adjoint>& outer) {
+  const int body = graph_.nodes.size();
+  Replay replay(builder_);
+  Vector<Adjoint> inputs;
+  for (const Adjoint& each : outer) {
+    replay.substitute(each.node, alias(value(each.node)));
+    inputs.push({replay[each.node], each.cotangent});
+  }
+  replay.run(opener, opener + 1, end);
+  const int body_end = graph_.nodes.size();
+
+  Vector<Adjoint> seeds;
+  for (const int result : results) {
+    const int yielded = replay[graph_[graph_[result].operands[which]].operands[0]];
+    seeds.push({yielded, expect_shape(cotangent(result), value(yielded).shape(), "grad")});
+  }
+  run(builder_, body, body_end, replay.tapes(), inputs, seeds);
+  for (int i = 0; i < outer.size(); ++i) outer[i].cotangent = or_zeros(inputs[i].cotangent, outer[i].node);
+}
+
+}  // namespace weft::detail
