@@ -11,7 +11,8 @@ template <class F>
 constexpr void for_each_read(const Plan& plan, const Step& step, F f) {
   if (step.kind == StepKind::kernel) {
     const Kernel& kernel = plan.kernels[step.index];
-    for (const Term* term = plan.terms.begin() + kernel.first_term; term != plan.terms.begin() + kernel.end_term; ++term) {
+    for (const Term* term = plan.terms.begin() + kernel.first_term; term != plan.terms.begin() + kernel.end_term;
+         ++term) {
       if (term->kind == TermKind::load) f(term->node);
       if (term->kind != TermKind::product) continue;
       f(plan.products[static_cast<int>(term->bits)].left.node);
@@ -47,7 +48,10 @@ constexpr void match_regions(Plan& plan) {
 class BufferAssigner {
  public:
   constexpr explicit BufferAssigner(Plan& plan)
-      : plan_(plan), graph_(plan.graph), last_read_(graph_.nodes.size()), opened_at_(graph_.nodes.size()),
+      : plan_(plan),
+        graph_(plan.graph),
+        last_read_(graph_.nodes.size()),
+        opened_at_(graph_.nodes.size()),
         group_of_(graph_.nodes.size(), none) {}
 
   constexpr void run() {
@@ -227,7 +231,9 @@ class BufferAssigner {
       if (sources[i] == none) continue;
       Group& from = group(sources[i]);
       keep_until(from, now_);
-      bool swaps = !from.fixed && from.begin > opened_at_[loop] && from.bytes == dyn;
+      // An outer loop can change a late shape, and a buffer that was sized on entry would then have the smaller memory.
+      const bool steady = graph_[loop].region == none || !graph_.sizes.is_late(graph_[carry].shape);
+      bool swaps = steady && !from.fixed && from.begin > opened_at_[loop] && from.bytes == dyn;
       for (int later = i + 1; later < nexts_.size(); ++later)
         swaps = swaps && (sources[later] == none || leader(sources[later]) != leader(sources[i]));
       if (swaps) from.swapped = group(carry).swapped = true;
@@ -252,7 +258,8 @@ class BufferAssigner {
       for (; home < plan_.homes.size(); ++home)
         if (tenancies[home].free_after < group.begin && tenancies[home].bytes == (on_stack ? group.bytes : dyn)) break;
       if (home == plan_.homes.size()) {
-        if (!group.fixed) group.home = on_stack ? Home{Home::stack, plan_.stack_bytes} : Home{Home::heap, plan_.heap_blocks++};
+        if (!group.fixed)
+          group.home = on_stack ? Home{Home::stack, plan_.stack_bytes} : Home{Home::heap, plan_.heap_blocks++};
         if (!group.fixed && on_stack) plan_.stack_bytes += (group.bytes + 31) / 32 * 32;
         plan_.homes.push(group.home);
         tenancies.push({.bytes = on_stack ? group.bytes : dyn});

@@ -26,7 +26,8 @@ class Emitter {
     }
     Instruction instruction{.opcode = {.dtype = term.dtype}, .op = term.op, .term = id};
     Opcode& opcode = instruction.opcode;
-    for (; opcode.arity < max_operands && term.operands[opcode.arity] != none && term.kind != TermKind::load_panel; ++opcode.arity)
+    for (; opcode.arity < max_operands && term.operands[opcode.arity] != none && term.kind != TermKind::load_panel;
+         ++opcode.arity)
       instruction.operands[opcode.arity].slot = state(term.operands[opcode.arity]).value;
     switch (term.kind) {
       case TermKind::constant: opcode.bits = term.bits; break;
@@ -45,9 +46,10 @@ class Emitter {
   constexpr void park(int id) {
     const Term& term = terms_[id];
     const Loop& loop = plan_.loops[term.loop];
-    const Index pitch = loop.vector == none || loop.vector == term.loop ? 1 : program_.lanes * plan_.loops[loop.vector].copies;
+    const Index pitch =
+        loop.vector == none || loop.vector == term.loop ? 1 : program_.lanes * plan_.loops[loop.vector].copies;
     if (state(id).area == none)
-      state(id).area = program_.areas.push({.dtype = term.dtype, .extent = loop.extent, .pitch = pitch});
+      state(id).area = program_.areas.push({.dtype = term.dtype, .extent = loop.reach, .pitch = pitch});
     Instruction instruction = parked(Code::park, id);
     instruction.opcode.arity = 1;
     instruction.operands[0].slot = state(id).value;
@@ -81,7 +83,8 @@ class Emitter {
       if (!is_vector) continue;
       // It is set out here, for each copy in turn.
       Instruction reset = program_.instructions[program_.instructions.size() - 1];
-      for (reset.result.copy = 1; reset.result.copy < loop.copies; ++reset.result.copy) program_.instructions.push(reset);
+      for (reset.result.copy = 1; reset.result.copy < loop.copies; ++reset.result.copy)
+        program_.instructions.push(reset);
       program_.instructions[program_.instructions.size() - loop.copies].result.copy = 0;
       values_[partial].varying = values_[partial].lasting = true;
     }
@@ -121,7 +124,10 @@ class Emitter {
           free_slots.push(value.slot);
           value.last_use = none;
         }
-        target = {value.slot, !value.lasting ? Register::local : target.copy >= 0 ? target.copy : value.varying ? Register::current : 0};
+        target = {value.slot, !value.lasting     ? Register::local
+                              : target.copy >= 0 ? target.copy
+                              : value.varying    ? Register::current
+                                                 : 0};
       };
       place(instruction.result);
       for (int i = 0; i < instruction.opcode.arity; ++i) place(instruction.operands[i]);
@@ -243,9 +249,8 @@ class Emitter {
   }
   constexpr int converted(int value, DType from, DType to, int term) {
     if (from == to) return value;
-    return define({.opcode = {.code = Code::cast, .dtype = to, .source = from, .arity = 1},
-                   .operands = {{value}},
-                   .term = term});
+    return define(
+        {.opcode = {.code = Code::cast, .dtype = to, .source = from, .arity = 1}, .operands = {{value}}, .term = term});
   }
   [[nodiscard]] constexpr Instruction combine(int accumulate, DType type, Register a, Register b) const {
     const Term& term = terms_[accumulate];

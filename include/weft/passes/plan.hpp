@@ -15,8 +15,9 @@ struct Loop {
   Size extent = Sizes::one;
   Size counter = Sizes::zero;
   int first_child = none, next_sibling = none;
-  int vector = none;  // the loop that runs in SIMD lanes: this one, one around it, or `none`
-  int copies = 1;     // for a vector loop, the SIMD steps in one turn
+  int vector = none;         // the loop that runs in SIMD lanes: this one, one around it, or `none`
+  int copies = 1;            // for a vector loop, the SIMD steps in one turn
+  Size reach = Sizes::zero;  // `extent`, plus the copies that its last turn may run on nothing but padding
 };
 
 enum class TermKind : std::uint8_t {
@@ -50,7 +51,8 @@ struct Term {
 };
 
 constexpr bool is_addressed(TermKind kind) {
-  return kind == TermKind::position || kind == TermKind::load || kind == TermKind::load_panel || kind == TermKind::store;
+  return kind == TermKind::position || kind == TermKind::load || kind == TermKind::load_panel ||
+         kind == TermKind::store;
 }
 
 /// A matrix product whose rows a kernel visits in order, so they are made a panel at a time and used while in cache.

@@ -46,8 +46,8 @@ class Scheduler {
     Vector<Timing> storage(kernel_.end_term - kernel_.first_term);
     const Timings timings{storage.begin(), kernel_.first_term};
     const int last = assign_phases(loop, entries, timings);
-    assign_sweeps(loop, entries, timings, last);
-    if (last > 0 && choose_parks(loop, entries, timings)) assign_sweeps(loop, entries, timings, last);
+    assign_sweeps(loop, entries, timings);
+    if (last > 0 && choose_parks(loop, entries, timings)) assign_sweeps(loop, entries, timings);
     for (int phase = 0; phase <= last; ++phase) {
       for (const Entry& entry : entries)
         if (const Term& term = terms_[entry.term];
@@ -86,9 +86,14 @@ class Scheduler {
     return last;
   }
 
-  /// Whatever nothing in this turn waits for goes in the last phase, so that stores follow all loads.
-  constexpr void assign_sweeps(int loop, const Vector<Entry>& entries, Timings timings, int last) const {
-    for (const Entry& entry : entries) timings[entry.term].sweeps = 0;
+  /// Whatever nothing in this turn waits for goes in the last sweep, so that stores follow all loads.
+  constexpr void assign_sweeps(int loop, const Vector<Entry>& entries, Timings timings) const {
+    int last = 0;
+    for (const Entry& entry : entries) {
+      Timing& timing = timings[entry.term];
+      timing.sweeps = 0;
+      if (timing.child != none && timing.phase > last) last = timing.phase;
+    }
     for (int position = entries.size() - 1; position >= 0; --position) {
       const Term& term = terms_[entries[position].term];
       Timing& timing = timings[entries[position].term];

@@ -53,7 +53,8 @@ class Simplifier {
       case Kind::guard:
       case Kind::check:
         if (!equal.is_implied(id)) keep_check(id);
-        return node.kind == Kind::check ? none : view(node.operands[0], IndexMap::identity(node.shape.rank), node.shape);
+        return node.kind == Kind::check ? none
+                                        : view(node.operands[0], IndexMap::identity(node.shape.rank), node.shape);
       case Kind::identity: return node.operands[0];
       case Kind::reshape: return reshape(node);
       case Kind::reduce: return reduce(node);

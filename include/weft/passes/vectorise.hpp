@@ -15,8 +15,12 @@ constexpr int cost_of(const Term& term) {
 class Vectoriser {
  public:
   constexpr Vectoriser(Plan& plan, Target target)
-      : plan_(plan), sizes_(plan.graph.sizes), target_(target), first_term_(plan.loops.size(), none),
-        next_term_(plan.terms.size()), vectorised_(plan.loops.size()) {}
+      : plan_(plan),
+        sizes_(plan.graph.sizes),
+        target_(target),
+        first_term_(plan.loops.size(), none),
+        next_term_(plan.terms.size()),
+        vectorised_(plan.loops.size()) {}
 
   constexpr void run() {
     for (Kernel& kernel : plan_.kernels) {
@@ -146,11 +150,11 @@ class Vectoriser {
       const int index = term.operands[term.kind == TermKind::store ? 1 : 0];
       const bool scattered = term.kind != TermKind::load_panel && index != none && plan_.terms[index].loop >= vector;
       const double by_lane = (term.kind == TermKind::store ? 1.5 : 1) * lanes_;
-      const double whole = scattered ? by_lane
+      const double whole = scattered                                               ? by_lane
                            : stride == Sizes::zero && term.kind != TermKind::store ? 1
-                           : stride == Sizes::one ? tail
-                           : may_be_one(stride) ? tail + 1
-                                                : by_lane;
+                           : stride == Sizes::one                                  ? tail
+                           : may_be_one(stride)                                    ? tail + 1
+                                                                                   : by_lane;
       turn += loop == vector || stride == Sizes::zero ? whole : whole * cost_across_rows;
     }
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
@@ -173,14 +177,18 @@ class Vectoriser {
     Body body;
     for (int id = first_term_[loop]; id != none; id = next_term_[id]) {
       Term& term = plan_.terms[id];
-      if (vector != none && is_addressed(term.kind)) term.stride = sizes_.stride(term.offset, plan_.loops[vector].depth);
+      if (vector != none && is_addressed(term.kind))
+        term.stride = sizes_.stride(term.offset, plan_.loops[vector].depth);
       body.cost += cost_of(term);
       if (term.kind == TermKind::accumulate) ++body.accumulators;
     }
     if (plan_.loops[loop].first_child != none) body = {};
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
       if (const Body inner = assign(child, vector); inner.cost > body.cost) body = inner;
-    if (vector == loop) plan_.loops[loop].copies = copies_for(loop, body);
+    Loop& own = plan_.loops[loop];
+    if (vector == loop) own.copies = copies_for(loop, body);
+    own.reach =
+        own.first_child == none ? own.extent : sizes_.add(own.extent, sizes_.constant(Index{own.copies - 1} * lanes_));
     return body;
   }
 
@@ -190,7 +198,9 @@ class Vectoriser {
     const bool is_innermost = plan_.loops[loop].first_child == none;
     int copies = body.accumulators == 0 ? (is_innermost && body.cost > 8 ? 1 : 2)
                  : is_innermost         ? (body.cost > 16 * body.accumulators + 16 ? 1 : 4)
-                                        : (body.cost > 32 ? 1 : body.cost > 12 ? 4 : target_.registers / 2);
+                                        : (body.cost > 32   ? 1
+                                           : body.cost > 12 ? 4
+                                                            : target_.registers / 2);
     if (copies > 8) copies = 8;
     while (copies > 1 && (copies - 1) * lanes_ >= turns(loop)) --copies;
     return copies;
