@@ -111,7 +111,7 @@ class ProgramInterpreter {
       }
       int stretch_end = first;
       while (stretch_end < end && !is_loop(program_.instructions[stretch_end].opcode.code)) ++stretch_end;
-      for (copy_ = 0; copy_ == 0 || copy_ * program_.lanes < positions_left_; ++copy_) {
+      for (copy_ = 0; copy_ < copies_; ++copy_) {
         for (Lanes& local : locals_) local.type.reset();
         for (int at = first; at < stretch_end; ++at) execute(program_.instructions[at]);
       }
@@ -136,17 +136,24 @@ class ProgramInterpreter {
     const Index step = std::max(1, loop.copies * program_.lanes);
     for (Index counter = range.begin; counter < range.end; counter += step) {
       counters_[loop.depth] = counter;
-      if (loop.copies > 0) positions_left_ = static_cast<int>(std::min(step, range.end - counter));
+      if (loop.copies > 0) {
+        positions_left_ = static_cast<int>(std::min(step, range.end - counter));
+        // Around an inner loop, an engine may run copies that are all padding.
+        copies_ = loop.innermost ? (positions_left_ - 1) / program_.lanes + 1 : loop.copies;
+      }
       run(start + 1, instruction.end);
     }
-    if (loop.copies > 0) positions_left_ = 0;
+    if (loop.copies > 0) {
+      positions_left_ = 0;
+      copies_ = 1;
+    }
     counters_[loop.depth] = -1'000'003;  // far outside any buffer, should something still use it
   }
 
   [[nodiscard]] bool in_vector_loop() const { return positions_left_ > 0; }
   /// The lanes that are not padding. Outside a vector loop, the first stands for all.
   [[nodiscard]] int live_lanes() const {
-    return in_vector_loop() ? std::min(program_.lanes, positions_left_ - copy_ * program_.lanes) : 1;
+    return in_vector_loop() ? std::clamp(positions_left_ - copy_ * program_.lanes, 0, program_.lanes) : 1;
   }
 
   Lanes& at(Register name) {
@@ -292,7 +299,7 @@ class ProgramInterpreter {
   Vector<Index> counters_;
   Vector<Range> chunks_;
   int positions_left_ = 0;  // in this turn of the vector loop; 0 outside one
-  int copy_ = 0;
+  int copy_ = 0, copies_ = 1;
 };
 
 }  // namespace weft::detail

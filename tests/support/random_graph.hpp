@@ -49,11 +49,13 @@ class RandomGraph : RandomValues {
     case_.target = {register_bytes, register_bytes == 64 ? 32 : 16};
     add_parameters();
     // Leaving kinds of node out makes the others meet each other more often.
-    for (int kind = 0; kind < kinds; ++kind)
-      if (chance(55)) moves_.insert(moves_.end(), kind < common_kinds ? 3 : 1, kind);
+    for (int kind = 0, percent = one_of({15, 30, 60}); kind < kinds; ++kind)
+      if (chance(kind < common_kinds ? 55 : percent)) moves_.insert(moves_.end(), kind < common_kinds ? 3 : 1, kind);
     moves_.push_back(0);
-    grow(1 + below(one_of({4, 10, 24})));
-    add_outputs();
+    for (int rounds = one_of({1, 1, 1, 2}); rounds > 0; --rounds) {
+      grow(1 + below(chance(2) ? 100 : one_of({4, 10, 20})));
+      add_outputs();
+    }
     // What a run measures for itself must not be given away.
     slots_.resize(static_cast<std::size_t>(sizes().slots));
     for (const SizeExpr& size : sizes().exprs)
@@ -147,12 +149,39 @@ class RandomGraph : RandomValues {
     }
   }
 
+  /// The values in stock, from position `first` on, that no node uses.
+  [[nodiscard]] std::vector<Bounded> unused(std::size_t first) const {
+    std::vector<Bounded> values;
+    for (std::size_t i = first; i < stock_.size(); ++i) {
+      const auto uses = [&](const Node& node) { return std::ranges::count(node.operands, stock_[i].id) > 0; };
+      if (std::ranges::none_of(builder_.graph.nodes, uses)) values.push_back(stock_[i]);
+    }
+    return values;
+  }
+
+  /// `x` with the unused values from position `first` on mixed in, so that they are not dead.
+  Bounded with_unused(Bounded x, std::size_t first) {
+    const DType type = x.dtype();
+    for (const Bounded& other : unused(first)) {
+      if (other.id == x.id || chance(50)) continue;
+      x = numeric(x);
+      x = combined(x, fit(as(other, x.dtype()), x.shape()));
+    }
+    return as(x, type);
+  }
+
   void add_outputs() {
-    for (int count = one_of({1, 1, 2, 3, 5}); count > 0; --count) {
-      Value x = count == 1 ? stock_.back() : pick();
+    std::vector<Value> results{stock_.back()};
+    for (int count = one_of({0, 0, 1, 3}); count > 0; --count) results.insert(results.begin(), pick());
+    for (const Value x : unused(case_.arguments.size()))
+      if (x.id != stock_.back().id && chance(70)) results.push_back(x);
+    for (Value x : results) {
       if (chance(1)) {
-        const Size extent = any_extent();
-        x = guard(x, {sizes().add(extent, Sizes::one), Check::at_most, extent, "planted"});
+        const Size left = any_extent();
+        const Size right = any_extent();
+        const bool differ = estimate(left) != estimate(right);
+        x = guard(x, {differ ? left : sizes().add(left, Sizes::one), differ ? Check::equal : Check::at_most, right,
+                      "planted"});
         case_.must_fail = true;
       }
       const bool strided = chance(15) && !sizes().is_late(x.shape());
@@ -191,6 +220,7 @@ class RandomGraph : RandomValues {
     const Value number = numeric(x);
     const Value mask = chance(50) ? number < Value(partner(number)) : Value(partner(Value(x) == other));
     const Bounded y = partner(x);
+    if (chance(10)) return {where(constant_like(mask, below(2)), Value(x), Value(y)), std::max(x.bound, y.bound)};
     return chance(25) ? Bounded{mask, 1} : Bounded{where(mask, Value(x), Value(y)), std::max(x.bound, y.bound)};
   }
 
@@ -333,7 +363,11 @@ class RandomGraph : RandomValues {
       window.push_back(at_least(extent) > 0 && chance(50) ? number(1 + below(estimate(extent))) : extent);
       try_walk(map, window.rank - 1, window[window.rank - 1], axis, extent);
     }
-    if (adds && window.rank < 4 && estimate(window) < most_elements / 8 && chance(40)) {
+    if (adds && window.rank > 0 && window.rank < 4 && at_least(window[0]) > 1 && chance(30)) {
+      map.walk(map.axis[0], map.step[0]);
+      window[0] = sizes().add(window[0], number(-1));
+      window.push_back(number(2));
+    } else if (adds && window.rank < 4 && estimate(window) < most_elements / 8 && chance(40)) {
       map.repeat();
       window.push_back(number(2 + below(7)));
     }
@@ -345,6 +379,11 @@ class RandomGraph : RandomValues {
   Bounded leaf() {
     static constexpr float table[]{3, -1, 4, 1, -5, 9, 2, -6, 5, 3, -5, 8};
     if (chance(20)) return {builder_.table(DType::f32, table, {number(3), number(4)}), 9};
+    if (chance(30)) {
+      const DType type = any_type();
+      const Bounded x{builder_.constant(type, number_as(type, below(7) - 2), any_shape(below(3), most_elements)), 4};
+      return chance(50) ? as(x, any_type()) : arithmetic(numeric(x));
+    }
     if (chance(20) && !indices_.empty()) return {builder_.value_of(indices_[below(indices_.size())])};
     if (chance(50)) {
       const Extents shape = any_shape(1 + below(3), most_elements);
@@ -363,7 +402,11 @@ class RandomGraph : RandomValues {
     return {update(half_done, map, second), std::max(first.bound, second.bound)};
   }
 
-  Size any_measure(DType type) { return expect(size_of(as(fit(pick(), {}), type)), type == DType::boolean ? 1 : 127); }
+  /// A late size. The identity keeps it so even if the value is an argument.
+  Size any_measure(DType type) {
+    const Value x = builder_.add(over(Kind::identity, as(fit(pick(), {}), type)));
+    return expect(size_of(x), type == DType::boolean ? 1 : 127);
+  }
 
   /// A slice whose length depends on data.
   Bounded measured(Bounded x) {
@@ -371,8 +414,12 @@ class RandomGraph : RandomValues {
     indices_.push_back(length);
     Extents shape = x.shape();
     Size& extent = shape[below(shape.rank)];
-    if (chance(50)) extent = sizes().minimum(extent, length);
-    return {view(x, IndexMap::identity(shape.rank), shape), x.bound};
+    const Size whole = extent;
+    extent = sizes().minimum(whole, chance(50) ? length : sizes().maximum(whole, length));
+    const Value part = view(x, IndexMap::identity(shape.rank), shape);
+    // The second choice of extent is the whole, which only a check at run time can show.
+    const bool is_whole = extent != sizes().minimum(whole, length);
+    return {is_whole && chance(70) ? expect_shape(part, x.shape(), "measured") : part, x.bound};
   }
 
   Bounded opaque(Bounded x) {
@@ -404,6 +451,7 @@ class RandomGraph : RandomValues {
     scoped([&] {
       for (Bounded& carry : state) stock_.push_back(carry = {loop.carry(carry), tame});
       indices_.push_back(expect(loop.turn(), 2));
+      const std::size_t body = stock_.size();
       grow(below(5));
       std::vector<Value> next;
       for (const Bounded& carry : state) {
@@ -413,7 +461,7 @@ class RandomGraph : RandomValues {
                               : way < 5 && carry.rank() > 0             ? updated(carry)
                               : way < 8                                 ? arithmetic(numeric(carry))
                                                                         : partner(carry);
-        stock_.push_back(limited(as(value, carry.dtype()), tame));
+        stock_.push_back(limited(as(with_unused(value, body), carry.dtype()), tame));
         next.push_back(stock_.back());
       }
       for (std::size_t i = 0; i < state.size(); ++i) loop.next(state[i], next[i]);
@@ -421,6 +469,10 @@ class RandomGraph : RandomValues {
     loop.close(stops_early ? state.back() : Value{});
     for (const int i : shuffled_axes(static_cast<int>(state.size())))
       stock_.push_back({loop.result(state[static_cast<std::size_t>(i)]), tame});
+    if (chance(20)) {
+      grow(1);
+      stock_.push_back({loop.result(state[0]), tame});
+    }
     return pick();
   }
 
@@ -431,10 +483,11 @@ class RandomGraph : RandomValues {
     BranchBuilder branch(builder_, condition);
     std::vector<Bounded> firsts;
     std::vector<Bounded> seconds;
+    const std::size_t body = stock_.size();
     scoped([&] {
       grow(below(4));
       for (int count = 1 + below(3); count > 0; --count) {
-        Bounded x = pick();
+        Bounded x = with_unused(pick(), body);
         // A check in a branch that is not taken may be false.
         if (!is_late(condition) && estimate(condition) == 0 && chance(20))
           x = {guard(x, {any_extent(), Check::equal, number(12345), "untaken"}), x.bound};
@@ -446,13 +499,16 @@ class RandomGraph : RandomValues {
       grow(below(4));
       for (const Bounded& first : firsts) {
         const bool alike = !sizes().is_late(first.shape()) && chance(75);
-        const Bounded x = fit(as(pick(), first.dtype()), alike ? first.shape() : any_shape(first.rank(), 200));
+        const Bounded x =
+            fit(as(with_unused(pick(), body), first.dtype()), alike ? first.shape() : any_shape(first.rank(), 200));
         seconds.push_back({branch.yield(x), x.bound});
       }
     });
     branch.close();
     for (std::size_t i = 0; i < firsts.size(); ++i)
       stock_.push_back({branch.result(firsts[i], seconds[i]), std::max(firsts[i].bound, seconds[i].bound)});
+    if (chance(15))
+      stock_.push_back({branch.result(firsts[0], seconds[0]), std::max(firsts[0].bound, seconds[0].bound)});
     return pick();
   }
 

@@ -119,6 +119,12 @@ class ReferenceEvaluator {
 
   std::vector<PlainArray> run() {
     outputs_.resize(static_cast<std::size_t>(graph_.outputs));
+    // Simplifying merges the sizes that checks prove equal, so until those have passed, shapes mean nothing.
+    for (int id = 0; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.kind == Kind::parameter && node.shape.rank == 0) set(id, argument(node));
+      if (node.kind == Kind::check && node.region == none && !is_late(graph_.checks[node.attribute])) enforce(node);
+    }
     run(0, graph_.nodes.size());
     return outputs_;
   }
@@ -152,14 +158,20 @@ class ReferenceEvaluator {
     values_[id] = std::move(value);
   }
 
+  [[nodiscard]] bool is_late(const Check& check) const {
+    const Sizes& sizes = graph_.sizes;
+    return sizes.is_late({check.left, check.right}) || sizes.is_late(check.shown[0]) || sizes.is_late(check.shown[1]);
+  }
+
+  void enforce(const Node& node) const {
+    const Check& check = graph_.checks[node.attribute];
+    if (!check.holds(size(check.left), size(check.right))) complain(check, dims(check.shown[0]), dims(check.shown[1]));
+  }
+
   void run(int first, int end) {
     for (int id = first; id < end; ++id) {
       const Node& node = graph_[id];
-      if (has_check(node)) {
-        const Check& check = graph_.checks[node.attribute];
-        if (!check.holds(size(check.left), size(check.right)))
-          complain(check, dims(check.shown[0]), dims(check.shown[1]));
-      }
+      if (has_check(node)) enforce(node);
       if (opens_region(node)) {
         id = run_region(id);
       } else if (node.kind == Kind::output) {

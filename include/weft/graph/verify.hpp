@@ -138,7 +138,6 @@ class Verifier {
       require(check.relation <= Check::at_most, "its check has an unknown relation");
       check_sizes({check.left, check.right});
       for (const Extents& shown : check.shown) check_sizes(shown);
-      
     }
     if (node.op_id != 0) require(node.op->id == node.op_id, "its op and its op's id disagree");
   }
@@ -269,8 +268,9 @@ class Verifier {
       require(axis == none || below(axis, array.rank), "its map walks an axis that is out of range");
       require(axis == none || axis != indexed, "its map must not walk the indexed axis");
     }
+    if (guarded_) return;
     for (const Size extent : window)
-      if (guarded_ || sizes_.value_or(extent, 0) <= 0) return;
+      if (sizes_.value_or(extent, 0) <= 0) return;
     for (int axis = 0; axis < array.rank; ++axis)
       if (axis != indexed) check_reach(map, window, axis, sizes_.value_or(array[axis], dyn));
   }
@@ -391,7 +391,7 @@ class Verifier {
   const char* part_ = "node";
   int at_ = 0;
   int open_ = none;
-  int unpaired_ = none;  // a first branch that has just ended
+  int unpaired_ = none;                    // a first branch that has just ended
   bool guarded_ = !graph_.checks.empty();  // a check may be what keeps an impossible window from running
 };
 

@@ -1,6 +1,7 @@
 // Tells a person what a plan does: what was fused into which loop, and what goes to memory.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -110,7 +111,8 @@ class Explainer {
       if (loop.opcode.code == Code::chunks) continue;
       std::string head = "for i" + std::to_string(loop.opcode.depth) + " < " + size(loop.opcode.offset);
       if (loop.opcode.copies > 0) head += " in " + std::to_string(program.lanes) + " SIMD lanes";
-      if (loop.opcode.innermost) {
+      if (std::none_of(&loop + 1, program.instructions.begin() + loop.end,
+                       [](const Instruction& inner) { return is_loop(inner.opcode.code); })) {
         line(head + ": " + straight_run(program, first, loop.end));
       } else {
         line(head + ":");
@@ -147,7 +149,7 @@ class Explainer {
     const Instruction& instruction = program.instructions[position];
     const Opcode& opcode = instruction.opcode;
     const Term& term = plan_.terms[instruction.term];
-    if (term.kind == TermKind::accumulate || term.kind == TermKind::total) {
+    if (is_pure(opcode.code) && (term.kind == TermKind::accumulate || term.kind == TermKind::total)) {
       if (opcode.code != Code::elementwise || !is_directly_in(program, position, plan_.loops[term.loop].depth))
         return {};
       return std::string("reduce by ") + (opcode.arity == 3 ? "multiply-add" : term.op->name);
