@@ -1,0 +1,43 @@
+# Adds the tests that only run the compiler: mistakes that must not compile, and the samples in the manual.
+set(work ${CMAKE_CURRENT_BINARY_DIR}/syntax)
+set(prelude ${work}/prelude.hpp)
+list(TRANSFORM core_header REPLACE "(.+)" "#include \"\\1\"" OUTPUT_VARIABLE include_core)
+file(CONFIGURE OUTPUT ${prelude} CONTENT "${include_core}\n#include <iostream>\n")
+
+set(compile ${CMAKE_CXX_COMPILER} -std=c++20 ${WEFT_ARCH_FLAGS} -fdiagnostics-color=never
+            -I${PROJECT_SOURCE_DIR}/include)
+foreach(library weft_xsimd weft_hana weft_eigen)
+  get_target_property(folder ${library} INTERFACE_INCLUDE_DIRECTORIES)
+  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+    list(APPEND compile -isystem${folder})
+  endif()
+endforeach()
+
+# Both compilers pick up a .gch file that sits beside a header given to -include.
+add_test(NAME syntax.prelude COMMAND ${compile} -x c++-header ${prelude} -o ${prelude}.gch)
+set_tests_properties(syntax.prelude PROPERTIES FIXTURES_SETUP prelude LABELS syntax)
+
+function(weft_add_syntax_test name script source)
+  add_test(NAME ${name}
+           COMMAND ${CMAKE_COMMAND} "-DCOMPILE=${compile};-fsyntax-only" -DPRELUDE=${prelude} -DSOURCE=${source}
+                   -DSCRATCH=${work}/${name}.cpp ${ARGN} -P ${PROJECT_SOURCE_DIR}/cmake/${script})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED prelude LABELS syntax)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS compile_errors/*.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  weft_add_syntax_test(compile_errors.${name}.twins check_compile_error.cmake ${source})
+  file(STRINGS ${source} cases REGEX "^#if CASE == [0-9]+$")
+  list(TRANSFORM cases REPLACE "[^0-9]" "")
+  foreach(case IN LISTS cases)
+    weft_add_syntax_test(compile_errors.${name}.${case} check_compile_error.cmake ${source} -DCASE=${case})
+  endforeach()
+endforeach()
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page IN LISTS pages)
+  cmake_path(GET page STEM name)
+  weft_add_syntax_test(samples.${name} check_samples.cmake ${page})
+endforeach()

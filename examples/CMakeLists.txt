@@ -1,0 +1,10 @@
+# Each NAME.cpp here is the program example_NAME, which `./dev example NAME` runs. The target `examples` builds all.
+weft_find_zlib()
+add_custom_target(examples)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  weft_add_program(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE ZLIB::ZLIB)
+  add_dependencies(examples example_${name})
+endforeach()
