@@ -38,9 +38,7 @@ inline Values gradient(const Function& f, const Values& arguments) {
   for (const Value argument : arguments) inputs.push(alias(argument));
   const Value result = f(Values(inputs.begin(), inputs.end()));
   const detail::Pullback pullback(*result.builder, inputs);
-  detail::Vector<detail::Adjoint> seeds;
-  seeds.push({pullback.primal(result).id, constant_like(result, 1)});
-  const detail::Vector<Value> cotangents = pullback(seeds);
+  const detail::Vector<Value> cotangents = pullback(pullback.primal(result), constant_like(result, 1));
   return {cotangents.begin(), cotangents.end()};
 }
 

@@ -144,7 +144,7 @@ class PlanInterpreter {
         case StepKind::check:
           if (const Check& check = graph_.checks[graph_[step.node].attribute];
               !check.holds(size(check.left), size(check.right)))
-            complain(check, dims(check.shown[0]), dims(check.shown[1]));
+            complain(check, dims(check.shown.first), dims(check.shown.second));
           break;
         case StepKind::allocate:
           insist(place(step.node) == Home::heap, "allocation off the heap");

@@ -12,7 +12,8 @@ class Vector {
  public:
   constexpr Vector() = default;
   /// `count` value-initialised elements.
-  constexpr explicit Vector(int count) : items_(new T[static_cast<unsigned>(count) + 1]{}), size_(count), capacity_(count + 1) {}
+  constexpr explicit Vector(int count)
+      : items_(new T[static_cast<unsigned>(count) + 1]{}), size_(count), capacity_(count + 1) {}
   constexpr Vector(int count, const T& value) : Vector(count) {
     for (int i = 0; i < count; ++i) items_[i] = value;
   }

@@ -124,13 +124,17 @@ struct IndexMap {
 /// A condition on sizes, and what to say if it fails.
 struct Check {
   enum Relation : std::uint8_t { equal, at_most };
+  // Not an array, because GCC 12 cannot read back a constant array of these whose initialiser leaves some out.
+  struct Shown {
+    Extents first{}, second{};
+  };
 
   Size left = Sizes::zero;
   Relation relation = equal;
   Size right = Sizes::zero;
   const char* operation = "";
   const char* problem = "";  // each {} takes the next of `shown` as a shape, and each # as a bare number
-  Extents shown[2]{};
+  Shown shown{};
 
   [[nodiscard]] constexpr bool holds(Index a, Index b) const { return relation == equal ? a == b : a <= b; }
 };

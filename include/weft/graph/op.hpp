@@ -210,15 +210,15 @@ template <class A, class B>
 concept ValueOperands = (std::is_same_v<A, Value> && (std::is_same_v<B, Value> || std::is_arithmetic_v<B>)) ||
                         (std::is_arithmetic_v<A> && std::is_same_v<B, Value>);
 
-#define WEFT_DETAIL_OPERATOR(symbol, Op)           \
-  template <class A, class B, class O = prim::Op>  \
-    requires ValueOperands<A, B>                   \
-  constexpr Value operator symbol(A a, B b) {      \
-    if constexpr (std::is_same_v<A, Value>) {      \
-      return call<O>(a, b);                        \
-    } else {                                       \
-      return call<O>(constant_like(b, a), b);      \
-    }                                              \
+#define WEFT_DETAIL_OPERATOR(symbol, Op)          \
+  template <class A, class B, class O = prim::Op> \
+    requires ValueOperands<A, B>                  \
+  constexpr Value operator symbol(A a, B b) {     \
+    if constexpr (std::is_same_v<A, Value>) {     \
+      return call<O>(a, b);                       \
+    } else {                                      \
+      return call<O>(constant_like(b, a), b);     \
+    }                                             \
   }
 WEFT_DETAIL_OPERATOR(+, Add)
 WEFT_DETAIL_OPERATOR(-, Subtract)

@@ -129,8 +129,12 @@ constexpr Value reshape(Value x, const Extents& shape) {
   Sizes& sizes = x.sizes();
   const Extents from = x.shape();
   if (from == shape) return x;
-  Node node = over(Kind::reshape, guard(x, {sizes.product(from), Check::equal, sizes.product(shape), "reshape",
-                                            "shape {} cannot become {}", {from, shape}}));
+  Node node = over(Kind::reshape, guard(x, {sizes.product(from),
+                                            Check::equal,
+                                            sizes.product(shape),
+                                            "reshape",
+                                            "shape {} cannot become {}",
+                                            {from, shape}}));
   node.shape = shape;
   return x.builder->add(node);
 }

@@ -61,6 +61,11 @@ constexpr Index checked(SizeKind kind, Index a, Index b) {
   return result;
 }
 
+template <SizeKind Kind>
+[[gnu::flatten]] constexpr Index checked(Index a, Index b) {
+  return checked(Kind, a, b);
+}
+
 struct Sizes {
   static constexpr Size zero = 0, one = 1;
   static constexpr int first_probe = 30;

@@ -137,7 +137,8 @@ class Verifier {
       const Check& check = graph_.checks[node.attribute];
       require(check.relation <= Check::at_most, "its check has an unknown relation");
       check_sizes({check.left, check.right});
-      for (const Extents& shown : check.shown) check_sizes(shown);
+      check_sizes(check.shown.first);
+      check_sizes(check.shown.second);
     }
     if (node.op_id != 0) require(node.op->id == node.op_id, "its op and its op's id disagree");
   }

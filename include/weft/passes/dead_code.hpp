@@ -71,8 +71,8 @@ class Liveness {
     if (has_check(node)) {
       const Check& check = graph_->checks[node.attribute];
       want_sizes(Extents{check.left, check.right});
-      want_sizes(check.shown[0]);
-      want_sizes(check.shown[1]);
+      want_sizes(check.shown.first);
+      want_sizes(check.shown.second);
     }
   }
 

@@ -10,8 +10,8 @@ namespace weft::detail {
 constexpr bool is_checked_on_entry(const Graph& graph, const Node& node) {
   const Check& check = graph.checks[node.attribute];
   const Sizes& sizes = graph.sizes;
-  if (sizes[check.left].late || sizes[check.right].late || sizes.is_late(check.shown[0]) ||
-      sizes.is_late(check.shown[1]))
+  if (sizes[check.left].late || sizes[check.right].late || sizes.is_late(check.shown.first) ||
+      sizes.is_late(check.shown.second))
     return false;
   for (int region = node.region; region != none; region = graph[region].region)
     if (graph[region].kind == Kind::branch || check.relation != Check::equal) return false;

@@ -1,0 +1,248 @@
+// The static engine: unrolls a plan's steps into straight C++.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <utility>
+
+#include "weft/engine/kernel.hpp"
+#include "weft/engine/workspace.hpp"
+#include "weft/graph/combining.hpp"
+#include "weft/graph/complaint.hpp"
+
+namespace weft::detail {
+
+/// The steps in a range that lie in no region opened within it.
+template <int Capacity>
+struct DirectSteps {
+  int at[Capacity + 1U]{};
+  int count = 0;
+
+  constexpr DirectSteps(const Plan& plan, int begin) {
+    for (int position = begin; position < begin + Capacity; ++position) {
+      at[count++] = position;
+      if (plan.steps[position].kind == StepKind::open) position = plan.steps[position].index;
+    }
+  }
+};
+
+/// The sizes of a kernel's scratch areas, as far as the plan knows them.
+struct AreaFacts {
+  bool late = false;
+  Index static_bytes = 0;  // an upper bound, or `dyn`
+};
+
+constexpr AreaFacts area_facts(const Plan& plan, const Program& program) {
+  const Sizes& sizes = plan.graph.sizes;
+  AreaFacts facts;
+  for (const Area& area : program.areas) {
+    const Index extent = sizes.value_or(area.extent, dyn);
+    facts.late = facts.late || sizes[area.extent].late;
+    if (area.product != none) {
+      const PanelProduct& product = plan.products[area.product];
+      facts.late = facts.late || sizes.is_late({product.rows, product.columns, product.depth});
+    }
+    const bool known = facts.static_bytes != dyn && area.product == none && extent >= 0 && extent <= 4096;
+    facts.static_bytes = known ? facts.static_bytes + extent * area.pitch * bytes_of(area.dtype) + 192 : dyn;
+  }
+  if (facts.static_bytes > 8192) facts.static_bytes = dyn;
+  return facts;
+}
+
+/// Whether a kernel is so little work that calling it would show.
+constexpr bool is_tiny(const Plan& plan, const Program& program) {
+  for (const Instruction& instruction : program.instructions)
+    if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, 65) > 64) return false;
+  return program.instructions.size() <= 64 && plan.terms.size() <= 512;
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// One run of a plan. Call in this order: set `slots` and bind the arguments, `enter`, bind the outputs, `reserve`,
+/// `run`.
+template <class Source>
+class Executor {
+ public:
+  static constexpr const Plan& plan = plan_of<Source>;
+  /// Scratch blocks from this number on are free for the caller.
+  static constexpr int first_free_block = plan.heap_blocks + 1;
+
+  Index slots[plan.graph.sizes.slots + 1U]{};
+  Scratch scratch;
+
+  WEFT_DETAIL_INLINE explicit Executor(Scratch with) : scratch(with) {}  // NOLINT(*-member-init): `stack_` is scratch
+
+  /// Runs the checks that the arguments' shapes settle.
+  WEFT_DETAIL_INLINE void enter(const void* const* arguments) {
+    [&]<int... H>(std::integer_sequence<int, H...>) {
+      [[maybe_unused]] const int each[]{0, (bind<H, plan.homes[H].place, plan.homes[H].index>(arguments), 0)...};
+    }(Upto<plan.homes.size()>{});
+    run_steps<0, plan.entry_steps>();
+  }
+
+  /// Whether an output's shape depends on data. Such an output is left in scratch memory, at `output_data`.
+  template <int K>
+  static constexpr bool is_late = plan.homes[plan.home_of[plan.outputs[K].node]].place != Home::output;
+
+  template <int K>
+  [[nodiscard]] WEFT_DETAIL_INLINE Dims output_dims() const {
+    constexpr Node output = plan.graph[plan.outputs[K].node];
+    return shape_value<Source, plan.graph[output.operands[0]].shape>(slots);
+  }
+  template <int K>
+  WEFT_DETAIL_INLINE void*& output_data() {
+    constexpr int home = plan.home_of[plan.outputs[K].node];
+    return homes_[home];
+  }
+
+  /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
+  WEFT_DETAIL_INLINE void reserve() {
+    [&]<int... I>(std::integer_sequence<int, I...>) {
+      [[maybe_unused]] const int each[]{0, (reserve_for<plan.steps[I]>(), 0)...};
+    }(Upto<plan.steps.size()>{});
+  }
+
+  WEFT_DETAIL_INLINE void run() { run_steps<plan.entry_steps, plan.steps.size()>(); }
+
+ private:
+  template <int H, Home::Place Place, Index Position>
+  WEFT_DETAIL_INLINE void bind([[maybe_unused]] const void* const* arguments) {
+    // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
+    if constexpr (Place == Home::argument) homes_[H] = const_cast<void*>(arguments[Position]);
+    if constexpr (Place == Home::table) {
+      constexpr const void* table = plan.graph.tables[static_cast<int>(Position)];
+      homes_[H] = const_cast<void*>(table);
+    }
+    // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
+    if constexpr (Place == Home::stack) homes_[H] = stack_ + Position;
+  }
+
+  template <int NodeId>
+  WEFT_DETAIL_INLINE void*& data() {
+    constexpr int home = plan.home_of[NodeId];
+    return homes_[home];
+  }
+  template <int NodeId>
+  static constexpr int block = static_cast<int>(plan.homes[plan.home_of[NodeId]].index);
+
+  template <Step S>
+  WEFT_DETAIL_INLINE void reserve_for() {
+    if constexpr (S.kind == StepKind::allocate) {
+      if constexpr (!plan.graph.sizes.is_late(plan.graph[S.node].shape))
+        data<S.node>() = scratch.reserve(block<S.node>, buffer_bytes<Source, S.node>(slots));
+    } else if constexpr (S.kind == StepKind::kernel) {
+      if constexpr (constexpr AreaFacts facts = area_facts(plan, program_of<Source, S.index>);
+                    facts.static_bytes == dyn && !facts.late)
+        scratch.reserve(plan.heap_blocks, kernel_scratch_bytes<Source, S.index>(slots));
+    }
+  }
+
+  template <int Begin, int End>
+  WEFT_DETAIL_INLINE void run_steps() {
+    run_listed<Begin, End>(Upto<direct<Begin, End>.count>{});
+  }
+  template <int Begin, int End>
+  static constexpr DirectSteps<End - Begin> direct{plan, Begin};
+
+  template <int Begin, int End, int... I>
+  WEFT_DETAIL_INLINE void run_listed(std::integer_sequence<int, I...> /*steps*/) {
+    [[maybe_unused]] const int each[]{0, (run_step<direct<Begin, End>.at[I]>(), 0)...};
+  }
+
+  template <int Position>
+  WEFT_DETAIL_INLINE void run_step() {
+    constexpr Step step = plan.steps[Position];
+    constexpr Node node = plan.graph[step.node];
+    if constexpr (step.kind == StepKind::kernel) {
+      kernel<step.index>();
+    } else if constexpr (step.kind == StepKind::measure) {
+      constexpr Index slot = plan.graph.sizes[step.index].value;
+      slots[slot] = as_size(*static_cast<const TypeOf<node.dtype>*>(data<step.node>()));
+    } else if constexpr (step.kind == StepKind::check) {
+      check<node.attribute>();
+    } else if constexpr (step.kind == StepKind::allocate) {
+      if constexpr (plan.graph.sizes.is_late(node.shape))
+        data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
+    } else if constexpr (step.kind == StepKind::copy) {
+      const Index bytes = buffer_bytes<Source, step.source>(slots);
+      if (bytes > 0 && data<step.node>() != data<step.source>())
+        std::memcpy(data<step.node>(), data<step.source>(), static_cast<std::size_t>(bytes));
+    } else if constexpr (step.kind == StepKind::swap) {
+      scratch.swap(block<step.node>, block<step.source>);
+      std::swap(data<step.node>(), data<step.source>());
+    } else if constexpr (step.kind == StepKind::routine) {
+      routine<step.node>(Upto<node.arity()>{});
+    } else {
+      region<Position>();
+    }
+  }
+
+  /// Saturates, so that a huge unsigned value is out of range and not negative.
+  template <class T>
+  static constexpr Index as_size(T value) {
+    if constexpr (std::is_same_v<T, std::uint64_t>) value = value >> 63U != 0 ? ~T{0} >> 1U : value;
+    return static_cast<Index>(value);
+  }
+
+  template <int Number>
+  WEFT_DETAIL_INLINE void check() const {
+    constexpr Check check = plan.graph.checks[Number];
+    if (!check.holds(size_value<Source, check.left, true>(slots), size_value<Source, check.right, true>(slots)))
+      complain({.operation = check.operation, .problem = check.problem}, shape_value<Source, check.shown.first>(slots),
+               shape_value<Source, check.shown.second>(slots));
+  }
+
+  template <int Number>
+  WEFT_DETAIL_INLINE void kernel() {
+    constexpr const Program& program = program_of<Source, Number>;
+    constexpr Index static_bytes = area_facts(plan, program).static_bytes;
+    alignas(64) std::byte near[static_bytes > 0 ? static_cast<std::size_t>(static_bytes) : 1];
+    std::byte* areas = static_bytes > 0 ? near : nullptr;
+    if constexpr (static_bytes == dyn)
+      areas =
+          static_cast<std::byte*>(scratch.reserve_late(plan.heap_blocks, kernel_scratch_bytes<Source, Number>(slots)));
+    if constexpr (is_tiny(plan, program))
+      run_kernel<Source, Number>(slots, homes_, areas, Upto<program.areas.size()>{});
+    else
+      run_kernel_apart<Source, Number>(slots, homes_, areas);
+  }
+
+  template <int NodeId>
+  WEFT_DETAIL_INLINE RoutineCall::Array array() {
+    return {data<NodeId>(), shape_value<Source, plan.graph[NodeId].shape>(slots)};
+  }
+
+  template <int NodeId, int... I>
+  WEFT_DETAIL_INLINE void routine(std::integer_sequence<int, I...> /*operands*/) {
+    constexpr Node node = plan.graph[NodeId];
+    RoutineCall call;
+    call.result = array<NodeId>();
+    call.setting = node.bits;
+    ((call.operands[I] = array<node.operands[I]>()), ...);
+    OpWithId<node.op_id>::template run<TypeOf<plan.graph[node.operands[0]].dtype>, simd::Native>(call);
+  }
+
+  template <int Position>
+  WEFT_DETAIL_INLINE void region() {
+    constexpr Step step = plan.steps[Position];
+    constexpr Node opener = plan.graph[step.node];
+    constexpr int go_on = plan.graph[plan.steps[step.index].node].operands[1];
+    const Index turns = size_value<Source, opener.attribute, true>(slots);
+    for (Index turn = 0; turn < turns; ++turn) {
+      if constexpr (go_on != none)
+        if (!*static_cast<const bool*>(data<go_on>())) break;
+      if constexpr (step.source != none) {
+        constexpr Index slot = plan.graph.sizes[step.source].value;
+        slots[slot] = turn;
+      }
+      run_steps<Position + 1, step.index>();
+      if constexpr (opener.kind == Kind::branch) break;
+    }
+  }
+
+  void* homes_[plan.homes.size() + 1U]{};
+  alignas(64) std::byte stack_[static_cast<std::size_t>(plan.stack_bytes) + 1];
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail

@@ -1,0 +1,253 @@
+// The SIMD code of each instruction.
+#pragma once
+
+#include <string>
+
+#include "weft/engine/size_code.hpp"
+#include "weft/graph/ops/comparison.hpp"
+#include "weft/simd/lanes.hpp"
+#include "weft/simd/product.hpp"
+#include "weft/simd/slot.hpp"
+
+namespace weft::detail {
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_gathered_index(Index index, Index extent) {
+  fail("gather or scatter: index " + std::to_string(index) + " is out of range for extent " + std::to_string(extent));
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+using Slot = simd::Slot<simd::Native>;
+
+template <DType D, int N>
+using PackOf = simd::Pack<TypeOf<D>, N, simd::Native>;
+
+/// Which copy of a vector loop's body is running, and how many of its lanes are not padding.
+struct Cursor {
+  int copy;
+  int count;
+};
+
+/// All that an instruction without sizes or memory knows of its kernel, so kernels share its instantiation.
+template <int N>
+struct Lanes {
+  static constexpr int lanes = N;
+};
+
+template <Opcode O, bool Partial, int N>
+WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cursor cursor, Slot& out,
+                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
+                                [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
+  requires(is_pure(O.code))
+{
+  using P = PackOf<O.dtype, N>;
+  using Bools = PackOf<DType::boolean, N>;
+  if constexpr (O.code == Code::constant) {
+    constexpr auto value = from_bits<TypeOf<O.dtype>>(O.bits);
+    out.set(simd::splat<P>(value));
+  } else if constexpr (O.code == Code::elementwise) {
+    using Op = OpWithId<O.op_id>;
+    using S = PackOf<O.source, N>;
+    if constexpr (O.arity == 1) out.set(simd::apply<Op>(a.get<S>()));
+    if constexpr (O.arity == 2) out.set(simd::apply<Op>(a.get<S>(), b.get<S>()));
+    if constexpr (O.arity == 3) out.set(simd::apply<Op>(a.get<S>(), b.get<S>(), c.get<S>()));
+    if constexpr (O.arity == 4) out.set(simd::apply<Op>(a.get<S>(), b.get<S>(), c.get<S>(), d.get<S>()));
+  } else if constexpr (O.code == Code::select) {
+    out.set(simd::select(a.get<Bools>(), b.get<P>(), c.get<P>()));
+  } else if constexpr (O.code == Code::cast) {
+    out.set(simd::convert<TypeOf<O.dtype>>(a.get<PackOf<O.source, N>>()));
+  } else if constexpr (O.code == Code::fold_lanes) {
+    out.set(simd::fold_lanes<OpWithId<O.op_id>>(a.get<P>()));
+  } else if constexpr (Partial) {
+    out.set(simd::select(simd::first_lanes<Bools>(cursor.count), a.get<P>(), b.get<P>()));
+  } else {
+    out.set(a.get<P>());
+  }
+}
+
+/// How an access moves from lane to lane.
+enum class Walk : std::uint8_t {
+  single,      // outside any vector loop
+  repeated,    // stride 0
+  contiguous,  // stride 1
+  strided,
+  unknown,  // a caller's stride, which is worth testing for 1
+};
+
+constexpr Walk walk_of(const Sizes& sizes, const Opcode& opcode) {
+  if (!opcode.varying) return Walk::single;
+  if (opcode.stride == Sizes::zero) return Walk::repeated;
+  if (opcode.stride == Sizes::one) return Walk::contiguous;
+  return sizes.is_constant(opcode.stride) ? Walk::strided : Walk::unknown;
+}
+
+template <class P, Walk W, bool Partial>
+WEFT_DETAIL_INLINE P read_lanes(const typename P::Element* from, [[maybe_unused]] Index stride,
+                                [[maybe_unused]] int count) {
+  if constexpr (W == Walk::single || W == Walk::repeated) {
+    return simd::splat<P>(*from);
+  } else if constexpr (W == Walk::contiguous) {
+    if constexpr (Partial)
+      return simd::load<P>(from, count);
+    else
+      return simd::load<P>(from);
+  } else {
+    if constexpr (W == Walk::unknown)
+      if (stride == 1) return read_lanes<P, Walk::contiguous, Partial>(from, 1, count);
+    return simd::load_strided<P>(from, stride, count);
+  }
+}
+
+template <Walk W, bool Partial, class P>
+WEFT_DETAIL_INLINE void write_lanes(typename P::Element* to, [[maybe_unused]] Index stride, P value,
+                                    [[maybe_unused]] int count) {
+  if constexpr (W == Walk::single) {
+    *to = simd::first(value);
+  } else if constexpr (W == Walk::contiguous) {
+    if constexpr (Partial)
+      simd::store(to, value, count);
+    else
+      simd::store(to, value);
+  } else {
+    if constexpr (W == Walk::unknown)
+      if (stride == 1) return write_lanes<Walk::contiguous, Partial>(to, 1, value, count);
+    simd::store_strided(to, stride, value, count);
+  }
+}
+
+/// `start`, `start + stride`, ...
+template <class P>
+WEFT_DETAIL_INLINE P ramp(Index start, Index stride) {
+  return simd::apply<prim::Add>(simd::splat<P>(start),
+                                simd::apply<prim::Multiply>(simd::iota<P>(), simd::splat<P>(stride)));
+}
+
+/// Wraps negative indices once, and raises an error for any that is then out of range.
+template <class P>
+WEFT_DETAIL_INLINE P checked_indices(P indices, Index extent, int count) {
+  Index each[static_cast<unsigned>(P::size)];
+  simd::store(each, indices);
+  for (int lane = 0; lane < count; ++lane) {
+    if (each[lane] < -extent || each[lane] >= extent) refuse_gathered_index(each[lane], extent);
+  }
+  const P wrapped = simd::apply<prim::Add>(indices, simd::splat<P>(extent));
+  return simd::select(simd::apply<prim::Less>(indices, simd::splat<P>(0)), wrapped, indices);
+}
+
+struct ScatteredOffsets {
+  const Index* indices;
+  Index scale, stride;
+  WEFT_DETAIL_INLINE Index operator[](int lane) const { return indices[lane] * scale + lane * stride; }
+};
+
+/// Adds lane by lane, since two lanes may name one element.
+template <class P, class Offsets>
+WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P value, int count) {
+  using T = typename P::Element;
+  T values[static_cast<unsigned>(P::size)];
+  simd::store(values, value);
+  for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
+}
+
+/// A load or a store. `index` is the gathered or scattered position, where there is one.
+template <Opcode O, bool Partial, class Frame>
+WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slot& out,
+                               [[maybe_unused]] const Slot& value, [[maybe_unused]] const Slot& index) {
+  constexpr int lanes = Frame::lanes;
+  constexpr Walk walk = walk_of(Frame::plan.graph.sizes, O);
+  constexpr bool is_indexed = O.arity == (O.code == Code::store ? 2 : 1);
+  using T = TypeOf<O.dtype>;
+  using P = PackOf<O.dtype, lanes>;
+  const Index stride = frame.template size<O.stride>();
+  Index offset = frame.template size<O.offset>() + cursor.copy * lanes * stride;
+  T* base = nullptr;
+  if constexpr (O.code == Code::load_panel)
+    base = reinterpret_cast<T*>(frame.areas[O.area]);
+  else
+    base = static_cast<T*>(frame.homes[O.home]);
+
+  if constexpr (O.varying_index) {
+    Index each[static_cast<unsigned>(lanes)];
+    simd::store(each, index.get<PackOf<DType::i64, lanes>>());
+    const ScatteredOffsets offsets{each, frame.template size<O.scale>(), stride};
+    if constexpr (O.code == Code::store)
+      add_each(base + offset, offsets, value.get<P>(), cursor.count);
+    else
+      out.set(
+          simd::load_each<P>(base + offset, offsets, cursor.count, std::make_integer_sequence<int, P::part_size>{}));
+  } else {
+    if constexpr (is_indexed)
+      offset += simd::first(index.get<PackOf<DType::i64, lanes>>()) * frame.template size<O.scale>();
+    T* const at = base + offset;
+    if constexpr (O.code != Code::store) {
+      out.set(read_lanes<P, walk, Partial>(at, stride, cursor.count));
+    } else if constexpr (O.op_id == 0) {
+      write_lanes<walk, Partial>(at, stride, value.get<P>(), cursor.count);
+    } else if constexpr (walk == Walk::single || walk == Walk::contiguous) {
+      const P sum = simd::apply<prim::Add>(read_lanes<P, walk, Partial>(at, stride, cursor.count), value.get<P>());
+      write_lanes<walk, Partial>(at, stride, sum, cursor.count);
+    } else {
+      add_each(at, simd::Strided{stride}, value.get<P>(), cursor.count);
+    }
+  }
+}
+
+template <class T, PanelProduct::Operand M, class Frame>
+WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame) {
+  constexpr int home = Frame::plan.home_of[M.node];
+  return {static_cast<const T*>(frame.homes[home]) + frame.template size<M.offset>(),
+          frame.template size<M.row_stride>(), frame.template size<M.column_stride>()};
+}
+
+/// A product's area holds its panel, and then the kernel's own scratch.
+template <class T>
+constexpr Index panel_bytes(Index rows, Index columns) {
+  const Index count =
+      checked(SizeKind::multiply, rows < PanelProduct::panel_rows ? rows : PanelProduct::panel_rows, columns);
+  return (checked(SizeKind::multiply, count, sizeof(T)) / 64 + 1) * 64;
+}
+
+template <Opcode O, class Frame>
+WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
+  using T = TypeOf<O.dtype>;
+  constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
+  const Index row = frame.template size<product.row>();
+  if (row % PanelProduct::panel_rows != 0) return;
+  const Index rows = frame.template size<product.rows>();
+  const Index columns = frame.template size<product.columns>();
+  simd::multiply_panel<T, simd::Native>(
+      {matrix_of<T, product.left>(frame), matrix_of<T, product.right>(frame), rows, columns,
+       frame.template size<product.depth>()},
+      row, rows - row < PanelProduct::panel_rows ? rows - row : PanelProduct::panel_rows,
+      reinterpret_cast<T*>(frame.areas[O.area]), frame.areas[O.area] + panel_bytes<T>(rows, columns));
+}
+
+template <Opcode O, bool Partial, class Frame>
+WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[maybe_unused]] Slot& out,
+                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b, const Slot& /*c*/,
+                                const Slot& /*d*/)
+  requires(!is_pure(O.code))
+{
+  using P = PackOf<O.dtype, Frame::lanes>;
+  if constexpr (O.code == Code::position) {
+    const Index stride = frame.template size<O.stride>();
+    out.set(ramp<P>(frame.template size<O.offset>() + cursor.copy * Frame::lanes * stride, stride));
+  } else if constexpr (O.code == Code::index) {
+    out.set(checked_indices(a.get<P>(), frame.template size<O.offset>(), O.varying ? cursor.count : 1));
+  } else if constexpr (O.code == Code::product) {
+    fill_panel<O>(frame);
+  } else if constexpr (O.code == Code::park || O.code == Code::unpark) {
+    constexpr Walk walk = O.varying ? Walk::contiguous : Walk::single;
+    auto* const at = reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + frame.counters[O.depth] * O.pitch +
+                     cursor.copy * Frame::lanes;
+    if constexpr (O.code == Code::park)
+      write_lanes<walk, false>(at, 1, a.get<P>(), Frame::lanes);
+    else
+      out.set(read_lanes<P, walk, false>(at, 1, Frame::lanes));
+  } else {
+    access<O, Partial>(frame, cursor, out, a, O.code == Code::store ? b : a);
+  }
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail

@@ -1,0 +1,111 @@
+// Scratch memory for compiled functions.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/base/shape.hpp"
+#include "weft/tensor/buffer.hpp"
+
+namespace weft {
+namespace detail {
+
+/// Numbered blocks that only ever grow. Growing one discards what it held.
+class Blocks {
+ public:
+  void* reserve(int block, Index bytes) {
+    if (!has(block, bytes)) grow(block, bytes);
+    return at(block).memory.data();
+  }
+  [[nodiscard]] bool has(int block, Index bytes) const {
+    return block < std::ssize(blocks_) && blocks_[static_cast<std::size_t>(block)].bytes >= bytes;
+  }
+  void swap(int a, int b) { std::swap(at(a), at(b)); }
+
+  [[nodiscard]] Index bytes() const {
+    Index total = 0;
+    for (const Block& block : blocks_) total += block.bytes;
+    return total;
+  }
+
+ private:
+  struct Block {
+    Buffer memory;
+    Index bytes = 0;
+  };
+
+  Block& at(int block) { return blocks_[static_cast<std::size_t>(block)]; }
+
+  [[gnu::cold, gnu::noinline]] void grow(int block, Index bytes) {
+    if (block >= std::ssize(blocks_)) blocks_.resize(static_cast<std::size_t>(block) + 1);
+    at(block) = {};  // first, so that the old and the new memory never coexist
+    at(block) = {Buffer(static_cast<std::size_t>(bytes)), bytes};
+  }
+
+  std::vector<Block> blocks_;
+};
+
+/// Serves every call that brings no workspace of its own, and lasts as long as its thread.
+inline Blocks& thread_blocks() {
+  thread_local Blocks blocks;
+  return blocks;
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_workspace(Index bytes) {
+  fail("with: the workspace lacks a block of " + std::to_string(bytes) +
+       " bytes. Make it with workspace(...) on this function, from arguments at least as large as these");
+}
+
+struct WorkspaceAccess;
+
+}  // namespace detail
+
+/// All the scratch memory of one call, from `f.workspace(arguments...)`. It serves one thread at a time.
+class Workspace {
+ public:
+  Workspace() = default;
+  Workspace(Workspace&&) = default;
+  Workspace& operator=(Workspace&&) = default;
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() = default;
+
+  /// How much memory it holds.
+  [[nodiscard]] Index bytes() const { return blocks_.bytes(); }
+
+ private:
+  friend struct detail::WorkspaceAccess;
+  detail::Blocks blocks_;
+};
+
+namespace detail {
+
+struct WorkspaceAccess {
+  static Blocks& blocks(Workspace& workspace) { return workspace.blocks_; }
+};
+
+/// The blocks of one call: the thread's, which grow on demand, or a workspace's, which must already be large enough.
+class Scratch {
+ public:
+  Scratch() = default;
+  Scratch(Workspace& workspace, bool may_grow) : blocks_(&WorkspaceAccess::blocks(workspace)), may_grow_(may_grow) {}
+
+  void* reserve(int block, Index bytes) {
+    if (!may_grow_ && !blocks_->has(block, bytes)) refuse_workspace(bytes);
+    return blocks().reserve(block, bytes);
+  }
+  /// For a size that depends on data, which no workspace could foresee.
+  void* reserve_late(int block, Index bytes) { return blocks().reserve(block, bytes); }
+  void swap(int a, int b) { blocks().swap(a, b); }
+
+ private:
+  Blocks& blocks() { return blocks_ != nullptr ? *blocks_ : *(blocks_ = &thread_blocks()); }
+
+  Blocks* blocks_ = nullptr;
+  bool may_grow_ = true;
+};
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,130 @@
+// Hands a call's arguments to the engine: their addresses, their extents and their strides.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "weft/engine/executor.hpp"
+#include "weft/function/source.hpp"
+
+namespace weft::detail {
+
+/// The bytes between the lowest and the highest element of a tensor.
+struct Footprint {
+  std::uintptr_t begin = 0, end = 0;
+  /// For dense memory, its element's size. Two equal footprints with one then have the same elements in the same order.
+  int dense_element = 0;
+
+  template <Stored X>
+  WEFT_DETAIL_INLINE static Footprint of(const X& x) {
+    constexpr Index bytes = sizeof(typename X::value_type);
+    const auto origin = reinterpret_cast<std::uintptr_t>(x.data());
+    if constexpr (Dense<X>) {
+      return {origin, origin + static_cast<std::uintptr_t>(x.size() * bytes), static_cast<int>(bytes)};
+    } else {
+      if (x.size() == 0) return {};
+      Footprint footprint{origin, origin + bytes};
+      for (int axis = 0; axis < X::rank; ++axis) {
+        const Index reach = (x.extent(axis) - 1) * x.stride(axis) * bytes;
+        (reach < 0 ? footprint.begin : footprint.end) += static_cast<std::uintptr_t>(reach);
+      }
+      return footprint;
+    }
+  }
+
+  [[nodiscard]] bool overlaps(const Footprint& other) const {
+    return begin < other.end && other.begin < end && begin < end && other.begin < other.end;
+  }
+  [[nodiscard]] bool coincides(const Footprint& other) const {
+    return begin == other.begin && end == other.end && dense_element == other.dense_element && dense_element != 0;
+  }
+};
+
+/// The slot of each input size, in the order in which tracing asked for them.
+template <int Capacity>
+struct InputSlots {
+  int at[Capacity + 1U]{};
+
+  constexpr explicit InputSlots(const Sizes& sizes) {
+    int count = 0;
+    for (const SizeExpr& size : sizes.exprs)
+      if (size.kind == SizeKind::input) at[count++] = static_cast<int>(size.value);
+  }
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// One call of a plan, from the moment that its arguments are known. They must outlive it.
+template <class Source>
+class Call {
+ public:
+  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr int parameters = plan.graph.parameters;
+
+  Executor<Source> executor;
+  const void* addresses[parameters + 1U]{};
+  Footprint footprints[parameters + 1U];
+
+  WEFT_DETAIL_INLINE explicit Call(Scratch scratch = {}) : executor(scratch) {}
+
+  /// Takes the next argument, in the form that the plan was traced for. A spec gives only its extents.
+  template <class Form, class X>
+  WEFT_DETAIL_INLINE void bind(const X& x) {
+    if constexpr (tree::Node<Form>) {
+      bind_children<Form>(x, tree::Positions<Form>{});
+    } else if constexpr (Lazy<X>) {
+      bind_operands(x.detail_operands);
+    } else if constexpr (is_lent<X>) {
+      bind<Form>(x.kept);
+    } else if constexpr (Scalar<X>) {
+      const auto number = static_cast<typename SymbolFor<Form>::value_type>(x);
+      std::memcpy(&numbers_[count_], &number, sizeof number);
+      addresses[count_] = &numbers_[count_];
+      ++count_;
+    } else {
+      bind_extents<Form>(x, Upto<Form::rank>{});
+      if constexpr (Stored<X>) {
+        if constexpr (!Dense<X>) give_strides(strides_of(x));
+        addresses[count_] = x.data();
+        footprints[count_] = Footprint::of(x);
+      }
+      ++count_;
+    }
+  }
+
+  WEFT_DETAIL_INLINE void give_strides(const Dims& strides) {
+    for (const Index stride : strides) give(stride);
+  }
+
+  /// Follows the last `bind`, and runs the checks that the arguments' shapes settle.
+  WEFT_DETAIL_INLINE void enter() { executor.enter(addresses); }
+
+ private:
+  static constexpr InputSlots<plan.graph.sizes.slots> input_slots{plan.graph.sizes};
+
+  WEFT_DETAIL_INLINE void give(Index value) { executor.slots[input_slots.at[inputs_++]] = value; }
+
+  template <class Form, class X, std::size_t... I>
+  WEFT_DETAIL_INLINE void bind_children([[maybe_unused]] const X& x, std::index_sequence<I...> /*positions*/) {
+    (bind<tree::Child<I, Form>>(tree::child<I>(x)), ...);
+  }
+  template <std::size_t... I, class... X>
+  WEFT_DETAIL_INLINE void bind_operands(
+      [[maybe_unused]] const ExprOperands<std::index_sequence<I...>, X...>& operands) {
+    (bind<LeafForm<X>>(static_cast<const ExprOperand<I, X>&>(operands).operand), ...);
+  }
+  template <class Form, class X, int... Axis>
+  WEFT_DETAIL_INLINE void bind_extents([[maybe_unused]] const X& x, std::integer_sequence<int, Axis...> /*axes*/) {
+    if constexpr (Stored<X>)
+      ((dims_in<Form>.at[Axis] == dyn ? give(x.extent(Axis)) : void()), ...);
+    else
+      ((dims_in<Form>.at[Axis] == dyn ? give(dims_in<X>.at[Axis]) : void()), ...);
+  }
+
+  std::uint64_t numbers_[parameters + 1U];
+  int count_ = 0, inputs_ = 0;
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail

@@ -1,0 +1,260 @@
+// Runs a call into its destinations, which may need resizing and may overlap the arguments.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/function/arguments.hpp"
+#include "weft/tensor/view.hpp"
+
+namespace weft::detail {
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_destination(const char* operation, const Dims& result,
+                                                                      const Dims& destination, bool declared) {
+  fail(std::string(operation) + ": a result of shape " + shape_text(result) + " does not fit a destination of shape " +
+       shape_text(destination, declared));
+}
+
+inline Dims dense_strides(const Dims& dims) {
+  Dims strides = dims;
+  Index stride = 1;
+  for (int axis = dims.rank - 1; axis >= 0; stride *= dims[axis--]) strides[axis] = stride;
+  return strides;
+}
+
+/// Copies dense elements into a tensor or a view of their shape.
+template <class Target>
+void copy_out(Target& target, const void* source) {
+  using T = typename Target::value_type;
+  const auto* from = static_cast<const T*>(source);
+  if constexpr (Dense<Target>) {
+    if (target.size() > 0) std::memcpy(target.data(), from, static_cast<std::size_t>(target.size()) * sizeof(T));
+  } else {
+    for_each_element(target, [&](T& element) { element = *from++; });
+  }
+}
+
+/// Bit k is set if leaf k is a strided view.
+template <class... Leaves>
+constexpr std::uint64_t strided_leaves(std::type_identity<std::tuple<Leaves...>> /*leaves*/) {
+  std::uint64_t mask = 0;
+  unsigned position = 0;
+  ((mask |= Dense<Leaves> ? 0 : std::uint64_t{1} << position, ++position), ...);
+  return mask;
+}
+
+/// Static results up to this size are staged on the stack when they overlap an argument.
+inline constexpr Index largest_staged_on_stack = 1024;
+
+inline namespace WEFT_DETAIL_ARCH {
+
+template <class Source, int K>
+inline constexpr Index stack_staging_bytes = [] {
+  const Graph& graph = plan_of<Source>.graph;
+  const Node& value = graph[graph[plan_of<Source>.outputs[K].node].operands[0]];
+  Index bytes = bytes_of(value.dtype);
+  for (const Index extent : graph.sizes.known(value.shape))
+    bytes = bytes < 0 || extent < 0 || extent > largest_staged_on_stack || bytes * extent > largest_staged_on_stack
+                ? dyn
+                : bytes * extent;
+  return bytes;
+}();
+
+/// Memory for result `K` to wait in until the arguments that it overlaps have been read.
+template <int K, class Source>
+WEFT_DETAIL_INLINE void* reserve_staging(Executor<Source>& executor) {
+  constexpr DType type = plan_of<Source>.graph[plan_of<Source>.outputs[K].node].dtype;
+  return executor.scratch.reserve(Executor<Source>::first_free_block + K,
+                                  bytes_for(executor.template output_dims<K>(), bytes_of(type)));
+}
+
+/// Where result `K` goes. Until `finish`, the target's shape and elements stay as they are, unless the plan can write
+/// straight into it.
+template <class Source, int K, class Target>
+class Destination {
+ public:
+  WEFT_DETAIL_INLINE Destination(Target& target, const char* operation) : target_(target), operation_(operation) {}
+
+  /// `is_new` says that the target was made for this call, so that nothing can overlap it.
+  WEFT_DETAIL_INLINE void prepare(Call<Source>& call, bool is_new) {
+    if constexpr (!Executor<Source>::template is_late<K>) {
+      const Dims dims = call.executor.template output_dims<K>();
+      void* data = fit(dims);
+      staged_ = !is_new && !resized_ && is_in_the_way(call);
+      if (staged_) {
+        if constexpr (near_bytes == dyn)
+          data = reserve_staging<K>(call.executor);
+        else
+          data = near_;
+      }
+      call.executor.template output_data<K>() = data;
+      if constexpr (!Dense<Target>) call.give_strides(staged_ ? dense_strides(dims) : strides_of(target_));
+    }
+  }
+
+  WEFT_DETAIL_INLINE void finish(Call<Source>& call) {
+    if constexpr (Executor<Source>::template is_late<K>) {
+      fit(call.executor.template output_dims<K>());
+      staged_ = true;
+    }
+    if constexpr (can_resize)
+      if (resized_) target_ = std::move(*replacement_);
+    if (staged_) copy_out(target_, call.executor.template output_data<K>());
+  }
+
+ private:
+  static constexpr bool can_resize = is_tensor<Target> && !std::is_trivially_copyable_v<Target>;
+  static constexpr Index near_bytes = stack_staging_bytes<Source, K>;
+  struct Nothing {};
+
+  /// The memory that takes a result of this shape: the target's, or that of a replacement for it.
+  WEFT_DETAIL_INLINE void* fit(const Dims& dims) {
+    const bool same = [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+      return ((target_.extent(Axis) == dims.at[Axis]) && ...);
+    }(Upto<Target::rank>{});
+    if constexpr (can_resize) {
+      if (same && (target_.data() != nullptr || target_.size() == 0)) return target_.data();
+      if (!compatible(dims, dims_in<Target>)) refuse_destination(operation_, dims, dims_in<Target>, true);
+      replacement_.emplace(Uninitialized{}, operation_, dims);
+      resized_ = true;
+      return replacement_->data();
+    } else {
+      if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
+      return target_.data();
+    }
+  }
+
+  WEFT_DETAIL_INLINE bool is_in_the_way(const Call<Source>& call) const {
+    constexpr std::uint64_t may_replace = plan_of<Source>.outputs[K].may_replace;
+    const Footprint own = Footprint::of(target_);
+    bool in_the_way = false;
+#pragma GCC unroll 4
+    for (int number = 0; number < Call<Source>::parameters; ++number)
+      if (const Footprint& argument = call.footprints[number]; own.overlaps(argument))
+        in_the_way = in_the_way || !own.coincides(argument) || number >= 64 || (may_replace >> number & 1U) == 0;
+    return in_the_way;
+  }
+
+  Target& target_;
+  const char* operation_;
+  bool staged_ = false, resized_ = false;
+  std::conditional_t<can_resize, std::optional<Target>, Nothing> replacement_;
+  alignas(8) std::byte near_[near_bytes > 0 ? static_cast<std::size_t>(near_bytes) : 1];
+};
+
+template <int K, class Source, class Targets>
+WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, const char* operation, bool are_new) {
+  if constexpr (K == std::tuple_size_v<Targets>) {
+    call.executor.reserve();
+    call.executor.run();
+  } else {
+    Destination<Source, K, std::remove_reference_t<std::tuple_element_t<K, Targets>>> destination(std::get<K>(targets),
+                                                                                                  operation);
+    destination.prepare(call, are_new);
+    run_from<K + 1>(call, targets, operation, are_new);
+    destination.finish(call);
+  }
+}
+
+WEFT_DETAIL_REFUSAL(DestinationDoesNotFit,
+                    "into: the destination (first) must have the structure, the element types and the shapes of the "
+                    "result (second), and be writable. Use std::tie for several tensors.");
+
+template <class Target, class Result>
+struct Receives : std::false_type {};
+template <Stored Target, class Result>
+  requires std::is_same_v<decltype(std::declval<Target&>().data()), typename Result::value_type*>
+struct Receives<Target, Result> : std::bool_constant<compatible(dims_in<Target>, dims_in<Result>)> {};
+
+template <class... Leaves>
+WEFT_DETAIL_INLINE void expect_distinct(const std::tuple<Leaves...>& targets) {
+  if constexpr (sizeof...(Leaves) > 1) {
+    std::apply(
+        [](const auto&... target) {
+          const Footprint all[]{Footprint::of(target)...};
+          const void* const objects[]{&target...};
+          for (std::size_t i = 1; i < sizeof...(Leaves); ++i)
+            for (std::size_t j = 0; j < i; ++j)  // Strided views may interleave without sharing an element.
+              if (objects[i] == objects[j] ||
+                  (all[i].overlaps(all[j]) && all[i].dense_element * all[j].dense_element != 0))
+                fail("into: two destinations share memory");
+        },
+        targets);
+  }
+}
+
+/// `F` for arguments of the given forms: the entry points that every kind of call ends in.
+template <class F, class... Forms>
+struct Specialisation {
+  using Plain = Source<F, 0, Forms...>;
+  using Result = typename Plain::Result;
+
+  template <class... A>
+  WEFT_DETAIL_FLATTEN static Result call(Scratch scratch, const A&... arguments) {
+    Result result = blank<Result>();
+    run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
+    return result;
+  }
+
+  template <class Targets, class... A>
+  WEFT_DETAIL_FLATTEN static void into(Scratch scratch, const char* operation, Targets& targets,
+                                       const A&... arguments) {
+    if constexpr (std::is_const_v<Targets> && is_tensor<Targets>) {
+      refuse<DestinationDoesNotFit<Targets, Result>>();
+    } else if constexpr (!tree::all_leaves<Receives, Targets, Result>()) {
+      refuse<DestinationDoesNotFit<Targets, Result>>();
+    } else {
+      const auto leaves = tree::leaves(targets);
+      expect_distinct(leaves);
+      constexpr std::uint64_t strided = strided_leaves(std::type_identity<std::remove_const_t<decltype(leaves)>>{});
+      run<Source<F, strided, Forms...>>(scratch, operation, false, leaves, arguments...);
+    }
+  }
+
+  template <class... A>
+  static Workspace workspace(const A&... arguments) {
+    Workspace workspace;
+    Call<Plain> call({workspace, true});
+    (call.template bind<Forms>(arguments), ...);
+    call.enter();
+    call.executor.reserve();
+    [&]<int... K>(std::integer_sequence<int, K...>) {
+      ((Executor<Plain>::template is_late<K> || stack_staging_bytes<Plain, K> != dyn
+            ? nullptr
+            : reserve_staging<K>(call.executor)),
+       ...);
+    }(Upto<plan_of<Plain>.outputs.size()>{});
+    return workspace;
+  }
+
+ private:
+  template <class Tree>
+  WEFT_DETAIL_INLINE static Tree blank() {
+    if constexpr (tree::Node<Tree>) {
+      return []<std::size_t... I>(std::index_sequence<I...>) {
+        return Tree{blank<tree::Child<I, Tree>>()...};
+      }(tree::Positions<Tree>{});
+    } else if constexpr (Tree::shape_type::is_static) {
+      return uninitialized<Tree>("call", dims_in<Tree>);
+    } else {
+      return Tree();
+    }
+  }
+
+  template <class S, class Targets, class... A>
+  WEFT_DETAIL_INLINE static void run(Scratch scratch, const char* operation, bool are_new, const Targets& targets,
+                                     const A&... arguments) {
+    Call<S> call(scratch);
+    (call.template bind<Forms>(arguments), ...);
+    call.enter();
+    run_from<0>(call, targets, operation, are_new);
+  }
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail

@@ -1,0 +1,116 @@
+// Traces a function for one set of argument types.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "weft/ops/callable.hpp"
+#include "weft/tensor/tensor.hpp"
+#include "weft/tree/traverse.hpp"
+
+namespace weft::detail {
+inline namespace WEFT_DETAIL_ARCH {
+
+template <class T, Index... Extents>
+struct StridedSpec : Spec<T, Extents...> {};
+
+/// All that a specialisation depends on in one leaf of an argument, so that tensors and views share their code.
+template <class X>
+struct FormOfImpl {
+  using type = Like<Spec, typename X::value_type, X>;
+};
+template <class T, Index... Extents>
+struct FormOfImpl<StridedView<T, Extents...>> {
+  using type = StridedSpec<std::remove_const_t<T>, Extents...>;
+};
+template <Scalar X>
+struct FormOfImpl<X> {
+  using type = NumberType<X>;
+};
+template <class Op, class... X>
+struct FormOfImpl<Expr<Op, X...>> {
+  using type = Expr<Op, typename FormOfImpl<X>::type...>;
+};
+template <class X>
+using LeafForm = typename FormOfImpl<X>::type;
+
+template <class X>
+using FormOf = tree::Map<LeafForm, X>;
+
+/// Adds the parameters for an argument of some form, and gives what the function receives for it.
+template <class Form>
+struct Parameter {
+  static constexpr auto trace(Builder& builder) {
+    using T = typename Form::value_type;
+    constexpr bool strided = std::is_same_v<Form, Like<StridedSpec, T, Form>>;
+    return Like<Symbol, T, Form>(builder.parameter(dtype_of<T>, dims_in<Form>, strided));
+  }
+};
+template <Scalar N>
+struct Parameter<N> {
+  static constexpr auto trace(Builder& builder) { return Number<N>(builder.parameter(dtype_of<N>, {})); }
+};
+/// An expression joins the graph of the function that it is passed to.
+template <class Op, class... X>
+struct Parameter<Expr<Op, X...>> {
+  static constexpr typename Expr<Op, X...>::symbol_type trace(Builder& builder) {
+    const ExprOperands<std::index_sequence_for<X...>, SymbolFor<X>...> symbols{{Parameter<X>::trace(builder)}...};
+    return symbols.unpack([&](const auto&... symbol) { return trace_op<Op>(builder, symbol...); });
+  }
+};
+template <tree::Node Tree>
+struct Parameter<Tree> {
+  static constexpr auto trace(Builder& builder) { return children(builder, tree::Positions<Tree>{}); }
+
+  template <std::size_t... I>
+  static constexpr auto children([[maybe_unused]] Builder& builder, std::index_sequence<I...> /*positions*/) {
+    using Result =
+        typename Structure<Tree>::template With<decltype(Parameter<tree::Child<I, Tree>>::trace(builder))...>;
+    return Result{Parameter<tree::Child<I, Tree>>::trace(builder)...};
+  }
+};
+
+template <class Form>
+using Traced = decltype(Parameter<Form>::trace(std::declval<Builder&>()));
+
+/// Calls `f`, and makes an empty tuple of a `void` result.
+template <class F, class... A>
+constexpr auto call_for_tree(const F& f, A&&... arguments) {
+  if constexpr (std::is_void_v<decltype(f(std::forward<A>(arguments)...))>) {
+    f(std::forward<A>(arguments)...);
+    return std::tuple<>{};
+  } else {
+    return f(std::forward<A>(arguments)...);
+  }
+}
+
+template <class X>
+using TensorFor = Like<Tensor, typename SymbolFor<X>::value_type, SymbolFor<X>>;
+
+/// The function `F` on arguments of the given forms. Bit k of `Strided` says that result k goes to a strided view.
+template <class F, std::uint64_t Strided, class... Forms>
+struct Source {
+  using Result = tree::Map<TensorFor, decltype(detail::call_for_tree(F{}, std::declval<Traced<Forms>&>()...))>;
+
+  static constexpr void trace(Builder& builder) {
+    run(builder, {{Parameter<Forms>::trace(builder)}...}, std::index_sequence_for<Forms...>{});
+  }
+
+ private:
+  template <std::size_t... I>
+  static constexpr void run(Builder& builder,
+                            ExprOperands<std::index_sequence_for<Forms...>, Traced<Forms>...> arguments,
+                            std::index_sequence<I...> /*positions*/) {
+    const auto results = detail::call_for_tree(F{}, static_cast<ExprOperand<I, Traced<Forms>>&>(arguments).operand...);
+    tree::for_each(
+        [&](const auto& result) {
+          const int number = builder.graph.outputs;
+          builder.output(detail::to_symbol(builder, result).detail_value, number < 64 && (Strided >> number & 1U) != 0);
+        },
+        results);
+  }
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail

@@ -1,0 +1,105 @@
+// The one door that every operation goes through: to a handler, into the graph being traced, or into an expression.
+//
+// An operation is an empty tag in `weft::op` that derives from `Callable`, with a static `trace` that takes one symbol
+// for each argument, checks their types, and builds the nodes.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "weft/ops/dispatch.hpp"
+#include "weft/ops/expr.hpp"
+
+namespace weft {
+
+/// A tensor, a view, an expression, a placeholder, a symbol, or an extension value.
+template <class X>
+concept TensorLike =
+    detail::Stored<X> || detail::Lazy<X> || detail::Symbolic<X> || detail::Named<X> || ExtensionType<X>;
+
+/// Anything that an operation accepts: `TensorLike`, or a number.
+template <class X>
+concept Operand = TensorLike<X> || detail::Scalar<X>;
+
+namespace detail {
+
+/// Operands of which at least one is ours, so that weft's overloads never take over plain arithmetic.
+template <class... X>
+concept Operands = (Operand<X> && ...) && (TensorLike<X> || ...);
+
+/// A whole number, as a C++ value or in a graph.
+template <class X>
+concept IndexLike =
+    std::integral<std::remove_cvref_t<X>> ||
+    (TensorLike<X> && std::remove_cvref_t<X>::rank == 0 && std::integral<typename std::remove_cvref_t<X>::value_type>);
+
+WEFT_DETAIL_REFUSAL(
+    DataInTrace,
+    "a tensor or a placeholder cannot meet a symbol. Pass it to the compiled function as an argument, or "
+    "make constant data a leaf with weft::constant<table>().");
+
+/// Turns the leaves that need no data into constants.
+struct ConstantLeaves {
+  Builder* builder;
+
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    if constexpr (Scalar<X>) {
+      using N = NumberType<X>;
+      return Number<N>(builder->constant(dtype_of<N>, to_bits(static_cast<N>(x))));
+    } else {
+      refuse<DataInTrace<X>>();
+      return stand_in<typename X::value_type, dims_in<X>>(*builder);
+    }
+  }
+};
+
+/// An operand as a symbol of the graph in `builder`.
+template <class X>
+constexpr auto to_symbol(Builder& builder, const X& x) {
+  if constexpr (Symbolic<X>) {
+    return x;
+  } else {
+    ConstantLeaves leaves{&builder};
+    return detail::replay(builder, x, leaves);
+  }
+}
+
+/// The graph that the first symbol belongs to.
+template <class X, class... More>
+constexpr Builder& builder_of(const X& x, const More&... more) {
+  if constexpr (Symbolic<X>)
+    return *x.detail_value.builder;
+  else
+    return detail::builder_of(more...);
+}
+
+/// What an expression keeps of an operand. An op that only moves elements lets `assign` write through it.
+template <class Op, class X>
+constexpr auto keep(X&& x) {
+  if constexpr (!Stored<X>) {
+    return std::remove_cvref_t<X>(std::forward<X>(x));
+  } else if constexpr (is_tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>&> && requires { Op::detail_is_view; }) {
+    return Lent<decltype(share(x))>{share(x), x.data()};
+  } else {
+    return share(std::forward<X>(x));
+  }
+}
+
+template <class Op>
+struct Callable {
+  template <Operand... X>
+  constexpr auto operator()(X&&... x) const {
+    if constexpr ((ExtensionType<X> || ...)) {
+      return dispatch<Op>(x...);
+    } else if constexpr ((Symbolic<X> || ...)) {
+      Builder& builder = builder_of(x...);
+      return Op::trace(detail::to_symbol(builder, x)...);
+    } else {
+      return Expr<Op, decltype(keep<Op>(std::forward<X>(x)))...>{{{keep<Op>(std::forward<X>(x))}...}};
+    }
+  }
+};
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,132 @@
+// Expression templates: a graph encoded in a type, with its operands at the leaves.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "weft/base/fixed_string.hpp"
+#include "weft/ops/symbol.hpp"
+#include "weft/tensor/spec.hpp"
+#include "weft/tensor/storage.hpp"
+
+namespace weft {
+namespace detail {
+
+template <std::size_t I, class X>
+struct ExprOperand {
+  X operand;
+};
+
+/// Public bases and members only, so that an expression can be a template argument.
+template <class Positions, class... X>
+struct ExprOperands;
+template <std::size_t... I, class... X>
+struct ExprOperands<std::index_sequence<I...>, X...> : ExprOperand<I, X>... {
+  template <class F>
+  constexpr decltype(auto) unpack(F&& f) const {
+    return f(static_cast<const ExprOperand<I, X>&>(*this).operand...);
+  }
+};
+
+/// The symbol that stands for an operand when its expression is replayed.
+template <class X>
+struct SymbolForImpl {
+  using type = Like<Symbol, typename X::value_type, X>;
+};
+template <Scalar X>
+struct SymbolForImpl<X> {
+  using type = Number<NumberType<X>>;
+};
+template <Lazy X>
+struct SymbolForImpl<X> {
+  using type = typename X::symbol_type;
+};
+template <class X>
+using SymbolFor = typename SymbolForImpl<X>::type;
+
+/// Records an operation. One without operands is told which graph to join.
+template <class Op, class... S>
+constexpr auto trace_op([[maybe_unused]] Builder& builder, const S&... symbols) {
+  if constexpr (sizeof...(S) == 0)
+    return Op::trace(builder);
+  else
+    return Op::trace(symbols...);
+}
+
+/// A tensor operand that `assign` may write through. `origin` is its own memory, even where `kept` is a copy.
+template <class Kept>
+struct Lent {
+  using value_type = typename Kept::value_type;
+  using shape_type = typename Kept::shape_type;
+
+  Kept kept;
+  value_type* origin;
+};
+
+/// A value given for a placeholder, as in `f(a = x)`.
+template <FixedString Name, class X>
+struct Keyword {
+  static constexpr auto keyword = Name;
+  const X& value;
+};
+
+}  // namespace detail
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// An operation that has not run yet. It keeps its operands alive, except for the memory behind a view.
+///
+/// It shares a large tensor's buffer, and so sees later writes to it, but holds its own copy of a small static one.
+template <class Op, class... Operands>
+struct Expr {
+  using symbol_type =
+      decltype(detail::trace_op<Op>(std::declval<detail::Builder&>(), std::declval<detail::SymbolFor<Operands>>()...));
+  using value_type = typename symbol_type::value_type;
+  using shape_type = typename symbol_type::shape_type;
+  static constexpr int rank = shape_type::rank;
+  static constexpr bool is_lazy = true;
+
+  detail::ExprOperands<std::index_sequence_for<Operands...>, Operands...> detail_operands;
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+
+/// A named `Spec`. It is a leaf for the expression in `compile<expression>()`, and a keyword: `f(a = x)`.
+template <detail::FixedString Name, Element T, Index... Extents>
+struct Placeholder : Spec<T, Extents...> {
+  static constexpr auto detail_name = Name;
+
+  template <class X>
+  constexpr detail::Keyword<Name, X> operator=(const X& value) const {  // NOLINT(*-assign*): it only names a value
+    return {value};
+  }
+};
+
+namespace detail {
+
+template <class X>
+concept Named = requires { std::remove_cvref_t<X>::detail_name; };
+
+template <class X>
+inline constexpr bool is_lent = false;
+template <class Kept>
+inline constexpr bool is_lent<Lent<Kept>> = true;
+
+/// Records an expression's operations, with `leaf(x)` as the symbol for each leaf, from left to right.
+template <class X, class Leaf>
+constexpr auto replay(Builder& /*builder*/, const X& x, Leaf& leaf) {
+  return leaf(x);
+}
+template <class Op, class... X, class Leaf>
+constexpr auto replay(Builder& builder, const Expr<Op, X...>& expression, Leaf& leaf) {
+  return expression.detail_operands.unpack([&](const X&... operands) {
+    // Only braces fix the order of evaluation.
+    const ExprOperands<std::index_sequence_for<X...>, SymbolFor<X>...> symbols{
+        {detail::replay(builder, operands, leaf)}...};
+    return symbols.unpack([&](const auto&... symbol) { return trace_op<Op>(builder, symbol...); });
+  });
+}
+
+}  // namespace detail
+}  // namespace weft

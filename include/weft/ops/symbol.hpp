@@ -1,0 +1,146 @@
+// Typed handles to the nodes of a graph that is being traced.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/base/refusal.hpp"
+#include "weft/graph/combining.hpp"
+#include "weft/passes/fold.hpp"
+#include "weft/tensor/concepts.hpp"
+
+namespace weft {
+namespace detail {
+
+WEFT_DETAIL_REFUSAL(SymbolAsCondition,
+                    "a symbol has no value while its function is traced, so it cannot steer a C++ if, while or ?:. "
+                    "Use weft::cond or weft::while_loop, or weft::where for each element.");
+
+/// `x` with the static extents of `dims`, which a run-time check confirms where the graph cannot.
+constexpr Value expect_dims(Value x, const Dims& dims, const char* operation) {
+  Extents shape = x.shape();
+  for (int axis = 0; axis < dims.rank; ++axis)
+    if (dims[axis] != dyn) shape[axis] = x.sizes().constant(dims[axis]);
+  return expect_shape(x, shape, operation);
+}
+
+}  // namespace detail
+
+/// What a function receives, in place of each tensor, while `compile` traces it. Copies are free and name one node.
+template <Element T, Index... Extents>
+  requires detail::ValidExtents<Extents...>
+struct Symbol {
+  using value_type = T;
+  using shape_type = detail::Shape<Extents...>;
+  static constexpr int rank = sizeof...(Extents);
+
+  detail::Value detail_value;
+
+  constexpr explicit Symbol(detail::Value value) : detail_value(value) {}
+
+  /// Converts where each extent is equal or `dyn`. From `dyn` to static, it records a check.
+  template <Index... Others>
+    requires(detail::compatible(shape_type::dims, detail::Shape<Others...>::dims))
+  constexpr Symbol(const Symbol<T, Others...>& other)
+      : detail_value(detail::expect_dims(other.detail_value, shape_type::dims, "Symbol")) {}
+
+  template <class Self = Symbol>
+  constexpr explicit operator bool() const {
+    detail::refuse<detail::SymbolAsCondition<Self>>();
+    return false;
+  }
+};
+
+namespace detail {
+
+/// A C++ number within a graph. It takes the element type of whatever tensor it meets.
+template <Element N>
+struct Number : Symbol<N> {
+  using Symbol<N>::Symbol;
+  static constexpr bool is_number = true;
+};
+
+template <class X>
+concept Symbolic = requires(std::remove_cvref_t<X> x) { x.detail_value; };
+template <class X>
+concept Weak = std::remove_cvref_t<X>::is_number;
+
+/// A plain C++ number.
+template <class X>
+concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || OneOf<std::remove_cvref_t<X>, half, bfloat16>;
+
+/// The element type that stands for a C++ number type, such as `long long`.
+template <class N>
+using NumberType =
+    std::conditional_t<Element<N>, N,
+                       std::conditional_t<std::is_floating_point_v<N>, double,
+                                          std::conditional_t<std::is_signed_v<N>, std::int64_t, std::uint64_t>>>;
+
+template <class T, Dims D>
+using SymbolOf = WithDims<Symbol, T, D>;
+
+template <class X>
+inline constexpr Dims dims_in = X::shape_type::dims;
+
+/// What an operation returns after a refusal, so that tracing can go on without further errors.
+template <class T, Dims D>
+constexpr SymbolOf<T, D> stand_in(Builder& builder) {
+  Extents shape;
+  for (const Index extent : D) shape.push_back(builder.graph.sizes.constant(extent == dyn ? 1 : extent));
+  return SymbolOf<T, D>(builder.constant(dtype_of<T>, 0, shape));
+}
+
+/// Refuses, and returns a stand-in of `x`'s type.
+template <class Refusal, class X>
+constexpr auto refused(const X& x) {
+  refuse<Refusal>();
+  return x;
+}
+
+/// A number in another element type. An integer that the type cannot hold is an error, as in NumPy.
+constexpr Value convert_number(Value number, DType type) {
+  const Node node = number.node();
+  if (node.dtype == type) return number;
+  Bits bits = 0;
+  const bool folds = node.kind == Kind::constant && fold_cast(node, type, bits);
+  Value result = folds ? number.builder->constant(type, bits) : cast(number, type);
+  if (!is_integer(type) || !is_integer(node.dtype)) return result;
+
+  const auto bound = [](Bits limit, DType of) {
+    return of == DType::u64 && limit != 0 ? INT64_MAX : from_bits<Index>(limit);
+  };
+  Sizes& sizes = number.sizes();
+  const auto require = [&](Index limit, bool upper) {
+    const Size value = size_of(number);
+    const Size edge = sizes.constant(limit);
+    result = guard(result, {upper ? value : edge,
+                            Check::at_most,
+                            upper ? edge : value,
+                            name_of(type),
+                            "the number # is out of this type's range. Cast the tensor to a wider type",
+                            {{value}}});
+  };
+  if (const Index least = bound(lowest(type), type); least > bound(lowest(node.dtype), node.dtype))
+    require(least, false);
+  if (const Index most = bound(highest(type), type); most < bound(highest(node.dtype), node.dtype)) require(most, true);
+  return result;
+}
+
+/// The node of a symbol of type `T`, or of a number converted to it.
+template <class T, class X>
+constexpr Value value_as(const X& x) {
+  if constexpr (Weak<X>)
+    return convert_number(x.detail_value, dtype_of<T>);
+  else
+    return x.detail_value;
+}
+
+/// The size that a rank-0 integer symbol stands for.
+template <class X>
+constexpr Size size_in(const X& x) {
+  return size_of(x.detail_value);
+}
+
+}  // namespace detail
+}  // namespace weft
