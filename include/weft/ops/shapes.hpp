@@ -126,15 +126,15 @@ struct ExpandDims : detail::Callable<ExpandDims<Axes...>> {
     } else if constexpr (!axes_are_valid<ExpandDims, rank, Axes...>()) {
       return x;
     } else {
+      constexpr int added = axis_mask<Axes...>(rank);
       constexpr auto expanded = []<class T>(const PerAxis<T>& shape, T one) {
         PerAxis<T> result;
-        for (int own = 0; result.rank < rank;)
-          result.push_back(has_axis(axis_mask<Axes...>(rank), result.rank) ? one : shape[own++]);
+        for (int own = 0; result.rank < rank;) result.push_back(has_axis(added, result.rank) ? one : shape[own++]);
         return result;
       };
       constexpr Dims dims = expanded(dims_in<X>, Index{1});
       return SymbolOf<typename X::value_type, dims>(
-          insert_axes(x.detail_value, axis_mask<Axes...>(rank), expanded(x.detail_value.shape(), Sizes::one)));
+          insert_axes(x.detail_value, added, expanded(x.detail_value.shape(), Sizes::one)));
     }
   }
 };

@@ -57,7 +57,7 @@ class Vectoriser {
       if (term.kind == TermKind::accumulate && bytes == 4) widest = 8;  // its total may be wider
     }
     const int chosen = (in_loops & 4) != 0 ? 4 : in_loops >= 8 ? 8 : in_loops >= 2 ? 2 : 1;
-    return 2 * chosen < widest ? widest / 2 : chosen;
+    return chosen < 4 && widest >= 4 ? 4 : chosen;  // floats never take two
   }
 
   /// Unlinks the loops that hold nothing, and reports whether `loop` holds anything.
