@@ -336,8 +336,5 @@ static_assert([] {
   inputs.push(builder.parameter(DType::f32, {8}));
   Value x = inputs[0];
   while (builder.graph.nodes.size() < 1000) x = x * (x * inputs[1] + 0.5) / x;
-  const Pullback pullback(builder, inputs);
-  Vector<Adjoint> seeds;
-  seeds.push({x.id, x});
-  return pullback(seeds)[1].shape() == inputs[1].shape();
+  return Pullback(builder, inputs)(x, x)[1].shape() == inputs[1].shape();
 }());

@@ -137,7 +137,8 @@ struct Jacobian {
       const auto of_result = [&]<class Y>(const Y& y) {
         bool fits = true;
         for (const Value x : inputs) fits = fits && Y::rank + x.rank() <= max_rank;
-        const Vector<Value> blocks = fits ? jacobians(pullback, inputs, y.detail_value) : inputs;
+        Vector<Value> blocks = inputs;
+        if (fits) blocks = jacobians(pullback, inputs, y.detail_value);
         const Value* block = blocks.begin();
         return tree::map([&]<class X>(const X& /*leaf*/) { return jacobian_block<Y, X>(*block++); }, chosen);
       };

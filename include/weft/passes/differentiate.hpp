@@ -29,8 +29,9 @@ class Pullback {
   /// The node to use from now on in place of the recorded `x`. Using `x` itself is right, but runs its loops twice.
   [[nodiscard]] constexpr Value primal(Value x) const { return {&builder_, replay_[x.id]}; }
 
-  /// The cotangent of each input, given those of some `primal` nodes. It may be called again, also inside a loop.
-  [[nodiscard]] constexpr Vector<Value> operator()(const Vector<Adjoint>& results) const {
+  /// The cotangent of each input, given that of the `primal` node `y`. It may be called again, also inside a loop.
+  [[nodiscard]] constexpr Vector<Value> operator()(Value y, Value cotangent) const {
+    const Vector<Adjoint> results(1, {y.id, cotangent});
     Vector<Adjoint> inputs = inputs_;
     BackwardSweep::run(builder_, begin_, end_, replay_.tapes(), inputs, results);
     Vector<Value> cotangents;

@@ -100,7 +100,8 @@ class Replay {
       Check check = graph_.checks[node.attribute];
       rename(check.left);
       rename(check.right);
-      for (Extents& shown : check.shown) rename(shown);
+      rename(check.shown.first);
+      rename(check.shown.second);
       node.attribute = graph_.checks.push(check);
     }
     moved_by_[id] = graph_.nodes.push(node) - id;

@@ -1,0 +1,66 @@
+// Mistakes with gradients. cmake/check_compile_error.cmake describes the format.
+#include "weft/weft.hpp"
+
+using Vector = weft::Tensor<float, 3>;
+
+#if CASE == 1
+// expect: weft: grad: the function must return a floating value of rank 0
+// expect: Symbol<float, 3>
+#ifdef BAD
+Vector not_scalar(const Vector& at) {
+  return weft::grad([](auto x) { return x * x; })(at);
+}
+#else
+Vector scalar(const Vector& at) {
+  return weft::grad([](auto x) { return sum(x * x); })(at);
+}
+#endif
+#endif
+
+#if CASE == 2
+// expect: less than the number of arguments
+#ifdef BAD
+Vector no_such_argument(const Vector& at) {
+  return weft::grad<1>([](auto x) { return sum(x); })(at);
+}
+#else
+Vector second_argument(const Vector& at) {
+  return weft::grad<1>([](auto, auto x) { return sum(x); })(1, at);
+}
+#endif
+#endif
+
+#if CASE == 3
+// expect: hold no floating values
+#ifdef BAD
+auto by_integer = weft::grad([](auto x) { return x * 0.5; })(2);
+#else
+auto by_double = weft::grad([](auto x) { return x * 0.5; })(2.0);
+#endif
+#endif
+
+#if CASE == 4
+// expect: weft: custom_gradient: what the backward function returns
+#ifdef BAD
+constexpr auto backward = [](auto g, auto /*y*/, auto /*x*/) { return g; };
+#else
+constexpr auto backward = [](auto g, auto /*y*/, auto x) { return g * x; };
+#endif
+Vector custom(const Vector& at) {
+  return weft::grad(weft::custom_gradient([](auto x) { return sum(x); }, backward))(at);
+}
+#endif
+
+#if CASE == 5
+// expect: grad_needs_an_op_that_has_no_derivative
+struct Twice {
+  static constexpr const char* name = "twice";
+  static auto apply(auto x) { return x + x; }
+#ifndef BAD
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*x*/) { return g * 2; }
+#endif
+};
+Vector own_op(const Vector& at) {
+  return weft::grad([](auto x) { return sum(weft::elementwise<Twice>(x)); })(at);
+}
+#endif
