@@ -52,7 +52,8 @@ Vector custom(const Vector& at) {
 #endif
 
 #if CASE == 5
-// expect: grad_needs_an_op_that_has_no_derivative
+// expect: weft: grad: this op has no derivative
+// expect: Twice
 struct Twice {
   static constexpr const char* name = "twice";
   static auto apply(auto x) { return x + x; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/base/freeze.hpp"
+#include "weft/passes/differentiate_errors.hpp"
 #include "weft/passes/pipeline.hpp"
 #include "weft/simd/target.hpp"
 
@@ -24,7 +25,11 @@ template <class Source>
 struct Simplifying {
   using Result = Graph;
   static constexpr int guess = 2 * frozen<Tracing<Source>>.nodes.size();
-  static constexpr Graph compute() { return simplify(frozen<Tracing<Source>>); }
+  static constexpr Graph compute() {
+    constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
+    report_obstacle<obstacle.cause, obstacle.op_id>();
+    return simplify(frozen<Tracing<Source>>);
+  }
 };
 
 template <class Source>

@@ -139,6 +139,14 @@ struct Check {
   [[nodiscard]] constexpr bool holds(Index a, Index b) const { return relation == equal ? a == b : a <= b; }
 };
 
+/// What differentiation could not get past while the C++ compiler traced a graph.
+struct Obstacle {
+  enum Cause : std::uint8_t { nothing, no_derivative, open_loop, deep_state };
+
+  Cause cause = nothing;
+  std::uint64_t op_id = 0;
+};
+
 struct Graph {
   Sizes sizes;
   Vector<Node> nodes;
@@ -146,6 +154,7 @@ struct Graph {
   Vector<Check> checks;
   Vector<const void*> tables;
   int parameters = 0, outputs = 0;
+  Obstacle obstacle{};
 
   constexpr const Node& operator[](int node) const { return nodes[node]; }
 

@@ -32,7 +32,7 @@ constexpr Value BackwardSweep::state_on_turn(const LoopState& state, int carry, 
   const Extents shape = graph_[carry].shape;
   for (const Tape& tape : tapes_)
     if (tape.carry == carry) return view(value(tape.stack), row_of_stack(turn, shape.rank), shape);
-  if (state.reads_changes(carry)) fail("grad: a loop's state can have at most 7 axes, as its history takes one more");
+  if (state.reads_changes(carry)) refuse_loop(graph_, Obstacle::deep_state);
   return alias(value(graph_[carry].operands[0]));
 }
 
@@ -41,8 +41,10 @@ constexpr Value BackwardSweep::state_on_turn(const LoopState& state, int carry, 
 constexpr int BackwardSweep::reverse_loop(int opener, int end) {
   const Vector<int> results = results_of(end);
   if (results.empty()) return opener;
-  if (graph_[end].operands[1] != none)
-    fail("grad: cannot differentiate while_loop, whose number of turns is not known in advance. Use scan or for_range");
+  if (graph_[end].operands[1] != none) {
+    refuse_loop(graph_, Obstacle::open_loop);
+    return opener;
+  }
   for (const int result : results) add(graph_[result].operands[1], cotangent(result));
 
   const LoopState state(graph_, opener, end);

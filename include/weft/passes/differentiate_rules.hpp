@@ -1,19 +1,15 @@
 // The derivatives of the nodes that move or combine elements. An elementwise op carries its own.
 #pragma once
 
-#include <string>
+#include <utility>
 
 #include "weft/graph/combining.hpp"
 #include "weft/graph/ops/comparison.hpp"
 #include "weft/graph/regions.hpp"
+#include "weft/passes/differentiate_errors.hpp"
 #include "weft/passes/differentiate_loops.hpp"
 
 namespace weft::detail {
-
-/// Reached while compiling, its name is the message.
-[[noreturn, gnu::cold]] inline void grad_needs_an_op_that_has_no_derivative(const char* name) {
-  fail(std::string("grad: ") + name + " has no derivative. Give it one, or use stop_gradient or custom_gradient");
-}
 
 constexpr Value zeros_like(Value x) { return x.builder->constant(x.dtype(), 0, x.shape()); }
 
@@ -130,8 +126,7 @@ constexpr Value derive_reduction(Value g, Value y) {
     const Value others = product_of_others(x, node.attribute);
     return spread(g) * others;
   }
-  if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>)
-    grad_needs_an_op_that_has_no_derivative(node.op->name);
+  if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
   const Value chosen = cast(x == spread(y), node.dtype);
   return chosen * spread(g / reduce_sum(chosen, node.attribute));
 }

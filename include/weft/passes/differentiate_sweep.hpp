@@ -123,7 +123,7 @@ class BackwardSweep {
   }
 
   constexpr void derive_op(int id, const Node& node, Value g) {
-    if (!node.op->can_derive) grad_needs_an_op_that_has_no_derivative(node.op->name);
+    if (!node.op->can_derive) return refuse_op(graph_, *node.op);
     Value operands[max_operands];
     Value derived[max_operands];
     for (int i = 0; i < node.op->arity; ++i) operands[i] = {&builder_, node.operands[i]};
