@@ -1,6 +1,7 @@
 // The core of weft: tensors, expressions, operations and compiled functions.
 #pragma once
 
+#include "weft/engine/instruction_set.hpp"
 #include "weft/function/compile.hpp"
 #include "weft/function/eval.hpp"
 #include "weft/function/grad.hpp"
