@@ -54,9 +54,27 @@ class Liveness {
     const SizeExpr& expr = graph_->sizes[size];
     if (!expr.late || sizes_[size]) return;
     sizes_[size] = true;
-    if (expr.kind == SizeKind::measured) return want(expr.node);
+    if (expr.kind == SizeKind::measured) return want_measured(expr.node);
     want_size(expr.left);
     want_size(expr.right);
+  }
+  /// A size can leave a pair of branches even when none of their results is used.
+  constexpr void want_measured(int node) {
+    want(node);
+    for (int region = graph_->nodes[node].region; region != none; region = graph_->nodes[region].region) {
+      if (graph_->nodes[region].kind != Kind::branch) return;
+      want(region);
+      want(other_branch(region));
+    }
+  }
+  [[nodiscard]] constexpr int other_branch(int branch) const {
+    const int around = graph_->nodes[branch].region;
+    int first = none;
+    for (int id = around + 1;; ++id) {
+      if (graph_->nodes[id].kind != Kind::branch || graph_->nodes[id].region != around) continue;
+      if (first != none && id >= branch) return id == branch ? first : id;
+      first = first == none ? id : none;
+    }
   }
   constexpr void want_sizes(const Extents& extents) {
     for (const Size size : extents) want_size(size);

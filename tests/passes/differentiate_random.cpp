@@ -1,0 +1,118 @@
+// The gradients of random graphs match a central difference, and survive planning. WEFT_SEEDS sets how many are tried.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "support/agreement.hpp"
+#include "support/differences.hpp"
+
+namespace weft::detail {
+namespace {
+
+struct DerivableReversal : Reversal {
+  static constexpr const char* name = "derivable_reversal";
+  static constexpr Value derivative(Value g, Value /*y*/, Value x) {
+    return routine<DerivableReversal>(x.dtype(), x.shape(), 0, g);
+  }
+};
+
+/// Makes every floating node double and every op differentiable, and returns a sum over the floating outputs.
+Value as_loss(Builder& builder, Vector<Value>& inputs) {
+  test::Values outputs;
+  for (int id = 0; id < builder.graph.nodes.size(); ++id) {
+    Node& node = builder.graph.nodes[id];
+    if (is_floating(node.dtype)) node.dtype = DType::f64;
+    if (node.op_id == op_id<CostlyNegative>) node = with_op(node, op_info<prim::Negative, 1>);
+    if (node.op_id == op_id<Reversal>) node = with_op(node, op_info<DerivableReversal, 1>);
+    if (node.kind == Kind::identity) node.kind = Kind::reshape;
+    if (node.kind == Kind::table && node.dtype == DType::f64) node.kind = Kind::constant;
+    if (node.kind == Kind::parameter && node.dtype == DType::f64 &&
+        node.shape != Extents{builder.graph.sizes.constant(dyn)})
+      inputs.push({&builder, id});
+    if (node.kind != Kind::output) continue;
+    if (node.dtype == DType::f64) outputs.push_back({&builder, node.operands[0]});
+    node = {};
+  }
+  builder.graph.outputs = 0;
+  Value loss = builder.constant(DType::f64, 0);
+  for (const Value output : outputs) loss = loss + test::weighted_sum(output);
+  return loss;
+}
+
+/// Returns whether the graph was smooth and not constant at its point, and so put the gradient to the test.
+bool check_gradient(std::uint32_t seed) {
+  RandomCase given = random_case(seed);
+  const auto ends_open_loop = [](const Node& node) { return node.kind == Kind::end && node.operands[1] != none; };
+  if (given.must_fail || std::ranges::any_of(given.graph.nodes, ends_open_loop)) return false;
+  Builder builder;
+  builder.graph = given.graph;
+  Vector<Value> inputs;
+  const Value loss = as_loss(builder, inputs);
+  const Pullback pullback(builder, inputs);
+  builder.output(pullback.primal(loss));
+  for (const Value slope : pullback(pullback.primal(loss), constant_like(loss, 1))) builder.output(slope);
+  verify(builder.graph);
+
+  std::mt19937 engine(seed);
+  std::vector<std::vector<double>> direction;
+  for (PlainArray& argument : given.arguments) {
+    direction.push_back(test::numbers(test::random_array(argument.dims, engine)));
+    if (is_floating(argument.dtype)) argument.dtype = DType::f64;
+  }
+  const auto moved = [&](double by) {
+    std::vector<PlainArray> point = given.arguments;
+    for (const Value input : inputs) {
+      const auto which = static_cast<std::size_t>(input.node().attribute);
+      for (std::size_t i = 0; i < direction[which].size(); ++i)
+        point[which].elements[i] = to_bits(from_bits<double>(point[which].elements[i]) + by * direction[which][i]);
+    }
+    return point;
+  };
+  static const OpTable ops = RandomCase::ops().with<DerivableReversal>();
+  const Graph graph = simplify(builder.graph);
+  constexpr double offset = 0.01;  // away from the ties among the whole numbers that the arguments hold
+  constexpr double step = 1e-6;
+  const auto run = [&](double by) { return evaluate_reference(graph, ops, moved(offset + by), given.slots); };
+  const auto loss_at = [&](double by) { return test::numbers(run(by)[0])[0]; };
+  const std::vector<PlainArray> outputs = run(0);
+
+  const Plan plan = make_plan(graph, given.target);
+  const std::vector<PlainArray> point = moved(offset);
+  const std::vector<PlainArray> planned = PlanInterpreter(plan, ops, point, given.slots).run();
+  const auto along_direction = [&](const std::vector<PlainArray>& results) {
+    double total = 0;
+    for (int which = 0; which < inputs.size(); ++which) {
+      const std::vector<double> slopes = test::numbers(results[static_cast<std::size_t>(which) + 1]);
+      for (std::size_t i = 0; i < slopes.size(); ++i)
+        total += slopes[i] * direction[static_cast<std::size_t>(inputs[which].node().attribute)][i];
+    }
+    return total;
+  };
+  const double value = loss_at(0);
+  const double expected = (loss_at(step) - loss_at(-step)) / (2 * step);
+  const double tolerance = 1e-4 * std::abs(expected) + 1e-6 * (1 + std::abs(value));
+  const bool is_smooth = std::abs((loss_at(step / 3) - value) / (step / 3) - expected) < tolerance;
+  if (!is_smooth) return false;
+  INFO(along_direction(outputs) << " against " << expected);
+  CHECK(std::abs(along_direction(outputs) - expected) <= tolerance);
+  CHECK(std::abs(along_direction(planned) - expected) <= tolerance);
+  return expected != 0;
+}
+
+TEST_CASE("the gradients of random graphs match a central difference", "[grad]") {
+  const char* const setting = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  const auto seeds = static_cast<std::uint32_t>(setting != nullptr ? std::stoul(setting) : 200);
+  std::uint32_t tested = 0;
+  for (std::uint32_t seed = 0; seed < seeds; ++seed) {
+    INFO("seed " << seed);
+    CHECK_NOTHROW(tested += check_gradient(seed) ? 1 : 0);
+  }
+  CHECK(tested > seeds / 4);
+}
+
+}  // namespace
+}  // namespace weft::detail
