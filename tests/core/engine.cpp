@@ -1,0 +1,92 @@
+// The static engine against the reference evaluator, on fixed graphs over many shapes.
+#include <cmath>
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "support/evaluate.hpp"
+#include "support/tensors.hpp"
+#include "support/test.hpp"
+
+using namespace weft;
+using test::small_numbers;
+
+namespace {
+
+/// Empty, 1, around each vector width and each unrolled width, and past one chunk of a sum.
+constexpr Index lengths[]{0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 67, 2100};
+
+template <class F, class... X>
+void check_against_reference(F function, const X&... arguments) {
+  namespace prim = detail::prim;
+  const auto plain = []<class T>(const T& x) {
+    const auto dense = Tensor(view(x));
+    return detail::PlainArray::from_memory(detail::dtype_of<typename T::value_type>, detail::dims_of(x), dense.data());
+  };
+  detail::Builder builder;
+  detail::Source<F, 0, decltype(spec_of(arguments))...>::trace(builder);
+  const auto wanted = test::evaluate<prim::Abs, prim::Exp, prim::Square, prim::LogicalOr, prim::LogicalAnd>(
+      builder.graph, {plain(arguments)...});
+
+  std::size_t output = 0;
+  detail::tree::for_each(
+      [&](const auto& result) {
+        const detail::PlainArray& reference = wanted.at(output++);
+        INFO("output " << output - 1 << " of shape " << detail::shape_text(reference.dims));
+        REQUIRE(detail::dims_of(result) == reference.dims);
+        const std::vector<double> got = test::elements(result);
+        const std::vector<double> expected = test::numbers(reference);
+        std::size_t wrong = 0;
+        for (std::size_t i = 0; i < got.size(); ++i)
+          if (!(std::abs(got[i] - expected[i]) <= 1e-6 * std::abs(expected[i]))) ++wrong;
+        CHECK(wrong == 0);
+      },
+      compile(function)(arguments...));
+}
+
+}  // namespace
+
+TEST_CASE("mixed widths share a kernel") {
+  constexpr auto mixed = [](auto bytes, auto x, auto wide) {
+    const auto mask = bytes > 100 && x < 3;
+    const auto y = where(mask, cast<double>(x), cast<double>(wide)) * 0.5;
+    return std::tuple{y, mask, cast<std::uint8_t>(wide) + bytes, cast<float>(bytes) * x, sum(mask), sum(bytes)};
+  };
+  STATIC_REQUIRE(decltype(compile(mixed).get_concrete_function(Spec<std::uint8_t, dyn>{}, Spec<float, dyn>{},
+                                                               Spec<std::int64_t, dyn>{}))::kernel_count == 1);
+  for (const Index n : lengths)
+    check_against_reference(mixed, small_numbers<std::uint8_t>(1, n), small_numbers<float>(2, n),
+                            small_numbers<std::int64_t>(3, n));
+}
+
+TEST_CASE("reductions along and across the lanes") {
+  for (const Index rows : {1, 3, 9, 70})
+    for (const Index n : lengths) {
+      const auto x = small_numbers<float>(4, rows, n);
+      check_against_reference([](auto m) { return std::tuple{sum<0>(m), sum<1>(m * m), sum(m), argmax<0>(m)}; }, x);
+      check_against_reference([](auto m) { return std::tuple{softmax<1>(m), softmax<0>(m)}; }, x);
+      if (n > 0) check_against_reference([](auto m) { return std::tuple{argmin<1>(m), argmax(m), min<1>(m)}; }, x);
+    }
+}
+
+TEST_CASE("index maps on dense and strided arguments") {
+  constexpr auto moved = [](auto x) {
+    return std::tuple{transpose(x) + 1, slice(x, every<-1>(), from<1, 2>()), reshape<dyn>(abs(x)), sum<1>(x)};
+  };
+  for (const Index n : lengths) {
+    const auto x = small_numbers<double>(5, 10, 2 * n + 1);
+    check_against_reference(moved, x);
+    const double* const last_row = &x(9, 0);
+    for (const Index stride : {0, 1, 2})
+      check_against_reference(moved, view<dyn, dyn>(last_row, {5, n}, {-2 * x.stride(0), stride}));
+    check_against_reference(moved, view<dyn, dyn>(x.data(), {n, 10}, {1, x.stride(0)}));
+  }
+}
+
+TEST_CASE("static shapes, short axes and rank 6") {
+  for (const Index n : lengths)
+    check_against_reference([](auto p) { return p * (1 + sum<1>(p * p, keepdims)); },
+                            Tensor<float, dyn, 3>(small_numbers<float>(6, n, 3)));
+  check_against_reference([](auto x) { return std::tuple{max<0, 2, 5>(x), transpose<1, 0, 3, 2, 5, 4>(x) - 1}; },
+                          Tensor<std::int16_t, 2, 3, 5, 1, 9, 37>(small_numbers<std::int16_t>(7, 2, 3, 5, 1, 9, 37)));
+}

@@ -1,0 +1,79 @@
+// What becomes one kernel, and what never goes to memory.
+#include <string>
+#include <tuple>
+
+#include "support/tensors.hpp"
+#include "support/test.hpp"
+
+using namespace weft;
+
+namespace {
+
+using Vector = Spec<float, dyn>;
+using Matrix = Spec<float, dyn, dyn>;
+
+template <auto F, class... Specs>
+constexpr int kernels = decltype(compile<F, Specs...>().get_concrete_function())::kernel_count;
+
+template <auto F, class... Specs>
+std::string plan() {
+  return compile<F>().get_compiler_ir(Specs{}...)(Stage::plan);
+}
+
+constexpr auto layer_norm_by_hand = [](auto x, auto gain, auto bias) {
+  const auto centred = x - mean<-1>(x, keepdims);
+  return centred * rsqrt(mean<-1>(centred * centred, keepdims) + 1e-5) * gain + bias;
+};
+
+constexpr auto adam = [](auto p, auto m, auto v, auto g) {
+  m = 0.9 * m + 0.1 * g;
+  v = 0.999 * v + 0.001 * g * g;
+  return std::tuple{p - 1e-3 * m / (sqrt(v) + 1e-7), m, v};
+};
+
+constexpr auto distances = [](auto x, auto centres) { return sum<2>(square(expand_dims<1>(x) - centres)); };
+
+constexpr auto forces = [](auto p) {
+  const auto d = expand_dims<1>(p) - expand_dims<2>(p);
+  return sum<-1>(d * rsqrt(sum<0>(d * d) + 1));
+};
+
+}  // namespace
+
+TEST_CASE("softmax, layer norm and an Adam update are one kernel each") {
+  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Matrix> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return softmax<0>(x); }, Matrix> == 1);
+  STATIC_REQUIRE(kernels<layer_norm_by_hand, Matrix, Vector, Vector> == 1);
+  STATIC_REQUIRE(kernels<adam, Vector, Vector, Vector, Vector> == 1);
+}
+
+TEST_CASE("slices, transposes and unrelated outputs share a kernel") {
+  STATIC_REQUIRE(kernels<[](auto x) { return slice(exp(x), from<1>()) + 1; }, Matrix> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return sum<0>(transpose(x * 2)); }, Matrix> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return std::tuple{x + 1, sum<1>(x), max(x)}; }, Matrix> == 1);
+}
+
+TEST_CASE("a reduction over a broadcast difference never builds the difference") {
+  STATIC_REQUIRE(kernels<distances, Matrix, Matrix> == 1);
+  STATIC_REQUIRE(kernels<forces, Spec<float, 3, dyn>> == 1);
+  const auto x = Tensor<float, dyn, dyn>::zeros(100, 1000);
+  const Index result_bytes = Index{100} * 100 * 4;
+  CHECK(compile<distances>().workspace(x, x).bytes() <= result_bytes);
+}
+
+TEST_CASE("a reduction that is broadcast back is taken once") {
+  constexpr auto normalised = [](auto x) { return x / max(x); };
+  CHECK(plan<normalised, Vector>().find("\n  for i1 < n0 in " + std::to_string(sizeof(detail::Slot::floats) / 4) +
+                                        " SIMD lanes: reduce by maximum\n") != std::string::npos);
+  auto x = Tensor<float, dyn>::full(2, 1'000'000);  // Quadratic work would never end.
+  x(123) = 8;
+  x = normalised(x);
+  CHECK(x(0) == 0.25F);
+  CHECK(x(123) == 1);
+}
+
+TEST_CASE("a costly value under a broadcast goes to memory, and the plan says so") {
+  const std::string text = plan<[](auto x, auto w) { return x * exp(w); }, Matrix, Vector>();
+  INFO(text);
+  CHECK(text.starts_with("2 kernels, 1 scratch buffer"));
+}
