@@ -142,6 +142,7 @@ auto locate(const E& place) {
 /// Computes an expression into a new tensor, or a tuple or a struct of expressions into one of tensors.
 template <detail::Data X>
 [[nodiscard]] auto eval(const X& x) {
+  detail::validate(x);
   return detail::Specialisation<detail::Identity, detail::FormOf<X>>::call({}, x);
 }
 

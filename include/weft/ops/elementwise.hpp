@@ -95,7 +95,7 @@ namespace op {
 
 template <class Definition, std::size_t Arity = 1>
 struct Elementwise : detail::Primitive<Elementwise<Definition, Arity>, Definition> {
-  static constexpr std::size_t detail_inputs = Arity <= 2 ? Arity : 0;
+  static constexpr std::size_t detail_inputs = Arity;
 };
 
 template <Element T>
@@ -108,6 +108,8 @@ struct Cast : detail::Callable<Cast<T>> {
 };
 
 struct Where : detail::Callable<Where> {
+  static constexpr std::size_t detail_inputs = 3;
+
   template <class Mask, class Yes, class No>
   static constexpr auto trace(const Mask& mask, const Yes& yes, const No& no) {
     using namespace detail;

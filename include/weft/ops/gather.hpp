@@ -102,6 +102,8 @@ namespace op {
 
 template <int A = 0>
 struct Gather : detail::Callable<Gather<A>> {
+  static constexpr bool detail_rearranges = true;
+
   template <class X, class I>
   static constexpr auto trace(const X& x, const I& indices) {
     using namespace detail;
@@ -134,6 +136,8 @@ struct ScatterAdd : detail::Callable<ScatterAdd<A>> {
 
 template <int A = -1>
 struct TakeAlongAxis : detail::Callable<TakeAlongAxis<A>> {
+  static constexpr bool detail_rearranges = true;
+
   template <class X, class I>
   static constexpr auto trace(const X& x, const I& indices) {
     using namespace detail;

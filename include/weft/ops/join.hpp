@@ -88,6 +88,8 @@ constexpr bool joint_is_valid() {
 
 template <class Op, int A, bool IsNew>
 struct Joining : Callable<Op> {
+  static constexpr bool detail_joins = true;
+
   template <class X, class... More>
   static constexpr auto trace(const X& x, const More&... more) {
     using T = CommonElement<X, More...>;

@@ -141,6 +141,8 @@ struct ExpandDims : detail::Callable<ExpandDims<Axes...>> {
 
 template <Index... Target>
 struct Reshape : detail::Callable<Reshape<Target...>> {
+  static constexpr bool detail_rearranges = true;
+
   template <class X, class... S>
   static constexpr auto trace(const X& x, const S&... extents) {
     using namespace detail;
@@ -165,6 +167,8 @@ struct Reshape : detail::Callable<Reshape<Target...>> {
 
 template <Index... Target>
 struct BroadcastTo : detail::Callable<BroadcastTo<Target...>> {
+  static constexpr bool detail_rearranges = true;
+
   template <class X, class... S>
   static constexpr auto trace(const X& x, const S&... extents) {
     using namespace detail;

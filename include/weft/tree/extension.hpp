@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "weft/base/fixed_string.hpp"
+#include "weft/tensor/storage.hpp"
 #include "weft/tree/traverse.hpp"
 
 /// Makes a struct work wherever a tensor does. It goes in the public part of a struct template that has one type
@@ -143,15 +144,40 @@ constexpr std::size_t field_position(std::string_view name) {
 template <class X, FixedString Name>
 concept HasField = (field_position<X>(Name.view()) < Structure<X>::size);
 
-/// Calls `validate()` on every extension value in a tree that has one, inner values first.
+template <class X, class>
+struct IsAtHand : std::bool_constant<Stored<X> || Element<X> || std::is_arithmetic_v<X>> {};
+template <class X, class>
+struct IsNotLazy : std::bool_constant<!Lazy<X>> {};
+
+/// Calls `validate()` on every extension value in a tree that has one, inner values first. It leaves out a value that
+/// holds an expression, a symbol or a spec, since that has no elements to look at.
 template <class X>
 constexpr void validate(const X& x) {
   if constexpr (tree::Node<X>) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       (detail::validate(tree::child<I>(x)), ...);
     }(tree::Positions<X>{});
-    if constexpr (requires { x.validate(); }) x.validate();
+    if constexpr (requires {
+                    requires tree::all_leaves<IsAtHand, X, X>();
+                    x.validate();
+                  })
+      if (!std::is_constant_evaluated()) x.validate();
   }
+}
+
+/// What an expression would keep of `x`.
+template <class X>
+constexpr auto share_if_stored(X&& x) {
+  if constexpr (Stored<X>) {
+    return detail::share(std::forward<X>(x));
+  } else {
+    return std::remove_cvref_t<X>(std::forward<X>(x));
+  }
+}
+
+template <class X, class... Fields>
+constexpr auto with_fields(Fields&&... fields) {
+  return typename Structure<X>::template With<std::remove_cvref_t<Fields>...>{std::forward<Fields>(fields)...};
 }
 
 template <class Stream, class X>
@@ -181,11 +207,16 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   return out;
 }
 
-/// A value of the same struct template as `like`, with the given fields.
+/// A value of the same struct template as `like`, with the given fields. If one of them is an expression, the value is
+/// lazy as a whole, and like an expression it shares the buffers of large tensors instead of copying them.
 template <ExtensionType X, class... Fields>
   requires(sizeof...(Fields) == detail::Structure<X>::size)
 [[nodiscard]] constexpr auto rebuild(const X& /*like*/, Fields&&... fields) {
-  return typename detail::Structure<X>::template With<std::remove_cvref_t<Fields>...>{std::forward<Fields>(fields)...};
+  if constexpr ((detail::tree::all_leaves<detail::IsNotLazy, Fields, Fields>() && ...)) {
+    return detail::with_fields<X>(std::forward<Fields>(fields)...);
+  } else {
+    return detail::with_fields<X>(detail::share_if_stored(std::forward<Fields>(fields))...);
+  }
 }
 
 /// A copy of `x` with another value, of any type, in one field: `replace<"values">(x, v)`.
@@ -194,8 +225,8 @@ template <detail::FixedString Name, ExtensionType X, class Value>
 [[nodiscard]] constexpr auto replace(const X& x, Value&& value) {
   constexpr std::size_t position = detail::field_position<X>(Name.view());
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
-    return weft::rebuild(x, std::get<std::size_t{I == position}>(
-                                std::forward_as_tuple(detail::tree::child<I>(x), std::forward<Value>(value)))...);
+    return detail::with_fields<X>(std::get<std::size_t{I == position}>(
+        std::forward_as_tuple(detail::tree::child<I>(x), std::forward<Value>(value)))...);
   }(detail::tree::Positions<X>{});
 }
 
