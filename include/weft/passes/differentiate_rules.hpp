@@ -58,6 +58,17 @@ constexpr Value as_whole_array(const Placed& window, const Extents& shape) {
   return moves ? view(window.values, inverse, shape) : window.values;
 }
 
+/// One element amid zeros, as a choice in each lane. For a vector that fills a register or two, that beats a kernel of
+/// its own for each element. It is a default `Value` for anything else.
+constexpr Value as_short_vector(const Placed& window, const Extents& shape) {
+  constexpr Index longest = 8;
+  Builder& builder = *window.values.builder;
+  if (window.values.rank() != 0 || shape.rank != 1) return {};
+  if (const Index extent = builder.graph.sizes.value_or(shape[0], dyn); extent < 0 || extent > longest) return {};
+  const Value position = builder.value_of(window.map.start[0]);
+  return where(builder.iota(shape, 0) == position, window.values, 0);
+}
+
 /// Where the window of a plain update lies along `axis`, if it is one unbroken run there.
 struct Run {
   Size begin = none, end = none;

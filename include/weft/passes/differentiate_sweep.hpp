@@ -65,6 +65,7 @@ class BackwardSweep {
     if (graph_[id].kind == Kind::view && !active_.is_input(id))
       return add_window(graph_[id].operands[0],
                         {window.values, graph_.maps[graph_[id].attribute].after(graph_.sizes, window.map)});
+    if (const Value masked = as_short_vector(window, graph_[id].shape); masked.id != none) return add(id, masked);
     cotangent(id) = update_add(cotangent_or_zeros(id), window.map, window.values);
   }
 
