@@ -2,10 +2,14 @@
 #pragma once
 
 #include "weft/engine/instruction_set.hpp"
+#include "weft/function/batching.hpp"
 #include "weft/function/compile.hpp"
+#include "weft/function/cond.hpp"
 #include "weft/function/eval.hpp"
 #include "weft/function/grad.hpp"
 #include "weft/function/grad_rules.hpp"
+#include "weft/function/loops.hpp"
+#include "weft/function/scan.hpp"
 #include "weft/ops/dispatch_list.hpp"
 #include "weft/ops/elementwise.hpp"
 #include "weft/ops/expect.hpp"

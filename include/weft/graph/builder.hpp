@@ -23,6 +23,9 @@ struct Builder {
   Graph graph{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
   int region = none;      // where new nodes go
   Vector<int> variables;  // the node that each variable holds at this point of the program
+  bool has_assigned = false;
+  bool is_probe = false;  // traces only to find out which graph some captured symbols belong to
+  Vector<Builder*> met;   // by a probe
 
   constexpr Value add(Node node) {
     node.region = region;

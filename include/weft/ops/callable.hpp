@@ -54,10 +54,26 @@ struct ConstantLeaves {
   }
 };
 
-/// An operand as a symbol of the graph in `builder`.
+/// Symbols of two graphs have met, which is a mistake unless one of them is a probe.
+constexpr void note_meeting(Builder& a, Builder& b) {
+  if (!a.is_probe && !b.is_probe) fail("a symbol of one graph cannot be used in another");
+  if (a.is_probe) a.met.push(&b);
+  if (b.is_probe) b.met.push(&a);
+}
+
+/// An operand as a symbol of the graph in `builder`. A variable gives its present value.
 template <class X>
 constexpr auto to_symbol(Builder& builder, const X& x) {
-  if constexpr (Symbolic<X>) {
+  if constexpr (Symbolic<X> && requires { x.read(); }) {
+    return detail::to_symbol(builder, x.read());
+  } else if constexpr (Symbolic<X>) {
+    if (x.detail_value.builder != &builder) {
+      note_meeting(builder, *x.detail_value.builder);
+      return X(stand_in<typename X::value_type, dims_in<X>>(builder).detail_value);
+    }
+    if (const int region = builder.graph.nodes[x.detail_value.id].region;
+        region != none && !builder.graph.within(builder.region, region))
+      fail("a symbol made in a loop or a branch is used outside it. Return it from there instead");
     return x;
   } else {
     ConstantLeaves leaves{&builder};
