@@ -65,3 +65,16 @@ Vector own_op(const Vector& at) {
   return weft::grad([](auto x) { return sum(weft::elementwise<Twice>(x)); })(at);
 }
 #endif
+
+#if CASE == 6
+// expect: weft: grad: cannot differentiate while_loop
+// expect: Use scan
+constexpr auto doubled = [](auto x) {
+#ifdef BAD
+  return weft::while_loop([](auto s) { return s < 10; }, [](auto s) { return s * 2; }, x);
+#else
+  return weft::for_range(3, x, [](auto /*i*/, auto s) { return s * 2; });
+#endif
+};
+auto through_loop = weft::grad(doubled)(weft::Tensor<float>(1));
+#endif

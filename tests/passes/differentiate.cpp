@@ -292,6 +292,15 @@ TEST_CASE("a gradient keeps the checks of values that it does not need", "[grad]
   CHECK_ERROR(slopes(overruns, points({{2}}), false), "slice: 2 is too far");
 }
 
+TEST_CASE("the checks of a branch that does not run do not either", "[grad]") {
+  const Function f = [](const Values& v) {
+    return total(either(total(v[0]) < 0, [&] { return v[0] * v[1]; }, [&] { return v[0] * v[0]; }));
+  };
+  const std::vector at{array<double>({2}, {1, 2}), array<double>({3}, {1, 2, 3})};
+  CHECK(slopes(f, at, false) == List{2, 4});
+  CHECK(slopes([&](const Values& v) { return total(gradient(f, v)[0]); }, at, false) == List{2, 2});
+}
+
 TEST_CASE("what has no derivative is refused only on the way to a result", "[grad]") {
   const auto until_large = [](Value x) {
     const Value yes = x.builder->constant(DType::boolean, 1);

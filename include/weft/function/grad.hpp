@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/function/compile.hpp"
+#include "weft/function/construct.hpp"
 #include "weft/passes/differentiate_jacobian.hpp"
 
 namespace weft {
@@ -22,12 +22,6 @@ WEFT_DETAIL_REFUSAL(NothingToDifferentiate,
                     "grad or jacobian: the arguments to differentiate by hold no floating values. Write 2.0 for 2, or "
                     "convert with weft::cast<T>(x).");
 WEFT_DETAIL_REFUSAL(JacobianRankTooHigh, "jacobian: the result and the argument have more than 8 axes between them.");
-
-/// A tree with a symbol of the graph in `builder` for each leaf.
-template <class X>
-constexpr auto symbols_of(Builder& builder, const X& x) {
-  return tree::map([&](const auto& leaf) { return detail::to_symbol(builder, leaf); }, x);
-}
 
 template <class X, class>
 struct IsNotFloating : std::bool_constant<!Floating<typename X::value_type>> {};
@@ -72,7 +66,7 @@ constexpr auto with_pullback(Builder& builder, const F& f, Then then, std::tuple
   tree::for_each([&](const auto& leaf) { inputs.push(leaf.detail_value); }, chosen);
 
   auto results =
-      detail::symbols_of(builder, std::apply([&](auto&... x) { return detail::call_for_tree(f, x...); }, arguments));
+      detail::to_symbols(builder, std::apply([&](auto&... x) { return detail::call_for_tree(f, x...); }, arguments));
   const Pullback pullback(builder, inputs);
   tree::for_each([&](auto& leaf) { leaf.detail_value = pullback.primal(leaf.detail_value); }, results);
   return then(pullback, inputs, chosen, results);
@@ -158,7 +152,7 @@ struct Transformed : Transform {
   constexpr auto operator()(const A&... arguments) const {
     if constexpr ((HasSymbols<A> || ...)) {
       Builder& builder = detail::builder_in(arguments...);
-      return this->trace(builder, detail::symbols_of(builder, arguments)...);
+      return this->trace(builder, detail::to_symbols(builder, arguments)...);
     } else {
       return weft::compile(*this)(arguments...);
     }

@@ -60,11 +60,11 @@ struct CustomRule {
     const auto g = take_symbols<Y>(operands);
     const auto returned =
         std::apply([&](const S&... x) { return detail::call_for_tree(Backward{}, g, y, x...); }, arguments);
-    using Returned = decltype(detail::symbols_of(builder, returned));
+    using Returned = decltype(detail::to_symbols(builder, returned));
     using Derived = std::conditional_t<sizeof...(S) == 1, std::tuple<Returned>, Returned>;
     if constexpr (tree::all_leaves<IsCotangentOf, Arguments, Derived>()) {
       tree::for_each([&](const auto& x, const auto& slope) { *cotangents++ = fitted(x, slope); }, arguments,
-                     Derived{detail::symbols_of(builder, returned)});
+                     Derived{detail::to_symbols(builder, returned)});
     } else {
       refuse<CotangentsDoNotFit<Arguments, Returned>>();
     }
@@ -95,7 +95,7 @@ struct CustomGradient {
   constexpr auto trace(Builder& builder, S... arguments) const {
     Vector<Value> inputs;
     (tree::for_each([&](const auto& leaf) { inputs.push(leaf.detail_value); }, arguments), ...);
-    auto y = detail::symbols_of(builder, detail::call_for_tree(Forward{}, arguments...));
+    auto y = detail::to_symbols(builder, detail::call_for_tree(Forward{}, arguments...));
     Vector<Value> results;
     tree::for_each([&](const auto& leaf) { results.push(leaf.detail_value); }, y);
     attach_rule(CustomRule<Backward, decltype(y), S...>::info, inputs.begin(), results.begin(), results.size());

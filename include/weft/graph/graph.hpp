@@ -43,7 +43,7 @@ enum class Kind : std::uint8_t {
   routine,  // `op` run on whole dense operands, with `bits` as its setting
 
   // Regions. A region's nodes lie between the node that opens it and its `end`, and may use any outer node.
-  loop,    // opens a region that runs size `attribute` times
+  loop,    // opens a region that runs size `attribute` times. `bits` is 1 where it stands in for a branch
   carry,   // (initial): loop state. A loop's carries come first in its region
   next,    // (carry, value): the state for the next turn. They come last in the region
   branch,  // opens a region that runs if size `attribute` is not 0. Branches come in pairs, of which one runs
@@ -177,6 +177,8 @@ constexpr bool has_map(const Node& node) {
 }
 constexpr bool has_check(const Node& node) { return node.kind == Kind::guard || node.kind == Kind::check; }
 constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop || node.kind == Kind::branch; }
+/// For a node that opens a region: whether the checks inside apply only if it runs.
+constexpr bool is_conditional(const Node& node) { return node.kind == Kind::branch || node.bits != 0; }
 constexpr bool has_size(const Node& node) { return node.kind == Kind::size || opens_region(node); }
 
 /// Whether bit `axis` is set in a mask of axes.

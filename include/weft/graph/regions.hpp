@@ -9,8 +9,9 @@ namespace weft::detail {
 /// `close`, and `result` for each value that is wanted.
 class LoopBuilder {
  public:
-  constexpr LoopBuilder(Builder& builder, Size turns)
-      : builder_(&builder), opener_(builder.add({.kind = Kind::loop, .attribute = turns}).id) {
+  constexpr LoopBuilder(Builder& builder, Size turns, bool conditional = false)
+      : builder_(&builder),
+        opener_(builder.add({.kind = Kind::loop, .attribute = turns, .bits = to_bits(conditional)}).id) {
     builder.region = opener_;
   }
 

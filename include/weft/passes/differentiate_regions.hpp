@@ -36,17 +36,32 @@ constexpr Value BackwardSweep::state_on_turn(const LoopState& state, int carry, 
   return alias(value(graph_[carry].operands[0]));
 }
 
-/// Appends a loop that takes the turns from last to first. It carries the cotangents of the state, and the running
-/// cotangents of the outer values that the body uses.
-constexpr int BackwardSweep::reverse_loop(int opener, int end) {
+/// Returns the first node of the loop, or of the pair of branches, that `end` closes.
+constexpr int BackwardSweep::derive_region(int end) {
+  const int opener = graph_[end].operands[0];
   const Vector<int> results = results_of(end);
-  if (results.empty()) return opener;
-  if (graph_[end].operands[1] != none) {
-    refuse_loop(graph_, Obstacle::open_loop);
-    return opener;
+  if (graph_[opener].kind == Kind::branch) {
+    const int first = graph_[opener - 1].operands[0];
+    reverse(first, opener - 1, results, 1);
+    reverse(opener, end, results, 2);
+    return first;
   }
-  for (const int result : results) add(graph_[result].operands[1], cotangent(result));
+  if (graph_[end].operands[1] != none && !results.empty()) {
+    refuse_loop(graph_, Obstacle::open_loop);
+  } else {
+    for (const int result : results) add(graph_[result].operands[1], cotangent(result));
+    reverse(opener, end, results, none);
+  }
+  return opener;
+}
 
+/// Appends a loop that takes a region's turns from last to first. It carries the cotangents of the state, and the
+/// running cotangents of the outer values that the body uses.
+///
+/// A branch, whose yields are operand `yield` of `results`, counts as a loop of one turn or none. Carries change in
+/// place, where yields would copy a whole array for each row that a branch within a loop reads.
+constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& results, int yield) {
+  if (results.empty()) return;
   const LoopState state(graph_, opener, end);
   Vector<Adjoint> carried = outer_sources(opener, end);
   Vector<Adjoint> collected;  // each turn reads its own row of these, so they need no carry
@@ -55,10 +70,11 @@ constexpr int BackwardSweep::reverse_loop(int opener, int end) {
     const bool collects = !active_[graph_[carry].operands[0]] && state.collects_rows(carry);
     (collects ? collected : carried).push({carry, cotangent(carry)});
   }
+  if (carried.empty()) return;
   for (Adjoint& each : carried) each.cotangent = or_zeros(each.cotangent, each.node);
 
   const Size turns = graph_[opener].attribute;
-  LoopBuilder loop(builder_, turns);
+  LoopBuilder loop(builder_, turns, is_conditional(graph_[opener]));
   for (Adjoint& each : carried) each.cotangent = loop.carry(each.cotangent);
   const Size turn = graph_.sizes.subtract(graph_.sizes.subtract(turns, Sizes::one), loop.turn());
 
@@ -77,6 +93,10 @@ constexpr int BackwardSweep::reverse_loop(int opener, int end) {
     if (each.node > opener) seeds.push({replay[state.next_value(each.node)], each.cotangent});
   }
   for (const Adjoint& each : collected) seeds.push({replay[state.next_value(each.node)], each.cotangent});
+  for (int i = 0; yield != none && i < results.size(); ++i) {
+    const int yielded = replay[graph_[graph_[results[i]].operands[yield]].operands[0]];
+    seeds.push({yielded, expect_shape(cotangent(results[i]), value(yielded).shape(), "grad")});
+  }
   run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds);
 
   for (Adjoint& input : inputs) input.cotangent = or_zeros(input.cotangent, input.node);
@@ -89,49 +109,6 @@ constexpr int BackwardSweep::reverse_loop(int opener, int end) {
       add(graph_[each.node].operands[0], loop.result(each.cotangent));
     }
   }
-  return opener;
-}
-
-/// Appends a pair of branches on the same condition, which yield the cotangents of the outer values that either uses.
-constexpr int BackwardSweep::reverse_branches(int second, int end) {
-  const int first = graph_[second - 1].operands[0];
-  const Vector<int> results = results_of(end);
-  if (results.empty()) return first;
-  Vector<Adjoint> taken = outer_sources(first, end);
-  Vector<Adjoint> otherwise = taken;
-
-  BranchBuilder branches(builder_, graph_[first].attribute);
-  reverse_branch(first, second - 1, results, 1, taken);
-  for (Adjoint& each : taken) each.cotangent = branches.yield(each.cotangent);
-  branches.otherwise();
-  reverse_branch(second, end, results, 2, otherwise);
-  for (Adjoint& each : otherwise) each.cotangent = branches.yield(each.cotangent);
-  branches.close();
-  for (int i = 0; i < taken.size(); ++i)
-    cotangent(taken[i].node) = branches.result(taken[i].cotangent, otherwise[i].cotangent);
-  return first;
-}
-
-/// The branch's yields are operand `which` of `results`.
-constexpr void BackwardSweep::reverse_branch(int opener, int end, const Vector<int>& results, int which,
-                                             Vector<Adjoint>& outer) {
-  const int body = graph_.nodes.size();
-  Replay replay(builder_);
-  Vector<Adjoint> inputs;
-  for (const Adjoint& each : outer) {
-    replay.substitute(each.node, alias(value(each.node)));
-    inputs.push({replay[each.node], each.cotangent});
-  }
-  replay.run(opener, opener + 1, end);
-  const int body_end = graph_.nodes.size();
-
-  Vector<Adjoint> seeds;
-  for (const int result : results) {
-    const int yielded = replay[graph_[graph_[result].operands[which]].operands[0]];
-    seeds.push({yielded, expect_shape(cotangent(result), value(yielded).shape(), "grad")});
-  }
-  run(builder_, body, body_end, replay.tapes(), inputs, seeds);
-  for (int i = 0; i < outer.size(); ++i) outer[i].cotangent = or_zeros(inputs[i].cotangent, outer[i].node);
 }
 
 }  // namespace weft::detail

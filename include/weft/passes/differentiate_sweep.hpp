@@ -72,10 +72,7 @@ class BackwardSweep {
   /// Returns the first node that it has dealt with.
   constexpr int visit(int id) {
     const Node node = graph_[id];
-    if (node.kind == Kind::end) {
-      const int opener = node.operands[0];
-      return graph_[opener].kind == Kind::loop ? reverse_loop(opener, id) : reverse_branches(opener, id);
-    }
+    if (node.kind == Kind::end) return derive_region(id);
     if (is_rule_result(node)) return derive_rule(id - node.attribute);
     if (cotangent(id).id != none && !active_.is_input(id)) derive(id, node, cotangent(id));
     return id;
@@ -186,9 +183,8 @@ class BackwardSweep {
   }
 
   // Regions, in differentiate_regions.hpp.
-  constexpr int reverse_loop(int opener, int end);
-  constexpr int reverse_branches(int second, int end);
-  constexpr void reverse_branch(int opener, int end, const Vector<int>& results, int which, Vector<Adjoint>& outer);
+  constexpr int derive_region(int end);
+  constexpr void reverse(int opener, int end, const Vector<int>& results, int yield);
   constexpr Vector<int> results_of(int end);
   constexpr Vector<Adjoint> outer_sources(int opener, int end);
   constexpr Value state_on_turn(const LoopState& state, int carry, Size turn);

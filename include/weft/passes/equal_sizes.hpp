@@ -14,7 +14,7 @@ constexpr bool is_checked_on_entry(const Graph& graph, const Node& node) {
       sizes.is_late(check.shown.second))
     return false;
   for (int region = node.region; region != none; region = graph[region].region)
-    if (graph[region].kind == Kind::branch || check.relation != Check::equal) return false;
+    if (is_conditional(graph[region]) || check.relation != Check::equal) return false;
   return true;
 }
 
