@@ -33,11 +33,10 @@ class Replay {
     region_ = region;
     for (int id = begin; id < end; ++id) {
       const Kind kind = graph_[id].kind;
-      if (graph_[id].region != region) {
-        copy(id);
-      } else if (kind == Kind::loop) {
+      const bool nested = graph_[id].region != region;
+      if (!nested && kind == Kind::loop) {
         id = copy_loop(id);
-      } else if (kind != Kind::carry && kind != Kind::next && kind != Kind::yield) {
+      } else if (nested || (kind != Kind::carry && kind != Kind::next && kind != Kind::yield)) {
         copy(id);
       }
     }
