@@ -113,6 +113,16 @@ def scaled_erfc(q: Real) -> Real:
     return mp.erfc(x) * mp.exp(x * x) * (1 + 2 * x)
 
 
+def scaled_ndtr(q: Real) -> Real:
+    x = 4 * (1 + q) / (1 - q)
+    return mp.ncdf(-x) * mp.exp(x * x / 2) * (x + 4)
+
+
+def normal_over_uniform(t: Real) -> Real:
+    x = mp.sqrt(-mp.expm1(8 - (16 / (t + 4)) ** 2))
+    return mp.sqrt(2) * mp.erfinv(x) / x
+
+
 def lgamma_without_zeros(t: Real) -> Real:
     return mp.loggamma(t + 1.5) / (t * t - 0.25)
 
@@ -182,6 +192,23 @@ FITS = [
         lambda q: 1 / scaled_erfc(q),
         Domain(-0.715, 0.556, 9),
         Domain(-0.715, 0.804, 22),
+    ),
+    Fit(
+        "ndtr",
+        "ndtr(-x) = exp(-x^2 / 2) P((x - 4) / (x + 4)) / (x + 4) from x = 0 until it underflows",
+        scaled_ndtr,
+        lambda q: 1 / scaled_ndtr(q),
+        Domain(-1, 0.568, 10),
+        Domain(-1, 0.814, 23),
+    ),
+    # weft::rng::normal promises its results for ever, so this fit must not change.
+    Fit(
+        "normal",
+        "sqrt(2) erfinv(x) = x P(16 / sqrt(8 - log(1 - x^2)) - 4) for |x| <= 1 - epsilon",
+        normal_over_uniform,
+        lambda t: 1 / normal_over_uniform(t),
+        Domain(-0.686, 1.6568, 14),
+        Domain(-1.572, 1.656854249, 38),
     ),
     Fit(
         "lgamma",

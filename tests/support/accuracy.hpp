@@ -97,6 +97,7 @@ std::vector<Function<T>> functions() {
       function<T, Selu>([](Exact x) { return selu_scale * (x > 0 ? x : selu_alpha * std::expm1(x)); }, -40, 1),
       function<T, Erf>([](Exact x) { return std::erf(x); }, -6, 6),
       function<T, Erfc>([](Exact x) { return std::erfc(x); }, -6, std::sqrt(ln_top), 8),
+      function<T, Ndtr>([](Exact x) { return std::erfc(-x / std::sqrt(2.0L)) / 2; }, -std::sqrt(2 * ln_top), 9, 8),
       function<T, Lgamma>([](Exact x) { return std::lgamma(x); }, -40, 40, 8),
   };
 }

@@ -84,6 +84,7 @@
   X(nextafter, Nextafter, 2) \
   X(erf, Erf, 1) \
   X(erfc, Erfc, 1) \
+  X(ndtr, Ndtr, 1) \
   X(lgamma, Lgamma, 1) \
   X(sin, Sin, 1) \
   X(cos, Cos, 1) \

@@ -46,6 +46,9 @@ struct Primitive : Callable<Op> {
     using Result = ElementwiseResult<std::conditional_t<Predicate<Prim>, bool, T>, S...>;
     if constexpr (operands_agree<Op, op_accepts<Prim, T>(), S...>()) {
       Value operands[]{value_as<T>(x)...};
+      // A primitive may stand aside for other nodes, where it sees that they serve these operands better.
+      if constexpr (Value expanded; requires { Prim::expand(operands[0], operands[1], expanded); })
+        if (Prim::expand(operands[0], operands[1], expanded)) return Result(expanded);
       return Result(elementwise(op_info<Prim, sizeof...(S)>, operands));
     } else {
       return stand_in_for<Result>(builder_of(x...));

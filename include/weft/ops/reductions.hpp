@@ -35,14 +35,36 @@ using SumType = std::conditional_t<
 template <class T>
 using MeanType = std::conditional_t<Floating<T>, T, double>;
 
-// A rule has `Result<T>`, and `reduce(x, axes)` on nodes. It gets the 16-bit floats as float.
+/// `x` in its `SumType`, and in its `MeanType`.
+constexpr Value as_total(Value x) {
+  return is_floating(x.dtype()) ? x : cast(x, is_unsigned(x.dtype()) ? DType::u64 : DType::i64);
+}
+constexpr Value as_floating(Value x) { return is_floating(x.dtype()) ? x : cast(x, DType::f64); }
+
+// A rule has `Result<T>`, and `reduce(x, axes, settings...)` on nodes. It gets the 16-bit floats as float.
 
 struct SumRule {
   template <class T>
   using Result = SumType<T>;
+  static constexpr Value reduce(Value x, int axes) { return reduce_sum(as_total(x), axes); }
+};
+
+struct ProductRule {
+  template <class T>
+  using Result = SumType<T>;
   static constexpr Value reduce(Value x, int axes) {
-    const DType type = x.dtype();
-    return reduce_sum(is_floating(type) ? x : cast(x, is_unsigned(type) ? DType::u64 : DType::i64), axes);
+    x = as_total(x);
+    return detail::reduce(x, axes, op_info<prim::Multiply, 2>, number_as(x.dtype(), 1));
+  }
+};
+
+template <bool Every>
+struct TruthRule {
+  template <class T>
+  using Result = bool;
+  static constexpr Value reduce(Value x, int axes) {
+    using Combine = std::conditional_t<Every, prim::LogicalAnd, prim::LogicalOr>;
+    return detail::reduce(cast(x, DType::boolean), axes, op_info<Combine, 2>, to_bits(Every));
   }
 };
 
@@ -50,7 +72,7 @@ struct MeanRule {
   template <class T>
   using Result = MeanType<T>;
   static constexpr Value reduce(Value x, int axes) {
-    if (!is_floating(x.dtype())) x = cast(x, DType::f64);
+    x = as_floating(x);
     return reduce_sum(x, axes) / reduced_count(x, axes);
   }
 };
@@ -97,13 +119,13 @@ template <class Op, class Rule, bool Keep, int... Axes>
 struct Reduction : Callable<Op> {
   static constexpr bool keepdims = Keep;
 
-  template <class X>
-  static constexpr auto trace(const X& x) {
+  template <class X, class... Settings>
+  static constexpr auto trace(const X& x, const Settings&... settings) {
     using T = typename Rule::template Result<typename X::value_type>;
     constexpr int axes = sizeof...(Axes) == 0 ? all_axes(X::rank) : axis_mask<Axes...>(X::rank);
     constexpr Dims dims = after_reduction(dims_in<X>, axes, Keep, Index{1});
     if (!axes_are_valid<Op, X::rank, Axes...>()) return stand_in<T, dims>(builder_of(x));
-    const Value result = cast(Rule::reduce(widen(x.detail_value), axes), dtype_of<T>);
+    const Value result = cast(Rule::reduce(widen(x.detail_value), axes, settings.detail_value...), dtype_of<T>);
     if constexpr (!Keep)
       return SymbolOf<T, dims>(result);
     else
@@ -134,6 +156,12 @@ inline constexpr detail::KeepDims keepdims;
 
 /// The sum, which is 0 for no elements. Integers and bools are summed in 64 bits.
 WEFT_DETAIL_REDUCTION(sum, Sum, SumRule)
+/// The product, which is 1 for no elements. Integers and bools are multiplied in 64 bits.
+WEFT_DETAIL_REDUCTION(prod, Prod, ProductRule)
+/// Whether any element is not zero, which is false for no elements.
+WEFT_DETAIL_REDUCTION(any, Any, TruthRule<false>)
+/// Whether every element is not zero, which is true for no elements.
+WEFT_DETAIL_REDUCTION(all, All, TruthRule<true>)
 /// The mean, which is NaN for no elements, and double for integers and bools.
 WEFT_DETAIL_REDUCTION(mean, Mean, MeanRule)
 /// The greatest element, or NaN if there is one. An empty axis is an error.

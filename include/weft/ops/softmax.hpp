@@ -1,4 +1,4 @@
-// Softmax, as a composition that the fuser turns into one kernel.
+// Softmax and its logarithm, as compositions that the fuser turns into one kernel.
 #pragma once
 
 #include <utility>
@@ -8,10 +8,20 @@
 namespace weft {
 namespace detail {
 
-/// `x` less its maximum over the axes. The shift cancels out of softmax and its kin, so no gradient flows through it.
-constexpr Value less_maximum(Value x, int axes) {
-  const Value greatest = reduce(x, axes, op_info<prim::Maximum, 2>, lowest(x.dtype()));
-  return x - spread(x.builder->add(over(Kind::identity, greatest)), axes, x);
+/// The maximum, for use as a shift or a scale that cancels out of the result. No gradient flows through it.
+constexpr Value detached_maximum(Value x, int axes) {
+  return x.builder->add(over(Kind::identity, reduce(x, axes, op_info<prim::Maximum, 2>, lowest(x.dtype()))));
+}
+
+constexpr Value less_maximum(Value x, int axes) { return x - spread(detached_maximum(x, axes), axes, x); }
+
+/// The mask of the axes, or of the last if none is given. It refuses bad ones, and then gives 0.
+template <class Op, int Rank, int... Axes>
+constexpr int axes_or_last() {
+  if constexpr (sizeof...(Axes) == 0)
+    return axes_or_last<Op, Rank, -1>();
+  else
+    return axes_are_valid<Op, Rank, Axes...>() ? axis_mask<Axes...>(Rank) : 0;
 }
 
 /// An operation on floats that keeps the shape and works along some axes, or along the last if none is given.
@@ -24,11 +34,8 @@ struct AlongAxes : Callable<Op> {
     using Result = Like<Symbol, T, X>;
     if constexpr (!Floating<T>) {
       refuse<ElementTypeNotAccepted<Op, T>>();
-    } else if constexpr (sizeof...(Axes) == 0) {
-      if (axes_are_valid<Op, X::rank, -1>())
-        return Result(cast(Op::along(widen(x.detail_value), axis_mask<-1>(X::rank)), dtype_of<T>));
-    } else if (axes_are_valid<Op, X::rank, Axes...>()) {
-      return Result(cast(Op::along(widen(x.detail_value), axis_mask<Axes...>(X::rank)), dtype_of<T>));
+    } else if (constexpr int axes = axes_or_last<Op, X::rank, Axes...>(); axes != 0) {
+      return Result(cast(Op::along(widen(x.detail_value), axes), dtype_of<T>));
     }
     return Result(x.detail_value);
   }
@@ -46,12 +53,26 @@ struct Softmax : detail::AlongAxes<Softmax<Axes...>, Axes...> {
   }
 };
 
+template <int... Axes>
+struct LogSoftmax : detail::AlongAxes<LogSoftmax<Axes...>, Axes...> {
+  static constexpr detail::Value along(detail::Value x, int axes) {
+    const detail::Value shifted = detail::less_maximum(x, axes);
+    return shifted - detail::spread(weft::log(detail::reduce_sum(weft::exp(shifted), axes)), axes, x);
+  }
+};
+
 }  // namespace op
 
 /// `exp(x) / sum(exp(x))` over the axes, or over the last, without overflow.
 template <int... Axes, TensorLike X>
 constexpr auto softmax(X&& x) {
   return op::Softmax<Axes...>{}(std::forward<X>(x));
+}
+
+/// `x - logsumexp(x)` over the axes, or over the last. It stays finite where `softmax` underflows.
+template <int... Axes, TensorLike X>
+constexpr auto log_softmax(X&& x) {
+  return op::LogSoftmax<Axes...>{}(std::forward<X>(x));
 }
 
 }  // namespace weft

@@ -30,7 +30,7 @@ Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
 }
 
 template <std::floating_point T, class A>
-Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
+Batch<T, A> pow_by_logarithm(Batch<T, A> base, Batch<T, A> exponent) {
   const auto size = simd::abs(base);
   auto result = simd::precise_exp(simd::precise_product(simd::precise_log(size), DoubleWord<T, A>{exponent, T{0}}));
   result = simd::choose((size == T{1}) | (exponent == T{0}), T{1}, result);
@@ -39,6 +39,29 @@ Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
   const auto half = simd::multiply(exponent, T{0.5});
   result = simd::choose(whole & simd::not_equal(simd::rint(half), half), simd::flip_sign(result, base), result);
   return simd::choose(~whole & (base < T{0}) & simd::isfinite(base), not_a_number<T>, result);
+}
+
+/// Whole exponents in this range are products, which have C's special values too. `prim::Pow` builds the same ones.
+inline constexpr int least_small_exponent = -2, greatest_small_exponent = 4;
+
+/// A lane takes the way that its own exponent calls for, so its neighbours never change its result.
+template <std::floating_point T, class A>
+Batch<T, A> pow_by_lane(Batch<T, A> base, Batch<T, A> exponent) {
+  const auto small = simd::clamp(simd::rint(exponent), T{least_small_exponent}, T{greatest_small_exponent}) == exponent;
+  if (!simd::in_any_lane(small)) return simd::pow_by_logarithm(base, exponent);
+  const auto factor = simd::choose(exponent < T{0}, T{1} / base, base);
+  const auto count = simd::abs(exponent);
+  const auto square = simd::multiply(factor, factor);
+  const auto low = simd::choose((count == T{1}) | (count == T{3}), factor, simd::choose(count == T{4}, square, T{1}));
+  const auto product = simd::multiply(simd::choose(count >= T{2}, square, T{1}), low);
+  return simd::in_any_lane(~small) ? simd::choose(small, product, simd::pow_by_logarithm(base, exponent)) : product;
+}
+
+/// The exponent in an eager `pow(x, 2)` is a run-time number, so the commonest case is caught here.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
+  return simd::in_any_lane(simd::not_equal(exponent, T{2})) ? simd::pow_by_lane(base, exponent)
+                                                            : simd::multiply(base, base);
 }
 
 template <std::floating_point T, class A>

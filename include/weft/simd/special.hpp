@@ -52,6 +52,19 @@ Batch<T, A> erfc(Batch<T, A> x) {
   return simd::choose(size < T{0.5}, T{1} - simd::erf_near_zero(x), simd::choose(x < T{0}, T{2} - tail, tail));
 }
 
+/// The standard normal distribution function. It keeps its precision in the lower tail, which (1 + erf) / 2 would not.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> ndtr(Batch<T, A> x) {
+  const auto size = simd::at_most(simd::abs(x), fitted::by_type<T>(14.5F, 39.));  // The tail is zero from here on.
+  const auto inverse = T{1} / (size + T{4});
+  const auto ratio = inverse * simd::polynomial((size - T{4}) * inverse, fitted::ndtr<T>);
+  const auto exponent = simd::exact_product(size * T{-0.5}, size);
+  const auto k = simd::nearest_exponent(exponent.high);
+  const auto gaussian = simd::scaled_exp(k, simd::minus_ln2_times(k.value(), exponent.high) + exponent.low);
+  const auto tail = simd::multiply(gaussian, ratio);
+  return simd::choose(x > T{0}, T{1} - tail, tail);
+}
+
 /// Steps x into [1, 2) by gamma(x + 1) = x gamma(x). Only the chosen lanes are right, and cost time.
 template <std::floating_point T, class A>
 Batch<T, A> lgamma_by_recurrence(Mask<T, A> chosen, Batch<T, A> x) {

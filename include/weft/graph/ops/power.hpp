@@ -5,6 +5,7 @@
 #include <concepts>
 
 #include "weft/graph/op.hpp"
+#include "weft/graph/ops/arithmetic.hpp"
 #include "weft/graph/ops/exponential.hpp"
 #include "weft/simd/power.hpp"
 
@@ -20,6 +21,20 @@ struct Pow {
     const auto at_zero = a == 0;
     const auto lowered = where(at_zero, where(b == 0, 1, b), b) - 1;
     return std::array{g * (b * call<Pow>(a, lowered)), g * (y * call<Log>(where(at_zero, 1, a)))};
+  }
+
+  /// A small constant exponent becomes products.
+  static constexpr bool expand(Value base, Value exponent, Value& result) {
+    const Node given = exponent.node();
+    if (given.kind != Kind::constant || given.shape.rank != 0) return false;
+    for (int n = is_floating(given.dtype) ? simd::least_small_exponent : 1; n <= simd::greatest_small_exponent; ++n) {
+      if (n == 0 || given.bits != number_as(given.dtype, n)) continue;
+      const Value factor = n < 0 ? 1 / widen(base) : widen(base);
+      result = n == 1 || n == -1 ? factor : call<Square>(factor);
+      result = cast(n == 3 ? result * factor : n == 4 ? call<Square>(result) : result, given.dtype);
+      return true;
+    }
+    return false;
   }
 };
 

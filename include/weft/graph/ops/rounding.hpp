@@ -6,6 +6,7 @@
 
 #include "weft/graph/op.hpp"
 #include "weft/graph/ops/arithmetic.hpp"
+#include "weft/graph/ops/bitwise.hpp"
 #include "weft/graph/ops/comparison.hpp"
 #include "weft/simd/rounding.hpp"
 
@@ -74,6 +75,22 @@ struct Nextafter {
   WEFT_DETAIL_INLINE static auto apply(auto from, auto to) { return simd::nextafter(from, to); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*from*/, auto /*to*/) {
     return std::array{g, constant_like(g, 0)};
+  }
+
+  /// A float's step would be lost on the way back to 16 bits. A step of 5/8 epsilon rounds to the neighbour instead.
+  static constexpr bool expand(Value from, Value to, Value& result) {
+    const DType type = from.dtype();
+    if (!is_storage_only(type)) return false;
+    const bool is_half = type == DType::f16;
+    const double greatest = is_half ? 65504 : 0x1.fep127;
+    const Value x = widen(from);
+    const Value target = widen(to);
+    const Value size = call<Abs>(x.builder->add(over(Kind::identity, x)));  // The step has no gradient.
+    const Value step = call<Maximum>(size * (is_half ? 0x5p-13 : 0x5p-10), is_half ? 0x1p-24 : 0x1p-133);
+    const Value moved = where(call<IsInf>(x), greatest, x + where(target > x, step, -step));
+    const Value stepped = call<Copysign>(moved, where(x == 0, target, x));
+    result = cast(where(call<LogicalOr>(x == target, call<IsNan>(target)), target, stepped), type);
+    return true;
   }
 };
 

@@ -1,4 +1,4 @@
-// The error function and the logarithm of the gamma function.
+// The error function, the normal distribution function and the logarithm of the gamma function.
 #pragma once
 
 #include <concepts>
@@ -32,6 +32,18 @@ struct Erfc {
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erfc(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) {
     return g * (-2 * std::numbers::inv_sqrtpi * call<Exp>(-(x * x)));
+  }
+};
+
+struct Ndtr {
+  static constexpr const char* name = "ndtr";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr int cost = 42;
+  static constexpr const char* hlo = "multiply(0.5, add(1, erf(multiply($0, 0.7071067811865476))))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ndtr(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
+    return g * (std::numbers::inv_sqrtpi / std::numbers::sqrt2 * call<Exp>(-0.5 * x * x));
   }
 };
 
