@@ -25,6 +25,7 @@ PlainArray array(const detail::Dims& dims, const std::vector<T>& values) {
 /// The elements of an array of any type, in row-major order.
 inline std::vector<double> numbers(const PlainArray& array) {
   std::vector<double> result;
+  result.reserve(array.elements.size());
   for (const detail::Bits bits : array.elements)
     result.push_back(detail::from_bits<double>(detail::cast_element(bits, array.dtype, detail::DType::f64)));
   return result;

@@ -212,7 +212,7 @@ class ProgramInterpreter {
     std::array<Bits, max_operands> previous{};
     for (int lane = 0; lane < program_.lanes; ++lane) {
       std::array<Bits, max_operands> x{};
-      for (int which = 0; which < opcode.arity; ++which) x.data()[which] = (*operands[which])[lane];
+      for (int which = 0; which < opcode.arity; ++which) x[static_cast<std::size_t>(which)] = (*operands[which])[lane];
       if (opcode.code == Code::keep) {
         result[lane] = lane < live_lanes() || !in_vector_loop() ? x[0] : x[1];
       } else {

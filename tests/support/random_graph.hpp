@@ -9,6 +9,7 @@
 #include "support/random_nodes.hpp"
 #include "weft/passes/plan.hpp"
 
+// NOLINTBEGIN(cppcoreguidelines-slicing): the builders take a `Bounded` as its plain `Value`
 namespace weft::detail {
 
 struct RandomCase {
@@ -265,3 +266,4 @@ class RandomGraph : RandomNodes {
 inline RandomCase random_case(std::uint32_t seed) { return RandomGraph(seed).make(); }
 
 }  // namespace weft::detail
+// NOLINTEND(cppcoreguidelines-slicing)

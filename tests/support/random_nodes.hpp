@@ -6,6 +6,7 @@
 
 #include "support/random_values.hpp"
 
+// NOLINTBEGIN(cppcoreguidelines-slicing): the builders take a `Bounded` as its plain `Value`
 namespace weft::detail {
 
 /// An exact op that the planner takes for an expensive one.
@@ -270,3 +271,4 @@ class RandomNodes : protected RandomValues {
 };
 
 }  // namespace weft::detail
+// NOLINTEND(cppcoreguidelines-slicing)

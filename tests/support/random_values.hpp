@@ -10,6 +10,7 @@
 
 #include "support/evaluate.hpp"
 
+// NOLINTBEGIN(cppcoreguidelines-slicing): the builders take a `Bounded` as its plain `Value`
 namespace weft::detail {
 
 /// A floating value only ever holds whole numbers up to its `bound`, so that sums are exact in any order.
@@ -87,12 +88,12 @@ class RandomValues {
     return shape;
   }
 
-  Bounded limited(Bounded x, double bound) {
+  static Bounded limited(Bounded x, double bound) {
     if (!is_floating(x.dtype()) || x.bound <= bound) return x;
     if (bound < tame) return {cast(Value(x) > 0, x.dtype()), 1};
     return {cast(cast(cast(x, DType::i32), DType::i8), x.dtype()), tame};
   }
-  Bounded as(Bounded x, DType type) {
+  static Bounded as(Bounded x, DType type) {
     const DType from = x.dtype();
     if (from == type || !is_floating(type)) return {cast(x, type), x.bound};
     if (!is_floating(from)) x = bytes_of(from) == 1 ? Bounded{x, 256} : Bounded{cast(x, DType::i8), tame};
@@ -100,7 +101,7 @@ class RandomValues {
     return {cast(x, type), x.bound};
   }
   /// `x` in a type that has arithmetic.
-  Bounded numeric(Bounded x) {
+  static Bounded numeric(Bounded x) {
     return as(x, x.dtype() == DType::boolean ? DType::i32 : is_storage_only(x.dtype()) ? DType::f32 : x.dtype());
   }
   Bounded sum(Bounded x, int axes) {
@@ -178,3 +179,4 @@ class RandomValues {
 };
 
 }  // namespace weft::detail
+// NOLINTEND(cppcoreguidelines-slicing)
