@@ -123,17 +123,27 @@ class ProgramInterpreter {
     const Instruction& instruction = program_.instructions[start];
     const Opcode& loop = instruction.opcode;
     insist(loop.depth < program_.depths && loop.copies <= program_.copies, "a loop exceeds its program's limits");
-    const Index extent = size(loop.offset);
-    if (loop.code == Code::chunks) {
-      for (Index begin = 0; begin < extent; begin += static_cast<Index>(loop.bits)) {
-        chunks_[loop.depth] = {begin, std::min(extent, begin + static_cast<Index>(loop.bits))};
+    Range range = loop.in_chunk ? chunks_[loop.depth] : loop.in_part ? part_ : Range{0, size(loop.offset)};
+    const Index whole_end = range.end - (range.end - range.begin) % loop.pitch;
+    if (loop.code == Code::parts || loop.code == Code::chunks) {
+      // Short parts, so that small shapes have several too.
+      const Index length =
+          loop.code == Code::parts ? Parts(range.end, loop.pitch, 2).length : static_cast<Index>(loop.bits);
+      if (loop.whole_steps) range.end = whole_end;
+      for (Index begin = range.begin; begin < range.end; begin += length) {
+        Range& piece = loop.code == Code::parts ? part_ : chunks_[loop.depth];
+        piece = {begin, std::min(range.end, begin + length)};
         run(start + 1, instruction.end);
       }
       return;
     }
     insist(loop.copies == 0 || !in_vector_loop(), "a vector loop lies in another");
-    const Range range = loop.chunked ? chunks_[loop.depth] : Range{0, extent};
-    const Index step = std::max(1, loop.copies * program_.lanes);
+    Index step = loop.pitch;
+    if (loop.code == Code::rest) {
+      range.begin = whole_end;
+      step = program_.lanes;
+      start = static_cast<int>(loop.bits);
+    }
     for (Index counter = range.begin; counter < range.end; counter += step) {
       counters_[loop.depth] = counter;
       if (loop.copies > 0) {
@@ -141,7 +151,7 @@ class ProgramInterpreter {
         // Around an inner loop, an engine may run copies that are all padding.
         copies_ = loop.innermost ? (positions_left_ - 1) / program_.lanes + 1 : loop.copies;
       }
-      run(start + 1, instruction.end);
+      run(start + 1, program_.instructions[start].end);
     }
     if (loop.copies > 0) {
       positions_left_ = 0;
@@ -298,6 +308,7 @@ class ProgramInterpreter {
   Vector<Lanes> locals_, lasting_;
   Vector<Index> counters_;
   Vector<Range> chunks_;
+  Range part_;
   int positions_left_ = 0;  // in this turn of the vector loop; 0 outside one
   int copy_ = 0, copies_ = 1;
 };

@@ -41,6 +41,7 @@ class Vector {
     items_[size_] = value;
     return size_++;
   }
+  constexpr T pop() { return items_[--size_]; }
   constexpr void shrink(int count) { size_ = count; }
   constexpr void reverse() {
     for (int i = 0, j = size_ - 1; i < j; ++i, --j) std::swap(items_[i], items_[j]);

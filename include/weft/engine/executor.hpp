@@ -195,16 +195,26 @@ class Executor {
   template <int Number>
   WEFT_DETAIL_INLINE void kernel() {
     constexpr const Program& program = program_of<Source, Number>;
+    if constexpr (constexpr Kernel kernel = plan.kernels[Number]; kernel.divisible) {
+      if (scratch.team != nullptr && size_value<Source, kernel.work>(slots) >= Team::least_work * kernel.lanes) {
+        constexpr int phases = phases_before(program, program.instructions.size());
+        constexpr Index totals =
+            totals_before(program, program.instructions.size()) * Parts::most * Index{sizeof(Slot)};
+        return scratch.team->run({&run_kernel_apart<Source, Number>, slots, homes_, phases, totals,
+                                  kernel_scratch_bytes<Source, Number>(slots)},
+                                 scratch, plan.heap_blocks);
+      }
+    }
     constexpr Index static_bytes = area_facts(plan, program).static_bytes;
     alignas(64) std::byte near[static_bytes > 0 ? static_cast<std::size_t>(static_bytes) : 1];
     std::byte* areas = static_bytes > 0 ? near : nullptr;
     if constexpr (static_bytes == dyn)
       areas =
           static_cast<std::byte*>(scratch.reserve_late(plan.heap_blocks, kernel_scratch_bytes<Source, Number>(slots)));
-    if constexpr (is_tiny(plan, program))
-      run_kernel<Source, Number>(slots, homes_, areas, Upto<program.areas.size()>{});
+    if constexpr (!plan.kernels[Number].divisible && is_tiny(plan, program))
+      run_kernel<Source, Number>(slots, homes_, areas, nullptr, Upto<program.areas.size()>{});
     else
-      run_kernel_apart<Source, Number>(slots, homes_, areas);
+      run_kernel_apart<Source, Number>(slots, homes_, areas, nullptr);
   }
 
   template <int NodeId>

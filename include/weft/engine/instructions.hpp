@@ -212,14 +212,24 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   using T = TypeOf<O.dtype>;
   constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
   const Index row = frame.template size<product.row>();
-  if (row % PanelProduct::panel_rows != 0) return;
-  const Index rows = frame.template size<product.rows>();
-  const Index columns = frame.template size<product.columns>();
-  simd::multiply_panel<T, simd::Native>(
-      {matrix_of<T, product.left>(frame), matrix_of<T, product.right>(frame), rows, columns,
-       frame.template size<product.depth>()},
-      row, rows - row < PanelProduct::panel_rows ? rows - row : PanelProduct::panel_rows,
-      reinterpret_cast<T*>(frame.areas[O.area]), frame.areas[O.area] + panel_bytes<T>(rows, columns));
+  const Index within = row % PanelProduct::panel_rows;
+  if (within != 0 && frame.filled[O.area]) return;
+  const simd::Product<T> whole{matrix_of<T, product.left>(frame), matrix_of<T, product.right>(frame),
+                               frame.template size<product.rows>(), frame.template size<product.columns>(),
+                               frame.template size<product.depth>()};
+  // A thread's share of the rows may begin and end within a panel.
+  Index end = whole.rows;
+  if constexpr ((Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {
+    Index counters[Frame::depth_count]{};
+    counters[O.depth] = frame.share_end;
+    end = frame.template size_at<product.row>(counters);
+  }
+  if (end > row - within + PanelProduct::panel_rows) end = row - within + PanelProduct::panel_rows;
+  T* const panel = reinterpret_cast<T*>(frame.areas[O.area]);
+  std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(whole.rows, whole.columns);
+  if (row != 0 && !frame.filled[O.area]) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
+  frame.filled[O.area] = true;
+  simd::multiply_panel<T, simd::Native>(whole, row, end - row, panel + within * whole.columns, packed);
 }
 
 template <Opcode O, bool Partial, class Frame>

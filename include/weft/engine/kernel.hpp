@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include "weft/engine/instructions.hpp"
+#include "weft/engine/team.hpp"
 
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
@@ -31,11 +33,20 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   std::byte* areas[program.areas.size() + 1U];
   Index counters[depth_count];
   Index chunk_begin[depth_count], chunk_end[depth_count];
+  Index part_begin, part_end;
+  const Share* share;                      // null on one thread
+  Index share_end;                         // of the outermost loop, for this thread
+  bool done;                               // this thread has run its share
+  bool filled[program.areas.size() + 1U];  // whether a product has packed its operand for this sweep
   Slot file[program.copies + 0U][program.slots + 0U];
 
   template <Size S>
   [[nodiscard]] WEFT_DETAIL_INLINE Index size() const {
     return size_value<Source, S>(slots, counters);
+  }
+  template <Size S>
+  [[nodiscard]] WEFT_DETAIL_INLINE Index size_at(const Index* other_counters) const {
+    return size_value<Source, S>(slots, other_counters);
   }
 };
 
@@ -69,6 +80,17 @@ WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequen
        0)...};
 }
 
+/// The register with a part's total, given the instruction that folds it in.
+template <int Position, class F>
+WEFT_DETAIL_INLINE Slot& total_at(F& frame) {
+  constexpr int slot = F::program.instructions[Position].operands[1].slot;
+  return frame.file[0][slot];
+}
+template <int Position, class F>
+WEFT_DETAIL_INLINE void copy_total(Slot& to, const Slot& from) {
+  to.set(from.get<PackOf<F::program.instructions[Position].opcode.dtype, F::lanes>>());
+}
+
 /// How many lanes of a copy are within the `left` positions that remain.
 WEFT_DETAIL_INLINE int lanes_within(Index left, int copy, int lanes) {
   left -= copy * lanes;
@@ -94,8 +116,81 @@ WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
      ...);
   if constexpr (loop < End) {
     run_loop<loop, Partial>(frame, left, copies);
+    if constexpr (F::program.instructions[loop].opcode.code == Code::parts)
+      if (frame.done) return;
     if constexpr (constexpr int after = F::program.instructions[loop].end; after < End)
       run_block<after, End, Partial>(frame, left, copies);
+  }
+}
+
+/// The positions of the vector loop at `Position` from `at` on, which are fewer than one turn takes. They run the same
+/// body, on masked lanes at the very end. Around an inner loop the tail keeps its copies, to run that loop only once.
+template <int Position, class F>
+WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_unused]] Index end) {
+  constexpr Opcode loop = F::program.instructions[Position].opcode;
+  constexpr int after = F::program.instructions[Position].end;
+  constexpr Index extent = F::plan.graph.sizes.value_or(loop.offset, dyn);
+  constexpr Index most = extent == dyn ? loop.pitch - 1 : extent % loop.pitch;
+  constexpr bool masked = most % F::lanes != 0;
+  if constexpr (loop.innermost && most >= F::lanes) {
+    for (; at <= end - F::lanes; at += F::lanes) {
+      frame.counters[loop.depth] = at;
+      run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+    }
+  }
+  if constexpr (loop.innermost ? masked : most > 0) {
+    if (at >= end) return;
+    constexpr auto copies = static_cast<int>(loop.innermost ? 1 : (most + F::lanes - 1) / F::lanes);
+    frame.counters[loop.depth] = at;
+    run_block<Position + 1, after, masked>(frame,
+                                           extent == dyn    ? end - at
+                                           : loop.innermost ? most % F::lanes
+                                                            : most,
+                                           Upto<copies>{});
+  }
+}
+
+/// Runs the parts of an outermost loop: all of them, or this thread's share.
+template <int Position, class F, int... Total>
+WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...> /*totals*/) {
+  constexpr Opcode loop = F::program.instructions[Position].opcode;
+  constexpr int after = F::program.instructions[Position].end;
+  constexpr int folds = after - loop.arity;
+  constexpr int phase = phases_before(F::program, Position);
+  constexpr int first_total = totals_before(F::program, Position);
+  const Index extent = frame.template size<loop.offset>();
+  const Parts parts(extent, loop.pitch, static_cast<Index>(loop.bits));
+  const Share* const share = frame.share;
+  Index first = 0;
+  Index last = parts.count;
+  if (share != nullptr && share->phase == phase) {
+    first = parts.count * share->task / share->tasks;
+    last = parts.count * (share->task + 1) / share->tasks;
+    frame.done = true;
+  }
+  const auto position = [&](Index part) { return part < parts.count ? part * parts.length : extent; };
+  frame.share_end = position(last);
+  for (bool& filled : frame.filled) filled = false;
+  if constexpr (loop.arity == 0) {
+    if (share != nullptr && !frame.done) return;
+    frame.part_begin = position(first);
+    frame.part_end = frame.share_end;
+    run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+  } else {
+    for (Index part = first; part < last; ++part) {
+      Slot* const saved = share == nullptr
+                              ? nullptr
+                              : static_cast<Slot*>(share->totals) + first_total * Parts::most + part * loop.arity;
+      if (share != nullptr && !frame.done) {
+        (copy_total<folds + Total, F>(total_at<folds + Total>(frame), saved[Total]), ...);
+      } else {
+        frame.part_begin = position(part);
+        frame.part_end = position(part + 1);
+        run_block<Position + 1, folds, false>(frame, 0, Upto<1>{});
+        if (share != nullptr) (copy_total<folds + Total, F>(saved[Total], total_at<folds + Total>(frame)), ...);
+      }
+      run_block<folds, after, false>(frame, 0, Upto<1>{});
+    }
   }
 }
 
@@ -105,12 +200,20 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   constexpr Opcode loop = F::program.instructions[Position].opcode;
   constexpr int body = Position + 1;
   constexpr int after = F::program.instructions[Position].end;
-  constexpr bool in_chunk = loop.code == Code::loop && loop.chunked;
-  const Index end = in_chunk ? frame.chunk_end[loop.depth] : frame.template size<loop.offset>();
-  Index at = in_chunk ? frame.chunk_begin[loop.depth] : 0;
+  constexpr Index extent = F::plan.graph.sizes.value_or(loop.offset, dyn);
+  Index at = loop.in_chunk ? frame.chunk_begin[loop.depth] : loop.in_part ? frame.part_begin : 0;
+  Index end = loop.in_chunk  ? frame.chunk_end[loop.depth]
+              : loop.in_part ? frame.part_end
+                             : frame.template size<loop.offset>();
+  const Index whole_end = end - static_cast<Index>(static_cast<std::uint64_t>(end) % loop.pitch);
 
-  if constexpr (loop.code == Code::chunks) {
-    for (constexpr auto length = static_cast<Index>(loop.bits); at < end; at += length) {
+  if constexpr (loop.code == Code::parts) {
+    run_parts<Position>(frame, Upto<loop.arity>{});
+  } else if constexpr (loop.code == Code::rest) {
+    run_tail<static_cast<int>(loop.bits)>(frame, whole_end, end);
+  } else if constexpr (loop.code == Code::chunks) {
+    if (loop.whole_steps) end = whole_end;
+    for (constexpr auto length = static_cast<Index>(loop.bits); at < end; at = frame.chunk_end[loop.depth]) {
       frame.chunk_begin[loop.depth] = at;
       frame.chunk_end[loop.depth] = end - at > length ? at + length : end;
       run_block<body, after, Partial>(frame, left, copies);
@@ -121,26 +224,13 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
       run_block<body, after, Partial>(frame, left, copies);
     }
   } else {
-    constexpr Index step = Index{loop.copies} * F::lanes;
-    constexpr Index known = F::plan.graph.sizes.value_or(loop.offset, dyn);
-    if constexpr (known == dyn || known >= step) {
-      for (; at <= end - step; at += step) {
+    if constexpr (extent == dyn || extent >= loop.pitch) {
+      for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
         frame.counters[loop.depth] = at;
-        run_block<body, after, false>(frame, step, Upto<loop.copies>{});
+        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
       }
     }
-    // The tail is the same body on masked lanes. Around an inner loop it keeps its copies, to run that loop only once.
-    if constexpr (known == dyn || known % step != 0) {
-      constexpr int tail_copies = loop.innermost ? 1
-                                  : known == dyn ? loop.copies
-                                                 : static_cast<int>((known % step + F::lanes - 1) / F::lanes);
-      constexpr bool masked = known == dyn || known % F::lanes != 0;
-      for (; at < end; at += tail_copies * F::lanes) {
-        frame.counters[loop.depth] = at;
-        run_block<body, after, masked>(frame, end - at, Upto<tail_copies>{});
-        if constexpr (tail_copies == loop.copies) break;
-      }
-    }
+    if constexpr (!loop.whole_steps) run_tail<Position>(frame, at, end);
   }
 }
 
@@ -174,20 +264,25 @@ WEFT_DETAIL_INLINE Index kernel_scratch_bytes([[maybe_unused]] const Index* slot
 
 template <class Source, int Number, int... A>
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* homes, [[maybe_unused]] std::byte* scratch,
-                                   std::integer_sequence<int, A...> /*areas*/) {
+                                   const Share* share, std::integer_sequence<int, A...> /*areas*/) {
   using F = Frame<Source, Number>;
   F frame;
   copy_each(frame.slots, slots, Upto<F::plan.graph.sizes.slots>{});
   copy_each(frame.homes, homes, Upto<F::plan.homes.size()>{});
-  ((frame.areas[A] = scratch, scratch += area_bytes<Source, Number, A>(slots)), ...);
+  frame.share = share;
+  frame.done = false;
+  [[maybe_unused]] const Index own = share == nullptr ? 0 : share->scratch_offset;
+  ((frame.areas[A] = scratch + (std::bool_constant<F::program.areas[A].shared>{} ? 0 : own),
+    scratch += area_bytes<Source, Number, A>(slots)),
+   ...);
   run_block<0, F::program.instructions.size(), false>(frame, 0, Upto<1>{});
 }
 
 /// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
 template <class Source, int Number>
-[[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* homes,
-                                                            std::byte* scratch) {
-  run_kernel<Source, Number>(slots, homes, scratch, Upto<program_of<Source, Number>.areas.size()>{});
+[[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* homes, std::byte* scratch,
+                                                            const Share* share) {
+  run_kernel<Source, Number>(slots, homes, scratch, share, Upto<program_of<Source, Number>.areas.size()>{});
 }
 
 }  // namespace WEFT_DETAIL_ARCH

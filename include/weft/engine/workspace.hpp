@@ -59,6 +59,7 @@ inline Blocks& thread_blocks() {
 }
 
 struct WorkspaceAccess;
+class Team;
 
 }  // namespace detail
 
@@ -89,6 +90,8 @@ struct WorkspaceAccess {
 /// The blocks of one call: the thread's, which grow on demand, or a workspace's, which must already be large enough.
 class Scratch {
  public:
+  const Team* team = nullptr;  // the threads that the call may use, if any
+
   Scratch() = default;
   Scratch(Workspace& workspace, bool may_grow) : blocks_(&WorkspaceAccess::blocks(workspace)), may_grow_(may_grow) {}
 

@@ -107,8 +107,8 @@ class Explainer {
       if (const std::string ops = straight_run(program, first, end); !ops.empty()) line(ops);
       if (first == end) return;
       const Instruction& loop = program.instructions[first++];
-      // Chunks are a detail of accurate summation, so only the loop within them shows.
-      if (loop.opcode.code == Code::chunks) continue;
+      // Parts and chunks are details of threading and accurate summation, so only the loop within them shows.
+      if (loop.opcode.code != Code::loop) continue;
       std::string head = "for i" + std::to_string(loop.opcode.depth) + " < " + size(loop.opcode.offset);
       if (loop.opcode.copies > 0) head += " in " + std::to_string(program.lanes) + " SIMD lanes";
       if (std::none_of(&loop + 1, program.instructions.begin() + loop.end,

@@ -73,6 +73,9 @@ struct Kernel {
   int root = none;
   int first_term = 0, end_term = 0;
   int lanes = 1;  // elements in one SIMD step
+  /// Whether threads can share its outermost loops, and it is not known to be too small for that.
+  bool divisible = false;
+  Size work = Sizes::zero;  // if so, roughly its instructions times its lanes
 };
 
 enum class StepKind : std::uint8_t {

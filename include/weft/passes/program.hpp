@@ -22,15 +22,18 @@ enum class Code : std::uint8_t {
   position,
   load,  // from `home`; operand 0, if any, is an index
   index,
-  store,  // to `home`; operand 1, if any, is an index
-  product,     // into `area`
+  store,       // to `home`; operand 1, if any, is an index
+  product,     // into `area`; `depth` is that of the outermost loop
   load_panel,  // from `area`
   park,        // (x): into `area`, at `pitch` times the counter at `depth`; past a pitch of 1, each copy has its lanes
   unpark,      // the reverse, padding included
 
-  // These run the instructions after them, up to `Instruction::end`.
-  loop,    // the counter at `depth` runs from 0 to the extent `offset`, or over the current chunk if `chunked`
-  chunks,  // splits [0, `offset`) into ranges of `bits` positions, for the chunked loop within
+  // These run the instructions after them, up to `Instruction::end`, over the range [0, `offset`), or over the current
+  // part or chunk of it. A step is `pitch` positions.
+  loop,    // once for each step, with the counter at `depth`
+  chunks,  // once for each `bits` positions; with `whole_steps`, an incomplete last step is left out
+  rest,    // has no body, but runs that of the loop at instruction `bits` on what was left out, with one copy
+  parts,  // once for each of `Parts`. Its last `arity` instructions each fold operand 1, the part's total, into another
 };
 
 /// All that decides an instruction's machine code. The static engine keys its templates on this, so instructions
@@ -45,8 +48,8 @@ struct Opcode {
   int home = none, area = none;
   int depth = 0;
   Index pitch = 0;
-  int copies = 0;              // loop: SIMD steps in one turn, or 0 if it is no vector loop
-  bool chunked = false;        // loop
+  int copies = 0;  // loop: SIMD steps in one turn, or 0 if it is no vector loop
+  bool in_part = false, in_chunk = false, whole_steps = false;
   bool innermost = false;      // loop
   bool varying = false;        // lies in a vector loop
   bool varying_index = false;  // load, store: the index differs from lane to lane
@@ -74,7 +77,21 @@ struct Area {
   DType dtype = DType::boolean;
   int product = none;  // holds that product's panel and packed operands; otherwise a parked row
   Size extent = Sizes::zero;
-  Index pitch = 0;  // a row has `extent * pitch` elements, and one SIMD step of padding
+  Index pitch = 0;      // a row has `extent * pitch` elements, and one SIMD step of padding
+  bool shared = false;  // by all threads; otherwise each has its own
+};
+
+/// How an outermost loop is split, for threads to share. It never depends on their number, so neither do the results.
+struct Parts {
+  static constexpr Index most = 64;
+
+  Index length = 0, count = 0;
+
+  constexpr Parts(Index extent, Index step, Index shortest) {
+    const Index least = extent / most >= shortest ? extent / most + 1 : shortest;
+    length = (least + step - 1) / step * step;
+    count = extent <= length ? 1 : (extent - 1) / length + 1;
+  }
 };
 
 struct Program {

@@ -138,7 +138,7 @@ class Scheduler {
   constexpr void sweep(int loop, int phase, const Vector<Entry>& entries, Timings timings) {
     const std::uint64_t now = std::uint64_t{1} << phase;
     Vector<Entry> inner;
-    Vector<int> accumulates;
+    Accumulators::Sweep sweep{.loop = loop};
     for (const Entry& entry : entries) {
       const Timing& timing = timings[entry.term];
       if (timing.child != loop || (timing.sweeps & now) == 0) continue;
@@ -147,13 +147,13 @@ class Scheduler {
                               : is_first                             ? Entry::compute_and_park
                                                                      : Entry::unpark});
       if (terms_[entry.term].kind != TermKind::accumulate) continue;
-      if (timing.awaited) emitter_.begin_total(entry.term);
-      if (terms_[entry.term].loop == loop) accumulates.push(entry.term);
+      if (timing.awaited) sweep.begun.push(entry.term);
+      if (terms_[entry.term].loop == loop) sweep.inside.push(entry.term);
     }
     if (inner.empty()) return;
-    const Emitter::OpenLoop open = emitter_.open(loop, accumulates);
+    emitter_.open(sweep);
     turn(loop, inner);
-    emitter_.close(open, accumulates);
+    emitter_.close(sweep);
   }
 
   constexpr void emit(const Entry& entry) {

@@ -59,6 +59,7 @@ class Simplifier {
       case Kind::reshape: return reshape(node);
       case Kind::reduce: return reduce(node);
       case Kind::dot: return dot(node);
+      case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
       default: return add(node);
     }
   }
@@ -97,6 +98,17 @@ class Simplifier {
                 .shape = shape,
                 .operands = {x, none, none, none},
                 .attribute = graph_.maps.push(map)});
+  }
+
+  /// Dividing by a power of two is exactly multiplying by its reciprocal, which is several times faster.
+  constexpr int divide(const Node& node) {
+    Node divisor = graph_[node.operands[1]];
+    const Bits magnitude = divisor.bits & ~sign_bit;
+    if (divisor.kind != Kind::constant || !is_floating(node.dtype) || divisor.bits << 12U != 0 ||
+        magnitude < to_bits(0x1p-100) || magnitude > to_bits(0x1p100))
+      return add(node);
+    divisor.bits = to_bits(1 / from_bits<double>(divisor.bits));
+    return binary(op_info<prim::Multiply, 2>, node.operands[0], add(divisor));
   }
 
   constexpr int reshape(Node node) {

@@ -20,7 +20,8 @@ class Vectoriser {
         target_(target),
         first_term_(plan.loops.size(), none),
         next_term_(plan.terms.size()),
-        vectorised_(plan.loops.size()) {}
+        vectorised_(plan.loops.size()),
+        tiled_(plan.loops.size()) {}
 
   constexpr void run() {
     for (Kernel& kernel : plan_.kernels) {
@@ -32,16 +33,20 @@ class Vectoriser {
       lanes_ = kernel.lanes = target_.register_bytes / lane_bytes(kernel);
       prune(kernel.root);
       merge_below(kernel.root);
+      tile_below(kernel.root);
       for (int loop = plan_.loops[kernel.root].first_child; loop != none; loop = plan_.loops[loop].next_sibling) {
         choose(loop);
         assign(loop, none);
       }
+      weigh(kernel);
     }
   }
 
  private:
   /// A dyn extent is taken to be this long.
   static constexpr Index usual_extent = 256;
+  /// Turns of an innermost loop below which no body is heavy enough to repay waking a thread.
+  static constexpr Index least_divisible_work = 8192;
   /// Costs in the unit of `cost_of`. Walking across rows wastes some of each cache line and defeats prefetching.
   static constexpr double cost_of_tail = 3, cost_of_fold = 8, cost_across_rows = 1.5;
 
@@ -104,6 +109,69 @@ class Vectoriser {
     return true;
   }
 
+  /// In a transposing copy, one access or the other crosses rows. With the loops exchanged and the outer one in lanes,
+  /// a strip of rows is read side by side, so each cache line is used up while it is in L1, and stores stay whole.
+  constexpr void tile_below(int parent) {
+    for (int id = plan_.loops[parent].first_child; id != none; id = plan_.loops[id].next_sibling) {
+      Loop& outer = plan_.loops[id];
+      if (outer.first_child == none) continue;
+      Loop& inner = plan_.loops[outer.first_child];
+      if (first_term_[id] != none || inner.next_sibling != none || inner.first_child != none) {
+        tile_below(id);
+        continue;
+      }
+      bool crosses = false;
+      bool may_exchange = true;
+      for (int term = first_term_[outer.first_child]; term != none; term = next_term_[term]) {
+        const Term& access = plan_.terms[term];
+        if (access.kind == TermKind::accumulate || access.kind == TermKind::index ||
+            (access.kind == TermKind::store && access.op_id != 0))
+          may_exchange = false;
+        if (access.kind != TermKind::load) continue;
+        const Size along = sizes_.stride(access.offset, inner.depth);
+        if (along != Sizes::zero && along != Sizes::one && sizes_.stride(access.offset, outer.depth) == Sizes::one)
+          crosses = true;
+      }
+      if (!crosses || !may_exchange || turns(id) < 2 * lanes_ || turns(outer.first_child) < 2 * lanes_) continue;
+      std::swap(outer.extent, inner.extent);
+      std::swap(outer.counter, inner.counter);
+      std::swap(outer.depth, inner.depth);
+      tiled_[id] = true;
+    }
+  }
+
+  /// Decides whether threads may share a kernel. Additive stores could collide, and must keep their order.
+  constexpr void weigh(Kernel& kernel) {
+    for (int id = kernel.first_term; id < kernel.end_term; ++id)
+      if (plan_.terms[id].kind == TermKind::store && plan_.terms[id].op_id != 0) return;
+    if (!exceeds(kernel.root, least_divisible_work)) return;
+    kernel.divisible = true;
+    kernel.work = work_in(kernel.root);
+  }
+  [[nodiscard]] constexpr bool exceeds(int loop, Index turns) const {
+    const Index extent = sizes_.value_or(plan_.loops[loop].extent, turns + 1);
+    if (extent > turns || has_product(loop)) return true;
+    for (int child = plan_.loops[loop].first_child; child != none && extent > 0;
+         child = plan_.loops[child].next_sibling)
+      if (exceeds(child, turns / extent)) return true;
+    return false;
+  }
+  constexpr Size work_in(int loop) {
+    Index cost = 0;
+    Size work = Sizes::zero;
+    for (int id = first_term_[loop]; id != none; id = next_term_[id]) {
+      const Term& term = plan_.terms[id];
+      cost += cost_of(term);
+      if (term.kind != TermKind::product) continue;
+      const PanelProduct& product = plan_.products[static_cast<int>(term.bits)];
+      work = sizes_.add(work, sizes_.multiply(product.columns, product.depth));
+    }
+    for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
+      work = sizes_.add(work, work_in(child));
+    work = sizes_.add(work, sizes_.constant(plan_.loops[loop].vector == none ? cost * lanes_ : cost));
+    return sizes_.multiply(work, plan_.loops[loop].extent);
+  }
+
   [[nodiscard]] constexpr Index turns(int loop) const {
     const Index extent = sizes_.value_or(plan_.loops[loop].extent, usual_extent);
     return extent < 1 ? 1 : extent > 1'000'000 ? 1'000'000 : extent;
@@ -120,7 +188,8 @@ class Vectoriser {
     const Index steps = (turns(loop) + lanes_ - 1) / lanes_;
     const double vector = cost_in_lanes(loop, loop, static_cast<double>(steps));
     // Strides make both ways slow, and then lanes are the safer bet: they also hide latency.
-    vectorised_[loop] = vector < scalar || (plan_.loops[loop].first_child == none && turns(loop) >= lanes_);
+    vectorised_[loop] =
+        tiled_[loop] || vector < scalar || (plan_.loops[loop].first_child == none && turns(loop) >= lanes_);
     return vectorised_[loop] ? vector : scalar;
   }
 
@@ -211,7 +280,7 @@ class Vectoriser {
   Target target_;
   int lanes_ = 1;
   Vector<int> first_term_, next_term_;  // the terms directly in each loop
-  Vector<bool> vectorised_;
+  Vector<bool> vectorised_, tiled_;
 };
 
 }  // namespace weft::detail

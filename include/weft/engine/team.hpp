@@ -1,0 +1,63 @@
+// How threads share a kernel.
+//
+// Every thread calls the kernel's one function. Each outermost loop is a phase: in phase p, a thread replays the cheap
+// code before that loop, reads the earlier loops' totals from where they were saved, runs its share of the parts, saves
+// their totals, and returns. So no thread ever waits for another, and any pool will do.
+#pragma once
+
+#include <cstddef>
+
+#include "weft/engine/workspace.hpp"
+#include "weft/passes/program.hpp"
+
+namespace weft::detail {
+
+/// One thread's piece of a kernel.
+struct Share {
+  int phase = 0;  // past the last, it is the code that follows the loops
+  Index task = 0, tasks = 1;
+  void* totals = nullptr;
+  Index scratch_offset = 0;  // to the thread's own areas
+};
+
+constexpr int phases_before(const Program& program, int end) {
+  int count = 0;
+  for (int position = 0; position < end; ++position)
+    if (program.instructions[position].opcode.code == Code::parts) ++count;
+  return count;
+}
+
+constexpr int totals_before(const Program& program, int end) {
+  int count = 0;
+  for (int position = 0; position < end; ++position)
+    if (const Opcode& opcode = program.instructions[position].opcode; opcode.code == Code::parts) count += opcode.arity;
+  return count;
+}
+
+struct SharedKernel {
+  void (*run)(const Index* slots, void* const* homes, std::byte* scratch, const Share* share);
+  const Index* slots;
+  void* const* homes;
+  int phases;
+  Index totals_bytes, scratch_bytes;
+};
+
+/// A pool of threads, whatever its type.
+class Team {
+ public:
+  /// Instructions below which a kernel stays on one thread: about 30 microseconds, twice the cost of waking another.
+  static constexpr Index least_work = 250'000;
+
+  /// `block` is the number of the scratch block for kernels.
+  virtual void run(const SharedKernel& kernel, Scratch& scratch, int block) const = 0;
+
+ protected:
+  Team() = default;
+  Team(const Team&) = default;
+  Team(Team&&) = default;
+  Team& operator=(const Team&) = default;
+  Team& operator=(Team&&) = default;
+  ~Team() = default;
+};
+
+}  // namespace weft::detail
