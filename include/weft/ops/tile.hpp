@@ -78,6 +78,8 @@ namespace op {
 
 template <Index... Repeats>
 struct Tile : detail::Callable<Tile<Repeats...>> {
+  static constexpr bool detail_rearranges = true;
+
   template <class X, class... S>
   static constexpr auto trace(const X& x, const S&... given) {
     using namespace detail;
@@ -100,6 +102,8 @@ struct Tile : detail::Callable<Tile<Repeats...>> {
 
 template <int A>
 struct Roll : detail::Callable<Roll<A>> {
+  static constexpr bool detail_rearranges = true;
+
   template <class X, class S>
   static constexpr auto trace(const X& x, const S& shift) {
     using namespace detail;
