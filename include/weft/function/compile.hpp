@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/engine/pool_team.hpp"
 #include "weft/function/compiler_ir.hpp"
 #include "weft/function/placeholders.hpp"
 #include "weft/function/signature.hpp"
@@ -163,6 +164,22 @@ struct Calls {
   }
 };
 
+template <class F, class S, Pool P>
+class OnPool : public Calls<OnPool<F, S, P>, F, S> {
+ public:
+  explicit OnPool(P& pool) : team_(pool) {}
+
+ private:
+  friend Calls<OnPool, F, S>;
+  [[nodiscard]] Scratch scratch() const {
+    Scratch scratch;
+    scratch.team = &team_;
+    return scratch;
+  }
+
+  PoolTeam<P> team_;
+};
+
 template <class F, class S>
 class WithWorkspace : public Calls<WithWorkspace<F, S>, F, S> {
  public:
@@ -184,6 +201,12 @@ struct Function : Calls<Function<F, S>, F, S> {
 
   /// The same function, taking its scratch memory from `workspace`.
   [[nodiscard]] WithWorkspace<F, S> with(Workspace& workspace) const { return WithWorkspace<F, S>(workspace); }
+
+  /// The same function, sharing its larger kernels among a pool's threads. The results have the same bits.
+  template <Pool P>
+  [[nodiscard]] OnPool<F, S, P> on(P& pool) const {
+    return OnPool<F, S, P>(pool);
+  }
 
   /// Takes values or specs, and gives a callable that returns the text of a `Stage`.
   template <class... A>
