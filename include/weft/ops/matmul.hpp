@@ -30,6 +30,13 @@ constexpr Broadcast product_dims(const Dims& a, const Dims& b) {
   return result;
 }
 
+/// Gives two stacks of matrices the same batch axes.
+constexpr void broadcast_batches(Value& a, Value& b, const Check& complaint) {
+  const Extents batch = broadcast_shape(a.sizes(), batch_axes(a.shape()), batch_axes(b.shape()));
+  for (Value* operand : {&a, &b})
+    *operand = stretch(*operand, splice_axes(operand->shape(), 0, operand->rank() - 2, batch), complaint);
+}
+
 /// Whether `x` is a view, which a product reads in place, but which a reshape would have to copy.
 constexpr bool has_own_strides(Value x) {
   const Graph& graph = x.builder->graph;
@@ -65,10 +72,8 @@ constexpr Value matrix_product(Value a, Value b) {
   if (folds) return dot_of_rows(a, b);
 
   complaint.problem = "the batch axes of shapes {} and {} do not broadcast. See broadcast_to for a dyn extent of 1";
-  const Extents batch = broadcast_shape(sizes, batch_axes(a.shape()), batch_axes(b.shape()));
-  for (Value* operand : {&a, &b})
-    *operand = stretch(*operand, splice_axes(operand->shape(), 0, operand->rank() - 2, batch), complaint);
-  return without_axes(dot(a, b), ((is_row ? 1 : 0) | (is_column ? 2 : 0)) << batch.rank);
+  broadcast_batches(a, b, complaint);
+  return without_axes(dot(a, b), ((is_row ? 1 : 0) | (is_column ? 2 : 0)) << (a.rank() - 2));
 }
 
 }  // namespace detail

@@ -1,0 +1,155 @@
+// The routines behind the solvers, each over a batch of square matrices, and their derivatives.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <string>
+
+#include "weft/eigen/factorise.hpp"
+#include "weft/graph/axes.hpp"
+#include "weft/graph/combining.hpp"
+#include "weft/graph/ops/comparison.hpp"
+#include "weft/passes/differentiate_rules.hpp"
+
+namespace weft::detail {
+
+/// Whom a singular matrix is reported to.
+enum class Solving : Bits { solve, inverse, gradient };
+
+constexpr Value solution(Value a, Value b, Solving purpose);
+
+/// An int64 like `x`: how far each element of its matrices lies below the diagonal.
+constexpr Value below_diagonal(Value x) {
+  const Value rows = x.builder->iota(x.shape(), x.rank() - 2);
+  return rows - x.builder->iota(x.shape(), x.rank() - 1);
+}
+
+constexpr Value inverse_of(Value a, Solving purpose) {
+  return solution(a, cast(below_diagonal(a) == 0, a.dtype()), purpose);
+}
+
+[[noreturn, gnu::cold]] inline void refuse_matrix(const char* operation, const Dims& dims, Index number,
+                                                  const char* problem) {
+  const std::string which = dims.rank == 2 ? "the matrix" : "matrix " + std::to_string(number) + " of the batch";
+  fail(std::string(operation) + ": " + which + " of shape " + shape_text(dims) + " is " + problem);
+}
+
+/// Calls `Op::each<T, Arch>(call, number)` for every matrix of the first operand.
+template <class Op>
+struct MatrixRoutine {
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    if constexpr (std::floating_point<T>) {
+      const Dims& dims = call.operands[0].dims;
+      const Index count = checked_size(Op::name, leading_axes(dims, dims.rank - 2), 1);
+      for (Index number = 0; number < count; ++number) Op::template each<T, Arch>(call, number);
+    } else {
+      fail(std::string(Op::name) + ": a 16-bit float must be widened first");
+    }
+  }
+
+  /// Copies matrix `number` of `from` to matrix `place` of `to`.
+  template <class T>
+  static DenseMatrix<T> copied(const RoutineCall::Array& from, Index number, const RoutineCall::Array& to,
+                               Index place) {
+    const Index rows = from.dims[from.dims.rank - 2];
+    const Index columns = from.dims[from.dims.rank - 1];
+    T* const data = static_cast<T*>(to.data) + place * rows * columns;
+    std::copy_n(static_cast<const T*>(from.data) + number * rows * columns, rows * columns, data);
+    return {data, rows, columns};
+  }
+};
+
+namespace prim {
+
+/// Its operands are the matrices, the right-hand sides, and room for one matrix. Its setting is a `Solving`.
+struct Solve : MatrixRoutine<Solve> {
+  static constexpr const char* name = "solve";
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    if (solve_in_place(copied<T>(call.operands[0], number, call.operands[2], 0),
+                       copied<T>(call.operands[1], number, call.result, number)))
+      return;
+    const auto purpose = static_cast<Solving>(call.setting);
+    refuse_matrix(purpose == Solving::solve     ? "solve"
+                  : purpose == Solving::inverse ? "inverse"
+                                                : "grad",
+                  call.operands[0].dims, number, "singular");
+  }
+
+  static constexpr auto derivative(auto g, auto x, auto a, auto /*b*/, auto /*scratch*/) {
+    const Value to_b = solution(transpose_matrices(a), g, Solving::gradient);
+    return std::array{-dot(to_b, transpose_matrices(x)), to_b, Value{}};
+  }
+};
+
+/// Its operands are the matrices, and room for one.
+struct Det : MatrixRoutine<Det> {
+  static constexpr const char* name = "det";
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
+    // With the exponent kept apart, only a result that is itself out of range overflows.
+    double fraction = 1;
+    long exponent = 0;
+    const bool is_regular = factorise_lu(a, [&](Index /*i*/, Index /*j*/) { fraction = -fraction; });
+    for (Index k = 0; k < a.rows; ++k) {
+      int own = 0;
+      int carried = 0;
+      fraction = std::frexp(fraction * std::frexp(static_cast<double>(a.whole()(k, k)), &own), &carried);
+      exponent += own + carried;
+    }
+    static_cast<T*>(call.result.data)[number] = is_regular ? static_cast<T>(std::scalbln(fraction, exponent)) : 0;
+  }
+
+  static constexpr auto derivative(auto g, auto y, auto a, auto /*scratch*/) {
+    const Value inverse = inverse_of(transpose_matrices(a), Solving::gradient);
+    return std::array{insert_axes(g * y, ~all_axes(y.rank()), a.shape()) * inverse, Value{}};
+  }
+};
+
+struct Cholesky : MatrixRoutine<Cholesky> {
+  static constexpr const char* name = "cholesky";
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.result, number);
+    if (!factorise_cholesky(a)) refuse_matrix(name, call.operands[0].dims, number, "not positive definite");
+    a.whole().template triangularView<Eigen::StrictlyUpper>().setZero();
+  }
+
+  /// With P the lower triangle of L'g with its diagonal halved, it is the symmetric part of inv(L') P inv(L).
+  static constexpr auto derivative(auto g, auto factor, auto /*a*/) {
+    const Value upper = transpose_matrices(factor);
+    const Value depth = below_diagonal(factor);
+    const Value product = dot(upper, where(depth < 0, 0, g));
+    const Value halved = where(depth == 0, product * 0.5, product);
+    const Value left = solution(upper, where(depth < 0, 0, halved), Solving::gradient);
+    const Value both = solution(upper, transpose_matrices(left), Solving::gradient);
+    return (both + transpose_matrices(both)) * 0.5;
+  }
+};
+
+}  // namespace prim
+
+constexpr Value room_for_one(Value matrices) {
+  const Size n = matrices.shape()[matrices.rank() - 1];
+  return matrices.builder->uninitialized(matrices.dtype(), {n, n});
+}
+
+/// `a` is [batch..., n, n], and `b` is [batch..., n, k].
+constexpr Value solution(Value a, Value b, Solving purpose) {
+  return routine<prim::Solve>(b.dtype(), b.shape(), static_cast<Bits>(purpose), a, b, room_for_one(a));
+}
+
+}  // namespace weft::detail
+
+/// These routines, in the form of `WEFT_DETAIL_ROUTINES`.
+#define WEFT_DETAIL_EIGEN_ROUTINES(X) X(Solve, 3) X(Det, 2) X(Cholesky, 1)

@@ -1,0 +1,35 @@
+// The solvers on matrices of several tiles, where Eigen's own decompositions are the reference, and without the heap.
+// tests/numpy/linalg.cpp compares them with NumPy.
+#include <tuple>
+#include <utility>
+
+#include "eigen/checked_eigen.hpp"
+#include "support/test.hpp"
+#include "weft/eigen.hpp"
+
+using namespace weft;
+
+TEST_CASE("the solvers agree with Eigen's across tile edges, and never allocate") {
+  constexpr auto all = compile(
+      [](auto a, auto b, auto positive) { return std::tuple{solve(a, b), inverse(a), det(a), cholesky(positive)}; });
+  for (const Index n : {1, 63, 64, 65, 150}) {
+    INFO(n);
+    const Eigen::MatrixXd a = Eigen::MatrixXd::Random(n, n);
+    const Eigen::MatrixXd b = Eigen::MatrixXd::Random(n, 70);
+    const Eigen::MatrixXd positive = a * a.transpose() + Eigen::MatrixXd::Identity(n, n);
+    Eigen::internal::set_is_malloc_allowed(false);
+    const auto [x, inverted, determinant, factor] = all(view(a), view(b), view(positive));
+    Eigen::internal::set_is_malloc_allowed(true);
+    CHECK((a * as_eigen(x)).isApprox(b, 1e-11));
+    CHECK((a * as_eigen(inverted)).isIdentity(1e-10));
+    CHECK(determinant.item() == Approx(a.determinant()).epsilon(1e-10));
+    CHECK(as_eigen(factor).isLowerTriangular(0));
+    CHECK((as_eigen(factor) * as_eigen(factor).transpose()).isApprox(positive, 1e-13));
+  }
+
+  Eigen::MatrixXd late = Eigen::MatrixXd::Identity(70, 70);
+  late(69, 69) = 0;
+  const Eigen::MatrixXd fine = Eigen::MatrixXd::Identity(70, 70);
+  CHECK_ERROR(all(view(std::as_const(late)), view(fine), view(fine)), "the matrix of shape (70, 70) is singular");
+  CHECK_ERROR(all(view(fine), view(fine), view(std::as_const(late))), "cholesky", "not positive definite");
+}
