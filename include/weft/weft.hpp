@@ -2,14 +2,18 @@
 #pragma once
 
 #include "weft/engine/instruction_set.hpp"
+#include "weft/function/any_function.hpp"
 #include "weft/function/batching.hpp"
 #include "weft/function/compile.hpp"
+#include "weft/function/compile_and_run.hpp"
 #include "weft/function/cond.hpp"
 #include "weft/function/eval.hpp"
+#include "weft/function/generator.hpp"
 #include "weft/function/grad.hpp"
 #include "weft/function/grad_rules.hpp"
 #include "weft/function/loops.hpp"
 #include "weft/function/scan.hpp"
+#include "weft/function/variable.hpp"
 #include "weft/ops/activations.hpp"
 #include "weft/ops/arithmetic.hpp"
 #include "weft/ops/constant.hpp"

@@ -4,7 +4,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/function/results.hpp"
+#include "weft/function/assignment.hpp"
+#include "weft/function/specialisation.hpp"
 #include "weft/ops/elementwise.hpp"
 #include "weft/ops/shapes.hpp"
 
@@ -36,8 +37,6 @@ concept Data = tree::all_leaves<LeafHasData, X, X>();
 
 WEFT_DETAIL_REFUSAL(PlaceholderHasNoData,
                     "an expression on placeholders has no data. Call weft::compile<expression>() on some.");
-WEFT_DETAIL_REFUSAL(CannotAssignShape,
-                    "assign: the source's shape (second) does not broadcast to the destination's (-1 is dyn).");
 WEFT_DETAIL_REFUSAL(
     NotWritable,
     "assign: the destination must be a tensor or a view that is not const, or a slice or a transpose of one.");
@@ -50,25 +49,6 @@ struct Evaluator {
       refuse<PlaceholderHasNoData<E>>();
     else
       Specialisation<Identity, FormOf<E>>::into({}, "assign", target, expression);
-  }
-};
-
-/// Broadcasts its first operand to a destination's shape, given that shape's `dyn` extents.
-template <class T, Index... Extents>
-struct Assign : Callable<Assign<T, Extents...>> {
-  template <class X, class... S>
-  static constexpr auto trace(const X& x, const S&... extents) {
-    using To = Shape<Extents...>;
-    if constexpr (!may_broadcast_to(dims_in<X>, To::dims)) {
-      refuse<CannotAssignShape<To, typename X::shape_type>>();
-    } else if constexpr (types_agree<Assign, Symbol<T>, X>()) {
-      const detail::Extents shape = fill_extents(builder_of(x), To::dims, extents...);
-      const Check complaint{.operation = "assign",
-                            .problem = "shape {} does not broadcast to {}",
-                            .shown = {x.detail_value.shape(), shape}};
-      return Symbol<T, Extents...>(stretch(value_as<T>(x), shape, complaint));
-    }
-    return stand_in<T, To::dims>(builder_of(x));
   }
 };
 
@@ -139,6 +119,8 @@ auto locate(const E& place) {
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace detail
 
+inline namespace WEFT_DETAIL_ARCH {
+
 /// Computes an expression into a new tensor, or a tuple or a struct of expressions into one of tensors.
 template <detail::Data X>
 [[nodiscard]] auto eval(const X& x) {
@@ -173,6 +155,8 @@ void assign(Target&& target, X&& source) {
   }
 }
 
+}  // namespace WEFT_DETAIL_ARCH
+
 /// Prints the value of an expression.
 template <class Traits, detail::Lazy E>
   requires detail::HasData<E>
@@ -180,17 +164,19 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   return out << weft::eval(expression);
 }
 
-// `x += y` writes into a tensor, a view or a slice, and rebinds a symbol or an extension value.
-#define WEFT_DETAIL_COMPOUND(symbol, Tag)                 \
-  template <TensorLike X, Operand Y>                      \
-    requires(!detail::Named<X>)                           \
-  constexpr X&& operator symbol(X && x, Y && y) {         \
-    if constexpr (detail::Stored<X> || detail::Lazy<X>) { \
-      weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));  \
-    } else {                                              \
-      x = op::Tag{}(x, std::forward<Y>(y));               \
-    }                                                     \
-    return std::forward<X>(x);                            \
+// `x += y` writes into a tensor, a view, a slice or a variable, and rebinds a symbol or an extension value.
+#define WEFT_DETAIL_COMPOUND(symbol, Tag)                        \
+  template <TensorLike X, Operand Y>                             \
+    requires(!detail::Named<X>)                                  \
+  constexpr X&& operator symbol(X && x, Y && y) {                \
+    if constexpr (detail::is_variable<std::remove_cvref_t<X>>) { \
+      x.assign(op::Tag{}(x, std::forward<Y>(y)));                \
+    } else if constexpr (detail::Stored<X> || detail::Lazy<X>) { \
+      weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));         \
+    } else {                                                     \
+      x = op::Tag{}(x, std::forward<Y>(y));                      \
+    }                                                            \
+    return std::forward<X>(x);                                   \
   }
 WEFT_DETAIL_COMPOUND(+=, Add)
 WEFT_DETAIL_COMPOUND(-=, Subtract)

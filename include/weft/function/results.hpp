@@ -147,16 +147,17 @@ class Destination {
   alignas(8) std::byte near_[near_bytes > 0 ? static_cast<std::size_t>(near_bytes) : 1];
 };
 
+/// Runs the call into the targets from `K` on. The first `new_count` were made for this call.
 template <int K, class Source, class Targets>
-WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, const char* operation, bool are_new) {
+WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, const char* operation, int new_count) {
   if constexpr (K == std::tuple_size_v<Targets>) {
     call.executor.reserve();
     call.executor.run();
   } else {
     Destination<Source, K, std::remove_reference_t<std::tuple_element_t<K, Targets>>> destination(std::get<K>(targets),
                                                                                                   operation);
-    destination.prepare(call, are_new);
-    run_from<K + 1>(call, targets, operation, are_new);
+    destination.prepare(call, K < new_count);
+    run_from<K + 1>(call, targets, operation, new_count);
     destination.finish(call);
   }
 }
@@ -187,74 +188,6 @@ WEFT_DETAIL_INLINE void expect_distinct(const std::tuple<Leaves...>& targets) {
         targets);
   }
 }
-
-/// `F` for arguments of the given forms: the entry points that every kind of call ends in.
-template <class F, class... Forms>
-struct Specialisation {
-  using Plain = Source<F, 0, Forms...>;
-  using Result = typename Plain::Result;
-
-  template <class... A>
-  WEFT_DETAIL_FLATTEN static Result call(Scratch scratch, const A&... arguments) {
-    Result result = blank<Result>();
-    run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
-    return result;
-  }
-
-  template <class Targets, class... A>
-  WEFT_DETAIL_FLATTEN static void into(Scratch scratch, const char* operation, Targets& targets,
-                                       const A&... arguments) {
-    if constexpr (std::is_const_v<Targets> && is_tensor<Targets>) {
-      refuse<DestinationDoesNotFit<Targets, Result>>();
-    } else if constexpr (!tree::all_leaves<Receives, Targets, Result>()) {
-      refuse<DestinationDoesNotFit<Targets, Result>>();
-    } else {
-      const auto leaves = tree::leaves(targets);
-      expect_distinct(leaves);
-      constexpr std::uint64_t strided = strided_leaves(std::type_identity<std::remove_const_t<decltype(leaves)>>{});
-      run<Source<F, strided, Forms...>>(scratch, operation, false, leaves, arguments...);
-    }
-  }
-
-  template <class... A>
-  static Workspace workspace(const A&... arguments) {
-    Workspace workspace;
-    Call<Plain> call({workspace, true});
-    (call.template bind<Forms>(arguments), ...);
-    call.enter();
-    call.executor.reserve();
-    [&]<int... K>(std::integer_sequence<int, K...>) {
-      ((Executor<Plain>::template is_late<K> || stack_staging_bytes<Plain, K> != dyn
-            ? nullptr
-            : reserve_staging<K>(call.executor)),
-       ...);
-    }(Upto<plan_of<Plain>.outputs.size()>{});
-    return workspace;
-  }
-
- private:
-  template <class Tree>
-  WEFT_DETAIL_INLINE static Tree blank() {
-    if constexpr (tree::Node<Tree>) {
-      return []<std::size_t... I>(std::index_sequence<I...>) {
-        return Tree{blank<tree::Child<I, Tree>>()...};
-      }(tree::Positions<Tree>{});
-    } else if constexpr (Tree::shape_type::is_static) {
-      return uninitialized<Tree>("call", dims_in<Tree>);
-    } else {
-      return Tree();
-    }
-  }
-
-  template <class S, class Targets, class... A>
-  WEFT_DETAIL_INLINE static void run(Scratch scratch, const char* operation, bool are_new, const Targets& targets,
-                                     const A&... arguments) {
-    Call<S> call(scratch);
-    (call.template bind<Forms>(arguments), ...);
-    call.enter();
-    run_from<0>(call, targets, operation, are_new);
-  }
-};
 
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::detail

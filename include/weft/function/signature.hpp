@@ -37,17 +37,24 @@ struct Signature {
     const std::string_view parameters[]{name_in<Specs>..., {}};
     const std::string_view keywords[]{(IsKeyword<A> ? name_in<A> : std::string_view{})..., {}};
     if (position < sizeof...(A) && keywords[position].empty()) return position;
+    if (size == 1 && sizeof...(A) == 1 && parameters[0].empty()) return 0;  // a lone keyword can mean nothing else
     for (std::size_t i = 0; i < sizeof...(A); ++i)
       if (!keywords[i].empty() && keywords[i] == parameters[position]) return i;
     return missing;
   }
 
-  /// Whether the arguments give each parameter exactly one value.
+  /// Whether the arguments give each parameter exactly one value. One that is all in its type, such as a `Static`, may
+  /// be left out.
   template <class... A>
   static constexpr bool is_met_by() {
-    for (std::size_t position = 0; position < size; ++position)
-      if (source_of<A...>(position) == missing) return false;
-    return sizeof...(A) == size;
+    const bool needed[]{(tree::leaf_count<Specs> > 0)..., false};
+    std::size_t given = 0;
+    for (std::size_t position = 0; position < size; ++position) {
+      const bool found = source_of<A...>(position) != missing;
+      if (!found && needed[position]) return false;
+      given += found ? 1 : 0;
+    }
+    return given == sizeof...(A);
   }
 };
 
@@ -65,7 +72,9 @@ struct MayFit : std::false_type {};
 template <class Wanted, class X>
   requires requires { typename LeafSpec<X>::value_type; } || Scalar<X> || is_lent<X>
 struct MayFit<Wanted, X> : std::bool_constant<[] {
-  if constexpr (Scalar<Wanted>) {
+  if constexpr (is_variable<Wanted> && !is_variable<X>) {
+    return false;
+  } else if constexpr (Scalar<Wanted>) {
     if constexpr (Scalar<X> || Weak<X>)
       return number_fits<Wanted, std::conditional_t<Scalar<X>, SymbolFor<X>, X>>;
     else if constexpr (Ranked<X>)
@@ -79,9 +88,14 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
     if constexpr (Ranked<Wanted> && Ranked<Given>)
       return same_type && compatible(dims_in<Wanted>, dims_in<Given>);
     else
-      return same_type && Ranked<Given>;
+      return same_type && (Ranked<Given> || std::is_same_v<Wanted, X>);
   }
 }()> {};
+
+template <class X, class>
+struct HasKnownRank : std::bool_constant<Ranked<X> || Scalar<X>> {};
+template <class... Specs>
+inline constexpr bool ranks_are_known = (tree::all_leaves<HasKnownRank, Specs, Specs>() && ...);
 
 /// The form that a leaf `X` is traced with under a signature's leaf.
 template <class Wanted, class X>
@@ -101,7 +115,9 @@ constexpr auto form_under() {
         while (open.rank < X::rank) open.push_back(dyn);
       return open;
     }();
-    if constexpr (Stored<X> && !Dense<X>)
+    if constexpr (is_variable<X>)
+      return std::type_identity<WithDims<VariableSpec, typename Wanted::value_type, dims>>{};
+    else if constexpr (Stored<X> && !Dense<X>)
       return std::type_identity<WithDims<StridedSpec, typename Wanted::value_type, dims>>{};
     else
       return std::type_identity<WithDims<Spec, typename Wanted::value_type, dims>>{};
@@ -117,8 +133,19 @@ using FormUnder = typename decltype(form_under<Wanted, X>())::type;
        shape_text(given) + ", but the signature says " + shape_text(wanted, true));
 }
 
+template <class N>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_number(const tree::Path& path, std::string_view name,
+                                                          std::size_t position, N given, DType wanted) {
+  fail("call: argument " + path.text(name.empty() ? std::to_string(position) : std::string(name)) + " is " +
+       std::to_string(given) + ", which the signature's " + name_of(wanted) + " cannot hold");
+}
+
+template <class X>
+concept WholeNumber = std::is_integral_v<X> && !std::is_same_v<X, bool>;
+
 template <class Wanted, class X>
-WEFT_DETAIL_INLINE void expect_fit(const X& x, const tree::Path& path, std::string_view name, std::size_t position) {
+WEFT_DETAIL_INLINE constexpr void expect_fit(const X& x, const tree::Path& path, std::string_view name,
+                                             std::size_t position) {
   if constexpr (tree::Node<Wanted>) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       (expect_fit<tree::Child<I, Wanted>>(tree::child<I>(x), {&path, Structure<Wanted>::template name<I>, I}, name,
@@ -127,6 +154,11 @@ WEFT_DETAIL_INLINE void expect_fit(const X& x, const tree::Path& path, std::stri
     }(tree::Positions<Wanted>{});
   } else if constexpr (Stored<X> && Ranked<Wanted>) {
     if (!compatible(dims_of(x), dims_in<Wanted>)) refuse_argument(path, name, position, dims_of(x), dims_in<Wanted>);
+  } else if constexpr (WholeNumber<X>) {
+    using T = typename SymbolFor<FormUnder<Wanted, X>>::value_type;
+    if constexpr (WholeNumber<T>)
+      if (const auto number = static_cast<NumberType<X>>(x); !std::in_range<T>(number))
+        refuse_number(path, name, position, number, dtype_of<T>);
   }
 }
 
@@ -151,8 +183,12 @@ template <class Wanted, class X>
 constexpr auto admit_symbols(Builder& builder, const X& x) {
   if constexpr (tree::Node<Wanted>) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Traced<FormUnder<Wanted, X>>{detail::admit_symbols<tree::Child<I, Wanted>>(builder, tree::child<I>(x))...};
+      using Result = typename Structure<Wanted>::template With<decltype(detail::admit_symbols<tree::Child<I, Wanted>>(
+          builder, tree::child<I>(x)))...>;
+      return Result{detail::admit_symbols<tree::Child<I, Wanted>>(builder, tree::child<I>(x))...};
     }(tree::Positions<Wanted>{});
+  } else if constexpr (is_variable<X> && Symbolic<X> && !Scalar<Wanted>) {
+    return x;
   } else {
     using Result = Traced<FormUnder<Wanted, X>>;
     return Result(

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/function/variable_symbol.hpp"
 #include "weft/ops/callable.hpp"
 #include "weft/tensor/tensor.hpp"
 #include "weft/tree/traverse.hpp"
@@ -14,6 +15,8 @@ inline namespace WEFT_DETAIL_ARCH {
 
 template <class T, Index... Extents>
 struct StridedSpec : Spec<T, Extents...> {};
+template <class T, Index... Extents>
+struct VariableSpec : Spec<T, Extents...> {};
 
 /// All that a specialisation depends on in one leaf of an argument, so that tensors and views share their code.
 template <class X>
@@ -35,8 +38,16 @@ struct FormOfImpl<Expr<Op, X...>> {
 template <class X>
 using LeafForm = typename FormOfImpl<X>::type;
 
+/// A variable can be assigned to as an argument, but within an expression it is only read.
+template <class X, bool = is_variable<X>>
+struct ArgumentFormImpl : FormOfImpl<X> {};
 template <class X>
-using FormOf = tree::Map<LeafForm, X>;
+struct ArgumentFormImpl<X, true> : LikeImpl<VariableSpec, typename X::value_type, typename X::shape_type> {};
+template <class X>
+using ArgumentForm = typename ArgumentFormImpl<X>::type;
+
+template <class X>
+using FormOf = tree::Map<ArgumentForm, X>;
 
 /// Adds the parameters for an argument of some form, and gives what the function receives for it.
 template <class Form>
@@ -45,6 +56,12 @@ struct Parameter {
     using T = typename Form::value_type;
     constexpr bool strided = std::is_same_v<Form, Like<StridedSpec, T, Form>>;
     return Like<Symbol, T, Form>(builder.parameter(dtype_of<T>, dims_in<Form>, strided));
+  }
+};
+template <class T, Index... Extents>
+struct Parameter<VariableSpec<T, Extents...>> {
+  static constexpr auto trace(Builder& builder) {
+    return VariableSymbol<Symbol<T, Extents...>>(builder.parameter(dtype_of<T>, Shape<Extents...>::dims));
   }
 };
 template <Scalar N>
@@ -89,19 +106,22 @@ template <class X>
 using TensorFor = Like<Tensor, typename SymbolFor<X>::value_type, SymbolFor<X>>;
 
 /// The function `F` on arguments of the given forms. Bit k of `Strided` says that result k goes to a strided view.
+/// After the results comes one output for each variable that it assigns to.
 template <class F, std::uint64_t Strided, class... Forms>
 struct Source {
   using Result = tree::Map<TensorFor, decltype(detail::call_for_tree(F{}, std::declval<Traced<Forms>&>()...))>;
 
-  static constexpr void trace(Builder& builder) {
-    run(builder, {{Parameter<Forms>::trace(builder)}...}, std::index_sequence_for<Forms...>{});
+  /// Returns the slots of the variables that have outputs.
+  static constexpr Vector<int> trace(Builder& builder) {
+    return run(builder, {{Parameter<Forms>::trace(builder)}...}, std::index_sequence_for<Forms...>{});
   }
 
  private:
   template <std::size_t... I>
-  static constexpr void run(Builder& builder,
-                            ExprOperands<std::index_sequence_for<Forms...>, Traced<Forms>...> arguments,
-                            std::index_sequence<I...> /*positions*/) {
+  static constexpr Vector<int> run(
+      Builder& builder, [[maybe_unused]] ExprOperands<std::index_sequence_for<Forms...>, Traced<Forms>...> arguments,
+      std::index_sequence<I...> /*positions*/) {
+    const Vector<int> before = builder.variables;
     const auto results = detail::call_for_tree(F{}, static_cast<ExprOperand<I, Traced<Forms>>&>(arguments).operand...);
     tree::for_each(
         [&](const auto& result) {
@@ -109,6 +129,13 @@ struct Source {
           builder.output(detail::to_symbol(builder, result).detail_value, number < 64 && (Strided >> number & 1U) != 0);
         },
         results);
+    Vector<int> assigned;
+    for (int slot = 0; slot < before.size(); ++slot) {
+      if (builder.variables[slot] == before[slot]) continue;
+      builder.output({&builder, builder.variables[slot]});
+      assigned.push(slot);
+    }
+    return assigned;
   }
 };
 

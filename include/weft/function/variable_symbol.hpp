@@ -1,0 +1,98 @@
+// A variable within a trace, where each assignment gives it a new node.
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+
+#include "weft/function/assignment.hpp"
+#include "weft/ops/elementwise.hpp"
+#include "weft/tree/structure.hpp"
+
+namespace weft {
+
+template <Element T, Index... Extents>
+  requires detail::ValidExtents<Extents...>
+class Variable;
+
+/// What an assignment to a variable returns. The assignment happens in program order whether or not this is used.
+struct Operation {};
+
+namespace detail {
+
+template <>
+struct Structure<Operation> : PositionalStructure<std::tuple<>> {
+  template <class...>
+  using With = Operation;
+};
+
+template <class T, Index... Extents>
+inline constexpr Holding holding<Variable<T, Extents...>> = Holding::shared;
+
+/// What a traced function receives for a `Variable`. As an operand, it is the symbol `S` for its present value.
+template <class S>
+struct VariableSymbol {
+  using value_type = typename S::value_type;
+  using shape_type = typename S::shape_type;
+  static constexpr int rank = S::rank;
+
+  struct Place {
+    Builder* builder;
+    int slot;  // in `Builder::variables`
+  } detail_value;
+
+  /// A new variable that holds `initial`.
+  constexpr explicit VariableSymbol(Value initial)
+      : detail_value{initial.builder, initial.builder->variables.push(initial.id)} {}
+
+  [[nodiscard]] constexpr S read() const { return S(Value{detail_value.builder, node()}); }
+  [[nodiscard]] constexpr S value() const { return read(); }
+  constexpr operator S() const { return read(); }
+
+  template <class Self = S>
+  constexpr explicit operator bool() const {
+    refuse<SymbolAsCondition<Self>>();
+    return false;
+  }
+
+  template <Operand X>
+  constexpr Operation assign(const X& x) const {  // NOLINT(*-nodiscard): the effect is the point
+    Builder& builder = *detail_value.builder;
+    node() = Like<Assign, value_type, S>::fit(detail::to_symbol(builder, x), read().detail_value.shape()).id;
+    builder.has_assigned = true;
+    return {};
+  }
+  template <Operand X>
+  constexpr Operation assign_add(const X& x) const {  // NOLINT(*-nodiscard)
+    return assign(op::Add{}(*this, x));
+  }
+  template <Operand X>
+  constexpr Operation assign_sub(const X& x) const {  // NOLINT(*-nodiscard)
+    return assign(op::Subtract{}(*this, x));
+  }
+
+ private:
+  [[nodiscard]] constexpr int& node() const { return detail_value.builder->variables[detail_value.slot]; }
+};
+
+/// A `Variable`, or what stands for one in a trace.
+template <class X>
+inline constexpr bool is_variable = false;
+template <class T, Index... Extents>
+inline constexpr bool is_variable<Variable<T, Extents...>> = true;
+template <class S>
+inline constexpr bool is_variable<VariableSymbol<S>> = true;
+
+/// A tree as the argument of a function that is inlined into the graph in `builder`. Its variables stay variables.
+template <class X>
+constexpr auto to_argument(Builder& builder, const X& x) {
+  const auto pass = [&]<class Leaf>(const Leaf& leaf) {
+    if constexpr (is_variable<Leaf> && Symbolic<Leaf>)
+      return leaf;
+    else
+      return detail::to_symbol(builder, leaf);
+  };
+  return tree::map(pass, x);
+}
+
+}  // namespace detail
+}  // namespace weft
