@@ -189,7 +189,11 @@ class PlanInterpreter {
     for (int which = 0; which < node.arity(); ++which) {
       const int operand = node.operands[which];
       insist(&memory(operand) != &memory(id), "a routine's result is on its operand");
-      operands[which] = memory(operand).array(graph_[operand].dtype, dims(operand)).to_memory();
+      const DType type = graph_[operand].dtype;
+      const bool is_scratch = graph_[operand].kind == Kind::uninitialized;
+      operands[which] = (is_scratch ? PlainArray::filled(type, dims(operand), unwritten_bits(type))
+                                    : memory(operand).array(type, dims(operand)))
+                            .to_memory();
       call.operands[which] = {operands[which].data(), dims(operand)};
     }
     ops_.run(*node.op, graph_[node.operands[0]].dtype, call);
