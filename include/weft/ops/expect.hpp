@@ -1,15 +1,26 @@
 // A check on computed values that travels with the graph.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 #include "weft/base/fixed_string.hpp"
+#include "weft/graph/ops/comparison.hpp"
 #include "weft/ops/callable.hpp"
 
 namespace weft {
 namespace detail {
 
 WEFT_DETAIL_REFUSAL(ExpectNeedsOneBool, "expect: the condition must be a bool of rank 0. Reduce it with all or any.");
+
+/// An equation between extents needs no kernel, and so is checked before anything runs.
+constexpr Value expect_true(Value condition, Value x, const char* operation, const char* problem) {
+  const Node node = condition.node();
+  const Value left{condition.builder, node.operands[0]};
+  if (node.kind != Kind::elementwise || node.op_id != op_id<prim::Equal> || left.dtype() != DType::i64)
+    return guard(x, {size_of(condition), Check::equal, Sizes::one, operation, problem});
+  return guard(x, {size_of(left), Check::equal, size_of({condition.builder, node.operands[1]}), operation, problem});
+}
 
 }  // namespace detail
 
@@ -23,7 +34,7 @@ struct Expect : detail::Callable<Expect<Operation, Problem>> {
     if constexpr (Condition::rank != 0 || !std::is_same_v<typename Condition::value_type, bool>)
       return refused<ExpectNeedsOneBool<Condition>>(x);
     else
-      return X(guard(x.detail_value, {size_in(condition), Check::equal, Sizes::one, Operation.text, Problem.text}));
+      return X(expect_true(condition.detail_value, x.detail_value, Operation.text, Problem.text));
   }
 };
 

@@ -54,7 +54,6 @@ constexpr bool fold_constant(const Graph& graph, const Node& node, Bits& bits) {
 /// The operand that `node` always equals, or `none`. In floating point x + 0 is not x, because -0 + 0 is +0.
 constexpr int unchanged_operand(const Graph& graph, const Node& node) {
   if (node.kind == Kind::select) {
-    if (node.operands[1] == node.operands[2]) return node.operands[1];
     const Node& mask = graph[node.operands[0]];
     return mask.kind == Kind::constant ? node.operands[mask.bits != 0 ? 1 : 2] : none;
   }

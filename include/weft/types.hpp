@@ -1,0 +1,9 @@
+// Extension types for data with gaps: `Masked`, `Ragged` and `Sparse`.
+#pragma once
+
+#include "weft/types/masked.hpp"
+#include "weft/types/masked_dispatch.hpp"
+#include "weft/types/ragged.hpp"
+#include "weft/types/ragged_dispatch.hpp"
+#include "weft/types/sparse.hpp"
+#include "weft/types/sparse_dispatch.hpp"
