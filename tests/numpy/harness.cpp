@@ -166,7 +166,7 @@ std::vector<Index> slots_for(const Graph& graph, const Arrays& arguments) {
 
 OpTable& op_table() {
 #define WEFT_TEST_ADD(function, Tag, arity) .with<prim::Tag>()
-  static OpTable table = OpTable() WEFT_DETAIL_CATALOGUE(WEFT_TEST_ADD);
+  static OpTable table = OpTable::of<prim::Fma, prim::Fms, prim::Fnma>() WEFT_DETAIL_CATALOGUE(WEFT_TEST_ADD);
 #undef WEFT_TEST_ADD
   return table;
 }
