@@ -196,6 +196,7 @@ template <Index... Extents, detail::ViewElement T, std::size_t Rank>
 }
 
 /// Views a tensor, a contiguous range, anything shaped like an mdspan, or the one element behind a pointer.
+/// A temporary that owns its elements is refused, since the view would dangle.
 template <detail::Viewable X>
   requires(!detail::is_temporary_owner<X>())
 [[nodiscard]] constexpr auto view(X&& x) {
@@ -214,10 +215,5 @@ template <detail::Viewable X>
     return View<std::remove_pointer_t<Plain>>(x, {});
   }
 }
-
-/// A view of a temporary would dangle. Give the owner a name first.
-template <detail::Viewable TemporaryOwner>
-  requires(detail::is_temporary_owner<TemporaryOwner>())
-void view(TemporaryOwner&& would_dangle) = delete;
 
 }  // namespace weft

@@ -225,8 +225,10 @@ template <detail::FixedString Name, ExtensionType X, class Value>
 [[nodiscard]] constexpr auto replace(const X& x, Value&& value) {
   constexpr std::size_t position = detail::field_position<X>(Name.view());
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    // NOLINTBEGIN(bugprone-use-after-move): only one position takes the value.
     return detail::with_fields<X>(std::get<std::size_t{I == position}>(
         std::forward_as_tuple(detail::tree::child<I>(x), std::forward<Value>(value)))...);
+    // NOLINTEND(bugprone-use-after-move)
   }(detail::tree::Positions<X>{});
 }
 

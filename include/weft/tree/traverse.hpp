@@ -35,6 +35,7 @@ constexpr auto map(F&& f, X&& x) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       using Result = typename StructureOf<X>::template With<decltype(tree::map(f, child<I>(std::forward<X>(x))))...>;
       // Only braces fix the order of evaluation.
+      // NOLINTNEXTLINE(bugprone-use-after-move): each child is forwarded once.
       return Result{tree::map(f, child<I>(std::forward<X>(x)))...};
     }(Positions<X>{});
   } else {
@@ -114,6 +115,7 @@ template <class To, class X>
 constexpr To convert(X&& x) {
   if constexpr (Node<To>) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      // NOLINTNEXTLINE(bugprone-use-after-move): each child is forwarded once.
       return To{tree::convert<Child<I, To>>(child<I>(std::forward<X>(x)))...};
     }(Positions<To>{});
   } else {
