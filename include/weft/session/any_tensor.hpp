@@ -1,0 +1,127 @@
+// A tensor whose element type and rank are known only at run time.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "weft/function/eval.hpp"
+#include "weft/tensor/buffer.hpp"
+
+namespace weft {
+namespace detail {
+struct AnyTensorAccess;
+}  // namespace detail
+
+/// Owns dense, row-major elements. Copying it copies them. By default it is float32 of shape (0).
+class AnyTensor {
+ public:
+  AnyTensor() = default;
+
+  /// Copies a tensor or a view, or evaluates an expression. A number gives rank 0.
+  template <detail::HasData X>
+  AnyTensor(const X& x) {
+    if constexpr (detail::Scalar<X>) {
+      *this = AnyTensor(Tensor<detail::NumberType<X>>(x));
+    } else if constexpr (detail::Lazy<X>) {
+      *this = AnyTensor(weft::eval(x));
+    } else {
+      using T = typename X::value_type;
+      reset(detail::dtype_of<T>, detail::dims_of(x));
+      if constexpr (detail::Dense<X>) {
+        fill_from(x.data());
+      } else {
+        detail::for_each_element(x, [to = static_cast<T*>(data())](T element) mutable { *to++ = element; });
+      }
+    }
+  }
+
+  AnyTensor(const AnyTensor& other) { *this = other; }
+  AnyTensor(AnyTensor&& other) noexcept { swap(other); }
+  AnyTensor& operator=(const AnyTensor& other) {
+    if (this != &other) {
+      reset(other.dtype_, other.dims_);
+      fill_from(other.data());
+    }
+    return *this;
+  }
+  AnyTensor& operator=(AnyTensor&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~AnyTensor() = default;
+
+  /// NumPy's name for the element type, such as "float32".
+  [[nodiscard]] std::string_view dtype() const { return detail::name_of(dtype_); }
+  template <Element T>
+  [[nodiscard]] bool holds() const {
+    return dtype_ == detail::dtype_of<T>;
+  }
+
+  [[nodiscard]] int rank() const { return dims_.rank; }
+  [[nodiscard]] std::span<const Index> shape() const { return {dims_.begin(), dims_.end()}; }
+  /// The length of an axis. A negative axis counts from the end.
+  [[nodiscard]] Index extent(int axis) const { return dims_[detail::checked_axis("extent", axis, rank())]; }
+  [[nodiscard]] Index size() const { return bytes_ / detail::bytes_of(dtype_); }
+  [[nodiscard]] void* data() { return buffer_.data(); }
+  [[nodiscard]] const void* data() const { return buffer_.data(); }
+
+  /// A typed copy. Another element type or a shape that does not fit is an error.
+  template <Element T, Index... Extents>
+  [[nodiscard]] Tensor<T, Extents...> as() const {
+    return view<T, Extents...>();
+  }
+  /// The same without a copy.
+  template <Element T, Index... Extents>
+  [[nodiscard]] View<const T, Extents...> view() const& {
+    if (!holds<T>())
+      detail::fail("AnyTensor: it holds " + std::string(dtype()) + ", not " + detail::name_of(detail::dtype_of<T>));
+    if (!detail::compatible(dims_, {Extents...})) detail::refuse_misfit("AnyTensor", dims_, {Extents...});
+    return {static_cast<const T*>(data()), dims_};
+  }
+  template <Element T, Index... Extents>
+  void view() && = delete;
+
+ private:
+  friend struct detail::AnyTensorAccess;
+
+  void reset(detail::DType dtype, const detail::Dims& dims) {
+    const Index bytes = detail::checked_size("AnyTensor", dims, detail::bytes_of(dtype)) * detail::bytes_of(dtype);
+    if (bytes != bytes_) buffer_ = detail::Buffer(static_cast<std::size_t>(bytes));
+    dtype_ = dtype;
+    dims_ = dims;
+    bytes_ = bytes;
+  }
+  void fill_from(const void* elements) {
+    if (bytes_ > 0) std::memcpy(data(), elements, static_cast<std::size_t>(bytes_));
+  }
+  void swap(AnyTensor& other) noexcept {
+    std::swap(dtype_, other.dtype_);
+    std::swap(dims_, other.dims_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(buffer_, other.buffer_);
+  }
+
+  detail::DType dtype_ = detail::DType::f32;
+  detail::Dims dims_{0};
+  Index bytes_ = 0;
+  detail::Buffer buffer_;
+};
+
+namespace detail {
+
+struct AnyTensorAccess {
+  static DType dtype(const AnyTensor& x) { return x.dtype_; }
+  static const Dims& dims(const AnyTensor& x) { return x.dims_; }
+  static Index bytes(const AnyTensor& x) { return x.bytes_; }
+  /// Leaves the elements unset, and keeps the memory if it is of the right size.
+  static void reset(AnyTensor& x, DType dtype, const Dims& dims) { x.reset(dtype, dims); }
+};
+
+}  // namespace detail
+}  // namespace weft
