@@ -51,7 +51,14 @@ foreach(folder accuracy hlo)
     cmake_path(GET source STEM name)
     weft_add_program(${folder}_${name} ${source})
     target_include_directories(${folder}_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    list(APPEND ${folder}_programs ${folder}_${name})
   endforeach()
+endforeach()
+
+# These write the cases for `./dev hlo`. They run for a moment, so they are built for a short build.
+add_custom_target(hlo_programs DEPENDS ${hlo_programs})
+foreach(program IN LISTS hlo_programs)
+  target_compile_options(${program} PRIVATE -O0)
 endforeach()
 
 include(${PROJECT_SOURCE_DIR}/cmake/syntax_tests.cmake)

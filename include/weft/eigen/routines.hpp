@@ -53,6 +53,17 @@ struct MatrixRoutine {
     }
   }
 
+  /// Whether the first operand holds square matrices, and the result has its type and the shape `result`.
+  static constexpr bool fits_matrices(const RoutineCall& call, const Dims& result) {
+    const RoutineCall::Array& a = call.operands[0];
+    return a.dims.rank >= 2 && a.dims[a.dims.rank - 1] == a.dims[a.dims.rank - 2] && call.result.dtype == a.dtype &&
+           call.result.dims == result;
+  }
+  static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a) {
+    const Index n = a.dims[a.dims.rank - 1];
+    return room.is_scratch && room.dtype == a.dtype && room.dims == Dims{n, n};
+  }
+
   /// Copies matrix `number` of `from` to matrix `place` of `to`.
   template <class T>
   static DenseMatrix<T> copied(const RoutineCall::Array& from, Index number, const RoutineCall::Array& to,
@@ -70,6 +81,14 @@ namespace prim {
 /// Its operands are the matrices, the right-hand sides, and room for one matrix. Its setting is a `Solving`.
 struct Solve : MatrixRoutine<Solve> {
   static constexpr const char* name = "solve";
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& a = call.operands[0];
+    const RoutineCall::Array& b = call.operands[1];
+    const int last = a.dims.rank - 1;
+    return fits_matrices(call, b.dims) && b.dtype == a.dtype && b.dims == with_extent(a.dims, last, b.dims[last]) &&
+           is_room_for_one(call.operands[2], a);
+  }
 
   template <class T, class Arch>
   static void each(const RoutineCall& call, Index number) {
@@ -92,6 +111,12 @@ struct Solve : MatrixRoutine<Solve> {
 /// Its operands are the matrices, and room for one.
 struct Det : MatrixRoutine<Det> {
   static constexpr const char* name = "det";
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& a = call.operands[0];
+    return a.dims.rank >= 2 && fits_matrices(call, leading_axes(a.dims, a.dims.rank - 2)) &&
+           is_room_for_one(call.operands[1], a);
+  }
 
   template <class T, class Arch>
   static void each(const RoutineCall& call, Index number) {
@@ -117,6 +142,9 @@ struct Det : MatrixRoutine<Det> {
 
 struct Cholesky : MatrixRoutine<Cholesky> {
   static constexpr const char* name = "cholesky";
+
+  static constexpr bool fits(const RoutineCall& call) { return fits_matrices(call, call.operands[0].dims); }
+  static constexpr const char* hlo = "cholesky($0)";
 
   template <class T, class Arch>
   static void each(const RoutineCall& call, Index number) {

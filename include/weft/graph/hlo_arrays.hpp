@@ -60,4 +60,12 @@ inline Array scatter_rows(Computation& out, const std::string& opcode, const Arr
                      applying(out.module(), opcode, base.dtype));
 }
 
+/// HLO leaves it open what lies above the diagonal, so that is cleared.
+inline Array lower_factors(Computation& out, const Array& x) {
+  const Array factors = out.add(x.dtype, x.dims, "cholesky", {x}, ", lower=true");
+  const Array rows = out.iota(x.dims, x.dims.rank - 2);
+  const Array above = out.compare(rows, "LT", out.iota(x.dims, x.dims.rank - 1));
+  return out.select(above, out.constant(x.dtype, 0, x.dims), factors);
+}
+
 }  // namespace weft::detail::hlo

@@ -1,18 +1,20 @@
 // Expands an op's `hlo` field, a nested expression over HLO opcodes, into instructions.
 //
-//   $0 ... $3                      the operands
-//   -0.5, inf, nan, lowest, highest  constants of $0's type
-//   opcode(a, ...)                 an elementwise instruction, such as `add` or `select`
-//   compare.LT(a, b)               also EQ, NE, LE, GT and GE; LT.TOTALORDER tells -0 from 0, and orders NaNs
-//   convert.u32(a)                 likewise `bitcast-convert.u32(a)`
+//   $0 ... $3                    the operands
+//   -0.5, inf, nan               constants of the first operand's type; also `lowest` and `highest`
+//   opcode(a, ...)               an elementwise instruction, such as `add` or `select`
+//   compare.LT(a, b)             also EQ, NE, LE, GT and GE; LT.TOTALORDER tells -0 from 0, and orders NaNs
+//   convert.u32(a)               likewise `bitcast-convert.u32(a)`
+//   $4 = a; b                    b, with a new value for an operand or for the next free number
 //
-// A routine may list `count` spellings, as in "a | b". Its `setting % count` picks one, and `setting / count` is an
-// axis for these:
+// A routine may list `count` spellings, as in "a | b". `setting % count` picks one, and `setting / count` is the axis
+// of the first three of these:
 //
 //   reverse(a)
-//   reduce-window.add(a, 0)        the running fold by an opcode, from its identity
-//   sort.LT(keys)                  the int64 positions in stable order, cut to the result's extent
-//   scatter.add(0, ids, rows)      in the result's shape, each row folded into the one that its id names
+//   reduce-window.add(a, 0)      the running fold by an opcode, from its identity
+//   sort.LT(keys)                the int64 positions in stable order, cut to the result's extent
+//   scatter.add(0, ids, rows)    in the result's shape, each row folded into the one that its id names
+//   cholesky(a)                  the lower factors
 #pragma once
 
 #include <charconv>
@@ -28,24 +30,23 @@ namespace weft::detail::hlo {
 class Speller {
  public:
   Speller(Computation& out, const OpInfo& op, const Vector<Array>& operands, const Dims& dims)
-      : out_(&out), op_(&op), operands_(&operands), dims_(dims) {}
+      : out_(&out), op_(&op), variables_(operands), dtype_(operands[0].dtype), dims_(dims) {}
 
   Array run(Bits setting) {
-    const std::string_view all = is_floating(first().dtype) ? op_->hlo : op_->hlo_integer;
-    if (all.empty()) refuse(std::string("HLO cannot express ") + op_->name + " of " + name_of(first().dtype));
+    const std::string_view all = is_floating(dtype_) ? op_->hlo : op_->hlo_integer;
+    if (all.empty()) refuse(std::string("HLO cannot express ") + op_->name + " of " + name_of(dtype_));
     Vector<std::string_view> choices;
     for (std::size_t begin = 0; begin <= all.size(); begin += choices[choices.size() - 1].size() + 1)
       choices.push(all.substr(begin, all.find('|', begin) - begin));
     rest_ = choices[static_cast<int>(setting % static_cast<Bits>(choices.size()))];
     axis_ = static_cast<int>(setting / static_cast<Bits>(choices.size()) % max_rank);
+    while (rest_.find(';') != std::string_view::npos) assignment();
     const Array result = expression();
     require(rest_.empty());
     return spread(result, dims_);
   }
 
  private:
-  [[nodiscard]] const Array& first() const { return (*operands_)[0]; }
-
   void require(bool condition) const {
     if (!condition)
       refuse(std::string("the HLO spelling of ") + op_->name + " is malformed before '" + std::string(rest_) + "'");
@@ -64,11 +65,31 @@ class Speller {
     return true;
   }
 
-  Array expression() {
+  std::string next_word() {
     skip_spaces();
-    const std::string word(rest_.substr(0, rest_.find_first_of("(), ")));
+    std::string word(rest_.substr(0, rest_.find_first_of("(),;= ")));
     rest_.remove_prefix(word.size());
     skip_spaces();
+    return word;
+  }
+
+  /// The number of a variable, which must be below `limit`.
+  [[nodiscard]] int variable(const std::string& word, int limit) const {
+    require(word.size() == 2 && word[0] == '$' && word[1] >= '0' && word[1] - '0' < limit);
+    return word[1] - '0';
+  }
+
+  void assignment() {
+    const int number = variable(next_word(), variables_.size() + 1);
+    require(skip('='));
+    const Array value = expression();
+    require(skip(';'));
+    if (number == variables_.size()) variables_.push({});
+    variables_[number] = value;
+  }
+
+  Array expression() {
+    const std::string word = next_word();
     if (!skip('(')) return leaf(word);
     Vector<Array> arguments;
     arguments.push(expression());
@@ -79,25 +100,22 @@ class Speller {
   }
 
   Array leaf(const std::string& word) {
-    if (word.size() == 2 && word[0] == '$') {
-      require(word[1] >= '0' && word[1] - '0' < operands_->size());
-      return (*operands_)[word[1] - '0'];
-    }
-    const DType dtype = first().dtype;
+    if (word.starts_with('$')) return variables_[variable(word, variables_.size())];
     if (word == "lowest" || word == "highest")
-      return out_->constant(dtype, word == "lowest" ? lowest(dtype) : highest(dtype));
+      return out_->constant(dtype_, word == "lowest" ? lowest(dtype_) : highest(dtype_));
     const char* const end = word.data() + word.size();
     double real = 0;
     Index whole = 0;
     const auto [stop, error] =
-        is_floating(dtype) ? std::from_chars(word.data(), end, real) : std::from_chars(word.data(), end, whole);
+        is_floating(dtype_) ? std::from_chars(word.data(), end, real) : std::from_chars(word.data(), end, whole);
     require(error == std::errc{} && stop == end);
-    return out_->constant(dtype, narrow(dtype, is_floating(dtype) ? to_bits(real) : to_bits(whole)));
+    return out_->constant(dtype_, narrow(dtype_, is_floating(dtype_) ? to_bits(real) : to_bits(whole)));
   }
 
   Array apply(const std::string& opcode, std::string suffix, Vector<Array>& arguments) {
     if (const std::size_t dot = suffix.find('.'); dot != std::string::npos) suffix.replace(dot, 1, ", type=");
     if (opcode == "reverse") return out_->reverse(arguments[0], 1 << axis_);
+    if (opcode == "cholesky") return lower_factors(*out_, arguments[0]);
     if (opcode == "sort") return sorted_positions(*out_, suffix, arguments[0], axis_, dims_);
     if (opcode == "reduce-window") {
       require(arguments.size() == 2);
@@ -135,8 +153,9 @@ class Speller {
 
   Computation* out_;
   const OpInfo* op_;
-  const Vector<Array>* operands_;
-  Dims dims_;  // of the result
+  Vector<Array> variables_;
+  DType dtype_;  // of numbers
+  Dims dims_;    // of the result
   std::string_view rest_;
   int axis_ = 0;
 };

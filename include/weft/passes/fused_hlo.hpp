@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "weft/graph/hlo.hpp"
 #include "weft/passes/kernel_nodes.hpp"
@@ -9,8 +10,8 @@
 namespace weft::detail::hlo {
 
 /// XLA expects to make fusions itself, last of all. Given one, its earlier passes rewrite reductions, reshapes and
-/// integer identities in or next to it, and then it aborts. Only an elementwise loop from floating arguments to one
-/// result is safe as a `fusion`, so any other kernel is written as a `call`.
+/// integer identities in or next to it and then abort, and leave out the expansions that it needs. Only an elementwise
+/// loop from floating arguments to one result is safe as a `fusion`, so any other kernel is written as a `call`.
 inline bool runs_as_fusion(const Plan& plan, const KernelNodes& nodes, const Scope& out) {
   const Graph& graph = plan.graph;
   if (nodes.stored.size() != 1 || graph[nodes.stored[0]].region != none) return false;
@@ -19,6 +20,9 @@ inline bool runs_as_fusion(const Plan& plan, const KernelNodes& nodes, const Sco
     const bool is_elementwise =
         node.kind == Kind::constant || (node.kind >= Kind::elementwise && node.kind <= Kind::cast);
     if (!is_elementwise && (node.kind != Kind::view || view_title(graph, node) != "broadcast")) return false;
+    if (node.kind == Kind::elementwise)
+      for (const char* const expanded : {"logistic", "TOTALORDER"})
+        if (std::string_view(node.op->hlo).find(expanded) != std::string_view::npos) return false;
     for (const Index extent : out.dims(node))
       if (extent < 2) return false;
     for (const int operand : node.operands)
@@ -54,6 +58,14 @@ class StepByStep final : public Writer {
     return step;
   }
 
+  /// Kernels count from 1 in the order in which they run, as they do in the other stages.
+  [[nodiscard]] int number_of(int kernel) const {
+    int number = 1;
+    for (const Step* step = plan_->steps.begin(); step->kind != StepKind::kernel || step->index != kernel; ++step)
+      if (step->kind == StepKind::kernel) ++number;
+    return number;
+  }
+
   void write_kernel(Scope& out, int kernel) const {
     const Graph& graph = plan_->graph;
     const KernelNodes nodes = nodes_of_kernel(*plan_, kernel);
@@ -65,7 +77,7 @@ class StepByStep final : public Writer {
     const bool is_single = results.size() == 1;
     const std::string type = is_single ? array_type(results[0].dtype, results[0].dims) : tuple_type(results);
     const bool is_fusion = runs_as_fusion(*plan_, nodes, out);
-    const std::string name = body.finish("%kernel." + std::to_string(kernel), body.bundle(results));
+    const std::string name = body.finish("%kernel." + std::to_string(number_of(kernel)), body.bundle(results));
     const std::string whole = out.instruction(type, is_fusion ? "fusion" : "call", names(body.inputs()),
                                               (is_fusion ? ", kind=kLoop, calls=" : ", to_apply=") + name);
     for (int i = 0; i < results.size(); ++i) {

@@ -88,7 +88,7 @@ class Picture {
       if (node.region != region) continue;
       if (node.kind == Kind::next && node.operands[0] != node.operands[1])
         edge(memory(node.operands[1]), memory(node.operands[0]),
-             "style=dashed, constraint=false, xlabel=\" next turn \"");
+             "style=dashed, constraint=false, label=\" next turn \"");
       if (node.kind == Kind::next || node.kind == Kind::yield || plan_.home_of[id] == none ||
           written_output(id) != none)
         continue;
@@ -97,7 +97,8 @@ class Picture {
           : node.kind == Kind::output  ? result_style
                                        : buffer_style);
       if (node.kind == Kind::result) {
-        for (int which = 1; which < node.arity(); ++which) edge(memory(node.operands[which]), memory(id));
+        edge(memory(node.operands[1]), memory(id), node.arity() == 3 ? label(" if") : "");
+        if (node.arity() == 3) edge(memory(node.operands[2]), memory(id), label(" else"));
       } else if (node.kind == Kind::carry || (node.kind == Kind::output && !has_map(node))) {
         if (memory(node.operands[0]) != memory(id)) edge(memory(node.operands[0]), memory(id));
       }
@@ -173,10 +174,12 @@ class Picture {
     text_ += "subgraph cluster_kernel_" + std::to_string(kernel) + " {\ngraph [" +
              label("kernel " + std::to_string(++kernels_drawn_)) +
              ", style=\"rounded,filled\", fillcolor=\"#fff3d6\", color=\"#d9a52e\"]\n";
+    int first = none;
     for (const int id : nodes.computed) {
       const Node& node = graph_[id];
       if (is_inline(id)) continue;
       computed[id] = true;
+      if (first == none) first = id;
       box(name(id), operation_text(node));
       for (int which = 0; which < node.arity(); ++which)
         if (!is_inline(node.operands[which])) edge(name(node.operands[which]), name(id));
@@ -186,6 +189,9 @@ class Picture {
     }
     text_ += "}\n";
     for (const int id : nodes.stored) edge(name(id), memory(id));
+    // An unseen edge keeps a region's heading above its kernels.
+    if (const int region = graph_[nodes.computed[nodes.computed.size() - 1]].region; region != none)
+      edge(memory(region), name(first), "style=invis");
   }
 
   const Plan& plan_;

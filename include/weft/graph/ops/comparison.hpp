@@ -92,7 +92,7 @@ struct Signbit {
   template <class T>
   static constexpr bool accepts = std::floating_point<T>;
   static constexpr bool returns_bool = true;
-  static constexpr const char* hlo = "or(compare.LT($0, 0), compare.LT(divide(1, $0), 0))";
+  static constexpr const char* hlo = "compare.LT.TOTALORDER($0, 0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::signbit(x); }
 };
 

@@ -14,7 +14,7 @@ namespace weft::detail::prim {
 struct Pow {
   static constexpr const char* name = "pow";
   static constexpr int cost = 110;
-  static constexpr const char* hlo = "power($0, $1)";
+  static constexpr const char* hlo = "power($0, $1)";  // XLA reads only six bits of an integer exponent.
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::pow(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto b) {
     // 0^0 is constant in a, and 0^b in b. Replacing operands, not results, keeps higher derivatives free of NaN too.
@@ -53,7 +53,10 @@ struct Hypot {
   template <class T>
   static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 28;
-  static constexpr const char* hlo = "sqrt(add(multiply($0, $0), multiply($1, $1)))";
+  static constexpr const char* hlo =
+      "select(or(compare.EQ(abs($0), inf), compare.EQ(abs($1), inf)), inf, select(compare.EQ(add(abs($0), abs($1)), "
+      "0), 0, multiply(maximum(abs($0), abs($1)), sqrt(add(power(divide($0, maximum(abs($0), abs($1))), 2), "
+      "power(divide($1, maximum(abs($0), abs($1))), 2))))))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::hypot(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto b) {
     const auto length = where(y == 0, 1, y);  // At the origin both are 0, as for abs.

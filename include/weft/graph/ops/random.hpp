@@ -61,10 +61,12 @@ struct NormalFromUniform {
   static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 70;
   static constexpr bool piecewise_constant = true;  // Its operand comes from integers.
-  // HLO has no erfinv. This is Winitzki's closed form and one step of Halley's method, so only about six digits agree.
+  // HLO has no erfinv. This is Winitzki's closed form, and two steps of Halley's method.
   static constexpr const char* hlo =
       "$1 = log(multiply(subtract(1, $0), add(1, $0))); $2 = add(4.330746750799873, multiply(0.5, $1)); "
       "$3 = divide($1, -0.147); $1 = multiply(sign($0), sqrt(divide($3, add($2, sqrt(add(multiply($2, $2), $3)))))); "
+      "$2 = multiply(multiply(subtract(erf($1), $0), 0.886226925452758), exponential(multiply($1, $1))); "
+      "$1 = subtract($1, divide($2, add(1, multiply($1, $2)))); "
       "$2 = multiply(multiply(subtract(erf($1), $0), 0.886226925452758), exponential(multiply($1, $1))); "
       "multiply(1.4142135623730951, subtract($1, divide($2, add(1, multiply($1, $2)))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::normal_from_uniform(x); }

@@ -58,8 +58,7 @@ struct Copysign {
   template <class T>
   static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 3;
-  static constexpr const char* hlo =
-      "select(or(compare.LT($1, 0), compare.LT(divide(1, $1), 0)), negate(abs($0)), abs($0))";
+  static constexpr const char* hlo = "select(compare.LT.TOTALORDER($1, 0), negate(abs($0)), abs($0))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::copysign(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto /*b*/) {
     return std::array{g * (call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};

@@ -42,9 +42,16 @@ struct Cumsum {
   static constexpr const char* name = "cumsum";
   template <class T>
   static constexpr bool accepts = OneOf<T, std::int64_t, std::uint64_t, float, double>;
+  static constexpr const char* hlo = "reduce-window.add($0, 0) | reverse(reduce-window.add(reverse($0), 0))";
 
   static constexpr int axis(Bits setting) { return static_cast<int>(setting / 2); }
   static constexpr bool backwards(Bits setting) { return setting % 2 != 0; }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& x = call.operands[0];
+    return call.setting / 2 < static_cast<Bits>(x.dims.rank) && call.result.dims == x.dims &&
+           call.result.dtype == x.dtype;
+  }
 
   template <class T, class Arch>
   static void run(const RoutineCall& call) {

@@ -76,12 +76,30 @@ void order_lines(const RoutineCall& call, Order order) {
   }
 }
 
+/// Whether a call is one that `order_lines` can take.
+constexpr bool fits_ordering(const RoutineCall& call) {
+  const Dims& dims = call.operands[0].dims;
+  const RoutineCall::Array& scratch = call.operands[1];
+  if (call.setting >= static_cast<Bits>(dims.rank)) return false;
+  const auto axis = static_cast<int>(call.setting);
+  const Index kept = call.result.dims[axis];
+  return call.result.dtype == DType::i64 && kept <= dims[axis] && call.result.dims == with_extent(dims, axis, kept) &&
+         scratch.is_scratch && scratch.dtype == DType::i64 && scratch.dims == Dims{kept, 4};
+}
+
 namespace prim {
 
 struct Argsort {
   static constexpr const char* name = "argsort";
   template <class T>
   static constexpr bool accepts = true;
+  static constexpr const char* hlo =
+      "sort.LT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
+  static constexpr const char* hlo_integer = "sort.LT($0)";
+
+  static constexpr bool fits(const RoutineCall& call) {
+    return fits_ordering(call) && call.result.dims == call.operands[0].dims;
+  }
 
   template <class T, class Arch>
   static void run(const RoutineCall& call) {
@@ -99,6 +117,11 @@ struct ArgTopK {
   static constexpr const char* name = "top_k";
   template <class T>
   static constexpr bool accepts = true;
+  static constexpr const char* hlo =
+      "sort.GT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
+  static constexpr const char* hlo_integer = "sort.GT($0)";
+
+  static constexpr bool fits(const RoutineCall& call) { return fits_ordering(call); }
 
   /// Collects what beats the k-th best so far, and drops the worse half whenever it holds 2k. That takes linear time
   /// even on rising input.

@@ -16,6 +16,14 @@ struct SegmentExtremum {
   static constexpr const char* name = "segment_extremum";
   template <class T>
   static constexpr bool accepts = true;
+  static constexpr const char* hlo = "scatter.minimum(highest, $1, $0) | scatter.maximum(lowest, $1, $0)";
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& rows = call.operands[0];
+    const RoutineCall::Array& ids = call.operands[1];
+    if (rows.dims.rank == 0 || ids.dtype != DType::i64 || ids.dims != Dims{rows.dims[0]}) return false;
+    return call.result.dtype == rows.dtype && call.result.dims == with_extent(rows.dims, 0, call.result.dims[0]);
+  }
 
   template <class T, class Arch>
   static void run(const RoutineCall& call) {
