@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "flow/types.hpp"
+#include "support/allocations.hpp"
 #include "support/test.hpp"
 
 namespace {
@@ -94,6 +95,20 @@ TEST_CASE("a loop's state keeps its shape") {
   CHECK(numbers(f(2, Floats{1, 2}, Floats{3, 4})) == Numbers{3, 4});
   CHECK(numbers(f(-1, Floats{1, 2}, Floats{3, 4})) == Numbers{1, 2});
   CHECK_ERROR(f(2, Floats{1, 2}, Floats{3, 4, 5}), "for_range: the body returns shape (3) for a state of shape (2)");
+}
+
+TEST_CASE("no turn allocates, and a constant can be the initial state") {
+  const auto f = weft::compile([](auto n, auto x) {
+    const auto mirrored = weft::for_range(n, x, [](auto, auto s) { return slice(s, weft::every<-1>()) + 1; });
+    return weft::for_range(10, weft::zeros<float, 3>(),
+                           [&](auto, auto s) { return s + slice(mirrored, weft::upto<3>()); });
+  });
+  auto x = Floats::zeros(5000);
+  x(4999) = 1;
+  Tensor<float, 3> y;
+  auto workspace = f.workspace(1, x);
+  CHECK(weft::test::allocations_in([&] { f.with(workspace).into(y, 101, x); }).count == 0);
+  CHECK(numbers(y) == Numbers{1020, 1010, 1010});
 }
 
 TEST_CASE("a symbol cannot leave its loop, or its graph") {

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <optional>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -103,12 +102,12 @@ class Destination {
       staged_ = true;
     }
     if constexpr (can_resize)
-      if (resized_) target_ = std::move(*replacement_);
+      if (resized_) target_ = std::move(replacement_);
     if (staged_) copy_out(target_, call.executor.template output_data<K>());
   }
 
  private:
-  static constexpr bool can_resize = is_tensor<Target> && !std::is_trivially_copyable_v<Target>;
+  static constexpr bool can_resize = is_tensor<Target> && !Target::shape_type::is_static;
   static constexpr Index near_bytes = stack_staging_bytes<Source, K>;
   struct Nothing {};
 
@@ -118,13 +117,16 @@ class Destination {
       return ((target_.extent(Axis) == dims.at[Axis]) && ...);
     }(Upto<Target::rank>{});
     if constexpr (can_resize) {
-      if (same && (target_.data() != nullptr || target_.size() == 0)) return target_.data();
+      if (same) return target_.data();
       if (!compatible(dims, dims_in<Target>)) refuse_destination(operation_, dims, dims_in<Target>, true);
-      replacement_.emplace(Uninitialized{}, operation_, dims);
+      replacement_ = uninitialized<Target>(operation_, dims);
       resized_ = true;
-      return replacement_->data();
+      return replacement_.data();
     } else {
       if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
+      // A large static tensor that was moved from has no memory.
+      if constexpr (is_tensor<Target> && !std::is_trivially_copyable_v<Target>)
+        if (target_.data() == nullptr) target_ = uninitialized<Target>(operation_, dims);
       return target_.data();
     }
   }
@@ -143,7 +145,7 @@ class Destination {
   Target& target_;
   const char* operation_;
   bool staged_ = false, resized_ = false;
-  std::conditional_t<can_resize, std::optional<Target>, Nothing> replacement_;
+  std::conditional_t<can_resize, Target, Nothing> replacement_;
   alignas(8) std::byte near_[near_bytes > 0 ? static_cast<std::size_t>(near_bytes) : 1];
 };
 
