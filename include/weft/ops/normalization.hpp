@@ -1,6 +1,7 @@
 // Layer normalisation and its root-mean-square form.
 #pragma once
 
+#include <cstddef>
 #include <utility>
 
 #include "weft/ops/formula.hpp"
@@ -18,9 +19,10 @@ inline constexpr double default_epsilon = 1e-5;
 /// Whether settings of these ranks are up to two tensors and then perhaps an epsilon.
 template <int... Ranks>
 constexpr bool are_norm_settings() {
-  int tensors = 0;
-  bool ended = false;
-  return ((!std::exchange(ended, Ranks == 0) && (Ranks == 0 || ++tensors <= 2)) && ...);
+  constexpr int ranks[]{Ranks..., 0};
+  std::size_t tensors = 0;
+  while (ranks[tensors] > 0) ++tensors;
+  return tensors <= 2 && sizeof...(Ranks) <= tensors + 1;
 }
 
 /// The public face `Op` of a normalisation over some axes, or over the last if none is given.

@@ -18,9 +18,15 @@ concept NumberLike = Scalar<X> || (TensorLike<X> && std::remove_cvref_t<X>::rank
 struct Progression {
   Value start, stop, step;
 
-  /// The fewest steps that reach or pass `stop`, which is negative if they lead away from it.
+  /// Whether floating bounds describe a finite number of terms.
+  [[nodiscard]] constexpr Value is_sound() const {
+    return weft::logical_and(weft::isfinite((stop - start) / step), weft::isfinite(step));
+  }
+
+  /// The fewest steps that reach or pass `stop`. It is not positive if they never do.
   [[nodiscard]] constexpr Size steps() const {
-    if (is_floating(step.dtype())) return size_of(cast(weft::ceil((stop - start) / step), DType::i64));
+    if (is_floating(step.dtype()))
+      return size_of(cast(where(is_sound(), weft::ceil((stop - start) / step), 0), DType::i64));
     if (step.node().kind != Kind::constant) return size_of(-weft::floor_div(start - stop, step));
     // With a constant step the length stays symbolic, so it is known before any kernel runs.
     Sizes& sizes = step.sizes();
@@ -34,10 +40,9 @@ struct Progression {
 
   [[nodiscard]] constexpr Value terms() const {
     const Value positions = step.builder->iota({step.sizes().maximum(steps(), Sizes::zero)}, 0);
-    Value result = cast(positions, step.dtype()) * step + start;
+    const Value result = cast(positions, step.dtype()) * step + start;
     if (is_floating(step.dtype())) {
-      const Value sound = weft::logical_and(weft::isfinite((stop - start) / step), weft::isfinite(step));
-      return guard(result, {size_of(sound), Check::equal, Sizes::one, "arange",
+      return guard(result, {size_of(is_sound()), Check::equal, Sizes::one, "arange",
                             "the bounds and the step must be finite, and the step must not be 0"});
     }
     const Size by = size_of(step);
