@@ -54,10 +54,14 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 /// What a routine is given. A routine is an op for work that no loop nest expresses, such as a sort. In place of
 /// `apply`, its struct has `template <class T, class Arch> static void run(const RoutineCall&)`, where `T` is the
 /// first operand's type. It gets working memory by taking an `uninitialized` node as an operand.
+/// A graph from a file can ask for anything, so `static bool fits(const RoutineCall&)` says what `run` can safely take.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense
     Dims dims;
+    // The run-time engine sets these for `fits`.
+    DType dtype = DType::boolean;
+    bool is_scratch = false;
   };
   Array result;
   Array operands[max_operands];
