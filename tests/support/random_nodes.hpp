@@ -19,6 +19,7 @@ struct CostlyNegative {
 /// A routine: the elements in reverse order.
 struct Reversal {
   static constexpr const char* name = "reversal";
+  static bool fits(const RoutineCall& call) { return call.result.dims == call.operands[0].dims; }
   template <class T, class Arch>
   static void run(const RoutineCall& call) {
     const T* const from = static_cast<const T*>(call.operands[0].data);

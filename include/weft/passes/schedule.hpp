@@ -6,12 +6,14 @@
 
 namespace weft::detail {
 
+/// `Out` is `Emitter`, or the run-time engine's `TileEmitter`, which has the same members.
+template <class Out>
 class Scheduler {
  public:
-  constexpr Scheduler(const Plan& plan, int kernel)
-      : plan_(plan), kernel_(plan.kernels[kernel]), terms_(plan.terms.begin()), emitter_(plan, kernel_) {}
+  constexpr Scheduler(const Plan& plan, int kernel, Out& emitter)
+      : plan_(plan), kernel_(plan.kernels[kernel]), terms_(plan.terms.begin()), emitter_(emitter) {}
 
-  constexpr Program run() && {
+  constexpr auto run() && {
     Vector<Entry> entries;
     for (int term = kernel_.first_term; term < kernel_.end_term; ++term) entries.push({term});
     turn(kernel_.root, entries);
@@ -165,9 +167,12 @@ class Scheduler {
   const Plan& plan_;
   const Kernel& kernel_;
   const Term* terms_;
-  Emitter emitter_;
+  Out& emitter_;
 };
 
-constexpr Program schedule(const Plan& plan, int kernel) { return Scheduler(plan, kernel).run(); }
+constexpr Program schedule(const Plan& plan, int kernel) {
+  Emitter emitter(plan, plan.kernels[kernel]);
+  return Scheduler(plan, kernel, emitter).run();
+}
 
 }  // namespace weft::detail

@@ -1,0 +1,57 @@
+// Evaluates some of a graph's sizes at run time, each shared part once.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <unordered_set>
+#include <vector>
+
+#include "weft/graph/sizes.hpp"
+
+namespace weft::detail {
+
+/// Works on an array with a value for every size, in which the leaves are already set. Counters there are 0.
+class SizeList {
+ public:
+  SizeList() = default;
+  SizeList(const Sizes& sizes, std::vector<Size> wanted) {
+    std::unordered_set<Size> seen;
+    while (!wanted.empty()) {
+      const Size size = wanted.back();
+      wanted.pop_back();
+      const SizeExpr& expr = sizes[size];
+      if (is_leaf(expr.kind) || !seen.insert(size).second) continue;
+      operations_.push_back({expr.kind, size, expr.left, expr.right});
+      wanted.insert(wanted.end(), {expr.left, expr.right});
+    }
+    std::sort(operations_.begin(), operations_.end(), [](auto& a, auto& b) { return a.result < b.result; });
+  }
+
+  void evaluate(Index* values) const {
+    for (const Operation& operation : operations_)
+      values[operation.result] = checked(operation.kind, values[operation.left], values[operation.right]);
+  }
+
+ private:
+  struct Operation {
+    SizeKind kind;
+    Size result, left, right;
+  };
+  std::vector<Operation> operations_;
+};
+
+inline Dims dims_from(const Extents& shape, const Index* values) {
+  Dims dims;
+  dims.rank = shape.rank;
+  for (int axis = 0; axis < shape.rank; ++axis) dims[axis] = values[shape[axis]];
+  return dims;
+}
+
+/// The bytes of a dense array. A negative extent, which a check has yet to refuse, counts as 0.
+inline Index bytes_from(DType type, const Extents& shape, const Index* values) {
+  Index bytes = bytes_of(type);
+  for (const Size extent : shape) bytes = checked(SizeKind::multiply, bytes, std::max<Index>(values[extent], 0));
+  return bytes;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,343 @@
+// Runs a kernel's tile program, whole or as one thread's share.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+
+#include "weft/engine/team.hpp"
+#include "weft/session/tile_bounds.hpp"
+#include "weft/session/tile_moves.hpp"
+#include "weft/session/tile_reducer.hpp"
+
+namespace weft::detail {
+
+/// One run of a kernel, as all its threads see it.
+struct TileRun {
+  const TileProgram& program;
+  const Index* sizes;
+  const Memory* homes;
+
+  static Index whole_lines(Index bytes) { return checked(SizeKind::add, bytes, 63) / 64 * 64; }
+
+  [[nodiscard]] Index panel_bytes(const TileBuffer& buffer) const {
+    const Index rows = std::clamp<Index>(sizes[program.products[buffer.index].plan.rows], 0, PanelProduct::panel_rows);
+    return whole_lines(checked(SizeKind::multiply, rows, bytes_from(buffer.dtype, buffer.shape, sizes)));
+  }
+
+  [[nodiscard]] Index area_bytes(const TileBuffer& buffer) const {
+    if (buffer.role == TileBuffer::node_home) return 0;
+    if (buffer.role != TileBuffer::panel) return whole_lines(bytes_from(buffer.dtype, buffer.shape, sizes));
+    const TileProduct& product = program.products[buffer.index];
+    const auto extent = [&](Size size) { return std::max<Index>(sizes[size], 0); };
+    const Index rows = extent(product.plan.rows);
+    const Index columns = extent(product.plan.columns);
+    const Index depth = extent(product.plan.depth);
+    // A broadcast operand can be larger than any memory. This raises the error before `scratch_bytes` overflows.
+    checked(SizeKind::multiply, checked(SizeKind::multiply, 64, std::max({rows, columns, Index{1}})),
+            checked(SizeKind::add, depth, 64));
+    return checked(SizeKind::add, panel_bytes(buffer), whole_lines(product.code->scratch_bytes(rows, columns, depth)));
+  }
+
+  /// The totals of all parts of the outermost loops.
+  [[nodiscard]] Index totals_bytes() const {
+    return program.phases == 0 ? 0 : program.reductions.size() * Parts::most * Index{sizeof(std::uint64_t)};
+  }
+};
+
+class TileKernel {
+ public:
+  /// What one thread needs.
+  static Index scratch_bytes(const TileRun& run) {
+    Index bytes = run.program.register_bytes + state_bytes(run.program) + run.totals_bytes();
+    for (const TileBuffer& buffer : run.program.buffers) bytes = checked(SizeKind::add, bytes, run.area_bytes(buffer));
+    return bytes;
+  }
+
+  /// `scratch` and `share` are as `SharedKernel::run` takes them.
+  static void run(const TileRun& run, std::byte* scratch, const Share* share) {
+    TileKernel(run, scratch, share).run_block(0, run.program.instructions.size(), 1);
+  }
+
+ private:
+  /// The rows of a product that its panel holds, and the operands that they came from.
+  struct Panel {
+    std::byte* rows;
+    Index first = 0, end = 0;
+    Index left = 0, right = 0;
+    bool packed = false;
+  };
+
+  static Index state_bytes(const TileProgram& program) {
+    constexpr Index word = sizeof(Index);
+    return TileRun::whole_lines((program.instructions.size() + program.buffers.size() + program.reductions.size()) *
+                                    word +
+                                program.products.size() * Index{sizeof(Panel)});
+  }
+
+  template <class T>
+  static T* take(std::byte*& memory, int count) {
+    return reinterpret_cast<T*>(std::exchange(memory, memory + count * Index{sizeof(T)}));
+  }
+
+  TileKernel(const TileRun& run, std::byte* scratch, const Share* share)
+      : run_(run), program_(run.program), sizes_(run.sizes), share_(share) {
+    const Index own = share == nullptr ? 0 : share->scratch_offset;
+    registers_ = scratch + own;
+    std::byte* state = registers_ + program_.register_bytes;
+    turns_ = take<Index>(state, program_.reductions.size());
+    panels_ = take<Panel>(state, program_.products.size());
+    values_ = take<const std::byte*>(state, program_.instructions.size());
+    buffers_ = take<std::byte*>(state, program_.buffers.size());
+    scratch += program_.register_bytes + state_bytes(program_);
+    totals_ = share == nullptr ? scratch : static_cast<std::byte*>(share->totals);
+    scratch += run.totals_bytes();
+    for (int number = 0; number < program_.buffers.size(); ++number) {
+      const TileBuffer& buffer = program_.buffers[number];
+      if (buffer.role == TileBuffer::node_home) {
+        buffers_[number] = run.homes[buffer.index].data;
+        continue;
+      }
+      buffers_[number] = scratch + (buffer.role == TileBuffer::shared_area ? 0 : own);
+      scratch += run.area_bytes(buffer);
+      if (buffer.role == TileBuffer::panel) std::construct_at(panels_ + buffer.index, Panel{buffers_[number]});
+    }
+  }
+
+  /// `count` is the length of the current tile, or 1 outside a vector loop.
+  void run_block(int position, int end, int count) {
+    const TileInstruction* const code = program_.instructions.begin();
+    for (; position < end; ++position) {
+      const TileInstruction& instruction = code[position];
+      switch (instruction.code) {
+        case TileCode::compute: values_[position] = compute(instruction, count); break;
+        case TileCode::load: values_[position] = load(instruction, count); break;
+        case TileCode::store: store(instruction, count); break;
+        case TileCode::accumulate: reducer(instruction.item).accumulate(operands_of(instruction), count); break;
+        case TileCode::begin: reducer(instruction.item).begin(count); break;
+        case TileCode::finish: values_[position] = finish(instruction, count); break;
+        case TileCode::constant: values_[position] = repeated(instruction, &instruction.element); break;
+        case TileCode::position:
+        case TileCode::index: values_[position] = positions(instruction, instruction.varying ? count : 1); break;
+        case TileCode::product: fill_panel(instruction.item); break;
+        case TileCode::loop:
+          run_loop(position, 0, sizes_[instruction.extent], count);
+          position = instruction.end - 1;
+          break;
+        case TileCode::parts:
+          if (!run_parts(position)) return;
+          position = instruction.end - 1;
+      }
+    }
+  }
+
+  void run_loop(int position, Index at, Index end, int count) {
+    const TileInstruction& loop = program_.instructions[position];
+    while (at < end) {
+      if (loop.varying) {
+        // Only whole granules can be used where they lie, so a long tile leaves its last few elements to another.
+        count = static_cast<int>(std::min<Index>(end - at, program_.tile));
+        if (count > 8 * granule) count -= count % granule;
+      }
+      counters_[loop.depth] = at;
+      run_block(position + 1, loop.end, count);
+      at += loop.varying ? count : 1;
+    }
+  }
+
+  /// Reports whether this thread goes on after the loop. The parts never depend on the threads, so neither do sums.
+  bool run_parts(int position) {
+    const TileInstruction& loop = program_.instructions[position];
+    const Index extent = sizes_[loop.extent];
+    const Parts parts(extent, loop.varying ? granule : 1, loop.shortest_part);
+    const bool is_shared = share_ != nullptr && share_->phase == phase_;
+    const Index first = is_shared ? parts.count * share_->task / share_->tasks : 0;
+    const Index last = is_shared           ? parts.count * (share_->task + 1) / share_->tasks
+                       : share_ == nullptr ? parts.count
+                                           : 0;
+    const auto start_of = [&](Index part) { return part < parts.count ? part * parts.length : extent; };
+    const auto saved = [&](int item, Index part) {
+      return totals_ + (item * Parts::most + part) * Index{sizeof(std::uint64_t)};
+    };
+    ++phase_;
+    share_end_ = start_of(last);
+    if (loop.item == loop.last_item) {
+      run_loop(position, start_of(first), share_end_, 1);
+      return !is_shared;
+    }
+    for (Index part = first; part < last; ++part) {
+      for (int item = loop.item; item < loop.last_item; ++item) reducer(item).begin(1);
+      run_loop(position, start_of(part), start_of(part + 1), 1);
+      for (int item = loop.item; item < loop.last_item; ++item) {
+        reducer(item).settle(1);
+        std::memcpy(saved(item, part), reducer(item).total(), sizeof(std::uint64_t));
+      }
+    }
+    for (int item = loop.item; item < loop.last_item && !is_shared; ++item) {
+      reducer(item).begin(1);
+      for (Index part = 0; part < parts.count; ++part) reducer(item).add_part(saved(item, part));
+    }
+    return !is_shared;
+  }
+
+  [[nodiscard]] TileReducer reducer(int item) const {
+    return {program_.reductions[item], *program_.core, registers_, turns_[item]};
+  }
+
+  [[nodiscard]] TileOperands operands_of(const TileInstruction& instruction) const {
+    const int* const operands = instruction.operands;
+    TileOperands result{.varying = instruction.varying_operands};
+    for (int i = 0; i < instruction.arity; ++i) result.at[i] = values_[operands[i]];
+    return result;
+  }
+
+  /// Makes one element the instruction's result, for every lane.
+  const std::byte* repeated(const TileInstruction& instruction, const void* element) const {
+    std::byte* const out = registers_ + instruction.storage;
+    instruction.repeat(out, {{static_cast<const std::byte*>(element)}}, 1);
+    return out;
+  }
+
+  /// Whether tile functions can work on the buffer itself.
+  [[nodiscard]] bool is_direct(const TileAccess& access, int count) const {
+    return count % granule == 0 && sizes_[access.stride] == 1;
+  }
+  [[nodiscard]] std::byte* address(const TileAccess& access, int bytes) const {
+    return buffers_[access.buffer] + access.offset.at(sizes_, counters_) * bytes;
+  }
+
+  /// Where the lanes of a load or a store lie. An index that all of them share is part of the start.
+  [[nodiscard]] Scattering scattering(const TileInstruction& instruction, int index) const {
+    const TileAccess& access = program_.accesses[instruction.access];
+    Scattering where{.start = access.offset.at(sizes_, counters_), .stride = sizes_[access.stride]};
+    if (index >= instruction.arity) return where;
+    const auto* const indices = reinterpret_cast<const Index*>(values_[instruction.operands[index]]);
+    if ((instruction.varying_operands >> index & 1U) == 0) {
+      where.start += indices[0] * sizes_[access.scale];
+    } else {
+      where.indices = indices;
+      where.scale = sizes_[access.scale];
+    }
+    return where;
+  }
+
+  const std::byte* compute(const TileInstruction& instruction, int count) const {
+    std::byte* out = registers_ + instruction.storage;
+    if (!instruction.varying) {
+      instruction.function(out, operands_of(instruction), 1);
+      return repeated(instruction, out);
+    }
+    if (instruction.access != none && is_direct(program_.accesses[instruction.access], count))
+      out = address(program_.accesses[instruction.access], instruction.bytes);
+    instruction.function(out, operands_of(instruction), count);
+    return out;
+  }
+
+  const std::byte* finish(const TileInstruction& instruction, int count) const {
+    std::byte* const out = registers_ + instruction.storage;
+    const TileReducer reduction = reducer(instruction.item);
+    reduction.settle(count);
+    instruction.function(out, {{reduction.total()}, 1U}, count);
+    return instruction.varying ? out : repeated(instruction, out);
+  }
+
+  const std::byte* positions(const TileInstruction& instruction, int count) const {
+    auto* const out = reinterpret_cast<Index*>(registers_ + instruction.storage);
+    if (instruction.code == TileCode::index) {
+      check_indices(out, reinterpret_cast<const Index*>(values_[instruction.operands[0]]), sizes_[instruction.extent],
+                    count);
+    } else {
+      scattering(instruction, 0).for_each(count, [out](Index lane, Index position) { out[lane] = position; });
+    }
+    return instruction.varying ? registers_ + instruction.storage : repeated(instruction, out);
+  }
+
+  const std::byte* load(const TileInstruction& instruction, int count) const {
+    const std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
+    const Scattering where = scattering(instruction, 0);
+    std::byte* const out = registers_ + instruction.storage;
+    if (!instruction.varying) return repeated(instruction, memory + where.start * instruction.bytes);
+    if (where.indices != nullptr || where.stride != 1) {
+      gather_tile(out, memory, where, instruction.bytes, count);
+      return out;
+    }
+    const std::byte* const first = memory + where.start * instruction.bytes;
+    if (count % granule == 0 && instruction.may_alias) return first;
+    std::memcpy(out, first, static_cast<std::size_t>(count * instruction.bytes));
+    return out;
+  }
+
+  void store(const TileInstruction& instruction, int count) const {
+    std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
+    const Scattering where = scattering(instruction, 1);
+    const std::byte* const value = values_[instruction.operands[0]];
+    const unsigned step = instruction.varying_operands & 1U;
+    if (!instruction.varying) count = 1;
+    if (where.indices == nullptr && where.stride == 1) {
+      std::byte* const first = memory + where.start * instruction.bytes;
+      if (instruction.function == nullptr && step == 1) {
+        if (first != value) std::memmove(first, value, static_cast<std::size_t>(count * instruction.bytes));
+        return;
+      }
+      if (count % granule == 0) {
+        if (instruction.function == nullptr) return instruction.repeat(first, {{value}}, count);
+        return instruction.function(first, {{first, value}, 1U | step << 1U}, count);
+      }
+    }
+    if (instruction.function == nullptr) return scatter_tile(memory, where, value, step, instruction.bytes, count);
+    add_tile(memory, where, value, step, instruction.dtype, count);
+  }
+
+  /// Points the product's buffer at the current row, and computes a panel from that row on if need be.
+  void fill_panel(int number) {
+    const TileProduct& product = program_.products[number];
+    const TileBuffer& buffer = program_.buffers[product.panel];
+    const PanelProduct& shape = product.plan;
+    Panel& panel = panels_[number];
+    const Index row = product.row.at(sizes_, counters_);
+    const Index left = program_.accesses[product.left].offset.at(sizes_, counters_);
+    const Index right = program_.accesses[product.right].offset.at(sizes_, counters_);
+    const bool is_packed = panel.packed && panel.left == left && panel.right == right;
+    const int bytes = bytes_of(buffer.dtype);
+    if (!is_packed || row < panel.first || row >= panel.end) {
+      const auto matrix = [&](int access, const PanelProduct::Operand& operand) {
+        const bool is_read = sizes_[shape.depth] > 0 && sizes_[shape.columns] > 0;
+        return ProductCode::Operand{is_read ? address(program_.accesses[access], bytes) : nullptr,
+                                    sizes_[operand.row_stride], sizes_[operand.column_stride]};
+      };
+      const ProductCode::Call call{matrix(product.left, shape.left), matrix(product.right, shape.right),
+                                   sizes_[shape.rows], sizes_[shape.columns], sizes_[shape.depth]};
+      std::byte* const scratch = panel.rows + run_.panel_bytes(buffer);
+      if (!is_packed && row != 0) product.code->multiply_panel(call, 0, 0, panel.rows, scratch);
+      panel = {panel.rows, row, row + rows_wanted(product, row), left, right, true};
+      product.code->multiply_panel(call, row, panel.end - row, panel.rows, scratch);
+    }
+    buffers_[product.panel] = panel.rows + (row - panel.first) * sizes_[shape.columns] * bytes;
+  }
+
+  /// A thread's share of the rows may end within a panel.
+  [[nodiscard]] Index rows_wanted(const TileProduct& product, Index row) const {
+    Index count = std::min(sizes_[product.plan.rows] - row, PanelProduct::panel_rows);
+    if (share_ == nullptr || product.row.parts.size() != 1) return count;
+    if (const int depth = product.row.parts[0].depth; depth == product.outermost_depth)
+      count = std::min(count, share_end_ - counters_[depth]);
+    return count;
+  }
+
+  const TileRun& run_;
+  const TileProgram& program_;
+  const Index* sizes_;
+  const Share* share_;  // null on one thread
+  std::byte* registers_ = nullptr;
+  std::byte* totals_ = nullptr;
+  const std::byte** values_ = nullptr;  // where each instruction's result lies
+  std::byte** buffers_ = nullptr;
+  Panel* panels_ = nullptr;
+  Index* turns_ = nullptr;
+  Index counters_[Sizes::first_probe]{};
+  Index share_end_ = 0;  // of the outermost loop
+  int phase_ = 0;
+};
+
+}  // namespace weft::detail

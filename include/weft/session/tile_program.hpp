@@ -1,0 +1,117 @@
+// A kernel as the run-time engine runs it: instructions on tiles, within loops.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "weft/passes/plan.hpp"
+#include "weft/session/size_list.hpp"
+#include "weft/session/tile_call.hpp"
+
+namespace weft::detail {
+
+/// A size that is linear in the loops' counters.
+struct Linear {
+  struct Part {
+    int depth = 0;
+    Size step = Sizes::zero, extent = Sizes::zero;
+  };
+  Size start = Sizes::zero;
+  Vector<Part> parts;
+  int loop = none;  // the innermost one around it
+
+  [[nodiscard]] Index at(const Index* sizes, const Index* counters) const {
+    Index value = sizes[start];
+    for (const Part& part : parts) value += counters[part.depth] * sizes[part.step];
+    return value;
+  }
+};
+
+/// Memory that a kernel uses: a node's buffer, or scratch of its own.
+struct TileBuffer {
+  enum Role : std::uint8_t { node_home, own_area, shared_area, panel };
+
+  Role role = node_home;
+  DType dtype = DType::boolean;
+  Extents shape{};   // of a panel, one row
+  int index = none;  // the home, or the product
+};
+
+/// Element `offset + lane * stride + index * scale` of a buffer, for an index below `index_extent`.
+struct TileAccess {
+  int buffer = none;
+  Linear offset;
+  Size stride = Sizes::zero, scale = Sizes::zero, index_extent = Sizes::one;
+};
+
+struct TileProduct {
+  PanelProduct plan;
+  const ProductCode* code = nullptr;
+  int left = none, right = none;  // accesses
+  Linear row;
+  int panel = none;  // buffer
+  int outermost_depth = 0;
+};
+
+/// A reduction. `partial`, `total` and `spare` are offsets in the register file.
+struct TileReduction {
+  DType dtype = DType::boolean, wide = DType::boolean;
+  bool across_lanes = false;  // the lanes feed one total, and not a total each
+  bool varying = false;       // there is a total for each lane
+  bool blocked = false;       // a sum that goes through `partial`, to keep its error from growing with its length
+  std::uint64_t identity = 0, wide_identity = 0;  // an element in the first bytes
+  TileFunction combine = nullptr, combine_wide = nullptr, widen = nullptr, add_product = nullptr, fold = nullptr;
+  Index partial = 0, total = 0, spare = 0;
+};
+
+enum class TileCode : std::uint8_t {
+  constant,    // `element`
+  compute,     // `function`; if there is an `access`, the result may go straight to where it will be stored
+  position,    // `access`, which has no buffer
+  index,       // (int64), within `extent`
+  load,        // `access`, with an index as its operand if it has one
+  store,       // (value) or (value, index); adds if there is a `function`
+  product,     // number `item`
+  begin,       // the reduction `item`
+  accumulate,  // likewise
+  finish,      // likewise; `function` casts its total
+  loop,        // runs the instructions up to `end` once for each position below `extent`, or for each tile of them
+  parts,       // an outermost `loop` that threads may share, and that holds the reductions from `item` to `last_item`
+};
+
+/// An instruction's position is also the number of its result.
+struct TileInstruction {
+  TileCode code = TileCode::constant;
+  DType dtype = DType::boolean;
+  bool varying = false;    // it works on a tile, and not on one value for all lanes
+  bool may_alias = false;  // load: the result may stay in the buffer
+  int bytes = 1;           // of an element
+  int arity = 0;
+  int operands[max_operands]{};
+  unsigned varying_operands = 0;
+  TileFunction function = nullptr, repeat = nullptr;
+  Index storage = 0;  // of the result, in the register file
+  std::uint64_t element = 0;
+  int access = none, item = none, last_item = none;
+  Size extent = Sizes::zero;
+  int depth = 0, end = none;
+  Index shortest_part = 1;
+};
+
+struct TileProgram {
+  const CoreCode* core = nullptr;
+  int tile = granule;  // elements
+  Vector<TileInstruction> instructions;
+  Vector<TileBuffer> buffers;
+  Vector<TileAccess> accesses;
+  Vector<TileProduct> products;
+  Vector<TileReduction> reductions;
+  SizeList sizes;
+  Index register_bytes = 0;
+  int phases = 0;  // its `parts` instructions
+  Size work = Sizes::zero;
+  Index lanes_in_work = 1;
+};
+
+}  // namespace weft::detail
