@@ -36,25 +36,28 @@ class FixedSizes {
     if (factor == 0) return;
     const SizeExpr& expr = (*sizes_)[size];
     const auto times = [factor](Index value) { return checked(SizeKind::multiply, factor, value); };
-    std::optional<Index> value;
+    const std::optional<Index> left = expr.kind > SizeKind::add ? (*this)(expr.left) : std::nullopt;
+    const std::optional<Index> right = expr.kind > SizeKind::add ? (*this)(expr.right) : std::nullopt;
+    const auto add_number = [&](Index value) { sum.constant = checked(SizeKind::add, sum.constant, times(value)); };
     if (expr.kind == SizeKind::constant) {
-      value = expr.value;
-    } else if (expr.kind == SizeKind::input) {
-      if (expr.is_stride || slots_[expr.value] != dyn) value = slots_[expr.value];
+      add_number(expr.value);
+    } else if (expr.kind == SizeKind::input && (expr.is_stride || slots_[expr.value] != dyn)) {
+      add_number(slots_[expr.value]);
     } else if (expr.kind == SizeKind::add) {
       add(sum, expr.left, factor);
-      return add(sum, expr.right, factor);
-    } else if (!is_leaf(expr.kind)) {
-      const std::optional<Index> right = (*this)(expr.right);
-      if (expr.kind == SizeKind::multiply && right) return add(sum, expr.left, times(*right));
-      const std::optional<Index> left = (*this)(expr.left);
-      if (expr.kind == SizeKind::multiply && left) return add(sum, expr.right, times(*left));
-      if (left && right) value = checked(expr.kind, *left, *right);
+      add(sum, expr.right, factor);
+    } else if (left && right) {
+      add_number(checked(expr.kind, *left, *right));
+    } else if (expr.kind == SizeKind::multiply && right) {
+      add(sum, expr.left, times(*right));
+    } else if (expr.kind == SizeKind::multiply && left) {
+      add(sum, expr.right, times(*left));
+    } else {
+      add_unknown(sum, size, factor);
     }
-    if (value) {
-      sum.constant = checked(SizeKind::add, sum.constant, times(*value));
-      return;
-    }
+  }
+
+  static void add_unknown(Sum& sum, Size size, Index factor) {
     for (Unknown& unknown : sum.unknowns) {
       if (unknown.size != size) continue;
       unknown.factor = checked(SizeKind::add, unknown.factor, factor);

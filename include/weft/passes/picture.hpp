@@ -33,9 +33,10 @@ class Picture {
   }
 
  private:
-  static constexpr const char* argument_style = "shape=invhouse, fillcolor=\"#cfe2ff\"";
-  static constexpr const char* result_style = "shape=house, fillcolor=\"#c8ecc9\"";
-  static constexpr const char* buffer_style = "shape=cylinder, fillcolor=\"#e2e2e2\"";
+  static const char* style_of(Kind kind) {
+    if (kind == Kind::parameter) return R"(shape=invhouse, fillcolor="#cfe2ff")";
+    return kind == Kind::output ? R"(shape=house, fillcolor="#c8ecc9")" : R"(shape=cylinder, fillcolor="#e2e2e2")";
+  }
 
   static std::string label(std::string_view words) {
     std::string text = "label=\"";
@@ -93,9 +94,7 @@ class Picture {
           written_output(id) != none)
         continue;
       box(memory(id), (is_written(node.kind) ? "scratch" : node_title(graph_, node)) + '\n' + type_of(node),
-          node.kind == Kind::parameter ? argument_style
-          : node.kind == Kind::output  ? result_style
-                                       : buffer_style);
+          style_of(node.kind));
       if (node.kind == Kind::result) {
         edge(memory(node.operands[1]), memory(id), node.arity() == 3 ? label(" if") : "");
         if (node.arity() == 3) edge(memory(node.operands[2]), memory(id), label(" else"));
@@ -128,22 +127,21 @@ class Picture {
     const Node& node = graph_[opener];
     int end = opener;
     while (graph_[end].kind != Kind::end || graph_[end].operands[0] != opener) ++end;
-    const bool is_counted = fixed_(node.attribute) && graph_[end].operands[1] == none;
-    const std::string heading = node.kind == Kind::branch         ? (is_second_branch(opener) ? "else" : "if")
-                                : is_counted                      ? "for " + extent_text(node.attribute) + " turns"
-                                : graph_[end].operands[1] == none ? "for"
-                                                                  : "while";
+    const int go_on = graph_[end].operands[1];
+    std::string heading = fixed_(node.attribute) ? "for " + extent_text(node.attribute) + " turns" : "for";
+    if (go_on != none) heading = "while";
+    if (node.kind == Kind::branch) heading = is_second_branch(opener) ? "else" : "if";
     text_ += "subgraph cluster_region_" + std::to_string(opener) + " {\ngraph [" + label(node_title(graph_, node)) +
              ", style=\"rounded,dashed\", color=\"#555555\"]\n";
     box(memory(opener), heading, "shape=hexagon, fillcolor=\"#e9dcf7\"");
     draw_size(node.attribute, memory(opener));
-    if (const int go_on = graph_[end].operands[1]; go_on != none) edge(memory(go_on), memory(opener), "style=dotted");
+    if (go_on != none) edge(memory(go_on), memory(opener), "style=dotted");
     draw_memory(opener);
   }
 
   void draw_routine(int id) {
     const std::string name = 'r' + std::to_string(id);
-    box(name, node_title(graph_, graph_[id]), "fillcolor=\"#fff3d6\", color=\"#d9a52e\"");
+    box(name, node_title(graph_, graph_[id]), R"(fillcolor="#fff3d6", color="#d9a52e")");
     for (int which = 0; which < graph_[id].arity(); ++which) edge(memory(graph_[id].operands[which]), name);
     edge(name, memory(id));
   }
