@@ -132,21 +132,29 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
   constexpr Index extent = F::plan.graph.sizes.value_or(loop.offset, dyn);
   constexpr Index most = extent == dyn ? loop.pitch - 1 : extent % loop.pitch;
   constexpr bool masked = most % F::lanes != 0;
-  if constexpr (loop.innermost && most >= F::lanes) {
-    for (; at <= end - F::lanes; at += F::lanes) {
-      frame.counters[loop.depth] = at;
-      run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+  if constexpr (loop.innermost) {
+    // Whole steps skip the masks where there can be several, at the price of one more copy of the body.
+    constexpr bool has_whole_steps = most >= 2 * F::lanes || (most >= F::lanes && extent != dyn);
+    if constexpr (has_whole_steps) {
+      for (; at <= end - F::lanes; at += F::lanes) {
+        frame.counters[loop.depth] = at;
+        run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+      }
     }
-  }
-  if constexpr (loop.innermost ? masked : most > 0) {
+    if constexpr (masked) {
+      for (; at < end; at += F::lanes) {
+        frame.counters[loop.depth] = at;
+        run_block<Position + 1, after, true>(frame, extent == dyn ? end - at : most % F::lanes, Upto<1>{});
+        if constexpr (has_whole_steps || most < F::lanes) break;
+      }
+    }
+  } else if constexpr (most > 0) {
     if (at >= end) return;
-    constexpr auto copies = static_cast<int>(loop.innermost ? 1 : (most + F::lanes - 1) / F::lanes);
+    constexpr auto copies = static_cast<int>((most + F::lanes - 1) / F::lanes);
     frame.counters[loop.depth] = at;
-    run_block<Position + 1, after, masked>(frame,
-                                           extent == dyn    ? end - at
-                                           : loop.innermost ? most % F::lanes
-                                                            : most,
-                                           Upto<copies>{});
+    if constexpr (extent == dyn && copies > 4)
+      if (end - at <= 2 * F::lanes) return run_block<Position + 1, after, true>(frame, end - at, Upto<2>{});
+    run_block<Position + 1, after, masked>(frame, extent == dyn ? end - at : most, Upto<copies>{});
   }
 }
 
@@ -159,37 +167,33 @@ WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...>
   constexpr int phase = phases_before(F::program, Position);
   constexpr int first_total = totals_before(F::program, Position);
   const Index extent = frame.template size<loop.offset>();
-  const Parts parts(extent, loop.pitch, static_cast<Index>(loop.bits));
   const Share* const share = frame.share;
-  Index first = 0;
-  Index last = parts.count;
-  if (share != nullptr && share->phase == phase) {
-    first = parts.count * share->task / share->tasks;
-    last = parts.count * (share->task + 1) / share->tasks;
-    frame.done = true;
-  }
-  const auto position = [&](Index part) { return part < parts.count ? part * parts.length : extent; };
-  frame.share_end = position(last);
+  frame.done = share != nullptr && share->phase == phase;
+  const Portion own = share == nullptr && (loop.arity == 0 || extent <= static_cast<Index>(loop.bits))
+                          ? Portion{0, extent, extent}
+                          : portion_of(frame.done ? share : nullptr, extent, loop.pitch, static_cast<Index>(loop.bits));
+  frame.share_end = own.end;
   for (bool& filled : frame.filled) filled = false;
   if constexpr (loop.arity == 0) {
     if (share != nullptr && !frame.done) return;
-    frame.part_begin = position(first);
+    frame.part_begin = own.begin;
     frame.part_end = frame.share_end;
     run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
   } else {
-    for (Index part = first; part < last; ++part) {
-      Slot* const saved = share == nullptr
-                              ? nullptr
-                              : static_cast<Slot*>(share->totals) + first_total * Parts::most + part * loop.arity;
+    Slot* saved = share == nullptr
+                      ? nullptr
+                      : static_cast<Slot*>(share->totals) + first_total * Parts::most + own.first_part * loop.arity;
+    for (Index at = own.begin; at < own.end; at += own.part_length) {
       if (share != nullptr && !frame.done) {
         (copy_total<folds + Total, F>(total_at<folds + Total>(frame), saved[Total]), ...);
       } else {
-        frame.part_begin = position(part);
-        frame.part_end = position(part + 1);
+        frame.part_begin = at;
+        frame.part_end = own.end - at > own.part_length ? at + own.part_length : own.end;
         run_block<Position + 1, folds, false>(frame, 0, Upto<1>{});
         if (share != nullptr) (copy_total<folds + Total, F>(saved[Total], total_at<folds + Total>(frame)), ...);
       }
       run_block<folds, after, false>(frame, 0, Upto<1>{});
+      if (share != nullptr) saved += loop.arity;
     }
   }
 }

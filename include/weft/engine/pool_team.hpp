@@ -45,7 +45,7 @@ class PoolTeam final : public Team {
  public:
   explicit PoolTeam(P& pool) : pool_(&pool) {}
 
-  void run(const SharedKernel& kernel, Scratch& scratch, int block) const override {
+  void run(const SharedKernel& kernel, Scratch scratch, int block) const override {
     Index tasks = 8;
     if constexpr (requires { pool_->size(); }) tasks = static_cast<Index>(pool_->size());
     tasks = tasks < 1 ? 1 : tasks > Parts::most ? Parts::most : tasks;

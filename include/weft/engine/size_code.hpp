@@ -44,7 +44,7 @@ WEFT_DETAIL_INLINE Dims shape_value([[maybe_unused]] const Index* slots) {
 }
 
 /// A negative extent counts as 0 here, because the check that refuses it may lie in a branch that has yet to run.
-inline Index bytes_for(Dims dims, Index element_bytes) {
+[[gnu::noinline]] inline Index bytes_for(Dims dims, Index element_bytes) {
   for (int axis = 0; axis < dims.rank; ++axis)
     if (dims[axis] < 0) dims[axis] = 0;
   return checked_size("allocate", dims, element_bytes) * element_bytes;

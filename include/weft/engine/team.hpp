@@ -20,6 +20,21 @@ struct Share {
   Index scratch_offset = 0;  // to the thread's own areas
 };
 
+/// Some whole parts of a loop.
+struct Portion {
+  Index begin = 0, end = 0;
+  Index part_length = 0, first_part = 0;
+};
+
+/// The parts that fall to a share, or without one, all of them.
+[[gnu::noinline]] inline Portion portion_of(const Share* share, Index extent, Index step, Index shortest) {
+  const Parts parts(extent, step, shortest);
+  if (share == nullptr) return {0, extent, parts.length};
+  const Index first = parts.count * share->task / share->tasks;
+  const Index last = parts.count * (share->task + 1) / share->tasks;
+  return {first * parts.length, last < parts.count ? last * parts.length : extent, parts.length, first};
+}
+
 constexpr int phases_before(const Program& program, int end) {
   int count = 0;
   for (int position = 0; position < end; ++position)
@@ -49,7 +64,7 @@ class Team {
   static constexpr Index least_work = 250'000;
 
   /// `block` is the number of the scratch block for kernels.
-  virtual void run(const SharedKernel& kernel, Scratch& scratch, int block) const = 0;
+  virtual void run(const SharedKernel& kernel, Scratch scratch, int block) const = 0;
 
  protected:
   Team() = default;

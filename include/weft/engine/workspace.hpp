@@ -95,16 +95,20 @@ class Scratch {
   Scratch() = default;
   Scratch(Workspace& workspace, bool may_grow) : blocks_(&WorkspaceAccess::blocks(workspace)), may_grow_(may_grow) {}
 
-  void* reserve(int block, Index bytes) {
-    if (!may_grow_ && !blocks_->has(block, bytes)) refuse_workspace(bytes);
-    return blocks().reserve(block, bytes);
-  }
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it also serves only to make room.
+  void* reserve(int block, Index bytes) const { return reserve_in(blocks_, may_grow_, block, bytes); }
   /// For a size that depends on data, which no workspace could foresee.
-  void* reserve_late(int block, Index bytes) { return blocks().reserve(block, bytes); }
-  void swap(int a, int b) { blocks().swap(a, b); }
+  [[nodiscard]] void* reserve_late(int block, Index bytes) const { return reserve_in(blocks_, true, block, bytes); }
+  void swap(int a, int b) const { or_own(blocks_).swap(a, b); }
 
  private:
-  Blocks& blocks() { return blocks_ != nullptr ? *blocks_ : *(blocks_ = &thread_blocks()); }
+  static Blocks& or_own(Blocks* blocks) { return blocks != nullptr ? *blocks : thread_blocks(); }
+
+  // Static, so that the address of the call's state does not escape, and the state can stay in registers.
+  [[gnu::noinline]] static void* reserve_in(Blocks* blocks, bool may_grow, int block, Index bytes) {
+    if (!may_grow && !blocks->has(block, bytes)) refuse_workspace(bytes);
+    return or_own(blocks).reserve(block, bytes);
+  }
 
   Blocks* blocks_ = nullptr;
   bool may_grow_ = true;

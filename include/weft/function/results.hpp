@@ -26,6 +26,20 @@ inline Dims dense_strides(const Dims& dims) {
   return strides;
 }
 
+// What is rare is kept out of line, where every function with this type of result shares one copy of it.
+
+template <class Target>
+[[gnu::noinline]] void* make_replacement(Target& replacement, const char* operation, const Dims& dims) {
+  if (!compatible(dims, dims_in<Target>)) refuse_destination(operation, dims, dims_in<Target>, true);
+  replacement = uninitialized<Target>(operation, dims);
+  return replacement.data();
+}
+
+template <class Target>
+[[gnu::noinline]] void take_replacement(Target& target, Target& replacement) {
+  target = std::move(replacement);
+}
+
 /// Copies dense elements into a tensor or a view of their shape.
 template <class Target>
 void copy_out(Target& target, const void* source) {
@@ -102,7 +116,7 @@ class Destination {
       staged_ = true;
     }
     if constexpr (can_resize)
-      if (resized_) target_ = std::move(replacement_);
+      if (resized_) take_replacement(target_, replacement_);
     if (staged_) copy_out(target_, call.executor.template output_data<K>());
   }
 
@@ -118,10 +132,8 @@ class Destination {
     }(Upto<Target::rank>{});
     if constexpr (can_resize) {
       if (same) return target_.data();
-      if (!compatible(dims, dims_in<Target>)) refuse_destination(operation_, dims, dims_in<Target>, true);
-      replacement_ = uninitialized<Target>(operation_, dims);
       resized_ = true;
-      return replacement_.data();
+      return make_replacement(replacement_, operation_, dims);
     } else {
       if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
       // A large static tensor that was moved from has no memory.

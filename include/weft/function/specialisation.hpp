@@ -61,15 +61,14 @@ struct Specialisation {
   using Result = typename Plain::Result;
 
   template <class... A>
-  WEFT_DETAIL_FLATTEN static Result call(Scratch scratch, const A&... arguments) {
+  static Result call(Scratch scratch, const A&... arguments) {
     Result result = blank<Result>();
     run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
     return result;
   }
 
   template <class Targets, class... A>
-  WEFT_DETAIL_FLATTEN static void into(Scratch scratch, const char* operation, Targets& targets,
-                                       const A&... arguments) {
+  static void into(Scratch scratch, const char* operation, Targets& targets, const A&... arguments) {
     if constexpr (std::is_const_v<Targets> && is_tensor<Targets>) {
       refuse<DestinationDoesNotFit<Targets, Result>>();
     } else if constexpr (!tree::all_leaves<Receives, Targets, Result>()) {
