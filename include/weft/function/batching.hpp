@@ -1,6 +1,7 @@
 // Which values are batches, and how to count, take and gather their elements once the data are at hand.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <span>
@@ -236,7 +237,10 @@ auto gather_part(Index count, const At& at, const tree::Path& path) {
       if (dims_of(at(i)) != row)
         fail("batch: " + path.text("element " + std::to_string(i)) + " has shape " + shape_text(dims_of(at(i))) +
              ", but the first has " + shape_text(row));
-      for_each_element(at(i), [&](T element) { *out++ = element; });
+      if constexpr (Dense<X>)
+        out = std::copy_n(at(i).data(), at(i).size(), out);
+      else
+        for_each_element(at(i), [&](T element) { *out++ = element; });
     }
     return batch;
   }

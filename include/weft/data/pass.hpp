@@ -1,0 +1,93 @@
+// One pass over a dataset, and the recipe that starts one. Each stage of a pipeline makes a pass of a pass.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <utility>
+
+#include "weft/base/shape.hpp"
+
+namespace weft::detail {
+
+/// A stream of elements, which belongs to one reader. It owns all that it needs.
+template <class E>
+class Pass {
+ public:
+  /// `next()` gives each element and then nothing. After that, it is not called again.
+  template <class Next>
+  static Pass streamed(Next next) {
+    return Pass(dyn, [next = std::move(next)](Index /*i*/) mutable -> std::optional<E> { return next(); });
+  }
+
+  /// `at(i)` gives any of `count` elements. Such a pass is shuffled or skipped without touching its data.
+  template <class At>
+  static Pass indexed(Index count, At at) {
+    return Pass(count, std::move(at));
+  }
+
+  [[nodiscard]] bool is_indexed() const { return count_ != dyn; }
+  /// Only for an indexed pass, as is `at`.
+  [[nodiscard]] Index count() const { return count_; }
+  std::optional<E> at(Index i) { return read_(i); }
+
+  std::optional<E> next() {
+    std::optional<E> element = ended_ || position_ == count_ ? std::nullopt : read_(position_++);
+    ended_ = !element.has_value();
+    return element;
+  }
+
+ private:
+  Pass(Index count, std::function<std::optional<E>(Index)> read) : read_(std::move(read)), count_(count) {}
+
+  std::function<std::optional<E>(Index)> read_;
+  Index count_;
+  Index position_ = 0;
+  bool ended_ = false;
+};
+
+/// What a reader tells the stages above it.
+struct Reading {
+  /// Differs from pass to pass. It comes from the reader, so that no order depends on how far a thread has read ahead.
+  std::uint64_t epoch = 0;
+  /// Set once the reader has left. Every stage that could go on for ever then ends.
+  std::stop_token stop;
+};
+
+/// What a dataset inherits from the one that it was made of.
+struct Lineage {
+  /// Counts the passes, if any stage reshuffles. It is shared, so a pipeline built anew in each epoch reshuffles too.
+  std::shared_ptr<std::atomic<std::uint64_t>> passes;
+  bool endless = false;
+};
+
+/// Starts passes, on any number of threads. Copies are cheap.
+template <class E>
+class Recipe {
+ public:
+  template <class Open>
+  Recipe(Lineage lineage, Open open)
+      : lineage_(std::move(lineage)), open_(std::make_shared<const Opener>(std::move(open))) {}
+
+  [[nodiscard]] const Lineage& lineage() const { return lineage_; }
+  [[nodiscard]] Pass<E> open(const Reading& reading) const { return (*open_)(reading); }
+
+  /// The recipe for `stage(pass, reading)`.
+  template <class Result = E, class Stage>
+  [[nodiscard]] Recipe<Result> then(Lineage lineage, Stage stage) const {
+    return {std::move(lineage), [input = *this, stage = std::move(stage)](const Reading& reading) {
+              return stage(input.open(reading), reading);
+            }};
+  }
+
+ private:
+  using Opener = std::function<Pass<E>(const Reading&)>;
+
+  Lineage lineage_;
+  std::shared_ptr<const Opener> open_;
+};
+
+}  // namespace weft::detail

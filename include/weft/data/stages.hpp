@@ -1,0 +1,132 @@
+// The stages that keep the order of their input.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "weft/data/elements.hpp"
+#include "weft/data/pass.hpp"
+#include "weft/data/shuffle.hpp"
+
+namespace weft::detail {
+
+/// Never indexed: `f` may have state, so it has to see each element, in order.
+template <class Result, class E, class F>
+Pass<Result> mapped(Pass<E> input, F f) {
+  return Pass<Result>::streamed([input = std::move(input), f = std::move(f)]() mutable -> std::optional<Result> {
+    std::optional<E> element = input.next();
+    if (!element) return std::nullopt;
+    return detail::mapped_element(f, std::move(*element));
+  });
+}
+
+template <class E, class F>
+Pass<E> filtered(Pass<E> input, F predicate) {
+  return Pass<E>::streamed([input = std::move(input), predicate = std::move(predicate)]() mutable -> std::optional<E> {
+    while (std::optional<E> element = input.next())
+      if (detail::is_wanted(predicate, *element)) return element;
+    return std::nullopt;
+  });
+}
+
+template <class E>
+Pass<E> taken(Pass<E> input, Index count) {
+  if (input.is_indexed()) {
+    const Index kept = std::min(count, input.count());
+    return Pass<E>::indexed(kept, [input = std::move(input)](Index i) mutable { return input.at(i); });
+  }
+  return Pass<E>::streamed(
+      [input = std::move(input), count]() mutable { return count-- > 0 ? input.next() : std::nullopt; });
+}
+
+template <class E>
+Pass<E> skipped(Pass<E> input, Index count) {
+  if (input.is_indexed()) {
+    const Index kept = std::max(input.count() - count, Index{0});
+    return Pass<E>::indexed(kept, [input = std::move(input), count](Index i) mutable { return input.at(count + i); });
+  }
+  return Pass<E>::streamed([input = std::move(input), count]() mutable {
+    while (count > 0 && input.next()) --count;
+    return input.next();
+  });
+}
+
+/// Without a number of rounds, it goes on until a round is empty.
+template <class E>
+Pass<E> repeated(Recipe<E> input, const Reading& reading, std::optional<Index> rounds) {
+  return Pass<E>::streamed([input = std::move(input), reading, rounds, round = Index{0},
+                            pass = std::optional<Pass<E>>()]() mutable -> std::optional<E> {
+    if (pass)
+      if (std::optional<E> element = pass->next()) return element;
+    while (round != rounds && !reading.stop.stop_requested()) {
+      pass.reset();
+      pass = input.open({random_word(reading.epoch, static_cast<std::uint64_t>(round++)), reading.stop});
+      if (std::optional<E> element = pass->next(); element || !rounds) return element;
+    }
+    return std::nullopt;
+  });
+}
+
+template <class... Es>
+Pass<std::tuple<Es...>> zipped(Pass<Es>... inputs) {
+  using Tuple = std::tuple<Es...>;
+  if ((inputs.is_indexed() && ...)) {
+    const Index count = std::min({inputs.count()...});
+    return Pass<Tuple>::indexed(count,
+                                [... inputs = std::move(inputs)](Index i) mutable { return Tuple{*inputs.at(i)...}; });
+  }
+  return Pass<Tuple>::streamed([... inputs = std::move(inputs)]() mutable {
+    const auto read = [&](std::optional<Es>... parts) -> std::optional<Tuple> {
+      if (!((parts = inputs.next()) && ...)) return std::nullopt;
+      return Tuple{std::move(*parts)...};
+    };
+    return read(std::optional<Es>()...);
+  });
+}
+
+template <Index Rows, class E>
+struct BatchOf {
+  using type = ElementFor<decltype(detail::batch_of<Rows>(std::span<const E>()))>;
+};
+
+/// Batches of `size` elements, and a last one if it has at least `least`.
+template <Index Rows, class E, class Batch = typename BatchOf<Rows, E>::type>
+Pass<Batch> batched(Pass<E> input, Index size, Index least) {
+  return Pass<Batch>::streamed(
+      [input = std::move(input), rows = std::vector<E>(), size, least]() mutable -> std::optional<Batch> {
+        rows.clear();
+        while (std::ssize(rows) < size) {
+          std::optional<E> element = input.next();
+          if (!element) break;
+          rows.push_back(std::move(*element));
+        }
+        if (std::ssize(rows) < least) return std::nullopt;
+        return detail::to_element(detail::batch_of<Rows>(std::span<const E>(rows)));
+      });
+}
+
+template <class Batch>
+struct RowOf {
+  using type = ElementFor<decltype(detail::batch_element(std::declval<const Batch&>(), 0))>;
+};
+
+template <class Batch, class Row = typename RowOf<Batch>::type>
+Pass<Row> unbatched(Pass<Batch> input) {
+  return Pass<Row>::streamed([input = std::move(input), batch = std::optional<Batch>(), size = Index{0},
+                              row = Index{0}]() mutable -> std::optional<Row> {
+    while (row == size) {
+      batch.reset();  // Assigning to a tensor of the same shape would copy.
+      batch = input.next();
+      if (!batch) return std::nullopt;
+      size = detail::batch_size(*batch, "unbatch");
+      row = 0;
+    }
+    return detail::batch_element(*batch, row++);
+  });
+}
+
+}  // namespace weft::detail
