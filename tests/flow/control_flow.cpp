@@ -111,6 +111,18 @@ TEST_CASE("no turn allocates, and a constant can be the initial state") {
   CHECK(numbers(y) == Numbers{1020, 1010, 1010});
 }
 
+TEST_CASE("small state of any width and type trades places on each turn") {
+  using Wide = Tensor<double, 19>;
+  const auto fibonacci = [](auto, auto s) {
+    const auto& [a, b, odd] = s;
+    return std::tuple{b, a + b, !odd};
+  };
+  const auto [a, b, odd] = weft::for_range(11, std::tuple{Wide::zeros(), Wide::full(1), Tensor<bool, 3>()}, fibonacci);
+  CHECK(numbers(a) == Numbers(19, 89));
+  CHECK(numbers(b) == Numbers(19, 144));
+  CHECK(numbers(odd) == Numbers(3, 1));
+}
+
 TEST_CASE("a symbol cannot leave its loop, or its graph") {
   weft::detail::Builder builder;
   weft::detail::Builder other;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/engine/kernel.hpp"
+#include "weft/engine/tight_loop.hpp"
 #include "weft/engine/workspace.hpp"
 #include "weft/graph/combining.hpp"
 #include "weft/graph/complaint.hpp"
@@ -172,6 +173,8 @@ class Executor {
       std::swap(data<step.node>(), data<step.source>());
     } else if constexpr (step.kind == StepKind::routine) {
       routine<step.node>(Upto<node.arity()>{});
+    } else if constexpr (is_tight<Position>(Upto<step.index - Position - 1>{})) {
+      TightLoop<Source, Position>::run(size_value<Source, node.attribute, true>(slots), slots, homes_);
     } else {
       region<Position>();
     }
@@ -230,6 +233,23 @@ class Executor {
     call.setting = node.bits;
     ((call.operands[I] = array<node.operands[I]>()), ...);
     OpWithId<node.op_id>::template run<TypeOf<plan.graph[node.operands[0]].dtype>, simd::Native>(call);
+  }
+
+  template <Step S>
+  static constexpr bool fits_tight_loop() {
+    if constexpr (S.kind == StepKind::kernel)
+      return !plan.kernels[S.index].divisible && is_tiny(plan, program_of<Source, S.index>) &&
+             program_of<Source, S.index>.areas.empty();
+    else
+      return S.kind == StepKind::copy && small_home_bytes(plan, plan.home_of[S.node]) > 0;
+  }
+  template <int Position, int... I>
+  static constexpr bool is_tight(std::integer_sequence<int, I...> /*steps*/) {
+    const bool fit[]{plan.graph[plan.steps[Position].node].kind == Kind::loop && sizeof...(I) <= 32,
+                     fits_tight_loop<plan.steps[Position + 1 + I]>()...};
+    for (const bool fits : fit)
+      if (!fits) return false;
+    return true;
   }
 
   template <int Position>

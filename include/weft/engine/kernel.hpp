@@ -228,7 +228,15 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
       run_block<body, after, Partial>(frame, left, copies);
     }
   } else {
-    if constexpr (extent == dyn || extent >= loop.pitch) {
+    if constexpr (loop.innermost && !loop.in_chunk && !loop.in_part && extent > loop.pitch &&
+                  extent <= 4 * loop.pitch) {
+      // Written out, a short loop has constant addresses, so that small buffers can stay in registers.
+#pragma GCC unroll 4
+      for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
+        frame.counters[loop.depth] = at;
+        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
+      }
+    } else if constexpr (extent == dyn || extent >= loop.pitch) {
       for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
         frame.counters[loop.depth] = at;
         run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
