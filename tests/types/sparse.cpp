@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "support/test.hpp"
+#include "weft/data.hpp"
 #include "weft/types.hpp"
 
 namespace {
@@ -49,7 +50,8 @@ TEST_CASE("a batch of sparse values is one with an axis more") {
   const auto batch = weft::BatchEncoder<Coordinates<1>>::batch(std::span<const Coordinates<1>>(elements));
   CHECK(identical(batch, Coordinates<2>{{5, 7, 3}, {{0, 1}, {2, 0}, {2, 3}}, {3, 4}}));
   CHECK(weft::batch_shape(batch) == std::array<Index, 1>{3});
-  CHECK(identical(weft::BatchEncoder<Coordinates<2>>::unbatch(batch, 2), elements[2]));
+  CHECK(identical(*weft::data::from_tensor_slices(batch).skip(2).begin(), elements[2]));
+  CHECK(identical(*weft::data::from_tensor_slices(batch).batch(3).begin(), batch));
   CHECK(identical(weft::map_fn([](auto row) { return sum(row.values); }, sample()), Floats{5, 0, 10}));
 }
 

@@ -36,6 +36,9 @@ template <class Op, class... Settings>
 struct BoundOp {
   std::tuple<Settings...> settings;
 
+  // Not an aggregate, so that a handler which makes a fresh `Op{}` cannot silently lose the settings.
+  constexpr explicit BoundOp(Settings... given) : settings(std::move(given)...) {}
+
   template <class... X>
   constexpr auto operator()(X&&... x) const {
     return std::apply([&](const Settings&... setting) { return Op{}(std::forward<X>(x)..., setting...); }, settings);
@@ -47,7 +50,7 @@ constexpr auto bind_settings(const Settings&... settings) {
   if constexpr (sizeof...(Settings) == 0)
     return Op{};
   else
-    return BoundOp<Op, decltype(share_if_stored(settings))...>{{share_if_stored(settings)...}};
+    return BoundOp<Op, decltype(share_if_stored(settings))...>(share_if_stored(settings)...);
 }
 
 struct Unhandled {};

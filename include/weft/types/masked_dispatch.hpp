@@ -98,7 +98,8 @@ constexpr auto masked_elementwise(const auto& op, const X&... x) {
   const auto values = op(detail::values_of(x)...);
   if constexpr (!all_broadcast<ValuesOf<X>...>()) {
     return lead;  // `op` has refused them, and the masks would only repeat that
-  } else if constexpr (Floating<T> && Traced<decltype(values)> && std::is_same_v<T, ElementOf<decltype(values)>>) {
+  } else if constexpr (Floating<T> && Traced<decltype(values)> && std::is_same_v<T, ElementOf<decltype(values)>> &&
+                       (TakesType<ValuesOf<X>, T> && ...)) {
     const auto& mask = detail::joint_mask(x...);
     return detail::hide(lead, op(detail::shielded(detail::values_of(x), values, mask)...), mask);
   } else {
