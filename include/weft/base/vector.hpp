@@ -38,7 +38,7 @@ class Vector {
   /// Appends, and returns the new element's position.
   constexpr int push(T value) {
     if (size_ >= capacity_) reallocate(size_ < 2 ? 8 : 4 * size_);
-    items_[size_] = value;
+    items_[size_] = static_cast<T&&>(value);  // std::move would cost the constant evaluator a call
     return size_++;
   }
   constexpr T pop() { return items_[--size_]; }

@@ -143,7 +143,7 @@ class Destination {
     }
   }
 
-  WEFT_DETAIL_INLINE bool is_in_the_way(const Call<Source>& call) const {
+  [[nodiscard]] WEFT_DETAIL_INLINE bool is_in_the_way(const Call<Source>& call) const {
     constexpr std::uint64_t may_replace = plan_of<Source>.outputs[K].may_replace;
     const Footprint own = Footprint::of(target_);
     bool in_the_way = false;

@@ -83,6 +83,7 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
       return false;
   } else {
     using T = typename Wanted::value_type;
+    // NOLINTNEXTLINE(modernize-type-traits): only the chosen trait may be instantiated.
     using Given = std::conditional_t<Weak<X> || !Scalar<X>, std::type_identity<X>, SymbolForImpl<X>>::type;
     constexpr bool same_type = Weak<Given> ? number_fits<T, Given> : std::is_same_v<T, typename Given::value_type>;
     if constexpr (Ranked<Wanted> && Ranked<Given>)
@@ -95,6 +96,7 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
 template <class X, class>
 struct HasKnownRank : std::bool_constant<Ranked<X> || Scalar<X>> {};
 template <class... Specs>
+// NOLINTNEXTLINE(misc-redundant-expression): two specs may be of one type.
 inline constexpr bool ranks_are_known = (tree::all_leaves<HasKnownRank, Specs, Specs>() && ...);
 
 /// The form that a leaf `X` is traced with under a signature's leaf.

@@ -69,7 +69,7 @@ class Scheduler {
   };
 
   /// Returns the last phase.
-  constexpr int assign_phases(int loop, const Vector<Entry>& entries, Timings timings) const {
+  [[nodiscard]] constexpr int assign_phases(int loop, const Vector<Entry>& entries, Timings timings) const {
     int last = 0;
     for (const Entry& entry : entries) {
       const Term& term = terms_[entry.term];
@@ -113,7 +113,7 @@ class Scheduler {
   }
 
   /// Parks the last value that sweeps share before they part ways, if recomputing it costs more.
-  constexpr bool choose_parks(int loop, const Vector<Entry>& entries, Timings timings) const {
+  [[nodiscard]] constexpr bool choose_parks(int loop, const Vector<Entry>& entries, Timings timings) const {
     for (const Entry& entry : entries) {
       const Term& term = terms_[entry.term];
       for (int i = 0; term.loop != loop && i < max_operands && term.operands[i] != none; ++i)

@@ -127,7 +127,8 @@ class Simplifier {
         continue;
       }
       const Index extent = graph_.sizes.value_or(from[axis], dyn);
-      if (extent < 1 || extent > longest_unrolled_axis || (count *= extent) > longest_unrolled_axis) return add(node);
+      if (extent < 1 || extent > longest_unrolled_axis || count * extent > longest_unrolled_axis) return add(node);
+      count *= extent;
     }
     int result = none;
     for (Index position = 0; position < count; ++position) {

@@ -22,11 +22,11 @@ struct Exponent {
 
   Batch<T, A> shifted;
 
-  WEFT_DETAIL_INLINE Batch<T, A> value() const { return shifted - shift; }
-  WEFT_DETAIL_INLINE Batch<T, A> first_factor() const {
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> value() const { return shifted - shift; }
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> first_factor() const {
     return simd::from_biased_exponent<T, A>(simd::bits_of(shifted) >> 1);
   }
-  WEFT_DETAIL_INLINE Batch<T, A> second_factor() const {
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> second_factor() const {
     return simd::from_biased_exponent<T, A>(simd::bits_of(shifted) - (simd::bits_of(shifted) >> 1));
   }
 };

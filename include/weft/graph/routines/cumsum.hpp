@@ -91,7 +91,7 @@ struct Cumsum {
 
 /// `x` is a 64-bit integer, a float or a double.
 constexpr Value cumulative_sum(Value x, int axis, bool backwards) {
-  return routine<prim::Cumsum>(x.dtype(), x.shape(), static_cast<Bits>(2 * axis + (backwards ? 1 : 0)), x);
+  return routine<prim::Cumsum>(x.dtype(), x.shape(), 2 * static_cast<Bits>(axis) + (backwards ? 1U : 0U), x);
 }
 
 }  // namespace weft::detail
