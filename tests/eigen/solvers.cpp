@@ -33,3 +33,22 @@ TEST_CASE("the solvers agree with Eigen's across tile edges, and never allocate"
   CHECK_ERROR(all(view(std::as_const(late)), view(fine), view(fine)), "the matrix of shape (70, 70) is singular");
   CHECK_ERROR(all(view(fine), view(fine), view(std::as_const(late))), "cholesky", "not positive definite");
 }
+
+TEST_CASE("the solvers' gradients agree with central differences") {
+  constexpr auto f = compile(value_and_grad([](auto a) {
+    const auto positive = matmul(a, transpose<0, 2, 1>(a));
+    const auto shared = slice(a, at<0>(), whole, upto<2>());
+    return sum(sin(solve(a, shared))) + sum(sin(inverse(a) + a)) + sum(sin(det(a))) + sum(sin(cholesky(positive) + a));
+  }));
+  const Tensor<double, 2, 3, 3> a{{{0.1, 2, 0.3}, {1.5, 0.2, -0.4}, {0.3, 0.6, 1}},
+                                  {{1, 0.5, 0}, {-0.2, 0.1, 1}, {0.4, -2, 0.7}}};
+  const auto slopes = f(a).second;
+  for (Index i = 0; i < a.size(); ++i) {
+    const auto moved = [&](double by) {
+      auto point = a;
+      point.data()[i] += by;
+      return f(point).first.item();
+    };
+    CHECK(slopes.data()[i] == Approx((moved(1e-6) - moved(-1e-6)) / 2e-6).epsilon(1e-6).margin(1e-7));
+  }
+}

@@ -49,10 +49,11 @@ struct Convolution : Callable<Op> {
     using T = typename X::value_type;
     constexpr Dims window = leading_axes(dims_in<K>, Axes);
     using Window = SymbolOf<T, window>;
-    if constexpr (!can_slide<Op, X, Window>()) {
-      return x;
-    } else if constexpr (K::rank != X::rank || !compatible({dims_in<X>[Axes + 1]}, {dims_in<K>[Axes]})) {
+    if constexpr (X::rank == Axes + 2 &&
+                  (K::rank != X::rank || !compatible({dims_in<X>[Axes + 1]}, {dims_in<K>[Axes]}))) {
       return refused<KernelDoesNotMatch<Op, typename X::shape_type, typename K::shape_type>>(x);
+    } else if constexpr (!can_slide<Op, X, Window>()) {
+      return x;
     } else if constexpr (std::is_same_v<T, bool>) {
       return refused<ElementTypeNotAccepted<Op, T>>(x);
     } else {
