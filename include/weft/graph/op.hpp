@@ -78,8 +78,9 @@ struct OpKey {
 #pragma GCC diagnostic pop
 #endif
 };
+// The base puts the declaration before the definition. In the other order, GCC may take them for two functions.
 template <class Op>
-struct OpEntry {
+struct OpEntry : OpKey<op_id<Op>> {
   static constexpr std::uint64_t id = op_id<Op>;
   friend auto op_with_this_name(OpKey<id>) { return static_cast<Op*>(nullptr); }
 };
