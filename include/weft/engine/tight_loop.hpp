@@ -18,8 +18,10 @@ constexpr Index small_home_bytes(const Plan& plan, int home) {
   for (int id = 0; id < plan.graph.nodes.size(); ++id) {
     if (plan.home_of[id] != home) continue;
     Index bytes = bytes_of(plan.graph[id].dtype);
-    for (const Index extent : plan.graph.sizes.known(plan.graph[id].shape))
-      if (extent < 0 || extent > largest_local_state || (bytes *= extent) > largest_local_state) return 0;
+    for (const Index extent : plan.graph.sizes.known(plan.graph[id].shape)) {
+      if (extent < 0 || extent > largest_local_state || bytes * extent > largest_local_state) return 0;
+      bytes *= extent;
+    }
     if (bytes == 0 || (common != 0 && bytes != common)) return 0;
     common = bytes;
   }

@@ -33,7 +33,7 @@ constexpr auto describe(Then then, const A&... arguments) {
 
 /// The ways to call a function, with the scratch memory that `Self::scratch()` gives.
 template <class Self, class F, class S>
-struct Calls {
+struct Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): the functions that derive from it are aggregates
   /// Runs the function, and returns its results as tensors. On symbols, it joins the caller's graph instead.
   template <class... A>
   constexpr auto operator()(const A&... arguments) const {
