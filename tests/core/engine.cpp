@@ -90,3 +90,16 @@ TEST_CASE("static shapes, short axes and rank 6") {
   check_against_reference([](auto x) { return std::tuple{max<0, 2, 5>(x), transpose<1, 0, 3, 2, 5, 4>(x) - 1}; },
                           Tensor<std::int16_t, 2, 3, 5, 1, 9, 37>(small_numbers<std::int16_t>(7, 2, 3, 5, 1, 9, 37)));
 }
+
+TEST_CASE("products whose rows are added into a buffer, or swept twice") {
+  const auto w = small_numbers<float>(8, 20, 17);
+  const auto indices = eval(cast<int>(abs(small_numbers<float>(9, 250))));
+  check_against_reference([](auto base, auto at, auto a, auto b) { return scatter_add<0>(base, at, matmul(a, b)); },
+                          small_numbers<float>(10, 9, 17), indices, small_numbers<float>(11, 250, 20), w);
+  check_against_reference(
+      [](auto a, auto b) {
+        const auto first = slice(matmul(a, b), whole, whole, at<0>());
+        return first - max<1>(first, keepdims);
+      },
+      small_numbers<float>(12, 3, 70, 20), w);
+}

@@ -213,13 +213,14 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
   const Index row = frame.template size<product.row>();
   const Index within = row % PanelProduct::panel_rows;
-  if (within != 0 && frame.filled[O.area]) return;
+  const bool has_begun = !Frame::divisible || frame.filled[O.area];
+  if (within != 0 && has_begun) return;
   const simd::Product<T> whole{matrix_of<T, product.left>(frame), matrix_of<T, product.right>(frame),
                                frame.template size<product.rows>(), frame.template size<product.columns>(),
                                frame.template size<product.depth>()};
   // A thread's share of the rows may begin and end within a panel.
   Index end = whole.rows;
-  if constexpr ((Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {
+  if constexpr (Frame::divisible && (Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {
     Index counters[Frame::depth_count]{};
     counters[O.depth] = frame.share_end;
     end = frame.template size_at<product.row>(counters);
@@ -227,7 +228,7 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   if (end > row - within + PanelProduct::panel_rows) end = row - within + PanelProduct::panel_rows;
   T* const panel = reinterpret_cast<T*>(frame.areas[O.area]);
   std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(whole.rows, whole.columns);
-  if (row != 0 && !frame.filled[O.area]) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
+  if (row != 0 && !has_begun) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
   frame.filled[O.area] = true;
   simd::multiply_panel<T, simd::Native>(whole, row, end - row, panel + within * whole.columns, packed);
 }

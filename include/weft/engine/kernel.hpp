@@ -26,6 +26,7 @@ template <class Source, int Number>
 struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr const Plan& plan = plan_of<Source>;
   static constexpr const Program& program = program_of<Source, Number>;
+  static constexpr bool divisible = plan.kernels[Number].divisible;
   static constexpr unsigned depth_count = program.depths;
 
   Index slots[plan.graph.sizes.slots + 1U];

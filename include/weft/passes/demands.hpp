@@ -36,6 +36,7 @@ struct Demands {
   Vector<Demand> all;
   Vector<DemandIndex> indices;
   Vector<int> first_of_kernel;
+  Vector<bool> stored;  // for each node that could have been computed in place
   Size probes[2]{};
 };
 

@@ -15,8 +15,13 @@ namespace weft::detail {
 class Fuser {
  public:
   constexpr Fuser(Plan& plan, Demands& demands, const Vector<Profile>& profiles)
-      : plan_(plan), graph_(plan.graph), sizes_(plan.graph.sizes), demands_(demands), profiles_(profiles),
+      : plan_(plan),
+        graph_(plan.graph),
+        sizes_(plan.graph.sizes),
+        demands_(demands),
+        profiles_(profiles),
         needs_(graph_.nodes.size()) {
+    demands.stored = Vector<bool>(graph_.nodes.size());
     demands.probes[0] = sizes_.probe(0);
     demands.probes[1] = sizes_.probe(1);
     for (const SizeExpr& size : sizes_.exprs)
@@ -140,7 +145,8 @@ class Fuser {
   }
 
   constexpr void visit_fusible(int id) {
-    const int computing_kernel = must_store(id) ? store(id) : all_kernels;
+    demands_.stored[id] = must_store(id);
+    const int computing_kernel = demands_.stored[id] ? store(id) : all_kernels;
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
       if (computing_kernel == all_kernels || demands_.all[demand].kernel == computing_kernel) compute(demand);
     if (computing_kernel != all_kernels) serve_from_memory(id, computing_kernel);
@@ -263,7 +269,9 @@ class Fuser {
     };
     const auto outer_axes_reduced = [&](int id) {
       const int reduction = profiles_[id].reduction;
-      return reduction == none || has_axis(graph_[reduction].attribute, swept(id).rank - 1) ? 0 : graph_[reduction].attribute;
+      return reduction == none || has_axis(graph_[reduction].attribute, swept(id).rank - 1)
+                 ? 0
+                 : graph_[reduction].attribute;
     };
     return swept(a).rank == 0 || swept(b).rank == 0 ||
            (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));

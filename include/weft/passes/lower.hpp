@@ -10,7 +10,11 @@ namespace weft::detail {
 class Lowering {
  public:
   constexpr Lowering(Plan& plan, const Demands& demands, const Vector<Profile>& profiles)
-      : plan_(plan), graph_(plan.graph), sizes_(plan.graph.sizes), demands_(demands), profiles_(profiles),
+      : plan_(plan),
+        graph_(plan.graph),
+        sizes_(plan.graph.sizes),
+        demands_(demands),
+        profiles_(profiles),
         term_of_(demands.all.size()) {}
 
   constexpr void run() {
@@ -30,7 +34,8 @@ class Lowering {
     const Node& node = graph_[demand.node];
     if (demand.role == Demand::load) return demand.in_memory ? none : add(access(TermKind::load, demand));
     Term term{.dtype = node.dtype, .node = demand.node, .op = node.op, .op_id = node.op_id};
-    for (int i = 0; i < max_operands && demand.operands[i] != none; ++i) term.operands[i] = term_of_[demand.operands[i]];
+    for (int i = 0; i < max_operands && demand.operands[i] != none; ++i)
+      term.operands[i] = term_of_[demand.operands[i]];
     switch (node.kind) {
       case Kind::view:
       case Kind::reshape: return term.operands[0];
@@ -101,13 +106,14 @@ class Lowering {
   }
 
   /// Whether operand `which` of `node` is a float product that nothing else uses. Only then may it go unrounded: if two
-  /// users saw different values of `x * s`, then `x * s - max(x * s)` could come out above zero.
-  [[nodiscard]] constexpr bool is_private_product(const Node& node, int which, int term, int loop) const {
+  /// users saw different values of `x * s`, then `x * s - max(x * s)` could come out above zero. The answer never
+  /// depends on the kernel, so a value that two kernels compute has the same bits in both, and `argmax` can find it.
+  [[nodiscard]] constexpr bool is_private_product(const Node& node, int which) const {
     const int operand = node.operands[which];
-    const Term& product = plan_.terms[term];
-    return is_floating(node.dtype) && product.node == operand && product.kind == TermKind::elementwise &&
+    const Node& product = graph_[operand];
+    return is_floating(node.dtype) && product.kind == Kind::elementwise &&
            (product.op_id == op_id<prim::Multiply> || product.op_id == op_id<prim::Square>) &&
-           graph_[operand].op_id == product.op_id && profiles_[operand].uses == 1 && product.loop >= loop;
+           profiles_[operand].uses == 1 && !demands_.stored[operand];
   }
 
   constexpr void take_factors(Term& term, int product) const {
@@ -123,7 +129,7 @@ class Lowering {
     for (int which = 1; which >= 0; --which) {
       const int product = term.operands[which];
       const int other = term.operands[1 - which];
-      if (!is_private_product(node, which, product, plan_.terms[other].loop)) continue;
+      if (!is_private_product(node, which)) continue;
       take_factors(term, product);
       term.operands[2] = other;
       term.op = adds ? &op_info<prim::Fma, 3> : which == 0 ? &op_info<prim::Fms, 3> : &op_info<prim::Fnma, 3>;
@@ -138,7 +144,7 @@ class Lowering {
     term.bits = node.bits;
     term.loop = demand.inner_loop;
     if (term.op_id == op_id<prim::Add>) {
-      if (is_private_product(node, 0, term.operands[0], term.loop)) take_factors(term, term.operands[0]);
+      if (is_private_product(node, 0)) take_factors(term, term.operands[0]);
       // A chunk of 8- or 16-bit integers sums exactly in 32-bit lanes, twice as many of which fit a register.
       if (Term widening = plan_.terms[term.operands[0]];
           widening.kind == TermKind::cast && is_integer(node.dtype) && bytes_of(node.dtype) == 8) {

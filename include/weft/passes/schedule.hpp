@@ -125,7 +125,9 @@ class Scheduler {
       const Term& term = terms_[entry.term];
       Timing& timing = timings[entry.term];
       if (term.loop == loop) continue;
-      timing.weight = term.kind == TermKind::total ? worth_parking_outermost : cost_of(term);
+      // A product must not be swept twice: its panel has moved on.
+      const bool is_heavy = term.kind == TermKind::total || term.kind == TermKind::product;
+      timing.weight = is_heavy ? worth_parking_outermost : cost_of(term);
       for (int i = 0; i < max_operands && term.operands[i] != none; ++i)
         timing.weight += timings[term.operands[i]].parked ? 1 : timings[term.operands[i]].weight;
       if (timing.weight > worth_parking_outermost) timing.weight = worth_parking_outermost;
