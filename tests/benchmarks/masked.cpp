@@ -1,39 +1,34 @@
 // What `Masked` costs over the same function on two bare tensors.
-#include <benchmark/benchmark.h>
+#include <memory>
+#include <string>
 
+#include "benchmarks/harness.hpp"
 #include "weft/types.hpp"
 
+namespace weft::bench {
 namespace {
 
-using weft::dyn, weft::Tensor;
+constexpr auto bare = compile([](auto values, auto mask) { return sum<1>(where(mask, tanh(values * 2 + 1), 0)); });
+constexpr auto masked = compile([](auto x) { return sum<1>(tanh(x * 2 + 1)); });
 
-auto masked_rows(weft::Index rows) {
-  weft::types::Masked x{Tensor<float, dyn, 256>::full(0.5F, rows, 256), Tensor<bool, dyn, 256>::zeros(rows, 256)};
-  for (weft::Index i = 0; i < x.mask.size(); ++i) x.mask.data()[i] = i % 3 != 0;
-  return x;
-}
+struct Data {
+  types::Masked<Tensor<float, dyn, 256>, Tensor<bool, dyn, 256>> x;
+  Tensor<float, dyn> sums;
+};
 
-void measure(benchmark::State& state, const auto& f, const auto&... arguments) {
-  auto sums = f(arguments...);
-  for ([[maybe_unused]] const auto turn : state) {
-    f.into(sums, arguments...);
-    benchmark::DoNotOptimize(sums.data());
-    benchmark::ClobberMemory();
+void set_up() {
+  for (const Index rows : {16, 1024}) {
+    const auto data = std::make_shared<Data>();
+    data->x.values = noise(Tensor<float, dyn, 256>::zeros(rows, 256));
+    data->x.mask = noise(data->x.values) > 0;
+    const std::string workload = "masked row sums " + std::to_string(rows) + "x256";
+    expect_close(workload, masked(data->x), bare(data->x.values, data->x.mask));
+    compare(workload, {{"two tensors", [data] { bare.into(data->sums, data->x.values, data->x.mask); }},
+                       {"Masked", [data] { masked.into(data->sums, data->x); }}});
   }
 }
 
-void masked_row_sums(benchmark::State& state) {
-  measure(state, weft::compile([](auto x) { return weft::sum<1>(tanh(x * 2 + 1)); }), masked_rows(state.range(0)));
-}
-
-void bare_row_sums(benchmark::State& state) {
-  const auto x = masked_rows(state.range(0));
-  measure(state,
-          weft::compile([](auto values, auto mask) { return weft::sum<1>(where(mask, tanh(values * 2 + 1), 0)); }),
-          x.values, x.mask);
-}
-
-BENCHMARK(masked_row_sums)->Arg(16)->Arg(1024);
-BENCHMARK(bare_row_sums)->Arg(16)->Arg(1024);
+const bool registered = add(set_up);
 
 }  // namespace
+}  // namespace weft::bench
