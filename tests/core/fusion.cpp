@@ -43,6 +43,10 @@ constexpr auto forces = [](auto p) {
 TEST_CASE("softmax, layer norm and an Adam update are one kernel each") {
   STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Matrix> == 1);
   STATIC_REQUIRE(kernels<[](auto x) { return softmax<0>(x); }, Matrix> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Spec<float, 3>> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Spec<float, dyn, 3>> == 1);
+  STATIC_REQUIRE(
+      kernels<[](auto x, auto w) { return softmax<-1>(matmul(x, w)); }, Spec<float, dyn, 4>, Spec<float, 4, 3>> == 1);
   STATIC_REQUIRE(kernels<layer_norm_by_hand, Matrix, Vector, Vector> == 1);
   STATIC_REQUIRE(kernels<adam, Vector, Vector, Vector, Vector> == 1);
 }

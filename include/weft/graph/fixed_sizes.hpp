@@ -47,7 +47,7 @@ class FixedSizes {
       add(sum, expr.left, factor);
       add(sum, expr.right, factor);
     } else if (left && right) {
-      add_number(checked(expr.kind, *left, *right));
+      add_number(checked(expr.kind, left.value_or(0), right.value_or(1)));
     } else if (expr.kind == SizeKind::multiply && right) {
       add(sum, expr.left, times(*right));
     } else if (expr.kind == SizeKind::multiply && left) {

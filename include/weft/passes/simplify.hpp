@@ -130,6 +130,9 @@ class Simplifier {
       if (extent < 1 || extent > longest_unrolled_axis || count * extent > longest_unrolled_axis) return add(node);
       count *= extent;
     }
+    // A lone result has no other axis to fill the lanes, and a product's rows are wanted whole, in one place.
+    if (count > 1 && (graph_.sizes.product(node.shape) == Sizes::one || follows_product(node.operands[0], 6)))
+      return add(node);
     int result = none;
     for (Index position = 0; position < count; ++position) {
       Index rest = position;
@@ -143,6 +146,15 @@ class Simplifier {
       result = position == 0 ? element : binary(*node.op, result, element);
     }
     return result;
+  }
+
+  /// Whether a node is an elementwise function of a product, at most `depth` nodes down.
+  [[nodiscard]] constexpr bool follows_product(int id, int depth) const {
+    const Node& node = graph_[id];
+    if (depth == 0 || node.kind < Kind::elementwise || node.kind > Kind::cast) return node.kind == Kind::dot;
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+      if (follows_product(node.operands[i], depth - 1)) return true;
+    return false;
   }
 
   /// Only large floating products of two true matrices stay products. The rest are sums over a broadcast.
