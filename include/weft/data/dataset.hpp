@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "weft/data/batches.hpp"
 #include "weft/data/iterator.hpp"
 #include "weft/data/prefetch.hpp"
 #include "weft/data/shuffle.hpp"

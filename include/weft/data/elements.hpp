@@ -1,6 +1,7 @@
 // Turns what users hand to a dataset into its elements, and hands elements to users' functions.
 #pragma once
 
+#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -54,7 +55,7 @@ auto to_kept(X&& x) {
   };
   auto kept = tree::map(keep, std::forward<X>(x));
   detail::validate(kept);
-  return kept;
+  return std::make_shared<const decltype(kept)>(std::move(kept));
 }
 
 template <class... Specs>

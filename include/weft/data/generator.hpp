@@ -52,7 +52,12 @@ E conformed(X x, Index position, const tree::Path& path) {
                                                     {&path, Structure<E>::template name<I>, I})...};
     }(tree::Positions<E>{});
   } else if constexpr (!std::is_same_v<typename X::value_type, typename E::value_type>) {
-    return E(static_cast<typename E::value_type>(x.item()));
+    using T = typename E::value_type;
+    if constexpr (std::is_integral_v<T>)
+      if (!std::in_range<T>(+x.item()))
+        fail("from_generator: " + path.text("element " + std::to_string(position)) + " is " + std::to_string(x.item()) +
+             ", which " + name_of(dtype_of<T>) + " cannot hold");
+    return E(static_cast<T>(x.item()));
   } else {
     if (!compatible(dims_of(x), dims_in<E>))
       fail("from_generator: " + path.text("element " + std::to_string(position)) + " has shape " +
@@ -115,22 +120,21 @@ template <class F>
 using Yielded = typename decltype(std::declval<Generation<F>&>().next())::value_type;
 
 template <class E, class F>
-Pass<E> generated(const F& function, const Reading& reading) {
+Pass<E> generated(const F& function) {
   using Made = std::invoke_result_t<F&>;
   if constexpr (!Yields<F> && !Yields<Made> && !std::ranges::input_range<Made>) {
     refuse<NotAGenerator<Made>>();
   } else if constexpr (!tree::all_leaves<MayBecome, Yielded<F>, E>()) {
     refuse<ElementUnlikeSpec<Yielded<F>, tree::Map<LeafSpec, E>>>();
   } else {
-    return Pass<E>::streamed([generation = std::make_shared<Generation<F>>(function), stop = reading.stop,
-                              position = Index{0}]() mutable -> std::optional<E> {
-      if (stop.stop_requested()) return std::nullopt;
-      auto item = generation->next();
-      if (!item) return std::nullopt;
-      E element = detail::conformed<E>(detail::to_element(std::move(*item)), position++, {});
-      detail::validate(element);
-      return element;
-    });
+    return Pass<E>::streamed(
+        [generation = std::make_shared<Generation<F>>(function), position = Index{0}]() mutable -> std::optional<E> {
+          auto item = generation->next();
+          if (!item) return std::nullopt;
+          E element = detail::conformed<E>(detail::to_element(std::move(*item)), position++, {});
+          detail::validate(element);
+          return element;
+        });
   }
   return Pass<E>::indexed(0, nullptr);
 }
@@ -145,8 +149,8 @@ template <std::copy_constructible F, detail::ElementSpec S>
   requires std::invocable<F&>
 [[nodiscard]] auto from_generator(F generator, const S& /*spec*/) {
   using E = detail::ElementFor<S>;
-  return Dataset<E>({{}, [generator = std::move(generator)](const detail::Reading& reading) {
-                       return detail::generated<E>(generator, reading);
+  return Dataset<E>({{}, [generator = std::move(generator)](const detail::Reading& /*reading*/) {
+                       return detail::generated<E>(generator);
                      }});
 }
 

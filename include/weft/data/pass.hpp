@@ -13,6 +13,9 @@
 
 namespace weft::detail {
 
+/// Writes the address of each leaf of element `i`.
+using Locate = std::function<void(Index i, const void** leaves)>;
+
 /// A stream of elements, which belongs to one reader. It owns all that it needs.
 template <class E>
 class Pass {
@@ -25,25 +28,47 @@ class Pass {
 
   /// `at(i)` gives any of `count` elements. Such a pass is shuffled or skipped without touching its data.
   template <class At>
-  static Pass indexed(Index count, At at) {
-    return Pass(count, std::move(at));
+  static Pass indexed(Index count, At at, Locate locate = {}) {
+    return Pass(count, std::move(at), std::move(locate));
+  }
+
+  /// The `count` elements at `position(i)` of an indexed pass.
+  template <class Position>
+  static Pass selected(Pass input, Index count, Position position) {
+    const auto shared = std::make_shared<const Position>(std::move(position));
+    Locate locate;
+    if (input.locate_)
+      locate = [inner = std::move(input.locate_), shared](Index i, const void** leaves) {
+        inner((*shared)(i), leaves);
+      };
+    return indexed(
+        count, [inner = std::move(input.read_), shared](Index i) { return inner((*shared)(i)); }, std::move(locate));
   }
 
   [[nodiscard]] bool is_indexed() const { return count_ != dyn; }
   /// Only for an indexed pass, as is `at`.
   [[nodiscard]] Index count() const { return count_; }
   std::optional<E> at(Index i) { return read_(i); }
+  /// Empty unless the elements lie dense in memory and all have one shape.
+  [[nodiscard]] const Locate& locator() const { return locate_; }
 
   std::optional<E> next() {
     std::optional<E> element = ended_ || position_ == count_ ? std::nullopt : read_(position_++);
+    if (stop_.stop_requested()) element.reset();
     ended_ = !element.has_value();
     return element;
   }
 
+  /// Ends the pass early once `stop` is set, and drops the element that was being made.
+  void end_at(std::stop_token stop) { stop_ = std::move(stop); }
+
  private:
-  Pass(Index count, std::function<std::optional<E>(Index)> read) : read_(std::move(read)), count_(count) {}
+  Pass(Index count, std::function<std::optional<E>(Index)> read, Locate locate = {})
+      : read_(std::move(read)), locate_(std::move(locate)), count_(count) {}
 
   std::function<std::optional<E>(Index)> read_;
+  Locate locate_;
+  std::stop_token stop_;
   Index count_;
   Index position_ = 0;
   bool ended_ = false;
@@ -53,7 +78,7 @@ class Pass {
 struct Reading {
   /// Differs from pass to pass. It comes from the reader, so that no order depends on how far a thread has read ahead.
   std::uint64_t epoch = 0;
-  /// Set once the reader has left. Every stage that could go on for ever then ends.
+  /// Set once the reader has left. Every stage then ends.
   std::stop_token stop;
 };
 
@@ -73,7 +98,11 @@ class Recipe {
       : lineage_(std::move(lineage)), open_(std::make_shared<const Opener>(std::move(open))) {}
 
   [[nodiscard]] const Lineage& lineage() const { return lineage_; }
-  [[nodiscard]] Pass<E> open(const Reading& reading) const { return (*open_)(reading); }
+  [[nodiscard]] Pass<E> open(const Reading& reading) const {
+    Pass<E> pass = (*open_)(reading);
+    pass.end_at(reading.stop);
+    return pass;
+  }
 
   /// The recipe for `stage(pass, reading)`.
   template <class Result = E, class Stage>

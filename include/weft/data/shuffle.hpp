@@ -45,9 +45,8 @@ template <class E>
 Pass<E> shuffled_whole(Pass<E> input, std::uint64_t seed) {
   Pass<E> all = input.is_indexed() ? std::move(input) : detail::collected(std::move(input));
   const Index count = all.count();
-  return Pass<E>::indexed(count, [all = std::move(all), order = random_order(seed, count)](Index i) mutable {
-    return all.at(order[static_cast<std::size_t>(i)]);
-  });
+  return Pass<E>::selected(std::move(all), count,
+                           [order = random_order(seed, count)](Index i) { return order[static_cast<std::size_t>(i)]; });
 }
 
 /// Each element is drawn from the first `capacity` that are left.

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "weft/data/dataset.hpp"
@@ -10,12 +11,26 @@
 namespace weft {
 namespace detail {
 
-/// The dataset of `read(kept, i)` for each `i` below `count`.
-template <class Kept, class Read>
-auto dataset_over(Kept kept, Index count, Read read) {
-  using E = decltype(read(kept, 0));
-  const auto at = [kept = std::make_shared<const Kept>(std::move(kept)), read](Index i) { return read(*kept, i); };
-  return data::Dataset<E>({{}, [count, at](const Reading& /*reading*/) { return Pass<E>::indexed(count, at); }});
+template <class X, class>
+struct HasDenseRows : std::bool_constant<Dense<X> && (X::rank > 0)> {};
+
+/// Finds the rows of a batch, if they can be read where they lie.
+template <class Batch>
+Locate row_locator(const std::shared_ptr<const Batch>& batch) {
+  if constexpr (batches_leafwise<Batch>() && tree::all_leaves<HasDenseRows, Batch, Batch>()) {
+    return [batch](Index i, const void** leaves) {
+      tree::for_each([&](const auto& rows) { *leaves++ = rows.data() + (i * rows.stride(0)); }, *batch);
+    };
+  } else {
+    return {};
+  }
+}
+
+/// The dataset of `at(i)` for each `i` below `count`.
+template <class At>
+auto indexed_dataset(Index count, const At& at, const Locate& locate = {}) {
+  using E = decltype(at(0));
+  return data::Dataset<E>({{}, [=](const Reading& /*reading*/) { return Pass<E>::indexed(count, at, locate); }});
 }
 
 }  // namespace detail
@@ -25,19 +40,17 @@ namespace data {
 /// A dataset with `x` as its one element. It keeps `x` as `from_tensor_slices` does.
 template <detail::Data X>
 [[nodiscard]] auto from_tensors(X&& x) {
-  return detail::dataset_over(detail::to_kept(std::forward<X>(x)), 1,
-                              [](const auto& kept, Index /*i*/) { return detail::to_element(kept); });
+  const auto kept = detail::to_kept(std::forward<X>(x));
+  return detail::indexed_dataset(1, [kept](Index /*i*/) { return detail::to_element(*kept); });
 }
 
 /// The slices along axis 0 of a tensor, or of a tuple or a batchable struct. Like an expression, the dataset keeps a
 /// large tensor's buffer alive without copying it, and only a view borrows. Whatever is lazy is computed now.
 template <detail::Data X>
 [[nodiscard]] auto from_tensor_slices(X&& x) {
-  auto batch = detail::to_kept(std::forward<X>(x));
-  const Index count = detail::batch_size(batch, "from_tensor_slices");
-  return detail::dataset_over(std::move(batch), count, [](const auto& kept, Index i) {
-    return detail::to_element(detail::batch_element(kept, i));
-  });
+  const auto batch = detail::to_kept(std::forward<X>(x));
+  const auto row = [batch](Index i) { return detail::to_element(detail::batch_element(*batch, i)); };
+  return detail::indexed_dataset(detail::batch_size(*batch, "from_tensor_slices"), row, detail::row_locator(batch));
 }
 
 /// Tuples of one element from each dataset. It ends with the shortest.

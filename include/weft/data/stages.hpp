@@ -1,12 +1,10 @@
-// The stages that keep the order of their input.
+// The stages that change, choose, repeat and pair elements, in the order of their input.
 #pragma once
 
 #include <algorithm>
 #include <optional>
-#include <span>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "weft/data/elements.hpp"
 #include "weft/data/pass.hpp"
@@ -37,7 +35,7 @@ template <class E>
 Pass<E> taken(Pass<E> input, Index count) {
   if (input.is_indexed()) {
     const Index kept = std::min(count, input.count());
-    return Pass<E>::indexed(kept, [input = std::move(input)](Index i) mutable { return input.at(i); });
+    return Pass<E>::selected(std::move(input), kept, [](Index i) { return i; });
   }
   return Pass<E>::streamed(
       [input = std::move(input), count]() mutable { return count-- > 0 ? input.next() : std::nullopt; });
@@ -47,7 +45,7 @@ template <class E>
 Pass<E> skipped(Pass<E> input, Index count) {
   if (input.is_indexed()) {
     const Index kept = std::max(input.count() - count, Index{0});
-    return Pass<E>::indexed(kept, [input = std::move(input), count](Index i) mutable { return input.at(count + i); });
+    return Pass<E>::selected(std::move(input), kept, [count](Index i) { return count + i; });
   }
   return Pass<E>::streamed([input = std::move(input), count]() mutable {
     while (count > 0 && input.next()) --count;
@@ -76,8 +74,13 @@ Pass<std::tuple<Es...>> zipped(Pass<Es>... inputs) {
   using Tuple = std::tuple<Es...>;
   if ((inputs.is_indexed() && ...)) {
     const Index count = std::min({inputs.count()...});
-    return Pass<Tuple>::indexed(count,
-                                [... inputs = std::move(inputs)](Index i) mutable { return Tuple{*inputs.at(i)...}; });
+    Locate locate;
+    if ((inputs.locator() && ...))
+      locate = [... parts = inputs.locator()](Index i, const void** leaves) {
+        (parts(i, std::exchange(leaves, leaves + tree::leaf_count<Es>)), ...);
+      };
+    auto at = [... inputs = std::move(inputs)](Index i) mutable { return Tuple{*inputs.at(i)...}; };
+    return Pass<Tuple>::indexed(count, std::move(at), std::move(locate));
   }
   return Pass<Tuple>::streamed([... inputs = std::move(inputs)]() mutable {
     const auto read = [&](std::optional<Es>... parts) -> std::optional<Tuple> {
@@ -85,47 +88,6 @@ Pass<std::tuple<Es...>> zipped(Pass<Es>... inputs) {
       return Tuple{std::move(*parts)...};
     };
     return read(std::optional<Es>()...);
-  });
-}
-
-template <Index Rows, class E>
-struct BatchOf {
-  using type = ElementFor<decltype(detail::batch_of<Rows>(std::span<const E>()))>;
-};
-
-/// Batches of `size` elements, and a last one if it has at least `least`.
-template <Index Rows, class E, class Batch = typename BatchOf<Rows, E>::type>
-Pass<Batch> batched(Pass<E> input, Index size, Index least) {
-  return Pass<Batch>::streamed(
-      [input = std::move(input), rows = std::vector<E>(), size, least]() mutable -> std::optional<Batch> {
-        rows.clear();
-        while (std::ssize(rows) < size) {
-          std::optional<E> element = input.next();
-          if (!element) break;
-          rows.push_back(std::move(*element));
-        }
-        if (std::ssize(rows) < least) return std::nullopt;
-        return detail::to_element(detail::batch_of<Rows>(std::span<const E>(rows)));
-      });
-}
-
-template <class Batch>
-struct RowOf {
-  using type = ElementFor<decltype(detail::batch_element(std::declval<const Batch&>(), 0))>;
-};
-
-template <class Batch, class Row = typename RowOf<Batch>::type>
-Pass<Row> unbatched(Pass<Batch> input) {
-  return Pass<Row>::streamed([input = std::move(input), batch = std::optional<Batch>(), size = Index{0},
-                              row = Index{0}]() mutable -> std::optional<Row> {
-    while (row == size) {
-      batch.reset();  // Assigning to a tensor of the same shape would copy.
-      batch = input.next();
-      if (!batch) return std::nullopt;
-      size = detail::batch_size(*batch, "unbatch");
-      row = 0;
-    }
-    return detail::batch_element(*batch, row++);
   });
 }
 
