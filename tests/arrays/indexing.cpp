@@ -88,3 +88,17 @@ TEST_CASE("long running and segment sums stay accurate") {
   CHECK(twice(n - 1) == 0.1 * n);
   CHECK(segments(0) == 0.1F * n);
 }
+
+TEST_CASE("a tensor may be assigned a rearrangement of itself") {
+  using Matrix = Tensor<float, dyn, dyn>;
+  Matrix x{{1, 2}, {3, 4}};
+  x = roll<0>(x, 1);
+  x = roll<1>(x, 1);
+  CHECK(identical(x, Matrix{{4, 3}, {2, 1}}));
+  x = sort<0>(x);
+  x = cumsum<1>(x);
+  CHECK(identical(x, Matrix{{2, 3}, {4, 7}}));
+  x = concat(slice(x, from<1>()), slice(x, upto<1>()));
+  x = matmul(x, x);
+  CHECK(identical(x, Matrix{{30, 49}, {14, 23}}));
+}

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <string>
 
 #include "weft/eigen/factorise.hpp"
@@ -16,7 +17,7 @@
 namespace weft::detail {
 
 /// Whom a singular matrix is reported to.
-enum class Solving : Bits { solve, inverse, gradient };
+enum class Solving : std::uint8_t { solve, inverse, gradient };
 
 constexpr Value solution(Value a, Value b, Solving purpose);
 
@@ -181,3 +182,18 @@ constexpr Value solution(Value a, Value b, Solving purpose) {
 
 /// These routines, in the form of `WEFT_DETAIL_ROUTINES`.
 #define WEFT_DETAIL_EIGEN_ROUTINES(X) X(Solve, 3) X(Det, 2) X(Cholesky, 1)
+
+namespace weft {
+
+/// The ops behind `solve`, `inverse`, `det` and `cholesky`, for `OpSet::add`.
+struct EigenOps {
+  template <class Arch, class Set>
+  static Set& detail_add_to(Set& set) {
+#define WEFT_DETAIL_ADD(Op, arity) set.template add<detail::prim::Op, arity, Arch>();
+    WEFT_DETAIL_EIGEN_ROUTINES(WEFT_DETAIL_ADD)
+#undef WEFT_DETAIL_ADD
+    return set;
+  }
+};
+
+}  // namespace weft
