@@ -26,6 +26,12 @@ weft_header_library(eigen HEADER Eigen/Core SUFFIX eigen3 FOLDER .
 
 # The rest serve only weft's own programs, which ask for them by these macros.
 
+# Of weft's headers, only <weft/io.hpp> needs it.
+macro(weft_find_json)
+  weft_header_library(json HEADER nlohmann/json.hpp FOLDER include
+                      URL https://github.com/nlohmann/json/archive/refs/tags/v3.11.3.tar.gz)
+endmacro()
+
 macro(weft_find_catch2)
   FetchContent_Declare(Catch2 URL https://github.com/catchorg/Catch2/archive/refs/tags/v3.8.1.tar.gz
                        SYSTEM FIND_PACKAGE_ARGS)

@@ -9,8 +9,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(Threads REQUIRED)
+weft_find_json()
 add_library(weft_develop INTERFACE)
-target_link_libraries(weft_develop INTERFACE weft::weft Threads::Threads)
+target_link_libraries(weft_develop INTERFACE weft::weft weft_json Threads::Threads)
 target_compile_options(weft_develop INTERFACE ${WEFT_WARNINGS} ${WEFT_ARCH_FLAGS})
 
 find_program(WEFT_CCACHE ccache)

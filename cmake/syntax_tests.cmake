@@ -6,7 +6,7 @@ file(CONFIGURE OUTPUT ${prelude} CONTENT "${include_core}\n#include <iostream>\n
 
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 ${WEFT_ARCH_FLAGS} -fdiagnostics-color=never
             -I${PROJECT_SOURCE_DIR}/include)
-foreach(library weft_xsimd weft_hana weft_eigen)
+foreach(library weft_xsimd weft_hana weft_eigen weft_json)
   get_target_property(folder ${library} INTERFACE_INCLUDE_DIRECTORIES)
   if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
     list(APPEND compile -isystem${folder})

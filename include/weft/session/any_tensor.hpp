@@ -12,6 +12,7 @@
 
 #include "weft/function/eval.hpp"
 #include "weft/tensor/buffer.hpp"
+#include "weft/tensor/print.hpp"
 
 namespace weft {
 namespace detail {
@@ -86,6 +87,14 @@ class AnyTensor {
   }
   template <Element T, Index... Extents>
   void view() && = delete;
+
+  /// Prints as a `Tensor` does.
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const AnyTensor& x) {
+    return out << detail::visit_dtype(x.dtype_, [&]<class T>(std::type_identity<T>) {
+             return detail::text::of_tensor(static_cast<const T*>(x.data()), x.dims_, detail::dense_strides(x.dims_));
+           });
+  }
 
  private:
   friend struct detail::AnyTensorAccess;

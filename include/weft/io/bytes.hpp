@@ -1,0 +1,54 @@
+// Numbers and tensors as the little-endian bytes that files hold.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "weft/session/any_tensor.hpp"
+
+namespace weft::detail::io {
+
+static_assert(std::endian::native == std::endian::little, "weft: files need a little-endian machine.");
+
+inline std::uint64_t read_unsigned(std::string_view bytes) {
+  std::uint64_t number = 0;
+  std::ranges::copy(bytes, reinterpret_cast<char*>(&number));
+  return number;
+}
+
+inline std::string unsigned_bytes(std::uint64_t number, std::size_t count) {
+  return {reinterpret_cast<const char*>(&number), count};
+}
+
+inline std::size_t byte_count(DType dtype, const Dims& dims) {
+  return static_cast<std::size_t>(checked_size("tensor", dims, bytes_of(dtype)) * bytes_of(dtype));
+}
+
+/// Dense elements that someone else owns, at any alignment.
+struct RawTensor {
+  DType dtype = DType::boolean;
+  Dims dims;
+  std::string_view bytes;
+
+  static RawTensor of(DType dtype, const Dims& dims, const void* data) {
+    return {dtype, dims, {static_cast<const char*>(data), byte_count(dtype, dims)}};
+  }
+  static RawTensor of(const AnyTensor& x) { return of(AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()); }
+
+  [[nodiscard]] AnyTensor copy() const {
+    AnyTensor x;
+    AnyTensorAccess::reset(x, dtype, dims);
+    // A C++ bool must be 0 or 1, and a byte in a file need not be.
+    if (dtype == DType::boolean)
+      std::ranges::transform(bytes, static_cast<bool*>(x.data()), [](char byte) { return byte != 0; });
+    else
+      std::ranges::copy(bytes, static_cast<char*>(x.data()));
+    return x;
+  }
+};
+
+}  // namespace weft::detail::io

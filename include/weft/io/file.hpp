@@ -1,0 +1,114 @@
+// Maps a file for reading, and replaces one atomically.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "weft/base/error.hpp"
+
+namespace weft::detail::io {
+
+/// Runs `work`, and puts `context` in front of the message of any error.
+template <class Work>
+decltype(auto) within(const std::string& context, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail(context + ": " + error.what());
+  }
+}
+
+inline std::string in_quotes(std::string_view name) { return "'" + std::string(name) + "'"; }
+
+inline void expect_success(bool succeeded, const char* action) {
+  if (!succeeded) fail(std::string("cannot ") + action + ": " + std::generic_category().message(errno));
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  operator int() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// The contents of a file, and what keeps them in memory.
+struct Contents {
+  std::string_view bytes;
+  std::shared_ptr<void> owner{};
+};
+
+inline Contents map_file(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat facts{};
+  expect_success(file >= 0 && ::fstat(file, &facts) == 0, "open the file");
+  if (!S_ISREG(facts.st_mode)) fail("it is not a regular file");
+  const auto size = static_cast<std::size_t>(facts.st_size);
+  if (size == 0) fail("the file is empty");
+  void* const address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  expect_success(address != MAP_FAILED, "map the file");
+  return {{static_cast<const char*>(address), size}, {address, [size](void* start) { ::munmap(start, size); }}};
+}
+
+inline void write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file, bytes.data(), bytes.size());
+    expect_success(written >= 0 || errno == EINTR, "write the file");
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+/// Whenever this stops, `path` holds either all that it held before or all of `pieces`.
+inline void replace_file(const std::filesystem::path& path, const std::vector<std::string_view>& pieces) {
+  std::error_code problem;
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path, problem);  // Links stay links.
+  if (problem) fail("cannot resolve the path: " + problem.message());
+  struct stat old{};
+  const bool exists = ::stat(target.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) fail("it is not a regular file");
+
+  static std::atomic<unsigned> serial;
+  const std::filesystem::path folder = target.has_parent_path() ? target.parent_path() : ".";
+  std::filesystem::path draft;
+  const Descriptor file([&] {
+    for (;;) {
+      draft = folder / (".weft-" + std::to_string(::getpid()) + "-" + std::to_string(serial++) + ".tmp");
+      const int number = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      if (number >= 0 || errno != EEXIST) return number;
+    }
+  }());
+  expect_success(file >= 0, "create the file");
+  try {
+    if (exists) expect_success(::fchmod(file, old.st_mode & 0777U) == 0, "keep the file's permissions");
+    for (const std::string_view piece : pieces) write_all(file, piece);
+    expect_success(::fsync(file) == 0, "write the file");
+    expect_success(std::rename(draft.c_str(), target.c_str()) == 0, "replace the file");
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+  // This makes the new name outlast a power cut, on the file systems that allow it.
+  if (const Descriptor entries(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)); entries >= 0) ::fsync(entries);
+}
+
+}  // namespace weft::detail::io

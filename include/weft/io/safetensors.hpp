@@ -1,0 +1,195 @@
+// safetensors files: named tensors behind a JSON header.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/io/bytes.hpp"
+#include "weft/io/json.hpp"
+
+namespace weft {
+namespace detail::io {
+
+/// The limit of the format's own library.
+inline constexpr std::size_t longest_safetensors_header = 100'000'000;
+inline constexpr const char* metadata_key = "__metadata__";
+
+using Metadata = std::map<std::string, std::string>;
+using RawTensors = std::map<std::string, RawTensor>;
+
+inline std::string safetensors_type(DType dtype) {
+  if (dtype == DType::boolean) return "BOOL";
+  return (dtype == DType::bf16 ? "BF"
+          : is_floating(dtype) ? "F"
+          : is_unsigned(dtype) ? "U"
+                               : "I") +
+         std::to_string(8 * bytes_of(dtype));
+}
+
+/// The element type whose `spelling` is `name`.
+inline DType dtype_spelled(std::string_view name, const auto& spelling) {
+  for (int number = 0; number <= static_cast<int>(DType::f64); ++number)
+    if (name == spelling(static_cast<DType>(number))) return static_cast<DType>(number);
+  fail("the element type " + in_quotes(name) + " is not supported");
+}
+
+/// A file's header, checked against its length. It reads none of the data.
+class SafetensorsIndex {
+ public:
+  struct Entry {
+    std::string dtype;
+    std::vector<Index> shape;
+    std::string_view bytes;
+  };
+  std::map<std::string, Entry, std::less<>> entries;
+  Metadata metadata;
+
+  explicit SafetensorsIndex(std::string_view file) {
+    if (file.size() < 9) fail("the file is truncated: it ends before its header");
+    const std::uint64_t length = read_unsigned(file.substr(0, 8));
+    if (file[8] != '{') fail("it is not a safetensors file");
+    if (length > longest_safetensors_header) fail("the header is over the limit of 100,000,000 bytes");
+    if (length > file.size() - 8) fail("the file is truncated: it ends within its header");
+    const Json header = within("the header", [&] { return parse_json(file.substr(8, length)); });
+    const std::string_view data = file.substr(8 + length);
+    for (auto item = header.begin(); item != header.end(); ++item) {
+      const JsonField field(item.value(), item.key());
+      if (item.key() == metadata_key)
+        read_metadata(field);
+      else
+        entries[item.key()] = within("tensor " + in_quotes(item.key()), [&] { return read_entry(field, data); });
+    }
+    expect_covered(data);
+  }
+
+  /// Types and ranks are judged only here, so that a tensor that weft cannot hold does not hide the others.
+  [[nodiscard]] RawTensor at(std::string_view name) const {
+    const auto found = entries.find(name);
+    if (found == entries.end()) fail("there is no tensor " + in_quotes(name));
+    const Entry& entry = found->second;
+    return within("tensor " + in_quotes(name), [&] {
+      RawTensor x{dtype_spelled(entry.dtype, safetensors_type), {}, entry.bytes};
+      for (const Index extent : entry.shape) x.dims.push_back(extent);
+      if (const std::size_t needed = byte_count(x.dtype, x.dims); needed != x.bytes.size())
+        fail("shape " + shape_text(x.dims) + " needs " + std::to_string(needed) + " bytes, but it has " +
+             std::to_string(x.bytes.size()));
+      return x;
+    });
+  }
+
+ private:
+  void read_metadata(const JsonField& field) {
+    field.expect(field->is_object() || field->is_null(), "an object");
+    for (auto item = field->begin(); item != field->end(); ++item)
+      metadata[item.key()] = JsonField(item.value(), item.key()).text();
+  }
+
+  static Entry read_entry(const JsonField& field, std::string_view data) {
+    Entry entry{field["dtype"].text(), {}, {}};
+    for (const JsonField& extent : field["shape"].list()) entry.shape.push_back(extent.extent());
+    const std::vector<JsonField> offsets = field["data_offsets"].pair();
+    const std::uint64_t begin = offsets[0].natural();
+    const std::uint64_t end = offsets[1].natural();
+    if (begin > end) fail("its data end before they begin");
+    if (end > data.size())
+      fail("the file is truncated: it has " + std::to_string(data.size()) + " bytes of data, and needs " +
+           std::to_string(end));
+    entry.bytes = data.substr(begin, end - begin);
+    return entry;
+  }
+
+  void expect_covered(std::string_view data) const {
+    std::vector<std::pair<const char*, std::size_t>> ranges;
+    for (const auto& [name, entry] : entries) ranges.emplace_back(entry.bytes.data(), entry.bytes.size());
+    ranges.emplace_back(data.data() + data.size(), 0);
+    std::ranges::sort(ranges);
+    const char* covered = data.data();
+    for (const auto& [begin, size] : ranges) {
+      if (begin != covered) fail(begin < covered ? "two tensors overlap" : "some of the data belong to no tensor");
+      covered += size;
+    }
+  }
+};
+
+inline void write_safetensors(const std::filesystem::path& path, const RawTensors& tensors, const Metadata& metadata) {
+  if (tensors.contains(metadata_key)) fail("the format reserves the name " + in_quotes(metadata_key));
+  Json header = Json::object();
+  if (!metadata.empty()) header[metadata_key] = metadata;
+  std::vector<std::string_view> pieces(1);
+  std::size_t offset = 0;
+  // With the widest elements first, every tensor is aligned and there are no gaps.
+  for (const int width : {8, 4, 2, 1}) {
+    for (const auto& [name, x] : tensors) {
+      if (bytes_of(x.dtype) != width) continue;
+      header[name] = {{"dtype", safetensors_type(x.dtype)},
+                      {"shape", std::vector<Index>(x.dims.begin(), x.dims.end())},
+                      {"data_offsets", {offset, offset + x.bytes.size()}}};
+      offset += pieces.emplace_back(x.bytes).size();
+    }
+  }
+  std::string text = json_text(header);
+  while (text.size() % 8 != 0) text += ' ';
+  if (text.size() > longest_safetensors_header) fail("the header is over the limit of 100,000,000 bytes");
+  text.insert(0, unsigned_bytes(text.size(), 8));
+  pieces.front() = text;
+  replace_file(path, pieces);
+}
+
+}  // namespace detail::io
+
+/// An open safetensors file. It is mapped into memory, so only the tensors that are asked for are read.
+class Safetensors {
+ public:
+  /// A copy of one tensor.
+  [[nodiscard]] AnyTensor at(std::string_view name) const {
+    return detail::io::within(context_, [&] { return index_.at(name).copy(); });
+  }
+  [[nodiscard]] bool contains(std::string_view name) const { return index_.entries.contains(name); }
+  [[nodiscard]] std::size_t size() const { return index_.entries.size(); }
+  /// In sorted order.
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    for (const auto& [name, entry] : index_.entries) all.push_back(name);
+    return all;
+  }
+  [[nodiscard]] std::map<std::string, std::string> metadata() const { return index_.metadata; }
+
+ private:
+  friend Safetensors load_safetensors(const std::filesystem::path& path);
+
+  Safetensors(std::string context, detail::io::Contents file)
+      : context_(std::move(context)), file_(std::move(file)), index_(file_.bytes) {}
+
+  std::string context_;
+  detail::io::Contents file_;
+  detail::io::SafetensorsIndex index_;
+};
+
+/// Opens a file and reads its header.
+[[nodiscard]] inline Safetensors load_safetensors(const std::filesystem::path& path) {
+  const std::string context = "load_safetensors: " + path.string();
+  return detail::io::within(context, [&] { return Safetensors(context, detail::io::map_file(path)); });
+}
+
+/// Writes tensors, views or expressions by name, and replaces any old file atomically.
+inline void save_safetensors(const std::filesystem::path& path,
+                             const std::vector<std::pair<std::string, AnyTensor>>& tensors,
+                             const std::map<std::string, std::string>& metadata = {}) {
+  using namespace detail::io;
+  within("save_safetensors: " + path.string(), [&] {
+    RawTensors raw;
+    for (const auto& [name, x] : tensors)
+      if (!raw.emplace(name, RawTensor::of(x)).second) detail::fail("two tensors are named " + in_quotes(name));
+    write_safetensors(path, raw, metadata);
+  });
+}
+
+}  // namespace weft
