@@ -105,7 +105,7 @@ class Branches {
     branches_.close();
     for (int slot = 0; slot < before_.size(); ++slot)
       if (before_[slot] != none && (changes(first_, slot) || changes(second, slot)))
-        builder_.variables[slot] = result({&builder_, first_[slot]}, {&builder_, second[slot]}).id;
+        builder_.assign(slot, before_[slot], result({&builder_, first_[slot]}, {&builder_, second[slot]}).id);
   }
 
   [[nodiscard]] constexpr Value result(Value first, Value second) const { return branches_.result(first, second); }

@@ -90,9 +90,16 @@ class TreeLoop {
       if (variables_[slot] != none) next_of(variables_[slot]) = builder_.variables[slot];
     for (int i = 0; i < next_.size(); ++i) loop_.next({&builder_, opener_ + 1 + i}, {&builder_, next_[i]});
     loop_.close(go_on);
-    for (int slot = 0; slot < variables_.size(); ++slot)
-      if (const int carry = variables_[slot]; carry != none)
-        builder_.variables[slot] = next_of(carry) == carry ? bypass(carry) : loop_.result({&builder_, carry}).id;
+    for (int slot = 0; slot < variables_.size(); ++slot) {
+      const int carry = variables_[slot];
+      if (carry == none) continue;
+      if (next_of(carry) == carry) {
+        builder_.variables[slot] = bypass(carry);
+      } else {
+        const int initial = builder_.graph[carry].operands[0];
+        builder_.assign(slot, initial, loop_.result({&builder_, carry}).id);
+      }
+    }
   }
 
   template <class Tree>

@@ -14,8 +14,12 @@ template <Element T, Index... Extents>
   requires detail::ValidExtents<Extents...>
 class Variable;
 
-/// What an assignment to a variable returns. The assignment happens in program order whether or not this is used.
-struct Operation {};
+/// What an assignment to a variable returns. The assignment happens in program order whether or not this is used,
+/// except in a `Scope`, where it happens in the runs that have this as a target.
+struct Operation {
+  const detail::Builder* detail_scope = nullptr;
+  int detail_first = 0, detail_end = 0;  // in its `effects`
+};
 
 namespace detail {
 
@@ -57,9 +61,11 @@ struct VariableSymbol {
   template <Operand X>
   constexpr Operation assign(const X& x) const {  // NOLINT(*-nodiscard): the effect is the point
     Builder& builder = *detail_value.builder;
-    node() = Like<Assign, value_type, S>::fit(detail::to_symbol(builder, x), read().detail_value.shape()).id;
+    const Value value = Like<Assign, value_type, S>::fit(detail::to_symbol(builder, x), read().detail_value.shape());
+    builder.assign(detail_value.slot, node(), value.id);
     builder.has_assigned = true;
-    return {};
+    if (!builder.is_scope || builder.region != none) return {};
+    return {&builder, builder.effects.size() - 1, builder.effects.size()};
   }
   template <Operand X>
   constexpr Operation assign_add(const X& x) const {  // NOLINT(*-nodiscard)
@@ -71,7 +77,7 @@ struct VariableSymbol {
   }
 
  private:
-  [[nodiscard]] constexpr int& node() const { return detail_value.builder->variables[detail_value.slot]; }
+  [[nodiscard]] constexpr int node() const { return detail_value.builder->variables[detail_value.slot]; }
 };
 
 /// A `Variable`, or what stands for one in a trace.

@@ -19,17 +19,43 @@ struct Value {
   [[nodiscard]] constexpr Sizes& sizes() const;
 };
 
+/// A change to a variable of a scope, which a run makes only if it is asked to.
+struct Effect {
+  int slot = none;
+  int before = none;
+  int after = none;  // a view of the new value, so that a run can point it at the old one
+};
+
 struct Builder {
   Graph graph{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
   int region = none;      // where new nodes go
   Vector<int> variables;  // the node that each variable holds at this point of the program
   bool has_assigned = false;
-  bool is_probe = false;  // traces only to find out which graph some captured symbols belong to
-  Vector<Builder*> met;   // by a probe
+  bool is_probe = false;   // traces only to find out which graph some captured symbols belong to
+  Vector<Builder*> met;    // by a probe
+  bool is_scope = false;   // is built at run time, and each run takes a part of it
+  Vector<Effect> effects;  // in a scope, outside every region
+  Vector<int> sized;       // in a scope, the nodes whose values went into sizes without being measured
 
   constexpr Value add(Node node) {
     node.region = region;
     return {this, graph.nodes.push(node)};
+  }
+
+  /// A node of its own with the value of `node`.
+  constexpr Value twin(int node) {
+    const Node x = graph[node];
+    return add({.kind = Kind::view,
+                .dtype = x.dtype,
+                .shape = x.shape,
+                .operands = {node, none, none, none},
+                .attribute = graph.maps.push(IndexMap::identity(x.shape.rank))});
+  }
+
+  /// Makes a variable that held the node `before` hold `after`.
+  constexpr void assign(int slot, int before, int after) {
+    variables[slot] = after;
+    if (is_scope && region == none) effects.push({slot, before, variables[slot] = twin(after).id});
   }
 
   constexpr Value constant(DType dtype, Bits bits, const Extents& shape = {}) {

@@ -82,6 +82,7 @@ constexpr Value routine(DType dtype, const Extents& shape, Bits setting, Value x
 constexpr Size size_of(Value x) {
   Sizes& sizes = x.sizes();
   const Node node = x.node();
+  if (x.builder->is_scope) x.builder->sized.push(x.id);
   const auto operand = [&](int which) { return size_of({x.builder, node.operands[which]}); };
   if (node.kind == Kind::constant) return sizes.constant(from_bits<Index>(node.bits));
   if (node.kind == Kind::size) return node.attribute;
@@ -105,6 +106,7 @@ constexpr Size size_of(Value x) {
         return sizes.divide(operand(0), from_bits<Index>(divisor.bits));
     }
   }
+  if (x.builder->is_scope) x.builder->sized.pop();
   return sizes.measured(x.id, node.kind != Kind::parameter);
 }
 

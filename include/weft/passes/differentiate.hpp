@@ -24,6 +24,7 @@ class Pullback {
     end_ = graph.nodes.size();
     for (int& node : builder.variables)
       if (node != none) node = replay_[node];
+    for (Effect& effect : builder.effects) effect = {effect.slot, replay_[effect.before], replay_[effect.after]};
   }
 
   /// The node to use from now on in place of the recorded `x`. Using `x` itself is right, but runs its loops twice.

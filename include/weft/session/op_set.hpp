@@ -66,11 +66,14 @@ inline constexpr OpCode op_code = make_op_code<Op, Arity, Arch>(EveryType{});
 /// Ops beyond the built-in ones, for a session or a loaded model to run.
 class OpSet {
  public:
-  /// Adds an elementwise op, as `weft::elementwise` takes it.
+  /// Adds an elementwise op, as `weft::elementwise` takes it, or a group of ops, such as `weft::EigenOps`.
   template <class Op, class Arch = detail::simd::Native>
     requires(!detail::Routine<Op>)
   OpSet& add() {
-    return add<Op, detail::arity_of<Op>(), Arch>();
+    if constexpr (requires { Op::template detail_add_to<Arch>(*this); })
+      return Op::template detail_add_to<Arch>(*this);
+    else
+      return add<Op, detail::arity_of<Op>(), Arch>();
   }
 
   /// Adds an op or a routine of `Arity` operands. A routine must have `fits`, which judges their types and shapes.

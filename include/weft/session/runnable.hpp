@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +13,12 @@
 namespace weft::detail {
 
 inline ArrayRef ref_to(const AnyTensor& x) { return {AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()}; }
+
+/// Keeps `to`'s memory if it is of the right size.
+inline void copy_to(AnyTensor& to, const ArrayRef& from) {
+  AnyTensorAccess::reset(to, from.dtype, from.dims);
+  if (to.size() > 0) std::memcpy(to.data(), from.data, static_cast<std::size_t>(AnyTensorAccess::bytes(to)));
+}
 
 /// Any number of threads may run one. Whatever the graph says, a run touches no memory but its own.
 class Runnable {

@@ -28,16 +28,16 @@ class SizeList {
   }
 
   void evaluate(Index* values) const {
-    for (const Operation& operation : operations_)
+    for (const Calculation& operation : operations_)
       values[operation.result] = checked(operation.kind, values[operation.left], values[operation.right]);
   }
 
  private:
-  struct Operation {
+  struct Calculation {
     SizeKind kind;
     Size result, left, right;
   };
-  std::vector<Operation> operations_;
+  std::vector<Calculation> operations_;
 };
 
 inline Dims dims_from(const Extents& shape, const Index* values) {

@@ -31,6 +31,7 @@ class ThreadLoan {
   ThreadLoan& operator=(ThreadLoan&&) = delete;
   ~ThreadLoan() { --shelf_->lent; }
 
+  T& operator*() const { return *item_; }
   T* operator->() const { return item_; }
 
  private:

@@ -1,0 +1,188 @@
+// Plans a request as stages: calls of compiled functions, and the graphs that lie between them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/session/request.hpp"
+#include "weft/session/session_state.hpp"
+#include "weft/session/subgraph.hpp"
+
+namespace weft::detail {
+
+/// Where a value lies during a run.
+struct Place {
+  enum Area : std::uint8_t { feed, variable, temporary, fetch };
+
+  Area area = temporary;
+  std::size_t index = 0;
+};
+
+/// It holds all that a run needs of the scope, and never changes, so any number of threads may follow it.
+struct Itinerary {
+  struct Expected {
+    std::string name;
+    DType dtype = DType::boolean;
+    Dims dims;
+    bool any_rank = false;
+  };
+  struct UsedVariable {
+    std::string name;
+    SessionState::Cell* cell = nullptr;
+    bool is_assigned = false;
+  };
+  /// Has a plan or a call. A call's results are temporaries, side by side.
+  struct Stage {
+    std::unique_ptr<const Runnable> plan{};
+    const ScopeCall* call = nullptr;
+    std::string name{};
+    std::vector<Place> arguments{}, results{};
+  };
+
+  std::vector<Expected> feeds;
+  std::vector<UsedVariable> variables;
+  std::vector<Stage> stages;
+  std::vector<std::pair<Place, std::size_t>> passed_on;  // fetches that no plan computes
+  std::size_t fetches = 0, temporaries = 0;
+  bool assigns = false;
+  Status status;  // of planning, which each run reports
+  std::deque<std::string> texts;
+};
+
+/// Works back from the fetches, since only a stage's graph shows which calls it needs.
+class ItineraryPlanner {
+ public:
+  ItineraryPlanner(ScopeGraph& scope, SessionState& state, const Registry& registry, const Request& request,
+                   Itinerary& itinerary)
+      : scope_(scope), state_(state), registry_(registry), request_(request), itinerary_(itinerary) {}
+
+  void run() {
+    itinerary_.fetches = request_.fetches.size();
+    for (const int node : request_.feeds) {
+      places_[node] = {Place::feed, itinerary_.feeds.size()};
+      itinerary_.feeds.push_back({scope_.name_of_node(node), scope_.graph[node].dtype,
+                                  scope_.graph.sizes.known(scope_.graph[node].shape),
+                                  scope_.open_ranks.contains(node)});
+    }
+    for (std::size_t call = 0; call < scope_.calls.size(); ++call)
+      for (const int node : scope_.calls[call].results) call_of_[node] = call;
+    plan_last_stage();
+    while (!needed_calls_.empty()) {
+      const auto [call, first_result] = *needed_calls_.rbegin();
+      plan_call(call, first_result);
+      needed_calls_.erase(call);
+    }
+    std::ranges::reverse(itinerary_.stages);
+  }
+
+ private:
+  [[nodiscard]] bool is_fed(int node) const { return std::ranges::count(request_.feeds, node) > 0; }
+
+  std::size_t use_variable(int node) {
+    const auto [place, is_new] = variables_.try_emplace(node, itinerary_.variables.size());
+    if (is_new) itinerary_.variables.push_back({scope_.name_of_node(node), &state_.cell(scope_, node)});
+    return place->second;
+  }
+
+  Place new_temporary() { return {Place::temporary, itinerary_.temporaries++}; }
+
+  /// Of a feed, a variable or a call's result.
+  Place place_of(int node) {
+    if (const auto known = places_.find(node); known != places_.end()) return known->second;
+    if (scope_.variable_at.contains(node)) return {Place::variable, use_variable(node)};
+    if (!call_of_.contains(node))
+      fail("run: the placeholder '" + scope_.name_of_node(node) + "' is needed, but was not fed");
+    needed_calls_[call_of_.at(node)] = itinerary_.temporaries;
+    for (const int result : scope_.calls[call_of_.at(node)].results) places_.try_emplace(result, new_temporary());
+    return places_.at(node);
+  }
+
+  /// Plans a graph that may use the results of the first `calls` calls.
+  void add_graph(const std::vector<int>& wanted, std::vector<Place> results, std::size_t calls) {
+    if (wanted.empty()) return;
+    std::vector<Given> given;
+    for (std::size_t call = 0; call < calls; ++call)
+      for (const int node : scope_.calls[call].results) given.push_back({node, scope_.calls[call].first_size});
+    for (const auto& [node, variable] : scope_.variable_at) given.push_back({node});
+    for (const int node : request_.feeds) given.push_back({node});
+    const Subgraph cut(scope_, given, request_.effects, wanted, itinerary_.texts);
+    Itinerary::Stage stage{.plan = std::make_unique<const Runnable>(cut.graph, registry_),
+                           .results = std::move(results)};
+    for (const int node : cut.parameters) stage.arguments.push_back(place_of(node));
+    itinerary_.stages.push_back(std::move(stage));
+  }
+
+  void plan_last_stage() {
+    std::map<int, int> last_values;  // from each assigned variable's node
+    for (const int number : request_.effects) {
+      const Effect& effect = scope_.effects[number];
+      if (const auto node = scope_.node_of_slot.find(effect.slot); node != scope_.node_of_slot.end())
+        last_values[node->second] = effect.after;
+    }
+    std::vector<int> wanted;
+    std::vector<Place> results;
+    const auto want = [&](int node, Place place) {
+      wanted.push_back(node);
+      results.push_back(place);
+    };
+    for (std::size_t number = 0; number < request_.fetches.size(); ++number) {
+      const Referent& fetch = request_.fetches[number];
+      const int node =
+          fetch.what == Referent::variable && last_values.contains(fetch.id) ? last_values.at(fetch.id) : fetch.id;
+      if (scope_.open_ranks.contains(node) || (call_of_.contains(node) && !is_fed(node))) {
+        itinerary_.passed_on.emplace_back(place_of(node), number);
+      } else {
+        want(node, {Place::fetch, number});
+      }
+    }
+    for (const int node : request_.unfetched) {
+      if (scope_.open_ranks.contains(node)) {
+        place_of(node);
+      } else {
+        want(node, new_temporary());
+      }
+    }
+    for (const auto& [variable, value] : last_values) {
+      const std::size_t number = use_variable(variable);
+      itinerary_.variables[number].is_assigned = itinerary_.assigns = true;
+      want(value, {Place::variable, number});
+    }
+    add_graph(wanted, std::move(results), scope_.calls.size());
+  }
+
+  void plan_call(std::size_t number, std::size_t first_result) {
+    const ScopeCall& call = scope_.calls[number];
+    Itinerary::Stage stage{
+        .call = &call, .name = scope_.name_of_node(call.results[0]), .results = {{Place::temporary, first_result}}};
+    std::vector<int> wanted;
+    std::vector<Place> results;
+    for (const int node : call.arguments) {
+      if (is_fed(node) || call_of_.contains(node) || scope_.graph[node].kind == Kind::parameter) {
+        stage.arguments.push_back(place_of(node));
+      } else {
+        wanted.push_back(node);
+        results.push_back(stage.arguments.emplace_back(new_temporary()));
+      }
+    }
+    itinerary_.stages.push_back(std::move(stage));
+    add_graph(wanted, std::move(results), number);
+  }
+
+  ScopeGraph& scope_;
+  SessionState& state_;
+  const Registry& registry_;
+  const Request& request_;
+  Itinerary& itinerary_;
+  std::map<int, Place> places_;                      // of feeds and of needed calls' results
+  std::map<int, std::size_t> variables_, call_of_;   // by node
+  std::map<std::size_t, std::size_t> needed_calls_;  // and the temporary of each one's first result
+};
+
+}  // namespace weft::detail

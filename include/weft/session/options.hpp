@@ -1,0 +1,59 @@
+// The options of a session, of a run and of a callable.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/engine/pool_team.hpp"
+#include "weft/session/feeds.hpp"
+#include "weft/session/op_set.hpp"
+
+namespace weft {
+
+/// Refers to a pool of any type, which must outlive it, or to none.
+struct PoolRef {
+  PoolRef() = default;
+  template <Pool P>
+  PoolRef(P& pool) : detail_team(std::make_shared<detail::PoolTeam<P>>(pool)) {}
+
+  std::shared_ptr<const detail::Team> detail_team;
+};
+
+struct SessionOptions {
+  /// Where the graph runs. The only target is the empty one, which is this process.
+  std::string target{};
+  /// For each run that sets none of its own. Zero means none.
+  std::chrono::milliseconds timeout{};
+  /// Shares the larger kernels among its threads. Without one, a run stays on the thread that calls it.
+  PoolRef pool{};
+  /// The user's own ops that the graph holds.
+  OpSet ops{};
+  /// How many of the most recently used plans `run` keeps. A callable keeps its own.
+  std::size_t cached_plans = 64;
+};
+
+struct RunOptions {
+  /// Zero means the session's. It is checked between kernels and between the turns of a loop.
+  std::chrono::milliseconds timeout{};
+  /// Whether to fill in `RunMetadata::kernels`.
+  bool trace = false;
+  /// Whether to fill in `RunMetadata::graphs`.
+  bool output_graphs = false;
+};
+
+struct CallableOptions {
+  /// In the order of the callable's inputs and outputs.
+  std::vector<Output> feeds{}, fetches{};
+  /// The names of operations, or of nodes to run and not fetch.
+  std::vector<std::string> targets{};
+  RunOptions run_options{};
+};
+
+/// They count from 0, and are never reused.
+using CallableHandle = std::int64_t;
+
+}  // namespace weft

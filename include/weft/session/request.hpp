@@ -1,0 +1,99 @@
+// What a run asks for, with every name and handle resolved and checked.
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/session/feeds.hpp"
+
+namespace weft::detail {
+
+/// Equal requests share a plan.
+struct Request {
+  std::vector<int> feeds;  // nodes
+  std::vector<Referent> fetches;
+  std::vector<int> unfetched;  // nodes that are targets
+  std::set<int> effects;
+  bool has_targets = false;
+
+  friend auto operator<=>(const Request&, const Request&) = default;
+};
+
+class RequestBuilder {
+ public:
+  /// `operation` begins each message.
+  RequestBuilder(ScopeGraph& scope, const char* operation) : scope_(scope), operation_(operation) {}
+
+  /// `values` is how many tensors come with it, if any do.
+  void feed(const Output& output, std::optional<std::size_t> values = {}) {
+    const std::vector<Referent> referents = resolve(output, "feed");
+    if (values && *values != referents.size())
+      fail(operation_ + ": a struct of " + std::to_string(referents.size()) + " nodes is fed one tensor");
+    for (const Referent& referent : referents) {
+      const auto refuse = [&](const char* problem) {
+        fail(operation_ + ": '" + scope_.names.of(referent) + "' " + problem);
+      };
+      if (std::ranges::count(request_.feeds, referent.id) > 0) refuse("is fed twice");
+      if (std::ranges::count(scope_.sized, referent.id) > 0)
+        refuse("cannot be fed, since shapes or loop counts were worked out from what it is made of. Feed that instead");
+      request_.feeds.push_back(referent.id);
+    }
+  }
+
+  void fetch(const Output& output) {
+    for (const Referent& referent : resolve(output, "fetch")) request_.fetches.push_back(referent);
+  }
+
+  void target(const Operation& operation) { target(scope_.referent_of(operation)); }
+  void target(const std::string& name) {
+    const std::optional<Referent> referent = scope_.names.find(name);
+    if (!referent) throw CodedError(StatusCode::not_found, operation_ + ": there is no target '" + name + "'");
+    target(*referent);
+  }
+
+  Request finish() && {
+    if (request_.fetches.empty() && !request_.has_targets)
+      fail(operation_ + ": there is nothing to fetch, and no target");
+    return std::move(request_);
+  }
+
+ private:
+  void target(const Referent& referent) {
+    request_.has_targets = true;
+    if (referent.what == Referent::value) request_.unfetched.push_back(referent.id);
+    for (int effect = referent.id; referent.what == Referent::operation && effect < referent.end; ++effect)
+      request_.effects.insert(effect);
+  }
+
+  std::vector<Referent> resolve(const Output& output, const std::string& purpose) {
+    if (output.detail_by_name) return {find(output.detail_name_given, purpose)};
+    std::vector<Referent> referents;
+    referents.reserve(output.detail_leaves.size());
+    for (const Mention& mention : output.detail_leaves) referents.push_back(scope_.referent_of(mention));
+    return referents;
+  }
+
+  /// `a:0` means `a`.
+  Referent find(const std::string& text, const std::string& purpose) {
+    const std::string_view name = std::string_view(text).substr(0, text.find(':'));
+    const std::optional<Referent> referent = scope_.names.find(name);
+    const std::string start = operation_ + ": cannot " + purpose + " '" + text + "'";
+    if (!referent) fail(start + ": nothing has that name. " + scope_.placeholder_list());
+    if (referent->what == Referent::operation) fail(start + ": it is an operation, which can only be a target");
+    if (name.size() < text.size() && text.substr(name.size()) != ":0")
+      throw CodedError(StatusCode::out_of_range, start + ": a node has only the output 0");
+    return *referent;
+  }
+
+  ScopeGraph& scope_;
+  std::string operation_;
+  Request request_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,101 @@
+// All that a scope and its sub-scopes have recorded.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weft/function/variable_symbol.hpp"
+#include "weft/session/runnable.hpp"
+#include "weft/session/scope_names.hpp"
+
+namespace weft::detail {
+
+/// Code that was built by the C++ compiler, between nodes of a graph that is planned at run time.
+struct ScopeCall {
+  using Function = std::function<void(std::span<const ArrayRef> arguments, std::span<AnyTensor> results, const Team*)>;
+
+  std::vector<int> arguments, results;  // nodes
+  Size first_size = 0;                  // the sizes from this one on were made by the call or after it
+  Function function;
+};
+
+/// A node or a variable as a user names it. Its scope may be gone, so the pointer is only ever compared.
+struct Mention {
+  const Builder* scope = nullptr;
+  int node = none;
+  int slot = none;  // of a variable
+};
+
+/// Placeholders and variables are its `parameter` nodes. Deques keep their items in place as they grow.
+struct ScopeGraph : Builder {
+  struct Variable {
+    int slot = none;
+    std::optional<AnyTensor> initial;
+  };
+
+  ScopeNames names{*this};
+  std::map<int, Variable> variable_at;  // by node
+  std::map<int, int> node_of_slot;
+  std::set<int> open_ranks;  // nodes that only stand in for values whose rank is not known
+  std::deque<AnyTensor> constants;
+  std::deque<ScopeCall> calls;
+
+  ScopeGraph() { is_scope = true; }
+
+  Value add_parameter(const char* operation, DType dtype, const Dims& dims) {
+    if (region != none) fail(std::string(operation) + ": it cannot be made inside a loop or a branch");
+    for (const Index extent : dims)
+      if (extent < dyn) refuse_shape(operation, dims, "has a negative extent");
+    return parameter(dtype, dims);
+  }
+
+  Value add_open_rank(const char* operation, DType dtype) {
+    const Value value = add_parameter(operation, dtype, {});
+    open_ranks.insert(value.id);
+    return value;
+  }
+
+  Value add_constant(const AnyTensor& x) {
+    const ArrayRef kept = ref_to(constants.emplace_back(x));
+    return table(kept.dtype, kept.data, inputs(kept.dims));
+  }
+
+  [[nodiscard]] Referent referent_of(const Mention& mention) const {
+    if (mention.scope != this || mention.node >= graph.nodes.size() ||
+        (mention.slot != none && !node_of_slot.contains(mention.slot)))
+      fail("Scope: a symbol belongs to another graph");
+    if (mention.slot != none) return {Referent::variable, node_of_slot.at(mention.slot)};
+    if (graph[mention.node].region != none)
+      fail("Scope: a symbol that lies in a loop or a branch cannot be named, fed or fetched");
+    return {Referent::value, mention.node};
+  }
+
+  [[nodiscard]] Referent referent_of(const Operation& operation) const {
+    if (operation.detail_scope == nullptr)
+      fail("Scope: an operation was not made directly in a scope. Put the code that assigns in Scope::operation");
+    if (operation.detail_scope != this || operation.detail_end > effects.size())
+      fail("Scope: an operation belongs to another graph");
+    return {Referent::operation, operation.detail_first, operation.detail_end};
+  }
+
+  [[nodiscard]] std::string name_of_node(int node) { return names.of({Referent::value, node}); }
+
+  /// For messages.
+  [[nodiscard]] std::string placeholder_list() {
+    std::set<int> results;
+    for (const ScopeCall& call : calls) results.insert(call.results.begin(), call.results.end());
+    std::string list;
+    for (int id = 0; id < graph.nodes.size(); ++id)
+      if (graph[id].kind == Kind::parameter && !variable_at.contains(id) && !results.contains(id))
+        list += (list.empty() ? "" : ", ") + name_of_node(id);
+    return list.empty() ? "The scope has no placeholders" : "The placeholders are " + list;
+  }
+};
+
+}  // namespace weft::detail

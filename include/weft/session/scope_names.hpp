@@ -1,0 +1,115 @@
+// The names of a scope's nodes and operations.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weft/graph/op.hpp"
+
+namespace weft::detail {
+
+/// Something in a scope that has a name.
+struct Referent {
+  enum What : std::uint8_t {
+    value,
+    variable,  // as an operand it would be its present value, but as a fetch it is what the run leaves in it
+    operation,
+  };
+
+  What what = value;
+  int id = none;  // a node, a variable's parameter, or an operation's first effect
+  int end = 0;    // of an operation's effects
+
+  friend auto operator<=>(const Referent&, const Referent&) = default;
+};
+
+constexpr const char* default_name(const Node& node) {
+  switch (node.kind) {
+    case Kind::parameter: return "placeholder";
+    case Kind::constant:
+    case Kind::table: return "constant";
+    case Kind::iota: return "iota";
+    case Kind::size: return "extent";
+    case Kind::elementwise:
+    case Kind::routine: return node.op->name;
+    case Kind::select: return "where";
+    case Kind::cast: return "cast";
+    case Kind::identity:
+    case Kind::guard:
+    case Kind::view: return "view";
+    case Kind::gather: return "gather";
+    case Kind::update: return "update";
+    case Kind::scatter: return "scatter";
+    case Kind::reshape: return "reshape";
+    case Kind::reduce: return "reduce";
+    case Kind::dot: return "matmul";
+    case Kind::result: return "result";
+    default: return "";
+  }
+}
+
+/// Operations add nodes without a word to anyone, so those are named when a name is next wanted. Names go in order, so
+/// they do not depend on when that is. Any thread may call it.
+class ScopeNames {
+ public:
+  explicit ScopeNames(const Builder& builder) : builder_(builder) {}
+
+  /// Names something `prefix + wanted`, with a number added if that is taken. Its earlier names still find it.
+  void give(const Referent& referent, const std::string& prefix, std::string_view wanted) {
+    if (wanted.find(':') != std::string_view::npos) fail("Scope: the name '" + std::string(wanted) + "' holds a colon");
+    const std::scoped_lock lock(mutex_);
+    const bool is_node = referent.what != Referent::operation;
+    const bool is_newest = is_node && referent.id == builder_.graph.nodes.size() - 1;
+    name_up_to(builder_.graph.nodes.size() - (is_newest ? 1 : 0));
+    if (wanted.empty()) wanted = is_node ? default_name(builder_.graph[referent.id]) : "operation";
+    add(referent, prefix + std::string(wanted));
+    named_nodes_ = builder_.graph.nodes.size();
+  }
+
+  [[nodiscard]] std::optional<Referent> find(std::string_view name) {
+    const std::scoped_lock lock(mutex_);
+    name_up_to(builder_.graph.nodes.size());
+    const auto found = referents_.find(name);
+    return found == referents_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  [[nodiscard]] std::string of(const Referent& referent) {
+    const std::scoped_lock lock(mutex_);
+    name_up_to(builder_.graph.nodes.size());
+    auto found = names_.find(referent);
+    if (found == names_.end()) found = names_.find({Referent::variable, referent.id});
+    return found == names_.end() ? "%" + std::to_string(referent.id) : found->second;
+  }
+
+ private:
+  void name_up_to(int end) {
+    for (; named_nodes_ < end; ++named_nodes_) {
+      const Node& node = builder_.graph[named_nodes_];
+      if (const char* const name = default_name(node); node.region == none && *name != '\0')
+        add({Referent::value, named_nodes_}, name);
+    }
+    for (; named_effects_ < builder_.effects.size(); ++named_effects_)
+      add({Referent::operation, named_effects_, named_effects_ + 1}, "assign");
+  }
+
+  void add(const Referent& referent, const std::string& wanted) {
+    std::string name = wanted;
+    while (referents_.try_emplace(name, referent).first->second != referent)
+      name = wanted + "_" + std::to_string(++repeats_[wanted]);
+    names_[referent] = name;
+  }
+
+  const Builder& builder_;
+  std::mutex mutex_;
+  std::map<std::string, Referent, std::less<>> referents_;
+  std::map<Referent, std::string> names_;
+  std::map<std::string, int> repeats_;
+  int named_nodes_ = 0, named_effects_ = 0;
+};
+
+}  // namespace weft::detail

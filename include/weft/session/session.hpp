@@ -1,0 +1,215 @@
+// `Session`: runs parts of a scope's graph, and holds the values of its variables.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/print.hpp"
+#include "weft/session/builtin_ops.hpp"
+#include "weft/session/options.hpp"
+#include "weft/session/plan_cache.hpp"
+#include "weft/session/run_metadata.hpp"
+#include "weft/session/scope.hpp"
+#include "weft/session/session_run.hpp"
+
+namespace weft {
+
+/// Any number of threads may call one session. Each failure is a `Status`, and leaves the session and its variables as
+/// they were. It sees nodes that are added to the scope later.
+class Session {
+ public:
+  // These are templates so that only a file that makes a session builds the code of the ops.
+
+  template <class Arch = detail::simd::Native>
+  explicit Session(const Scope& scope, SessionOptions options = {})
+      : scope_(detail::ScopeAccess::graph(scope)),
+        options_(std::move(options)),
+        registry_(detail::builtin_ops<Arch>().with(options_.ops)),
+        cache_(options_.cached_plans) {}
+
+  template <std::convertible_to<std::string> Text, class Arch = detail::simd::Native>
+  Session(const Scope& scope, const Text& target)
+      : scope_(detail::ScopeAccess::graph(scope)),
+        options_{.target = target},
+        registry_(detail::builtin_ops<Arch>()),
+        cache_(options_.cached_plans) {}
+
+  /// Whether its options are valid. If not, every call returns this.
+  [[nodiscard]] Status status() const {
+    return detail::status_of([&] { expect_valid(); });
+  }
+
+  /// Computes the fetches, and no more than they need. On success it replaces `*outputs`, which may be null.
+  Status run(const std::vector<Output>& fetches, std::vector<AnyTensor>* outputs) { return run({}, fetches, outputs); }
+  Status run(const std::vector<Feed>& feeds, const std::vector<Output>& fetches, std::vector<AnyTensor>* outputs) {
+    return run(feeds, fetches, {}, outputs);
+  }
+  /// Also makes the assignments of the `targets`, in the order in which the scope recorded them.
+  Status run(const std::vector<Feed>& feeds, const std::vector<Output>& fetches, const std::vector<Operation>& targets,
+             std::vector<AnyTensor>* outputs) {
+    return run({}, feeds, fetches, targets, outputs, nullptr);
+  }
+  /// `metadata` may be null.
+  Status run(const RunOptions& options, const std::vector<Feed>& feeds, const std::vector<Output>& fetches,
+             const std::vector<Operation>& targets, std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
+    return run_on(options_.pool.detail_team.get(), options, feeds, fetches, targets, outputs, metadata);
+  }
+  /// Uses `pool` in place of the session's.
+  template <Pool P>
+  Status run(const RunOptions& options, const std::vector<Feed>& feeds, const std::vector<Output>& fetches,
+             const std::vector<Operation>& targets, std::vector<AnyTensor>* outputs, RunMetadata* metadata, P& pool) {
+    const detail::PoolTeam<P> team(pool);
+    return run_on(&team, options, feeds, fetches, targets, outputs, metadata);
+  }
+
+  /// Plans a run ahead, for `run_callable`. A missing feed shows only when it is run.
+  Status make_callable(const CallableOptions& options, CallableHandle* handle) {
+    return detail::status_of([&] {
+      expect_valid();
+      if (handle == nullptr) detail::fail("make_callable: the pointer for the handle is null");
+      detail::RequestBuilder request(*scope_, "make_callable");
+      for (const Output& feed : options.feeds) request.feed(feed);
+      for (const Output& fetch : options.fetches) request.fetch(fetch);
+      for (const std::string& target : options.targets) request.target(target);
+      Callable callable{plan(std::move(request).finish()), options.run_options};
+      const std::unique_lock lock(callables_mutex_);
+      callables_.emplace(next_handle_, std::move(callable));
+      *handle = next_handle_++;
+    });
+  }
+
+  /// Writes into the tensors in `*outputs`, so once they have their sizes it allocates nothing. After a failure, their
+  /// elements are unspecified.
+  Status run_callable(CallableHandle handle, const std::vector<AnyTensor>& inputs, std::vector<AnyTensor>* outputs,
+                      RunMetadata* metadata = nullptr) {
+    return run_callable_on(options_.pool.detail_team.get(), handle, inputs, outputs, metadata);
+  }
+  /// Uses `pool` in place of the session's.
+  template <Pool P>
+  Status run_callable(CallableHandle handle, const std::vector<AnyTensor>& inputs, std::vector<AnyTensor>* outputs,
+                      RunMetadata* metadata, P& pool) {
+    const detail::PoolTeam<P> team(pool);
+    return run_callable_on(&team, handle, inputs, outputs, metadata);
+  }
+
+  /// Runs that have begun finish. Releasing a handle again does nothing.
+  Status release_callable(CallableHandle handle) {
+    return detail::status_of([&] {
+      const std::unique_lock lock(callables_mutex_);
+      if (handle < 0 || handle >= next_handle_) refuse_handle("release_callable", handle);
+      callables_.erase(handle);
+    });
+  }
+
+ private:
+  struct Callable {
+    std::shared_ptr<const detail::Itinerary> itinerary;
+    RunOptions options;
+  };
+
+  void expect_valid() const {
+    if (!options_.target.empty())
+      throw detail::CodedError(StatusCode::not_found,
+                               "Session: there is no target '" + options_.target + "'. The empty one is this process");
+  }
+
+  [[noreturn]] void refuse_handle(const char* operation, CallableHandle handle) const {
+    detail::fail(operation + (": the handle " + std::to_string(handle)) +
+                 (handle >= 0 && handle < next_handle_ ? " was released" : " is unknown"));
+  }
+
+  std::shared_ptr<const detail::Itinerary> plan(const detail::Request& request) {
+    const auto itinerary = std::make_shared<detail::Itinerary>();
+    itinerary->status =
+        detail::status_of([&] { detail::ItineraryPlanner(*scope_, state_, registry_, request, *itinerary).run(); });
+    return itinerary;
+  }
+
+  Status run_on(const detail::Team* team, const RunOptions& options, const std::vector<Feed>& feeds,
+                const std::vector<Output>& fetches, const std::vector<Operation>& targets,
+                std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
+    for (const Feed& feed : feeds)
+      if (!feed.detail_status.ok()) return feed.detail_status;
+    return detail::status_of([&] {
+      expect_valid();
+      detail::RequestBuilder builder(*scope_, "run");
+      for (const Feed& feed : feeds) builder.feed(feed.detail_node_fed, feed.detail_values.size());
+      for (const Output& fetch : fetches) builder.fetch(fetch);
+      for (const Operation& target : targets) builder.target(target);
+      const detail::Request request = std::move(builder).finish();
+      const auto itinerary = cache_.find_or_make(request, [&] { return plan(request); });
+      const detail::RunContext context = begin(*itinerary, team, options, metadata);
+      std::vector<AnyTensor> fetched(itinerary->fetches);
+      detail::SessionRun run(*itinerary, context, fetched);
+      for (const Feed& feed : feeds)
+        for (const AnyTensor& value : feed.detail_values) run.feed(value);
+      run.run(state_);
+      if (outputs != nullptr) *outputs = std::move(fetched);
+    });
+  }
+
+  Status run_callable_on(const detail::Team* team, CallableHandle handle, const std::vector<AnyTensor>& inputs,
+                         std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
+    return detail::status_of([&] {
+      const auto [itinerary, options] = find_callable(handle);
+      const detail::RunContext context = begin(*itinerary, team, options, metadata);
+      if (inputs.size() != itinerary->feeds.size())
+        detail::fail("run_callable: it has " + std::to_string(itinerary->feeds.size()) + " feeds, but " +
+                     std::to_string(inputs.size()) + " inputs were given");
+      if (outputs == nullptr && itinerary->fetches > 0)
+        detail::fail("run_callable: it has fetches, but the pointer for the outputs is null");
+      std::vector<AnyTensor> apart;
+      std::vector<AnyTensor>& fetched = outputs == nullptr || outputs == &inputs ? apart : *outputs;
+      fetched.resize(itinerary->fetches);
+      detail::SessionRun run(*itinerary, context, fetched);
+      for (const AnyTensor& value : inputs) run.feed(value);
+      run.run(state_);
+      if (outputs == &inputs) *outputs = std::move(apart);
+    });
+  }
+
+  Callable find_callable(CallableHandle handle) {
+    expect_valid();
+    const std::shared_lock lock(callables_mutex_);
+    const auto found = callables_.find(handle);
+    if (found == callables_.end()) refuse_handle("run_callable", handle);
+    return found->second;
+  }
+
+  /// Resets the metadata, and starts the clock.
+  detail::RunContext begin(const detail::Itinerary& itinerary, const detail::Team* team, const RunOptions& options,
+                           RunMetadata* metadata) const {
+    constexpr std::chrono::milliseconds longest = std::chrono::years(100);  // The clock overflows after 292.
+    const std::chrono::milliseconds timeout = options.timeout.count() != 0 ? options.timeout : options_.timeout;
+    if (timeout.count() < 0) detail::fail("run: the timeout is negative");
+    detail::RunContext context{.team = team};
+    if (metadata != nullptr) {
+      *metadata = {};
+      if (options.trace) context.records = &metadata->kernels;
+      for (const detail::Itinerary::Stage& stage : itinerary.stages)
+        if (options.output_graphs && stage.plan)
+          metadata->graphs.push_back(detail::graph_text(stage.plan->plan().graph));
+    }
+    if (timeout.count() > 0 || options.trace) context.start = detail::RunContext::Clock::now();
+    if (timeout.count() > 0) context.deadline = context.start + std::min(timeout, longest);
+    return context;
+  }
+
+  std::shared_ptr<detail::ScopeGraph> scope_;
+  SessionOptions options_;
+  detail::Registry registry_;
+  detail::SessionState state_;
+  detail::PlanCache cache_;
+  std::shared_mutex callables_mutex_;
+  std::map<CallableHandle, Callable> callables_;
+  CallableHandle next_handle_ = 0;
+};
+
+}  // namespace weft

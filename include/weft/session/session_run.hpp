@@ -1,0 +1,109 @@
+// One run of a session: checks the feeds, follows the itinerary, and then keeps the assignments.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/session/itinerary.hpp"
+
+namespace weft::detail {
+
+class SessionRun {
+ public:
+  /// `fetched` has room for the fetches, and holds no feed.
+  SessionRun(const Itinerary& itinerary, const RunContext& context, std::span<AnyTensor> fetched)
+      : itinerary_(itinerary), context_(context), fetched_(fetched) {
+    scratch_->feeds.clear();
+    if (scratch_->temporaries.size() < itinerary.temporaries) scratch_->temporaries.resize(itinerary.temporaries);
+  }
+
+  /// Takes the value of the next feed.
+  void feed(const AnyTensor& value) {
+    const Itinerary::Expected& expected = itinerary_.feeds[scratch_->feeds.size()];
+    const ArrayRef& given = scratch_->feeds.emplace_back(ref_to(value));
+    if (given.dtype != expected.dtype)
+      fail("run: '" + expected.name + "' is " + name_of(expected.dtype) + ", but is fed " + name_of(given.dtype));
+    if (!expected.any_rank && !compatible(given.dims, expected.dims))
+      fail("run: '" + expected.name + "' has shape " + shape_text(expected.dims, true) + ", but is fed shape " +
+           shape_text(given.dims));
+  }
+
+  void run(SessionState& state) {
+    if (!itinerary_.status.ok()) throw CodedError(itinerary_.status.code(), itinerary_.status.message());
+    if (itinerary_.variables.empty()) return run_stages();
+    if (!itinerary_.assigns) {
+      const auto lock = state.lock_to_read(context_);
+      return run_stages();
+    }
+    const auto lock = state.lock_to_assign(context_);
+    run_stages();
+    for (const Itinerary::UsedVariable& variable : itinerary_.variables) {
+      if (!variable.is_assigned) continue;
+      std::optional<AnyTensor>& value = variable.cell->value;
+      std::swap(value ? *value : value.emplace(), variable.cell->next);
+    }
+  }
+
+ private:
+  struct Scratch {
+    std::vector<ArrayRef> feeds, arguments;
+    std::vector<AnyTensor> temporaries;
+  };
+
+  void run_stages() {
+    for (const Itinerary::Stage& stage : itinerary_.stages) {
+      if (stage.call != nullptr) {
+        call(stage);
+        continue;
+      }
+      stage.plan->run([&](std::size_t number) { return read(stage.arguments[number]); },
+                      [&](std::size_t number) -> AnyTensor& { return destination(stage.results[number]); }, context_);
+    }
+    for (const auto& [place, number] : itinerary_.passed_on) copy_to(fetched_[number], read(place));
+    context_.expect_time_left();
+  }
+
+  void call(const Itinerary::Stage& stage) {
+    context_.expect_time_left();
+    scratch_->arguments.clear();
+    for (const Place& place : stage.arguments) scratch_->arguments.push_back(read(place));
+    const std::span results =
+        std::span(scratch_->temporaries).subspan(stage.results[0].index, stage.call->results.size());
+    context_.timed([&] { stage.call->function(scratch_->arguments, results, context_.team); },
+                   [&] {
+                     KernelRecord record{.name = stage.name};
+                     for (const AnyTensor& result : results) {
+                       record.output_bytes += AnyTensorAccess::bytes(result);
+                       record.output_shapes.emplace_back(result.shape().begin(), result.shape().end());
+                     }
+                     return record;
+                   });
+  }
+
+  [[nodiscard]] ArrayRef read(const Place& place) const {
+    if (place.area == Place::feed) return scratch_->feeds[place.index];
+    if (place.area == Place::temporary) return ref_to(scratch_->temporaries[place.index]);
+    const Itinerary::UsedVariable& variable = itinerary_.variables[place.index];
+    const std::optional<AnyTensor>& value = variable.cell->value;
+    if (!value)
+      throw CodedError(StatusCode::failed_precondition,
+                       "run: the variable '" + variable.name + "' is read, but has no value yet");
+    return ref_to(*value);
+  }
+
+  [[nodiscard]] AnyTensor& destination(const Place& place) const {
+    if (place.area == Place::fetch) return fetched_[place.index];
+    return place.area == Place::temporary ? scratch_->temporaries[place.index]
+                                          : itinerary_.variables[place.index].cell->next;
+  }
+
+  const Itinerary& itinerary_;
+  const RunContext& context_;
+  std::span<AnyTensor> fetched_;
+  ThreadLoan<Scratch> scratch_;
+};
+
+}  // namespace weft::detail
