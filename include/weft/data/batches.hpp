@@ -56,9 +56,9 @@ auto located_batch(const Locate& locate, const E& model, Index first, Index coun
 template <Index Rows, class E, class Batch = typename BatchOf<Rows, E>::type>
 Pass<Batch> batched(Pass<E> input, Index size, Index least) {
   if constexpr (batches_leafwise<E>()) {
-    if (input.locator() && input.count() > 0) {
+    if (const std::optional<E> first = input.locator() && input.count() > 0 ? input.at(0) : std::nullopt) {
       const Index total = input.count();
-      const auto at = [locate = input.locator(), model = *input.at(0), total, size](Index i) {
+      const auto at = [locate = input.locator(), model = *first, total, size](Index i) {
         return detail::located_batch<Rows>(locate, model, i * size, std::min(size, total - (i * size)));
       };
       return Pass<Batch>::indexed((total / size) + (total % size >= least ? 1 : 0), at);

@@ -43,12 +43,12 @@ constexpr bool may_become() {
 template <class X, class Target>
 struct MayBecome : std::bool_constant<may_become<X, Target>()> {};
 
-/// Element `position`, or the part of it at `path`, in the type that the spec gives it. `x` has tensors for leaves.
+/// Element `position`, or the part of it at `path`, in the type that the spec gives it. It moves the tensors of `x`.
 template <class E, class X>
-E conformed(X x, Index position, const tree::Path& path) {
+E conformed(X& x, Index position, const tree::Path& path) {
   if constexpr (tree::Node<E>) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return E{detail::conformed<tree::Child<I, E>>(std::move(tree::child<I>(x)), position,
+      return E{detail::conformed<tree::Child<I, E>>(tree::child<I>(x), position,
                                                     {&path, Structure<E>::template name<I>, I})...};
     }(tree::Positions<E>{});
   } else if constexpr (!std::is_same_v<typename X::value_type, typename E::value_type>) {
@@ -62,7 +62,7 @@ E conformed(X x, Index position, const tree::Path& path) {
     if (!compatible(dims_of(x), dims_in<E>))
       fail("from_generator: " + path.text("element " + std::to_string(position)) + " has shape " +
            shape_text(dims_of(x)) + ", but the spec says " + shape_text(dims_in<E>, true));
-    return x;
+    return std::move(x);
   }
 }
 
@@ -101,7 +101,7 @@ class RangeReader {
 /// One pass's copy of the user's function, and what yields the elements: that function, or what it returns.
 template <class F>
 struct Generation {
-  explicit Generation(const F& original) : function(original), next(start(function)) {}
+  explicit Generation(F copy) : function(std::move(copy)), next(start(function)) {}
 
   static decltype(auto) start(F& f) {
     if constexpr (Yields<F>)
@@ -131,7 +131,8 @@ Pass<E> generated(const F& function) {
         [generation = std::make_shared<Generation<F>>(function), position = Index{0}]() mutable -> std::optional<E> {
           auto item = generation->next();
           if (!item) return std::nullopt;
-          E element = detail::conformed<E>(detail::to_element(std::move(*item)), position++, {});
+          auto given = detail::to_element(std::move(*item));
+          E element = detail::conformed<E>(given, position++, {});
           detail::validate(element);
           return element;
         });

@@ -25,13 +25,13 @@ class PassIterator {
 
   /// The reader's own copy, to change or to move from.
   E& operator*() const {
-    require_element();
+    if (!element_) refuse_end();
     return *element_;
   }
   E* operator->() const { return std::addressof(**this); }
 
   PassIterator& operator++() {
-    require_element();
+    if (!element_) refuse_end();
     advance(std::move(pass_));
     return *this;
   }
@@ -40,9 +40,7 @@ class PassIterator {
   friend bool operator==(const PassIterator& iterator, std::default_sentinel_t /*end*/) { return !iterator.pass_; }
 
  private:
-  void require_element() const {
-    if (!pass_) fail("dataset: the iterator is past the last element");
-  }
+  [[noreturn]] static void refuse_end() { fail("dataset: the iterator is past the last element"); }
 
   // Holding the pass here lets go of its buffers and threads as soon as it ends or throws.
   void advance(std::unique_ptr<Pass<E>> pass) {

@@ -84,7 +84,8 @@ Pass<std::tuple<Es...>> zipped(Pass<Es>... inputs) {
   }
   return Pass<Tuple>::streamed([... inputs = std::move(inputs)]() mutable {
     const auto read = [&](std::optional<Es>... parts) -> std::optional<Tuple> {
-      if (!((parts = inputs.next()) && ...)) return std::nullopt;
+      const bool complete = ((parts = inputs.next()).has_value() && ...);
+      if (!complete) return std::nullopt;
       return Tuple{std::move(*parts)...};
     };
     return read(std::optional<Es>()...);
