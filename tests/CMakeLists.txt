@@ -1,5 +1,5 @@
 # Each folder here is one Catch2 program, test_<folder>, apart from these:
-set(other_folders accuracy benchmarks compile_errors hlo support)
+set(other_folders accuracy benchmarks compile_errors fuzz hlo interop support)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)
@@ -45,7 +45,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 # Each file in these folders is a program of its own, such as accuracy_ulp.
-foreach(folder accuracy hlo)
+foreach(folder accuracy hlo interop)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
@@ -55,11 +55,20 @@ foreach(folder accuracy hlo)
   endforeach()
 endforeach()
 
-# These write the cases for `./dev hlo`. They run for a moment, so they are built for a short build.
+# These write the cases for the hlo and interop checks. They run for a moment, so they are built for a short build.
 add_custom_target(hlo_programs DEPENDS ${hlo_programs})
-foreach(program IN LISTS hlo_programs)
+foreach(program IN LISTS hlo_programs interop_programs)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
+
+# The libFuzzer targets need Clang. docs/files.md says how to run them.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  foreach(reader npy safetensors model)
+    weft_add_program(fuzz_${reader} fuzz/${reader}.cpp)
+    target_compile_options(fuzz_${reader} PRIVATE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer,address,undefined)
+  endforeach()
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/syntax_tests.cmake)
 add_subdirectory(benchmarks)

@@ -94,6 +94,7 @@ TEST_CASE("the verifier names the node and the rule") {
       {[](Graph& g) { g.nodes[11].attribute = g[6].attribute; }, "node 11: a size is used outside the loop"},
       {[](Graph& g) { g.nodes[4].attribute = g[6].attribute; }, "node 4: a size is measured from a later node"},
       {[](Graph& g) { g.nodes[14].kind = Kind::loop; }, "node 14: a branch must be followed by its alternative"},
+      {[](Graph& g) { g.nodes[14].attribute = g[11].attribute; }, "node 14: its condition must be 1 minus the first"},
       {[](Graph& g) { g.nodes[15].bits = to_bits(0.1); }, "node 15: its number is no value of its type"},
       {[](Graph& g) { g.nodes[18].operands[1] = 16; }, "node 18: it must name the second end, and a yield of each"},
       {[](Graph& g) { g.nodes[19].attribute = 2; }, "node 19: its map is out of range"},

@@ -5,6 +5,7 @@
 
 #include "weft/graph/axes.hpp"
 #include "weft/graph/combining.hpp"
+#include "weft/graph/ops/comparison.hpp"
 
 namespace weft::detail {
 

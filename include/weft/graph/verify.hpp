@@ -221,6 +221,7 @@ class Verifier {
       case Kind::carry:
       case Kind::next:
       case Kind::yield: return check_state(node);
+      case Kind::branch: return check_branch(node);
       case Kind::end: return check_end(node);
       case Kind::result: return check_result(node);
       case Kind::output: return check_output(node);
@@ -350,6 +351,15 @@ class Verifier {
     return graph_[node].kind == kind && graph_[node].region == region;
   }
 
+  /// If neither of a pair ran, its results would never be written.
+  constexpr void check_branch(const Node& node) {
+    if (claims_[at_] == 0) return;
+    if (spare_sizes_.exprs.empty()) spare_sizes_ = sizes_;
+    const Size first = graph_[graph_[at_ - 1].operands[0]].attribute;
+    require(node.attribute == spare_sizes_.subtract(Sizes::one, first),
+            "its condition must be 1 minus the first branch's");
+  }
+
   constexpr void check_end(const Node& node) const {
     const int opener = node.operands[0];
     for (int carry = opener + 1; graph_[carry].kind == Kind::carry; ++carry)
@@ -386,6 +396,7 @@ class Verifier {
 
   const Graph& graph_;
   const Sizes& sizes_;
+  Sizes spare_sizes_;  // a copy, which may gain expressions
   Vector<Needs> needs_;
   Vector<int> claims_;  // 1 for a carry that has its next, and for a branch that is the second of its pair
   Vector<bool> outputs_;

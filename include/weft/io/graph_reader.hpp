@@ -1,0 +1,203 @@
+// Rebuilds a graph from JSON. Whatever can be derived, such as regions and slots, is derived and not read.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/io/safetensors.hpp"
+#include "weft/io/schema.hpp"
+
+namespace weft::detail::io {
+
+inline DType read_dtype(const JsonField& field) {
+  return dtype_spelled(field.text(), [](DType dtype) { return name_of(dtype); });
+}
+
+/// What a loaded graph points at.
+struct GraphSupplies {
+  std::map<std::string, AnyTensor> tables;
+  std::list<std::string> texts;
+  std::function<const OpInfo&(const std::string& name, Kind user)> find_op;
+};
+
+/// The result has yet to be verified.
+class GraphReader {
+ public:
+  GraphReader(const JsonField& json, GraphSupplies& supplies)
+      : json_(json), supplies_(supplies), nodes_(json["nodes"].list(most_nodes)) {}
+
+  Graph run() && {
+    for (const JsonField& size : json_["sizes"].list(most_sizes))
+      within("size " + std::to_string(sizes_.size()), [&] { sizes_.push_back(read_size(size)); });
+    for (const JsonField& node : nodes_) within("node " + std::to_string(graph_.nodes.size()), [&] { add_node(node); });
+    return std::move(graph_);
+  }
+
+ private:
+  /// The passes recurse over sizes and write products out in full, so both measures are limited.
+  struct ReadSize {
+    Size id = none;
+    int depth = 0;
+  };
+
+  [[nodiscard]] int node_count() const { return static_cast<int>(nodes_.size()); }
+  [[nodiscard]] ReadSize known_size(const JsonField& position) const {
+    return sizes_[static_cast<std::size_t>(position.below(static_cast<int>(sizes_.size())))];
+  }
+  [[nodiscard]] Size size(const JsonField& position) const { return known_size(position).id; }
+  [[nodiscard]] Extents sizes(const JsonField& positions) const {
+    Extents extents;
+    for (const JsonField& position : positions.list(max_rank)) extents.push_back(size(position));
+    return extents;
+  }
+
+  [[nodiscard]] int factors(Size id) const {
+    int count = 1;
+    for (; graph_.sizes[id].kind == SizeKind::multiply; id = graph_.sizes[id].left) ++count;
+    return count;
+  }
+
+  ReadSize read_size(const JsonField& json) {
+    Sizes& all = graph_.sizes;
+    const SizeKind kind = meaning_of(size_kinds, json["kind"].text(), "kind");
+    if (kind == SizeKind::constant) return {all.constant(json["value"].integer())};
+    if (kind == SizeKind::input) return {all.input()};
+    if (kind == SizeKind::measured) {
+      const int node = json["node"].below(node_count());
+      return {all.measured(node, nodes_[static_cast<std::size_t>(node)]["kind"].text() != "parameter")};
+    }
+    const std::vector<JsonField> operands = json["operands"].pair();
+    const ReadSize left = known_size(operands[0]);
+    const ReadSize right = known_size(operands[1]);
+    const int depth = 1 + std::max(left.depth, right.depth);
+    if (depth > deepest_size) fail("it nests deeper than the limit of " + std::to_string(deepest_size));
+    if (kind == SizeKind::multiply && factors(left.id) + factors(right.id) > most_factors)
+      fail("it is over the limit of " + std::to_string(most_factors) + " factors");
+    if ((kind == SizeKind::divide || kind == SizeKind::remainder) && all.value_or(right.id, 0) <= 0)
+      fail("its divisor must be a positive constant");
+    return {all.apply(kind, left.id, right.id), depth};
+  }
+
+  static Bits read_number(DType dtype, const JsonField& json) {
+    if (dtype == DType::boolean) return to_bits(json.flag());
+    if (is_unsigned(dtype)) return json.natural();
+    if (is_integer(dtype)) return to_bits(json.integer());
+    return json->is_number() ? to_bits(json->get<double>()) : meaning_of(special_numbers, json.text(), "number");
+  }
+
+  int read_map(const JsonField& json) {
+    IndexMap map{.step = sizes(json["steps"]), .start = sizes(json["start"])};
+    for (const JsonField& axis : json["axes"].list(max_rank))
+      map.axis.push_back(axis->is_null() ? none : axis.below(max_rank));
+    return graph_.maps.push(map);
+  }
+
+  int read_check(const JsonField& json) {
+    const std::vector<JsonField> shown = json["shown"].pair();
+    return graph_.checks.push({size(json["left"]),
+                               meaning_of(relations, json["relation"].text(), "relation"),
+                               size(json["right"]),
+                               supplies_.texts.emplace_back(json["operation"].text()).c_str(),
+                               supplies_.texts.emplace_back(json["problem"].text()).c_str(),
+                               {sizes(shown[0]), sizes(shown[1])}});
+  }
+
+  int read_table(const std::string& name, const Node& node) {
+    const auto found = supplies_.tables.find(name);
+    if (found == supplies_.tables.end()) fail("there is no table " + in_quotes(name));
+    if (const RawTensor x = RawTensor::of(found->second);
+        x.dtype != node.dtype || x.dims != graph_.sizes.known(node.shape))
+      fail("it must have the type and the shape of the table " + in_quotes(name));
+    return graph_.tables.push(found->second.data());
+  }
+
+  /// A file cannot give the second branch a condition of its own, so exactly one of a pair runs.
+  Size opposite_condition() {
+    const int last = graph_.nodes.size() - 1;
+    if (last == none || graph_[last].kind != Kind::end ||
+        nodes_[static_cast<std::size_t>(closed_)]["kind"].text() != "if")
+      fail("an else must follow the end of an if");
+    return graph_.sizes.subtract(Sizes::one, graph_[closed_].attribute);
+  }
+
+  void add_node(const JsonField& json) {
+    const std::string& kind = json["kind"].text();
+    Node node{.kind = kind == "else" ? Kind::branch : meaning_of(node_kinds, kind, "kind")};
+    if (kind == "else")
+      node.attribute = opposite_condition();
+    else
+      read_fields(json, node);
+    if (node.kind == Kind::end) {
+      if (open_.empty()) fail("it ends no region");
+      closed_ = open_.pop();
+    }
+    node.region = open_.empty() ? none : open_[open_.size() - 1];
+    const int id = graph_.nodes.push(node);
+    if (opens_region(node) && open_.push(id) == deepest_region)
+      fail("it nests deeper than the limit of " + std::to_string(deepest_region));
+    if (node.kind == Kind::parameter) ++graph_.parameters;
+    if (node.kind == Kind::output) ++graph_.outputs;
+  }
+
+  void read_fields(const JsonField& json, Node& node) {
+    const auto set_op = [&](const std::string& name) {
+      node.op = &supplies_.find_op(name, node.kind);
+      node.op_id = node.op->id;
+    };
+    if (is_typed(node)) {
+      node.dtype = read_dtype(json["dtype"]);
+      node.shape = sizes(json["shape"]);
+    }
+    if (json->contains("operands"))
+      for (int i = 0; const JsonField& operand : json["operands"].list(max_operands))
+        node.operands[i++] = operand.below(graph_.nodes.size());
+    if (has_map(node)) node.attribute = read_map(json["map"]);
+    if (has_check(node)) node.attribute = read_check(json["check"]);
+    switch (node.kind) {
+      case Kind::parameter: node.attribute = json["number"].below(node_count()); break;
+      case Kind::output: node.bits = json["number"].natural(); break;
+      case Kind::constant: node.bits = read_number(node.dtype, json["value"]); break;
+      case Kind::table: node.attribute = read_table(json["tensor"].text(), node); break;
+      case Kind::iota: node.attribute = json["axis"].below(max_rank); break;
+      case Kind::size: node.attribute = size(json["size"]); break;
+      case Kind::elementwise: set_op(json["op"].text()); break;
+      case Kind::scatter: set_op("add"); [[fallthrough]];
+      case Kind::gather: node.bits = json["axis"].natural(); break;
+      case Kind::update:
+        if (json["add"].flag()) set_op("add");
+        break;
+      case Kind::reduce:
+        set_op(json["op"].text());
+        node.bits = read_number(node.dtype, json["identity"]);
+        node.attribute = 0;
+        for (const JsonField& axis : json["axes"].list(max_rank)) node.attribute |= 1 << axis.below(max_rank);
+        break;
+      case Kind::routine:
+        set_op(json["op"].text());
+        node.bits = json["setting"].natural();
+        break;
+      case Kind::loop:
+        node.attribute = size(json["turns"]);
+        node.bits = to_bits(json["conditional"].flag());
+        break;
+      case Kind::branch: node.attribute = size(json["condition"]); break;
+      default: break;
+    }
+  }
+
+  JsonField json_;
+  GraphSupplies& supplies_;
+  std::vector<JsonField> nodes_;
+  std::vector<ReadSize> sizes_;
+  Graph graph_{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
+  Vector<int> open_;
+  int closed_ = none;  // the opener of the region that ended last
+};
+
+}  // namespace weft::detail::io

@@ -1,0 +1,132 @@
+// Spells a graph as JSON.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "weft/graph/verify.hpp"
+#include "weft/io/safetensors.hpp"
+#include "weft/io/schema.hpp"
+
+namespace weft::detail::io {
+
+class GraphWriter {
+ public:
+  /// Adds the graph's tables to `tensors`.
+  GraphWriter(const Graph& graph, RawTensors& tensors)
+      : graph_(graph), tensors_(tensors), positions_(graph.sizes.exprs.size(), none) {}
+
+  Json run() && {
+    verify(graph_);
+    Json nodes = Json::array();
+    for (bool is_open_pair = false; const Node& node : graph_.nodes) {
+      const bool is_second = node.kind == Kind::branch && is_open_pair;
+      is_second_.push(is_second);
+      is_open_pair =
+          node.kind == Kind::end && graph_[node.operands[0]].kind == Kind::branch && !is_second_[node.operands[0]];
+      nodes.push_back(is_second ? Json{{"kind", "else"}} : write(node));
+    }
+    return {{"sizes", std::move(sizes_)}, {"nodes", std::move(nodes)}};
+  }
+
+ private:
+  /// Only the sizes that are used get a position.
+  int size(Size id) {
+    if (positions_[id] != none) return positions_[id];
+    const SizeExpr& expr = graph_.sizes[id];
+    Json json{{"kind", spell(size_kinds, expr.kind)}};
+    if (expr.kind == SizeKind::constant) json["value"] = expr.value;
+    if (expr.kind == SizeKind::measured) json["node"] = expr.node;
+    if (!is_leaf(expr.kind)) json["operands"] = sizes({expr.left, expr.right});
+    positions_[id] = static_cast<int>(sizes_.size());
+    sizes_.push_back(std::move(json));
+    return positions_[id];
+  }
+
+  Json sizes(const Extents& extents) {
+    Json json = Json::array();
+    for (const Size extent : extents) json.push_back(size(extent));
+    return json;
+  }
+
+  static Json number(DType dtype, Bits bits) {
+    if (dtype == DType::boolean) return bits != 0;
+    if (is_unsigned(dtype)) return bits;
+    if (is_integer(dtype)) return from_bits<std::int64_t>(bits);
+    const auto value = from_bits<double>(bits);
+    if (std::isfinite(value)) return value;
+    return std::string(std::signbit(value) ? "-" : "") + (std::isnan(value) ? "nan" : "inf");
+  }
+
+  Json write(const IndexMap& map) {
+    Json axes = Json::array();
+    for (const int axis : map.axis) axes.push_back(axis == none ? Json() : Json(axis));
+    return {{"start", sizes(map.start)}, {"axes", axes}, {"steps", sizes(map.step)}};
+  }
+
+  Json write(const Check& check) {
+    return {
+        {"left", size(check.left)},   {"relation", spell(relations, check.relation)},
+        {"right", size(check.right)}, {"operation", check.operation},
+        {"problem", check.problem},   {"shown", Json::array({sizes(check.shown.first), sizes(check.shown.second)})}};
+  }
+
+  /// The name of a tensor that holds the table. Signatures share it.
+  std::string table(const Node& node) {
+    const RawTensor x = RawTensor::of(node.dtype, graph_.sizes.known(node.shape), graph_.tables[node.attribute]);
+    for (int number = 0;; ++number) {
+      const auto& [name, held] = *tensors_.emplace(table_prefix + std::to_string(number), x).first;
+      if (held.bytes.data() == x.bytes.data() && held.dtype == x.dtype && held.dims == x.dims) return name;
+    }
+  }
+
+  Json write(const Node& node) {
+    Json json{{"kind", spell(node_kinds, node.kind)}};
+    if (is_typed(node)) {
+      json["dtype"] = name_of(node.dtype);
+      json["shape"] = sizes(node.shape);
+    }
+    for (int i = 0; i < node.arity(); ++i) json["operands"].push_back(node.operands[i]);
+    if (has_map(node)) json["map"] = write(graph_.maps[node.attribute]);
+    if (has_check(node)) json["check"] = write(graph_.checks[node.attribute]);
+    switch (node.kind) {
+      case Kind::parameter: json["number"] = node.attribute; break;
+      case Kind::output: json["number"] = node.bits; break;
+      case Kind::constant: json["value"] = number(node.dtype, node.bits); break;
+      case Kind::table: json["tensor"] = table(node); break;
+      case Kind::iota: json["axis"] = node.attribute; break;
+      case Kind::size: json["size"] = size(node.attribute); break;
+      case Kind::elementwise: json["op"] = node.op->name; break;
+      case Kind::gather:
+      case Kind::scatter: json["axis"] = node.bits; break;
+      case Kind::update: json["add"] = node.op_id != 0; break;
+      case Kind::reduce:
+        json["op"] = node.op->name;
+        json["identity"] = number(node.dtype, node.bits);
+        for (int axis = 0; axis < max_rank; ++axis)
+          if (has_axis(node.attribute, axis)) json["axes"].push_back(axis);
+        break;
+      case Kind::routine:
+        json["op"] = node.op->name;
+        json["setting"] = node.bits;
+        break;
+      case Kind::loop:
+        json["turns"] = size(node.attribute);
+        json["conditional"] = node.bits != 0;
+        break;
+      case Kind::branch: json["condition"] = size(node.attribute); break;
+      default: break;
+    }
+    return json;
+  }
+
+  const Graph& graph_;
+  RawTensors& tensors_;
+  Vector<int> positions_;
+  Vector<bool> is_second_;
+  Json sizes_ = Json::array();
+};
+
+}  // namespace weft::detail::io

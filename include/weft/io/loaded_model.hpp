@@ -1,0 +1,184 @@
+// A saved model in memory: its signatures verified and planned, and run on untyped tensors.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/io/model_file.hpp"
+#include "weft/session/any_struct.hpp"
+#include "weft/session/op_set.hpp"
+#include "weft/session/tile_executor.hpp"
+
+namespace weft {
+
+struct LoadOptions {
+  /// The user's ops that the model names.
+  OpSet ops{};
+  /// For each call. It is looked at between kernels and between the turns of a loop.
+  std::optional<std::chrono::milliseconds> timeout{};
+  /// A call that needs more bytes than this for one tensor is an error.
+  Index largest_buffer = std::numeric_limits<Index>::max();
+};
+
+namespace detail::io {
+
+struct LoadedSignature {
+  std::string name;
+  Outline arguments, result;
+  std::vector<std::size_t> assigned;
+  TilePlan plan;
+
+  [[nodiscard]] std::string text() const { return name + arguments.text() + " -> " + result.text(); }
+};
+
+/// A C++ number in the element type that a signature wants.
+inline std::uint64_t convert_number(const Outline& number, DType wanted) {
+  const Bits bits = visit_dtype(number.dtype, [&]<class T>(std::type_identity<T>) {
+    const T value = *static_cast<const T*>(number.data);
+    return is_floating(wanted) ? to_bits(static_cast<double>(value)) : to_bits(value);
+  });
+  const bool changes_sign = is_unsigned(wanted) != is_unsigned(number.dtype) && bits >= sign_bit;
+  if (is_integer(wanted) && (changes_sign || narrow(wanted, bits) != bits))
+    fail(std::string("a number is out of the range of ") + name_of(wanted));
+  return visit_dtype(wanted, [&]<class T>(std::type_identity<T>) {
+    const auto value = from_bits<T>(narrow(wanted, bits));
+    return read_unsigned({reinterpret_cast<const char*>(&value), sizeof value});
+  });
+}
+
+class LoadedModel {
+ public:
+  SavedVariables variables;
+  mutable std::shared_mutex variables_mutex;
+  std::vector<LoadedSignature> signatures;
+
+  LoadedModel(ModelFile file, const Registry& builtin, const LoadOptions& options)
+      : variables(file), registry_(builtin.with(options.ops)), options_(options) {
+    for (const auto& [name, x] : file.tensors) supplies_.tables.emplace(name, x.copy());
+    supplies_.find_op = [this](const std::string& name, Kind user) -> const OpInfo& {
+      const OpCode* const code = registry_.find(name);
+      if (code == nullptr) fail("unknown op " + in_quotes(name) + ". Add it to the ops in the LoadOptions");
+      if ((code->fits != nullptr) != (user == Kind::routine))
+        fail("the op " + in_quotes(name) + " is of the wrong kind");
+      return *code->info;
+    };
+    for (const JsonField& json : file["signatures"].list(most_signatures))
+      within("signature " + in_quotes(json["name"].text()), [&] { signatures.push_back(read_signature(json)); });
+  }
+
+  /// The first signature of this name that `fits`. `given()` describes the arguments, for the error.
+  const LoadedSignature& find(std::string_view name, const auto& fits, const auto& given) const {
+    for (const LoadedSignature& signature : signatures)
+      if (signature.name == name && fits(signature)) return signature;
+    std::string named;
+    std::string all;
+    for (const LoadedSignature& signature : signatures) {
+      all += "\n  " + signature.text();
+      if (signature.name == name) named += "\n  " + signature.text();
+    }
+    if (named.empty()) fail("no signature has this name. The model has" + (all.empty() ? " none" : ':' + all));
+    fail("the arguments " + given() + " fit nothing that was saved:" + named);
+  }
+
+  /// `given` has a tensor that fits each input, and `places` one for each tensor of the result.
+  void run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places) {
+    std::shared_lock reading(variables_mutex, std::defer_lock);
+    std::unique_lock writing(variables_mutex, std::defer_lock);
+    signature.assigned.empty() ? reading.lock() : writing.lock();
+
+    std::vector<ArrayRef> inputs;
+    inputs.reserve(signature.plan.parameters.size());
+    for (const AnyTensor& x : variables.values)
+      inputs.push_back({AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()});
+    std::list<AnyTensor> numbers;
+    for (const Outline* x : given) {
+      const DType wanted = signature.plan.parameters[inputs.size()].dtype;
+      inputs.push_back({wanted, x->dims, x->data});
+      if (x->dtype == wanted) continue;
+      const std::uint64_t bytes = convert_number(*x, wanted);
+      inputs.back().data = numbers.emplace_back(RawTensor::of(wanted, {}, &bytes).copy()).data();
+    }
+
+    // The variables change only once the whole call has succeeded.
+    std::vector<AnyTensor> updates(signature.assigned.size());
+    const auto output = [&](std::size_t number, DType dtype, const Dims& dims) -> void* {
+      if (number < places.size()) return places[number](dims);
+      number -= places.size();
+      if (dims != inputs[signature.assigned[number]].dims) fail("it would change the shape of a variable");
+      AnyTensorAccess::reset(updates[number], dtype, dims);
+      return updates[number].data();
+    };
+    RunContext context{.largest_buffer = options_.largest_buffer};
+    if (options_.timeout) context.deadline = RunContext::Clock::now() + *options_.timeout;
+    TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
+    for (std::size_t k = 0; k < updates.size(); ++k) variables.values[signature.assigned[k]] = std::move(updates[k]);
+  }
+
+  /// The result's tensors, in order.
+  std::vector<AnyTensor> run(const LoadedSignature& signature, const std::vector<const Outline*>& given) {
+    std::vector<AnyTensor> results;
+    Places places;
+    signature.result.for_each_leaf([&](const Outline& leaf) {
+      places.emplace_back([&, position = places.size()](const Dims& dims) {
+        AnyTensorAccess::reset(results[position], leaf.dtype, dims);
+        return results[position].data();
+      });
+    });
+    results.resize(places.size());
+    run(signature, given, places);
+    return results;
+  }
+
+ private:
+  LoadedSignature read_signature(const JsonField& json) {
+    Outline arguments = read_outline(json["arguments"]);
+    Outline result = read_outline(json["result"]);
+    if (arguments.kind != Outline::tuple) fail("'arguments' must be a tuple");
+    std::vector<std::size_t> assigned;
+    for (const JsonField& name : json["assigns"].list(variables.names.size()))
+      assigned.push_back(variables.position(name.text()));
+    const Graph graph = GraphReader(json["graph"], supplies_).run();
+    verify(graph);
+
+    std::vector<Outline> inputs;
+    std::vector<Outline> outputs;
+    for (const AnyTensor& x : variables.values) inputs.push_back(tensor_outline(x));
+    arguments.for_each_leaf([&](const Outline& leaf) { inputs.push_back(leaf); });
+    result.for_each_leaf([&](const Outline& leaf) { outputs.push_back(leaf); });
+    for (const std::size_t position : assigned) outputs.push_back(inputs[position]);
+    expect_interface(graph, inputs, outputs);
+    return {json["name"].text(), std::move(arguments), std::move(result), std::move(assigned),
+            TilePlan(graph, registry_)};
+  }
+
+  /// Callers size their memory by the outlines, so the graph must agree with them.
+  static void expect_interface(const Graph& graph, const std::vector<Outline>& inputs,
+                               const std::vector<Outline>& outputs) {
+    if (std::cmp_not_equal(graph.parameters, inputs.size()) || std::cmp_not_equal(graph.outputs, outputs.size()))
+      fail("its graph has the wrong number of parameters or outputs");
+    for (const Node& node : graph.nodes) {
+      if (node.kind != Kind::parameter && node.kind != Kind::output) continue;
+      const Outline& declared =
+          node.kind == Kind::output ? outputs[node.bits] : inputs[static_cast<std::size_t>(node.attribute)];
+      if (const Outline found = tensor_outline(node.dtype, graph.sizes.known(node.shape)); !declared.admits(found))
+        fail("its graph has " + found.text() + " in place of " + declared.text());
+    }
+  }
+
+  Registry registry_;
+  LoadOptions options_;
+  GraphSupplies supplies_;
+};
+
+}  // namespace detail::io
+}  // namespace weft

@@ -1,0 +1,170 @@
+// `load` and `Model`: calls a saved model without any of its source.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <iosfwd>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "weft/io/loaded_model.hpp"
+#include "weft/io/restore.hpp"
+#include "weft/session/builtin_ops.hpp"
+
+namespace weft {
+
+/// A loaded model. Copies share its variables, and any number of threads may use it.
+class Model {
+ public:
+  explicit Model(std::shared_ptr<detail::io::LoadedModel> loaded) : loaded_(std::move(loaded)) {}
+
+  /// Calls a signature on tensors, numbers, structs or `AnyStruct`s. An extension type in `Result` must have the saved
+  /// name and the saved fields.
+  template <class Result = AnyStruct, detail::AnyData... A>
+    requires std::is_same_v<Result, AnyStruct> || detail::Owning<Result>
+  Result call(std::string_view name, const A&... arguments) const {  // NOLINT(*-nodiscard): it may only assign
+    using namespace detail;
+    return io::within("call " + io::in_quotes(name), [&] {
+      (detail::validate(arguments), ...);
+      [[maybe_unused]] std::list<AnyTensor> kept;
+      const Outline given{.children = {detail::outline_of(arguments, kept)...}};
+      const Signature& signature = loaded_->find(
+          name, [&](const Signature& saved) { return saved.arguments.admits(given); }, [&] { return given.text(); });
+      if constexpr (std::is_same_v<Result, AnyStruct>) {
+        return AnyStructAccess::assemble(signature.result, loaded_->run(signature, given.leaves()));
+      } else {
+        static const Outline wanted = outline_of_type<Result>();
+        if (!wanted.admits(signature.result)) fail("it gives " + signature.result.text() + ", not " + wanted.text());
+        return receive<Result>("result",
+                               [&](const Places& places) { loaded_->run(signature, given.leaves(), places); });
+      }
+    });
+  }
+
+  /// Calls a signature on its tensors by name, in any order. The result has one named field for each of its tensors.
+  AnyStruct call_flat(std::string_view name,  // NOLINT(*-nodiscard)
+                      const std::vector<std::pair<std::string, AnyTensor>>& feeds) const {
+    using namespace detail;
+    return io::within("call " + io::in_quotes(name), [&] {
+      std::list<AnyTensor> kept;
+      Outline given;
+      for (const auto& [feed, x] : feeds) given.children.emplace_back(outline_of(x, kept)).field = feed;
+      std::vector<const Outline*> ordered;
+      const auto fits = [&](const Signature& saved) {
+        ordered.clear();
+        for (const Outline& wanted : flat_inputs(saved).children) {
+          const auto found = std::ranges::find(given.children, wanted.field, &Outline::field);
+          if (found == given.children.end() || !wanted.admits(*found)) return false;
+          ordered.push_back(&*found);
+        }
+        return ordered.size() == feeds.size();
+      };
+      const Signature& signature = loaded_->find(name, fits, [&] { return given.text() + misnamed(name, given); });
+      return AnyStructAccess::assemble(flat_outputs(signature), loaded_->run(signature, ordered));
+    });
+  }
+
+  /// In the order in which they were saved.
+  [[nodiscard]] std::vector<std::string> signature_names() const {
+    std::vector<std::string> names;
+    for (const Signature& signature : loaded_->signatures)
+      if (std::ranges::count(names, signature.name) == 0) names.push_back(signature.name);
+    return names;
+  }
+
+  /// The paths of the module's tensors, such as "layers.0.kernel".
+  [[nodiscard]] std::vector<std::string> variable_names() const { return loaded_->variables.names; }
+
+  /// A copy of a variable's present value.
+  [[nodiscard]] AnyTensor variable(std::string_view name) const {
+    const std::shared_lock lock(loaded_->variables_mutex);
+    return detail::io::within("variable", [&] { return loaded_->variables.values[loaded_->variables.position(name)]; });
+  }
+
+  /// Gives a variable another value of the same type and shape. The file does not change.
+  void assign(std::string_view name, AnyTensor value) const {
+    using namespace detail::io;
+    const std::unique_lock lock(loaded_->variables_mutex);
+    within("assign", [&] {
+      AnyTensor& held = loaded_->variables.values[loaded_->variables.position(name)];
+      if (!tensor_outline(held).admits(tensor_outline(value)))
+        detail::fail(in_quotes(name) + " is " + tensor_outline(held).text() + ", not " + tensor_outline(value).text());
+      held = std::move(value);
+    });
+  }
+
+  /// Copies the variables' present values into a module: all of them, or on an error none.
+  template <detail::io::Restorable Module>
+  void restore(Module& module) const {
+    const std::shared_lock lock(loaded_->variables_mutex);
+    detail::io::within("restore", [&] { detail::io::restore_from(loaded_->variables, module); });
+  }
+
+  /// Lists the variables, and the signatures with their flat names.
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Model& model) {
+    const std::shared_lock lock(model.loaded_->variables_mutex);
+    const detail::io::SavedVariables& variables = model.loaded_->variables;
+    for (std::size_t i = 0; i < variables.names.size(); ++i)
+      out << "variable " << variables.names[i] << ": " << detail::io::tensor_outline(variables.values[i]).text()
+          << '\n';
+    for (const Signature& signature : model.loaded_->signatures) {
+      out << "signature " << signature.text() << '\n';
+      for (const auto& x : flat_inputs(signature).children) out << "  input " << x.field << ": " << x.text() << '\n';
+      for (const auto& x : flat_outputs(signature).children) out << "  output " << x.field << ": " << x.text() << '\n';
+      for (const std::size_t position : signature.assigned) out << "  assigns " << variables.names[position] << '\n';
+    }
+    return out;
+  }
+
+ private:
+  using Signature = detail::io::LoadedSignature;
+
+  static detail::Outline flattened(const detail::Outline& tree, const std::vector<std::string>& names) {
+    detail::Outline flat;
+    auto name = names.begin();
+    tree.for_each_leaf([&](const detail::Outline& leaf) { flat.children.emplace_back(leaf).field = *name++; });
+    return flat;
+  }
+  static detail::Outline flat_inputs(const Signature& signature) {
+    return flattened(signature.arguments, detail::io::input_names(signature.arguments));
+  }
+  static detail::Outline flat_outputs(const Signature& signature) {
+    return flattened(signature.result, signature.result.leaf_names("output"));
+  }
+
+  /// What is wrong with the names of the feeds, if anything is.
+  [[nodiscard]] std::string misnamed(std::string_view name, const detail::Outline& given) const {
+    using detail::io::in_quotes;
+    const auto inputs =
+        detail::io::input_names(std::ranges::find(loaded_->signatures, name, &Signature::name)->arguments);
+    for (const detail::Outline& feed : given.children)
+      if (std::ranges::count(inputs, feed.field) == 0) return ", of which " + in_quotes(feed.field) + " is unknown,";
+    for (const std::string& input : inputs)
+      if (const auto count = std::ranges::count(given.children, input, &detail::Outline::field); count != 1)
+        return ", where " + in_quotes(input) + (count == 0 ? " is missing," : " is repeated,");
+    return {};
+  }
+
+  std::shared_ptr<detail::io::LoadedModel> loaded_;
+};
+
+/// Reads a file that `save` wrote, checks its checksum, and verifies and plans every graph in it.
+template <class Arch = detail::simd::Native>
+[[nodiscard]] Model load(const std::filesystem::path& path, const LoadOptions& options = {}) {
+  using namespace detail::io;
+  return within("load: " + path.string(), [&] {
+    const Contents contents = map_file(path);
+    return Model(std::make_shared<LoadedModel>(ModelFile::read(contents.bytes), detail::builtin_ops<Arch>(), options));
+  });
+}
+
+}  // namespace weft

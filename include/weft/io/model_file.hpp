@@ -1,0 +1,133 @@
+// The envelope of a saved model: its version, its checksum, its variables and the outlines of its signatures.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/io/checksum.hpp"
+#include "weft/io/graph_reader.hpp"
+#include "weft/session/outline.hpp"
+
+namespace weft::detail::io {
+
+/// It does not depend on where the tensors lie, so another library may rewrite the file.
+inline std::string model_checksum(std::string_view description, const RawTensors& tensors) {
+  std::uint32_t crc = crc32(description);
+  for (const auto& [name, x] : tensors) {
+    std::string label = '\n' + name + ' ' + name_of(x.dtype);
+    for (const Index extent : x.dims) label += ' ' + std::to_string(extent);
+    crc = crc32(x.bytes, crc32(label + '\n', crc));
+  }
+  return std::to_string(crc);
+}
+
+inline void write_model(const std::filesystem::path& path, const std::string& description, const RawTensors& tensors) {
+  write_safetensors(path, tensors,
+                    {{version_key, std::to_string(format_version)},
+                     {model_key, description},
+                     {checksum_key, model_checksum(description, tensors)}});
+}
+
+/// A file whose version and checksum are right. The tensors point into its bytes.
+struct ModelFile {
+  Json description;
+  RawTensors tensors;
+
+  static ModelFile read(std::string_view bytes) {
+    const SafetensorsIndex index(bytes);
+    const auto item = [&](const char* key) -> const std::string& {
+      if (!index.metadata.contains(key))
+        fail("it is no saved model, since its metadata lack " + in_quotes(key) + ". Try load_safetensors");
+      return index.metadata.at(key);
+    };
+    if (item(version_key) != std::to_string(format_version))
+      fail("its format version is " + item(version_key) + ", but this weft reads only version " +
+           std::to_string(format_version) + ". It needs a newer weft");
+    RawTensors tensors;
+    for (const auto& [name, entry] : index.entries) tensors.emplace(name, index.at(name));
+    if (item(checksum_key) != model_checksum(item(model_key), tensors))
+      fail("the file is corrupt: its checksum is wrong");
+    return {within(in_quotes(model_key), [&] { return parse_json(item(model_key)); }), std::move(tensors)};
+  }
+
+  [[nodiscard]] JsonField operator[](const char* key) const { return JsonField(description, model_key)[key]; }
+};
+
+/// A module's tensors, in the order in which every graph takes them.
+struct SavedVariables {
+  std::vector<std::string> names;
+  std::vector<AnyTensor> values;
+
+  /// Takes them out of the file's tensors.
+  explicit SavedVariables(ModelFile& file) {
+    for (const JsonField& name : file["variables"].list(most_nodes)) {
+      const auto taken = file.tensors.extract(name.text());
+      if (!taken) fail("the variable " + in_quotes(name.text()) + " has no tensor of its own");
+      names.push_back(name.text());
+      values.push_back(taken.mapped().copy());
+    }
+  }
+
+  [[nodiscard]] std::size_t position(std::string_view name) const {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) fail("the model has no variable " + in_quotes(name));
+    return static_cast<std::size_t>(found - names.begin());
+  }
+};
+
+inline Outline tensor_outline(DType dtype, const Dims& dims) { return {Outline::tensor, {}, {}, {}, dtype, dims}; }
+inline Outline tensor_outline(const AnyTensor& x) {
+  return tensor_outline(AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x));
+}
+
+inline constexpr Spelling<Outline::Kind> outline_kinds[]{{Outline::tensor, "tensor"},
+                                                         {Outline::tuple, "tuple"},
+                                                         {Outline::structure, "struct"},
+                                                         {Outline::constant, "static"}};
+
+inline Json write_outline(const Outline& outline) {
+  Json json{{"kind", spell(outline_kinds, outline.kind)}};
+  if (!outline.field.empty()) json["name"] = outline.field;
+  if (outline.kind == Outline::structure) json["type"] = outline.name;
+  if (outline.kind == Outline::constant) {
+    json["value"] = outline.name;
+  } else if (outline.kind == Outline::tensor) {
+    json["dtype"] = name_of(outline.dtype);
+    json["shape"] = Json::array();
+    for (const Index extent : outline.dims) json["shape"].push_back(extent == dyn ? Json() : Json(extent));
+  } else {
+    json["fields"] = Json::array();
+    for (const Outline& child : outline.children) json["fields"].push_back(write_outline(child));
+  }
+  return json;
+}
+
+inline Outline read_outline(const JsonField& json) {
+  Outline outline{.kind = meaning_of(outline_kinds, json["kind"].text(), "kind")};
+  if (json->contains("name")) outline.field = json["name"].text();
+  if (outline.kind == Outline::structure) outline.name = json["type"].text();
+  if (outline.kind == Outline::constant) {
+    outline.name = json["value"].text();
+  } else if (outline.kind == Outline::tensor) {
+    outline.dtype = read_dtype(json["dtype"]);
+    for (const JsonField& extent : json["shape"].list(max_rank))
+      outline.dims.push_back(extent->is_null() ? dyn : extent.extent());
+  } else {
+    for (const JsonField& child : json["fields"].list(most_nodes)) outline.children.push_back(read_outline(child));
+  }
+  return outline;
+}
+
+/// The flat names of a signature's inputs. A lone argument without a name adds nothing to them.
+inline std::vector<std::string> input_names(const Outline& arguments) {
+  const bool is_lone = arguments.children.size() == 1 && arguments.children[0].field.empty();
+  return (is_lone ? arguments.children[0] : arguments).leaf_names("input");
+}
+
+}  // namespace weft::detail::io

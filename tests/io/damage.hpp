@@ -1,0 +1,92 @@
+// Damages the fixture's signatures behind the checksum, and runs those that still load.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <list>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/io/model.hpp"
+
+namespace weft::detail::damage {
+
+using io::Json;
+
+inline std::filesystem::path fixture_path() {
+  return std::filesystem::path(__FILE__).parent_path() / "fixtures/version_1.safetensors";
+}
+
+inline const io::ModelFile& fixture() {
+  static const io::Contents contents = io::map_file(fixture_path());
+  static const io::ModelFile file = io::ModelFile::read(contents.bytes);
+  return file;
+}
+
+/// Every value within `json`, with the key that it lies under.
+inline void collect(Json& json, const std::string& key, std::vector<std::pair<std::string, Json*>>& all) {
+  all.emplace_back(key, &json);
+  if (!json.is_structured()) return;
+  for (auto item = json.begin(); item != json.end(); ++item) collect(*item, json.is_object() ? item.key() : key, all);
+}
+
+inline void run(io::LoadedModel& model, Index extent) try {
+  std::list<AnyTensor> kept;
+  std::list<Outline> leaves;
+  std::vector<const Outline*> given;
+  for (const Outline* wanted : model.signatures[0].arguments.leaves()) {
+    Dims dims = wanted->dims;
+    std::replace(dims.at, dims.at + dims.rank, dyn, extent);
+    if (io::byte_count(wanted->dtype, dims) > 100'000) return;
+    AnyTensor& x = kept.emplace_back();
+    AnyTensorAccess::reset(x, wanted->dtype, dims);
+    visit_dtype(wanted->dtype, [&]<class T>(std::type_identity<T>) {
+      for (Index i = 0; i < x.size(); ++i)
+        static_cast<T*>(x.data())[i] = static_cast<T>(static_cast<float>((i + 2) % 3));
+    });
+    given.push_back(&leaves.emplace_back(outline_of(x, kept)));
+  }
+  model.run(model.signatures[0], given);
+} catch (const Error&) {
+  return;
+}
+
+/// Changes one value of a signature, so that most results reach the verifier and many reach the engine.
+inline Json mutated(Json json, std::minstd_rand& random) {
+  const auto pick = [&](const auto& from) { return from[random() % from.size()]; };
+  if (!json.is_object() || random() % 16 == 0) json = pick(fixture().description["signatures"]);
+  std::vector<std::pair<std::string, Json*>> all;
+  collect(json.contains("graph") && random() % 8 != 0 ? json["graph"] : json, "", all);
+  const auto picked = pick(all);
+  Json* const chosen = picked.second;
+  if (chosen->is_number_integer() && random() % 2 == 0) {
+    *chosen =
+        pick(std::vector<std::int64_t>{-1, 0, 1, 2, 3, 5, 33, 1000, std::int64_t{1} << 32U, INT64_MAX, INT64_MIN});
+  } else if (chosen->is_array() && !chosen->empty() && random() % 2 == 0) {
+    random() % 2 == 0 ? chosen->erase(chosen->size() - 1) : chosen->push_back(pick(*chosen));
+  } else {
+    std::erase_if(
+        all, [&](const auto& other) { return other.first != picked.first || other.second->type() != chosen->type(); });
+    *chosen = Json(*pick(all).second);
+  }
+  return json;
+}
+
+/// Whether the signature loads. If so, it is run on arguments of several shapes.
+template <class Arch = simd::Native>
+bool loads(std::string_view signature) try {
+  const Json description{{"variables", fixture().description["variables"]},
+                         {"signatures", Json::array({io::parse_json(signature)})}};
+  io::LoadedModel model({description, fixture().tensors}, builtin_ops<Arch>(),
+                        {.timeout = std::chrono::milliseconds(50), .largest_buffer = 1 << 20});
+  for (const Index extent : {4, 37, 0}) run(model, extent);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace weft::detail::damage

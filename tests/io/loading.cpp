@@ -1,0 +1,155 @@
+// Runs the version 1 fixture, which another program saved. This file knows none of that model's source.
+#define WEFT_EXTERN_OPS
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <random>
+#include <string>
+#include <tuple>
+
+#include "io/damage.hpp"
+#include "io/scratch.hpp"
+#include "support/test.hpp"
+#include "weft/io.hpp"
+
+namespace weft::test {
+namespace {
+
+using detail::io::Json;
+
+std::filesystem::path fixture() { return detail::damage::fixture_path(); }
+
+template <class Values, class Mask>
+struct Lookalike {
+  Values values;
+  Mask mask;
+  WEFT_EXTENSION_TYPE(Lookalike, "other.Masked", values, mask);
+};
+
+AnyStruct masked(const AnyTensor& values, const AnyTensor& mask) {
+  return {"example.Masked", {{"values", values}, {"mask", mask}}};
+}
+
+TEST_CASE("a type that the program lacks comes back as an AnyStruct") {
+  const Model model = load(fixture());
+  const Tensor<float, 3> values{1, 2, 3};
+  const Tensor<bool, 3> mask{false, true, false};
+  const AnyStruct grown = model.call("grow", masked(values, mask));
+  CHECK(printed(grown) == "example.Masked(values=[100. 200. 300.], mask=[False  True False])");
+  CHECK(model.call("grow", grown)["values"].as<float, 3>()(2) == 30'000);
+  CHECK(printed(model.call("grow", masked(2.0F, true))["values"]) == "200.0");
+  CHECK(model.call("grow", masked(Tensor<float, 1, 2, 1, 2, 3>(), Tensor<bool, 1, 2, 1, 2, 3>()))[0].tensor().rank() ==
+        5);
+
+  CHECK_ERROR(grown["value"], "no field 'value'");
+  CHECK_ERROR(grown.tensor(), "not one tensor");
+  CHECK_ERROR((grown.as<Lookalike<Tensor<float, 3>, Tensor<bool, 3>>>()), "example.Masked", "other.Masked");
+  CHECK_ERROR(model.call("grow", masked(Tensor<int, 3>(), mask)), "values=int32[3]", "values=float32[dyn]");
+  CHECK_ERROR((model.call("grow", Lookalike<AnyTensor, AnyTensor>{values, mask})), "other.Masked");
+  CHECK_ERROR((model.call("grow", AnyStruct("example.Masked", {{"mask", mask}, {"values", values}}))), "fit nothing");
+  CHECK_ERROR(model.call("shrink"), "'shrink'", "grow(");
+}
+
+TEST_CASE("a signature takes flat named tensors, and its outputs keep their order") {
+  const Model model = load(fixture());
+  const auto mean = [&](const AnyTensor& values, const AnyTensor& mask) {
+    return model.call_flat("var_weighted_mean", {{"mask", mask}, {"values", values}})["output"].as<float>().item();
+  };
+  const Tensor<float, 4> values{1, 2, 3, 4};
+  CHECK(mean(values, Tensor<bool, 4>{false, true, false, true}) == 12);
+  CHECK(std::isnan(mean(values, Tensor<bool, 4>())));
+  CHECK_ERROR(mean(Tensor<float, 2>(), Tensor<bool, 2>()), "multiply", "(2)", "(4)");
+  CHECK_ERROR((model.call_flat("grow", {{"values", values}})), "'mask' is missing");
+  CHECK_ERROR((model.call_flat("three", {{"x", 3}})), "'x' is unknown");
+
+  CHECK(printed(model.call_flat("three", {{"input", 3}})) == "(z=4, a=6, m=9)");
+  CHECK(printed(model.call("three", std::int64_t{3})) == "example.Three(z=4, a=6, m=9)");
+  CHECK_ERROR(model.call("three", 1LL << 40), "range of int32");
+  CHECK_ERROR(model.call("three", 0.5), "fit nothing");
+}
+
+TEST_CASE("control flow, products, routines and gradients survive in a file") {
+  const Model model = load(fixture());
+  CHECK(model.call<double>("root", 2) == Approx(std::sqrt(2.0)));
+  CHECK(model.call<double>("root", -4) == -1);
+  CHECK(printed(model.call("arrays", Tensor<float, 2, 2>{{1, 2}, {3, 4}}, Tensor<int, 2>{1, 1})) ==
+        "([[10. 14.]\n [14. 20.]], [ 1.  3.  4.  6.  9. 13. 16. 20.], [0. 3.], [[0. 0.]\n [2. 2.]], [2. 4.])");
+}
+
+TEST_CASE("loaded variables are read, assigned, and left alone by a call that fails") {
+  const Model model = load(fixture());
+  CHECK(model.call<std::int64_t>("add_primes", Tensor<int, 2>{0, 3}) == 9);
+  CHECK_ERROR((model.call("add_primes", Tensor<int, 2>{0, 4})), "'add_primes'", "out of range");
+  CHECK(model.call<std::int64_t>("add_primes", Tensor<int, 1>{1}) == 12);
+  CHECK(printed(model.variable("total")) == "12");
+
+  model.assign("scale", 2.0F);
+  CHECK(printed(model.call("grow", masked(4.0F, true))["values"]) == "8.0");
+  CHECK(printed(load(fixture()).variable("scale")) == "100.0");
+  CHECK_ERROR((model.assign("weights", Tensor<float, 3>())), "'weights'", "float32[4]", "float32[3]");
+  CHECK_ERROR(model.variable("bias"), "no variable 'bias'");
+}
+
+TEST_CASE("a truncated, corrupt or newer file is refused") {
+  const Folder folder;
+  const std::string whole = contents(fixture());
+  const auto replaced = [&](const std::string& from, const std::string& to) {
+    return folder.with(std::string(whole).replace(whole.find(from), from.size(), to));
+  };
+  for (const std::size_t size : {std::size_t{5}, whole.size() / 2, whole.size() - 1})
+    CHECK_ERROR(load(folder.with(whole.substr(0, size))), "load: ", "truncated");
+  CHECK_ERROR(load(folder.with(whole.substr(0, whole.size() - 1) + '!')), "checksum");
+  CHECK_ERROR(load(replaced("multiply", "subtract")), "checksum");
+  CHECK_ERROR(load(replaced("\"F32\"", "\"I32\"")), "checksum");
+  CHECK_ERROR(load(replaced(R"("weft.version":"1")", R"("weft.version":"2")")), "version is 2", "newer");
+  CHECK_ERROR(load(replaced("weft.version", "some.version")), "no saved model");
+  CHECK(detail::io::crc32("123456789") == 0xCBF43926);
+}
+
+TEST_CASE("a wrong graph behind a right checksum is refused") {
+  const Folder folder;
+  const std::string whole = contents(fixture());
+  const auto file = detail::io::ModelFile::read(whole);
+  const auto damaged = [&](const char* pointer, const Json& value) {
+    Json description = file.description;
+    description["signatures"][1][Json::json_pointer(pointer)] = value;
+    detail::io::write_model(folder / "damaged", description.dump(), file.tensors);
+    return folder / "damaged";
+  };
+  Json squares = Json::array({{{"kind", "extent"}}});
+  for (int i = 0; i < 40; ++i) squares.push_back({{"kind", "multiply"}, {"operands", {i, i}}});
+  const Json loop{{"kind", "loop"}, {"turns", 0}, {"conditional", false}};
+  const std::tuple<const char*, Json, const char*> cases[]{
+      {"/graph/nodes/0/kind", "spline", "node 0: unknown kind 'spline'"},
+      {"/graph/nodes/0/kind", "else", "must follow the end of an if"},
+      {"/graph/nodes/1/operands", Json::array({7}), "'operands' must be below 1"},
+      {"/graph/nodes/1/operands", Json::array({0}), "wrong number of operands"},
+      {"/graph/nodes/0/shape", Json(9, 0), "limit of 8"},
+      {"/graph/nodes", Json(100'001, 0), "limit of 100000"},
+      {"/graph/nodes", Json(17, loop), "limit of 16"},
+      {"/graph/sizes", squares, "limit of 64 factors"},
+      {"/result/fields/0/dtype", "int8", "float32[dyn] in place of int8[dyn]"},
+      {"/assigns", Json::array({"scale"}), "wrong number of parameters or outputs"},
+  };
+  for (const auto& bad : cases)
+    CHECK_ERROR(load(damaged(std::get<0>(bad), std::get<1>(bad))), "signature 'grow'", std::get<2>(bad));
+}
+
+// A stray access shows here only under AddressSanitizer. WEFT_SEEDS sets how many are tried.
+TEST_CASE("a signature with random damage is refused or runs, and never crashes") {
+  const char* const setting = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  const auto seeds = static_cast<std::uint32_t>(setting != nullptr ? std::stoul(setting) : 300);
+  std::uint32_t loaded = 0;
+  for (std::uint32_t seed = 1; seed <= seeds; ++seed) {
+    INFO("seed " << seed);
+    std::minstd_rand random(seed);
+    Json signature;
+    for (std::uint32_t changes = 0; changes <= seed % 3; ++changes)
+      signature = detail::damage::mutated(signature, random);
+    loaded += detail::damage::loads(signature.dump()) ? 1U : 0U;
+  }
+  CHECK((loaded > seeds / 10 && loaded < seeds - seeds / 10));
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,82 @@
+// Saves models, and loads them in a program that has their types.
+#define WEFT_EXTERN_OPS
+#include <chrono>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <tuple>
+
+#include "io/sample_model.hpp"
+#include "io/scratch.hpp"
+#include "support/test.hpp"
+#include "weft/io.hpp"
+
+namespace weft::test {
+namespace {
+
+using sample::Masked, sample::Module;
+
+TEST_CASE("an extension type comes back by name, and variables go into a typed module") {
+  const Folder folder;
+  sample::save(folder / "model");
+  const Model model = load(folder / "model");
+  using Row = Masked<Tensor<float, dyn>, Tensor<bool, dyn>>;
+  const Row x{{1, 2, 3, 4}, {false, true, false, true}};
+  CHECK(identical(model.call<Row>("grow", x), Row{{100, 200, 300, 400}, x.mask}));
+  CHECK(identical(AnyStruct(x).as<Row>(), x));
+  CHECK(model.call<Tensor<float>>("var_weighted_mean", x).item() == 12);
+  CHECK_ERROR((model.call<Masked<Tensor<float, 3>, Tensor<bool, 3>>>("grow", x)), "(4)", "(3)");
+  CHECK_ERROR(model.call<Tensor<float>>("grow", x), "it gives example.Masked");
+
+  Module<Variable<float>, Variable<float, dyn>, std::int64_t> right{{}, {}, 7};
+  const Variable<float> alias = right.scale;
+  model.restore(right);
+  CHECK((alias.read().item() == 100 && printed(right.weights) == "[3. 2. 8. 5.]" && right.total == 0));
+
+  Module<Variable<float>, Tensor<float, 3>, std::int64_t> wrong{};
+  CHECK_ERROR(restore(folder / "model", wrong), "'weights'", "float32[4]", "float32[3]");
+  CHECK(wrong.scale.read().item() == 0);
+  std::tuple<> empty;
+  CHECK_ERROR(model.restore(empty), "no place for 'scale'");
+}
+
+struct Parallel {
+  static constexpr const char* name = "files.parallel";
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static auto apply(auto a, auto b) { return a * b / (a + b); }
+};
+
+constexpr auto parallel = [](auto ohms, auto x, auto /*label*/) { return elementwise<Parallel>(ohms, x); };
+constexpr auto endless = [](auto /*ohms*/, auto x) {
+  return while_loop([](auto s) { return s > 0; }, [](auto s) { return s * s; }, x);
+};
+constexpr auto extremes = [](auto /*ohms*/, auto x, auto n) {
+  return std::tuple{x * -0.0, x - std::numeric_limits<double>::infinity(), x * 0.1, n + UINT64_MAX};
+};
+
+TEST_CASE("a user's op is supplied at load, and the options bound a call") {
+  const Folder folder;
+  save(folder / "model", Tensor<float>(6), signature<"parallel", parallel, AnyRank<float>, Static<"ohm">>.ranks<1, 1>(),
+       signature<"endless", endless, Spec<int>>, signature<"extremes", extremes, Spec<double>, Spec<std::uint64_t>>);
+  CHECK_ERROR(load(folder / "model"), "unknown op 'files.parallel'");
+  const Model model =
+      load(folder / "model",
+           {.ops = OpSet().add<Parallel>(), .timeout = std::chrono::milliseconds(300), .largest_buffer = 1 << 20});
+  CHECK_ERROR(model.call("endless", 1), "timeout");
+  CHECK(printed(model.call("parallel", Tensor<float, 2>{3, 6}, Static<"ohm">{})) == "[2. 3.]");
+  CHECK_ERROR((model.call("parallel", Tensor<float, 2>(), Static<"volt">{})), "Static<volt>", "Static<ohm>");
+  CHECK_ERROR((model.call("parallel", Tensor<float, dyn>::zeros(1 << 20), Static<"ohm">{})), "over the limit");
+  CHECK(printed(model.call("extremes", 3, 0)) == "(-0.0, -inf, 0.30000000000000004, 18446744073709551615)");
+}
+
+TEST_CASE("save refuses to untie a variable that a signature assigns to") {
+  const Folder folder;
+  const Variable<int> tied;
+  constexpr auto bump = [](auto self) { std::get<0>(self).assign_add(1); };
+  CHECK_ERROR((save(folder.with("old"), std::tuple{tied, tied}, signature<"bump", bump>)), "twice");
+  CHECK(contents(folder / "given") == "old");
+}
+
+}  // namespace
+}  // namespace weft::test
