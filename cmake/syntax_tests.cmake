@@ -41,3 +41,12 @@ foreach(page IN LISTS pages)
   cmake_path(GET page STEM name)
   weft_add_syntax_test(samples.${name} check_samples.cmake ${page})
 endforeach()
+
+# The flags that the core refuses, and those that it must survive.
+set(plain_use ${work}/plain_use.cpp)
+file(CONFIGURE OUTPUT ${plain_use} CONTENT
+     "#include <weft/weft.hpp>\nvoid f(weft::Tensor<float, weft::dyn>& x) { x = softmax(x + x); }\n")
+add_test(NAME flags.accepted COMMAND ${compile} -fsyntax-only -fno-exceptions -ffast-math -DWEFT_ALLOW_FAST_MATH ${plain_use})
+add_test(NAME flags.fast_math COMMAND ${compile} -E -o /dev/null -ffast-math ${plain_use})
+set_tests_properties(flags.fast_math PROPERTIES PASS_REGULAR_EXPRESSION "WEFT_ALLOW_FAST_MATH")
+set_tests_properties(flags.accepted flags.fast_math PROPERTIES LABELS syntax)

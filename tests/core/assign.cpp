@@ -24,6 +24,13 @@ TEST_CASE("a named slice of a small tensor sees what was assigned through it") {
   CHECK(elements(a) == Elements{1, 2, 300, 400});
 }
 
+TEST_CASE("the bounds of a destination may be computed") {
+  Tensor<int, dyn> a{1, 2, 9, 4};
+  assign(slice(a, at(argmax(a))), 0);
+  CHECK(elements(a) == Elements{1, 2, 0, 4});
+  CHECK_ERROR(assign(slice(a, at(sum(a))), 0), "index 7");
+}
+
 TEST_CASE("assign broadcasts its source") {
   Tensor<int, 3, 3> m{{0, 1, 2}, {3, 4, 5}, {6, 7, 8}};
   assign(slice(m, whole, range<0, 2>()), slice(m, whole, range<2, 3>()));

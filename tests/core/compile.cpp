@@ -104,3 +104,26 @@ TEST_CASE("results may trade places with the arguments, but not share memory") {
   CHECK(elements(y) == Elements{11, 22});
   CHECK_ERROR(swap_and_add.into(std::tie(x, x), y, y), "share memory");
 }
+
+TEST_CASE("a strided destination takes a result whose shape depends on data, or that needs a workspace") {
+  constexpr auto some =
+      compile([](auto x) { return cond(sum(x) > 0, [&] { return x; }, [&] { return slice(x, upto<2>()); }); });
+  Tensor<float, 4> memory;
+  const auto evens = view<dyn>(memory.data(), {2}, {2});
+  CHECK_ERROR(some.into(evens, Tensor<float, dyn>::full(1, 100)), "into", "(100)", "(2)");
+  some.into(evens, Tensor<float, dyn>::full(-1, 100));
+  CHECK(elements(memory) == Elements{-1, 0, -1, 0});
+
+  constexpr auto running = compile([](auto x) { return cumsum<0>(x); });
+  const Tensor<float, dyn> x{1, 2};
+  auto workspace = running.workspace(x);
+  running.with(workspace).into(evens, x);
+  CHECK(elements(memory) == Elements{1, 0, 3, 0});
+}
+
+TEST_CASE("under a signature, expressions, numbers and tensors stand in for one another") {
+  constexpr auto f = compile<[](auto p) { return get<0>(p) * get<1>(p); }, std::tuple<Spec<float, dyn>, Spec<float>>>();
+  const Tensor<float, dyn> x{1, 2};
+  CHECK(elements(f(std::tuple{x * 4, 0.5})) == Elements{2, 4});
+  CHECK(elements(scale.get_concrete_function(x, 1.0F)(x, Tensor<float>(3))) == Elements{3, 6});
+}

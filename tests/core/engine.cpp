@@ -102,4 +102,7 @@ TEST_CASE("products whose rows are added into a buffer, or swept twice") {
         return first - max<1>(first, keepdims);
       },
       small_numbers<float>(12, 3, 70, 20), w);
+  check_against_reference(
+      [](auto a, auto b, auto z) { return slice(matmul(a, b), whole, whole, at<0>()) + transpose(z); },
+      small_numbers<float>(13, 3, 5, 20), small_numbers<float>(14, 3, 20, 4), small_numbers<float>(15, 5, 3));
 }

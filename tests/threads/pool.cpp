@@ -1,6 +1,6 @@
 // Compiled functions on several threads.
 #include <atomic>
-#include <cstring>
+#include <functional>
 #include <random>
 #include <stdexcept>
 #include <tuple>
@@ -63,6 +63,20 @@ TEST_CASE("threads share the rows of a product, within panels and across batches
   check_same_bits(compile([](auto a, auto b) { return sum(matmul(reshape<dyn, 29, 130>(a), b)); }), noise(203, 130), w);
   check_same_bits(compile([](auto a) { return matmul(a, transpose<0, 2, 1>(a)); }),
                   reshape<dyn, 100, 64>(noise(500, 64)));
+}
+
+TEST_CASE("a pool may make other calls on the caller's thread while it waits") {
+  struct Busy {
+    static void parallel_for(Index count, const std::function<void(Index)>& f) {
+      for (Index task = 0; task < count; ++task) {
+        f(task);
+        static_cast<void>(eval(softmax<-1>(Matrix::zeros(2, 500'000))));
+      }
+    }
+  } pool;
+  constexpr auto f = compile([](auto m) { return m / sum(m); });
+  const Matrix x = noise(701, 1203);
+  CHECK(identical(f.on(pool)(x), f(x)));
 }
 
 TEST_CASE("small work stays on the caller's thread") {

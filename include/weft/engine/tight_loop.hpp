@@ -17,12 +17,8 @@ constexpr Index small_home_bytes(const Plan& plan, int home) {
   Index common = 0;
   for (int id = 0; id < plan.graph.nodes.size(); ++id) {
     if (plan.home_of[id] != home) continue;
-    Index bytes = bytes_of(plan.graph[id].dtype);
-    for (const Index extent : plan.graph.sizes.known(plan.graph[id].shape)) {
-      if (extent < 0 || extent > largest_local_state || bytes * extent > largest_local_state) return 0;
-      bytes *= extent;
-    }
-    if (bytes == 0 || (common != 0 && bytes != common)) return 0;
+    const Index bytes = plan.graph.small_bytes(plan.graph[id], largest_local_state);
+    if (bytes <= 0 || (common != 0 && bytes != common)) return 0;
     common = bytes;
   }
   return common;

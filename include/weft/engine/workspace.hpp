@@ -49,8 +49,16 @@ class Blocks {
 
 /// Serves every call that brings no workspace of its own, and lasts as long as its thread.
 inline Blocks& thread_blocks() {
-  thread_local Blocks blocks;
-  return blocks;
+  // A pointer, because the destructor of a global may still make a call after this thread's own objects are gone.
+  thread_local Blocks* blocks = nullptr;
+  struct Release {
+    ~Release() { delete std::exchange(blocks, nullptr); }
+  };
+  if (blocks == nullptr) {
+    thread_local const Release release;
+    blocks = new Blocks;
+  }
+  return *blocks;
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void refuse_workspace(Index bytes) {

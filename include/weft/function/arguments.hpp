@@ -83,7 +83,7 @@ class Call {
       addresses[count_] = &numbers_[count_];
       ++count_;
     } else {
-      bind_extents<Form>(x, Upto<Form::rank>{});
+      if constexpr (!Scalar<Form>) bind_extents<Form>(x, Upto<Form::rank>{});
       if constexpr (Stored<X>) {
         if constexpr (!Dense<X>) give_strides(strides_of(x));
         addresses[count_] = x.data();

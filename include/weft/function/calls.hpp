@@ -11,11 +11,10 @@ namespace weft::detail {
 
 WEFT_DETAIL_REFUSAL(WorkspaceNeedsExtents, "workspace: a spec with a dyn extent has no size. Pass the largest value.");
 
+template <class X>
+concept KnownExtents = HasData<X> || X::shape_type::is_static;
 template <class X, class>
-        struct HasExtents : std::bool_constant < HasData<X> ||
-    requires {
-  requires X::shape_type::is_static;
-}>{};
+struct HasExtents : std::bool_constant<KnownExtents<X>> {};
 
 inline namespace WEFT_DETAIL_ARCH {
 
@@ -32,7 +31,7 @@ constexpr auto describe(Then then, const A&... arguments) {
 }
 
 /// The ways to call a function, with the scratch memory that `Self::scratch()` gives.
-template <class Self, class F, class S>
+template <class Self, class F, class S, bool HasWorkspace = false>
 struct Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): the functions that derive from it are aggregates
   /// Runs the function, and returns its results as tensors. On symbols, it joins the caller's graph instead.
   template <class... A>
@@ -58,7 +57,7 @@ struct Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): the function
         [&]<class Special, class... X>(Special, const X&... x) {
           if constexpr (data_are_given<X...>()) {
             (detail::validate(x), ...);
-            Special::into(static_cast<const Self&>(*this).scratch(), "into", destination, x...);
+            Special::template into<HasWorkspace>(static_cast<const Self&>(*this).scratch(), "into", destination, x...);
           }
           return true;
         },
@@ -83,12 +82,12 @@ class OnPool : public Calls<OnPool<F, S, P>, F, S> {
 };
 
 template <class F, class S>
-class WithWorkspace : public Calls<WithWorkspace<F, S>, F, S> {
+class WithWorkspace : public Calls<WithWorkspace<F, S>, F, S, true> {
  public:
   explicit WithWorkspace(Workspace& workspace) : workspace_(&workspace) {}
 
  private:
-  friend Calls<WithWorkspace, F, S>;
+  friend Calls<WithWorkspace, F, S, true>;
   [[nodiscard]] Scratch scratch() const { return {*workspace_, false}; }
 
   Workspace* workspace_;

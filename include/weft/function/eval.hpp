@@ -87,6 +87,28 @@ constexpr auto& base_of(X& place) {
 
 inline namespace WEFT_DETAIL_ARCH {
 
+/// `x` itself, or for an expression, its value.
+template <class X>
+auto computed(const X& x) {
+  if constexpr (Lazy<X>)
+    return Specialisation<Identity, FormOf<X>>::call({}, x);
+  else
+    return keep<void>(x);
+}
+
+/// The same chain with its bounds computed, so that they are known before anything runs.
+template <class X>
+auto with_known_bounds(const X& base) {
+  return base;
+}
+template <class Op, class First, class... Bounds>
+auto with_known_bounds(const Expr<Op, First, Bounds...>& place) {
+  return place.detail_operands.unpack([](const First& first, const Bounds&... bounds) {
+    using Known = Expr<Op, decltype(with_known_bounds(first)), decltype(computed(bounds))...>;
+    return Known{{{with_known_bounds(first)}, {computed(bounds)}...}};
+  });
+}
+
 /// The elements that such a chain selects. Simplification has already made it one view of the first parameter.
 template <class E>
 auto locate(const E& place) {
@@ -137,7 +159,7 @@ void assign(Target&& target, X&& source) {
   using Plain = std::remove_cvref_t<Target>;
   using T = typename Plain::value_type;
   if constexpr (Lazy<Target> && is_place<Plain>) {
-    weft::assign(locate(target), std::forward<X>(source));
+    weft::assign(locate(with_known_bounds(target)), std::forward<X>(source));
     // The slice of a small tensor reads from its own copy.
     if constexpr (auto& base = base_of(target); requires {
                     requires is_tensor<decltype(base.kept)>;

@@ -16,7 +16,10 @@ template <class State = Variable<std::uint32_t, 2>>
 struct Generator {
   State state;
 
+  // `Arch` keeps the linker from swapping these between files built with different -m flags.
+
   /// A key that has not been given out before.
+  template <class Arch = detail::simd::Native>
   [[nodiscard]] constexpr auto next() const {
     const auto [kept, given] = rng::split(state.read());
     state.assign(kept);
@@ -24,7 +27,7 @@ struct Generator {
   }
 
   /// Starts the stream of `generator(seed)` again.
-  template <detail::IndexLike Seed>
+  template <detail::IndexLike Seed, class Arch = detail::simd::Native>
   constexpr Operation reseed(const Seed& seed) const {  // NOLINT(*-nodiscard): the effect is the point
     if constexpr (detail::Symbolic<State>)
       return state.assign(rng::key(detail::to_symbol(detail::builder_of(state), seed)));
@@ -35,6 +38,8 @@ struct Generator {
   WEFT_EXTENSION_TYPE(Generator, "weft.rng.Generator", state);
 };
 
+inline namespace WEFT_DETAIL_ARCH {
+
 /// A generator whose stream is the same for the same seed.
 template <std::integral Seed>
 [[nodiscard]] Generator<> generator(Seed seed) {
@@ -44,4 +49,5 @@ template <std::integral Seed>
 /// A generator seeded from the operating system's entropy, whose stream differs on each run.
 [[nodiscard]] inline Generator<> generator() { return {Variable<std::uint32_t, 2>(rng::key())}; }
 
+}  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::rng

@@ -57,7 +57,7 @@ template <class... Leaves>
 constexpr std::uint64_t strided_leaves(std::type_identity<std::tuple<Leaves...>> /*leaves*/) {
   std::uint64_t mask = 0;
   unsigned position = 0;
-  ((mask |= Dense<Leaves> ? 0 : std::uint64_t{1} << position, ++position), ...);
+  ((mask |= Dense<Leaves> || position >= 64 ? 0 : std::uint64_t{1} << position, ++position), ...);
   return mask;
 }
 
@@ -70,12 +70,7 @@ template <class Source, int K>
 inline constexpr Index stack_staging_bytes = [] {
   const Graph& graph = plan_of<Source>.graph;
   const Node& value = graph[graph[plan_of<Source>.outputs[K].node].operands[0]];
-  Index bytes = bytes_of(value.dtype);
-  for (const Index extent : graph.sizes.known(value.shape))
-    bytes = bytes < 0 || extent < 0 || extent > largest_staged_on_stack || bytes * extent > largest_staged_on_stack
-                ? dyn
-                : bytes * extent;
-  return bytes;
+  return graph.small_bytes(value, largest_staged_on_stack);
 }();
 
 /// Memory for result `K` to wait in until the arguments that it overlaps have been read.
@@ -98,7 +93,7 @@ class Destination {
     if constexpr (!Executor<Source>::template is_late<K>) {
       const Dims dims = call.executor.template output_dims<K>();
       void* data = fit(dims);
-      staged_ = !is_new && !resized_ && is_in_the_way(call);
+      staged_ = (!Dense<Target> && !takes_strides) || (!is_new && !resized_ && is_in_the_way(call));
       if (staged_) {
         if constexpr (near_bytes == dyn)
           data = reserve_staging<K>(call.executor);
@@ -106,7 +101,7 @@ class Destination {
           data = near_;
       }
       call.executor.template output_data<K>() = data;
-      if constexpr (!Dense<Target>) call.give_strides(staged_ ? dense_strides(dims) : strides_of(target_));
+      if constexpr (takes_strides) call.give_strides(staged_ ? dense_strides(dims) : strides_of(target_));
     }
   }
 
@@ -123,6 +118,7 @@ class Destination {
  private:
   static constexpr bool can_resize = is_tensor<Target> && !Target::shape_type::is_static;
   static constexpr Index near_bytes = stack_staging_bytes<Source, K>;
+  static constexpr bool takes_strides = has_map(plan_of<Source>.graph[plan_of<Source>.outputs[K].node]);
   struct Nothing {};
 
   /// The memory that takes a result of this shape: the target's, or that of a replacement for it.

@@ -174,9 +174,16 @@ decltype(auto) admit(const X& x, std::size_t position) {
     expect_fit<Wanted>(x, {}, name_in<Wanted>, position);
     return x;
   } else {
-    auto computed = weft::eval(x);
-    expect_fit<Wanted>(computed, {}, name_in<Wanted>, position);
-    return computed;
+    auto ready = tree::map(
+        []<class Leaf>(const Leaf& leaf) {
+          if constexpr (is_variable<Leaf>)
+            return leaf;
+          else
+            return detail::computed(leaf);
+        },
+        x);
+    expect_fit<Wanted>(ready, {}, name_in<Wanted>, position);
+    return ready;
   }
 }
 

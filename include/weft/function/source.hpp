@@ -126,7 +126,9 @@ struct Source {
     tree::for_each(
         [&](const auto& result) {
           const int number = builder.graph.outputs;
-          builder.output(detail::to_symbol(builder, result).detail_value, number < 64 && (Strided >> number & 1U) != 0);
+          const Value value = detail::to_symbol(builder, result).detail_value;
+          // A shape that depends on data can be compared with the view's only afterwards.
+          builder.output(value, number < 64 && (Strided >> number & 1U) != 0 && !value.sizes().is_late(value.shape()));
         },
         results);
     Vector<int> assigned;

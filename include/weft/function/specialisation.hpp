@@ -67,7 +67,8 @@ struct Specialisation {
     return result;
   }
 
-  template <class Targets, class... A>
+  /// With `Plainly`, it runs the plan that `workspace` sizes, even for strided targets.
+  template <bool Plainly = false, class Targets, class... A>
   static void into(Scratch scratch, const char* operation, Targets& targets, const A&... arguments) {
     if constexpr (std::is_const_v<Targets> && is_tensor<Targets>) {
       refuse<DestinationDoesNotFit<Targets, Result>>();
@@ -77,7 +78,7 @@ struct Specialisation {
       const auto leaves = tree::leaves(targets);
       expect_distinct(leaves);
       constexpr std::uint64_t strided = strided_leaves(std::type_identity<std::remove_const_t<decltype(leaves)>>{});
-      run<Source<F, strided, Forms...>>(scratch, operation, false, leaves, arguments...);
+      run<Source<F, Plainly ? 0 : strided, Forms...>>(scratch, operation, false, leaves, arguments...);
     }
   }
 

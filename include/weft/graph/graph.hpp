@@ -164,6 +164,17 @@ struct Graph {
     return region == outer;
   }
 
+  /// The bytes of a node's value, if its shape is static and they are at most `limit`. Otherwise `dyn`.
+  [[nodiscard]] constexpr Index small_bytes(const Node& node, Index limit) const {
+    Index bytes = bytes_of(node.dtype);
+    for (const Size size : node.shape) {
+      const Index extent = sizes.value_or(size, dyn);
+      if (extent < 0 || extent > limit || bytes * extent > limit) return dyn;
+      bytes *= extent;
+    }
+    return bytes;
+  }
+
   /// Lists the arrays, for `freeze`.
   template <class Self, class F>
   static constexpr auto arrays(Self& self, F f) {

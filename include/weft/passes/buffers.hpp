@@ -117,12 +117,7 @@ class BufferAssigner {
   constexpr void fix(int node, Home home) { group_of_[node] = groups_.push({.fixed = true, .home = home}); }
 
   constexpr void allocate(int node) {
-    Index bytes = bytes_of(graph_[node].dtype);
-    for (const Size size : graph_[node].shape) {
-      const Index extent = graph_.sizes.value_or(size, dyn);
-      bytes = bytes == dyn || extent < 0 || extent > largest_on_stack ? dyn : bytes * extent;
-      if (bytes > largest_on_stack) bytes = dyn;
-    }
+    const Index bytes = graph_.small_bytes(graph_[node], largest_on_stack);
     join(node, groups_.push({.begin = now_, .bytes = bytes, .late = graph_.sizes.is_late(graph_[node].shape)}));
     steps_.push({StepKind::allocate, node});
   }

@@ -124,7 +124,7 @@ class Vectoriser {
       bool may_exchange = true;
       for (int term = first_term_[outer.first_child]; term != none; term = next_term_[term]) {
         const Term& access = plan_.terms[term];
-        if (access.kind == TermKind::accumulate || access.kind == TermKind::index ||
+        if (access.kind == TermKind::accumulate || access.kind == TermKind::index || access.kind == TermKind::product ||
             (access.kind == TermKind::store && access.op_id != 0))
           may_exchange = false;
         if (access.kind != TermKind::load) continue;

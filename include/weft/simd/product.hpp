@@ -22,17 +22,17 @@ inline constexpr Index few_rows = 12;
 /// of it, since a panel would read only a few cache lines from each page.
 constexpr bool is_deep_column(Index columns, Index depth) { return columns == 1 && depth >= 64; }
 
-/// The size of the `scratch` that `multiply_panel` needs, whatever the strides.
+/// The size of the `scratch` that `multiply_panel` needs, whatever the strides. It never shrinks as a size grows.
 template <std::floating_point T, class Arch>
 constexpr Index product_scratch_bytes(Index rows, Index columns, Index depth) {
   if (rows == 0 || columns == 0) return 0;
   const Index copy = TiledProduct<T, Arch>::packed_size(columns, depth);
-  return (is_deep_column(columns, depth) && rows > copy ? rows : copy) * Index{sizeof(T)};
+  return (is_deep_column(1, depth) && rows > copy ? rows : copy) * Index{sizeof(T)};
 }
 
 /// One call of `multiply_panel`, and the ways to carry it out.
 template <class T, class Arch>
-struct PanelProduct {
+struct PanelCall {
   using Tiles = TiledProduct<T, Arch>;
   using Dots = DotProducts<T, Arch>;
   static constexpr Index lanes = Tiles::lanes;
@@ -134,7 +134,7 @@ template <std::floating_point T, class Arch>
     for (Index i = 0; i < row_count * product.columns; ++i) panel[i] = 0;
     return;
   }
-  PanelProduct<T, Arch>::run(product, first_row, row_count, panel, reinterpret_cast<T*>(scratch));
+  PanelCall<T, Arch>::run(product, first_row, row_count, panel, reinterpret_cast<T*>(scratch));
 }
 
 }  // namespace weft::detail::simd
