@@ -1,6 +1,6 @@
 # How weft's own programs are compiled. None of this reaches a project that uses weft.
 set(WEFT_ARCH_FLAGS -march=native CACHE STRING "Instruction set of the tests, examples and benchmarks")
-set(WEFT_TEST_FLAGS -O1 CACHE STRING "Optimisation of the tests")
+set(WEFT_TEST_FLAGS -O0 CACHE STRING "Optimisation of the tests")
 set(WEFT_WARNINGS -Wall -Wextra -Wconversion -Werror)
 
 set(CMAKE_CXX_STANDARD 20)

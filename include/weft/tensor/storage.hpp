@@ -39,6 +39,8 @@ struct InlineStorage : RowMajor<T, Extents...> {
   }
   constexpr InlineStorage(Uninitialized tag, const char* operation, const Dims& dims) : InlineStorage(tag) {
     static_cast<void>(RowMajor<T, Extents...>(operation, dims));
+    // Such a tensor is copied before it is filled, which GCC would warn of. The optimiser drops these stores.
+    for (T& element : detail_elements) element = T{};
   }
 
   [[nodiscard]] constexpr T* data() { return detail_elements; }
