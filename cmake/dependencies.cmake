@@ -18,7 +18,7 @@ function(weft_header_library name)
 endfunction()
 
 weft_header_library(xsimd HEADER xsimd/xsimd.hpp FOLDER include
-                    URL https://github.com/xtensor-stack/xsimd/archive/refs/tags/13.2.0.tar.gz)
+                    URL https://github.com/xtensor-stack/xsimd/archive/refs/tags/14.2.0.tar.gz)
 weft_header_library(hana HEADER boost/hana.hpp FOLDER include
                     URL https://github.com/boostorg/hana/archive/boost-1.74.0.tar.gz)
 weft_header_library(eigen HEADER Eigen/Core SUFFIX eigen3 FOLDER .

@@ -65,6 +65,53 @@ constexpr bool uses_every_loop(const Plan& plan, int loop, std::uint32_t depths)
   return depths == (2U << plan.loops[loop].depth) - 2;
 }
 
+/// Whether the loops take a product's rows one by one from the first, for one batch after another.
+constexpr bool visits_rows_in_order(Plan& plan, const Node& node, const DemandIndex& index) {
+  Sizes& sizes = plan.graph.sizes;
+  const int row_axis = node.shape.rank - 2;
+  const Size row = index.at[row_axis];
+  std::uint32_t batch_depths = 0;
+  for (int axis = 0; axis < row_axis; ++axis) batch_depths |= sizes[index.at[axis]].depths;
+  int loop = sizes[row].loop;
+  if (loop == none || (batch_depths & sizes[row].depths) != 0 ||
+      !uses_every_loop(plan, loop, batch_depths | sizes[row].depths))
+    return false;
+  Size covered = Sizes::one;
+  for (std::uint32_t left = sizes[row].depths; left != 0; loop = plan.loops[loop].parent) {
+    const Loop& current = plan.loops[loop];
+    if (sizes.stride(row, current.depth) != covered) return false;
+    covered = sizes.multiply(covered, current.extent);
+    left &= ~(1U << current.depth);
+  }
+  return covered == node.shape[row_axis];
+}
+
+/// Whether a demand meets each element of its node exactly once, so that its kernel can store it in passing.
+constexpr bool covers_once(Plan& plan, const Demands& demands, const Demand& demand) {
+  const Node& node = plan.graph[demand.node];
+  const DemandIndex index = demands.indices[demand.index];
+  if (demand.in_memory || demand.revisited || !uses_every_loop(plan, index.loop, index.depths)) return false;
+  if (node.kind == Kind::dot && !visits_rows_in_order(plan, node, index)) return false;
+  int loops = 0;
+  for (int axis = 0; axis < node.shape.rank; ++axis) {
+    const SizeExpr& position = plan.graph.sizes[index.at[axis]];
+    if (node.shape[axis] == Sizes::one) continue;
+    if (position.kind != SizeKind::counter || plan.loops[position.loop].extent != node.shape[axis]) return false;
+    ++loops;
+  }
+  return loops == plan.loops[index.loop].depth;
+}
+
+/// Whether windows overlap, so that each element of the operand is wanted several times.
+constexpr bool slides(const IndexMap& map) {
+  int walked = 0;
+  for (const int axis : map.axis) {
+    if (axis != none && has_axis(walked, axis)) return true;
+    if (axis != none) walked |= 1 << axis;
+  }
+  return false;
+}
+
 /// Maps an index through a reshape that only splits axes. Merging them would need division, so that fails.
 constexpr bool index_before_split(Sizes& sizes, const Extents& from, const Extents& to, const Extents& index,
                                   Extents& result) {

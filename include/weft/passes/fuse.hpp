@@ -171,7 +171,7 @@ class Fuser {
       if (profile.weight > Profile::cheap && !uses_every_loop(plan_, index.loop, index.depths) &&
           (!profile.expanded || profile.weight >= Profile::heavy))
         return true;
-      if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(node, index))) return true;
+      if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
       if (demand.revisited) ++repeats;
       if (overlaps_any(index, position)) ++repeats;
     }
@@ -192,26 +192,6 @@ class Fuser {
     return false;
   }
 
-  /// Whether the loops take a product's rows one by one from the first, for one batch after another.
-  constexpr bool visits_rows_in_order(const Node& node, const DemandIndex& index) {
-    const int row_axis = node.shape.rank - 2;
-    const Size row = index.at[row_axis];
-    std::uint32_t batch_depths = 0;
-    for (int axis = 0; axis < row_axis; ++axis) batch_depths |= sizes_[index.at[axis]].depths;
-    int loop = sizes_[row].loop;
-    if (loop == none || (batch_depths & sizes_[row].depths) != 0 ||
-        !uses_every_loop(plan_, loop, batch_depths | sizes_[row].depths))
-      return false;
-    Size covered = Sizes::one;
-    for (std::uint32_t left = sizes_[row].depths; left != 0; loop = plan_.loops[loop].parent) {
-      const Loop& current = plan_.loops[loop];
-      if (sizes_.stride(row, current.depth) != covered) return false;
-      covered = sizes_.multiply(covered, current.extent);
-      left &= ~(1U << current.depth);
-    }
-    return covered == node.shape[row_axis];
-  }
-
   /// Finds or makes the kernel that writes `id` to memory.
   constexpr int store(int id) {
     const Need need = needs_[id];
@@ -224,7 +204,7 @@ class Fuser {
       earliest = position;
     }
     const int reader = earliest == none ? none : demands_.all[earliest].kernel;
-    if (reader != none && alone && is_open_to(reader, id) && covers_once(demands_.all[earliest])) {
+    if (reader != none && alone && is_open_to(reader, id) && covers_once(plan_, demands_, demands_.all[earliest])) {
       const Demand demand = demands_.all[earliest];
       add_store(id, earliest, demand.index, demands_.indices[demand.index].loop, none);
       return reader;
@@ -239,22 +219,6 @@ class Fuser {
     const Draft& draft = drafts_[kernel];
     return draft.step > needs_[id].reader && draft.size <= largest_kernel &&
            graph_[draft.root].region == graph_[id].region;
-  }
-
-  /// Whether a demand meets each element of its node exactly once, so that its kernel can store it in passing.
-  constexpr bool covers_once(const Demand& demand) {
-    const Node& node = graph_[demand.node];
-    const DemandIndex index = demands_.indices[demand.index];
-    if (demand.in_memory || demand.revisited || !uses_every_loop(plan_, index.loop, index.depths)) return false;
-    if (node.kind == Kind::dot && !visits_rows_in_order(node, index)) return false;
-    int loops = 0;
-    for (int axis = 0; axis < node.shape.rank; ++axis) {
-      const SizeExpr& position = sizes_[index.at[axis]];
-      if (node.shape[axis] == Sizes::one) continue;
-      if (position.kind != SizeKind::counter || plan_.loops[position.loop].extent != node.shape[axis]) return false;
-      ++loops;
-    }
-    return loops == plan_.loops[index.loop].depth;
   }
 
   /// Whether two unrelated nodes go over their inputs in the same way, and so gain from sharing loops.
@@ -392,16 +356,6 @@ class Fuser {
     }
     Demand& demand = demands_.all[position];
     for (int i = 0; i < max_operands && operands[i] != none; ++i) demand.operands[i] = operands[i];
-  }
-
-  /// Whether windows overlap, so that each element of the operand is wanted several times.
-  static constexpr bool slides(const IndexMap& map) {
-    int walked = 0;
-    for (const int axis : map.axis) {
-      if (axis != none && has_axis(walked, axis)) return true;
-      if (axis != none) walked |= 1 << axis;
-    }
-    return false;
   }
 
   [[nodiscard]] constexpr Extents index_of(const Demand& demand) const { return demands_.indices[demand.index].at; }
