@@ -55,15 +55,24 @@ inline void run(io::LoadedModel& model, Index extent) try {
   return;
 }
 
-/// Changes one value of a signature, so that most results reach the verifier and many reach the engine.
-inline Json mutated(Json json, std::minstd_rand& random) {
+/// Makes one change to a signature, so that most results reach the verifier and many reach the engine.
+template <class Arch = simd::Native>
+Json mutated(Json json, std::minstd_rand& random) {
   const auto pick = [&](const auto& from) { return from[random() % from.size()]; };
   if (!json.is_object() || random() % 16 == 0) json = pick(fixture().description["signatures"]);
   std::vector<std::pair<std::string, Json*>> all;
   collect(json.contains("graph") && random() % 8 != 0 ? json["graph"] : json, "", all);
   const auto picked = pick(all);
   Json* const chosen = picked.second;
-  if (chosen->is_number_integer() && random() % 2 == 0) {
+  if (picked.first == "op") {
+    *chosen = pick(builtin_ops<Arch>().ops.detail_codes)->info->name;
+  } else if (picked.first == "dtype" && random() % 2 == 0) {
+    const Json old = *chosen;
+    const char* const other = name_of(static_cast<DType>(random() % std::size(dtype_facts)));
+    collect(json, "", all);
+    for (const auto& [key, value] : all)
+      if (key == "dtype" && *value == old) *value = other;
+  } else if (chosen->is_number_integer() && random() % 2 == 0) {
     *chosen =
         pick(std::vector<std::int64_t>{-1, 0, 1, 2, 3, 5, 33, 1000, std::int64_t{1} << 32U, INT64_MAX, INT64_MIN});
   } else if (chosen->is_array() && !chosen->empty() && random() % 2 == 0) {
