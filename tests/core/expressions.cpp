@@ -91,5 +91,10 @@ TEST_CASE("eval takes several expressions, and an expression prints its value") 
   const auto [root, total] = eval(std::tuple{sqrt(x), sum(x)});
   CHECK(elements(root) == Elements{1, 2});
   CHECK(total.item() == 5);
+  CHECK(sum(x).item() == 5);
+  CHECK(static_cast<bool>(all(x > 0)));
+  CHECK(test::printed(detail::share(Tensor<int, dyn>{1, 2}) + 1) == "[2 3]");
+  CHECK(test::printed(detail::share(Tensor<int, dyn>{1, 2})) == "[1 2]");
+  CHECK(elements(compile([](auto v) { return v * v.extent(-1) + v.size(); })(x)) == Elements{4, 10});
   CHECK(test::printed(x > 2) == "[False  True]");
 }

@@ -44,8 +44,7 @@ void check_same_bits(F f, const X&... x) {
     CHECK(identical(f.on(pool)(x...), alone));
     CHECK(pool.tasks > 0);
   }
-  ThreadPool pool(3);
-  CHECK(identical(f.on(pool)(x...), alone));
+  CHECK(identical(f.on(ThreadPool(3))(x...), alone));
 }
 
 }  // namespace

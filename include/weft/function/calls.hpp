@@ -111,8 +111,8 @@ struct Function : Calls<Function<F, S>, F, S> {
 
   /// The same function, sharing its larger kernels among a pool's threads. The results have the same bits.
   template <Pool P>
-  [[nodiscard]] OnPool<F, S, P> on(P& pool) const {
-    return OnPool<F, S, P>(pool);
+  [[nodiscard]] auto on(P&& pool) const {
+    return OnPool<F, S, std::remove_reference_t<P>>(pool);
   }
 
   /// Takes values or specs, and gives a callable that returns the text of a `Stage`.

@@ -8,7 +8,7 @@
 #include "weft/base/fixed_string.hpp"
 #include "weft/ops/symbol.hpp"
 #include "weft/tensor/spec.hpp"
-#include "weft/tensor/storage.hpp"
+#include "weft/tensor/tensor.hpp"
 
 namespace weft {
 namespace detail {
@@ -77,7 +77,7 @@ inline namespace WEFT_DETAIL_ARCH {
 
 /// An operation that has not run yet. It keeps its operands alive, except for the memory behind a view.
 ///
-/// It shares a large tensor's buffer, and so sees later writes to it, but holds its own copy of a small static one.
+/// It holds its own copy of a small static tensor. It shares the buffer of any other, and so sees later writes to it.
 template <class Op, class... Operands>
 struct Expr {
   using symbol_type =
@@ -88,6 +88,19 @@ struct Expr {
   static constexpr bool is_lazy = true;
 
   detail::ExprOperands<std::index_sequence_for<Operands...>, Operands...> detail_operands;
+
+  /// Evaluates a rank-0 expression.
+  [[nodiscard]] value_type item() const
+    requires(rank == 0)
+  {
+    return Tensor<value_type>(*this).item();
+  }
+  /// Evaluates a condition, as in `if (all(x == y))`.
+  explicit operator bool() const
+    requires(rank == 0 && std::is_same_v<value_type, bool>)
+  {
+    return item();
+  }
 };
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -9,9 +9,13 @@
 #include "weft/graph/combining.hpp"
 #include "weft/passes/fold.hpp"
 #include "weft/tensor/concepts.hpp"
+#include "weft/tensor/layout.hpp"
 
 namespace weft {
 namespace detail {
+
+template <Element N>
+struct Number;
 
 WEFT_DETAIL_REFUSAL(SymbolAsCondition,
                     "a symbol has no value while its function is traced, so it cannot steer a C++ if, while or ?:. "
@@ -44,6 +48,18 @@ struct Symbol {
     requires(detail::compatible(shape_type::dims, detail::Shape<Others...>::dims))
   constexpr Symbol(const Symbol<T, Others...>& other)
       : detail_value(detail::expect_dims(other.detail_value, shape_type::dims, "Symbol")) {}
+
+  /// The length of an axis, as a number within the graph. A negative axis counts from the end.
+  template <class N = Index>
+  [[nodiscard]] constexpr detail::Number<N> extent(int axis) const {
+    const detail::Size size = detail_value.shape()[detail::checked_axis("extent", axis, rank)];
+    return detail::Number<N>(detail_value.builder->value_of(size));
+  }
+  /// The number of elements, likewise.
+  template <class N = Index>
+  [[nodiscard]] constexpr detail::Number<N> size() const {
+    return detail::Number<N>(detail_value.builder->value_of(detail_value.sizes().product(detail_value.shape())));
+  }
 
   template <class Self = Symbol>
   constexpr explicit operator bool() const {

@@ -10,6 +10,11 @@
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/layout.hpp"
 
+namespace weft {
+/// As a base, lets argument-dependent lookup find weft's functions for a type in `weft::detail`.
+struct detail_lookup {};
+}  // namespace weft
+
 namespace weft::detail {
 
 /// Holds a 16 x 16 matrix of floats, and is still cheap to copy into an expression.
@@ -113,7 +118,7 @@ class SharedStorage : public RowMajor<T, Extents...> {
 
 /// A read-only handle that keeps a tensor's buffer alive. Copying it copies no elements.
 template <class T, Index... Extents>
-class Shared : public Iterable<SharedStorage<T, Extents...>> {
+class Shared : public Iterable<SharedStorage<T, Extents...>>, public detail_lookup {
   using Base = Iterable<SharedStorage<T, Extents...>>;
 
  public:
