@@ -44,6 +44,10 @@ foreach(folder IN LISTS folders)
   set_tests_properties(${folder}.wide PROPERTIES LABELS wide)
 endforeach()
 
+# The threaded part of test_session, so that the TSan stage need not build the rest.
+add_executable(session_threads EXCLUDE_FROM_ALL session/threads.cpp session/ops.cpp)
+target_link_libraries(session_threads PRIVATE weft_test_options weft_test_main)
+
 # Each file in these folders is a program of its own, such as accuracy_ulp.
 foreach(folder accuracy hlo interop)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)

@@ -12,10 +12,17 @@ namespace weft::detail {
 /// A tile function may read and write past its count, up to a multiple of this many elements.
 inline constexpr int granule = 32;
 
+inline constexpr int most_prefetched = 4;
+
+/// A slow op leaves the memory idle, so it has time to fetch several tiles. A quick one fetches only half of one.
+constexpr int tiles_prefetched(int cost) { return cost > 3 ? most_prefetched : 1; }
+
 struct TileOperands {
   const std::byte* at[max_operands]{};
   /// One bit for each operand that is a tile. Any other is one value, repeated over a granule.
   unsigned varying = 0;
+  /// The addresses of tiles that are wanted later, or 0, for the function to bring into the cache as it goes.
+  std::uintptr_t ahead[most_prefetched]{};
 };
 
 /// `out` may be an operand of its own type.

@@ -1,6 +1,7 @@
 // Writes a kernel's terms out as instructions on tiles, in the order that the scheduler asks for.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 #include <utility>
@@ -51,6 +52,7 @@ class TileEmitter {
       case TermKind::cast:
         instruction.code = TileCode::compute;
         instruction.function = function_for(term);
+        instruction.prefetches = tiles_prefetched(cost_of(term));
         break;
       case TermKind::index:
         instruction.code = TileCode::index;
@@ -59,6 +61,7 @@ class TileEmitter {
       case TermKind::accumulate:
         instruction.code = TileCode::accumulate;
         instruction.item = state(id).item;
+        instruction.prefetches = 1;
         instruction.varying = plan_.loops[term.loop].vector != none;
         break;
       case TermKind::total:
@@ -71,7 +74,7 @@ class TileEmitter {
         instruction.code = TileCode::product;
         instruction.item = state(id).item = add_product(term);
         break;
-      default: address(term, instruction);
+      default: address(term, instruction, state(id).was_accessed);
     }
     state(id).value = append(instruction);
   }
@@ -85,7 +88,7 @@ class TileEmitter {
     add_operand(instruction, own.value);
     instruction.code = TileCode::store;
     instruction.access = own.parking;
-    aim(own.value, own.parking);
+    aim(instruction);
     append(instruction);
   }
 
@@ -127,6 +130,7 @@ class TileEmitter {
 
   TileProgram finish() && {
     program_.sizes = SizeList(sizes_, std::move(used_));
+    assign_prefetches();
     assign_registers(program_);
     return std::move(program_);
   }
@@ -137,11 +141,23 @@ class TileEmitter {
 
   struct State {
     int value = none, item = none, parking = none;
-    bool parked_varying = false;
+    bool parked_varying = false, was_accessed = false;
   };
   State& state(int term) { return states_[term - kernel_.first_term]; }
 
   Size use(Size size) { return used_.emplace_back(size); }
+
+  /// Slow ops do all the prefetching if there are any, since a quick one would outrun the memory.
+  void assign_prefetches() {
+    int most = 1;
+    for (TileInstruction& instruction : program_.instructions) {
+      if (!instruction.varying) instruction.prefetches = 0;
+      most = std::max(most, instruction.prefetches);
+    }
+    for (TileInstruction& instruction : program_.instructions)
+      if (instruction.prefetches < most) instruction.prefetches = 0;
+    program_.prefetches_halves = most == 1;
+  }
 
   int append(const TileInstruction& instruction) {
     loop_of_.push(open_.empty() ? none : open_[open_.size() - 1]);
@@ -209,7 +225,7 @@ class TileEmitter {
     return count;
   }
 
-  void address(const Term& term, TileInstruction& instruction) {
+  void address(const Term& term, TileInstruction& instruction, bool& was_accessed) {
     const bool stores = term.kind == TermKind::store;
     instruction.code = stores ? TileCode::store : term.kind == TermKind::position ? TileCode::position : TileCode::load;
     if (term.kind == TermKind::load_panel) {
@@ -230,21 +246,24 @@ class TileEmitter {
     const int vector = plan_.loops[term.loop].vector;
     if (vector != none && (stores || access.stride != Sizes::zero)) instruction.varying = true;
     if (term.kind == TermKind::position) return;
+    // A later sweep finds its row in the cache, as does each turn of an outer loop that the address ignores.
+    access.is_stream = term.kind != TermKind::load_panel && access.offset.parts.size() == open_.size() &&
+                       !std::exchange(was_accessed, true);
     if (!stores) {
       instruction.may_alias = term.kind == TermKind::load_panel || sharing_home(term, TermKind::store) == 0;
     } else if (term.op_id != 0) {
       instruction.function = tile_function(*term.op, term.dtype);
     } else if (!is_indexed && sharing_home(term, TermKind::store) == 1 && sharing_home(term, TermKind::load) == 0) {
-      aim(instruction.operands[0], instruction.access);
+      aim(instruction);
     }
   }
 
   /// Lets the instruction that makes a value write it where a store is about to put it.
-  void aim(int value, int access) {
-    TileInstruction& maker = program_.instructions[value];
-    if (maker.code == TileCode::compute && maker.varying && maker.access == none &&
-        loop_of_[value] == open_[open_.size() - 1])
-      maker.access = access;
+  void aim(TileInstruction& store) {
+    TileInstruction& maker = program_.instructions[store.operands[0]];
+    store.is_aimed_at = maker.code == TileCode::compute && maker.varying && maker.access == none &&
+                        loop_of_[store.operands[0]] == open_[open_.size() - 1];
+    if (store.is_aimed_at) maker.access = store.access;
   }
 
   /// One element for each turn of the term's loop, or under a vector loop, one tile.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -33,14 +34,45 @@ class TileReader {
   std::size_t step_;
 };
 
+/// A compiled kernel waits for memory and computes at once. One op on a tile would do only one or the other, so it also
+/// fetches for the next tile.
+template <std::size_t StepBytes, int Tiles>
+class Prefetcher {
+ public:
+  /// In place of a tile that is not given, it fetches `fallback`, which is about to be used anyway.
+  WEFT_DETAIL_INLINE Prefetcher(const TileOperands& operands, const std::byte* fallback) {
+#pragma GCC unroll 4
+    for (int tile = 0; tile < Tiles; ++tile)
+      at_[tile] = operands.ahead[tile] != 0 ? operands.ahead[tile] : reinterpret_cast<std::uintptr_t>(fallback);
+  }
+
+  WEFT_DETAIL_INLINE void advance() {
+#pragma GCC unroll 4
+    for (const std::uintptr_t at : at_) {
+#pragma GCC unroll 4
+      for (std::size_t line = 0; line < step; line += 64)
+        __builtin_prefetch(reinterpret_cast<const void*>(at + done_ + line));  // NOLINT(*-no-int-to-ptr): any will do
+    }
+    done_ += step;
+  }
+
+ private:
+  static constexpr std::size_t step = Tiles == 1 ? StepBytes / 2 : StepBytes;
+
+  std::uintptr_t at_[unsigned{Tiles}]{};
+  std::uintptr_t done_ = 0;
+};
+
 template <class P>
 inline constexpr int packs_in_step = std::min(4, granule / P::size);
 
 /// Writes `body(packs...)` for each pack of the operands.
-template <int Packs, class Body, class... Reader>
-WEFT_DETAIL_INLINE void map_tile(std::byte* out, int count, Body body, Reader... readers) {
+template <int Packs, int Prefetched = 1, class Body, class... Reader>
+WEFT_DETAIL_INLINE void map_tile(std::byte* out, const TileOperands& operands, int count, Body body,
+                                 Reader... readers) {
   using Result = decltype(body(readers.pack()...));
   auto* to = reinterpret_cast<typename Result::Element*>(out);
+  Prefetcher<Packs * Result::size * sizeof(*to), Prefetched> prefetcher(operands, out);
   for (const auto* const end = to + count; to < end; to += Packs * Result::size) {
     if constexpr (Packs == 1) {
       simd::store(to, body(readers.pack()...));
@@ -49,6 +81,7 @@ WEFT_DETAIL_INLINE void map_tile(std::byte* out, int count, Body body, Reader...
       for (int pack = 0; pack < Packs; ++pack) simd::store(to + pack * Result::size, body(readers.pack(pack)...));
     }
     (readers.advance(), ...);
+    prefetcher.advance();
   }
 }
 
@@ -68,20 +101,21 @@ struct SelectBody {
 template <class Op, class T, class Arch, std::size_t... I>
 void apply_to_tile(std::byte* out, const TileOperands& operands, int count) {
   using P = TilePack<T, Arch>;
-  constexpr int packs = std::is_floating_point_v<T> && op_info<Op, sizeof...(I)>.cost <= 3 ? packs_in_step<P> : 1;
-  map_tile<packs>(out, count, OpBody<Op>{}, TileReader<P, packs>(operands, I)...);
+  constexpr int cost = op_info<Op, sizeof...(I)>.cost;
+  constexpr int packs = std::is_floating_point_v<T> && cost <= 3 ? packs_in_step<P> : 1;
+  map_tile<packs, tiles_prefetched(cost)>(out, operands, count, OpBody<Op>{}, TileReader<P, packs>(operands, I)...);
 }
 
 template <class From, class To, class Arch>
 void cast_tile(std::byte* out, const TileOperands& operands, int count) {
   using P = typename TilePack<float, Arch>::template With<From>;
-  map_tile<1>(out, count, CastBody<To>{}, TileReader<P>(operands, 0));
+  map_tile<1>(out, operands, count, CastBody<To>{}, TileReader<P>(operands, 0));
 }
 
 template <class T, class Arch>
 void select_tile(std::byte* out, const TileOperands& operands, int count) {
   using P = TilePack<T, Arch>;
-  map_tile<1>(out, count, SelectBody{}, TileReader<typename P::template With<bool>>(operands, 0),
+  map_tile<1>(out, operands, count, SelectBody{}, TileReader<typename P::template With<bool>>(operands, 0),
               TileReader<P>(operands, 1), TileReader<P>(operands, 2));
 }
 
@@ -106,6 +140,7 @@ void fold_tile(std::byte* out, const TileOperands& operands, int count) {
   constexpr int packs = packs_in_step<P>;
   TileReader<P, packs> x(operands, 0);
   TileReader<P, packs> y(operands, 1);
+  Prefetcher<packs * P::size * sizeof(T), 1> prefetcher(operands, operands.at[0]);
   const auto with = [&](P partial, int pack) {
     if constexpr (multiplies)
       return simd::apply<Op>(x.pack(pack), y.pack(pack), partial);
@@ -115,7 +150,7 @@ void fold_tile(std::byte* out, const TileOperands& operands, int count) {
   P partials[unsigned{packs}];
 #pragma GCC unroll 4
   for (P& partial : partials) partial = simd::splat<P>(from_bits<T>(Identity));
-  for (; count >= packs * P::size; count -= packs * P::size, x.advance(), y.advance()) {
+  for (; count >= packs * P::size; count -= packs * P::size, x.advance(), y.advance(), prefetcher.advance()) {
 #pragma GCC unroll 4
     for (int pack = 0; pack < packs; ++pack) partials[pack] = with(partials[pack], pack);
   }

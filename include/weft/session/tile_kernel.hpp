@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <memory>
 
 #include "weft/engine/team.hpp"
@@ -185,10 +187,23 @@ class TileKernel {
     return {program_.reductions[item], *program_.core, registers_, turns_[item]};
   }
 
-  [[nodiscard]] TileOperands operands_of(const TileInstruction& instruction) const {
+  /// Notes that what follows a tile will be wanted.
+  void look_ahead(const TileAccess& access, const std::byte* tile, int bytes) {
+    if (!access.is_stream) return;
+    const auto note = [&](int offset) {
+      if (noted_ - fetched_ == std::size(ahead_)) ++fetched_;
+      ahead_[noted_++ % std::size(ahead_)] = reinterpret_cast<std::uintptr_t>(tile) + static_cast<unsigned>(offset);
+    };
+    note(bytes);
+    if (program_.prefetches_halves) note(bytes + bytes / 2);
+  }
+
+  [[nodiscard]] TileOperands operands_of(const TileInstruction& instruction) {
     const int* const operands = instruction.operands;
     TileOperands result{.varying = instruction.varying_operands};
     for (int i = 0; i < instruction.arity; ++i) result.at[i] = values_[operands[i]];
+    for (int i = 0; i < instruction.prefetches && fetched_ != noted_; ++i)
+      result.ahead[i] = ahead_[fetched_++ % std::size(ahead_)];
     return result;
   }
 
@@ -222,14 +237,16 @@ class TileKernel {
     return where;
   }
 
-  const std::byte* compute(const TileInstruction& instruction, int count) const {
+  const std::byte* compute(const TileInstruction& instruction, int count) {
     std::byte* out = registers_ + instruction.storage;
     if (!instruction.varying) {
       instruction.function(out, operands_of(instruction), 1);
       return repeated(instruction, out);
     }
-    if (instruction.access != none && is_direct(program_.accesses[instruction.access], count))
+    if (instruction.access != none && is_direct(program_.accesses[instruction.access], count)) {
       out = address(program_.accesses[instruction.access], instruction.bytes);
+      look_ahead(program_.accesses[instruction.access], out, count * instruction.bytes);
+    }
     instruction.function(out, operands_of(instruction), count);
     return out;
   }
@@ -253,7 +270,7 @@ class TileKernel {
     return instruction.varying ? registers_ + instruction.storage : repeated(instruction, out);
   }
 
-  const std::byte* load(const TileInstruction& instruction, int count) const {
+  const std::byte* load(const TileInstruction& instruction, int count) {
     const std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
     const Scattering where = scattering(instruction, 0);
     std::byte* const out = registers_ + instruction.storage;
@@ -263,12 +280,14 @@ class TileKernel {
       return out;
     }
     const std::byte* const first = memory + where.start * instruction.bytes;
+    look_ahead(program_.accesses[instruction.access], first, count * instruction.bytes);
     if (count % granule == 0 && instruction.may_alias) return first;
     std::memcpy(out, first, static_cast<std::size_t>(count * instruction.bytes));
     return out;
   }
 
   void store(const TileInstruction& instruction, int count) const {
+    if (instruction.is_aimed_at && is_direct(program_.accesses[instruction.access], count)) return;
     std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
     const Scattering where = scattering(instruction, 1);
     const std::byte* const value = values_[instruction.operands[0]];
@@ -338,6 +357,8 @@ class TileKernel {
   Index counters_[Sizes::first_probe]{};
   Index share_end_ = 0;  // of the outermost loop
   int phase_ = 0;
+  std::uintptr_t ahead_[8]{};  // a queue of tiles to prefetch
+  std::size_t noted_ = 0, fetched_ = 0;
 };
 
 }  // namespace weft::detail

@@ -42,6 +42,7 @@ struct TileBuffer {
 struct TileAccess {
   int buffer = none;
   Linear offset;
+  bool is_stream = false;  // what follows each tile is likely to be wanted next, and not to be in the cache
   Size stride = Sizes::zero, scale = Sizes::zero, index_extent = Sizes::one;
 };
 
@@ -84,10 +85,12 @@ enum class TileCode : std::uint8_t {
 struct TileInstruction {
   TileCode code = TileCode::constant;
   DType dtype = DType::boolean;
-  bool varying = false;    // it works on a tile, and not on one value for all lanes
-  bool may_alias = false;  // load: the result may stay in the buffer
-  int bytes = 1;           // of an element
+  bool varying = false;      // it works on a tile, and not on one value for all lanes
+  bool may_alias = false;    // load: the result may stay in the buffer
+  bool is_aimed_at = false;  // store: the maker of its value has its `access` too
+  int bytes = 1;             // of an element
   int arity = 0;
+  int prefetches = 0;  // how many tiles its function fetches ahead
   int operands[max_operands]{};
   unsigned varying_operands = 0;
   TileFunction function = nullptr, repeat = nullptr;
@@ -109,7 +112,8 @@ struct TileProgram {
   Vector<TileReduction> reductions;
   SizeList sizes;
   Index register_bytes = 0;
-  int phases = 0;  // its `parts` instructions
+  bool prefetches_halves = false;  // it has only quick ops
+  int phases = 0;                  // its `parts` instructions
   Size work = Sizes::zero;
   Index lanes_in_work = 1;
 };

@@ -27,7 +27,7 @@ class TileReducer {
     if (own_.blocked) restart(count);
   }
 
-  void accumulate(TileOperands operands, int count) const {
+  void accumulate(TileOperands&& operands, int count) const {
     if (own_.across_lanes) return own_.fold != nullptr ? own_.fold(total(), operands, count) : halve(operands, count);
     std::byte* const sum = own_.blocked ? partial() : total();
     if (own_.add_product != nullptr) {

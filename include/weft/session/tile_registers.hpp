@@ -16,7 +16,7 @@ inline int tile_length(const Plan& plan, const Kernel& kernel) {
   }
   for (int id = kernel.first_term; id < kernel.end_term; ++id)
     if (plan.terms[id].kind == TermKind::accumulate) return 1024;
-  return 256;
+  return 512;
 }
 
 constexpr bool is_loop(TileCode code) { return code >= TileCode::loop; }
@@ -33,7 +33,7 @@ inline Vector<int> last_uses(const Vector<TileInstruction>& code) {
       const int value = code[position].operands[i];
       // A loop that began after the value was made reads it again on its next turn.
       const int* const loop = std::upper_bound(open.begin(), open.end(), value);
-      last[value] = std::max(last[value], loop == open.end() ? position : code[*loop].end - 1);
+      last[value] = std::max(last[value], loop == open.end() ? position : code[*loop].end);
     }
     if (is_loop(code[position].code)) open.push(position);
   }
@@ -52,9 +52,15 @@ inline void assign_registers(TileProgram& program) {
   for (int position = 0; position < program.instructions.size(); ++position) {
     TileInstruction& instruction = program.instructions[position];
     if (!has_result(instruction.code)) continue;
-    int* const holder = std::find_if(holders.begin(), holders.end(), [&](int value) {
-      return last[value] < position && bytes_of_result(program.instructions[value]) == bytes_of_result(instruction);
-    });
+    // The register that was read last is the likeliest to be in the cache. An op on tiles may write over its operand.
+    int* holder = holders.end();
+    for (int& value : holders) {
+      const TileInstruction& old = program.instructions[value];
+      const bool may_overwrite = instruction.code == TileCode::compute && instruction.varying && old.varying;
+      if (last[value] < position + (may_overwrite ? 1 : 0) && bytes_of_result(old) == bytes_of_result(instruction) &&
+          (holder == holders.end() || last[value] > last[*holder]))
+        holder = &value;
+    }
     if (holder == holders.end()) {
       instruction.storage = fresh(bytes_of_result(instruction));
       holders.push(position);

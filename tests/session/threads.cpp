@@ -1,0 +1,84 @@
+// Many threads on one session, and one run on many threads.
+#include <atomic>
+#include <cstring>
+#include <thread>
+#include <vector>
+
+#include "session/support.hpp"
+
+namespace weft::test {
+namespace {
+
+/// A new thread for each task.
+struct CountingPool {
+  int threads = 1;
+  std::atomic<int> calls = 0;
+
+  [[nodiscard]] int size() const { return threads; }
+  void parallel_for(Index count, const auto& task) {
+    ++calls;
+    std::vector<std::jthread> running;
+    for (Index number = count - 1; number >= 0; --number) running.emplace_back([&task, number] { task(number); });
+  }
+};
+
+TEST_CASE("eight threads share a session") {
+  const Scope root;
+  const auto a = root.placeholder<int, dyn>("a");
+  const auto count = root.variable(0, "count");
+  const Operation bump = count.assign_add(1);
+  const std::vector<Symbol<int, dyn>> sums{a + 0, a + 1, a + 2};
+  Session session(root, {.timeout = std::chrono::hours(1), .cached_plans = 2});
+  std::atomic<int> wrong = 0;
+  const auto work = [&](int thread) {
+    std::vector<AnyTensor> out;
+    for (int turn = 0; turn < 100; ++turn) {
+      const int value = thread * 1000 + turn;
+      const int added = turn % 3;
+      const auto expect = [&](const Status& status, int wanted) {
+        if (!status.ok() || out.at(0).view<int, 1>()(0) != wanted) ++wrong;
+      };
+      expect(session.run({{a, Ints{value}}}, {sums.at(static_cast<std::size_t>(added))}, {bump}, &out), value + added);
+      CallableHandle handle = -1;
+      session.make_callable({.feeds = {"a"}, .fetches = {sums[2], "count"}}, &handle);
+      expect(session.run_callable(handle, {Ints{value}}, &out), value + 2);
+      session.release_callable(handle);
+    }
+  };
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(8);
+    for (int thread = 0; thread < 8; ++thread) threads.emplace_back(work, thread);
+  }
+  CHECK(wrong == 0);
+  CHECK(fetch(session, {}, {count}) == Results{{800}});
+}
+
+TEST_CASE("a pool shares large kernels, and changes no bit") {
+  const Scope root;
+  const auto x = root.placeholder<float, dyn, dyn>("x");
+  const auto w = root.placeholder<float, dyn, dyn>("w");
+  const auto flat = exp(reshape<dyn>(x) / 7);
+  const std::vector<Output> fetches{softmax<-1>(x / 3), softmax<0>(x / 5),      sum(tanh(x)),
+                                    flat / sum(flat),   tanh(matmul(x / 9, w)), argmax<1>(x)};
+  const std::vector<AnyTensor> inputs{small_numbers<float>(1, 1001, 701), small_numbers<float>(2, 701, 40)};
+  Session session(root);
+  CallableHandle handle = -1;
+  REQUIRE(session.make_callable({.feeds = {x, w}, .fetches = fetches}, &handle).ok());
+  std::vector<AnyTensor> alone;
+  REQUIRE(session.run_callable(handle, inputs, &alone).ok());
+  for (const int threads : {2, 3, 7}) {
+    CountingPool pool{threads};
+    std::vector<AnyTensor> shared;
+    const std::vector<Feed> feeds{{x, inputs[0]}, {w, inputs[1]}};
+    const Status status = threads == 2   ? session.run_callable(handle, inputs, &shared, nullptr, pool)
+                          : threads == 3 ? session.run({}, feeds, fetches, {}, &shared, nullptr, pool)
+                                         : Session(root, {.pool = pool}).run(feeds, fetches, &shared);
+    REQUIRE(status.ok());
+    CHECK(pool.calls >= 4);
+    CHECK((numbers(shared) == numbers(alone)));
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
