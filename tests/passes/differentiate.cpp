@@ -70,7 +70,7 @@ Value recurrence(const Values& v) {
   return loop.result(states);
 }
 
-List slopes(const Function& f, const std::vector<PlainArray>& at, bool is_static = true) {
+List slopes(const Differentiable& f, const std::vector<PlainArray>& at, bool is_static = true) {
   return numbers(run_traced(simplify(trace(f, at, true, is_static)), at)[0]);
 }
 
@@ -267,7 +267,7 @@ TEST_CASE("ties share, and casts, integers and detached values pass what they sh
 }
 
 TEST_CASE("what no result depends on adds no NaN", "[grad]") {
-  const Function f = [](const Values& v) {
+  const Differentiable f = [](const Values& v) {
     LoopBuilder loop(*v[0].builder, v[0].sizes().constant(2));
     const Value wanted = loop.carry(v[0]);
     const Value spoilt = loop.carry(v[0]);
@@ -283,7 +283,7 @@ TEST_CASE("what no result depends on adds no NaN", "[grad]") {
 TEST_CASE("a gradient keeps the checks of values that it does not need", "[grad]") {
   CHECK_ERROR(slopes([](const Values& v) { return total(v[0] + detach(v[1])); }, points({{2}, {3}}), false),
               "add: shapes (2) and (3)");
-  const Function overruns = [](const Values& v) {
+  const Differentiable overruns = [](const Values& v) {
     return repeat(v[0].sizes().constant(3), zeros_like(total(v[0])), [&](Size i, Value sum) {
       const Size end = v[0].sizes().add(i, Sizes::one);
       return sum + row(guard(v[0], {end, Check::at_most, v[0].shape()[0], "slice", "# is too far", {{i}}}), i);
@@ -293,7 +293,7 @@ TEST_CASE("a gradient keeps the checks of values that it does not need", "[grad]
 }
 
 TEST_CASE("the checks of a branch that does not run do not either", "[grad]") {
-  const Function f = [](const Values& v) {
+  const Differentiable f = [](const Values& v) {
     return total(either(total(v[0]) < 0, [&] { return v[0] * v[1]; }, [&] { return v[0] * v[0]; }));
   };
   const std::vector at{array<double>({2}, {1, 2}), array<double>({3}, {1, 2, 3})};
@@ -328,7 +328,7 @@ TEST_CASE("the backward graph is no larger than it needs to be", "[grad]") {
   for (const Node& node : scanned.nodes)
     if (node.region != none && node.kind == Kind::elementwise) CHECK(node.shape.rank == 1);
 
-  const Function moved = [](const Values& v) {
+  const Differentiable moved = [](const Values& v) {
     const Value blank = v[0].builder->uninitialized(DType::f64, {v[0].sizes().constant(4)});
     const Value flipped = view(v[0], run_from(Sizes::one, v[0].sizes().constant(-1)), v[0].shape());
     const Value joined = update(update(blank, run_from(Sizes::zero), v[0]), run_from(v[0].shape()[0]), flipped);

@@ -28,7 +28,7 @@ TEST_CASE("every elementwise op has the right derivatives", "[grad]") {
       OpTable::of<InDouble<prim::Digamma>, InDouble<prim::Trigamma> WEFT_DETAIL_CATALOGUE(WEFT_TEST_TYPE)>();
   for (const OpInfo* op : {WEFT_DETAIL_CATALOGUE(WEFT_TEST_INFO)}) {
     if (!op->accepts(DType::f64)) continue;
-    const Function f = [op](Values operands) { return cast(elementwise(*op, operands.data()), DType::f64); };
+    const Differentiable f = [op](Values operands) { return cast(elementwise(*op, operands.data()), DType::f64); };
     int points_in_domain = 0;
     for (const double first : {-0.7, 0.4, 1.7}) {
       for (const double second : {-1.3, 0.3}) {

@@ -23,11 +23,11 @@ enum class Layout : std::uint8_t { rows, columns, padded_rows, reversed_rows, sc
 
 // Has no elements to spare at either end, so that a sanitizer sees a stray read. The gaps hold NaN.
 template <class T>
-struct Operand {
+struct Factor {
   std::vector<T> elements;
   Matrix<T> matrix{};
 
-  Operand(Index rows, Index columns, Layout layout, std::mt19937& random) {
+  Factor(Index rows, Index columns, Layout layout, std::mt19937& random) {
     const Index strides[][2]{{columns, 1}, {1, rows}, {columns + 131, 1}, {-columns, 1}, {2, -2 * rows}, {0, 1}};
     const auto [down, across] = strides[static_cast<int>(layout)];
     matrix = {nullptr, down, across};
@@ -84,8 +84,8 @@ TEMPLATE_TEST_CASE("a product is right for any strides, and its bits do not depe
   std::mt19937 random(1);
   const auto check = [&](Index rows, Index columns, Index depth, Layout left_layout, Layout right_layout) {
     CAPTURE(rows, columns, depth, left_layout, right_layout);
-    const Operand<T> left(rows, depth, left_layout, random);
-    const Operand<T> right(depth, columns, right_layout, random);
+    const Factor<T> left(rows, depth, left_layout, random);
+    const Factor<T> right(depth, columns, right_layout, random);
     const Product<T> product{left.matrix, right.matrix, rows, columns, depth};
     const std::vector<T> result = multiply(product, panel_rows);
     CHECK(is_close(product, result));

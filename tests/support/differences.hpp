@@ -16,7 +16,7 @@ namespace weft::test {
 
 using detail::Value;
 using Values = std::vector<Value>;
-using Function = std::function<Value(const Values&)>;
+using Differentiable = std::function<Value(const Values&)>;
 
 inline PlainArray random_array(const detail::Dims& dims, std::mt19937& engine) {
   PlainArray array = PlainArray::filled(detail::DType::f64, dims, 0);
@@ -33,7 +33,7 @@ inline Value weighted_sum(Value x) {
 }
 
 /// The gradient of a rank-0 function by each argument.
-inline Values gradient(const Function& f, const Values& arguments) {
+inline Values gradient(const Differentiable& f, const Values& arguments) {
   detail::Vector<Value> inputs;
   for (const Value argument : arguments) inputs.push(alias(argument));
   const Value result = f(Values(inputs.begin(), inputs.end()));
@@ -43,7 +43,7 @@ inline Values gradient(const Function& f, const Values& arguments) {
 }
 
 /// The graph of `f`, or of its gradient, for arguments like these. With `is_static` unset, extents above 1 are `dyn`.
-inline detail::Graph trace(const Function& f, const std::vector<PlainArray>& arguments, bool derived,
+inline detail::Graph trace(const Differentiable& f, const std::vector<PlainArray>& arguments, bool derived,
                            bool is_static = true) {
   detail::Builder builder;
   Values parameters;
@@ -67,7 +67,7 @@ inline std::vector<PlainArray> run_traced(const detail::Graph& graph, const std:
   return evaluate_reference(graph, table, arguments, slots);
 }
 
-inline void check_against_differences(const Function& f, std::vector<PlainArray> arguments,
+inline void check_against_differences(const Differentiable& f, std::vector<PlainArray> arguments,
                                       const detail::OpTable& table, bool is_static) {
   const detail::Graph forward = simplify(trace(f, arguments, false, is_static));
   const detail::Graph backward = trace(f, arguments, true, is_static);
@@ -92,9 +92,9 @@ inline void check_against_differences(const Function& f, std::vector<PlainArray>
 }
 
 /// Checks the derivatives of a weighted sum of `f`, up to the given order, with static and with `dyn` extents.
-inline void check_derivatives(const Function& f, const std::vector<PlainArray>& arguments, int orders = 2,
+inline void check_derivatives(const Differentiable& f, const std::vector<PlainArray>& arguments, int orders = 2,
                               const detail::OpTable& table = ops()) {
-  Function scalar = [f](const Values& x) { return weighted_sum(f(x)); };
+  Differentiable scalar = [f](const Values& x) { return weighted_sum(f(x)); };
   for (int order = 1; order <= orders; ++order) {
     for (const bool is_static : {true, false}) {
       INFO("order " << order << (is_static ? ", static" : ", dyn"));

@@ -51,8 +51,8 @@ class TreeLoop {
 
   [[nodiscard]] constexpr Size turn() const { return loop_.turn(); }
   [[nodiscard]] constexpr Number<Index> turn_number() const {
-    return Number<Index>(builder_.value_of(turn()));
-  }  // NOLINT(*-braced-init-list): it is explicit
+    return Number<Index>(builder_.value_of(turn()));  // NOLINT(*-braced-init-list): it is explicit
+  }
 
   /// Whether a size is known before the loop begins.
   [[nodiscard]] constexpr bool is_steady(Size size) const {

@@ -96,7 +96,6 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
 template <class X, class>
 struct HasKnownRank : std::bool_constant<Ranked<X> || Scalar<X>> {};
 template <class... Specs>
-// NOLINTNEXTLINE(misc-redundant-expression): two specs may be of one type.
 inline constexpr bool ranks_are_known = (tree::all_leaves<HasKnownRank, Specs, Specs>() && ...);
 
 /// The form that a leaf `X` is traced with under a signature's leaf.

@@ -160,12 +160,14 @@ class ReferenceEvaluator {
 
   [[nodiscard]] bool is_late(const Check& check) const {
     const Sizes& sizes = graph_.sizes;
-    return sizes.is_late({check.left, check.right}) || sizes.is_late(check.shown.first) || sizes.is_late(check.shown.second);
+    return sizes.is_late({check.left, check.right}) || sizes.is_late(check.shown.first) ||
+           sizes.is_late(check.shown.second);
   }
 
   void enforce(const Node& node) const {
     const Check& check = graph_.checks[node.attribute];
-    if (!check.holds(size(check.left), size(check.right))) complain(check, dims(check.shown.first), dims(check.shown.second));
+    if (!check.holds(size(check.left), size(check.right)))
+      complain(check, dims(check.shown.first), dims(check.shown.second));
   }
 
   void run(int first, int end) {

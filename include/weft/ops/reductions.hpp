@@ -97,7 +97,7 @@ struct PositionRule {
   static constexpr Value reduce(Value x, int axes) {
     const Value best = spread(ExtremumRule<Greatest>::reduce(x, axes, Greatest ? "argmax" : "argmin"), axes, x);
     Value found = x == best;
-    if (is_floating(x.dtype())) found = call<prim::LogicalOr>(found, x != x);  // NOLINT(misc-redundant-expression)
+    if (is_floating(x.dtype())) found = call<prim::LogicalOr>(found, x != x);
     const Extents shape = x.shape();
     const Extents reduced = pick_axes(shape, axes);
     const Value positions = reshape(x.builder->iota({x.sizes().product(reduced)}, 0), reduced);

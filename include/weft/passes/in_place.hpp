@@ -38,7 +38,8 @@ constexpr void find_replaceable_arguments(Plan& plan) {
       if (step.kind == StepKind::open && position >= region_end) region_end = step.index;
       bool writes = (step.kind == StepKind::copy || step.kind == StepKind::routine) && plan.home_of[step.node] == home;
       if (step.kind == StepKind::kernel)
-        for_each_store(plan, step.index, [&](const Term& store) { writes = writes || plan.home_of[store.node] == home; });
+        for_each_store(plan, step.index,
+                       [&](const Term& store) { writes = writes || plan.home_of[store.node] == home; });
       if (writes) break;
     }
 
