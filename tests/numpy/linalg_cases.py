@@ -50,10 +50,7 @@ def conv2d(
     spread = np.zeros((*spans, *kernel.shape[2:]), kernel.dtype)
     spread[:: dilation[0], :: dilation[1]] = kernel
     padded = np.pad(x, margins(x, spans, strides, same))
-    maps = [
-        correlate(padded, spread[None, ..., f], "valid", "direct")
-        for f in range(kernel.shape[-1])
-    ]
+    maps = [correlate(padded, spread[None, ..., f], "valid", "direct") for f in range(kernel.shape[-1])]
     return np.concatenate(maps, -1)[:, :: strides[0], :: strides[1]]
 
 
@@ -68,13 +65,9 @@ def convolutions(x: Array, kernel: Array) -> tuple[Array, ...]:
 
 
 def pool(x: Array, mean: bool, size: Any, strides: Any, same: bool = False) -> Array:
-    padded = np.pad(
-        x.astype(np.float64), margins(x, size, strides, same), constant_values=np.nan
-    )
+    padded = np.pad(x.astype(np.float64), margins(x, size, strides, same), constant_values=np.nan)
     windows = sliding_window_view(padded, size, (1, 2))[:, :: strides[0], :: strides[1]]
-    return np.asarray(
-        np.nanmean(windows, (4, 5)) if mean else np.nanmax(windows, (4, 5))
-    ).astype(x.dtype)
+    return np.asarray(np.nanmean(windows, (4, 5)) if mean else np.nanmax(windows, (4, 5))).astype(x.dtype)
 
 
 def pools(mean: bool, x: Array) -> tuple[Array, ...]:
@@ -98,9 +91,7 @@ def add_products(cases: Cases) -> None:
         )
 
     def einsums(*operands: Array) -> list[Array]:
-        return [
-            np.einsum(spec, *(operands[i] for i in which)) for spec, *which in EINSUMS
-        ]  # type: ignore[call-overload]
+        return [np.einsum(spec, *(operands[i] for i in which)) for spec, *which in EINSUMS]  # type: ignore[call-overload]
 
     for t in TYPES:
         for m, k, n in [
@@ -217,13 +208,9 @@ def add_solvers(cases: Cases) -> None:
             noise = cases.random(np.float64, count, n, n, low=-0.3, high=0.3)
             dominant = noise + 2 * np.eye(n)
             shuffled = np.roll(dominant, 1, 1).astype(t)  # so that it takes pivoting
-            cases.add(
-                "solve", solutions, shuffled, cases.random(t, n, 2), ulps=8, floor=2
-            )
+            cases.add("solve", solutions, shuffled, cases.random(t, n, 2), ulps=8, floor=2)
             cases.add("det", np.linalg.det, shuffled, ulps=16)
-            cases.add(
-                "cholesky", np.linalg.cholesky, dominant.astype(t), ulps=4, floor=1
-            )
+            cases.add("cholesky", np.linalg.cholesky, dominant.astype(t), ulps=4, floor=1)
     singular = np.float32([[[1, 0], [0, 1]], [[1, 2], [2, 4]]])
     cases.add("det", np.linalg.det, singular)
     cases.add(
@@ -232,9 +219,7 @@ def add_solvers(cases: Cases) -> None:
         np.diag(np.float32([1e30, 1e30, 1e-30, -1e-30]))[None],
         ulps=2,
     )
-    cases.add(
-        "det", np.linalg.det, np.float32([[[1, 1], [np.nan, 1]], [[np.nan, 1], [2, 1]]])
-    )
+    cases.add("det", np.linalg.det, np.float32([[[1, 1], [np.nan, 1]], [[np.nan, 1], [2, 1]]]))
     cases.error(
         "solve",
         "matrix 1 of the batch of shape (2, 2, 2) is singular",

@@ -56,18 +56,12 @@ def added(x: Array, where: Any, values: Any) -> Array:
 def top_k(x: Array, k: int, axis: int) -> tuple[Array, Array]:
     """Falling order, in which the first of equal elements comes first."""
     backwards = np.argsort(np.flip(x, axis), axis, kind="stable")
-    positions = np.take(
-        x.shape[axis] - 1 - np.flip(backwards, axis), np.arange(k), axis
-    )
+    positions = np.take(x.shape[axis] - 1 - np.flip(backwards, axis), np.arange(k), axis)
     return np.take_along_axis(x, positions, axis), positions
 
 
 def segments(x: Array, ids: Array, count: Array) -> tuple[Array, ...]:
-    ends = (
-        (-np.inf, np.inf)
-        if is_float(x.dtype)
-        else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
-    )
+    ends = (-np.inf, np.inf) if is_float(x.dtype) else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
     rules: list[Callable[[Array], Array]] = [
         lambda rows: rows.sum(0),
         lambda rows: rows.sum(0) / np.float64(len(rows)),
@@ -120,9 +114,7 @@ def add_moves(cases: Cases) -> None:
                 y,
             )
             for shift in (-1, 10):
-                cases.add(
-                    "roll", lambda x, n: (np.roll(x, n, 0), np.roll(x, n, 1)), x, shift
-                )
+                cases.add("roll", lambda x, n: (np.roll(x, n, 0), np.roll(x, n, 1)), x, shift)
 
     x = cases.random(np.float32, 3, 5)
     for i in (-9, -5, -1, 0, 2, 5, 9):
@@ -153,9 +145,7 @@ def add_moves(cases: Cases) -> None:
     cases.add("tile_deep", lambda x: np.tile(x, (2, 2, 2, 2, 2)), deep)
 
     cases.error("joins", "stack: shapes (3, 5) and (3, 4) differ", x, x[:, 1:])
-    cases.error(
-        "concat", "concat: shapes (3, 5) and (2, 4) differ along an axis", x, x[1:, 1:]
-    )
+    cases.error("concat", "concat: shapes (3, 5) and (2, 4) differ along an axis", x, x[1:, 1:])
     cases.add("concat", lambda x, y: np.concatenate([x, y]), x, x[1:])
     cases.error("tile", "tile: the repeats (-1, 1) must not be negative", x, -1)
     cases.error("pad_modes", "pad: the width -1 is negative", x, -1, 0)
@@ -167,9 +157,7 @@ def add_moves(cases: Cases) -> None:
         x[:, :4],
     )
     cases.add("split", lambda x: [part[0] for part in np.split(x, 3)], x)
-    cases.error(
-        "split", "split: shape (2, 5) does not divide into 3 equal parts", x[1:]
-    )
+    cases.error("split", "split: shape (2, 5) does not divide into 3 equal parts", x[1:])
     cases.error("split", "squeeze: shape (2, 5) is not 1", np.tile(x, (2, 1)))
 
 
@@ -214,9 +202,7 @@ def add_lookups(cases: Cases) -> None:
     x = cases.random(np.float32, 3, 9)
     for name in ("gather", "scatter_add", "take_along_axis"):
         for index in (3, -4):
-            cases.error(
-                name, f"index {index} is out of range", x, np.int32([0] * 8 + [index])
-            )
+            cases.error(name, f"index {index} is out of range", x, np.int32([0] * 8 + [index]))
     for t in ALL[1:9]:
         cases.add("index_types", lambda i, x: x[i], np.array([2, 0, 1], t), x)
         cases.error("index_types", "out of range", np.array([np.iinfo(t).max], t), x)
@@ -256,9 +242,7 @@ def add_orders(cases: Cases) -> None:
 
     for t in ALL:
         # Long lines take the radix sort, and the special values repeat so that stability shows.
-        long = np.concatenate(
-            [cases.random(t, 70, low=-1e4, high=1e4), cases.rng.choice(special(t), 30)]
-        )
+        long = np.concatenate([cases.random(t, 70, low=-1e4, high=1e4), cases.rng.choice(special(t), 30)])
         cases.rng.shuffle(long)
         for x in (
             long[None],
@@ -275,9 +259,7 @@ def add_orders(cases: Cases) -> None:
                 k,
             )
     rising = np.arange(40, dtype=np.float32)[None]
-    cases.add(
-        "top_k", lambda x, k: (*top_k(x, k, -1), *top_k(x[:, :3], 1, 0)), rising, 3
-    )
+    cases.add("top_k", lambda x, k: (*top_k(x, k, -1), *top_k(x[:, :3], 1, 0)), rising, 3)
     cases.error(
         "top_k",
         "top_k: cannot take 41 elements along an axis of shape (1, 40)",
