@@ -6,7 +6,7 @@
 
 #include "benchmarks/by_hand.hpp"
 #include "benchmarks/harness.hpp"
-#include "weft/weft.hpp"
+#include "weft/threads.hpp"
 
 namespace weft::bench {
 namespace {
@@ -84,13 +84,17 @@ void adam_by_hand(std::array<float*, 3> out, const float* p, const float* m, con
   }
 }
 
-/// Both variants write `out`, so that they meet the caches alike.
-void check_and_compare(const char* workload, const auto& out, const auto& by_hand, const auto& with_weft) {
+/// All variants write `out`, so that they meet the caches alike.
+void check_and_compare(const char* workload, auto& out, const auto& by_hand, auto function, const auto&... arguments) {
+  static ThreadPool pool(2);
   by_hand();
   const auto wanted = out;
-  with_weft();
-  expect_close(workload, out, wanted);
-  compare(workload, {{"hand", by_hand}, {"weft", with_weft}});
+  function.into(out, arguments...);
+  detail::tree::for_each([&](const auto& ours, const auto& theirs) { expect_close(workload, ours, theirs); }, out,
+                         wanted);
+  compare(workload, {{"hand", by_hand},
+                     {"weft", [&, function] { function.into(out, arguments...); }},
+                     {"weft, 2 threads", [&, function] { function.on(pool).into(out, arguments...); }}});
 }
 
 void set_up() {
@@ -106,13 +110,13 @@ void set_up() {
   };
   check_and_compare("bias_gelu", out,
                     each_row([](float* to, const float* from, Index) { bias_gelu_row(to, from, bias.data()); }),
-                    [] { bias_gelu.into(out, x, bias); });
+                    bias_gelu, x, bias);
   check_and_compare("softmax", out, each_row([](float* to, const float* from, Index) { softmax_row(to, from); }),
-                    [] { plain_softmax.into(out, x); });
+                    plain_softmax, x);
   check_and_compare("add_layer_norm", out, each_row([](float* to, const float* from, Index start) {
                       add_layer_norm_row(to, from, skip.data() + start, gain.data(), bias.data());
                     }),
-                    [] { add_layer_norm.into(out, x, skip, gain, bias); });
+                    add_layer_norm, x, skip, gain, bias);
 
   static const Vector p = noise(Vector::zeros(weights));
   static const Vector m = noise(p);
@@ -120,9 +124,9 @@ void set_up() {
   static const Vector g = noise(p);
   static std::array<Vector, 3> next{p, m, v};
   check_and_compare(
-      "adam", next[0],
+      "adam", next,
       [] { adam_by_hand({next[0].data(), next[1].data(), next[2].data()}, p.data(), m.data(), v.data(), g.data()); },
-      [] { adam.into(next, p, m, v, g); });
+      adam, p, m, v, g);
 }
 
 const bool registered = add(set_up);

@@ -1,5 +1,7 @@
 // AnyTensor, and .npy and safetensors files that are spelled out byte by byte.
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdint>
@@ -118,6 +120,23 @@ TEST_CASE("a write that fails half way leaves the old file, and nothing else") {
   CHECK(mismatch.empty());
   CHECK(contents(path) == "old");
   CHECK(std::distance(std::filesystem::directory_iterator(path.parent_path()), {}) == 1);
+}
+
+TEST_CASE("a process that is killed while it writes leaves the old file") {
+  const Folder folder;
+  const auto path = folder.with("old");
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit small{1000, 1000};
+    setrlimit(RLIMIT_FSIZE, &small);
+    static_cast<void>(std::signal(SIGXFSZ, [](int) { static_cast<void>(std::raise(SIGKILL)); }));
+    save_npy(path, Tensor<float, dyn>::zeros(1000));
+    _exit(0);
+  }
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  CHECK(WIFSIGNALED(status));
+  CHECK(contents(path) == "old");
 }
 
 TEST_CASE("safetensors gives 16-bit floats from unaligned data, beside a type that weft lacks") {
