@@ -7,11 +7,11 @@ template <class... Facts>
 inline constexpr bool accepted = false;
 
 /// Puts a number among the facts of an error.
-template <auto N>
+template <long N>
 struct Axis;
-template <auto N>
+template <long N>
 struct Rank;
-template <auto N>
+template <long N>
 struct Count;
 
 /// Reports `Refusal` once the file has been read. Nothing calls the function that holds the assertion, so the caller
