@@ -18,15 +18,14 @@ constexpr Index lengths[]{0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63,
 
 template <class F, class... X>
 void check_against_reference(F function, const X&... arguments) {
-  namespace prim = detail::prim;
+  using namespace detail::prim;
   const auto plain = []<class T>(const T& x) {
     const auto dense = Tensor(view(x));
     return detail::PlainArray::from_memory(detail::dtype_of<typename T::value_type>, detail::dims_of(x), dense.data());
   };
   detail::Builder builder;
   detail::Source<F, 0, decltype(spec_of(arguments))...>::trace(builder);
-  const auto wanted = test::evaluate<prim::Abs, prim::Exp, prim::Square, prim::LogicalOr, prim::LogicalAnd>(
-      builder.graph, {plain(arguments)...});
+  const auto wanted = test::evaluate<Abs, Exp, Square, LogicalOr, LogicalAnd>(builder.graph, {plain(arguments)...});
 
   std::size_t output = 0;
   detail::tree::for_each(

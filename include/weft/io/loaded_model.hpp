@@ -152,6 +152,7 @@ class LoadedModel {
 
     std::vector<Outline> inputs;
     std::vector<Outline> outputs;
+    inputs.reserve(variables.values.size());
     for (const AnyTensor& x : variables.values) inputs.push_back(tensor_outline(x));
     arguments.for_each_leaf([&](const Outline& leaf) { inputs.push_back(leaf); });
     result.for_each_leaf([&](const Outline& leaf) { outputs.push_back(leaf); });

@@ -108,6 +108,7 @@ class SafetensorsIndex {
 
   void expect_covered(std::string_view data) const {
     std::vector<std::pair<const char*, std::size_t>> ranges;
+    ranges.reserve(entries.size());
     for (const auto& [name, entry] : entries) ranges.emplace_back(entry.bytes.data(), entry.bytes.size());
     ranges.emplace_back(data.data() + data.size(), 0);
     std::ranges::sort(ranges);
@@ -157,6 +158,7 @@ class Safetensors {
   /// In sorted order.
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> all;
+    all.reserve(index_.entries.size());
     for (const auto& [name, entry] : index_.entries) all.push_back(name);
     return all;
   }

@@ -24,7 +24,7 @@ class SizeList {
       operations_.push_back({expr.kind, size, expr.left, expr.right});
       wanted.insert(wanted.end(), {expr.left, expr.right});
     }
-    std::sort(operations_.begin(), operations_.end(), [](auto& a, auto& b) { return a.result < b.result; });
+    std::ranges::sort(operations_, [](auto& a, auto& b) { return a.result < b.result; });
   }
 
   void evaluate(Index* values) const {

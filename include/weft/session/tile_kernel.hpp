@@ -251,7 +251,7 @@ class TileKernel {
     return out;
   }
 
-  const std::byte* finish(const TileInstruction& instruction, int count) const {
+  [[nodiscard]] const std::byte* finish(const TileInstruction& instruction, int count) const {
     std::byte* const out = registers_ + instruction.storage;
     const TileReducer reduction = reducer(instruction.item);
     reduction.settle(count);
@@ -259,7 +259,7 @@ class TileKernel {
     return instruction.varying ? out : repeated(instruction, out);
   }
 
-  const std::byte* positions(const TileInstruction& instruction, int count) const {
+  [[nodiscard]] const std::byte* positions(const TileInstruction& instruction, int count) const {
     auto* const out = reinterpret_cast<Index*>(registers_ + instruction.storage);
     if (instruction.code == TileCode::index) {
       check_indices(out, reinterpret_cast<const Index*>(values_[instruction.operands[0]]), sizes_[instruction.extent],
@@ -282,7 +282,7 @@ class TileKernel {
     const std::byte* const first = memory + where.start * instruction.bytes;
     look_ahead(program_.accesses[instruction.access], first, count * instruction.bytes);
     if (count % granule == 0 && instruction.may_alias) return first;
-    std::memcpy(out, first, static_cast<std::size_t>(count * instruction.bytes));
+    std::memcpy(out, first, static_cast<std::size_t>(Index{count} * instruction.bytes));
     return out;
   }
 
@@ -296,7 +296,7 @@ class TileKernel {
     if (where.indices == nullptr && where.stride == 1) {
       std::byte* const first = memory + where.start * instruction.bytes;
       if (instruction.function == nullptr && step == 1) {
-        if (first != value) std::memmove(first, value, static_cast<std::size_t>(count * instruction.bytes));
+        if (first != value) std::memmove(first, value, static_cast<std::size_t>(Index{count} * instruction.bytes));
         return;
       }
       if (count % granule == 0) {

@@ -32,7 +32,7 @@ inline Vector<int> last_uses(const Vector<TileInstruction>& code) {
     for (int i = 0; i < code[position].arity; ++i) {
       const int value = code[position].operands[i];
       // A loop that began after the value was made reads it again on its next turn.
-      const int* const loop = std::upper_bound(open.begin(), open.end(), value);
+      const int* const loop = std::ranges::upper_bound(open, value);
       last[value] = std::max(last[value], loop == open.end() ? position : code[*loop].end);
     }
     if (is_loop(code[position].code)) open.push(position);

@@ -101,7 +101,7 @@ struct Truncate {
     constexpr T least = std::numeric_limits<T>::min();
     constexpr T most = std::numeric_limits<T>::max();
     constexpr auto floor = static_cast<LaneOf<V>>(least);
-    constexpr auto ceiling = static_cast<LaneOf<V>>(most / 2 + 1) * 2;
+    constexpr auto ceiling = static_cast<LaneOf<V>>((most >> 1U) + 1) * 2;
     const auto above = Result(v >= ceiling);
     const auto inside = Result(v > floor) & ~above;
     return __builtin_convertvector(V(Result(v) & inside), Result) | (above & most) | (Result(v <= floor) & least);

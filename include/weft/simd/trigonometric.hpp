@@ -21,7 +21,7 @@ struct Angle {
   Batch<T, A> turns;
   Batch<T, A> rest;
 
-  WEFT_DETAIL_INLINE Batch<T, A> by_parity(Batch<T, A> even, Batch<T, A> odd) const {
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> by_parity(Batch<T, A> even, Batch<T, A> odd) const {
     const auto parity = simd::signed_bits_of(simd::from_builtin<T, A>(simd::bits_of(turns) << (lane_bits<T> - 1)));
     return simd::from_builtin<T, A>(parity < 0 ? simd::to_builtin<T>(odd) : simd::to_builtin<T>(even));
   }
