@@ -14,11 +14,8 @@ class FixedSizes {
 
   /// Unknowns may cancel, as in the extent `4 * (i + 1) - 4 * i`, or in a choice between two equal extents.
   [[nodiscard]] std::optional<Index> operator()(Size size) const {
-    Sum sum;
-    add(sum, size, 1);
-    for (const Unknown& unknown : sum.unknowns)
-      if (unknown.factor != 0) return std::nullopt;
-    return sum.constant;
+    Index value = 0;
+    return find(size, value) ? std::optional(value) : std::nullopt;
   }
 
  private:
@@ -31,13 +28,25 @@ class FixedSizes {
     Vector<Unknown> unknowns;
   };
 
+  /// An optional here would draw a false warning of uninitialised use from GCC 12.
+  bool find(Size size, Index& value) const {
+    Sum sum;
+    add(sum, size, 1);
+    value = sum.constant;
+    for (const Unknown& unknown : sum.unknowns)
+      if (unknown.factor != 0) return false;
+    return true;
+  }
+
   /// Adds `factor * size`.
   void add(Sum& sum, Size size, Index factor) const {
     if (factor == 0) return;
     const SizeExpr& expr = (*sizes_)[size];
     const auto times = [factor](Index value) { return checked(SizeKind::multiply, factor, value); };
-    const std::optional<Index> left = expr.kind > SizeKind::add ? (*this)(expr.left) : std::nullopt;
-    const std::optional<Index> right = expr.kind > SizeKind::add ? (*this)(expr.right) : std::nullopt;
+    Index left = 0;
+    Index right = 0;
+    const bool left_known = expr.kind > SizeKind::add && find(expr.left, left);
+    const bool right_known = expr.kind > SizeKind::add && find(expr.right, right);
     const auto add_number = [&](Index value) { sum.constant = checked(SizeKind::add, sum.constant, times(value)); };
     if (expr.kind == SizeKind::constant) {
       add_number(expr.value);
@@ -46,12 +55,12 @@ class FixedSizes {
     } else if (expr.kind == SizeKind::add) {
       add(sum, expr.left, factor);
       add(sum, expr.right, factor);
-    } else if (left && right) {
-      add_number(checked(expr.kind, left.value_or(0), right.value_or(1)));
-    } else if (expr.kind == SizeKind::multiply && right) {
-      add(sum, expr.left, times(*right));
-    } else if (expr.kind == SizeKind::multiply && left) {
-      add(sum, expr.right, times(*left));
+    } else if (left_known && right_known) {
+      add_number(checked(expr.kind, left, right));
+    } else if (expr.kind == SizeKind::multiply && right_known) {
+      add(sum, expr.left, times(right));
+    } else if (expr.kind == SizeKind::multiply && left_known) {
+      add(sum, expr.right, times(left));
     } else {
       add_unknown(sum, size, factor);
     }
