@@ -11,6 +11,28 @@
 
 namespace weft::detail {
 
+// In these, `id` is an accumulate term.
+
+/// A total always follows its accumulate.
+constexpr const Term& total_of(const Plan& plan, int id) { return plan.terms[id + 1]; }
+
+/// Whether it is a sum that would round or wrap ever more if it stayed in the type of its elements.
+constexpr bool loses_bits(const Plan& plan, int id) {
+  const Term& term = plan.terms[id];
+  return term.op_id == op_id<prim::Add> && (is_floating(term.dtype) || term.dtype != total_of(plan, id).dtype);
+}
+
+/// The type that its total is kept in.
+constexpr DType wide_type(const Plan& plan, int id) {
+  const DType type = total_of(plan, id).dtype;
+  return type == DType::f32 && loses_bits(plan, id) ? DType::f64 : type;
+}
+
+/// Whether the lanes hold parts of one total, rather than a total each.
+constexpr bool is_across_lanes(const Plan& plan, int id) {
+  return plan.loops[plan.terms[id].loop].vector > total_of(plan, id).loop;
+}
+
 class Accumulators {
  public:
   constexpr Accumulators(const Plan& plan, const Kernel& kernel, Assembler& code)
@@ -33,7 +55,7 @@ class Accumulators {
     const bool is_vector = loop.vector == sweep.loop;
     Opcode opcode{.offset = loop.extent, .depth = loop.depth, .pitch = is_vector ? loop.copies * kernel_.lanes : 1};
     if (loop.parent == kernel_.root && kernel_.divisible) {
-      for (const int id : sweep.begun) state(id).grand_total = identity(id, wide_type(id));
+      for (const int id : sweep.begun) state(id).grand_total = identity(id, wide_type(plan_, id));
       opcode.code = Code::parts;
       opcode.bits = loop.first_child == none ? shortest_part : 1;
       sweep.parts = code_.begin_loop(opcode);
@@ -43,10 +65,11 @@ class Accumulators {
     Index length = endless;
     for (const int id : sweep.inside) {
       chunked = chunked || !is_short(id);
-      if (loses_bits(id)) length = chunk_turns * opcode.pitch;
+      if (loses_bits(plan_, id)) length = chunk_turns * opcode.pitch;
     }
     for (const int id : sweep.begun)
-      if (chunked || terms_[id].loop != sweep.loop) set_total(id, identity(id, wide_type(id)), wide_type(id));
+      if (chunked || terms_[id].loop != sweep.loop)
+        set_total(id, identity(id, wide_type(plan_, id)), wide_type(plan_, id));
     if (chunked) {
       opcode.code = Code::chunks;
       opcode.bits = static_cast<Bits>(length);
@@ -81,7 +104,7 @@ class Accumulators {
     if (sweep.parts == none) return;
     code_.end_stretch();
     for (const int id : sweep.begun) {
-      code_.append(combine(id, wide_type(id), {state(id).grand_total}, {state(id).total}));
+      code_.append(combine(id, wide_type(plan_, id), {state(id).grand_total}, {state(id).total}));
       state(id).total = state(id).grand_total;
     }
     code_.program.instructions[sweep.parts].opcode.arity = sweep.begun.size();
@@ -99,7 +122,7 @@ class Accumulators {
       step.operands[0] = {second};
       step.operands[2] = partial;
     }
-    if (!is_across_lanes(id)) return code_.append(step);
+    if (!is_across_lanes(plan_, id)) return code_.append(step);
     const int next = code_.define(step);
     code_.append({.opcode = {.code = Code::keep, .dtype = terms_[id].dtype, .arity = 2},
                   .result = partial,
@@ -111,13 +134,13 @@ class Accumulators {
   constexpr int result(int id) {
     const State own = state(id);
     int total = own.total;
-    if (is_across_lanes(id)) {
+    if (is_across_lanes(plan_, id)) {
       Instruction fold = combine(id, own.type, {total}, {});
       fold.opcode.code = Code::fold_lanes;
       fold.opcode.arity = 1;
       total = code_.define(fold);
     }
-    return converted(id, total, own.type, total_of(id).dtype);
+    return converted(id, total, own.type, total_of(plan_, id).dtype);
   }
 
  private:
@@ -137,29 +160,16 @@ class Accumulators {
     state(id).type = type;
   }
 
-  /// A total always follows its accumulate.
-  [[nodiscard]] constexpr const Term& total_of(int id) const { return terms_[id + 1]; }
-  [[nodiscard]] constexpr bool loses_bits(int id) const {
-    return terms_[id].op_id == op_id<prim::Add> &&
-           (is_floating(terms_[id].dtype) || terms_[id].dtype != total_of(id).dtype);
-  }
-  [[nodiscard]] constexpr DType wide_type(int id) const {
-    return total_of(id).dtype == DType::f32 && loses_bits(id) ? DType::f64 : total_of(id).dtype;
-  }
   /// Whether one pass over one loop is all of it.
   [[nodiscard]] constexpr bool has_one_loop(int id) const {
     const int parent = plan_.loops[terms_[id].loop].parent;
-    return parent == total_of(id).loop && (parent != kernel_.root || !kernel_.divisible);
+    return parent == total_of(plan_, id).loop && (parent != kernel_.root || !kernel_.divisible);
   }
   /// Whether it needs no chunks, and so no total apart from its partial result.
   [[nodiscard]] constexpr bool is_short(int id) const {
     const Loop& loop = plan_.loops[terms_[id].loop];
     const Index step = loop.vector == terms_[id].loop ? loop.copies * kernel_.lanes : 1;
     return has_one_loop(id) && plan_.graph.sizes.value_or(loop.extent, endless) <= 2 * chunk_turns * step;
-  }
-  /// Whether the lanes hold parts of one total, rather than a total each.
-  [[nodiscard]] constexpr bool is_across_lanes(int id) const {
-    return plan_.loops[terms_[id].loop].vector > total_of(id).loop;
   }
 
   [[nodiscard]] constexpr Instruction constant(int id, DType type) const {
@@ -193,7 +203,7 @@ class Accumulators {
 
   /// The tail of a row goes on from the total so far, so a short row touches neither the chunks nor the wide type.
   constexpr void run_rest(const Sweep& sweep) {
-    const auto resumes = [&](int id) { return has_one_loop(id) && terms_[id].dtype == total_of(id).dtype; };
+    const auto resumes = [&](int id) { return has_one_loop(id) && terms_[id].dtype == total_of(plan_, id).dtype; };
     for (const int id : sweep.inside) {
       if (resumes(id)) {
         set_partial(id, 0, cast(id, state(id).total, state(id).type, terms_[id].dtype));

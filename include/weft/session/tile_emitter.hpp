@@ -301,17 +301,15 @@ class TileEmitter {
 
   int add_reduction(int id) {
     const Term& term = plan_.terms[id];
-    const Term& total = plan_.terms[id + 1];
-    const bool loses_bits = term.op_id == op_id<prim::Add> && (is_floating(term.dtype) || term.dtype != total.dtype);
-    const DType wide = loses_bits && total.dtype == DType::f32 ? DType::f64 : total.dtype;
-    const bool across_lanes = plan_.loops[term.loop].vector > total.loop;
+    const DType wide = wide_type(plan_, id);
+    const bool across_lanes = is_across_lanes(plan_, id);
     const bool multiplies = term.operands[1] != none;
     const OpInfo& fma = op_info<prim::Fma, 3>;
     return program_.reductions.push({.dtype = term.dtype,
                                      .wide = wide,
                                      .across_lanes = across_lanes,
-                                     .varying = plan_.loops[total.loop].vector != none,
-                                     .blocked = loses_bits && !across_lanes,
+                                     .varying = plan_.loops[total_of(plan_, id).loop].vector != none,
+                                     .blocked = loses_bits(plan_, id) && !across_lanes,
                                      .identity = element_of(term.dtype, term.bits),
                                      .wide_identity = element_of(wide, term.bits),
                                      .combine = tile_function(*term.op, term.dtype),
