@@ -1,8 +1,42 @@
-# The files here make one Google Benchmark program, which `./dev bench` runs.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-if(sources)
-  weft_find_benchmark()
-  weft_add_program(benchmarks ${sources})
-  target_include_directories(benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(benchmarks PRIVATE benchmark::benchmark)
+# Each section of `./dev bench` is a program, bench_<section>. They are built only on request.
+weft_find_benchmark()
+
+# weft_add_bench_objects(NAME OPTIMISATION SOURCES...)
+function(weft_add_bench_objects name optimisation)
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  target_link_libraries(${name} PUBLIC weft_develop benchmark::benchmark)
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name} PRIVATE ${optimisation})
+endfunction()
+
+weft_add_bench_objects(bench_timing -O2 support/timing.cpp)
+function(weft_add_section name)
+  weft_add_program(bench_${name} ${ARGN})
+  target_link_libraries(bench_${name} PRIVATE bench_timing)
+endfunction()
+
+# weft is built at -O2, and the yardsticks and peers at their best. GCC 12 warns falsely within Eigen 5.
+set(best -O3 -DNDEBUG $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+weft_add_bench_objects(bench_contest -O2 workloads/contest.cpp workloads/problems.cpp)
+target_compile_definitions(bench_contest PRIVATE WEFT_EXCHANGE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/exchange")
+weft_add_bench_objects(bench_peers "${best}" workloads/by_hand.cpp workloads/with_eigen.cpp)
+set(contest $<TARGET_OBJECTS:bench_contest> $<TARGET_OBJECTS:bench_peers>)
+
+if(WEFT_XTENSOR_INCLUDE_DIR)
+  weft_add_bench_objects(bench_xtensor "${best}" workloads/with_xtensor.cpp)
+  # xtensor brings the xsimd that it supports. Another name keeps the linker from mixing it up with ours.
+  target_include_directories(bench_xtensor SYSTEM BEFORE PRIVATE ${WEFT_XTENSOR_INCLUDE_DIR})
+  target_compile_definitions(bench_xtensor PRIVATE XTENSOR_USE_XSIMD xsimd=xsimd_of_xtensor)
+  list(APPEND contest $<TARGET_OBJECTS:bench_xtensor>)
 endif()
+
+# Each group of workloads is also a section of its own, which is quicker to rebuild.
+foreach(group rows grids models)
+  weft_add_bench_objects(bench_weft_${group} -O2 workloads/${group}.cpp)
+  weft_add_section(${group} ${contest} $<TARGET_OBJECTS:bench_weft_${group}>)
+  list(APPEND groups $<TARGET_OBJECTS:bench_weft_${group}>)
+endforeach()
+weft_add_section(workloads ${contest} ${groups})
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+weft_add_section(features ${sources})

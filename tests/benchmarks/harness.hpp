@@ -1,4 +1,4 @@
-// Registers benchmarks that are compared side by side.
+// Registers the rows of the `features` section, each of which sets a feature of weft beside a yardstick.
 #pragma once
 
 #include <benchmark/benchmark.h>
@@ -12,15 +12,10 @@
 #include <stdexcept>
 #include <string>
 
+#include "benchmarks/support/timing.hpp"
 #include "weft/tensor/tensor.hpp"
 
 namespace weft::bench {
-
-/// One way to do a workload.
-struct Variant {
-  std::string name;
-  std::function<void()> run;
-};
 
 /// Registers `workload/name` for each variant. The summary gives each one's time as a multiple of the first's.
 /// A variant that takes under a microsecond should loop `calls` times, to hide the cost of reaching it.

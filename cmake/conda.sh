@@ -1,0 +1,16 @@
+# Sourced by dev and .ci/run.
+
+# conda_install PREFIX PACKAGES...: makes the folder PREFIX with conda-forge's packages, unless it is there.
+conda_install() {
+  [[ -d $1/conda-meta ]] && return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is missing. It is needed to get these from conda-forge: ${*:2}" >&2
+    return 1
+  fi
+  echo "Installing with micromamba: ${*:2}" >&2
+  micromamba create --yes --quiet --prefix "$1" -c conda-forge "${@:2}" >&2
+}
+
+# Each takes the build folder. The newest xtensor needs an older xsimd than the newest, so they are kept apart.
+install_newest() { conda_install "$1/conda" xsimd eigen catch2; }
+install_xtensor() { conda_install "$1/xtensor" 'xtensor>=0.27' xsimd; }
