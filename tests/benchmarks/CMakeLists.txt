@@ -38,5 +38,10 @@ foreach(group rows grids models)
 endforeach()
 weft_add_section(workloads ${contest} ${groups})
 
+weft_add_section(sweep sweep/cases.cpp sweep/kernels.cpp)
+
+weft_add_bench_objects(bench_eigen_products "${best}" products/with_eigen.cpp)
+weft_add_section(products products/shapes.cpp products/with_weft.cpp $<TARGET_OBJECTS:bench_eigen_products>)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 weft_add_section(features ${sources})

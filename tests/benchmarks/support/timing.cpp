@@ -10,6 +10,8 @@
 #include <iomanip>
 #include <iostream>
 #include <limits>
+#include <new>
+#include <random>
 #include <regex>
 #include <sstream>
 #include <stdexcept>
@@ -19,6 +21,7 @@ namespace weft::bench {
 namespace {
 
 std::regex filter;
+std::minstd_rand engine;
 
 struct BestOfTurns : benchmark::BenchmarkReporter {
   std::vector<double> best;
@@ -59,6 +62,17 @@ std::vector<double> best_times(std::span<const Variant> variants, Turns turns) {
   benchmark::ClearRegisteredBenchmarks();
   return reporter.best;
 }
+
+template <class T>
+std::shared_ptr<T[]> normal_numbers(std::size_t count, T scale) {
+  static constexpr std::align_val_t line{64};
+  std::shared_ptr<T[]> numbers(new (line) T[count], [](T* memory) { ::operator delete[](memory, line); });
+  std::normal_distribution<T> draw(0, scale);
+  std::generate_n(numbers.get(), count, [&] { return draw(engine); });
+  return numbers;
+}
+template std::shared_ptr<float[]> normal_numbers(std::size_t, float);
+template std::shared_ptr<double[]> normal_numbers(std::size_t, double);
 
 const double peak_flops = 2 * steps * chains * Floats::size;
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,10 @@ struct Turns {
 /// The microseconds of one call of each variant, in the best of many short, shuffled turns. Other programs only ever
 /// slow a turn down, so the best is the steadiest figure on a busy machine.
 std::vector<double> best_times(std::span<const Variant> variants, Turns turns = {});
+
+/// `count` normal numbers, the same on every run, that start on a cache line.
+template <class T>
+std::shared_ptr<T[]> normal_numbers(std::size_t count, T scale = 1);
 
 /// Does `peak_flops` operations on floats, or half as many on doubles, as fast as one core can.
 void run_at_peak();

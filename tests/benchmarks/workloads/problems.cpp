@@ -3,30 +3,25 @@
 
 #include <algorithm>
 #include <cmath>
-#include <new>
 #include <numeric>
-#include <random>
 #include <utility>
+
+#include "benchmarks/support/timing.hpp"
 
 namespace weft::bench {
 namespace {
 
 using Extents = std::vector<std::int64_t>;
-std::minstd_rand engine;
 
-Array zeros(Extents shape) {
-  constexpr std::align_val_t line{64};
+Array normal(Extents shape, float scale = 1) {
   Array array{std::move(shape), false, nullptr};
-  const std::size_t count = array.size() + 16;
-  array.memory = {::operator new(count * sizeof(float), line), [](void* memory) { ::operator delete(memory, line); }};
-  std::fill_n(array.data(), count, 0.F);
+  array.memory = normal_numbers(array.size() + 16, scale);
   return array;
 }
 
-Array normal(Extents shape, float scale = 1) {
-  Array array = zeros(std::move(shape));
-  std::normal_distribution<float> draw(0, scale);
-  for (float& element : array.floats()) element = draw(engine);
+Array zeros(Extents shape) {
+  Array array = normal(std::move(shape));
+  std::ranges::fill(array.floats(), 0.F);
   return array;
 }
 
@@ -37,16 +32,16 @@ Array positive(Extents shape) {
 }
 
 Array coin_flips(Extents shape) {
-  Array array = zeros(std::move(shape));
+  const Array draws = normal(shape);
+  Array array = normal(std::move(shape));
   array.is_mask = true;
-  std::generate_n(array.data<bool>(), array.size(), [] { return std::bernoulli_distribution()(engine); });
+  std::ranges::transform(draws.floats(), array.data<bool>(), [](float draw) { return draw > 0; });
   return array;
 }
 
 Array one_hot(std::int64_t rows, std::int64_t classes) {
   Array array = zeros({rows, classes});
-  std::uniform_int_distribution<std::int64_t> draw(0, classes - 1);
-  for (std::int64_t row = 0; row < rows; ++row) array.data()[row * classes + draw(engine)] = 1;
+  for (std::int64_t row = 0; row < rows; ++row) array.data()[row * classes + row % classes] = 1;
   return array;
 }
 

@@ -1,5 +1,6 @@
 // The workloads in Eigen's Tensor module, as a careful user writes them: reductions are evaluated before they are
 // broadcast, extents of 1 are known to the compiler, and temporaries are kept from call to call.
+// `flatten` keeps the compiler from giving up on inlining in so large a file.
 #include <algorithm>
 #include <array>
 #include <unsupported/Eigen/CXX11/Tensor>
@@ -65,15 +66,15 @@ void apply_layer_norm(Map<2> h, const Map<1>& gain, const Map<1>& bias) {
   h = h * as_columns((h.square().mean(Along<1>()) + 1e-5F).rsqrt().eval(), h) * as_rows(gain, h) + as_rows(bias, h);
 }
 
-void bias_gelu(const Arrays& in, const Arrays& out) {
+[[gnu::flatten]] void bias_gelu(const Arrays& in, const Arrays& out) {
   auto y = map<2>(out[0]);
   y = map<2>(in[0]) + as_rows(map<1>(in[1]), y);
   apply_gelu(y);
 }
 
-void softmax(const Arrays& in, const Arrays& out) { softmax_into(map<2>(out[0]), map<2>(in[0])); }
+[[gnu::flatten]] void softmax(const Arrays& in, const Arrays& out) { softmax_into(map<2>(out[0]), map<2>(in[0])); }
 
-void add_layer_norm(const Arrays& in, const Arrays& out) {
+[[gnu::flatten]] void add_layer_norm(const Arrays& in, const Arrays& out) {
   auto y = map<2>(out[0]);
   y = map<2>(in[0]) + map<2>(in[1]);
   apply_layer_norm(y, map<1>(in[2]), map<1>(in[3]));
@@ -88,13 +89,13 @@ void adam(const Arrays& in, const Arrays& out) {
   map<1>(out[0]) = map<1>(in[0]) - 1e-3F * momentum / (power.sqrt() + 1e-7F);
 }
 
-void masked_mean(const Arrays& in, const Arrays& out) {
+[[gnu::flatten]] void masked_mean(const Arrays& in, const Arrays& out) {
   const auto x = map<2>(in[0]);
   const auto mask = map<2, bool>(in[1]);
   map<0>(out[0]) = mask.select(x * as_rows(map<1>(in[2]), x), x.constant(0)).sum() / mask.cast<float>().sum();
 }
 
-void balance(const Arrays& in, const Arrays& out) {
+[[gnu::flatten]] void balance(const Arrays& in, const Arrays& out) {
   const auto work = map<2>(in[0]);
   const auto bandwidth = map<3>(in[1]);
   const Index clusters = work.dimension(0);
@@ -104,7 +105,7 @@ void balance(const Arrays& in, const Arrays& out) {
   map<2>(out[0]) = work + ((own - other) * 0.25F).cwiseMin(bandwidth).cwiseMax(-bandwidth).sum(Along<2>());
 }
 
-void stencil(const Arrays& in, const Arrays& out) {
+[[gnu::flatten]] void stencil(const Arrays& in, const Arrays& out) {
   const auto u = map<2>(in[0]);
   const auto from = [&](Index row, Index column) {
     return u.slice(Pair{row, column}, Pair{u.dimension(0) - 2, u.dimension(1) - 2});
@@ -112,7 +113,7 @@ void stencil(const Arrays& in, const Arrays& out) {
   map<2>(out[0]) = 0.25F * (from(0, 1) + from(2, 1) + from(1, 0) + from(1, 2));
 }
 
-void nbody(const Arrays& in, const Arrays& out) {
+[[gnu::flatten]] void nbody(const Arrays& in, const Arrays& out) {
   const auto positions = map<2>(in[0]);
   const Index bodies = positions.dimension(1);
   static Tensor<3> apart(3, bodies, bodies);
@@ -125,7 +126,7 @@ void nbody(const Arrays& in, const Arrays& out) {
     map<2>(out[0]).chip<0>(axis) = (apart.chip<0>(axis) * strength).sum(Along<1>());
 }
 
-void column_stats(const Arrays& in, const Arrays& out) {
+[[gnu::flatten]] void column_stats(const Arrays& in, const Arrays& out) {
   const auto x = map<2>(in[0]);
   auto means = map<1>(out[0]);
   means = x.mean(Along<0>());
