@@ -6,4 +6,5 @@
 #include "weft/io/restore.hpp"
 #include "weft/io/safetensors.hpp"
 #include "weft/io/save.hpp"
+#include "weft/io/weights.hpp"
 #include "weft/weft.hpp"

@@ -59,11 +59,22 @@ struct ModelFile {
   [[nodiscard]] JsonField operator[](const char* key) const { return JsonField(description, model_key)[key]; }
 };
 
+/// A module's tensors by their paths. They point at its elements.
+inline RawTensors raw_tensors(const Outline& module) {
+  RawTensors tensors;
+  const std::vector<std::string> names = module.leaf_names("module");
+  auto name = names.begin();
+  module.for_each_leaf(
+      [&](const Outline& leaf) { tensors.emplace(*name++, RawTensor::of(leaf.dtype, leaf.dims, leaf.data)); });
+  return tensors;
+}
+
 /// A module's tensors, in the order in which every graph takes them.
 struct SavedVariables {
   std::vector<std::string> names;
   std::vector<AnyTensor> values;
 
+  SavedVariables() = default;
   /// Takes them out of the file's tensors.
   explicit SavedVariables(ModelFile& file) {
     for (const JsonField& name : file["variables"].list(most_nodes)) {

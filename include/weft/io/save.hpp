@@ -26,11 +26,8 @@ namespace detail::io {
 class ModelWriter {
  public:
   /// The module's elements must outlive this.
-  explicit ModelWriter(const Outline& module) : variables_(module.leaf_names("module")) {
-    auto name = variables_.begin();
-    module.for_each_leaf(
-        [&](const Outline& leaf) { tensors_.emplace(*name++, RawTensor::of(leaf.dtype, leaf.dims, leaf.data)); });
-  }
+  explicit ModelWriter(const Outline& module)
+      : variables_(module.leaf_names("module")), tensors_(raw_tensors(module)) {}
 
   /// The graph takes the variables and then the arguments. It gives the result, and then the variables in `assigned`.
   void add(std::string_view name, const Outline& arguments, const Outline& result, Graph graph,
