@@ -8,10 +8,14 @@
 
 namespace weft::detail {
 
+/// The type that `T` is computed in.
+template <class T>
+using Widened = std::conditional_t<OneOf<T, half, bfloat16>, float, T>;
+
 /// An operand in the type that `T` is computed in. A number goes there directly, and so keeps its precision.
 template <class T, class S>
 constexpr Value computed_as(const S& x) {
-  return widen(value_as<std::conditional_t<OneOf<T, half, bfloat16>, float, T>>(x));
+  return widen(value_as<Widened<T>>(x));
 }
 
 /// The public face `Op` of `Op::formula`, which gets its operands in one shape and the 16-bit floats as float.

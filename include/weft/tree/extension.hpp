@@ -101,7 +101,7 @@ template <template <class...> class Template>
 struct ExtensionKind {};
 
 template <template <class...> class Template, class... Fields>
-  requires ExtensionType<Template<Fields...>>
+  requires requires { typename Template<Fields...>::hana_accessors_impl; }
 struct Structure<Template<Fields...>> {
   using Kind = ExtensionKind<Template>;
   static constexpr std::size_t size = sizeof...(Fields);

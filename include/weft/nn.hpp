@@ -1,0 +1,14 @@
+// Layers, losses and optimisers, and the loops that train a model with them.
+#pragma once
+
+#include "weft/data.hpp"
+#include "weft/nn/attention.hpp"
+#include "weft/nn/dropout.hpp"
+#include "weft/nn/fit.hpp"
+#include "weft/nn/layers.hpp"
+#include "weft/nn/losses.hpp"
+#include "weft/nn/optimizers.hpp"
+#include "weft/nn/predict.hpp"
+#include "weft/nn/sequential.hpp"
+#include "weft/nn/summary.hpp"
+#include "weft/weft.hpp"

@@ -1,0 +1,109 @@
+// Multi-head attention.
+#pragma once
+
+#include <type_traits>
+
+#include "weft/nn/layers.hpp"
+#include "weft/ops/softmax.hpp"
+
+namespace weft {
+namespace detail::learn {
+
+WEFT_DETAIL_REFUSAL(NotSequences,
+                    "MultiHeadAttention: the inputs must have the shape [batch, length, width], and a mask must hold "
+                    "bools and have at most three axes.");
+
+/// Scaled dot-product attention of queries, keys and values of shape [batch, length, heads * depth].
+template <Index Heads>
+struct Attend : Callable<Attend<Heads>> {
+  template <class Q, class K, class V, class... Mask>
+  static constexpr auto trace(const Q& queries, const K& keys, const V& values, const Mask&... mask) {
+    if constexpr (Q::rank != 3 || K::rank != 3 ||
+                  ((Mask::rank > 3 || !std::is_same_v<typename Mask::value_type, bool>) || ...)) {
+      return refused<NotSequences<Q, K, Mask...>>(queries);
+    } else {
+      const auto depth = weft::scalar(static_cast<double>(dims_in<Q>[2] / Heads));
+      const auto scores =
+          weft::matmul(weft::transpose<0, 2, 1, 3>(by_head(queries)), weft::transpose<0, 2, 3, 1>(by_head(keys))) *
+          weft::rsqrt(depth);
+      const auto mixed =
+          weft::matmul(weft::softmax(visible(scores, mask...)), weft::transpose<0, 2, 1, 3>(by_head(values)));
+      return reshaped<dims_in<V>[2]>(weft::transpose<0, 2, 1, 3>(mixed));
+    }
+  }
+
+ private:
+  /// Keeps the batch and the length, and replaces the other axes.
+  template <Index... Rest, class X>
+  static constexpr auto reshaped(const X& x) {
+    Extents shape = leading_axes(x.detail_value.shape(), 2);
+    (shape.push_back(x.detail_value.sizes().constant(Rest)), ...);
+    return Symbol<typename X::value_type, dims_in<X>[0], dims_in<X>[1], Rest...>(
+        detail::reshape(x.detail_value, shape));
+  }
+
+  template <class X>
+  static constexpr auto by_head(const X& x) {
+    static_assert(dims_in<X>[2] > 0 && dims_in<X>[2] % Heads == 0,
+                  "weft: MultiHeadAttention: each projection's width must be a static multiple of the heads.");
+    return reshaped<Heads, dims_in<X>[2] / Heads>(x);
+  }
+
+  static constexpr auto visible(const auto& scores) { return scores; }
+
+  template <class Scores, class Mask>
+  static constexpr auto visible(const Scores& scores, const Mask& mask) {
+    // Finite, so that a query that may see nothing, such as one of padding, gives no NaN.
+    constexpr double hidden = std::is_same_v<typename Scores::value_type, half> ? -6e4 : -1e9;
+    if constexpr (Mask::rank == 3)
+      return weft::where(weft::expand_dims<1>(mask), scores, hidden);
+    else
+      return weft::where(mask, scores, hidden);
+  }
+};
+
+}  // namespace detail::learn
+
+namespace nn {
+
+/// Attention with several heads between sequences of shape [batch, length, width]. The projections are `Dense` layers.
+template <class Query, class Key, class Value, class Output, class Heads>
+struct MultiHeadAttention {
+  Query query;
+  Key key;
+  Value value;
+  Output output;
+  Heads heads{};
+
+  /// Each place of `x` attends to all of `x`.
+  template <TensorLike X>
+  constexpr auto operator()(const X& x) const {
+    return (*this)(x, x);
+  }
+
+  /// Each place of `x` attends to `source`. An optional mask, which broadcasts to [batch, length of x, length of
+  /// source], is true where it may.
+  template <TensorLike X, TensorLike Source, TensorLike... Mask>
+    requires(!detail::learn::IsGenerator<Source> && sizeof...(Mask) <= 1)
+  constexpr auto operator()(const X& x, const Source& source, const Mask&... mask) const {
+    return output(detail::learn::Attend<Heads::value>{}(query(x), key(source), value(source), mask...));
+  }
+
+  WEFT_EXTENSION_TYPE(MultiHeadAttention, "weft.nn.MultiHeadAttention", query, key, value, output, heads);
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// A `MultiHeadAttention` from and to `Width` features, with `Depth` of them in each head.
+template <Index Width, Index Heads, Index Depth = Width / Heads, detail::Floating T = float, detail::learn::Key K>
+  requires(Width > 0 && Heads > 0 && Depth > 0)
+[[nodiscard]] constexpr auto multi_head_attention(const K& key) {
+  const auto keys = rng::split<4>(key);
+  constexpr Index inner = Heads * Depth;
+  return MultiHeadAttention{nn::dense<Width, inner, T>(keys[0]), nn::dense<Width, inner, T>(keys[1]),
+                            nn::dense<Width, inner, T>(keys[2]), nn::dense<inner, Width, T>(keys[3]), Static<Heads>{}};
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace nn
+}  // namespace weft

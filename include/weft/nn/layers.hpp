@@ -1,0 +1,135 @@
+// The layers that are one operation and its weights. Each is an extension type, with a function that initialises it.
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+
+#include "weft/nn/initializers.hpp"
+#include "weft/nn/lambda.hpp"
+#include "weft/ops/convolution.hpp"
+#include "weft/ops/expect.hpp"
+#include "weft/ops/gather.hpp"
+#include "weft/ops/matmul.hpp"
+#include "weft/ops/normalization.hpp"
+
+namespace weft {
+namespace detail::learn {
+
+template <class X, class Bias>
+constexpr auto with_bias(const X& x, const Bias& bias) {
+  if constexpr (tree::leaf_count<Bias> == 0)
+    return x;
+  else
+    return x + bias;
+}
+
+}  // namespace detail::learn
+
+namespace nn {
+
+/// `activation(matmul(x, kernel) + bias)`, with a kernel of shape [inputs, units].
+template <class Kernel, class Bias, class Activation = Lambda<>>
+struct Dense {
+  Kernel kernel;
+  Bias bias;
+  Activation activation{};
+
+  template <TensorLike X>
+  constexpr auto operator()(const X& x) const {
+    return activation(detail::learn::with_bias(weft::matmul(x, kernel), bias));
+  }
+
+  WEFT_EXTENSION_TYPE(Dense, "weft.nn.Dense", kernel, bias, activation);
+};
+
+/// `activation(conv2d<options>(x, kernel) + bias)`, with a kernel of shape [height, width, channels, filters].
+template <class Kernel, class Bias, class Activation = Lambda<>, class Options = Static<ConvOptions{}>>
+struct Conv2D {
+  Kernel kernel;
+  Bias bias;
+  Activation activation{};
+  Options options{};
+
+  template <TensorLike X>
+  constexpr auto operator()(const X& x) const {
+    return activation(detail::learn::with_bias(weft::conv2d<Options::value>(x, kernel), bias));
+  }
+
+  WEFT_EXTENSION_TYPE(Conv2D, "weft.nn.Conv2D", kernel, bias, activation, options);
+};
+
+/// The row of `embeddings` for each integer. One that is negative or too large is an error.
+template <class Embeddings>
+struct Embedding {
+  Embeddings embeddings;
+
+  template <TensorLike Ids>
+  constexpr auto operator()(const Ids& ids) const {
+    // `gather` would count a negative one from the end.
+    return weft::gather<0>(weft::expect<"Embedding", "an id is negative">(weft::all(ids >= 0), embeddings), ids);
+  }
+
+  WEFT_EXTENSION_TYPE(Embedding, "weft.nn.Embedding", embeddings);
+};
+
+/// `layer_norm(x, gamma, beta, epsilon)` over the last axis.
+template <class Gamma, class Beta, class Epsilon = Static<1e-3>>
+struct LayerNorm {
+  Gamma gamma;
+  Beta beta;
+  Epsilon epsilon{};
+
+  template <TensorLike X>
+  constexpr auto operator()(const X& x) const {
+    return weft::layer_norm(x, gamma, beta, Epsilon::value);
+  }
+
+  WEFT_EXTENSION_TYPE(LayerNorm, "weft.nn.LayerNorm", gamma, beta, epsilon);
+};
+
+/// A `Dense` or a `Conv2D` with the same kernel and no bias.
+template <ExtensionType Layer>
+  requires detail::HasField<Layer, "bias">
+[[nodiscard]] constexpr auto without_bias(const Layer& layer) {
+  return weft::replace<"bias">(layer, std::tuple<>{});
+}
+
+// From a key in a trace, each of these gives a layer of symbols.
+inline namespace WEFT_DETAIL_ARCH {
+
+/// A `Dense` with a Glorot-uniform kernel and a bias of zeros.
+template <Index Inputs, Index Units, detail::Floating T = float, detail::learn::Key K,
+          detail::learn::Stateless Activation = detail::learn::Linear>
+  requires(Inputs > 0 && Units > 0)
+[[nodiscard]] constexpr auto dense(const K& key, Activation activation = {}) {
+  return Dense{detail::learn::glorot_uniform<T, Inputs, Units>(key), detail::learn::constant_weights<T, Units>(key, 0),
+               nn::lambda(activation)};
+}
+
+/// A `Conv2D` with a Glorot-uniform kernel and a bias of zeros. `Window` is one number or `{height, width}`.
+template <Index Channels, Index Filters, detail::Spatial Window, ConvOptions Options = ConvOptions{},
+          detail::Floating T = float, detail::learn::Key K, detail::learn::Stateless Activation = detail::learn::Linear>
+  requires(Channels > 0 && Filters > 0 && Window.first > 0 && Window.second > 0)
+[[nodiscard]] constexpr auto conv2d(const K& key, Activation activation = {}) {
+  return Conv2D{detail::learn::glorot_uniform<T, Window.first, Window.second, Channels, Filters>(key),
+                detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation), Static<Options>{}};
+}
+
+/// An `Embedding` of `Ids` rows, uniform in [-0.05, 0.05).
+template <Index Ids, Index Width, detail::Floating T = float, detail::learn::Key K>
+  requires(Ids > 0 && Width > 0)
+[[nodiscard]] constexpr auto embedding(const K& key) {
+  return Embedding{detail::learn::uniform_weights<T, Ids, Width>(key, 0.05 * 0.05)};
+}
+
+/// A `LayerNorm` with a gamma of ones and a beta of zeros. It needs a key only to join a trace.
+template <Index Width, double Epsilon = 1e-3, detail::Floating T = float, class K = detail::learn::NoKey>
+  requires(Width > 0 && Epsilon >= 0 && (detail::learn::Key<K> || std::is_same_v<K, detail::learn::NoKey>))
+[[nodiscard]] constexpr auto layer_norm(const K& key = {}) {
+  return LayerNorm{detail::learn::constant_weights<T, Width>(key, 1), detail::learn::constant_weights<T, Width>(key, 0),
+                   Static<Epsilon>{}};
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace nn
+}  // namespace weft

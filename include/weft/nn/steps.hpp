@@ -1,0 +1,155 @@
+// What happens to one batch, as plain traceable functions, and the seam that decides how those are run.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/function/grad.hpp"
+#include "weft/nn/optimizers.hpp"
+#include "weft/ops/statistics.hpp"
+
+namespace weft::detail::learn {
+
+/// A batch's mean loss and accuracy, as doubles of rank 0. The accuracy is NaN where the loss defines none.
+template <class Loss, class Labels, class Predictions>
+constexpr auto score(const Labels& labels, const Predictions& predictions) {
+  const auto loss = weft::cast<double>(weft::mean(Loss{}(labels, predictions)));
+  if constexpr (requires { Loss{}.accuracy(labels, predictions); })
+    return std::pair{loss, weft::cast<double>(weft::mean(Loss{}.accuracy(labels, predictions)))};
+  else
+    return std::pair{loss, weft::full_like(loss, std::numeric_limits<double>::quiet_NaN())};
+}
+
+/// Gives {model, optimiser state, key, {loss, accuracy, sound}}. Unless the loss and every gradient are finite, `sound`
+/// is false and the first three are as they were. Since every write thus waits for the whole backward pass, an error
+/// within the graph also leaves them alone.
+template <class Loss>
+struct TrainStep {
+  constexpr auto operator()(const auto& model, const auto& optimizer, const auto& key, const auto& x,
+                            const auto& y) const {
+    const auto keys = rng::split(key);
+    const auto objective = [&](const auto& weights) {
+      const rng::Generator generator{VariableSymbol<Symbol<std::uint32_t, 2>>(keys[1].detail_value)};
+      return learn::score<Loss>(y, learn::call_layer(weights, x, generator));
+    };
+    const auto [scores, gradient] = weft::value_and_grad(objective)(model);
+
+    Symbol<bool> sound = weft::isfinite(scores.first);
+    const auto inspect = [&]<class G>(const G& g) {
+      if constexpr (Floating<typename G::value_type>) sound = sound && weft::all(weft::isfinite(g));
+    };
+    tree::for_each(inspect, gradient);
+
+    auto [next_model, next_optimizer] = ApplyGradients{}(model, optimizer, gradient);
+    auto next_key = keys[0];
+    const auto keep_if_unsound = [&]<class X>(X& next, const auto& old) {
+      const Value before = detail::to_symbol(builder_of(key), old).detail_value;
+      if (next.detail_value.id != before.id) next = X(weft::where(sound, next, old).detail_value);
+    };
+    tree::for_each(keep_if_unsound, std::tie(next_model, next_optimizer, next_key), std::tie(model, optimizer, key));
+    return std::tuple{next_model, next_optimizer, next_key, std::tuple{scores.first, scores.second, sound}};
+  }
+};
+
+/// Gives {loss, accuracy}.
+template <class Loss>
+struct TestStep {
+  constexpr auto operator()(const auto& model, const auto& x, const auto& y) const {
+    return learn::score<Loss>(y, model(x));
+  }
+};
+
+struct PredictStep {
+  constexpr auto operator()(const auto& model, const auto& x) const { return model(x); }
+};
+
+/// Refers to a thread pool of any type, or to none.
+class AnyPool {
+ public:
+  AnyPool() = default;
+  template <Pool P>
+  AnyPool(P& pool) : team_(std::make_shared<const PoolTeam<P>>(pool)) {}
+
+  [[nodiscard]] Scratch scratch() const {
+    Scratch scratch;
+    scratch.team = team_.get();
+    return scratch;
+  }
+
+ private:
+  std::shared_ptr<const Team> team_;
+};
+
+/// The results of `TrainStep` that are not state.
+struct Outcome {
+  Tensor<double> loss, accuracy;
+  Tensor<bool> sound = true;
+};
+
+/// The memory of each tensor, variable or number in a tree.
+template <class X>
+auto places_in(X& x) {
+  const auto place = []<class Leaf>(Leaf& leaf) {
+    if constexpr (is_variable<std::remove_const_t<Leaf>>)
+      return detail::memory_of(leaf);
+    else if constexpr (Scalar<Leaf>)
+      return View<Leaf>(&leaf, Dims{});
+    else
+      return weft::view(leaf);
+  };
+  return tree::map(place, x);
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Runs the steps for a type of model. `fit`, `evaluate` and `predict` reach a model only through one of these, made
+/// once for each call, so a model that lives elsewhere, such as on a mesh, needs no more than a specialisation.
+template <class Model>
+class Runner {
+ public:
+  explicit Runner(AnyPool pool) : pool_(std::move(pool)) {}
+
+  static auto initial_state(const Model& model, const Optimizer auto& optimizer) {
+    return nn::optimizer_state(model, optimizer);
+  }
+
+  /// Updates the first three arguments in place.
+  template <class Loss>
+  Outcome train(Model& model, auto& optimizer, rng::Key& key, const auto& x, const auto& y) const {
+    Outcome outcome;
+    std::tuple targets{learn::places_in(model), learn::places_in(optimizer), weft::view(key),
+                       std::tie(outcome.loss, outcome.accuracy, outcome.sound)};
+    run_into<TrainStep<Loss>>(targets, model, optimizer, key, x, y);
+    return outcome;
+  }
+
+  template <class Loss>
+  [[nodiscard]] Outcome test(const Model& model, const auto& x, const auto& y) const {
+    Outcome outcome;
+    auto targets = std::tie(outcome.loss, outcome.accuracy);
+    run_into<TestStep<Loss>>(targets, model, x, y);
+    return outcome;
+  }
+
+  /// Gives a tree of tensors.
+  template <class X>
+  [[nodiscard]] auto predict(const Model& model, const X& x) const {
+    return Specialisation<PredictStep, FormOf<Model>, FormOf<X>>::call(pool_.scratch(), model, x);
+  }
+
+ private:
+  // This goes round `validate()`, which is meant for a model and not for its running averages.
+  template <class Step, class... A>
+  void run_into(auto& targets, const A&... arguments) const {
+    Specialisation<Step, FormOf<A>...>::into(pool_.scratch(), "step", targets, arguments...);
+  }
+
+  AnyPool pool_;
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail::learn

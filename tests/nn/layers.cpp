@@ -1,0 +1,180 @@
+// Layers and losses give PyTorch's values, and their weights have paths that files can fill.
+#include <filesystem>
+#include <tuple>
+#include <utility>
+
+#include "io/scratch.hpp"
+#include "nn/support.hpp"
+#include "support/test.hpp"
+#include "weft/io/weights.hpp"
+#include "weft/nn.hpp"
+#include "weft/types.hpp"
+
+namespace {
+
+namespace nn = weft::nn;
+namespace rng = weft::rng;
+using weft::dyn, weft::Tensor, weft::test::distance;
+
+std::filesystem::path fixture() {
+  return std::filesystem::path(__FILE__).parent_path() / "fixtures/pytorch.safetensors";
+}
+
+template <weft::Index... Extents>
+Tensor<float, Extents...> pytorch(const char* name) {
+  return weft::load_safetensors(fixture()).at(name).as<float, Extents...>();
+}
+
+template <class Words, class Attention, class Norm>
+struct Text {
+  Words words;
+  Attention attention;
+  Norm norm;
+  constexpr auto operator()(auto ids, auto visible) const {
+    const auto x = words(ids);
+    return norm(x + attention(x, x, expand_dims<1>(visible)));
+  }
+  WEFT_EXTENSION_TYPE(Text, "test.Text", words, attention, norm);
+};
+
+template <class Work, class Bandwidth>
+struct Network {
+  Work work;
+  Bandwidth bandwidth;
+  WEFT_EXTENSION_TYPE(Network, "test.Network", work, bandwidth);
+};
+
+constexpr auto balance = [](auto net) {
+  const auto surplus = (expand_dims<-1>(net.work) - expand_dims<-2>(net.work)) / 4;
+  return Network{net.work + sum<-1>(maximum(minimum(surplus, net.bandwidth), -net.bandwidth)), net.bandwidth};
+};
+
+constexpr auto two_layers = [](auto key) {
+  const auto [first, second] = rng::split(key);
+  return nn::Sequential{nn::dense<40, 60>(first, weft::op::Relu{}), nn::layer_norm<60>(key),
+                        nn::without_bias(nn::dense<60, 2>(second))};
+};
+
+}  // namespace
+
+template <class Work, class Bandwidth>
+struct weft::BatchEncoder<Network<Work, Bandwidth>> : weft::FieldwiseBatching {};
+
+TEST_CASE("convolution, pooling and dense layers agree with PyTorch") {
+  const rng::Key key = rng::key(1);
+  nn::Sequential net{nn::conv2d<2, 4, {3, 1}, {.padding = weft::Padding::same}>(key, weft::op::Relu{}),
+                     nn::max_pooling2d(),
+                     nn::average_pooling2d<{.strides = 1}>(),
+                     nn::flatten(),
+                     nn::dropout<0.5>(),
+                     nn::dense<24, 3>(key),
+                     weft::op::Softmax<>{}};
+  weft::load_weights(fixture(), net,
+                     {.rename = {{"conv2d", "vision.conv2d"}, {"dense", "vision.dense"}}, .unused = {""}});
+  const auto objective = [](auto model, auto x, auto y) {
+    return std::pair{nn::SparseCategoricalCrossentropy{}(y, model(x)), model(x)};
+  };
+  const auto [results, gradient] =
+      weft::value_and_grad(objective)(net, pytorch<dyn, 7, 8, 2>("vision_x"), Tensor<int, dyn>{2, 0});
+  CHECK(distance(results.second, pytorch<2, 3>("vision_y")) < 1e-6);
+  CHECK(distance(gradient.layer<0>().kernel, pytorch<3, 1, 2, 4>("vision_slope")) < 1e-6);
+}
+
+TEST_CASE("embedding, attention and normalisation agree with PyTorch") {
+  const rng::Key key = rng::key(1);
+  std::tuple model{Text{nn::embedding<5, 4>(key), nn::multi_head_attention<4, 2, 3>(key), nn::layer_norm<4>()}};
+  weft::load_weights(fixture(), model, {.rename = {{"0.", "text."}}, .unused = {"vision", "loss", "text_y"}});
+  using Ids = Tensor<int, dyn, dyn>;
+  const auto run = [&](const Ids& ids) {
+    const Tensor<bool, dyn, dyn> visible{{true, true, true}, {true, true, false}};
+    return weft::compile([](auto text, auto x, auto mask) { return text(x, mask); })(std::get<0>(model), ids, visible);
+  };
+  CHECK(distance(run({{4, 0, 2}, {1, 1, 3}}), pytorch<2, 3, 4>("text_y")) < 2e-6);
+  CHECK_ERROR((run({{4, 0, -1}, {1, 1, 3}})), "Embedding", "negative");
+  CHECK_ERROR((run({{4, 0, 5}, {1, 1, 3}})), "5");
+}
+
+TEST_CASE("losses and accuracies agree with PyTorch") {
+  constexpr auto all = weft::compile([](auto z, auto p, auto y, auto classes) {
+    const nn::BinaryCrossentropy binary{nn::from_logits};
+    const nn::CategoricalCrossentropy categorical{};
+    const nn::SparseCategoricalCrossentropy sparse{};
+    return std::array{nn::MeanSquaredError{}(y, z),
+                      binary(y, z),
+                      categorical(y, p),
+                      nn::CategoricalCrossentropy{nn::from_logits}(y, z),
+                      sparse(classes, p),
+                      nn::SparseCategoricalCrossentropy{nn::from_logits}(expand_dims<1>(classes), z),
+                      cast<float>(binary.accuracy(y, z)),
+                      cast<float>(categorical.accuracy(y, p)),
+                      cast<float>(sparse.accuracy(classes, p))};
+  });
+  const auto expected = pytorch<9>("losses");
+  const auto results =
+      all(pytorch<4, 3>("loss_z"), pytorch<4, 3>("loss_p"), pytorch<4, 3>("loss_y"), Tensor<int, 4>{0, 2, 1, 1});
+  for (int i = 0; const Tensor<float>& result : results) CHECK(result.item() == Approx(expected(i++)).epsilon(1e-6));
+}
+
+TEST_CASE("a custom layer maps a network to a network, single or batched") {
+  const nn::Sequential model{balance};
+  const Network single{Tensor<float, 4>{8, 5, 12, 2},
+                       Tensor<float, 4, 4>{{0, 1, 2, 2}, {1, 0, 0, 2}, {2, 0, 0, 1}, {2, 2, 1, 0}}};
+  CHECK(distance(weft::eval(model(single).work), Tensor<float, 4>{9.25, 5, 14, -1.25}) == 0);
+  const Network batch{Tensor<float, 2, 2>{{8, 5}, {3, 2}}, Tensor<float, 2, 2, 2>{{{0, 1}, {1, 0}}, {{0, 2}, {2, 0}}}};
+  const auto balanced = nn::predict(model, batch, {.batch_size = 1});
+  CHECK(distance(balanced, Network{Tensor<float, 2, 2>{{8.75, 4.25}, {3.25, 1.75}}, batch.bandwidth}) == 0);
+}
+
+TEST_CASE("initial weights are Glorot's, have Keras's paths, and are the same in a trace") {
+  const auto net = two_layers(rng::key(3));
+  CHECK(identical(net, weft::compile(two_layers)(rng::key(3))));
+  CHECK_FALSE(identical(net, two_layers(rng::key(4))));
+  const auto [least, most] = std::ranges::minmax(net.layer<0>().kernel);
+  const double limit = std::sqrt(6.0 / 100);
+  CHECK((-limit <= least && least < -0.99 * limit && 0.99 * limit < most && most <= limit));
+  CHECK(nn::summary(net) ==
+        "dense.kernel      float32  (40, 60)  2400\n"
+        "dense.bias        float32  (60)        60\n"
+        "layer_norm.gamma  float32  (60)        60\n"
+        "layer_norm.beta   float32  (60)        60\n"
+        "dense_1.kernel    float32  (60, 2)    120\n"
+        "total                                2700\n");
+}
+
+TEST_CASE("dropout needs a generator, and each use has a mask of its own") {
+  constexpr nn::Sequential net{nn::dropout<0.5>(), nn::dropout<0.75>()};
+  const weft::types::Masked x{Tensor<float, dyn>::full(1, 8000), Tensor<bool, dyn>::full(true, 8000)};
+  CHECK(identical(net(x), x));
+  const Tensor<float, dyn> y = net(x, rng::generator(1)).values;
+  const auto kept = std::ranges::count(y, 8.0F);
+  CHECK(kept + std::ranges::count(y, 0.0F) == 8000);
+  CHECK(std::abs(kept - 1000) < 120);  // four standard deviations; one mask for both would keep 2000
+}
+
+TEST_CASE("weights load whole or not at all") {
+  const weft::test::Folder folder;
+  const auto file = folder / "weights";
+  using Row = Tensor<float, 2>;
+  nn::Sequential net{nn::Dense{Tensor<float, 3, 2>{}, Row{}}};
+  const auto before = net;
+  const Tensor<float, 2, 3> rows{{1, 2, 3}, {4, 5, 6}};
+  const Tensor<float, 3, 2> columns{{1, 4}, {2, 5}, {3, 6}};
+  const auto load = [&](const std::vector<std::pair<std::string, weft::AnyTensor>>& tensors,
+                        const weft::WeightOptions& options = {}) {
+    weft::save_safetensors(file, tensors);
+    weft::load_weights(file, net, options);
+  };
+  CHECK_ERROR((load({{"dense.kernel", columns}})), "load_weights", "no tensor 'dense.bias'");
+  CHECK_ERROR((load({{"dense.kernel", columns}, {"dense.bias", Row{}}, {"more", Row{}}})), "no place for 'more'");
+  CHECK_ERROR((load({{"dense.kernel", columns}, {"dense.bias", rows}})), "'dense.bias'", "[2, 3]", "[2]");
+  CHECK_ERROR((load({{"dense.kernel", columns}, {"dense.bias", Tensor<double, 2>{}}})), "'dense.bias'", "float64");
+  CHECK_ERROR((load({{"dense.kernel", rows}, {"dense.bias", Row{}}}, {.transposed = {"dense"}})), "'dense.bias'",
+              "transposed");
+  CHECK(identical(net, before));
+
+  load({{"fc.weight", rows}, {"fc.bias", Row{7, 8}}},
+       {.rename = {{"dense", "fc"}, {"kernel", "weight"}}, .transposed = {"kernel"}});
+  CHECK(identical(net.layer<0>(), nn::Dense{columns, Row{7, 8}}));
+  weft::save_weights(file, net);
+  CHECK(weft::load_safetensors(file).names() == std::vector<std::string>{"dense.bias", "dense.kernel"});
+}
