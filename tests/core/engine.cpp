@@ -82,6 +82,28 @@ TEST_CASE("index maps on dense and strided arguments") {
   }
 }
 
+TEST_CASE("short rows and column-major views go through tiles") {
+  constexpr auto rows = [](auto x, auto wide) { return std::tuple{x - sum<1>(x, keepdims), cast<double>(x) * wide}; };
+  for (const Index count : {8, 23, 40})
+    for (const Index n : lengths) {
+      const auto x = small_numbers<float>(16, count, n);
+      const auto wide = small_numbers<double>(17, n);
+      check_against_reference(rows, view<dyn, dyn>(x.data(), {count, n}, {n, 1}), wide);
+      check_against_reference(rows, view<dyn, dyn>(x.data(), {count, n}, {1, count}), wide);
+    }
+}
+
+TEST_CASE("a workspace serves the variants that smaller arguments choose") {
+  constexpr auto f = compile([](auto x) { return softmax<1>(x); });
+  auto workspace = f.workspace(small_numbers<double>(18, 100, 100));
+  for (const Index n : {3, 20, 64}) {
+    const auto x = small_numbers<double>(19, 50, n);
+    auto y = x;
+    f.with(workspace).into(y, x);
+    CHECK(identical(y, f(x)));
+  }
+}
+
 TEST_CASE("static shapes, short axes and rank 6") {
   for (const Index n : lengths)
     check_against_reference([](auto p) { return p * (1 + sum<1>(p * p, keepdims)); },

@@ -108,12 +108,6 @@ TEMPLATE_TEST_CASE("a pack moves exactly the elements that are named", "", (Pack
       const T* from = stride < 0 ? begin - (count - 1) * stride : end - 1 - (count - 1) * stride;
       CHECK(holds(load_strided<P>(from, stride, count), [&](int i) { return from[i * stride]; }, count));
     }
-    if constexpr (P::size * 4 <= register_bytes<Native>) {
-      using Offsets = typename P::template With<Index>;
-      Index offsets[static_cast<unsigned>(P::size)];
-      for (int i = 0; i < P::size; ++i) offsets[i] = i < count ? i * 7 % 11 - 11 : 0;
-      CHECK(holds(gather<P>(end, load<Offsets>(offsets), count), [&](int i) { return end[offsets[i]]; }, count));
-    }
     const auto mask = first_lanes<typename P::template With<bool>>(count);
     CHECK(holds(select(mask, x, load<P>(begin)), [&](int i) { return element<T>(i < count ? i + 1 : i); }));
 

@@ -151,7 +151,9 @@ class PlanInterpreter {
           make_room_for(step.node);
           break;
         case StepKind::kernel:
-          ProgramInterpreter(plan_, programs_[step.index], ops_, slots_.data(), homes_).run();
+          ProgramInterpreter(plan_, programs_[plan_.chosen_kernel(step.index, slots_.data())], ops_, slots_.data(),
+                             homes_)
+              .run();
           break;
         case StepKind::routine: run_routine(step.node); break;
         case StepKind::copy:

@@ -81,7 +81,7 @@ class ProgramInterpreter {
         chunks_(program.depths) {
     insist(program.lanes <= most_lanes, "too many lanes");
     for (const Area& area : program.areas) {
-      const Index count = area.product == none ? size(area.extent) * area.pitch + program.lanes : 0;
+      const Index count = area.product == none ? (size(area.extent) + area.turns) * area.pitch + program.lanes : 0;
       areas_.push(CheckedMemory(count * bytes_of(area.dtype)));
     }
   }
@@ -187,6 +187,8 @@ class ProgramInterpreter {
       compute(instruction, result);
     } else if (opcode.code == Code::product) {
       fill_panel(opcode);
+    } else if (opcode.code == Code::fetch_tile || opcode.code == Code::flush_tile) {
+      return move_tile(instruction);
     } else {
       insist(opcode.varying == in_vector_loop(), "an instruction is wrong about being in a vector loop");
       const bool takes_padding = in_vector_loop() && (opcode.code == Code::park || opcode.code == Code::unpark);
@@ -246,7 +248,7 @@ class ProgramInterpreter {
     const DType type = opcode.dtype;
     const Index ahead = in_vector_loop() ? copy_ * program_.lanes + lane : 0;
     if (opcode.code == Code::park || opcode.code == Code::unpark) {
-      const Index place = opcode.pitch * counters_[opcode.depth] + ahead;
+      const Index place = opcode.pitch * (counters_[opcode.depth] - range_of(opcode).begin) + ahead;
       if (opcode.code == Code::unpark) return areas_[opcode.area].read(type, place);
       areas_[opcode.area].write(type, place, operand(instruction, 0, type)[lane]);
       return 0;
@@ -268,6 +270,34 @@ class ProgramInterpreter {
     const Bits pair[]{operand(instruction, 0, type)[lane], opcode.op_id == 0 ? 0 : memory.read(type, offset)};
     memory.write(type, offset, opcode.op_id == 0 ? pair[0] : ops_.apply(*instruction.op, type, pair));
     return 0;
+  }
+
+  [[nodiscard]] Range range_of(const Opcode& opcode) const {
+    return opcode.in_chunk ? chunks_[opcode.depth] : Range{0, size(static_cast<Size>(opcode.bits))};
+  }
+
+  void move_tile(const Instruction& instruction) {
+    const Opcode& opcode = instruction.opcode;
+    const Range range = range_of(opcode);
+    insist(in_vector_loop(), "a tile lies outside a vector loop");
+    counters_[opcode.depth] = range.begin;
+    CheckedMemory& tile = areas_[opcode.area];
+    for (Index turn = 0; turn < range.end - range.begin; ++turn) {
+      for (int lane = 0; lane < program_.lanes; ++lane) {
+        const Index ahead = copy_ * program_.lanes + lane;
+        const Index place = turn * opcode.pitch + ahead;
+        if (lane >= live_lanes()) {
+          if (opcode.code == Code::fetch_tile) tile.write(opcode.dtype, place, unwritten_bits(opcode.dtype));
+          continue;
+        }
+        const Index offset = size(opcode.offset) + ahead * size(opcode.stride) + turn * size(opcode.scale);
+        CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.home, offset);
+        if (opcode.code == Code::fetch_tile)
+          tile.write(opcode.dtype, place, memory.read(opcode.dtype, offset));
+        else
+          memory.write(opcode.dtype, offset, tile.read(opcode.dtype, place));
+      }
+    }
   }
 
   /// A home may be larger than the buffer that lives in it, so the offset is checked against the node.

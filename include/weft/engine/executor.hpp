@@ -44,7 +44,8 @@ constexpr AreaFacts area_facts(const Plan& plan, const Program& program) {
       facts.late = facts.late || sizes.is_late({product.rows, product.columns, product.depth});
     }
     const bool known = facts.static_bytes != dyn && area.product == none && extent >= 0 && extent <= 4096;
-    facts.static_bytes = known ? facts.static_bytes + extent * area.pitch * bytes_of(area.dtype) + 192 : dyn;
+    facts.static_bytes =
+        known ? facts.static_bytes + (extent + area.turns) * area.pitch * bytes_of(area.dtype) + 192 : dyn;
   }
   if (facts.static_bytes > 8192) facts.static_bytes = dyn;
   return facts;
@@ -132,10 +133,16 @@ class Executor {
       if constexpr (!plan.graph.sizes.is_late(plan.graph[S.node].shape))
         data<S.node>() = scratch.reserve(block<S.node>, buffer_bytes<Source, S.node>(slots));
     } else if constexpr (S.kind == StepKind::kernel) {
-      if constexpr (constexpr AreaFacts facts = area_facts(plan, program_of<Source, S.index>);
-                    facts.static_bytes == dyn && !facts.late)
-        scratch.reserve(plan.heap_blocks, kernel_scratch_bytes<Source, S.index>(slots));
+      reserve_areas<S.index>();
     }
+  }
+
+  template <int Number>
+  WEFT_DETAIL_INLINE void reserve_areas() {
+    if constexpr (constexpr AreaFacts facts = area_facts(plan, program_of<Source, Number>);
+                  facts.static_bytes == dyn && !facts.late)
+      scratch.reserve(plan.heap_blocks, kernel_scratch_bytes<Source, Number>(slots));
+    if constexpr (constexpr int variant = plan.kernels[Number].variant; variant != none) reserve_areas<variant>();
   }
 
   template <int Begin, int End>
@@ -155,7 +162,7 @@ class Executor {
     constexpr Step step = plan.steps[Position];
     constexpr Node node = plan.graph[step.node];
     if constexpr (step.kind == StepKind::kernel) {
-      kernel<step.index>();
+      choose_kernel<step.index, plan.kernels[step.index].variant>();
     } else if constexpr (step.kind == StepKind::measure) {
       constexpr Index slot = plan.graph.sizes[step.index].value;
       slots[slot] = as_size(*static_cast<const TypeOf<node.dtype>*>(data<step.node>()));
@@ -193,6 +200,17 @@ class Executor {
     if (!check.holds(size_value<Source, check.left, true>(slots), size_value<Source, check.right, true>(slots)))
       complain({.operation = check.operation, .problem = check.problem}, shape_value<Source, check.shown.first>(slots),
                shape_value<Source, check.shown.second>(slots));
+  }
+
+  template <int Number, int Variant>
+  WEFT_DETAIL_INLINE void choose_kernel() {
+    if constexpr (Variant == none) {
+      kernel<Number>();
+    } else if (constexpr Kernel variant = plan.kernels[Variant]; size_value<Source, variant.condition>(slots) != 0) {
+      kernel<Variant>();
+    } else {
+      choose_kernel<Number, variant.variant>();
+    }
   }
 
   template <int Number>

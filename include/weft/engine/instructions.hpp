@@ -8,6 +8,7 @@
 #include "weft/simd/lanes.hpp"
 #include "weft/simd/product.hpp"
 #include "weft/simd/slot.hpp"
+#include "weft/simd/tile.hpp"
 
 namespace weft::detail {
 
@@ -233,6 +234,21 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   simd::multiply_panel<T, simd::Native>(whole, row, end - row, panel + within * whole.columns, packed);
 }
 
+template <Opcode O, class Frame>
+WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
+  constexpr auto bytes = static_cast<std::size_t>(bytes_of(O.dtype));
+  const Index begin = frame.counters[O.depth] = O.in_chunk ? frame.chunk_begin[O.depth] : 0;
+  const Index turns =
+      (O.in_chunk ? frame.chunk_end[O.depth] : frame.template size<static_cast<Size>(O.bits)>()) - begin;
+  const Index stride = frame.template size<O.stride>();
+  const Index first = cursor.copy * Frame::lanes;
+  // A copy that is all padding has no rows, and so no address.
+  const Index offset = cursor.count > 0 && turns > 0 ? frame.template size<O.offset>() + first * stride : 0;
+  simd::TileMover<bytes, Frame::lanes, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
+      static_cast<std::byte*>(frame.homes[O.home]) + offset * Index{bytes}, stride, frame.template size<O.scale>(),
+      cursor.count, turns, frame.areas[O.area] + first * Index{bytes});
+}
+
 template <Opcode O, bool Partial, class Frame>
 WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[maybe_unused]] Slot& out,
                                 [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b, const Slot& /*c*/,
@@ -247,10 +263,14 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
     out.set(checked_indices(a.get<P>(), frame.template size<O.offset>(), O.varying ? cursor.count : 1));
   } else if constexpr (O.code == Code::product) {
     fill_panel<O>(frame);
+  } else if constexpr (O.code == Code::fetch_tile || O.code == Code::flush_tile) {
+    move_tile<O>(frame, cursor);
   } else if constexpr (O.code == Code::park || O.code == Code::unpark) {
     constexpr Walk walk = O.varying ? Walk::contiguous : Walk::single;
-    auto* const at = reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + frame.counters[O.depth] * O.pitch +
-                     cursor.copy * Frame::lanes;
+    Index turn = frame.counters[O.depth];
+    if constexpr (O.in_chunk) turn -= frame.chunk_begin[O.depth];
+    auto* const at =
+        reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + turn * O.pitch + cursor.copy * Frame::lanes;
     if constexpr (O.code == Code::park)
       write_lanes<walk, false>(at, 1, a.get<P>(), Frame::lanes);
     else

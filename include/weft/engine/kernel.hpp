@@ -125,7 +125,8 @@ WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
 }
 
 /// The positions of the vector loop at `Position` from `at` on, which are fewer than one turn takes. They run the same
-/// body, on masked lanes at the very end. Around an inner loop the tail keeps its copies, to run that loop only once.
+/// body, on masked lanes at the very end. Around an inner loop the tail keeps its copies, to run that loop only once,
+/// and within it skips those that are all padding.
 template <int Position, class F>
 WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_unused]] Index end) {
   constexpr Opcode loop = F::program.instructions[Position].opcode;
@@ -153,8 +154,6 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
     if (at >= end) return;
     constexpr auto copies = static_cast<int>((most + F::lanes - 1) / F::lanes);
     frame.counters[loop.depth] = at;
-    if constexpr (extent == dyn && copies > 4)
-      if (end - at <= 2 * F::lanes) return run_block<Position + 1, after, true>(frame, end - at, Upto<2>{});
     run_block<Position + 1, after, masked>(frame, extent == dyn ? end - at : most, Upto<copies>{});
   }
 }
@@ -226,7 +225,12 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   } else if constexpr (loop.copies == 0) {
     for (; at < end; ++at) {
       frame.counters[loop.depth] = at;
-      run_block<body, after, Partial>(frame, left, copies);
+      if constexpr (Partial && loop.innermost)
+        ((left > Copy * F::lanes ? run_block<body, after, true>(frame, left, std::integer_sequence<int, Copy>{})
+                                 : void()),
+         ...);
+      else
+        run_block<body, after, Partial>(frame, left, copies);
     }
   } else {
     if constexpr (loop.innermost && !loop.in_chunk && !loop.in_part && extent > loop.pitch &&
@@ -255,7 +259,7 @@ WEFT_DETAIL_INLINE Index area_bytes(const Index* slots) {
   const auto at_least_zero = [](Index extent) { return extent < 0 ? 0 : extent; };
   Index bytes = 0;
   if constexpr (area.product == none) {
-    const Index extent = at_least_zero(size_value<Source, area.extent, true>(slots));
+    const Index extent = at_least_zero(size_value<Source, area.extent, true>(slots)) + area.turns;
     bytes = checked(SizeKind::multiply, extent, area.pitch * Index{sizeof(T)}) + 2 * simd::register_bytes<simd::Native>;
   } else {
     constexpr PanelProduct product = plan_of<Source>.products[area.product];

@@ -52,7 +52,7 @@ class CompilerIr {
   explicit CompilerIr(const Call<Source>& call) {
     int extent = 0;
     for (const SizeExpr& size : plan_of<Source>.graph.sizes.exprs)
-      if (size.kind == SizeKind::input && !size.is_stride)
+      if (size.kind == SizeKind::input && !size.is_stride())
         slots_[inputs.at[extent++]] = call.executor.slots[size.value];
   }
 

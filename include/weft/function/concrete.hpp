@@ -75,7 +75,7 @@ inline namespace WEFT_DETAIL_ARCH {
 template <class F, class... Specs>
 constexpr int count_kernels() {
   if constexpr (ranks_are_given<Specs...>())
-    return plan_of<Source<F, 0, FormOf<Specs>...>>.kernels.size();
+    return plan_of<Source<F, 0, FormOf<Specs>...>>.fused_kernels;
   else
     return 0;
 }

@@ -108,7 +108,11 @@ struct Builder {
 
   constexpr int strides(int rank) {
     IndexMap map = IndexMap::into(1);
-    for (int axis = 0; axis < rank; ++axis) map.walk(0, graph.sizes.input(true));
+    for (int axis = 0; axis < rank; ++axis)
+      map.walk(0, graph.sizes.input(rank == 1          ? StrideAxis::only
+                                    : axis == 0        ? StrideAxis::first
+                                    : axis == rank - 1 ? StrideAxis::last
+                                                       : StrideAxis::middle));
     return graph.maps.push(map);
   }
 };

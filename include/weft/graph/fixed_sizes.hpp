@@ -50,7 +50,7 @@ class FixedSizes {
     const auto add_number = [&](Index value) { sum.constant = checked(SizeKind::add, sum.constant, times(value)); };
     if (expr.kind == SizeKind::constant) {
       add_number(expr.value);
-    } else if (expr.kind == SizeKind::input && (expr.is_stride || slots_[expr.value] != dyn)) {
+    } else if (expr.kind == SizeKind::input && (expr.is_stride() || slots_[expr.value] != dyn)) {
       add_number(slots_[expr.value]);
     } else if (expr.kind == SizeKind::add) {
       add(sum, expr.left, factor);

@@ -26,7 +26,7 @@ inline std::string size_text(const Sizes& sizes, Size size, bool as_factor = fal
   };
   switch (expr.kind) {
     case SizeKind::constant: return std::to_string(expr.value);
-    case SizeKind::input: return std::string(expr.is_stride ? "s" : "n").append(std::to_string(expr.value));
+    case SizeKind::input: return std::string(expr.is_stride() ? "s" : "n").append(std::to_string(expr.value));
     case SizeKind::measured: return node_name(expr.node);
     case SizeKind::counter: return std::string("i").append(std::to_string(expr.value));
     case SizeKind::probe: return "probe";

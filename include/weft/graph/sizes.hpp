@@ -27,16 +27,21 @@ enum class SizeKind : std::uint8_t {
   less,  // 1 or 0
 };
 
+/// Which axis of a view an input is the stride of. A stride is often 1, and an extent seldom is.
+enum class StrideAxis : std::uint8_t { no_stride, only, first, middle, last };
+
 struct SizeExpr {
   SizeKind kind = SizeKind::constant;
   Size left = none, right = none;
   Index value = 0;           // constant: itself. input, measured: its slot. counter, probe: its depth
   int node = none;           // measured
   bool late = false;         // depends on something that is computed, so is unknown before the function runs
-  bool is_stride = false;    // input: a stride, which is often 1, and not an extent, which seldom is
+  StrideAxis axis{};         // input
   int loop = none;           // the innermost loop whose counter it uses
   std::uint32_t depths = 0;  // one bit for each counter and probe that it uses
   Size first_user = none, next_user = none;  // chains the expressions that share `left`, to find equal ones
+
+  [[nodiscard]] constexpr bool is_stride() const { return axis != StrideAxis::no_stride; }
 };
 
 constexpr bool is_leaf(SizeKind kind) { return kind < SizeKind::add; }
@@ -95,8 +100,8 @@ struct Sizes {
     exprs[last].next_user = size;
     return size;
   }
-  constexpr Size input(bool is_stride = false) {
-    return exprs.push({.kind = SizeKind::input, .value = slots++, .is_stride = is_stride});
+  constexpr Size input(StrideAxis axis = StrideAxis::no_stride) {
+    return exprs.push({.kind = SizeKind::input, .value = slots++, .axis = axis});
   }
   constexpr Size measured(int node, bool late) {
     for (Size size = 0; size < exprs.size(); ++size)

@@ -47,10 +47,12 @@ class Accumulators {
     int loop = none;
     Vector<int> begun{};                            // whose outermost loop this is
     Vector<int> inside{};                           // whose innermost loop this is
+    Vector<int> tiled{};                            // not those, but the accesses that go through tiles
     int parts = none, chunks = none, start = none;  // instructions
   };
 
-  constexpr void open(Sweep& sweep) {
+  /// `before_loop` is called before each run of the loop's turns.
+  constexpr void open(Sweep& sweep, const auto& before_loop) {
     const Loop& loop = plan_.loops[sweep.loop];
     const bool is_vector = loop.vector == sweep.loop;
     Opcode opcode{.offset = loop.extent, .depth = loop.depth, .pitch = is_vector ? loop.copies * kernel_.lanes : 1};
@@ -61,8 +63,8 @@ class Accumulators {
       sweep.parts = code_.begin_loop(opcode);
       opcode.in_part = true;
     }
-    bool chunked = false;
-    Index length = endless;
+    bool chunked = !sweep.tiled.empty() && (loop.longest == dyn || loop.longest > Tile::most_turns);
+    Index length = sweep.tiled.empty() ? endless : Tile::turns;
     for (const int id : sweep.inside) {
       chunked = chunked || !is_short(id);
       if (loses_bits(plan_, id)) length = chunk_turns * opcode.pitch;
@@ -77,6 +79,7 @@ class Accumulators {
       sweep.chunks = code_.begin_loop(opcode);
       opcode.in_chunk = true;
     }
+    before_loop();
     for (const int id : sweep.inside) {
       state(id).partial = is_vector ? code_.declare_copies() : identity(id, terms_[id].dtype);
       for (int copy = 0; is_vector && copy < loop.copies; ++copy) reset(id, copy);
@@ -88,11 +91,12 @@ class Accumulators {
     code_.varying = loop.vector != none;
   }
 
-  constexpr void close(const Sweep& sweep) {
+  constexpr void close(const Sweep& sweep, const auto& after_loop) {
     const Loop& loop = plan_.loops[sweep.loop];
     const bool is_vector = loop.vector == sweep.loop;
     code_.end_loop(sweep.start);
     code_.varying = loop.vector != none && !is_vector;
+    after_loop();
     for (const int id : sweep.inside) {
       for (int step = 1, partial = state(id).partial; is_vector && step < loop.copies; step *= 2)
         for (int copy = 0; copy + step < loop.copies; copy += 2 * step)
@@ -146,6 +150,7 @@ class Accumulators {
  private:
   /// Additions to one partial sum between flushes. 32 keeps even a sum of equal terms within 1e-6.
   static constexpr Index chunk_turns = 32;
+  static_assert(Tile::turns == chunk_turns, "one chunk serves a loop's sums and its tiles");
   static constexpr Index endless = Index{1} << 62;
   /// Long enough that starting and ending a part costs under 1 %.
   static constexpr Bits shortest_part = 8192;
@@ -169,7 +174,7 @@ class Accumulators {
   [[nodiscard]] constexpr bool is_short(int id) const {
     const Loop& loop = plan_.loops[terms_[id].loop];
     const Index step = loop.vector == terms_[id].loop ? loop.copies * kernel_.lanes : 1;
-    return has_one_loop(id) && plan_.graph.sizes.value_or(loop.extent, endless) <= 2 * chunk_turns * step;
+    return has_one_loop(id) && loop.longest != dyn && loop.longest <= 2 * chunk_turns * step;
   }
 
   [[nodiscard]] constexpr Instruction constant(int id, DType type) const {

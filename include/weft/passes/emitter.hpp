@@ -27,6 +27,7 @@ class Emitter {
       state(id).value = accumulators_.result(term.operands[0]);
       return;
     }
+    if (term.pace != Sizes::zero) return use_tile(id);
     Instruction instruction{.opcode = {.dtype = term.dtype}, .op = term.op, .term = id};
     Opcode& opcode = instruction.opcode;
     for (; opcode.arity < max_operands && term.operands[opcode.arity] != none && term.kind != TermKind::load_panel;
@@ -47,29 +48,37 @@ class Emitter {
   }
 
   constexpr void park(int id) {
-    const Term& term = terms_[id];
-    const Loop& loop = plan_.loops[term.loop];
-    const Index pitch =
-        loop.vector == none || loop.vector == term.loop ? 1 : code_.program.lanes * plan_.loops[loop.vector].copies;
+    const Loop& loop = plan_.loops[terms_[id].loop];
+    if (state(id).tile != none && !state(id).tile_in_chunk) {  // the tile already holds the whole row
+      state(id).area = state(id).tile;
+      return;
+    }
     if (state(id).area == none)
-      state(id).area = code_.program.areas.push({.dtype = term.dtype,
+      state(id).area = code_.program.areas.push({.dtype = terms_[id].dtype,
                                                  .extent = loop.reach,
-                                                 .pitch = pitch,
+                                                 .pitch = pitch_in(terms_[id].loop),
                                                  .shared = plan_.loops[loop.parent].parent == none});
-    Instruction instruction = parked(Code::park, id);
-    instruction.opcode.arity = 1;
-    instruction.operands[0].slot = state(id).value;
-    code_.define(instruction);
+    put(parked(Code::park, id, state(id).area), state(id).value);
   }
-  constexpr void unpark(int id) { state(id).value = code_.define(parked(Code::unpark, id)); }
+  constexpr void unpark(int id) { state(id).value = code_.define(parked(Code::unpark, id, state(id).area)); }
 
-  constexpr void open(Accumulators::Sweep& sweep) { accumulators_.open(sweep); }
-  constexpr void close(const Accumulators::Sweep& sweep) { accumulators_.close(sweep); }
+  constexpr void open(Accumulators::Sweep& sweep) {
+    accumulators_.open(sweep, [&] {
+      for (const int id : sweep.tiled) open_tile(id, sweep.chunks != none);
+    });
+  }
+  constexpr void close(const Accumulators::Sweep& sweep) {
+    accumulators_.close(sweep, [&] {
+      for (const int id : sweep.tiled)
+        if (terms_[id].kind == TermKind::store) move_tile(Code::flush_tile, id);
+    });
+  }
   constexpr Program finish() && { return std::move(code_).finish(); }
 
  private:
   struct State {
-    int value = none, area = none;
+    int value = none, area = none, tile = none;
+    bool tile_in_chunk = false;
   };
   constexpr State& state(int term) { return states_[term - first_]; }
 
@@ -101,15 +110,55 @@ class Emitter {
     }
   }
 
-  constexpr Instruction parked(Code code, int id) {
-    const int area = state(id).area;
+  /// Elements from one turn of a loop to the next in a parked row.
+  [[nodiscard]] constexpr Index pitch_in(int loop) const {
+    const int vector = plan_.loops[loop].vector;
+    return vector == none || vector == loop ? 1 : code_.program.lanes * plan_.loops[vector].copies;
+  }
+
+  constexpr Instruction parked(Code code, int id, int area) {
     return {.opcode = {.code = code,
                        .dtype = terms_[id].dtype,
                        .area = area,
                        .depth = plan_.loops[terms_[id].loop].depth,
                        .pitch = code_.program.areas[area].pitch,
+                       .in_chunk = area == state(id).tile && state(id).tile_in_chunk,
                        .varying = code_.varying},
             .term = id};
+  }
+  constexpr void put(Instruction park, int value) {
+    park.opcode.arity = 1;
+    park.operands[0].slot = value;
+    code_.define(park);
+  }
+
+  constexpr void open_tile(int id, bool in_chunk) {
+    const Term& term = terms_[id];
+    State& own = state(id);
+    const Index longest = plan_.loops[term.loop].longest;
+    if (own.tile == none)
+      own.tile =
+          code_.program.areas.push({.dtype = term.dtype,
+                                    .turns = longest == dyn || longest > Tile::most_turns ? Tile::turns : longest,
+                                    .pitch = pitch_in(term.loop)});
+    own.tile_in_chunk = in_chunk;
+    if (term.kind == TermKind::load) move_tile(Code::fetch_tile, id);
+  }
+  constexpr void move_tile(Code code, int id) {
+    const Term& term = terms_[id];
+    Instruction move = parked(code, id, state(id).tile);
+    move.opcode.bits = static_cast<Bits>(plan_.loops[term.loop].extent);
+    move.opcode.offset = term.offset;
+    move.opcode.stride = term.stride;
+    move.opcode.scale = term.pace;
+    move.opcode.home = plan_.home_of[term.node];
+    code_.define(move);
+  }
+  constexpr void use_tile(int id) {
+    if (terms_[id].kind == TermKind::store)
+      put(parked(Code::park, id, state(id).tile), state(terms_[id].operands[0]).value);
+    else
+      state(id).value = code_.define(parked(Code::unpark, id, state(id).tile));
   }
 
   const Plan& plan_;

@@ -19,7 +19,7 @@ class Explainer {
   std::string run() && {
     int on_stack = 0;
     for (const Home& home : plan_.homes) on_stack += home.place == Home::stack ? 1 : 0;
-    text_ = counted(plan_.kernels.size(), "kernel") + ", " + counted(plan_.heap_blocks + on_stack, "scratch buffer");
+    text_ = counted(plan_.fused_kernels, "kernel") + ", " + counted(plan_.heap_blocks + on_stack, "scratch buffer");
     if (on_stack > 0) text_ += " (" + std::to_string(on_stack) + " on the stack)";
     text_ += '\n';
     for (const Step& step : plan_.steps) describe(step);
@@ -99,7 +99,23 @@ class Explainer {
     line("writes " + writes);
     const Program& program = *programs_[static_cast<std::size_t>(number)];
     describe_code(program, 0, program.instructions.size());
+    for (int id = plan_.kernels[number].variant; id != none; id = plan_.kernels[id].variant) {
+      std::string loops;
+      for (const Instruction& loop : programs_[static_cast<std::size_t>(id)]->instructions)
+        if (const std::string name = "i" + std::to_string(loop.opcode.depth);
+            loop.opcode.code == Code::loop && loop.opcode.copies > 0 && loops.find(name) == std::string::npos)
+          list_item(loops, name);
+      line("or, if " + condition_text(plan_.kernels[id].condition) + ", with " + (loops.empty() ? "nothing" : loops) +
+           " in SIMD lanes");
+    }
     --indent_;
+  }
+
+  /// A product of comparisons.
+  [[nodiscard]] std::string condition_text(Size condition) const {
+    const SizeExpr& expr = graph_.sizes[condition];
+    if (expr.kind == SizeKind::multiply) return condition_text(expr.left) + " and " + condition_text(expr.right);
+    return expr.kind == SizeKind::less ? size(expr.left) + " < " + size(expr.right) : size(condition);
   }
 
   void describe_code(const Program& program, int first, int end) {
@@ -154,6 +170,7 @@ class Explainer {
         return {};
       return std::string("reduce by ") + (opcode.arity == 3 ? "multiply-add" : term.op->name);
     }
+    const bool is_tile = opcode.area != none && program.areas[opcode.area].turns > 0;
     const bool strided = opcode.varying && opcode.stride != Sizes::one && opcode.stride != Sizes::zero;
     switch (opcode.code) {
       case Code::elementwise: return instruction.op->name;
@@ -162,8 +179,10 @@ class Explainer {
       case Code::load: return opcode.arity > 0 ? "gather" : strided ? "strided load" : "";
       case Code::store: return opcode.arity > 1 ? "scatter" : strided ? "strided store" : "store";
       case Code::product: return "matrix product, " + std::to_string(PanelProduct::panel_rows) + " rows at a time";
-      case Code::park: return "park row " + std::to_string(opcode.area) + " in cache";
-      case Code::unpark: return "reuse row " + std::to_string(opcode.area);
+      case Code::fetch_tile: return "transpose rows into a tile";
+      case Code::flush_tile: return "transpose a tile into rows";
+      case Code::park: return is_tile ? "store" : "park row " + std::to_string(opcode.area) + " in cache";
+      case Code::unpark: return is_tile ? "" : "reuse row " + std::to_string(opcode.area);
       default: return {};
     }
   }

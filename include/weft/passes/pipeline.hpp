@@ -20,6 +20,7 @@ constexpr Plan fuse(const Graph& graph) {
   Fuser(plan, demands, profiles).run();
   Lowering(plan, demands, profiles).run();
   remove_dead_terms(plan);
+  plan.fused_kernels = plan.kernels.size();
   return plan;
 }
 

@@ -17,7 +17,15 @@ struct Loop {
   int first_child = none, next_sibling = none;
   int vector = none;         // the loop that runs in SIMD lanes: this one, one around it, or `none`
   int copies = 1;            // for a vector loop, the SIMD steps in one turn
-  Size reach = Sizes::zero;  // `extent`, plus the copies that its last turn may run on nothing but padding
+  Index longest = dyn;       // a bound on `extent`, if there is one
+  Size reach = Sizes::zero;  // that or `extent`, plus the copies that its last turn may run on nothing but padding
+};
+
+/// Where lanes lie in different rows and a loop within runs along those rows, a stretch of them is transposed into
+/// scratch memory before that loop, or out of it afterwards. That takes a third of the time of going lane by lane.
+struct Tile {
+  /// A loop of up to `most_turns` has one tile. A longer one has a tile for each chunk of `turns`.
+  static constexpr Index turns = 32, most_turns = 64;
 };
 
 enum class TermKind : std::uint8_t {
@@ -48,6 +56,7 @@ struct Term {
   Size offset = Sizes::zero;
   Size scale = Sizes::zero;
   Size stride = Sizes::zero;  // how `offset` grows from one SIMD lane to the next
+  Size pace = Sizes::zero;    // for an access through a `Tile`, how it grows from one turn of its loop to the next
 };
 
 constexpr bool is_addressed(TermKind kind) {
@@ -76,6 +85,10 @@ struct Kernel {
   /// Whether threads can share its outermost loops, and it is not known to be too small for that.
   bool divisible = false;
   Size work = Sizes::zero;  // if so, roughly its instructions times its lanes
+  /// The same kernel with other loops in lanes, which runs in its place if the variant's `condition` is not 0. A
+  /// variant names the next one to consider.
+  int variant = none;
+  Size condition = Sizes::zero;
 };
 
 enum class StepKind : std::uint8_t {
@@ -115,6 +128,7 @@ struct PlanOutput {
 struct Target {
   int register_bytes = 32;
   int registers = 16;
+  bool is_unrolled = true;  // for the static engine, which alone has tiles and variants
 };
 
 struct Plan {
@@ -122,6 +136,7 @@ struct Plan {
   Vector<Step> steps;
   int entry_steps = 0;  // the first steps only measure and check, so they can run before outputs are sized
   Vector<Kernel> kernels;
+  int fused_kernels = 0;  // the first so many are those that steps name, and the rest are their variants
   Vector<Loop> loops;
   Vector<Term> terms;
   Vector<PanelProduct> products;
@@ -130,6 +145,13 @@ struct Plan {
   Vector<PlanOutput> outputs;
   Index stack_bytes = 0;
   int heap_blocks = 0;
+
+  /// The kernel itself, or the variant that runs in its place.
+  [[nodiscard]] constexpr int chosen_kernel(int number, const Index* slots) const {
+    for (int variant = kernels[number].variant; variant != none; variant = kernels[variant].variant)
+      if (graph.sizes.evaluate(kernels[variant].condition, slots) != 0) return variant;
+    return number;
+  }
 
   template <class Self, class F>
   static constexpr auto arrays(Self& self, F f) {

@@ -26,7 +26,9 @@ enum class Code : std::uint8_t {
   product,     // into `area`; `depth` is that of the outermost loop
   load_panel,  // from `area`
   park,        // (x): into `area`, at `pitch` times the counter at `depth`; past a pitch of 1, each copy has its lanes
-  unpark,      // the reverse, padding included
+  unpark,      // the reverse, padding included. With `in_chunk`, both count from the start of the chunk
+  fetch_tile,  // parks what a load would read in the loop at `depth`, over the chunk or over [0, the size `bits`)
+  flush_tile,  // likewise stores what that loop has parked. For both, `scale` is the term's pace
 
   // These run the instructions after them, up to `Instruction::end`, over the range [0, `offset`), or over the current
   // part or chunk of it. A step is `pitch` positions.
@@ -77,7 +79,8 @@ struct Area {
   DType dtype = DType::boolean;
   int product = none;  // holds that product's panel and packed operands; otherwise a parked row
   Size extent = Sizes::zero;
-  Index pitch = 0;      // a row has `extent * pitch` elements, and one SIMD step of padding
+  Index turns = 0;      // of a tile, which has no `extent`
+  Index pitch = 0;      // a row has `(extent + turns) * pitch` elements, and one SIMD step of padding
   bool shared = false;  // by all threads; otherwise each has its own
 };
 

@@ -127,7 +127,7 @@ class Scheduler {
       if (term.loop == loop) continue;
       // A product must not be swept twice: its panel has moved on.
       const bool is_heavy = term.kind == TermKind::total || term.kind == TermKind::product;
-      timing.weight = is_heavy ? worth_parking_outermost : cost_of(term);
+      timing.weight = is_heavy ? worth_parking_outermost : term.pace != Sizes::zero ? worth_parking : cost_of(term);
       for (int i = 0; i < max_operands && term.operands[i] != none; ++i)
         timing.weight += timings[term.operands[i]].parked ? 1 : timings[term.operands[i]].weight;
       if (timing.weight > worth_parking_outermost) timing.weight = worth_parking_outermost;
@@ -150,6 +150,9 @@ class Scheduler {
       inner.push({entry.term, !timing.parked || timing.sweeps == now ? Entry::compute
                               : is_first                             ? Entry::compute_and_park
                                                                      : Entry::unpark});
+      if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.parked) &&
+          entry.action != Entry::unpark)
+        sweep.tiled.push(entry.term);
       if (terms_[entry.term].kind != TermKind::accumulate) continue;
       if (timing.awaited) sweep.begun.push(entry.term);
       if (terms_[entry.term].loop == loop) sweep.inside.push(entry.term);

@@ -154,14 +154,4 @@ WEFT_DETAIL_INLINE void store_strided(T* to, Index stride, Pack<T, N, Arch> x, i
   for (int lane = 0; lane < count; ++lane) raw::write(to + lane * stride, elements[lane]);
 }
 
-/// Loads the elements at the first `count` of `offsets` from `base`, and makes the others zero.
-template <class P>
-WEFT_DETAIL_INLINE P gather(const typename P::Element* base, typename P::template With<std::int64_t> offsets,
-                            int count) {
-  // The gather instructions are no faster than this on AMD, nor on Intel since the Downfall microcode.
-  Index each[static_cast<unsigned>(P::size)];
-  store(each, offsets);
-  return load_each<P>(base, each, count, std::make_integer_sequence<int, P::part_size>{});
-}
-
 }  // namespace weft::detail::simd

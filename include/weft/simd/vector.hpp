@@ -70,6 +70,13 @@ struct Lanes<Count, std::integer_sequence<int, I...>> {
     a = top;
   }
 
+  /// Within each four lanes, `a` gets the first two of both in turn, and `b` the last two.
+  template <class V>
+  WEFT_DETAIL_INLINE static void zip_quarters(V& a, V& b) {
+    const V low = __builtin_shufflevector(a, b, (I / 4 * 4 + I % 4 / 2 + I % 2 * Count)...);
+    b = __builtin_shufflevector(a, b, (I / 4 * 4 + 2 + I % 4 / 2 + I % 2 * Count)...);
+    a = low;
+  }
   /// Within each 16 bytes, moves the first `Keep` bytes of every `Every` to the front.
   template <int Keep, int Every, class V>
   WEFT_DETAIL_INLINE static V compact(V bytes) {

@@ -1,0 +1,136 @@
+// Transposes a stretch of several rows into a tile that has one row in each lane, and back.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include "weft/base/config.hpp"
+#include "weft/base/shape.hpp"
+#include "weft/simd/bytes.hpp"
+#include "weft/simd/pack.hpp"
+
+namespace weft::detail::simd {
+
+/// Moves elements of 4 or 8 `Bytes` between `Lanes` rows and a tile, whose turns lie `Pitch` elements apart. `Out` says
+/// that they leave the tile.
+template <std::size_t Bytes, int Lanes, Index Pitch, bool Out, class Arch>
+class TileMover {
+ public:
+  /// Element `turn` of row `lane` is at `rows + lane * stride + turn * pace`, in elements. Only `count` rows exist.
+  WEFT_DETAIL_INLINE static void move(std::byte* rows, Index stride, Index pace, int count, Index turns,
+                                      std::byte* tile) {
+    if (count == Lanes && pace == 1)
+      by_squares(rows, stride * unit, turns, tile);
+    else
+      by_elements(rows, stride * unit, pace * unit, count, turns, tile);
+  }
+
+ private:
+  static constexpr Index unit = Bytes;
+  /// Shuffles are cheapest within 16 bytes, so a register is a stack of squares of this side.
+  static constexpr int side = 16 / Bytes;
+  static constexpr std::size_t width = Lanes * Bytes < register_bytes<Arch> ? Lanes * Bytes : register_bytes<Arch>;
+  static constexpr int height = width / Bytes;
+  using Element = std::conditional_t<Bytes == 4, float, double>;
+  using Register = raw::Vector<Element, width>;
+
+  [[gnu::noinline]] static void by_squares(std::byte* rows, Index stride, Index turns, std::byte* tile) {
+    if (turns >= side) {
+      // The last square overlaps the one before it, rather than run past the rows.
+      for (Index turn = 0; turn < turns - side; turn += side) squares<side>(rows, stride, turn, tile);
+      squares<side>(rows, stride, turns - side, tile);
+    } else if (turns == 1) {
+      squares<1>(rows, stride, 0, tile);
+    } else if constexpr (side == 4) {
+      if (turns == 2) squares<2>(rows, stride, 0, tile);
+      if (turns == 3) squares<3>(rows, stride, 0, tile);
+    }
+  }
+
+  /// Moves `Turns` turns of every row, from `turn` on.
+  template <int Turns>
+  WEFT_DETAIL_INLINE static void squares(std::byte* rows, Index stride, Index turn, std::byte* tile) {
+    rows += turn * unit;
+    tile += turn * Pitch * unit;
+#pragma GCC unroll 4
+    for (int lane = 0; lane < Lanes; lane += height, rows += height * stride, tile += width) {
+      Register stack[side]{};
+#pragma GCC unroll 4
+      for (int i = 0; i < (Out ? Turns : side); ++i)
+        stack[i] =
+            Out ? raw::read<Register>(tile + i * Pitch * unit) : collect<Turns, width>(rows + i * stride, stride);
+      transpose(stack);
+#pragma GCC unroll 4
+      for (int i = 0; i < (Out ? side : Turns); ++i) {
+        if constexpr (Out)
+          spread<Turns>(rows + i * stride, stride, stack[i]);
+        else
+          raw::write(tile + i * Pitch * unit, stack[i]);
+      }
+    }
+  }
+
+  WEFT_DETAIL_INLINE static void transpose(Register* stack) {
+    using All = raw::Lanes<height>;
+    if constexpr (side == 2) {
+      All::template transpose<1>(stack[0], stack[1]);
+    } else {
+      All::zip_quarters(stack[0], stack[2]);
+      All::zip_quarters(stack[1], stack[3]);
+      All::zip_quarters(stack[0], stack[1]);
+      All::zip_quarters(stack[2], stack[3]);
+    }
+  }
+
+  /// The same row of each square in a stack.
+  template <int Turns, std::size_t Width>
+  WEFT_DETAIL_INLINE static raw::Vector<Element, Width> collect(const std::byte* row, Index stride) {
+    using Piece = raw::Vector<Element, 16>;
+    if constexpr (Width > 16) {
+      constexpr Index half = Width / Bytes / 2;
+      return raw::join(collect<Turns, Width / 2>(row, stride), collect<Turns, Width / 2>(row + half * stride, stride));
+    } else if constexpr (Turns == 3) {
+      auto piece = raw::read_low<Piece, 8>(row);
+      piece[2] = raw::read<Element>(row + 8);
+      return piece;
+    } else {
+      return raw::read_low<Piece, Turns * Bytes>(row);
+    }
+  }
+
+  template <int Turns, class V>
+  WEFT_DETAIL_INLINE static void spread(std::byte* row, Index stride, V pieces) {
+    if constexpr (sizeof(V) > 16) {
+      spread<Turns>(row, stride, raw::low_half(pieces));
+      spread<Turns>(row + raw::lane_count<V> / 2 * stride, stride, raw::high_half(pieces));
+    } else if constexpr (Turns == 3) {
+      raw::write_low<8>(row, pieces);
+      raw::write(row + 8, pieces[2]);
+    } else {
+      raw::write_low<Turns * Bytes>(row, pieces);
+    }
+  }
+
+  /// Padding lanes get zeros, since stale bytes could be subnormal numbers, which are slow.
+  [[gnu::noinline]] static void by_elements(std::byte* rows, Index stride, Index pace, int count, Index turns,
+                                            std::byte* tile) {
+    if (count == Lanes && stride == unit) {
+      for (Index turn = 0; turn < turns; ++turn)
+        for (Index part = 0; part < Lanes * unit; part += Index{width})
+          copy<width>(rows + turn * pace + part, tile + turn * Pitch * unit + part);
+      return;
+    }
+    for (Index turn = 0; !Out && turn < turns; ++turn) std::memset(tile + turn * Pitch * unit, 0, Lanes * Bytes);
+    for (int lane = 0; lane < count; ++lane)
+      for (Index turn = 0; turn < turns; ++turn)
+        copy<Bytes>(rows + (lane * stride + turn * pace), tile + (turn * Pitch + lane) * unit);
+  }
+
+  template <std::size_t Count>
+  WEFT_DETAIL_INLINE static void copy(std::byte* outside, std::byte* inside) {
+    using Run = raw::Vector<Element, Count>;
+    raw::write(Out ? outside : inside, raw::read<Run>(Out ? inside : outside));
+  }
+};
+
+}  // namespace weft::detail::simd
