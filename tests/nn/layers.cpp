@@ -6,7 +6,7 @@
 #include "io/scratch.hpp"
 #include "nn/support.hpp"
 #include "support/test.hpp"
-#include "weft/io/weights.hpp"
+#include "weft/io.hpp"
 #include "weft/nn.hpp"
 #include "weft/types.hpp"
 

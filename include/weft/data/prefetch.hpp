@@ -17,9 +17,9 @@ namespace weft::detail {
 
 /// Destroying it waits only for the call of a user's function that is under way.
 template <class E>
-class Prefetcher {
+class ReadAhead {
  public:
-  Prefetcher(Recipe<E> input, const Reading& reading, Index capacity)
+  ReadAhead(Recipe<E> input, const Reading& reading, Index capacity)
       : capacity_(capacity),
         reader_left_(reading.stop),
         thread_([this, input = std::move(input), epoch = reading.epoch](std::stop_token stop) {
@@ -87,7 +87,7 @@ class Prefetcher {
 template <class E>
 Pass<E> prefetched(const Recipe<E>& input, const Reading& reading, Index capacity) {
   return Pass<E>::streamed(
-      [ahead = std::make_shared<Prefetcher<E>>(input, reading, capacity)] { return ahead->next(); });
+      [ahead = std::make_shared<ReadAhead<E>>(input, reading, capacity)] { return ahead->next(); });
 }
 
 }  // namespace weft::detail
