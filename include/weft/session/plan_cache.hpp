@@ -1,4 +1,4 @@
-// Keeps the most recently used itineraries of a session.
+// Keeps the most recently used plans.
 #pragma once
 
 #include <algorithm>
@@ -8,41 +8,41 @@
 #include <memory>
 #include <mutex>
 
-#include "weft/session/itinerary.hpp"
-
 namespace weft::detail {
 
-/// Any thread may call it. A scope only grows, so no entry goes stale.
+/// Any thread may call it.
+template <class Key, class Planned>
 class PlanCache {
  public:
   explicit PlanCache(std::size_t capacity) : capacity_(capacity) {}
 
-  /// Calls `make()` on a miss, without holding up other threads.
-  std::shared_ptr<const Itinerary> find_or_make(const Request& request, const auto& make) {
+  /// Calls `make()` on a miss, without holding up other threads. A plan with a failed `status` is not kept.
+  std::shared_ptr<const Planned> find_or_make(const Key& key, const auto& make) {
     std::unique_lock lock(mutex_);
-    if (const auto found = entries_.find(request); found != entries_.end()) {
+    if (const auto found = entries_.find(key); found != entries_.end()) {
       found->second.last_use = ++uses_;
-      return found->second.itinerary;
+      return found->second.plan;
     }
     lock.unlock();
-    std::shared_ptr<const Itinerary> itinerary = make();
-    if (!itinerary->status.ok()) return itinerary;
+    std::shared_ptr<const Planned> plan = make();
+    if constexpr (requires { plan->status; })
+      if (!plan->status.ok()) return plan;
     lock.lock();
-    entries_[request] = {itinerary, ++uses_};
+    entries_[key] = {plan, ++uses_};
     if (entries_.size() > capacity_)
       entries_.erase(std::ranges::min_element(entries_, {}, [](const auto& entry) { return entry.second.last_use; }));
-    return itinerary;
+    return plan;
   }
 
  private:
   struct Entry {
-    std::shared_ptr<const Itinerary> itinerary;
+    std::shared_ptr<const Planned> plan;
     std::uint64_t last_use = 0;
   };
 
   std::size_t capacity_;
   std::mutex mutex_;
-  std::map<Request, Entry> entries_;
+  std::map<Key, Entry> entries_;
   std::uint64_t uses_ = 0;
 };
 

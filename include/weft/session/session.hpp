@@ -206,7 +206,7 @@ class Session {
   SessionOptions options_;
   detail::Registry registry_;
   detail::SessionState state_;
-  detail::PlanCache cache_;
+  detail::PlanCache<detail::Request, detail::Itinerary> cache_;  // A scope only grows, so no entry goes stale.
   std::shared_mutex callables_mutex_;
   std::map<CallableHandle, Callable> callables_;
   CallableHandle next_handle_ = 0;

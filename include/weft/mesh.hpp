@@ -1,0 +1,6 @@
+// Meshes of devices, layouts, and functions and models that are split over them.
+#pragma once
+
+#include "weft/mesh/distribute.hpp"
+#include "weft/mesh/partition.hpp"
+#include "weft/weft.hpp"

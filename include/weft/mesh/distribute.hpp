@@ -1,0 +1,83 @@
+// `distribute`: lays out each variable of a model by its path.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "weft/mesh/layout_map.hpp"
+#include "weft/mesh/sharded.hpp"
+#include "weft/session/outline.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The layout that a map gives one variable.
+struct Assignment {
+  std::string path;
+  std::optional<std::string> rule;
+  Layout layout;
+
+  /// Begins the message of an error.
+  [[nodiscard]] std::string subject(const std::string& operation) const {
+    return operation + ": the variable '" + path + "', " + (rule ? "by the rule '" + *rule + "'" : "by no rule");
+  }
+};
+
+/// One for each leaf of `model`, all on one mesh.
+inline std::vector<Assignment> assign_layouts(const std::string& operation, const Outline& model,
+                                              const LayoutMap& map) {
+  std::vector<Assignment> all;
+  const std::vector<const Outline*> leaves = model.leaves();
+  const std::optional<Mesh> usual = map.get_default_mesh();
+  for (const std::string& path : model.leaf_names({})) {
+    if (const auto found = map.find(path); found != map.end())
+      all.push_back({path, found->first, found->second});
+    else if (usual)
+      all.push_back({path, std::nullopt, Layout::replicated(*usual, leaves[all.size()]->dims.rank)});
+    else
+      fail(operation + ": no rule matches the variable '" + path +
+           "', and the map has no default mesh to replicate it on");
+    if (const Mesh& own = all.back().layout.mesh(); own != all.front().layout.mesh())
+      fail(all.back().subject(operation) + ": it lies on the mesh " + axes_text(own.axes()) + ", but '" +
+           all.front().path + "' lies on another, " + axes_text(all.front().layout.mesh().axes()));
+  }
+  return all;
+}
+
+inline void report_layouts(std::ostream& out, const std::vector<Assignment>& all, const LayoutMap& map) {
+  for (const Assignment& each : all)
+    out << each.path << ": " << each.layout << ", " << (each.rule ? "by the rule '" + *each.rule + "'" : "replicated")
+        << '\n';
+  for (const auto& [key, layout] : map)
+    if (std::ranges::none_of(all, [&key = key](const Assignment& each) { return each.rule == key; }))
+      out << "unused: the rule '" << key << "' placed no variable\n";
+}
+
+}  // namespace detail
+
+/// A model of the same structure with a `Sharded` for each tensor, in the layout that `map` gives its dotted path. The
+/// others are replicated over the map's default mesh. The model may be sharded already.
+template <detail::Shardable Model>
+[[nodiscard]] auto distribute(const Model& model, const LayoutMap& map) {
+  using namespace detail;
+  const std::vector<Assignment> all = assign_layouts("distribute", outline_of_type<Model>(), map);
+  auto next = all.begin();
+  const auto split = [&]<class Leaf>(const Leaf& leaf) {
+    const Assignment& own = *next++;
+    return ShardedFor<Leaf>(detail::split_up(own.subject("distribute"), leaf, own.layout));
+  };
+  return tree::map(split, model);
+}
+
+/// The same, and prints which rule placed each variable, and which rules placed none.
+template <detail::Shardable Model>
+[[nodiscard]] auto distribute(const Model& model, const LayoutMap& map, std::ostream& report) {
+  detail::report_layouts(report, detail::assign_layouts("distribute", detail::outline_of_type<Model>(), map), map);
+  return weft::distribute(model, map);
+}
+
+}  // namespace weft

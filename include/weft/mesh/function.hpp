@@ -1,0 +1,108 @@
+// A traced function with the programs that it has been partitioned into, apart from all types.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/mesh/fix_sizes.hpp"
+#include "weft/mesh/program.hpp"
+#include "weft/session/plan_cache.hpp"
+
+namespace weft::detail {
+
+/// What a caller asks of one result.
+struct MeshResult {
+  std::optional<Layout> layout{};
+  std::optional<Dims> dims{};  // those of its destination
+  std::string subject{};       // begins the message if it does not fit
+};
+
+/// Any thread may call it.
+class MeshFunction {
+ public:
+  /// `traced` takes dense arguments.
+  MeshFunction(Graph traced, Registry registry) : traced_(std::move(traced)), registry_(std::move(registry)) {
+    remove_dead_code(traced_);
+    shaping_ = shaping_arguments(traced_);
+  }
+
+  [[nodiscard]] std::shared_ptr<const MeshProgram> program_for(const Mesh& mesh,
+                                                               const std::vector<MeshArgument>& arguments,
+                                                               const std::vector<MeshResult>& results) {
+    Key key;
+    const auto note = [&](const auto& numbers) {
+      key.push_back(numbers.rank);
+      key.insert(key.end(), numbers.begin(), numbers.end());
+    };
+    note(MeshAccess::transport(mesh).grid.sizes);
+    for (const MeshArgument& x : arguments) {
+      if (x.shards != nullptr) expect_on(mesh, x.shards->layout);
+      note(x.whole.dims);
+      note(x.placement());
+    }
+    for (const MeshResult& result : results) {
+      if (result.layout) expect_on(mesh, *result.layout);
+      note(result.layout ? result.layout->detail_placement : Placement{unset});
+      note(result.dims.value_or(Dims{unset}));
+    }
+    for (const Size size : shaping_) key.push_back(value_of(size, arguments));
+    for (const OpCode* code : MeshAccess::ops(mesh).detail_codes) key.push_back(static_cast<Index>(code->info->id));
+    return programs_.find_or_make(key, [&] { return make(mesh, arguments, results); });
+  }
+
+ private:
+  using Key = std::vector<Index>;
+  static constexpr int unset = -2;
+  static constexpr std::size_t most_programs = 64;
+
+  static void expect_on(const Mesh& mesh, const Layout& layout) {
+    if (layout.mesh() != mesh)
+      fail("partition: the tensors lie on different meshes, " + axes_text(mesh.axes()) + " and " +
+           axes_text(layout.mesh().axes()) + ". Move some with relayout");
+  }
+
+  [[nodiscard]] Index value_of(Size measured, const std::vector<MeshArgument>& arguments) const {
+    const MeshArgument& x = arguments[static_cast<std::size_t>(traced_[traced_.sizes[measured].node].attribute)];
+    const void* const data = x.shards != nullptr ? x.shards->parts[0].data() : x.whole.data;
+    return visit_dtype(x.whole.dtype, [data]<class T>(std::type_identity<T>) {
+      return from_bits<Index>(to_bits(*static_cast<const T*>(data)));
+    });
+  }
+
+  [[nodiscard]] std::shared_ptr<const MeshProgram> make(const Mesh& mesh, const std::vector<MeshArgument>& arguments,
+                                                        const std::vector<MeshResult>& results) const {
+    std::map<Size, Index> values;
+    for (const Size size : shaping_) values[size] = value_of(size, arguments);
+    for (const Node& node : traced_.nodes)
+      for (int axis = 0; node.kind == Kind::parameter && axis < node.shape.rank; ++axis)
+        values[node.shape[axis]] = arguments[static_cast<std::size_t>(node.attribute)].whole.dims[axis];
+    const Graph graph = fix_sizes(traced_, values);
+
+    std::vector<std::optional<Placement>> wanted(results.size());
+    for (const Node& node : graph.nodes) {
+      if (node.kind != Kind::output || !results[node.bits].layout) continue;
+      const MeshResult& result = results[node.bits];
+      const Dims dims = graph.sizes.known(node.shape);
+      if (result.dims && *result.dims != dims) refuse_destination("into", dims, *result.dims, false);
+      expect_fit(result.subject, dims, *result.layout);
+      wanted[node.bits] = result.layout->detail_placement;
+    }
+    std::vector<Placement> placements;
+    placements.reserve(arguments.size());
+    for (const MeshArgument& x : arguments) placements.push_back(x.placement());
+    return std::make_shared<const MeshProgram>(graph, MeshAccess::transport(mesh).grid, placements, wanted,
+                                               registry_.with(MeshAccess::ops(mesh)));
+  }
+
+  Graph traced_;
+  Registry registry_;
+  std::vector<Size> shaping_;
+  PlanCache<Key, MeshProgram> programs_{most_programs};
+};
+
+}  // namespace weft::detail

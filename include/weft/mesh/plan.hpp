@@ -1,0 +1,39 @@
+// `MeshPlan`: what each device does in one call, and what it sends.
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "weft/base/shape.hpp"
+#include "weft/mesh/transport.hpp"
+
+namespace weft {
+
+/// One exchange among the devices along an axis of the mesh.
+struct Collective {
+  CollectiveKind kind = CollectiveKind::all_reduce;
+  std::string axis;
+  /// What each device sends, if the data go round a ring. It is `dyn` where the shape depends on data.
+  Index bytes = 0;
+  /// Which value is exchanged, and which operation needs that.
+  std::string reason;
+};
+
+/// Printing it shows the layouts of the arguments and the results, and every kernel and collective.
+struct MeshPlan {
+  /// In the order in which they run. One within a loop is listed once.
+  std::vector<Collective> collectives;
+  std::string text;
+
+  /// The sum over the collectives whose bytes are known.
+  [[nodiscard]] Index bytes() const {
+    Index total = 0;
+    for (const Collective& collective : collectives) total += collective.bytes == dyn ? 0 : collective.bytes;
+    return total;
+  }
+
+  friend std::ostream& operator<<(std::ostream& out, const MeshPlan& plan) { return out << plan.text; }
+};
+
+}  // namespace weft

@@ -1,0 +1,148 @@
+// How a value can be spread along one axis of a mesh, and which spreads each primitive computes without an exchange.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "weft/graph/combining.hpp"
+#include "weft/mesh/collectives.hpp"
+
+namespace weft::detail {
+
+/// A cut deals runs of `stride` positions along `axis` to the devices in turn. A `Layout` gives each device one run.
+/// With several, a cut survives a reshape that merges its axis into an earlier one, as a convolution does.
+struct Split {
+  enum State : std::uint8_t {
+    whole,    // each device has the value
+    cut,      // each has some of its elements
+    partial,  // each has a term, and the value is their sum
+  };
+
+  State state = whole;
+  int axis = none;
+  Index stride = 0;
+
+  friend bool operator==(const Split&, const Split&) = default;
+};
+
+/// A way to compute a node: each device applies it to its share of the operands.
+struct Strategy {
+  Split result{};
+  Split operands[max_operands]{};
+};
+
+constexpr bool is_sum(const Node& node) { return node.op_id == op_id<prim::Add>; }
+
+class SplitRules {
+ public:
+  /// Where `follow` is told of the result, and not of an operand.
+  static constexpr int the_result = -1;
+
+  SplitRules(const Graph& graph, Index devices) : graph_(graph), devices_(devices) {}
+
+  /// Whether every device gets the same number of runs, and at least one.
+  [[nodiscard]] bool fits(const Extents& shape, const Split& split) const {
+    if (split.state != Split::cut) return true;
+    const Index extent = graph_.sizes.value_or(shape[split.axis], 0);
+    return extent > 0 && extent % (split.stride * devices_) == 0;
+  }
+
+  /// The strategy in which operand `which` has the cut `split`, if there is one.
+  [[nodiscard]] std::optional<Strategy> follow(const Node& node, int which, const Split& split) const {
+    if (node.kind == Kind::reshape) return follow_reshape(node, which, split);
+    for (const Course& course : courses(node)) {
+      if ((which == the_result ? course.result : course.operands[which]) != split.axis) continue;
+      const auto along = [&](int axis) {
+        return axis == none ? Split{} : axis == summed ? Split{Split::partial} : Split{Split::cut, axis, split.stride};
+      };
+      Strategy strategy{along(course.result)};
+      bool is_even = fits(node.shape, strategy.result) && graph_.sizes.is_constant(course.start) &&
+                     graph_.sizes[course.start].value % (split.stride * devices_) == 0;
+      for (int i = 0; i < node.arity(); ++i)
+        is_even = is_even && fits(shape_of(node, i), strategy.operands[i] = along(course.operands[i]));
+      if (is_even) return strategy;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr int summed = -2;
+
+  /// One loop of a primitive, whose turns devices can share: the axis that it runs along in the result and in each
+  /// operand. That is `none` for a value that every turn uses alike, and `summed` for one that all turns add to.
+  struct Course {
+    int result = none;
+    int operands[max_operands]{none, none, none, none};
+    Size start = Sizes::zero;  // where a window begins in its array
+  };
+
+  [[nodiscard]] const Extents& shape_of(const Node& node, int which) const {
+    return which == the_result ? node.shape : graph_[node.operands[which]].shape;
+  }
+
+  [[nodiscard]] std::vector<Course> courses(const Node& node) const {
+    std::vector<Course> all;
+    const int rank = node.shape.rank;
+    if (is_collective(node)) {
+      for (int axis = 0; axis < rank; ++axis) all.push_back({axis, {axis, none}});
+    } else if (node.kind == Kind::constant || (node.kind >= Kind::uninitialized && node.kind <= Kind::guard)) {
+      for (int axis = 0; axis < rank; ++axis) all.push_back({axis, {axis, axis, axis, axis}});
+    } else if (node.kind == Kind::reduce) {
+      for (int axis = 0, kept = 0; axis < shape_of(node, 0).rank; ++axis)
+        all.push_back({!has_axis(node.attribute, axis) ? kept++ : is_sum(node) ? summed : none, {axis}});
+    } else if (node.kind == Kind::dot) {
+      all = {{rank - 2, {rank - 2, none}}, {rank - 1, {none, rank - 1}}, {summed, {rank - 1, rank - 2}}};
+      for (int axis = 0; axis < rank - 2; ++axis) all.push_back({axis, {axis, axis}});
+    } else if (has_map(node)) {
+      return window_courses(node);
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Course> window_courses(const Node& node) const {
+    const IndexMap& map = graph_.maps[node.attribute];
+    const bool writes = node.kind == Kind::update || node.kind == Kind::scatter;
+    const Extents& window = shape_of(node, writes ? 1 : the_result);
+    std::vector<Course> all;
+    for (int w = 0; w < window.rank; ++w) {
+      const int axis = map.step[w] == Sizes::zero ? none : map.axis[w];
+      if (axis == none) {
+        if (!writes) all.push_back({w, {none, w}});
+        if (writes && is_sum(node)) all.push_back({summed, {summed, w, w}});
+        continue;
+      }
+      // Where windows slide or skip, a device would need its neighbours' elements.
+      bool is_alone = map.step[w] == Sizes::one;
+      for (int other = 0; other < window.rank; ++other)
+        is_alone = is_alone && (other == w || map.axis[other] != axis || window[other] == Sizes::one);
+      if (is_alone) all.push_back({writes ? axis : w, {axis, w, w}, map.start[axis]});
+    }
+    // Along the indexed axis, each device serves the indices that fall in its share.
+    const auto indexed = static_cast<int>(node.bits);
+    if (node.kind == Kind::gather) all.push_back({summed, {indexed, none}});
+    if (node.kind == Kind::scatter) all.push_back({indexed, {indexed, none, none}});
+    return all;
+  }
+
+  /// A reshape keeps each element's row-major position, and so the length of a run, counted in elements.
+  [[nodiscard]] std::optional<Strategy> follow_reshape(const Node& node, int which, const Split& split) const {
+    const Dims from = graph_.sizes.known(shape_of(node, which));
+    const Extents& other = shape_of(node, which == the_result ? 0 : the_result);
+    Index run = split.stride;
+    for (int axis = split.axis + 1; axis < from.rank; ++axis) run *= std::max<Index>(from[axis], 0);
+    for (int axis = other.rank - 1; axis >= 0 && run > 0; --axis) {
+      if (const Split found{Split::cut, axis, run}; fits(other, found))
+        return which == the_result ? Strategy{split, {found}} : Strategy{found, {split}};
+      const Index extent = graph_.sizes.value_or(other[axis], 0);
+      run = extent > 0 && run % extent == 0 ? run / extent : 0;
+    }
+    return std::nullopt;
+  }
+
+  const Graph& graph_;
+  Index devices_;
+};
+
+}  // namespace weft::detail

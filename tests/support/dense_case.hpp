@@ -1,0 +1,50 @@
+// Random graphs in the form that the run-time engine takes, and the ops that they need.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <utility>
+
+#include "support/agreement.hpp"
+#include "weft/session/builtin_ops.hpp"
+
+namespace weft::detail {
+
+/// WEFT_SEEDS sets how many graphs are tried.
+inline std::uint32_t seeds() {
+  const char* const setting = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  return static_cast<std::uint32_t>(setting != nullptr ? std::stoul(setting) : 500);
+}
+
+inline const Registry& registry() {
+  static const Registry all = builtin_ops<simd::Native>().with(OpSet().add<CostlyNegative>().add<Reversal, 1>());
+  return all;
+}
+
+/// The engine takes only dense arrays, so a strided argument becomes a window on all the memory behind it.
+/// One more argument gives the window's extents.
+inline RandomCase dense_case(std::uint32_t seed) {
+  RandomCase given = random_case(seed);
+  Graph& graph = given.graph;
+  for (int id = 0; id < graph.nodes.size(); ++id) {
+    Node& node = graph.nodes[id];
+    if (node.kind == Kind::output && has_map(node)) {
+      node.attribute = none;
+      node.shape = graph[node.operands[0]].shape;
+    }
+    if (node.kind != Kind::parameter || node.shape != Extents{graph.sizes.constant(dyn)}) continue;
+    PlainArray& memory = given.arguments[static_cast<std::size_t>(node.attribute)];
+    node.shape = {graph.sizes.constant(memory.dims[0])};
+    IndexMap& map = graph.maps[graph[id + 1].attribute];
+    map.start[0] = graph.sizes.constant(std::exchange(memory.origin, 0));
+    for (int axis = 0; axis < map.step.rank; ++axis)
+      map.step[axis] = graph.sizes.constant(graph.sizes.evaluate(map.step[axis], given.slots.data()));
+    const Extents window = graph[id + 1].shape;
+    graph.nodes.push({.kind = Kind::parameter, .shape = window, .attribute = graph.parameters++});
+    given.arguments.push_back(PlainArray::filled(DType::boolean, graph.sizes.evaluate(window, given.slots.data()), 0));
+  }
+  return given;
+}
+
+}  // namespace weft::detail
