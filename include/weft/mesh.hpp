@@ -3,4 +3,6 @@
 
 #include "weft/mesh/distribute.hpp"
 #include "weft/mesh/partition.hpp"
+#include "weft/mesh/training.hpp"
+#include "weft/nn.hpp"
 #include "weft/weft.hpp"

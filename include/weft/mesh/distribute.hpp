@@ -60,7 +60,7 @@ inline void report_layouts(std::ostream& out, const std::vector<Assignment>& all
 }  // namespace detail
 
 /// A model of the same structure with a `Sharded` for each tensor, in the layout that `map` gives its dotted path. The
-/// others are replicated over the map's default mesh. The model may be sharded already.
+/// others are replicated over the map's default mesh. Numbers stay numbers. The model may be sharded already.
 template <detail::Shardable Model>
 [[nodiscard]] auto distribute(const Model& model, const LayoutMap& map) {
   using namespace detail;
@@ -68,7 +68,10 @@ template <detail::Shardable Model>
   auto next = all.begin();
   const auto split = [&]<class Leaf>(const Leaf& leaf) {
     const Assignment& own = *next++;
-    return ShardedFor<Leaf>(detail::split_up(own.subject("distribute"), leaf, own.layout));
+    if constexpr (Scalar<Leaf>)
+      return leaf;
+    else
+      return ShardedFor<Leaf>(detail::split_up(own.subject("distribute"), leaf, own.layout));
   };
   return tree::map(split, model);
 }

@@ -33,6 +33,8 @@ template <class Target, class Result>
 struct ReceivesOnMesh
     : std::bool_constant<std::is_same_v<typename Target::value_type, typename Result::value_type> &&
                          (is_sharded<Target> || is_tensor<Target>) && compatible(dims_in<Target>, dims_in<Result>)> {};
+template <Scalar Target, class Result>
+struct ReceivesOnMesh<Target, Result> : std::bool_constant<Element<Target> && std::is_same_v<ShardedFor<Target>, Result>> {};
 
 /// The leaves of one call's arguments, which must outlive it.
 class MeshArguments {
@@ -108,11 +110,16 @@ class MeshDestinations {
       results.push_back({x.layout(), x.detail_shards.dims});
       shards.push_back(&x.detail_shards);
       plain_.push_back(nullptr);
+    } else if constexpr (Scalar<X>) {
+      add_plain({}, &x);
     } else {
-      results.push_back({std::nullopt, dims_of(x)});
-      shards.push_back(nullptr);
-      plain_.push_back(reinterpret_cast<std::byte*>(x.data()));
+      add_plain(dims_of(x), x.data());
     }
+  }
+  void add_plain(const Dims& dims, void* data) {
+    results.push_back({std::nullopt, dims});
+    shards.push_back(nullptr);
+    plain_.push_back(static_cast<std::byte*>(data));
   }
 
   std::vector<std::byte*> plain_;
@@ -221,7 +228,7 @@ class PartitionedFunction {
     std::vector<Shards> computed;
     const Mesh& mesh = given.the_mesh();
     MeshAccess::transport(mesh).together([&] {
-      if constexpr (!requires { F::detail_skips_validation; }) (detail::validate(arguments), ...);
+      (detail::validate(arguments), ...);
       given.expect_same_everywhere();
       computed = mesh_function<typename Call::Traced>()
                      .program_for(mesh, given.all, results)

@@ -103,7 +103,8 @@ inline namespace WEFT_DETAIL_ARCH {
 /// The state before any training of `model`.
 template <class Model, detail::learn::Optimizer Optimizer>
 [[nodiscard]] auto training_state(const Model& model, const Optimizer& optimizer, const rng::Key& key = rng::key()) {
-  return TrainingState{detail::learn::Runner<Model>::initial_state(model, optimizer), key, Tensor<Index>()};
+  using Runner = detail::learn::Runner<Model>;
+  return TrainingState{Runner::initial_state(model, optimizer), Runner::common_key(model, key), Tensor<Index>()};
 }
 
 /// Trains `model` in place, and goes on from where `state` is. `data` is a dataset of batches (x, y), or examples in
@@ -124,7 +125,7 @@ History fit(Model& model, const Data& data, Loss /*loss*/, TrainingState<Optimiz
   };
 
   History history;
-  for (Index left = options.epochs; left > 0; --left) {
+  const auto run_epoch = [&](Index left) {
     const Index number = state.epochs.item() + 1;
     Round round{number - 1};
     if (options.shuffle) round.shuffle = rng::split<3>(state.key)[2];  // a step takes the first two
@@ -137,8 +138,12 @@ History fit(Model& model, const Data& data, Loss /*loss*/, TrainingState<Optimiz
     state.epochs = number;
     bar.finish(tally);
     if (options.validation) bar.show_validation(epoch.validation.emplace(options.validation()));
-    if (options.on_epoch.call(history.emplace_back(epoch)) == Training::stop) break;
-  }
+    return options.on_epoch.call(history.emplace_back(epoch));
+  };
+  Runner<Model>::together(model, [&] {
+    for (Index left = options.epochs; left > 0; --left)
+      if (run_epoch(left) == Training::stop) break;
+  });
   return history;
 }
 
@@ -165,7 +170,11 @@ template <class Model, detail::learn::Labelled Data, detail::learn::Stateless Lo
   detail::learn::Runner<Model> runner(options.pool);
   const auto step = [&](const auto& x, const auto& y) { return runner.template test<Loss>(model, x, y); };
   const auto source = detail::learn::batches_of(data, options.batch_size, "evaluate");
-  return detail::learn::pass_over(source, {}, "evaluate", 0, step, [](const auto&... /*progress*/) {}).means();
+  Scores scores;
+  detail::learn::Runner<Model>::together(model, [&] {
+    scores = detail::learn::pass_over(source, {}, "evaluate", 0, step, [](const auto&... /*progress*/) {}).means();
+  });
+  return scores;
 }
 
 /// The same for the rows of `x` and `y`.

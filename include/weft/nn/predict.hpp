@@ -76,9 +76,10 @@ template <class Model, detail::learn::Examples Inputs>
       return runner.predict(model, batch);
   };
   std::vector<decltype(run(std::declval<const Batch&>()))> results;
-  source.each({}, [&](const Batch& batch, Index /*batches*/) {
+  const auto add = [&](const Batch& batch, Index /*batches*/) {
     results.push_back(detail::learn::in_batch("predict", 0, std::ssize(results) + 1, [&] { return run(batch); }));
-  });
+  };
+  Runner<Model>::together(model, [&] { source.each({}, add); });
   if constexpr (requires { source.empty(); })
     if (results.empty()) results.push_back(run(source.empty()));
   if (results.empty()) detail::fail("predict: there are no examples");

@@ -113,6 +113,10 @@ class Runner {
  public:
   explicit Runner(AnyPool pool) : pool_(std::move(pool)) {}
 
+  /// Where several processes share a model, these make an error in one end `work` in all, and give all one key.
+  static void together(const Model& /*model*/, const auto& work) { work(); }
+  static rng::Key common_key(const Model& /*model*/, const rng::Key& key) { return key; }
+
   static auto initial_state(const Model& model, const Optimizer auto& optimizer) {
     return nn::optimizer_state(model, optimizer);
   }
