@@ -25,8 +25,11 @@ constexpr auto make_examples = weft::compile([](auto key, auto count) {
 });
 
 constexpr auto largest_difference = weft::compile([](auto a, auto b) {
-  const auto in_layer = [](auto p, auto q) { return maximum(max(abs(p.kernel - q.kernel)), max(abs(p.bias - q.bias))); };
-  return maximum(in_layer(a.template layer<0>(), b.template layer<0>()), in_layer(a.template layer<1>(), b.template layer<1>()));
+  const auto in_layer = [](auto p, auto q) {
+    return maximum(max(abs(p.kernel - q.kernel)), max(abs(p.bias - q.bias)));
+  };
+  return maximum(in_layer(a.template layer<0>(), b.template layer<0>()),
+                 in_layer(a.template layer<1>(), b.template layer<1>()));
 });
 
 int train(int ranks) {
@@ -47,7 +50,8 @@ int train(int ranks) {
   auto sharded = weft::partition(make_network, map)(weft::rng::key(3));  // no rank ever holds the whole
   const nn::History history = fit(sharded);
   const auto gathered = weft::unshard(sharded);
-  const auto batch = weft::shard(Tensor<float, dyn, 16>::zeros(6 * ranks, 16), weft::Layout(mesh, {"batch", unsharded}));
+  const auto batch =
+      weft::shard(Tensor<float, dyn, 16>::zeros(6 * ranks, 16), weft::Layout(mesh, {"batch", unsharded}));
   if (!mesh.is_local(0)) return 0;
 
   std::cout << weft::partition([](auto model, auto x) { return model(x); }).plan(sharded, batch) << '\n';

@@ -1,5 +1,5 @@
 # Each folder here is one Catch2 program, test_<folder>, apart from these:
-set(other_folders accuracy benchmarks compile_errors fuzz hlo interop support)
+set(other_folders accuracy benchmarks compile_errors fuzz hlo interop mpi support)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)
@@ -47,6 +47,16 @@ endforeach()
 # The threaded part of test_session, so that the TSan stage need not build the rest.
 add_executable(session_threads EXCLUDE_FROM_ALL session/threads.cpp session/ops.cpp)
 target_link_libraries(session_threads PRIVATE weft_test_options weft_test_main)
+
+# Likewise for meshes.
+add_executable(mesh_threads EXCLUDE_FROM_ALL mesh/meshes.cpp mesh/ops.cpp)
+target_link_libraries(mesh_threads PRIVATE weft_test_options weft_test_main)
+
+# `.ci/run mpi` runs this under mpirun.
+if(MPI_FOUND)
+  add_executable(mpi_ranks EXCLUDE_FROM_ALL mpi/ranks.cpp mesh/ops.cpp)
+  target_link_libraries(mpi_ranks PRIVATE weft_test_options weft_test_main MPI::MPI_CXX)
+endif()
 
 # Each file in these folders is a program of its own, such as accuracy_ulp.
 foreach(folder accuracy hlo interop)

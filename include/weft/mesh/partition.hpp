@@ -34,7 +34,8 @@ struct ReceivesOnMesh
     : std::bool_constant<std::is_same_v<typename Target::value_type, typename Result::value_type> &&
                          (is_sharded<Target> || is_tensor<Target>) && compatible(dims_in<Target>, dims_in<Result>)> {};
 template <Scalar Target, class Result>
-struct ReceivesOnMesh<Target, Result> : std::bool_constant<Element<Target> && std::is_same_v<ShardedFor<Target>, Result>> {};
+struct ReceivesOnMesh<Target, Result>
+    : std::bool_constant<Element<Target> && std::is_same_v<ShardedFor<Target>, Result>> {};
 
 /// The leaves of one call's arguments, which must outlive it.
 class MeshArguments {

@@ -1,0 +1,81 @@
+// The MPI transport. It runs under mpirun with four ranks, each of which checks what it sees.
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+
+#include "mesh/support.hpp"
+#include "weft/mpi.hpp"
+
+namespace {
+
+using namespace weft;
+using namespace weft::test;
+
+struct Ranks {
+  Mesh mesh = mpi::mesh({{"batch", 2}, {"model", 2}});
+  Mesh alone{{"batch", 1}, {"model", 1}};
+  int rank = 0;
+
+  Ranks() { MPI_Comm_rank(MPI_COMM_WORLD, &rank); }
+};
+
+TEST_CASE_METHOD(Ranks, "a mesh must match the ranks, and each rank holds only its own shard") {
+  CHECK_ERROR(mpi::mesh({{"batch", 3}}), "(batch=3) has 3 devices", "4 ranks");
+  const Tensor<int, 2, 2> x{{0, 1}, {2, 3}};
+  const auto split = shard(x, Layout(mesh, {"batch", "model"}));
+  CHECK(elements(split.local(rank)) == Elements{static_cast<double>(rank)});
+  CHECK_ERROR(split.local((rank + 1) % 4), "does not belong");
+  CHECK(all_elements(relayout(split, Layout(mesh, {"model", u}))) == elements(x));
+  CHECK_ERROR(shard(Tensor<int, 2>{0, rank / 3}, Layout(mesh, {u})), "different values");
+}
+
+TEST_CASE_METHOD(Ranks, "each collective gives what one device does") {
+  constexpr auto products = [](auto x) {
+    const auto gram = matmul(transpose(x), x);
+    return std::tuple{gram, sum<1>(cast<int>(x)), cumsum<0>(x)};
+  };
+  const auto run = [&](const Mesh& on) {
+    LayoutMap results(on);
+    results.insert("0", Layout(on, {"model", "batch"}));
+    const auto x = shard(small_numbers<float>(1, 6, 4), Layout(on, {"batch", "model"}));
+    const auto f = partition(products, results);
+    return std::pair{all_elements(f(x)), traffic(f.plan(x))};
+  };
+  const auto [got, collectives] = run(mesh);
+  CHECK(got == run(alone).first);
+  for (const char* wanted : {"all-reduce model", "all-gather batch", "reduce-scatter batch"})
+    CHECK(collectives.find(wanted) != std::string::npos);
+}
+
+TEST_CASE_METHOD(Ranks, "an error on one rank ends the step on all, and the mesh works afterwards") {
+  const auto total = partition([](auto table, auto ids) { return sum(gather<0>(table, ids)); });
+  const auto table = shard(Tensor<float, 3>{1, 2, 4}, Layout(mesh, {u}));
+  const Layout each(mesh, {"batch", "model"});
+  using Ids = Tensor<int, dyn, dyn>;
+  const auto good = shard(Ids{{0, 1}, {2, 2}}, each);
+  const auto longer = shard(Ids{{0, 1}, {2, 2}, {0, 0}, {0, 0}}, Layout(mesh, {u, u}));
+  CHECK_ERROR(total(table, shard(Ids{{0, 1}, {7, 2}}, each)), "index 7", rank == 2 ? "gather" : "rank 2 failed");
+  CHECK_ERROR(total(table, rank == 1 ? longer : good), "out of step");
+  CHECK(total(table, good).item() == 11);
+}
+
+TEST_CASE_METHOD(Ranks, "fit agrees on a key, and ends on all ranks if one rank's callback throws") {
+  LayoutMap map(mesh);
+  map.insert("kernel", Layout(mesh, {u, "model"}));
+  auto model = distribute(nn::Dense{Tensor<float, 3, 2>(), Tensor<float, 2>()}, map);
+  const auto x = small_numbers<float>(1, 9, 3);
+  const auto y = small_numbers<float>(2, 9, 2);
+  const auto train = [&](Index bad_epoch) {
+    const auto on_epoch = [&](const nn::Epoch& epoch) {
+      if (rank == 3 && epoch.number == bad_epoch) throw Error("the disk is full");
+    };
+    return nn::fit(model, x, y, nn::MeanSquaredError{}, nn::Sgd{},
+                   {.epochs = 2, .batch_size = 4, .on_epoch = on_epoch});
+  };
+  CHECK_ERROR(train(1), "the disk is full");
+  CHECK_ERROR(train(2), "the disk is full");
+  CHECK(train(0).size() == 2);
+}
+
+}  // namespace
