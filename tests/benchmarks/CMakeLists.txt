@@ -43,5 +43,15 @@ weft_add_section(sweep sweep/cases.cpp sweep/kernels.cpp)
 weft_add_bench_objects(bench_eigen_products "${best}" products/with_eigen.cpp)
 weft_add_section(products products/shapes.cpp products/with_weft.cpp $<TARGET_OBJECTS:bench_eigen_products>)
 
+weft_add_section(build build_time/compile.cpp)
+# `compile` is the command that syntax_tests.cmake makes.
+set(measured ${CMAKE_CURRENT_SOURCE_DIR}/build_time)
+list(JOIN compile "' '" command)
+target_compile_definitions(
+  bench_build PRIVATE
+  "WEFT_COMPILE_COMMAND=\"'${command}' '-I${PROJECT_SOURCE_DIR}/tests' -O2 -c -o /dev/null '${measured}'/\"")
+# This target only tells clang-tidy how the measured files are compiled.
+weft_add_bench_objects(bench_measured -O2 ${measured}/softmax.cpp ${measured}/eigen_softmax.cpp ${measured}/encoder.cpp)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 weft_add_section(features ${sources})

@@ -2,6 +2,7 @@
 #include <string>
 #include <tuple>
 
+#include "benchmarks/workloads.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
 
@@ -63,6 +64,22 @@ TEST_CASE("a reduction over a broadcast difference never builds the difference")
   const auto x = Tensor<float, dyn, dyn>::zeros(100, 1000);
   const Index result_bytes = Index{100} * 100 * 4;
   CHECK(compile<distances>().workspace(x, x).bytes() <= result_bytes);
+}
+
+TEST_CASE("scratch memory does not grow with a broadcast product") {
+  constexpr auto nearest = compile([](auto images, auto centres) {
+    return argmin<1>(sum<2>(square(expand_dims<1>(cast<float>(images)) - centres)));
+  });
+  for (const Index n : {32, 512}) {
+    CAPTURE(n);
+    const auto centres = Tensor<float, dyn, dyn>::zeros(n, n);
+    const auto links = Tensor<float, dyn, dyn, dyn>::zeros(4, n, n);
+    // Each product has n * n elements or more. A few rows of it may be parked.
+    const Index few_rows = 1024 + 16 * n * 4;
+    CHECK(bench::nbody.workspace(Tensor<float, 3, dyn>::zeros(3, n), Tensor<float, dyn>::zeros(n)).bytes() <= few_rows);
+    CHECK(bench::balance.workspace(Tensor<float, dyn, dyn>::zeros(4, n), links).bytes() <= few_rows);
+    CHECK(nearest.workspace(Tensor<std::uint8_t, dyn, dyn>::zeros(n, n), centres).bytes() <= few_rows);
+  }
 }
 
 TEST_CASE("a reduction that is broadcast back is taken once") {
