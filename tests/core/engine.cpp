@@ -112,6 +112,25 @@ TEST_CASE("static shapes, short axes and rank 6") {
                           Tensor<std::int16_t, 2, 3, 5, 1, 9, 37>(small_numbers<std::int16_t>(7, 2, 3, 5, 1, 9, 37)));
 }
 
+TEST_CASE("products without an epilogue, and products with a vector") {
+  for (const Index n : {0, 1, 3, 16, 150}) {
+    const auto a = small_numbers<float>(20, n, 20);
+    const auto b = small_numbers<float>(21, 20, n + 2);
+    check_against_reference(
+        [](auto x, auto y, auto stack) {
+          return std::tuple{matmul(x, y),
+                            slice(matmul(x + 1, y), whole, from<1>()),
+                            transpose(matmul(x + 2, y)),
+                            concat<0>(y, matmul(x + 3, y)),
+                            concat<1>(x, matmul(x + 4, y)),
+                            matmul(stack, transpose<0, 2, 1>(stack))};
+        },
+        a, b, small_numbers<float>(22, 3, n, 20));
+    check_against_reference([](auto x, auto y, auto v) { return std::tuple{matmul(x, v), abs(matmul(v, y))}; }, a, b,
+                            small_numbers<float>(23, 20));
+  }
+}
+
 TEST_CASE("products whose rows are added into a buffer, or swept twice") {
   const auto w = small_numbers<float>(8, 20, 17);
   const auto indices = eval(cast<int>(abs(small_numbers<float>(9, 250))));

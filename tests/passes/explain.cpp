@@ -70,7 +70,7 @@ repeat 3:
     reads scratch 0 float32[n0, n0], argument 0 float32[n0, n0]
     writes scratch 1 float32[n0, n0]
     for i1 < n0:
-      matrix product, 96 rows at a time
+      matrix product, 144 rows at a time
       for i2 < n0 in 8 SIMD lanes: add, store
   swap scratch 1 and scratch 0
 copy scratch 0 to output 0 float32[n0, n0]

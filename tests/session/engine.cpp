@@ -59,7 +59,7 @@ TEST_CASE("rows, columns and products around the edges of tiles and panels") {
   std::vector<AnyTensor> out;
   for (const Index columns : {1, 31, 32, 257, 1024, 1025, 2100}) {
     INFO(columns);
-    const Index rows = 100;
+    const Index rows = 150;
     const auto a = small_numbers<double>(1, rows, columns);
     const auto b = small_numbers<double>(2, columns, 3);
     const std::vector<AnyTensor> inputs{a, b};

@@ -44,17 +44,32 @@ struct Factor {
 };
 
 template <class T>
-std::vector<T> multiply(const Product<T>& p, Index height) {
+auto scratch_for(const Product<T>& p) {
   const auto bytes = static_cast<std::size_t>(product_scratch_bytes<T, Native>(p.rows, p.columns, p.depth));
   const auto release = [](std::byte* at) { ::operator delete(at, std::align_val_t{64}); };
-  const std::unique_ptr<std::byte, decltype(release)> scratch(
+  std::unique_ptr<std::byte, decltype(release)> scratch(
       static_cast<std::byte*>(::operator new(bytes, std::align_val_t{64})));
   std::memset(scratch.get(), 0xFF, bytes);
+  return scratch;
+}
+
+template <class T>
+std::vector<T> multiply(const Product<T>& p, Index height) {
+  const auto scratch = scratch_for(p);
   std::vector<T> result(static_cast<std::size_t>(p.rows * p.columns), std::numeric_limits<T>::quiet_NaN());
   multiply_panel<T, Native>(p, 0, height == 1 ? 0 : std::min(height, p.rows), result.data(), scratch.get());
   // Backwards, so that a write past the end of a panel spoils the result.
   for (Index row = (p.rows - 1) / height * height; row >= (height == 1 ? 0 : height); row -= height)
     multiply_panel<T, Native>(p, row, std::min(height, p.rows - row), result.data() + row * p.columns, scratch.get());
+  return result;
+}
+
+template <class T>
+std::vector<T> multiply_in_halves(const Product<T>& p) {
+  std::vector<T> result(static_cast<std::size_t>(p.rows * p.columns), std::numeric_limits<T>::quiet_NaN());
+  const Index half = p.rows / 2;
+  multiply_rows<T, Native>(p, half, p.rows - half, result.data() + half * p.columns, scratch_for(p).get());
+  multiply_rows<T, Native>(p, 0, half, result.data(), scratch_for(p).get());
   return result;
 }
 
@@ -87,13 +102,15 @@ TEMPLATE_TEST_CASE("a product is right for any strides, and its bits do not depe
     const Factor<T> left(rows, depth, left_layout, random);
     const Factor<T> right(depth, columns, right_layout, random);
     const Product<T> product{left.matrix, right.matrix, rows, columns, depth};
-    const std::vector<T> result = multiply(product, panel_rows);
+    const std::vector<T> result = multiply(product, 96);
     CHECK(is_close(product, result));
     for (const Index height : {1, 7, 1000}) CHECK((multiply(product, height) == result));
+    CHECK((multiply_in_halves(product) == result));
   };
 
   const Index shapes[][3]{{0, 3, 3},     {3, 0, 3},      {3, 3, 0},      {1, 1, 9001}, {9, 3, 2100}, {1, 301, 70},
-                          {2, 150, 270}, {14, 270, 260}, {101, 10, 300}, {200, 1, 70}, {101, 1, 3}};
+                          {2, 150, 530}, {14, 140, 520}, {141, 10, 600}, {3, 3, 600},  {1, 13, 600}, {1, 7, 600},
+                          {200, 1, 70},  {101, 1, 3},    {13, 1, 600},   {7, 1, 70}};
   for (const auto& [rows, columns, depth] : shapes)
     for (const Layout left : {Layout::rows, Layout::columns})
       for (const Layout right : {Layout::rows, Layout::columns}) check(rows, columns, depth, left, right);
@@ -115,6 +132,6 @@ TEST_CASE("a product sums a long depth in blocks") {
   for (const Index size : {1, 2})
     for (const Index stride : {0, 1})
       for (const float sum :
-           multiply<float>({{tenths.data(), 0, stride}, {ones.data(), 1, 1}, size, size, depth}, panel_rows))
+           multiply<float>({{tenths.data(), 0, stride}, {ones.data(), 1, 1}, size, size, depth}, size))
         CHECK(std::abs(sum / (0.1 * depth) - 1) < 1e-4);
 }

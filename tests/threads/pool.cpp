@@ -62,6 +62,9 @@ TEST_CASE("threads share the rows of a product, within panels and across batches
   check_same_bits(compile([](auto a, auto b) { return sum(matmul(reshape<dyn, 29, 130>(a), b)); }), noise(203, 130), w);
   check_same_bits(compile([](auto a) { return matmul(a, transpose<0, 2, 1>(a)); }),
                   reshape<dyn, 100, 64>(noise(500, 64)));
+  check_same_bits(compile([](auto a, auto b) { return matmul(a, b); }), noise(203, 130), w);
+  check_same_bits(compile([](auto a) { return matmul(slice(a, at<0>()), a) + matmul(a, slice(a, at<1>())); }),
+                  noise(1500, 1500));
 }
 
 TEST_CASE("a pool may make other calls on the caller's thread while it waits") {

@@ -200,6 +200,31 @@ WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame) {
           frame.template size<M.row_stride>(), frame.template size<M.column_stride>()};
 }
 
+template <class T, PanelProduct P, class Frame>
+WEFT_DETAIL_INLINE simd::Product<T> product_of(const Frame& frame) {
+  return {matrix_of<T, P.left>(frame), matrix_of<T, P.right>(frame), frame.template size<P.rows>(),
+          frame.template size<P.columns>(), frame.template size<P.depth>()};
+}
+
+constexpr bool is_bare_product(const Plan& plan, const Program& program, const Opcode& opcode) {
+  return opcode.code == Code::product && plan.products[program.areas[opcode.area].product].bare_store != none;
+}
+
+/// Does the work of the loop around a bare product, for the rows [begin, end). Its area holds no panel.
+template <Opcode O, class Frame>
+WEFT_DETAIL_INLINE void write_product(Frame& frame, Index begin, Index end) {
+  using T = TypeOf<O.dtype>;
+  constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
+  constexpr Size offset = Frame::plan.terms[product.bare_store].offset;
+  constexpr int home = Frame::plan.home_of[Frame::plan.terms[product.bare_store].node];
+  constexpr Index row_depth = Frame::plan.graph.sizes[product.row].value;
+  frame.counters[row_depth] = begin;
+  if constexpr (product.columns != Sizes::one) frame.counters[row_depth + 1] = 0;
+  simd::multiply_rows<T, simd::Native>(product_of<T, product>(frame), begin, end - begin,
+                                       static_cast<T*>(frame.homes[home]) + frame.template size<offset>(),
+                                       frame.areas[O.area]);
+}
+
 /// A product's area holds its panel, and then the kernel's own scratch.
 template <class T>
 constexpr Index panel_bytes(Index rows, Index columns) {
@@ -212,13 +237,12 @@ template <Opcode O, class Frame>
 WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   using T = TypeOf<O.dtype>;
   constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
+  static_assert(product.bare_store == none, "a bare product has no panel");
   const Index row = frame.template size<product.row>();
   const Index within = row % PanelProduct::panel_rows;
   const bool has_begun = !Frame::divisible || frame.filled[O.area];
   if (within != 0 && has_begun) return;
-  const simd::Product<T> whole{matrix_of<T, product.left>(frame), matrix_of<T, product.right>(frame),
-                               frame.template size<product.rows>(), frame.template size<product.columns>(),
-                               frame.template size<product.depth>()};
+  const simd::Product<T> whole = product_of<T, product>(frame);
   // A thread's share of the rows may begin and end within a panel.
   Index end = whole.rows;
   if constexpr (Frame::divisible && (Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {

@@ -222,6 +222,8 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
       frame.chunk_end[loop.depth] = end - at > length ? at + length : end;
       run_block<body, after, Partial>(frame, left, copies);
     }
+  } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
+    write_product<F::program.instructions[body].opcode>(frame, at, end);
   } else if constexpr (loop.copies == 0) {
     for (; at < end; ++at) {
       frame.counters[loop.depth] = at;
@@ -265,7 +267,7 @@ WEFT_DETAIL_INLINE Index area_bytes(const Index* slots) {
     constexpr PanelProduct product = plan_of<Source>.products[area.product];
     const Index rows = at_least_zero(size_value<Source, product.rows, true>(slots));
     const Index columns = at_least_zero(size_value<Source, product.columns, true>(slots));
-    bytes = panel_bytes<T>(rows, columns) +
+    bytes = (product.bare_store == none ? panel_bytes<T>(rows, columns) : 0) +
             simd::product_scratch_bytes<T, simd::Native>(rows, columns,
                                                          at_least_zero(size_value<Source, product.depth, true>(slots)));
   }

@@ -172,11 +172,17 @@ class Fuser {
           (!profile.expanded || profile.weight >= Profile::heavy))
         return true;
       if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
+      if (starves_lanes(node, draft)) return true;
       if (demand.revisited) ++repeats;
       if (overlaps_any(index, position)) ++repeats;
     }
     if (profile.weight > 0 && count > most_demands) return true;
     return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing);
+  }
+
+  /// The epilogue of a product with one column could use only one lane, so it is better off in a kernel of its own.
+  static constexpr bool starves_lanes(const Node& node, const Draft& reader) {
+    return node.kind == Kind::dot && node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0;
   }
 
   /// Demands for different constant positions along some axis never want the same element.
@@ -204,7 +210,8 @@ class Fuser {
       earliest = position;
     }
     const int reader = earliest == none ? none : demands_.all[earliest].kernel;
-    if (reader != none && alone && is_open_to(reader, id) && covers_once(plan_, demands_, demands_.all[earliest])) {
+    if (reader != none && alone && is_open_to(reader, id) && !starves_lanes(graph_[id], drafts_[reader]) &&
+        covers_once(plan_, demands_, demands_.all[earliest])) {
       const Demand demand = demands_.all[earliest];
       add_store(id, earliest, demand.index, demands_.indices[demand.index].loop, none);
       return reader;

@@ -176,7 +176,8 @@ class Lowering {
                                .rows = node.shape[row_axis],
                                .columns = node.shape[row_axis + 1],
                                .depth = graph_[node.operands[0]].shape[row_axis + 1],
-                               .row = index[row_axis]};
+                               .row = index[row_axis],
+                               .column = index[row_axis + 1]};
     const int panel = add({.kind = TermKind::product,
                            .dtype = node.dtype,
                            .loop = sizes_[product.row].loop,

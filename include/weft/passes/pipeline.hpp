@@ -1,6 +1,7 @@
 // The passes in order. Each function is one stage, with a budget of its own when the C++ compiler runs it.
 #pragma once
 
+#include "weft/passes/bare_products.hpp"
 #include "weft/passes/buffers.hpp"
 #include "weft/passes/fuse.hpp"
 #include "weft/passes/in_place.hpp"
@@ -27,6 +28,7 @@ constexpr Plan fuse(const Graph& graph) {
 /// Settles a fused plan's loops and memory.
 constexpr Plan lay_out(Plan plan, Target target) {
   Vectoriser(plan, target).run();
+  find_bare_products(plan);
   BufferAssigner(plan).run();
   find_replaceable_arguments(plan);
   return plan;

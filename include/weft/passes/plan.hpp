@@ -66,8 +66,8 @@ constexpr bool is_addressed(TermKind kind) {
 
 /// A matrix product whose rows a kernel visits in order, so they are made a panel at a time and used while in cache.
 struct PanelProduct {
-  /// A multiple of every micro-kernel's height, and few enough rows for a panel to stay in L2.
-  static constexpr Index panel_rows = 96;
+  /// A multiple of every micro-kernel's height, and few enough rows for a panel to stay in L2. Any gives the same bits.
+  static constexpr Index panel_rows = 144;
 
   struct Operand {
     int node = none;
@@ -75,7 +75,9 @@ struct PanelProduct {
   };
   Operand left, right;
   Size rows = Sizes::zero, columns = Sizes::zero, depth = Sizes::zero;
-  Size row = Sizes::zero;  // the one that the loops are at
+  Size row = Sizes::zero, column = Sizes::zero;  // those that the loops are at
+  /// If its kernel does nothing but copy it to dense rows: that store, whose place an engine may use as the panel.
+  int bare_store = none;
 };
 
 struct Kernel {

@@ -157,7 +157,24 @@ class Simplifier {
     return false;
   }
 
-  /// Only large floating products of two true matrices stay products. The rest are sums over a broadcast.
+  /// Whether `x` is a matrix that may be large and is in memory anyway, so that there is nothing to fuse with it.
+  [[nodiscard]] constexpr bool is_large_argument(int x) const {
+    const Extents& shape = graph_[x].shape;
+    const auto is_long = [&](Size extent) { return graph_.sizes.value_or(extent, long_extent) >= long_extent; };
+    return graph_[graph_[x].kind == Kind::view ? graph_[x].operands[0] : x].kind == Kind::parameter &&
+           shape.rank == 2 && is_long(shape[0]) && is_long(shape[1]);
+  }
+  static constexpr Index long_extent = 128;
+
+  constexpr int transposed(int matrix) {
+    IndexMap map = IndexMap::into(2);
+    map.walk(1);
+    map.walk(0);
+    return view(matrix, map, {graph_[matrix].shape[1], graph_[matrix].shape[0]});
+  }
+
+  /// Only large floating products stay products, and with a vector only those of a large argument. The rest are sums
+  /// over a broadcast.
   constexpr int dot(const Node& node) {
     const int row_axis = node.shape.rank - 2;
     Extents shape = node.shape;
@@ -169,6 +186,15 @@ class Simplifier {
     }
     const bool has_vector = shape[row_axis] == Sizes::one || shape[row_axis + 1] == Sizes::one;
     if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
+    if (is_floating(node.dtype) && has_vector && is_large_argument(node.operands[0])) return add(node);
+    if (is_floating(node.dtype) && has_vector && is_large_argument(node.operands[1])) {
+      // Threads share the rows of a product, so the long side must be those.
+      Node turned = node;
+      turned.shape = {node.shape[1], node.shape[0]};
+      turned.operands[0] = transposed(node.operands[1]);
+      turned.operands[1] = transposed(node.operands[0]);
+      return transposed(add(turned));
+    }
 
     IndexMap left = IndexMap::into(node.shape.rank);
     for (int axis = 0; axis < row_axis; ++axis) left.walk(axis);

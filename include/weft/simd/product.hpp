@@ -12,22 +12,19 @@
 
 namespace weft::detail::simd {
 
-/// The height of panel that the kernels are tuned for. Any other gives the same bits.
-inline constexpr Index panel_rows = 96;
-
 /// Up to this many rows, each element of `right` is used too few times to repay a copy.
 inline constexpr Index few_rows = 12;
 
-/// Whether the result is one column that is small beside `left`. If `left` is transposed, the first call computes all
-/// of it, since a panel would read only a few cache lines from each page.
-constexpr bool is_deep_column(Index columns, Index depth) { return columns == 1 && depth >= 64; }
+/// From this depth on, one column of results is small beside `left`. If that is transposed, the first panel computes
+/// them all, since each would read only a few cache lines from a page.
+inline constexpr Index deep = 64;
 
 /// The size of the `scratch` that `multiply_panel` needs, whatever the strides. It never shrinks as a size grows.
 template <std::floating_point T, class Arch>
 constexpr Index product_scratch_bytes(Index rows, Index columns, Index depth) {
   if (rows == 0 || columns == 0) return 0;
-  const Index copy = TiledProduct<T, Arch>::packed_size(columns, depth);
-  return (is_deep_column(1, depth) && rows > copy ? rows : copy) * Index{sizeof(T)};
+  const Index copy = columns == 1 ? depth : TiledProduct<T, Arch>::packed_size(columns, depth);
+  return (depth >= deep && rows > copy ? rows : copy) * Index{sizeof(T)};
 }
 
 /// One call of `multiply_panel`, and the ways to carry it out.
@@ -46,6 +43,12 @@ struct PanelCall {
     return columns == 1 || 15 * columns * (depth + 10 * lanes) < (columns > lanes ? 24 : 16) * lanes * depth;
   }
 
+  /// Whether a copy of `right` would be used too little, or gain nothing as it stays in L1 anyway.
+  static constexpr bool suits_in_place(const Product<T>& p) {
+    const Index span = p.depth * (p.right.row_stride < 0 ? -p.right.row_stride : p.right.row_stride) * bytes;
+    return p.columns == 1 || (p.right.column_stride == 1 && (p.rows <= few_rows || span <= l1_bytes / 2));
+  }
+
   /// The depth of the blocks in which to read a matrix where it lies. Across a large one, shallow blocks make a few
   /// long streams that the prefetcher can follow. Their number is bounded, as their sums are added one after another.
   static constexpr Index step_for(Index columns, Index depth) {
@@ -53,11 +56,12 @@ struct PanelCall {
   }
 
   /// For few columns, and a `left` whose rows are contiguous.
-  [[gnu::noinline]] static void by_dots(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch) {
+  [[gnu::noinline]] static void by_dots(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
+                                        Packing packing) {
     const Matrix<T> left = p.left.from(first_row, 0);
     typename Dots::Vectors few{p.right.data, p.right.column_stride, p.columns, 1};
     if (p.right.row_stride != 1) {
-      if (first_row == 0) copy_matrix<Arch>(p.right.transposed(), p.columns, p.depth, scratch, p.depth);
+      if (packing != Packing::done) copy_matrix<Arch>(p.right.transposed(), p.columns, p.depth, scratch, p.depth);
       few = {scratch, p.depth, p.columns, 1};
     }
     if (p.rows * p.columns >= 4)
@@ -67,22 +71,39 @@ struct PanelCall {
         *panel++ = Dots::single(left.from(i, 0).data, few.data + j * few.stride, p.depth);
   }
 
+  /// The transpose of some rows of the product.
+  WEFT_DETAIL_INLINE static Product<T> transposed(const Product<T>& p, Index first_row, Index row_count) {
+    return {p.right.transposed(), p.left.from(first_row, 0).transposed(), p.columns, row_count, p.depth};
+  }
+
   /// For few columns, and a `left` whose columns are contiguous: the transposed result has rows that fill registers.
-  [[gnu::noinline]] static void by_transpose(const Product<T>& p, Index first_row, Index row_count, T* panel,
-                                             T* scratch) {
-    const auto compute = [&](Index row, Index count, T* out, Index step) {
-      Tiles::in_place({p.right.transposed(), p.left.from(row, 0).transposed(), p.columns, count, p.depth}, out, step);
+  [[gnu::noinline]] static void by_transpose(const Product<T>& p, Index first_row, Index row_count, T* panel) {
+    constexpr Index rows_at_once = 16 * lanes;
+    T turned[rows_at_once * 2 * lanes];
+    for (Index row = 0; row < row_count; row += rows_at_once) {
+      const Index count = at_most(row_count - row, rows_at_once);
+      Tiles::in_place(transposed(p, first_row + row, count), turned, step_for(p.rows, p.depth));
+      copy_matrix<Arch, T>({turned, 1, count}, count, p.columns, panel + row * p.columns, p.columns);
+    }
+  }
+
+  /// For one row that fits two registers. Both ways give the same bits.
+  WEFT_DETAIL_INLINE static void short_row(const Product<T>& p, Index row_count, T* out) {
+    if (p.columns <= lanes)
+      Tiles::template lone_tile<1, 1>(p, 0, row_count, out);
+    else
+      Tiles::template lone_tile<1, 2>(p, 0, row_count, out);
+  }
+
+  /// For one column, and a `left` whose columns are contiguous: as a row, the result has the same memory.
+  [[gnu::noinline]] static void as_row(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
+                                       Packing packing) {
+    const auto compute = [&](Index row, Index count, T* out) {
+      if (count > 0) Tiles::in_place(transposed(p, row, count), out, step_for(p.rows, p.depth));
     };
-    if (is_deep_column(p.columns, p.depth)) {
-      if (first_row == 0) compute(0, p.rows, scratch, step_for(p.rows, p.depth));
-      return copy_matrix<Arch, T>({scratch + first_row, 0, 1}, 1, row_count, panel, 0);
-    }
-    T transposed[panel_rows * 2 * lanes];
-    for (Index row = 0; row < row_count; row += panel_rows) {
-      const Index count = at_most(row_count - row, panel_rows);
-      compute(first_row + row, count, transposed, step_for(p.rows, p.depth));
-      copy_matrix<Arch, T>({transposed, 1, count}, count, p.columns, panel + row * p.columns, p.columns);
-    }
+    if (packing == Packing::in_passing || p.depth < deep) return compute(first_row, row_count, panel);
+    if (packing == Packing::to_keep) compute(0, p.rows, scratch);
+    copy_matrix<Arch, T>({scratch + first_row, 0, 1}, 1, row_count, panel, 0);
   }
 
   /// For one column and hardly any depth: each lane takes a row.
@@ -100,23 +121,34 @@ struct PanelCall {
   }
 
   /// Each choice looks at the whole product, never at the panel.
-  WEFT_DETAIL_INLINE static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch) {
+  [[gnu::noinline]] static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
+                                    Packing packing) {
     const auto& [left, right, rows, columns, depth] = p;
-    if (columns == 1 && depth < 4 && left.row_stride != 1) {
+    if (depth == 0) {
+      for (Index i = 0; i < row_count * columns; ++i) panel[i] = 0;
+    } else if (columns == 1 && left.row_stride == 1 && rows > 1) {
+      if (rows > 2 * lanes)
+        as_row(p, first_row, row_count, panel, scratch, packing);
+      else if (row_count > 0)
+        short_row(transposed(p, first_row, row_count), 1, panel);
+    } else if (columns == 1 && depth <= 4) {
       by_lanes(p, first_row, row_count, panel);
+    } else if (columns > 1 && right.column_stride == 1 && rows <= 4 && columns <= (rows == 1 ? 2 : 1) * lanes) {
+      if (rows == 1)
+        short_row(p, row_count, panel);
+      else
+        Tiles::template lone_tile<4, 1>(p, first_row, row_count, panel);
     } else if (left.column_stride == 1 && suits_dots(columns, depth)) {
-      by_dots(p, first_row, row_count, panel, scratch);
+      by_dots(p, first_row, row_count, panel, scratch, packing);
     } else if (left.column_stride == 1 && right.row_stride == 1 && rows <= few_rows && depth >= 8 * rows) {
       Dots::multiply({right.data, right.column_stride, columns, 1},
                      {left.from(first_row, 0).data, left.row_stride, row_count, columns}, depth, panel);
     } else if (left.row_stride == 1 && rows >= 2 * lanes && columns < 2 * lanes && columns != lanes) {
-      by_transpose(p, first_row, row_count, panel, scratch);
-    } else if (right.column_stride == 1 &&
-               (rows <= few_rows ||
-                depth * (right.row_stride < 0 ? -right.row_stride : right.row_stride) * bytes <= l1_bytes / 2)) {
+      by_transpose(p, first_row, row_count, panel);
+    } else if (suits_in_place(p)) {
       Tiles::in_place({left.from(first_row, 0), right, row_count, columns, depth}, panel, step_for(columns, depth));
     } else {
-      Tiles::packed({left.from(first_row, 0), right, row_count, columns, depth}, panel, scratch, first_row == 0);
+      Tiles::packed({left.from(first_row, 0), right, row_count, columns, depth}, panel, scratch, packing);
     }
   }
 };
@@ -127,14 +159,21 @@ struct PanelCall {
 /// `scratch` is 64-byte aligned, and serves all the panels of one product. The call with `first_row == 0` comes first,
 /// and is the only one to write it, even if it has no rows; the others may follow in any order or at the same time.
 template <std::floating_point T, class Arch>
-[[gnu::noinline]] void multiply_panel(const Product<T>& product, Index first_row, Index row_count, T* panel,
-                                      std::byte* scratch) {
+WEFT_DETAIL_INLINE void multiply_panel(const Product<T>& product, Index first_row, Index row_count, T* panel,
+                                       std::byte* scratch) {
   if (first_row == product.rows || product.columns == 0) return;
-  if (product.depth == 0) {
-    for (Index i = 0; i < row_count * product.columns; ++i) panel[i] = 0;
-    return;
-  }
-  PanelCall<T, Arch>::run(product, first_row, row_count, panel, reinterpret_cast<T*>(scratch));
+  const Packing packing = first_row > 0              ? Packing::done
+                          : row_count < product.rows ? Packing::to_keep
+                                                     : Packing::in_passing;
+  PanelCall<T, Arch>::run(product, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
+}
+
+/// The same with `scratch` to itself, so that it needs no earlier call and serves no later one.
+template <std::floating_point T, class Arch>
+WEFT_DETAIL_INLINE void multiply_rows(const Product<T>& product, Index first_row, Index row_count, T* out,
+                                      std::byte* scratch) {
+  if (row_count > 0 && product.columns > 0)
+    PanelCall<T, Arch>::run(product, first_row, row_count, out, reinterpret_cast<T*>(scratch), Packing::in_passing);
 }
 
 }  // namespace weft::detail::simd

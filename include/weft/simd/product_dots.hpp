@@ -42,7 +42,7 @@ struct DotProducts {
 
   /// Multiplies all of `many` by the first `Few` of `few`, over one block of depth.
   template <int Few>
-  [[gnu::noinline]] static void sweep(Vectors many, Vectors few, Index depth, T* out, bool add) {
+  [[gnu::noinline]] static void sweep(const Vectors& many, const Vectors& few, Index depth, T* out, bool add) {
     constexpr int group = sum_count / Few;
     for (Index first = 0; first < many.count; first += group) {
       // A group that is short computes its last vector again.
@@ -84,7 +84,8 @@ struct DotProducts {
     }
   }
 
-  static void multiply(Vectors many, Vectors few, Index depth, T* out) {
+  [[gnu::noinline]] static void multiply(const Vectors& many, const Vectors& few, Index depth, T* out) {
+    if (few.count == 1 && depth <= block_depth) return sweep<1>(many, few, depth, out, false);
     // Each run of `many` is read from memory once, and then from L1 or L2 for the rest of `few`.
     const Index run = few.count > 2 ? 2 * sum_count : many.count;
     for (Index i = 0; i < many.count; i += run) {

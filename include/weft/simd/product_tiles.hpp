@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "weft/base/config.hpp"
 #include "weft/base/shape.hpp"
@@ -9,6 +10,13 @@
 #include "weft/simd/target.hpp"
 
 namespace weft::detail::simd {
+
+/// What a call does about the copy of an operand.
+enum class Packing : std::uint8_t {
+  done,        // an earlier call has made it
+  to_keep,     // makes all of it, for later calls
+  in_passing,  // makes each block over the last, which stays in cache
+};
 
 /// Every element is the same chain of operations wherever it falls in whichever tile, so only the length of the
 /// blocks of depth bears on its bits.
@@ -24,8 +32,8 @@ struct TiledProduct {
   static constexpr int strip_columns = tile_registers * lanes;
 
   /// One tile's rows of `left` stay in L1 while a block of `right`, of 256 KiB, streams past them from L2.
-  static constexpr Index block_depth = 256;
-  static constexpr Index block_columns = 1024 / sizeof(T);
+  static constexpr Index block_depth = 512;
+  static constexpr Index block_elements = 262144 / sizeof(T);
 
   /// Some rows of the result, over one block of depth. Element (k, j) of the right operand is at
   /// `j / strip_columns * strip_stride + k * right_stride + j % strip_columns`.
@@ -40,21 +48,20 @@ struct TiledProduct {
   };
 
   /// Where the columns end within the last register, that one moves back to overlap its neighbour. A lone register is
-  /// loaded and stored in part.
-  template <int Rows, int Registers>
+  /// loaded and stored in part. Each sum is kept in `Ways` parts, which take the steps in turn.
+  template <int Rows, int Registers, int Ways = 1>
   WEFT_DETAIL_INLINE static void tile(const Band& band, const T* const* left, const T* right, Index columns, T* out) {
     constexpr int last = Registers - 1;
     const Index overlap = Registers == 1 ? 0 : Index{Registers} * lanes - columns;
     const int count = Registers == 1 ? static_cast<int>(columns) : lanes;
 
-    V sums[static_cast<unsigned>(Rows)][static_cast<unsigned>(Registers)];
+    V sums[static_cast<unsigned>(Ways * Rows)][static_cast<unsigned>(Registers)];
 #pragma GCC unroll 32
-    for (int i = 0; i < Rows * Registers; ++i) sums[i / Registers][i % Registers] = V{};
+    for (int i = 0; i < Ways * Rows * Registers; ++i) sums[i / Registers][i % Registers] = V{};
 
     Index left_at = 0;
     Index right_at = 0;
-    Index steps = band.depth;
-    do {
+    const auto step = [&](int way) __attribute__((always_inline)) {
       V row[static_cast<unsigned>(Registers)];
 #pragma GCC unroll 8
       for (int j = 0; j < Registers; ++j) {
@@ -65,18 +72,30 @@ struct TiledProduct {
       for (int i = 0; i < Rows; ++i) {
         const V factor = raw::Lanes<lanes>::template splat<V>(left[i][left_at]);
 #pragma GCC unroll 8
-        for (int j = 0; j < Registers; ++j) sums[i][j] = add_product<P>(sums[i][j], factor, row[j]);
+        for (int j = 0; j < Registers; ++j)
+          sums[way * Rows + i][j] = add_product<P>(sums[way * Rows + i][j], factor, row[j]);
       }
       left_at += band.left.column_stride;
       right_at += band.right_stride;
-    } while (--steps > 0);
+    };
+    Index steps = band.depth;
+    if constexpr (Ways > 1) {
+      for (; steps > Ways; steps -= Ways)
+#pragma GCC unroll 8
+        for (int way = 0; way < Ways; ++way) step(way);
+#pragma GCC unroll 32
+      for (int i = Rows * Registers; i < Ways * Rows * Registers; ++i)
+        sums[i / Registers % Rows][i % Registers] += sums[i / Registers][i % Registers];
+    }
+    do step(0);
+    while (--steps > 0);
 
     const bool add = band.add;
     const Index rows = band.rows;
     const Index out_stride = band.out_stride;
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) {
-      if (i == Rows - 1 && i == rows) break;
+      if ((Ways > 1 || i == Rows - 1) && i >= rows) break;
       T* const to = out + i * out_stride;
       if (add) {
 #pragma GCC unroll 8
@@ -113,6 +132,9 @@ struct TiledProduct {
     for (int i = 0; i < Rows; ++i) left[i] = band.left.from(i < Rows - 1 ? i : band.rows - 1, 0).data;
 
     do {
+      if (band.add)
+#pragma GCC unroll 8
+        for (int i = 0; i < Rows; ++i) __builtin_prefetch(out + at_most(i, band.rows - 1) * band.out_stride);
       tile<Rows, Registers>(band, left, right, at_most(columns, width), out);
       if (columns <= width) return;
       columns -= width;
@@ -133,6 +155,19 @@ struct TiledProduct {
       sweep<2, 4>(band, right, columns, out);
     else
       sweep<1, 8>(band, right, columns, out);
+  }
+
+  /// A result that is one small tile. It has too few sums to hide their latency, unless each is split.
+  template <int Rows, int Registers>
+  [[gnu::noinline]] static void lone_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
+    const T* left[static_cast<unsigned>(Rows)];
+    for (Index k = 0; k < p.depth && rows > 0; k += block_depth) {
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), k).data;
+      const Band band{p.left,    rows, at_most(p.depth - k, block_depth), p.right.row_stride, strip_columns,
+                      p.columns, k > 0};
+      tile<Rows, Registers, Rows == 1 ? 4 : 2>(band, left, p.right.from(k, 0).data, p.columns, out);
+    }
   }
 
   /// Copies a band's part of `left` so that each step in depth reads `tile_rows` neighbours.
@@ -169,16 +204,17 @@ struct TiledProduct {
     return (columns + strip_columns - 1) / strip_columns * strip_columns * depth;
   }
 
-  /// Multiplies by a copy of `right` in `copy`, which is made block by block on the way if `fill` says so.
-  static void packed(const Product<T>& p, T* out, T* copy, bool fill) {
+  /// Multiplies by a copy of `right` in `copy`, which is made block by block on the way.
+  static void packed(const Product<T>& p, T* out, T* copy, Packing packing) {
+    const Index block_columns = block_elements / strip_columns / at_most(p.depth, block_depth) * strip_columns;
     for (Index column = 0; column < p.columns; column += block_columns) {
       const Index columns = at_most(p.columns - column, block_columns);
       for (Index k = 0; k < p.depth; k += block_depth) {
         const Index depth = at_most(p.depth - k, block_depth);
-        if (fill) pack_strips<P, strip_columns>(p.right.from(k, column), depth, columns, copy);
+        if (packing != Packing::done) pack_strips<P, strip_columns>(p.right.from(k, column), depth, columns, copy);
         Band band{p.left.from(0, k), p.rows, depth, strip_columns, depth * strip_columns, p.columns, k > 0};
         block(band, copy, columns, out + column);
-        copy += packed_size(columns, depth);
+        if (packing != Packing::in_passing) copy += packed_size(columns, depth);
       }
     }
   }
