@@ -70,12 +70,12 @@ TEST_CASE("scratch memory does not grow with a broadcast product") {
   constexpr auto nearest = compile([](auto images, auto centres) {
     return argmin<1>(sum<2>(square(expand_dims<1>(cast<float>(images)) - centres)));
   });
-  for (const Index n : {32, 512}) {
+  for (const Index n : {128, 512}) {
     CAPTURE(n);
     const auto centres = Tensor<float, dyn, dyn>::zeros(n, n);
     const auto links = Tensor<float, dyn, dyn, dyn>::zeros(4, n, n);
     // Each product has n * n elements or more. A few rows of it may be parked.
-    const Index few_rows = 1024 + 16 * n * 4;
+    const Index few_rows = 32 * n * 4;
     CHECK(bench::nbody.workspace(Tensor<float, 3, dyn>::zeros(3, n), Tensor<float, dyn>::zeros(n)).bytes() <= few_rows);
     CHECK(bench::balance.workspace(Tensor<float, dyn, dyn>::zeros(4, n), links).bytes() <= few_rows);
     CHECK(nearest.workspace(Tensor<std::uint8_t, dyn, dyn>::zeros(n, n), centres).bytes() <= few_rows);

@@ -1,6 +1,8 @@
 // Rebuilds a graph without repeated, constant, trivial or dead nodes.
 #pragma once
 
+#include <cstdint>
+
 #include "weft/graph/combining.hpp"
 #include "weft/passes/dead_code.hpp"
 #include "weft/passes/equal_sizes.hpp"
@@ -14,10 +16,17 @@ inline constexpr Index longest_unrolled_axis = 4;
 /// Up to this many multiplications, a static product is faster as a plain loop nest than through packed panels.
 inline constexpr Index largest_plain_product = 16 * 16 * 16;
 
+/// What the product of a large argument and a vector becomes. The run-time engine takes a product's rows one at a
+/// time, so it is better off with sums.
+enum class VectorProducts : std::uint8_t { kept, as_sums };
+
 class Simplifier {
  public:
-  constexpr explicit Simplifier(const Graph& source)
-      : source_(&source), renamed_(source.nodes.size()), buckets_(source.nodes.size() + 1) {
+  constexpr Simplifier(const Graph& source, VectorProducts vector_products)
+      : source_(&source),
+        vector_products_(vector_products),
+        renamed_(source.nodes.size()),
+        buckets_(source.nodes.size() + 1) {
     graph_.sizes = source.sizes;
     graph_.tables = source.tables;
     graph_.parameters = source.parameters;
@@ -186,8 +195,9 @@ class Simplifier {
     }
     const bool has_vector = shape[row_axis] == Sizes::one || shape[row_axis + 1] == Sizes::one;
     if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
-    if (is_floating(node.dtype) && has_vector && is_large_argument(node.operands[0])) return add(node);
-    if (is_floating(node.dtype) && has_vector && is_large_argument(node.operands[1])) {
+    const bool may_stay = is_floating(node.dtype) && has_vector && vector_products_ == VectorProducts::kept;
+    if (may_stay && is_large_argument(node.operands[0])) return add(node);
+    if (may_stay && is_large_argument(node.operands[1])) {
       // Threads share the rows of a product, so the long side must be those.
       Node turned = node;
       turned.shape = {node.shape[1], node.shape[0]};
@@ -251,6 +261,7 @@ class Simplifier {
   }
 
   const Graph* source_;
+  VectorProducts vector_products_;
   Graph graph_;
   int region_ = none;
   Vector<int> renamed_;
@@ -259,6 +270,8 @@ class Simplifier {
 };
 
 /// The result has no `guard` or `identity` node, and no view of a view.
-constexpr Graph simplify(const Graph& graph) { return Simplifier(graph).run(); }
+constexpr Graph simplify(const Graph& graph, VectorProducts vector_products = VectorProducts::kept) {
+  return Simplifier(graph, vector_products).run();
+}
 
 }  // namespace weft::detail

@@ -34,7 +34,8 @@ struct TilePlan {
     find_parameters(graph);
     measure_tables(graph);
     // A call on a tile costs about as much as one on 16 lanes, so loops are chosen as for registers of that width.
-    plan = make_plan(simplify(graph), {.register_bytes = 64, .registers = 16, .is_unrolled = false});
+    plan = make_plan(simplify(graph, VectorProducts::as_sums),
+                     {.register_bytes = 64, .registers = 16, .is_unrolled = false});
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
       kernels.push_back(schedule_tiles(plan, kernel, registry));
     for (const Step& step : plan.steps) {
