@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <numbers>
 
 #include "weft/base/config.hpp"
 #include "weft/simd/exponential.hpp"
@@ -9,10 +10,19 @@
 
 namespace weft::detail::simd {
 
+/// With x = k ln(2) + r, this is 2^k / (2^k + exp(-r)). Both sides are scaled up, so that 2^k stays a normal number where
+/// the quotient is subnormal.
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> sigmoid(Batch<T, A> x) {
-  const auto small = simd::exp(simd::negative(simd::abs(x)));
-  return simd::choose(x < T{0}, small, T{1}) / (small + T{1});
+  constexpr int lift = 2 * fraction_bits<T>;
+  constexpr T shift = integer_shift<T> + exponent_bias<T> + lift;
+  x = simd::clamp(x, -exp_reach<T>, T{40});
+  const auto shifted = simd::fma(x, std::numbers::log2e_v<T>, shift);
+  const auto k = shifted - shift;
+  const auto t = simd::fma(k, fitted::ln2<T>[1], simd::fms(k, fitted::ln2<T>[0], x));
+  const auto power = simd::from_biased_exponent<T, A>(simd::bits_of(shifted));
+  const auto excess = simd::fma(t * t, simd::paired_polynomial(t, fitted::exp<T>), t);
+  return power / simd::fma(excess, two_to<T, lift>, power + two_to<T, lift>);
 }
 
 template <std::floating_point T, class A>

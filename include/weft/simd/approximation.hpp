@@ -41,6 +41,19 @@ WEFT_DETAIL_INLINE Batch<T, A> polynomial(Batch<T, A> x, const std::array<T, N>&
   return sum;
 }
 
+/// Horner's rule in x^2 on pairs of terms. Its chain of dependent steps is half as long, and that chain, not the number
+/// of steps, is what bounds a long kernel.
+template <std::floating_point T, class A, std::size_t N>
+WEFT_DETAIL_INLINE Batch<T, A> paired_polynomial(Batch<T, A> x, const std::array<T, N>& coefficients) {
+  const auto square = x * x;
+  Batch<T, A> sum(coefficients[N - 1]);
+  if constexpr (N % 2 == 0) sum = simd::fma(sum, x, coefficients[N - 2]);
+#pragma GCC unroll 32
+  for (std::size_t i = (N - 1) / 2; i > 0; --i)
+    sum = simd::fma(sum, square, simd::fma(x, coefficients[2 * i - 1], coefficients[2 * i - 2]));
+  return sum;
+}
+
 /// x + x^3 P(x^2)
 template <std::floating_point T, class A, std::size_t N>
 WEFT_DETAIL_INLINE Batch<T, A> odd_polynomial(Batch<T, A> x, const std::array<T, N>& coefficients) {

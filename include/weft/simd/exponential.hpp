@@ -40,15 +40,15 @@ WEFT_DETAIL_INLINE Exponent<T, A> nearest_exponent(Batch<T, A> x) {
 /// x - k ln(2)
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> minus_ln2_times(Batch<T, A> k, Batch<T, A> x) {
-  return simd::fnma(k, fitted::ln2<T>[1], simd::fnma(k, fitted::ln2<T>[0], x));
+  return simd::fma(k, -fitted::ln2<T>[1], simd::fma(k, -fitted::ln2<T>[0], x));
 }
 
 /// 2^k exp(r) for |r| <= ln(2) / 2.
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> scaled_exp(Exponent<T, A> k, Batch<T, A> r) {
-  const auto slope = simd::fma(simd::polynomial(r, fitted::exp<T>), r, T{1});
+  const auto excess = simd::fma(r * r, simd::paired_polynomial(r, fitted::exp<T>), r);
   const auto first = k.first_factor();
-  return simd::multiply(simd::fma(r * first, slope, first), k.second_factor());
+  return simd::multiply(simd::fma(excess, first, first), k.second_factor());
 }
 
 template <std::floating_point T, class A>

@@ -57,7 +57,7 @@ template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> ndtr(Batch<T, A> x) {
   const auto size = simd::at_most(simd::abs(x), fitted::by_type<T>(14.5F, 39.));  // The tail is zero from here on.
   const auto inverse = T{1} / (size + T{4});
-  const auto ratio = inverse * simd::polynomial((size - T{4}) * inverse, fitted::ndtr<T>);
+  const auto ratio = inverse * simd::paired_polynomial((size - T{4}) * inverse, fitted::ndtr<T>);
   const auto exponent = simd::exact_product(size * T{-0.5}, size);
   const auto k = simd::nearest_exponent(exponent.high);
   const auto gaussian = simd::scaled_exp(k, simd::minus_ln2_times(k.value(), exponent.high) + exponent.low);

@@ -20,7 +20,7 @@ struct Sigmoid {
   static constexpr const char* name = "sigmoid";
   template <class T>
   static constexpr bool accepts = std::floating_point<T>;
-  static constexpr int cost = 27;
+  static constexpr int cost = 20;
   static constexpr const char* hlo = "logistic($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sigmoid(x); }
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * (1 - y)); }
