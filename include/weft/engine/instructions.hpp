@@ -23,9 +23,11 @@ using Slot = simd::Slot<simd::Native>;
 template <DType D, int N>
 using PackOf = simd::Pack<TypeOf<D>, N, simd::Native>;
 
-/// Which copy of a vector loop's body is running, and how many of its lanes are not padding.
+/// Which copy of a vector loop's body is running, how far its first lane is past the loop's counter, and how many of
+/// its lanes are not padding.
 struct Cursor {
   int copy;
+  int first;
   int count;
 };
 
@@ -160,7 +162,7 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   using T = TypeOf<O.dtype>;
   using P = PackOf<O.dtype, lanes>;
   const Index stride = frame.template size<O.stride>();
-  Index offset = frame.template size<O.offset>() + cursor.copy * lanes * stride;
+  Index offset = frame.template size<O.offset>() + cursor.first * stride;
   T* base = nullptr;
   if constexpr (O.code == Code::load_panel)
     base = reinterpret_cast<T*>(frame.areas[O.area]);
@@ -265,12 +267,11 @@ WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   const Index turns =
       (O.in_chunk ? frame.chunk_end[O.depth] : frame.template size<static_cast<Size>(O.bits)>()) - begin;
   const Index stride = frame.template size<O.stride>();
-  const Index first = cursor.copy * Frame::lanes;
   // A copy that is all padding has no rows, and so no address.
-  const Index offset = cursor.count > 0 && turns > 0 ? frame.template size<O.offset>() + first * stride : 0;
+  const Index offset = cursor.count > 0 && turns > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
   simd::TileMover<bytes, Frame::lanes, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
       static_cast<std::byte*>(frame.homes[O.home]) + offset * Index{bytes}, stride, frame.template size<O.scale>(),
-      cursor.count, turns, frame.areas[O.area] + first * Index{bytes});
+      cursor.count, turns, frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
 }
 
 template <Opcode O, bool Partial, class Frame>
@@ -282,7 +283,7 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
   using P = PackOf<O.dtype, Frame::lanes>;
   if constexpr (O.code == Code::position) {
     const Index stride = frame.template size<O.stride>();
-    out.set(ramp<P>(frame.template size<O.offset>() + cursor.copy * Frame::lanes * stride, stride));
+    out.set(ramp<P>(frame.template size<O.offset>() + cursor.first * stride, stride));
   } else if constexpr (O.code == Code::index) {
     out.set(checked_indices(a.get<P>(), frame.template size<O.offset>(), O.varying ? cursor.count : 1));
   } else if constexpr (O.code == Code::product) {

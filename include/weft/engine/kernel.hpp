@@ -92,10 +92,18 @@ WEFT_DETAIL_INLINE void copy_total(Slot& to, const Slot& from) {
   to.set(from.get<PackOf<F::program.instructions[Position].opcode.dtype, F::lanes>>());
 }
 
-/// How many lanes of a copy are within the `left` positions that remain.
-WEFT_DETAIL_INLINE int lanes_within(Index left, int copy, int lanes) {
-  left -= copy * lanes;
-  return left >= lanes ? lanes : copy > 0 && left < 0 ? 0 : static_cast<int>(left);
+/// Where a copy stands when `left` positions remain for `Copies` copies. The last takes the last step, and those before
+/// it take whole steps or nothing, so that only one ever needs a mask.
+template <int Copy, int Copies, int Lanes>
+WEFT_DETAIL_INLINE Cursor cursor_in_tail(Index left) {
+  if constexpr (Copies == 1) {
+    return {0, 0, left < Lanes ? static_cast<int>(left) : Lanes};
+  } else if constexpr (Copy < Copies - 1) {
+    return {Copy, Copy * Lanes, left > (Copy + 1) * Lanes ? Lanes : 0};
+  } else {
+    const int first = static_cast<int>(left - 1) & -Lanes;
+    return {Copy, first, static_cast<int>(left) - first};
+  }
 }
 
 template <int Position, bool Partial, class F, int... Copy>
@@ -111,10 +119,10 @@ template <int Begin, int End, bool Partial, class F, int... Copy>
 WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
                                   [[maybe_unused]] std::integer_sequence<int, Copy...> copies) {
   constexpr int loop = next_loop(F::program, Begin, End);
-  if constexpr (loop > Begin)
-    (run_stretch<Begin, Partial>(frame, {Copy, Partial ? lanes_within(left, Copy, F::lanes) : F::lanes},
-                                 Upto<loop - Begin>{}),
-     ...);
+  if constexpr (loop > Begin && Partial)
+    (run_stretch<Begin, true>(frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(left), Upto<loop - Begin>{}), ...);
+  else if constexpr (loop > Begin)
+    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes}, Upto<loop - Begin>{}), ...);
   if constexpr (loop < End) {
     run_loop<loop, Partial>(frame, left, copies);
     if constexpr (F::program.instructions[loop].opcode.code == Code::parts)
@@ -122,6 +130,16 @@ WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
     if constexpr (constexpr int after = F::program.instructions[loop].end; after < End)
       run_block<after, End, Partial>(frame, left, copies);
   }
+}
+
+/// One copy of an innermost loop's body, in the tail of a vector loop around it.
+template <int Begin, int End, int Copy, int Copies, class F>
+WEFT_DETAIL_INLINE void run_unless_padding(F& frame, Index left) {
+  const Cursor cursor = cursor_in_tail<Copy, Copies, F::lanes>(left);
+  if constexpr (Copy == Copies - 1)
+    run_stretch<Begin, true>(frame, cursor, Upto<End - Begin>{});
+  else if (cursor.count != 0)
+    run_stretch<Begin, false>(frame, {Copy, cursor.first, F::lanes}, Upto<End - Begin>{});
 }
 
 /// The positions of the vector loop at `Position` from `at` on, which are fewer than one turn takes. They run the same
@@ -228,9 +246,7 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     for (; at < end; ++at) {
       frame.counters[loop.depth] = at;
       if constexpr (Partial && loop.innermost)
-        ((left > Copy * F::lanes ? run_block<body, after, true>(frame, left, std::integer_sequence<int, Copy>{})
-                                 : void()),
-         ...);
+        (run_unless_padding<body, after, Copy, sizeof...(Copy)>(frame, left), ...);
       else
         run_block<body, after, Partial>(frame, left, copies);
     }

@@ -83,6 +83,7 @@ class Accumulators {
     for (const int id : sweep.inside) {
       state(id).partial = is_vector ? code_.declare_copies() : identity(id, terms_[id].dtype);
       for (int copy = 0; is_vector && copy < loop.copies; ++copy) reset(id, copy);
+      for (int chain = 1; chain < loop.chains; ++chain) state(id).waiting[chain - 1] = identity(id, terms_[id].dtype);
     }
     opcode.code = Code::loop;
     opcode.copies = is_vector ? loop.copies : 0;
@@ -101,6 +102,8 @@ class Accumulators {
       for (int step = 1, partial = state(id).partial; is_vector && step < loop.copies; step *= 2)
         for (int copy = 0; copy + step < loop.copies; copy += 2 * step)
           code_.append(combine(id, terms_[id].dtype, {partial, copy}, {partial, copy + step}));
+      for (int chain = 1; chain < loop.chains; ++chain)
+        code_.append(combine(id, terms_[id].dtype, {state(id).partial}, {state(id).waiting[chain - 1]}));
       flush(id, sweep.chunks == none);
     }
     if (sweep.chunks != none) code_.end_loop(sweep.chunks);
@@ -126,12 +129,24 @@ class Accumulators {
       step.operands[0] = {second};
       step.operands[2] = partial;
     }
-    if (!is_across_lanes(plan_, id)) return code_.append(step);
-    const int next = code_.define(step);
-    code_.append({.opcode = {.code = Code::keep, .dtype = terms_[id].dtype, .arity = 2},
-                  .result = partial,
-                  .operands = {{next}, partial},
-                  .term = id});
+    const int chains = plan_.loops[terms_[id].loop].chains;
+    if (chains == 1 && !is_across_lanes(plan_, id)) return code_.append(step);
+    int next = code_.define(step);
+    if (is_across_lanes(plan_, id)) {
+      const Instruction keep{.opcode = {.code = Code::keep, .dtype = terms_[id].dtype, .arity = 2},
+                             .result = partial,
+                             .operands = {{next}, partial},
+                             .term = id};
+      if (chains == 1) return code_.append(keep);
+      next = code_.define(keep);
+    }
+    // The result goes to the back of the queue. Processors rename such moves away, so the loop need not be unrolled.
+    Register place = partial;
+    for (int chain = 1; chain < chains; ++chain) {
+      move(id, place, state(id).waiting[chain - 1]);
+      place = {state(id).waiting[chain - 1]};
+    }
+    move(id, place, next);
   }
 
   /// The register with the finished result of an accumulate term.
@@ -157,6 +172,7 @@ class Accumulators {
 
   struct State {
     int partial = none, total = none, grand_total = none;
+    int waiting[3]{};             // the partial results of the other chains
     DType type = DType::boolean;  // of `total`
   };
   constexpr State& state(int id) { return states_[id - kernel_.first_term]; }
@@ -193,6 +209,11 @@ class Accumulators {
   constexpr int identity(int id, DType type) { return code_.define(constant(id, type)); }
   constexpr int converted(int id, int value, DType from, DType to) {
     return from == to ? value : code_.define(cast(id, value, from, to));
+  }
+  constexpr void move(int id, Register to, int from) {
+    Instruction instruction = cast(id, from, terms_[id].dtype, terms_[id].dtype);
+    instruction.result = to;
+    code_.append(instruction);
   }
   constexpr void reset(int id, int copy) { set_partial(id, copy, constant(id, terms_[id].dtype)); }
   constexpr void set_partial(int id, int copy, Instruction instruction) {

@@ -17,6 +17,7 @@ struct Loop {
   int first_child = none, next_sibling = none;
   int vector = none;         // the loop that runs in SIMD lanes: this one, one around it, or `none`
   int copies = 1;            // for a vector loop, the SIMD steps in one turn
+  int chains = 1;            // for a loop within one, the partial results that each reduction takes in turn
   Index longest = dyn;       // a bound on `extent`, if there is one
   Size reach = Sizes::zero;  // that or `extent`, plus the copies that its last turn may run on nothing but padding
 };

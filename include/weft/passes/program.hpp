@@ -8,7 +8,8 @@
 namespace weft::detail {
 
 // Outside a vector loop, every lane of a register holds the same value. Inside, lane l of copy c stands for the
-// position `counter + c * lanes + l`, and lanes at or past the extent are padding: they never touch memory.
+// position `counter + c * lanes + l`, and lanes at or past the extent are padding: they never touch memory. In
+// the last turn, an engine may deal the steps out to the copies differently, but in the same order.
 enum class Code : std::uint8_t {
   // These need nothing but their registers.
   constant,     // `bits`

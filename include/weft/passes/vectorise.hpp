@@ -138,7 +138,14 @@ class Vectoriser {
     for (int id = kernel.first_term; id < kernel.end_term; ++id)
       if (plan_.terms[id].kind == TermKind::store && plan_.terms[id].op_id != 0) return;
     kernel.divisible = is_large_;
-    if (is_large_) kernel.work = work_in(kernel.root);
+    for (int id = plan_.loops[kernel.root].first_child; is_large_ && id != none; id = plan_.loops[id].next_sibling) {
+      const Loop& loop = plan_.loops[id];
+      // One strip of columns is one part, however long it is.
+      const bool is_strip = loop.vector == id && loop.first_child != none;
+      const Size shared =
+          is_strip ? sizes_.less(sizes_.constant(Index{loop.copies} * lanes_), loop.extent) : Sizes::one;
+      kernel.work = sizes_.add(kernel.work, sizes_.multiply(work_in(id), shared));
+    }
   }
 
   [[nodiscard]] constexpr bool exceeds(int loop, Index turns) const {
@@ -189,6 +196,7 @@ class Vectoriser {
     for (int child = own.first_child; child != none; child = plan_.loops[child].next_sibling)
       if (const Body inner = settle_loop(child, lanes, bound); inner.cost > body.cost) body = inner;
     if (own.vector == loop) own.copies = copies_for(body, own.first_child == none, lanes.turns(loop));
+    if (own.vector == loop) set_chains(loop, own.copies, body);
     own.longest = own.extent == bound.short_extent ? bound.turns : sizes_.value_or(own.extent, dyn);
     own.reach = own.longest == dyn ? own.extent : sizes_.constant(own.longest);
     if (own.first_child != none) own.reach = sizes_.add(own.reach, sizes_.constant(Index{own.copies - 1} * lanes_));
@@ -206,6 +214,15 @@ class Vectoriser {
     if (copies > 8) copies = 8;
     while (copies > 1 && (copies - 1) * lanes_ >= turns) --copies;
     return copies;
+  }
+
+  /// Where a narrow strip has too few copies for that, the turns of its inner loop go to several accumulators.
+  constexpr void set_chains(int vector, int copies, Body body) {
+    const int in_flight = copies * body.accumulators;
+    if (!target_.is_unrolled || body.has_tile || in_flight == 0 || in_flight > 4 || body.cost * copies > 16) return;
+    for (int id = plan_.loops[vector].first_child; id != none; id = plan_.loops[id].next_sibling)
+      if (Loop& loop = plan_.loops[id]; loop.first_child == none && (loop.longest == dyn || loop.longest >= 32))
+        loop.chains = in_flight > 2 ? 2 : 4;
   }
 
   Plan& plan_;

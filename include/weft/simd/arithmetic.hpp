@@ -206,8 +206,10 @@ template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> with_nan_of(Batch<T, A> source, Batch<T, A> x) {
   if constexpr (mask_fills_register<T, A>) {
     // A lane of all ones is itself a NaN, and `or` is cheaper than a blend.
+    // The compiler's own comparison lets it test `y` and `-y` once.
     const auto bits = simd::bits_of(x);
-    return simd::from_builtin<T, A>(bits | __builtin_bit_cast(decltype(bits), simd::isnan(source).data));
+    const auto lanes = simd::to_builtin<T>(source);
+    return simd::from_builtin<T, A>(bits | decltype(bits)(lanes != lanes));  // NOLINT(misc-redundant-expression)
   } else {
     return simd::choose(simd::isnan(source), source, x);
   }
