@@ -5,13 +5,13 @@
 #include <chrono>
 #include <cmath>
 #include <cstddef>
-#include <cstdlib>
 #include <iostream>
-#include <new>
 #include <numbers>
 #include <tuple>
 #include <utility>
 #include <weft/weft.hpp>
+
+#include "allocations.hpp"
 
 namespace {
 
@@ -75,11 +75,6 @@ constexpr auto filter = weft::compile([](auto bank, auto first, auto second, aut
   delays = {first, second};
 }
 
-std::size_t& allocations() {
-  static std::size_t count = 0;
-  return count;
-}
-
 std::chrono::duration<double, std::nano> time_of(const auto& run) {
   const auto start = std::chrono::steady_clock::now();
   run();
@@ -87,22 +82,6 @@ std::chrono::duration<double, std::nano> time_of(const auto& run) {
 }
 
 }  // namespace
-
-// NOLINTBEGIN(*-no-malloc, *-owning-memory): these replace the global functions, to count every allocation.
-void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  ++allocations();
-  const auto unit = static_cast<std::size_t>(alignment);
-  if (void* memory = std::aligned_alloc(unit, (bytes / unit + 1) * unit)) return memory;
-  throw std::bad_alloc();
-}
-void* operator new(std::size_t bytes) { return operator new(bytes, std::align_val_t{alignof(std::max_align_t)}); }
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
-// NOLINTEND(*-no-malloc, *-owning-memory)
 
 int main() {
   const Bank bank = design();

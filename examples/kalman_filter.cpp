@@ -2,14 +2,14 @@
 // Jacobians come from `weft::jacobian`. Every shape is static, so a step allocates nothing.
 #include <cmath>
 #include <cstddef>
-#include <cstdlib>
 #include <iostream>
-#include <new>
 #include <random>
 #include <tuple>
 #include <utility>
 #include <weft/eigen.hpp>
 #include <weft/weft.hpp>
+
+#include "allocations.hpp"
 
 namespace {
 
@@ -46,28 +46,7 @@ constexpr auto filter_step = weft::compile([](auto state, auto covariance, auto 
   return std::pair{predicted + matmul(gain, measured - ranges(predicted)), (corrected + transpose(corrected)) / 2};
 });
 
-std::size_t& allocations() {
-  static std::size_t count = 0;
-  return count;
-}
-
 }  // namespace
-
-// NOLINTBEGIN(*-no-malloc, *-owning-memory): these replace the global functions, to count every allocation.
-void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  ++allocations();
-  const auto unit = static_cast<std::size_t>(alignment);
-  if (void* memory = std::aligned_alloc(unit, (bytes / unit + 1) * unit)) return memory;
-  throw std::bad_alloc();
-}
-void* operator new(std::size_t bytes) { return operator new(bytes, std::align_val_t{alignof(std::max_align_t)}); }
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
-// NOLINTEND(*-no-malloc, *-owning-memory)
 
 int main() {
   constexpr int steps = 1000;

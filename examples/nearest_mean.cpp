@@ -1,21 +1,19 @@
 // Classifies Fashion-MNIST's test images by the nearest class mean of its training images.
 //
 // usage: nearest_mean [folder that holds the data set's four .gz files]
-#include <zlib.h>
-
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <exception>
 #include <filesystem>
 #include <iomanip>
 #include <iostream>
-#include <memory>
 #include <random>
 #include <stdexcept>
 #include <unsupported/Eigen/CXX11/Tensor>
 #include <weft/weft.hpp>
+
+#include "fashion_mnist.hpp"
 
 namespace {
 
@@ -23,8 +21,9 @@ using weft::dyn;
 using weft::Index;
 using weft::Tensor;
 
-constexpr Index pixels = Index{28} * 28;
-constexpr Index classes = 10;
+using fashion::classes;
+using fashion::Examples;
+using fashion::pixels;
 
 constexpr auto class_means = weft::compile([](auto images, auto labels) {
   const auto member = expand_dims<1>(cast<Index>(labels)) == weft::arange<Index, classes>();  // [image, class]
@@ -36,33 +35,6 @@ constexpr auto classify = weft::compile([](auto images, auto centres) {
   const auto x = expand_dims<1>(cast<float>(images));  // [image, 1, pixel] against [class, pixel]
   return argmin<1>(sum<2>(square(x - centres)));
 });
-
-struct Examples {
-  Tensor<std::uint8_t, dyn, pixels> images;
-  Tensor<std::uint8_t, dyn> labels;
-
-  explicit Examples(Index count)
-      : images(decltype(images)::zeros(count, pixels)), labels(decltype(labels)::zeros(count)) {}
-};
-
-/// Reads a compressed IDX file of bytes that must have the shape of `into`.
-void read_idx(const std::filesystem::path& path, auto& into) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-  const auto read = [&](void* to, Index bytes) {
-    if (!file || gzread(file.get(), to, static_cast<unsigned>(bytes)) != bytes)
-      throw std::runtime_error(path.string() + " is missing or cut short");
-  };
-  const auto next_word = [&] {
-    std::array<std::uint8_t, 4> bytes{};
-    read(bytes.data(), 4);
-    return ((bytes[0] * Index{256} + bytes[1]) * 256 + bytes[2]) * 256 + bytes[3];
-  };
-  const Index rank = next_word() - 0x800;
-  Index size = 1;
-  for (Index axis = 0; axis < rank && rank <= 3 && size <= into.size(); ++axis) size *= next_word();
-  if (size != into.size()) throw std::runtime_error(path.string() + " is not Fashion-MNIST's");
-  read(into.data(), size);
-}
 
 /// Noisy copies of ten random images.
 void generate_clusters(Examples& examples, unsigned seed) {
@@ -107,13 +79,10 @@ double best_milliseconds(const auto& run) {
 }
 
 void run(const std::filesystem::path& folder) {
-  Examples train(60000);
-  Examples test(10000);
+  Examples train(fashion::training_count);
+  Examples test(fashion::test_count);
   try {
-    read_idx(folder / "train-images-idx3-ubyte.gz", train.images);
-    read_idx(folder / "train-labels-idx1-ubyte.gz", train.labels);
-    read_idx(folder / "t10k-images-idx3-ubyte.gz", test.images);
-    read_idx(folder / "t10k-labels-idx1-ubyte.gz", test.labels);
+    fashion::read(folder, train, test);
     std::cout << "Data: Fashion-MNIST, from " << folder.string() << "\n";
   } catch (const std::runtime_error& error) {
     std::cout << "Data: generated clusters, because " << error.what() << "\n";
@@ -140,7 +109,7 @@ void run(const std::filesystem::path& folder) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  run(argc > 1 ? argv[1] : "/usr/share/datasets/fashion-mnist");
+  run(argc > 1 ? argv[1] : fashion::debian_folder);
 } catch (const std::exception& error) {
   std::cerr << error.what() << "\n";
   return 1;
