@@ -1,5 +1,5 @@
 # Each folder here is one Catch2 program, test_<folder>, apart from these:
-set(other_folders accuracy benchmarks compile_errors fuzz hlo interop mpi support)
+set(other_folders accuracy benchmarks compile_errors fuzz hlo interop models mpi support)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)
@@ -59,7 +59,7 @@ if(MPI_FOUND)
 endif()
 
 # Each file in these folders is a program of its own, such as accuracy_ulp.
-foreach(folder accuracy hlo interop)
+foreach(folder accuracy hlo interop models)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
@@ -69,9 +69,9 @@ foreach(folder accuracy hlo interop)
   endforeach()
 endforeach()
 
-# These write the cases for the hlo and interop checks. They run for a moment, so they are built for a short build.
+# These write the cases for the hlo, interop and models checks. They run for a moment, so they are built for a short build.
 add_custom_target(hlo_programs DEPENDS ${hlo_programs})
-foreach(program IN LISTS hlo_programs interop_programs)
+foreach(program IN LISTS hlo_programs interop_programs models_programs)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
 

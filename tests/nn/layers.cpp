@@ -76,6 +76,7 @@ TEST_CASE("convolution, pooling and dense layers agree with PyTorch") {
   };
   const auto [results, gradient] =
       weft::value_and_grad(objective)(net, pytorch<dyn, 7, 8, 2>("vision_x"), Tensor<int, dyn>{2, 0});
+  CHECK(weft::test::printed(net).starts_with("Sequential(conv2d=Conv2D(kernel=[[[["));
   CHECK(distance(results.second, pytorch<2, 3>("vision_y")) < 1e-6);
   CHECK(distance(gradient.layer<0>().kernel, pytorch<3, 1, 2, 4>("vision_slope")) < 1e-6);
 }

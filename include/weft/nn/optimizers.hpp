@@ -136,11 +136,10 @@ template <class Slots, class Rate, class Steps, class Settings, class Rule>
 struct OptimizerState {
   Slots slots;  ///< The running averages, each with the structure of the model.
   Rate learning_rate;
-  Steps steps;  ///< How many updates have been made.
-  Settings detail_settings;
+  Steps steps;        ///< How many updates have been made.
+  Settings settings;  ///< The optimiser's other fields, as a vector.
   Rule detail_rule;
-  WEFT_EXTENSION_TYPE(OptimizerState, "weft.nn.OptimizerState", slots, learning_rate, steps, detail_settings,
-                      detail_rule);
+  WEFT_EXTENSION_TYPE(OptimizerState, "weft.nn.OptimizerState", slots, learning_rate, steps, settings, detail_rule);
 };
 
 }  // namespace nn
@@ -203,8 +202,8 @@ struct ApplyGradients {
   static constexpr auto step(const State& state, nn::Lambda<Rule> /*rule*/, auto w, auto g, auto&... slot) {
     const auto number = [](const auto& x) { return Number<double>(detail::cast(x.detail_value, DType::f64)); };
     const auto settings = [&]<Index... I>(std::integer_sequence<Index, I...>) {
-      return std::array{number(weft::slice(state.detail_settings, weft::at<I>()))...};
-    }(std::make_integer_sequence<Index, dims_in<decltype(State::detail_settings)>[0]>{});
+      return std::array{number(weft::slice(state.settings, weft::at<I>()))...};
+    }(std::make_integer_sequence<Index, dims_in<decltype(State::settings)>[0]>{});
     return Rule{}(number(state.learning_rate), number(state.steps), settings, w, g, slot...);
   }
 };

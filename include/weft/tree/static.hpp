@@ -38,6 +38,7 @@ struct Static {
   static constexpr auto value = Value.get();
 
   template <class Traits>
+    requires requires(std::basic_ostream<char, Traits>& out) { out << value; }
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, Static /*field*/) {
     return out << value;
   }

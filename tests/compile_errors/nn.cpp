@@ -1,0 +1,28 @@
+// Mistakes with layers and losses. cmake/check_compile_error.cmake describes the format.
+#include "weft/nn.hpp"
+
+namespace nn = weft::nn;
+using weft::dyn, weft::Tensor;
+using Layer = nn::Dense<Tensor<float, 2, 3>, Tensor<float, 3>>;
+
+#if CASE == 1
+// expect: weft: matmul: the first shape's last extent must equal
+#ifdef BAD
+void wrong_width(Layer& net, const Tensor<float, dyn, 3>& x) { nn::fit(net, x, x, nn::MeanSquaredError{}, nn::Sgd{}); }
+#else
+auto right_width(const Layer& net, const Tensor<float, dyn, 2>& x) { return nn::predict(net, x); }
+#endif
+#endif
+
+#if CASE == 2
+// expect: Class numbers need SparseCategoricalCrossentropy
+#ifdef BAD
+auto class_numbers(const Layer& net, const Tensor<float, dyn, 2>& x, const Tensor<int, dyn>& y) {
+  return nn::evaluate(net, x, y, nn::CategoricalCrossentropy{});
+}
+#else
+auto sparse_loss(const Layer& net, const Tensor<float, dyn, 2>& x, const Tensor<int, dyn>& y) {
+  return nn::evaluate(net, x, y, nn::SparseCategoricalCrossentropy{});
+}
+#endif
+#endif
