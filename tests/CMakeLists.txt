@@ -82,6 +82,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     target_compile_options(fuzz_${reader} PRIVATE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer,address,undefined)
   endforeach()
+  # Its own mutator has no use for compared values, and the paths through the ops' loops would teach it nothing.
+  target_compile_options(fuzz_model PRIVATE -fno-sanitize-coverage=trace-cmp)
+  add_library(fuzz_ops OBJECT EXCLUDE_FROM_ALL io/ops.cpp)
+  target_link_libraries(fuzz_ops PRIVATE weft_develop)
+  target_compile_options(fuzz_ops PRIVATE -O1 -fsanitize=address)
+  target_link_libraries(fuzz_model PRIVATE fuzz_ops)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/syntax_tests.cmake)

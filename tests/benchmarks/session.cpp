@@ -1,78 +1,82 @@
-// The run-time engine beside the same functions compiled, and the cost of a call on next to no data.
+// Functions that were saved and loaded beside the same ones compiled, and the cost of a session's call on next to no
+// data.
 #include "weft/session.hpp"
 
+#include <filesystem>
 #include <memory>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "benchmarks/harness.hpp"
+#include "benchmarks/workloads.hpp"
+#include "io/scratch.hpp"
+#include "weft/io.hpp"
 
 namespace weft::bench {
 namespace {
 
-constexpr auto plain_softmax = compile([](auto x) {
-  const auto e = exp(x - max<-1>(x, keepdims));
-  return e / sum<-1>(e, keepdims);
-});
+template <const auto& Function>
+constexpr auto without_module = [](auto /*module*/, auto... arguments) { return Function(arguments...); };
 
-constexpr auto add_layer_norm = compile([](auto x, auto skip, auto gain, auto bias) {
-  const auto h = x + skip;
-  const auto centred = h - mean<-1>(h, keepdims);
-  return centred * rsqrt(mean<-1>(centred * centred, keepdims) + 1e-5) * gain + bias;
-});
+template <const auto& Function, class... X>
+void compare_with_loaded(const std::string& workload, const X&... arguments) {
+  const test::Folder folder;
+  save(folder / "model", std::tuple{}, signature<"run", without_module<Function>, decltype(spec_of(arguments))...>);
+  const Model model = load(folder / "model");
 
-constexpr auto adam = compile([](auto p, auto m, auto v, auto g) {
-  m = 0.9 * m + 0.1 * g;
-  v = 0.999 * v + 0.001 * g * g;
-  return std::tuple{p - 1e-3 * m / (sqrt(v) + 1e-7), m, v};
-});
-
-constexpr auto plus_41 = compile([](auto x) { return x + 41; });
+  // Both work on the same memory, since where an array lies changes how quick it is.
+  const auto inputs = std::make_shared<std::tuple<X...>>(arguments...);
+  const auto result = std::make_shared<decltype(Function(arguments...))>();
+  const auto compiled = [=] { std::apply([&](const X&... x) { Function.into(*result, x...); }, *inputs); };
+  const auto loaded = [=] { std::apply([&](const X&... x) { model.call_into("run", *result, x...); }, *inputs); };
+  loaded();
+  const auto expected = Function(arguments...);
+  detail::tree::for_each([&](const auto& ours, const auto& theirs) { expect_close(workload, ours, theirs); }, *result,
+                         expected);
+  compare(workload, {{"compiled", compiled}, {"loaded", loaded}});
+}
 
 void expect_ok(const Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }
 
-template <class... X>
-void compare_engines(const std::string& workload, int calls, auto function, const X&... arguments) {
+void compare_with_callable() {
+  static constexpr int calls = 100;
+  static constexpr auto plus_41 = compile([](auto x) { return x + 41; });
   const Scope root;
-  const std::tuple symbols{root.placeholder<decltype(spec_of(arguments))>()...};
+  const auto x = root.placeholder<float, dyn>();
   const auto session = std::make_shared<Session>(root);
   CallableHandle handle = 0;
-  expect_ok(session->make_callable({.feeds = {symbols}, .fetches = {std::apply(function, symbols)}}, &handle));
+  expect_ok(session->make_callable({.feeds = {x}, .fetches = {plus_41(x)}}, &handle));
 
-  const auto result = std::make_shared<decltype(function(arguments...))>();
+  const Tensor<float, dyn> four{1, 2, 3, 4};
+  const auto result = std::make_shared<Tensor<float, dyn>>();
   const auto fetched = std::make_shared<std::vector<AnyTensor>>();
   const auto compiled = [=] {
     for (int call = 0; call < calls; ++call) {
-      function.into(*result, arguments...);
+      plus_41.into(*result, four);
       benchmark::ClobberMemory();
     }
   };
-  const auto in_session = [=, inputs = std::vector<AnyTensor>{arguments...}] {
+  const auto in_session = [=, inputs = std::vector<AnyTensor>{four}] {
     for (int call = 0; call < calls; ++call) expect_ok(session->run_callable(handle, inputs, fetched.get()));
   };
   compiled();
   in_session();
-  const auto& first = std::get<0>(detail::tree::leaves(*result));
-  expect_close(
-      workload,
-      std::span(static_cast<const float*>(fetched->at(0).data()), static_cast<std::size_t>(fetched->at(0).size())),
-      first);
-  compare(workload, {{"compiled", compiled}, {"session", in_session}}, calls);
+  expect_close("session_four_elements", fetched->at(0).as<float, dyn>(), *result);
+  compare("session_four_elements", {{"compiled", compiled}, {"session", in_session}}, calls);
 }
 
 void set_up() {
   const auto x = noise(Tensor<float, dyn, dyn>::zeros(512, 768));
   const auto gain = noise(Tensor<float, dyn>::zeros(768));
   const auto p = noise(Tensor<float, dyn>::zeros(1 << 20));
-  compare_engines("session_softmax", 1, plain_softmax, x);
-  compare_engines("session_add_layer_norm", 1, add_layer_norm, x, noise(x), gain, noise(gain));
-  compare_engines("session_adam", 1, adam, p, noise(p), eval(abs(noise(p))), noise(p));
-  compare_engines("session_four_elements", 100, plus_41, Tensor<float, dyn>{1, 2, 3, 4});
+  compare_with_loaded<row_softmax>("loaded_softmax", x);
+  compare_with_loaded<add_layer_norm>("loaded_add_layer_norm", x, noise(x), gain, noise(gain));
+  compare_with_loaded<adam>("loaded_adam", p, noise(p), eval(abs(noise(p))), noise(p));
+  compare_with_callable();
 }
 
 const bool registered = add(set_up);

@@ -27,6 +27,11 @@ inline const io::ModelFile& fixture() {
   return file;
 }
 
+inline Json equality(std::size_t left, std::size_t right) {
+  return {{"left", left},          {"relation", "equal"}, {"right", right},
+          {"operation", "forged"}, {"problem", ""},       {"shown", {Json::array(), Json::array()}}};
+}
+
 /// Every value within `json`, with the key that it lies under.
 inline void collect(Json& json, const std::string& key, std::vector<std::pair<std::string, Json*>>& all) {
   all.emplace_back(key, &json);
@@ -55,11 +60,26 @@ inline void run(io::LoadedModel& model, Index extent) try {
   return;
 }
 
+/// Adds a size that is made of two others, and a check that it equals a third. The passes then rename that one.
+inline void grow(Json& graph, std::minstd_rand& random) {
+  Json& sizes = graph["sizes"];
+  const auto any = [&] { return random() % sizes.size(); };
+  const char* const kind = io::size_kinds[3 + random() % (std::size(io::size_kinds) - 3)].name;
+  sizes.push_back({{"kind", kind}, {"operands", {any(), any()}}});
+  if (random() % 2 == 0) return;
+  graph["nodes"].push_back({{"kind", "check"}, {"check", equality(any(), sizes.size() - 1)}});
+}
+
 /// Makes one change to a signature, so that most results reach the verifier and many reach the engine.
 template <class Arch = simd::Native>
 Json mutated(Json json, std::minstd_rand& random) {
   const auto pick = [&](const auto& from) { return from[random() % from.size()]; };
   if (!json.is_object() || random() % 16 == 0) json = pick(fixture().description["signatures"]);
+  if (random() % 8 == 0 && json.contains(Json::json_pointer("/graph/sizes/0")) &&
+      json.contains(Json::json_pointer("/graph/nodes/0"))) {
+    grow(json["graph"], random);
+    return json;
+  }
   std::vector<std::pair<std::string, Json*>> all;
   collect(json.contains("graph") && random() % 8 != 0 ? json["graph"] : json, "", all);
   const auto picked = pick(all);
@@ -88,10 +108,10 @@ Json mutated(Json json, std::minstd_rand& random) {
 /// Whether the signature loads. If so, it is run on arguments of several shapes.
 template <class Arch = simd::Native>
 bool loads(std::string_view signature) try {
-  const Json description{{"variables", fixture().description["variables"]},
-                         {"signatures", Json::array({io::parse_json(signature)})}};
-  io::LoadedModel model({description, fixture().tensors}, builtin_ops<Arch>(),
-                        {.timeout = std::chrono::milliseconds(50), .largest_buffer = 1 << 20});
+  Json description{{"variables", fixture().description["variables"]}};
+  description["signatures"].push_back(io::parse_json(signature));
+  io::LoadedModel model({std::move(description), fixture().tensors}, builtin_ops<Arch>(),
+                        {.timeout = std::chrono::milliseconds(5), .largest_buffer = 1 << 16});
   for (const Index extent : {4, 37, 0}) run(model, extent);
   return true;
 } catch (const Error&) {

@@ -1,5 +1,6 @@
 // Runs the version 1 fixture, which another program saved. This file knows none of that model's source.
 #define WEFT_EXTERN_OPS
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
@@ -41,6 +42,9 @@ TEST_CASE("a type that the program lacks comes back as an AnyStruct") {
   CHECK(model.call("grow", masked(Tensor<float, 1, 2, 1, 2, 3>(), Tensor<bool, 1, 2, 1, 2, 3>()))[0].tensor().rank() ==
         5);
 
+  const AnyTensor& kept = model.call("grow", grown)["values"];
+  CHECK(printed(kept) == "[10000. 20000. 30000.]");
+
   CHECK_ERROR(grown["value"], "no field 'value'");
   CHECK_ERROR(grown.tensor(), "not one tensor");
   CHECK_ERROR((grown.as<Lookalike<Tensor<float, 3>, Tensor<bool, 3>>>()), "example.Masked", "other.Masked");
@@ -60,7 +64,7 @@ TEST_CASE("a signature takes flat named tensors, and its outputs keep their orde
   CHECK(std::isnan(mean(values, Tensor<bool, 4>())));
   CHECK_ERROR(mean(Tensor<float, 2>(), Tensor<bool, 2>()), "multiply", "(2)", "(4)");
   CHECK_ERROR((model.call_flat("grow", {{"values", values}})), "'mask' is missing");
-  CHECK_ERROR((model.call_flat("three", {{"x", 3}})), "'x' is unknown");
+  CHECK_ERROR((model.call_flat("three", {{"x", 3}})), "'x' is unknown", "names are 'input'");
 
   CHECK(printed(model.call_flat("three", {{"input", 3}})) == "(z=4, a=6, m=9)");
   CHECK(printed(model.call("three", std::int64_t{3})) == "example.Three(z=4, a=6, m=9)");
@@ -88,6 +92,11 @@ TEST_CASE("loaded variables are read, assigned, and left alone by a call that fa
   CHECK(printed(load(fixture()).variable("scale")) == "100.0");
   CHECK_ERROR((model.assign("weights", Tensor<float, 3>())), "'weights'", "float32[4]", "float32[3]");
   CHECK_ERROR(model.variable("bias"), "no variable 'bias'");
+
+  const Folder folder;
+  model.save(folder / "again");
+  CHECK(load(folder / "again").call<std::int64_t>("add_primes", Tensor<int, 1>{0}) == 14);
+  CHECK_ERROR(model.save(folder / std::string("a\0b", 3)), "NUL");
 }
 
 TEST_CASE("a truncated, corrupt or newer file is refused") {
@@ -118,6 +127,7 @@ TEST_CASE("a wrong graph behind a right checksum is refused") {
   };
   Json squares = Json::array({{{"kind", "extent"}}});
   for (int i = 0; i < 40; ++i) squares.push_back({{"kind", "multiply"}, {"operands", {i, i}}});
+  const Json long_name{{"kind", "tuple"}, {"name", std::string(1025, 'x')}, {"fields", Json::array()}};
   const Json loop{{"kind", "loop"}, {"turns", 0}, {"conditional", false}};
   const std::tuple<const char*, Json, const char*> cases[]{
       {"/graph/nodes/0/kind", "spline", "node 0: unknown kind 'spline'"},
@@ -129,10 +139,53 @@ TEST_CASE("a wrong graph behind a right checksum is refused") {
       {"/graph/nodes", Json(17, loop), "limit of 16"},
       {"/graph/sizes", squares, "limit of 64 factors"},
       {"/result/fields/0/dtype", "int8", "float32[dyn] in place of int8[dyn]"},
+      {"/result/fields/0", long_name, "limit of 1024 bytes"},
       {"/assigns", Json::array({"scale"}), "wrong number of parameters or outputs"},
   };
   for (const auto& bad : cases)
     CHECK_ERROR(load(damaged(std::get<0>(bad), std::get<1>(bad))), "signature 'grow'", std::get<2>(bad));
+}
+
+/// A model of one signature `f`, which takes nothing and gives the last of `nodes`: floats, whose extent is the first
+/// size.
+Model forged(const Json& sizes, Json nodes) {
+  nodes.push_back(
+      {{"kind", "output"}, {"number", 0}, {"operands", {nodes.size() - 1}}, {"dtype", "float32"}, {"shape", {0}}});
+  Json description = Json::parse(R"({"variables": [], "signatures": [{"name": "f", "assigns": [],
+      "arguments": {"kind": "tuple", "fields": []}, "result": {"kind": "tensor", "dtype": "float32", "shape": [null]}}]})");
+  description["signatures"][0]["graph"] = {{"sizes", sizes}, {"nodes", nodes}};
+  const Folder folder;
+  detail::io::write_model(folder / "forged", description.dump(), {});
+  return load(folder / "forged");
+}
+
+TEST_CASE("a forged graph finds only zeros in memory that it has not written") {
+  const Json blank{{"kind", "uninitialized"}, {"dtype", "float32"}, {"shape", {0}}};
+  const Json sevens{{"kind", "constant"}, {"dtype", "float32"}, {"shape", {0}}, {"value", 7}};
+  const Json running{{"kind", "routine"}, {"op", "cumsum"},     {"setting", 0},
+                     {"operands", {0}},   {"dtype", "float32"}, {"shape", {0}}};
+  const Json absolute{{"kind", "elementwise"}, {"op", "abs"}, {"operands", {0}}, {"dtype", "float32"}, {"shape", {0}}};
+  for (const int length : {8, 100'000}) {  // on the stack and on the heap
+    const Json sizes = Json::array({{{"kind", "constant"}, {"value", length}}});
+    for (const Json& nodes : {Json::array({blank}), Json::array({blank, absolute})}) {
+      Tensor<float, dyn> result;
+      forged(sizes, Json::array({sevens, running})).call_into("f", result);
+      REQUIRE(result(1) == 14);
+      forged(sizes, nodes).call_into("f", result);
+      CHECK(std::ranges::count(result, 0.0F) == length);
+    }
+  }
+}
+
+TEST_CASE("sizes that the passes would blow up are refused") {
+  detail::Builder b;
+  detail::Sizes& sizes = b.graph.sizes;
+  const detail::Size n = sizes.input();
+  const auto repeat = [&](detail::SizeKind kind) {
+    for (detail::Size size = n;;) size = sizes.apply(kind, size, n);
+  };
+  CHECK_ERROR(repeat(detail::SizeKind::multiply), "limit of 64 factors");
+  CHECK_ERROR(repeat(detail::SizeKind::add), "limit of 5000");
 }
 
 // A stray access shows here only under AddressSanitizer. WEFT_SEEDS sets how many are tried.

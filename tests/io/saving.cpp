@@ -1,5 +1,6 @@
 // Saves models, and loads them in a program that has their types.
 #define WEFT_EXTERN_OPS
+#include <array>
 #include <chrono>
 #include <concepts>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include "io/sample_model.hpp"
 #include "io/scratch.hpp"
 #include "support/test.hpp"
+#include "weft/eigen.hpp"
 #include "weft/io.hpp"
 
 namespace weft::test {
@@ -27,6 +29,13 @@ TEST_CASE("an extension type comes back by name, and variables go into a typed m
   CHECK(model.call<Tensor<float>>("var_weighted_mean", x).item() == 12);
   CHECK_ERROR((model.call<Masked<Tensor<float, 3>, Tensor<bool, 3>>>("grow", x)), "(4)", "(3)");
   CHECK_ERROR(model.call<Tensor<float>>("grow", x), "it gives example.Masked");
+
+  Row y = x;
+  const float* const memory = y.values.data();
+  model.call_into("grow", y, x);
+  CHECK(y.values.data() == memory);
+  model.call_into("grow", y, y);
+  CHECK(identical(y, Row{{10'000, 20'000, 30'000, 40'000}, x.mask}));
 
   Module<Variable<float>, Variable<float, dyn>, std::int64_t> right{{}, {}, 7};
   const Variable<float> alias = right.scale;
@@ -65,9 +74,48 @@ TEST_CASE("a user's op is supplied at load, and the options bound a call") {
            {.ops = OpSet().add<Parallel>(), .timeout = std::chrono::milliseconds(300), .largest_buffer = 1 << 20});
   CHECK_ERROR(model.call("endless", 1), "timeout");
   CHECK(printed(model.call("parallel", Tensor<float, 2>{3, 6}, Static<"ohm">{})) == "[2. 3.]");
-  CHECK_ERROR((model.call("parallel", Tensor<float, 2>(), Static<"volt">{})), "Static<volt>", "Static<ohm>");
+  CHECK_ERROR((model.call("parallel", Tensor<float, 2>(), Static<"volt">{})), R"(Static<"volt">)", R"(Static<"ohm">)");
   CHECK_ERROR((model.call("parallel", Tensor<float, dyn>::zeros(1 << 20), Static<"ohm">{})), "over the limit");
   CHECK(printed(model.call("extremes", 3, 0)) == "(-0.0, -inf, 0.30000000000000004, 18446744073709551615)");
+}
+
+constexpr auto solved = [](auto a, auto b) { return std::tuple{solve(a, b), det(a), sort<0>(b)}; };
+
+TEST_CASE("the solvers are saved, and supplied at load") {
+  const Folder folder;
+  save(folder / "model", Tensor<double, 2, 2>{{2, 1}, {0, 4}}, signature<"solved", solved, Spec<double, 2>>);
+  CHECK_ERROR(load(folder / "model"), "unknown op", "LoadOptions");
+  const Model model = load(folder / "model", {.ops = OpSet().add<EigenOps>()});
+  CHECK(printed(model.call("solved", Tensor<double, 2>{10, 8})) == "([4. 2.], 8.0, [ 8. 10.])");
+}
+
+template <class Value>
+struct Positive {
+  Value value;
+  void validate() const {
+    if (value.item() <= 0) throw Error("it is not positive");
+  }
+  WEFT_EXTENSION_TYPE(Positive, "example.Positive", value);
+};
+constexpr auto same = [](auto /*count*/, auto x, auto... /*label*/) { return x; };
+constexpr auto counted = [](auto count, auto x) {
+  count.assign_add(1);
+  return Positive<decltype(x)>{x};
+};
+
+TEST_CASE("a call takes the signature that fits best, and assigns only if its result is valid") {
+  const Folder folder;
+  save(folder / "model", Variable<int>(), signature<"same", same, Spec<float>>, signature<"same", same, Spec<double>>,
+       signature<"same", same, Spec<int>, Static<1>>, signature<"counted", counted, Spec<int>>);
+  const Model model = load(folder / "model");
+  CHECK(model.call<double>("same", 0.1) == 0.1);
+  CHECK(model.call<float>("same", 2) == 2);
+  CHECK(model.call<int>("same", 2, Static<1>{}) == 2);
+  CHECK_ERROR(model.call("same", 2, Static<true>{}), "fit nothing");
+  CHECK_ERROR(model.call("same", 2, Static<1.0>{}), "fit nothing");
+  CHECK_ERROR((model.call("same", 2, Static<std::array{1, 2}>{})), "a Static must hold");
+  CHECK_ERROR(model.call<Positive<Tensor<int>>>("counted", -1), "not positive");
+  CHECK(printed(model.variable("module")) == "0");
 }
 
 TEST_CASE("save refuses to untie a variable that a signature assigns to") {

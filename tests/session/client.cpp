@@ -150,8 +150,8 @@ TEST_CASE_METHOD(Example, "callables") {
   CHECK(session.run_callable(second, {}, nullptr).ok());
   CHECK(session.run_callable(second, {}, nullptr).ok());
   CHECK(allocations_in([&] {
-          session.run_callable(first, inputs, &out);
-          session.run_callable(second, {}, nullptr);
+          static_cast<void>(session.run_callable(first, inputs, &out));
+          static_cast<void>(session.run_callable(second, {}, nullptr));
         }).count == 0);
   CHECK(fetch(session, {}, {v}) == Results{{3}});
   out = inputs;

@@ -1,8 +1,11 @@
 // What random graphs are too small or too tame to show of the run-time engine.
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,6 +34,62 @@ TEST_CASE("every op that graph/ defines is built in") {
     }
   }
   CHECK(found == builtin_ops<simd::Native>().ops.detail_codes.size());
+}
+
+TEST_CASE("the manual lists the name and the operands of every op that a file may hold") {
+  std::ifstream file(std::filesystem::path(__FILE__).parent_path() / "../../docs/files.md");
+  std::vector<std::string> rows(max_operands + 1);
+  for (std::string line; std::getline(file, line);)
+    if (line.size() > 4 && line[2] >= '1' && line[2] <= '4' && line.substr(3, 2) == " |")
+      rows.at(std::stoul(line.substr(2))) = line;
+  std::ptrdiff_t ticks = 0;
+  for (const std::string& row : rows) ticks += std::ranges::count(row, '`');
+  for (const OpCode* code : builtin_ops<simd::Native>().ops.detail_codes) {
+    if (code->fits != nullptr) continue;
+    INFO(code->info->name);
+    CHECK(rows.at(static_cast<std::size_t>(code->info->arity)).find('`' + std::string(code->info->name) + '`') !=
+          std::string::npos);
+    ticks -= 2;
+  }
+  CHECK(ticks == 0);
+}
+
+TEST_CASE("two ops in one pass give the same bits as in two") {
+  const Registry& paired = builtin_ops<simd::Native>();
+  CoreCode core = *paired.core;
+  core.pairs = {};
+  const Registry apart{&core, paired.ops};
+  using Step = Value (*)(Value x, Value y);
+  const Step steps[]{[](Value x, Value y) { return x + y; },
+                     [](Value x, Value y) { return y + x; },
+                     [](Value x, Value y) { return x - y; },
+                     [](Value x, Value y) { return y - x; },
+                     [](Value x, Value y) { return x * y; },
+                     [](Value x, Value y) { return x / y; },
+                     [](Value x, Value y) { return y / x; },
+                     [](Value x, Value y) { return y * x + 0.3; },
+                     [](Value x, Value y) { return y * 0.3 + x; },
+                     [](Value x, Value /*y*/) { return sqrt(x); },
+                     [](Value x, Value /*y*/) { return reduce_sum(x, 1); },
+                     [](Value x, Value /*y*/) { return reduce_sum(x * x, 1); }};
+  for (const Step first : std::span(steps).first(std::size(steps) - 2)) {
+    for (const Step second : steps) {
+      Builder b;
+      const Value x = b.parameter(DType::f32, {dyn});
+      b.output(second(first(x, exp(x / 4)), tanh(x)));
+      const Runnable ours(b.graph, paired);
+      const Runnable theirs(b.graph, apart);
+      for (const Index length : {5, 96, 1077}) {
+        Floats given = Floats::zeros(length);
+        for (Index i = 0; i < length; ++i) given(i) = 2.1F + std::sin(static_cast<float>(i)) / 4;
+        const std::vector arguments{ArrayRef{DType::f32, {length}, given.data()}};
+        const AnyTensor result = ours(arguments)[0];
+        INFO(graph_text(b.graph));
+        REQUIRE(std::memcmp(result.data(), theirs(arguments)[0].data(), 4 * static_cast<std::size_t>(result.size())) ==
+                0);
+      }
+    }
+  }
 }
 
 TEST_CASE("long sums stay accurate along any axis") {

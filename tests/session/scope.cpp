@@ -24,6 +24,30 @@ TEST_CASE("control flow and gradients") {
   CHECK(fetch(session, {{x, Floats{2, 3}}, {n, 0}}, {slope, chosen}) == Results{{1, 1}, {2, 3, 2, 3}});
 }
 
+TEST_CASE("the checks of a gradient belong only to the runs that want it") {
+  const Scope root;
+  const auto x = root.placeholder<float, dyn>("x");
+  const auto y = root.placeholder<float, dyn>("y");
+  const auto slope = grad([&](auto v) { return sum(v - y); })(x);
+  const auto running = scan([](auto total, auto next) { return std::pair{total + next, total}; }, 0.0F, y).second;
+  Session session(root);
+  CHECK(fetch(session, {{x, Floats{1}}}, {x + 1}) == Results{{2}});
+  CHECK(fetch(session, {{x, Floats{1}}, {y, Floats{1, 2, 3}}}, {running}) == Results{{0, 1, 3}});
+  CHECK(fetch(session, {{x, Floats{1}}, {y, Floats{5}}}, {slope}) == Results{{1}});
+  check_invalid(session.run({{x, Floats{1}}, {y, Floats{1, 2}}}, {slope}, nullptr), {"subtract", "(1)", "(2)"});
+}
+
+TEST_CASE("a chosen name beats that of a hidden node, and a folded constant is not fed") {
+  const Scope root;
+  const auto x = root.placeholder<float>("x");
+  root.name(for_range(2, x, [](auto, auto s) { return s + 1; }) * 2, "result");
+  const auto zero = zeros_like(x);
+  Session session(root);
+  CHECK(fetch(session, {{x, 1.0F}}, {"result", "result_1"}) == Results{{6}, {3}});
+  check_invalid(session.run({{zero, 7.0F}}, {zero}, nullptr), {"cannot be fed", "Scope::constant"});
+  CHECK_ERROR(root.sub_scope("gpu:0").placeholder<float>("x"), "colon");
+}
+
 TEST_CASE("an operation gathers the assignments of loops, branches and functions") {
   const Scope root;
   const auto n = root.placeholder<int>("n");

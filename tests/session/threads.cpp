@@ -1,10 +1,14 @@
-// Many threads on one session, and one run on many threads.
+// Many threads on one session or loaded model, and one run on many threads.
 #include <atomic>
-#include <cstring>
+#include <chrono>
+#include <cstdint>
 #include <thread>
+#include <tuple>
 #include <vector>
 
+#include "io/scratch.hpp"
 #include "session/support.hpp"
+#include "weft/io.hpp"
 
 namespace weft::test {
 namespace {
@@ -40,9 +44,9 @@ TEST_CASE("eight threads share a session") {
       };
       expect(session.run({{a, Ints{value}}}, {sums.at(static_cast<std::size_t>(added))}, {bump}, &out), value + added);
       CallableHandle handle = -1;
-      session.make_callable({.feeds = {"a"}, .fetches = {sums[2], "count"}}, &handle);
+      if (!session.make_callable({.feeds = {"a"}, .fetches = {sums[2], "count"}}, &handle).ok()) ++wrong;
       expect(session.run_callable(handle, {Ints{value}}, &out), value + 2);
-      session.release_callable(handle);
+      if (!session.release_callable(handle).ok()) ++wrong;
     }
   };
   {
@@ -78,6 +82,64 @@ TEST_CASE("a pool shares large kernels, and changes no bit") {
     CHECK(pool.calls >= 4);
     CHECK((numbers(shared) == numbers(alone)));
   }
+}
+
+constexpr auto each = [](auto scale, auto x) { return tanh(x) * scale; };
+constexpr auto total = [](auto /*scale*/, auto x) { return sum(exp(x / 7)); };
+constexpr auto columns = [](auto /*scale*/, auto x) { return sum<0>(exp(x / 7)); };
+constexpr auto product = [](auto /*scale*/, auto x) { return matmul(x / 9, transpose(slice(x, upto<2>()))); };
+constexpr auto bump = [](auto scale) { scale.assign_add(1); };
+
+Model loaded(const LoadOptions& options) {
+  using Matrix = Spec<float, dyn, dyn>;
+  const Folder folder;
+  save(folder / "model", Variable<float>(Tensor<float>(1)), signature<"each", each, Matrix>,
+       signature<"total", total, Matrix>, signature<"columns", columns, Matrix>, signature<"product", product, Matrix>,
+       signature<"bump", bump>);
+  return load(folder / "model", options);
+}
+
+TEST_CASE("a loaded model shares each kind of large kernel, and no small one") {
+  const auto large = small_numbers<float>(1, 1501, 1001);
+  const Model alone = loaded({});
+  for (const int threads : {2, 7}) {
+    CountingPool pool{threads};
+    const Model shared = loaded({.pool = pool});
+    for (const char* const name : {"each", "total", "columns", "product"}) {
+      INFO(name);
+      pool.calls = 0;
+      shared.call(name, small_numbers<float>(1, 20, 30));
+      CHECK(pool.calls == 0);
+      const AnyTensor ours = shared.call(name, large);
+      const AnyTensor theirs = alone.call(name, large);
+      CHECK(pool.calls > 0);
+      CHECK(detail::io::RawTensor::of(ours).bytes.compare(detail::io::RawTensor::of(theirs).bytes) == 0);
+    }
+  }
+}
+
+TEST_CASE("eight threads share a loaded model, and readers do not keep an assignment out") {
+  const Model model = loaded({.timeout = std::chrono::milliseconds::max()});
+  const Tensor<float, dyn, dyn> saturated = Tensor<float, dyn, dyn>::zeros(4, 100) + 50;
+  std::atomic<int> wrong = 0;
+  const auto read_until_done = [&] {
+    Tensor<float, dyn, dyn> y;
+    for (float seen = 1; seen < 40.5F; seen = y(0, 0)) {
+      model.call_into("each", y, saturated);
+      if (y(0, 0) < seen || y(3, 99) != y(0, 0)) ++wrong;
+    }
+  };
+  const auto assign = [&] {
+    for (int turn = 0; turn < 20; ++turn) model.call("bump");
+  };
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(8);
+    for (int thread = 0; thread < 6; ++thread) threads.emplace_back(read_until_done);
+    for (int thread = 0; thread < 2; ++thread) threads.emplace_back(assign);
+  }
+  CHECK(wrong == 0);
+  CHECK(printed(model.variable("module")) == "41.0");
 }
 
 }  // namespace

@@ -26,16 +26,22 @@ struct Effect {
   int after = none;  // a view of the new value, so that a run can point it at the old one
 };
 
+/// The nodes of one backward sweep. The checks among them matter only to a run that needs one of the others.
+struct GradientNodes {
+  int begin = none, end = none;
+};
+
 struct Builder {
   Graph graph{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
   int region = none;      // where new nodes go
   Vector<int> variables;  // the node that each variable holds at this point of the program
   bool has_assigned = false;
-  bool is_probe = false;   // traces only to find out which graph some captured symbols belong to
-  Vector<Builder*> met;    // by a probe
-  bool is_scope = false;   // is built at run time, and each run takes a part of it
-  Vector<Effect> effects;  // in a scope, outside every region
-  Vector<int> sized;       // in a scope, the nodes whose values went into sizes without being measured
+  bool is_probe = false;            // traces only to find out which graph some captured symbols belong to
+  Vector<Builder*> met;             // by a probe
+  bool is_scope = false;            // is built at run time, and each run takes a part of it
+  Vector<Effect> effects;           // in a scope, outside every region
+  Vector<int> sized;                // in a scope, the nodes whose values went into sizes without being measured
+  Vector<GradientNodes> gradients;  // in a scope
 
   constexpr Value add(Node node) {
     node.region = region;

@@ -35,6 +35,7 @@ struct SizeExpr {
   Size left = none, right = none;
   Index value = 0;           // constant: itself. input, measured: its slot. counter, probe: its depth
   int node = none;           // measured
+  int nesting = 0;           // the operations on the longest way down to a leaf
   bool late = false;         // depends on something that is computed, so is unknown before the function runs
   StrideAxis axis{};         // input
   int loop = none;           // the innermost loop whose counter it uses
@@ -74,6 +75,8 @@ template <SizeKind Kind>
 struct Sizes {
   static constexpr Size zero = 0, one = 1;
   static constexpr int first_probe = 30;
+  /// The passes recurse over expressions and write products out in full, so a small file could exhaust any memory.
+  static constexpr int deepest = 5000, most_factors = 64, most = 1 << 20;
 
   Vector<SizeExpr> exprs;
   int slots = 0;  // how many inputs and measured values a run keeps
@@ -231,6 +234,13 @@ struct Sizes {
     return exprs[size].kind == kind && is_constant(exprs[size].right);
   }
 
+  constexpr void expect_within_limits(SizeKind kind, Size left, int nesting) const {
+    if (nesting > deepest) fail("a size nests deeper than the limit of 5000");
+    if (exprs.size() >= most) fail("the graph's sizes have more parts than the limit of 1048576");
+    for (int factors = 2; kind == SizeKind::multiply && exprs[left].kind == kind; left = exprs[left].left)
+      if (++factors > most_factors) fail("a size is over the limit of 64 factors");
+  }
+
   constexpr Size combine(SizeKind kind, Size a, Size b) {
     const SizeExpr left = exprs[a];
     const SizeExpr right = exprs[b];
@@ -238,9 +248,12 @@ struct Sizes {
       return constant(checked(kind, left.value, right.value));
     for (Size size = left.first_user; size != none; size = exprs[size].next_user)
       if (exprs[size].kind == kind && exprs[size].right == b) return size;
+    const int nesting = 1 + (left.nesting > right.nesting ? left.nesting : right.nesting);
+    if (nesting >= most_factors || exprs.size() >= most) expect_within_limits(kind, a, nesting);
     const Size size = exprs.push({.kind = kind,
                                   .left = a,
                                   .right = b,
+                                  .nesting = nesting,
                                   .late = left.late || right.late,
                                   .loop = left.loop > right.loop ? left.loop : right.loop,
                                   .depths = left.depths | right.depths,

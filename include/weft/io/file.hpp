@@ -57,7 +57,13 @@ struct Contents {
   std::shared_ptr<void> owner{};
 };
 
+/// The system would take the path to end there.
+inline void expect_no_nul(const std::filesystem::path& path) {
+  if (path.native().find('\0') != std::string::npos) fail("the path holds a NUL character");
+}
+
 inline Contents map_file(const std::filesystem::path& path) {
+  expect_no_nul(path);
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat facts{};
@@ -80,6 +86,7 @@ inline void write_all(int file, std::string_view bytes) {
 
 /// Whenever this stops, `path` holds either all that it held before or all of `pieces`.
 inline void replace_file(const std::filesystem::path& path, const std::vector<std::string_view>& pieces) {
+  expect_no_nul(path);
   std::error_code problem;
   const std::filesystem::path target = std::filesystem::weakly_canonical(path, problem);  // Links stay links.
   if (problem) fail("cannot resolve the path: " + problem.message());

@@ -1,7 +1,6 @@
 // Rebuilds a graph from JSON. Whatever can be derived, such as regions and slots, is derived and not read.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <list>
@@ -40,48 +39,31 @@ class GraphReader {
   }
 
  private:
-  /// The passes recurse over sizes and write products out in full, so both measures are limited.
-  struct ReadSize {
-    Size id = none;
-    int depth = 0;
-  };
-
   [[nodiscard]] int node_count() const { return static_cast<int>(nodes_.size()); }
-  [[nodiscard]] ReadSize known_size(const JsonField& position) const {
+  [[nodiscard]] Size size(const JsonField& position) const {
     return sizes_[static_cast<std::size_t>(position.below(static_cast<int>(sizes_.size())))];
   }
-  [[nodiscard]] Size size(const JsonField& position) const { return known_size(position).id; }
   [[nodiscard]] Extents sizes(const JsonField& positions) const {
     Extents extents;
     for (const JsonField& position : positions.list(max_rank)) extents.push_back(size(position));
     return extents;
   }
 
-  [[nodiscard]] int factors(Size id) const {
-    int count = 1;
-    for (; graph_.sizes[id].kind == SizeKind::multiply; id = graph_.sizes[id].left) ++count;
-    return count;
-  }
-
-  ReadSize read_size(const JsonField& json) {
+  Size read_size(const JsonField& json) {
     Sizes& all = graph_.sizes;
     const SizeKind kind = meaning_of(size_kinds, json["kind"].text(), "kind");
-    if (kind == SizeKind::constant) return {all.constant(json["value"].integer())};
-    if (kind == SizeKind::input) return {all.input()};
+    if (kind == SizeKind::constant) return all.constant(json["value"].integer());
+    if (kind == SizeKind::input) return all.input();
     if (kind == SizeKind::measured) {
       const int node = json["node"].below(node_count());
-      return {all.measured(node, nodes_[static_cast<std::size_t>(node)]["kind"].text() != "parameter")};
+      return all.measured(node, nodes_[static_cast<std::size_t>(node)]["kind"].text() != "parameter");
     }
     const std::vector<JsonField> operands = json["operands"].pair();
-    const ReadSize left = known_size(operands[0]);
-    const ReadSize right = known_size(operands[1]);
-    const int depth = 1 + std::max(left.depth, right.depth);
-    if (depth > deepest_size) fail("it nests deeper than the limit of " + std::to_string(deepest_size));
-    if (kind == SizeKind::multiply && factors(left.id) + factors(right.id) > most_factors)
-      fail("it is over the limit of " + std::to_string(most_factors) + " factors");
-    if ((kind == SizeKind::divide || kind == SizeKind::remainder) && all.value_or(right.id, 0) <= 0)
+    const Size left = size(operands[0]);
+    const Size right = size(operands[1]);
+    if ((kind == SizeKind::divide || kind == SizeKind::remainder) && all.value_or(right, 0) <= 0)
       fail("its divisor must be a positive constant");
-    return {all.apply(kind, left.id, right.id), depth};
+    return all.apply(kind, left, right);
   }
 
   static Bits read_number(DType dtype, const JsonField& json) {
@@ -194,7 +176,7 @@ class GraphReader {
   JsonField json_;
   GraphSupplies& supplies_;
   std::vector<JsonField> nodes_;
-  std::vector<ReadSize> sizes_;
+  std::vector<Size> sizes_;
   Graph graph_{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
   Vector<int> open_;
   int closed_ = none;  // the opener of the region that ended last

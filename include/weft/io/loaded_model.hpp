@@ -4,11 +4,10 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <limits>
 #include <list>
-#include <mutex>
-#include <optional>
-#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,17 +16,21 @@
 #include "weft/io/model_file.hpp"
 #include "weft/session/any_struct.hpp"
 #include "weft/session/op_set.hpp"
+#include "weft/session/pool_ref.hpp"
 #include "weft/session/tile_executor.hpp"
+#include "weft/session/variable_lock.hpp"
 
 namespace weft {
 
 struct LoadOptions {
   /// The user's ops that the model names.
   OpSet ops{};
-  /// For each call. It is looked at between kernels and between the turns of a loop.
-  std::optional<std::chrono::milliseconds> timeout{};
+  /// For each call. It is looked at between kernels and between the turns of a loop. Zero means none.
+  std::chrono::milliseconds timeout{};
   /// A call that needs more bytes than this for one tensor is an error.
   Index largest_buffer = std::numeric_limits<Index>::max();
+  /// Shares the larger kernels among its threads. Without one, a call stays on the thread that makes it.
+  PoolRef pool{};
 };
 
 namespace detail::io {
@@ -50,20 +53,17 @@ inline std::uint64_t convert_number(const Outline& number, DType wanted) {
   const bool changes_sign = is_unsigned(wanted) != is_unsigned(number.dtype) && bits >= sign_bit;
   if (is_integer(wanted) && (changes_sign || narrow(wanted, bits) != bits))
     fail(std::string("a number is out of the range of ") + name_of(wanted));
-  return visit_dtype(wanted, [&]<class T>(std::type_identity<T>) {
-    const auto value = from_bits<T>(narrow(wanted, bits));
-    return read_unsigned({reinterpret_cast<const char*>(&value), sizeof value});
-  });
+  return element_of(wanted, narrow(wanted, bits));
 }
 
 class LoadedModel {
  public:
   SavedVariables variables;
-  mutable std::shared_mutex variables_mutex;
+  VariableLock lock;
   std::vector<LoadedSignature> signatures;
 
   LoadedModel(ModelFile file, const Registry& builtin, const LoadOptions& options)
-      : variables(file), registry_(builtin.with(options.ops)), options_(options) {
+      : variables(file), registry_(builtin.with(options.ops)), options_(options), description_(std::move(file.text)) {
     for (const auto& [name, x] : file.tensors) supplies_.tables.emplace(name, x.copy());
     supplies_.find_op = [this](const std::string& name, Kind user) -> const OpInfo& {
       const OpCode* const code = registry_.find(name);
@@ -76,10 +76,12 @@ class LoadedModel {
       within("signature " + in_quotes(json["name"].text()), [&] { signatures.push_back(read_signature(json)); });
   }
 
-  /// The first signature of this name that `fits`. `given()` describes the arguments, for the error.
+  /// The first signature of this name that `fits(signature, may_convert)`, if possible with its numbers as they are.
+  /// `given()` describes the arguments, for the error.
   const LoadedSignature& find(std::string_view name, const auto& fits, const auto& given) const {
-    for (const LoadedSignature& signature : signatures)
-      if (signature.name == name && fits(signature)) return signature;
+    for (const bool may_convert : {false, true})
+      for (const LoadedSignature& signature : signatures)
+        if (signature.name == name && fits(signature, may_convert)) return signature;
     std::string named;
     std::string all;
     for (const LoadedSignature& signature : signatures) {
@@ -90,11 +92,15 @@ class LoadedModel {
     fail("the arguments " + given() + " fit nothing that was saved:" + named);
   }
 
-  /// `given` has a tensor that fits each input, and `places` one for each tensor of the result.
-  void run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places) {
-    std::shared_lock reading(variables_mutex, std::defer_lock);
-    std::unique_lock writing(variables_mutex, std::defer_lock);
-    signature.assigned.empty() ? reading.lock() : writing.lock();
+  /// `given` has a tensor that fits each input, and `places` one for each tensor of the result. `accept` may still fail
+  /// the call once they are filled.
+  void run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places,
+           const std::function<void()>& accept) {
+    RunContext context{
+        .team = options_.pool.detail_team.get(), .largest_buffer = options_.largest_buffer, .hides_old_bytes = true};
+    context.start_clock(options_.timeout);
+    const auto reading = signature.assigned.empty() ? lock.to_read(context) : VariableLock::Reading();
+    const auto assigning = signature.assigned.empty() ? VariableLock::Assigning() : lock.to_assign(context);
 
     std::vector<ArrayRef> inputs;
     inputs.reserve(signature.plan.parameters.size());
@@ -118,9 +124,8 @@ class LoadedModel {
       AnyTensorAccess::reset(updates[number], dtype, dims);
       return updates[number].data();
     };
-    RunContext context{.largest_buffer = options_.largest_buffer};
-    if (options_.timeout) context.deadline = RunContext::Clock::now() + *options_.timeout;
     TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
+    accept();
     for (std::size_t k = 0; k < updates.size(); ++k) variables.values[signature.assigned[k]] = std::move(updates[k]);
   }
 
@@ -135,8 +140,17 @@ class LoadedModel {
       });
     });
     results.resize(places.size());
-    run(signature, given, places);
+    run(signature, given, places, [] {});
     return results;
+  }
+
+  void save(const std::filesystem::path& path) {
+    const auto reading = lock.to_read();
+    RawTensors tensors;
+    for (const auto& [name, x] : supplies_.tables) tensors.emplace(name, RawTensor::of(x));
+    for (std::size_t i = 0; i < variables.names.size(); ++i)
+      tensors.emplace(variables.names[i], RawTensor::of(variables.values[i]));
+    write_model(path, description_, tensors);
   }
 
  private:
@@ -148,7 +162,7 @@ class LoadedModel {
     for (const JsonField& name : json["assigns"].list(variables.names.size()))
       assigned.push_back(variables.position(name.text()));
     const Graph graph = GraphReader(json["graph"], supplies_).run();
-    verify(graph);
+    TilePlan plan(graph, registry_);
 
     std::vector<Outline> inputs;
     std::vector<Outline> outputs;
@@ -158,8 +172,7 @@ class LoadedModel {
     result.for_each_leaf([&](const Outline& leaf) { outputs.push_back(leaf); });
     for (const std::size_t position : assigned) outputs.push_back(inputs[position]);
     expect_interface(graph, inputs, outputs);
-    return {json["name"].text(), std::move(arguments), std::move(result), std::move(assigned),
-            TilePlan(graph, registry_)};
+    return {json["name"].text(), std::move(arguments), std::move(result), std::move(assigned), std::move(plan)};
   }
 
   /// Callers size their memory by the outlines, so the graph must agree with them.
@@ -178,6 +191,7 @@ class LoadedModel {
 
   Registry registry_;
   LoadOptions options_;
+  std::string description_;
   GraphSupplies supplies_;
 };
 

@@ -7,8 +7,6 @@
 #include <iosfwd>
 #include <list>
 #include <memory>
-#include <mutex>
-#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -21,30 +19,51 @@
 
 namespace weft {
 
+class Model;
+
+/// Reads a file that `save` wrote, checks its checksum, and verifies and plans every graph in it.
+template <class Arch = detail::simd::Native>
+[[nodiscard]] Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+
 /// A loaded model. Copies share its variables, and any number of threads may use it.
 class Model {
  public:
-  explicit Model(std::shared_ptr<detail::io::LoadedModel> loaded) : loaded_(std::move(loaded)) {}
-
   /// Calls a signature on tensors, numbers, structs or `AnyStruct`s. An extension type in `Result` must have the saved
   /// name and the saved fields.
   template <class Result = AnyStruct, detail::AnyData... A>
     requires std::is_same_v<Result, AnyStruct> || detail::Owning<Result>
   Result call(std::string_view name, const A&... arguments) const {  // NOLINT(*-nodiscard): it may only assign
+    Result result{};
+    call_into(name, result, arguments...);
+    return result;
+  }
+
+  /// The same, into a result that may also be an argument. If not, a typed one keeps the memory that has the right
+  /// shape, and its elements are unspecified after an error.
+  template <class Result, detail::AnyData... A>
+    requires std::is_same_v<Result, AnyStruct> || detail::Owning<Result>
+  void call_into(std::string_view name, Result& result, const A&... arguments) const {
     using namespace detail;
-    return io::within("call " + io::in_quotes(name), [&] {
+    io::within("call " + io::in_quotes(name), [&] {
       (detail::validate(arguments), ...);
       [[maybe_unused]] std::list<AnyTensor> kept;
       const Outline given{.children = {detail::outline_of(arguments, kept)...}};
       const Signature& signature = loaded_->find(
-          name, [&](const Signature& saved) { return saved.arguments.admits(given); }, [&] { return given.text(); });
+          name, [&](const Signature& saved, bool may_convert) { return saved.arguments.admits(given, may_convert); },
+          [&] { return given.text(); });
       if constexpr (std::is_same_v<Result, AnyStruct>) {
-        return AnyStructAccess::assemble(signature.result, loaded_->run(signature, given.leaves()));
+        result = AnyStructAccess::assemble(signature.result, loaded_->run(signature, given.leaves()));
       } else {
         static const Outline wanted = outline_of_type<Result>();
         if (!wanted.admits(signature.result)) fail("it gives " + signature.result.text() + ", not " + wanted.text());
-        return receive<Result>("result",
-                               [&](const Places& places) { loaded_->run(signature, given.leaves(), places); });
+        const auto fill = [&](Result& target) {
+          loaded_->run(signature, given.leaves(), detail::places_in(target, "result"),
+                       [&] { detail::validate(target); });
+        };
+        if (!share_memory(detail::outline_of(result, kept), given)) return fill(result);
+        Result fresh{};
+        fill(fresh);
+        result = std::move(fresh);
       }
     });
   }
@@ -58,7 +77,7 @@ class Model {
       Outline given;
       for (const auto& [feed, x] : feeds) given.children.emplace_back(outline_of(x, kept)).field = feed;
       std::vector<const Outline*> ordered;
-      const auto fits = [&](const Signature& saved) {
+      const auto fits = [&](const Signature& saved, bool /*may_convert*/) {
         ordered.clear();
         for (const Outline& wanted : flat_inputs(saved).children) {
           const auto found = std::ranges::find(given.children, wanted.field, &Outline::field);
@@ -85,14 +104,14 @@ class Model {
 
   /// A copy of a variable's present value.
   [[nodiscard]] AnyTensor variable(std::string_view name) const {
-    const std::shared_lock lock(loaded_->variables_mutex);
+    const auto reading = loaded_->lock.to_read();
     return detail::io::within("variable", [&] { return loaded_->variables.values[loaded_->variables.position(name)]; });
   }
 
   /// Gives a variable another value of the same type and shape. The file does not change.
   void assign(std::string_view name, AnyTensor value) const {
     using namespace detail::io;
-    const std::unique_lock lock(loaded_->variables_mutex);
+    const auto assigning = loaded_->lock.to_assign();
     within("assign", [&] {
       AnyTensor& held = loaded_->variables.values[loaded_->variables.position(name)];
       if (!tensor_outline(held).admits(tensor_outline(value)))
@@ -104,14 +123,19 @@ class Model {
   /// Copies the variables' present values into a module: all of them, or on an error none.
   template <detail::io::Restorable Module>
   void restore(Module& module) const {
-    const std::shared_lock lock(loaded_->variables_mutex);
+    const auto reading = loaded_->lock.to_read();
     detail::io::within("restore", [&] { detail::io::restore_from(loaded_->variables, module); });
+  }
+
+  /// Writes the signatures and the variables' present values, as `weft::save` does.
+  void save(const std::filesystem::path& path) const {
+    detail::io::within("save: " + path.string(), [&] { loaded_->save(path); });
   }
 
   /// Lists the variables, and the signatures with their flat names.
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Model& model) {
-    const std::shared_lock lock(model.loaded_->variables_mutex);
+    const auto reading = model.loaded_->lock.to_read();
     const detail::io::SavedVariables& variables = model.loaded_->variables;
     for (std::size_t i = 0; i < variables.names.size(); ++i)
       out << "variable " << variables.names[i] << ": " << detail::io::tensor_outline(variables.values[i]).text()
@@ -127,6 +151,10 @@ class Model {
 
  private:
   using Signature = detail::io::LoadedSignature;
+
+  template <class Arch>
+  friend Model load(const std::filesystem::path& path, const LoadOptions& options);
+  explicit Model(std::shared_ptr<detail::io::LoadedModel> loaded) : loaded_(std::move(loaded)) {}
 
   static detail::Outline flattened(const detail::Outline& tree, const std::vector<std::string>& names) {
     detail::Outline flat;
@@ -146,8 +174,11 @@ class Model {
     using detail::io::in_quotes;
     const auto inputs =
         detail::io::input_names(std::ranges::find(loaded_->signatures, name, &Signature::name)->arguments);
+    std::string known;
+    for (const std::string& input : inputs) known += (known.empty() ? "" : ", ") + in_quotes(input);
     for (const detail::Outline& feed : given.children)
-      if (std::ranges::count(inputs, feed.field) == 0) return ", of which " + in_quotes(feed.field) + " is unknown,";
+      if (std::ranges::count(inputs, feed.field) == 0)
+        return ", of which " + in_quotes(feed.field) + " is unknown (the flat names are " + known + "),";
     for (const std::string& input : inputs)
       if (const auto count = std::ranges::count(given.children, input, &detail::Outline::field); count != 1)
         return ", where " + in_quotes(input) + (count == 0 ? " is missing," : " is repeated,");
@@ -157,14 +188,13 @@ class Model {
   std::shared_ptr<detail::io::LoadedModel> loaded_;
 };
 
-/// Reads a file that `save` wrote, checks its checksum, and verifies and plans every graph in it.
-template <class Arch = detail::simd::Native>
-[[nodiscard]] Model load(const std::filesystem::path& path, const LoadOptions& options = {}) {
+template <class Arch>
+Model load(const std::filesystem::path& path, const LoadOptions& options) {
   using namespace detail::io;
-  return within("load: " + path.string(), [&] {
+  return Model(within("load: " + path.string(), [&] {
     const Contents contents = map_file(path);
-    return Model(std::make_shared<LoadedModel>(ModelFile::read(contents.bytes), detail::builtin_ops<Arch>(), options));
-  });
+    return std::make_shared<LoadedModel>(ModelFile::read(contents.bytes), detail::builtin_ops<Arch>(), options);
+  }));
 }
 
 }  // namespace weft

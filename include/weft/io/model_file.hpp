@@ -38,6 +38,7 @@ inline void write_model(const std::filesystem::path& path, const std::string& de
 struct ModelFile {
   Json description;
   RawTensors tensors;
+  std::string text{};  // of the description
 
   static ModelFile read(std::string_view bytes) {
     const SafetensorsIndex index(bytes);
@@ -53,7 +54,8 @@ struct ModelFile {
     for (const auto& [name, entry] : index.entries) tensors.emplace(name, index.at(name));
     if (item(checksum_key) != model_checksum(item(model_key), tensors))
       fail("the file is corrupt: its checksum is wrong");
-    return {within(in_quotes(model_key), [&] { return parse_json(item(model_key)); }), std::move(tensors)};
+    return {within(in_quotes(model_key), [&] { return parse_json(item(model_key)); }), std::move(tensors),
+            item(model_key)};
   }
 
   [[nodiscard]] JsonField operator[](const char* key) const { return JsonField(description, model_key)[key]; }
@@ -119,9 +121,13 @@ inline Json write_outline(const Outline& outline) {
   return json;
 }
 
-inline Outline read_outline(const JsonField& json) {
+/// `path` is the length of its parent's flat name, which each tensor below repeats.
+inline Outline read_outline(const JsonField& json, std::size_t path = 0) {
   Outline outline{.kind = meaning_of(outline_kinds, json["kind"].text(), "kind")};
   if (json->contains("name")) outline.field = json["name"].text();
+  path += outline.field.size();
+  if (path > longest_path)
+    fail("the names on the way to a field are over the limit of " + std::to_string(longest_path) + " bytes");
   if (outline.kind == Outline::structure) outline.name = json["type"].text();
   if (outline.kind == Outline::constant) {
     outline.name = json["value"].text();
@@ -130,7 +136,8 @@ inline Outline read_outline(const JsonField& json) {
     for (const JsonField& extent : json["shape"].list(max_rank))
       outline.dims.push_back(extent->is_null() ? dyn : extent.extent());
   } else {
-    for (const JsonField& child : json["fields"].list(most_nodes)) outline.children.push_back(read_outline(child));
+    for (const JsonField& child : json["fields"].list(most_nodes))
+      outline.children.push_back(read_outline(child, path));
   }
   return outline;
 }

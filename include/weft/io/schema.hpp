@@ -20,8 +20,7 @@ inline constexpr std::size_t most_signatures = 1024;
 inline constexpr std::size_t most_nodes = 100'000;
 inline constexpr std::size_t most_sizes = 20'000;
 inline constexpr int deepest_region = 16;
-inline constexpr int deepest_size = 2000;
-inline constexpr int most_factors = 64;
+inline constexpr std::size_t longest_path = 1024;
 
 template <class T>
 struct Spelling {

@@ -15,12 +15,14 @@ class BackwardSweep {
                             const Vector<Adjoint>& results) {
     if (inputs.empty()) return;
     BackwardSweep sweep(builder, begin, end, tapes, inputs, results);
+    const int first = builder.graph.nodes.size();
     sweep.repeat_checks(end);
     for (const Adjoint& input : inputs) sweep.cotangent(input.node) = input.cotangent;
     for (const Adjoint& result : results) sweep.add(result.node, result.cotangent);
     for (int id = end - 1; id >= begin; --id) id = sweep.visit(id);
     for (const int update : sweep.postponed_) sweep.derive_overwritten(update);
     for (Adjoint& input : inputs) input.cotangent = sweep.cotangent(input.node);
+    if (builder.is_scope) builder.gradients.push({first, builder.graph.nodes.size()});
   }
 
  private:

@@ -9,6 +9,9 @@ namespace weft::detail {
 
 class Emitter {
  public:
+  /// The least cost of a value that later sweeps load and do not recompute.
+  static constexpr int worth_parking = 3;
+
   constexpr Emitter(const Plan& plan, const Kernel& kernel)
       : plan_(plan),
         terms_(plan.terms.begin()),

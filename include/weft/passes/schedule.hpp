@@ -22,7 +22,7 @@ class Scheduler {
 
  private:
   /// A parked value costs a store and a load. Outermost rows may not fit any cache, so they must save more.
-  static constexpr int worth_parking = 3, worth_parking_outermost = 12;
+  static constexpr int worth_parking = Out::worth_parking, worth_parking_outermost = 12;
 
   struct Entry {
     int term = none;

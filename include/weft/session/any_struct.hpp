@@ -45,26 +45,37 @@ Places::value_type place_for(Leaf& leaf, [[maybe_unused]] const char* operation)
   } else {
     return [&leaf, operation](const Dims& dims) {
       if (!compatible(dims, dims_in<Leaf>)) refuse_misfit(operation, dims, dims_in<Leaf>);
-      leaf = uninitialized<Leaf>(operation, dims);
+      if (dims != dims_of(leaf) || leaf.data() == nullptr) leaf = uninitialized<Leaf>(operation, dims);
       return leaf.data();
     };
   }
 }
 
-/// A `Result` that `fill(places)` has filled in. Its types and ranks must be known to be right.
-template <Owning Result>
-Result receive(const char* operation, const auto& fill) {
-  Result result{};
+/// The types and ranks of what goes into them must be known to be right.
+Places places_in(Owning auto& result, const char* operation) {
   Places places;
   tree::for_each([&](auto& leaf) { places.push_back(detail::place_for(leaf, operation)); }, result);
-  fill(places);
-  detail::validate(result);
-  return result;
+  return places;
+}
+
+inline std::size_t bytes_in(const Outline& leaf) {
+  return static_cast<std::size_t>(checked_size("copy", leaf.dims, bytes_of(leaf.dtype)) * bytes_of(leaf.dtype));
 }
 
 inline void copy_elements(void* to, const Outline& leaf) {
-  const Index bytes = checked_size("copy", leaf.dims, bytes_of(leaf.dtype)) * bytes_of(leaf.dtype);
-  if (bytes > 0) std::memcpy(to, leaf.data, static_cast<std::size_t>(bytes));
+  if (const std::size_t bytes = bytes_in(leaf); bytes > 0) std::memcpy(to, leaf.data, bytes);
+}
+
+/// Whether any tensor of one value shares memory with one of another.
+inline bool share_memory(const Outline& a, const Outline& b) {
+  const auto starts_before_end = [](const Outline& x, const Outline& y) {
+    return std::less<const void*>{}(x.data, static_cast<const std::byte*>(y.data) + bytes_in(y));
+  };
+  bool found = false;
+  a.for_each_leaf([&](const Outline& x) {
+    b.for_each_leaf([&](const Outline& y) { found = found || (starts_before_end(x, y) && starts_before_end(y, x)); });
+  });
+  return found;
 }
 
 /// The outline of a value, which points at its elements. Those that are not dense in memory are put in `kept`.
@@ -102,25 +113,36 @@ class AnyStruct {
   /// In declared order. A tuple's are "0", "1" and so on.
   [[nodiscard]] std::vector<std::string> names() const { return names_; }
 
-  [[nodiscard]] const AnyStruct& at(std::size_t position) const {
+  [[nodiscard]] const AnyStruct& at(std::size_t position) const& {
     if (position >= size()) refuse_field(std::to_string(position));
     return fields_[position];
   }
-  [[nodiscard]] const AnyStruct& at(std::string_view name) const {
+  [[nodiscard]] const AnyStruct& at(std::string_view name) const& {
     for (std::size_t position = 0; position < size(); ++position)
       if (names_[position] == name) return fields_[position];
     refuse_field(std::string(name));
   }
-  const AnyStruct& operator[](std::size_t position) const { return at(position); }
-  const AnyStruct& operator[](std::string_view name) const { return at(name); }
+  const AnyStruct& operator[](std::size_t position) const& { return at(position); }
+  const AnyStruct& operator[](std::string_view name) const& { return at(name); }
+
+  // A temporary gives its parts by value, so that no reference outlives it.
+  [[nodiscard]] AnyStruct at(std::size_t position) && { return take(at(position)); }
+  [[nodiscard]] AnyStruct at(std::string_view name) && { return take(at(name)); }
+  AnyStruct operator[](std::size_t position) && { return take(at(position)); }
+  AnyStruct operator[](std::string_view name) && { return take(at(name)); }
 
   [[nodiscard]] bool is_tensor() const { return kind_ == detail::Outline::tensor; }
   /// The tensor that it is.
-  [[nodiscard]] const AnyTensor& tensor() const {
+  [[nodiscard]] const AnyTensor& tensor() const& {
     if (!is_tensor()) detail::fail("AnyStruct: it holds " + outline().text() + ", which is not one tensor");
     return tensor_;
   }
-  operator const AnyTensor&() const { return tensor(); }
+  [[nodiscard]] AnyTensor tensor() && {
+    static_cast<void>(tensor());
+    return std::move(tensor_);
+  }
+  operator AnyTensor() const& { return tensor(); }
+  operator AnyTensor() && { return std::move(*this).tensor(); }
 
   /// A typed copy of the tensor that it is.
   template <Element T, Index... Extents>
@@ -134,10 +156,12 @@ class AnyStruct {
     const detail::Outline own = outline();
     if (const detail::Outline wanted = detail::outline_of_type<Result>(); !wanted.admits(own))
       detail::fail("AnyStruct: it holds " + own.text() + ", not " + wanted.text());
-    return detail::receive<Result>("AnyStruct", [&](const detail::Places& places) {
-      auto place = places.begin();
-      own.for_each_leaf([&](const detail::Outline& leaf) { detail::copy_elements((*place++)(leaf.dims), leaf); });
-    });
+    Result result{};
+    const detail::Places places = detail::places_in(result, "AnyStruct");
+    auto place = places.begin();
+    own.for_each_leaf([&](const detail::Outline& leaf) { detail::copy_elements((*place++)(leaf.dims), leaf); });
+    detail::validate(result);
+    return result;
   }
 
   /// Prints `name(field=value, ...)`.
@@ -170,6 +194,10 @@ class AnyStruct {
     for (std::size_t i = 0; i < size(); ++i)
       all.children.emplace_back(fields_[i].outline()).field = names_[i] == std::to_string(i) ? "" : names_[i];
     return all;
+  }
+
+  AnyStruct take(const AnyStruct& field) {
+    return std::move(fields_[static_cast<std::size_t>(&field - fields_.data())]);
   }
 
   [[noreturn]] void refuse_field(const std::string& name) const {

@@ -9,6 +9,7 @@
 #include "weft/graph/routines/catalogue.hpp"
 #include "weft/ops/catalogue.hpp"
 #include "weft/session/op_set.hpp"
+#include "weft/session/tile_pair_functions.hpp"
 
 /// The primitives that are not public functions. A test compares this list with the headers in graph/.
 // clang-format off
@@ -46,7 +47,8 @@ template <class Arch, int... Type>
 constexpr CoreCode make_core_code(std::integer_sequence<int, Type...> types) {
   CoreCode code{.cast = {casts_from<TypeOf<static_cast<DType>(Type)>, Arch>(types)...},
                 .select = {&select_tile<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
-                .repeat = {&repeat_in_tile<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...}};
+                .repeat = {&repeat_in_tile<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
+                .pairs = tile_pairs<Arch>};
   for_type(code.product, DType::f32) = {&multiply_rows<float, Arch>, &simd::product_scratch_bytes<float, Arch>};
   for_type(code.product, DType::f64) = {&multiply_rows<double, Arch>, &simd::product_scratch_bytes<double, Arch>};
   return code;

@@ -52,7 +52,8 @@ struct Itinerary {
   std::vector<std::pair<Place, std::size_t>> passed_on;  // fetches that no plan computes
   std::size_t fetches = 0, temporaries = 0;
   bool assigns = false;
-  Status status;  // of planning, which each run reports
+  Status status;            // of planning, which each run reports
+  bool lacks_feed = false;  // if that is why
   std::deque<std::string> texts;
 };
 

@@ -95,8 +95,8 @@ struct Registry {
   OpSet ops;
 
   [[nodiscard]] Registry with(const OpSet& more) const {
-    Registry all = *this;
-    for (const OpCode* code : more.detail_codes) all.ops.detail_codes.push_back(code);
+    Registry all{core, more};  // first, so that a built-in op that is added later cannot take a user's name
+    for (const OpCode* code : ops.detail_codes) all.ops.detail_codes.push_back(code);
     return all;
   }
 

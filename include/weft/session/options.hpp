@@ -4,24 +4,14 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "weft/engine/pool_team.hpp"
 #include "weft/session/feeds.hpp"
 #include "weft/session/op_set.hpp"
+#include "weft/session/pool_ref.hpp"
 
 namespace weft {
-
-/// Refers to a pool of any type, which must outlive it, or to none.
-struct PoolRef {
-  PoolRef() = default;
-  template <Pool P>
-  PoolRef(P& pool) : detail_team(std::make_shared<detail::PoolTeam<P>>(pool)) {}
-
-  std::shared_ptr<const detail::Team> detail_team;
-};
 
 struct SessionOptions {
   /// Where the graph runs. The only target is the empty one, which is this process.

@@ -1,9 +1,10 @@
 // The structure of a value as run-time data: what a tree's type says, for programs that lack the type.
 #pragma once
 
+#include <charconv>
 #include <cstddef>
-#include <sstream>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -64,11 +65,13 @@ struct Outline {
   }
 
   /// Whether the structures are the same, and each of `given`'s tensors may fit its counterpart here.
-  [[nodiscard]] bool admits(const Outline& given) const {
+  [[nodiscard]] bool admits(const Outline& given, bool may_convert = true) const {
     if (kind != given.kind || name != given.name || children.size() != given.children.size()) return false;
     for (std::size_t i = 0; i < children.size(); ++i)
-      if ((kind == structure && key(i) != given.key(i)) || !children[i].admits(given.children[i])) return false;
-    const bool converts = given.is_number && (is_floating(dtype) || (is_integer(dtype) && is_integer(given.dtype)));
+      if ((kind == structure && key(i) != given.key(i)) || !children[i].admits(given.children[i], may_convert))
+        return false;
+    const bool converts =
+        may_convert && given.is_number && (is_floating(dtype) || (is_integer(dtype) && is_integer(given.dtype)));
     return kind != tensor || ((dtype == given.dtype || converts) && compatible(dims, given.dims));
   }
 };
@@ -78,6 +81,25 @@ inline constexpr bool is_static_field = false;
 template <auto Value>
 inline constexpr bool is_static_field<Static<Value>> = true;
 
+/// Values that differ have different texts. These are part of the file format.
+template <class T>
+std::string static_text([[maybe_unused]] const T& value) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    return '"' + std::string(value) + '"';
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return value ? "true" : "false";
+  } else if constexpr (std::is_enum_v<T>) {
+    return std::to_string(+static_cast<std::underlying_type_t<T>>(value));
+  } else if constexpr (std::is_integral_v<T>) {
+    return std::to_string(+value);
+  } else if constexpr (OneOf<T, float, double>) {
+    char text[32];
+    return {text, std::to_chars(text, std::end(text), double{value}, std::chars_format::scientific).ptr};
+  } else {
+    fail("a Static must hold a string, a number, a bool or an enum, to be saved or to be given to a model");
+  }
+}
+
 /// The outline of the container `X`, around `outline_child(position)` for each of its children.
 template <tree::Node X>
 Outline outline_node(const auto& outline_child) {
@@ -85,14 +107,7 @@ Outline outline_node(const auto& outline_child) {
   if constexpr (ExtensionType<X>) {
     outline = {.kind = Outline::structure, .name = std::string(X::weft_names.saved)};
   } else if constexpr (is_static_field<X>) {
-    std::ostringstream text;
-    text.imbue(std::locale::classic());
-    text.precision(17);
-    if constexpr (std::is_enum_v<decltype(X::value)>)
-      text << static_cast<long long>(X::value);
-    else if constexpr (requires { text << X::value; })
-      text << X::value;
-    outline = {.kind = Outline::constant, .name = text.str()};
+    outline = {.kind = Outline::constant, .name = static_text(X::value)};
   }
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     ((outline.children.emplace_back(outline_child(std::integral_constant<std::size_t, I>{})).field =

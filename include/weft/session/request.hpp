@@ -42,6 +42,8 @@ class RequestBuilder {
       if (std::ranges::count(request_.feeds, referent.id) > 0) refuse("is fed twice");
       if (std::ranges::count(scope_.sized, referent.id) > 0)
         refuse("cannot be fed, since shapes or loop counts were worked out from what it is made of. Feed that instead");
+      if (scope_.graph[referent.id].kind == Kind::constant)
+        refuse("cannot be fed, since its number was copied into its users. Make it with Scope::constant");
       request_.feeds.push_back(referent.id);
     }
   }

@@ -1,6 +1,7 @@
 // What a caller may ask of one run beyond its results: threads, limits and a record of each kernel.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <limits>
 #include <optional>
@@ -38,8 +39,17 @@ struct RunContext {
   const Team* team = nullptr;
   std::optional<Clock::time_point> deadline{};
   Index largest_buffer = std::numeric_limits<Index>::max();  // in bytes
+  bool hides_old_bytes = false;  // whether the graph may be forged, and so must find only zeros where it wrote nothing
   std::vector<KernelRecord>* records = nullptr;
   Clock::time_point start{};  // of the run, for the records
+
+  /// A timeout of zero means none.
+  void start_clock(std::chrono::milliseconds timeout) {
+    constexpr std::chrono::milliseconds longest = std::chrono::years(100);  // The clock overflows after 292.
+    if (timeout.count() < 0) fail("run: the timeout is negative");
+    if (timeout.count() > 0 || records != nullptr) start = Clock::now();
+    if (timeout.count() > 0) deadline = start + std::min(timeout, longest);
+  }
 
   void expect_time_left() const {
     if (deadline && Clock::now() >= *deadline) throw DeadlineExceeded("run: the timeout has passed");
@@ -47,7 +57,9 @@ struct RunContext {
 
   /// Returns `bytes`.
   [[nodiscard]] Index allow(Index bytes) const {
-    if (bytes > largest_buffer) fail("run: a buffer of " + std::to_string(bytes) + " bytes is over the limit");
+    if (bytes > largest_buffer)
+      fail("run: a buffer of " + std::to_string(bytes) + " bytes is over the limit of " +
+           std::to_string(largest_buffer) + " that largest_buffer sets");
     return bytes;
   }
 

@@ -6,8 +6,10 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "weft/graph/op.hpp"
 
@@ -59,15 +61,19 @@ class ScopeNames {
  public:
   explicit ScopeNames(const Builder& builder) : builder_(builder) {}
 
-  /// Names something `prefix + wanted`, with a number added if that is taken. Its earlier names still find it.
+  /// Names something `prefix + wanted`, with a number added if the user gave that name before. Its earlier names still
+  /// find it.
   void give(const Referent& referent, const std::string& prefix, std::string_view wanted) {
-    if (wanted.find(':') != std::string_view::npos) fail("Scope: the name '" + std::string(wanted) + "' holds a colon");
+    if (const std::string whole = prefix + std::string(wanted); whole.find(':') != std::string::npos)
+      fail("Scope: the name '" + whole + "' holds a colon");
     const std::scoped_lock lock(mutex_);
     const bool is_node = referent.what != Referent::operation;
     const bool is_newest = is_node && referent.id == builder_.graph.nodes.size() - 1;
     name_up_to(builder_.graph.nodes.size() - (is_newest ? 1 : 0));
-    if (wanted.empty()) wanted = is_node ? default_name(builder_.graph[referent.id]) : "operation";
-    add(referent, prefix + std::string(wanted));
+    if (wanted.empty())
+      add_default(referent, prefix + (is_node ? default_name(builder_.graph[referent.id]) : "operation"));
+    else
+      add_chosen(referent, prefix + std::string(wanted));
     named_nodes_ = builder_.graph.nodes.size();
   }
 
@@ -81,8 +87,8 @@ class ScopeNames {
   [[nodiscard]] std::string of(const Referent& referent) {
     const std::scoped_lock lock(mutex_);
     name_up_to(builder_.graph.nodes.size());
-    auto found = names_.find(referent);
-    if (found == names_.end()) found = names_.find({Referent::variable, referent.id});
+    auto found = referent.what == Referent::operation ? names_.end() : names_.find({Referent::variable, referent.id});
+    if (found == names_.end()) found = names_.find(referent);
     return found == names_.end() ? "%" + std::to_string(referent.id) : found->second;
   }
 
@@ -91,23 +97,34 @@ class ScopeNames {
     for (; named_nodes_ < end; ++named_nodes_) {
       const Node& node = builder_.graph[named_nodes_];
       if (const char* const name = default_name(node); node.region == none && *name != '\0')
-        add({Referent::value, named_nodes_}, name);
+        add_default({Referent::value, named_nodes_}, name);
     }
     for (; named_effects_ < builder_.effects.size(); ++named_effects_)
-      add({Referent::operation, named_effects_, named_effects_ + 1}, "assign");
+      add_default({Referent::operation, named_effects_, named_effects_ + 1}, "assign");
   }
 
-  void add(const Referent& referent, const std::string& wanted) {
+  void add_default(const Referent& referent, const std::string& wanted) {
     std::string name = wanted;
     while (referents_.try_emplace(name, referent).first->second != referent)
       name = wanted + "_" + std::to_string(++repeats_[wanted]);
     names_[referent] = name;
   }
 
+  /// A node that no one named, and that may be hidden inside an operation, gives its name up.
+  void add_chosen(const Referent& referent, const std::string& wanted) {
+    if (const auto held = referents_.find(wanted); held != referents_.end() && !chosen_.contains(wanted)) {
+      const Referent former = std::exchange(held->second, referent);
+      if (names_[former] == wanted) add_default(former, wanted);
+    }
+    add_default(referent, wanted);
+    chosen_.insert(names_[referent]);
+  }
+
   const Builder& builder_;
   std::mutex mutex_;
   std::map<std::string, Referent, std::less<>> referents_;
   std::map<Referent, std::string> names_;
+  std::set<std::string> chosen_;  // by the user
   std::map<std::string, int> repeats_;
   int named_nodes_ = 0, named_effects_ = 0;
 };

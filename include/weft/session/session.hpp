@@ -79,6 +79,8 @@ class Session {
       for (const Output& fetch : options.fetches) request.fetch(fetch);
       for (const std::string& target : options.targets) request.target(target);
       Callable callable{plan(std::move(request).finish()), options.run_options};
+      if (const Status& status = callable.itinerary->status; !status.ok() && !callable.itinerary->lacks_feed)
+        throw detail::CodedError(status.code(), status.message());
       const std::unique_lock lock(callables_mutex_);
       callables_.emplace(next_handle_, std::move(callable));
       *handle = next_handle_++;
@@ -127,8 +129,14 @@ class Session {
 
   std::shared_ptr<const detail::Itinerary> plan(const detail::Request& request) {
     const auto itinerary = std::make_shared<detail::Itinerary>();
-    itinerary->status =
-        detail::status_of([&] { detail::ItineraryPlanner(*scope_, state_, registry_, request, *itinerary).run(); });
+    itinerary->status = detail::status_of([&] {
+      try {
+        detail::ItineraryPlanner(*scope_, state_, registry_, request, *itinerary).run();
+      } catch (const detail::MissingFeed&) {
+        itinerary->lacks_feed = true;
+        throw;
+      }
+    });
     return itinerary;
   }
 
@@ -162,7 +170,7 @@ class Session {
       const detail::RunContext context = begin(*itinerary, team, options, metadata);
       if (inputs.size() != itinerary->feeds.size())
         detail::fail("run_callable: it has " + std::to_string(itinerary->feeds.size()) + " feeds, but " +
-                     std::to_string(inputs.size()) + " inputs were given");
+                     std::to_string(inputs.size()) + (inputs.size() == 1 ? " input was given" : " inputs were given"));
       if (outputs == nullptr && itinerary->fetches > 0)
         detail::fail("run_callable: it has fetches, but the pointer for the outputs is null");
       std::vector<AnyTensor> apart;
@@ -186,9 +194,6 @@ class Session {
   /// Resets the metadata, and starts the clock.
   detail::RunContext begin(const detail::Itinerary& itinerary, const detail::Team* team, const RunOptions& options,
                            RunMetadata* metadata) const {
-    constexpr std::chrono::milliseconds longest = std::chrono::years(100);  // The clock overflows after 292.
-    const std::chrono::milliseconds timeout = options.timeout.count() != 0 ? options.timeout : options_.timeout;
-    if (timeout.count() < 0) detail::fail("run: the timeout is negative");
     detail::RunContext context{.team = team};
     if (metadata != nullptr) {
       *metadata = {};
@@ -197,8 +202,7 @@ class Session {
         if (options.output_graphs && stage.plan)
           metadata->graphs.push_back(detail::graph_text(stage.plan->plan().graph));
     }
-    if (timeout.count() > 0 || options.trace) context.start = detail::RunContext::Clock::now();
-    if (timeout.count() > 0) context.deadline = context.start + std::min(timeout, longest);
+    context.start_clock(options.timeout.count() != 0 ? options.timeout : options_.timeout);
     return context;
   }
 

@@ -35,10 +35,10 @@ class SessionRun {
     if (!itinerary_.status.ok()) throw CodedError(itinerary_.status.code(), itinerary_.status.message());
     if (itinerary_.variables.empty()) return run_stages();
     if (!itinerary_.assigns) {
-      const auto lock = state.lock_to_read(context_);
+      const auto lock = state.lock.to_read(context_);
       return run_stages();
     }
-    const auto lock = state.lock_to_assign(context_);
+    const auto lock = state.lock.to_assign(context_);
     run_stages();
     for (const Itinerary::UsedVariable& variable : itinerary_.variables) {
       if (!variable.is_assigned) continue;

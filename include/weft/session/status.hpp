@@ -38,7 +38,8 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   return out << names[static_cast<std::size_t>(code)];
 }
 
-class Status {
+/// After a failure the outputs may still hold earlier results, so it must be looked at.
+class [[nodiscard]] Status {
  public:
   /// Success.
   Status() = default;

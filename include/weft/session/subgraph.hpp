@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/passes/dead_code.hpp"
@@ -19,6 +20,11 @@ struct Given {
   int node = none;
   /// For a call's result, where the call's own sizes begin. Those that depend on data are read off the result.
   Size own_sizes = none;
+};
+
+class MissingFeed : public Error {
+ public:
+  using Error::Error;
 };
 
 /// Each given node turns into a parameter. An extent that the other given nodes settle is checked, and any other is
@@ -45,6 +51,7 @@ class Subgraph {
     find_owners();
     copy_nodes();
     for (const int node : wanted) builder_.output({&builder_, renamed_[node]});
+    drop_idle_checks();
     make_parameters();
     remove_dead_code(builder_.graph);
     graph = std::move(builder_.graph);
@@ -139,6 +146,28 @@ class Subgraph {
                         "it is given shape {}, but the other feeds make its shape {}");
   }
 
+  /// A check outside every region is always live, and would ask for the feeds of a gradient that no one wants.
+  void drop_idle_checks() {
+    Vector<Node>& nodes = builder_.graph.nodes;
+    std::map<int, Node> dropped;
+    for (const GradientNodes& gradient : scope_.gradients)
+      for (int id = gradient.begin; id < gradient.end; ++id)
+        if (Node& node = nodes[renamed_[id]]; node.kind == Kind::check && node.region == none)
+          dropped.emplace(id, std::exchange(node, {.kind = Kind::constant}));
+    // A check that comes back may need a size that another gradient computes.
+    for (std::size_t before = 0; !dropped.empty() && before != dropped.size();) {
+      before = dropped.size();
+      const Liveness live(builder_.graph);
+      for (const GradientNodes& gradient : scope_.gradients) {
+        bool is_wanted = false;
+        for (int id = gradient.begin; id < gradient.end; ++id)
+          is_wanted = is_wanted || (live[renamed_[id]] && !is_source(id) && nodes[renamed_[id]].kind != Kind::check);
+        for (int id = gradient.begin; is_wanted && id < gradient.end; ++id)
+          if (const auto check = dropped.extract(id)) nodes[renamed_[id]] = check.mapped();
+      }
+    }
+  }
+
   /// A source is needed for its elements, or for a size that it gives.
   void make_parameters() {
     Graph& cut = builder_.graph;
@@ -162,7 +191,7 @@ class Subgraph {
     for (const auto& [original, id] : sources_) {
       if (!live[id] && !needed.contains(id)) continue;
       if (!is_given(original))
-        fail("run: the placeholder '" + scope_.name_of_node(original) + "' is needed, but was not fed");
+        throw MissingFeed("run: the placeholder '" + scope_.name_of_node(original) + "' is needed, but was not fed");
       cut.nodes[id].kind = Kind::parameter;
       cut.nodes[id].attribute = cut.parameters++;
       parameters.push_back(original);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "weft/graph/combining.hpp"
 
@@ -12,17 +13,25 @@ namespace weft::detail {
 /// A tile function may read and write past its count, up to a multiple of this many elements.
 inline constexpr int granule = 32;
 
-inline constexpr int most_prefetched = 4;
+/// What is yet to be prefetched of an array's next tile. Those of a kernel form a ring.
+struct TileStream {
+  std::uintptr_t at = 0, end = 0;
+  TileStream* next = nullptr;
+};
 
-/// A slow op leaves the memory idle, so it has time to fetch several tiles. A quick one fetches only half of one.
-constexpr int tiles_prefetched(int cost) { return cost > 3 ? most_prefetched : 1; }
+/// A slow op leaves the memory idle, so it has time to fetch twice as much as it writes.
+constexpr int tiles_prefetched(bool is_slow) { return is_slow ? 2 : 1; }
+/// An op that costs no more is quick: the loop around it costs as much as it does.
+inline constexpr int costliest_quick_op = 3;
 
 struct TileOperands {
   const std::byte* at[max_operands]{};
   /// One bit for each operand that is a tile. Any other is one value, repeated over a granule.
   unsigned varying = 0;
-  /// The addresses of tiles that are wanted later, or 0, for the function to bring into the cache as it goes.
-  std::uintptr_t ahead[most_prefetched]{};
+  /// For the function to bring into the cache as it goes, or null.
+  TileStream* streams = nullptr;
+  /// For a pair that also folds its result.
+  std::byte* total = nullptr;
 };
 
 /// `out` may be an operand of its own type.
@@ -61,12 +70,26 @@ struct ProductCode {
   Index (*scratch_bytes)(Index rows, Index columns, Index depth) = nullptr;
 };
 
+/// The code of one op together with another that uses its result. It takes the maker's operands, and then the user's
+/// others.
+struct TilePair {
+  /// In place of an operand's number: the user sums the result, or as `prim::Fma` its squares. It is still written out.
+  static constexpr int folds = -1;
+
+  DType dtype = DType::boolean;
+  std::uint64_t maker = 0, user = 0;  // op ids
+  int at = 0;                         // the user's operand that the maker makes
+  int prefetches = 0;
+  TileFunction function = nullptr;  // null if it would have too many operands
+};
+
 /// The code of the terms that are not ops.
 struct CoreCode {
   PerType<PerType<TileFunction>> cast{};  // from, to
   PerType<TileFunction> select{};
   PerType<TileFunction> repeat{};  // fills `out` with the first element of the operand
   PerType<ProductCode> product{};
+  std::span<const TilePair> pairs{};
 };
 
 }  // namespace weft::detail

@@ -9,6 +9,7 @@
 
 #include "weft/passes/schedule.hpp"
 #include "weft/session/op_set.hpp"
+#include "weft/session/tile_pairs.hpp"
 #include "weft/session/tile_program.hpp"
 #include "weft/session/tile_registers.hpp"
 
@@ -26,6 +27,9 @@ inline std::uint64_t element_of(DType type, Bits bits) {
 
 class TileEmitter {
  public:
+  /// Any op on a loaded value: it writes a tile in any case, and recomputing it would take a pass of its own.
+  static constexpr int worth_parking = 2;
+
   /// Adds the strides that it needs to the plan's sizes.
   TileEmitter(Plan& plan, const Kernel& kernel, const Registry& registry)
       : plan_(plan),
@@ -44,7 +48,7 @@ class TileEmitter {
     TileInstruction instruction = instruction_for(term);
     const bool reads_operands = term.kind != TermKind::load_panel && term.kind != TermKind::total;
     for (int i = 0; reads_operands && i < max_operands && term.operands[i] != none; ++i)
-      add_operand(instruction, state(term.operands[i]).value);
+      program_.add_operand(instruction, state(term.operands[i]).value);
     switch (term.kind) {
       case TermKind::constant: instruction.element = element_of(term.dtype, term.bits); break;
       case TermKind::elementwise:
@@ -52,7 +56,8 @@ class TileEmitter {
       case TermKind::cast:
         instruction.code = TileCode::compute;
         instruction.function = function_for(term);
-        instruction.prefetches = tiles_prefetched(cost_of(term));
+        instruction.prefetches = tiles_prefetched(cost_of(term) > costliest_quick_op);
+        if (term.kind == TermKind::elementwise) instruction.op = term.op_id;
         break;
       case TermKind::index:
         instruction.code = TileCode::index;
@@ -62,6 +67,7 @@ class TileEmitter {
         instruction.code = TileCode::accumulate;
         instruction.item = state(id).item;
         instruction.prefetches = 1;
+        instruction.op = folding_op(term).id;
         instruction.varying = plan_.loops[term.loop].vector != none;
         break;
       case TermKind::total:
@@ -85,7 +91,7 @@ class TileEmitter {
     own.parked_varying = program_.instructions[own.value].varying;
     if (own.parking == none) own.parking = add_parking(term, own.parked_varying);
     TileInstruction instruction = instruction_for(term);
-    add_operand(instruction, own.value);
+    program_.add_operand(instruction, own.value);
     instruction.code = TileCode::store;
     instruction.access = own.parking;
     aim(instruction);
@@ -130,6 +136,7 @@ class TileEmitter {
 
   TileProgram finish() && {
     program_.sizes = SizeList(sizes_, std::move(used_));
+    TilePairing(program_, loop_of_).run();
     assign_prefetches();
     assign_registers(program_);
     return std::move(program_);
@@ -147,16 +154,15 @@ class TileEmitter {
 
   Size use(Size size) { return used_.emplace_back(size); }
 
-  /// Slow ops do all the prefetching if there are any, since a quick one would outrun the memory.
+  /// Slow ops leave the memory idle, so they prefetch. Quick ones do only as much as is then left.
   void assign_prefetches() {
-    int most = 1;
+    int wanted = program_.streams;
     for (TileInstruction& instruction : program_.instructions) {
-      if (!instruction.varying) instruction.prefetches = 0;
-      most = std::max(most, instruction.prefetches);
+      if (!instruction.varying || program_.streams == 0) instruction.prefetches = 0;
+      if (instruction.prefetches > 1) wanted -= instruction.prefetches;
     }
-    for (TileInstruction& instruction : program_.instructions)
-      if (instruction.prefetches < most) instruction.prefetches = 0;
-    program_.prefetches_halves = most == 1;
+    for (int position = program_.instructions.size() - 1; position >= 0; --position)
+      if (int& own = program_.instructions[position].prefetches; own == 1 && wanted-- <= 0) own = 0;
   }
 
   int append(const TileInstruction& instruction) {
@@ -168,14 +174,6 @@ class TileEmitter {
     return {.dtype = term.dtype, .bytes = bytes_of(term.dtype), .repeat = for_type(registry_.core->repeat, term.dtype)};
   }
 
-  void add_operand(TileInstruction& instruction, int value) const {
-    if (program_.instructions[value].varying) {
-      instruction.varying = true;
-      instruction.varying_operands |= 1U << static_cast<unsigned>(instruction.arity);
-    }
-    instruction.operands[instruction.arity++] = value;
-  }
-
   [[nodiscard]] TileFunction cast(DType from, DType to) const {
     return for_type(for_type(registry_.core->cast, from), to);
   }
@@ -184,6 +182,11 @@ class TileEmitter {
     const TileFunction function = for_type(registry_.at(op).tile, type);
     if (function == nullptr) fail(std::string(op.name) + ": it is no elementwise op on " + name_of(type));
     return function;
+  }
+
+  /// An accumulate term with two operands sums their products.
+  static const OpInfo& folding_op(const Term& term) {
+    return term.operands[1] != none ? op_info<prim::Fma, 3> : *term.op;
   }
 
   [[nodiscard]] TileFunction function_for(const Term& term) const {
@@ -247,8 +250,10 @@ class TileEmitter {
     if (vector != none && (stores || access.stride != Sizes::zero)) instruction.varying = true;
     if (term.kind == TermKind::position) return;
     // A later sweep finds its row in the cache, as does each turn of an outer loop that the address ignores.
-    access.is_stream = term.kind != TermKind::load_panel && access.offset.parts.size() == open_.size() &&
-                       !std::exchange(was_accessed, true);
+    if (instruction.varying && !is_indexed && sizes_.value_or(access.stride, 1) == 1 &&
+        term.kind != TermKind::load_panel && access.offset.parts.size() == open_.size() &&
+        !std::exchange(was_accessed, true))
+      access.stream = program_.streams++;
     if (!stores) {
       instruction.may_alias = term.kind == TermKind::load_panel || sharing_home(term, TermKind::store) == 0;
     } else if (term.op_id != 0) {
@@ -304,7 +309,6 @@ class TileEmitter {
     const DType wide = wide_type(plan_, id);
     const bool across_lanes = is_across_lanes(plan_, id);
     const bool multiplies = term.operands[1] != none;
-    const OpInfo& fma = op_info<prim::Fma, 3>;
     return program_.reductions.push({.dtype = term.dtype,
                                      .wide = wide,
                                      .across_lanes = across_lanes,
@@ -315,8 +319,8 @@ class TileEmitter {
                                      .combine = tile_function(*term.op, term.dtype),
                                      .combine_wide = tile_function(*term.op, wide),
                                      .widen = cast(term.dtype, wide),
-                                     .add_product = multiplies ? tile_function(fma, term.dtype) : nullptr,
-                                     .fold = for_type(registry_.at(multiplies ? fma : *term.op).fold, term.dtype)});
+                                     .add_product = multiplies ? tile_function(folding_op(term), term.dtype) : nullptr,
+                                     .fold = for_type(registry_.at(folding_op(term)).fold, term.dtype)});
   }
 
   Plan& plan_;

@@ -4,49 +4,17 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "weft/graph/complaint.hpp"
 #include "weft/session/run_context.hpp"
+#include "weft/session/thread_loan.hpp"
 #include "weft/session/tile_kernel.hpp"
 #include "weft/session/tile_plan.hpp"
 
 namespace weft::detail {
-
-/// Lends one of the calling thread's `T`s, which keep their memory from run to run. There are several only while runs
-/// nest, as they do on a pool whose waiting threads take other work.
-template <class T>
-class ThreadLoan {
- public:
-  ThreadLoan() : shelf_(&shelf()) {
-    if (shelf_->lent == shelf_->all.size()) shelf_->all.push_back(std::make_unique<T>());
-    item_ = shelf_->all[shelf_->lent++].get();
-  }
-  ThreadLoan(const ThreadLoan&) = delete;
-  ThreadLoan(ThreadLoan&&) = delete;
-  ThreadLoan& operator=(const ThreadLoan&) = delete;
-  ThreadLoan& operator=(ThreadLoan&&) = delete;
-  ~ThreadLoan() { --shelf_->lent; }
-
-  T& operator*() const { return *item_; }
-  T* operator->() const { return item_; }
-
- private:
-  struct Shelf {
-    std::vector<std::unique_ptr<T>> all;
-    std::size_t lent = 0;
-  };
-  static Shelf& shelf() {
-    thread_local Shelf own;
-    return own;
-  }
-
-  Shelf* shelf_;
-  T* item_ = nullptr;
-};
 
 /// Dense elements that someone else owns.
 struct ArrayRef {
@@ -73,7 +41,7 @@ class TileExecutor {
     const auto place = [&](const Node& node) {
       const Dims dims = dims_from(node.shape, sizes_);
       const Index bytes = context_.allow(checked_size("run", dims, bytes_of(node.dtype)) * bytes_of(node.dtype));
-      return Memory{static_cast<std::byte*>(output(static_cast<std::size_t>(node.bits), node.dtype, dims)), bytes};
+      return fresh({static_cast<std::byte*>(output(static_cast<std::size_t>(node.bits), node.dtype, dims)), bytes});
     };
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
@@ -112,6 +80,7 @@ class TileExecutor {
   // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
   void bind_homes(const auto& argument) {
     std::byte* const stack = plan_.stack_bytes == 0 ? nullptr : reserve(plan_.heap_blocks + 1, plan_.stack_bytes);
+    if (context_.hides_old_bytes) std::fill_n(stack, plan_.stack_bytes, std::byte{});
     for (int number = 0; number < plan_.homes.size(); ++number) {
       const Home& place = plan_.homes[number];
       if (place.place == Home::stack) homes_[number] = {stack + place.index, plan_.stack_bytes - place.index};
@@ -127,6 +96,11 @@ class TileExecutor {
     }
   }
   // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
+
+  [[nodiscard]] Memory fresh(const Memory& memory) const {
+    if (context_.hides_old_bytes && tiles_.may_leave_gaps) std::fill_n(memory.data, memory.bytes, std::byte{});
+    return memory;
+  }
 
   std::byte* reserve(int block, Index bytes) { return static_cast<std::byte*>(scratch_.reserve_late(block, bytes)); }
   [[nodiscard]] Memory& home(int node) const { return homes_[plan_.home_of[node]]; }
@@ -155,7 +129,7 @@ class TileExecutor {
         case StepKind::measure: sizes_[step.index] = measure(step.node); break;
         case StepKind::check: check(graph_.checks[graph_[step.node].attribute]); break;
         case StepKind::allocate:
-          home(step.node) = {reserve(block(step.node), context_.allow(bytes(step.node))), bytes(step.node)};
+          home(step.node) = fresh({reserve(block(step.node), context_.allow(bytes(step.node))), bytes(step.node)});
           break;
         case StepKind::routine: routine(step.node, *tiles_.routines[static_cast<std::size_t>(position)]); break;
         case StepKind::copy: copy(home(step.node), step.source); break;

@@ -35,32 +35,29 @@ class TileReader {
 };
 
 /// A compiled kernel waits for memory and computes at once. One op on a tile would do only one or the other, so it also
-/// fetches for the next tile.
-template <std::size_t StepBytes, int Tiles>
+/// fetches for the next tile. It takes the arrays in turn, since memory serves several at once much faster than one.
+template <std::size_t StepBytes, int Turns>
 class Prefetcher {
  public:
-  /// In place of a tile that is not given, it fetches `fallback`, which is about to be used anyway.
-  WEFT_DETAIL_INLINE Prefetcher(const TileOperands& operands, const std::byte* fallback) {
-#pragma GCC unroll 4
-    for (int tile = 0; tile < Tiles; ++tile)
-      at_[tile] = operands.ahead[tile] != 0 ? operands.ahead[tile] : reinterpret_cast<std::uintptr_t>(fallback);
-  }
+  WEFT_DETAIL_INLINE explicit Prefetcher(const TileOperands& operands) : stream_(operands.streams) {}
 
   WEFT_DETAIL_INLINE void advance() {
-#pragma GCC unroll 4
-    for (const std::uintptr_t at : at_) {
-#pragma GCC unroll 4
-      for (std::size_t line = 0; line < step; line += 64)
-        __builtin_prefetch(reinterpret_cast<const void*>(at + done_ + line));  // NOLINT(*-no-int-to-ptr): any will do
+    if (stream_ == nullptr) return;
+#pragma GCC unroll 2
+    for (int turn = 0; turn < Turns; ++turn, stream_ = stream_->next) {
+      const std::uintptr_t at = stream_->at;
+      if (at >= stream_->end) continue;
+      __builtin_prefetch(reinterpret_cast<const void*>(at));  // NOLINT(*-no-int-to-ptr): any address will do
+      if constexpr (StepBytes > line)
+        __builtin_prefetch(reinterpret_cast<const void*>(at + line));  // NOLINT(*-no-int-to-ptr)
+      stream_->at = at + (StepBytes > line ? 2 : 1) * line;
     }
-    done_ += step;
   }
 
  private:
-  static constexpr std::size_t step = Tiles == 1 ? StepBytes / 2 : StepBytes;
+  static constexpr std::size_t line = 64;
 
-  std::uintptr_t at_[unsigned{Tiles}]{};
-  std::uintptr_t done_ = 0;
+  TileStream* stream_;
 };
 
 template <class P>
@@ -72,7 +69,7 @@ WEFT_DETAIL_INLINE void map_tile(std::byte* out, const TileOperands& operands, i
                                  Reader... readers) {
   using Result = decltype(body(readers.pack()...));
   auto* to = reinterpret_cast<typename Result::Element*>(out);
-  Prefetcher<Packs * Result::size * sizeof(*to), Prefetched> prefetcher(operands, out);
+  Prefetcher<Packs * Result::size * sizeof(*to), Prefetched> prefetcher(operands);
   for (const auto* const end = to + count; to < end; to += Packs * Result::size) {
     if constexpr (Packs == 1) {
       simd::store(to, body(readers.pack()...));
@@ -102,8 +99,8 @@ template <class Op, class T, class Arch, std::size_t... I>
 void apply_to_tile(std::byte* out, const TileOperands& operands, int count) {
   using P = TilePack<T, Arch>;
   constexpr int cost = op_info<Op, sizeof...(I)>.cost;
-  constexpr int packs = std::is_floating_point_v<T> && cost <= 3 ? packs_in_step<P> : 1;
-  map_tile<packs, tiles_prefetched(cost)>(out, operands, count, OpBody<Op>{}, TileReader<P, packs>(operands, I)...);
+  constexpr int packs = std::is_floating_point_v<T> && cost <= costliest_quick_op ? packs_in_step<P> : 1;
+  map_tile<packs>(out, operands, count, OpBody<Op>{}, TileReader<P, packs>(operands, I)...);
 }
 
 template <class From, class To, class Arch>
@@ -131,26 +128,28 @@ void repeat_in_tile(std::byte* out, const TileOperands& operands, int count) {
   }
 }
 
-/// Combines the elements of one operand, or with `prim::Fma` sums the products of two, into the total at `out`.
-template <class Op, Bits Identity, class T, class Arch>
-void fold_tile(std::byte* out, const TileOperands& operands, int count) {
+/// Combines what one reader gives into the total at `out`. `prim::Fma` sums its squares, or its products with
+/// another's.
+template <class Op, Bits Identity, class P, int Prefetched, class Reader, class... Factor>
+WEFT_DETAIL_INLINE void fold_packs(std::byte* out, const TileOperands& operands, int count, Reader x, Factor... y) {
   constexpr bool multiplies = std::is_same_v<Op, prim::Fma>;
   using Combine = std::conditional_t<multiplies, prim::Add, Op>;
-  using P = TilePack<T, Arch>;
+  using T = typename P::Element;
   constexpr int packs = packs_in_step<P>;
-  TileReader<P, packs> x(operands, 0);
-  TileReader<P, packs> y(operands, 1);
-  Prefetcher<packs * P::size * sizeof(T), 1> prefetcher(operands, operands.at[0]);
-  const auto with = [&](P partial, int pack) {
-    if constexpr (multiplies)
-      return simd::apply<Op>(x.pack(pack), y.pack(pack), partial);
+  Prefetcher<packs * P::size * sizeof(T), Prefetched> prefetcher(operands);
+  const auto with = [&](P partial, int pack) __attribute__((always_inline)) {
+    const P next = x.pack(pack);
+    if constexpr (!multiplies)
+      return simd::apply<Op>(partial, next);
+    else if constexpr (sizeof...(y) == 0)
+      return simd::apply<Op>(next, next, partial);
     else
-      return simd::apply<Op>(partial, x.pack(pack));
+      return simd::apply<Op>(next, y.pack(pack)..., partial);
   };
   P partials[unsigned{packs}];
 #pragma GCC unroll 4
   for (P& partial : partials) partial = simd::splat<P>(from_bits<T>(Identity));
-  for (; count >= packs * P::size; count -= packs * P::size, x.advance(), y.advance(), prefetcher.advance()) {
+  for (; count >= packs * P::size; count -= packs * P::size, x.advance(), (y.advance(), ...), prefetcher.advance()) {
 #pragma GCC unroll 4
     for (int pack = 0; pack < packs; ++pack) partials[pack] = with(partials[pack], pack);
   }
@@ -161,11 +160,24 @@ void fold_tile(std::byte* out, const TileOperands& operands, int count) {
                        all);
   all = simd::fold_lanes<Combine>(all);
   if constexpr (std::is_same_v<Combine, prim::Add>) {
-    *reinterpret_cast<double*>(out) += static_cast<double>(simd::first(all));
+    // A whole pack, since the processor could not pass one element on to the load of a pack that follows.
+    auto* const total = reinterpret_cast<double*>(out);
+    simd::store(total, simd::splat<typename P::template With<double>>(*total + static_cast<double>(simd::first(all))));
   } else {
     T& total = *reinterpret_cast<T*>(out);
     total = simd::first(simd::apply<Op>(simd::splat<P>(total), all));
   }
+}
+
+/// Folds one operand, or with `prim::Fma` the products of two.
+template <class Op, Bits Identity, class T, class Arch>
+void fold_tile(std::byte* out, const TileOperands& operands, int count) {
+  using P = TilePack<T, Arch>;
+  using Reader = TileReader<P, packs_in_step<P>>;
+  if constexpr (std::is_same_v<Op, prim::Fma>)
+    fold_packs<Op, Identity, P, 1>(out, operands, count, Reader(operands, 0), Reader(operands, 1));
+  else
+    fold_packs<Op, Identity, P, 1>(out, operands, count, Reader(operands, 0));
 }
 
 template <class T, class Arch>

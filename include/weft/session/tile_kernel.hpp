@@ -5,48 +5,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <iterator>
 #include <memory>
 
 #include "weft/engine/team.hpp"
-#include "weft/session/tile_bounds.hpp"
+#include "weft/session/tile_cursor.hpp"
 #include "weft/session/tile_moves.hpp"
 #include "weft/session/tile_reducer.hpp"
+#include "weft/session/tile_run.hpp"
 
 namespace weft::detail {
-
-/// One run of a kernel, as all its threads see it.
-struct TileRun {
-  const TileProgram& program;
-  const Index* sizes;
-  const Memory* homes;
-
-  static Index whole_lines(Index bytes) { return checked(SizeKind::add, bytes, 63) / 64 * 64; }
-
-  [[nodiscard]] Index panel_bytes(const TileBuffer& buffer) const {
-    const Index rows = std::clamp<Index>(sizes[program.products[buffer.index].plan.rows], 0, PanelProduct::panel_rows);
-    return whole_lines(checked(SizeKind::multiply, rows, bytes_from(buffer.dtype, buffer.shape, sizes)));
-  }
-
-  [[nodiscard]] Index area_bytes(const TileBuffer& buffer) const {
-    if (buffer.role == TileBuffer::node_home) return 0;
-    if (buffer.role != TileBuffer::panel) return whole_lines(bytes_from(buffer.dtype, buffer.shape, sizes));
-    const TileProduct& product = program.products[buffer.index];
-    const auto extent = [&](Size size) { return std::max<Index>(sizes[size], 0); };
-    const Index rows = extent(product.plan.rows);
-    const Index columns = extent(product.plan.columns);
-    const Index depth = extent(product.plan.depth);
-    // A broadcast operand can be larger than any memory. This raises the error before `scratch_bytes` overflows.
-    checked(SizeKind::multiply, checked(SizeKind::multiply, 64, std::max({rows, columns, Index{1}})),
-            checked(SizeKind::add, depth, 64));
-    return checked(SizeKind::add, panel_bytes(buffer), whole_lines(product.code->scratch_bytes(rows, columns, depth)));
-  }
-
-  /// The totals of all parts of the outermost loops.
-  [[nodiscard]] Index totals_bytes() const {
-    return program.phases == 0 ? 0 : program.reductions.size() * Parts::most * Index{sizeof(std::uint64_t)};
-  }
-};
 
 class TileKernel {
  public:
@@ -73,9 +40,10 @@ class TileKernel {
 
   static Index state_bytes(const TileProgram& program) {
     constexpr Index word = sizeof(Index);
-    return TileRun::whole_lines((program.instructions.size() + program.buffers.size() + program.reductions.size()) *
-                                    word +
-                                program.products.size() * Index{sizeof(Panel)});
+    return TileRun::whole_lines(
+        (program.instructions.size() + program.buffers.size() + program.reductions.size()) * word +
+        program.products.size() * Index{sizeof(Panel)} + program.streams * Index{sizeof(TileStream)} +
+        program.accesses.size() * Index{sizeof(TileCursor)});
   }
 
   template <class T>
@@ -90,8 +58,16 @@ class TileKernel {
     std::byte* state = registers_ + program_.register_bytes;
     turns_ = take<Index>(state, program_.reductions.size());
     panels_ = take<Panel>(state, program_.products.size());
+    streams_ = take<TileStream>(state, program_.streams);
+    for (int number = 0; number < program_.streams; ++number)
+      std::construct_at(streams_ + number,
+                        TileStream{.next = streams_ + (number + 1 < program_.streams ? number + 1 : 0)});
     values_ = take<const std::byte*>(state, program_.instructions.size());
     buffers_ = take<std::byte*>(state, program_.buffers.size());
+    cursors_ = take<TileCursor>(state, program_.accesses.size());
+    for (TileCursor* cursor = cursors_; const TileAccess& access : program_.accesses)
+      std::construct_at(cursor++, access, access.buffer == none ? nullptr : buffers_ + access.buffer, sizes_, counters_,
+                        access.stream == none ? nullptr : streams_ + access.stream);
     scratch += program_.register_bytes + state_bytes(program_);
     totals_ = share == nullptr ? scratch : static_cast<std::byte*>(share->totals);
     scratch += run.totals_bytes();
@@ -187,24 +163,19 @@ class TileKernel {
     return {program_.reductions[item], *program_.core, registers_, turns_[item]};
   }
 
-  /// Notes that what follows a tile will be wanted.
-  void look_ahead(const TileAccess& access, const std::byte* tile, int bytes) {
-    if (!access.is_stream) return;
-    const auto note = [&](int offset) {
-      if (noted_ - fetched_ == std::size(ahead_)) ++fetched_;
-      ahead_[noted_++ % std::size(ahead_)] = reinterpret_cast<std::uintptr_t>(tile) + static_cast<unsigned>(offset);
-    };
-    note(bytes);
-    if (program_.prefetches_halves) note(bytes + bytes / 2);
+  /// The current tile of a contiguous access without an index.
+  [[nodiscard]] WEFT_DETAIL_INLINE std::byte* tile_of(const TileInstruction& instruction, int count) const {
+    const TileCursor& cursor = cursors_[instruction.access];
+    return cursor.visit(
+        cursor.has_more() ? program_.accesses[instruction.access].offset.at(sizes_, counters_) : cursor.offset(),
+        instruction.bytes, count);
   }
 
-  [[nodiscard]] TileOperands operands_of(const TileInstruction& instruction) {
-    const int* const operands = instruction.operands;
-    TileOperands result{.varying = instruction.varying_operands};
-    for (int i = 0; i < instruction.arity; ++i) result.at[i] = values_[operands[i]];
-    for (int i = 0; i < instruction.prefetches && fetched_ != noted_; ++i)
-      result.ahead[i] = ahead_[fetched_++ % std::size(ahead_)];
-    return result;
+  [[nodiscard]] WEFT_DETAIL_INLINE TileOperands operands_of(const TileInstruction& instruction) const {
+    const int* const at = instruction.operands;  // Those that it lacks are 0, and copying them is quicker than a loop.
+    return {{values_[at[0]], values_[at[1]], values_[at[2]], values_[at[3]]},
+            instruction.varying_operands,
+            instruction.prefetches > 0 ? streams_ : nullptr};
   }
 
   /// Makes one element the instruction's result, for every lane.
@@ -214,10 +185,6 @@ class TileKernel {
     return out;
   }
 
-  /// Whether tile functions can work on the buffer itself.
-  [[nodiscard]] bool is_direct(const TileAccess& access, int count) const {
-    return count % granule == 0 && sizes_[access.stride] == 1;
-  }
   [[nodiscard]] std::byte* address(const TileAccess& access, int bytes) const {
     return buffers_[access.buffer] + access.offset.at(sizes_, counters_) * bytes;
   }
@@ -237,17 +204,16 @@ class TileKernel {
     return where;
   }
 
-  const std::byte* compute(const TileInstruction& instruction, int count) {
+  WEFT_DETAIL_INLINE const std::byte* compute(const TileInstruction& instruction, int count) const {
     std::byte* out = registers_ + instruction.storage;
     if (!instruction.varying) {
       instruction.function(out, operands_of(instruction), 1);
       return repeated(instruction, out);
     }
-    if (instruction.access != none && is_direct(program_.accesses[instruction.access], count)) {
-      out = address(program_.accesses[instruction.access], instruction.bytes);
-      look_ahead(program_.accesses[instruction.access], out, count * instruction.bytes);
-    }
-    instruction.function(out, operands_of(instruction), count);
+    if (instruction.access != none && cursors_[instruction.access].is_direct(count)) out = tile_of(instruction, count);
+    TileOperands operands = operands_of(instruction);
+    if (instruction.item != none) operands.total = reducer(instruction.item).total();
+    instruction.function(out, operands, count);
     return out;
   }
 
@@ -270,7 +236,13 @@ class TileKernel {
     return instruction.varying ? registers_ + instruction.storage : repeated(instruction, out);
   }
 
-  const std::byte* load(const TileInstruction& instruction, int count) {
+  WEFT_DETAIL_INLINE const std::byte* load(const TileInstruction& instruction, int count) const {
+    const bool is_plain = instruction.may_alias && instruction.varying && instruction.arity == 0;
+    return is_plain && cursors_[instruction.access].is_direct(count) ? tile_of(instruction, count)
+                                                                     : load_any(instruction, count);
+  }
+
+  const std::byte* load_any(const TileInstruction& instruction, int count) const {
     const std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
     const Scattering where = scattering(instruction, 0);
     std::byte* const out = registers_ + instruction.storage;
@@ -279,15 +251,17 @@ class TileKernel {
       gather_tile(out, memory, where, instruction.bytes, count);
       return out;
     }
-    const std::byte* const first = memory + where.start * instruction.bytes;
-    look_ahead(program_.accesses[instruction.access], first, count * instruction.bytes);
+    const std::byte* const first = cursors_[instruction.access].visit(where.start, instruction.bytes, count);
     if (count % granule == 0 && instruction.may_alias) return first;
     std::memcpy(out, first, static_cast<std::size_t>(Index{count} * instruction.bytes));
     return out;
   }
 
-  void store(const TileInstruction& instruction, int count) const {
-    if (instruction.is_aimed_at && is_direct(program_.accesses[instruction.access], count)) return;
+  WEFT_DETAIL_INLINE void store(const TileInstruction& instruction, int count) const {
+    if (!instruction.is_aimed_at || !cursors_[instruction.access].is_direct(count)) store_any(instruction, count);
+  }
+
+  void store_any(const TileInstruction& instruction, int count) const {
     std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
     const Scattering where = scattering(instruction, 1);
     const std::byte* const value = values_[instruction.operands[0]];
@@ -353,12 +327,12 @@ class TileKernel {
   const std::byte** values_ = nullptr;  // where each instruction's result lies
   std::byte** buffers_ = nullptr;
   Panel* panels_ = nullptr;
+  TileStream* streams_ = nullptr;
+  TileCursor* cursors_ = nullptr;  // for each access
   Index* turns_ = nullptr;
   Index counters_[Sizes::first_probe]{};
   Index share_end_ = 0;  // of the outermost loop
   int phase_ = 0;
-  std::uintptr_t ahead_[8]{};  // a queue of tiles to prefetch
-  std::size_t noted_ = 0, fetched_ = 0;
 };
 
 }  // namespace weft::detail

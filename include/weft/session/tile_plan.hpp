@@ -28,6 +28,7 @@ struct TilePlan {
   SizeList parameter_sizes, output_sizes, late_output_sizes;
   std::vector<Index> table_bytes;    // whoever made the graph vouches that each table is as large as its nodes say
   std::vector<Index> initial_sizes;  // the constants, and 0 for the rest
+  bool may_leave_gaps = false;       // whether only the graph's own word says that it writes all that it later reads
 
   TilePlan(const Graph& graph, const Registry& registry) {
     verify(graph);
@@ -42,6 +43,7 @@ struct TilePlan {
       step_sizes.emplace_back(plan.graph.sizes, sizes_of(step));
       routines.push_back(step.kind == StepKind::routine ? &routine_for(plan.graph[step.node], registry) : nullptr);
     }
+    may_leave_gaps = std::ranges::any_of(plan.graph.nodes, [&](const Node& node) { return may_have_gaps(node); });
     std::vector<Size> early;
     std::vector<Size> late;
     for (const PlanOutput& output : plan.outputs) add_shape(is_late(output) ? late : early, output.node);
@@ -57,6 +59,23 @@ struct TilePlan {
   }
 
  private:
+  /// A node that takes over its operand's memory may be the larger of the two, if a guard between them lied.
+  bool may_have_gaps(const Node& node) {
+    const auto count = [&](const Node& of) { return plan.graph.sizes.product(of.shape); };
+    switch (node.kind) {
+      case Kind::uninitialized:
+      case Kind::result:
+      case Kind::carry: return true;
+      case Kind::reshape: return count(node) != count(plan.graph[node.operands[0]]);
+      case Kind::guard:
+      case Kind::identity:
+      case Kind::update:
+      case Kind::scatter:
+      case Kind::output: return node.shape != plan.graph[node.operands[0]].shape;
+      default: return false;
+    }
+  }
+
   void find_parameters(const Graph& graph) {
     if (graph.parameters > graph.nodes.size()) refuse_graph("parameter", graph.nodes.size(), "no node stands for it");
     parameters.resize(static_cast<std::size_t>(graph.parameters));

@@ -42,7 +42,7 @@ struct TileBuffer {
 struct TileAccess {
   int buffer = none;
   Linear offset;
-  bool is_stream = false;  // what follows each tile is likely to be wanted next, and not to be in the cache
+  int stream = none;  // if what follows each tile is likely to be wanted next, and not to be in the cache
   Size stride = Sizes::zero, scale = Sizes::zero, index_extent = Sizes::one;
 };
 
@@ -66,19 +66,21 @@ struct TileReduction {
   Index partial = 0, total = 0, spare = 0;
 };
 
+/// The values are far apart to keep a `switch` from becoming an indirect jump, which some processors always mispredict.
 enum class TileCode : std::uint8_t {
-  constant,    // `element`
-  compute,     // `function`; if there is an `access`, the result may go straight to where it will be stored
-  position,    // `access`, which has no buffer
-  index,       // (int64), within `extent`
-  load,        // `access`, with an index as its operand if it has one
-  store,       // (value) or (value, index); adds if there is a `function`
-  product,     // number `item`
-  begin,       // the reduction `item`
-  accumulate,  // likewise
-  finish,      // likewise; `function` casts its total
-  loop,        // runs the instructions up to `end` once for each position below `extent`, or for each tile of them
-  parts,       // an outermost `loop` that threads may share, and that holds the reductions from `item` to `last_item`
+  constant = 0,      // `element`
+  compute = 21,      // `function`; if there is an `access`, the result may go straight to where it will be stored
+                     // If there is an `item`, it also accumulates its result in that reduction.
+  position = 42,     // `access`, which has no buffer
+  index = 63,        // (int64), within `extent`
+  load = 84,         // `access`, with an index as its operand if it has one
+  store = 105,       // (value) or (value, index); adds if there is a `function`
+  product = 126,     // number `item`
+  begin = 147,       // the reduction `item`
+  accumulate = 168,  // likewise
+  finish = 189,      // likewise; `function` casts its total
+  loop = 210,        // runs the instructions up to `end` once for each position below `extent`, or each tile of them
+  parts = 231,       // an outermost `loop` that threads may share, with the reductions from `item` to `last_item`
 };
 
 /// An instruction's position is also the number of its result.
@@ -90,11 +92,12 @@ struct TileInstruction {
   bool is_aimed_at = false;  // store: the maker of its value has its `access` too
   int bytes = 1;             // of an element
   int arity = 0;
-  int prefetches = 0;  // how many tiles its function fetches ahead
+  int prefetches = 0;  // how many tiles' worth its function fetches ahead
   int operands[max_operands]{};
   unsigned varying_operands = 0;
   TileFunction function = nullptr, repeat = nullptr;
-  Index storage = 0;  // of the result, in the register file
+  std::uint64_t op = 0;  // of an elementwise compute, or the one that an accumulate folds by
+  Index storage = 0;     // of the result, in the register file
   std::uint64_t element = 0;
   int access = none, item = none, last_item = none;
   Size extent = Sizes::zero;
@@ -112,10 +115,18 @@ struct TileProgram {
   Vector<TileReduction> reductions;
   SizeList sizes;
   Index register_bytes = 0;
-  bool prefetches_halves = false;  // it has only quick ops
-  int phases = 0;                  // its `parts` instructions
+  int streams = 0;
+  int phases = 0;  // its `parts` instructions
   Size work = Sizes::zero;
   Index lanes_in_work = 1;
+
+  void add_operand(TileInstruction& instruction, int value) const {
+    if (instructions[value].varying) {
+      instruction.varying = true;
+      instruction.varying_operands |= 1U << static_cast<unsigned>(instruction.arity);
+    }
+    instruction.operands[instruction.arity++] = value;
+  }
 };
 
 }  // namespace weft::detail

@@ -7,16 +7,14 @@
 
 namespace weft::detail {
 
-/// A call costs as much as a cheap op on 100 floats, which favours long tiles. A kernel that only streams favours
-/// shorter ones, since it then turns to each of its arrays often enough to keep them all being prefetched.
+/// A call costs as much as a cheap op on 100 floats, which favours long tiles. Under an outer vector loop, each parked
+/// value takes a tile for each turn of the inner one, which favours short ones.
 inline int tile_length(const Plan& plan, const Kernel& kernel) {
   for (int id = kernel.first_term; id < kernel.end_term; ++id) {
     const Term& term = plan.terms[id];
     if (const int vector = plan.loops[term.loop].vector; vector != none && vector != term.loop) return 256;
   }
-  for (int id = kernel.first_term; id < kernel.end_term; ++id)
-    if (plan.terms[id].kind == TermKind::accumulate) return 1024;
-  return 512;
+  return 1024;
 }
 
 constexpr bool is_loop(TileCode code) { return code >= TileCode::loop; }
