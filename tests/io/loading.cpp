@@ -177,6 +177,16 @@ TEST_CASE("a forged graph finds only zeros in memory that it has not written") {
   }
 }
 
+TEST_CASE("a product with hugely negative extents is refused") {
+  const Json sizes = Json::array({{{"kind", "constant"}, {"value", 1}}, {{"kind", "constant"}, {"value", INT64_MIN}}});
+  const Json nodes = Json::parse(R"([{"kind": "uninitialized", "dtype": "float32", "shape": [1, 1]},
+      {"kind": "dot", "operands": [0, 0], "dtype": "float32", "shape": [1, 1]},
+      {"kind": "reduce", "operands": [1], "op": "add", "axes": [0, 1], "identity": 0, "dtype": "float32", "shape": []},
+      {"kind": "view", "operands": [2], "map": {"start": [], "axes": [null], "steps": [0]},
+       "dtype": "float32", "shape": [0]}])");
+  CHECK_THROWS_AS(forged(sizes, nodes).call("f"), Error);
+}
+
 TEST_CASE("sizes that the passes would blow up are refused") {
   detail::Builder b;
   detail::Sizes& sizes = b.graph.sizes;

@@ -170,7 +170,7 @@ TEST_CASE_METHOD(Example, "callables") {
   REQUIRE(session.make_callable({.fetches = {"c"}}, &third).ok());
   check_invalid(session.run_callable(third, {}, &out), {"'a'", "not fed"});
 
-  check_invalid(session.run_callable(first, {Ints{3}}, &out), {"2 feeds", "1 inputs"});
+  check_invalid(session.run_callable(first, {Ints{3}}, &out), {"2 feeds", "1 input was"});
   check_invalid(session.run_callable(first, {Floats{3}, Ints{10}}, &out), {"'b'", "float32"});
   check_invalid(session.run_callable(first, inputs, nullptr), {"null"});
   check_invalid(session.run_callable(9, inputs, &out), {"9", "unknown"});
@@ -229,7 +229,9 @@ TEST_CASE_METHOD(Example, "a bad target is an error") {
 TEST_CASE_METHOD(Example, "the plan cache drops the plan that was used longest ago") {
   Session small(root, {.cached_plans = 2});
   const std::vector<Feed> feeds{{a, Ints{1}}, {b, Ints{1}}};
-  const auto allocations = [&](const Output& x) { return allocations_in([&] { small.run(feeds, {x}, &out); }).count; };
+  const auto allocations = [&](const Output& x) {
+    return allocations_in([&] { static_cast<void>(small.run(feeds, {x}, &out)); }).count;
+  };
   const auto planning = allocations(c);
   allocations(d);
   const auto warm = allocations(c);

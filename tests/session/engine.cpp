@@ -123,7 +123,7 @@ TEST_CASE("rows, columns and products around the edges of tiles and panels") {
     const auto b = small_numbers<double>(2, columns, 3);
     const std::vector<AnyTensor> inputs{a, b};
     REQUIRE(session.run_callable(handle, inputs, &out).ok());
-    CHECK(allocations_in([&] { session.run_callable(handle, inputs, &out); }).count == 0);
+    CHECK(allocations_in([&] { static_cast<void>(session.run_callable(handle, inputs, &out)); }).count == 0);
     std::vector<double> by_row(rows);
     std::vector<double> by_column(static_cast<std::size_t>(columns));
     auto product = Tensor<double, dyn, dyn>::zeros(rows, 3);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -27,7 +28,9 @@ decltype(auto) within(const std::string& context, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
-    fail(context + ": " + error.what());
+    std::string shown = context;
+    std::ranges::replace(shown, '\0', '?');  // `what()` would end there
+    fail(shown + ": " + error.what());
   }
 }
 

@@ -191,7 +191,8 @@ class Simplifier {
     Index work = 1;
     for (int axis = row_axis; axis < shape.rank && work <= largest_plain_product; ++axis) {
       const Index extent = graph_.sizes.value_or(shape[axis], largest_plain_product + 1);
-      work = extent > largest_plain_product ? extent : work * extent;
+      // A negative extent has yet to meet the check that refuses it.
+      work = extent > largest_plain_product ? extent : extent < 0 ? 0 : work * extent;
     }
     const bool has_vector = shape[row_axis] == Sizes::one || shape[row_axis + 1] == Sizes::one;
     if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
