@@ -252,12 +252,14 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
     counters[O.depth] = frame.share_end;
     end = frame.template size_at<product.row>(counters);
   }
-  if (end > row - within + PanelProduct::panel_rows) end = row - within + PanelProduct::panel_rows;
+  const Index panel_end = row - within + PanelProduct::panel_rows;
   T* const panel = reinterpret_cast<T*>(frame.areas[O.area]);
   std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(whole.rows, whole.columns);
-  if (row != 0 && !has_begun) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
+  T* const first = panel + within * whole.columns;
   frame.filled[O.area] = true;
-  simd::multiply_panel<T, simd::Native>(whole, row, end - row, panel + within * whole.columns, packed);
+  if (!has_begun && end <= panel_end) return simd::multiply_rows<T, simd::Native>(whole, row, end - row, first, packed);
+  if (!has_begun && row != 0) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
+  simd::multiply_panel<T, simd::Native>(whole, row, (end < panel_end ? end : panel_end) - row, first, packed);
 }
 
 template <Opcode O, class Frame>
