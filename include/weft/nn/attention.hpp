@@ -22,7 +22,7 @@ struct Attend : Callable<Attend<Heads>> {
                   ((Mask::rank > 3 || !std::is_same_v<typename Mask::value_type, bool>) || ...)) {
       return refused<NotSequences<Q, K, Mask...>>(queries);
     } else {
-      const auto depth = weft::scalar(static_cast<double>(dims_in<Q>[2] / Heads));
+      const auto depth = weft::scalar(static_cast<double>(dims_in<Q>[2]) / Heads);
       const auto scores =
           weft::matmul(weft::transpose<0, 2, 1, 3>(by_head(queries)), weft::transpose<0, 2, 3, 1>(by_head(keys))) *
           weft::rsqrt(depth);
