@@ -80,9 +80,10 @@ struct TiledProduct {
     };
     Index steps = band.depth;
     if constexpr (Ways > 1) {
-      for (; steps > Ways; steps -= Ways)
+      for (; steps > Ways; steps -= Ways) {
 #pragma GCC unroll 8
         for (int way = 0; way < Ways; ++way) step(way);
+      }
 #pragma GCC unroll 32
       for (int i = Rows * Registers; i < Ways * Rows * Registers; ++i)
         sums[i / Registers % Rows][i % Registers] += sums[i / Registers][i % Registers];
@@ -132,9 +133,10 @@ struct TiledProduct {
     for (int i = 0; i < Rows; ++i) left[i] = band.left.from(i < Rows - 1 ? i : band.rows - 1, 0).data;
 
     do {
-      if (band.add)
+      if (band.add) {
 #pragma GCC unroll 8
         for (int i = 0; i < Rows; ++i) __builtin_prefetch(out + at_most(i, band.rows - 1) * band.out_stride);
+      }
       tile<Rows, Registers>(band, left, right, at_most(columns, width), out);
       if (columns <= width) return;
       columns -= width;
