@@ -99,7 +99,7 @@ class Sequential {
   friend struct detail::Structure<Sequential>;
 
   template <std::size_t I>
-  constexpr auto call_from(const auto& x, const auto&... generator) const {
+  [[nodiscard]] constexpr auto call_from(const auto& x, const auto&... generator) const {
     if constexpr (I == sizeof...(Layers))
       return x;
     else
