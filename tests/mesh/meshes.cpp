@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "io/scratch.hpp"
 #include "mesh/support.hpp"
 
 namespace {
@@ -160,6 +161,37 @@ TEST_CASE_METHOD(Square, "distribute places variables by their paths, and report
   CHECK_ERROR(distribute(model, meshless), "'lst.0.kernel'", "(Z=2)", "(X=2, Y=2)");
   model.dense.kernel = Matrix::zeros(4, 1);
   CHECK_ERROR(distribute(model, map), "'dense.kernel'", "'.*dense.*kernel'", "axis 1", "extent 1", "2 devices", "'Y'");
+}
+
+constexpr auto apply_dense = [](const auto& model, auto x) { return matmul(x, model.dense.kernel) + model.dense.bias; };
+
+TEST_CASE_METHOD(Square, "a file that is saved on one mesh loads on another, or on none") {
+  const Folder folder;
+  Model model{Affine{small_numbers<float>(1, 4, 6), Tensor<float, 6>{1, 2, 3, 4, 5, 6}}, std::tuple{Tensor<bool, 2>{true, false}, 7}};
+  auto sharded = distribute(model, map);
+  save(folder / "plain", model, signature<"apply", apply_dense, Spec<float, dyn, 4>>);
+  save(folder / "sharded", sharded, signature<"apply", apply_dense, Spec<float, dyn, 4>>);
+  CHECK(contents(folder / "sharded") == contents(folder / "plain"));
+
+  const Mesh three({{"Z", 3}});
+  LayoutMap other(three);
+  other.insert("dense.kernel", Layout(three, {u, "Z"}));
+  auto moved = restore<decltype(model)>(folder / "sharded", other);
+  CHECK(moved.dense.kernel.local(2).extent(1) == 2);
+  CHECK(identical(unshard(moved), model));
+
+  save_weights(folder / "weights", moved);
+  const auto back = load_weights<decltype(model)>(folder / "weights", map);
+  CHECK(elements(back.dense.kernel.local(0)) == elements(sharded.dense.kernel.local(0)));
+  load_weights(folder / "weights", sharded, {.transposed = {"kernel"}});
+  CHECK(all_elements(sharded.dense.kernel) == elements(transpose(model.dense.kernel)));
+
+  CHECK_ERROR(load_weights(folder / "weights", moved, {.transposed = {"kernel"}}), "'dense.kernel'", "extent 4", "3 devices");
+  CHECK_ERROR(restore(folder / "sharded", moved.dense), "no variable 'kernel'");
+  other.insert("dense.bias", Layout(three, {u, u}));
+  CHECK_ERROR(restore<decltype(model)>(folder / "sharded", other), "'dense.bias'", "rule 'dense.bias'", "rank 2");
+  CHECK_ERROR(save(folder / "missing" / "file", moved), "save", "cannot create");
+  CHECK(identical(unshard(moved), model));
 }
 
 constexpr auto block = [](auto x, auto first, auto second) { return matmul(relu(matmul(x, first)), second); };

@@ -1,5 +1,7 @@
 // Random graphs under random layouts give what the reference evaluator gives on whole tensors.
 #define WEFT_EXTERN_OPS
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <random>
@@ -42,14 +44,27 @@ std::vector<PlainArray> run_on(const Mesh& mesh, std::uint32_t seed, const Rando
     if (node.kind == Kind::output && !expected.empty() && !given.graph.sizes.is_late(node.shape) && random() % 2 == 0)
       wanted[node.bits].layout = random_layout(random, mesh, expected[node.bits].dims);
 
+  // Where an argument has a result's type and shape, that result may overwrite it.
+  for (std::size_t number = 0; number < shards.size() && !expected.empty(); ++number) {
+    const auto fits = [&](const Node& node) {
+      const PlainArray& x = expected[node.bits];
+      return !given.graph.sizes.is_late(node.shape) && wanted[node.bits].destination == nullptr &&
+             x.dtype == shards[number].dtype && x.dims == shards[number].dims;
+    };
+    const Node* const output = std::ranges::find_if(given.graph.nodes, [&](const Node& node) { return node.kind == Kind::output && fits(node); });
+    if (output != given.graph.nodes.end()) wanted[output->bits] = {shards[number].layout, "", shards[number].dims, &shards[number]};
+  }
+
   const auto program =
       MeshFunction(given.graph, with_collectives<simd::Native>(registry())).program_for(mesh, arguments, wanted);
   const MeshPlan plan = program->describe(mesh, arguments, std::vector<std::string>(arguments.size()));
   for (const Collective& collective : plan.collectives) ++counts[collective.kind];
 
   std::vector<PlainArray> results;
-  for (const Shards& result : program->run(mesh, arguments, std::vector<Shards*>(wanted.size()))) {
-    if (const auto& layout = wanted[results.size()].layout) insist(result.layout == *layout, "a layout is wrong");
+  for (const Shards& fresh : program->run(mesh, arguments, wanted)) {
+    const MeshResult& asked = wanted[results.size()];
+    const Shards& result = asked.destination != nullptr ? *asked.destination : fresh;
+    insist(result.layout == asked.layout.value_or(result.layout), "a layout is wrong");
     std::vector<std::byte> whole(static_cast<std::size_t>(result.bytes()));
     result.read_all(whole.data());
     results.push_back(PlainArray::from_memory(result.dtype, result.dims, whole.data()));

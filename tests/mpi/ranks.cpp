@@ -1,9 +1,8 @@
 // The MPI transport. It runs under mpirun with four ranks, each of which checks what it sees.
-#include <optional>
-#include <stdexcept>
 #include <string>
 #include <tuple>
 
+#include "io/scratch.hpp"
 #include "mesh/support.hpp"
 #include "weft/mpi.hpp"
 
@@ -58,6 +57,25 @@ TEST_CASE_METHOD(Ranks, "an error on one rank ends the step on all, and the mesh
   CHECK_ERROR(total(table, shard(Ids{{0, 1}, {7, 2}}, each)), "index 7", rank == 2 ? "gather" : "rank 2 failed");
   CHECK_ERROR(total(table, rank == 1 ? longer : good), "out of step");
   CHECK(total(table, good).item() == 11);
+}
+
+TEST_CASE_METHOD(Ranks, "rank 0 writes the file, and every rank reads its own shards") {
+  const Folder folder;
+  std::string path = folder / "model";
+  MPI_Bcast(path.data(), static_cast<int>(path.size()), MPI_CHAR, 0, MPI_COMM_WORLD);
+  const auto x = small_numbers<float>(1, 1500, 1000);
+  const auto split = shard(x, Layout(mesh, {"batch", "model"}));
+  save(path, std::tuple{split, 7});
+  std::tuple<Tensor<float, dyn, dyn>, int> plain;
+  restore(path, plain);
+  CHECK(identical(plain, std::tuple{x, 7}));
+
+  std::tuple other{shard(Tensor<float, dyn, dyn>::zeros(2, 2), Layout(mesh, {"model", u})), 0};
+  CHECK_ERROR(restore(rank == 2 ? path + ".missing" : path, other), "cannot open");
+  CHECK(std::get<0>(other).size() == 4);
+  restore(path, other);
+  CHECK(identical(unshard(other), plain));
+  CHECK_ERROR(save(path + "/below", split), "cannot");
 }
 
 TEST_CASE_METHOD(Ranks, "fit agrees on a key, and ends on all ranks if one rank's callback throws") {

@@ -21,9 +21,9 @@ struct Assignment {
   std::optional<std::string> rule;
   Layout layout;
 
-  /// Begins the message of an error.
-  [[nodiscard]] std::string subject(const std::string& operation) const {
-    return operation + ": the variable '" + path + "', " + (rule ? "by the rule '" + *rule + "'" : "by no rule");
+  /// For the message of an error.
+  [[nodiscard]] std::string subject() const {
+    return "the variable '" + path + "', " + (rule ? "by the rule '" + *rule + "'" : "by no rule");
   }
 };
 
@@ -42,7 +42,7 @@ inline std::vector<Assignment> assign_layouts(const std::string& operation, cons
       fail(operation + ": no rule matches the variable '" + path +
            "', and the map has no default mesh to replicate it on");
     if (const Mesh& own = all.back().layout.mesh(); own != all.front().layout.mesh())
-      fail(all.back().subject(operation) + ": it lies on the mesh " + axes_text(own.axes()) + ", but '" +
+      fail(operation + ": " + all.back().subject() + ": it lies on the mesh " + axes_text(own.axes()) + ", but '" +
            all.front().path + "' lies on another, " + axes_text(all.front().layout.mesh().axes()));
   }
   return all;
@@ -71,7 +71,7 @@ template <detail::Shardable Model>
     if constexpr (Scalar<Leaf>)
       return leaf;
     else
-      return ShardedFor<Leaf>(detail::split_up(own.subject("distribute"), leaf, own.layout));
+      return ShardedFor<Leaf>(detail::split_up("distribute: " + own.subject(), leaf, own.layout));
   };
   return tree::map(split, model);
 }

@@ -15,13 +15,6 @@
 
 namespace weft::detail {
 
-/// What a caller asks of one result.
-struct MeshResult {
-  std::optional<Layout> layout{};
-  std::optional<Dims> dims{};  // those of its destination
-  std::string subject{};       // begins the message if it does not fit
-};
-
 /// Any thread may call it.
 class MeshFunction {
  public:
@@ -41,14 +34,15 @@ class MeshFunction {
     };
     note(MeshAccess::transport(mesh).grid.sizes);
     for (const MeshArgument& x : arguments) {
-      if (x.shards != nullptr) expect_on(mesh, x.shards->layout);
+      if (x.shards != nullptr) expect_on("partition", mesh, x.shards->layout);
       note(x.whole.dims);
       note(x.placement());
     }
     for (const MeshResult& result : results) {
-      if (result.layout) expect_on(mesh, *result.layout);
+      if (result.layout) expect_on("partition", mesh, *result.layout);
       note(result.layout ? result.layout->detail_placement : Placement{unset});
       note(result.dims.value_or(Dims{unset}));
+      key.push_back(result.replaces(arguments));
     }
     for (const Size size : shaping_) key.push_back(value_of(size, arguments));
     for (const OpCode* code : MeshAccess::ops(mesh).detail_codes) key.push_back(static_cast<Index>(code->info->id));
@@ -59,12 +53,6 @@ class MeshFunction {
   using Key = std::vector<Index>;
   static constexpr int unset = -2;
   static constexpr std::size_t most_programs = 64;
-
-  static void expect_on(const Mesh& mesh, const Layout& layout) {
-    if (layout.mesh() != mesh)
-      fail("partition: the tensors lie on different meshes, " + axes_text(mesh.axes()) + " and " +
-           axes_text(layout.mesh().axes()) + ". Move some with relayout");
-  }
 
   [[nodiscard]] Index value_of(Size measured, const std::vector<MeshArgument>& arguments) const {
     const MeshArgument& x = arguments[static_cast<std::size_t>(traced_[traced_.sizes[measured].node].attribute)];
@@ -95,8 +83,11 @@ class MeshFunction {
     std::vector<Placement> placements;
     placements.reserve(arguments.size());
     for (const MeshArgument& x : arguments) placements.push_back(x.placement());
-    return std::make_shared<const MeshProgram>(graph, MeshAccess::transport(mesh).grid, placements, wanted,
-                                               registry_.with(MeshAccess::ops(mesh)));
+    std::vector<int> replaced;
+    replaced.reserve(results.size());
+    for (const MeshResult& result : results) replaced.push_back(result.replaces(arguments));
+    return std::make_shared<const MeshProgram>(Partition(graph, MeshAccess::transport(mesh).grid, placements, wanted),
+                                               registry_.with(MeshAccess::ops(mesh)), std::move(replaced));
   }
 
   Graph traced_;

@@ -80,6 +80,12 @@ class Layout {
 
 namespace detail {
 
+inline void expect_on(const char* operation, const Mesh& mesh, const Layout& layout) {
+  if (layout.mesh() != mesh)
+    fail(std::string(operation) + ": the tensors lie on different meshes, " + axes_text(mesh.axes()) + " and " +
+         axes_text(layout.mesh().axes()) + ". Move some with relayout");
+}
+
 /// Refuses a shape that the layout cannot split. `subject` begins the message. A `dyn` extent depends on data.
 inline void expect_fit(const std::string& subject, const Dims& dims, const Layout& layout) {
   const auto refuse = [&](const std::string& problem) {

@@ -1,10 +1,7 @@
 // `partition`: runs any function on the devices of a mesh.
 #pragma once
 
-#include <cstddef>
-#include <list>
 #include <optional>
-#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -13,118 +10,11 @@
 #include "weft/function/compile.hpp"
 #include "weft/mesh/distribute.hpp"
 #include "weft/mesh/function.hpp"
+#include "weft/mesh/leaves.hpp"
 #include "weft/session/builtin_ops.hpp"
 
 namespace weft {
 namespace detail {
-
-template <class X>
-struct MeshFormImpl {
-  using type = Like<Spec, typename X::value_type, X>;
-};
-template <Scalar X>
-struct MeshFormImpl<X> {
-  using type = NumberType<X>;
-};
-template <class X>
-using MeshForm = typename MeshFormImpl<X>::type;
-
-template <class Target, class Result>
-struct ReceivesOnMesh
-    : std::bool_constant<std::is_same_v<typename Target::value_type, typename Result::value_type> &&
-                         (is_sharded<Target> || is_tensor<Target>) && compatible(dims_in<Target>, dims_in<Result>)> {};
-template <Scalar Target, class Result>
-struct ReceivesOnMesh<Target, Result>
-    : std::bool_constant<Element<Target> && std::is_same_v<ShardedFor<Target>, Result>> {};
-
-/// The leaves of one call's arguments, which must outlive it.
-class MeshArguments {
- public:
-  std::vector<MeshArgument> all;
-  std::optional<Mesh> mesh;
-
-  template <class... A>
-  explicit MeshArguments(const A&... arguments) {
-    (tree::for_each([&](const auto& leaf) { add(leaf); }, arguments), ...);
-  }
-
-  /// Takes the mesh of the first layout that it is shown.
-  void note(const Layout& layout) {
-    if (!mesh) mesh = layout.mesh();
-  }
-  [[nodiscard]] const Mesh& the_mesh() const {
-    if (!mesh) fail("partition: no argument is sharded, so there is no mesh to run on. Pass a LayoutMap to partition");
-    return *mesh;
-  }
-
-  void expect_same_everywhere() const {
-    for (const auto& [x, shards] : all)
-      if (shards == nullptr)
-        MeshAccess::transport(the_mesh())
-            .expect_same("partition", x.data, checked_size("partition", x.dims, 1) * bytes_of(x.dtype));
-  }
-
- private:
-  template <class X>
-  void add(const X& x) {
-    if constexpr (is_sharded<X>) {
-      all.push_back(MeshArgument::of(x.detail_shards));
-      note(x.layout());
-    } else if constexpr (Dense<X>) {
-      all.push_back({{dtype_of<typename X::value_type>, dims_of(x), x.data()}});
-    } else {
-      all.push_back({ref_to(evaluated_.emplace_back(x))});
-    }
-  }
-
-  std::list<AnyTensor> evaluated_;
-};
-
-/// The leaves that one call writes to. A plain tensor gets a replicated result, once the call has succeeded.
-class MeshDestinations {
- public:
-  std::vector<MeshResult> results;
-  std::vector<Shards*> shards;
-
-  template <class X>
-  MeshDestinations(X& destination, MeshArguments& arguments) {
-    tree::for_each([&](auto& leaf) { add(leaf, arguments); }, destination);
-    for (std::size_t number = 0; number < results.size(); ++number) {
-      MeshResult& result = results[number];
-      if (!result.layout) result.layout = Layout::replicated(arguments.the_mesh(), result.dims.value_or(Dims{}).rank);
-      if (shards[number] != nullptr && std::ranges::count(shards, shards[number]) > 1)
-        fail("into: two destinations share memory");
-    }
-  }
-
-  void finish(const std::vector<Shards>& computed) const {
-    for (std::size_t number = 0; number < plain_.size(); ++number)
-      if (const AnyTensor& own = computed[number].parts[0]; plain_[number] != nullptr)
-        std::copy_n(static_cast<const std::byte*>(own.data()), AnyTensorAccess::bytes(own), plain_[number]);
-  }
-
- private:
-  template <class X>
-  void add(X& x, MeshArguments& arguments) {
-    if constexpr (is_sharded<X>) {
-      arguments.note(x.layout());
-      results.push_back({x.layout(), x.detail_shards.dims});
-      shards.push_back(&x.detail_shards);
-      plain_.push_back(nullptr);
-    } else if constexpr (Scalar<X>) {
-      add_plain({}, &x);
-    } else {
-      add_plain(dims_of(x), x.data());
-    }
-  }
-  void add_plain(const Dims& dims, void* data) {
-    results.push_back({std::nullopt, dims});
-    shards.push_back(nullptr);
-    plain_.push_back(static_cast<std::byte*>(data));
-  }
-
-  std::vector<std::byte*> plain_;
-};
 
 inline namespace WEFT_DETAIL_ARCH {
 
@@ -143,18 +33,6 @@ MeshFunction& mesh_function() {
     return MeshFunction(std::move(builder.graph), with_collectives<Arch>(builtin_ops<Arch>()));
   }();
   return function;
-}
-
-/// A tree of the type `X` whose leaves are the next shards.
-template <class X>
-X from_shards(std::vector<Shards>::iterator& next) {
-  if constexpr (tree::Node<X>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return X{detail::from_shards<tree::Child<I, X>>(next)...};
-    }(tree::Positions<X>{});
-  } else {
-    return X(std::move(*next++));
-  }
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -176,9 +54,9 @@ class PartitionedFunction {
     using Call = OnDevices<F, A...>;
     MeshArguments given(arguments...);
     const std::vector<MeshResult> results = wanted<typename Call::Result>(given);
-    std::vector<Shards> computed = run<Call>(given, results, std::vector<Shards*>(results.size()), arguments...);
+    std::vector<Shards> computed = run<Call>(given, results, arguments...);
     auto next = computed.begin();
-    return from_shards<typename Call::Result>(next);
+    return tree::make<typename Call::Result>([&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(std::move(*next++)); });
   }
 
   /// Runs the function into tensors of the results' shapes, which keep their layouts, and may be arguments too.
@@ -189,7 +67,7 @@ class PartitionedFunction {
     if constexpr (tree::all_leaves<ReceivesOnMesh, Destination, typename Call::Result>()) {
       MeshArguments given(arguments...);
       const MeshDestinations targets(destination, given);
-      targets.finish(run<Call>(given, targets.results, targets.shards, arguments...));
+      targets.finish(run<Call>(given, targets.results, arguments...));
     } else {
       refuse<DestinationDoesNotFit<std::remove_cvref_t<Destination>, typename Call::Result>>();
     }
@@ -216,7 +94,7 @@ class PartitionedFunction {
     std::vector<MeshResult> results;
     for (const Assignment& each : assign_layouts("partition", outline_of_type<Result>(), *map_)) {
       given.note(each.layout);
-      results.push_back({each.layout, std::nullopt, each.subject("partition")});
+      results.push_back({each.layout, "partition: " + each.subject()});
     }
     return results;
   }
@@ -224,7 +102,7 @@ class PartitionedFunction {
   template <class Call>
   static std::vector<detail::Shards> run(const detail::MeshArguments& given,
                                          const std::vector<detail::MeshResult>& results,
-                                         const std::vector<detail::Shards*>& destinations, const auto&... arguments) {
+                                         const auto&... arguments) {
     using namespace detail;
     std::vector<Shards> computed;
     const Mesh& mesh = given.the_mesh();
@@ -233,7 +111,7 @@ class PartitionedFunction {
       given.expect_same_everywhere();
       computed = mesh_function<typename Call::Traced>()
                      .program_for(mesh, given.all, results)
-                     ->run(mesh, given.all, destinations);
+                     ->run(mesh, given.all, results);
     });
     return computed;
   }

@@ -111,7 +111,7 @@ class AxisPartitioner {
     if (demand == nullptr)
       demand =
           &*std::ranges::find_if(decision.demands, [&](const auto& own) { return own.split != forms_[id][0].split; });
-    const bool lacks_rule = demand->lacks_rule && forms_[id][0].split.state == Split::cut;
+    const bool lacks_rule = !decisions_.has_rule(demand->user) && forms_[id][0].split.state == Split::cut;
     return note("of " + node_title(graph_, graph_[id]) + ", for " + node_title(graph_, graph_[demand->user]) +
                 (lacks_rule ? ", which has no rule for this split" : ""));
   }

@@ -30,6 +30,24 @@ struct MeshArgument {
   [[nodiscard]] ArrayRef on(int device) const { return shards != nullptr ? ref_to(shards->part(device)) : whole; }
 };
 
+/// What a caller asks of one result.
+struct MeshResult {
+  std::optional<Layout> layout{};
+  std::string subject{};          // begins the message if the layout does not fit
+  std::optional<Dims> dims{};     // those of whatever receives it
+  Shards* destination = nullptr;  // has that layout and shape, and may be an argument too
+
+  /// How many of the arguments are its destination.
+  [[nodiscard]] auto aliases(const std::vector<MeshArgument>& arguments) const {
+    return destination == nullptr ? 0 : std::ranges::count(arguments, destination, &MeshArgument::shards);
+  }
+  /// The one argument that is its destination, or `none`.
+  [[nodiscard]] int replaces(const std::vector<MeshArgument>& arguments) const {
+    if (aliases(arguments) != 1) return none;
+    return static_cast<int>(std::ranges::find(arguments, destination, &MeshArgument::shards) - arguments.begin());
+  }
+};
+
 template <class Arch>
 Registry with_collectives(const Registry& registry) {
   return registry.with(
@@ -39,30 +57,28 @@ Registry with_collectives(const Registry& registry) {
 /// It never changes, so any number of threads may run it.
 class MeshProgram {
  public:
-  /// `graph` has the arguments' shapes as constants, and `registry` has the collectives.
-  MeshProgram(const Graph& graph, const Grid& grid, const std::vector<Placement>& arguments,
-              const std::vector<std::optional<Placement>>& wanted, const Registry& registry)
-      : partition_(graph, grid, arguments, wanted), tiles_(partition_.graph, registry) {}
+  /// `registry` has the collectives. `replaced` has `MeshResult::replaces` for each result.
+  MeshProgram(Partition partition, const Registry& registry, std::vector<int> replaced)
+      : partition_(std::move(partition)), tiles_(partition_.graph, registry, std::move(replaced)) {}
 
-  /// Result k goes to `destinations[k]`, which has its shape and layout, or else to new shards in the list that is
-  /// returned. A destination may be an argument. After an error, its elements are unspecified only if they were being
-  /// written in place.
+  /// Returns the results, of which those with a destination are empty. After an error, the elements of a destination
+  /// are unspecified.
   [[nodiscard]] std::vector<Shards> run(const Mesh& mesh, const std::vector<MeshArgument>& arguments,
-                                        const std::vector<Shards*>& destinations) const {
+                                        const std::vector<MeshResult>& results) const {
     Transport& transport = MeshAccess::transport(mesh);
     std::vector<Shards> fresh;
     std::vector<Shards*> targets;
-    fresh.reserve(destinations.size());
-    for (std::size_t number = 0; number < destinations.size(); ++number) {
-      const bool is_direct = destinations[number] != nullptr && may_write(*destinations[number], arguments);
+    fresh.reserve(results.size());
+    for (std::size_t number = 0; const MeshResult& result : results) {
       Shards& spare = fresh.emplace_back(Layout::detail_of(mesh, partition_.results[number]));
-      targets.push_back(is_direct ? destinations[number] : &spare);
+      const bool must_wait = tiles_.replaced[number++] == none && result.aliases(arguments) > 0;
+      targets.push_back(result.destination == nullptr || must_wait ? &spare : result.destination);
     }
     transport.on_each_device([&](int device) { run_device(transport, device, arguments, targets); });
-    for (std::size_t number = 0; number < destinations.size(); ++number) {
-      if (targets[number] == destinations[number]) continue;
+    for (std::size_t number = 0; number < results.size(); ++number) {
+      if (targets[number] != &fresh[number]) continue;
       fresh[number].take_shape_from_parts();
-      if (destinations[number] != nullptr) std::swap(*destinations[number], fresh[number]);
+      if (results[number].destination != nullptr) *results[number].destination = std::move(fresh[number]);
     }
     return fresh;
   }
@@ -96,12 +112,6 @@ class MeshProgram {
  private:
   static std::string type_text(DType dtype, const Dims& dims) {
     return name_of(dtype) + (' ' + shape_text(dims, true));
-  }
-
-  [[nodiscard]] bool may_write(const Shards& destination, const std::vector<MeshArgument>& arguments) const {
-    for (std::size_t number = 0; number < arguments.size(); ++number)
-      if (arguments[number].shards == &destination) return false;
-    return true;
   }
 
   void run_device(Transport& transport, int device, const std::vector<MeshArgument>& arguments,

@@ -25,7 +25,6 @@ class Propagation {
   struct Demand {
     Split split;
     int user = none;
-    bool lacks_rule = false;  // the user could not keep the cuts of its operands
   };
 
   struct Decision {
@@ -55,13 +54,16 @@ class Propagation {
   }
 
   const Decision& operator[](int node) const { return decisions_[node]; }
+  /// Whether a node can keep the cut of any of its operands.
+  [[nodiscard]] bool has_rule(int node) const { return states_[node].has_rule; }
 
  private:
   struct State {
     Strategy strategy;
     int uses = 0;
+    bool has_rule = true;
     bool is_free = false;      // its users decide how it is computed
-    bool is_gathered = false;  // some user already pays for the whole
+    bool is_gathered = false;  // some user already pays for the whole of it, or of what it is a view of
   };
 
   [[nodiscard]] const Split& split_of(int node) const { return states_[node].strategy.result; }
@@ -134,10 +136,14 @@ class Propagation {
       const std::optional<Strategy> other = rules_.follow(node, i, split_of(node.operands[i]));
       if (other && (!best || cost(node, *other) < cost(node, *best))) best = other;
     }
-    states_[id].strategy = best.value_or(Strategy{});
-    states_[id].is_free = !best || expands(node);
+    State& state = states_[id];
+    state.strategy = best.value_or(Strategy{});
+    state.has_rule = best.has_value();
+    state.is_gathered = node.kind == Kind::view && states_[node.operands[0]].is_gathered;
+    state.is_free = !best || expands(node) || state.is_gathered;
     for (int i = 0; i < node.arity(); ++i)
-      if (states_[id].strategy.operands[i] != split_of(node.operands[i])) states_[node.operands[i]].is_gathered = true;
+      if (const Split& own = split_of(node.operands[i]); own.state == Split::cut && own != state.strategy.operands[i])
+        states_[node.operands[i]].is_gathered = true;
   }
 
   /// A sum over devices waits while nodes only move or add its terms, so that several sums become one.
@@ -186,10 +192,8 @@ class Propagation {
     const Node& node = graph_[id];
     Decision& decision = decisions_[id];
     decision.strategies = states_[id].is_free ? serve_demands(id) : std::vector{states_[id].strategy};
-    for (const Strategy& strategy : decision.strategies) {
-      const bool lacks_rule = states_[id].is_free && !expands(node) && strategy.result.state == Split::whole;
-      for (int i = 0; i < node.arity(); ++i) demand(node.operands[i], {strategy.operands[i], id, lacks_rule});
-    }
+    for (const Strategy& strategy : decision.strategies)
+      for (int i = 0; i < node.arity(); ++i) demand(node.operands[i], {strategy.operands[i], id});
   }
 
   [[nodiscard]] std::vector<Strategy> serve_demands(int id) const {

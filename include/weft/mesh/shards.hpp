@@ -32,7 +32,8 @@ class Shards {
   }
 
   /// Leaves the elements unset. The shape fits the layout.
-  Shards(DType type, const Dims& whole, const Layout& how) : Shards(how) {
+  Shards(DType type, const Dims& whole, const Layout& how) : Shards(how) { reset(type, whole); }
+  void reset(DType type, const Dims& whole) {
     dtype = type;
     dims = whole;
     for (AnyTensor& part : parts) AnyTensorAccess::reset(part, dtype, part_dims());

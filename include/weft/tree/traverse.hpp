@@ -43,6 +43,19 @@ constexpr auto map(F&& f, X&& x) {
   }
 }
 
+/// The structure of `X` around the values `f(std::type_identity<Leaf>{})`.
+template <class X, class F>
+constexpr auto make(const F& f) {
+  if constexpr (Node<X>) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      using Result = typename StructureOf<X>::template With<decltype(tree::make<Child<I, X>>(f))...>;
+      return Result{tree::make<Child<I, X>>(f)...};
+    }(Positions<X>{});
+  } else {
+    return f(std::type_identity<X>{});
+  }
+}
+
 /// Where a leaf is. It lives on the stack, so a walk that finds nothing to report allocates nothing.
 struct Path {
   const Path* parent = nullptr;
