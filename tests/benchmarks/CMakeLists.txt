@@ -43,6 +43,8 @@ weft_add_section(sweep sweep/cases.cpp sweep/kernels.cpp)
 weft_add_bench_objects(bench_eigen_products "${best}" products/with_eigen.cpp)
 weft_add_section(products products/shapes.cpp products/with_weft.cpp $<TARGET_OBJECTS:bench_eigen_products>)
 
+add_subdirectory(sharding)
+
 weft_add_section(build build_time/compile.cpp)
 # `compile` is the command that syntax_tests.cmake makes.
 set(measured ${CMAKE_CURRENT_SOURCE_DIR}/build_time)
