@@ -232,6 +232,17 @@ TEST_CASE_METHOD(Square, "weights that are split along the batch's axis get thei
   CHECK_ERROR(partition(block_gradient).into(std::tie(second, first), x, first, second), "into", "(4, 6)", "(6, 4)");
 }
 
+TEST_CASE_METHOD(Square, "into overwrites an argument in place only where that is safe") {
+  const auto step = partition([](auto a, auto b) { return std::pair{a + 1, transpose(b)}; });
+  auto a = shard(Matrix{{1, 2}, {3, 4}}, l2);
+  auto b = split(Matrix{{1, 2}, {3, 4}}, {u, u});
+  const float* const memory = a.local(3).data();
+  step.into(std::tie(a, b), a, b);
+  CHECK(all_elements(std::tie(a, b)) == Elements{2, 3, 4, 5, 1, 3, 2, 4});
+  CHECK(a.local(3).data() == memory);
+  CHECK_ERROR(step.into(std::tie(a, a), a, b), "two destinations");
+}
+
 TEST_CASE_METHOD(Square, "reductions finish across devices") {
   const auto totals = partition([](auto x) { return std::pair{mean(x), max(x)}; });
   Tensor<float, 3, 4> x{{0, 1, 2, 3}, {4, 5, 6, 7}, {8, 9, 10, 11}};
