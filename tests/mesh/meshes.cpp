@@ -167,7 +167,8 @@ constexpr auto apply_dense = [](const auto& model, auto x) { return matmul(x, mo
 
 TEST_CASE_METHOD(Square, "a file that is saved on one mesh loads on another, or on none") {
   const Folder folder;
-  Model model{Affine{small_numbers<float>(1, 4, 6), Tensor<float, 6>{1, 2, 3, 4, 5, 6}}, std::tuple{Tensor<bool, 2>{true, false}, 7}};
+  Model model{Affine{small_numbers<float>(1, 4, 6), Tensor<float, 6>{1, 2, 3, 4, 5, 6}},
+              std::tuple{Tensor<bool, 2>{true, false}, 7}};
   auto sharded = distribute(model, map);
   save(folder / "plain", model, signature<"apply", apply_dense, Spec<float, dyn, 4>>);
   save(folder / "sharded", sharded, signature<"apply", apply_dense, Spec<float, dyn, 4>>);
@@ -186,7 +187,8 @@ TEST_CASE_METHOD(Square, "a file that is saved on one mesh loads on another, or 
   load_weights(folder / "weights", sharded, {.transposed = {"kernel"}});
   CHECK(all_elements(sharded.dense.kernel) == elements(transpose(model.dense.kernel)));
 
-  CHECK_ERROR(load_weights(folder / "weights", moved, {.transposed = {"kernel"}}), "'dense.kernel'", "extent 4", "3 devices");
+  CHECK_ERROR(load_weights(folder / "weights", moved, {.transposed = {"kernel"}}), "'dense.kernel'", "extent 4",
+              "3 devices");
   CHECK_ERROR(restore(folder / "sharded", moved.dense), "no variable 'kernel'");
   other.insert("dense.bias", Layout(three, {u, u}));
   CHECK_ERROR(restore<decltype(model)>(folder / "sharded", other), "'dense.bias'", "rule 'dense.bias'", "rank 2");

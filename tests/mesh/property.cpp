@@ -51,8 +51,10 @@ std::vector<PlainArray> run_on(const Mesh& mesh, std::uint32_t seed, const Rando
       return !given.graph.sizes.is_late(node.shape) && wanted[node.bits].destination == nullptr &&
              x.dtype == shards[number].dtype && x.dims == shards[number].dims;
     };
-    const Node* const output = std::ranges::find_if(given.graph.nodes, [&](const Node& node) { return node.kind == Kind::output && fits(node); });
-    if (output != given.graph.nodes.end()) wanted[output->bits] = {shards[number].layout, "", shards[number].dims, &shards[number]};
+    const Node* const output = std::ranges::find_if(
+        given.graph.nodes, [&](const Node& node) { return node.kind == Kind::output && fits(node); });
+    if (output != given.graph.nodes.end())
+      wanted[output->bits] = {shards[number].layout, "", shards[number].dims, &shards[number]};
   }
 
   const auto program =

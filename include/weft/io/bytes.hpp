@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -28,11 +29,18 @@ inline std::size_t byte_count(DType dtype, const Dims& dims) {
   return static_cast<std::size_t>(checked_size("tensor", dims, bytes_of(dtype)) * bytes_of(dtype));
 }
 
+/// Takes the bytes of something, a piece at a time.
+using Sink = std::function<void(std::string_view)>;
+
 /// Dense elements that someone else owns, at any alignment.
 struct RawTensor {
   DType dtype = DType::boolean;
   Dims dims;
   std::string_view bytes;
+  /// If set, it gives the bytes, which then need never be in memory all at once.
+  std::function<void(const Sink&)> source{};
+
+  void pour(const Sink& sink) const { source ? source(sink) : sink(bytes); }
 
   static RawTensor of(DType dtype, const Dims& dims, const void* data) {
     return {dtype, dims, {static_cast<const char*>(data), byte_count(dtype, dims)}};

@@ -6,19 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <vector>
 
 #include "weft/base/error.hpp"
+#include "weft/io/bytes.hpp"
 
 namespace weft::detail::io {
 
@@ -79,6 +80,21 @@ inline Contents map_file(const std::filesystem::path& path) {
   return {{static_cast<const char*>(address), size}, {address, [size](void* start) { ::munmap(start, size); }}};
 }
 
+/// A tensor in a mapped file, as one whose pages leave this process's memory again once a sink has seen them.
+inline RawTensor passing_through(RawTensor mapped) {
+  mapped.source = [bytes = mapped.bytes](const Sink& sink) {
+    constexpr std::size_t longest = std::size_t{1} << 22;
+    const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
+    for (std::size_t at = 0; at < bytes.size(); at += longest) {
+      const std::string_view piece = bytes.substr(at, longest);
+      sink(piece);
+      const std::size_t lead = reinterpret_cast<std::uintptr_t>(piece.data()) % page;
+      ::madvise(const_cast<char*>(piece.data() - lead), lead + piece.size(), MADV_DONTNEED);
+    }
+  };
+  return mapped;
+}
+
 inline void write_all(int file, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(file, bytes.data(), bytes.size());
@@ -87,8 +103,8 @@ inline void write_all(int file, std::string_view bytes) {
   }
 }
 
-/// Whenever this stops, `path` holds either all that it held before or all of `pieces`.
-inline void replace_file(const std::filesystem::path& path, const std::vector<std::string_view>& pieces) {
+/// Whenever this stops, `path` holds either all that it held before or all that `pour(sink)` gives the sink.
+inline void replace_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& pour) {
   expect_no_nul(path);
   std::error_code problem;
   const std::filesystem::path target = std::filesystem::weakly_canonical(path, problem);  // Links stay links.
@@ -110,7 +126,7 @@ inline void replace_file(const std::filesystem::path& path, const std::vector<st
   expect_success(file >= 0, "create the file");
   try {
     if (exists) expect_success(::fchmod(file, old.st_mode & 0777U) == 0, "keep the file's permissions");
-    for (const std::string_view piece : pieces) write_all(file, piece);
+    pour([&](std::string_view piece) { write_all(file, piece); });
     expect_success(::fsync(file) == 0, "write the file");
     expect_success(std::rename(draft.c_str(), target.c_str()) == 0, "replace the file");
   } catch (...) {

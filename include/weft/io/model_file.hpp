@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -22,7 +23,8 @@ inline std::string model_checksum(std::string_view description, const RawTensors
   for (const auto& [name, x] : tensors) {
     std::string label = '\n' + name + ' ' + name_of(x.dtype);
     for (const Index extent : x.dims) label += ' ' + std::to_string(extent);
-    crc = crc32(x.bytes, crc32(label + '\n', crc));
+    crc = crc32(label + '\n', crc);
+    x.pour([&](std::string_view piece) { crc = crc32(piece, crc); });
   }
   return std::to_string(crc);
 }
@@ -40,7 +42,8 @@ struct ModelFile {
   RawTensors tensors;
   std::string text{};  // of the description
 
-  static ModelFile read(std::string_view bytes) {
+  /// Each tensor goes through `adapt` before anything reads it.
+  static ModelFile read(std::string_view bytes, const std::function<RawTensor(RawTensor)>& adapt = std::identity()) {
     const SafetensorsIndex index(bytes);
     const auto item = [&](const char* key) -> const std::string& {
       if (!index.metadata.contains(key))
@@ -51,7 +54,7 @@ struct ModelFile {
       fail("its format version is " + item(version_key) + ", but this weft reads only version " +
            std::to_string(format_version) + ". It needs a newer weft");
     RawTensors tensors;
-    for (const auto& [name, entry] : index.entries) tensors.emplace(name, index.at(name));
+    for (const auto& [name, entry] : index.entries) tensors.emplace(name, adapt(index.at(name)));
     if (item(checksum_key) != model_checksum(item(model_key), tensors))
       fail("the file is corrupt: its checksum is wrong");
     return {within(in_quotes(model_key), [&] { return parse_json(item(model_key)); }), std::move(tensors),

@@ -167,7 +167,10 @@ inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
     const std::string start = std::string(npy_magic) + unsigned_bytes(1, 2);
     while ((start.size() + 2 + header.size() + 1) % 64 != 0) header += ' ';
     header += '\n';
-    replace_file(path, {start, unsigned_bytes(header.size(), 2), header, x.bytes});
+    replace_file(path, [&](const Sink& sink) {
+      sink(std::string(start) + unsigned_bytes(header.size(), 2) + header);
+      x.pour(sink);
+    });
   });
 }
 

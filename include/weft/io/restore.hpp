@@ -21,6 +21,11 @@ struct IsRestorable : std::bool_constant<is_tensor<X> || is_variable<X> || std::
 template <class X>
 concept Restorable = !std::is_const_v<X> && tree::all_leaves<IsRestorable, X, X>();
 
+inline void expect_saved_as(const std::string& name, const Outline& wanted, const Outline& saved) {
+  if (!wanted.admits(saved))
+    fail(in_quotes(name) + " is saved as " + saved.text() + ", but the module has " + wanted.text());
+}
+
 /// Does all that can fail, and returns the rest.
 template <class Leaf>
 std::function<void()> prepare_restore(Leaf& leaf, const std::string& name, const AnyTensor& saved) {
@@ -28,8 +33,7 @@ std::function<void()> prepare_restore(Leaf& leaf, const std::string& name, const
   if constexpr (is_variable<Leaf>)
     if (leaf.size() > 0) wanted.dims = dims_of(leaf);
   const Dims& dims = AnyTensorAccess::dims(saved);
-  if (!wanted.admits(tensor_outline(saved)))
-    fail(in_quotes(name) + " is saved as " + tensor_outline(saved).text() + ", but the module has " + wanted.text());
+  expect_saved_as(name, wanted, tensor_outline(saved));
   if constexpr (Scalar<Leaf>) {
     return [&] { leaf = static_cast<Leaf>(*static_cast<const NumberType<Leaf>*>(saved.data())); };
   } else {

@@ -124,24 +124,28 @@ inline void write_safetensors(const std::filesystem::path& path, const RawTensor
   if (tensors.contains(metadata_key)) fail("the format reserves the name " + in_quotes(metadata_key));
   Json header = Json::object();
   if (!metadata.empty()) header[metadata_key] = metadata;
-  std::vector<std::string_view> pieces(1);
+  std::vector<const RawTensor*> in_order;
   std::size_t offset = 0;
   // With the widest elements first, every tensor is aligned and there are no gaps.
   for (const int width : {8, 4, 2, 1}) {
     for (const auto& [name, x] : tensors) {
       if (bytes_of(x.dtype) != width) continue;
+      const std::size_t end = offset + byte_count(x.dtype, x.dims);
       header[name] = {{"dtype", safetensors_type(x.dtype)},
                       {"shape", std::vector<Index>(x.dims.begin(), x.dims.end())},
-                      {"data_offsets", {offset, offset + x.bytes.size()}}};
-      offset += pieces.emplace_back(x.bytes).size();
+                      {"data_offsets", {offset, end}}};
+      offset = end;
+      in_order.push_back(&x);
     }
   }
   std::string text = json_text(header);
   while (text.size() % 8 != 0) text += ' ';
   if (text.size() > longest_safetensors_header) fail("the header is over the limit of 100,000,000 bytes");
   text.insert(0, unsigned_bytes(text.size(), 8));
-  pieces.front() = text;
-  replace_file(path, pieces);
+  replace_file(path, [&](const Sink& sink) {
+    sink(text);
+    for (const RawTensor* x : in_order) x->pour(sink);
+  });
 }
 
 }  // namespace detail::io

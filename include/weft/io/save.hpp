@@ -26,8 +26,9 @@ namespace detail::io {
 class ModelWriter {
  public:
   /// The module's elements must outlive this.
-  explicit ModelWriter(const Outline& module)
-      : variables_(module.leaf_names("module")), tensors_(raw_tensors(module)) {}
+  explicit ModelWriter(const Outline& module) : ModelWriter(module.leaf_names("module"), raw_tensors(module)) {}
+  ModelWriter(std::vector<std::string> variables, RawTensors tensors)
+      : variables_(std::move(variables)), tensors_(std::move(tensors)) {}
 
   /// The graph takes the variables and then the arguments. It gives the result, and then the variables in `assigned`.
   void add(std::string_view name, const Outline& arguments, const Outline& result, Graph graph,

@@ -43,7 +43,6 @@ inline std::string renamed(std::string path, const WeightOptions& options) {
 }
 
 inline AnyTensor transposed_matrix(const AnyTensor& x) {
-  if (x.rank() != 2) fail("it cannot be transposed, since it is " + tensor_outline(x).text());
   AnyTensor result;
   AnyTensorAccess::reset(result, AnyTensorAccess::dtype(x), {x.extent(1), x.extent(0)});
   visit_dtype(AnyTensorAccess::dtype(x), [&]<class T>(std::type_identity<T>) {
@@ -54,22 +53,33 @@ inline AnyTensor transposed_matrix(const AnyTensor& x) {
   return result;
 }
 
-/// The file's tensor for each path.
-inline SavedVariables find_weights(const SafetensorsIndex& file, const std::vector<std::string>& paths,
-                                   const WeightOptions& options) {
-  SavedVariables found;
+/// The file's tensor for each path, as the file holds it.
+inline std::vector<RawTensor> match_weights(const SafetensorsIndex& file, const std::vector<std::string>& paths,
+                                            const WeightOptions& options) {
+  std::vector<RawTensor> found;
   std::vector<std::string> names;
   for (const std::string& path : paths) {
     const std::string& name = names.emplace_back(renamed(path, options));
     within("for " + in_quotes(path), [&] {
-      AnyTensor x = file.at(name).copy();
-      found.values.push_back(mentions_any(path, options.transposed) ? transposed_matrix(x) : std::move(x));
+      const RawTensor& x = found.emplace_back(file.at(name));
+      if (x.dims.rank != 2 && mentions_any(path, options.transposed))
+        fail("it cannot be transposed, since it is " + tensor_outline(x.dtype, x.dims).text());
     });
   }
   for (const auto& [name, entry] : file.entries)
     if (std::ranges::find(names, name) == names.end() && !mentions_any(name, options.unused))
       fail("the module has no place for " + in_quotes(name));
+  return found;
+}
+
+inline SavedVariables find_weights(const SafetensorsIndex& file, const std::vector<std::string>& paths,
+                                   const WeightOptions& options) {
+  SavedVariables found;
   found.names = paths;
+  for (const RawTensor& x : match_weights(file, paths, options)) {
+    const bool transposed = mentions_any(paths[found.values.size()], options.transposed);
+    found.values.push_back(transposed ? transposed_matrix(x.copy()) : x.copy());
+  }
   return found;
 }
 

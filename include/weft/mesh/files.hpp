@@ -45,14 +45,16 @@ inline void write_from_shards(const MeshArguments& leaves, const std::vector<std
   };
   transport.together([&] {
     if (transport.first != 0) {
-      for (std::uint64_t number = 0; (number = transport.from_first(0)) != finished;) send(number, [](std::string_view) {});
+      for (std::uint64_t number = 0; (number = transport.from_first(0)) != finished;)
+        send(number, [](std::string_view) {});
       return;
     }
     RawTensors tensors;
     for (std::uint64_t number = 0; number < finished; ++number) {
       const auto& [x, shards] = leaves.all[number];
       const auto fetch = [&, number](const Sink& sink) { send(transport.from_first(number), sink); };
-      tensors[paths[number]] = shards == nullptr ? RawTensor::of(x.dtype, x.dims, x.data) : RawTensor{x.dtype, x.dims, {}, fetch};
+      tensors[paths[number]] =
+          shards == nullptr ? RawTensor::of(x.dtype, x.dims, x.data) : RawTensor{x.dtype, x.dims, {}, fetch};
     }
     write(std::move(tensors));
     static_cast<void>(transport.from_first(finished));
@@ -120,7 +122,8 @@ void read_into_shards(const std::string& operation, const std::filesystem::path&
     const Incoming& x = found[writes.size()];
     if constexpr (is_sharded<Leaf>) {
       expect_saved_as(name, detail::outline_of_type<Leaf>(), tensor_outline(x.saved.dtype, x.dims()));
-      expect_fit(rules.empty() ? "the variable " + in_quotes(name) : rules[writes.size()].subject(), x.dims(), leaf.layout());
+      expect_fit(rules.empty() ? "the variable " + in_quotes(name) : rules[writes.size()].subject(), x.dims(),
+                 leaf.layout());
       writes.emplace_back([&] { x.copy_to(leaf.detail_shards); });
     } else {
       kept.push_back(x.is_transposed ? transposed_matrix(x.saved.copy()) : x.saved.copy());
@@ -201,7 +204,8 @@ template <detail::Shardable Model>
 
 /// What `distribute` would make of the `Model` whose weights a safetensors file holds.
 template <detail::Shardable Model>
-[[nodiscard]] auto load_weights(const std::filesystem::path& path, const LayoutMap& map, const WeightOptions& options = {}) {
+[[nodiscard]] auto load_weights(const std::filesystem::path& path, const LayoutMap& map,
+                                const WeightOptions& options = {}) {
   return detail::io::read_new_shards<Model>("load_weights", path, map, detail::io::weights_by(options));
 }
 

@@ -85,7 +85,8 @@ class MeshDestinations {
     tree::for_each([&](auto& leaf) { add(leaf, arguments); }, destination);
     for (MeshResult& result : results) {
       if (!result.layout) result.layout = Layout::replicated(arguments.the_mesh(), result.dims.value_or(Dims{}).rank);
-      if (result.destination != nullptr && std::ranges::count(results, result.destination, &MeshResult::destination) > 1)
+      if (result.destination != nullptr &&
+          std::ranges::count(results, result.destination, &MeshResult::destination) > 1)
         fail("into: two destinations share memory");
     }
   }
@@ -93,7 +94,8 @@ class MeshDestinations {
   void finish(const std::vector<Shards>& computed) const {
     for (std::size_t number = 0; number < plain_.size(); ++number)
       if (plain_[number] != nullptr)
-        std::copy_n(static_cast<const std::byte*>(computed[number].parts[0].data()), computed[number].bytes(), plain_[number]);
+        std::copy_n(static_cast<const std::byte*>(computed[number].parts[0].data()), computed[number].bytes(),
+                    plain_[number]);
   }
 
  private:

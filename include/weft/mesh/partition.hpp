@@ -56,7 +56,8 @@ class PartitionedFunction {
     const std::vector<MeshResult> results = wanted<typename Call::Result>(given);
     std::vector<Shards> computed = run<Call>(given, results, arguments...);
     auto next = computed.begin();
-    return tree::make<typename Call::Result>([&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(std::move(*next++)); });
+    return tree::make<typename Call::Result>(
+        [&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(std::move(*next++)); });
   }
 
   /// Runs the function into tensors of the results' shapes, which keep their layouts, and may be arguments too.
@@ -101,17 +102,15 @@ class PartitionedFunction {
 
   template <class Call>
   static std::vector<detail::Shards> run(const detail::MeshArguments& given,
-                                         const std::vector<detail::MeshResult>& results,
-                                         const auto&... arguments) {
+                                         const std::vector<detail::MeshResult>& results, const auto&... arguments) {
     using namespace detail;
     std::vector<Shards> computed;
     const Mesh& mesh = given.the_mesh();
     MeshAccess::transport(mesh).together([&] {
       (detail::validate(arguments), ...);
       given.expect_same_everywhere();
-      computed = mesh_function<typename Call::Traced>()
-                     .program_for(mesh, given.all, results)
-                     ->run(mesh, given.all, results);
+      computed =
+          mesh_function<typename Call::Traced>().program_for(mesh, given.all, results)->run(mesh, given.all, results);
     });
     return computed;
   }

@@ -24,36 +24,43 @@ constexpr bool reads_before_writing(const Plan& plan, int kernel, int argument, 
   return safe;
 }
 
+/// Calls `f(number)`, perhaps more than once, for each argument that must not be the very memory of an output.
+template <class F>
+constexpr void for_each_argument_in_the_way(const Plan& plan, const PlanOutput& output, F f) {
+  const int home = plan.home_of[output.node];
+  if (plan.homes[home].place != Home::output) return;
+
+  // A write within a region may come before any read in it, on an earlier turn.
+  int first_write = 0;
+  for (int position = 0, region_end = 0; position < plan.steps.size(); ++position) {
+    const Step& step = plan.steps[position];
+    if (position >= region_end) first_write = position;
+    if (step.kind == StepKind::open && position >= region_end) region_end = step.index;
+    bool writes = (step.kind == StepKind::copy || step.kind == StepKind::routine) && plan.home_of[step.node] == home;
+    if (step.kind == StepKind::kernel)
+      for_each_store(plan, step.index, [&](const Term& store) { writes = writes || plan.home_of[store.node] == home; });
+    if (writes) break;
+  }
+
+  for (int position = first_write; position < plan.steps.size(); ++position) {
+    const Step& step = plan.steps[position];
+    for_each_read(plan, step, [&](int id) {
+      const Node& node = plan.graph[id];
+      if (node.kind != Kind::parameter) return;
+      const bool safe = position == first_write &&
+                        (step.kind == StepKind::copy ||
+                         (step.kind == StepKind::kernel && reads_before_writing(plan, step.index, id, home)));
+      if (!safe) f(node.attribute);
+    });
+  }
+}
+
 constexpr void find_replaceable_arguments(Plan& plan) {
   for (PlanOutput& output : plan.outputs) {
-    const int home = plan.home_of[output.node];
     output.may_replace = ~std::uint64_t{0};
-    if (plan.homes[home].place != Home::output) continue;
-
-    // A write within a region may come before any read in it, on an earlier turn.
-    int first_write = 0;
-    for (int position = 0, region_end = 0; position < plan.steps.size(); ++position) {
-      const Step& step = plan.steps[position];
-      if (position >= region_end) first_write = position;
-      if (step.kind == StepKind::open && position >= region_end) region_end = step.index;
-      bool writes = (step.kind == StepKind::copy || step.kind == StepKind::routine) && plan.home_of[step.node] == home;
-      if (step.kind == StepKind::kernel)
-        for_each_store(plan, step.index,
-                       [&](const Term& store) { writes = writes || plan.home_of[store.node] == home; });
-      if (writes) break;
-    }
-
-    for (int position = first_write; position < plan.steps.size(); ++position) {
-      const Step& step = plan.steps[position];
-      for_each_read(plan, step, [&](int id) {
-        const Node& node = plan.graph[id];
-        if (node.kind != Kind::parameter || node.attribute >= 64) return;
-        const bool safe = position == first_write &&
-                          (step.kind == StepKind::copy ||
-                           (step.kind == StepKind::kernel && reads_before_writing(plan, step.index, id, home)));
-        if (!safe) output.may_replace &= ~(std::uint64_t{1} << node.attribute);
-      });
-    }
+    for_each_argument_in_the_way(plan, output, [&](int number) {
+      if (number < 64) output.may_replace &= ~(std::uint64_t{1} << number);
+    });
   }
 }
 

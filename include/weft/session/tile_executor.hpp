@@ -33,7 +33,8 @@ class TileExecutor {
     homes_ = state_->homes.data();
   }
 
-  /// `argument(number)` gives an `ArrayRef`. `output(number, dtype, dims)` gives memory that overlaps no argument.
+  /// `argument(number)` gives an `ArrayRef`. `output(number, dtype, dims)` gives memory that overlaps no argument,
+  /// unless the plan has `replaced` one.
   void run(const auto& argument, const auto& output) {
     bind_sizes(argument);
     bind_homes(argument);

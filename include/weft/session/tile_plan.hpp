@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/graph/verify.hpp"
@@ -29,14 +30,18 @@ struct TilePlan {
   std::vector<Index> table_bytes;    // whoever made the graph vouches that each table is as large as its nodes say
   std::vector<Index> initial_sizes;  // the constants, and 0 for the rest
   bool may_leave_gaps = false;       // whether only the graph's own word says that it writes all that it later reads
+  /// For each output, the argument whose very memory every run must give it, or `none`.
+  std::vector<int> replaced;
 
-  TilePlan(const Graph& graph, const Registry& registry) {
+  /// `offers` may name, for each output, an argument of its type and shape that it should overwrite if that is safe.
+  TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {}) : replaced(std::move(offers)) {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
     // A call on a tile costs about as much as one on 16 lanes, so loops are chosen as for registers of that width.
     plan = make_plan(simplify(graph, VectorProducts::as_sums),
                      {.register_bytes = 64, .registers = 16, .is_unrolled = false});
+    share_homes();
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
       kernels.push_back(schedule_tiles(plan, kernel, registry));
     for (const Step& step : plan.steps) {
@@ -59,6 +64,22 @@ struct TilePlan {
   }
 
  private:
+  /// Kernels know that two buffers are one by their home. A rank-0 argument may be measured before outputs have memory.
+  void share_homes() {
+    replaced.resize(static_cast<std::size_t>(plan.graph.outputs), none);
+    for (const PlanOutput& output : plan.outputs) {
+      int& offer = replaced[plan.graph[output.node].bits];
+      if (is_late(output) || plan.graph[output.node].shape.rank == 0) offer = none;
+      if (offer != none)
+        for_each_argument_in_the_way(plan, output, [&](int number) { offer = number == offer ? none : offer; });
+    }
+    for (const PlanOutput& output : plan.outputs)
+      for (int& home : plan.home_of)
+        if (home != none && plan.homes[home].place == Home::argument &&
+            plan.homes[home].index == replaced[plan.graph[output.node].bits])
+          home = plan.home_of[output.node];
+  }
+
   /// A node that takes over its operand's memory may be the larger of the two, if a guard between them lied.
   bool may_have_gaps(const Node& node) {
     const auto count = [&](const Node& of) { return plan.graph.sizes.product(of.shape); };

@@ -44,7 +44,8 @@ void on_ranks(const std::filesystem::path& file, long single) {
   const auto report = [&](const char* stage) {
     long peak = peak_mebibytes();
     MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
-    if (mesh.is_local(0)) std::cout << "| " << stage << " | " << peak << " | " << (200 * peak / single + 1) / 2 << " % |\n";
+    if (mesh.is_local(0))
+      std::cout << "| " << stage << " | " << peak << " | " << (200 * peak / single + 1) / 2 << " % |\n";
   };
   if (mesh.is_local(0))
     std::cout << "One process peaks at " << single << " MiB in making and training the model.\n\n"

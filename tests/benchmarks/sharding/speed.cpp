@@ -28,7 +28,8 @@ auto on_mesh(Index batches, Index models) {
 Variant step_of(const std::string& name, auto model, const Tensor<float, dyn, width>& x) {
   auto state = nn::training_state(model, nn::Sgd{}, rng::key(2));
   return {name, [model, state, &x]() mutable {
-            nn::fit(model, x, x, nn::MeanSquaredError{}, state, {.batch_size = batch, .shuffle = false, .progress = false});
+            nn::fit(model, x, x, nn::MeanSquaredError{}, state,
+                    {.batch_size = batch, .shuffle = false, .progress = false});
           }};
 }
 
