@@ -4,6 +4,7 @@
 #include <string>
 
 #include "weft/engine/size_code.hpp"
+#include "weft/graph/ops/bitwise.hpp"
 #include "weft/graph/ops/comparison.hpp"
 #include "weft/simd/lanes.hpp"
 #include "weft/simd/product.hpp"
@@ -84,6 +85,13 @@ constexpr Walk walk_of(const Sizes& sizes, const Opcode& opcode) {
   return sizes.is_constant(opcode.stride) ? Walk::strided : Walk::unknown;
 }
 
+/// Keeps the compiler from working out an address for each lane of each copy ahead of the loop. They would not fit the
+/// registers, and would slow down the contiguous case as well.
+template <class T>
+WEFT_DETAIL_INLINE void forget(T*& address, Index& stride) {
+  asm("" : "+r"(address), "+r"(stride));
+}
+
 template <class P, Walk W, bool Partial>
 WEFT_DETAIL_INLINE P read_lanes(const typename P::Element* from, [[maybe_unused]] Index stride,
                                 [[maybe_unused]] int count) {
@@ -95,8 +103,10 @@ WEFT_DETAIL_INLINE P read_lanes(const typename P::Element* from, [[maybe_unused]
     else
       return simd::load<P>(from);
   } else {
-    if constexpr (W == Walk::unknown)
+    if constexpr (W == Walk::unknown) {
       if (stride == 1) return read_lanes<P, Walk::contiguous, Partial>(from, 1, count);
+      forget(from, stride);
+    }
     return simd::load_strided<P>(from, stride, count);
   }
 }
@@ -112,8 +122,10 @@ WEFT_DETAIL_INLINE void write_lanes(typename P::Element* to, [[maybe_unused]] In
     else
       simd::store(to, value);
   } else {
-    if constexpr (W == Walk::unknown)
+    if constexpr (W == Walk::unknown) {
       if (stride == 1) return write_lanes<Walk::contiguous, Partial>(to, 1, value, count);
+      forget(to, stride);
+    }
     simd::store_strided(to, stride, value, count);
   }
 }
@@ -125,16 +137,28 @@ WEFT_DETAIL_INLINE P ramp(Index start, Index stride) {
                                 simd::apply<prim::Multiply>(simd::iota<P>(), simd::splat<P>(stride)));
 }
 
-/// Wraps negative indices once, and raises an error for any that is then out of range.
+/// Wraps a negative index once, and raises an error if it is then out of range.
+WEFT_DETAIL_INLINE Index checked_index(Index index, Index extent) {
+  const Index wrapped = index < 0 ? index + extent : index;
+  if (static_cast<std::uint64_t>(wrapped) >= static_cast<std::uint64_t>(extent)) refuse_gathered_index(index, extent);
+  return wrapped;
+}
+
+/// The same for the first `count` lanes.
 template <class P>
 WEFT_DETAIL_INLINE P checked_indices(P indices, Index extent, int count) {
-  Index each[static_cast<unsigned>(P::size)];
-  simd::store(each, indices);
-  for (int lane = 0; lane < count; ++lane) {
-    if (each[lane] < -extent || each[lane] >= extent) refuse_gathered_index(each[lane], extent);
+  const P zero = simd::splat<P>(0);
+  const P wrapped = simd::select(simd::apply<prim::Less>(indices, zero),
+                                 simd::apply<prim::Add>(indices, simd::splat<P>(extent)), indices);
+  // The sign is set where an index is below 0 or above the last.
+  P signs = simd::apply<prim::BitwiseOr>(wrapped, simd::apply<prim::Subtract>(simd::splat<P>(extent - 1), wrapped));
+  if (count < P::size) signs = simd::select(simd::first_lanes<typename P::template With<bool>>(count), signs, zero);
+  if (simd::first(simd::fold_lanes<prim::BitwiseOr>(signs)) < 0) [[unlikely]] {
+    Index each[static_cast<unsigned>(P::size)];
+    simd::store(each, indices);
+    for (int lane = 0; lane < count; ++lane) checked_index(each[lane], extent);
   }
-  const P wrapped = simd::apply<prim::Add>(indices, simd::splat<P>(extent));
-  return simd::select(simd::apply<prim::Less>(indices, simd::splat<P>(0)), wrapped, indices);
+  return wrapped;
 }
 
 struct ScatteredOffsets {
@@ -287,7 +311,11 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
     const Index stride = frame.template size<O.stride>();
     out.set(ramp<P>(frame.template size<O.offset>() + cursor.first * stride, stride));
   } else if constexpr (O.code == Code::index) {
-    out.set(checked_indices(a.get<P>(), frame.template size<O.offset>(), O.varying ? cursor.count : 1));
+    const Index extent = frame.template size<O.offset>();
+    if constexpr (O.varying)
+      out.set(checked_indices(a.get<P>(), extent, cursor.count));
+    else
+      out.set(simd::splat<P>(checked_index(simd::first(a.get<P>()), extent)));
   } else if constexpr (O.code == Code::product) {
     fill_panel<O>(frame);
   } else if constexpr (O.code == Code::fetch_tile || O.code == Code::flush_tile) {

@@ -23,8 +23,11 @@ class Vectoriser {
       if (!is_large_ || !target_.is_unrolled || kernel.end_term - kernel.first_term > largest_varied ||
           plan_.terms.size() > largest_varied_plan)
         continue;
+      const int loop = nested_dyn_vector_loop(kernel.root);
+      const bool is_light_strip = loop != none && plan_.loops[loop].first_child != none && plan_.loops[loop].copies > 4;
+      if (is_light_strip) add_narrow_variant(number, loop);
       add_column_major_variant(number, choice);
-      add_short_variant(number, choice);
+      if (loop != none && !is_light_strip) add_short_variant(number, loop, choice);
     }
   }
 
@@ -53,11 +56,19 @@ class Vectoriser {
     return chosen < 4 && widest >= 4 ? 4 : chosen;  // floats never take two
   }
 
+  /// A light reduction down a few columns keeps its lanes, but wants chains in place of idle copies.
+  constexpr void add_narrow_variant(int number, int loop) {
+    const Guess guess{.short_extent = plan_.loops[loop].extent, .turns = 2 * Index{lanes_}};
+    Kernel twin = nest_.copy(plan_.kernels[number]);
+    twin.condition = sizes_.less(guess.short_extent, sizes_.constant(guess.turns + 1));
+    LaneChooser lanes = chooser(twin, guess);
+    lanes.run();
+    add_variant(number, twin, lanes, guess);
+  }
+
   /// Where a vector loop's extent is dyn, other lanes may be better while it is short.
-  constexpr void add_short_variant(int number, Index usual) {
+  constexpr void add_short_variant(int number, int loop, Index usual) {
     const Kernel kernel = plan_.kernels[number];
-    const int loop = nested_dyn_vector_loop(kernel.root);
-    if (loop == none) return;
     struct Band {
       Index typical, longest;
     };
@@ -111,7 +122,7 @@ class Vectoriser {
   /// The latest variant is the first that a run considers. `bound` holds whenever it is chosen.
   constexpr void add_variant(int number, Kernel twin, LaneChooser& lanes, Guess bound) {
     settle(twin, lanes, bound);
-    require_full_lanes(twin, twin.root);
+    require_full_lanes(twin, twin.root, bound.short_extent);
     twin.variant = plan_.kernels[number].variant;
     const int variant = plan_.kernels.push(twin);
     plan_.kernels[number].variant = variant;
@@ -119,16 +130,22 @@ class Vectoriser {
 
   /// Lanes across rows gain nothing unless there are enough rows to fill them. A workspace is sized for every variant,
   /// so the rows that this one would park count only then.
-  constexpr void require_full_lanes(Kernel& twin, int id, Size full = Sizes::one) {
+  constexpr void require_full_lanes(Kernel& twin, int id, Size short_extent, Size full = Sizes::one) {
     Loop& loop = plan_.loops[id];
-    if (loop.vector == id && loop.first_child != none) {
+    if (loop.vector == id && loop.first_child != none && (loop.extent != short_extent || has_tiles(twin))) {
       full = sizes_.less(sizes_.constant(lanes_ - 1), loop.extent);
       twin.condition = sizes_.multiply(twin.condition, full);
     } else if (!sizes_.is_constant(loop.reach)) {
       loop.reach = sizes_.multiply(loop.reach, full);
     }
     for (int child = loop.first_child; child != none; child = plan_.loops[child].next_sibling)
-      require_full_lanes(twin, child, full);
+      require_full_lanes(twin, child, short_extent, full);
+  }
+
+  [[nodiscard]] constexpr bool has_tiles(const Kernel& kernel) const {
+    for (int id = kernel.first_term; id < kernel.end_term; ++id)
+      if (plan_.terms[id].pace != Sizes::zero) return true;
+    return false;
   }
 
   /// Fills in all that follows from the choice of lanes. Additive stores could collide, so threads may not share them.
