@@ -151,9 +151,7 @@ class PlanInterpreter {
           make_room_for(step.node);
           break;
         case StepKind::kernel:
-          ProgramInterpreter(plan_, programs_[plan_.chosen_kernel(step.index, slots_.data())], ops_, slots_.data(),
-                             homes_)
-              .run();
+          ProgramInterpreter(plan_, programs_[chosen_kernel(step.index)], ops_, slots_.data(), homes_).run();
           break;
         case StepKind::routine: run_routine(step.node); break;
         case StepKind::copy:
@@ -170,6 +168,13 @@ class PlanInterpreter {
         case StepKind::close: insist(false, "a close step without its open");
       }
     }
+  }
+
+  /// The kernel itself, or the variant that runs in its place.
+  [[nodiscard]] int chosen_kernel(int number) const {
+    for (int variant = plan_.kernels[number].variant; variant != none; variant = plan_.kernels[variant].variant)
+      if (size(plan_.kernels[variant].condition) != 0) return variant;
+    return number;
   }
 
   void run_region(int position) {

@@ -134,6 +134,7 @@ class Executor {
         data<S.node>() = scratch.reserve(block<S.node>, buffer_bytes<Source, S.node>(slots));
     } else if constexpr (S.kind == StepKind::kernel) {
       reserve_areas<S.index>();
+      reserve_variants<plan.kernels[S.index].variant>();
     }
   }
 
@@ -142,7 +143,17 @@ class Executor {
     if constexpr (constexpr AreaFacts facts = area_facts(plan, program_of<Source, Number>);
                   facts.static_bytes == dyn && !facts.late)
       scratch.reserve(plan.heap_blocks, kernel_scratch_bytes<Source, Number>(slots));
-    if constexpr (constexpr int variant = plan.kernels[Number].variant; variant != none) reserve_areas<variant>();
+  }
+  /// A workspace must also serve the variants that other arguments would choose.
+  template <int Number>
+  WEFT_DETAIL_INLINE void reserve_variants() {
+    if constexpr (Number != none) {
+      constexpr Kernel variant = plan.kernels[Number];
+      constexpr bool is_known = !plan.graph.sizes[variant.condition].late;
+      if (scratch.has_workspace() || (is_known && size_value<Source, variant.condition>(slots) != 0))
+        reserve_areas<Number>();
+      reserve_variants<variant.variant>();
+    }
   }
 
   template <int Begin, int End>

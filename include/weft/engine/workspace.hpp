@@ -107,6 +107,7 @@ class Scratch {
   void* reserve(int block, Index bytes) const { return reserve_in(blocks_, may_grow_, block, bytes); }
   /// For a size that depends on data, which no workspace could foresee.
   [[nodiscard]] void* reserve_late(int block, Index bytes) const { return reserve_in(blocks_, true, block, bytes); }
+  [[nodiscard]] bool has_workspace() const { return blocks_ != nullptr; }
   void swap(int a, int b) const { or_own(blocks_).swap(a, b); }
 
  private:

@@ -13,9 +13,6 @@ namespace weft::detail {
 
 // In these, `id` is an accumulate term.
 
-/// A total always follows its accumulate.
-constexpr const Term& total_of(const Plan& plan, int id) { return plan.terms[id + 1]; }
-
 /// Whether it is a sum that would round or wrap ever more if it stayed in the type of its elements.
 constexpr bool loses_bits(const Plan& plan, int id) {
   const Term& term = plan.terms[id];

@@ -61,9 +61,9 @@ class LaneChooser {
   /// A dyn extent is taken to be this long.
   static constexpr Index usual_extent = 1024;
   /// Costs in the unit of `cost_of`. Walking across rows wastes some of each cache line and defeats prefetching.
-  static constexpr double cost_of_tail = 3, cost_of_fold = 20, cost_across_rows = 1.5;
+  static constexpr double cost_of_tail = 3, cost_of_fold = 28, cost_across_rows = 1.5;
   /// To split a dyn extent into chunks, whole steps and a tail.
-  static constexpr double cost_of_entering = 32;
+  static constexpr double cost_of_entering = 24;
   /// For each register that passes through a tile, and for each tile.
   static constexpr double cost_of_transposing = 4, cost_of_tile = 16;
 
@@ -124,7 +124,7 @@ class LaneChooser {
     double once = 0;
     for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
       const Term& term = plan_.terms[id];
-      if (term.kind == TermKind::accumulate && plan_.terms[id + 1].loop < vector) once += cost_of_fold;
+      if (term.kind == TermKind::accumulate && total_of(plan_, id).loop < vector) once += cost_of_fold;
       if (!is_addressed(term.kind) || term.kind == TermKind::position) {
         turn += cost_of(term);
       } else if (wants_tile(term, vector)) {
@@ -145,7 +145,7 @@ class LaneChooser {
     const bool scattered = term.kind != TermKind::load_panel && index != none && plan_.terms[index].loop >= vector;
     const double tail = turns(vector) < lanes_ ? cost_of_tail : 1;
     const double by_lane = (term.kind == TermKind::store ? 1.5 : 1) * lanes_;
-    const double whole = scattered                                               ? by_lane
+    const double whole = scattered                                               ? 2 * by_lane
                          : stride == Sizes::zero && term.kind != TermKind::store ? 1
                          : stride == Sizes::one                                  ? tail
                          : is_unit(stride)                                       ? tail + 1

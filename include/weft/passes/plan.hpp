@@ -11,7 +11,7 @@ namespace weft::detail {
 /// sweeps several times where a reduction must finish first.
 struct Loop {
   int parent = none;  // `none` for a kernel's root, which runs once
-  int depth = 0;      // the slot of its counter; greater than its parent's
+  int depth = 0;      // the slot of its counter; distinct from those of the loops around it
   Size extent = Sizes::one;
   Size counter = Sizes::zero;
   int first_child = none, next_sibling = none;
@@ -149,13 +149,6 @@ struct Plan {
   Index stack_bytes = 0;
   int heap_blocks = 0;
 
-  /// The kernel itself, or the variant that runs in its place.
-  [[nodiscard]] constexpr int chosen_kernel(int number, const Index* slots) const {
-    for (int variant = kernels[number].variant; variant != none; variant = kernels[variant].variant)
-      if (graph.sizes.evaluate(kernels[variant].condition, slots) != 0) return variant;
-    return number;
-  }
-
   template <class Self, class F>
   static constexpr auto arrays(Self& self, F f) {
     return Graph::arrays(self.graph, [&](auto&... of_graph) {
@@ -164,5 +157,8 @@ struct Plan {
     });
   }
 };
+
+/// A total always follows its accumulate term.
+constexpr const Term& total_of(const Plan& plan, int accumulate) { return plan.terms[accumulate + 1]; }
 
 }  // namespace weft::detail

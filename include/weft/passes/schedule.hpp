@@ -102,7 +102,7 @@ class Scheduler {
       if (term.loop == loop) continue;
       if (timing.awaited) timing.sweeps = std::uint64_t{1} << timing.phase;
       if (term.kind == TermKind::store ||
-          (term.kind == TermKind::accumulate && terms_[entries[position].term + 1].loop < loop))
+          (term.kind == TermKind::accumulate && total_of(plan_, entries[position].term).loop < loop))
         timing.sweeps = std::uint64_t{1} << last;
       const std::uint64_t computed = timing.parked ? timing.sweeps & -timing.sweeps : timing.sweeps;
       for (int i = 0; i < max_operands && term.operands[i] != none; ++i) {
@@ -150,8 +150,7 @@ class Scheduler {
       inner.push({entry.term, !timing.parked || timing.sweeps == now ? Entry::compute
                               : is_first                             ? Entry::compute_and_park
                                                                      : Entry::unpark});
-      if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.parked) &&
-          entry.action != Entry::unpark)
+      if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.parked))
         sweep.tiled.push(entry.term);
       if (terms_[entry.term].kind != TermKind::accumulate) continue;
       if (timing.awaited) sweep.begun.push(entry.term);

@@ -10,8 +10,8 @@
 
 namespace weft::detail::simd {
 
-/// With x = k ln(2) + r, this is 2^k / (2^k + exp(-r)). Both sides are scaled up, so that 2^k stays a normal number where
-/// the quotient is subnormal.
+/// With x = k ln(2) + r, this is 2^k / (2^k + exp(-r)). Both sides are scaled up, so that 2^k stays a normal number
+/// where the quotient is subnormal.
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> sigmoid(Batch<T, A> x) {
   constexpr int lift = 2 * fraction_bits<T>;
