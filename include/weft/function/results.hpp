@@ -93,7 +93,7 @@ class Destination {
     if constexpr (!Executor<Source>::template is_late<K>) {
       const Dims dims = call.executor.template output_dims<K>();
       void* data = fit(dims);
-      staged_ = (!Dense<Target> && !takes_strides) || (!is_new && !resized_ && is_in_the_way(call));
+      staged_ = (!Dense<Target> && !takes_strides) || (!is_new && !resized_ && (is_slight || is_in_the_way(call)));
       if (staged_) {
         if constexpr (near_bytes == dyn)
           data = reserve_staging<K>(call.executor);
@@ -119,6 +119,9 @@ class Destination {
   static constexpr bool can_resize = is_tensor<Target> && !Target::shape_type::is_static;
   static constexpr Index near_bytes = stack_staging_bytes<Source, K>;
   static constexpr bool takes_strides = has_map(plan_of<Source>.graph[plan_of<Source>.outputs[K].node]);
+  /// So small that staging it happens in registers, and costs less than looking for an overlap.
+  static constexpr bool is_slight = near_bytes != dyn && near_bytes <= 32 && plan_of<Source>.graph.sizes.slots == 0 &&
+                                    plan_of<Source>.terms.size() <= 32;
   struct Nothing {};
 
   /// The memory that takes a result of this shape: the target's, or that of a replacement for it.
