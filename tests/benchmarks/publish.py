@@ -1,6 +1,7 @@
 """Puts what the benchmarks printed into the manual: publish.py DOCS_FOLDER < OUTPUT.
 
-Each table replaces the text between the same markers in speed.md. That of the workloads is also drawn, as speed.svg.
+Each table replaces the text between the same markers in speed.md or benchmarks.md, if either has them. That of the
+workloads is also drawn, as speed.svg.
 """
 
 import math
@@ -74,10 +75,8 @@ def chart(rows):
 def main():
     docs = Path(sys.argv[1])
     tables = {match["name"]: match for match in TABLE.finditer(sys.stdin.read())}
-    page = (docs / "speed.md").read_text()
-    (docs / "speed.md").write_text(TABLE.sub(lambda old: tables.get(old["name"], old)[0], page))
-    for name in tables:
-        print(f"{name}: {'written to' if f'<!-- {name} -->' in page else 'has no markers in'} speed.md")
+    for page in (docs / "speed.md", docs / "benchmarks.md"):
+        page.write_text(TABLE.sub(lambda old: tables.get(old["name"], old)[0], page.read_text()))
     if "workloads" in tables:
         (docs / "speed.svg").write_text(chart(read_rows(tables["workloads"]["body"])))
 
