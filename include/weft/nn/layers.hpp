@@ -15,6 +15,11 @@
 namespace weft {
 namespace detail::learn {
 
+template <class F>
+constexpr F function_of(nn::Lambda<F> /*layer*/) {
+  return {};
+}
+
 template <class X, class Bias>
 constexpr auto with_bias(const X& x, const Bias& bias) {
   if constexpr (tree::leaf_count<Bias> == 0)
@@ -42,20 +47,20 @@ struct Dense {
   WEFT_EXTENSION_TYPE(Dense, "weft.nn.Dense", kernel, bias, activation);
 };
 
-/// `activation(conv2d<options>(x, kernel) + bias)`, with a kernel of shape [height, width, channels, filters].
-template <class Kernel, class Bias, class Activation = Lambda<>, class Options = Static<ConvOptions{}>>
+/// `activation(convolution(x, kernel) + bias)`, with a kernel of shape [height, width, channels, filters].
+template <class Kernel, class Bias, class Activation = Lambda<>, class Convolution = Lambda<op::Conv2d<>>>
 struct Conv2D {
   Kernel kernel;
   Bias bias;
   Activation activation{};
-  Options options{};
+  Convolution convolution{};
 
   template <TensorLike X>
   constexpr auto operator()(const X& x) const {
-    return activation(detail::learn::with_bias(weft::conv2d<Options::value>(x, kernel), bias));
+    return activation(detail::learn::with_bias(detail::learn::function_of(convolution)(x, kernel), bias));
   }
 
-  WEFT_EXTENSION_TYPE(Conv2D, "weft.nn.Conv2D", kernel, bias, activation, options);
+  WEFT_EXTENSION_TYPE(Conv2D, "weft.nn.Conv2D", kernel, bias, activation, convolution);
 };
 
 /// The row of `embeddings` for each integer. One that is negative or too large is an error.
@@ -112,7 +117,8 @@ template <Index Channels, Index Filters, detail::Spatial Window, ConvOptions Opt
   requires(Channels > 0 && Filters > 0 && Window.first > 0 && Window.second > 0)
 [[nodiscard]] constexpr auto conv2d(const K& key, Activation activation = {}) {
   return Conv2D{detail::learn::glorot_uniform<T, Window.first, Window.second, Channels, Filters>(key),
-                detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation), Static<Options>{}};
+                detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation),
+                nn::lambda(op::Conv2d<Options>{})};
 }
 
 /// An `Embedding` of `Ids` rows, uniform in [-0.05, 0.05).
