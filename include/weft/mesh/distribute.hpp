@@ -27,6 +27,10 @@ struct Assignment {
   }
 };
 
+[[noreturn]] inline void refuse_unmatched(const std::string& operation, const std::string& path) {
+  fail(operation + ": no rule matches the variable '" + path + "', and the map has no default mesh to replicate it on");
+}
+
 /// One for each leaf of `model`, all on one mesh.
 inline std::vector<Assignment> assign_layouts(const std::string& operation, const Outline& model,
                                               const LayoutMap& map) {
@@ -39,8 +43,7 @@ inline std::vector<Assignment> assign_layouts(const std::string& operation, cons
     else if (usual)
       all.push_back({path, std::nullopt, Layout::replicated(*usual, leaves[all.size()]->dims.rank)});
     else
-      fail(operation + ": no rule matches the variable '" + path +
-           "', and the map has no default mesh to replicate it on");
+      refuse_unmatched(operation, path);
     if (const Mesh& own = all.back().layout.mesh(); own != all.front().layout.mesh())
       fail(operation + ": " + all.back().subject() + ": it lies on the mesh " + axes_text(own.axes()) + ", but '" +
            all.front().path + "' lies on another, " + axes_text(all.front().layout.mesh().axes()));

@@ -73,8 +73,9 @@ class MeshFunction {
 
     std::vector<std::optional<Placement>> wanted(results.size());
     for (const Node& node : graph.nodes) {
-      if (node.kind != Kind::output || !results[node.bits].layout) continue;
+      if (node.kind != Kind::output) continue;
       const MeshResult& result = results[node.bits];
+      if (!result.layout) continue;
       const Dims dims = graph.sizes.known(node.shape);
       if (result.dims && *result.dims != dims) refuse_destination("into", dims, *result.dims, false);
       expect_fit(result.subject, dims, *result.layout);

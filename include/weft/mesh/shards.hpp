@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "weft/mesh/layout.hpp"
@@ -24,7 +25,7 @@ class Shards {
   std::vector<AnyTensor> parts;  // one for each device of this process
 
   /// For the devices to fill, each with its own part. `take_shape_from_parts` follows.
-  explicit Shards(const Layout& how) : layout(how), parts(static_cast<std::size_t>(transport().held)) {}
+  explicit Shards(Layout how) : layout(std::move(how)), parts(static_cast<std::size_t>(transport().held)) {}
   void take_shape_from_parts() {
     dtype = AnyTensorAccess::dtype(parts[0]);
     dims = AnyTensorAccess::dims(parts[0]);

@@ -108,7 +108,8 @@ class ThreadTransport final : public Transport {
 
   /// Either every device of the line gets past this, or none does.
   void meet(const Exchange& own, bool may_abandon) {
-    Meeting& meeting = meetings_[static_cast<std::size_t>(own.axis * held + grid.peer(own.device, own.axis, 0))];
+    const int line = own.axis * held + grid.peer(own.device, own.axis, 0);
+    Meeting& meeting = meetings_[static_cast<std::size_t>(line)];
     const auto abandoned = [&] { return may_abandon && failed_; };
     const std::uint64_t before = meeting.completed;
     announce([&] {
