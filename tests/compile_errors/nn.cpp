@@ -26,3 +26,14 @@ auto sparse_loss(const Layer& net, const Tensor<float, dyn, 2>& x, const Tensor<
 }
 #endif
 #endif
+
+#if CASE == 3
+// expect: A model's struct needs WEFT_EXTENSION_TYPE
+#ifdef BAD
+struct Plain {
+  Layer layer;
+  auto operator()(auto x) const { return layer(x); }
+};
+auto plain_struct(const Plain& net, const Tensor<float, dyn, 2>& x) { return nn::predict(net, x); }
+#endif
+#endif

@@ -14,7 +14,8 @@ tensors = {}
 
 
 def draw(name, *shape):
-    tensors[name] = (torch.randn(shape) / 2).double().requires_grad_()
+    if name not in tensors:
+        tensors[name] = (torch.randn(shape) / 2).double().requires_grad_()
     return tensors[name]
 
 
@@ -33,13 +34,20 @@ def vision():
     (tensors["vision_slope"],) = torch.autograd.grad(loss, tensors["vision.conv2d.kernel"])
 
 
-def text():
-    x = F.embedding(torch.tensor([[4, 0, 2], [1, 1, 3]]), draw("text.words.embeddings", 5, 4))
-    q, k, v = (dense(f"text.attention.{p}", x, 6).view(2, 3, 2, 3).transpose(1, 2) for p in ("query", "key", "value"))
-    mask = torch.tensor([[True, True, True], [True, True, False]])[:, None, None, :]
+def attend(ids, source_ids, mask):
+    x, source = (F.embedding(torch.tensor(i), draw("text.words.embeddings", 5, 4)) for i in (ids, source_ids))
+    inputs = {"query": x, "key": source, "value": source}
+    q, k, v = (dense(f"text.attention.{p}", y, 6).view(2, -1, 2, 3).transpose(1, 2) for p, y in inputs.items())
     mixed = F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
     x = x + dense("text.attention.output", mixed, 4)
-    tensors["text_y"] = F.layer_norm(x, [4], draw("text.norm.gamma", 4), draw("text.norm.beta", 4), 1e-3)
+    return F.layer_norm(x, [4], draw("text.norm.gamma", 4), draw("text.norm.beta", 4), 1e-3)
+
+
+def text():
+    ids = [[4, 0, 2], [1, 1, 3]]
+    tensors["text_y"] = attend(ids, ids, torch.tensor([[True, True, True], [True, True, False]])[:, None, None, :])
+    tensors["text_causal"] = attend(ids, [[0, 3], [1, 2]], torch.ones(3, 2, dtype=torch.bool).tril())
+    (tensors["text_slope"],) = torch.autograd.grad(tensors["text_causal"].mean(), tensors["text.words.embeddings"])
 
 
 def losses():

@@ -54,6 +54,10 @@ TEST_CASE("the masked model trains as in Keras") {
   // The short batch counts for less.
   CHECK(std::abs(nn::evaluate(net, x, y, nn::BinaryCrossentropy{}, {.batch_size = 2}).loss - keras::final_loss) < 1e-6);
 
+  CHECK(nn::predict(net, keras::Input{}).extent(0) == 0);
+  CHECK_ERROR(nn::predict(net, dataset, {.batch_size = 2}), "predict", "dataset", "batch size");
+  CHECK_ERROR(nn::predict(net, dataset.repeat()), "predict", "for ever");
+
   keras::Net again = keras::initial_weights();
   nn::fit(again, x, y, nn::BinaryCrossentropy{}, nn::RmsProp{}, {.epochs = 3, .shuffle = false});
   CHECK(identical(again, net));
@@ -77,6 +81,8 @@ TEST_CASE("momentum and weight decay follow their closed forms") {
   CHECK(descend(nn::AdamW{.learning_rate = 1}, 1, {1}, 0, 0)(0) == Approx(0.996));
   CHECK_ERROR(descend(nn::Adam{.beta_2 = 1}, 1), "optimizer", "beta_2", "below 1");
   CHECK_ERROR(descend(nn::Sgd{.learning_rate = -1}, 1), "learning_rate");
+  CHECK_ERROR(descend(nn::Adam{.epsilon = 0}, 1), "epsilon");
+  CHECK_ERROR(descend(nn::RmsProp{.epsilon = 1e-50}, 1), "epsilon", "1e-50");
 }
 
 TEST_CASE("binary cross-entropy clips as in Keras") {

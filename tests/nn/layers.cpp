@@ -1,6 +1,8 @@
 // Layers and losses give PyTorch's values, and their weights have paths that files can fill.
 #include <filesystem>
+#include <span>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "io/scratch.hpp"
@@ -44,6 +46,13 @@ struct Network {
   WEFT_EXTENSION_TYPE(Network, "test.Network", work, bandwidth);
 };
 
+/// A batch has an example in each column.
+template <class Values>
+struct Columns {
+  Values values;
+  WEFT_EXTENSION_TYPE(Columns, "test.Columns", values);
+};
+
 constexpr auto balance = [](auto net) {
   const auto surplus = (expand_dims<-1>(net.work) - expand_dims<-2>(net.work)) / 4;
   return Network{net.work + sum<-1>(maximum(minimum(surplus, net.bandwidth), -net.bandwidth)), net.bandwidth};
@@ -60,6 +69,17 @@ constexpr auto two_layers = [](auto key) {
 template <class Work, class Bandwidth>
 struct weft::BatchEncoder<Network<Work, Bandwidth>> : weft::FieldwiseBatching {};
 
+template <class Values>
+struct weft::BatchEncoder<Columns<Values>> {
+  static constexpr auto size(const auto& x) { return extent<-1>(x.values); }
+  static constexpr auto unbatch(const auto& x, auto i) { return rebuild(x, slice(x.values, whole, at(i))); }
+  static auto batch(std::span<const Columns<Values>> examples) {
+    Columns result{Tensor<float, 1, dyn>::zeros(1, std::ssize(examples))};
+    for (Index i = 0; const auto& example : examples) result.values(0, i++) = example.values(0);
+    return result;
+  }
+};
+
 TEST_CASE("convolution, pooling and dense layers agree with PyTorch") {
   const rng::Key key = rng::key(1);
   nn::Sequential net{nn::conv2d<2, 4, {3, 1}, {.padding = weft::Padding::same}>(key, weft::op::Relu{}),
@@ -71,6 +91,9 @@ TEST_CASE("convolution, pooling and dense layers agree with PyTorch") {
                      weft::op::Softmax<>{}};
   weft::load_weights(fixture(), net,
                      {.rename = {{"conv2d", "vision.conv2d"}, {"dense", "vision.dense"}}, .unused = {""}});
+  const weft::test::Folder folder;
+  weft::save_weights(folder / "weights", net);
+  weft::load_weights(folder / "weights", net);
   const auto objective = [](auto model, auto x, auto y) {
     return std::pair{nn::SparseCategoricalCrossentropy{}(y, model(x)), model(x)};
   };
@@ -84,15 +107,30 @@ TEST_CASE("convolution, pooling and dense layers agree with PyTorch") {
 TEST_CASE("embedding, attention and normalisation agree with PyTorch") {
   const rng::Key key = rng::key(1);
   std::tuple model{Text{nn::embedding<5, 4>(key), nn::multi_head_attention<4, 2, 3>(key), nn::layer_norm<4>()}};
-  weft::load_weights(fixture(), model, {.rename = {{"0.", "text."}}, .unused = {"vision", "loss", "text_y"}});
+  weft::load_weights(fixture(), model, {.rename = {{"0.", "text."}}, .unused = {"vision", "loss", "text_"}});
   using Ids = Tensor<int, dyn, dyn>;
+  Tensor<bool, dyn, dyn> visible{{true, true, true}, {true, true, false}};
   const auto run = [&](const Ids& ids) {
-    const Tensor<bool, dyn, dyn> visible{{true, true, true}, {true, true, false}};
     return weft::compile([](auto text, auto x, auto mask) { return text(x, mask); })(std::get<0>(model), ids, visible);
   };
   CHECK(distance(run({{4, 0, 2}, {1, 1, 3}}), pytorch<2, 3, 4>("text_y")) < 2e-6);
   CHECK_ERROR((run({{4, 0, -1}, {1, 1, 3}})), "Embedding", "negative");
   CHECK_ERROR((run({{4, 0, 5}, {1, 1, 3}})), "5");
+
+  // A place that may see nothing does not depend on the others.
+  visible = Tensor<bool, dyn, dyn>{{false, false, false}};
+  CHECK(run({{4, 0, 2}})(0, 0, 0) == run({{4, 1, 3}})(0, 0, 0));
+
+  const auto across = [](auto text, auto ids, auto source, auto causal) {
+    const auto x = text.words(ids);
+    const auto y = text.norm(x + text.attention(x, text.words(source), causal));
+    return std::pair{mean(y), y};
+  };
+  const auto [results, gradient] =
+      weft::value_and_grad(across)(std::get<0>(model), Ids{{4, 0, 2}, {1, 1, 3}}, Ids{{0, 3}, {1, 2}},
+                                   Tensor<bool, 3, 2>{{true, false}, {true, true}, {true, true}});
+  CHECK(distance(results.second, pytorch<2, 3, 4>("text_causal")) < 2e-6);
+  CHECK(distance(gradient.words.embeddings, pytorch<5, 4>("text_slope")) < 1e-6);
 }
 
 TEST_CASE("losses and accuracies agree with PyTorch") {
@@ -114,6 +152,8 @@ TEST_CASE("losses and accuracies agree with PyTorch") {
   const auto results =
       all(pytorch<4, 3>("loss_z"), pytorch<4, 3>("loss_p"), pytorch<4, 3>("loss_y"), Tensor<int, 4>{0, 2, 1, 1});
   for (int i = 0; const Tensor<float>& result : results) CHECK(result.item() == Approx(expected(i++)).epsilon(1e-6));
+  const auto logits = pytorch<4, 3>("loss_z");
+  CHECK_ERROR((all(logits, logits, pytorch<4, 3>("loss_y"), Tensor<int, 4>{})), "Crossentropy", "from_logits");
 }
 
 TEST_CASE("a custom layer maps a network to a network, single or batched") {
@@ -124,6 +164,13 @@ TEST_CASE("a custom layer maps a network to a network, single or batched") {
   const Network batch{Tensor<float, 2, 2>{{8, 5}, {3, 2}}, Tensor<float, 2, 2, 2>{{{0, 1}, {1, 0}}, {{0, 2}, {2, 0}}}};
   const auto balanced = nn::predict(model, batch, {.batch_size = 1});
   CHECK(distance(balanced, Network{Tensor<float, 2, 2>{{8.75, 4.25}, {3.25, 1.75}}, batch.bandwidth}) == 0);
+}
+
+TEST_CASE("predict takes and gives a type with an encoder of its own") {
+  using Batch = Columns<Tensor<float, 1, dyn>>;
+  const auto twice = [](auto x) { return rebuild(x, 2 * x.values); };
+  const Batch result = nn::predict(nn::lambda(twice), Batch{{{1, 2, 3}}}, {.batch_size = 2});
+  CHECK(distance(result.values, Tensor<float, 1, 3>{{2, 4, 6}}) == 0);
 }
 
 TEST_CASE("initial weights are Glorot's, have Keras's paths, and are the same in a trace") {
@@ -143,9 +190,12 @@ TEST_CASE("initial weights are Glorot's, have Keras's paths, and are the same in
 }
 
 TEST_CASE("dropout needs a generator, and each use has a mask of its own") {
-  constexpr nn::Sequential net{nn::dropout<0.5>(), nn::dropout<0.75>()};
+  constexpr auto function = [](auto x, auto... training) { return nn::dropout<0.75>()(x, training...); };
+  constexpr nn::Sequential net{nn::dropout<0.5>(), function};
+  static_assert(!std::is_invocable_v<decltype(nn::lambda(weft::compile(function))), Tensor<float>, rng::Generator<>>);
   const weft::types::Masked x{Tensor<float, dyn>::full(1, 8000), Tensor<bool, dyn>::full(true, 8000)};
   CHECK(identical(net(x), x));
+  static_assert(!std::is_invocable_v<nn::Lambda<weft::op::Relu>, Tensor<float>, rng::Generator<>>);
   const Tensor<float, dyn> y = net(x, rng::generator(1)).values;
   const auto kept = std::ranges::count(y, 8.0F);
   CHECK(kept + std::ranges::count(y, 0.0F) == 8000);
@@ -171,6 +221,8 @@ TEST_CASE("weights load whole or not at all") {
   CHECK_ERROR((load({{"dense.kernel", columns}, {"dense.bias", Tensor<double, 2>{}}})), "'dense.bias'", "float64");
   CHECK_ERROR((load({{"dense.kernel", rows}, {"dense.bias", Row{}}}, {.transposed = {"dense"}})), "'dense.bias'",
               "transposed");
+  CHECK_ERROR((load({{"dense.kernel", columns}, {"dense.bias", Row{}}}, {.transposed = {"weight"}})), "'weight'",
+              "none of the module's paths");
   CHECK(identical(net, before));
 
   load({{"fc.weight", rows}, {"fc.bias", Row{7, 8}}},

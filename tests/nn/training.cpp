@@ -2,8 +2,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <tuple>
 
@@ -84,6 +86,10 @@ TEST_CASE("fit learns, validates without dropout, and stops when it is told to")
       nn::fit(net, data.x, data.y, loss, nn::Adam{.learning_rate = 0}, {.epochs = 2, .shuffle = false});
   CHECK(still[0].loss != validate().loss);
   CHECK(still[0].loss != still[1].loss);
+
+  Points spoilt(40);
+  spoilt.x(35, 0) = NAN;
+  CHECK_ERROR(nn::evaluate(net, spoilt.x, spoilt.y, loss), "evaluate: batch 2", "the loss is NaN");
 }
 
 TEST_CASE("an epoch's loss weighs each batch by its size, before its update") {
@@ -110,30 +116,61 @@ TEST_CASE("a shuffled epoch sees each example once, with its own label") {
 
 TEST_CASE("a run that resumes from a checkpoint gives the same bits") {
   const Points points(50);
-  const auto check = [](const auto& make_data) {
+  const auto check = [](const auto& make_data, std::optional<Index> size) {
     const weft::test::Folder folder;
     auto whole = classifier();
     auto state = nn::training_state(whole, adam, rng::key(5));
     const auto checkpoint = [&](const nn::Epoch& epoch) {
       if (epoch.number == 2) weft::save_weights(folder / "checkpoint", std::tie(whole, state));
     };
-    nn::fit(whole, make_data(), loss, state, {.epochs = 4, .batch_size = 8, .on_epoch = checkpoint});
+    nn::fit(whole, make_data(), loss, state, {.epochs = 4, .batch_size = size, .on_epoch = checkpoint});
 
     auto resumed = classifier();
     auto resumed_state = nn::training_state(resumed, nn::Adam{});
     weft::load_weights(folder / "checkpoint", std::tie(resumed, resumed_state));
     CHECK_FALSE(identical(resumed, whole));
-    CHECK(nn::fit(resumed, make_data(), loss, resumed_state, {.epochs = 2, .batch_size = 8}).front().number == 3);
+    CHECK(nn::fit(resumed, make_data(), loss, resumed_state, {.epochs = 2, .batch_size = size}).front().number == 3);
     CHECK(identical(resumed, whole));
     CHECK(identical(resumed_state, state));
     CHECK_ERROR(nn::fit(whole, make_data(), loss, state, {.key = rng::key(1)}), "fit", "own key");
   };
-  check([&] { return std::tie(points.x, points.y); });
-  check([&] {
-    return weft::data::from_tensor_slices(std::tie(points.x, points.y))
-        .shuffle(rng::key(6), {.reshuffle = true})
-        .batch(8);
-  });
+  check([&] { return std::tie(points.x, points.y); }, 8);
+  check(
+      [&] {
+        return weft::data::from_tensor_slices(std::tie(points.x, points.y))
+            .shuffle(rng::key(6), {.reshuffle = true})
+            .batch(8);
+      },
+      std::nullopt);
+}
+
+TEST_CASE("a dataset keeps its own batches and order, and reshuffles from one call to the next") {
+  auto net = classifier();
+  const Points points(50);
+  const auto some = weft::data::from_tensor_slices(std::tie(points.x, points.y))
+                        .shuffle(rng::key(6), {.reshuffle = true})
+                        .take(8)
+                        .batch(8);
+  const auto train = [&](const nn::FitOptions& options) {
+    return nn::fit(net, some, loss, nn::Adam{.learning_rate = 0}, options).front().loss;
+  };
+  CHECK(train({.key = rng::key(1)}) != train({.key = rng::key(1)}));
+  CHECK_ERROR(train({.batch_size = 8}), "fit", "dataset", "batch size");
+  CHECK_ERROR(train({.shuffle = true}), "fit", "dataset", "shuffle");
+}
+
+TEST_CASE("fit refuses spoilt settings and tied weights") {
+  auto model = root();
+  auto state = nn::training_state(model, nn::Sgd{});
+  const auto train = [&] { nn::fit(model, Floats{1}, Floats{0}, nn::MeanSquaredError{}, state); };
+  state.optimizer.settings.momentum = 1.0;
+  CHECK_ERROR(train(), "momentum", "below 1");
+  state.optimizer.learning_rate = std::nan("");
+  CHECK_ERROR(train(), "learning_rate");
+  CHECK(model.slope.item() == 1);
+
+  nn::Sequential tied{model, model};
+  CHECK_ERROR(weft::detail::learn::expect_untied(tied), "fit", "'root.slope' and 'root_1.slope'");
 }
 
 TEST_CASE("the key fixes a run, with or without a pool") {
@@ -187,8 +224,9 @@ TEST_CASE("a bad batch is named, and leaves everything as it was") {
     nn::fit(model, x, y, nn::MeanSquaredError{}, nn::Sgd{}, options);
   };
   CHECK_ERROR(train({0}, {1}), "batch 1", "gradient");  // of the root, at 0
-  CHECK_ERROR(train({1}, {1e30F}), "batch 1", "infinite");
-  CHECK_ERROR((train({1, 2}, {1})), "fit", "(1)", "(2)");
+  CHECK_ERROR(train({1e30F}, {0}), "batch 1", "square");
+  CHECK_ERROR(train({1}, {1e30F}), "batch 1", "loss is infinite");
+  CHECK_ERROR((train({1, 2}, {1})), "fit", "x has 2 rows, but y has 1");
   CHECK_ERROR(train(Floats(), Floats()), "fit", "no examples");
   CHECK_ERROR(train({1}, {2}, {.batch_size = 0}), "fit", "batch size");
   CHECK_ERROR(train({1}, {2}, {.epochs = -1}), "fit", "epochs");

@@ -56,6 +56,10 @@ inline AnyTensor transposed_matrix(const AnyTensor& x) {
 /// The file's tensor for each path, as the file holds it.
 inline std::vector<RawTensor> match_weights(const SafetensorsIndex& file, const std::vector<std::string>& paths,
                                             const WeightOptions& options) {
+  // A square matrix would load all the same, the wrong way round.
+  for (const std::string& part : options.transposed)
+    if (std::ranges::none_of(paths, [&](const std::string& path) { return mentions_any(path, {part}); }))
+      fail("transposed lists " + in_quotes(part) + ", which is in none of the module's paths");
   std::vector<RawTensor> found;
   std::vector<std::string> names;
   for (const std::string& path : paths) {

@@ -26,8 +26,7 @@ struct Attend : Callable<Attend<Heads>> {
       const auto scores =
           weft::matmul(weft::transpose<0, 2, 1, 3>(by_head(queries)), weft::transpose<0, 2, 3, 1>(by_head(keys))) *
           weft::rsqrt(depth);
-      const auto mixed =
-          weft::matmul(weft::softmax(visible(scores, mask...)), weft::transpose<0, 2, 1, 3>(by_head(values)));
+      const auto mixed = weft::matmul(shares(scores, mask...), weft::transpose<0, 2, 1, 3>(by_head(values)));
       return reshaped<dims_in<V>[2]>(weft::transpose<0, 2, 1, 3>(mixed));
     }
   }
@@ -49,16 +48,16 @@ struct Attend : Callable<Attend<Heads>> {
     return reshaped<Heads, dims_in<X>[2] / Heads>(x);
   }
 
-  static constexpr auto visible(const auto& scores) { return scores; }
+  static constexpr auto shares(const auto& scores) { return weft::softmax(scores); }
 
+  /// A query that may see nothing gets zeros. A finite score for what is hidden keeps NaN out of its gradient.
   template <class Scores, class Mask>
-  static constexpr auto visible(const Scores& scores, const Mask& mask) {
-    // Finite, so that a query that may see nothing, such as one of padding, gives no NaN.
+  static constexpr auto shares(const Scores& scores, const Mask& mask) {
     constexpr double hidden = std::is_same_v<typename Scores::value_type, half> ? -6e4 : -1e9;
     if constexpr (Mask::rank == 3)
-      return weft::where(weft::expand_dims<1>(mask), scores, hidden);
+      return shares(scores, weft::expand_dims<1>(mask));
     else
-      return weft::where(mask, scores, hidden);
+      return weft::where(mask, weft::softmax(weft::where(mask, scores, hidden)), 0);
   }
 };
 

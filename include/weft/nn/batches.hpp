@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -30,7 +31,7 @@ concept Labelled = Examples<X> && (IsPair<X> || (is_dataset<X> && IsPair<typenam
 
 /// Which pass over the examples this is.
 struct Round {
-  Index epoch = 0;
+  std::optional<Index> pass = std::nullopt;        // for a dataset, in place of its own count
   std::optional<rng::Key> shuffle = std::nullopt;  // for examples in memory
 };
 
@@ -46,8 +47,9 @@ class DatasetBatches {
   }
 
   void each(const Round& round, const auto& f) const {
-    // The epoch, and not the dataset's own count of passes, picks the order, so that a resumed run has the same.
-    Pass<E> pass = recipe_.open({static_cast<std::uint64_t>(round.epoch), {}});
+    const auto& passes = recipe_.lineage().passes;
+    const auto own_count = [&]() -> std::uint64_t { return passes ? passes->fetch_add(1) : 0; };
+    Pass<E> pass = recipe_.open({round.pass ? static_cast<std::uint64_t>(*round.pass) : own_count(), {}});
     while (const std::optional<E> batch = pass.next()) f(*batch, pass.is_indexed() ? pass.count() : dyn);
   }
 
@@ -139,16 +141,30 @@ class RowBatches {
   Index count_, size_;
 };
 
-/// The source for some examples, which must outlive it. A dataset is in batches already, and so ignores `size`.
+/// The source for some examples, which must outlive it.
 template <Examples X>
-auto batches_of(const X& examples, Index size, const char* operation) {
-  require_at_least(1, size, (std::string(operation) + ": the batch size").c_str());
-  if constexpr (is_dataset<X>)
+auto batches_of(const X& examples, std::optional<Index> given_size, const char* operation) {
+  if constexpr (is_dataset<X>) {
+    if (given_size)
+      fail(std::string(operation) + ": a dataset takes no batch size from the options. Call its member batch");
     return DatasetBatches(examples, operation);
-  else if constexpr (batches_leafwise<X>())
-    return RowBatches<X>(examples, size, operation);
-  else
-    return EncodedBatches<X>(examples, size, operation);
+  } else {
+    const Index size = given_size.value_or(32);
+    require_at_least(1, size, (std::string(operation) + ": the batch size").c_str());
+    return std::conditional_t<batches_leafwise<X>(), RowBatches<X>, EncodedBatches<X>>(examples, size, operation);
+  }
+}
+
+/// The same for pairs, with a plainer message than a batch's for the commonest mistake.
+template <Labelled X>
+auto labelled_batches_of(const X& examples, std::optional<Index> size, const char* operation) {
+  if constexpr (!is_dataset<X> && tree::all_leaves<IsNotLazy, X, X>()) {
+    const Index inputs = detail::batch_size(std::get<0>(examples), operation);
+    const Index labels = detail::batch_size(std::get<1>(examples), operation);
+    if (inputs != labels)
+      fail(std::string(operation) + ": x has " + std::to_string(inputs) + " rows, but y has " + std::to_string(labels));
+  }
+  return learn::batches_of(examples, size, operation);
 }
 
 /// Runs `work`, and puts the operation and the batch in front of the message of any error. Both count from 1, and an

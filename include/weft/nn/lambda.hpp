@@ -1,14 +1,11 @@
-// Layers without weights, and the way in which any layer is called during training.
+// A function as a layer, and the way in which any layer is called during training.
 #pragma once
 
-#include <cstddef>
 #include <tuple>
 #include <type_traits>
-#include <utility>
 
+#include "weft/function/compile.hpp"
 #include "weft/function/generator.hpp"
-#include "weft/ops/pooling.hpp"
-#include "weft/ops/shapes.hpp"
 
 namespace weft {
 namespace detail::learn {
@@ -43,28 +40,14 @@ struct Linear {
   }
 };
 
-WEFT_DETAIL_REFUSAL(NothingToFlatten, "flatten: the input needs a batch axis.");
+template <class Op>
+void as_operation(const Callable<Op>&);
+template <class F, class Signature>
+void as_operation(const Function<F, Signature>&);
 
-struct Flatten {
-  template <class X>
-  constexpr auto operator()(const X& x) const {
-    const auto& first = std::get<0>(tree::leaves(x));  // which stands for all the fields of an extension value
-    using First = std::remove_cvref_t<decltype(first)>;
-    if constexpr (First::rank == 0) {
-      return refused<NothingToFlatten<X>>(x);
-    } else {
-      return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-        constexpr Index rows = dims_in<First>.at[0];
-        constexpr bool is_known = ((dims_in<First>.at[Axis + 1] != dyn) && ...);
-        constexpr Index width = is_known ? (Index{1} * ... * dims_in<First>.at[Axis + 1]) : dyn;
-        if constexpr (is_known || rows != dyn)
-          return weft::reshape<rows, width>(x);
-        else
-          return weft::reshape<dyn, dyn>(x, weft::extent<0>(first), (weft::extent<Axis + 1>(first) * ...));
-      }(std::make_integer_sequence<int, First::rank - 1>{});
-    }
-  }
-};
+/// A tag or a compiled function. Its call operator admits any arguments, and would take a generator for an operand.
+template <class F>
+concept IsOperation = requires(const F& f) { learn::as_operation(f); };
 
 }  // namespace detail::learn
 
@@ -80,27 +63,17 @@ struct Lambda {
   constexpr auto operator()(const X& x) const {
     return F{}(x);
   }
+  template <class X, detail::learn::IsGenerator Generator>
+    requires(!detail::learn::IsOperation<F>)
+  constexpr auto operator()(const X& x, const Generator& generator) const {
+    return detail::learn::call_layer(F{}, x, generator);
+  }
 };
 
 /// The layer `function(x)`, for a tag such as `op::Relu{}`, a lambda without captures or a compiled function.
 template <detail::learn::Stateless F>
 [[nodiscard]] constexpr Lambda<F> lambda(F function) {
   return function;
-}
-
-/// Merges all the axes after the first.
-[[nodiscard]] constexpr Lambda<detail::learn::Flatten> flatten() { return {}; }
-
-/// `weft::max_pool2d` as a layer.
-template <PoolOptions Options = PoolOptions{}>
-[[nodiscard]] constexpr Lambda<op::MaxPool2d<Options>> max_pooling2d() {
-  return {};
-}
-
-/// `weft::avg_pool2d` as a layer.
-template <PoolOptions Options = PoolOptions{}>
-[[nodiscard]] constexpr Lambda<op::AvgPool2d<Options>> average_pooling2d() {
-  return {};
 }
 
 }  // namespace nn

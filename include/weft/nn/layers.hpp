@@ -1,8 +1,9 @@
-// The layers that are one operation and its weights. Each is an extension type, with a function that initialises it.
+// The layers that are one operation and its weights, if any, and the functions that make them.
 #pragma once
 
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "weft/nn/initializers.hpp"
 #include "weft/nn/lambda.hpp"
@@ -11,6 +12,8 @@
 #include "weft/ops/gather.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/normalization.hpp"
+#include "weft/ops/pooling.hpp"
+#include "weft/ops/shapes.hpp"
 
 namespace weft {
 namespace detail::learn {
@@ -27,6 +30,29 @@ constexpr auto with_bias(const X& x, const Bias& bias) {
   else
     return x + bias;
 }
+
+WEFT_DETAIL_REFUSAL(NothingToFlatten, "flatten: the input needs a batch axis.");
+
+struct Flatten {
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    const auto& first = std::get<0>(tree::leaves(x));  // which stands for all the fields of an extension value
+    using First = std::remove_cvref_t<decltype(first)>;
+    if constexpr (First::rank == 0) {
+      return refused<NothingToFlatten<X>>(x);
+    } else {
+      return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+        constexpr Index rows = dims_in<First>.at[0];
+        constexpr bool is_known = ((dims_in<First>.at[Axis + 1] != dyn) && ...);
+        constexpr Index width = is_known ? (Index{1} * ... * dims_in<First>.at[Axis + 1]) : dyn;
+        if constexpr (is_known || rows != dyn)
+          return weft::reshape<rows, width>(x);
+        else
+          return weft::reshape<dyn, dyn>(x, weft::extent<0>(first), (weft::extent<Axis + 1>(first) * ...));
+      }(std::make_integer_sequence<int, First::rank - 1>{});
+    }
+  }
+};
 
 }  // namespace detail::learn
 
@@ -91,6 +117,21 @@ struct LayerNorm {
 
   WEFT_EXTENSION_TYPE(LayerNorm, "weft.nn.LayerNorm", gamma, beta, epsilon);
 };
+
+/// Merges all the axes after the first.
+[[nodiscard]] constexpr Lambda<detail::learn::Flatten> flatten() { return {}; }
+
+/// `weft::max_pool2d` as a layer.
+template <PoolOptions Options = PoolOptions{}>
+[[nodiscard]] constexpr Lambda<op::MaxPool2d<Options>> max_pooling2d() {
+  return {};
+}
+
+/// `weft::avg_pool2d` as a layer.
+template <PoolOptions Options = PoolOptions{}>
+[[nodiscard]] constexpr Lambda<op::AvgPool2d<Options>> average_pooling2d() {
+  return {};
+}
 
 /// A `Dense` or a `Conv2D` with the same kernel and no bias.
 template <ExtensionType Layer>

@@ -68,11 +68,13 @@ constexpr Value logits_behind(Value p) {
   return operand_of<prim::Exp>(operand_of<prim::Multiply>(p, 0), 0);
 }
 
-template <bool FromLogits, class P>
+template <class Rule, bool FromLogits, class P>
 constexpr P log_probabilities(const P& predictions) {
   const Value logits = FromLogits ? predictions.detail_value : logits_behind(predictions.detail_value);
   if (logits.id != none) return weft::log_softmax(P(logits));
-  return weft::log(weft::clip(predictions / weft::sum<-1>(predictions, keepdims), fuzz, 1 - fuzz));
+  const P p = weft::expect<Rule::name, "a probability is negative. If the model gives logits, pass from_logits">(
+      !weft::any(predictions < 0), predictions);
+  return weft::log(weft::clip(p / weft::sum<-1>(p, keepdims), fuzz, 1 - fuzz));
 }
 
 // A rule has `loss(labels, predictions)`, and may have `hits(labels, predictions)`, which is true where they agree.
@@ -114,7 +116,7 @@ struct CategoricalRule {
 
   static constexpr auto loss(const auto& labels, const auto& predictions) {
     const auto y = learn::probability_labels<CategoricalRule>(labels, predictions);
-    return -weft::sum<-1>(weft::multiply_no_nan(learn::log_probabilities<FromLogits>(predictions), y));
+    return -weft::sum<-1>(weft::multiply_no_nan(learn::log_probabilities<CategoricalRule, FromLogits>(predictions), y));
   }
   template <class P>
   static constexpr auto hits(const auto& labels, const P& predictions) {
@@ -138,7 +140,8 @@ struct SparseCategoricalRule {
     // A comparison fuses with the softmax, where a gather would need a scatter on the way back.
     const Like<Symbol, Index, P> classes(builder_of(y).iota(predictions.detail_value.shape(), P::rank - 1));
     const auto is_label = classes == weft::expand_dims<-1>(checked);
-    return -weft::sum<-1>(weft::where(is_label, learn::log_probabilities<FromLogits>(predictions), 0));
+    return -weft::sum<-1>(
+        weft::where(is_label, learn::log_probabilities<SparseCategoricalRule, FromLogits>(predictions), 0));
   }
   static constexpr auto hits(const auto& labels, const auto& predictions) {
     const auto guesses = weft::argmax<-1>(predictions);

@@ -5,75 +5,104 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <string>
+#include <sstream>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "weft/function/construct.hpp"
-#include "weft/nn/lambda.hpp"
 #include "weft/ops/arithmetic.hpp"
 #include "weft/ops/formula.hpp"
-#include "weft/ops/slice.hpp"
+#include "weft/tree/extension.hpp"
 
 namespace weft {
 namespace detail::learn {
 
-// A rule gives a weight's new value, and updates its `slots` running averages. The rate, the count of this update from
-// 1 and the settings are numbers, so they are combined in double before they meet a tensor.
+/// Fails unless a setting of rank 0 lies in [least, bound).
+void check_setting(const char* name, const auto& setting, double least = 0, double bound = HUGE_VAL) {
+  const double value = setting.item();
+  if (least <= value && value < bound) return;
+  std::ostringstream message;
+  message << "optimizer: " << name << " must be at least " << least << " and " << (bound == 1 ? "below 1" : "finite")
+          << ", but is " << value;
+  fail(message.str());
+}
 
+/// An epsilon that is 0 as a float would turn a gradient of 0 into NaN.
+inline constexpr double least_epsilon = 1e-37;
+
+// A rule holds an optimiser's settings. It gives a weight's new value, and updates its `detail_slots` running averages.
+// The rate, the count of this update from 1 and the settings are numbers there, so they are combined in double before
+// they meet a tensor.
+
+template <class Momentum, class Nesterov>
 struct SgdRule {
-  static constexpr std::size_t slots = 1;
+  Momentum momentum;
+  Nesterov nesterov;
+  static constexpr std::size_t detail_slots = 1;
 
-  constexpr auto operator()(auto rate, auto /*count*/, const auto& settings, auto w, auto g, auto& velocity) const {
-    const auto [momentum, nesterov] = settings;
+  void validate() const { learn::check_setting("momentum", momentum, 0, 1); }
+
+  constexpr auto detail_update(auto rate, auto /*count*/, auto w, auto g, auto& velocity) const {
     velocity = momentum * velocity - rate * g;
     return w + weft::where(nesterov != 0, momentum * velocity - rate * g, velocity);
   }
+
+  WEFT_EXTENSION_TYPE(SgdRule, "weft.nn.Sgd", momentum, nesterov);
 };
 
+template <class Rho, class Momentum, class Epsilon>
 struct RmsPropRule {
-  static constexpr std::size_t slots = 2;
+  Rho rho;
+  Momentum momentum;
+  Epsilon epsilon;
+  static constexpr std::size_t detail_slots = 2;
 
-  constexpr auto operator()(auto rate, auto /*count*/, const auto& settings, auto w, auto g, auto& power,
-                            auto& velocity) const {
-    const auto [rho, momentum, epsilon] = settings;
+  void validate() const {
+    learn::check_setting("rho", rho, 0, 1);
+    learn::check_setting("momentum", momentum, 0, 1);
+    learn::check_setting("epsilon", epsilon, least_epsilon);
+  }
+
+  constexpr auto detail_update(auto rate, auto /*count*/, auto w, auto g, auto& power, auto& velocity) const {
     power = rho * power + (1 - rho) * weft::square(g);
     velocity = momentum * velocity + rate * g * weft::rsqrt(power + epsilon);
     return w - velocity;
   }
+
+  WEFT_EXTENSION_TYPE(RmsPropRule, "weft.nn.RmsProp", rho, momentum, epsilon);
 };
 
+template <class Beta1, class Beta2, class Epsilon, class Decay>
 struct AdamRule {
-  static constexpr std::size_t slots = 2;
+  Beta1 beta_1;
+  Beta2 beta_2;
+  Epsilon epsilon;
+  Decay weight_decay;
+  static constexpr std::size_t detail_slots = 2;
+
+  void validate() const {
+    learn::check_setting("beta_1", beta_1, 0, 1);
+    learn::check_setting("beta_2", beta_2, 0, 1);
+    learn::check_setting("epsilon", epsilon, least_epsilon);
+    learn::check_setting("weight_decay", weight_decay);
+  }
 
   template <class W>
-  constexpr auto operator()(auto rate, auto count, const auto& settings, W w, auto g, auto& m, auto& v) const {
-    const auto [beta_1, beta_2, epsilon, decay] = settings;
+  constexpr auto detail_update(auto rate, auto count, W w, auto g, auto& m, auto& v) const {
     // Keras rounds the betas to the weights' type for the bias correction alone.
     const auto reach = [&](auto beta) { return 1 - weft::pow(weft::cast<typename W::value_type>(beta), count); };
-    const auto alpha = rate * weft::sqrt(reach(settings[1])) / reach(settings[0]);
+    const auto alpha = rate * weft::sqrt(reach(beta_2)) / reach(beta_1);
     m = m + (g - m) * (1 - beta_1);
     v = v + (weft::square(g) - v) * (1 - beta_2);
-    return w - w * (decay * rate) - m * alpha / (weft::sqrt(v) + epsilon);
+    return w - w * (weight_decay * rate) - m * alpha / (weft::sqrt(v) + epsilon);
   }
-};
 
-/// A setting that must lie in [0, bound).
-struct Setting {
-  const char* name;
-  double value;
-  double bound = HUGE_VAL;
-
-  [[nodiscard]] double checked() const {
-    if (value >= 0 && value < bound) return value;
-    fail(std::string("optimizer: ") + name + " must be at least 0 and " + (bound == 1 ? "below 1" : "finite") +
-         ", but is " + std::to_string(value));
-  }
+  WEFT_EXTENSION_TYPE(AdamRule, "weft.nn.Adam", beta_1, beta_2, epsilon, weight_decay);
 };
 
 template <class X>
-concept Optimizer = requires { typename X::detail_rule; };
+concept Optimizer = requires(const X& x) { x.detail_rule(); };
 
 }  // namespace detail::learn
 
@@ -85,9 +114,8 @@ struct Sgd {
   double momentum = 0;
   bool nesterov = false;
 
-  using detail_rule = detail::learn::SgdRule;
-  [[nodiscard]] std::array<detail::learn::Setting, 2> detail_settings() const {
-    return {{{"momentum", momentum, 1}, {"nesterov", nesterov ? 1.0 : 0.0}}};
+  [[nodiscard]] auto detail_rule() const {
+    return detail::learn::SgdRule<Tensor<double>, Tensor<bool>>{momentum, nesterov};
   }
 };
 
@@ -98,9 +126,9 @@ struct RmsProp {
   double momentum = 0;
   double epsilon = 1e-7;
 
-  using detail_rule = detail::learn::RmsPropRule;
-  [[nodiscard]] std::array<detail::learn::Setting, 3> detail_settings() const {
-    return {{{"rho", rho, 1}, {"momentum", momentum, 1}, {"epsilon", epsilon}}};
+  [[nodiscard]] auto detail_rule() const {
+    using S = Tensor<double>;
+    return detail::learn::RmsPropRule<S, S, S>{rho, momentum, epsilon};
   }
 };
 
@@ -112,9 +140,9 @@ struct AdamW {
   double beta_2 = 0.999;
   double epsilon = 1e-7;
 
-  using detail_rule = detail::learn::AdamRule;
-  [[nodiscard]] std::array<detail::learn::Setting, 4> detail_settings() const {
-    return {{{"beta_1", beta_1, 1}, {"beta_2", beta_2, 1}, {"epsilon", epsilon}, {"weight_decay", weight_decay}}};
+  [[nodiscard]] auto detail_rule() const {
+    using S = Tensor<double>;
+    return detail::learn::AdamRule<S, S, S, S>{beta_1, beta_2, epsilon, weight_decay};
   }
 };
 
@@ -125,39 +153,37 @@ struct Adam {
   double beta_2 = 0.999;
   double epsilon = 1e-7;
 
-  using detail_rule = detail::learn::AdamRule;
-  [[nodiscard]] auto detail_settings() const {
-    return AdamW{learning_rate, 0, beta_1, beta_2, epsilon}.detail_settings();
-  }
+  [[nodiscard]] auto detail_rule() const { return AdamW{learning_rate, 0, beta_1, beta_2, epsilon}.detail_rule(); }
 };
 
-/// All that an optimiser remembers. Its settings are data, so `learning_rate` may change between updates.
-template <class Slots, class Rate, class Steps, class Settings, class Rule>
+/// All that an optimiser remembers. Its settings are data, so they may change between updates.
+template <class Slots, class Rate, class Steps, class Settings>
 struct OptimizerState {
   Slots slots;  ///< The running averages, each with the structure of the model.
   Rate learning_rate;
   Steps steps;        ///< How many updates have been made.
-  Settings settings;  ///< The optimiser's other fields, as a vector.
-  Rule detail_rule;
-  WEFT_EXTENSION_TYPE(OptimizerState, "weft.nn.OptimizerState", slots, learning_rate, steps, settings, detail_rule);
+  Settings settings;  ///< The optimiser's other fields, under the same names.
+  WEFT_EXTENSION_TYPE(OptimizerState, "weft.nn.OptimizerState", slots, learning_rate, steps, settings);
 };
 
 }  // namespace nn
 
 namespace detail::learn {
 
+/// The user may assign to these between updates.
+void check_settings(const auto& state) {
+  learn::check_setting("learning_rate", state.learning_rate);
+  state.settings.validate();
+}
+
 /// The state before the first update, with `zeros()` for each slot.
-template <Optimizer O>
-auto initial_state(const O& optimizer, const auto& zeros) {
-  using Rule = typename O::detail_rule;
-  const auto settings =
-      std::apply([](const auto&... each) { return Tensor<double, sizeof...(each)>{each.checked()...}; },
-                 optimizer.detail_settings());
-  const Tensor<double> rate(Setting{"learning_rate", optimizer.learning_rate}.checked());
-  return [&]<std::size_t... I>(std::index_sequence<I...>) {
-    return nn::OptimizerState{std::array<decltype(zeros()), Rule::slots>{(static_cast<void>(I), zeros())...}, rate,
-                              Tensor<Index>(), settings, nn::Lambda<Rule>()};
-  }(std::make_index_sequence<Rule::slots>{});
+auto initial_state(const Optimizer auto& optimizer, const auto& zeros) {
+  auto state = [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return nn::OptimizerState{std::array<decltype(zeros()), sizeof...(I)>{(static_cast<void>(I), zeros())...},
+                              Tensor<double>(optimizer.learning_rate), Tensor<Index>(), optimizer.detail_rule()};
+  }(std::make_index_sequence<decltype(optimizer.detail_rule())::detail_slots>{});
+  learn::check_settings(state);
+  return state;
 }
 
 /// Zeros in the shape of a weight. Running squares would underflow in 16 bits.
@@ -180,12 +206,14 @@ struct ApplyGradients {
     auto state = detail::to_symbols(builder, given_state);
     state.steps = state.steps + 1;
     if constexpr (tree::same_structure<Model, Gradient> && tree::same_structure<Model, decltype(state.slots[0])>) {
+      const auto number = [](const auto& x) { return Number<double>(detail::cast(x.detail_value, DType::f64)); };
+      const auto rule = tree::map(number, state.settings);
       const auto update = [&]<class W>(W& w, const auto& g, auto&... slot) {
         using T = typename W::value_type;
         if constexpr (Floating<T>) {
           using Wide = Like<Symbol, Widened<T>, W>;
-          const Wide next =
-              step(state, state.detail_rule, Wide(widen(w.detail_value)), weft::cast<Widened<T>>(g), slot...);
+          const Wide next = rule.detail_update(number(state.learning_rate), number(state.steps),
+                                               Wide(widen(w.detail_value)), weft::cast<Widened<T>>(g), slot...);
           w = W(detail::cast(next.detail_value, dtype_of<T>));
         }
       };
@@ -195,16 +223,6 @@ struct ApplyGradients {
       refuse<NotTheSameModel<Model, Gradient>>();
     }
     return std::pair{model, state};
-  }
-
- private:
-  template <class State, class Rule>
-  static constexpr auto step(const State& state, nn::Lambda<Rule> /*rule*/, auto w, auto g, auto&... slot) {
-    const auto number = [](const auto& x) { return Number<double>(detail::cast(x.detail_value, DType::f64)); };
-    const auto settings = [&]<Index... I>(std::integer_sequence<Index, I...>) {
-      return std::array{number(weft::slice(state.settings, weft::at<I>()))...};
-    }(std::make_integer_sequence<Index, dims_in<decltype(State::settings)>[0]>{});
-    return Rule{}(number(state.learning_rate), number(state.steps), settings, w, g, slot...);
   }
 };
 

@@ -10,21 +10,10 @@
 #include <vector>
 
 #include "weft/nn/batches.hpp"
+#include "weft/nn/options.hpp"
 #include "weft/nn/steps.hpp"
 
 namespace weft {
-namespace nn {
-
-/// The options of `evaluate` and `predict`.
-struct BatchOptions {
-  /// For examples in memory. A dataset is in batches already.
-  Index batch_size = 32;
-  /// A thread pool to share each step's larger kernels: `.pool = pool`.
-  detail::learn::AnyPool pool{};
-};
-
-}  // namespace nn
-
 namespace detail::learn {
 
 /// One batch of all the elements of one or more batches.
@@ -63,9 +52,10 @@ namespace nn {
 inline namespace WEFT_DETAIL_ARCH {
 
 /// `model(x)` for each batch, joined along axis 0. Of a dataset of pairs, it takes the first of each as `x`.
-template <class Model, detail::learn::Examples Inputs>
+template <detail::learn::IsModel Model, detail::learn::Examples Inputs>
 [[nodiscard]] auto predict(const Model& model, const Inputs& inputs, const BatchOptions& options = {}) {
   using namespace detail::learn;
+  detail::validate(model);
   const auto source = detail::learn::batches_of(inputs, options.batch_size, "predict");
   using Batch = typename decltype(source)::Batch;
   Runner<Model> runner(options.pool);
@@ -83,7 +73,9 @@ template <class Model, detail::learn::Examples Inputs>
   if constexpr (requires { source.empty(); })
     if (results.empty()) results.push_back(run(source.empty()));
   if (results.empty()) detail::fail("predict: there are no examples");
-  return detail::learn::joined(results);
+  auto all = detail::learn::joined(results);
+  detail::validate(all);
+  return all;
 }
 
 }  // namespace WEFT_DETAIL_ARCH

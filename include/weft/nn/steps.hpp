@@ -3,16 +3,23 @@
 
 #include <cstdint>
 #include <limits>
-#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "weft/function/grad.hpp"
+#include "weft/nn/lambda.hpp"
 #include "weft/nn/optimizers.hpp"
+#include "weft/nn/options.hpp"
 #include "weft/ops/statistics.hpp"
 
 namespace weft::detail::learn {
+
+// A compiler that rejects an argument shows the line of the concept, and so its comment.
+template <class X>
+concept IsModel = tree::Node<X>;  // A model's struct needs WEFT_EXTENSION_TYPE.
+template <class F>
+concept IsLoss = Stateless<F>;  // A loss captures nothing. Put data, such as class weights, among the labels.
 
 /// A batch's mean loss and accuracy, as doubles of rank 0. The accuracy is NaN where the loss defines none.
 template <class Loss, class Labels, class Predictions>
@@ -24,9 +31,9 @@ constexpr auto score(const Labels& labels, const Predictions& predictions) {
     return std::pair{loss, weft::full_like(loss, std::numeric_limits<double>::quiet_NaN())};
 }
 
-/// Gives {model, optimiser state, key, {loss, accuracy, sound}}. Unless the loss and every gradient are finite, `sound`
-/// is false and the first three are as they were. Since every write thus waits for the whole backward pass, an error
-/// within the graph also leaves them alone.
+/// Gives {model, optimiser state, key, {loss, accuracy, sound}}. Unless the loss and every squared gradient are finite,
+/// `sound` is false and the first three are as they were. Since every write thus waits for the whole backward pass, an
+/// error within the graph also leaves them alone.
 template <class Loss>
 struct TrainStep {
   constexpr auto operator()(const auto& model, const auto& optimizer, const auto& key, const auto& x,
@@ -40,7 +47,9 @@ struct TrainStep {
 
     Symbol<bool> sound = weft::isfinite(scores.first);
     const auto inspect = [&]<class G>(const G& g) {
-      if constexpr (Floating<typename G::value_type>) sound = sound && weft::all(weft::isfinite(g));
+      // The optimisers keep running means of the squares, which one infinity would turn into NaN.
+      using T = typename G::value_type;
+      if constexpr (Floating<T>) sound = sound && weft::all(weft::isfinite(weft::square(weft::cast<Widened<T>>(g))));
     };
     tree::for_each(inspect, gradient);
 
@@ -65,23 +74,6 @@ struct TestStep {
 
 struct PredictStep {
   constexpr auto operator()(const auto& model, const auto& x) const { return model(x); }
-};
-
-/// Refers to a thread pool of any type, or to none.
-class AnyPool {
- public:
-  AnyPool() = default;
-  template <Pool P>
-  AnyPool(P& pool) : team_(std::make_shared<const PoolTeam<P>>(pool)) {}
-
-  [[nodiscard]] Scratch scratch() const {
-    Scratch scratch;
-    scratch.team = team_.get();
-    return scratch;
-  }
-
- private:
-  std::shared_ptr<const Team> team_;
 };
 
 /// The results of `TrainStep` that are not state.
