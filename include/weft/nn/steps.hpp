@@ -15,11 +15,11 @@
 
 namespace weft::detail::learn {
 
-// A compiler that rejects an argument shows the line of the concept, and so its comment.
+// A compiler shows the line of a nested requirement that fails, and so its comment.
 template <class X>
-concept IsModel = tree::Node<X>;  // A model's struct needs WEFT_EXTENSION_TYPE.
+concept IsModel = requires { requires tree::Node<X>; };  // A model's struct needs WEFT_EXTENSION_TYPE.
 template <class F>
-concept IsLoss = Stateless<F>;  // A loss captures nothing. Put data, such as class weights, among the labels.
+concept IsLoss = requires { requires Stateless<F>; };  // A loss captures nothing. Put its data among the labels.
 
 /// A batch's mean loss and accuracy, as doubles of rank 0. The accuracy is NaN where the loss defines none.
 template <class Loss, class Labels, class Predictions>
