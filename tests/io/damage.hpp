@@ -22,7 +22,7 @@ inline std::filesystem::path fixture_path() {
 }
 
 inline const io::ModelFile& fixture() {
-  static const io::Contents contents = io::map_file(fixture_path());
+  static const io::Contents contents = io::read_safetensors(fixture_path());
   static const io::ModelFile file = io::ModelFile::read(contents.bytes);
   return file;
 }
@@ -46,7 +46,7 @@ inline void run(io::LoadedModel& model, Index extent) try {
   for (const Outline* wanted : model.signatures[0].arguments.leaves()) {
     Dims dims = wanted->dims;
     std::replace(dims.at, dims.at + dims.rank, dyn, extent);
-    if (io::byte_count(wanted->dtype, dims) > 100'000) return;
+    if (byte_count("damage", wanted->dtype, dims) > 100'000) return;
     AnyTensor& x = kept.emplace_back();
     AnyTensorAccess::reset(x, wanted->dtype, dims);
     visit_dtype(wanted->dtype, [&]<class T>(std::type_identity<T>) {

@@ -91,7 +91,7 @@ TEST_CASE("loaded variables are read, assigned, and left alone by a call that fa
   CHECK(printed(model.call("grow", masked(4.0F, true))["values"]) == "8.0");
   CHECK(printed(load(fixture()).variable("scale")) == "100.0");
   CHECK_ERROR((model.assign("weights", Tensor<float, 3>())), "'weights'", "float32[4]", "float32[3]");
-  CHECK_ERROR(model.variable("bias"), "no variable 'bias'");
+  CHECK_ERROR(model.variable("bias"), "no variable 'bias'", "are scale, weights, total");
 
   const Folder folder;
   model.save(folder / "again");
@@ -177,14 +177,14 @@ TEST_CASE("a forged graph finds only zeros in memory that it has not written") {
   }
 }
 
-TEST_CASE("a product with hugely negative extents is refused") {
+TEST_CASE("a product with hugely negative extents is empty") {
   const Json sizes = Json::array({{{"kind", "constant"}, {"value", 1}}, {{"kind", "constant"}, {"value", INT64_MIN}}});
   const Json nodes = Json::parse(R"([{"kind": "uninitialized", "dtype": "float32", "shape": [1, 1]},
       {"kind": "dot", "operands": [0, 0], "dtype": "float32", "shape": [1, 1]},
       {"kind": "reduce", "operands": [1], "op": "add", "axes": [0, 1], "identity": 0, "dtype": "float32", "shape": []},
       {"kind": "view", "operands": [2], "map": {"start": [], "axes": [null], "steps": [0]},
        "dtype": "float32", "shape": [0]}])");
-  CHECK_THROWS_AS(forged(sizes, nodes).call("f"), Error);
+  CHECK(printed(forged(sizes, nodes).call("f")) == "[0.]");
 }
 
 TEST_CASE("sizes that the passes would blow up are refused") {

@@ -5,6 +5,8 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <set>
+#include <string>
 #include <tuple>
 
 #include "io/sample_model.hpp"
@@ -18,6 +20,13 @@ namespace {
 
 using sample::Masked, sample::Module;
 
+template <class Values, class Mask>
+struct Namesake {
+  Values values;
+  Mask mask;
+  WEFT_EXTENSION_TYPE(Namesake, "example.Masked", values, mask);
+};
+
 TEST_CASE("an extension type comes back by name, and variables go into a typed module") {
   const Folder folder;
   sample::save(folder / "model");
@@ -26,6 +35,7 @@ TEST_CASE("an extension type comes back by name, and variables go into a typed m
   const Row x{{1, 2, 3, 4}, {false, true, false, true}};
   CHECK(identical(model.call<Row>("grow", x), Row{{100, 200, 300, 400}, x.mask}));
   CHECK(identical(AnyStruct(x).as<Row>(), x));
+  CHECK(model.call<Namesake<Tensor<float, dyn>, Tensor<bool, dyn>>>("grow", x).values(3) == 400);
   CHECK(model.call<Tensor<float>>("var_weighted_mean", x).item() == 12);
   CHECK_ERROR((model.call<Masked<Tensor<float, 3>, Tensor<bool, 3>>>("grow", x)), "(4)", "(3)");
   CHECK_ERROR(model.call<Tensor<float>>("grow", x), "it gives example.Masked");
@@ -87,6 +97,39 @@ TEST_CASE("the solvers are saved, and supplied at load") {
   CHECK_ERROR(load(folder / "model"), "unknown op", "LoadOptions");
   const Model model = load(folder / "model", {.ops = OpSet().add<EigenOps>()});
   CHECK(printed(model.call("solved", Tensor<double, 2>{10, 8})) == "([4. 2.], 8.0, [ 8. 10.])");
+}
+
+constexpr auto in_turns = [](auto a, auto b) {
+  const auto step = [&](auto /*turn*/, auto x) { return matmul(inverse(a), sort<0>(x)) * det(a); };
+  const auto slope = grad([&](auto x) { return sum(for_range(2, x, step)); })(b);
+  return cond(sum(b) > 0, [&] { return slope; }, [&] { return solve(a, b); });
+};
+
+TEST_CASE("a file holds neither a routine's scratch memory nor the wording of its errors") {
+  const Folder folder;
+  save(folder / "model", Tensor<double, 2, 2>{{2, 1}, {0, 4}}, signature<"solved", solved, Spec<double, 2>>,
+       signature<"in_turns", in_turns, Spec<double, 2>>);
+  const std::string bytes = contents(folder / "model");
+  auto file = detail::io::ModelFile::read(bytes);
+  auto& signatures = file.description["signatures"];
+  std::set<std::string> routines;
+  for (auto& signature : signatures)
+    for (auto& node : signature["graph"]["nodes"])
+      if (node["kind"] == "routine")
+        routines.insert(node["op"].dump() + std::to_string(node["operands"].size()) + ' ' + node["setting"].dump());
+  CHECK(routines == std::set<std::string>{R"("argsort"1 0)", R"("det"1 0)", R"("solve"2 0)"});
+  CHECK(signatures[0].dump().find("uninitialized") == std::string::npos);
+
+  // A turn multiplies the sorted vector by {{4, -1}, {0, 2}}, and only the first turn has to swap.
+  const LoadOptions options{.ops = OpSet().add<EigenOps>()};
+  const Model model = load(folder / "model", options);
+  CHECK(printed(model.call("in_turns", Tensor<double, 2>{10, 1})) == "[-2. 16.]");
+  CHECK(printed(model.call("in_turns", Tensor<double, 2>{-10, -8})) == "[-4. -2.]");
+
+  for (auto& node : signatures[0]["graph"]["nodes"])
+    if (node["kind"] == "routine") node["operands"].push_back(0);
+  detail::io::write_model(folder / "damaged", file.description.dump(), file.tensors);
+  CHECK_ERROR(load(folder / "damaged", options), "wrong number of operands");
 }
 
 template <class Value>

@@ -150,7 +150,22 @@ TEST_CASE("safetensors gives 16-bit floats from unaligned data, beside a type th
   CHECK((float{b(0)} == 1 && float{b(1)} == -2.5F));
   CHECK((float{h(0)} == 1 && float{h(1)} == 65504 && float{h(2)} == 0x1p-24F));
   CHECK_ERROR(file.at("odd"), "'odd'", "'F8_E4M3' is not supported");
-  CHECK_ERROR(file.at("absent"), "no tensor 'absent'");
+  CHECK_ERROR(file.at("absent"), "no tensor 'absent'", "are b, h, odd");
+}
+
+TEST_CASE("a file that is overwritten while it is read gives an error and no signal") {
+  const Folder folder;
+  const auto path = folder / "x";
+  save_npy(path, Tensor<float, dyn>::zeros(10'000));
+  const detail::io::InputFile opened(path);
+  std::filesystem::resize_file(path, 200);
+  CHECK_ERROR(detail::io::read_npy(opened), "shortened");
+
+  save_safetensors(path, {{"x", Tensor<float, dyn>::zeros(10'000)}});
+  const std::string whole = contents(path);
+  const detail::io::Contents copy = detail::io::read_safetensors(path);
+  std::filesystem::resize_file(path, 0);
+  CHECK((copy.bytes == whole));
 }
 
 TEST_CASE("load_safetensors names what is wrong with a file") {

@@ -143,7 +143,9 @@ TEST_CASE_METHOD(Example, "callables") {
   CallableHandle second = -1;
   REQUIRE(session.make_callable({.feeds = {"b:0", "a"}, .fetches = {"product", "difference", "product"}}, &first).ok());
   REQUIRE(session.make_callable({.targets = {"count"}}, &second).ok());
-  CHECK((first == 0 && second == 1));
+  CHECK((first == 1 && second == 2));
+  check_invalid(session.run_callable(CallableHandle{}, {}, &out), {"handle 0 is unknown"});
+  check_invalid(session.release_callable(CallableHandle{}), {"handle 0 is unknown"});
   const std::vector<AnyTensor> inputs{Ints{3}, Ints{10}};
   REQUIRE(session.run_callable(first, inputs, &out).ok());
   CHECK(numbers(out) == Results{{30}, {7}, {30}});
@@ -160,12 +162,14 @@ TEST_CASE_METHOD(Example, "callables") {
 
   CallableHandle third = -1;
   check_invalid(session.make_callable({.feeds = {"z"}, .fetches = {"c"}}, &third), {"feed 'z'"});
-  check_invalid(session.make_callable({.fetches = {"z"}}, &third), {"fetch 'z'"});
+  check_invalid(session.make_callable({.fetches = {"z"}}, &third),
+                {"fetch 'z'", "named nodes are a, b, c, difference, product, v"});
   check_invalid(session.make_callable({.fetches = {"count"}}, &third), {"'count'", "target"});
   check_invalid(session.make_callable({.feeds = {"a", "a:0"}, .fetches = {"c"}}, &third), {"twice"});
   check_invalid(session.make_callable({}, &third), {"nothing to fetch"});
   check_invalid(session.make_callable({.fetches = {"c"}}, nullptr), {"null"});
-  check_failure(session.make_callable({.targets = {"z"}}, &third), StatusCode::not_found, {"'z'"});
+  check_failure(session.make_callable({.targets = {"z"}}, &third), StatusCode::not_found,
+                {"'z'", "named operations are count"});
   check_failure(session.make_callable({.fetches = {"c:1"}}, &third), StatusCode::out_of_range, {"'c:1'"});
   REQUIRE(session.make_callable({.fetches = {"c"}}, &third).ok());
   check_invalid(session.run_callable(third, {}, &out), {"'a'", "not fed"});
@@ -180,7 +184,7 @@ TEST_CASE_METHOD(Example, "callables") {
   check_invalid(session.release_callable(9), {"unknown"});
   CHECK(session.run_callable(first, inputs, &out).ok());
   REQUIRE(session.make_callable({.fetches = {"v"}}, &third).ok());
-  CHECK(third == 3);
+  CHECK(third == 4);
 }
 
 TEST_CASE("a timeout stops an endless loop") {
@@ -195,6 +199,48 @@ TEST_CASE("a timeout stops an endless loop") {
   CallableHandle handle = -1;
   REQUIRE(patient.make_callable({.feeds = {x}, .fetches = {zero}, .run_options = {.timeout = 2ms}}, &handle).ok());
   check_failure(patient.run_callable(handle, {-1.F}, &out), StatusCode::deadline_exceeded, {"timeout"});
+}
+
+TEST_CASE("a timeout stops an endless loop in a compiled function, and changes no result") {
+  constexpr auto count_down =
+      compile([](auto x) { return while_loop([](auto s) { return sum(s) != 0; }, [](auto s) { return s - 1; }, x); });
+  constexpr auto triangle =
+      compile([](auto n) { return for_range(n, 0, [](auto i, auto s) { return s + cast<int>(i); }); });
+  const Scope root;
+  const auto one = root.placeholder<float>();
+  const auto many = root.placeholder<float, dyn>();
+  const auto n = root.placeholder<int>();
+  const auto tight = root.call(count_down, one);
+  const auto general = root.call(count_down, many);
+  Session hasty(root, {.timeout = 100ms});
+  check_failure(hasty.run({{one, -1.F}}, {tight}, nullptr), StatusCode::deadline_exceeded, {"timeout"});
+  check_failure(hasty.run({{many, Floats{-1}}}, {general}, nullptr), StatusCode::deadline_exceeded, {"timeout"});
+  Session patient(root, {.timeout = 1h});
+  CHECK(fetch(patient, {{one, 2500.F}, {many, Floats{3, 1}}, {n, 2500}}, {tight, general, root.call(triangle, n)}) ==
+        Results{{0}, {1, -1}, {2500 * 2499 / 2}});
+}
+
+TEST_CASE_METHOD(Example, "a callable traces if its options say so") {
+  for (const bool trace : {true, false}) {
+    CallableHandle handle = 0;
+    RunMetadata metadata;
+    REQUIRE(session.make_callable({.feeds = {a}, .fetches = {c}, .run_options = {.trace = trace}}, &handle).ok());
+    REQUIRE(session.run_callable(handle, {Ints{1}}, &out, &metadata).ok());
+    CHECK(metadata.kernels.size() == (trace ? 1 : 0));
+  }
+}
+
+TEST_CASE("after an error in building, earlier nodes still run") {
+  const Scope root;
+  const auto x = root.placeholder<float, dyn>("x");
+  CHECK_ERROR(root.placeholder("y", "float", {}), "'float'", "types are bool, int8");
+  const auto before = x + 1;
+  const auto body = [&](auto /*turn*/, auto s) { return s + root.placeholder<float>(); };
+  CHECK_ERROR(for_range(2, x, body), "placeholder", "inside a loop");
+  Session session(root);
+  CHECK(fetch(session, {{x, Floats{1}}}, {before}) == Results{{2}});
+  check_invalid(session.run({{x, Floats{1}}}, {x + 2}, nullptr), {"still open", "body threw"});
+  CHECK_ERROR(root.placeholder<float>(), "still open");
 }
 
 TEST_CASE_METHOD(Example, "metadata") {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "session/results.hpp"
 #include "session/support.hpp"
 #include "support/allocations.hpp"
 #include "weft/eigen.hpp"
@@ -83,10 +84,10 @@ TEST_CASE("two ops in one pass give the same bits as in two") {
         Floats given = Floats::zeros(length);
         for (Index i = 0; i < length; ++i) given(i) = 2.1F + std::sin(static_cast<float>(i)) / 4;
         const std::vector arguments{ArrayRef{DType::f32, {length}, given.data()}};
-        const AnyTensor result = ours(arguments)[0];
+        const AnyTensor result = results_of(ours, arguments)[0];
         INFO(graph_text(b.graph));
-        REQUIRE(std::memcmp(result.data(), theirs(arguments)[0].data(), 4 * static_cast<std::size_t>(result.size())) ==
-                0);
+        REQUIRE(std::memcmp(result.data(), results_of(theirs, arguments)[0].data(),
+                            4 * static_cast<std::size_t>(result.size())) == 0);
       }
     }
   }
@@ -167,7 +168,7 @@ TEST_CASE("a routine whose operands are not what it assumes is refused") {
   const auto run = [&](const auto& build) {
     Builder b;
     b.output(build(b, b.parameter(DType::f32, {dyn})));
-    return Runnable(b.graph, builtin_ops<simd::Native>())(std::vector{ref_to(given)});
+    return results_of(Runnable(b.graph, builtin_ops<simd::Native>()), {ref_to(given)});
   };
   const auto cumsum = [&](DType type, Index length, Bits setting) {
     return run([=](Builder& b, Value x) { return routine<prim::Cumsum>(type, b.inputs({length}), setting, x); });
@@ -178,8 +179,9 @@ TEST_CASE("a routine whose operands are not what it assumes is refused") {
   CHECK_ERROR(cumsum(DType::f32, 3, 2), "cumsum", "malformed");
   const auto top = [&](Index kept, Index room) {
     return run([=](Builder& b, Value x) {
-      return routine<prim::ArgTopK>(DType::i64, b.inputs({kept}), 0, x,
-                                    b.uninitialized(DType::i64, b.inputs({room, 4})));
+      const Value positions = routine<prim::ArgTopK>(DType::i64, b.inputs({kept}), 0, x);
+      b.graph.nodes[positions.node().operands[1]].shape = b.inputs({room, 4});
+      return positions;
     });
   };
   CHECK(numbers(top(2, 2)) == Results{{0, 2}});

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "session/results.hpp"
 #include "support/dense_case.hpp"
 #include "support/test.hpp"
-#include "weft/session/runnable.hpp"
 
 namespace weft::detail {
 namespace {
@@ -19,7 +19,7 @@ std::vector<PlainArray> run(const RandomCase& given, const RunContext& context =
   for (const PlainArray& x : given.arguments)
     arguments.push_back({x.dtype, x.dims, memory.emplace_back(x.to_memory()).data()});
   std::vector<PlainArray> results;
-  for (const AnyTensor& result : Runnable(given.graph, registry())(arguments, context)) {
+  for (const AnyTensor& result : results_of(Runnable(given.graph, registry()), arguments, context)) {
     const ArrayRef x = ref_to(result);
     results.push_back(PlainArray::from_memory(x.dtype, x.dims, x.data));
   }

@@ -113,7 +113,7 @@ TEST_CASE("a loaded model shares each kind of large kernel, and no small one") {
       const AnyTensor ours = shared.call(name, large);
       const AnyTensor theirs = alone.call(name, large);
       CHECK(pool.calls > 0);
-      CHECK(detail::io::RawTensor::of(ours).bytes.compare(detail::io::RawTensor::of(theirs).bytes) == 0);
+      CHECK(detail::ref_to(ours).bytes().compare(detail::ref_to(theirs).bytes()) == 0);
     }
   }
 }

@@ -60,6 +60,10 @@ struct MatrixRoutine {
     return a.dims.rank >= 2 && a.dims[a.dims.rank - 1] == a.dims[a.dims.rank - 2] && call.result.dtype == a.dtype &&
            call.result.dims == result;
   }
+  static constexpr Node room_for_one(const Node& matrices) {
+    const Size n = matrices.shape.rank > 0 ? matrices.shape[matrices.shape.rank - 1] : Sizes::one;
+    return {.kind = Kind::uninitialized, .dtype = matrices.dtype, .shape = {n, n}};
+  }
   static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a) {
     const Index n = a.dims[a.dims.rank - 1];
     return room.is_scratch && room.dtype == a.dtype && room.dims == Dims{n, n};
@@ -82,6 +86,8 @@ namespace prim {
 /// Its operands are the matrices, the right-hand sides, and room for one matrix. Its setting is a `Solving`.
 struct Solve : MatrixRoutine<Solve> {
   static constexpr const char* name = "solve";
+  static constexpr bool setting_is_wording = true;
+  static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
 
   static constexpr bool fits(const RoutineCall& call) {
     const RoutineCall::Array& a = call.operands[0];
@@ -112,6 +118,7 @@ struct Solve : MatrixRoutine<Solve> {
 /// Its operands are the matrices, and room for one.
 struct Det : MatrixRoutine<Det> {
   static constexpr const char* name = "det";
+  static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
 
   static constexpr bool fits(const RoutineCall& call) {
     const RoutineCall::Array& a = call.operands[0];
@@ -168,14 +175,9 @@ struct Cholesky : MatrixRoutine<Cholesky> {
 
 }  // namespace prim
 
-constexpr Value room_for_one(Value matrices) {
-  const Size n = matrices.shape()[matrices.rank() - 1];
-  return matrices.builder->uninitialized(matrices.dtype(), {n, n});
-}
-
 /// `a` is [batch..., n, n], and `b` is [batch..., n, k].
 constexpr Value solution(Value a, Value b, Solving purpose) {
-  return routine<prim::Solve>(b.dtype(), b.shape(), static_cast<Bits>(purpose), a, b, room_for_one(a));
+  return routine<prim::Solve>(b.dtype(), b.shape(), static_cast<Bits>(purpose), a, b);
 }
 
 }  // namespace weft::detail

@@ -87,8 +87,7 @@ struct Det : detail::Callable<Det> {
     constexpr Dims dims = batch_axes(dims_in<A>);
     if (!holds_squares<Det, A>()) return stand_in<T, dims>(builder_of(a));
     const Value square = expect_square(a.detail_value, "det");
-    const Value result =
-        routine<prim::Det>(square.dtype(), batch_axes(square.shape()), 0, square, room_for_one(square));
+    const Value result = routine<prim::Det>(square.dtype(), batch_axes(square.shape()), 0, square);
     return SymbolOf<T, dims>(cast(result, dtype_of<T>));
   }
 };

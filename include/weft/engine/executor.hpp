@@ -192,7 +192,7 @@ class Executor {
     } else if constexpr (step.kind == StepKind::routine) {
       routine<step.node>(Upto<node.arity()>{});
     } else if constexpr (is_tight<Position>(Upto<step.index - Position - 1>{})) {
-      TightLoop<Source, Position>::run(size_value<Source, node.attribute, true>(slots), slots, homes_);
+      tight_loop<Position>(size_value<Source, node.attribute, true>(slots));
     } else {
       region<Position>();
     }
@@ -281,21 +281,41 @@ class Executor {
     return true;
   }
 
+  /// Under a watch it runs in stretches, so that no turn pays for looking.
+  template <int Position>
+  WEFT_DETAIL_INLINE void tight_loop(Index turns) {
+    if (scratch.watch == nullptr) return TightLoop<Source, Position>::run(0, turns, slots, homes_);
+    constexpr Index stretch = 1024;
+    for (Index first = 0, last = 0; first < turns && goes_on<Position>(); first = last) {
+      last = turns - first > stretch ? first + stretch : turns;
+      TightLoop<Source, Position>::run(first, last, slots, homes_);
+      scratch.watch->expect_time_left();
+    }
+  }
+
+  template <int Position>
+  WEFT_DETAIL_INLINE bool goes_on() {
+    constexpr int go_on = plan.graph[plan.steps[plan.steps[Position].index].node].operands[1];
+    if constexpr (go_on == none)
+      return true;
+    else
+      return *static_cast<const bool*>(data<go_on>());
+  }
+
   template <int Position>
   WEFT_DETAIL_INLINE void region() {
     constexpr Step step = plan.steps[Position];
     constexpr Node opener = plan.graph[step.node];
-    constexpr int go_on = plan.graph[plan.steps[step.index].node].operands[1];
     const Index turns = size_value<Source, opener.attribute, true>(slots);
-    for (Index turn = 0; turn < turns; ++turn) {
-      if constexpr (go_on != none)
-        if (!*static_cast<const bool*>(data<go_on>())) break;
+    for (Index turn = 0; turn < turns && goes_on<Position>(); ++turn) {
       if constexpr (step.source != none) {
         constexpr Index slot = plan.graph.sizes[step.source].value;
         slots[slot] = turn;
       }
       run_steps<Position + 1, step.index>();
       if constexpr (opener.kind == Kind::branch) break;
+      if (scratch.watch != nullptr) [[unlikely]]
+        scratch.watch->expect_time_left();
     }
   }
 

@@ -63,12 +63,14 @@ WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
 template <class Source, int Open>
 class TightLoop {
  public:
-  [[gnu::noinline]] WEFT_DETAIL_FLATTEN static void run(Index turns, const Index* outer_slots, void* const* outer) {
+  /// Runs the turns from `first` up to `last`.
+  [[gnu::noinline]] WEFT_DETAIL_FLATTEN static void run(Index first, Index last, const Index* outer_slots,
+                                                        void* const* outer) {
     Index slots[plan.graph.sizes.slots + 1U];
     void* homes[plan.homes.size() + 1U];
     copy_each(slots, outer_slots, Upto<plan.graph.sizes.slots>{});
     copy_each(homes, outer, Upto<plan.homes.size()>{});
-    localise<0>(turns, slots, homes);
+    localise<0>(first, last, slots, homes);
   }
 
  private:
@@ -82,24 +84,24 @@ class TightLoop {
 
   /// Each home gets a variable of its own, since one array for all would stay in memory.
   template <int From>
-  WEFT_DETAIL_INLINE static void localise(Index turns, Index* slots, void** homes) {
+  WEFT_DETAIL_INLINE static void localise(Index first, Index last, Index* slots, void** homes) {
     if constexpr (constexpr int home = next_local(From); home == plan.homes.size()) {
-      turn_over(turns, slots, homes, Upto<open.index - Open - 1>{});
+      turn_over(first, last, slots, homes, Upto<open.index - Open - 1>{});
     } else {
       constexpr LocalHome local(plan, Open, home);
       alignas(64) std::byte state[static_cast<std::size_t>(local.bytes)];
       [[maybe_unused]] void* const outer = std::exchange(homes[home], state);
       if constexpr (local.is_carry) copy_state<local.bytes>(state, outer);
-      localise<home + 1>(turns, slots, homes);
+      localise<home + 1>(first, last, slots, homes);
       if constexpr (local.is_carry) copy_state<local.bytes>(outer, state);
     }
   }
 
   template <int... I>
-  WEFT_DETAIL_INLINE static void turn_over(Index turns, Index* slots, [[maybe_unused]] void* const* homes,
+  WEFT_DETAIL_INLINE static void turn_over(Index first, Index last, Index* slots, [[maybe_unused]] void* const* homes,
                                            std::integer_sequence<int, I...> /*steps*/) {
     constexpr int go_on = plan.graph[plan.steps[open.index].node].operands[1];
-    for (Index turn = 0; turn < turns; ++turn) {
+    for (Index turn = first; turn < last; ++turn) {
       if constexpr (go_on != none)
         if (!*static_cast<const bool*>(homes[home_of<go_on>])) break;
       if constexpr (open.source != none) {

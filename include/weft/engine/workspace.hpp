@@ -95,10 +95,25 @@ struct WorkspaceAccess {
   static Blocks& blocks(Workspace& workspace) { return workspace.blocks_; }
 };
 
+/// Is asked between the turns of a call's loops, and throws to end it.
+class Watch {
+ public:
+  virtual void expect_time_left() const = 0;
+
+ protected:
+  Watch() = default;
+  Watch(const Watch&) = default;
+  Watch(Watch&&) = default;
+  Watch& operator=(const Watch&) = default;
+  Watch& operator=(Watch&&) = default;
+  ~Watch() = default;
+};
+
 /// The blocks of one call: the thread's, which grow on demand, or a workspace's, which must already be large enough.
 class Scratch {
  public:
-  const Team* team = nullptr;  // the threads that the call may use, if any
+  const Team* team = nullptr;    // the threads that the call may use, if any
+  const Watch* watch = nullptr;  // if the call has a deadline
 
   Scratch() = default;
   Scratch(Workspace& workspace, bool may_grow) : blocks_(&WorkspaceAccess::blocks(workspace)), may_grow_(may_grow) {}

@@ -53,8 +53,9 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 
 /// What a routine is given. A routine is an op for work that no loop nest expresses, such as a sort. In place of
 /// `apply`, its struct has `template <class T, class Arch> static void run(const RoutineCall&)`, where `T` is the
-/// first operand's type. It gets working memory by taking an `uninitialized` node as an operand.
-/// A graph from a file can ask for anything, so `static bool fits(const RoutineCall&)` says what `run` can safely take.
+/// first operand's type. For working memory, `static Node scratch(Graph&, const Node& routine)` gives an
+/// `uninitialized` node, which becomes its last operand. A graph from a file can ask for anything, so `static bool
+/// fits(const RoutineCall&)` says what `run` can safely take.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense
@@ -70,10 +71,13 @@ struct RoutineCall {
 
 template <class Op, std::same_as<Value>... More>
 constexpr Value routine(DType dtype, const Extents& shape, Bits setting, Value x, More... more) {
-  Node node = with_op(over(Kind::routine, x, more.id...), op_info<Op, 1 + sizeof...(More)>);
+  constexpr bool has_scratch = requires { &Op::scratch; };
+  Node node = with_op(over(Kind::routine, x, more.id...), op_info<Op, (has_scratch ? 2 : 1) + sizeof...(More)>);
   node.dtype = dtype;
   node.shape = shape;
   node.bits = setting;
+  if constexpr (has_scratch)
+    node.operands[1 + sizeof...(More)] = x.builder->add(Op::scratch(x.builder->graph, node)).id;
   return x.builder->add(node);
 }
 

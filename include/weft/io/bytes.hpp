@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -25,8 +26,12 @@ inline std::string unsigned_bytes(std::uint64_t number, std::size_t count) {
   return {reinterpret_cast<const char*>(&number), count};
 }
 
-inline std::size_t byte_count(DType dtype, const Dims& dims) {
-  return static_cast<std::size_t>(checked_size("tensor", dims, bytes_of(dtype)) * bytes_of(dtype));
+/// A C++ bool must be 0 or 1, and a byte in a file need not be.
+inline AnyTensor with_valid_bools(AnyTensor x) {
+  if (!x.holds<bool>()) return x;
+  for (char& byte : std::span(static_cast<char*>(x.data()), static_cast<std::size_t>(x.size())))
+    byte = byte != 0 ? 1 : 0;
+  return x;
 }
 
 /// Takes the bytes of something, a piece at a time.
@@ -43,20 +48,11 @@ struct RawTensor {
   void pour(const Sink& sink) const { source ? source(sink) : sink(bytes); }
 
   static RawTensor of(DType dtype, const Dims& dims, const void* data) {
-    return {dtype, dims, {static_cast<const char*>(data), byte_count(dtype, dims)}};
+    return {dtype, dims, ArrayRef{dtype, dims, data}.bytes()};
   }
   static RawTensor of(const AnyTensor& x) { return of(AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()); }
 
-  [[nodiscard]] AnyTensor copy() const {
-    AnyTensor x;
-    AnyTensorAccess::reset(x, dtype, dims);
-    // A C++ bool must be 0 or 1, and a byte in a file need not be.
-    if (dtype == DType::boolean)
-      std::ranges::transform(bytes, static_cast<bool*>(x.data()), [](char byte) { return byte != 0; });
-    else
-      std::ranges::copy(bytes, static_cast<char*>(x.data()));
-    return x;
-  }
+  [[nodiscard]] AnyTensor copy() const { return with_valid_bools(copy_of({dtype, dims, bytes.data()})); }
 };
 
 }  // namespace weft::detail::io

@@ -1,4 +1,4 @@
-// Maps a file for reading, and replaces one atomically.
+// Reads or maps a file, and replaces one atomically.
 #pragma once
 
 #include <fcntl.h>
@@ -66,16 +66,55 @@ inline void expect_no_nul(const std::filesystem::path& path) {
   if (path.native().find('\0') != std::string::npos) fail("the path holds a NUL character");
 }
 
+/// A regular file that is not empty, open for reading.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path) : file_(open(path)) {
+    struct stat facts{};
+    expect_success(file_ >= 0 && ::fstat(file_, &facts) == 0, "open the file");
+    if (!S_ISREG(facts.st_mode)) fail("it is not a regular file");
+    size_ = static_cast<std::size_t>(facts.st_size);
+    if (size_ == 0) fail("the file is empty");
+  }
+
+  /// As it was when the file was opened.
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  void read(std::size_t offset, void* to, std::size_t count) const {
+    for (std::size_t done = 0; done < count;) {
+      const ssize_t got =
+          ::pread(file_, static_cast<char*>(to) + done, count - done, static_cast<off_t>(offset + done));
+      expect_success(got >= 0 || errno == EINTR, "read the file");
+      if (got == 0) fail("the file was shortened while it was read");
+      if (got > 0) done += static_cast<std::size_t>(got);
+    }
+  }
+
+  /// Its first `count` bytes.
+  [[nodiscard]] Contents copy(std::size_t count) const {
+    const std::shared_ptr<char[]> memory(new char[count]);
+    read(0, memory.get(), count);
+    return {{memory.get(), count}, memory};
+  }
+
+  [[nodiscard]] int descriptor() const { return file_; }
+
+ private:
+  static int open(const std::filesystem::path& path) {
+    expect_no_nul(path);
+    // Without O_NONBLOCK, opening a pipe would wait for a writer.
+    return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  }
+
+  Descriptor file_;
+  std::size_t size_ = 0;
+};
+
+/// Reads only what is touched, but touching a part that someone has cut off raises SIGBUS.
 inline Contents map_file(const std::filesystem::path& path) {
-  expect_no_nul(path);
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat facts{};
-  expect_success(file >= 0 && ::fstat(file, &facts) == 0, "open the file");
-  if (!S_ISREG(facts.st_mode)) fail("it is not a regular file");
-  const auto size = static_cast<std::size_t>(facts.st_size);
-  if (size == 0) fail("the file is empty");
-  void* const address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  const InputFile file(path);
+  const std::size_t size = file.size();
+  void* const address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
   expect_success(address != MAP_FAILED, "map the file");
   return {{static_cast<const char*>(address), size}, {address, [size](void* start) { ::munmap(start, size); }}};
 }

@@ -1,4 +1,4 @@
-// Rebuilds a graph from JSON. Whatever can be derived, such as regions and slots, is derived and not read.
+// Rebuilds a graph from JSON. Whatever can be derived, such as regions, slots and scratch, is derived and not read.
 #pragma once
 
 #include <cstddef>
@@ -14,9 +14,7 @@
 
 namespace weft::detail::io {
 
-inline DType read_dtype(const JsonField& field) {
-  return dtype_spelled(field.text(), [](DType dtype) { return name_of(dtype); });
-}
+inline DType read_dtype(const JsonField& field) { return supported_dtype(field.text(), name_of); }
 
 /// What a loaded graph points at.
 struct GraphSupplies {
@@ -32,14 +30,23 @@ class GraphReader {
       : json_(json), supplies_(supplies), nodes_(json["nodes"].list(most_nodes)) {}
 
   Graph run() && {
+    for_each_node([&](const JsonField& node) {
+      const bool has_scratch =
+          node["kind"].text() == "routine" && supplies_.find_op(node["op"].text(), Kind::routine).has_scratch;
+      ids_.push((position_ == 0 ? 0 : ids_[position_ - 1] + 1) + (has_scratch ? 1 : 0));
+    });
     for (const JsonField& size : json_["sizes"].list(most_sizes))
       within("size " + std::to_string(sizes_.size()), [&] { sizes_.push_back(read_size(size)); });
-    for (const JsonField& node : nodes_) within("node " + std::to_string(graph_.nodes.size()), [&] { add_node(node); });
+    for_each_node([&](const JsonField& node) { add_node(node); });
     return std::move(graph_);
   }
 
  private:
   [[nodiscard]] int node_count() const { return static_cast<int>(nodes_.size()); }
+  void for_each_node(const auto& visit) {
+    for (position_ = 0; position_ < node_count(); ++position_)
+      within("node " + std::to_string(position_), [&] { visit(nodes_[static_cast<std::size_t>(position_)]); });
+  }
   [[nodiscard]] Size size(const JsonField& position) const {
     return sizes_[static_cast<std::size_t>(position.below(static_cast<int>(sizes_.size())))];
   }
@@ -56,7 +63,7 @@ class GraphReader {
     if (kind == SizeKind::input) return all.input();
     if (kind == SizeKind::measured) {
       const int node = json["node"].below(node_count());
-      return all.measured(node, nodes_[static_cast<std::size_t>(node)]["kind"].text() != "parameter");
+      return all.measured(ids_[node], nodes_[static_cast<std::size_t>(node)]["kind"].text() != "parameter");
     }
     const std::vector<JsonField> operands = json["operands"].pair();
     const Size left = size(operands[0]);
@@ -93,8 +100,7 @@ class GraphReader {
   int read_table(const std::string& name, const Node& node) {
     const auto found = supplies_.tables.find(name);
     if (found == supplies_.tables.end()) fail("there is no table " + in_quotes(name));
-    if (const RawTensor x = RawTensor::of(found->second);
-        x.dtype != node.dtype || x.dims != graph_.sizes.known(node.shape))
+    if (const ArrayRef x = ref_to(found->second); x.dtype != node.dtype || x.dims != graph_.sizes.known(node.shape))
       fail("it must have the type and the shape of the table " + in_quotes(name));
     return graph_.tables.push(found->second.data());
   }
@@ -105,7 +111,7 @@ class GraphReader {
     if (last == none || graph_[last].kind != Kind::end ||
         nodes_[static_cast<std::size_t>(closed_)]["kind"].text() != "if")
       fail("an else must follow the end of an if");
-    return graph_.sizes.subtract(Sizes::one, graph_[closed_].attribute);
+    return graph_.sizes.subtract(Sizes::one, graph_[ids_[closed_]].attribute);
   }
 
   void add_node(const JsonField& json) {
@@ -119,12 +125,21 @@ class GraphReader {
       if (open_.empty()) fail("it ends no region");
       closed_ = open_.pop();
     }
-    node.region = open_.empty() ? none : open_[open_.size() - 1];
-    const int id = graph_.nodes.push(node);
-    if (opens_region(node) && open_.push(id) == deepest_region)
+    node.region = open_.empty() ? none : ids_[open_[open_.size() - 1]];
+    if (node.kind == Kind::routine && node.op->has_scratch) add_scratch(node);
+    graph_.nodes.push(node);
+    if (opens_region(node) && open_.push(position_) == deepest_region)
       fail("it nests deeper than the limit of " + std::to_string(deepest_region));
     if (node.kind == Kind::parameter) ++graph_.parameters;
     if (node.kind == Kind::output) ++graph_.outputs;
+  }
+
+  void add_scratch(Node& routine) {
+    const int last = routine.op->arity - 1;
+    if (routine.arity() != last) fail("it has the wrong number of operands");
+    Node scratch = routine.op->scratch(graph_, routine);
+    scratch.region = routine.region;
+    routine.operands[last] = graph_.nodes.push(scratch);
   }
 
   void read_fields(const JsonField& json, Node& node) {
@@ -138,7 +153,7 @@ class GraphReader {
     }
     if (json->contains("operands"))
       for (int i = 0; const JsonField& operand : json["operands"].list(max_operands))
-        node.operands[i++] = operand.below(graph_.nodes.size());
+        node.operands[i++] = ids_[operand.below(position_)];
     if (has_map(node)) node.attribute = read_map(json["map"]);
     if (has_check(node)) node.attribute = read_check(json["check"]);
     switch (node.kind) {
@@ -162,7 +177,7 @@ class GraphReader {
         break;
       case Kind::routine:
         set_op(json["op"].text());
-        node.bits = json["setting"].natural();
+        node.bits = node.op->setting_is_wording ? 0 : json["setting"].natural();
         break;
       case Kind::loop:
         node.attribute = size(json["turns"]);
@@ -178,6 +193,10 @@ class GraphReader {
   std::vector<JsonField> nodes_;
   std::vector<Size> sizes_;
   Graph graph_{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
+  Vector<int> ids_;  // in the graph, of each node of the file
+
+  // Positions in the file.
+  int position_ = 0;
   Vector<int> open_;
   int closed_ = none;  // the opener of the region that ended last
 };

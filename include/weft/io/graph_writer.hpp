@@ -20,25 +20,43 @@ class GraphWriter {
 
   Json run() && {
     verify(graph_);
+    place_nodes();
     Json nodes = Json::array();
-    for (bool is_open_pair = false; const Node& node : graph_.nodes) {
+    bool is_open_pair = false;
+    for (int id = 0; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
       const bool is_second = node.kind == Kind::branch && is_open_pair;
       is_second_.push(is_second);
       is_open_pair =
           node.kind == Kind::end && graph_[node.operands[0]].kind == Kind::branch && !is_second_[node.operands[0]];
-      nodes.push_back(is_second ? Json{{"kind", "else"}} : write(node));
+      if (places_[id] != none) nodes.push_back(is_second ? Json{{"kind", "else"}} : write(node));
     }
     return {{"sizes", std::move(sizes_)}, {"nodes", std::move(nodes)}};
   }
 
  private:
+  static int saved_operands(const Node& node) {
+    return node.arity() - (node.kind == Kind::routine && node.op->has_scratch ? 1 : 0);
+  }
+
+  /// Memory that only a routine's algorithm needs gets no place in the file.
+  void place_nodes() {
+    Vector<bool> is_used(graph_.nodes.size());
+    for (const Node& node : graph_.nodes)
+      for (int i = 0; i < saved_operands(node); ++i) is_used[node.operands[i]] = true;
+    for (const SizeExpr& expr : graph_.sizes.exprs)
+      if (expr.kind == SizeKind::measured && expr.node != none) is_used[expr.node] = true;
+    for (int id = 0, count = 0; id < graph_.nodes.size(); ++id)
+      places_.push(graph_[id].kind != Kind::uninitialized || is_used[id] ? count++ : none);
+  }
+
   /// Only the sizes that are used get a position.
   int size(Size id) {
     if (positions_[id] != none) return positions_[id];
     const SizeExpr& expr = graph_.sizes[id];
     Json json{{"kind", spell(size_kinds, expr.kind)}};
     if (expr.kind == SizeKind::constant) json["value"] = expr.value;
-    if (expr.kind == SizeKind::measured) json["node"] = expr.node;
+    if (expr.kind == SizeKind::measured) json["node"] = places_[expr.node];
     if (!is_leaf(expr.kind)) json["operands"] = sizes({expr.left, expr.right});
     positions_[id] = static_cast<int>(sizes_.size());
     sizes_.push_back(std::move(json));
@@ -88,7 +106,7 @@ class GraphWriter {
       json["dtype"] = name_of(node.dtype);
       json["shape"] = sizes(node.shape);
     }
-    for (int i = 0; i < node.arity(); ++i) json["operands"].push_back(node.operands[i]);
+    for (int i = 0; i < saved_operands(node); ++i) json["operands"].push_back(places_[node.operands[i]]);
     if (has_map(node)) json["map"] = write(graph_.maps[node.attribute]);
     if (has_check(node)) json["check"] = write(graph_.checks[node.attribute]);
     switch (node.kind) {
@@ -110,7 +128,7 @@ class GraphWriter {
         break;
       case Kind::routine:
         json["op"] = node.op->name;
-        json["setting"] = node.bits;
+        json["setting"] = node.op->setting_is_wording ? 0 : node.bits;
         break;
       case Kind::loop:
         json["turns"] = size(node.attribute);
@@ -124,7 +142,8 @@ class GraphWriter {
 
   const Graph& graph_;
   RawTensors& tensors_;
-  Vector<int> positions_;
+  Vector<int> positions_;  // of the sizes
+  Vector<int> places_;     // of the nodes
   Vector<bool> is_second_;
   Json sizes_ = Json::array();
 };

@@ -104,15 +104,14 @@ class LoadedModel {
 
     std::vector<ArrayRef> inputs;
     inputs.reserve(signature.plan.parameters.size());
-    for (const AnyTensor& x : variables.values)
-      inputs.push_back({AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()});
+    for (const AnyTensor& x : variables.values) inputs.push_back(ref_to(x));
     std::list<AnyTensor> numbers;
     for (const Outline* x : given) {
       const DType wanted = signature.plan.parameters[inputs.size()].dtype;
       inputs.push_back({wanted, x->dims, x->data});
       if (x->dtype == wanted) continue;
       const std::uint64_t bytes = convert_number(*x, wanted);
-      inputs.back().data = numbers.emplace_back(RawTensor::of(wanted, {}, &bytes).copy()).data();
+      inputs.back().data = numbers.emplace_back(copy_of({wanted, {}, &bytes})).data();
     }
 
     // The variables change only once the whole call has succeeded.

@@ -192,7 +192,7 @@ template <class Arch>
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
   using namespace detail::io;
   return Model(within("load: " + path.string(), [&] {
-    const Contents contents = map_file(path);
+    const Contents contents = read_safetensors(path);
     return std::make_shared<LoadedModel>(ModelFile::read(contents.bytes), detail::builtin_ops<Arch>(), options);
   }));
 }

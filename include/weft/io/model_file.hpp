@@ -92,7 +92,7 @@ struct SavedVariables {
 
   [[nodiscard]] std::size_t position(std::string_view name) const {
     const auto found = std::ranges::find(names, name);
-    if (found == names.end()) fail("the model has no variable " + in_quotes(name));
+    if (found == names.end()) fail("the model has no variable " + in_quotes(name) + listing("variables", names));
     return static_cast<std::size_t>(found - names.begin());
   }
 };

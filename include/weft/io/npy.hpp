@@ -86,11 +86,9 @@ class NpyHeader {
     const std::string_view whole = read_string();
     is_big_endian = whole.starts_with('>');
     const std::string_view type = whole.substr(whole.find_first_of("<>|=") == 0 ? 1 : 0);
-    for (int number = 0; number <= static_cast<int>(DType::f64); ++number) {
-      dtype = static_cast<DType>(number);
-      if (dtype != DType::bf16 && type == npy_type(dtype)) return;
-    }
-    fail("the element type " + in_quotes(whole) + " is not supported");
+    const auto found = dtype_spelled(type, npy_type);  // "f2" finds float16, which comes before bfloat16
+    if (!found) fail("the element type " + in_quotes(whole) + " is not supported");
+    dtype = *found;
   }
 
   void read_shape() {
@@ -110,7 +108,7 @@ class NpyHeader {
 
 /// `x` has its shape already, but its elements in column-major order.
 inline AnyTensor from_column_major(const AnyTensor& x) {
-  const RawTensor from = RawTensor::of(x);
+  const ArrayRef from = ref_to(x);
   AnyTensor result;
   AnyTensorAccess::reset(result, from.dtype, from.dims);
   const Dims strides = dense_strides(from.dims);
@@ -118,7 +116,8 @@ inline AnyTensor from_column_major(const AnyTensor& x) {
   Dims index;
   Index offset = 0;
   for (Index position = 0; position < x.size(); ++position) {
-    std::copy_n(from.bytes.begin() + position * width, width, static_cast<char*>(result.data()) + offset * width);
+    std::copy_n(static_cast<const char*>(from.data) + position * width, width,
+                static_cast<char*>(result.data()) + offset * width);
     for (int axis = 0; axis < from.dims.rank; ++axis) {
       offset += strides[axis];
       if (++index[axis] < from.dims[axis]) break;
@@ -128,33 +127,47 @@ inline AnyTensor from_column_major(const AnyTensor& x) {
   return result;
 }
 
-inline AnyTensor read_npy(std::string_view file) {
-  const auto take = [&](std::size_t count, const char* part) {
-    if (count > file.size())
-      fail("the file is truncated: " + std::to_string(file.size()) + " of the " + std::to_string(count) +
+/// `file` has the `size` and the `read` of an `InputFile`.
+AnyTensor read_npy(const auto& file) {
+  std::size_t offset = 0;
+  const auto pass = [&](std::size_t count, const char* part) {
+    if (count > file.size() - offset)
+      fail("the file is truncated: " + std::to_string(file.size() - offset) + " of the " + std::to_string(count) +
            " bytes of its " + part + " are there");
-    return std::exchange(file, file.substr(count)).substr(0, count);
+    return std::exchange(offset, offset + count);
   };
-  if (file.starts_with("PK")) fail("it is a zip archive, such as .npz. Unzip it, and load the .npy files inside");
-  if (!file.starts_with(npy_magic.substr(0, file.size()))) fail("it is not a .npy file");
-  take(npy_magic.size(), "signature");
+  const auto text_at = [&](std::size_t start, std::size_t count) {
+    std::string text(count, '\0');
+    file.read(start, text.data(), count);
+    return text;
+  };
+  const auto take = [&](std::size_t count, const char* part) { return text_at(pass(count, part), count); };
+  const std::string magic = text_at(0, std::min(file.size(), npy_magic.size()));
+  if (magic.starts_with("PK")) fail("it is a zip archive, such as .npz. Unzip it, and load the .npy files inside");
+  if (!npy_magic.starts_with(magic)) fail("it is not a .npy file");
+  pass(npy_magic.size(), "signature");
   const std::uint64_t major = read_unsigned(take(1, "version"));
   const std::uint64_t minor = read_unsigned(take(1, "version"));
   if (major < 1 || major > 3 || minor != 0)
     fail("format version " + std::to_string(major) + "." + std::to_string(minor) + " is not 1.0, 2.0 or 3.0");
   const std::uint64_t length = read_unsigned(take(major == 1 ? 2 : 4, "header length"));
   if (length > longest_npy_header) fail("the header is over the limit of 1 MiB");
-  const NpyHeader header(take(length, "header"));
+  const std::string text = take(length, "header");
+  const NpyHeader header(text);
 
   // As in NumPy, more may follow the data, such as a second array.
-  AnyTensor x = RawTensor{header.dtype, header.dims, take(byte_count(header.dtype, header.dims), "data")}.copy();
+  const auto bytes = static_cast<std::size_t>(byte_count("tensor", header.dtype, header.dims));
+  const std::size_t start = pass(bytes, "data");
+  AnyTensor x;
+  AnyTensorAccess::reset(x, header.dtype, header.dims);
+  file.read(start, x.data(), bytes);
   if (header.is_big_endian) {
     char* element = static_cast<char*>(x.data());
     const int width = bytes_of(header.dtype);
     for (Index left = x.size(); left > 0; --left, element += width) std::reverse(element, element + width);
   }
-  if (header.is_column_major) return from_column_major(x);
-  return x;
+  if (header.is_column_major) x = from_column_major(x);
+  return with_valid_bools(std::move(x));
 }
 
 inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
@@ -179,7 +192,7 @@ inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
 /// Reads a .npy file of format 1, 2 or 3, in either order and of either endianness.
 [[nodiscard]] inline AnyTensor load_npy(const std::filesystem::path& path) {
   using namespace detail::io;
-  return within("load_npy: " + path.string(), [&] { return read_npy(map_file(path).bytes); });
+  return within("load_npy: " + path.string(), [&] { return read_npy(InputFile(path)); });
 }
 
 /// Writes a tensor, a view or an expression, and replaces any old file atomically.

@@ -70,7 +70,7 @@ template <detail::io::Restorable Module>
 void restore(const std::filesystem::path& path, Module& module) {
   using namespace detail::io;
   within("restore: " + path.string(), [&] {
-    const Contents contents = map_file(path);
+    const Contents contents = read_safetensors(path);
     ModelFile file = ModelFile::read(contents.bytes);
     restore_from(SavedVariables(file), module);
   });

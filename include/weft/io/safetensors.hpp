@@ -14,6 +14,7 @@
 
 #include "weft/io/bytes.hpp"
 #include "weft/io/json.hpp"
+#include "weft/session/listing.hpp"
 
 namespace weft {
 namespace detail::io {
@@ -34,11 +35,26 @@ inline std::string safetensors_type(DType dtype) {
          std::to_string(8 * bytes_of(dtype));
 }
 
-/// The element type whose `spelling` is `name`.
-inline DType dtype_spelled(std::string_view name, const auto& spelling) {
-  for (int number = 0; number <= static_cast<int>(DType::f64); ++number)
-    if (name == spelling(static_cast<DType>(number))) return static_cast<DType>(number);
+inline DType supported_dtype(std::string_view name, const auto& spelling) {
+  if (const auto dtype = dtype_spelled(name, spelling)) return *dtype;
   fail("the element type " + in_quotes(name) + " is not supported");
+}
+
+/// `start` holds the first nine bytes of a file of `size` bytes, or all of a shorter one.
+inline std::size_t header_length(std::string_view start, std::size_t size) {
+  if (size < 9) fail("the file is truncated: it ends before its header");
+  const std::uint64_t length = read_unsigned(start.substr(0, 8));
+  if (start[8] != '{') fail("it is not a safetensors file");
+  if (length > longest_safetensors_header) fail("the header is over the limit of 100,000,000 bytes");
+  if (length > size - 8) fail("the file is truncated: it ends within its header");
+  return length;
+}
+
+/// A copy of a whole file, unless its start shows that to be in vain.
+inline Contents read_safetensors(const std::filesystem::path& path) {
+  const InputFile file(path);
+  header_length(file.copy(std::min<std::size_t>(file.size(), 9)).bytes, file.size());
+  return file.copy(file.size());
 }
 
 /// A file's header, checked against its length. It reads none of the data.
@@ -53,11 +69,7 @@ class SafetensorsIndex {
   Metadata metadata;
 
   explicit SafetensorsIndex(std::string_view file) {
-    if (file.size() < 9) fail("the file is truncated: it ends before its header");
-    const std::uint64_t length = read_unsigned(file.substr(0, 8));
-    if (file[8] != '{') fail("it is not a safetensors file");
-    if (length > longest_safetensors_header) fail("the header is over the limit of 100,000,000 bytes");
-    if (length > file.size() - 8) fail("the file is truncated: it ends within its header");
+    const std::size_t length = header_length(file, file.size());
     const Json header = within("the header", [&] { return parse_json(file.substr(8, length)); });
     const std::string_view data = file.substr(8 + length);
     for (auto item = header.begin(); item != header.end(); ++item) {
@@ -73,14 +85,16 @@ class SafetensorsIndex {
   /// Types and ranks are judged only here, so that a tensor that weft cannot hold does not hide the others.
   [[nodiscard]] RawTensor at(std::string_view name) const {
     const auto found = entries.find(name);
-    if (found == entries.end()) fail("there is no tensor " + in_quotes(name));
+    if (found == entries.end())
+      fail("there is no tensor " + in_quotes(name) +
+           listing("tensors", entries, &decltype(entries)::value_type::first));
     const Entry& entry = found->second;
     return within("tensor " + in_quotes(name), [&] {
-      RawTensor x{dtype_spelled(entry.dtype, safetensors_type), {}, entry.bytes};
+      RawTensor x{supported_dtype(entry.dtype, safetensors_type), {}, entry.bytes};
       for (const Index extent : entry.shape) x.dims.push_back(extent);
-      if (const std::size_t needed = byte_count(x.dtype, x.dims); needed != x.bytes.size())
+      if (const Index needed = byte_count("tensor", x.dtype, x.dims); needed != std::ssize(entry.bytes))
         fail("shape " + shape_text(x.dims) + " needs " + std::to_string(needed) + " bytes, but it has " +
-             std::to_string(x.bytes.size()));
+             std::to_string(entry.bytes.size()));
       return x;
     });
   }
@@ -130,7 +144,7 @@ inline void write_safetensors(const std::filesystem::path& path, const RawTensor
   for (const int width : {8, 4, 2, 1}) {
     for (const auto& [name, x] : tensors) {
       if (bytes_of(x.dtype) != width) continue;
-      const std::size_t end = offset + byte_count(x.dtype, x.dims);
+      const std::size_t end = offset + static_cast<std::size_t>(byte_count("tensor", x.dtype, x.dims));
       header[name] = {{"dtype", safetensors_type(x.dtype)},
                       {"shape", std::vector<Index>(x.dims.begin(), x.dims.end())},
                       {"data_offsets", {offset, end}}};

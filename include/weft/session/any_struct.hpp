@@ -6,6 +6,7 @@
 #include <functional>
 #include <iosfwd>
 #include <list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -58,18 +59,10 @@ Places places_in(Owning auto& result, const char* operation) {
   return places;
 }
 
-inline std::size_t bytes_in(const Outline& leaf) {
-  return static_cast<std::size_t>(checked_size("copy", leaf.dims, bytes_of(leaf.dtype)) * bytes_of(leaf.dtype));
-}
-
-inline void copy_elements(void* to, const Outline& leaf) {
-  if (const std::size_t bytes = bytes_in(leaf); bytes > 0) std::memcpy(to, leaf.data, bytes);
-}
-
 /// Whether any tensor of one value shares memory with one of another.
 inline bool share_memory(const Outline& a, const Outline& b) {
   const auto starts_before_end = [](const Outline& x, const Outline& y) {
-    return std::less<const void*>{}(x.data, static_cast<const std::byte*>(y.data) + bytes_in(y));
+    return std::less<const void*>{}(x.data, std::to_address(y.array().bytes().end()));
   };
   bool found = false;
   a.for_each_leaf([&](const Outline& x) {
@@ -96,12 +89,8 @@ class AnyStruct {
   AnyStruct(const X& x) {
     detail::validate(x);
     std::list<AnyTensor> kept;
-    *this = AnyStruct(detail::outline_of(x, kept), [](const detail::Outline& leaf) {
-      AnyTensor copy;
-      detail::AnyTensorAccess::reset(copy, leaf.dtype, leaf.dims);
-      detail::copy_elements(copy.data(), leaf);
-      return copy;
-    });
+    *this = AnyStruct(detail::outline_of(x, kept),
+                      [](const detail::Outline& leaf) { return detail::copy_of(leaf.array()); });
   }
 
   /// A value of the extension type that is saved as `type_name`, with its fields in order.
@@ -159,7 +148,9 @@ class AnyStruct {
     Result result{};
     const detail::Places places = detail::places_in(result, "AnyStruct");
     auto place = places.begin();
-    own.for_each_leaf([&](const detail::Outline& leaf) { detail::copy_elements((*place++)(leaf.dims), leaf); });
+    own.for_each_leaf([&](const detail::Outline& leaf) {
+      std::ranges::copy(leaf.array().bytes(), static_cast<char*>((*place++)(leaf.dims)));
+    });
     detail::validate(result);
     return result;
   }

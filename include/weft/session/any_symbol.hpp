@@ -53,7 +53,7 @@ struct AnyRankSymbol {
     const detail::Size first_size = scope.graph.sizes.exprs.size();
     const detail::Value result = scope.add_parameter("as", detail::dtype_of<T>, {Extents...});
     const auto check = [](std::span<const detail::ArrayRef> arguments, std::span<AnyTensor> results,
-                          const detail::Team*) {
+                          const detail::RunContext&) {
       const detail::ArrayRef& x = arguments[0];
       if (!detail::compatible(x.dims, {Extents...})) detail::refuse_misfit("as", x.dims, {Extents...});
       detail::copy_to(results[0], x);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 #include <iosfwd>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,7 +17,31 @@
 
 namespace weft {
 namespace detail {
+
 struct AnyTensorAccess;
+
+/// The first element type for which `spelling` gives `text`.
+std::optional<DType> dtype_spelled(std::string_view text, const auto& spelling) {
+  for (int number = 0; number <= static_cast<int>(DType::f64); ++number)
+    if (text == spelling(static_cast<DType>(number))) return static_cast<DType>(number);
+  return {};
+}
+
+inline Index byte_count(const char* operation, DType dtype, const Dims& dims) {
+  return checked_size(operation, dims, bytes_of(dtype)) * bytes_of(dtype);
+}
+
+/// Dense elements that someone else owns. Those in a file may have any alignment.
+struct ArrayRef {
+  DType dtype = DType::boolean;
+  Dims dims;
+  const void* data = nullptr;
+
+  [[nodiscard]] std::string_view bytes() const {
+    return {static_cast<const char*>(data), static_cast<std::size_t>(byte_count("tensor", dtype, dims))};
+  }
+};
+
 }  // namespace detail
 
 /// Owns dense, row-major elements. Copying it copies them. By default it is float32 of shape (0).
@@ -100,7 +125,7 @@ class AnyTensor {
   friend struct detail::AnyTensorAccess;
 
   void reset(detail::DType dtype, const detail::Dims& dims) {
-    const Index bytes = detail::checked_size("AnyTensor", dims, detail::bytes_of(dtype)) * detail::bytes_of(dtype);
+    const Index bytes = detail::byte_count("AnyTensor", dtype, dims);
     if (bytes != bytes_) buffer_ = detail::Buffer(static_cast<std::size_t>(bytes));
     dtype_ = dtype;
     dims_ = dims;
@@ -130,7 +155,22 @@ struct AnyTensorAccess {
   static Index bytes(const AnyTensor& x) { return x.bytes_; }
   /// Leaves the elements unset, and keeps the memory if it is of the right size.
   static void reset(AnyTensor& x, DType dtype, const Dims& dims) { x.reset(dtype, dims); }
+  static void fill_from(AnyTensor& x, const void* elements) { x.fill_from(elements); }
 };
+
+inline ArrayRef ref_to(const AnyTensor& x) { return {AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()}; }
+
+/// Keeps `to`'s memory if it is of the right size.
+inline void copy_to(AnyTensor& to, const ArrayRef& from) {
+  AnyTensorAccess::reset(to, from.dtype, from.dims);
+  AnyTensorAccess::fill_from(to, from.data);
+}
+
+inline AnyTensor copy_of(const ArrayRef& from) {
+  AnyTensor copy;
+  copy_to(copy, from);
+  return copy;
+}
 
 }  // namespace detail
 }  // namespace weft

@@ -43,7 +43,7 @@ struct CallableOptions {
   RunOptions run_options{};
 };
 
-/// They count from 0, and are never reused.
+/// They count from 1, so 0 names no callable. They are never reused.
 using CallableHandle = std::int64_t;
 
 }  // namespace weft

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/ops/symbol.hpp"
+#include "weft/session/any_tensor.hpp"
 #include "weft/tree/extension.hpp"
 
 namespace weft::detail {
@@ -25,6 +26,8 @@ struct Outline {
   Dims dims{};
   const void* data = nullptr;  // the elements, where it outlines a value and not a type
   bool is_number = false;      // a C++ number, which takes the element type that is wanted
+
+  [[nodiscard]] ArrayRef array() const { return {dtype, dims, data}; }
 
   [[nodiscard]] std::string key(std::size_t position) const {
     return children[position].field.empty() ? std::to_string(position) : children[position].field;

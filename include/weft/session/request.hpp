@@ -55,7 +55,9 @@ class RequestBuilder {
   void target(const Operation& operation) { target(scope_.referent_of(operation)); }
   void target(const std::string& name) {
     const std::optional<Referent> referent = scope_.names.find(name);
-    if (!referent) throw CodedError(StatusCode::not_found, operation_ + ": there is no target '" + name + "'");
+    if (!referent)
+      throw CodedError(StatusCode::not_found, operation_ + ": there is no target '" + name + "'" +
+                                                  listing("named operations", scope_.names.chosen(true)));
     target(*referent);
   }
 
@@ -86,7 +88,9 @@ class RequestBuilder {
     const std::string_view name = std::string_view(text).substr(0, text.find(':'));
     const std::optional<Referent> referent = scope_.names.find(name);
     const std::string start = operation_ + ": cannot " + purpose + " '" + text + "'";
-    if (!referent) fail(start + ": nothing has that name. " + scope_.placeholder_list());
+    if (!referent)
+      fail(start + ": nothing has that name" +
+           (purpose == "feed" ? scope_.placeholder_list() : listing("named nodes", scope_.names.chosen(false))));
     if (referent->what == Referent::operation) fail(start + ": it is an operation, which can only be a target");
     if (name.size() < text.size() && text.substr(name.size()) != ":0")
       throw CodedError(StatusCode::out_of_range, start + ": a node has only the output 0");

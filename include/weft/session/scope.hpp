@@ -25,9 +25,9 @@ template <class T, class Same>
 struct IsLeafSpec<AnyRank<T>, Same> : std::true_type {};
 
 inline DType dtype_called(std::string_view name) {
-  for (int type = 0; type <= static_cast<int>(DType::f64); ++type)
-    if (name_of(static_cast<DType>(type)) == name) return static_cast<DType>(type);
-  fail("placeholder: there is no element type '" + std::string(name) + "'");
+  if (const auto dtype = dtype_spelled(name, name_of)) return *dtype;
+  fail("placeholder: there is no element type '" + std::string(name) + "'" +
+       listing("types", dtype_facts, &DTypeFacts::name));
 }
 
 struct ScopeAccess;

@@ -31,19 +31,23 @@ inline constexpr Dims all_dyn = [] {
 
 inline namespace WEFT_DETAIL_ARCH {
 
+/// Calls a compiled function with the threads and the deadline of a run.
 template <class F, class S>
-class OnTeam : public Calls<OnTeam<F, S>, F, S> {
+class InRun final : public Calls<InRun<F, S>, F, S>, Watch {
  public:
-  explicit OnTeam(const Team* team) : team_(team) {}
+  explicit InRun(const RunContext& context) : context_(&context) {}
 
   [[nodiscard]] Scratch scratch() const {
     Scratch scratch;
-    scratch.team = team_;
+    scratch.team = context_->team;
+    if (context_->deadline) scratch.watch = this;
     return scratch;
   }
 
  private:
-  const Team* team_;
+  void expect_time_left() const override { context_->expect_time_left(); }
+
+  const RunContext* context_;
 };
 
 /// Turns the symbols of a call into views of their values. An open rank is taken to be `Rank`.
@@ -76,15 +80,16 @@ struct CompiledCall {
   template <int Rank>
   using Views = decltype(tree::map(std::declval<ArgumentViews<Rank>&>(), std::declval<const Arguments&>()));
   template <int Rank>
-  using Result = decltype(std::apply(OnTeam<F, S>(nullptr), std::declval<Views<Rank>>()));
+  using Result = decltype(std::apply(std::declval<InRun<F, S>>(), std::declval<Views<Rank>>()));
 
   Arguments symbols;
 
   template <int Rank>
-  void run(std::span<const ArrayRef> arguments, std::span<AnyTensor> results, const Team* team) const {
+  void run(std::span<const ArrayRef> arguments, std::span<AnyTensor> results, const RunContext& context) const {
     ArgumentViews<Rank> to_view{arguments.data()};
     const ThreadLoan<Result<Rank>> tensors;
-    std::apply([&](const auto&... views) { OnTeam<F, S>(team).into(*tensors, views...); }, tree::map(to_view, symbols));
+    std::apply([&](const auto&... views) { InRun<F, S>(context).into(*tensors, views...); },
+               tree::map(to_view, symbols));
     tree::for_each(
         [next = results.begin()]<class X>(const X& x) mutable {
           copy_to(*next++, {dtype_of<typename X::value_type>, dims_of(x), x.data()});
@@ -95,10 +100,10 @@ struct CompiledCall {
   /// Runs the specialisation for the rank of argument `open`.
   template <int Least, int Most>
   void run_at_rank(std::size_t open, std::span<const ArrayRef> arguments, std::span<AnyTensor> results,
-                   const Team* team) const {
+                   const RunContext& context) const {
     const int rank = arguments[open].dims.rank;
     const bool found = [&]<int... I>(std::integer_sequence<int, I...>) {
-      return ((rank == Least + I && (run<Least + I>(arguments, results, team), true)) || ...);
+      return ((rank == Least + I && (run<Least + I>(arguments, results, context), true)) || ...);
     }(Upto<Most - Least + 1>{});
     if (!found)
       fail("call: an argument has rank " + std::to_string(rank) + ", but the function was built for ranks " +
@@ -143,7 +148,7 @@ auto record_call(ScopeGraph& scope, const std::string& prefix, const Function<F,
                                                                               : symbol.detail_value);
         },
         traced);
-    call.function = [compiled = Compiled{symbols}](auto... given) { compiled.template run<0>(given...); };
+    call.function = [compiled = Compiled{symbols}](const auto&... given) { compiled.template run<0>(given...); };
     if (scope.region == none) scope.calls.push_back(std::move(call));
     return results;
   } else {
@@ -153,7 +158,7 @@ auto record_call(ScopeGraph& scope, const std::string& prefix, const Function<F,
           return AnyRankSymbol<T>{keep(scope.add_open_rank("call", dtype_of<T>))};
         },
         typename Compiled::template Result<Least>{});
-    call.function = [compiled = Compiled{symbols}, open](auto... given) {
+    call.function = [compiled = Compiled{symbols}, open](const auto&... given) {
       compiled.template run_at_rank<Least, Most>(open, given...);
     };
     scope.calls.push_back(std::move(call));

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "weft/function/variable_symbol.hpp"
+#include "weft/session/listing.hpp"
 #include "weft/session/runnable.hpp"
 #include "weft/session/scope_names.hpp"
 
@@ -18,7 +19,8 @@ namespace weft::detail {
 
 /// Code that was built by the C++ compiler, between nodes of a graph that is planned at run time.
 struct ScopeCall {
-  using Function = std::function<void(std::span<const ArrayRef> arguments, std::span<AnyTensor> results, const Team*)>;
+  using Function =
+      std::function<void(std::span<const ArrayRef> arguments, std::span<AnyTensor> results, const RunContext&)>;
 
   std::vector<int> arguments, results;  // nodes
   Size first_size = 0;                  // the sizes from this one on were made by the call or after it
@@ -49,7 +51,7 @@ struct ScopeGraph : Builder {
   ScopeGraph() { is_scope = true; }
 
   Value add_parameter(const char* operation, DType dtype, const Dims& dims) {
-    if (region != none) fail(std::string(operation) + ": it cannot be made inside a loop or a branch");
+    if (region != none) refuse_in_region(std::string(operation) + ": it cannot be made inside a loop or a branch");
     for (const Index extent : dims)
       if (extent < dyn) refuse_shape(operation, dims, "has a negative extent");
     return parameter(dtype, dims);
@@ -72,13 +74,14 @@ struct ScopeGraph : Builder {
       fail("Scope: a symbol belongs to another graph");
     if (mention.slot != none) return {Referent::variable, node_of_slot.at(mention.slot)};
     if (graph[mention.node].region != none)
-      fail("Scope: a symbol that lies in a loop or a branch cannot be named, fed or fetched");
+      refuse_in_region("Scope: a symbol that lies in a loop or a branch cannot be named, fed or fetched");
     return {Referent::value, mention.node};
   }
 
   [[nodiscard]] Referent referent_of(const Operation& operation) const {
     if (operation.detail_scope == nullptr)
-      fail("Scope: an operation was not made directly in a scope. Put the code that assigns in Scope::operation");
+      refuse_in_region(
+          "Scope: an operation was not made directly in a scope. Put the code that assigns in Scope::operation");
     if (operation.detail_scope != this || operation.detail_end > effects.size())
       fail("Scope: an operation belongs to another graph");
     return {Referent::operation, operation.detail_first, operation.detail_end};
@@ -90,11 +93,17 @@ struct ScopeGraph : Builder {
   [[nodiscard]] std::string placeholder_list() {
     std::set<int> results;
     for (const ScopeCall& call : calls) results.insert(call.results.begin(), call.results.end());
-    std::string list;
+    std::vector<std::string> all;
     for (int id = 0; id < graph.nodes.size(); ++id)
       if (graph[id].kind == Kind::parameter && !variable_at.contains(id) && !results.contains(id))
-        list += (list.empty() ? "" : ", ") + name_of_node(id);
-    return list.empty() ? "The scope has no placeholders" : "The placeholders are " + list;
+        all.push_back(name_of_node(id));
+    return listing("placeholders", all);
+  }
+
+ private:
+  /// A body that throws leaves its region open, so all later nodes lie in it.
+  [[noreturn]] void refuse_in_region(const std::string& problem) const {
+    fail(problem + (region == none ? "" : ". A loop or a branch is still open. If its body threw, start a new scope"));
   }
 };
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "weft/graph/op.hpp"
 
@@ -90,6 +91,15 @@ class ScopeNames {
     auto found = referent.what == Referent::operation ? names_.end() : names_.find({Referent::variable, referent.id});
     if (found == names_.end()) found = names_.find(referent);
     return found == names_.end() ? "%" + std::to_string(referent.id) : found->second;
+  }
+
+  /// The names that the user gave to operations, or else to nodes and variables.
+  [[nodiscard]] std::vector<std::string> chosen(bool of_operations) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::string> names;
+    for (const std::string& name : chosen_)
+      if ((referents_.at(name).what == Referent::operation) == of_operations) names.push_back(name);
+    return names;
   }
 
  private:

@@ -105,7 +105,7 @@ class Session {
   Status release_callable(CallableHandle handle) {
     return detail::status_of([&] {
       const std::unique_lock lock(callables_mutex_);
-      if (handle < 0 || handle >= next_handle_) refuse_handle("release_callable", handle);
+      if (handle <= 0 || handle >= next_handle_) refuse_handle("release_callable", handle);
       callables_.erase(handle);
     });
   }
@@ -124,7 +124,7 @@ class Session {
 
   [[noreturn]] void refuse_handle(const char* operation, CallableHandle handle) const {
     detail::fail(operation + (": the handle " + std::to_string(handle)) +
-                 (handle >= 0 && handle < next_handle_ ? " was released" : " is unknown"));
+                 (handle > 0 && handle < next_handle_ ? " was released" : " is unknown"));
   }
 
   std::shared_ptr<const detail::Itinerary> plan(const detail::Request& request) {
@@ -213,7 +213,7 @@ class Session {
   detail::PlanCache<detail::Request, detail::Itinerary> cache_;  // A scope only grows, so no entry goes stale.
   std::shared_mutex callables_mutex_;
   std::map<CallableHandle, Callable> callables_;
-  CallableHandle next_handle_ = 0;
+  CallableHandle next_handle_ = 1;
 };
 
 }  // namespace weft

@@ -72,7 +72,7 @@ class SessionRun {
     for (const Place& place : stage.arguments) scratch_->arguments.push_back(read(place));
     const std::span results =
         std::span(scratch_->temporaries).subspan(stage.results[0].index, stage.call->results.size());
-    context_.timed([&] { stage.call->function(scratch_->arguments, results, context_.team); },
+    context_.timed([&] { stage.call->function(scratch_->arguments, results, context_); },
                    [&] {
                      KernelRecord record{.name = stage.name};
                      for (const AnyTensor& result : results) {

@@ -9,19 +9,13 @@
 #include <vector>
 
 #include "weft/graph/complaint.hpp"
+#include "weft/session/any_tensor.hpp"
 #include "weft/session/run_context.hpp"
 #include "weft/session/thread_loan.hpp"
 #include "weft/session/tile_kernel.hpp"
 #include "weft/session/tile_plan.hpp"
 
 namespace weft::detail {
-
-/// Dense elements that someone else owns.
-struct ArrayRef {
-  DType dtype = DType::boolean;
-  Dims dims;
-  const void* data = nullptr;
-};
 
 class TileExecutor {
  public:
@@ -41,7 +35,7 @@ class TileExecutor {
     run_steps(0, plan_.entry_steps);
     const auto place = [&](const Node& node) {
       const Dims dims = dims_from(node.shape, sizes_);
-      const Index bytes = context_.allow(checked_size("run", dims, bytes_of(node.dtype)) * bytes_of(node.dtype));
+      const Index bytes = context_.allow(byte_count("run", node.dtype, dims));
       return fresh({static_cast<std::byte*>(output(static_cast<std::size_t>(node.bits), node.dtype, dims)), bytes});
     };
     tiles_.output_sizes.evaluate(sizes_);

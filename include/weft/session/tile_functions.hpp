@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <type_traits>
 #include <utility>
 
 #include "weft/session/tile_call.hpp"
+#include "weft/session/tile_scalars.hpp"
 #include "weft/simd/lanes.hpp"
 #include "weft/simd/product.hpp"
 
@@ -119,9 +119,7 @@ void select_tile(std::byte* out, const TileOperands& operands, int count) {
 template <class T, class Arch>
 void repeat_in_tile(std::byte* out, const TileOperands& operands, int count) {
   using P = TilePack<T, Arch>;
-  T element;
-  std::memcpy(&element, operands.at[0], sizeof element);
-  const P all = simd::splat<P>(element);
+  const P all = simd::splat<P>(element_at<T>(operands.at[0]));
   for (int first = 0; first < count; first += granule) {
 #pragma GCC unroll 16
     for (int at = 0; at < granule; at += P::size) simd::store(reinterpret_cast<T*>(out) + first + at, all);

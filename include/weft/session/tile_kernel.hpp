@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "weft/engine/team.hpp"
 #include "weft/session/tile_cursor.hpp"
 #include "weft/session/tile_moves.hpp"
 #include "weft/session/tile_reducer.hpp"
 #include "weft/session/tile_run.hpp"
+#include "weft/session/tile_scalars.hpp"
 
 namespace weft::detail {
 
@@ -30,6 +32,9 @@ class TileKernel {
   }
 
  private:
+  /// Arrays no larger in all are likely to be in the last cache. Prefetching then costs a quick op more than it saves.
+  static constexpr Index cached_bytes = 6 << 20;
+
   /// The rows of a product that its panel holds, and the operands that they came from.
   struct Panel {
     std::byte* rows;
@@ -71,22 +76,27 @@ class TileKernel {
     scratch += program_.register_bytes + state_bytes(program_);
     totals_ = share == nullptr ? scratch : static_cast<std::byte*>(share->totals);
     scratch += run.totals_bytes();
+    Index largest = 0;
     for (int number = 0; number < program_.buffers.size(); ++number) {
       const TileBuffer& buffer = program_.buffers[number];
       if (buffer.role == TileBuffer::node_home) {
         buffers_[number] = run.homes[buffer.index].data;
+        largest = std::max(largest, run.homes[buffer.index].bytes);
         continue;
       }
       buffers_[number] = scratch + (buffer.role == TileBuffer::shared_area ? 0 : own);
       scratch += run.area_bytes(buffer);
       if (buffer.role == TileBuffer::panel) std::construct_at(panels_ + buffer.index, Panel{buffers_[number]});
     }
+    least_prefetches_ = tiles_prefetched(largest <= cached_bytes / std::max(program_.streams, 1));
   }
 
   /// `count` is the length of the current tile, or 1 outside a vector loop.
   void run_block(int position, int end, int count) {
     const TileInstruction* const code = program_.instructions.begin();
-    for (; position < end; ++position) {
+    const int outer_count = count;
+    for (int tile_end = none; position < end; ++position) {
+      if (position == tile_end) count = outer_count;
       const TileInstruction& instruction = code[position];
       switch (instruction.code) {
         case TileCode::compute: values_[position] = compute(instruction, count); break;
@@ -100,8 +110,16 @@ class TileKernel {
         case TileCode::index: values_[position] = positions(instruction, instruction.varying ? count : 1); break;
         case TileCode::product: fill_panel(instruction.item); break;
         case TileCode::loop:
-          run_loop(position, 0, sizes_[instruction.extent], count);
-          position = instruction.end - 1;
+          if (const Index extent = sizes_[instruction.extent];
+              instruction.varying && extent > 0 && next_tile(extent) == extent) {
+            // One tile, such as a short row, needs no loop and no call.
+            counters_[instruction.depth] = 0;
+            count = static_cast<int>(extent);
+            tile_end = instruction.end;
+          } else {
+            run_loop(position, 0, extent, count);
+            position = instruction.end - 1;
+          }
           break;
         case TileCode::parts:
           if (!run_parts(position)) return;
@@ -110,14 +128,16 @@ class TileKernel {
     }
   }
 
+  /// Only whole granules can be used where they lie, so a long tile leaves its last few elements to another.
+  [[nodiscard]] WEFT_DETAIL_INLINE int next_tile(Index left) const {
+    const auto count = static_cast<int>(std::min<Index>(left, program_.tile));
+    return count > 8 * granule ? count - count % granule : count;
+  }
+
   void run_loop(int position, Index at, Index end, int count) {
     const TileInstruction& loop = program_.instructions[position];
     while (at < end) {
-      if (loop.varying) {
-        // Only whole granules can be used where they lie, so a long tile leaves its last few elements to another.
-        count = static_cast<int>(std::min<Index>(end - at, program_.tile));
-        if (count > 8 * granule) count -= count % granule;
-      }
+      if (loop.varying) count = next_tile(end - at);
       counters_[loop.depth] = at;
       run_block(position + 1, loop.end, count);
       at += loop.varying ? count : 1;
@@ -175,13 +195,16 @@ class TileKernel {
     const int* const at = instruction.operands;  // Those that it lacks are 0, and copying them is quicker than a loop.
     return {{values_[at[0]], values_[at[1]], values_[at[2]], values_[at[3]]},
             instruction.varying_operands,
-            instruction.prefetches > 0 ? streams_ : nullptr};
+            instruction.prefetches >= least_prefetches_ ? streams_ : nullptr};
   }
 
   /// Makes one element the instruction's result, for every lane.
-  const std::byte* repeated(const TileInstruction& instruction, const void* element) const {
+  WEFT_DETAIL_INLINE const std::byte* repeated(const TileInstruction& instruction, const void* element) const {
     std::byte* const out = registers_ + instruction.storage;
-    instruction.repeat(out, {{static_cast<const std::byte*>(element)}}, 1);
+    if (instruction.bytes == sizeof(std::uint32_t))
+      fill_granule<std::uint32_t>(out, element);
+    else
+      instruction.repeat(out, {{static_cast<const std::byte*>(element)}}, 1);
     return out;
   }
 
@@ -207,6 +230,8 @@ class TileKernel {
   WEFT_DETAIL_INLINE const std::byte* compute(const TileInstruction& instruction, int count) const {
     std::byte* out = registers_ + instruction.storage;
     if (!instruction.varying) {
+      if (const std::optional<float> result = plain_arithmetic(instruction, values_))
+        return repeated(instruction, &*result);
       instruction.function(out, operands_of(instruction), 1);
       return repeated(instruction, out);
     }
@@ -221,6 +246,11 @@ class TileKernel {
     std::byte* const out = registers_ + instruction.storage;
     const TileReducer reduction = reducer(instruction.item);
     reduction.settle(count);
+    if (!instruction.varying && instruction.dtype == DType::f32 &&
+        program_.reductions[instruction.item].wide == DType::f64) {
+      const auto total = static_cast<float>(element_at<double>(reduction.total()));
+      return repeated(instruction, &total);
+    }
     instruction.function(out, {{reduction.total()}, 1U}, count);
     return instruction.varying ? out : repeated(instruction, out);
   }
@@ -333,6 +363,7 @@ class TileKernel {
   Index counters_[Sizes::first_probe]{};
   Index share_end_ = 0;  // of the outermost loop
   int phase_ = 0;
+  int least_prefetches_ = 1;  // of an instruction that prefetches in this run
 };
 
 }  // namespace weft::detail

@@ -87,9 +87,18 @@ constexpr bool fits_ordering(const RoutineCall& call) {
          scratch.is_scratch && scratch.dtype == DType::i64 && scratch.dims == Dims{kept, 4};
 }
 
+/// The base of the routines that call `order_lines`.
+struct OrderingRoutine {
+  static constexpr Node scratch(Graph& graph, const Node& routine) {
+    const bool has_that_axis = routine.bits < static_cast<Bits>(routine.shape.rank);  // `fits` refuses it otherwise
+    const Size kept = has_that_axis ? routine.shape[static_cast<int>(routine.bits)] : Sizes::one;
+    return {.kind = Kind::uninitialized, .dtype = DType::i64, .shape = {kept, graph.sizes.constant(4)}};
+  }
+};
+
 namespace prim {
 
-struct Argsort {
+struct Argsort : OrderingRoutine {
   static constexpr const char* name = "argsort";
   template <class T>
   static constexpr bool accepts = true;
@@ -113,7 +122,7 @@ struct Argsort {
   }
 };
 
-struct ArgTopK {
+struct ArgTopK : OrderingRoutine {
   static constexpr const char* name = "top_k";
   template <class T>
   static constexpr bool accepts = true;
@@ -154,8 +163,7 @@ struct ArgTopK {
 /// The first `kept` positions along `axis` in `Routine`'s order. The caller sees to it that there are as many.
 template <class Routine>
 constexpr Value ordered_positions(Value x, int axis, Size kept) {
-  const Value scratch = x.builder->uninitialized(DType::i64, {kept, x.sizes().constant(4)});
-  return routine<Routine>(DType::i64, with_extent(x.shape(), axis, kept), static_cast<Bits>(axis), x, scratch);
+  return routine<Routine>(DType::i64, with_extent(x.shape(), axis, kept), static_cast<Bits>(axis), x);
 }
 
 }  // namespace weft::detail
