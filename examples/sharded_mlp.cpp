@@ -44,7 +44,7 @@ int train(int ranks) {
   const auto examples = make_examples(weft::rng::key(1), 1001);
   const auto fit = [&](auto& model) {
     return nn::fit(model, examples, nn::MeanSquaredError{}, nn::Sgd{.learning_rate = 0.1, .momentum = 0.9},
-                   {.epochs = 10, .batch_size = 48, .key = weft::rng::key(2), .progress = false});
+                   {.epochs = 10, .batch_size = 12 * ranks, .key = weft::rng::key(2), .progress = false});
   };
 
   auto sharded = weft::partition(make_network, map)(weft::rng::key(3));  // no rank ever holds the whole

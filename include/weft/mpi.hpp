@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <climits>
 #include <cstddef>
-#include <cstdint>
 #include <cstdlib>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,7 +33,8 @@ inline MPI_Datatype mpi_type(DType dtype) {
 }
 
 /// MPI cannot call off a collective. So before each one, and at the end of any work, all ranks confirm that none has
-/// failed and that all are at the same point. A rank that fails says so at the next such meeting.
+/// failed and that all are at the same point. A rank that fails says so at the next such meeting. The ranks
+/// are in step again once each has left the innermost `together` that all were in. Until then, none communicates.
 class MpiTransport final : public Transport {
  public:
   MpiTransport(const Grid& whole, MPI_Comm ranks, int rank) : Transport(whole, rank, 1) {
@@ -52,17 +53,18 @@ class MpiTransport final : public Transport {
 
   void together(const std::function<void()>& work) override {
     if (mpi_has_ended()) fail("mesh: MPI has been finalized");
-    const std::uint64_t shared_before = shared_errors_;
-    const Index outer = depth_++;
+    if (failure_) fail(failure_->message);
+    ++depth_;
     try {
       work();
+      confirm({ending, depth_});
     } catch (...) {
-      depth_ = outer;
-      if (shared_errors_ == shared_before) static_cast<void>(meet({}, current_message()));
+      meet({}, current_message());
+      if (failure_ && failure_->depth == depth_) failure_.reset();
+      --depth_;
       throw;
     }
-    depth_ = outer;
-    confirm({ending, outer});
+    --depth_;
   }
 
   void on_each_device(const std::function<void(int)>& work) override {
@@ -95,6 +97,12 @@ class MpiTransport final : public Transport {
   };
   static constexpr Index ending = -1, merging = -2;
 
+  /// What all ranks know to have gone wrong.
+  struct Failure {
+    Index depth = 0;  // of the `together` that it ends
+    std::string message;
+  };
+
   static std::string current_message() {
     try {
       throw;
@@ -106,11 +114,13 @@ class MpiTransport final : public Transport {
   }
 
   void confirm(const Point& point) {
-    if (const std::string problem = meet(point, {}); !problem.empty()) fail(problem);
+    meet(point, {});
+    if (failure_) fail(failure_->message);
   }
 
-  /// `error` is empty unless this rank has failed. Returns what has gone wrong anywhere, or nothing.
-  [[nodiscard]] std::string meet(const Point& point, std::string error) {
+  /// `error` is empty unless this rank has failed. Sets `failure_` if anything has gone wrong anywhere.
+  void meet(const Point& point, std::string error) {
+    if (failure_) return;
     const Index nobody = grid.devices();
     // The least of a number and the least of its negative tell whether all ranks have the same.
     Index least[]{error.empty() ? nobody : first,
@@ -119,22 +129,25 @@ class MpiTransport final : public Transport {
                   point.second,
                   -point.kind,
                   -point.first,
-                  -point.second};
+                  -point.second,
+                  depth_};
     MPI_Allreduce(MPI_IN_PLACE, least, std::size(least), MPI_INT64_T, MPI_MIN, all_);
-    if (least[0] == nobody && least[1] == -least[4] && least[2] == -least[5] && least[3] == -least[6]) return {};
-    ++shared_errors_;
-    if (least[0] == nobody) return "mesh: the ranks are out of step. Each must make the same calls, on the same shapes";
+    if (least[0] == nobody && least[1] == -least[4] && least[2] == -least[5] && least[3] == -least[6]) return;
+    if (least[0] == nobody) {
+      failure_ = {least[7], "mesh: the ranks are out of step. Each must make the same calls, on the same shapes"};
+      return;
+    }
     auto length = static_cast<int>(error.size());
     MPI_Bcast(&length, 1, MPI_INT, static_cast<int>(least[0]), all_);
     error.resize(static_cast<std::size_t>(length));
     MPI_Bcast(error.data(), length, MPI_CHAR, static_cast<int>(least[0]), all_);
-    return "mesh: rank " + std::to_string(least[0]) + " failed" + error;
+    failure_ = {least[7], "mesh: rank " + std::to_string(least[0]) + " failed" + error};
   }
 
   MPI_Comm all_ = MPI_COMM_NULL;
   std::vector<MPI_Comm> lines_;  // for each axis, the ranks that differ from this one only along it
   Index depth_ = 0;
-  std::uint64_t shared_errors_ = 0;
+  std::optional<Failure> failure_;
 };
 
 }  // namespace detail
@@ -142,7 +155,7 @@ class MpiTransport final : public Transport {
 namespace mpi {
 
 /// A mesh whose device k is rank k of `ranks`. Every rank must call this, and use the mesh from one thread at a time.
-/// If MPI is not yet initialised, this does so, and finalises it when the program ends.
+/// If MPI is not yet initialised, this does so, and finalises it when the program ends with status 0.
 [[nodiscard]] inline Mesh mesh(const std::vector<MeshAxis>& axes, MPI_Comm ranks = MPI_COMM_WORLD,
                                const OpSet& ops = {}) {
   using namespace detail;
@@ -152,9 +165,11 @@ namespace mpi {
   MPI_Initialized(&started);
   if (started == 0) {
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &started);
-    static_cast<void>(std::atexit([] {
-      if (!mpi_has_ended()) MPI_Finalize();
-    }));
+    // MPI_Finalize waits for all ranks. One that has failed must just end, so that mpirun ends the others.
+    const auto finalize = [](int status, void* /*unused*/) {
+      if (status == 0 && !mpi_has_ended()) MPI_Finalize();
+    };
+    static_cast<void>(on_exit(finalize, nullptr));
   }
   if (ranks == MPI_COMM_NULL) fail("mpi::mesh: the communicator is null");
   int size = 0;

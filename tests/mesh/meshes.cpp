@@ -42,6 +42,10 @@ std::string checked_traffic(const auto& function, const auto&... arguments) {
   return traffic(f.plan(arguments...));
 }
 
+template <class Text>
+concept TakesDoubleBraces = requires(Mesh mesh, Text name) { Layout(mesh, {{name, name}}); };
+static_assert(!TakesDoubleBraces<const char*>);
+
 TEST_CASE_METHOD(Square, "bad meshes and layouts are refused") {
   CHECK_ERROR((Mesh{{"X", 2}, {"X", 3}}), "Mesh", "'X' is repeated");
   CHECK_ERROR(Mesh({{"X", 0}}), "Mesh", "'X' needs at least 1");
@@ -79,6 +83,7 @@ TEST_CASE_METHOD(Square, "a LayoutMap takes the exact key, and then the first ma
 TEST_CASE_METHOD(Square, "a LayoutMap is a dictionary") {
   CHECK_ERROR(map.insert(".*dense.*bias", l2), "'.*dense.*bias' is already there");
   CHECK_ERROR(map.insert("(", l2), "'(' is no regular expression");
+  CHECK_ERROR(map.insert("*.kernel", l2), "write '.*'");
   CHECK_ERROR(map.update({{"kept", l1}, {"kept", l2}, {"lost", l1}}), "'kept'");
   CHECK(map.keys() == Names{".*dense.*kernel", ".*dense.*bias", ".*conv2d.*kernel", ".*conv2d.*bias", "kept"});
   CHECK(map.values() == std::vector{l2, l1, l4, l1, l1});
@@ -116,7 +121,10 @@ TEST_CASE_METHOD(Square, "each device holds its own block") {
   const auto columns = relayout(both, Layout(mesh, {u, "X"}));
   CHECK(blocks(columns) == std::vector<Elements>{{0, 1, 4, 5}, {0, 1, 4, 5}, {2, 3, 6, 7}, {2, 3, 6, 7}});
   CHECK(all_elements(columns) == elements(x));
-  CHECK_ERROR(both.local(4), "device 4");
+  CHECK_ERROR(both.local(4), "no device 4");
+  auto emptied = both;
+  const auto taken = std::move(emptied);
+  CHECK_ERROR(unshard(emptied), "moved from");  // NOLINT(bugprone-use-after-move)
 
   // Its pieces end in the middle of rows.
   const auto large = small_numbers<double>(1, 6, 100'002);
@@ -220,6 +228,22 @@ TEST_CASE_METHOD(Square, "a block split by columns and then by rows needs one al
   CHECK_ERROR(partition(block)(x, x, x), "no argument is sharded");
 }
 
+TEST_CASE("a step sends the bytes of the manual's formula") {
+  constexpr auto gradient = [](auto x, auto weights) {
+    return grad([&](auto w) { return sum(abs(block(block(x, w[0].first, w[0].second), w[1].first, w[1].second))); })(
+        weights);
+  };
+  constexpr Index blocks = 2, rows = 8, width = 16, hidden = 64, parameters = blocks * 2 * width * hidden;
+  for (const auto& [d, m] : {std::pair<Index, Index>{2, 2}, {4, 2}, {1, 4}}) {
+    const Mesh mesh({{"batch", d}, {"model", m}});
+    const std::pair one{shard(Matrix::zeros(width, hidden), Layout(mesh, {u, "model"})),
+                        shard(Matrix::zeros(hidden, width), Layout(mesh, {"model", u}))};
+    const auto x = shard(Matrix::zeros(rows, width), Layout(mesh, {"batch", u}));
+    CHECK(partition(gradient).plan(x, std::array{one, one}).bytes() ==
+          8 * (d - 1) * parameters / m / d + 8 * (m - 1) * (2 * blocks - 1) * (rows / d) * width / m);
+  }
+}
+
 TEST_CASE_METHOD(Square, "weights that are split along the batch's axis get their gradients by reduce-scatter") {
   const auto x = split(small_numbers<float>(1, 64, 4), {"X", u});
   auto first = split(small_numbers<float>(2, 4, 6), {u, "X"});
@@ -243,6 +267,11 @@ TEST_CASE_METHOD(Square, "into overwrites an argument in place only where that i
   CHECK(all_elements(std::tie(a, b)) == Elements{2, 3, 4, 5, 1, 3, 2, 4});
   CHECK(a.local(3).data() == memory);
   CHECK_ERROR(step.into(std::tie(a, a), a, b), "two destinations");
+
+  const Matrix wide = small_numbers<float>(1, 64, 64);
+  b = split(wide, {u, u});
+  partition([](auto x) { return transpose(x); }).into(b, b.local(0));
+  for (const int device : {0, 3}) CHECK(elements(b.local(device)) == elements(transpose(wide)));
 }
 
 TEST_CASE_METHOD(Square, "reductions finish across devices") {
@@ -295,6 +324,13 @@ TEST_CASE_METHOD(Square, "loops run on shards, and an op without a rule gathers"
   };
   const auto x = split(small_numbers<float>(1, 4, 6), {"X", u});
   CHECK(checked_traffic(repeated, x, split(small_numbers<float>(2, 6, 6), {u, u})).empty());
+  const auto summed = partition([](auto values, auto turns) {
+    const auto body = [](auto /*turn*/, auto state) { return state + sum(state); };
+    return for_range(turns, for_range(100, values, body), body);
+  });
+  const MeshPlan plan = summed.plan(x, 5);
+  CHECK(plan.collectives.at(1).times == dyn);
+  CHECK(plan.text.ends_with("each device sends at least 400 bytes\n"));
   constexpr auto running = [](auto values) { return cumsum<0>(values); };
   CHECK(checked_traffic(running, x) == "all-gather X");
   CHECK(partition(running).plan(x).collectives[0].reason ==
@@ -322,7 +358,8 @@ struct Cube {
 TEST_CASE_METHOD(Square, "a mesh runs the ops that it is given") {
   const auto cube = partition([](auto x) { return elementwise<Cube>(x); });
   const Tensor<int, 2> x{2, 3};
-  CHECK(all_elements(cube(shard(x, Layout(Mesh(mesh.axes(), OpSet().add<Cube>()), {"X"})))) == Elements{8, 27});
+  const Layout able(Mesh(mesh.axes(), OpSet().add<Cube>()), {"X"});
+  CHECK(all_elements(cube(relayout(shard(x, l1), able))) == Elements{8, 27});
   CHECK_ERROR(cube(shard(x, l1)), "test.cube", "not built in");
 }
 

@@ -10,6 +10,7 @@
 
 #include "support/dense_case.hpp"
 #include "support/test.hpp"
+#include "weft/mesh/describe.hpp"
 #include "weft/mesh/function.hpp"
 
 namespace weft::detail {
@@ -59,7 +60,7 @@ std::vector<PlainArray> run_on(const Mesh& mesh, std::uint32_t seed, const Rando
 
   const auto program =
       MeshFunction(given.graph, with_collectives<simd::Native>(registry())).program_for(mesh, arguments, wanted);
-  const MeshPlan plan = program->describe(mesh, arguments, std::vector<std::string>(arguments.size()));
+  const MeshPlan plan = describe_program(*program, mesh, arguments, std::vector<std::string>(arguments.size()));
   for (const Collective& collective : plan.collectives) ++counts[collective.kind];
 
   std::vector<PlainArray> results;

@@ -16,10 +16,7 @@ inline constexpr const char* u = unsharded;
 inline std::string traffic(const MeshPlan& plan) {
   std::string text;
   for (const Collective& each : plan.collectives)
-    detail::list_item(text, (each.kind == CollectiveKind::all_reduce   ? "all-reduce "
-                             : each.kind == CollectiveKind::all_gather ? "all-gather "
-                                                                       : "reduce-scatter ") +
-                                each.axis);
+    detail::list_item(text, detail::collective_name(each.kind) + (' ' + each.axis));
   return text;
 }
 

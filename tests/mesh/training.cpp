@@ -28,10 +28,9 @@ LayoutMap by_heads(const Mesh& mesh) {
 
 void check_close(const Elements& got, const Elements& expected) {
   REQUIRE(got.size() == expected.size());
-  double largest = 0;
-  for (std::size_t i = 0; i < got.size(); ++i)
-    if (!(std::abs(got[i] - expected[i]) <= largest)) largest = std::abs(got[i] - expected[i]);
-  CHECK(largest < 1e-5);
+  int wrong = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) wrong += std::abs(got[i] - expected[i]) < 1e-5 ? 0 : 1;
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("fit, evaluate and predict give the same on any mesh") {
@@ -63,6 +62,11 @@ TEST_CASE("fit, evaluate and predict give the same on any mesh") {
   // The first checks that no id is negative.
   CHECK(traffic(partition(detail::learn::PredictStep{}).plan(model, batch)) ==
         "all-gather batch, all-reduce model, all-reduce model");
+
+  auto idle = distribute(model, by_heads(Mesh({{"data", 2}, {"model", 2}})));
+  CHECK_ERROR(train(idle), "fit", "'data'", "splits no variable");
+  auto state = nn::training_state(model, nn::Sgd{.momentum = 0.5});
+  CHECK_ERROR(nn::fit(idle, ids, ids, loss, state, {.progress = false}), "optimiser's state", "(batch=2, model=2)");
 
   const Elements before = all_elements(model);
   ids = Tensor<int, 4, 1>{{1}, {2}, {3}, {10}};

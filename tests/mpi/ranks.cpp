@@ -27,6 +27,8 @@ TEST_CASE_METHOD(Ranks, "a mesh must match the ranks, and each rank holds only i
   CHECK_ERROR(split.local((rank + 1) % 4), "does not belong");
   CHECK(all_elements(relayout(split, Layout(mesh, {"model", u}))) == elements(x));
   CHECK_ERROR(shard(Tensor<int, 2>{0, rank / 3}, Layout(mesh, {u})), "different values");
+  const Tensor<int, 2> ids{0, rank == 1 ? 7 : 1};
+  CHECK_ERROR(shard(gather<0>(x, ids), Layout(mesh, {u, u})), "index 7");
 }
 
 TEST_CASE_METHOD(Ranks, "each collective gives what one device does") {
@@ -84,16 +86,24 @@ TEST_CASE_METHOD(Ranks, "fit agrees on a key, and ends on all ranks if one rank'
   auto model = distribute(nn::Dense{Tensor<float, 3, 2>(), Tensor<float, 2>()}, map);
   const auto x = small_numbers<float>(1, 9, 3);
   const auto y = small_numbers<float>(2, 9, 2);
+  bool saves = false;
   const auto train = [&](Index bad_epoch) {
     const auto on_epoch = [&](const nn::Epoch& epoch) {
       if (rank == 3 && epoch.number == bad_epoch) throw Error("the disk is full");
+      try {
+        if (saves) save("/dev/null/model", model);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an error that is swallowed must not hide the next
+      }
     };
     return nn::fit(model, x, y, nn::MeanSquaredError{}, nn::Sgd{},
                    {.epochs = 2, .batch_size = 4, .on_epoch = on_epoch});
   };
-  CHECK_ERROR(train(1), "the disk is full");
-  CHECK_ERROR(train(2), "the disk is full");
-  CHECK(train(0).size() == 2);
+  for (const bool with_saves : {false, true}) {
+    saves = with_saves;
+    CHECK_ERROR(train(1), "the disk is full");
+    CHECK_ERROR(train(2), "the disk is full");
+    CHECK(train(0).size() == 2);
+  }
 }
 
 }  // namespace

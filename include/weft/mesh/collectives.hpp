@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <optional>
 
 #include "weft/graph/combining.hpp"
 #include "weft/mesh/transport.hpp"
@@ -16,12 +17,16 @@ struct Link {
   int device = 0, axis = 0;
 };
 
+constexpr const char* collective_name(CollectiveKind kind) {
+  return kind == CollectiveKind::all_reduce   ? "all-reduce"
+         : kind == CollectiveKind::all_gather ? "all-gather"
+                                              : "reduce-scatter";
+}
+
 /// Takes (x, link). Gathering and scattering change only the first extent. Its setting numbers a note for the plan.
 template <CollectiveKind How>
 struct CollectiveOp {
-  static constexpr const char* name = How == CollectiveKind::all_reduce   ? "all-reduce"
-                                      : How == CollectiveKind::all_gather ? "all-gather"
-                                                                          : "reduce-scatter";
+  static constexpr const char* name = collective_name(How);
   template <class T>
   static constexpr bool accepts = true;
 
@@ -41,8 +46,11 @@ using AllReduce = CollectiveOp<CollectiveKind::all_reduce>;
 using AllGather = CollectiveOp<CollectiveKind::all_gather>;
 using ReduceScatter = CollectiveOp<CollectiveKind::reduce_scatter>;
 
-constexpr bool is_collective(const Node& node) {
-  return node.op_id == op_id<AllReduce> || node.op_id == op_id<AllGather> || node.op_id == op_id<ReduceScatter>;
+constexpr std::optional<CollectiveKind> collective_kind(const Node& node) {
+  if (node.op_id == op_id<AllReduce>) return CollectiveKind::all_reduce;
+  if (node.op_id == op_id<AllGather>) return CollectiveKind::all_gather;
+  if (node.op_id == op_id<ReduceScatter>) return CollectiveKind::reduce_scatter;
+  return std::nullopt;
 }
 
 }  // namespace weft::detail

@@ -51,7 +51,13 @@ inline std::vector<Assignment> assign_layouts(const std::string& operation, cons
   return all;
 }
 
-inline void report_layouts(std::ostream& out, const std::vector<Assignment>& all, const LayoutMap& map) {
+}  // namespace detail
+
+/// Prints which rule would place each variable of a `Model`, and which rules would place none. It needs no data.
+template <detail::Shardable Model>
+void report_layouts(const LayoutMap& map, std::ostream& out) {
+  using detail::Assignment;
+  const std::vector<Assignment> all = detail::assign_layouts("report_layouts", detail::outline_of_type<Model>(), map);
   for (const Assignment& each : all)
     out << each.path << ": " << each.layout << ", " << (each.rule ? "by the rule '" + *each.rule + "'" : "replicated")
         << '\n';
@@ -59,8 +65,6 @@ inline void report_layouts(std::ostream& out, const std::vector<Assignment>& all
     if (std::ranges::none_of(all, [&key = key](const Assignment& each) { return each.rule == key; }))
       out << "unused: the rule '" << key << "' placed no variable\n";
 }
-
-}  // namespace detail
 
 /// A model of the same structure with a `Sharded` for each tensor, in the layout that `map` gives its dotted path. The
 /// others are replicated over the map's default mesh. Numbers stay numbers. The model may be sharded already.
@@ -79,10 +83,10 @@ template <detail::Shardable Model>
   return tree::map(split, model);
 }
 
-/// The same, and prints which rule placed each variable, and which rules placed none.
+/// The same, after `report_layouts`.
 template <detail::Shardable Model>
 [[nodiscard]] auto distribute(const Model& model, const LayoutMap& map, std::ostream& report) {
-  detail::report_layouts(report, detail::assign_layouts("distribute", detail::outline_of_type<Model>(), map), map);
+  weft::report_layouts<Model>(map, report);
   return weft::distribute(model, map);
 }
 

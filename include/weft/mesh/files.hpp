@@ -32,32 +32,41 @@ std::vector<std::string> paths_in() {
 }
 
 /// Calls `write(tensors)` in the process of device 0. The others send it each tensor that it reads, piece by piece.
-inline void write_from_shards(const MeshArguments& leaves, const std::vector<std::string>& paths,
-                              const std::function<void(RawTensors)>& write) {
-  Transport& transport = MeshAccess::transport(leaves.the_mesh());
+/// Call it within `Transport::together`.
+inline void stream_to_first(const Mesh& mesh, const MeshArguments& leaves, const std::vector<std::string>& paths,
+                            const std::function<void(RawTensors)>& write) {
+  Transport& transport = MeshAccess::transport(mesh);
   for (const MeshArgument& leaf : leaves.all)
-    if (leaf.shards != nullptr) expect_on("save", leaves.the_mesh(), leaf.shards->layout);
+    if (leaf.shards != nullptr) expect_on("save", mesh, leaf.shards->layout);
   const std::uint64_t finished = leaves.all.size();
   const auto send = [&](std::uint64_t number, const Sink& sink) {
     leaves.all[number].shards->stream([&](Index /*offset*/, std::span<const std::byte> piece) {
       sink({reinterpret_cast<const char*>(piece.data()), piece.size()});
     });
   };
-  transport.together([&] {
-    if (transport.first != 0) {
-      for (std::uint64_t number = 0; (number = transport.from_first(0)) != finished;)
-        send(number, [](std::string_view) {});
-      return;
-    }
-    RawTensors tensors;
-    for (std::uint64_t number = 0; number < finished; ++number) {
-      const auto& [x, shards] = leaves.all[number];
-      const auto fetch = [&, number](const Sink& sink) { send(transport.from_first(number), sink); };
-      tensors[paths[number]] =
-          shards == nullptr ? RawTensor::of(x.dtype, x.dims, x.data) : RawTensor{x.dtype, x.dims, {}, fetch};
-    }
-    write(std::move(tensors));
-    static_cast<void>(transport.from_first(finished));
+  if (transport.first != 0) {
+    for (std::uint64_t number = 0; (number = transport.from_first(0)) != finished;)
+      send(number, [](std::string_view) {});
+    return;
+  }
+  RawTensors tensors;
+  for (std::uint64_t number = 0; number < finished; ++number) {
+    const auto& [x, shards] = leaves.all[number];
+    const auto fetch = [&, number](const Sink& sink) { send(transport.from_first(number), sink); };
+    tensors[paths[number]] =
+        shards == nullptr ? RawTensor::of(x.dtype, x.dims, x.data) : RawTensor{x.dtype, x.dims, {}, fetch};
+  }
+  write(std::move(tensors));
+  static_cast<void>(transport.from_first(finished));
+}
+
+/// The same for the leaves of a module.
+template <class Module>
+void write_from_shards(const Module& module, const std::function<void(RawTensors)>& write) {
+  const Mesh& mesh = detail::mesh_of(module);
+  MeshAccess::transport(mesh).together([&] {
+    detail::validate(module);
+    stream_to_first(mesh, MeshArguments(module), paths_in<Module>(), write);
   });
 }
 
@@ -74,7 +83,8 @@ struct Incoming {
       const Placement& placement = shards.layout.detail_placement;
       Shards turned(Layout::detail_of(shards.layout.mesh(), {placement[1], placement[0]}));
       Incoming{saved}.copy_to(turned);
-      std::ranges::transform(turned.parts, shards.parts.begin(), transposed_matrix);
+      for (AnyTensor& part : turned.parts) part = transposed_matrix(part);
+      shards.parts = std::move(turned.parts);
       return shards.take_shape_from_parts();
     }
     shards.reset(saved.dtype, saved.dims);
@@ -130,14 +140,17 @@ void read_into_shards(const std::string& operation, const std::filesystem::path&
       writes.push_back(io::prepare_restore(leaf, name, kept.back()));
     }
   };
-  MeshAccess::transport(mesh_of(module)).together([&] {
+  Transport& transport = MeshAccess::transport(mesh_of(module));
+  transport.together([&] {
     within(operation + ": " + path.string(), [&] {
       file = map_file(path);
       found = find(file.bytes, paths);
       tree::for_each(prepare, module);
     });
   });
-  for (const std::function<void()>& write : writes) write();
+  transport.together([&] {
+    for (const std::function<void()>& write : writes) write();
+  });
 }
 
 /// The same for a new module with the structure of `Model`.
@@ -165,7 +178,7 @@ auto read_new_shards(const std::string& operation, const std::filesystem::path& 
 template <detail::OnMesh Module, detail::io::IsSavedSignature... Signatures>
 void save(const std::filesystem::path& path, const Module& module, Signatures... /*signatures*/) {
   using namespace detail;
-  io::write_from_shards(MeshArguments(module), io::paths_in<Module>(), [&](io::RawTensors tensors) {
+  io::write_from_shards(module, [&](io::RawTensors tensors) {
     io::within("save: " + path.string(), [&] {
       io::ModelWriter writer(io::paths_in<Module>(), std::move(tensors));
       (Signatures::template detail_add_to<tree::Map<MeshForm, Module>>(writer, {}), ...);
@@ -178,7 +191,7 @@ void save(const std::filesystem::path& path, const Module& module, Signatures...
 template <detail::OnMesh Module>
 void save_weights(const std::filesystem::path& path, const Module& module) {
   using namespace detail;
-  io::write_from_shards(MeshArguments(module), io::paths_in<Module>(), [&](const io::RawTensors& tensors) {
+  io::write_from_shards(module, [&](const io::RawTensors& tensors) {
     io::within("save_weights: " + path.string(), [&] { io::write_safetensors(path, tensors, {}); });
   });
 }

@@ -56,7 +56,7 @@ class MeshFunction {
 
   [[nodiscard]] Index value_of(Size measured, const std::vector<MeshArgument>& arguments) const {
     const MeshArgument& x = arguments[static_cast<std::size_t>(traced_[traced_.sizes[measured].node].attribute)];
-    const void* const data = x.shards != nullptr ? x.shards->parts[0].data() : x.whole.data;
+    const void* const data = x.shards != nullptr ? x.shards->first_part().data() : x.whole.data;
     return visit_dtype(x.whole.dtype, [data]<class T>(std::type_identity<T>) {
       return from_bits<Index>(to_bits(*static_cast<const T*>(data)));
     });

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <ostream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/mesh/mesh.hpp"
@@ -32,6 +35,14 @@ inline std::string placement_text(const std::vector<MeshAxis>& axes, const Place
   return '[' + text + ']';
 }
 
+/// One name in braces. A `std::string` would take `{"X", "Y"}` for the two ends of a range.
+struct AxisName {
+  std::string text;
+
+  template <std::convertible_to<std::string_view> Text>
+  AxisName(const Text& name) : text(std::string_view(name)) {}  // NOLINT(*-explicit-*)
+};
+
 }  // namespace detail
 
 /// A split axis is cut into equal runs, one for each position along its mesh axis. Devices that differ only along the
@@ -39,12 +50,12 @@ inline std::string placement_text(const std::vector<MeshAxis>& axes, const Place
 class Layout {
  public:
   /// Takes a mesh axis, or `unsharded`, for each axis of the tensor.
-  Layout(const Mesh& mesh, const std::vector<std::string>& axes) : mesh_(mesh) {
-    for (const std::string& name : axes) {
-      if (name != unsharded && std::ranges::count(axes, name) > 1)
-        detail::fail("Layout: the mesh axis '" + name + "' is repeated, but can split only one axis of a tensor");
-      detail_placement.push_back(name == unsharded ? detail::none : detail::MeshAccess::axis(mesh, "Layout", name));
-    }
+  Layout(const Mesh& mesh, std::initializer_list<detail::AxisName> axes) : mesh_(mesh) {
+    for (const detail::AxisName& name : axes) add_axis(name.text);
+  }
+  template <std::same_as<std::vector<std::string>> Names>
+  Layout(const Mesh& mesh, const Names& axes) : mesh_(mesh) {
+    for (const std::string& name : axes) add_axis(name);
   }
 
   /// Every device holds the whole tensor.
@@ -75,6 +86,13 @@ class Layout {
   detail::Placement detail_placement;
 
  private:
+  void add_axis(const std::string& name) {
+    const int axis = name == unsharded ? detail::none : detail::MeshAccess::axis(mesh_, "Layout", name);
+    if (axis != detail::none && std::ranges::count(detail_placement, axis) > 0)
+      detail::fail("Layout: the mesh axis '" + name + "' is repeated, but can split only one axis of a tensor");
+    detail_placement.push_back(axis);
+  }
+
   Mesh mesh_;
 };
 
@@ -83,7 +101,8 @@ namespace detail {
 inline void expect_on(const char* operation, const Mesh& mesh, const Layout& layout) {
   if (layout.mesh() != mesh)
     fail(std::string(operation) + ": the tensors lie on different meshes, " + axes_text(mesh.axes()) + " and " +
-         axes_text(layout.mesh().axes()) + ". Move some with relayout");
+         axes_text(layout.mesh().axes()) + (mesh.axes() == layout.mesh().axes() ? ", with other ops or ranks" : "") +
+         ". Move some with relayout or distribute");
 }
 
 /// Refuses a shape that the layout cannot split. `subject` begins the message. A `dyn` extent depends on data.

@@ -60,7 +60,8 @@ class LayoutMap {
     try {
       patterns_.emplace_back(entry.first);
     } catch (const std::regex_error& error) {
-      detail::fail("LayoutMap: the key '" + entry.first + "' is no regular expression: " + error.what());
+      detail::fail("LayoutMap: the key '" + entry.first +
+                   "' is no regular expression: " + (key.starts_with('*') ? "write '.*' for any text" : error.what()));
     }
     entries_.push_back(std::move(entry));
   }

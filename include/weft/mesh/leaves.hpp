@@ -36,27 +36,16 @@ struct ReceivesOnMesh<Target, Result>
 class MeshArguments {
  public:
   std::vector<MeshArgument> all;
-  std::optional<Mesh> mesh;
 
   template <class... A>
   explicit MeshArguments(const A&... arguments) {
     (tree::for_each([&](const auto& leaf) { add(leaf); }, arguments), ...);
   }
 
-  /// Takes the mesh of the first layout that it is shown.
-  void note(const Layout& layout) {
-    if (!mesh) mesh = layout.mesh();
-  }
-  [[nodiscard]] const Mesh& the_mesh() const {
-    if (!mesh) fail("partition: no argument is sharded, so there is no mesh to run on. Pass a LayoutMap to partition");
-    return *mesh;
-  }
-
-  void expect_same_everywhere() const {
+  void expect_same_everywhere(Transport& transport) const {
     for (const auto& [x, shards] : all)
       if (shards == nullptr)
-        MeshAccess::transport(the_mesh())
-            .expect_same("partition", x.data, checked_size("partition", x.dims, 1) * bytes_of(x.dtype));
+        transport.expect_same("partition", x.data, checked_size("partition", x.dims, 1) * bytes_of(x.dtype));
   }
 
  private:
@@ -64,7 +53,6 @@ class MeshArguments {
   void add(const X& x) {
     if constexpr (is_sharded<X>) {
       all.push_back(MeshArgument::of(x.detail_shards));
-      note(x.layout());
     } else if constexpr (Dense<X>) {
       all.push_back({{dtype_of<typename X::value_type>, dims_of(x), x.data()}});
     } else {
@@ -81,10 +69,10 @@ class MeshDestinations {
   std::vector<MeshResult> results;
 
   template <class X>
-  MeshDestinations(X& destination, MeshArguments& arguments) {
-    tree::for_each([&](auto& leaf) { add(leaf, arguments); }, destination);
+  MeshDestinations(X& destination, const Mesh& mesh) {
+    tree::for_each([&](auto& leaf) { add(leaf); }, destination);
     for (MeshResult& result : results) {
-      if (!result.layout) result.layout = Layout::replicated(arguments.the_mesh(), result.dims.value_or(Dims{}).rank);
+      if (!result.layout) result.layout = Layout::replicated(mesh, result.dims.value_or(Dims{}).rank);
       if (result.destination != nullptr &&
           std::ranges::count(results, result.destination, &MeshResult::destination) > 1)
         fail("into: two destinations share memory");
@@ -94,15 +82,14 @@ class MeshDestinations {
   void finish(const std::vector<Shards>& computed) const {
     for (std::size_t number = 0; number < plain_.size(); ++number)
       if (plain_[number] != nullptr)
-        std::copy_n(static_cast<const std::byte*>(computed[number].parts[0].data()), computed[number].bytes(),
+        std::copy_n(static_cast<const std::byte*>(computed[number].first_part().data()), computed[number].bytes(),
                     plain_[number]);
   }
 
  private:
   template <class X>
-  void add(X& x, MeshArguments& arguments) {
+  void add(X& x) {
     if constexpr (is_sharded<X>) {
-      arguments.note(x.layout());
       results.push_back({x.layout(), "into", x.detail_shards.dims, &x.detail_shards});
       plain_.push_back(nullptr);
     } else if constexpr (Scalar<X>) {

@@ -83,10 +83,11 @@ class Mesh {
     return device >= state_->transport->first && device < state_->transport->first + state_->transport->held;
   }
 
-  /// Meshes within one process are equal if their axes are. A mesh of several processes equals only its copies.
+  /// Meshes within one process are equal if their axes and ops are. One of several processes equals only its copies.
   friend bool operator==(const Mesh& a, const Mesh& b) {
     return a.state_ == b.state_ ||
-           (a.axes() == b.axes() && a.state_->transport->holds_all() && b.state_->transport->holds_all());
+           (a.axes() == b.axes() && a.state_->transport->holds_all() && b.state_->transport->holds_all() &&
+            std::ranges::is_permutation(a.state_->ops.detail_codes, b.state_->ops.detail_codes));
   }
   friend std::ostream& operator<<(std::ostream& out, const Mesh& mesh) {
     return out << "Mesh" << detail::axes_text(mesh.axes());

@@ -18,6 +18,11 @@ struct Collective {
   Index bytes = 0;
   /// Which value is exchanged, and which operation needs that.
   std::string reason;
+  /// How often it runs in one call. It is `dyn` where that depends on data, as in a branch or a `while_loop`.
+  Index times = 1;
+
+  /// Whether both `bytes` and `times` are known.
+  [[nodiscard]] bool is_known() const { return bytes != dyn && times != dyn; }
 };
 
 /// Printing it shows the layouts of the arguments and the results, and every kernel and collective.
@@ -26,10 +31,11 @@ struct MeshPlan {
   std::vector<Collective> collectives;
   std::string text;
 
-  /// The sum over the collectives whose bytes are known.
+  /// What each device sends in one call, apart from the collectives that are not known.
   [[nodiscard]] Index bytes() const {
     Index total = 0;
-    for (const Collective& collective : collectives) total += collective.bytes == dyn ? 0 : collective.bytes;
+    for (const Collective& collective : collectives)
+      total += collective.is_known() ? collective.bytes * collective.times : 0;
     return total;
   }
 

@@ -5,13 +5,13 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "weft/mesh/partitioner.hpp"
-#include "weft/mesh/plan.hpp"
 #include "weft/mesh/shards.hpp"
 #include "weft/session/runnable.hpp"
 
@@ -28,6 +28,16 @@ struct MeshArgument {
     return shards != nullptr ? shards->layout.detail_placement : nowhere_split(whole.dims.rank);
   }
   [[nodiscard]] ArrayRef on(int device) const { return shards != nullptr ? ref_to(shards->part(device)) : whole; }
+
+  /// Whether it is `x`, or a view of one of its parts, as `Sharded::local` gives.
+  [[nodiscard]] bool reads(const Shards& x) const {
+    if (shards != nullptr) return shards == &x;
+    return std::ranges::any_of(x.parts, [&](const AnyTensor& part) {
+      const void* const end = static_cast<const std::byte*>(part.data()) + AnyTensorAccess::bytes(part);
+      const std::less<const void*> before;
+      return !before(whole.data, part.data()) && before(whole.data, end);
+    });
+  }
 };
 
 /// What a caller asks of one result.
@@ -37,14 +47,16 @@ struct MeshResult {
   std::optional<Dims> dims{};     // those of whatever receives it
   Shards* destination = nullptr;  // has that layout and shape, and may be an argument too
 
-  /// How many of the arguments are its destination.
+  /// How many of the arguments read its destination.
   [[nodiscard]] auto aliases(const std::vector<MeshArgument>& arguments) const {
-    return destination == nullptr ? 0 : std::ranges::count(arguments, destination, &MeshArgument::shards);
+    return destination == nullptr
+               ? 0
+               : std::ranges::count_if(arguments, [&](const MeshArgument& x) { return x.reads(*destination); });
   }
   /// The one argument that is its destination, or `none`.
   [[nodiscard]] int replaces(const std::vector<MeshArgument>& arguments) const {
-    if (aliases(arguments) != 1) return none;
-    return static_cast<int>(std::ranges::find(arguments, destination, &MeshArgument::shards) - arguments.begin());
+    const auto found = std::ranges::find(arguments, destination, &MeshArgument::shards);
+    return found != arguments.end() && aliases(arguments) == 1 ? static_cast<int>(found - arguments.begin()) : none;
   }
 };
 
@@ -83,37 +95,10 @@ class MeshProgram {
     return fresh;
   }
 
-  /// `names` has one for each argument.
-  [[nodiscard]] MeshPlan describe(const Mesh& mesh, const std::vector<MeshArgument>& arguments,
-                                  const std::vector<std::string>& names) const {
-    MeshPlan plan;
-    std::string indent;
-    const auto line = [&](const std::string& text) { plan.text += indent + text + '\n'; };
-    line("mesh " + axes_text(mesh.axes()));
-    for (std::size_t number = 0; const MeshArgument& x : arguments)
-      line("argument " + names[number++] + ": " + type_text(x.whole.dtype, x.whole.dims) + " as " +
-           placement_text(mesh.axes(), x.placement()));
-    const Graph& graph = tiles_.plan.graph;
-    for (const Step& step : tiles_.plan.steps) {
-      if (step.kind == StepKind::close) indent.resize(indent.size() - 2);
-      if (step.kind == StepKind::kernel) line(kernel_name(tiles_.plan, step.index));
-      if (step.kind != StepKind::open && step.kind != StepKind::routine) continue;
-      const Node& node = graph[step.node];
-      line(is_collective(node) ? collective_text(node, plan.collectives.emplace_back(collective_of(node, mesh)))
-                               : node_title(graph, node));
-      if (step.kind == StepKind::open) indent += "  ";
-    }
-    for (std::size_t number = 0; number < partition_.results.size(); ++number)
-      line("result " + std::to_string(number) + " as " + placement_text(mesh.axes(), partition_.results[number]));
-    line("each device sends " + std::to_string(plan.bytes()) + " bytes");
-    return plan;
-  }
+  [[nodiscard]] const Partition& partition() const { return partition_; }
+  [[nodiscard]] const TilePlan& tiles() const { return tiles_; }
 
  private:
-  static std::string type_text(DType dtype, const Dims& dims) {
-    return name_of(dtype) + (' ' + shape_text(dims, true));
-  }
-
   void run_device(Transport& transport, int device, const std::vector<MeshArgument>& arguments,
                   const std::vector<Shards*>& targets) const {
     std::vector<ArrayRef> own;
@@ -139,30 +124,6 @@ class MeshProgram {
     };
     const RunContext context;
     TileExecutor(tiles_, context).run([&](std::size_t number) { return own[number]; }, place);
-  }
-
-  [[nodiscard]] Dims operand_dims(const Node& node) const {
-    return tiles_.plan.graph.sizes.known(tiles_.plan.graph[node.operands[0]].shape);
-  }
-
-  [[nodiscard]] Collective collective_of(const Node& node, const Mesh& mesh) const {
-    const Note& note = partition_.notes[node.bits];
-    const MeshAxis& axis = mesh.axes()[static_cast<std::size_t>(note.axis)];
-    const CollectiveKind kind = node.op_id == op_id<AllReduce>   ? CollectiveKind::all_reduce
-                                : node.op_id == op_id<AllGather> ? CollectiveKind::all_gather
-                                                                 : CollectiveKind::reduce_scatter;
-    const Dims dims = operand_dims(node);
-    if (std::ranges::any_of(dims, [](Index extent) { return extent < 0; })) return {kind, axis.name, dyn, note.reason};
-    const Index to_others = checked_size("plan", dims, 1) * bytes_of(node.dtype) * (axis.size - 1);
-    const Index bytes = kind == CollectiveKind::all_gather   ? to_others
-                        : kind == CollectiveKind::all_reduce ? 2 * to_others / axis.size
-                                                             : to_others / axis.size;
-    return {kind, axis.name, bytes, note.reason};
-  }
-
-  [[nodiscard]] std::string collective_text(const Node& node, const Collective& collective) const {
-    return node.op->name + (" over " + collective.axis) + ": " + type_text(node.dtype, operand_dims(node)) + ", " +
-           (collective.bytes == dyn ? "dyn" : std::to_string(collective.bytes)) + " bytes, " + collective.reason;
   }
 
   Partition partition_;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <ostream>
 #include <span>
 #include <string>
@@ -37,6 +38,9 @@ class Sharded {
 
   /// What one device of this process holds.
   [[nodiscard]] auto local(int device) const& {
+    if (device < 0 || device >= layout().mesh().size())
+      detail::fail("Sharded: the mesh " + detail::axes_text(layout().mesh().axes()) + " has no device " +
+                   std::to_string(device));
     if (!layout().mesh().is_local(device))
       detail::fail("Sharded: device " + std::to_string(device) + " does not belong to this process");
     return detail_shards.part(device).template view<T, detail::always_dyn<T, Extents>...>();
@@ -47,7 +51,7 @@ class Sharded {
   [[nodiscard]] T item() const
     requires(rank == 0)
   {
-    return *static_cast<const T*>(detail_shards.parts[0].data());
+    return *static_cast<const T*>(detail_shards.first_part().data());
   }
 
   /// Prints the type, the shape and the layout. `unshard` gives the elements.
@@ -78,17 +82,18 @@ concept Shardable = tree::all_leaves<LeafIsShardable, X, X>();
 template <class X>
 concept OnMesh = Shardable<X> && !tree::all_leaves<LeafIsPlain, X, X>();
 
-/// The mesh of the first sharded leaf.
-template <OnMesh X>
-const Mesh& mesh_of(const X& x) {
+/// The mesh of the first sharded leaf, or null.
+const Mesh* first_mesh(const auto&... trees) {
   const Mesh* mesh = nullptr;
   const auto look = [&]<class Leaf>([[maybe_unused]] const Leaf& leaf) {
     if constexpr (is_sharded<Leaf>)
       if (mesh == nullptr) mesh = &leaf.layout().mesh();
   };
-  tree::for_each(look, x);
-  return *mesh;
+  (tree::for_each(look, trees), ...);
+  return mesh;
 }
+
+const Mesh& mesh_of(const OnMesh auto& x) { return *detail::first_mesh(x); }
 
 template <class X>
 struct ShardedForImpl {
@@ -104,31 +109,34 @@ using ShardedFor = typename ShardedForImpl<X>::type;
 /// Splits a leaf of a `Shardable`. `subject` begins the message of an error.
 template <class X>
 Shards split_up(const std::string& subject, const X& x, const Layout& layout) {
-  const auto blank = [&](DType dtype, const Dims& dims) {
+  Shards shards(layout);
+  Transport& transport = MeshAccess::transport(layout.mesh());
+  const auto allocate = [&](DType dtype, const Dims& dims) {
     expect_fit(subject, dims, layout);
-    return Shards(dtype, dims, layout);
+    shards.reset(dtype, dims);
   };
   const auto from_memory = [&](DType dtype, const Dims& dims, const void* data) {
-    Shards shards(layout);
-    shards.transport().together([&] {
-      shards = blank(dtype, dims);
-      shards.transport().expect_same(subject, data, shards.bytes());
-    });
+    allocate(dtype, dims);
+    transport.expect_same(subject, data, shards.bytes());
     shards.write(0, {static_cast<const std::byte*>(data), static_cast<std::size_t>(shards.bytes())});
-    return shards;
   };
   if constexpr (is_sharded<X>) {
     const Shards& from = x.detail_shards;
-    if (from.layout == layout) return from;
-    Shards shards = blank(from.dtype, from.dims);
-    from.transport().together([&] { from.stream([&](Index offset, auto piece) { shards.write(offset, piece); }); });
-    return shards;
+    if (from.layout == layout) {
+      transport.together([&] { shards = from; });
+    } else {
+      transport.together([&] { allocate(from.dtype, from.dims); });
+      from.transport().together([&] { from.stream([&](Index offset, auto piece) { shards.write(offset, piece); }); });
+    }
   } else if constexpr (Dense<X>) {
-    return from_memory(dtype_of<typename X::value_type>, dims_of(x), x.data());
+    transport.together([&] { from_memory(dtype_of<typename X::value_type>, dims_of(x), x.data()); });
   } else {
-    const AnyTensor dense(x);
-    return from_memory(AnyTensorAccess::dtype(dense), AnyTensorAccess::dims(dense), dense.data());
+    transport.together([&] {
+      const AnyTensor dense(x);
+      from_memory(AnyTensorAccess::dtype(dense), AnyTensorAccess::dims(dense), dense.data());
+    });
   }
+  return shards;
 }
 
 }  // namespace detail
@@ -152,9 +160,11 @@ template <detail::OnMesh X>
   const auto gathered = []<class Leaf>(const Leaf& leaf) {
     if constexpr (is_sharded<Leaf>) {
       const Shards& shards = leaf.detail_shards;
-      auto whole = uninitialized<Like<Tensor, typename Leaf::value_type, Leaf>>("unshard", shards.dims);
-      shards.read_all(whole.data());
-      return whole;
+      using Whole = Like<Tensor, typename Leaf::value_type, Leaf>;
+      std::optional<Whole> whole;
+      shards.transport().together(
+          [&] { shards.read_all(whole.emplace(uninitialized<Whole>("unshard", shards.dims)).data()); });
+      return Whole(std::move(*whole));  // NOLINT(bugprone-unchecked-optional-access)
     } else {
       return leaf;
     }

@@ -27,8 +27,8 @@ class Shards {
   /// For the devices to fill, each with its own part. `take_shape_from_parts` follows.
   explicit Shards(Layout how) : layout(std::move(how)), parts(static_cast<std::size_t>(transport().held)) {}
   void take_shape_from_parts() {
-    dtype = AnyTensorAccess::dtype(parts[0]);
-    dims = AnyTensorAccess::dims(parts[0]);
+    dtype = AnyTensorAccess::dtype(first_part());
+    dims = AnyTensorAccess::dims(first_part());
     for (int axis = 0; axis < dims.rank; ++axis) dims[axis] *= devices_along(axis);
   }
 
@@ -37,6 +37,7 @@ class Shards {
   void reset(DType type, const Dims& whole) {
     dtype = type;
     dims = whole;
+    parts.resize(static_cast<std::size_t>(transport().held));
     for (AnyTensor& part : parts) AnyTensorAccess::reset(part, dtype, part_dims());
   }
 
@@ -51,6 +52,7 @@ class Shards {
   [[nodiscard]] Index bytes() const { return checked_size("shard", dims, bytes_of(dtype)) * bytes_of(dtype); }
   [[nodiscard]] const AnyTensor& part(int device) const { return parts[slot(device)]; }
   [[nodiscard]] AnyTensor& part(int device) { return parts[slot(device)]; }
+  [[nodiscard]] const AnyTensor& first_part() const { return part(transport().first); }
 
   [[nodiscard]] Dims part_dims() const {
     Dims part = dims;
@@ -86,12 +88,10 @@ class Shards {
       f(offset, static_cast<std::size_t>(std::min(piece_bytes, bytes() - offset)));
   }
 
-  /// Gives every process the whole tensor.
+  /// Gives every process the whole tensor. Call it within `Transport::together`.
   void read_all(void* whole) const {
-    transport().together([&] {
-      for_each_piece(
-          [&](Index offset, std::size_t length) { read(offset, {static_cast<std::byte*>(whole) + offset, length}); });
-    });
+    for_each_piece(
+        [&](Index offset, std::size_t length) { read(offset, {static_cast<std::byte*>(whole) + offset, length}); });
   }
 
   /// Calls `f(offset, piece)` with all the elements, in every process. Call it within `Transport::together`.
@@ -111,7 +111,10 @@ class Shards {
     std::size_t in_piece = 0, in_part = 0, length = 0;
   };
 
-  [[nodiscard]] std::size_t slot(int device) const { return static_cast<std::size_t>(device - transport().first); }
+  [[nodiscard]] std::size_t slot(int device) const {
+    if (parts.empty()) fail("Sharded: the tensor has been moved from");
+    return static_cast<std::size_t>(device - transport().first);
+  }
 
   [[nodiscard]] int devices_along(int axis) const {
     const int over = layout.detail_placement[axis];

@@ -85,7 +85,7 @@ class SplitRules {
   [[nodiscard]] std::vector<Course> courses(const Node& node) const {
     std::vector<Course> all;
     const int rank = node.shape.rank;
-    if (is_collective(node)) {
+    if (collective_kind(node)) {
       for (int axis = 0; axis < rank; ++axis) all.push_back({axis, {axis, none}});
     } else if (node.kind == Kind::constant || (node.kind >= Kind::uninitialized && node.kind <= Kind::guard)) {
       for (int axis = 0; axis < rank; ++axis) all.push_back({axis, {axis, axis, axis, axis}});

@@ -1,7 +1,9 @@
 // Runs the steps of `fit`, `evaluate` and `predict` on the mesh of a sharded model.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -27,6 +29,24 @@ auto split_batch(const Mesh& mesh, const Batch& batch) {
   return tree::map(split, batch);
 }
 
+/// Refuses a mesh along one of whose axes every device would do the same work.
+void expect_no_idle_axis(const OnMesh auto& model) {
+  const Mesh& mesh = detail::mesh_of(model);
+  for (int number = 0; const MeshAxis& axis : mesh.axes()) {
+    bool is_used = axis.size == 1 || axis.name == batch_axis;
+    const auto look = [&]<class Leaf>([[maybe_unused]] const Leaf& leaf) {
+      if constexpr (is_sharded<Leaf>)
+        is_used = is_used || std::ranges::count(leaf.layout().detail_placement, number) > 0;
+    };
+    tree::for_each(look, model);
+    if (!is_used)
+      fail("fit: the axis '" + axis.name + "' of the mesh " + axes_text(mesh.axes()) +
+           " splits no variable, so its devices would repeat each other's work. Check the rules with report_layouts, "
+           "or name it 'batch' to split the examples");
+    ++number;
+  }
+}
+
 inline namespace WEFT_DETAIL_ARCH {
 
 template <OnMesh Model>
@@ -48,6 +68,7 @@ class Runner<Model> {
 
   /// Each running average has the layout of its weight.
   static auto initial_state(const Model& model, const Optimizer auto& optimizer) {
+    learn::expect_no_idle_axis(model);
     const auto zeros_for = []<class Leaf>(const Leaf& weight) {
       if constexpr (is_sharded<Leaf>) {
         using T = Widened<typename Leaf::value_type>;
@@ -61,6 +82,10 @@ class Runner<Model> {
 
   template <class Loss>
   Outcome train(Model& model, auto& optimizer, rng::Key& key, const auto& x, const auto& y) const {
+    if (const Mesh* const own = detail::first_mesh(optimizer); own != nullptr && *own != mesh_of(model))
+      fail("the model lies on the mesh " + axes_text(mesh_of(model).axes()) +
+           ", but the optimiser's state on another, " + axes_text(own->axes()) +
+           ". Make a training_state for this model, and load a checkpoint into both");
     Outcome outcome;
     auto scores = std::tie(outcome.loss, outcome.accuracy, outcome.sound);
     PartitionedFunction<TrainStep<Loss>>().into(std::tie(model, optimizer, key, scores), model, optimizer, key,
