@@ -63,6 +63,7 @@ TEST_CASE("fit, evaluate and predict give the same on any mesh") {
   CHECK(traffic(partition(detail::learn::PredictStep{}).plan(model, batch)) ==
         "all-gather batch, all-reduce model, all-reduce model");
 
+  CHECK_ERROR(nn::predict(model, ids, {.batch_size = 7}), "predict", "batch size is 7", "2 devices", "'batch'");
   auto idle = distribute(model, by_heads(Mesh({{"data", 2}, {"model", 2}})));
   CHECK_ERROR(train(idle), "fit", "'data'", "splits no variable");
   auto state = nn::training_state(model, nn::Sgd{.momentum = 0.5});

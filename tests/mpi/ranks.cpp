@@ -98,6 +98,8 @@ TEST_CASE_METHOD(Ranks, "fit agrees on a key, and ends on all ranks if one rank'
     return nn::fit(model, x, y, nn::MeanSquaredError{}, nn::Sgd{},
                    {.epochs = 2, .batch_size = 4, .on_epoch = on_epoch});
   };
+  CHECK_ERROR(nn::fit(model, x, small_numbers<float>(2, rank == 2 ? 8 : 9, 2), nn::MeanSquaredError{}, nn::Sgd{}),
+              "y has 8");
   for (const bool with_saves : {false, true}) {
     saves = with_saves;
     CHECK_ERROR(train(1), "the disk is full");

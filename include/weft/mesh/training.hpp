@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -64,6 +65,20 @@ class Runner<Model> {
         word = static_cast<std::uint32_t>(MeshAccess::transport(mesh_of(model)).from_first(word));
     });
     return key;
+  }
+
+  /// Refuses a batch size with which every device would do all the work.
+  static auto open(const Model& model, const char* operation, const auto& make) {
+    std::optional<decltype(make())> source;
+    together(model, [&] {
+      [[maybe_unused]] const auto& made = source.emplace(make());
+      if constexpr (requires { made.rows_per_batch(); })
+        if (const Mesh& mesh = mesh_of(model);
+            mesh.contains(batch_axis) && made.rows_per_batch() % mesh.size(batch_axis) != 0)
+          fail(operation + (": the batch size is " + std::to_string(made.rows_per_batch())) + ", which the " +
+               std::to_string(mesh.size(batch_axis)) + " devices of the mesh axis 'batch' do not divide");
+    });
+    return std::move(*source);  // NOLINT(bugprone-unchecked-optional-access)
   }
 
   /// Each running average has the layout of its weight.

@@ -68,6 +68,8 @@ class EncodedBatches {
   EncodedBatches(const X& examples, Index size, const char* /*operation*/)
       : rows_(data::from_tensor_slices(examples)), size_(size) {}
 
+  [[nodiscard]] Index rows_per_batch() const { return size_; }
+
   void each(const Round& round, const auto& f) const {
     for (const Batch& batch : (round.shuffle ? rows_.shuffle(*round.shuffle) : rows_).batch(size_)) f(batch, dyn);
   }
@@ -102,6 +104,8 @@ class RowBatches {
         size_(size) {
     detail::validate(rows_);
   }
+
+  [[nodiscard]] Index rows_per_batch() const { return size_; }
 
   /// A batch of no examples.
   [[nodiscard]] Batch empty() const { return window(rows_, 0, 0); }

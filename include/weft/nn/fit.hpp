@@ -94,7 +94,8 @@ nn::History run_epochs(Model& model, const Data& data, auto& state, const nn::Fi
     fail("fit: a dataset has its own order, so the options must not shuffle. Call its member shuffle");
   detail::validate(model);
   learn::expect_untied(model);
-  const auto source = learn::labelled_batches_of(data, options.batch_size, "fit");
+  const auto source =
+      Runner<Model>::open(model, "fit", [&] { return learn::labelled_batches_of(data, options.batch_size, "fit"); });
   Runner<Model> runner(options.pool);
   const auto step = [&](const auto& x, const auto& y) {
     return runner.template train<Loss>(model, state.optimizer, state.key, x, y);
@@ -171,7 +172,8 @@ template <detail::learn::IsModel Model, detail::learn::Labelled Data, detail::le
   detail::validate(model);
   detail::learn::Runner<Model> runner(options.pool);
   const auto step = [&](const auto& x, const auto& y) { return runner.template test<Loss>(model, x, y); };
-  const auto source = detail::learn::labelled_batches_of(data, options.batch_size, "evaluate");
+  const auto source = detail::learn::Runner<Model>::open(
+      model, "evaluate", [&] { return detail::learn::labelled_batches_of(data, options.batch_size, "evaluate"); });
   Scores scores;
   detail::learn::Runner<Model>::together(model, [&] {
     scores = detail::learn::pass_over(source, {}, "evaluate", 0, step, [](const auto&... /*progress*/) {}).means();

@@ -56,7 +56,8 @@ template <detail::learn::IsModel Model, detail::learn::Examples Inputs>
 [[nodiscard]] auto predict(const Model& model, const Inputs& inputs, const BatchOptions& options = {}) {
   using namespace detail::learn;
   detail::validate(model);
-  const auto source = detail::learn::batches_of(inputs, options.batch_size, "predict");
+  const auto source = Runner<Model>::open(
+      model, "predict", [&] { return detail::learn::batches_of(inputs, options.batch_size, "predict"); });
   using Batch = typename decltype(source)::Batch;
   Runner<Model> runner(options.pool);
   const auto run = [&](const auto& batch) {

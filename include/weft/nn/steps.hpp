@@ -109,6 +109,9 @@ class Runner {
   static void together(const Model& /*model*/, const auto& work) { work(); }
   static rng::Key common_key(const Model& /*model*/, const rng::Key& key) { return key; }
 
+  /// The source of batches that `make()` gives.
+  static auto open(const Model& /*model*/, const char* /*operation*/, const auto& make) { return make(); }
+
   static auto initial_state(const Model& model, const Optimizer auto& optimizer) {
     return nn::optimizer_state(model, optimizer);
   }
