@@ -73,8 +73,8 @@ struct PairCode<Maker, User, P, std::index_sequence<M...>, std::index_sequence<U
     if constexpr (Number == User::at)
       return Made(operands);
     else
-      return TileReader<P, packs_in_step<P>>(operands,
-                                             Maker::arity + static_cast<std::size_t>(Number < User::at ? Number : Number - 1));
+      return TileReader<P, packs_in_step<P>>(
+          operands, Maker::arity + static_cast<std::size_t>(Number < User::at ? Number : Number - 1));
   }
 
   static void run(std::byte* out, const TileOperands& operands, int count) {
