@@ -52,6 +52,7 @@ struct RawTensor {
   }
   static RawTensor of(const AnyTensor& x) { return of(AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()); }
 
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the shape gives the size
   [[nodiscard]] AnyTensor copy() const { return with_valid_bools(copy_of({dtype, dims, bytes.data()})); }
 };
 

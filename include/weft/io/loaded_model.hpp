@@ -78,7 +78,7 @@ class LoadedModel {
 
   /// The first signature of this name that `fits(signature, may_convert)`, if possible with its numbers as they are.
   /// `given()` describes the arguments, for the error.
-  const LoadedSignature& find(std::string_view name, const auto& fits, const auto& given) const {
+  [[nodiscard]] const LoadedSignature& find(std::string_view name, const auto& fits, const auto& given) const {
     for (const bool may_convert : {false, true})
       for (const LoadedSignature& signature : signatures)
         if (signature.name == name && fits(signature, may_convert)) return signature;

@@ -101,7 +101,7 @@ class PartitionedFunction {
 
  private:
   template <class Result>
-  std::vector<detail::MeshResult> wanted() const {
+  [[nodiscard]] std::vector<detail::MeshResult> wanted() const {
     using namespace detail;
     if (!map_) return std::vector<MeshResult>(tree::leaf_count<Result>);
     std::vector<MeshResult> results;

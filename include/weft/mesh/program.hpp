@@ -34,7 +34,7 @@ struct MeshArgument {
     if (shards != nullptr) return shards == &x;
     return std::ranges::any_of(x.parts, [&](const AnyTensor& part) {
       const void* const end = static_cast<const std::byte*>(part.data()) + AnyTensorAccess::bytes(part);
-      const std::less<const void*> before;
+      const std::less<> before;
       return !before(whole.data, part.data()) && before(whole.data, end);
     });
   }

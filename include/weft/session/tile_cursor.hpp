@@ -48,7 +48,7 @@ class TileCursor {
   std::byte* const* buffer_;
   TileStream* stream_;
   Index start_;
-  const Index* counters_[2];
+  const Index* counters_[2];  // NOLINT(modernize-use-default-member-init): they start from an argument
   Index steps_[2]{};
   bool is_contiguous_, has_more_;
 };

@@ -227,7 +227,7 @@ class TileKernel {
     return where;
   }
 
-  WEFT_DETAIL_INLINE const std::byte* compute(const TileInstruction& instruction, int count) const {
+  [[nodiscard]] WEFT_DETAIL_INLINE const std::byte* compute(const TileInstruction& instruction, int count) const {
     std::byte* out = registers_ + instruction.storage;
     if (!instruction.varying) {
       if (const std::optional<float> result = plain_arithmetic(instruction, values_))
@@ -266,13 +266,13 @@ class TileKernel {
     return instruction.varying ? registers_ + instruction.storage : repeated(instruction, out);
   }
 
-  WEFT_DETAIL_INLINE const std::byte* load(const TileInstruction& instruction, int count) const {
+  [[nodiscard]] WEFT_DETAIL_INLINE const std::byte* load(const TileInstruction& instruction, int count) const {
     const bool is_plain = instruction.may_alias && instruction.varying && instruction.arity == 0;
     return is_plain && cursors_[instruction.access].is_direct(count) ? tile_of(instruction, count)
                                                                      : load_any(instruction, count);
   }
 
-  const std::byte* load_any(const TileInstruction& instruction, int count) const {
+  [[nodiscard]] const std::byte* load_any(const TileInstruction& instruction, int count) const {
     const std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
     const Scattering where = scattering(instruction, 0);
     std::byte* const out = registers_ + instruction.storage;
