@@ -211,10 +211,11 @@ void dense(const float* x, const float* weights, const float* bias, float floor,
   Registers<Outputs> sums;
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = get(bias + i * lanes);
-  for (std::size_t input = 0; input < Inputs; ++input)
+  for (std::size_t input = 0; input < Inputs; ++input) {
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < sums.size(); ++i)
       sums[i] = xsimd::fma(Floats(x[input]), get(weights + input * Outputs + i * lanes), sums[i]);
+  }
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < sums.size(); ++i) xsimd::max(sums[i], Floats(floor)).store_unaligned(y + i * lanes);
 }
