@@ -217,7 +217,7 @@ TEST_CASE("a timeout stops an endless loop in a compiled function, and changes n
   check_failure(hasty.run({{many, Floats{-1}}}, {general}, nullptr), StatusCode::deadline_exceeded, {"timeout"});
   Session patient(root, {.timeout = 1h});
   CHECK(fetch(patient, {{one, 2500.F}, {many, Floats{3, 1}}, {n, 2500}}, {tight, general, root.call(triangle, n)}) ==
-        Results{{0}, {1, -1}, {2500 * 2499 / 2}});
+        Results{{0}, {1, -1}, {1250 * 2499}});
 }
 
 TEST_CASE_METHOD(Example, "a callable traces if its options say so") {

@@ -219,17 +219,21 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   }
 }
 
+/// An operand of an empty product may have no memory, and so no address at its offset.
 template <class T, PanelProduct::Operand M, class Frame>
-WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame) {
+WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame, bool is_empty) {
   constexpr int home = Frame::plan.home_of[M.node];
-  return {static_cast<const T*>(frame.homes[home]) + frame.template size<M.offset>(),
+  return {static_cast<const T*>(frame.homes[home]) + (is_empty ? 0 : frame.template size<M.offset>()),
           frame.template size<M.row_stride>(), frame.template size<M.column_stride>()};
 }
 
 template <class T, PanelProduct P, class Frame>
 WEFT_DETAIL_INLINE simd::Product<T> product_of(const Frame& frame) {
-  return {matrix_of<T, P.left>(frame), matrix_of<T, P.right>(frame), frame.template size<P.rows>(),
-          frame.template size<P.columns>(), frame.template size<P.depth>()};
+  const Index rows = frame.template size<P.rows>();
+  const Index columns = frame.template size<P.columns>();
+  const Index depth = frame.template size<P.depth>();
+  const bool is_empty = rows == 0 || columns == 0 || depth == 0;
+  return {matrix_of<T, P.left>(frame, is_empty), matrix_of<T, P.right>(frame, is_empty), rows, columns, depth};
 }
 
 constexpr bool is_bare_product(const Plan& plan, const Program& program, const Opcode& opcode) {
@@ -244,6 +248,7 @@ WEFT_DETAIL_INLINE void write_product(Frame& frame, Index begin, Index end) {
   constexpr Size offset = Frame::plan.terms[product.bare_store].offset;
   constexpr int home = Frame::plan.home_of[Frame::plan.terms[product.bare_store].node];
   constexpr Index row_depth = Frame::plan.graph.sizes[product.row].value;
+  if (begin >= end || frame.template size<product.columns>() == 0) return;
   frame.counters[row_depth] = begin;
   if constexpr (product.columns != Sizes::one) frame.counters[row_depth + 1] = 0;
   simd::multiply_rows<T, simd::Native>(product_of<T, product>(frame), begin, end - begin,
