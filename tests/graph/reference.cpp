@@ -1,5 +1,5 @@
 // The reference evaluator against values worked out by hand.
-#include "weft/graph/reference.hpp"
+#include "support/reference.hpp"
 
 #include <cmath>
 #include <cstdint>

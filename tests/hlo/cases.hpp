@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "weft/graph/hlo_module.hpp"
+#include "weft/graph/hlo/module.hpp"
 
 namespace weft::test {
 

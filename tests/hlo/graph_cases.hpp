@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "hlo/cases.hpp"
-#include "weft/graph/reference.hpp"
+#include "support/reference.hpp"
 #include "weft/passes/fused_hlo.hpp"
 #include "weft/passes/pipeline.hpp"
 

@@ -25,8 +25,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/reference.hpp"
 #include "support/test.hpp"
-#include "weft/graph/reference.hpp"
 #include "weft/weft.hpp"
 
 namespace weft::test {

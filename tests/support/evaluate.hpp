@@ -3,10 +3,10 @@
 
 #include <vector>
 
+#include "support/reference.hpp"
 #include "weft/graph/combining.hpp"
 #include "weft/graph/ops/arithmetic.hpp"
 #include "weft/graph/ops/comparison.hpp"
-#include "weft/graph/reference.hpp"
 #include "weft/graph/regions.hpp"
 
 namespace weft::test {

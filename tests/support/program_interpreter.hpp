@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/graph/reference.hpp"
+#include "support/reference.hpp"
 #include "weft/passes/plan.hpp"
 #include "weft/passes/program.hpp"
 

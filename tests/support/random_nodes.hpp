@@ -247,7 +247,7 @@ class RandomNodes : protected RandomValues {
 
   /// A late size. The identity keeps it so even if the value is an argument.
   Size any_measure(DType type) {
-    const Value x = builder_.add(over(Kind::identity, as(fit(pick(), {}), type)));
+    const Value x = detach(as(fit(pick(), {}), type));
     return expect(size_of(x), type == DType::boolean ? 1 : 127);
   }
 
@@ -266,7 +266,7 @@ class RandomNodes : protected RandomValues {
   }
 
   Bounded opaque(Bounded x) {
-    if (chance(30)) return {builder_.add(over(Kind::identity, x)), x.bound};
+    if (chance(30)) return {detach(x), x.bound};
     return {routine<Reversal>(x.dtype(), x.shape(), 0, Value(x)), x.bound};
   }
 };

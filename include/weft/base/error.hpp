@@ -29,5 +29,10 @@ namespace detail {
 
 [[noreturn, gnu::cold]] inline void fail(const std::string& message) { fail(message.c_str()); }
 
+/// The error for a limit that is passed: `before`, the limit's value, and `after`.
+[[noreturn, gnu::cold]] inline void fail_at_limit(const char* before, int limit, const char* after = "") {
+  fail(before + std::to_string(limit) + after);
+}
+
 }  // namespace detail
 }  // namespace weft

@@ -32,7 +32,7 @@ struct PerAxis {
     for (const T& value : values) push_back(value);
   }
   constexpr void push_back(T value) {
-    if (rank == max_rank) fail("a tensor has at most 8 axes");
+    if (rank == max_rank) fail_at_limit("a tensor has at most ", max_rank, " axes");
     at[rank++] = value;
   }
   constexpr T& operator[](int axis) { return at[axis]; }
@@ -47,6 +47,19 @@ struct PerAxis {
     return true;
   }
 };
+
+/// Whether bit `axis` is set in a mask of axes.
+constexpr bool has_axis(int mask, int axis) { return (mask >> axis & 1) != 0; }
+constexpr int all_axes(int rank) { return (1 << rank) - 1; }
+
+/// The entries of `values` whose axes are in the mask.
+template <class T>
+constexpr PerAxis<T> pick_axes(const PerAxis<T>& values, int mask) {
+  PerAxis<T> picked;
+  for (int axis = 0; axis < values.rank; ++axis)
+    if (has_axis(mask, axis)) picked.push_back(values[axis]);
+  return picked;
+}
 
 /// A shape as a value, for computing with.
 using Dims = PerAxis<Index>;

@@ -12,7 +12,6 @@
 #include "weft/graph/axes.hpp"
 #include "weft/graph/combining.hpp"
 #include "weft/graph/ops/comparison.hpp"
-#include "weft/passes/differentiate_rules.hpp"
 
 namespace weft::detail {
 

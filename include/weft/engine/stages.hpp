@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/base/freeze.hpp"
-#include "weft/passes/differentiate_errors.hpp"
+#include "weft/passes/differentiate/errors.hpp"
 #include "weft/passes/pipeline.hpp"
 #include "weft/simd/target.hpp"
 

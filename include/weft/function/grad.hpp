@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "weft/function/construct.hpp"
-#include "weft/passes/differentiate_jacobian.hpp"
+#include "weft/passes/differentiate/jacobian.hpp"
 
 namespace weft {
 namespace detail {

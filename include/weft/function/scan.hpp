@@ -7,7 +7,7 @@
 
 #include "weft/function/batching.hpp"
 #include "weft/function/loops.hpp"
-#include "weft/passes/differentiate_loops.hpp"
+#include "weft/graph/axes.hpp"
 
 namespace weft {
 namespace detail {

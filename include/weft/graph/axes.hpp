@@ -1,6 +1,8 @@
 // Edits shapes, and builds views, one axis at a time.
 #pragma once
 
+#include <utility>
+
 #include "weft/graph/shaping.hpp"
 
 namespace weft::detail {
@@ -32,6 +34,24 @@ constexpr IndexMap offset_along(int rank, int axis, Size start) {
   IndexMap map = IndexMap::identity(rank);
   map.start[axis] = start;
   return map;
+}
+
+/// `shape` with one more axis in front.
+constexpr Extents stacked(Size rows, const Extents& shape) { return splice_axes(shape, 0, 0, {rows}); }
+
+/// The window onto one row of a stack, whose rows have rank `rank`.
+constexpr IndexMap row_of_stack(Size row, int rank) {
+  IndexMap map = IndexMap::into(rank + 1);
+  map.start[0] = row;
+  for (int axis = 1; axis <= rank; ++axis) map.walk(axis);
+  return map;
+}
+
+/// `x` with its last two axes swapped.
+constexpr Value transpose_matrices(Value x) {
+  PerAxis<int> order = IndexMap::identity(x.rank()).axis;
+  std::swap(order[order.rank - 2], order[order.rank - 1]);
+  return permute(x, order);
 }
 
 /// `length` elements from `start` on. The caller sees to it that they lie within `x`.

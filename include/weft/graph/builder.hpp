@@ -134,6 +134,9 @@ constexpr Node over(Kind kind, Value x, int second = none, int third = none) {
   return {.kind = kind, .dtype = operand.dtype, .shape = operand.shape, .operands = {x.id, second, third, none}};
 }
 
+/// `x`, with a derivative of zero.
+constexpr Value detach(Value x) { return x.builder->add(over(Kind::identity, x)); }
+
 /// A number with `x`'s type and shape.
 template <class N>
 constexpr Value constant_like(Value x, N number) {

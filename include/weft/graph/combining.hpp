@@ -1,21 +1,12 @@
 // Builds the nodes that combine many elements: reductions, products, additive updates and routines.
 #pragma once
 
-#include "weft/graph/op.hpp"
+#include <concepts>
+
+#include "weft/graph/elementwise.hpp"
 #include "weft/graph/ops/arithmetic.hpp"
 
 namespace weft::detail {
-
-constexpr int all_axes(int rank) { return (1 << rank) - 1; }
-
-/// The entries of `values` whose axes are in the mask.
-template <class T>
-constexpr PerAxis<T> pick_axes(const PerAxis<T>& values, int mask) {
-  PerAxis<T> picked;
-  for (int axis = 0; axis < values.rank; ++axis)
-    if (has_axis(mask, axis)) picked.push_back(values[axis]);
-  return picked;
-}
 
 /// Folds the axes in the mask `axes` away. `op` must be associative and commutative.
 constexpr Value reduce(Value x, int axes, const OpInfo& op, Bits identity) {

@@ -28,7 +28,7 @@ enum class Kind : std::uint8_t {
   elementwise,  // `op` of up to four operands of one type
   select,       // (mask, yes, no)
   cast,         // (x)
-  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see passes/differentiate_marks.hpp
+  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see passes/differentiate/marks.hpp
   guard,        // (x): x, provided that `Graph::checks[attribute]` holds, which may prove it another shape
 
   // Index maps. `attribute` is a position in `Graph::maps`.
@@ -137,6 +137,10 @@ struct Check {
   Shown shown{};
 
   [[nodiscard]] constexpr bool holds(Index a, Index b) const { return relation == equal ? a == b : a <= b; }
+  /// Whether it, or its message, needs something that is computed.
+  [[nodiscard]] constexpr bool is_late(const Sizes& sizes) const {
+    return sizes[left].late || sizes[right].late || sizes.is_late(shown.first) || sizes.is_late(shown.second);
+  }
 };
 
 /// What differentiation could not get past while the C++ compiler traced a graph.
@@ -164,6 +168,13 @@ struct Graph {
     return region == outer;
   }
 
+  /// The `end` node of the region that `opener` opens.
+  [[nodiscard]] constexpr int end_of(int opener) const {
+    int end = opener + 1;
+    while (nodes[end].kind != Kind::end || nodes[end].operands[0] != opener) ++end;
+    return end;
+  }
+
   /// The bytes of a node's value, if its shape is static and they are at most `limit`. Otherwise `dyn`.
   [[nodiscard]] constexpr Index small_bytes(const Node& node, Index limit) const {
     Index bytes = bytes_of(node.dtype);
@@ -175,24 +186,26 @@ struct Graph {
     return bytes;
   }
 
-  /// Lists the arrays, for `freeze`.
+  /// Lists the arrays, for `frozen`.
   template <class Self, class F>
   static constexpr auto arrays(Self& self, F f) {
     return f(self.sizes.exprs, self.nodes, self.maps, self.checks, self.tables);
   }
 };
 
+/// Whether other nodes can compute with it.
+constexpr bool has_value(const Node& node) {
+  return node.kind < Kind::loop || node.kind == Kind::carry || node.kind == Kind::result;
+}
 constexpr bool has_map(const Node& node) {
   return (node.kind >= Kind::view && node.kind <= Kind::scatter) ||
          (node.kind == Kind::output && node.attribute != none);
 }
+constexpr bool has_indices(const Node& node) { return node.kind == Kind::gather || node.kind == Kind::scatter; }
 constexpr bool has_check(const Node& node) { return node.kind == Kind::guard || node.kind == Kind::check; }
 constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop || node.kind == Kind::branch; }
 /// For a node that opens a region: whether the checks inside apply only if it runs.
 constexpr bool is_conditional(const Node& node) { return node.kind == Kind::branch || node.bits != 0; }
 constexpr bool has_size(const Node& node) { return node.kind == Kind::size || opens_region(node); }
-
-/// Whether bit `axis` is set in a mask of axes.
-constexpr bool has_axis(int mask, int axis) { return (mask >> axis & 1) != 0; }
 
 }  // namespace weft::detail

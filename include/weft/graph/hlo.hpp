@@ -5,9 +5,9 @@
 #include <type_traits>
 
 #include "weft/graph/complaint.hpp"
-#include "weft/graph/hlo_regions.hpp"
-#include "weft/graph/hlo_spelling.hpp"
-#include "weft/graph/hlo_windows.hpp"
+#include "weft/graph/hlo/regions.hpp"
+#include "weft/graph/hlo/spelling.hpp"
+#include "weft/graph/hlo/windows.hpp"
 
 namespace weft::detail::hlo {
 

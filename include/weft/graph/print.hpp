@@ -72,14 +72,13 @@ inline std::string check_text(const Sizes& sizes, const Check& check) {
 /// "[i1, i0 + 2]": where a node's map sends position (i0, i1, ...) of its window.
 inline std::string index_text(const Graph& graph, const Node& node) {
   const IndexMap& map = graph.maps[node.attribute];
-  const bool indexed = node.kind == Kind::gather || node.kind == Kind::scatter;
   std::string list;
   for (int axis = 0; axis < map.start.rank; ++axis) {
     std::string sum;
     const auto add = [&](const std::string& term) {
       sum += sum.empty() ? term : term[0] == '-' ? " - " + term.substr(1) : " + " + term;
     };
-    if (indexed && node.bits == static_cast<Bits>(axis)) add(node_name(node.operands[node.arity() - 1]));
+    if (has_indices(node) && node.bits == static_cast<Bits>(axis)) add(node_name(node.operands[node.arity() - 1]));
     for (int w = 0; w < map.axis.rank; ++w) {
       if (map.axis[w] != axis) continue;
       const std::string step = size_text(graph.sizes, map.step[w], true);
@@ -148,8 +147,7 @@ inline std::string graph_text(const Graph& graph) {
     for (int region = node.region; region != none; region = graph[region].region) text += "  ";
     if (node.kind == Kind::loop) {
       text += node_name(id) + " = ";
-    } else if (node.kind < Kind::loop || node.kind == Kind::carry || node.kind == Kind::yield ||
-               node.kind == Kind::result) {
+    } else if (has_value(node) || node.kind == Kind::yield) {
       text += node_name(id) + ": " + type_text(graph.sizes, node.dtype, node.shape) + " = ";
     }
     text += formula_text(graph, node) + "\n";

@@ -235,10 +235,10 @@ struct Sizes {
   }
 
   constexpr void expect_within_limits(SizeKind kind, Size left, int nesting) const {
-    if (nesting > deepest) fail("a size nests deeper than the limit of 5000");
-    if (exprs.size() >= most) fail("the graph's sizes have more parts than the limit of 1048576");
+    if (nesting > deepest) fail_at_limit("a size nests deeper than the limit of ", deepest);
+    if (exprs.size() >= most) fail_at_limit("the graph's sizes have more parts than the limit of ", most);
     for (int factors = 2; kind == SizeKind::multiply && exprs[left].kind == kind; left = exprs[left].left)
-      if (++factors > most_factors) fail("a size is over the limit of 64 factors");
+      if (++factors > most_factors) fail_at_limit("a size is over the limit of ", most_factors, " factors");
   }
 
   constexpr Size combine(SizeKind kind, Size a, Size b) {

@@ -1,23 +1,17 @@
 // Refuses a graph that breaks the rules in graph.hpp, and says which node and which rule.
 #pragma once
 
-#include <string>
-
-#include "weft/base/error.hpp"
 #include "weft/graph/graph.hpp"
 #include "weft/graph/op.hpp"
+#include "weft/graph/verify_sizes.hpp"
 
 namespace weft::detail {
-
-[[noreturn, gnu::cold]] inline void refuse_graph(const char* part, int position, const char* rule) {
-  fail(std::string("verify: ") + part + " " + std::to_string(position) + ": " + rule);
-}
 
 /// The graph may come from a file, so no field is used as an index before it has been checked.
 class Verifier {
  public:
   constexpr explicit Verifier(const Graph& graph)
-      : graph_(graph), sizes_(graph.sizes), needs_(graph.sizes.exprs.size()), claims_(graph.nodes.size()) {}
+      : graph_(graph), sizes_(graph.sizes), size_verifier_(graph), claims_(graph.nodes.size()) {}
 
   constexpr void run() {
     const int count = graph_.nodes.size();
@@ -27,35 +21,22 @@ class Verifier {
     if (open_ != none) refuse_graph("node", open_, "its region has no end");
     if (unpaired_ != none) refuse_graph("node", unpaired_, "a branch must be followed by its alternative");
 
-    part_ = "size";
-    at_ = 0;
-    require(sizes_.exprs.size() >= 2 && sizes_.value_or(Sizes::zero, 1) == 0 && sizes_.value_or(Sizes::one, 0) == 1,
-            "the first two sizes must be 0 and 1");
-    for (at_ = 0; at_ < sizes_.exprs.size(); ++at_) check_expression(sizes_[at_]);
+    size_verifier_.check_expressions();
 
-    part_ = "node";
     outputs_ = Vector<bool>(graph_.outputs);
     for (at_ = 0; at_ < count; ++at_) {
       check_fields(graph_[at_]);
       check_operands(graph_[at_]);
       check_meaning(graph_[at_]);
     }
-    part_ = "output";
-    for (at_ = 0; at_ < graph_.outputs; ++at_) require(outputs_[at_], "no node provides it");
+    for (int output = 0; output < graph_.outputs; ++output)
+      if (!outputs_[output]) refuse_graph("output", output, "no node provides it");
   }
 
  private:
-  /// What must have run for a size to have a value.
-  struct Needs {
-    int node = none;
-    int loop = none;     // the innermost loop that it changes in
-    bool usable = true;  // passes leave sizes behind whose nodes are gone, which is fine while nothing uses them
-  };
-
   constexpr void require(bool holds, const char* rule) const {
-    if (!holds) refuse_graph(part_, at_, rule);
+    if (!holds) refuse_graph("node", at_, rule);
   }
-  static constexpr bool below(int position, int count) { return position >= 0 && position < count; }
   static constexpr bool valid_rank(int rank) { return rank >= 0 && rank <= max_rank; }
   static constexpr bool alike(const Node& a, const Node& b) { return a.dtype == b.dtype && a.shape == b.shape; }
   [[nodiscard]] constexpr const Node& operand(int which) const { return graph_[graph_[at_].operands[which]]; }
@@ -78,62 +59,17 @@ class Verifier {
     if (opens_region(node)) open_ = at_;
   }
 
-  constexpr void check_expression(const SizeExpr& expr) {
-    const int count = sizes_.exprs.size();
-    const auto later = [&](Size link) { return link == none || (link > at_ && link < count); };
-    require(expr.kind <= SizeKind::less, "unknown kind");
-    require(
-        later(expr.first_user) &&
-            (expr.kind == SizeKind::constant ? later(expr.next_user) : expr.next_user >= none && expr.next_user < at_),
-        "its chain of users is broken");
-    Needs& needs = needs_[at_];
-    if (expr.kind == SizeKind::input || expr.kind == SizeKind::measured)
-      require(expr.value >= 0 && expr.value < sizes_.slots, "its slot is out of range");
-    if (expr.kind == SizeKind::counter || expr.kind == SizeKind::probe) needs.usable = false;
-    if (expr.kind == SizeKind::measured) needs = needs_of_measure(expr);
-    if (is_leaf(expr.kind)) return;
-
-    require(below(expr.left, at_) && below(expr.right, at_), "its operands must come before it");
-    if (expr.kind == SizeKind::divide || expr.kind == SizeKind::remainder)
-      require(sizes_.value_or(expr.right, 0) > 0, "its divisor must be a positive constant");
-    const Needs left = needs_[expr.left];
-    const Needs right = needs_[expr.right];
-    needs.node = left.node > right.node ? left.node : right.node;
-    needs.loop = left.loop > right.loop ? left.loop : right.loop;
-    needs.usable = left.usable && right.usable && graph_.within(needs.loop, left.loop) &&
-                   graph_.within(needs.loop, right.loop) &&
-                   (expr.late || !(sizes_[expr.left].late || sizes_[expr.right].late));
-  }
-
-  [[nodiscard]] constexpr Needs needs_of_measure(const SizeExpr& expr) const {
-    if (!below(expr.node, graph_.nodes.size())) return {.usable = false};
-    const Node& node = graph_[expr.node];
-    if (node.kind == Kind::loop) return {expr.node, expr.node, expr.late};
-    // A size may leave a branch, in the shape of its result, but not a loop.
-    int loop = node.region;
-    while (loop != none && graph_[loop].kind != Kind::loop) loop = graph_[loop].region;
-    const bool is_count = is_value(node.kind) && node.shape.rank == 0 && !is_floating(node.dtype);
-    return {expr.node, loop, is_count && (expr.late || node.kind == Kind::parameter)};
-  }
-
-  constexpr void check_size(Size size) const {
-    require(below(size, sizes_.exprs.size()), "a size is out of range");
-    const Needs& needs = needs_[size];
-    require(needs.usable, "a size is not made of constants, inputs and rank-0 integers");
-    require(needs.node < at_, "a size is measured from a later node");
-    require(graph_.within(graph_[at_].region, needs.loop), "a size is used outside the loop that it is measured in");
-  }
   constexpr void check_sizes(const Extents& extents) const {
     require(valid_rank(extents.rank), "the rank of a map or check is out of range");
-    for (const Size size : extents) check_size(size);
+    for (const Size size : extents) size_verifier_.check_use(size, at_);
   }
 
   constexpr void check_fields(const Node& node) {
     check_sizes(node.shape);
-    if (has_size(node)) check_size(node.attribute);
-    if (has_map(node)) require(below(node.attribute, graph_.maps.size()), "its map is out of range");
+    if (has_size(node)) size_verifier_.check_use(node.attribute, at_);
+    if (has_map(node)) require(in_range(node.attribute, graph_.maps.size()), "its map is out of range");
     if (has_check(node)) {
-      require(below(node.attribute, graph_.checks.size()), "its check is out of range");
+      require(in_range(node.attribute, graph_.checks.size()), "its check is out of range");
       const Check& check = graph_.checks[node.attribute];
       require(check.relation <= Check::at_most, "its check has an unknown relation");
       check_sizes({check.left, check.right});
@@ -142,8 +78,6 @@ class Verifier {
     }
     if (node.op_id != 0) require(node.op->id == node.op_id, "its op and its op's id disagree");
   }
-
-  static constexpr bool is_value(Kind kind) { return kind < Kind::loop || kind == Kind::carry || kind == Kind::result; }
 
   static constexpr bool takes(const Node& node, int arity) {
     switch (node.kind) {
@@ -170,9 +104,9 @@ class Verifier {
     for (int which = arity; which < max_operands; ++which)
       require(node.operands[which] == none, "its operands have a gap");
     for (int which = 0; which < arity; ++which) {
-      require(below(node.operands[which], at_), "its operands must come before it");
+      require(in_range(node.operands[which], at_), "its operands must come before it");
       if (kind == Kind::end || kind == Kind::result) continue;
-      require(is_value(operand(which).kind), "an operand has no value");
+      require(has_value(operand(which)), "an operand has no value");
       require(graph_.within(node.region, operand(which).region), "an operand lies in a region that has ended");
     }
     if (node.region != none) {
@@ -185,11 +119,11 @@ class Verifier {
   constexpr void check_meaning(const Node& node) {
     switch (node.kind) {
       case Kind::parameter:
-        return require(below(node.attribute, graph_.parameters), "its argument number is out of range");
+        return require(in_range(node.attribute, graph_.parameters), "its argument number is out of range");
       case Kind::constant: return check_number(node);
-      case Kind::table: return require(below(node.attribute, graph_.tables.size()), "its table is out of range");
+      case Kind::table: return require(in_range(node.attribute, graph_.tables.size()), "its table is out of range");
       case Kind::iota:
-        require(below(node.attribute, node.shape.rank), "its axis is out of range");
+        require(in_range(node.attribute, node.shape.rank), "its axis is out of range");
         return require(node.dtype == DType::i64, "an iota must be int64");
       case Kind::size:
         return require(node.dtype == DType::i64 && node.shape.rank == 0, "a size must be a rank-0 int64");
@@ -258,7 +192,7 @@ class Verifier {
     check_sizes(map.step);
     check_sizes(map.start);
     int indexed = none;
-    if (node.kind == Kind::gather || node.kind == Kind::scatter) {
+    if (has_indices(node)) {
       const Node& indices = operand(node.kind == Kind::gather ? 1 : 2);
       require(indices.dtype == DType::i64 && indices.shape == window,
               "its indices must be int64, in the window's shape");
@@ -267,7 +201,7 @@ class Verifier {
       require(map.start[indexed] == Sizes::zero, "its map must start at 0 on the indexed axis");
     }
     for (const int axis : map.axis) {
-      require(axis == none || below(axis, array.rank), "its map walks an axis that is out of range");
+      require(axis == none || in_range(axis, array.rank), "its map walks an axis that is out of range");
       require(axis == none || axis != indexed, "its map must not walk the indexed axis");
     }
     if (guarded_) return;
@@ -311,9 +245,7 @@ class Verifier {
   constexpr void check_reduce(const Node& node) const {
     const Node& x = operand(0);
     require(node.attribute > 0 && node.attribute < 1 << x.shape.rank, "its axes are out of range");
-    Extents kept;
-    for (int axis = 0; axis < x.shape.rank; ++axis)
-      if (!has_axis(node.attribute, axis)) kept.push_back(x.shape[axis]);
+    const Extents kept = pick_axes(x.shape, ~node.attribute);
     require(x.dtype == node.dtype && kept == node.shape, "it must have its operand's type and remaining extents");
     check_combiner(node);
     check_number(node);
@@ -397,10 +329,9 @@ class Verifier {
   const Graph& graph_;
   const Sizes& sizes_;
   Sizes spare_sizes_;  // a copy, which may gain expressions
-  Vector<Needs> needs_;
+  SizeVerifier size_verifier_;
   Vector<int> claims_;  // 1 for a carry that has its next, and for a branch that is the second of its pair
   Vector<bool> outputs_;
-  const char* part_ = "node";
   int at_ = 0;
   int open_ = none;
   int unpaired_ = none;                    // a first branch that has just ended

@@ -139,8 +139,7 @@ class AxisPartitioner {
     IndexMap map = graph_.maps[node.attribute];
     map.start[first.axis] = builder_.graph.sizes.divide(map.start[first.axis], devices_);
     node.attribute = builder_.graph.maps.push(map);
-    const bool is_indexed = node.kind == Kind::gather || node.kind == Kind::scatter;
-    if (!is_indexed || node.bits != static_cast<Bits>(first.axis)) return builder_.add(node);
+    if (!has_indices(node) || node.bits != static_cast<Bits>(first.axis)) return builder_.add(node);
     return index_share(node, graph_[whole.operands[0]].shape[first.axis], first);
   }
 

@@ -10,7 +10,7 @@ namespace detail {
 
 /// The maximum, for use as a shift or a scale that cancels out of the result. No gradient flows through it.
 constexpr Value detached_maximum(Value x, int axes) {
-  return x.builder->add(over(Kind::identity, reduce(x, axes, op_info<prim::Maximum, 2>, lowest(x.dtype()))));
+  return detach(reduce(x, axes, op_info<prim::Maximum, 2>, lowest(x.dtype())));
 }
 
 constexpr Value less_maximum(Value x, int axes) { return x - spread(detached_maximum(x, axes), axes, x); }

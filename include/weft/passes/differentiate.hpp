@@ -1,7 +1,7 @@
 // Reverse-mode differentiation: appends to a graph the nodes that carry cotangents from results back to inputs.
 #pragma once
 
-#include "weft/passes/differentiate_regions.hpp"
+#include "weft/passes/differentiate/regions.hpp"
 
 namespace weft::detail {
 

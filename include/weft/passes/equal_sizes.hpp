@@ -9,10 +9,7 @@ namespace weft::detail {
 /// a bound inside a loop, to see if the loop has a turn.
 constexpr bool is_checked_on_entry(const Graph& graph, const Node& node) {
   const Check& check = graph.checks[node.attribute];
-  const Sizes& sizes = graph.sizes;
-  if (sizes[check.left].late || sizes[check.right].late || sizes.is_late(check.shown.first) ||
-      sizes.is_late(check.shown.second))
-    return false;
+  if (check.is_late(graph.sizes)) return false;
   for (int region = node.region; region != none; region = graph[region].region)
     if (is_conditional(graph[region]) || check.relation != Check::equal) return false;
   return true;

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "weft/graph/fixed_sizes.hpp"
-#include "weft/graph/hlo_module.hpp"
+#include "weft/graph/hlo/module.hpp"
 #include "weft/graph/title.hpp"
 #include "weft/passes/kernel_nodes.hpp"
 
@@ -125,8 +125,7 @@ class Picture {
 
   void open_region(int opener) {
     const Node& node = graph_[opener];
-    int end = opener;
-    while (graph_[end].kind != Kind::end || graph_[end].operands[0] != opener) ++end;
+    const int end = graph_.end_of(opener);
     const int go_on = graph_[end].operands[1];
     std::string heading = fixed_(node.attribute) ? "for " + extent_text(node.attribute) + " turns" : "for";
     if (go_on != none) heading = "while";

@@ -1,10 +1,8 @@
 // The activation functions that are primitives, for the sake of their tails or their derivatives.
 #pragma once
 
-#include <concepts>
-
-#include "weft/graph/op.hpp"
 #include "weft/graph/ops/exponential.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/activation.hpp"
 
 namespace weft::detail::prim {
@@ -16,50 +14,40 @@ struct Relu {
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return where(y > 0, g, 0); }
 };
 
-struct Sigmoid {
+struct Sigmoid : OnFloats {
   static constexpr const char* name = "sigmoid";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 20;
   static constexpr const char* hlo = "logistic($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sigmoid(x); }
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * (1 - y)); }
 };
 
-struct Softplus {
+struct Softplus : OnFloats {
   static constexpr const char* name = "softplus";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 62;
   static constexpr const char* hlo = "add(maximum($0, 0), log-plus-one(exponential(negate(abs($0)))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::softplus(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(x); }
 };
 
-struct LogSigmoid {
+struct LogSigmoid : OnFloats {
   static constexpr const char* name = "log_sigmoid";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 64;
   static constexpr const char* hlo = "negate(add(maximum(negate($0), 0), log-plus-one(exponential(negate(abs($0))))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log_sigmoid(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(-x); }
 };
 
-struct Elu {
+struct Elu : OnFloats {
   static constexpr const char* name = "elu";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 26;
   static constexpr const char* hlo = "select(compare.GT($0, 0), $0, exponential-minus-one($0))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::elu(x); }
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * where(y < 0, y + 1, 1); }
 };
 
-struct Selu {
+struct Selu : OnFloats {
   static constexpr const char* name = "selu";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 28;
   static constexpr const char* hlo =
       "select(compare.GT($0, 0), multiply(1.0507009873554805, $0), multiply(1.7580993408473768, "

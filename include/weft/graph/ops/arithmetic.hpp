@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "weft/graph/op.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/arithmetic.hpp"
 
 namespace weft::detail::prim {
@@ -87,10 +87,8 @@ struct Abs {
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return where(x > 0, g, where(x < 0, -g, 0)); }
 };
 
-struct Maximum {
+struct Maximum : OnAnyType {
   static constexpr const char* name = "maximum";
-  template <class T>
-  static constexpr bool accepts = true;
   static constexpr int cost = 3;
   static constexpr const char* hlo = "maximum($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::maximum(a, b); }
@@ -104,10 +102,8 @@ struct Maximum {
   }
 };
 
-struct Minimum {
+struct Minimum : OnAnyType {
   static constexpr const char* name = "minimum";
-  template <class T>
-  static constexpr bool accepts = true;
   static constexpr int cost = 3;
   static constexpr const char* hlo = "minimum($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::minimum(a, b); }
@@ -128,20 +124,16 @@ struct Square {
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * (x + x); }
 };
 
-struct Sqrt {
+struct Sqrt : OnFloats {
   static constexpr const char* name = "sqrt";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 6;
   static constexpr const char* hlo = "sqrt($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sqrt(x); }
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g / (y + y); }
 };
 
-struct Rsqrt {
+struct Rsqrt : OnFloats {
   static constexpr const char* name = "rsqrt";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 11;
   static constexpr const char* hlo = "rsqrt($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::rsqrt(x); }

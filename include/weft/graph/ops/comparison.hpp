@@ -1,72 +1,53 @@
 // The primitives that give bools: comparisons, and tests of a number's class.
 #pragma once
 
-#include <concepts>
-
-#include "weft/graph/op.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/comparison.hpp"
 
 namespace weft::detail::prim {
 
-struct Equal {
-  static constexpr const char* name = "equal";
-  template <class T>
-  static constexpr bool accepts = true;
+struct Comparison : OnAnyType {
   static constexpr bool returns_bool = true;
+};
+
+struct Equal : Comparison {
+  static constexpr const char* name = "equal";
   static constexpr const char* hlo = "compare.EQ($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::equal(a, b); }
 };
 
-struct NotEqual {
+struct NotEqual : Comparison {
   static constexpr const char* name = "not_equal";
-  template <class T>
-  static constexpr bool accepts = true;
-  static constexpr bool returns_bool = true;
   static constexpr const char* hlo = "compare.NE($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::not_equal(a, b); }
 };
 
-struct Less {
+struct Less : Comparison {
   static constexpr const char* name = "less";
-  template <class T>
-  static constexpr bool accepts = true;
-  static constexpr bool returns_bool = true;
   static constexpr const char* hlo = "compare.LT($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less(a, b); }
 };
 
-struct LessEqual {
+struct LessEqual : Comparison {
   static constexpr const char* name = "less_equal";
-  template <class T>
-  static constexpr bool accepts = true;
-  static constexpr bool returns_bool = true;
   static constexpr const char* hlo = "compare.LE($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less_equal(a, b); }
 };
 
-struct Greater {
+struct Greater : Comparison {
   static constexpr const char* name = "greater";
-  template <class T>
-  static constexpr bool accepts = true;
-  static constexpr bool returns_bool = true;
   static constexpr const char* hlo = "compare.GT($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less(b, a); }
 };
 
-struct GreaterEqual {
+struct GreaterEqual : Comparison {
   static constexpr const char* name = "greater_equal";
-  template <class T>
-  static constexpr bool accepts = true;
-  static constexpr bool returns_bool = true;
   static constexpr const char* hlo = "compare.GE($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less_equal(b, a); }
 };
 
-struct IsNan {
+struct IsNan : Comparison {
   static constexpr const char* name = "isnan";
-  template <class T>
-  static constexpr bool accepts = true;
-  static constexpr bool returns_bool = true;
   static constexpr const char* hlo = "compare.NE($0, $0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::isnan(x); }
 };
@@ -87,10 +68,8 @@ struct IsFinite {
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::isfinite(x); }
 };
 
-struct Signbit {
+struct Signbit : OnFloats {
   static constexpr const char* name = "signbit";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr bool returns_bool = true;
   static constexpr const char* hlo = "compare.LT.TOTALORDER($0, 0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::signbit(x); }

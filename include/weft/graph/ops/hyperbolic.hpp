@@ -1,18 +1,14 @@
 // The hyperbolic primitives and their inverses.
 #pragma once
 
-#include <concepts>
-
-#include "weft/graph/op.hpp"
 #include "weft/graph/ops/power.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/hyperbolic.hpp"
 
 namespace weft::detail::prim {
 
-struct Tanh {
+struct Tanh : OnFloats {
   static constexpr const char* name = "tanh";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 19;
   static constexpr const char* hlo = "tanh($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::tanh(x); }
@@ -21,10 +17,8 @@ struct Tanh {
 
 struct Cosh;
 
-struct Sinh {
+struct Sinh : OnFloats {
   static constexpr const char* name = "sinh";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 36;
   static constexpr const char* hlo =
       "multiply(0.5, subtract(exponential-minus-one($0), exponential-minus-one(negate($0))))";
@@ -32,20 +26,16 @@ struct Sinh {
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Cosh>(x); }
 };
 
-struct Cosh {
+struct Cosh : OnFloats {
   static constexpr const char* name = "cosh";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 27;
   static constexpr const char* hlo = "multiply(0.5, add(exponential($0), exponential(negate($0))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cosh(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sinh>(x); }
 };
 
-struct Arcsinh {
+struct Arcsinh : OnFloats {
   static constexpr const char* name = "arcsinh";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 62;
   static constexpr const char* hlo =
       "multiply(sign($0), select(compare.GT(abs($0), 1e9), add(log(abs($0)), 0.6931471805599453), "
@@ -54,10 +44,8 @@ struct Arcsinh {
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / call<Hypot>(x, 1); }
 };
 
-struct Arccosh {
+struct Arccosh : OnFloats {
   static constexpr const char* name = "arccosh";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 56;
   static constexpr const char* hlo =
       "log-plus-one(add(subtract($0, 1), multiply(sqrt(subtract($0, 1)), sqrt(add($0, 1)))))";
@@ -65,10 +53,8 @@ struct Arccosh {
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (call<Sqrt>(x - 1) * call<Sqrt>(x + 1)); }
 };
 
-struct Arctanh {
+struct Arctanh : OnFloats {
   static constexpr const char* name = "arctanh";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 52;
   static constexpr const char* hlo = "multiply(0.5, subtract(log-plus-one($0), log-plus-one(negate($0))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arctanh(x); }

@@ -4,9 +4,9 @@
 #include <array>
 #include <concepts>
 
-#include "weft/graph/op.hpp"
 #include "weft/graph/ops/arithmetic.hpp"
 #include "weft/graph/ops/exponential.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/power.hpp"
 
 namespace weft::detail::prim {
@@ -24,12 +24,13 @@ struct Pow {
   }
 
   /// A small constant exponent becomes products.
-  static constexpr bool expand(Value base, Value exponent, Value& result) {
+  template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
+  static constexpr bool expand(V base, V exponent, V& result) {
     const Node given = exponent.node();
     if (given.kind != Kind::constant || given.shape.rank != 0) return false;
     for (int n = is_floating(given.dtype) ? simd::least_small_exponent : 1; n <= simd::greatest_small_exponent; ++n) {
       if (n == 0 || given.bits != number_as(given.dtype, n)) continue;
-      const Value factor = n < 0 ? 1 / widen(base) : widen(base);
+      const V factor = n < 0 ? 1 / widen(base) : widen(base);
       result = n == 1 || n == -1 ? factor : call<Square>(factor);
       result = cast(n == 3 ? result * factor : n == 4 ? call<Square>(result) : result, given.dtype);
       return true;
@@ -38,20 +39,16 @@ struct Pow {
   }
 };
 
-struct Cbrt {
+struct Cbrt : OnFloats {
   static constexpr const char* name = "cbrt";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 55;
   static constexpr const char* hlo = "cbrt($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cbrt(x); }
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g / (3 * y * y); }
 };
 
-struct Hypot {
+struct Hypot : OnFloats {
   static constexpr const char* name = "hypot";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 28;
   static constexpr const char* hlo =
       "select(or(compare.EQ(abs($0), inf), compare.EQ(abs($1), inf)), inf, select(compare.EQ(add(abs($0), abs($1)), "

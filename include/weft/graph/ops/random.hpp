@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include "weft/graph/op.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/random.hpp"
 
 // Leaves the two words of the block in $2 and $3. $4 is the key's third word.
@@ -55,10 +55,8 @@ struct ThreefryMixed : Threefry<true, true> {
   static constexpr const char* hlo = WEFT_DETAIL_THREEFRY "xor($2, $3)";
 };
 
-struct NormalFromUniform {
+struct NormalFromUniform : OnFloats {
   static constexpr const char* name = "normal_from_uniform";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 70;
   static constexpr bool piecewise_constant = true;  // Its operand comes from integers.
   // HLO has no erfinv. This is Winitzki's closed form, and two steps of Halley's method.

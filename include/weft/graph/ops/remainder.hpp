@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "weft/graph/op.hpp"
 #include "weft/graph/ops/rounding.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/remainder.hpp"
 
 namespace weft::detail::prim {

@@ -4,43 +4,40 @@
 #include <array>
 #include <concepts>
 
-#include "weft/graph/op.hpp"
 #include "weft/graph/ops/arithmetic.hpp"
 #include "weft/graph/ops/bitwise.hpp"
 #include "weft/graph/ops/comparison.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/rounding.hpp"
 
 namespace weft::detail::prim {
 
-struct Floor {
-  static constexpr const char* name = "floor";
+struct Rounding {
   static constexpr bool piecewise_constant = true;
-  static constexpr const char* hlo = "floor($0)";
   static constexpr const char* hlo_integer = "$0";
+};
+
+struct Floor : Rounding {
+  static constexpr const char* name = "floor";
+  static constexpr const char* hlo = "floor($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::floor(x); }
 };
 
-struct Ceil {
+struct Ceil : Rounding {
   static constexpr const char* name = "ceil";
-  static constexpr bool piecewise_constant = true;
   static constexpr const char* hlo = "ceil($0)";
-  static constexpr const char* hlo_integer = "$0";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ceil(x); }
 };
 
-struct Trunc {
+struct Trunc : Rounding {
   static constexpr const char* name = "trunc";
-  static constexpr bool piecewise_constant = true;
   static constexpr const char* hlo = "select(compare.LT($0, 0), ceil($0), floor($0))";
-  static constexpr const char* hlo_integer = "$0";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::trunc(x); }
 };
 
-struct Rint {
+struct Rint : Rounding {
   static constexpr const char* name = "rint";
-  static constexpr bool piecewise_constant = true;
   static constexpr const char* hlo = "round-nearest-even($0)";
-  static constexpr const char* hlo_integer = "$0";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::rint(x); }
 };
 
@@ -53,10 +50,8 @@ struct Sign {
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sign(x); }
 };
 
-struct Copysign {
+struct Copysign : OnFloats {
   static constexpr const char* name = "copysign";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 3;
   static constexpr const char* hlo = "select(compare.LT.TOTALORDER($1, 0), negate(abs($0)), abs($0))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::copysign(a, b); }
@@ -66,10 +61,8 @@ struct Copysign {
 };
 
 /// It has no HLO spelling, since it counts in the bits of a float.
-struct Nextafter {
+struct Nextafter : OnFloats {
   static constexpr const char* name = "nextafter";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 14;
   WEFT_DETAIL_INLINE static auto apply(auto from, auto to) { return simd::nextafter(from, to); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*from*/, auto /*to*/) {
@@ -77,17 +70,18 @@ struct Nextafter {
   }
 
   /// A float's step would be lost on the way back to 16 bits. A step of 5/8 epsilon rounds to the neighbour instead.
-  static constexpr bool expand(Value from, Value to, Value& result) {
+  template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
+  static constexpr bool expand(V from, V to, V& result) {
     const DType type = from.dtype();
     if (!is_storage_only(type)) return false;
     const bool is_half = type == DType::f16;
     const double greatest = is_half ? 65504 : 0x1.fep127;
-    const Value x = widen(from);
-    const Value target = widen(to);
-    const Value size = call<Abs>(x.builder->add(over(Kind::identity, x)));  // The step has no gradient.
-    const Value step = call<Maximum>(size * (is_half ? 0x5p-13 : 0x5p-10), is_half ? 0x1p-24 : 0x1p-133);
-    const Value moved = where(call<IsInf>(x), greatest, x + where(target > x, step, -step));
-    const Value stepped = call<Copysign>(moved, where(x == 0, target, x));
+    const V x = widen(from);
+    const V target = widen(to);
+    const V size = call<Abs>(detach(x));  // The step has no gradient.
+    const V step = call<Maximum>(size * (is_half ? 0x5p-13 : 0x5p-10), is_half ? 0x1p-24 : 0x1p-133);
+    const V moved = where(call<IsInf>(x), greatest, x + where(target > x, step, -step));
+    const V stepped = call<Copysign>(moved, where(x == 0, target, x));
     result = cast(where(call<LogicalOr>(x == target, call<IsNan>(target)), target, stepped), type);
     return true;
   }

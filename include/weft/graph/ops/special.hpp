@@ -1,19 +1,16 @@
 // The error function, the normal distribution function and the logarithm of the gamma function.
 #pragma once
 
-#include <concepts>
 #include <numbers>
 
-#include "weft/graph/op.hpp"
 #include "weft/graph/ops/exponential.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/special.hpp"
 
 namespace weft::detail::prim {
 
-struct Erf {
+struct Erf : OnFloats {
   static constexpr const char* name = "erf";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 40;
   static constexpr const char* hlo = "erf($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erf(x); }
@@ -22,10 +19,8 @@ struct Erf {
   }
 };
 
-struct Erfc {
+struct Erfc : OnFloats {
   static constexpr const char* name = "erfc";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 70;
   // HLO has no erfc, so this spelling loses the far tail.
   static constexpr const char* hlo = "subtract(1, erf($0))";
@@ -35,10 +30,8 @@ struct Erfc {
   }
 };
 
-struct Ndtr {
+struct Ndtr : OnFloats {
   static constexpr const char* name = "ndtr";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 42;
   static constexpr const char* hlo = "multiply(0.5, add(1, erf(multiply($0, 0.7071067811865476))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ndtr(x); }
@@ -49,36 +42,28 @@ struct Ndtr {
 
 // HLO has none of the gamma functions. Those before Lgamma exist only as its first three derivatives.
 
-struct Tetragamma {
+struct Tetragamma : OnFloats {
   static constexpr const char* name = "tetragamma";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 120;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<2>(x); }
 };
 
-struct Trigamma {
+struct Trigamma : OnFloats {
   static constexpr const char* name = "trigamma";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 110;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<1>(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Tetragamma>(x); }
 };
 
-struct Digamma {
+struct Digamma : OnFloats {
   static constexpr const char* name = "digamma";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 120;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<0>(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Trigamma>(x); }
 };
 
-struct Lgamma {
+struct Lgamma : OnFloats {
   static constexpr const char* name = "lgamma";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 130;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::lgamma(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Digamma>(x); }

@@ -2,80 +2,65 @@
 #pragma once
 
 #include <array>
-#include <concepts>
 
-#include "weft/graph/op.hpp"
 #include "weft/graph/ops/power.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/simd/trigonometric.hpp"
 
 namespace weft::detail::prim {
 
 struct Cos;
 
-struct Sin {
+struct Sin : OnFloats {
   static constexpr const char* name = "sin";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 25;
   static constexpr const char* hlo = "sine($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sin(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Cos>(x); }
 };
 
-struct Cos {
+struct Cos : OnFloats {
   static constexpr const char* name = "cos";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 24;
   static constexpr const char* hlo = "cosine($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cos(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return -(g * call<Sin>(x)); }
 };
 
-struct Tan {
+struct Tan : OnFloats {
   static constexpr const char* name = "tan";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 32;
   static constexpr const char* hlo = "tan($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::tan(x); }
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (1 + y * y); }
 };
 
-struct Arcsin {
+struct Arcsin : OnFloats {
   static constexpr const char* name = "arcsin";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 27;
   static constexpr const char* hlo = "atan2($0, sqrt(multiply(subtract(1, $0), add(1, $0))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arcsin(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Rsqrt>((1 - x) * (1 + x)); }
 };
 
-struct Arccos {
+struct Arccos : OnFloats {
   static constexpr const char* name = "arccos";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 32;
   static constexpr const char* hlo = "atan2(sqrt(multiply(subtract(1, $0), add(1, $0))), $0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arccos(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return -(g * call<Rsqrt>((1 - x) * (1 + x))); }
 };
 
-struct Arctan {
+struct Arctan : OnFloats {
   static constexpr const char* name = "arctan";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 24;
   static constexpr const char* hlo = "atan2($0, 1)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arctan(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (1 + x * x); }
 };
 
-struct Arctan2 {
+struct Arctan2 : OnFloats {
   static constexpr const char* name = "arctan2";
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
   static constexpr int cost = 38;
   static constexpr const char* hlo = "atan2($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto rise, auto run) { return simd::arctan2(rise, run); }

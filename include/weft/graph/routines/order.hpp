@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/graph/axes.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/graph/routines/lines.hpp"
 
 namespace weft::detail {
@@ -98,10 +99,8 @@ struct OrderingRoutine {
 
 namespace prim {
 
-struct Argsort : OrderingRoutine {
+struct Argsort : OrderingRoutine, OnAnyType {
   static constexpr const char* name = "argsort";
-  template <class T>
-  static constexpr bool accepts = true;
   static constexpr const char* hlo =
       "sort.LT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
   static constexpr const char* hlo_integer = "sort.LT($0)";
@@ -122,10 +121,8 @@ struct Argsort : OrderingRoutine {
   }
 };
 
-struct ArgTopK : OrderingRoutine {
+struct ArgTopK : OrderingRoutine, OnAnyType {
   static constexpr const char* name = "top_k";
-  template <class T>
-  static constexpr bool accepts = true;
   static constexpr const char* hlo =
       "sort.GT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
   static constexpr const char* hlo_integer = "sort.GT($0)";

@@ -7,15 +7,14 @@
 
 #include "weft/graph/lookup.hpp"
 #include "weft/graph/ops/comparison.hpp"
+#include "weft/graph/ops/traits.hpp"
 #include "weft/graph/routines/lines.hpp"
 
 namespace weft::detail::prim {
 
 /// Its operands are the rows, and an int64 segment for each. Its setting is 1 for the greatest.
-struct SegmentExtremum {
+struct SegmentExtremum : OnAnyType {
   static constexpr const char* name = "segment_extremum";
-  template <class T>
-  static constexpr bool accepts = true;
   static constexpr const char* hlo = "scatter.minimum(highest, $1, $0) | scatter.maximum(lowest, $1, $0)";
 
   static constexpr bool fits(const RoutineCall& call) {

@@ -1,7 +1,7 @@
 // Finds the nodes that need a cotangent: those on a differentiable path from an input to a result.
 #pragma once
 
-#include "weft/passes/differentiate_marks.hpp"
+#include "weft/passes/differentiate/marks.hpp"
 
 namespace weft::detail {
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+#include <optional>
 
 #include "weft/graph/fixed_sizes.hpp"
-#include "weft/graph/hlo_module.hpp"
+#include "weft/graph/hlo/module.hpp"
 #include "weft/graph/title.hpp"
 
 namespace weft::detail::hlo {

@@ -3,9 +3,8 @@
 
 #include <string>
 
-#include "weft/graph/combining.hpp"
-#include "weft/graph/hlo_scope.hpp"
-#include "weft/graph/hlo_spelling.hpp"
+#include "weft/graph/hlo/scope.hpp"
+#include "weft/graph/hlo/spelling.hpp"
 
 namespace weft::detail::hlo {
 
@@ -46,13 +45,12 @@ class Window {
 
   /// A window into an empty array is an error in weft, but may lie in a branch that is never taken.
   [[nodiscard]] bool is_empty() const { return count_of(shape_) == 0 || count_of(array_.dims) == 0; }
-  [[nodiscard]] bool is_indexed() const { return node_->kind == Kind::gather || node_->kind == Kind::scatter; }
   [[nodiscard]] bool walks(int w) const {
     return map_->axis[w] != none && shape_[w] > 1 && out_->fixed(map_->step[w]) != 0;
   }
 
   bool find_box() {
-    if (is_indexed()) return false;
+    if (has_indices(*node_)) return false;
     for (int axis = 0; axis < array_.dims.rank; ++axis) {
       box_.count.push_back(1);
       box_.back.push_back(0);
@@ -139,7 +137,7 @@ class Window {
 
   /// The position along one axis of the array, for each element of the window.
   Array positions_along(int axis) {
-    if (is_indexed() && node_->bits == static_cast<Bits>(axis)) {
+    if (has_indices(*node_) && node_->bits == static_cast<Bits>(axis)) {
       const Array given = out_->value(node_->operands[node_->arity() - 1]);
       const Array negative = out_->compare(given, "LT", out_->integer(0, shape_));
       return out_->select(negative, out_->binary("add", given, out_->integer(array_.dims[axis], shape_)), given);

@@ -6,10 +6,7 @@
 namespace weft::detail {
 
 /// `x` as a new node. An input of differentiation must be one, so that other uses of `x` count as constants.
-constexpr Value alias(Value x) { return view(x, IndexMap::identity(x.rank()), x.shape()); }
-
-/// `x`, with a derivative of zero.
-constexpr Value detach(Value x) { return x.builder->add(over(Kind::identity, x)); }
+constexpr Value alias(Value x) { return x.builder->twin(x.id); }
 
 /// Gives `results` the derivative `rule` with respect to its `rule.arity` arguments, and replaces them with nodes that
 /// say so. `rule.derive` finds the arguments, the results and the results' cotangents in `operands`, in that order.

@@ -1,7 +1,7 @@
 // The backward sweep's rules for loops and branches. Both recompute the body, so only a loop's state is ever stored.
 #pragma once
 
-#include "weft/passes/differentiate_sweep.hpp"
+#include "weft/passes/differentiate/sweep.hpp"
 
 namespace weft::detail {
 

@@ -3,8 +3,7 @@
 
 #include <string>
 
-#include "weft/graph/combining.hpp"
-#include "weft/graph/hlo_module.hpp"
+#include "weft/graph/hlo/module.hpp"
 
 namespace weft::detail::hlo {
 

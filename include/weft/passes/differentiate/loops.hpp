@@ -5,27 +5,6 @@
 
 namespace weft::detail {
 
-constexpr int end_of_region(const Graph& graph, int opener) {
-  int end = opener + 1;
-  while (graph[end].kind != Kind::end || graph[end].operands[0] != opener) ++end;
-  return end;
-}
-
-/// `shape` with one more axis in front.
-constexpr Extents stacked(Size rows, const Extents& shape) {
-  Extents result{rows};
-  for (const Size extent : shape) result.push_back(extent);
-  return result;
-}
-
-/// The window onto one row of a stack, whose rows have rank `rank`.
-constexpr IndexMap row_of_stack(Size row, int rank) {
-  IndexMap map = IndexMap::into(rank + 1);
-  map.start[0] = row;
-  for (int axis = 1; axis <= rank; ++axis) map.walk(axis);
-  return map;
-}
-
 class LoopState {
  public:
   constexpr LoopState(const Graph& graph, int opener, int end)

@@ -4,6 +4,7 @@
 // obstacle and goes on, and a later stage turns the note into one error.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <type_traits>
 

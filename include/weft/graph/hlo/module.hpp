@@ -4,7 +4,6 @@
 #include <charconv>
 #include <initializer_list>
 #include <string>
-#include <unordered_map>
 
 #include "weft/graph/print.hpp"
 
@@ -88,11 +87,11 @@ class Computation {
   std::string instruction(const std::string& type, const std::string& opcode, const std::string& operands,
                           const std::string& attributes = "") {
     const std::string definition = type + ' ' + opcode + '(' + operands + ')' + attributes;
-    std::string& name = written_[definition];
-    if (name.empty()) {
-      name = '%' + opcode + '.' + std::to_string(module_->serial++);
-      lines_ += "  " + name + " = " + definition + '\n';
-    }
+    for (const Written& written : written_)
+      if (written.definition == definition) return written.name;
+    std::string name = '%' + opcode + '.' + std::to_string(module_->serial++);
+    lines_ += "  " + name + " = " + definition + '\n';
+    written_.push({name, definition});
     return name;
   }
 
@@ -137,7 +136,7 @@ class Computation {
   Array transpose(const Array& x, const Dims& order) {
     Dims dims;
     for (const Index axis : order) dims.push_back(x.dims[static_cast<int>(axis)]);
-    if (order == axes_in((1 << order.rank) - 1)) return x;
+    if (order == axes_in(all_axes(order.rank))) return x;
     return add(x.dtype, dims, "transpose", {x}, attribute("dimensions", order));
   }
 
@@ -167,9 +166,13 @@ class Computation {
   }
 
  private:
+  struct Written {
+    std::string name, definition;
+  };
+
   Module* module_;
   std::string lines_, state_;
-  std::unordered_map<std::string, std::string> written_;  // the name of each definition
+  Vector<Written> written_;  // A hash table would slow the build of every file that includes weft.
 };
 
 }  // namespace weft::detail::hlo

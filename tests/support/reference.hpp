@@ -1,109 +1,18 @@
 // Evaluates a graph node by node and element by element: the slow meaning that passes and engines are tested against.
 #pragma once
 
-#include <bit>
-#include <cmath>
 #include <cstddef>
-#include <cstring>
-#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "support/op_table.hpp"
+#include "support/plain_array.hpp"
 #include "weft/graph/complaint.hpp"
 #include "weft/graph/graph.hpp"
-#include "weft/graph/op_table.hpp"
 #include "weft/graph/verify.hpp"
 
 namespace weft::detail {
-
-/// A dense row-major array of any element type.
-struct PlainArray {
-  DType dtype = DType::boolean;
-  Dims dims;
-  std::vector<Bits> elements;
-  Index origin = 0;  // for the memory behind a strided argument: where position 0 is, since strides may be negative
-
-  static PlainArray filled(DType dtype, const Dims& dims, Bits bits) {
-    return {dtype, dims, std::vector<Bits>(static_cast<std::size_t>(checked_size("reference", dims, 8)), bits)};
-  }
-  static PlainArray from_memory(DType dtype, const Dims& dims, const void* data) {
-    PlainArray array = filled(dtype, dims, 0);
-    visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-      const T* from = static_cast<const T*>(data);
-      for (Bits& element : array.elements) element = to_bits(*from++);
-    });
-    return array;
-  }
-  [[nodiscard]] std::vector<std::byte> to_memory() const {
-    std::vector<std::byte> memory(elements.size() * static_cast<std::size_t>(bytes_of(dtype)));
-    visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-      for (std::size_t i = 0; i < elements.size(); ++i) {
-        const T element = from_bits<T>(elements[i]);
-        std::memcpy(&memory[i * sizeof(T)], &element, sizeof(T));
-      }
-    });
-    return memory;
-  }
-
-  Bits& operator[](const Dims& index) { return elements[position(index)]; }
-  Bits operator[](const Dims& index) const { return elements[position(index)]; }
-
- private:
-  [[nodiscard]] std::size_t position(const Dims& index) const {
-    Index offset = 0;
-    for (int axis = 0; axis < dims.rank; ++axis) {
-      const Index at = index[axis] + origin;
-      if (at < 0 || at >= dims[axis])
-        fail("reference: position " + shape_text(index) + " lies outside shape " + shape_text(dims));
-      offset = offset * dims[axis] + at;
-    }
-    return static_cast<std::size_t>(offset);
-  }
-};
-
-/// Calls `f` with each index of a shape, in row-major order.
-template <class F>
-void for_each_position(const Dims& dims, F f) {
-  Dims index;
-  index.rank = dims.rank;
-  for (Index left = checked_size("reference", dims, 1); left > 0; --left) {
-    f(std::as_const(index));
-    for (int axis = dims.rank - 1; axis >= 0 && ++index[axis] == dims[axis]; --axis) index[axis] = 0;
-  }
-}
-
-/// The floating value of `type` that is nearest to `value`.
-inline Bits round_to(DType type, long double value) {
-  if (type == DType::f64) return to_bits(static_cast<double>(value));
-  auto single = static_cast<float>(value);
-  // Rounding to odd on the way keeps the second rounding from meeting a false tie.
-  if (type != DType::f32 && std::isfinite(single) && single != value && std::bit_cast<std::uint32_t>(single) % 2 == 0)
-    single = std::nexttoward(single, value);
-  return narrow(type, to_bits(single));
-}
-
-/// Integers wrap, floating values saturate with NaN as 0, and whatever is not zero is true.
-inline Bits cast_element(Bits bits, DType from, DType to) {
-  const auto number = [](DType type, Bits of) -> long double {
-    if (is_floating(type)) return from_bits<double>(of);
-    return is_unsigned(type) ? static_cast<long double>(of) : static_cast<long double>(from_bits<Index>(of));
-  };
-  const long double value = number(from, bits);
-  if (to == DType::boolean) return value != 0 ? 1 : 0;
-  if (is_floating(to)) return round_to(to, value);
-  if (!is_floating(from)) return narrow(to, bits);
-  if (std::isnan(value)) return 0;
-  if (value <= number(to, lowest(to))) return lowest(to);
-  if (value >= number(to, highest(to))) return highest(to);
-  return value < 0 ? to_bits(static_cast<Index>(value)) : static_cast<Bits>(value);
-}
-
-/// What memory holds before it is written: a value that spoils whatever uses it.
-inline Bits unwritten_bits(DType type) {
-  return is_floating(type) ? to_bits(std::numeric_limits<double>::quiet_NaN()) : narrow(type, 0x5555555555555555U);
-}
-
 inline namespace WEFT_DETAIL_ARCH {
 
 class ReferenceEvaluator {
@@ -123,7 +32,8 @@ class ReferenceEvaluator {
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
       if (node.kind == Kind::parameter && node.shape.rank == 0) set(id, argument(node));
-      if (node.kind == Kind::check && node.region == none && !is_late(graph_.checks[node.attribute])) enforce(node);
+      if (node.kind == Kind::check && node.region == none && !graph_.checks[node.attribute].is_late(graph_.sizes))
+        enforce(node);
     }
     run(0, graph_.nodes.size());
     return outputs_;
@@ -158,12 +68,6 @@ class ReferenceEvaluator {
     values_[id] = std::move(value);
   }
 
-  [[nodiscard]] bool is_late(const Check& check) const {
-    const Sizes& sizes = graph_.sizes;
-    return sizes.is_late({check.left, check.right}) || sizes.is_late(check.shown.first) ||
-           sizes.is_late(check.shown.second);
-  }
-
   void enforce(const Node& node) const {
     const Check& check = graph_.checks[node.attribute];
     if (!check.holds(size(check.left), size(check.right)))
@@ -186,8 +90,7 @@ class ReferenceEvaluator {
 
   /// Returns the position of the region's end.
   int run_region(int opener) {
-    int end = opener + 1;
-    while (graph_[end].kind != Kind::end || graph_[end].operands[0] != opener) ++end;
+    const int end = graph_.end_of(opener);
     const Index count = size(graph_[opener].attribute);
     if (graph_[opener].kind == Kind::branch) {
       values_[end] = PlainArray::filled(DType::boolean, {}, count != 0 ? 1 : 0);  // whether it ran, for `result`
@@ -257,7 +160,7 @@ class ReferenceEvaluator {
       if (const int axis = map.axis[w]; axis != none)
         position[axis] =
             checked(SizeKind::add, position[axis], checked(SizeKind::multiply, index[w], size(map.step[w])));
-    if (node.kind == Kind::gather || node.kind == Kind::scatter) {
+    if (has_indices(node)) {
       const auto axis = static_cast<int>(node.bits);
       const Index extent = operand(node, 0).dims[axis];
       const auto chosen = from_bits<Index>(operand(node, node.arity() - 1)[index]);
@@ -288,12 +191,9 @@ class ReferenceEvaluator {
     const PlainArray& x = operand(node, 0);
     const bool is_sum = is_floating(node.dtype) && node.op_id == op_id<prim::Add>;
     const DType type = is_floating(node.dtype) && node.op->accepts(DType::f64) ? DType::f64 : node.dtype;
-    Dims folded;
-    for (int axis = 0; axis < x.dims.rank; ++axis)
-      if (has_axis(node.attribute, axis)) folded.push_back(x.dims[axis]);
     Bits total = node.bits;
     long double sum = from_bits<double>(node.bits);
-    for_each_position(folded, [&](const Dims& within) {
+    for_each_position(pick_axes(x.dims, node.attribute), [&](const Dims& within) {
       Dims index;
       for (int axis = 0, k = 0, w = 0; axis < x.dims.rank; ++axis)
         index.push_back(has_axis(node.attribute, axis) ? within[w++] : kept[k++]);

@@ -1,9 +1,9 @@
 // Walks recorded nodes from last to first, and appends the nodes that compute their cotangents.
 #pragma once
 
-#include "weft/passes/differentiate_activity.hpp"
-#include "weft/passes/differentiate_replay.hpp"
-#include "weft/passes/differentiate_rules.hpp"
+#include "weft/passes/differentiate/activity.hpp"
+#include "weft/passes/differentiate/replay.hpp"
+#include "weft/passes/differentiate/rules.hpp"
 
 namespace weft::detail {
 
@@ -184,7 +184,7 @@ class BackwardSweep {
     return false;
   }
 
-  // Regions, in differentiate_regions.hpp.
+  // Regions, in regions.hpp.
   constexpr int derive_region(int end);
   constexpr void reverse(int opener, int end, const Vector<int>& results, int yield);
   constexpr Vector<int> results_of(int end);

@@ -1,13 +1,11 @@
 // The derivatives of the nodes that move or combine elements. An elementwise op carries its own.
 #pragma once
 
-#include <utility>
-
+#include "weft/graph/axes.hpp"
 #include "weft/graph/combining.hpp"
 #include "weft/graph/ops/comparison.hpp"
 #include "weft/graph/regions.hpp"
-#include "weft/passes/differentiate_errors.hpp"
-#include "weft/passes/differentiate_loops.hpp"
+#include "weft/passes/differentiate/errors.hpp"
 
 namespace weft::detail {
 
@@ -83,12 +81,6 @@ constexpr Run run_along(Graph& graph, const Node& update, int axis) {
     length = extent;
   }
   return {map.start[axis], graph.sizes.add(map.start[axis], length)};
-}
-
-constexpr Value transpose_matrices(Value x) {
-  PerAxis<int> order = IndexMap::identity(x.rank()).axis;
-  std::swap(order[order.rank - 2], order[order.rank - 1]);
-  return permute(x, order);
 }
 
 /// For each row of `rows`, the product of the rows before it, or of those after it.

@@ -1,8 +1,8 @@
 // Appends a copy of recorded nodes, in which counted loops also keep the state that each turn began with.
 #pragma once
 
-#include "weft/graph/shaping.hpp"
-#include "weft/passes/differentiate_loops.hpp"
+#include "weft/graph/axes.hpp"
+#include "weft/passes/differentiate/loops.hpp"
 
 namespace weft::detail {
 
@@ -45,7 +45,7 @@ class Replay {
  private:
   /// Returns the position of the loop's end.
   constexpr int copy_loop(int opener) {
-    const int end = end_of_region(graph_, opener);
+    const int end = graph_.end_of(opener);
     const LoopState state(graph_, opener, end);
     Vector<Tape> tapes;
     for (const int carry : state.carries())

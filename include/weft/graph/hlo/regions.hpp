@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "weft/graph/hlo_scope.hpp"
+#include "weft/graph/hlo/scope.hpp"
 
 namespace weft::detail::hlo {
 
@@ -19,12 +19,6 @@ class Writer {
   virtual void write(Scope& out, int region) const = 0;
 };
 
-inline int end_of(const Graph& graph, int opener) {
-  int end = opener;
-  while (graph[end].kind != Kind::end || graph[end].operands[0] != opener) ++end;
-  return end;
-}
-
 inline Vector<int> results_of(const Graph& graph, int end) {
   Vector<int> results;
   for (int id = end; id < graph.nodes.size(); ++id)
@@ -35,7 +29,7 @@ inline Vector<int> results_of(const Graph& graph, int end) {
 /// The state is the turn, the carries, and then the outer values that the loop uses, which pass through unchanged.
 inline int write_loop(Scope& out, int opener, const Writer& writer) {
   const Graph& graph = out.graph();
-  const int end = end_of(graph, opener);
+  const int end = graph.end_of(opener);
   const Size turns = graph[opener].attribute;
   if (out.fixed(turns).value_or(1) <= 0) {
     // The body of a loop that never runs may slice what is empty.
@@ -80,8 +74,8 @@ inline int write_loop(Scope& out, int opener, const Writer& writer) {
 
 inline int write_branches(Scope& out, int first, const Writer& writer) {
   const Graph& graph = out.graph();
-  const int openers[]{first, end_of(graph, first) + 1};
-  const int end = end_of(graph, openers[1]);
+  const int openers[]{first, graph.end_of(first) + 1};
+  const int end = graph.end_of(openers[1]);
   const Vector<int> results = results_of(graph, end);
   const auto yielded = [&](int result, int side) { return graph[graph[result].operands[1 + side]].operands[0]; };
   if (const auto condition = out.fixed(graph[first].attribute)) {

@@ -22,7 +22,7 @@
 #include <string>
 #include <string_view>
 
-#include "weft/graph/hlo_arrays.hpp"
+#include "weft/graph/hlo/arrays.hpp"
 #include "weft/graph/op.hpp"
 
 namespace weft::detail::hlo {
