@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <limits>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "support/differences.hpp"
@@ -347,3 +348,17 @@ static_assert([] {
   while (builder.graph.nodes.size() < 1000) x = x * (x * inputs[1] + 0.5) / x;
   return Pullback(builder, inputs)(x, x)[1].shape() == inputs[1].shape();
 }());
+
+// The node array moves as it grows, and reading freed memory is no constant expression. One of these graphs moves
+// at each node that the backward sweep adds.
+template <int Padding>
+constexpr bool derives_one_element = [] {
+  Builder builder;
+  const Vector<Value> inputs(1, builder.parameter(DType::f32, {3}));
+  for (int i = 0; i < Padding; ++i) builder.constant(DType::f32, 0);
+  const Value y = view(inputs[0], row_of_stack(Sizes::one, 0), {});
+  return Pullback(builder, inputs)(y, y)[0].shape() == inputs[0].shape();
+}();
+static_assert([]<int... Padding>(std::integer_sequence<int, Padding...>) {
+  return (derives_one_element<Padding> && ...);
+}(std::make_integer_sequence<int, 7>{}));

@@ -160,6 +160,7 @@ struct Graph {
   int parameters = 0, outputs = 0;
   Obstacle obstacle{};
 
+  /// Adding a node may move them all, so whatever builds takes copies.
   constexpr const Node& operator[](int node) const { return nodes[node]; }
 
   /// Whether `region` is `outer` or lies within it.

@@ -29,7 +29,7 @@ constexpr Placed sum_repeats(const Placed& window) {
 
 /// The array of `shape` that a window without repeats fills, as a view, which fuses. It is a default `Value` unless the
 /// window meets each element exactly once.
-constexpr Value as_whole_array(const Placed& window, const Extents& shape) {
+constexpr Value as_whole_array(const Placed& window, Extents shape) {
   Sizes& sizes = window.values.sizes();
   const Extents extents = window.values.shape();
   IndexMap inverse = IndexMap::into(extents.rank);
@@ -58,7 +58,7 @@ constexpr Value as_whole_array(const Placed& window, const Extents& shape) {
 
 /// One element amid zeros, as a choice in each lane. For a vector that fills a register or two, that beats a kernel of
 /// its own for each element. It is a default `Value` for anything else.
-constexpr Value as_short_vector(const Placed& window, const Extents& shape) {
+constexpr Value as_short_vector(const Placed& window, Extents shape) {
   constexpr Index longest = 8;
   Builder& builder = *window.values.builder;
   if (window.values.rank() != 0 || shape.rank != 1) return {};
