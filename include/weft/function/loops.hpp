@@ -55,10 +55,7 @@ class TreeLoop {
   }
 
   /// Whether a size is known before the loop begins.
-  [[nodiscard]] constexpr bool is_steady(Size size) const {
-    const SizeExpr& expr = builder_.graph.sizes[size];
-    return is_leaf(expr.kind) ? expr.node < opener_ : is_steady(expr.left) && is_steady(expr.right);
-  }
+  [[nodiscard]] constexpr bool is_steady(Size size) const { return builder_.graph.sizes.is_steady(size, opener_); }
 
   template <class Tree>
   constexpr Tree carry(Tree state) {

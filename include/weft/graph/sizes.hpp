@@ -205,6 +205,12 @@ struct Sizes {
     return false;
   }
 
+  /// Whether a size is known before the loop that node `opener` opens begins.
+  [[nodiscard]] constexpr bool is_steady(Size size, int opener) const {
+    const SizeExpr& expr = exprs[size];
+    return is_leaf(expr.kind) ? expr.node < opener : is_steady(expr.left, opener) && is_steady(expr.right, opener);
+  }
+
   /// The shape as far as the graph knows it: `dyn` for what is not constant.
   [[nodiscard]] constexpr Dims known(const Extents& extents) const {
     Dims dims;

@@ -49,16 +49,13 @@ class LoopState {
     return graph_[id].kind == Kind::update || graph_[id].kind == Kind::scatter;
   }
 
-  [[nodiscard]] constexpr bool is_steady(Size size) const {
-    const SizeExpr& expr = graph_.sizes[size];
-    return is_leaf(expr.kind) ? expr.node < opener_ : is_steady(expr.left) && is_steady(expr.right);
-  }
   /// Whether a size is sure to differ on every turn.
   [[nodiscard]] constexpr bool never_repeats(Size size) const {
     const SizeExpr& expr = graph_.sizes[size];
     if (expr.kind == SizeKind::multiply) return graph_.sizes.value_or(expr.right, 0) != 0 && never_repeats(expr.left);
     if (expr.kind != SizeKind::add) return expr.node == opener_;
-    return is_steady(expr.left) ? never_repeats(expr.right) : is_steady(expr.right) && never_repeats(expr.left);
+    if (graph_.sizes.is_steady(expr.left, opener_)) return never_repeats(expr.right);
+    return graph_.sizes.is_steady(expr.right, opener_) && never_repeats(expr.left);
   }
 
   const Graph& graph_;
