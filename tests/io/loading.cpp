@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstdlib>
 #include <random>
 #include <string>
 #include <tuple>
 
 #include "io/damage.hpp"
 #include "io/scratch.hpp"
+#include "support/seeds.hpp"
 #include "support/test.hpp"
 #include "weft/io.hpp"
 
@@ -200,8 +200,7 @@ TEST_CASE("sizes that the passes would blow up are refused") {
 
 // A stray access shows here only under AddressSanitizer. WEFT_SEEDS sets how many are tried.
 TEST_CASE("a signature with random damage is refused or runs, and never crashes") {
-  const char* const setting = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  const auto seeds = static_cast<std::uint32_t>(setting != nullptr ? std::stoul(setting) : 300);
+  const auto seeds = weft::test::seed_count(300);
   std::uint32_t loaded = 0;
   for (std::uint32_t seed = 1; seed <= seeds; ++seed) {
     INFO("seed " << seed);

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <cstdlib>
 #include <random>
-#include <string>
 #include <vector>
 
 #include "support/agreement.hpp"
 #include "support/differences.hpp"
+#include "support/seeds.hpp"
 
 namespace weft::detail {
 namespace {
@@ -104,8 +104,7 @@ bool check_gradient(std::uint32_t seed) {
 }
 
 TEST_CASE("the gradients of random graphs match a central difference", "[grad]") {
-  const char* const setting = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  const auto seeds = static_cast<std::uint32_t>(setting != nullptr ? std::stoul(setting) : 200);
+  const auto seeds = weft::test::seed_count(200);
   std::uint32_t tested = 0;
   for (std::uint32_t seed = 0; seed < seeds; ++seed) {
     INFO("seed " << seed);

@@ -1,9 +1,9 @@
 // Random graphs mean the same before and after each pass. WEFT_SEEDS sets how many are tried.
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 
 #include "support/agreement.hpp"
+#include "support/seeds.hpp"
 #include "support/test.hpp"
 
 namespace weft::detail {
@@ -14,8 +14,7 @@ RandomCase case_of(const Builder& builder, const std::vector<PlainArray>& argume
 }
 
 TEST_CASE("random graphs agree with the reference after every pass") {
-  const char* const setting = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  const auto seeds = static_cast<std::uint32_t>(setting != nullptr ? std::stoul(setting) : 300);
+  const auto seeds = weft::test::seed_count(300);
   for (std::uint32_t seed = 0; seed < seeds; ++seed) {
     const RandomCase given = random_case(seed);
     if (const std::string fault = disagreement(given); !fault.empty())

@@ -2,20 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
-#include <string>
 #include <utility>
 
 #include "support/agreement.hpp"
+#include "support/seeds.hpp"
 #include "weft/session/builtin_ops.hpp"
 
 namespace weft::detail {
 
-/// WEFT_SEEDS sets how many graphs are tried.
-inline std::uint32_t seeds() {
-  const char* const setting = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  return static_cast<std::uint32_t>(setting != nullptr ? std::stoul(setting) : 500);
-}
+inline std::uint32_t seeds() { return test::seed_count(500); }
 
 inline const Registry& registry() {
   static const Registry all = builtin_ops<simd::Native>().with(OpSet().add<CostlyNegative>().add<Reversal, 1>());

@@ -18,8 +18,9 @@ struct half {
     const std::uint32_t sign = (bits & 0x8000U) << 16U;
     const std::uint32_t rest = (bits & 0x7FFFU) << 13U;
     if (rest >= 0x0F800000U) return std::bit_cast<float>(sign | rest | 0x7F800000U);
-    // The product moves the exponent to float's bias, and normalises a subnormal on the way.
-    return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(std::bit_cast<float>(rest) * 0x1p112F));
+    if (rest >= 0x00800000U) return std::bit_cast<float>(sign | (rest + 0x38000000U));
+    // No step may meet a subnormal float, since a thread that flushes those to zero would lose the value.
+    return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(static_cast<float>(bits & 0x3FFU) * 0x1p-24F));
   }
 
  private:
