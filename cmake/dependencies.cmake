@@ -1,39 +1,50 @@
-# Finds each dependency on the system, and otherwise fetches a pinned version.
+# Fetches a pinned release of each dependency that is needed and is not on the system.
 include(FetchContent)
 
-# Makes the target weft_<name> for a header-only library. Looking for the header, not for a package, works with every
-# version and runs none of the library's own CMake.
-function(weft_header_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;SUFFIX;URL;FOLDER" "")
-  string(TOUPPER "WEFT_${name}_INCLUDE_DIR" variable)
-  find_path(${variable} ${arg_HEADER} PATH_SUFFIXES ${arg_SUFFIX})
-  if(NOT ${variable})
-    message(STATUS "weft: fetching ${name}")
-    FetchContent_Declare(weft_${name} URL ${arg_URL} SOURCE_SUBDIR headers-only)
-    FetchContent_MakeAvailable(weft_${name})
-    set(${variable} ${weft_${name}_SOURCE_DIR}/${arg_FOLDER})
-  endif()
-  add_library(weft_${name} INTERFACE)
-  target_include_directories(weft_${name} SYSTEM INTERFACE ${${variable}})
+# weft_declare_headers(LIBRARY URL SHA256). The folder headers-only does not exist, so none of the library's CMake runs.
+function(weft_declare_headers library url hash)
+  FetchContent_Declare(weft_${library} URL ${url} URL_HASH SHA256=${hash} SOURCE_SUBDIR headers-only)
 endfunction()
 
-weft_header_library(xsimd HEADER xsimd/xsimd.hpp FOLDER include
-                    URL https://github.com/xtensor-stack/xsimd/archive/refs/tags/14.2.0.tar.gz)
-weft_header_library(hana HEADER boost/hana.hpp FOLDER include
-                    URL https://github.com/boostorg/hana/archive/boost-1.74.0.tar.gz)
-weft_header_library(eigen HEADER Eigen/Core SUFFIX eigen3 FOLDER .
-                    URL https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.gz)
+weft_declare_headers(xsimd https://github.com/xtensor-stack/xsimd/archive/14.2.0.tar.gz
+                     21e841ab684b05331e81e7f782431753a029ef7b7d9d6d3ddab837e7782a40ee)
+weft_declare_headers(hana https://github.com/boostorg/hana/archive/refs/tags/boost-1.83.0.tar.gz
+                     59228c744bb22e9011bd6d8173585d8749801a60281c92929a87bbbb8d721b49)
+weft_declare_headers(eigen https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.gz
+                     8586084f71f9bde545ee7fa6d00288b264a2b7ac3607b974e54d13e7162c1c72)
+weft_declare_headers(json https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
+                     d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
+
+# weft_fetch_for(COMPONENTS...): sets WEFT_<LIBRARY>_INCLUDE_DIR for each library that it fetches.
+function(weft_fetch_for)
+  weft_read_tables()
+  set(needed "")
+  foreach(component IN LISTS ARGN)
+    list(APPEND needed ${${component}_needs})
+  endforeach()
+  foreach(library IN LISTS header_libraries)
+    weft_locate(found ${library})
+    if(found OR NOT library IN_LIST needed)
+      continue()
+    endif()
+    list(GET ${library}_facts 0 name)
+    list(GET ${library}_facts 3 package)
+    message(STATUS "weft: fetching ${name}, which is not on the system (on Debian, ${package})")
+    FetchContent_MakeAvailable(weft_${library})
+    set(folder "${weft_${library}_SOURCE_DIR}")
+    if(NOT library STREQUAL "eigen")
+      string(APPEND folder /include)
+    endif()
+    string(TOUPPER WEFT_${library}_INCLUDE_DIR variable)
+    set(${variable} "${folder}" PARENT_SCOPE)
+  endforeach()
+endfunction()
 
 # The rest serve only weft's own programs, which ask for them by these macros.
 
-# Of weft's headers, only <weft/io.hpp> needs it.
-macro(weft_find_json)
-  weft_header_library(json HEADER nlohmann/json.hpp FOLDER include
-                      URL https://github.com/nlohmann/json/archive/refs/tags/v3.11.3.tar.gz)
-endmacro()
-
 macro(weft_find_catch2)
   FetchContent_Declare(Catch2 URL https://github.com/catchorg/Catch2/archive/refs/tags/v3.8.1.tar.gz
+                       URL_HASH SHA256=18b3f70ac80fccc340d8c6ff0f339b2ae64944782f8d2fca2bd705cf47cadb79
                        SYSTEM FIND_PACKAGE_ARGS)
   FetchContent_MakeAvailable(Catch2)
 endmacro()
@@ -42,6 +53,7 @@ macro(weft_find_benchmark)
   set(BENCHMARK_ENABLE_TESTING OFF)
   set(BENCHMARK_ENABLE_INSTALL OFF)
   FetchContent_Declare(benchmark URL https://github.com/google/benchmark/archive/refs/tags/v1.9.1.tar.gz
+                       URL_HASH SHA256=32131c08ee31eeff2c8968d7e874f3cb648034377dfc32a4c377fa8796d84981
                        SYSTEM FIND_PACKAGE_ARGS)
   FetchContent_MakeAvailable(benchmark)
 endmacro()
@@ -49,8 +61,10 @@ endmacro()
 macro(weft_find_zlib)
   find_package(ZLIB QUIET)
   if(NOT ZLIB_FOUND)
-    set(ZLIB_BUILD_EXAMPLES OFF)
-    FetchContent_Declare(zlib URL https://github.com/madler/zlib/archive/refs/tags/v1.3.1.tar.gz SYSTEM)
+    set(ZLIB_BUILD_EXAMPLES OFF CACHE BOOL "")
+    set(SKIP_INSTALL_ALL ON)
+    FetchContent_Declare(zlib URL https://github.com/madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz
+                         URL_HASH SHA256=9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23 SYSTEM)
     FetchContent_MakeAvailable(zlib)
     add_library(ZLIB::ZLIB ALIAS zlibstatic)
   endif()

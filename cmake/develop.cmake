@@ -8,13 +8,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-find_package(Threads REQUIRED)
-weft_find_json()
 # Without MPI, the programs that need it are left out.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 add_library(weft_develop INTERFACE)
-target_link_libraries(weft_develop INTERFACE weft::weft weft_json Threads::Threads)
+target_link_libraries(weft_develop INTERFACE weft::io weft::threads)
 target_compile_options(weft_develop INTERFACE ${WEFT_WARNINGS} ${WEFT_ARCH_FLAGS})
 
 find_program(WEFT_CCACHE ccache)

@@ -1,5 +1,5 @@
 # Each folder here is one Catch2 program, test_<folder>, apart from these:
-set(other_folders accuracy benchmarks compile_errors fuzz hlo interop models mpi support)
+set(other_folders accuracy benchmarks compile_errors fuzz hlo interop models mpi packaging support)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)

@@ -1,6 +1,7 @@
 // The core of weft: tensors, expressions, operations and compiled functions.
 #pragma once
 
+#include "weft/base/version.hpp"
 #include "weft/engine/instruction_set.hpp"
 #include "weft/function/any_function.hpp"
 #include "weft/function/batching.hpp"
