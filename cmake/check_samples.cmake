@@ -1,13 +1,43 @@
-# Compiles the ```cpp blocks of one Markdown page.
+# Compiles the samples of one Markdown page, and runs them if the page shows what they print.
 #
 # A block that defines main is compiled alone, as it stands. The other blocks become one function, after
 # <weft/weft.hpp> and <iostream>. Each of them sees the variables of those before it, and may declare them anew.
 # Whatever starts a line with #include, template, inline, namespace, struct or using is moved in front of the function.
+#
+# In a table whose second column is headed "weft", each code span of that column joins the function as a statement.
+# If the page has ```output blocks, the function must print their text.
 cmake_minimum_required(VERSION 3.25)
 
 function(compile code)
   file(WRITE ${SCRATCH} "${code}")
   execute_process(COMMAND ${COMPILE} ${ARGN} ${SCRATCH} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+function(run code expected)
+  list(REMOVE_ITEM COMPILE -fsyntax-only)
+  file(MAKE_DIRECTORY ${SCRATCH}.run)
+  compile("${code}" -include ${PRELUDE} -o ${SCRATCH}.run/samples)
+  execute_process(COMMAND ./samples WORKING_DIRECTORY ${SCRATCH}.run OUTPUT_VARIABLE printed COMMAND_ERROR_IS_FATAL ANY)
+  # What a plan does within its vector loops depends on the processor.
+  foreach(text expected printed)
+    string(REGEX REPLACE "[0-9]+ SIMD lanes[^\n]*" "SIMD lanes" portable_${text} "${${text}}")
+  endforeach()
+  if(NOT portable_printed STREQUAL portable_expected)
+    message(NOTICE "${printed}")
+    message(FATAL_ERROR "${SOURCE} shows another output than the one above")
+  endif()
+endfunction()
+
+# Appends the code spans in the second cell of a table's row to `statements`. A bare name need only exist.
+function(add_cell row)
+  string(REGEX REPLACE "^\\|[^|]*\\|([^|]*)\\|.*" "\\1" cell "${row}")
+  while(cell MATCHES "`([^`]+)`(.*)")
+    set(span "${CMAKE_MATCH_1}")
+    set(cell "${CMAKE_MATCH_2}")
+    string(REGEX REPLACE "^[a-z_0-9:]+$" "using weft::\\0" span "${span}")
+    string(APPEND statements "#line ${number} \"${SOURCE}\"\n{ ${span}; }\n")
+  endwhile()
+  set(statements "${statements}" PARENT_SCOPE)
 endfunction()
 
 # Moves the first line of the variable `text` to `line`. CMake's lists would split C++ at its semicolons.
@@ -25,11 +55,21 @@ set(number 0)
 set(closing "")
 while(NOT page STREQUAL "")
   take_line(page)
-  if(NOT line STREQUAL "```cpp")
+  if(line MATCHES "^\\|[^|]*\\| weft \\|")
+    while(page MATCHES "^\\|")
+      take_line(page)
+      add_cell("${line}")
+    endwhile()
+  endif()
+  if(NOT line MATCHES "^```(cpp|output)$")
     continue()
   endif()
   string(FIND "${page}" "```" end)
   string(SUBSTRING "${page}" 0 ${end} block)
+  if(line STREQUAL "```output")
+    string(APPEND output "${block}")
+    continue()
+  endif()
   if(block MATCHES "int main\\(")
     math(EXPR first "${number} + 1")
     compile("#line ${first} \"${SOURCE}\"\n${block}")
@@ -54,6 +94,9 @@ while(NOT page STREQUAL "")
   string(SUBSTRING "${page}" ${end} -1 page)
 endwhile()
 
-if(closing)
-  compile("${declarations}\nvoid samples() {\n${statements}${closing}}\n" -include ${PRELUDE})
+set(program "${declarations}\nint main() {\n${statements}${closing}}\n")
+if(DEFINED output)
+  run("${program}" "${output}")
+elseif(DEFINED statements)
+  compile("${program}" -include ${PRELUDE} -Wno-unused-result -Wno-unused-value)
 endif()
