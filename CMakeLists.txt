@@ -7,7 +7,12 @@ list(TRANSFORM version REPLACE "[^0-9]" "")
 list(JOIN version . version)
 project(weft VERSION ${version} DESCRIPTION "A tensor compiler that runs inside the C++ compiler" LANGUAGES CXX)
 
-option(WEFT_DEVELOP "Add weft's own tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+# Package managers turn BUILD_TESTING off for every project.
+set(develop ${PROJECT_IS_TOP_LEVEL})
+if(DEFINED BUILD_TESTING AND NOT BUILD_TESTING)
+  set(develop OFF)
+endif()
+option(WEFT_DEVELOP "Add weft's own tests, examples and benchmarks" ${develop})
 option(WEFT_INSTALL "Add the rules that install weft" ${PROJECT_IS_TOP_LEVEL})
 # WEFT_COMPONENTS is to add_subdirectory what COMPONENTS is to find_package.
 if(WEFT_DEVELOP)

@@ -79,6 +79,8 @@ block()
 endblock()
 
 if(PROJECT_IS_TOP_LEVEL)
+  # Nothing that is installed has to be built.
+  set(CMAKE_SKIP_INSTALL_ALL_DEPENDENCY ON)
   set(CPACK_GENERATOR TGZ)
   set(CPACK_PACKAGE_FILE_NAME weft-${PROJECT_VERSION})
   set(CPACK_PACKAGE_VENDOR "The weft authors")

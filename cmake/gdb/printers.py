@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import gdb
@@ -89,44 +89,30 @@ class Array:
         fitting = (n for n in range(EDGE_ITEMS, 0, -1) if math.prod(min(e, 2 * n) for e in self.shape) <= limit)
         return next(fitting, 1)
 
-    def items(self, edge: int | None, axis: int = 0, offset: int = 0) -> Iterator[tuple[str, gdb.Value | str]]:
-        """The labelled items along an axis: elements along the last, and the text of whole rows along the others."""
-        extent = self.shape[axis]
-        for i in range(extent) if edge is None or extent <= 2 * edge else [*range(edge), -1, *range(extent)[-edge:]]:
-            start = offset + i * self.strides[axis]
-            if i < 0:
-                yield "...", "..."
-            elif axis + 1 == len(self.shape):
-                yield f"[{i}]", self.decode(self.data[start])
-            else:
-                yield f"[{i}]", "{" + ", ".join(str(item) for _, item in self.items(edge, axis + 1, start)) + "}"
+    def text(self, edge: int | None, axis: int = 0, offset: int = 0) -> str:
+        """The elements from `axis` on, in nested braces."""
+        if axis == len(self.shape):
+            return str(self.decode(self.data[offset]))
+        indices = range(self.shape[axis] if self.size > 0 else 0)
+        runs = [indices] if edge is None or len(indices) <= 2 * edge else [indices[:edge], indices[-edge:]]
+        parts = (", ".join(self.text(edge, axis + 1, offset + i * self.strides[axis]) for i in run) for run in runs)
+        return "{" + ", ..., ".join(parts) + "}"
 
 
+@dataclass
 class ArrayPrinter:
-    """Shows the type, the shape and the elements."""
+    """Shows the type, the shape and the elements. With children, an IDE would show none of these until asked."""
 
-    def __init__(self, title: str, locate: Callable[[], Array]) -> None:
-        self._array: Array | None = None
-        try:
-            array = locate()
-            if array.shape:
-                shape = ", ".join(map(str, array.shape))
-                self._text = f"{title} of shape ({shape})" + (" = {}" if array.size == 0 else "")
-                self._array = array if array.size > 0 else None
-            else:
-                self._text = f"{title} = {array.decode(array.data[0])}"
-        except (ValueError, OverflowError, gdb.error):
-            self._text = f"{title} <uninitialised, moved from or optimised out>"
+    _title: str
+    _locate: Callable[[], Array]
 
     def to_string(self) -> str:
-        return self._text
-
-    def children(self) -> Iterator[tuple[str, gdb.Value | str]]:
-        if self._array:
-            yield from self._array.items(self._array.edge_items())
-
-    def display_hint(self) -> str:
-        return "array"
+        try:
+            array = self._locate()
+            shape = f" of shape ({', '.join(map(str, array.shape))})" if array.shape else ""
+            return f"{self._title}{shape} = {array.text(array.edge_items())}"
+        except (ValueError, OverflowError, gdb.error):
+            return f"{self._title} <uninitialised, moved from or optimised out>"
 
 
 def print_typed(value: gdb.Value) -> ArrayPrinter:
