@@ -10,8 +10,8 @@
 #   #endif
 #   #endif
 #
-# With CASE set, that section's mistake must give exactly one error, and the output must hold every expected text,
-# spaces apart. Without CASE, all the twins must compile together, so their names have to differ.
+# With CASE set, that section's mistake must give exactly one error in under 30 lines, and the output must hold every
+# expected text, spaces apart. Without CASE, all the twins must compile together, so their names have to differ.
 cmake_minimum_required(VERSION 3.25)
 file(READ ${SOURCE} text)
 
@@ -32,6 +32,11 @@ string(REGEX MATCHALL "error:" errors "${output}")
 list(LENGTH errors count)
 if(NOT count EQUAL 1)
   message(FATAL_ERROR "case ${CASE} gave ${count} errors, not 1")
+endif()
+string(REGEX MATCHALL "\n" lines "${output}")
+list(LENGTH lines count)
+if(count GREATER_EQUAL 30)
+  message(FATAL_ERROR "case ${CASE} gave ${count} lines, which is too many to read")
 endif()
 
 string(REGEX REPLACE ".*#if CASE == ${CASE}\n" "" section "${text}")

@@ -1,20 +1,19 @@
 // The core of weft: tensors, expressions, operations and compiled functions.
 #pragma once
 
+// From the lowest layer up, since an error opens with the chain of includes that first reached its file.
+#include "weft/base/refusal.hpp"
 #include "weft/base/version.hpp"
-#include "weft/engine/instruction_set.hpp"
-#include "weft/function/any_function.hpp"
-#include "weft/function/batching.hpp"
-#include "weft/function/compile.hpp"
-#include "weft/function/compile_and_run.hpp"
-#include "weft/function/cond.hpp"
-#include "weft/function/eval.hpp"
-#include "weft/function/generator.hpp"
-#include "weft/function/grad.hpp"
-#include "weft/function/grad_rules.hpp"
-#include "weft/function/loops.hpp"
-#include "weft/function/scan.hpp"
-#include "weft/function/variable.hpp"
+
+// Data
+#include "weft/tensor/spec.hpp"
+#include "weft/tensor/tensor.hpp"
+#include "weft/tensor/view.hpp"
+#include "weft/tree/extension.hpp"
+#include "weft/tree/identical.hpp"
+#include "weft/tree/specs.hpp"
+
+// Operations
 #include "weft/ops/activations.hpp"
 #include "weft/ops/arithmetic.hpp"
 #include "weft/ops/constant.hpp"
@@ -44,9 +43,21 @@
 #include "weft/ops/tile.hpp"
 #include "weft/ops/update_slice.hpp"
 #include "weft/ops/views.hpp"
-#include "weft/tensor/spec.hpp"
-#include "weft/tensor/tensor.hpp"
-#include "weft/tensor/view.hpp"
-#include "weft/tree/extension.hpp"
-#include "weft/tree/identical.hpp"
-#include "weft/tree/specs.hpp"
+
+// Evaluation
+#include "weft/engine/instruction_set.hpp"
+#include "weft/engine/stages.hpp"
+#include "weft/function/eval.hpp"
+
+// Compiled functions
+#include "weft/function/any_function.hpp"
+#include "weft/function/batching.hpp"
+#include "weft/function/compile.hpp"
+#include "weft/function/compile_and_run.hpp"
+#include "weft/function/cond.hpp"
+#include "weft/function/generator.hpp"
+#include "weft/function/grad.hpp"
+#include "weft/function/grad_rules.hpp"
+#include "weft/function/loops.hpp"
+#include "weft/function/scan.hpp"
+#include "weft/function/variable.hpp"

@@ -31,7 +31,7 @@ static_assert(Tensor<int, 2>::full(7)(1) == 7 && Tensor<int, 2>()(1) == 0 && Ten
 struct Sevens {
   using value_type = int;
   using shape_type = weft::detail::Shape<1000>;
-  [[maybe_unused]] static constexpr bool is_lazy = true;
+  [[maybe_unused]] static constexpr bool detail_is_lazy = true;
 };
 
 }  // namespace

@@ -1,10 +1,15 @@
 // Compile errors that come one at a time.
 #pragma once
 
+#include <type_traits>
+
 namespace weft::detail {
 
+struct Refused;
+
+/// A refusal that is about the outcome of another one stays silent.
 template <class... Facts>
-inline constexpr bool accepted = false;
+inline constexpr bool accepted = (std::is_same_v<std::remove_cvref_t<Facts>, Refused> || ...);
 
 /// Puts a number among the facts of an error.
 template <long N>
@@ -15,17 +20,24 @@ template <long N>
 struct Count;
 
 /// Reports `Refusal` once the file has been read. Nothing calls the function that holds the assertion, so the caller
-/// stays valid, can return a stand-in, and causes no further error.
+/// stays valid, can return a stand-in, and causes no further error. The deduced result keeps the backtrace true.
 template <class Refusal>
-constexpr void refuse() {
+constexpr auto refuse() {
   if (accepted<Refusal>) Refusal::report();
 }
 
 }  // namespace weft::detail
 
+// Clang forgets which line asked for a function that it instantiates late. A deduced result makes it do so at once.
+#if defined(WEFT_BACKTRACE) && defined(__clang__)
+#define WEFT_DETAIL_REPORT auto
+#else
+#define WEFT_DETAIL_REPORT void
+#endif
+
 /// Defines an error for `refuse<Name<Facts...>>()`. The compiler shows the facts beside the message.
-#define WEFT_DETAIL_REFUSAL(Name, message)                                                        \
-  template <class... Facts>                                                                       \
-  struct Name {                                                                                   \
-    static void report() { static_assert(::weft::detail::accepted<Facts...>, "weft: " message); } \
+#define WEFT_DETAIL_REFUSAL(Name, message)                                                                      \
+  template <class... Facts>                                                                                     \
+  struct Name {                                                                                                 \
+    static WEFT_DETAIL_REPORT report() { static_assert(::weft::detail::accepted<Facts...>, "weft: " message); } \
   }

@@ -11,8 +11,8 @@ namespace weft {
 namespace detail {
 
 WEFT_DETAIL_REFUSAL(FunctionCaptures,
-                    "compile: the function captures something, but it is traced while the program is built. Pass the "
-                    "data as arguments.");
+                    "compile or grad: the function captures something, but it is traced while the program is built. "
+                    "Write [], and pass the data as arguments.");
 
 template <auto Function>
 struct FunctionConstant {

@@ -46,9 +46,9 @@ constexpr auto first_children(X& result, std::index_sequence<I...> /*positions*/
 
 template <class X>
 constexpr auto as_outputs(X result) {
-  if constexpr (tree::leaf_count<X> == 0) {
+  if constexpr (tree::leaf_count<X> == 0 && !WasRefused<X>) {
     return NoOp{};
-  } else if constexpr (!tree::Node<X> && !std::is_same_v<X, Refused>) {
+  } else if constexpr (!tree::Node<X>) {
     return std::tuple<X>(std::move(result));
   } else if constexpr (!has_operation<X>()) {
     return result;

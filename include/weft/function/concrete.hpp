@@ -55,7 +55,7 @@ void print_type(Stream& out) {
   } else if constexpr (tree::Node<X> && !ExtensionType<X> && requires { X::value; }) {
     out << X{};
   } else if constexpr (tree::Node<X>) {
-    if constexpr (ExtensionType<X>) out << X::weft_names.printed;
+    if constexpr (ExtensionType<X>) out << X::detail_weft_names.printed;
     out << '(';
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       ((out << (I == 0 ? "" : ", ") << Structure<X>::template name<I> << (ExtensionType<X> ? "=" : ""),

@@ -19,6 +19,9 @@ constexpr auto to_symbols(Builder& builder, const X& x) {
   return tree::map([&](const auto& leaf) { return detail::to_symbol(builder, leaf); }, x);
 }
 
+template <class X>
+using SymbolsFor = decltype(detail::to_symbols(std::declval<Builder&>(), std::declval<const X&>()));
+
 /// The graph whose symbols `trace(builder)` captures. A constant evaluation has no globals to keep that in, so this
 /// traces once on a graph of its own, and sees which other graph turns up.
 template <class Trace>

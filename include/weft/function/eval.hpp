@@ -39,7 +39,12 @@ WEFT_DETAIL_REFUSAL(PlaceholderHasNoData,
                     "an expression on placeholders has no data. Call weft::compile<expression>() on some.");
 WEFT_DETAIL_REFUSAL(
     NotWritable,
-    "assign: the destination must be a tensor or a view that is not const, or a slice or a transpose of one.");
+    "assign: the destination must be a tensor or a view that is not const, or a slice or a transpose of one. "
+    "Any other expression has no memory: start from weft::eval(e).");
+
+WEFT_DETAIL_REFUSAL(TargetIsNoSymbol,
+                    "only a symbol can take a symbol's value. In a compiled function, start an accumulator as "
+                    "zeros_like(x).");
 
 template <class E>
 struct Evaluator {
@@ -68,8 +73,7 @@ inline constexpr bool is_place = is_lent<X>;
 template <class X>
   requires is_view<X>
 inline constexpr bool is_place<X> = !std::is_const_v<std::remove_pointer_t<decltype(std::declval<X>().data())>>;
-template <class Op, class X, class... More>
-  requires(Op::detail_is_view)
+template <ViewOp Op, class X, class... More>
 inline constexpr bool is_place<Expr<Op, X, More...>> = is_place<X>;
 
 /// The tensor or view at the bottom of a chain of slices and transposes.
@@ -187,18 +191,20 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 }
 
 // `x += y` writes into a tensor, a view, a slice or a variable, and rebinds a symbol or an extension value.
-#define WEFT_DETAIL_COMPOUND(symbol, Tag)                        \
-  template <TensorLike X, Operand Y>                             \
-    requires(!detail::Named<X>)                                  \
-  constexpr X&& operator symbol(X && x, Y && y) {                \
-    if constexpr (detail::is_variable<std::remove_cvref_t<X>>) { \
-      x.assign(op::Tag{}(x, std::forward<Y>(y)));                \
-    } else if constexpr (detail::Stored<X> || detail::Lazy<X>) { \
-      weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));         \
-    } else {                                                     \
-      x = op::Tag{}(x, std::forward<Y>(y));                      \
-    }                                                            \
-    return std::forward<X>(x);                                   \
+#define WEFT_DETAIL_COMPOUND(symbol, Tag)                                                 \
+  template <TensorLike X, Operand Y>                                                      \
+    requires(!detail::Named<X>)                                                           \
+  constexpr X&& operator symbol(X && x, Y && y) {                                         \
+    if constexpr (detail::is_variable<std::remove_cvref_t<X>>) {                          \
+      x.assign(op::Tag{}(x, std::forward<Y>(y)));                                         \
+    } else if constexpr ((detail::Stored<X> || detail::Lazy<X>) && detail::Symbolic<Y>) { \
+      detail::refuse<detail::TargetIsNoSymbol<op::Tag, std::remove_cvref_t<X>, Y>>();     \
+    } else if constexpr (detail::Stored<X> || detail::Lazy<X>) {                          \
+      weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));                                  \
+    } else {                                                                              \
+      x = op::Tag{}(x, std::forward<Y>(y));                                               \
+    }                                                                                     \
+    return std::forward<X>(x);                                                            \
   }
 WEFT_DETAIL_COMPOUND(+=, Add)
 WEFT_DETAIL_COMPOUND(-=, Subtract)

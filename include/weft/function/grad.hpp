@@ -145,6 +145,7 @@ struct Jacobian {
 inline namespace WEFT_DETAIL_ARCH {
 
 /// Makes a function of `Transform::trace`. On symbols it joins their graph, and on tensors it is compiled and run.
+/// `Early` instantiates the user's function from here, so that an error in it has a short backtrace.
 template <class Transform>
 struct Transformed : Transform {
   template <class... A>
@@ -152,8 +153,12 @@ struct Transformed : Transform {
   constexpr auto operator()(const A&... arguments) const {
     if constexpr ((HasSymbols<A> || ...)) {
       Builder& builder = detail::builder_in(arguments...);
+      using Early [[maybe_unused]] = decltype(detail::call_for_tree(this->function, std::declval<SymbolsFor<A>&>()...));
       return this->trace(builder, detail::to_symbols(builder, arguments)...);
     } else {
+      if constexpr (std::is_default_constructible_v<Transform> && (Data<A> && ...))
+        using Early [[maybe_unused]] =
+            decltype(detail::call_for_tree(this->function, std::declval<SymbolsFor<Traced<FormOf<A>>>&>()...));
       return weft::compile(*this)(arguments...);
     }
   }

@@ -91,11 +91,13 @@ struct CustomRule {
 
 template <class Forward, class Backward>
 struct CustomGradient {
+  static constexpr Forward function{};
+
   template <class... S>
   constexpr auto trace(Builder& builder, S... arguments) const {
     Vector<Value> inputs;
     (tree::for_each([&](const auto& leaf) { inputs.push(leaf.detail_value); }, arguments), ...);
-    auto y = detail::to_symbols(builder, detail::call_for_tree(Forward{}, arguments...));
+    auto y = detail::to_symbols(builder, detail::call_for_tree(function, arguments...));
     Vector<Value> results;
     tree::for_each([&](const auto& leaf) { results.push(leaf.detail_value); }, y);
     attach_rule(CustomRule<Backward, decltype(y), S...>::info, inputs.begin(), results.begin(), results.size());

@@ -23,22 +23,14 @@ WEFT_DETAIL_REFUSAL(KeywordsNeedNames,
                     "keywords need a signature that names the parameters: compile<f, decltype(a), decltype(b)>().");
 WEFT_DETAIL_REFUSAL(NotAnArgument,
                     "a compiled function takes tensors, views, expressions, numbers and Static values, and tuples and "
-                    "extension types of them. For a container or an Eigen object, pass weft::view(x).");
+                    "extension types of them. A struct needs WEFT_EXTENSION_TYPE. For a container or an Eigen object, "
+                    "pass weft::view(x).");
 
 WEFT_DETAIL_REFUSAL(SpecHasNoData, "a spec or a placeholder has no data to run on. Pass a tensor.");
 WEFT_DETAIL_REFUSAL(RankIsOpen, "AnyRank has a plan for each rank. Pass a value or a Spec to choose one.");
-WEFT_DETAIL_REFUSAL(NotCallable,
-                    "the function (first) cannot be called on symbols for these arguments. Check their number. Each "
-                    "parameter that receives a tensor or a run-time number must be auto.");
 
 /// Stands for the lack of an input signature.
 struct AnyArguments {};
-
-/// What a refused call returns. It converts to anything, so that the mistake causes no second error.
-struct Refused {
-  template <class T>
-  operator T() const;
-};
 
 template <class X, class>
 struct IsNotSymbolic : std::bool_constant<!Symbolic<X>> {};
@@ -112,13 +104,6 @@ constexpr auto arrange(Signature<Specs...> /*signature*/, std::index_sequence<I.
 
 inline namespace WEFT_DETAIL_ARCH {
 
-template <class F, class... Forms>
-constexpr bool can_trace() {
-  constexpr bool callable = std::is_invocable_v<F, Traced<Forms>&...>;
-  if constexpr (!callable) refuse<NotCallable<F, Forms...>>();
-  return callable;
-}
-
 /// Resolves a call of `F`: calls `then(Specialisation<F, forms...>{}, arguments...)`, or on symbols, inlines `F`.
 template <class F, class Then, class... A>
 constexpr auto resolve(AnyArguments /*signature*/, Then then, const A&... arguments) {
@@ -127,13 +112,15 @@ constexpr auto resolve(AnyArguments /*signature*/, Then then, const A&... argume
   } else if constexpr ((IsKeyword<A> || ...)) {
     refuse<KeywordsNeedNames<A...>>();
     return Refused{};
+  } else if constexpr ((WasRefused<A> || ...)) {
+    return Refused{};
   } else if constexpr ((HasSymbols<A> || ...)) {
     Builder& builder = builder_in(arguments...);
     return call_for_tree(F{}, detail::to_argument(builder, arguments)...);
   } else if constexpr (!(tree::all_leaves<IsDescribed, A, A>() && ...)) {
     refuse<NotAnArgument<A...>>();
     return Refused{};
-  } else if constexpr (!can_trace<F, FormOf<A>...>()) {
+  } else if constexpr (WasRefused<decltype(detail::call_for_tree(F{}, std::declval<Traced<FormOf<A>>&>()...))>) {
     return Refused{};
   } else {
     return then(Specialisation<F, FormOf<A>...>{}, arguments...);
@@ -146,7 +133,9 @@ constexpr auto resolve(Signature<Specs...> signature, Then then, const A&... arg
     if constexpr ((HasSymbols<X> || ...)) {
       Builder& builder = builder_in(ordered...);
       return call_for_tree(F{}, detail::admit_symbols<Specs>(builder, ordered)...);
-    } else if constexpr (!ranks_are_given<X...>() || !can_trace<F, FormUnder<Specs, X>...>()) {
+    } else if constexpr (!ranks_are_given<X...>()) {
+      return Refused{};
+    } else if constexpr (WasRefused<ResultOf<F, FormUnder<Specs, X>...>>) {
       return Refused{};
     } else {
       return then(Specialisation<F, FormUnder<Specs, X>...>{}, detail::admit<Specs>(ordered, I)...);

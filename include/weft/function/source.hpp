@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/function/invoke.hpp"
 #include "weft/function/variable_symbol.hpp"
 #include "weft/ops/callable.hpp"
 #include "weft/tensor/tensor.hpp"
@@ -71,7 +72,7 @@ struct Parameter<N> {
 /// An expression joins the graph of the function that it is passed to.
 template <class Op, class... X>
 struct Parameter<Expr<Op, X...>> {
-  static constexpr typename Expr<Op, X...>::symbol_type trace(Builder& builder) {
+  static constexpr typename Expr<Op, X...>::detail_symbol trace(Builder& builder) {
     const ExprOperands<std::index_sequence_for<X...>, SymbolFor<X>...> symbols{{Parameter<X>::trace(builder)}...};
     return symbols.unpack([&](const auto&... symbol) { return trace_op<Op>(builder, symbol...); });
   }
@@ -91,16 +92,9 @@ struct Parameter<Tree> {
 template <class Form>
 using Traced = decltype(Parameter<Form>::trace(std::declval<Builder&>()));
 
-/// Calls `f`, and makes an empty tuple of a `void` result.
-template <class F, class... A>
-constexpr auto call_for_tree(const F& f, A&&... arguments) {
-  if constexpr (std::is_void_v<decltype(f(std::forward<A>(arguments)...))>) {
-    f(std::forward<A>(arguments)...);
-    return std::tuple<>{};
-  } else {
-    return f(std::forward<A>(arguments)...);
-  }
-}
+/// What `F` returns for arguments of the given forms.
+template <class F, class... Forms>
+using ResultOf = decltype(detail::call_for_tree(std::declval<const F&>(), std::declval<Traced<Forms>&>()...));
 
 template <class X>
 using TensorFor = Like<Tensor, typename SymbolFor<X>::value_type, SymbolFor<X>>;
@@ -109,7 +103,7 @@ using TensorFor = Like<Tensor, typename SymbolFor<X>::value_type, SymbolFor<X>>;
 /// After the results comes one output for each variable that it assigns to.
 template <class F, std::uint64_t Strided, class... Forms>
 struct Source {
-  using Result = tree::Map<TensorFor, decltype(detail::call_for_tree(F{}, std::declval<Traced<Forms>&>()...))>;
+  using Result = tree::Map<TensorFor, ResultOf<F, Forms...>>;
 
   /// Returns the slots of the variables that have outputs.
   static constexpr Vector<int> trace(Builder& builder) {

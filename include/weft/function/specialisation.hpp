@@ -54,6 +54,11 @@ inline constexpr std::array<std::size_t, Assigned> assigned_slots = [] {
   return slots;
 }();
 
+/// False once the trace has failed as a constant expression. That was an error, which each later stage would repeat.
+template <class Source>
+inline constexpr bool is_traced =
+    requires { typename std::bool_constant<attempt<Tracing<Source>, room_for(Tracing<Source>::guess)>.fits()>; };
+
 /// `F` for arguments of the given forms.
 template <class F, class... Forms>
 struct Specialisation {
@@ -63,7 +68,7 @@ struct Specialisation {
   template <class... A>
   static Result call(Scratch scratch, const A&... arguments) {
     Result result = blank<Result>();
-    run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
+    if constexpr (is_traced<Plain>) run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
     return result;
   }
 
@@ -78,7 +83,8 @@ struct Specialisation {
       const auto leaves = tree::leaves(targets);
       expect_distinct(leaves);
       constexpr std::uint64_t strided = strided_leaves(std::type_identity<std::remove_const_t<decltype(leaves)>>{});
-      run<Source<F, Plainly ? 0 : strided, Forms...>>(scratch, operation, false, leaves, arguments...);
+      using S = Source<F, Plainly ? 0 : strided, Forms...>;
+      if constexpr (is_traced<S>) run<S>(scratch, operation, false, leaves, arguments...);
     }
   }
 

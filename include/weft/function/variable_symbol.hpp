@@ -54,8 +54,7 @@ struct VariableSymbol {
 
   template <class Self = S>
   constexpr explicit operator bool() const {
-    refuse<SymbolAsCondition<Self>>();
-    return false;
+    return refused<SymbolAsCondition<Self>>(false);
   }
 
   template <Operand X>

@@ -24,7 +24,7 @@ struct AsLayer<F> : std::type_identity<nn::Lambda<F>> {};
 template <class X>
 inline constexpr std::string_view type_name = "Lambda";
 template <ExtensionType X>
-inline constexpr std::string_view type_name<X> = X::weft_names.printed;
+inline constexpr std::string_view type_name<X> = X::detail_weft_names.printed;
 
 /// "layer_norm" for the first `LayerNorm`, "layer_norm_1" for the next, and so on.
 template <std::size_t Capacity>
@@ -93,7 +93,7 @@ class Sequential {
     return call_from<0>(x, generator...);
   }
 
-  static constexpr detail::ExtensionNames weft_names{"Sequential", "weft.nn.Sequential"};
+  static constexpr detail::ExtensionNames detail_weft_names{"Sequential", "weft.nn.Sequential"};
 
  private:
   friend struct detail::Structure<Sequential>;

@@ -14,8 +14,8 @@ namespace weft {
 
 /// A tensor, a view, an expression, a placeholder, a symbol, or an extension value.
 template <class X>
-concept TensorLike =
-    detail::Stored<X> || detail::Lazy<X> || detail::Symbolic<X> || detail::Named<X> || ExtensionType<X>;
+concept TensorLike = detail::Stored<X> || detail::Lazy<X> || detail::Symbolic<X> || detail::Named<X> ||
+                     ExtensionType<X> || detail::WasRefused<X>;
 
 /// Anything that an operation accepts: `TensorLike`, or a number.
 template <class X>
@@ -95,7 +95,7 @@ template <class Op, class X>
 constexpr auto keep(X&& x) {
   if constexpr (!Stored<X>) {
     return std::remove_cvref_t<X>(std::forward<X>(x));
-  } else if constexpr (is_tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>&> && requires { Op::detail_is_view; }) {
+  } else if constexpr (is_tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>&> && ViewOp<Op>) {
     return Lent<decltype(share(x))>{share(x), x.data()};
   } else {
     return share(std::forward<X>(x));
@@ -106,7 +106,9 @@ template <class Op>
 struct Callable {
   template <Operand... X>
   constexpr auto operator()(X&&... x) const {
-    if constexpr ((ExtensionType<X> || ...)) {
+    if constexpr ((WasRefused<X> || ...)) {
+      return Refused{};
+    } else if constexpr ((ExtensionType<X> || ...)) {
       return dispatch<Op>(x...);
     } else if constexpr ((Symbolic<X> || ...)) {
       Builder& builder = builder_of(x...);

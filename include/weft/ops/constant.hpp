@@ -16,13 +16,13 @@ struct TableLayout {};
 
 template <Element T, Index... Outer>
 struct TableLayout<T, Outer...> {
-  using symbol_type = Symbol<T, Outer...>;
+  using detail_symbol = Symbol<T, Outer...>;
   static constexpr const T* data(const T& element) { return &element; }
 };
 template <class T, Index... Extents>
   requires(Shape<Extents...>::is_static)
 struct TableLayout<Tensor<T, Extents...>> {
-  using symbol_type = Symbol<T, Extents...>;
+  using detail_symbol = Symbol<T, Extents...>;
   static constexpr const T* data(const Tensor<T, Extents...>& tensor) { return tensor.data(); }
 };
 template <class Row, std::size_t N, Index... Outer>
@@ -34,7 +34,7 @@ template <class Row, std::size_t N, Index... Outer>
 struct TableLayout<std::array<Row, N>, Outer...> : TableLayout<Row[N], Outer...> {};
 
 template <class Table>
-concept IsTable = requires { typename TableLayout<std::remove_cvref_t<Table>>::symbol_type; };
+concept IsTable = requires { typename TableLayout<std::remove_cvref_t<Table>>::detail_symbol; };
 
 }  // namespace detail
 
@@ -45,7 +45,7 @@ struct Constant : detail::Leaf<Constant<Table>> {
   static constexpr auto build(detail::Builder& builder) {
     using namespace detail;
     using Layout = TableLayout<std::remove_cvref_t<decltype(Table)>>;
-    using Result = typename Layout::symbol_type;
+    using Result = typename Layout::detail_symbol;
     constexpr const auto* data = Layout::data(Table);
     return Result(builder.table(dtype_of<typename Result::value_type>, data, builder.inputs(dims_in<Result>)));
   }

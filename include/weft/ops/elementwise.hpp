@@ -1,6 +1,7 @@
 // The elementwise functions and operators.
 #pragma once
 
+#include <iosfwd>
 #include <utility>
 
 #include "weft/ops/callable.hpp"
@@ -76,6 +77,11 @@ constexpr auto call_primitive(X&&... x) {
 }
 
 WEFT_DETAIL_REFUSAL(MaskIsNotBool, "where: the first operand must hold bools. Compare it with something.");
+WEFT_DETAIL_REFUSAL(ContainerAsOperand, "a container is no operand. Wrap it in weft::view(x).");
+WEFT_DETAIL_REFUSAL(SymbolPrinted, "a symbol has no value to print while its function is traced. Return it instead.");
+
+template <class X>
+concept Container = !TensorLike<X> && requires(const X& x) { x.data(); };
 
 }  // namespace detail
 
@@ -176,6 +182,25 @@ WEFT_DETAIL_BINARY(>>, RightShift)
 WEFT_DETAIL_BINARY(&&, LogicalAnd)
 WEFT_DETAIL_BINARY(||, LogicalOr)
 #undef WEFT_DETAIL_BINARY
+
+// Without these, the compiler would list every operator of the standard library.
+#define WEFT_DETAIL_CONTAINER(symbol, Tag)                                                     \
+  template <class A, class B>                                                                  \
+    requires(TensorLike<A> && detail::Container<B>) || (TensorLike<B> && detail::Container<A>) \
+  constexpr auto operator symbol(const A& /*a*/, const B& /*b*/) {                             \
+    return detail::refused<detail::ContainerAsOperand<op::Tag, A, B>>();                       \
+  }
+WEFT_DETAIL_CONTAINER(+, Add)
+WEFT_DETAIL_CONTAINER(-, Subtract)
+WEFT_DETAIL_CONTAINER(*, Multiply)
+WEFT_DETAIL_CONTAINER(/, Divide)
+#undef WEFT_DETAIL_CONTAINER
+
+template <class Traits, detail::Symbolic X>
+constexpr std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& /*symbol*/) {
+  detail::refuse<detail::SymbolPrinted<X>>();
+  return out;
+}
 
 #define WEFT_DETAIL_UNARY(symbol, Tag)    \
   template <TensorLike X>                 \

@@ -40,7 +40,7 @@ struct SymbolForImpl<X> {
 };
 template <Lazy X>
 struct SymbolForImpl<X> {
-  using type = typename X::symbol_type;
+  using type = typename X::detail_symbol;
 };
 template <class X>
 using SymbolFor = typename SymbolForImpl<X>::type;
@@ -64,6 +64,20 @@ struct Lent {
   value_type* origin;
 };
 
+/// Only selects or moves elements, so that `assign` can write through it.
+template <class Op>
+concept ViewOp = Op::detail_is_view;
+
+/// `slice(x, at(0)) = slice(x, at(1))` would rebind a temporary and leave `x` as it was, so it must not compile.
+template <class Op>
+struct AssignmentGuard {};
+template <ViewOp Op>
+struct AssignmentGuard<Op> {  // NOLINT(*-special-member-functions)
+  AssignmentGuard() = default;
+  AssignmentGuard(const AssignmentGuard&) = default;
+  void operator=(const AssignmentGuard&) = delete;  // to write through a slice, use weft::assign(slice(...), y)
+};
+
 /// A value given for a placeholder, as in `f(a = x)`.
 template <FixedString Name, class X>
 struct Keyword {
@@ -80,14 +94,15 @@ inline namespace WEFT_DETAIL_ARCH {
 /// It holds its own copy of a small static tensor. It shares the buffer of any other, and so sees later writes to it.
 template <class Op, class... Operands>
 struct Expr {
-  using symbol_type =
+  using detail_symbol =
       decltype(detail::trace_op<Op>(std::declval<detail::Builder&>(), std::declval<detail::SymbolFor<Operands>>()...));
-  using value_type = typename symbol_type::value_type;
-  using shape_type = typename symbol_type::shape_type;
+  using value_type = typename detail_symbol::value_type;
+  using shape_type = typename detail_symbol::shape_type;
   static constexpr int rank = shape_type::rank;
-  static constexpr bool is_lazy = true;
+  static constexpr bool detail_is_lazy = true;
 
   detail::ExprOperands<std::index_sequence_for<Operands...>, Operands...> detail_operands;
+  [[no_unique_address]] detail::AssignmentGuard<Op> detail_guard{};
 
   /// Evaluates a rank-0 expression.
   [[nodiscard]] value_type item() const
@@ -101,6 +116,17 @@ struct Expr {
   {
     return item();
   }
+
+  // The rest are likely mistakes. The compiler quotes each line, so its comment is the message.
+  explicit operator bool() const = delete;  // a condition is one bool: reduce a mask with all(x) or any(x)
+  template <class Real>
+    requires detail::selects_cmath_overload<Real>
+  operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x), or x.item()
+  auto operator()(const auto&...) const = delete;  // an expression has no elements yet: write weft::eval(e)(i, j)
+  auto operator[](const auto&) const = delete;     // for a row write weft::slice(e, weft::at(i))
+  template <class X>
+    requires(!std::is_same_v<std::remove_cvref_t<X>, Expr> || detail::ViewOp<Op>)
+  void operator=(X&&) = delete;  // not a tensor: start from eval(e) or zeros_like(x), or assign(slice(...), y)
 };
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -11,6 +11,10 @@ namespace detail {
 
 struct KeepDims {};
 
+WEFT_DETAIL_REFUSAL(AxisAsArgument,
+                    "a reduction's axes are template arguments, as in sum<0>(x). To compare two operands element by "
+                    "element, use maximum or minimum.");
+
 /// `x`, provided that it has elements along the axes in the mask.
 constexpr Value expect_nonempty(Value x, int axes, const char* operation) {
   const Extents shape = x.shape();
@@ -152,6 +156,10 @@ inline constexpr detail::KeepDims keepdims;
   template <int... Axes, TensorLike X>                                                \
   constexpr auto function(X&& x, detail::KeepDims /*keepdims*/) {                     \
     return op::Tag<true, Axes...>{}(std::forward<X>(x));                              \
+  }                                                                                   \
+  template <TensorLike X, detail::Scalar Axis>                                        \
+  constexpr auto function(const X& /*x*/, Axis /*axis*/, const auto&... /*more*/) {   \
+    return detail::refused<detail::AxisAsArgument<op::Tag<>, X>>();                   \
   }
 
 /// The sum, which is 0 for no elements. Integers and bools are summed in 64 bits.

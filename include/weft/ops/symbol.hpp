@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "weft/base/refusal.hpp"
 #include "weft/graph/combining.hpp"
+#include "weft/ops/refused.hpp"
 #include "weft/passes/fold.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/layout.hpp"
@@ -20,6 +20,12 @@ struct Number;
 WEFT_DETAIL_REFUSAL(SymbolAsCondition,
                     "a symbol has no value while its function is traced, so it cannot steer a C++ if, while or ?:. "
                     "Use weft::cond or weft::while_loop, or weft::where for each element.");
+WEFT_DETAIL_REFUSAL(SymbolHasNoElements,
+                    "a symbol has no elements while its function is traced, so x(i), x[i] and item() cannot "
+                    "work. Select with weft::slice(x, weft::at(i)); a symbol of rank 0 serves as a number.");
+WEFT_DETAIL_REFUSAL(SymbolKeepsItsType,
+                    "a C++ variable keeps its type (first), so this value (second) needs a new variable. To start "
+                    "from a constant, write zeros_like(x) or full_like(x, value).");
 
 /// `x` with the static extents of `dims`, which a run-time check confirms where the graph cannot.
 constexpr Value expect_dims(Value x, const Dims& dims, const char* operation) {
@@ -61,11 +67,26 @@ struct Symbol {
     return detail::Number<N>(detail_value.builder->value_of(detail_value.sizes().product(detail_value.shape())));
   }
 
+  // The rest are likely mistakes, which C++ alone would answer with a cascade of errors.
   template <class Self = Symbol>
   constexpr explicit operator bool() const {
-    detail::refuse<detail::SymbolAsCondition<Self>>();
-    return false;
+    return detail::refused<detail::SymbolAsCondition<Self>>(false);
   }
+  template <class X>
+    requires(!std::is_convertible_v<const X&, Symbol> || detail::WasRefused<X>)
+  constexpr Symbol& operator=(const X& /*other*/) {
+    detail::refuse<detail::SymbolKeepsItsType<Symbol, X>>();
+    return *this;
+  }
+  constexpr auto operator()(const auto&... /*indices*/) const { return refuse_elements(); }
+  constexpr auto operator[](const auto& /*index*/) const { return refuse_elements(); }
+  [[nodiscard]] constexpr auto item() const { return refuse_elements(); }
+  template <class Real>
+    requires detail::selects_cmath_overload<Real>
+  operator Real() const = delete;            // <cmath> takes only numbers: write weft::exp(x) for std::exp(x)
+
+ private:
+  static constexpr auto refuse_elements() { return detail::refused<detail::SymbolHasNoElements<Symbol>>(); }
 };
 
 namespace detail {
@@ -105,13 +126,6 @@ constexpr SymbolOf<T, D> stand_in(Builder& builder) {
   Extents shape;
   for (const Index extent : D) shape.push_back(builder.graph.sizes.constant(extent == dyn ? 1 : extent));
   return SymbolOf<T, D>(builder.constant(dtype_of<T>, 0, shape));
-}
-
-/// Refuses, and returns a stand-in of `x`'s type.
-template <class Refusal, class X>
-constexpr auto refused(const X& x) {
-  refuse<Refusal>();
-  return x;
 }
 
 /// A number in another element type. An integer that the type cannot hold is an error, as in NumPy.

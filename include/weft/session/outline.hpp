@@ -108,7 +108,7 @@ template <tree::Node X>
 Outline outline_node(const auto& outline_child) {
   Outline outline;
   if constexpr (ExtensionType<X>) {
-    outline = {.kind = Outline::structure, .name = std::string(X::weft_names.saved)};
+    outline = {.kind = Outline::structure, .name = std::string(X::detail_weft_names.saved)};
   } else if constexpr (is_static_field<X>) {
     outline = {.kind = Outline::constant, .name = static_text(X::value)};
   }

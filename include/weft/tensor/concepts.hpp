@@ -60,7 +60,7 @@ concept Dense = Stored<X> && (holding<std::remove_cvref_t<X>> != Holding::stride
 
 /// Has elements that are yet to be computed.
 template <class X>
-concept Lazy = std::remove_cvref_t<X>::is_lazy;
+concept Lazy = std::remove_cvref_t<X>::detail_is_lazy;
 
 /// A higher layer defines `Evaluator<E>::into(tensor, lazy)`, which resizes the tensor and computes into it.
 template <class E>
@@ -76,6 +76,10 @@ inline constexpr bool assignable_element = std::is_same_v<Target, Source>;
 template <class X, class T, Index... Extents>
 concept Fits = assignable_element<std::remove_const_t<T>, typename std::remove_cvref_t<X>::value_type> &&
                assignable_shape<Shape<Extents...>, typename std::remove_cvref_t<X>::shape_type>;
+
+/// No concept, since Clang would spell out each part of one under every conversion that fails.
+template <class X, class T, Index... Extents>
+inline constexpr bool converts_to_tensor = Lazy<X> || (Stored<X> && Fits<X, T, Extents...>);
 
 template <template <class, Index...> class Kind, class T, class Shape>
 struct LikeImpl;

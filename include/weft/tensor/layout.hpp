@@ -30,6 +30,11 @@ constexpr int checked_axis(const char* operation, int axis, int rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
+/// A deleted conversion to this type turns `std::exp(x)` into one short error. No element has it, so it disturbs
+/// nothing else.
+template <class T>
+inline constexpr bool selects_cmath_overload = std::is_same_v<T, long double>;
+
 /// A number for every axis. A static shape may go without.
 template <class Shape, class... Integers>
 concept ExtentsFor = (std::integral<Integers> && ...) &&
@@ -122,6 +127,16 @@ struct Indexable : Base {
   {
     return *this->data();
   }
+
+  // Likely mistakes. The compiler quotes each line, so its comment is the message.
+  template <class... Integers>
+    requires(sizeof...(Integers) != Base::rank)
+  auto operator()(Integers...) const = delete;  // give one integer for each axis; a row is slice(x, at(i))
+  auto operator[](const auto&) const = delete;  // an element is x(i, j), and a row is slice(x, at(i))
+  auto item() const = delete;                   // only for rank 0: write x(i, j), or reduce x first
+  template <class Real>
+    requires selects_cmath_overload<Real>
+  operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x), or x.item()
 
  private:
   [[nodiscard]] constexpr Index offset_along(int axis, Index index) const {

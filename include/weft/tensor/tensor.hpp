@@ -35,18 +35,15 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
     detail::copy_braces<Shape::rank>(rows, detail::dims_of(*this), this->data());
   }
 
-  /// Copies a view, or a tensor with other extents in its type. A shape that does not fit is an error.
-  template <detail::Stored Source>
-    requires detail::Fits<Source, T, Extents...>
-  constexpr Tensor(const Source& source) : Base(detail::Uninitialized{}, "Tensor", detail::dims_of(source)) {
-    copy_elements(source);
-  }
+  /// Evaluates an expression, or copies a view or a tensor with other extents in its type. A shape that does not fit is
+  /// an error.
+  template <class Source>
+    requires detail::converts_to_tensor<Source, T, Extents...>
+  constexpr Tensor(const Source& source) : Tensor(source, std::bool_constant<detail::Lazy<Source>>{}) {}
 
-  /// Evaluates an expression.
-  template <detail::Lazy Expression>
-  constexpr Tensor(const Expression& expression) : Base(detail::Uninitialized{}) {
-    evaluate(expression);
-  }
+  template <std::integral... Integers>
+    requires(Shape::rank > 0 && sizeof...(Integers) > 0)
+  explicit Tensor(Integers...) = delete;  // extents go to Tensor<...>::zeros(n, m), and elements in nested braces
 
   constexpr Tensor(detail::Uninitialized tag, const char* operation, const detail::Dims& dims)
       : Base(tag, operation, dims) {}
@@ -83,6 +80,8 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
     return filled("zeros", T{}, detail::dims_from<Shape>(extents...));
   }
 
+  static auto zeros(auto...) = delete;  // pass every extent, the static ones too
+
   /// A tensor with `value` in every place. It takes every extent, or none if all are static.
   template <class... Integers>
     requires detail::ExtentsFor<Shape, Integers...>
@@ -91,6 +90,14 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
   }
 
  private:
+  constexpr Tensor(const auto& stored, std::false_type /*is_lazy*/)
+      : Base(detail::Uninitialized{}, "Tensor", detail::dims_of(stored)) {
+    copy_elements(stored);
+  }
+  constexpr Tensor(const auto& expression, std::true_type /*is_lazy*/) : Base(detail::Uninitialized{}) {
+    evaluate(expression);
+  }
+
   static constexpr Tensor filled(const char* operation, T value, const detail::Dims& dims) {
     Tensor result(detail::Uninitialized{}, operation, dims);
     result.fill(value);

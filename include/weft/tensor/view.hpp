@@ -215,5 +215,7 @@ template <detail::Viewable X>
     return View<std::remove_pointer_t<Plain>>(x, {});
   }
 }
+template <detail::Viewable X>
+auto view(X&&) = delete;  // a view of a temporary would dangle: give the owner a name
 
 }  // namespace weft

@@ -48,7 +48,7 @@
   constexpr operator Name<WeftFields...>()&& {                                                              \
     return ::weft::detail::tree::convert<Name<WeftFields...>>(::std::move(*this));                          \
   }                                                                                                         \
-  [[maybe_unused]] static constexpr ::weft::detail::ExtensionNames weft_names { #Name, saved_name }
+  [[maybe_unused]] static constexpr ::weft::detail::ExtensionNames detail_weft_names { #Name, saved_name }
 
 #define WEFT_DETAIL_DESIGNATE(field) .field = ::std::move(weft_self.field)
 #define WEFT_DETAIL_ACCESSOR(field) ::weft::detail::accessor<#field, &WeftSelf::field>()
@@ -70,7 +70,7 @@ namespace weft {
 
 /// A struct that uses `WEFT_EXTENSION_TYPE`.
 template <class T>
-concept ExtensionType = requires { std::remove_cvref_t<T>::weft_names; };
+concept ExtensionType = requires { std::remove_cvref_t<T>::detail_weft_names; };
 
 namespace detail {
 
@@ -202,7 +202,7 @@ void print_children(Stream& out, const X& x) {
 /// Prints `Name(field=value, ...)`. A type's own `operator<<` takes precedence.
 template <class Traits, ExtensionType X>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
-  out << X::weft_names.printed;
+  out << X::detail_weft_names.printed;
   detail::print_children(out, x);
   return out;
 }
