@@ -1,6 +1,9 @@
 // Layers, losses and optimisers, and the loops that train a model with them.
 #pragma once
 
+#include "weft/weft.hpp"
+
+// The core comes first, which keeps the chains of includes in its errors short.
 #include "weft/data.hpp"
 #include "weft/nn/attention.hpp"
 #include "weft/nn/dropout.hpp"
@@ -11,4 +14,3 @@
 #include "weft/nn/predict.hpp"
 #include "weft/nn/sequential.hpp"
 #include "weft/nn/summary.hpp"
-#include "weft/weft.hpp"

@@ -1,8 +1,10 @@
 // Graphs that are built and run at run time: `Scope`, `Session`, and the values that they exchange.
 #pragma once
 
+#include "weft/weft.hpp"
+
+// The core comes first, which keeps the chains of includes in its errors short.
 #include "weft/session/any_struct.hpp"
 #include "weft/session/any_tensor.hpp"
 #include "weft/session/scope.hpp"
 #include "weft/session/session.hpp"
-#include "weft/weft.hpp"

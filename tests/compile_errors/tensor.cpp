@@ -7,7 +7,7 @@
 using weft::Tensor;
 
 #if CASE == 1
-// expect: is_temporary_owner
+// expect: would dangle
 float first(const Tensor<float, 2>& named) {
 #ifdef BAD
   return weft::view(Tensor<float, 2>(named))(0);

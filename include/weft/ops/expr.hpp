@@ -64,6 +64,10 @@ struct Lent {
   value_type* origin;
 };
 
+WEFT_DETAIL_REFUSAL(ExpressionAssigned,
+                    "an expression is no variable. Start from eval(e), or in a compiled function from zeros_like(x). "
+                    "To write through a slice, use assign(slice(...), y).");
+
 /// Only selects or moves elements, so that `assign` can write through it.
 template <class Op>
 concept ViewOp = Op::detail_is_view;
@@ -75,7 +79,7 @@ template <ViewOp Op>
 struct AssignmentGuard<Op> {  // NOLINT(*-special-member-functions)
   AssignmentGuard() = default;
   AssignmentGuard(const AssignmentGuard&) = default;
-  void operator=(const AssignmentGuard&) = delete;  // to write through a slice, use weft::assign(slice(...), y)
+  void operator=(const AssignmentGuard&) = delete;
 };
 
 /// A value given for a placeholder, as in `f(a = x)`.
@@ -117,16 +121,18 @@ struct Expr {
     return item();
   }
 
-  // The rest are likely mistakes. The compiler quotes each line, so its comment is the message.
+  // The rest are likely mistakes. The compiler quotes the line of a deleted function, so its comment is the message.
   explicit operator bool() const = delete;  // a condition is one bool: reduce a mask with all(x) or any(x)
   template <class Real>
     requires detail::selects_cmath_overload<Real>
   operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x), or x.item()
-  auto operator()(const auto&...) const = delete;  // an expression has no elements yet: write weft::eval(e)(i, j)
-  auto operator[](const auto&) const = delete;     // for a row write weft::slice(e, weft::at(i))
+  value_type operator()(const auto&...) const = delete;  // an expression has no elements yet: write weft::eval(e)(i, j)
+  auto operator[](const auto&) const = delete;           // for a row write weft::slice(e, weft::at(i))
   template <class X>
     requires(!std::is_same_v<std::remove_cvref_t<X>, Expr> || detail::ViewOp<Op>)
-  void operator=(X&&) = delete;  // not a tensor: start from eval(e) or zeros_like(x), or assign(slice(...), y)
+  constexpr void operator=(X&& /*value*/) {  // NOLINT(*-assign*, *-missing-std-forward)
+    detail::refuse<detail::ExpressionAssigned<Expr>>();
+  }
 };
 
 }  // namespace WEFT_DETAIL_ARCH

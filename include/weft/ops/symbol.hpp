@@ -83,7 +83,7 @@ struct Symbol {
   [[nodiscard]] constexpr auto item() const { return refuse_elements(); }
   template <class Real>
     requires detail::selects_cmath_overload<Real>
-  operator Real() const = delete;            // <cmath> takes only numbers: write weft::exp(x) for std::exp(x)
+  operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x)
 
  private:
   static constexpr auto refuse_elements() { return detail::refused<detail::SymbolHasNoElements<Symbol>>(); }

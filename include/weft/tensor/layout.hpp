@@ -131,7 +131,7 @@ struct Indexable : Base {
   // Likely mistakes. The compiler quotes each line, so its comment is the message.
   template <class... Integers>
     requires(sizeof...(Integers) != Base::rank)
-  auto operator()(Integers...) const = delete;  // give one integer for each axis; a row is slice(x, at(i))
+  typename Base::value_type operator()(Integers...) const = delete;  // give one integer for each axis
   auto operator[](const auto&) const = delete;  // an element is x(i, j), and a row is slice(x, at(i))
   auto item() const = delete;                   // only for rank 0: write x(i, j), or reduce x first
   template <class Real>

@@ -216,6 +216,6 @@ template <detail::Viewable X>
   }
 }
 template <detail::Viewable X>
-auto view(X&&) = delete;  // a view of a temporary would dangle: give the owner a name
+decltype(weft::view(std::declval<X&>())) view(X&&) = delete;  // a view of a temporary would dangle: name its owner
 
 }  // namespace weft
