@@ -45,7 +45,7 @@ float corner(const Matrix& m) { return m(0, 0); }
 #endif
 
 #if CASE == 5
-// expect: one integer for each axis
+// expect: one index for each axis
 #ifdef BAD
 float first(const Matrix& m) { return m(0); }
 #else
@@ -75,7 +75,7 @@ Tensor<float, 3> of_symbol(const Matrix& m) {
 #endif
 
 #if CASE == 8
-// expect: start from eval(e)
+// expect: Start from eval(e)
 void doubled(const Matrix& m) {
 #ifdef BAD
   auto e = m + m;

@@ -1,6 +1,7 @@
 // Expression templates: a graph encoded in a type, with its operands at the leaves.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -126,8 +127,12 @@ struct Expr {
   template <class Real>
     requires detail::selects_cmath_overload<Real>
   operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x), or x.item()
-  value_type operator()(const auto&...) const = delete;  // an expression has no elements yet: write weft::eval(e)(i, j)
-  auto operator[](const auto&) const = delete;           // for a row write weft::slice(e, weft::at(i))
+  auto operator[](const auto&) const = delete;  // for a row write weft::slice(e, weft::at(i))
+  template <std::integral... Integers>
+  value_type operator()(Index /*first*/, Integers... /*more*/) const {
+    static_assert(detail::accepted<Integers...>, "weft: an expression has no elements yet. Write weft::eval(e)(i, j).");
+    return {};
+  }
   template <class X>
     requires(!std::is_same_v<std::remove_cvref_t<X>, Expr> || detail::ViewOp<Op>)
   constexpr void operator=(X&& /*value*/) {  // NOLINT(*-assign*, *-missing-std-forward)

@@ -111,12 +111,10 @@ struct Indexable : Base {
 
   /// The element at an index for each axis. An index out of range is an error; `data()` is the unchecked way in.
   template <std::integral... Integers>
-    requires(sizeof...(Integers) == Base::rank)
   constexpr auto& operator()(Integers... indices) {
     return this->data()[offset_of(static_cast<Index>(indices)...)];
   }
   template <std::integral... Integers>
-    requires(sizeof...(Integers) == Base::rank)
   constexpr auto& operator()(Integers... indices) const {
     return this->data()[offset_of(static_cast<Index>(indices)...)];
   }
@@ -129,9 +127,6 @@ struct Indexable : Base {
   }
 
   // Likely mistakes. The compiler quotes each line, so its comment is the message.
-  template <class... Integers>
-    requires(sizeof...(Integers) != Base::rank)
-  typename Base::value_type operator()(Integers...) const = delete;  // give one integer for each axis
   auto operator[](const auto&) const = delete;  // an element is x(i, j), and a row is slice(x, at(i))
   auto item() const = delete;                   // only for rank 0: write x(i, j), or reduce x first
   template <class Real>
@@ -145,9 +140,11 @@ struct Indexable : Base {
   }
 
   [[nodiscard]] constexpr Index offset_of(auto... indices) const {
+    static_assert(sizeof...(indices) == Base::rank,
+                  "weft: operator(): give one index for each axis. For a row, write slice(x, at(i)).");
     return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
       return (Index{0} + ... + offset_along(Axis, indices));
-    }(std::make_integer_sequence<int, Base::rank>{});
+    }(std::make_integer_sequence<int, sizeof...(indices)>{});
   }
 };
 
