@@ -93,6 +93,23 @@ TEST_CASE("short rows and column-major views go through tiles") {
     }
 }
 
+TEST_CASE("short rows with a broadcast row run as one flat loop") {
+  constexpr auto shifted = [](auto x, auto row, auto mask) {
+    return std::tuple{x * 2 + slice(row, every<-1>()), sum(where(mask, cast<double>(x), 0))};
+  };
+  for (const Index count : {0, 15, 16, 41})
+    for (const Index n : lengths)
+      check_against_reference(shifted, small_numbers<float>(24, count, n), small_numbers<float>(25, n),
+                              eval(small_numbers<float>(26, n) > 0));
+  for (const Index count : lengths)
+    check_against_reference([](auto pixels, auto row) { return pixels + row; },
+                            Tensor<std::uint8_t, dyn, 3>(small_numbers<std::uint8_t>(27, count, 3)),
+                            Tensor<std::uint8_t, 3>{1, 20, 250});
+  for (Index period = 1; period <= detail::FlatRows::longest; ++period)
+    for (const Index at : {Index{0}, period - 1, period, (Index{1} << 32) + 5, (Index{1} << 50) * period - 1})
+      CHECK(detail::remainder_by(at, period, detail::reciprocal_of(period)) == at % period);
+}
+
 TEST_CASE("a workspace serves the variants that smaller arguments choose") {
   constexpr auto f = compile([](auto x) { return softmax<1>(x); });
   auto workspace = f.workspace(small_numbers<double>(18, 100, 100));

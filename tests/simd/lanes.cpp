@@ -95,7 +95,14 @@ TEMPLATE_TEST_CASE("a pack moves exactly the elements that are named", "", (Pack
   const P x = load<P>(begin + 1);
   CHECK(holds(x, [](int i) { return element<T>(i + 1); }));
   CHECK(holds(load<P>(end - P::size), [&](int i) { return end[i - P::size]; }));
-  CHECK(holds(load_strided<P>(end - 1, -1, P::size), [&](int i) { return end[-1 - i]; }));
+  CHECK(holds(load_channel<P, -1>(end - 1), [&](int i) { return end[-1 - i]; }));
+  [&]<Index... Stride>(std::integer_sequence<Index, Stride...>) {
+    const auto check = [&](auto read, Index stride) {
+      for (const T* from : {begin, end - 1 - (P::size - 1) * stride})
+        CHECK(holds(read(from), [&](int i) { return from[i * stride]; }));
+    };
+    (check(&load_channel<P, Stride>, Stride), ...);
+  }(std::integer_sequence<Index, 2, 3, 4, 5>{});
   CHECK(holds(splat<P>(element<T>(5)), [](int) { return element<T>(5); }));
   CHECK(same(first(x), element<T>(1)));
 

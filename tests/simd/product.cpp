@@ -68,8 +68,9 @@ template <class T>
 std::vector<T> multiply_in_halves(const Product<T>& p) {
   std::vector<T> result(static_cast<std::size_t>(p.rows * p.columns), std::numeric_limits<T>::quiet_NaN());
   const Index half = p.rows / 2;
+  if (result.empty()) return result;
   multiply_rows<T, Native>(p, half, p.rows - half, result.data() + half * p.columns, scratch_for(p).get());
-  multiply_rows<T, Native>(p, 0, half, result.data(), scratch_for(p).get());
+  if (half > 0) multiply_rows<T, Native>(p, 0, half, result.data(), scratch_for(p).get());
   return result;
 }
 

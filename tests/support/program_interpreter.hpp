@@ -189,6 +189,8 @@ class ProgramInterpreter {
       fill_panel(opcode);
     } else if (opcode.code == Code::fetch_tile || opcode.code == Code::flush_tile) {
       return move_tile(instruction);
+    } else if (opcode.code == Code::repeat_row) {
+      return repeat_row(instruction);
     } else {
       insist(opcode.varying == in_vector_loop(), "an instruction is wrong about being in a vector loop");
       const bool takes_padding = in_vector_loop() && (opcode.code == Code::park || opcode.code == Code::unpark);
@@ -253,6 +255,10 @@ class ProgramInterpreter {
       areas_[opcode.area].write(type, place, operand(instruction, 0, type)[lane]);
       return 0;
     }
+    if (opcode.code == Code::load_repeated) {
+      insist(in_vector_loop(), "flattened rows are not in lanes");
+      return areas_[opcode.area].read(type, counters_[opcode.depth] % size(opcode.period) + ahead);
+    }
     if (opcode.code == Code::index) {
       const Index extent = size(opcode.offset);
       const auto index = from_bits<Index>(operand(instruction, 0, DType::i64)[lane]);
@@ -297,6 +303,16 @@ class ProgramInterpreter {
         else
           memory.write(opcode.dtype, offset, tile.read(opcode.dtype, place));
       }
+    }
+  }
+
+  void repeat_row(const Instruction& instruction) {
+    const Opcode& opcode = instruction.opcode;
+    for (Index at = 0; size(opcode.scale) != 0 && at < program_.areas[opcode.area].turns; ++at) {
+      counters_[opcode.depth] = at % size(opcode.period);
+      const Index offset = size(opcode.offset);
+      const CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.home, offset);
+      areas_[opcode.area].write(opcode.dtype, at, memory.read(opcode.dtype, offset));
     }
   }
 

@@ -53,6 +53,8 @@ TEST_CASE("the number of threads never changes a result") {
   const Matrix x = noise(701, 1203);
   check_same_bits(compile([](auto m) { return std::tuple{m / sum(m), sum<0>(m), argmax(m)}; }), x);
   check_same_bits(compile([](auto m) { return softmax<-1>(m); }), x);
+  check_same_bits(compile([](auto m, auto row) { return exp(m - row); }), noise(70'001, 7),
+                  Tensor(sum<0>(noise(2, 7))));
   check_same_bits(compile([](auto m) { return softmax<0>(reshape<dyn>(m)); }), x);
 }
 
@@ -65,6 +67,20 @@ TEST_CASE("threads share the rows of a product, within panels and across batches
   check_same_bits(compile([](auto a, auto b) { return matmul(a, b); }), noise(203, 130), w);
   check_same_bits(compile([](auto a) { return matmul(slice(a, at<0>()), a) + matmul(a, slice(a, at<1>())); }),
                   noise(1500, 1500));
+}
+
+TEST_CASE("threads share the columns of a product with few rows") {
+  constexpr auto products = compile([](auto a, auto b, auto transposed) {
+    const auto scores = matmul(a + 1, b);
+    return std::tuple{matmul(a, b), scores - max<1>(scores, keepdims), sum(matmul(a, transpose(transposed)))};
+  });
+  const Matrix b = noise(1500, 1403);
+  const Matrix transposed = transpose(b);
+  for (const Index rows : {1, 13}) check_same_bits(products, noise(rows, 1500), b, transposed);
+  // By rows, this would be one phase of two tasks.
+  Backwards pool{2};
+  static_cast<void>(compile([](auto a, auto w) { return matmul(a, w); }).on(pool)(noise(1, 1500), b));
+  CHECK(pool.tasks == 4);
 }
 
 TEST_CASE("a pool may make other calls on the caller's thread while it waits") {

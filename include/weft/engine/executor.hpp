@@ -31,11 +31,14 @@ struct DirectSteps {
 struct AreaFacts {
   bool late = false;
   Index static_bytes = 0;  // an upper bound, or `dyn`
+
+  /// Whether they are sized at run time, before the first step.
+  [[nodiscard]] constexpr bool is_foreseen() const { return static_bytes == dyn && !late; }
 };
 
-constexpr AreaFacts area_facts(const Plan& plan, const Program& program) {
+constexpr AreaFacts area_facts(const Plan& plan, const Kernel& kernel, const Program& program) {
   const Sizes& sizes = plan.graph.sizes;
-  AreaFacts facts;
+  AreaFacts facts{.late = sizes[kernel.condition].late};
   for (const Area& area : program.areas) {
     const Index extent = sizes.value_or(area.extent, dyn);
     facts.late = facts.late || sizes[area.extent].late;
@@ -67,12 +70,12 @@ class Executor {
  public:
   static constexpr const Plan& plan = plan_of<Source>;
   /// Scratch blocks from this number on are free for the caller.
-  static constexpr int first_free_block = plan.heap_blocks + 1;
+  static constexpr int first_free_block = plan.heap_blocks + 2;
 
   Index slots[plan.graph.sizes.slots + 1U]{};
   Scratch scratch;
 
-  WEFT_DETAIL_INLINE explicit Executor(Scratch with) : scratch(with) {}  // NOLINT(*-member-init): `stack_` is scratch
+  WEFT_DETAIL_INLINE explicit Executor(Scratch with) : scratch(with) {}  // NOLINT(*-member-init): the rest is scratch
 
   /// Runs the checks that the arguments' shapes settle.
   WEFT_DETAIL_INLINE void enter(const void* const* arguments) {
@@ -99,14 +102,23 @@ class Executor {
 
   /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
   WEFT_DETAIL_INLINE void reserve() {
+    Index most = 0;
     [&]<int... I>(std::integer_sequence<int, I...>) {
-      [[maybe_unused]] const int each[]{0, (reserve_for<plan.steps[I]>(), 0)...};
+      [[maybe_unused]] Index bytes = 0;
+      [[maybe_unused]] const Index each[]{
+          0, (bytes = reserve_for<plan.steps[I]>(), most = bytes > most ? bytes : most)...};
     }(Upto<plan.steps.size()>{});
+    areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
   }
 
   WEFT_DETAIL_INLINE void run() { run_steps<plan.entry_steps, plan.steps.size()>(); }
 
  private:
+  /// The blocks for kernels' areas: those that `reserve` sizes, and those sized on the way.
+  static constexpr int foreseen_block = plan.heap_blocks, late_block = plan.heap_blocks + 1;
+  /// The areas of a small product lie on the stack, since finding a block takes as long as its arithmetic.
+  static constexpr Index few_bytes = plan.products.empty() ? 0 : 1024;
+
   template <int H, Home::Place Place, Index Position>
   WEFT_DETAIL_INLINE void bind([[maybe_unused]] const void* const* arguments) {
     // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
@@ -127,33 +139,29 @@ class Executor {
   template <int NodeId>
   static constexpr int block = static_cast<int>(plan.homes[plan.home_of[NodeId]].index);
 
+  /// Returns the bytes that a kernel's areas need.
   template <Step S>
-  WEFT_DETAIL_INLINE void reserve_for() {
+  WEFT_DETAIL_INLINE Index reserve_for() {
     if constexpr (S.kind == StepKind::allocate) {
       if constexpr (!plan.graph.sizes.is_late(plan.graph[S.node].shape))
         data<S.node>() = scratch.reserve(block<S.node>, buffer_bytes<Source, S.node>(slots));
-    } else if constexpr (S.kind == StepKind::kernel) {
-      reserve_areas<S.index>();
-      reserve_variants<plan.kernels[S.index].variant>();
     }
+    if constexpr (S.kind == StepKind::kernel) return foreseen_bytes<S.index>();
+    return 0;
   }
 
+  /// For a kernel and its variants. A workspace must also serve those that other arguments would choose.
   template <int Number>
-  WEFT_DETAIL_INLINE void reserve_areas() {
-    if constexpr (constexpr AreaFacts facts = area_facts(plan, program_of<Source, Number>);
-                  facts.static_bytes == dyn && !facts.late)
-      scratch.reserve(plan.heap_blocks, kernel_scratch_bytes<Source, Number>(slots));
-  }
-  /// A workspace must also serve the variants that other arguments would choose.
-  template <int Number>
-  WEFT_DETAIL_INLINE void reserve_variants() {
-    if constexpr (Number != none) {
-      constexpr Kernel variant = plan.kernels[Number];
-      constexpr bool is_known = !plan.graph.sizes[variant.condition].late;
-      if (scratch.has_workspace() || (is_known && size_value<Source, variant.condition>(slots) != 0))
-        reserve_areas<Number>();
-      reserve_variants<variant.variant>();
+  WEFT_DETAIL_INLINE Index foreseen_bytes() {
+    constexpr Kernel kernel = plan.kernels[Number];
+    Index own = 0;
+    if constexpr (area_facts(plan, kernel, program_of<Source, Number>).is_foreseen()) {
+      if (Number < plan.fused_kernels || scratch.has_workspace() || size_value<Source, kernel.condition>(slots) != 0)
+        own = kernel_scratch_bytes<Source, Number>(slots);
     }
+    if constexpr (kernel.variant != none)
+      if (const Index other = foreseen_bytes<kernel.variant>(); other > own) return other;
+    return own;
   }
 
   template <int Begin, int End>
@@ -233,16 +241,18 @@ class Executor {
         constexpr Index totals =
             totals_before(program, program.instructions.size()) * Parts::most * Index{sizeof(Slot)};
         return scratch.team->run({&run_kernel_apart<Source, Number>, slots, homes_, phases, totals,
-                                  kernel_scratch_bytes<Source, Number>(slots)},
-                                 scratch, plan.heap_blocks);
+                                  kernel_scratch_bytes<Source, Number>(slots),
+                                  rows_ahead<Source, Number, area_made_ahead(plan, kernel, program)>(slots)},
+                                 scratch, late_block);
       }
     }
-    constexpr Index static_bytes = area_facts(plan, program).static_bytes;
-    alignas(64) std::byte near[static_bytes > 0 ? static_cast<std::size_t>(static_bytes) : 1];
-    std::byte* areas = static_bytes > 0 ? near : nullptr;
-    if constexpr (static_bytes == dyn)
-      areas =
-          static_cast<std::byte*>(scratch.reserve_late(plan.heap_blocks, kernel_scratch_bytes<Source, Number>(slots)));
+    constexpr AreaFacts facts = area_facts(plan, plan.kernels[Number], program);
+    alignas(64) std::byte near[facts.static_bytes > 0 ? static_cast<std::size_t>(facts.static_bytes) : 1];
+    std::byte* areas = facts.static_bytes > 0 ? near : nullptr;
+    if constexpr (facts.is_foreseen())
+      areas = areas_;
+    else if constexpr (facts.static_bytes == dyn)
+      areas = static_cast<std::byte*>(scratch.reserve_late(late_block, kernel_scratch_bytes<Source, Number>(slots)));
     if constexpr (!plan.kernels[Number].divisible && is_tiny(plan, program))
       run_kernel<Source, Number>(slots, homes_, areas, nullptr, Upto<program.areas.size()>{});
     else
@@ -320,6 +330,8 @@ class Executor {
   }
 
   void* homes_[plan.homes.size() + 1U]{};
+  std::byte* areas_;
+  alignas(64) std::byte few_areas_[few_bytes + 1];
   alignas(64) std::byte stack_[static_cast<std::size_t>(plan.stack_bytes) + 1];
 };
 

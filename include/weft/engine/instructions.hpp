@@ -3,11 +3,11 @@
 
 #include <string>
 
+#include "weft/engine/products.hpp"
 #include "weft/engine/size_code.hpp"
 #include "weft/graph/ops/bitwise.hpp"
 #include "weft/graph/ops/comparison.hpp"
 #include "weft/simd/lanes.hpp"
-#include "weft/simd/product.hpp"
 #include "weft/simd/slot.hpp"
 #include "weft/simd/tile.hpp"
 
@@ -206,7 +206,9 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
     if constexpr (is_indexed)
       offset += simd::first(index.get<PackOf<DType::i64, lanes>>()) * frame.template size<O.scale>();
     T* const at = base + offset;
-    if constexpr (O.code != Code::store) {
+    if constexpr (O.code != Code::store && walk == Walk::strided && !Partial) {
+      out.set(simd::load_channel<P, Frame::plan.graph.sizes[O.stride].value>(at));
+    } else if constexpr (O.code != Code::store) {
       out.set(read_lanes<P, walk, Partial>(at, stride, cursor.count));
     } else if constexpr (O.op_id == 0) {
       write_lanes<walk, Partial>(at, stride, value.get<P>(), cursor.count);
@@ -217,78 +219,6 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
       add_each(at, simd::Strided{stride}, value.get<P>(), cursor.count);
     }
   }
-}
-
-/// An operand of an empty product may have no memory, and so no address at its offset.
-template <class T, PanelProduct::Operand M, class Frame>
-WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame, bool is_empty) {
-  constexpr int home = Frame::plan.home_of[M.node];
-  return {static_cast<const T*>(frame.homes[home]) + (is_empty ? 0 : frame.template size<M.offset>()),
-          frame.template size<M.row_stride>(), frame.template size<M.column_stride>()};
-}
-
-template <class T, PanelProduct P, class Frame>
-WEFT_DETAIL_INLINE simd::Product<T> product_of(const Frame& frame) {
-  const Index rows = frame.template size<P.rows>();
-  const Index columns = frame.template size<P.columns>();
-  const Index depth = frame.template size<P.depth>();
-  const bool is_empty = rows == 0 || columns == 0 || depth == 0;
-  return {matrix_of<T, P.left>(frame, is_empty), matrix_of<T, P.right>(frame, is_empty), rows, columns, depth};
-}
-
-constexpr bool is_bare_product(const Plan& plan, const Program& program, const Opcode& opcode) {
-  return opcode.code == Code::product && plan.products[program.areas[opcode.area].product].bare_store != none;
-}
-
-/// Does the work of the loop around a bare product, for the rows [begin, end). Its area holds no panel.
-template <Opcode O, class Frame>
-WEFT_DETAIL_INLINE void write_product(Frame& frame, Index begin, Index end) {
-  using T = TypeOf<O.dtype>;
-  constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
-  constexpr Size offset = Frame::plan.terms[product.bare_store].offset;
-  constexpr int home = Frame::plan.home_of[Frame::plan.terms[product.bare_store].node];
-  constexpr Index row_depth = Frame::plan.graph.sizes[product.row].value;
-  if (begin >= end || frame.template size<product.columns>() == 0) return;
-  frame.counters[row_depth] = begin;
-  if constexpr (product.columns != Sizes::one) frame.counters[row_depth + 1] = 0;
-  simd::multiply_rows<T, simd::Native>(product_of<T, product>(frame), begin, end - begin,
-                                       static_cast<T*>(frame.homes[home]) + frame.template size<offset>(),
-                                       frame.areas[O.area]);
-}
-
-/// A product's area holds its panel, and then the kernel's own scratch.
-template <class T>
-constexpr Index panel_bytes(Index rows, Index columns) {
-  const Index count =
-      checked(SizeKind::multiply, rows < PanelProduct::panel_rows ? rows : PanelProduct::panel_rows, columns);
-  return (checked(SizeKind::multiply, count, sizeof(T)) / 64 + 1) * 64;
-}
-
-template <Opcode O, class Frame>
-WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
-  using T = TypeOf<O.dtype>;
-  constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
-  static_assert(product.bare_store == none, "a bare product has no panel");
-  const Index row = frame.template size<product.row>();
-  const Index within = row % PanelProduct::panel_rows;
-  const bool has_begun = !Frame::divisible || frame.filled[O.area];
-  if (within != 0 && has_begun) return;
-  const simd::Product<T> whole = product_of<T, product>(frame);
-  // A thread's share of the rows may begin and end within a panel.
-  Index end = whole.rows;
-  if constexpr (Frame::divisible && (Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {
-    Index counters[Frame::depth_count]{};
-    counters[O.depth] = frame.share_end;
-    end = frame.template size_at<product.row>(counters);
-  }
-  const Index panel_end = row - within + PanelProduct::panel_rows;
-  T* const panel = reinterpret_cast<T*>(frame.areas[O.area]);
-  std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(whole.rows, whole.columns);
-  T* const first = panel + within * whole.columns;
-  frame.filled[O.area] = true;
-  if (!has_begun && end <= panel_end) return simd::multiply_rows<T, simd::Native>(whole, row, end - row, first, packed);
-  if (!has_begun && row != 0) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
-  simd::multiply_panel<T, simd::Native>(whole, row, (end < panel_end ? end : panel_end) - row, first, packed);
 }
 
 template <Opcode O, class Frame>
@@ -303,6 +233,32 @@ WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   simd::TileMover<bytes, Frame::lanes, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
       static_cast<std::byte*>(frame.homes[O.home]) + offset * Index{bytes}, stride, frame.template size<O.scale>(),
       cursor.count, turns, frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
+}
+
+constexpr std::uint64_t reciprocal_of(Index period) {
+  return ~std::uint64_t{0} / static_cast<std::uint64_t>(period) + 1;
+}
+
+/// `value % period` without a division: the product with 2^64 / period wraps to the fraction of a period that is left.
+/// It is exact while `value * period` is below 2^62.
+WEFT_DETAIL_INLINE Index remainder_by(Index value, Index period, std::uint64_t reciprocal) {
+  const std::uint64_t fraction = (static_cast<std::uint64_t>(value) * reciprocal >> 32U) + 1;
+  return static_cast<Index>(fraction * static_cast<std::uint64_t>(period) >> 32U);
+}
+
+template <Opcode O, class Frame>
+WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
+  using T = TypeOf<O.dtype>;
+  constexpr Index length = Frame::program.areas[O.area].turns;
+  constexpr Index longest = Frame::plan.graph.sizes.value_or(O.period, FlatRows::longest);
+  const Index period = frame.template size<O.period>();
+  frame.reciprocals[O.area] = 0;
+  if (frame.template size<O.scale>() == 0) return;
+  frame.reciprocals[O.area] = reciprocal_of(period);
+  Index& column = frame.counters[O.depth] = 0;
+  for (Index at = 0; at < period + (length - longest); ++at, column = column + 1 == period ? 0 : column + 1)
+    reinterpret_cast<T*>(frame.areas[O.area])[at] =
+        static_cast<const T*>(frame.homes[O.home])[frame.template size<O.offset>()];
 }
 
 template <Opcode O, bool Partial, class Frame>
@@ -325,6 +281,12 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
     fill_panel<O>(frame);
   } else if constexpr (O.code == Code::fetch_tile || O.code == Code::flush_tile) {
     move_tile<O>(frame, cursor);
+  } else if constexpr (O.code == Code::repeat_row) {
+    repeat_row<O>(frame);
+  } else if constexpr (O.code == Code::load_repeated) {
+    const Index column =
+        remainder_by(frame.counters[O.depth], frame.template size<O.period>(), frame.reciprocals[O.area]);
+    out.set(simd::load<P>(reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + column + cursor.first));
   } else if constexpr (O.code == Code::park || O.code == Code::unpark) {
     constexpr Walk walk = O.varying ? Walk::contiguous : Walk::single;
     Index turn = frame.counters[O.depth];

@@ -27,6 +27,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr const Plan& plan = plan_of<Source>;
   static constexpr const Program& program = program_of<Source, Number>;
   static constexpr bool divisible = plan.kernels[Number].divisible;
+  static constexpr int area_ahead = area_made_ahead(plan, plan.kernels[Number], program);
   static constexpr unsigned depth_count = program.depths;
 
   Index slots[plan.graph.sizes.slots + 1U];
@@ -35,12 +36,16 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   Index counters[depth_count];
   Index chunk_begin[depth_count], chunk_end[depth_count];
   Index part_begin, part_end;
-  const Share* share;                      // null on one thread
-  Index share_end;                         // of the outermost loop, for this thread
-  bool done;                               // this thread has run its share
-  bool filled[program.areas.size() + 1U];  // whether a product has packed its operand for this sweep
+  const Share* share;                                    // null on one thread
+  Index share_end;                                       // of the outermost loop, for this thread
+  bool done;                                             // this thread has run its share
+  bool filled[program.areas.size() + 1U];                // whether a product has packed its operand for this sweep
+  std::uint64_t reciprocals[program.areas.size() + 1U];  // of the length of a repeated row
   Slot file[program.copies + 0U][program.slots + 0U];
 
+  [[nodiscard]] WEFT_DETAIL_INLINE bool has_product_ahead() const {
+    return area_ahead != none && share != nullptr && share->has_product_ahead;
+  }
   template <Size S>
   [[nodiscard]] WEFT_DETAIL_INLINE Index size() const {
     return size_value<Source, S>(slots, counters);
@@ -153,8 +158,9 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
   constexpr Index most = extent == dyn ? loop.pitch - 1 : extent % loop.pitch;
   constexpr bool masked = most % F::lanes != 0;
   if constexpr (loop.innermost) {
-    // Whole steps skip the masks where there can be several, at the price of one more copy of the body.
-    constexpr bool has_whole_steps = most >= 2 * F::lanes || (most >= F::lanes && extent != dyn);
+    // Whole steps skip the masks at the price of one more copy of the body. One step of an outermost loop would not
+    // repay it.
+    constexpr bool has_whole_steps = most >= (extent == dyn && loop.in_part ? 2 : 1) * F::lanes;
     if constexpr (has_whole_steps) {
       for (; at <= end - F::lanes; at += F::lanes) {
         frame.counters[loop.depth] = at;
@@ -310,6 +316,12 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* homes, [[may
   ((frame.areas[A] = scratch + (std::bool_constant<F::program.areas[A].shared>{} ? 0 : own),
     scratch += area_bytes<Source, Number, A>(slots)),
    ...);
+  if constexpr (F::area_ahead != none) {
+    if (frame.has_product_ahead()) {
+      if (share->phase == Share::ahead) return make_ahead<F::area_ahead>(frame);
+      frame.areas[F::area_ahead] -= own;
+    }
+  }
   run_block<0, F::program.instructions.size(), false>(frame, 0, Upto<1>{});
 }
 

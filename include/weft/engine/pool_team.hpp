@@ -64,13 +64,14 @@ class PoolTeam final : public Team {
     tasks = tasks < 1 ? 1 : tasks > Parts::most ? Parts::most : tasks;
     const Index areas_bytes = checked(SizeKind::multiply, tasks, kernel.scratch_bytes);
     auto* const memory = static_cast<std::byte*>(scratch.reserve_late(block, areas_bytes + kernel.totals_bytes));
+    const bool ahead = tasks > 1 && kernel.rows_ahead > 0 && kernel.rows_ahead < enough_rows * tasks;
     const auto run_share = [&](int phase, Index task) {
-      const Share share{phase, task, tasks, memory + areas_bytes, task * kernel.scratch_bytes};
+      const Share share{phase, task, tasks, memory + areas_bytes, task * kernel.scratch_bytes, ahead};
       kernel.run(kernel.slots, kernel.homes, memory, &share);
     };
     const SetAside in_use;
     FirstException errors;
-    for (int phase = 0; phase < kernel.phases; ++phase) {
+    for (int phase = ahead ? Share::ahead : 0; phase < kernel.phases; ++phase) {
       pool_->parallel_for(tasks, [&](auto task) { errors.guard([&] { run_share(phase, static_cast<Index>(task)); }); });
       errors.rethrow();
     }
@@ -78,6 +79,9 @@ class PoolTeam final : public Team {
   }
 
  private:
+  /// With this many rows for each thread, sharing a product by rows is as fast as by columns, and saves a phase.
+  static constexpr Index enough_rows = 48;
+
   P* pool_;
 };
 

@@ -3,6 +3,9 @@
 // Every thread calls the kernel's one function. Each outermost loop is a phase: in phase p, a thread replays the cheap
 // code before that loop, reads the earlier loops' totals from where they were saved, runs its share of the parts, saves
 // their totals, and returns. So no thread ever waits for another, and any pool will do.
+//
+// A product with few rows is made ahead, in a phase of its own, with each thread taking some of its columns. By rows,
+// every thread would read all of the right operand.
 #pragma once
 
 #include <cstddef>
@@ -14,10 +17,13 @@ namespace weft::detail {
 
 /// One thread's piece of a kernel.
 struct Share {
+  static constexpr int ahead = -1;  // the phase for a product
+
   int phase = 0;  // past the last, it is the code that follows the loops
   Index task = 0, tasks = 1;
   void* totals = nullptr;
   Index scratch_offset = 0;  // to the thread's own areas
+  bool has_product_ahead = false;
 };
 
 /// Some whole parts of a loop.
@@ -55,6 +61,7 @@ struct SharedKernel {
   void* const* homes;
   int phases;
   Index totals_bytes, scratch_bytes;
+  Index rows_ahead = 0;  // of a product that could be made ahead
 };
 
 /// A pool of threads, whatever its type.

@@ -45,6 +45,7 @@ class Accumulators {
     Vector<int> begun{};                            // whose outermost loop this is
     Vector<int> inside{};                           // whose innermost loop this is
     Vector<int> tiled{};                            // not those, but the accesses that go through tiles
+    Vector<int> repeated{};                         // and the loads with a period
     int parts = none, chunks = none, start = none;  // instructions
   };
 
@@ -60,7 +61,7 @@ class Accumulators {
       sweep.parts = code_.begin_loop(opcode);
       opcode.in_part = true;
     }
-    bool chunked = !sweep.tiled.empty() && (loop.longest == dyn || loop.longest > Tile::most_turns);
+    bool chunked = !sweep.tiled.empty() && Tile::needs_chunks(loop);
     Index length = sweep.tiled.empty() ? endless : Tile::turns;
     for (const int id : sweep.inside) {
       chunked = chunked || !is_short(id);

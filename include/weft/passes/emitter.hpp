@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "weft/passes/accumulators.hpp"
+#include "weft/passes/flat_rows.hpp"
 
 namespace weft::detail {
 
@@ -31,6 +32,10 @@ class Emitter {
       return;
     }
     if (term.pace != Sizes::zero) return use_tile(id);
+    if (term.period != Sizes::zero) {
+      state(id).value = code_.define(repeated(Code::load_repeated, id));
+      return;
+    }
     Instruction instruction{.opcode = {.dtype = term.dtype}, .op = term.op, .term = id};
     Opcode& opcode = instruction.opcode;
     for (; opcode.arity < max_operands && term.operands[opcode.arity] != none && term.kind != TermKind::load_panel;
@@ -66,6 +71,7 @@ class Emitter {
   constexpr void unpark(int id) { state(id).value = code_.define(parked(Code::unpark, id, state(id).area)); }
 
   constexpr void open(Accumulators::Sweep& sweep) {
+    for (const int id : sweep.repeated) repeat_row(id);
     accumulators_.open(sweep, [&] {
       for (const int id : sweep.tiled) open_tile(id, sweep.chunks != none);
     });
@@ -80,7 +86,7 @@ class Emitter {
 
  private:
   struct State {
-    int value = none, area = none, tile = none;
+    int value = none, area = none, tile = none, row = none;
     bool tile_in_chunk = false;
   };
   constexpr State& state(int term) { return states_[term - first_]; }
@@ -138,12 +144,9 @@ class Emitter {
   constexpr void open_tile(int id, bool in_chunk) {
     const Term& term = terms_[id];
     State& own = state(id);
-    const Index longest = plan_.loops[term.loop].longest;
     if (own.tile == none)
-      own.tile =
-          code_.program.areas.push({.dtype = term.dtype,
-                                    .turns = longest == dyn || longest > Tile::most_turns ? Tile::turns : longest,
-                                    .pitch = pitch_in(term.loop)});
+      own.tile = code_.program.areas.push(
+          {.dtype = term.dtype, .turns = Tile::turns_in(plan_.loops[term.loop]), .pitch = pitch_in(term.loop)});
     own.tile_in_chunk = in_chunk;
     if (term.kind == TermKind::load) move_tile(Code::fetch_tile, id);
   }
@@ -162,6 +165,30 @@ class Emitter {
       put(parked(Code::park, id, state(id).tile), state(terms_[id].operands[0]).value);
     else
       state(id).value = code_.define(parked(Code::unpark, id, state(id).tile));
+  }
+
+  /// The row goes on for one turn of its loop past its end, so that a turn can begin anywhere in it.
+  constexpr void repeat_row(int id) {
+    const Term& term = terms_[id];
+    if (state(id).row != none) return;
+    const Index turns = plan_.graph.sizes.value_or(term.period, FlatRows::longest) +
+                        code_.program.lanes * plan_.loops[term.loop].copies;
+    state(id).row = code_.program.areas.push({.dtype = term.dtype, .turns = turns, .pitch = 1});
+    Instruction fill = repeated(Code::repeat_row, id);
+    fill.opcode.offset = term.offset;
+    fill.opcode.scale = plan_.loops[term.loop].extent;
+    fill.opcode.home = plan_.home_of[term.node];
+    code_.define(fill);
+  }
+  constexpr Instruction repeated(Code code, int id) {
+    const Term& term = terms_[id];
+    return {.opcode = {.code = code,
+                       .dtype = term.dtype,
+                       .period = term.period,
+                       .area = state(id).row,
+                       .depth = plan_.loops[term.loop].depth,
+                       .varying = code_.varying},
+            .term = id};
   }
 
   const Plan& plan_;

@@ -105,10 +105,17 @@ class Explainer {
         if (const std::string name = "i" + std::to_string(loop.opcode.depth);
             loop.opcode.code == Code::loop && loop.opcode.copies > 0 && loops.find(name) == std::string::npos)
           list_item(loops, name);
-      line("or, if " + condition_text(plan_.kernels[id].condition) + ", with " + (loops.empty() ? "nothing" : loops) +
-           " in SIMD lanes");
+      const bool is_flat = has_period(plan_.kernels[id]);
+      line("or, if " + condition_text(plan_.kernels[id].condition) + ", with " +
+           (is_flat ? "flattened rows and " : "") + (loops.empty() ? "nothing" : loops) + " in SIMD lanes");
     }
     --indent_;
+  }
+
+  [[nodiscard]] bool has_period(const Kernel& kernel) const {
+    for (int id = kernel.first_term; id < kernel.end_term; ++id)
+      if (plan_.terms[id].period != Sizes::zero) return true;
+    return false;
   }
 
   /// A product of comparisons.
@@ -181,6 +188,7 @@ class Explainer {
       case Code::product: return "matrix product, " + std::to_string(PanelProduct::panel_rows) + " rows at a time";
       case Code::fetch_tile: return "transpose rows into a tile";
       case Code::flush_tile: return "transpose a tile into rows";
+      case Code::repeat_row: return "repeat a row of " + size(opcode.period);
       case Code::park: return is_tile ? "store" : "park row " + std::to_string(opcode.area) + " in cache";
       case Code::unpark: return is_tile ? "" : "reuse row " + std::to_string(opcode.area);
       default: return {};

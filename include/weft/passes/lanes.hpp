@@ -62,8 +62,8 @@ class LaneChooser {
   static constexpr Index usual_extent = 1024;
   /// Costs in the unit of `cost_of`. Walking across rows wastes some of each cache line and defeats prefetching.
   static constexpr double cost_of_tail = 3, cost_of_fold = 28, cost_across_rows = 1.5;
-  /// To split a dyn extent into chunks, whole steps and a tail.
-  static constexpr double cost_of_entering = 24;
+  /// To split a dyn extent into whole steps and a tail, and for a reduction, into chunks.
+  static constexpr double cost_of_entering = 10, cost_of_chunks = 14;
   /// For each register that passes through a tile, and for each tile.
   static constexpr double cost_of_transposing = 4, cost_of_tile = 16;
 
@@ -102,7 +102,11 @@ class LaneChooser {
   constexpr double choose(int loop) {
     const bool is_strip = order(loop);
     double turn = 1;
-    for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) turn += cost_of(plan_.terms[id]);
+    double entering = cost_of_entering;
+    for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
+      turn += cost_of(plan_.terms[id]);
+      if (plan_.terms[id].kind == TermKind::accumulate) entering = cost_of_entering + cost_of_chunks;
+    }
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
       turn += choose(child);
     const double scalar = turn * static_cast<double>(turns(loop));
@@ -111,7 +115,7 @@ class LaneChooser {
     if (nest_.has_product(loop)) return scalar;
     const Index steps = (turns(loop) + lanes_ - 1) / lanes_;
     const double vector =
-        cost_in_lanes(loop, loop, static_cast<double>(steps)) + (sizes_.is_constant(own.extent) ? 0 : cost_of_entering);
+        cost_in_lanes(loop, loop, static_cast<double>(steps)) + (sizes_.is_constant(own.extent) ? 0 : entering);
     // Strides make both ways slow, and then lanes are the safer bet: they also hide latency.
     if (!is_strip && vector >= scalar && (own.first_child != none || turns(loop) < lanes_)) return scalar;
     own.vector = loop;

@@ -34,25 +34,39 @@ class LoopNest {
   constexpr void merge_below(int parent) {
     for (int* link = &plan_.loops[parent].first_child; *link != none; link = &plan_.loops[*link].next_sibling) {
       for (Loop outer = plan_.loops[*link]; first_term_[*link] == none; outer = plan_.loops[*link]) {
-        Loop& inner = plan_.loops[outer.first_child];
-        if (inner.next_sibling != none || !runs_on(outer, inner, outer.first_child)) break;
+        const Loop& inner = plan_.loops[outer.first_child];
+        if (inner.next_sibling != none || !all_run_on(outer, inner, outer.first_child)) break;
         sizes_.exprs[outer.counter].kind = SizeKind::probe;
-        inner.extent = sizes_.multiply(outer.extent, inner.extent);
-        inner.parent = parent;
-        inner.next_sibling = outer.next_sibling;
-        *link = outer.first_child;
+        absorb(*link);
       }
       merge_below(*link);
     }
   }
 
+  /// Whether an address runs straight on from the last turn of `inner` to the next turn of `outer`.
+  constexpr bool runs_on(Size offset, const Loop& outer, const Loop& inner) {
+    return sizes_.stride(offset, outer.depth) == sizes_.multiply(sizes_.stride(offset, inner.depth), inner.extent);
+  }
+  /// The only loop within the one that `link` names takes its place and its turns. Addresses are left as they are.
+  constexpr void absorb(int& link) {
+    const Loop& outer = plan_.loops[link];
+    Loop& inner = plan_.loops[outer.first_child];
+    inner.extent = sizes_.multiply(outer.extent, inner.extent);
+    inner.parent = outer.parent;
+    inner.next_sibling = outer.next_sibling;
+    link = outer.first_child;
+  }
+
+  [[nodiscard]] constexpr bool holds_only_innermost(int loop) const {
+    const int inner = plan_.loops[loop].first_child;
+    return inner != none && first_term_[loop] == none && plan_.loops[inner].next_sibling == none &&
+           plan_.loops[inner].first_child == none;
+  }
+
   /// Whether `loop` holds nothing but one innermost loop, whose turns may run in any order.
   [[nodiscard]] constexpr bool may_exchange(int loop) const {
-    const int inner = plan_.loops[loop].first_child;
-    if (inner == none || first_term_[loop] != none || plan_.loops[inner].next_sibling != none ||
-        plan_.loops[inner].first_child != none)
-      return false;
-    for (int id = first_term_[inner]; id != none; id = next_term_[id])
+    if (!holds_only_innermost(loop)) return false;
+    for (int id = first_term_[plan_.loops[loop].first_child]; id != none; id = next_term_[id])
       if (const Term& term = plan_.terms[id]; term.kind == TermKind::accumulate || term.kind == TermKind::index ||
                                               term.kind == TermKind::product ||
                                               (term.kind == TermKind::store && term.op_id != 0))
@@ -107,10 +121,8 @@ class LoopNest {
     first = id;
   }
 
-  constexpr bool runs_on(const Loop& outer, const Loop& inner, int loop) {
-    const auto continues = [&](Size offset) {
-      return sizes_.stride(offset, outer.depth) == sizes_.multiply(sizes_.stride(offset, inner.depth), inner.extent);
-    };
+  constexpr bool all_run_on(const Loop& outer, const Loop& inner, int loop) {
+    const auto continues = [&](Size offset) { return runs_on(offset, outer, inner); };
     for (int id = first_term_[loop]; id != none; id = next_term_[id]) {
       const Term& term = plan_.terms[id];
       if (is_addressed(term.kind) && !continues(term.offset)) return false;
@@ -119,7 +131,7 @@ class LoopNest {
       if (!continues(product.row) || !continues(product.left.offset) || !continues(product.right.offset)) return false;
     }
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
-      if (!runs_on(outer, inner, child)) return false;
+      if (!all_run_on(outer, inner, child)) return false;
     return true;
   }
 

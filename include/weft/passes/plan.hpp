@@ -27,6 +27,9 @@ struct Loop {
 struct Tile {
   /// A loop of up to `most_turns` has one tile. A longer one has a tile for each chunk of `turns`.
   static constexpr Index turns = 32, most_turns = 64;
+
+  static constexpr bool needs_chunks(const Loop& loop) { return loop.longest == dyn || loop.longest > most_turns; }
+  static constexpr Index turns_in(const Loop& loop) { return needs_chunks(loop) ? turns : loop.longest; }
 };
 
 enum class TermKind : std::uint8_t {
@@ -58,6 +61,7 @@ struct Term {
   Size scale = Sizes::zero;
   Size stride = Sizes::zero;  // how `offset` grows from one SIMD lane to the next
   Size pace = Sizes::zero;    // for an access through a `Tile`, how it grows from one turn of its loop to the next
+  Size period = Sizes::zero;  // for a load in a loop over flattened rows, the turns after which it starts again
 };
 
 constexpr bool is_addressed(TermKind kind) {

@@ -30,6 +30,8 @@ enum class Code : std::uint8_t {
   unpark,      // the reverse, padding included. With `in_chunk`, both count from the start of the chunk
   fetch_tile,  // parks what a load would read in the loop at `depth`, over the chunk or over [0, the size `bits`)
   flush_tile,  // likewise stores what that loop has parked. For both, `scale` is the term's pace
+  repeat_row,  // fills `area` with what a load reads in `period` turns at `depth`, over and over, unless `scale` is 0
+  load_repeated,  // from there, at the counter modulo `period`
 
   // These run the instructions after them, up to `Instruction::end`, over the range [0, `offset`), or over the current
   // part or chunk of it. A step is `pitch` positions.
@@ -47,7 +49,7 @@ struct Opcode {
   int arity = 0;
   std::uint64_t op_id = 0;  // a store with one adds to what is there
   Bits bits = 0;
-  Size offset = Sizes::zero, stride = Sizes::zero, scale = Sizes::zero;
+  Size offset = Sizes::zero, stride = Sizes::zero, scale = Sizes::zero, period = Sizes::zero;
   int home = none, area = none;
   int depth = 0;
   Index pitch = 0;
@@ -80,7 +82,7 @@ struct Area {
   DType dtype = DType::boolean;
   int product = none;  // holds that product's panel and packed operands; otherwise a parked row
   Size extent = Sizes::zero;
-  Index turns = 0;      // of a tile, which has no `extent`
+  Index turns = 0;      // of a tile or a repeated row, which have no `extent`
   Index pitch = 0;      // a row has `(extent + turns) * pitch` elements, and one SIMD step of padding
   bool shared = false;  // by all threads; otherwise each has its own
 };

@@ -152,6 +152,7 @@ class Scheduler {
                                                                      : Entry::unpark});
       if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.parked))
         sweep.tiled.push(entry.term);
+      if (terms_[entry.term].period != Sizes::zero) sweep.repeated.push(entry.term);
       if (terms_[entry.term].kind != TermKind::accumulate) continue;
       if (timing.awaited) sweep.begun.push(entry.term);
       if (terms_[entry.term].loop == loop) sweep.inside.push(entry.term);

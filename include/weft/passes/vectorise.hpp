@@ -1,6 +1,7 @@
 // Settles each kernel's loops for the processor, and adds variants of it for short rows and column-major views.
 #pragma once
 
+#include "weft/passes/flat_rows.hpp"
 #include "weft/passes/lanes.hpp"
 
 namespace weft::detail {
@@ -17,6 +18,7 @@ class Vectoriser {
       nest_.prune(kernel.root);
       nest_.merge_below(kernel.root);
       is_large_ = exceeds(kernel.root, least_divisible_work);
+      if (is_large_ && target_.is_unrolled) flatten_static_rows(kernel);
       LaneChooser usual = chooser(kernel, {});
       const Index choice = usual.run();
       settle(kernel, usual, {});
@@ -27,7 +29,7 @@ class Vectoriser {
       const bool is_light_strip = loop != none && plan_.loops[loop].first_child != none && plan_.loops[loop].copies > 4;
       if (is_light_strip) add_narrow_variant(number, loop);
       add_column_major_variant(number, choice);
-      if (loop != none && !is_light_strip) add_short_variant(number, loop, choice);
+      if (loop != none && !is_light_strip && !add_flat_variant(number, loop)) add_short_variant(number, loop, choice);
     }
   }
 
@@ -56,11 +58,37 @@ class Vectoriser {
     return chosen < 4 && widest >= 4 ? 4 : chosen;  // floats never take two
   }
 
+  constexpr void flatten_static_rows(const Kernel& kernel) {
+    FlatRows flat(plan_, nest_);
+    const int rows = flat.find(kernel.root);
+    if (rows == none) return;
+    const Index length = sizes_.value_or(plan_.loops[plan_.loops[rows].first_child].extent, 0);
+    if (length % lanes_ != 0 && sizes_.value_or(plan_.loops[rows].extent, lanes_) >= lanes_) flat.flatten(rows);
+  }
+
+  /// Reports whether the rows that `loop` runs along can be flattened while they are short.
+  constexpr bool add_flat_variant(int number, int loop) {
+    FlatRows flat(plan_, nest_);
+    const int rows = flat.find(plan_.kernels[number].root);
+    if (rows != plan_.loops[loop].parent) return false;
+    Kernel twin = nest_.copy(plan_.kernels[number]);
+    twin.condition = sizes_.multiply(at_most(plan_.loops[loop].extent, FlatRows::longest),
+                                     at_least(plan_.loops[rows].extent, FlatRows::fewest));
+    flat.flatten(flat.find(twin.root));
+    LaneChooser lanes = chooser(twin, {});
+    lanes.run();
+    add_variant(number, twin, lanes, {});
+    return true;
+  }
+
+  constexpr Size at_most(Size size, Index bound) { return sizes_.less(size, sizes_.constant(bound + 1)); }
+  constexpr Size at_least(Size size, Index bound) { return sizes_.less(sizes_.constant(bound - 1), size); }
+
   /// A light reduction down a few columns keeps its lanes, but wants chains in place of idle copies.
   constexpr void add_narrow_variant(int number, int loop) {
     const Guess guess{.short_extent = plan_.loops[loop].extent, .turns = 2 * Index{lanes_}};
     Kernel twin = nest_.copy(plan_.kernels[number]);
-    twin.condition = sizes_.less(guess.short_extent, sizes_.constant(guess.turns + 1));
+    twin.condition = at_most(guess.short_extent, guess.turns);
     LaneChooser lanes = chooser(twin, guess);
     lanes.run();
     add_variant(number, twin, lanes, guess);
@@ -80,7 +108,7 @@ class Vectoriser {
       guess.turns = band.longest;
     }
     if (guess.turns == 0) return nest_.discard(twin);
-    twin.condition = sizes_.less(guess.short_extent, sizes_.constant(guess.turns + 1));
+    twin.condition = at_most(guess.short_extent, guess.turns);
     LaneChooser lanes = chooser(twin, {guess.short_extent, guess.turns < 2 * lanes_ ? 3 : 2 * lanes_});
     if (lanes.run() == usual) return nest_.discard(twin);
     add_variant(number, twin, lanes, guess);
@@ -107,7 +135,7 @@ class Vectoriser {
     Kernel twin = nest_.copy(kernel);
     LaneChooser lanes = chooser(twin, {.column_major = true});
     if (lanes.run() == usual) return nest_.discard(twin);
-    twin.condition = sizes_.multiply(sizes_.less(Sizes::zero, stride), sizes_.less(stride, sizes_.constant(2)));
+    twin.condition = sizes_.multiply(at_least(stride, 1), at_most(stride, 1));
     add_variant(number, twin, lanes, {});
   }
 
@@ -133,7 +161,7 @@ class Vectoriser {
   constexpr void require_full_lanes(Kernel& twin, int id, Size short_extent, Size full = Sizes::one) {
     Loop& loop = plan_.loops[id];
     if (loop.vector == id && loop.first_child != none && (loop.extent != short_extent || has_tiles(twin))) {
-      full = sizes_.less(sizes_.constant(lanes_ - 1), loop.extent);
+      full = at_least(loop.extent, lanes_);
       twin.condition = sizes_.multiply(twin.condition, full);
     } else if (!sizes_.is_constant(loop.reach)) {
       loop.reach = sizes_.multiply(loop.reach, full);
@@ -191,7 +219,7 @@ class Vectoriser {
 
   struct Body {
     int cost = 0, accumulators = 0;
-    bool has_tile = false;
+    bool has_tile = false, has_period = false;
   };
 
   /// Returns what the costliest innermost loop under `loop` holds.
@@ -207,6 +235,7 @@ class Vectoriser {
       }
       body.cost += cost_of(term);
       body.has_tile = body.has_tile || term.pace != Sizes::zero;
+      body.has_period = body.has_period || term.period != Sizes::zero;
       if (term.kind == TermKind::accumulate) ++body.accumulators;
     }
     if (own.first_child != none) body = {};
@@ -228,6 +257,7 @@ class Vectoriser {
                                                          : (body.cost > 32   ? 1
                                                             : body.cost > 12 ? 4
                                                                              : target_.registers / 2);
+    if (body.has_period && copies == 2) copies = 4;  // finding the place in the row is paid once a turn
     if (copies > 8) copies = 8;
     while (copies > 1 && (copies - 1) * lanes_ >= turns) --copies;
     return copies;

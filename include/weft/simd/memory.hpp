@@ -9,6 +9,7 @@
 #include "weft/base/config.hpp"
 #include "weft/base/shape.hpp"
 #include "weft/simd/bytes.hpp"
+#include "weft/simd/channel.hpp"
 #include "weft/simd/pack.hpp"
 
 namespace weft::detail::simd {
@@ -101,16 +102,27 @@ WEFT_DETAIL_INLINE P load_each(const typename P::Element* base, const Offsets& o
 /// Loads `count` elements that lie `stride` elements apart, and makes the others zero.
 template <class P>
 WEFT_DETAIL_INLINE P load_strided(const typename P::Element* from, Index stride, int count) {
-  if (__builtin_constant_p(stride) && stride == -1 && count == P::size) {
-    using All = raw::Lanes<raw::lane_count<typename P::Vector>>;
+  return load_each<P>(from, Strided{stride}, count, std::make_integer_sequence<int, P::part_size>{});
+}
+
+/// Loads a whole pack from one channel of interleaved data. This alone also reads the elements in between.
+template <class P, Index Stride>
+WEFT_DETAIL_INLINE P load_channel(const typename P::Element* from) {
+  using V = typename P::Vector;
+  using Reader = raw::ChannelReader<raw::LaneOf<V>, P::size, Stride>;
+  if constexpr (Stride == -1) {
+    using All = raw::Lanes<raw::lane_count<V>>;
     const P x = load<P>(from - (P::size - 1));
     const auto low = All::template reverse<P::part_size>(x.template get<0>());
     if constexpr (P::parts == 1)
       return P::of(low);
     else
       return P::of(All::template reverse<P::part_size>(x.template get<1>()), low);
+  } else if constexpr (std::is_same_v<P, Stored<P>> && P::parts == 1 && Reader::is_possible) {
+    return P::of(raw::pad<sizeof(V)>(Reader::read(from)));
+  } else {
+    return load_strided<P>(from, Stride, P::size);
   }
-  return load_each<P>(from, Strided{stride}, count, std::make_integer_sequence<int, P::part_size>{});
 }
 
 /// Stores a whole pack.

@@ -82,7 +82,7 @@ struct PanelCall {
     T turned[rows_at_once * 2 * lanes];
     for (Index row = 0; row < row_count; row += rows_at_once) {
       const Index count = at_most(row_count - row, rows_at_once);
-      Tiles::in_place(transposed(p, first_row + row, count), turned, step_for(p.rows, p.depth));
+      Tiles::in_place(transposed(p, first_row + row, count), turned, count, step_for(p.rows, p.depth));
       copy_matrix<Arch, T>({turned, 1, count}, count, p.columns, panel + row * p.columns, p.columns);
     }
   }
@@ -99,7 +99,7 @@ struct PanelCall {
   [[gnu::noinline]] static void as_row(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
                                        Packing packing) {
     const auto compute = [&](Index row, Index count, T* out) {
-      if (count > 0) Tiles::in_place(transposed(p, row, count), out, step_for(p.rows, p.depth));
+      if (count > 0) Tiles::in_place(transposed(p, row, count), out, count, step_for(p.rows, p.depth));
     };
     if (packing == Packing::in_passing || p.depth < deep) return compute(first_row, row_count, panel);
     if (packing == Packing::to_keep) compute(0, p.rows, scratch);
@@ -120,12 +120,30 @@ struct PanelCall {
     }
   }
 
+  /// Computes `part`, which is some rows and columns of `whole`, into rows as long as those of `whole`.
+  WEFT_DETAIL_INLINE static void in_general(const Product<T>& whole, const Product<T>& part, T* out, T* scratch,
+                                            Packing packing) {
+    const auto& [left, right, rows, columns, depth] = whole;
+    if (left.column_stride == 1 && right.row_stride == 1 && rows <= few_rows && depth >= 8 * rows)
+      Dots::multiply({part.right.data, right.column_stride, part.columns, 1},
+                     {part.left.data, left.row_stride, part.rows, columns}, depth, out);
+    else if (suits_in_place(whole))
+      Tiles::in_place(part, out, columns, step_for(columns, depth));
+    else
+      Tiles::packed(part, out, columns, scratch, packing);
+  }
+
   /// Each choice looks at the whole product, never at the panel.
   [[gnu::noinline]] static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
                                     Packing packing) {
     const auto& [left, right, rows, columns, depth] = p;
     if (depth == 0) {
       for (Index i = 0; i < row_count * columns; ++i) panel[i] = 0;
+    } else if (depth <= 8 && rows <= 4 && columns <= lanes && right.column_stride == 1) {
+      if (rows == 1)
+        Tiles::template shallow_tile<1, 1>(p, first_row, row_count, panel);
+      else if (row_count > 0)
+        Tiles::template shallow_tile<4, 1>(p, first_row, row_count, panel);
     } else if (columns == 1 && left.row_stride == 1 && rows > 1) {
       if (rows > 2 * lanes)
         as_row(p, first_row, row_count, panel, scratch, packing);
@@ -140,15 +158,10 @@ struct PanelCall {
         Tiles::template lone_tile<4, 1>(p, first_row, row_count, panel);
     } else if (left.column_stride == 1 && suits_dots(columns, depth)) {
       by_dots(p, first_row, row_count, panel, scratch, packing);
-    } else if (left.column_stride == 1 && right.row_stride == 1 && rows <= few_rows && depth >= 8 * rows) {
-      Dots::multiply({right.data, right.column_stride, columns, 1},
-                     {left.from(first_row, 0).data, left.row_stride, row_count, columns}, depth, panel);
     } else if (left.row_stride == 1 && rows >= 2 * lanes && columns < 2 * lanes && columns != lanes) {
       by_transpose(p, first_row, row_count, panel);
-    } else if (suits_in_place(p)) {
-      Tiles::in_place({left.from(first_row, 0), right, row_count, columns, depth}, panel, step_for(columns, depth));
     } else {
-      Tiles::packed({left.from(first_row, 0), right, row_count, columns, depth}, panel, scratch, packing);
+      in_general(p, {left.from(first_row, 0), right, row_count, columns, depth}, panel, scratch, packing);
     }
   }
 };
@@ -168,12 +181,31 @@ WEFT_DETAIL_INLINE void multiply_panel(const Product<T>& product, Index first_ro
   PanelCall<T, Arch>::run(product, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
 }
 
-/// The same with `scratch` to itself, so that it needs no earlier call and serves no later one.
+/// The same with `scratch` to itself, so that it needs no earlier call and serves no later one. It must
+/// have some rows and columns to write.
 template <std::floating_point T, class Arch>
 WEFT_DETAIL_INLINE void multiply_rows(const Product<T>& product, Index first_row, Index row_count, T* out,
                                       std::byte* scratch) {
-  if (row_count > 0 && product.columns > 0)
-    PanelCall<T, Arch>::run(product, first_row, row_count, out, reinterpret_cast<T*>(scratch), Packing::in_passing);
+  PanelCall<T, Arch>::run(product, first_row, row_count, out, reinterpret_cast<T*>(scratch), Packing::in_passing);
+}
+
+/// Whether `multiply_columns` can do a product, and it has enough of them to share.
+template <std::floating_point T, class Arch>
+constexpr bool is_wide_product(Index columns, Index depth) {
+  return depth >= deep && columns >= 4 * TiledProduct<T, Arch>::strip_columns;
+}
+
+/// Writes share `task` of `tasks` of the columns to their places in the dense `out`, with the bits that
+/// `multiply_panel` gives. Each share needs a `scratch` of its own.
+template <std::floating_point T, class Arch>
+[[gnu::noinline]] void multiply_columns(const Product<T>& p, Index task, Index tasks, T* out, std::byte* scratch) {
+  constexpr Index width = TiledProduct<T, Arch>::strip_columns;
+  const Index strips = (p.columns + width - 1) / width;
+  const Index begin = strips * task / tasks * width;
+  const Index end = at_most(strips * (task + 1) / tasks * width, p.columns);
+  if (begin < end)
+    PanelCall<T, Arch>::in_general(p, {p.left, p.right.from(0, begin), p.rows, end - begin, p.depth}, out + begin,
+                                   reinterpret_cast<T*>(scratch), Packing::in_passing);
 }
 
 }  // namespace weft::detail::simd

@@ -96,7 +96,7 @@ struct TiledProduct {
     const Index out_stride = band.out_stride;
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) {
-      if ((Ways > 1 || i == Rows - 1) && i >= rows) break;
+      if ((Registers == 1 || i == Rows - 1) && i >= rows) break;
       T* const to = out + i * out_stride;
       if (add) {
 #pragma GCC unroll 8
@@ -172,6 +172,16 @@ struct TiledProduct {
     }
   }
 
+  /// The same for so little depth that setting up blocks and split sums would take longer than the steps.
+  template <int Rows, int Registers>
+  [[gnu::noinline]] static void shallow_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
+    const T* left[static_cast<unsigned>(Rows)];
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), 0).data;
+    tile<Rows, Registers>({p.left, rows, p.depth, p.right.row_stride, strip_columns, p.columns, false}, left,
+                          p.right.data, p.columns, out);
+  }
+
   /// Copies a band's part of `left` so that each step in depth reads `tile_rows` neighbours.
   [[gnu::noinline]] static void gather(const Band& band, T* to) {
     const Matrix<T> left = band.left;
@@ -207,14 +217,14 @@ struct TiledProduct {
   }
 
   /// Multiplies by a copy of `right` in `copy`, which is made block by block on the way.
-  static void packed(const Product<T>& p, T* out, T* copy, Packing packing) {
+  static void packed(const Product<T>& p, T* out, Index out_stride, T* copy, Packing packing) {
     const Index block_columns = block_elements / strip_columns / at_most(p.depth, block_depth) * strip_columns;
     for (Index column = 0; column < p.columns; column += block_columns) {
       const Index columns = at_most(p.columns - column, block_columns);
       for (Index k = 0; k < p.depth; k += block_depth) {
         const Index depth = at_most(p.depth - k, block_depth);
         if (packing != Packing::done) pack_strips<P, strip_columns>(p.right.from(k, column), depth, columns, copy);
-        Band band{p.left.from(0, k), p.rows, depth, strip_columns, depth * strip_columns, p.columns, k > 0};
+        Band band{p.left.from(0, k), p.rows, depth, strip_columns, depth * strip_columns, out_stride, k > 0};
         block(band, copy, columns, out + column);
         if (packing != Packing::in_passing) copy += packed_size(columns, depth);
       }
@@ -222,10 +232,10 @@ struct TiledProduct {
   }
 
   /// Multiplies by `right` where it lies, in blocks of `step` in depth. Its rows must be contiguous.
-  WEFT_DETAIL_INLINE static void in_place(const Product<T>& p, T* out, Index step) {
+  WEFT_DETAIL_INLINE static void in_place(const Product<T>& p, T* out, Index out_stride, Index step) {
     for (Index k = 0; k < p.depth && p.rows > 0; k += step) {
       Band band{p.left.from(0, k), p.rows, at_most(p.depth - k, step), p.right.row_stride, strip_columns,
-                p.columns,         k > 0};
+                out_stride,        k > 0};
       if (p.rows <= tile_rows)
         sweep(band, p.right.from(k, 0).data, p.columns, out);
       else

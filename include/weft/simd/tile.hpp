@@ -120,6 +120,13 @@ class TileMover {
           copy<width>(rows + turn * pace + part, tile + turn * Pitch * unit + part);
       return;
     }
+    if (count == Lanes) {
+      for (Index turn = 0; turn < turns; ++turn)
+#pragma GCC unroll 8
+        for (int lane = 0; lane < Lanes; ++lane)
+          copy<Bytes>(rows + (lane * stride + turn * pace), tile + (turn * Pitch + lane) * unit);
+      return;
+    }
     for (Index turn = 0; !Out && turn < turns; ++turn) std::memset(tile + turn * Pitch * unit, 0, Lanes * Bytes);
     for (int lane = 0; lane < count; ++lane)
       for (Index turn = 0; turn < turns; ++turn)
