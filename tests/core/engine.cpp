@@ -148,6 +148,11 @@ TEST_CASE("products without an epilogue, and products with a vector") {
   }
 }
 
+TEST_CASE("a product may have as many axes as any tensor") {
+  check_against_reference([](auto a, auto b) { return matmul(a, b); }, small_numbers<float>(28, 2, 1, 1, 1, 1, 3, 2, 4),
+                          small_numbers<float>(29, 2, 1, 1, 1, 1, 3, 4, 1));
+}
+
 TEST_CASE("products whose rows are added into a buffer, or swept twice") {
   const auto w = small_numbers<float>(8, 20, 17);
   const auto indices = eval(cast<int>(abs(small_numbers<float>(9, 250))));

@@ -27,38 +27,14 @@ struct DirectSteps {
   }
 };
 
-/// The sizes of a kernel's scratch areas, as far as the plan knows them.
-struct AreaFacts {
-  bool late = false;
-  Index static_bytes = 0;  // an upper bound, or `dyn`
-
-  /// Whether they are sized at run time, before the first step.
-  [[nodiscard]] constexpr bool is_foreseen() const { return static_bytes == dyn && !late; }
-};
-
-constexpr AreaFacts area_facts(const Plan& plan, const Kernel& kernel, const Program& program) {
-  const Sizes& sizes = plan.graph.sizes;
-  AreaFacts facts{.late = sizes[kernel.condition].late};
-  for (const Area& area : program.areas) {
-    const Index extent = sizes.value_or(area.extent, dyn);
-    facts.late = facts.late || sizes[area.extent].late;
-    if (area.product != none) {
-      const PanelProduct& product = plan.products[area.product];
-      facts.late = facts.late || sizes.is_late({product.rows, product.columns, product.depth});
-    }
-    const bool known = facts.static_bytes != dyn && area.product == none && extent >= 0 && extent <= 4096;
-    facts.static_bytes =
-        known ? facts.static_bytes + (extent + area.turns) * area.pitch * bytes_of(area.dtype) + 192 : dyn;
-  }
-  if (facts.static_bytes > 8192) facts.static_bytes = dyn;
-  return facts;
-}
-
 /// Whether a kernel is so little work that calling it would show.
 constexpr bool is_tiny(const Plan& plan, const Program& program) {
+  constexpr int few = 64;  // turns of a loop, and instructions
+  constexpr int largest_inlined_plan = 512;
   for (const Instruction& instruction : program.instructions)
-    if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, 65) > 64) return false;
-  return program.instructions.size() <= 64 && plan.terms.size() <= 512;
+    if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, few + 1) > few)
+      return false;
+  return program.instructions.size() <= few && plan.terms.size() <= largest_inlined_plan;
 }
 
 inline namespace WEFT_DETAIL_ARCH {
@@ -296,7 +272,7 @@ class Executor {
   WEFT_DETAIL_INLINE void tight_loop(Index turns) {
     if (scratch.watch == nullptr) return TightLoop<Source, Position>::run(0, turns, slots, homes_);
     constexpr Index stretch = 1024;
-    for (Index first = 0, last = 0; first < turns && goes_on<Position>(); first = last) {
+    for (Index first = 0, last = 0; first < turns && goes_on<Source, Position>(homes_); first = last) {
       last = turns - first > stretch ? first + stretch : turns;
       TightLoop<Source, Position>::run(first, last, slots, homes_);
       scratch.watch->expect_time_left();
@@ -304,20 +280,11 @@ class Executor {
   }
 
   template <int Position>
-  WEFT_DETAIL_INLINE bool goes_on() {
-    constexpr int go_on = plan.graph[plan.steps[plan.steps[Position].index].node].operands[1];
-    if constexpr (go_on == none)
-      return true;
-    else
-      return *static_cast<const bool*>(data<go_on>());
-  }
-
-  template <int Position>
   WEFT_DETAIL_INLINE void region() {
     constexpr Step step = plan.steps[Position];
     constexpr Node opener = plan.graph[step.node];
     const Index turns = size_value<Source, opener.attribute, true>(slots);
-    for (Index turn = 0; turn < turns && goes_on<Position>(); ++turn) {
+    for (Index turn = 0; turn < turns && goes_on<Source, Position>(homes_); ++turn) {
       if constexpr (step.source != none) {
         constexpr Index slot = plan.graph.sizes[step.source].value;
         slots[slot] = turn;

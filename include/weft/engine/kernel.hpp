@@ -5,14 +5,12 @@
 #include <cstdint>
 #include <utility>
 
+#include "weft/engine/areas.hpp"
 #include "weft/engine/instructions.hpp"
 #include "weft/engine/team.hpp"
 
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
-
-template <int Count>
-using Upto = std::make_integer_sequence<int, Count>;
 
 template <class T, int... I>
 WEFT_DETAIL_INLINE void copy_each([[maybe_unused]] T* to, [[maybe_unused]] const T* from,
@@ -65,9 +63,10 @@ WEFT_DETAIL_INLINE Slot& slot_at([[maybe_unused]] Slot* locals, [[maybe_unused]]
     return file[R.copy == Register::current ? copy : R.copy][R.slot];
 }
 
-constexpr bool cares_about_padding(Code code) {
-  return code == Code::keep || code == Code::load || code == Code::store || code == Code::load_panel;
-}
+/// Only some instructions care about padding, and the others share one instantiation.
+template <Code C, bool Partial>
+inline constexpr bool is_masked =
+    Partial && (C == Code::keep || C == Code::load || C == Code::store || C == Code::load_panel);
 
 /// Instructions `Begin + I...`, which hold no loop, for one copy.
 template <int Begin, bool Partial, class F, int... I>
@@ -75,15 +74,13 @@ WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequen
   constexpr const Instruction* code = F::program.instructions.begin() + Begin;
   Slot locals[F::program.local_slots + 0U];
   // A braced list and not a fold, since Clang refuses to fold more than 256 operands.
-  [[maybe_unused]] const int each[]{
-      (execute < code[I].opcode,
-       Partial && cares_about_padding(code[I].opcode.code) >
-                      (frame, cursor, slot_at<code[I].result>(locals, frame.file, cursor.copy),
-                       slot_at<code[I].operands[0]>(locals, frame.file, cursor.copy),
-                       slot_at<code[I].operands[1]>(locals, frame.file, cursor.copy),
-                       slot_at<code[I].operands[2]>(locals, frame.file, cursor.copy),
-                       slot_at<code[I].operands[3]>(locals, frame.file, cursor.copy)),
-       0)...};
+  [[maybe_unused]] const int each[]{(execute<code[I].opcode, is_masked<code[I].opcode.code, Partial>>(
+                                         frame, cursor, slot_at<code[I].result>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[0]>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[1]>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[2]>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[3]>(locals, frame.file, cursor.copy)),
+                                     0)...};
 }
 
 /// The register with a part's total, given the instruction that folds it in.
@@ -273,34 +270,6 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     }
     if constexpr (!loop.whole_steps) run_tail<Position>(frame, at, end);
   }
-}
-
-/// The bytes of one scratch area, in whole cache lines.
-template <class Source, int Number, int AreaNumber>
-WEFT_DETAIL_INLINE Index area_bytes(const Index* slots) {
-  constexpr Area area = program_of<Source, Number>.areas[AreaNumber];
-  using T = TypeOf<area.dtype>;
-  const auto at_least_zero = [](Index extent) { return extent < 0 ? 0 : extent; };
-  Index bytes = 0;
-  if constexpr (area.product == none) {
-    const Index extent = at_least_zero(size_value<Source, area.extent, true>(slots)) + area.turns;
-    bytes = checked(SizeKind::multiply, extent, area.pitch * Index{sizeof(T)}) + 2 * simd::register_bytes<simd::Native>;
-  } else {
-    constexpr PanelProduct product = plan_of<Source>.products[area.product];
-    const Index rows = at_least_zero(size_value<Source, product.rows, true>(slots));
-    const Index columns = at_least_zero(size_value<Source, product.columns, true>(slots));
-    bytes = (product.bare_store == none ? panel_bytes<T>(rows, columns) : 0) +
-            simd::product_scratch_bytes<T, simd::Native>(rows, columns,
-                                                         at_least_zero(size_value<Source, product.depth, true>(slots)));
-  }
-  return (bytes + 63) / 64 * 64;
-}
-
-template <class Source, int Number>
-WEFT_DETAIL_INLINE Index kernel_scratch_bytes([[maybe_unused]] const Index* slots) {
-  return [&]<int... A>(std::integer_sequence<int, A...>) {
-    return (Index{0} + ... + area_bytes<Source, Number, A>(slots));
-  }(Upto<program_of<Source, Number>.areas.size()>{});
 }
 
 template <class Source, int Number, int... A>

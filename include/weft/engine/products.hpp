@@ -15,7 +15,7 @@ constexpr int area_made_ahead(const Plan& plan, const Kernel& kernel, const Prog
   for (const Instruction& instruction : program.instructions) {
     if (instruction.opcode.code != Code::product) continue;
     const Term& term = plan.terms[instruction.term];
-    const PanelProduct& product = plan.products[static_cast<int>(term.bits)];
+    const PanelProduct& product = product_of(plan, term);
     const Sizes& sizes = plan.graph.sizes;
     if (area != none || !kernel.divisible || plan.loops[term.loop].parent != kernel.root ||
         product.columns == Sizes::one || sizes[product.left.offset].loop != none ||
@@ -37,7 +37,7 @@ WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame, bool is_empty) 
 }
 
 template <class T, PanelProduct P, class Frame>
-WEFT_DETAIL_INLINE simd::Product<T> product_of(const Frame& frame) {
+WEFT_DETAIL_INLINE simd::Product<T> operands_of(const Frame& frame) {
   const Index rows = frame.template size<P.rows>();
   const Index columns = frame.template size<P.columns>();
   const Index depth = frame.template size<P.depth>();
@@ -67,7 +67,7 @@ WEFT_DETAIL_INLINE void write_product(Frame& frame, Index begin, Index end) {
   constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
   if (begin >= end || frame.template size<product.columns>() == 0 || frame.has_product_ahead()) return;
   T* const out = bare_destination<T, product>(frame, begin);
-  simd::multiply_rows<T, simd::Native>(product_of<T, product>(frame), begin, end - begin, out, frame.areas[O.area]);
+  simd::multiply_rows<T, simd::Native>(operands_of<T, product>(frame), begin, end - begin, out, frame.areas[O.area]);
 }
 
 /// A product's area holds its panel, and then the kernel's own scratch.
@@ -87,7 +87,7 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   const Index within = row % PanelProduct::panel_rows;
   const bool has_begun = !Frame::divisible || frame.filled[O.area];
   if ((within != 0 && has_begun) || frame.has_product_ahead()) return;
-  const simd::Product<T> whole = product_of<T, product>(frame);
+  const simd::Product<T> whole = operands_of<T, product>(frame);
   // A thread's share of the rows may begin and end within a panel.
   Index end = whole.rows;
   if constexpr (Frame::divisible && (Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {
@@ -127,7 +127,7 @@ WEFT_DETAIL_INLINE void make_ahead(Frame& frame) {
   constexpr Area area = Frame::program.areas[AreaNumber];
   constexpr PanelProduct product = Frame::plan.products[area.product];
   using T = TypeOf<area.dtype>;
-  const simd::Product<T> whole = product_of<T, product>(frame);
+  const simd::Product<T> whole = operands_of<T, product>(frame);
   std::byte* scratch = frame.areas[AreaNumber];
   T* out = nullptr;
   if constexpr (product.bare_store == none) {

@@ -8,6 +8,9 @@
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
 
+template <int Count>
+using Upto = std::make_integer_sequence<int, Count>;
+
 /// Shapes and checks are `Checked` for overflow. Addresses need not be, since they lie within checked shapes.
 template <class Source, Size S, bool Checked = false>
 WEFT_DETAIL_INLINE Index size_value([[maybe_unused]] const Index* slots,

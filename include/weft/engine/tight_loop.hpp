@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/engine/kernel.hpp"
+#include "weft/passes/accesses.hpp"
 
 namespace weft::detail {
 
@@ -30,21 +31,26 @@ struct LocalHome {
   bool is_carry = false;
 
   constexpr LocalHome(const Plan& plan, int open, int home) {
-    bool written = false;
-    for (int position = open + 1; position < plan.steps[open].index; ++position) {
-      const Step& step = plan.steps[position];
-      if (step.kind == StepKind::copy) written = written || plan.home_of[step.node] == home;
-      if (step.kind == StepKind::kernel)
-        for_each_store(plan, step.index,
-                       [&](const Term& store) { written = written || plan.home_of[store.node] == home; });
-    }
-    if (written) bytes = small_home_bytes(plan, home);
+    for (int position = open + 1; position < plan.steps[open].index && bytes == 0; ++position)
+      if (writes_to(plan, plan.steps[position], home)) bytes = small_home_bytes(plan, home);
     for (int id = plan.steps[open].node + 1; plan.graph[id].kind == Kind::carry; ++id)
       is_carry = is_carry || plan.home_of[id] == home;
   }
 };
 
 inline namespace WEFT_DETAIL_ARCH {
+
+/// Whether the region that opens at step `Open` may take another turn.
+template <class Source, int Open>
+WEFT_DETAIL_INLINE bool goes_on([[maybe_unused]] void* const* homes) {
+  constexpr const Plan& plan = plan_of<Source>;
+  if constexpr (constexpr int flag = plan.graph[plan.steps[plan.steps[Open].index].node].operands[1]; flag == none) {
+    return true;
+  } else {
+    constexpr int home = plan.home_of[flag];
+    return *static_cast<const bool*>(homes[home]);
+  }
+}
 
 /// Copies by whole registers. GCC's `memcpy` goes by halves, and a load that spans two recent stores stalls.
 template <Index Bytes>
@@ -100,10 +106,7 @@ class TightLoop {
   template <int... I>
   WEFT_DETAIL_INLINE static void turn_over(Index first, Index last, Index* slots, [[maybe_unused]] void* const* homes,
                                            std::integer_sequence<int, I...> /*steps*/) {
-    constexpr int go_on = plan.graph[plan.steps[open.index].node].operands[1];
-    for (Index turn = first; turn < last; ++turn) {
-      if constexpr (go_on != none)
-        if (!*static_cast<const bool*>(homes[home_of<go_on>])) break;
+    for (Index turn = first; turn < last && goes_on<Source, Open>(homes); ++turn) {
       if constexpr (open.source != none) {
         constexpr Index slot = plan.graph.sizes[open.source].value;
         slots[slot] = turn;

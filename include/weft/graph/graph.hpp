@@ -56,6 +56,13 @@ enum class Kind : std::uint8_t {
   output,  // (value): result number `bits`. A strided one has rank 1, and the map `attribute` as in `update`
 };
 
+/// Whether it computes each element from the same element of its operands.
+constexpr bool is_pointwise(Kind kind) {
+  return kind == Kind::elementwise || kind == Kind::select || kind == Kind::cast;
+}
+/// Whether a kernel can compute it.
+constexpr bool is_fusible(Kind kind) { return kind < Kind::routine; }
+
 struct Node {
   Kind kind = Kind::constant;
   DType dtype = DType::boolean;

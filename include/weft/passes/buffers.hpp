@@ -2,37 +2,9 @@
 #pragma once
 
 #include "weft/graph/op.hpp"
-#include "weft/passes/plan.hpp"
+#include "weft/passes/accesses.hpp"
 
 namespace weft::detail {
-
-/// Calls `f(node)` for each buffer that a step reads.
-template <class F>
-constexpr void for_each_read(const Plan& plan, const Step& step, F f) {
-  if (step.kind == StepKind::kernel) {
-    const Kernel& kernel = plan.kernels[step.index];
-    for (const Term* term = plan.terms.begin() + kernel.first_term; term != plan.terms.begin() + kernel.end_term;
-         ++term) {
-      if (term->kind == TermKind::load) f(term->node);
-      if (term->kind != TermKind::product) continue;
-      f(plan.products[static_cast<int>(term->bits)].left.node);
-      f(plan.products[static_cast<int>(term->bits)].right.node);
-    }
-  } else if (step.kind == StepKind::routine) {
-    for (int i = 0; i < plan.graph[step.node].op->arity; ++i) f(plan.graph[step.node].operands[i]);
-  } else if (step.kind == StepKind::measure) {
-    f(step.node);
-  } else if (step.kind == StepKind::copy) {
-    f(step.source);
-  }
-}
-
-/// Calls `f(term)` for each store of a kernel.
-template <class F>
-constexpr void for_each_store(const Plan& plan, int kernel, F f) {
-  for (int id = plan.kernels[kernel].end_term - 1; id >= plan.kernels[kernel].first_term; --id)
-    if (plan.terms[id].kind == TermKind::store) f(plan.terms[id]);
-}
 
 /// Fills in where each `open` step's region ends.
 constexpr void match_regions(Plan& plan) {
@@ -40,8 +12,7 @@ constexpr void match_regions(Plan& plan) {
   for (int position = 0; position < plan.steps.size(); ++position) {
     if (plan.steps[position].kind == StepKind::open) open.push(position);
     if (plan.steps[position].kind != StepKind::close) continue;
-    plan.steps[open[open.size() - 1]].index = position;
-    open.shrink(open.size() - 1);
+    plan.steps[open.pop()].index = position;
   }
 }
 

@@ -90,8 +90,8 @@ class Explainer {
       if (term.kind == TermKind::load) note(reads, term.node);
       if (term.kind == TermKind::store) note(writes, term.node);
       if (term.kind != TermKind::product) continue;
-      note(reads, plan_.products[static_cast<int>(term.bits)].left.node);
-      note(reads, plan_.products[static_cast<int>(term.bits)].right.node);
+      note(reads, product_of(plan_, term).left.node);
+      note(reads, product_of(plan_, term).right.node);
     }
     line("kernel " + std::to_string(++kernels_) + ":");
     ++indent_;

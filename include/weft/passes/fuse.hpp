@@ -123,7 +123,7 @@ class Fuser {
 
   /// Looks `depth` nodes down, and beyond that assumes the worst.
   [[nodiscard]] constexpr bool may_read(int id, int base, int depth) const {
-    if (id <= base || graph_[id].kind > Kind::dot) return id == base;
+    if (id <= base || !is_fusible(graph_[id].kind)) return id == base;
     const Node& node = graph_[id];
     for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
       if (depth == 0 || may_read(node.operands[i], base, depth - 1 - i > 0 ? depth - 1 - i : 0)) return true;
@@ -232,7 +232,7 @@ class Fuser {
   [[nodiscard]] constexpr bool sweeps_alike(int a, int b) const {
     const Profile& first = profiles_[a];
     const Profile& second = profiles_[b];
-    if (graph_[a].kind == Kind::update || graph_[a].kind > Kind::dot || graph_[a].kind == Kind::scatter) return false;
+    if (graph_[a].kind == Kind::update || !is_fusible(graph_[a].kind) || graph_[a].kind == Kind::scatter) return false;
     if (first.has_product || second.has_product || first.reorder != second.reorder) return false;
     const auto swept = [&](int id) {
       const int reduction = profiles_[id].reduction;

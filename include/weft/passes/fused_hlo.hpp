@@ -17,8 +17,7 @@ inline bool runs_as_fusion(const Plan& plan, const KernelNodes& nodes, const Sco
   if (nodes.stored.size() != 1 || graph[nodes.stored[0]].region != none) return false;
   for (const int id : nodes.computed) {
     const Node& node = graph[id];
-    const bool is_elementwise =
-        node.kind == Kind::constant || (node.kind >= Kind::elementwise && node.kind <= Kind::cast);
+    const bool is_elementwise = node.kind == Kind::constant || is_pointwise(node.kind);
     if (!is_elementwise && (node.kind != Kind::view || view_title(graph, node) != "broadcast")) return false;
     if (node.kind == Kind::elementwise)
       for (const char* const expanded : {"logistic", "TOTALORDER"})

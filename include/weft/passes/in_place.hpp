@@ -1,7 +1,7 @@
 // Works out which outputs may be written over which arguments.
 #pragma once
 
-#include "weft/passes/buffers.hpp"
+#include "weft/passes/accesses.hpp"
 
 namespace weft::detail {
 
@@ -16,7 +16,7 @@ constexpr bool reads_before_writing(const Plan& plan, int kernel, int argument, 
       if (term.kind == TermKind::load && term.node == argument)
         safe = safe && term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
       if (term.kind == TermKind::product) {
-        const PanelProduct& product = plan.products[static_cast<int>(term.bits)];
+        const PanelProduct& product = product_of(plan, term);
         safe = safe && product.left.node != argument && product.right.node != argument;
       }
     }
@@ -36,10 +36,7 @@ constexpr void for_each_argument_in_the_way(const Plan& plan, const PlanOutput& 
     const Step& step = plan.steps[position];
     if (position >= region_end) first_write = position;
     if (step.kind == StepKind::open && position >= region_end) region_end = step.index;
-    bool writes = (step.kind == StepKind::copy || step.kind == StepKind::routine) && plan.home_of[step.node] == home;
-    if (step.kind == StepKind::kernel)
-      for_each_store(plan, step.index, [&](const Term& store) { writes = writes || plan.home_of[store.node] == home; });
-    if (writes) break;
+    if (writes_to(plan, step, home)) break;
   }
 
   for (int position = first_write; position < plan.steps.size(); ++position) {

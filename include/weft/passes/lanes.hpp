@@ -1,6 +1,8 @@
 // Chooses by cost which of a kernel's loops run in SIMD lanes, and how each access then reaches memory.
 #pragma once
 
+#include <cstdint>
+
 #include "weft/graph/op.hpp"
 #include "weft/passes/loop_nest.hpp"
 
@@ -19,6 +21,9 @@ struct Guess {
   bool column_major = false;
 };
 
+/// Tells one choice of vector loops from another.
+using Choice = std::uint64_t;
+
 class LaneChooser {
  public:
   /// `may_tile` allows tiles, which cost a call and some scratch memory.
@@ -31,9 +36,9 @@ class LaneChooser {
         guess_(guess),
         may_tile_(may_tile) {}
 
-  /// Orders the loops and sets `Loop::vector`. Returns a number that tells one choice from another.
-  constexpr Index run() {
-    Index choice = 0;
+  /// Orders the loops and sets `Loop::vector`.
+  constexpr Choice run() {
+    Choice choice = 0;
     for (int loop = plan_.loops[root_].first_child; loop != none; loop = plan_.loops[loop].next_sibling) {
       choose(loop);
       mark(loop, none, choice);
@@ -158,10 +163,11 @@ class LaneChooser {
   }
 
   /// The outermost loop that chose lanes is the vector loop of all under it.
-  constexpr void mark(int loop, int vector, Index& choice) {
+  constexpr void mark(int loop, int vector, Choice& choice) {
     Loop& own = plan_.loops[loop];
     if (vector != none) own.vector = vector;
-    if (own.vector == loop) choice += Index{own.counter} * own.counter * (own.first_child == none ? 1 : 3);
+    if (own.vector == loop)
+      choice = choice * 1'000'003U + static_cast<Choice>(2 * own.counter + (own.first_child == none ? 1 : 2));
     for (int child = own.first_child; child != none; child = plan_.loops[child].next_sibling)
       mark(child, own.vector, choice);
   }

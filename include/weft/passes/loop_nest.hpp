@@ -36,7 +36,7 @@ class LoopNest {
       for (Loop outer = plan_.loops[*link]; first_term_[*link] == none; outer = plan_.loops[*link]) {
         const Loop& inner = plan_.loops[outer.first_child];
         if (inner.next_sibling != none || !all_run_on(outer, inner, outer.first_child)) break;
-        sizes_.exprs[outer.counter].kind = SizeKind::probe;
+        sizes_.exprs[outer.counter].kind = SizeKind::probe;  // which makes it 0 in every address at once
         absorb(*link);
       }
       merge_below(*link);
@@ -127,7 +127,7 @@ class LoopNest {
       const Term& term = plan_.terms[id];
       if (is_addressed(term.kind) && !continues(term.offset)) return false;
       if (term.kind != TermKind::product) continue;
-      const PanelProduct& product = plan_.products[static_cast<int>(term.bits)];
+      const PanelProduct& product = product_of(plan_, term);
       if (!continues(product.row) || !continues(product.left.offset) || !continues(product.right.offset)) return false;
     }
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)

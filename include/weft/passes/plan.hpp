@@ -162,6 +162,10 @@ struct Plan {
   }
 };
 
+constexpr const PanelProduct& product_of(const Plan& plan, const Term& term) {
+  return plan.products[static_cast<int>(term.bits)];
+}
+
 /// A total always follows its accumulate term.
 constexpr const Term& total_of(const Plan& plan, int accumulate) { return plan.terms[accumulate + 1]; }
 

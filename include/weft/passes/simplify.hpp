@@ -160,7 +160,7 @@ class Simplifier {
   /// Whether a node is an elementwise function of a product, at most `depth` nodes down.
   [[nodiscard]] constexpr bool follows_product(int id, int depth) const {
     const Node& node = graph_[id];
-    if (depth == 0 || node.kind < Kind::elementwise || node.kind > Kind::cast) return node.kind == Kind::dot;
+    if (depth == 0 || !is_pointwise(node.kind)) return node.kind == Kind::dot;
     for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
       if (follows_product(node.operands[i], depth - 1)) return true;
     return false;
@@ -186,6 +186,7 @@ class Simplifier {
   /// over a broadcast.
   constexpr int dot(const Node& node) {
     const int row_axis = node.shape.rank - 2;
+    if (is_floating(node.dtype) && node.shape.rank == max_rank) return add(node);  // no axis is left for the depth
     Extents shape = node.shape;
     shape.push_back(graph_[node.operands[0]].shape[row_axis + 1]);
     Index work = 1;
@@ -243,13 +244,21 @@ class Simplifier {
       return graph_.nodes.push(node);
     }
     const Bits hash = (node.bits >> 29U) + node.bits + node.op_id + static_cast<Bits>(node.operands[0]) * 7919U +
-                      static_cast<Bits>(node.operands[1]) * 104729U;
+                      static_cast<Bits>(node.operands[1]) * 104729U + hash_of_attribute(node);
     int& bucket = buckets_[static_cast<int>(hash % static_cast<Bits>(buckets_.size()))];
     for (int twin = bucket - 1; twin != none; twin = chain_[twin] - 1)
       if (same(graph_[twin], node)) return twin;
     chain_.push(bucket);
     bucket = graph_.nodes.push(node) + 1;
     return bucket - 1;
+  }
+
+  /// Tells apart the many slices of one array.
+  [[nodiscard]] constexpr Bits hash_of_attribute(const Node& node) const {
+    if (!has_map(node)) return static_cast<Bits>(node.attribute);
+    Bits hash = 0;
+    for (const Size start : graph_.maps[node.attribute].start) hash = hash * 31U + static_cast<Bits>(start);
+    return hash;
   }
 
   [[nodiscard]] constexpr bool same(const Node& old, const Node& node) const {

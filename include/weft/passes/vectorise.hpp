@@ -20,7 +20,7 @@ class Vectoriser {
       is_large_ = exceeds(kernel.root, least_divisible_work);
       if (is_large_ && target_.is_unrolled) flatten_static_rows(kernel);
       LaneChooser usual = chooser(kernel, {});
-      const Index choice = usual.run();
+      const Choice choice = usual.run();
       settle(kernel, usual, {});
       if (!is_large_ || !target_.is_unrolled || kernel.end_term - kernel.first_term > largest_varied ||
           plan_.terms.size() > largest_varied_plan)
@@ -95,7 +95,7 @@ class Vectoriser {
   }
 
   /// Where a vector loop's extent is dyn, other lanes may be better while it is short.
-  constexpr void add_short_variant(int number, int loop, Index usual) {
+  constexpr void add_short_variant(int number, int loop, Choice usual) {
     const Kernel kernel = plan_.kernels[number];
     struct Band {
       Index typical, longest;
@@ -126,7 +126,7 @@ class Vectoriser {
     return none;
   }
 
-  constexpr void add_column_major_variant(int number, Index usual) {
+  constexpr void add_column_major_variant(int number, Choice usual) {
     const Kernel kernel = plan_.kernels[number];
     Size stride = none;
     for (int id = kernel.first_term; id < kernel.end_term && stride == none; ++id)
@@ -208,7 +208,7 @@ class Vectoriser {
       const Term& term = plan_.terms[id];
       cost += cost_of(term);
       if (term.kind != TermKind::product) continue;
-      const PanelProduct& product = plan_.products[static_cast<int>(term.bits)];
+      const PanelProduct& product = product_of(plan_, term);
       work = sizes_.add(work, sizes_.multiply(product.columns, product.depth));
     }
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)

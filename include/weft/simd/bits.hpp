@@ -8,6 +8,7 @@
 
 #include "weft/base/config.hpp"
 #include "weft/simd/batch.hpp"
+#include "weft/simd/vector.hpp"
 
 namespace weft::detail::simd {
 
@@ -15,15 +16,10 @@ namespace weft::detail::simd {
 template <class T, class Arch>
 using Operand = std::type_identity_t<Batch<T, Arch>>;
 
-template <class T, std::size_t Lanes>
-struct Builtin {
-  using type [[gnu::vector_size(sizeof(T) * Lanes)]] = T;
-};
-
 /// The register as the compiler's own vector of U, which has every integer operation on every instruction set.
 template <class U, class T, class A>
 WEFT_DETAIL_INLINE auto to_builtin(Batch<T, A> x) {
-  return __builtin_bit_cast(typename Builtin<U, sizeof(x) / sizeof(U)>::type, x.data);
+  return __builtin_bit_cast(raw::Vector<U, sizeof(x)>, x.data);
 }
 
 template <class T, class A>

@@ -140,7 +140,9 @@ struct Decode {
     } else {
       const V rest = (bits & 0x7FFFU) << 13U;
       const V special = V(Like<std::int32_t, V>(rest) >= 0x0F800000) & 0x7F800000U;
-      return (bits & 0x8000U) << 16U | V(Like<float, V>(rest) * 0x1p112F) | special;
+      const auto small = __builtin_convertvector(Like<std::int32_t, V>(bits & 0x3FFU), Like<float, V>) * 0x1p-24F;
+      const V magnitude = blend(Like<std::int32_t, V>(rest) < 0x00800000, V(small), rest + 0x38000000U);
+      return (bits & 0x8000U) << 16U | magnitude | special;
     }
   }
 };

@@ -5,6 +5,7 @@
 
 #include "weft/base/config.hpp"
 #include "weft/base/shape.hpp"
+#include "weft/simd/arithmetic.hpp"
 #include "weft/simd/memory.hpp"
 #include "weft/simd/pack.hpp"
 
@@ -45,7 +46,7 @@ template <class P>
 WEFT_DETAIL_INLINE typename P::Vector add_product(typename P::Vector sum, typename P::Vector a, typename P::Vector b) {
   using Part = typename P::Part;
   using Register = typename Part::register_type;
-  return typename P::Vector(xsimd::fma(Part(Register(a)), Part(Register(b)), Part(Register(sum))).data);
+  return typename P::Vector(simd::fma(Part(Register(a)), Part(Register(b)), Part(Register(sum))).data);
 }
 
 /// Transposes a square of registers, by transposing its 2 by 2 blocks at each scale from `Scale` down.

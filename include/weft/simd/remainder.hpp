@@ -18,7 +18,8 @@ WEFT_DETAIL_INLINE Batch<T, A> fmod(Batch<T, A> a, Batch<T, A> b) {
     return simd::choose(b == T{0}, T{0}, simd::fnma(simd::divide(a, b), b, a));
   } else {
     // Below this the rounded quotient is at most one too large, and the residual is exact.
-    constexpr T largest_quotient = two_to < T, has_fma<A> ? fraction_bits<T> : fraction_bits<T> / 2 > ;
+    constexpr int exact_bits = has_fma<A> ? fraction_bits<T> : fraction_bits<T> / 2;
+    constexpr T largest_quotient = two_to<T, exact_bits>;
     const auto top = simd::abs(a);
     const auto bottom = simd::abs(b);
     const auto quotient = simd::trunc(top / bottom);
