@@ -47,10 +47,12 @@
 // Evaluation
 #include "weft/engine/instruction_set.hpp"
 #include "weft/engine/stages.hpp"
+#include "weft/function/assign.hpp"
 #include "weft/function/eval.hpp"
 
 // Compiled functions
 #include "weft/function/any_function.hpp"
+#include "weft/function/batch_shape.hpp"
 #include "weft/function/batching.hpp"
 #include "weft/function/compile.hpp"
 #include "weft/function/compile_and_run.hpp"

@@ -13,7 +13,7 @@ namespace weft::detail {
 
 /// A tensor, or a tuple or a struct of tensors.
 template <class E>
-concept DatasetElement = tree::all_leaves<IsTensorLeaf, E, E>();
+concept DatasetElement = tree::every_leaf<IsTensorLeaf, E>;
 
 template <class X>
 struct OwnedLeafImpl : LikeImpl<Tensor, typename X::value_type, typename X::shape_type> {};
@@ -29,7 +29,7 @@ using ElementFor = tree::Map<OwnedLeaf, X>;
 /// `x` with a tensor for each leaf. The tensors of an rvalue are moved.
 template <class X>
 ElementFor<X> to_element(X&& x) {
-  if constexpr (tree::all_leaves<IsNotLazy, X, X>()) {
+  if constexpr (tree::every_leaf<IsNotLazy, X>) {
     const auto own = []<class Leaf>(Leaf&& leaf) {
       using Result = OwnedLeaf<std::remove_cvref_t<Leaf>>;
       if constexpr (Scalar<Leaf>)

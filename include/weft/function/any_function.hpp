@@ -25,11 +25,9 @@ using Passed = tree::Map<PassedLeaf, Wanted>;
 template <class Wanted, class X>
 auto make_dense(const X& x) {
   if constexpr (tree::Node<Wanted>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      using Result = typename Structure<Wanted>::template With<decltype(detail::make_dense<tree::Child<I, Wanted>>(
-          tree::child<I>(x)))...>;
-      return Result{detail::make_dense<tree::Child<I, Wanted>>(tree::child<I>(x))...};
-    }(tree::Positions<Wanted>{});
+    return tree::assemble<Wanted>([&]<std::size_t I>(tree::Position<I>) {
+      return detail::make_dense<tree::Child<I, Wanted>>(tree::child<I>(x));
+    });
   } else if constexpr (Scalar<Wanted> && !Scalar<X>) {
     return x.item();
   } else if constexpr (Scalar<Wanted> || is_variable<Wanted>) {

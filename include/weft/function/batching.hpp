@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "weft/function/eval.hpp"
+#include "weft/graph/axes.hpp"
 #include "weft/tree/specs.hpp"
 
 namespace weft {
@@ -106,10 +106,7 @@ constexpr auto map_parts(const F& f, const X& x) {
   if constexpr (BatchPart<X>) {
     return f(x);
   } else {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      using Result = typename Structure<X>::template With<decltype(detail::map_parts(f, tree::child<I>(x)))...>;
-      return Result{detail::map_parts(f, tree::child<I>(x))...};
-    }(tree::Positions<X>{});
+    return tree::assemble<X>([&]<std::size_t I>(tree::Position<I>) { return detail::map_parts(f, tree::child<I>(x)); });
   }
 }
 
@@ -125,16 +122,8 @@ constexpr void for_each_part(const F& f, const X& x, const tree::Path& path = {}
   }
 }
 
-constexpr Dims without_rows(const Dims& dims) {
-  Dims row;
-  for (int axis = 1; axis < dims.rank; ++axis) row.push_back(dims[axis]);
-  return row;
-}
-constexpr Dims with_rows(Index rows, const Dims& row) {
-  Dims dims{rows};
-  for (const Index extent : row) dims.push_back(extent);
-  return dims;
-}
+constexpr Dims without_rows(const Dims& dims) { return pick_axes(dims, ~1); }
+constexpr Dims with_rows(Index rows, const Dims& row) { return splice_axes(row, 0, 0, {rows}); }
 
 /// Collects the batch shapes of a value's parts, which must all be the same.
 class AgreedShape {
@@ -174,7 +163,7 @@ Index batch_size(const X& batch, const char* operation) {
   return shape.dims()[0];
 }
 
-template <class X, class>
+template <class X>
 struct IsTensorLeaf : std::bool_constant<is_tensor<X>> {};
 
 /// A copy of element `i`, which is less than `batch_size(batch)`, with a tensor for each leaf.
@@ -183,7 +172,7 @@ auto batch_element(const X& batch, Index i) {
   const auto take = [&]<class Part>(const Part& part) {
     if constexpr (CustomEncoded<Part>) {
       using Taken = decltype(BatchEncoder<Part>::unbatch(part, i));
-      if constexpr (tree::all_leaves<IsTensorLeaf, Taken, Taken>())
+      if constexpr (tree::every_leaf<IsTensorLeaf, Taken>)
         return BatchEncoder<Part>::unbatch(part, i);
       else
         return weft::eval(BatchEncoder<Part>::unbatch(part, i));
@@ -215,14 +204,10 @@ auto gather_part(Index count, const At& at, const tree::Path& path) {
     for (Index i = 0; i < count; ++i) elements.push_back(at(i));
     return BatchEncoder<X>::batch(std::span<const X>(elements));
   } else if constexpr (tree::Node<X>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      [[maybe_unused]] const auto field = [&]<std::size_t K>(std::index_sequence<K>) {
-        const auto field_at = [&](Index i) -> const auto& { return tree::child<K>(at(i)); };
-        return detail::gather_part<Rows>(count, field_at, {&path, Structure<X>::template name<K>, K});
-      };
-      using Result = typename Structure<X>::template With<decltype(field(std::index_sequence<I>{}))...>;
-      return Result{field(std::index_sequence<I>{})...};
-    }(tree::Positions<X>{});
+    return tree::assemble<X>([&]<std::size_t I>(tree::Position<I>) {
+      const auto field_at = [&](Index i) -> const auto& { return tree::child<I>(at(i)); };
+      return detail::gather_part<Rows>(count, field_at, {&path, Structure<X>::template name<I>, I});
+    });
   } else if constexpr (Scalar<X>) {
     auto batch = uninitialized<Tensor<NumberType<X>, Rows>>("batch", {count});
     for (Index i = 0; i < count; ++i) batch.data()[i] = static_cast<NumberType<X>>(at(i));
@@ -255,72 +240,5 @@ auto batch_of(std::span<const X> elements) {
   return detail::gather_part<Rows>(std::ssize(elements), at, {});
 }
 
-template <class X>
-concept HasElementRanks = ExtensionType<X> && requires { BatchEncoder<X>::element_ranks; };
-
-template <class X>
-constexpr int batch_rank();
-
-/// How many leading axes field `I` has beyond those of one element. A field without tensors sets no limit.
-template <class X, std::size_t I>
-constexpr int spare_rank() {
-  int rank = batch_rank<tree::Child<I, X>>();
-  if constexpr (HasElementRanks<X>) rank -= static_cast<int>(BatchEncoder<X>::element_ranks[I]);
-  return rank > 0 ? rank : 0;
-}
-
-/// How many leading axes all the parts of `X` have to spare.
-template <class X>
-constexpr int batch_rank() {
-  if constexpr (CustomEncoded<X>) {
-    return 1;
-  } else if constexpr (tree::Node<X>) {
-    return []<std::size_t... I>(std::index_sequence<I...>) {
-      int least = max_rank;
-      ((least = spare_rank<X, I>() < least ? spare_rank<X, I>() : least), ...);
-      return least;
-    }(tree::Positions<X>{});
-  } else {
-    return X::rank;
-  }
-}
-
-/// Adds the first `rank` extents of each part. Where an encoder gives element ranks, a field with more axes to spare
-/// than the others adds those too, and so disagrees.
-template <class X>
-void add_batch_shapes(AgreedShape& shape, const X& x, int rank, const tree::Path& path) {
-  if constexpr (CustomEncoded<X>) {
-    shape.add(path, rank == 0 ? Dims{} : Dims{detail::batch_size(x, "batch_shape")});
-  } else if constexpr (tree::Node<X>) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (detail::add_batch_shapes(shape, tree::child<I>(x),
-                                rank + (HasElementRanks<X> ? spare_rank<X, I>() - batch_rank<X>() : 0),
-                                {&path, Structure<X>::template name<I>, I}),
-       ...);
-    }(tree::Positions<X>{});
-  } else {
-    Dims leading;
-    while (leading.rank < rank) leading.push_back(dims_of(x)[leading.rank]);
-    shape.add(path, leading);
-  }
-}
-
-template <class X, class>
-struct IsStoredLeaf : std::bool_constant<Stored<X>> {};
-
 }  // namespace detail
-
-/// The leading extents that all the fields of a batchable value share. Fields that disagree are an error.
-template <class X>
-  requires(detail::tree::leaf_count<X> > 0 && detail::tree::all_leaves<detail::IsStoredLeaf, X, X>())
-[[nodiscard]] auto batch_shape(const X& x) {
-  detail::has_encoders<X>();
-  constexpr int rank = detail::batch_rank<X>();
-  detail::AgreedShape shape("batch_shape");
-  detail::add_batch_shapes(shape, x, rank, {});
-  std::array<Index, rank> extents{};
-  for (int axis = 0; Index & extent : extents) extent = shape.dims()[axis++];
-  return extents;
-}
-
 }  // namespace weft

@@ -13,7 +13,7 @@ WEFT_DETAIL_REFUSAL(WorkspaceNeedsExtents, "workspace: a spec with a dyn extent 
 
 template <class X>
 concept KnownExtents = HasData<X> || X::shape_type::is_static;
-template <class X, class>
+template <class X>
 struct HasExtents : std::bool_constant<KnownExtents<X>> {};
 
 inline namespace WEFT_DETAIL_ARCH {
@@ -100,7 +100,7 @@ struct Function : Calls<Function<F, S>, F, S> {
   [[nodiscard]] auto workspace(const A&... arguments) const {
     return detail::describe<F, S>(
         []<class Special, class... X>(Special, const X&... x) {
-          if constexpr (!(tree::all_leaves<HasExtents, X, X>() && ...)) refuse<WorkspaceNeedsExtents<X...>>();
+          if constexpr (!(tree::every_leaf<HasExtents, X> && ...)) refuse<WorkspaceNeedsExtents<X...>>();
           return Special::workspace(x...);
         },
         arguments...);

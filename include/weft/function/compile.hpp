@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/function/assign.hpp"
 #include "weft/function/concrete.hpp"
 #include "weft/function/placeholders.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <iosfwd>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -23,10 +24,10 @@ struct ConcreteLeafImpl<X> : LikeImpl<Variable, typename X::value_type, typename
 template <class X>
 using ConcreteLeaf = typename ConcreteLeafImpl<X>::type;
 
-template <class X, class>
-    struct MakesSpec : std::bool_constant < requires {
-  typename ConcreteLeaf<X>;
-}>{};
+template <class X>
+concept HasConcreteLeaf = requires { typename ConcreteLeaf<X>; };
+template <class X>
+struct MakesSpec : std::bool_constant<HasConcreteLeaf<X>> {};
 
 /// A signature's `Wanted`, with what the argument `X` adds: the rank for an `AnyRank`, and which leaves are variables.
 template <class Wanted, class X>
@@ -105,7 +106,7 @@ constexpr auto concrete_for(AnyArguments /*signature*/, const A&... arguments) {
   } else if constexpr ((IsKeyword<A> || ...)) {
     refuse<KeywordsNeedNames<A...>>();
     return Refused{};
-  } else if constexpr (!(tree::all_leaves<MakesSpec, A, A>() && ...)) {
+  } else if constexpr (!(tree::every_leaf<MakesSpec, A> && ...)) {
     refuse<NotAnArgument<A...>>();
     return Refused{};
   } else {

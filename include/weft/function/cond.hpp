@@ -53,12 +53,9 @@ struct Mergeable : std::bool_constant<Merged<A, B>::value> {};
 template <class A, class B, class F, class X>
 constexpr auto map_merged(const F& f, const X& x) {
   if constexpr (tree::Node<A>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      using Result =
-          typename Structure<A>::template With<decltype(detail::map_merged<tree::Child<I, A>, tree::Child<I, B>>(
-              f, tree::child<I>(x)))...>;
-      return Result{detail::map_merged<tree::Child<I, A>, tree::Child<I, B>>(f, tree::child<I>(x))...};
-    }(tree::Positions<A>{});
+    return tree::assemble<A>([&]<std::size_t I>(tree::Position<I>) {
+      return detail::map_merged<tree::Child<I, A>, tree::Child<I, B>>(f, tree::child<I>(x));
+    });
   } else {
     return f(Merged<A, B>{}, x);
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <type_traits>
+#include <utility>
 
 #include "weft/function/compile.hpp"
 
@@ -43,10 +44,10 @@ constexpr Builder& builder_captured_by(const Trace& trace) {
 }
 
 /// A number, or an expression on nothing else, such as `zeros<float, 3>()`. It can join any graph.
-template <class X, class = X>
+template <class X>
 struct IsConstantLeaf : std::bool_constant<Scalar<X>> {};
-template <class Op, class... X, class Same>
-struct IsConstantLeaf<Expr<Op, X...>, Same> : std::bool_constant<(IsConstantLeaf<X>::value && ...)> {};
+template <class Op, class... X>
+struct IsConstantLeaf<Expr<Op, X...>> : std::bool_constant<(IsConstantLeaf<X>::value && ...)> {};
 
 template <class Construct>
 struct Standalone {
@@ -67,7 +68,7 @@ constexpr auto run_construct(const Construct& construct, const A&... arguments) 
     return construct.trace(detail::builder_in(arguments...), arguments...);
   } else if constexpr (std::is_empty_v<Construct>) {
     return CompiledFunction<Standalone<Construct>>{}(arguments...);
-  } else if constexpr ((tree::all_leaves<IsConstantLeaf, A, A>() && ...)) {
+  } else if constexpr ((tree::every_leaf<IsConstantLeaf, A> && ...)) {
     const auto trace = [&](Builder& builder) { return construct.trace(builder, arguments...); };
     return trace(detail::builder_captured_by(trace));
   } else {

@@ -23,7 +23,7 @@ WEFT_DETAIL_REFUSAL(NothingToDifferentiate,
                     "convert with weft::cast<T>(x).");
 WEFT_DETAIL_REFUSAL(JacobianRankTooHigh, "jacobian: the result and the argument have more than 8 axes between them.");
 
-template <class X, class>
+template <class X>
 struct IsNotFloating : std::bool_constant<!Floating<typename X::value_type>> {};
 
 /// The arguments to differentiate by. One stands alone, and several make a tuple.
@@ -39,7 +39,7 @@ struct Chosen {
       return std::get<0>(arguments);
     } else {
       using All = std::tuple<std::tuple_element_t<Which, std::tuple<S...>>...>;
-      if constexpr (tree::leaf_count<All> > 0 && tree::all_leaves<IsNotFloating, All, All>())
+      if constexpr (tree::leaf_count<All> > 0 && tree::every_leaf<IsNotFloating, All>)
         refuse<NothingToDifferentiate<All>>();
       if constexpr (sizeof...(Which) == 1) {
         return std::get<Which...>(arguments);

@@ -1,7 +1,6 @@
 // `stop_gradient` and `custom_gradient`, which overrule what differentiation would find.
 #pragma once
 
-#include <cstddef>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -33,13 +32,7 @@ WEFT_DETAIL_REFUSAL(CotangentsDoNotFit,
 /// The symbols of type `Tree` for the next nodes of a list.
 template <class Tree>
 constexpr Tree take_symbols(const Value*& next) {
-  if constexpr (tree::Node<Tree>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Tree{detail::take_symbols<tree::Child<I, Tree>>(next)...};
-    }(tree::Positions<Tree>{});
-  } else {
-    return Tree(*next++);
-  }
+  return tree::make<Tree>([&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(*next++); });
 }
 
 /// A number stands for itself everywhere, and what is not floating takes no cotangent.

@@ -32,12 +32,12 @@ WEFT_DETAIL_REFUSAL(RankIsOpen, "AnyRank has a plan for each rank. Pass a value 
 /// Stands for the lack of an input signature.
 struct AnyArguments {};
 
-template <class X, class>
+template <class X>
 struct IsNotSymbolic : std::bool_constant<!Symbolic<X>> {};
 template <class X>
-concept HasSymbols = !tree::all_leaves<IsNotSymbolic, X, X>();
+concept HasSymbols = !tree::every_leaf<IsNotSymbolic, X>;
 
-template <class X, class>
+template <class X>
 struct IsDescribed : std::bool_constant<HasData<X> || (Ranked<X> && !Symbolic<X>)> {};
 
 /// Whether the arguments can be run on. If not, it refuses them.
@@ -117,7 +117,7 @@ constexpr auto resolve(AnyArguments /*signature*/, Then then, const A&... argume
   } else if constexpr ((HasSymbols<A> || ...)) {
     Builder& builder = builder_in(arguments...);
     return call_for_tree(F{}, detail::to_argument(builder, arguments)...);
-  } else if constexpr (!(tree::all_leaves<IsDescribed, A, A>() && ...)) {
+  } else if constexpr (!(tree::every_leaf<IsDescribed, A> && ...)) {
     refuse<NotAnArgument<A...>>();
     return Refused{};
   } else if constexpr (WasRefused<decltype(detail::call_for_tree(F{}, std::declval<Traced<FormOf<A>>&>()...))>) {

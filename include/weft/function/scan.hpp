@@ -50,29 +50,15 @@ constexpr auto element_at_turn(Builder& builder, const X& batch, const TreeLoop&
   return detail::map_parts(take, batch);
 }
 
-/// The symbols that stack `Rows` trees of type `Y`.
-template <Index Rows>
-struct Stacks {
-  template <class Leaf>
-  struct Of {
-    static constexpr Dims dims = with_rows(Rows, dims_in<SymbolFor<Leaf>>);
-    using type = SymbolOf<typename SymbolFor<Leaf>::value_type, dims>;
-  };
-
-  /// Memory for them. Its shape is settled by `write`, once the body has been traced.
-  template <class Y>
-  static constexpr auto blank(Builder& builder) {
-    if constexpr (tree::Node<Y>) {
-      return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        using Result = typename Structure<Y>::template With<decltype(blank<tree::Child<I, Y>>(builder))...>;
-        return Result{blank<tree::Child<I, Y>>(builder)...};
-      }(tree::Positions<Y>{});
-    } else {
-      using Stack = typename Of<Y>::type;
-      return Stack(builder.uninitialized(dtype_of<typename Stack::value_type>, {}));
-    }
-  }
-};
+/// Memory for `Rows` trees of type `Y`, stacked. Its shape is settled by `write_row`, once the body has been traced.
+template <Index Rows, class Y>
+constexpr auto blank_stacks(Builder& builder) {
+  return tree::make<Y>([&]<class Leaf>(std::type_identity<Leaf>) {
+    using T = typename SymbolFor<Leaf>::value_type;
+    constexpr Dims dims = with_rows(Rows, dims_in<SymbolFor<Leaf>>);
+    return SymbolOf<T, dims>(builder.uninitialized(dtype_of<T>, {}));
+  });
+}
 
 /// The carried `stack` with `row` as the row of this turn, which the planner writes in place.
 constexpr Value write_row(const TreeLoop& loop, Size turns, Value stack, Value row) {
@@ -107,7 +93,7 @@ constexpr auto trace_scan(Builder& builder, const char* operation, const Step& s
 
   using Element = decltype(detail::element_at_turn(builder, batch, std::declval<TreeLoop&>()));
   using Y = decltype(step(start, std::declval<Element>()).second);
-  const auto blank = Stacks<rows>::template blank<Y>(builder);
+  const auto blank = blank_stacks<rows, Y>(builder);
 
   TreeLoop loop(builder, turns, operation);
   const auto carry = loop.carry(start);

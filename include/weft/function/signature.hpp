@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -93,10 +92,10 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
   }
 }()> {};
 
-template <class X, class>
+template <class X>
 struct HasKnownRank : std::bool_constant<Ranked<X> || Scalar<X>> {};
 template <class... Specs>
-inline constexpr bool ranks_are_known = (tree::all_leaves<HasKnownRank, Specs, Specs>() && ...);
+inline constexpr bool ranks_are_known = (tree::every_leaf<HasKnownRank, Specs> && ...);
 
 /// The form that a leaf `X` is traced with under a signature's leaf.
 template <class Wanted, class X>
@@ -163,13 +162,13 @@ WEFT_DETAIL_INLINE constexpr void expect_fit(const X& x, const tree::Path& path,
   }
 }
 
-template <class X, class>
+template <class X>
 struct IsComputed : std::bool_constant<!Lazy<X>> {};
 
 /// An argument for a signature, which fixes the graph, so an expression cannot join it and is evaluated first.
 template <class Wanted, class X>
 decltype(auto) admit(const X& x, std::size_t position) {
-  if constexpr (tree::all_leaves<IsComputed, X, X>()) {
+  if constexpr (tree::every_leaf<IsComputed, X>) {
     expect_fit<Wanted>(x, {}, name_in<Wanted>, position);
     return x;
   } else {
@@ -190,11 +189,9 @@ decltype(auto) admit(const X& x, std::size_t position) {
 template <class Wanted, class X>
 constexpr auto admit_symbols(Builder& builder, const X& x) {
   if constexpr (tree::Node<Wanted>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      using Result = typename Structure<Wanted>::template With<decltype(detail::admit_symbols<tree::Child<I, Wanted>>(
-          builder, tree::child<I>(x)))...>;
-      return Result{detail::admit_symbols<tree::Child<I, Wanted>>(builder, tree::child<I>(x))...};
-    }(tree::Positions<Wanted>{});
+    return tree::assemble<Wanted>([&]<std::size_t I>(tree::Position<I>) {
+      return detail::admit_symbols<tree::Child<I, Wanted>>(builder, tree::child<I>(x));
+    });
   } else if constexpr (is_variable<X> && Symbolic<X> && !Scalar<Wanted>) {
     return x;
   } else {

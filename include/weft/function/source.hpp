@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -79,13 +80,8 @@ struct Parameter<Expr<Op, X...>> {
 };
 template <tree::Node Tree>
 struct Parameter<Tree> {
-  static constexpr auto trace(Builder& builder) { return children(builder, tree::Positions<Tree>{}); }
-
-  template <std::size_t... I>
-  static constexpr auto children([[maybe_unused]] Builder& builder, std::index_sequence<I...> /*positions*/) {
-    using Result =
-        typename Structure<Tree>::template With<decltype(Parameter<tree::Child<I, Tree>>::trace(builder))...>;
-    return Result{Parameter<tree::Child<I, Tree>>::trace(builder)...};
+  static constexpr auto trace(Builder& builder) {
+    return tree::make<Tree>([&]<class Form>(std::type_identity<Form>) { return Parameter<Form>::trace(builder); });
   }
 };
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "weft/function/eval.hpp"
+#include "weft/function/assign.hpp"
 
 namespace weft {
 

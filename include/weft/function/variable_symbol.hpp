@@ -2,9 +2,8 @@
 #pragma once
 
 #include <tuple>
-#include <type_traits>
 
-#include "weft/function/assignment.hpp"
+#include "weft/ops/assignment.hpp"
 #include "weft/ops/elementwise.hpp"
 #include "weft/tree/structure.hpp"
 

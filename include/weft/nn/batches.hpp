@@ -162,7 +162,7 @@ auto batches_of(const X& examples, std::optional<Index> given_size, const char* 
 /// The same for pairs, with a plainer message than a batch's for the commonest mistake.
 template <Labelled X>
 auto labelled_batches_of(const X& examples, std::optional<Index> size, const char* operation) {
-  if constexpr (!is_dataset<X> && tree::all_leaves<IsNotLazy, X, X>()) {
+  if constexpr (!is_dataset<X> && tree::every_leaf<IsNotLazy, X>) {
     const Index inputs = detail::batch_size(std::get<0>(examples), operation);
     const Index labels = detail::batch_size(std::get<1>(examples), operation);
     if (inputs != labels)

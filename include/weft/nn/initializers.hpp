@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "weft/function/eval.hpp"
+#include "weft/function/assign.hpp"
 #include "weft/ops/arithmetic.hpp"
 #include "weft/ops/constant.hpp"
 #include "weft/ops/fill.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <numbers>
+#include <type_traits>
 #include <utility>
 
 #include "weft/ops/formula.hpp"
@@ -11,12 +12,12 @@ namespace op {
 
 struct Gelu : detail::Formula<Gelu, 1> {
   static constexpr const char* name = "gelu";
-  static constexpr detail::Value formula(detail::Value x) { return x * weft::ndtr(x); }
+  static constexpr detail::Value formula(auto x) { return x * weft::ndtr(x); }
 };
 
 struct GeluTanh : detail::Formula<GeluTanh, 1> {
   static constexpr const char* name = "gelu_tanh";
-  static constexpr detail::Value formula(detail::Value x) {
+  static constexpr detail::Value formula(auto x) {
     // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative u.
     constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     return x * weft::sigmoid(x * (slope * 0.044715 * (x * x) + slope));
@@ -25,15 +26,13 @@ struct GeluTanh : detail::Formula<GeluTanh, 1> {
 
 struct Silu : detail::Formula<Silu, 1> {
   static constexpr const char* name = "silu";
-  static constexpr detail::Value formula(detail::Value x) { return x * weft::sigmoid(x); }
+  static constexpr detail::Value formula(auto x) { return x * weft::sigmoid(x); }
 };
 
 struct LeakyRelu : detail::Formula<LeakyRelu, 1> {
   static constexpr const char* name = "leaky_relu";
-  static constexpr detail::Value formula(detail::Value x, detail::Value slope) {
-    return detail::where(x > 0, x, slope * x);
-  }
-  static constexpr detail::Value formula(detail::Value x) { return formula(x, constant_like(x, 0.2)); }
+  static constexpr detail::Value formula(auto x, auto slope) { return detail::where(x > 0, x, slope * x); }
+  static constexpr detail::Value formula(auto x) { return formula(x, constant_like(x, 0.2)); }
 };
 
 struct Relu6 : detail::Formula<Relu6, 1> {
@@ -41,17 +40,17 @@ struct Relu6 : detail::Formula<Relu6, 1> {
   template <class T>
   static constexpr bool detail_accepts = !std::is_same_v<T, bool>;
   // `minimum` gives a tie to its first operand, which makes the gradient 0 at 6.
-  static constexpr detail::Value formula(detail::Value x) { return weft::minimum(6, weft::relu(x)); }
+  static constexpr detail::Value formula(auto x) { return weft::minimum(6, weft::relu(x)); }
 };
 
 struct Softsign : detail::Formula<Softsign, 1> {
   static constexpr const char* name = "softsign";
-  static constexpr detail::Value formula(detail::Value x) { return x / (1 + weft::abs(x)); }
+  static constexpr detail::Value formula(auto x) { return x / (1 + weft::abs(x)); }
 };
 
 struct SigmoidCrossEntropyWithLogits : detail::Formula<SigmoidCrossEntropyWithLogits, 2> {
   static constexpr const char* name = "sigmoid_cross_entropy_with_logits";
-  static constexpr detail::Value formula(detail::Value labels, detail::Value logits) {
+  static constexpr detail::Value formula(auto labels, auto logits) {
     // One mask picks the side for both terms. `relu` and `abs` would give the wrong gradient at 0.
     const detail::Value positive = logits >= 0;
     const detail::Value tail = weft::softplus(detail::where(positive, -logits, logits));

@@ -16,7 +16,7 @@ struct Clip : detail::Formula<Clip, 1> {
   static constexpr const char* name = "clip";
   template <class T>
   static constexpr bool detail_accepts = true;
-  static constexpr detail::Value formula(detail::Value x, detail::Value low, detail::Value high) {
+  static constexpr detail::Value formula(auto x, auto low, auto high) {
     return weft::minimum(weft::maximum(x, low), high);
   }
 };
@@ -25,17 +25,17 @@ struct SquaredDifference : detail::Formula<SquaredDifference, 2> {
   static constexpr const char* name = "squared_difference";
   template <class T>
   static constexpr bool detail_accepts = !std::is_same_v<T, bool>;
-  static constexpr detail::Value formula(detail::Value a, detail::Value b) { return weft::square(a - b); }
+  static constexpr detail::Value formula(auto a, auto b) { return weft::square(a - b); }
 };
 
 struct Reciprocal : detail::Formula<Reciprocal, 1> {
   static constexpr const char* name = "reciprocal";
-  static constexpr detail::Value formula(detail::Value x) { return 1 / x; }
+  static constexpr detail::Value formula(auto x) { return 1 / x; }
 };
 
 struct DivideNoNan : detail::Formula<DivideNoNan, 2> {
   static constexpr const char* name = "divide_no_nan";
-  static constexpr detail::Value formula(detail::Value a, detail::Value b) {
+  static constexpr detail::Value formula(auto a, auto b) {
     const detail::Value zero = b == 0;
     return detail::where(zero, 0, a) / detail::where(zero, 1, b);
   }
@@ -43,12 +43,12 @@ struct DivideNoNan : detail::Formula<DivideNoNan, 2> {
 
 struct ReciprocalNoNan : detail::Formula<ReciprocalNoNan, 1> {
   static constexpr const char* name = "reciprocal_no_nan";
-  static constexpr detail::Value formula(detail::Value x) { return DivideNoNan::formula(constant_like(x, 1), x); }
+  static constexpr detail::Value formula(auto x) { return DivideNoNan::formula(constant_like(x, 1), x); }
 };
 
 struct MultiplyNoNan : detail::Formula<MultiplyNoNan, 2> {
   static constexpr const char* name = "multiply_no_nan";
-  static constexpr detail::Value formula(detail::Value a, detail::Value b) {
+  static constexpr detail::Value formula(auto a, auto b) {
     // A finite `a` stays, since it is the derivative by `b`.
     return detail::where(weft::logical_or(b != 0, weft::isfinite(a)), a, 0) * b;
   }
@@ -56,7 +56,7 @@ struct MultiplyNoNan : detail::Formula<MultiplyNoNan, 2> {
 
 struct Xdivy : detail::Formula<Xdivy, 2> {
   static constexpr const char* name = "xdivy";
-  static constexpr detail::Value formula(detail::Value a, detail::Value b) {
+  static constexpr detail::Value formula(auto a, auto b) {
     // Dividing by infinity makes the result and both derivatives 0.
     return a / detail::where(weft::logical_or(a != 0, weft::abs(b) > 0), b, std::numeric_limits<double>::infinity());
   }
@@ -64,7 +64,7 @@ struct Xdivy : detail::Formula<Xdivy, 2> {
 
 struct Logaddexp : detail::Formula<Logaddexp, 2> {
   static constexpr const char* name = "logaddexp";
-  static constexpr detail::Value formula(detail::Value a, detail::Value b) {
+  static constexpr detail::Value formula(auto a, auto b) {
     // One mask picks both, so that a tie shares the gradient. Equal infinities would have NaN between them.
     const detail::Value first = a >= b;
     const detail::Value high = detail::where(first, a, b);

@@ -4,6 +4,7 @@
 // for each argument, checks their types, and builds the nodes.
 #pragma once
 
+#include <concepts>
 #include <type_traits>
 #include <utility>
 
@@ -90,17 +91,17 @@ constexpr Builder& builder_of(const X& x, const More&... more) {
     return detail::builder_of(more...);
 }
 
-/// What an expression keeps of an operand. An op that only moves elements lets `assign` write through it.
-template <class Op, class X>
-constexpr auto keep(X&& x) {
-  if constexpr (!Stored<X>) {
-    return std::remove_cvref_t<X>(std::forward<X>(x));
-  } else if constexpr (is_tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>&> && ViewOp<Op>) {
+/// What a `ViewOp` keeps of an operand, so that `assign` can write through it.
+template <class X>
+constexpr auto lend(X&& x) {
+  if constexpr (is_tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>&>)
     return Lent<decltype(share(x))>{share(x), x.data()};
-  } else {
-    return share(std::forward<X>(x));
-  }
+  else
+    return share_if_stored(std::forward<X>(x));
 }
+
+template <class X>
+using Kept = decltype(share_if_stored(std::declval<X>()));
 
 template <class Op>
 struct Callable {
@@ -113,8 +114,10 @@ struct Callable {
     } else if constexpr ((Symbolic<X> || ...)) {
       Builder& builder = builder_of(x...);
       return Op::trace(detail::to_symbol(builder, x)...);
+    } else if constexpr (ViewOp<Op>) {
+      return Expr<Op, decltype(lend(std::forward<X>(x)))...>{{{lend(std::forward<X>(x))}...}};
     } else {
-      return Expr<Op, decltype(keep<Op>(std::forward<X>(x)))...>{{{keep<Op>(std::forward<X>(x))}...}};
+      return Expr<Op, Kept<X>...>{{{share_if_stored(std::forward<X>(x))}...}};
     }
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iterator>
+#include <utility>
 
 #include "weft/ops/join_list.hpp"
 

@@ -1,7 +1,9 @@
 // The elementwise functions and operators.
 #pragma once
 
+#include <cstddef>
 #include <iosfwd>
+#include <type_traits>
 #include <utility>
 
 #include "weft/ops/callable.hpp"

@@ -1,6 +1,7 @@
 // Tensors that hold one value everywhere. They take no memory, and join whichever graph they meet.
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 #include <utility>
 
@@ -29,20 +30,6 @@ constexpr auto make_shaped(Builder& builder, const char* operation, Make make, c
   } else {
     return stand_in<T, To::dims>(builder);
   }
-}
-
-/// `value`, broadcast to `shape`. A value that does not fit `T` and `To` is refused.
-template <class Op, class T, class To, class V>
-constexpr Value filled(const V& value, const Extents& shape, const char* operation) {
-  if constexpr (!may_broadcast_to(dims_in<V>, To::dims)) {
-    refuse<CannotBroadcastTo<Op, typename V::shape_type, To>>();
-  } else if constexpr (types_agree<Op, Symbol<T>, V>()) {
-    const Check complaint{.operation = operation,
-                          .problem = "shape {} does not broadcast to {}",
-                          .shown = {value.detail_value.shape(), shape}};
-    return stretch(value_as<T>(value), shape, complaint);
-  }
-  return builder_of(value).constant(dtype_of<T>, 0, shape);
 }
 
 template <class Op, int N, class T, Index... Dims>

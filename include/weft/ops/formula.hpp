@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "weft/ops/elementwise.hpp"
@@ -19,6 +20,7 @@ constexpr Value computed_as(const S& x) {
 }
 
 /// The public face `Op` of `Op::formula`, which gets its operands in one shape and the 16-bit floats as float.
+/// They are `Value`s, declared `auto` so that a file which does not use the op does not instantiate its parts.
 /// `Op::name` opens the error messages. Operands after the first `Inputs` are settings.
 template <class Op, std::size_t Inputs>
 struct Formula : Callable<Op> {

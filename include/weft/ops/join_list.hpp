@@ -5,6 +5,7 @@
 #include <iterator>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "weft/ops/join.hpp"
 #include "weft/tensor/tensor.hpp"

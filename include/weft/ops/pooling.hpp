@@ -1,7 +1,6 @@
 // Pooling: reductions over sliding windows.
 #pragma once
 
-#include <type_traits>
 #include <utility>
 
 #include "weft/ops/windows.hpp"

@@ -1,10 +1,9 @@
 // Random draws. Element i of a draw, in row-major order, depends only on the key and on i.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <limits>
-#include <utility>
+#include <type_traits>
 
 #include "weft/ops/random_key.hpp"
 #include "weft/ops/ranges.hpp"
@@ -84,7 +83,7 @@ constexpr auto draw(const char* operation, const K& key, Make make, const S&... 
 
 namespace op {
 
-template <class T, Index... Extents>
+template <Element T, Index... Extents>
 struct RandomBits : detail::Callable<RandomBits<T, Extents...>> {
   template <class K, class... S>
   static constexpr auto trace(const K& key, const S&... extents) {
@@ -95,7 +94,7 @@ struct RandomBits : detail::Callable<RandomBits<T, Extents...>> {
   }
 };
 
-template <class T, Index... Extents>
+template <Element T, Index... Extents>
 struct RandomUniform : detail::Callable<RandomUniform<T, Extents...>> {
   template <class K, class... S>
   static constexpr auto trace(const K& key, const S&... extents) {
@@ -104,7 +103,7 @@ struct RandomUniform : detail::Callable<RandomUniform<T, Extents...>> {
   }
 };
 
-template <class T, Index... Extents>
+template <Element T, Index... Extents>
 struct RandomNormal : detail::Callable<RandomNormal<T, Extents...>> {
   template <class K, class... S>
   static constexpr auto trace(const K& key, const S&... extents) {
@@ -139,7 +138,7 @@ struct RandomBernoulli : detail::Callable<RandomBernoulli<Extents...>> {
   }
 };
 
-template <class T, Index... Extents>
+template <Element T, Index... Extents>
 struct RandomIntegers : detail::Callable<RandomIntegers<T, Extents...>> {
   template <class K, class Low, class High, class... S>
   static constexpr auto trace(const K& key, const Low& low, const High& high, const S&... extents) {

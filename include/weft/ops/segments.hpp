@@ -1,7 +1,6 @@
 // Reductions over the rows that share an id.
 #pragma once
 
-#include <type_traits>
 #include <utility>
 
 #include "weft/graph/routines/segment_extremum.hpp"

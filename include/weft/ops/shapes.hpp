@@ -1,6 +1,7 @@
 // Operations that rearrange axes, and `extent`.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 #include "weft/ops/callable.hpp"
@@ -57,6 +58,20 @@ constexpr bool may_broadcast_to(const Dims& from, const Dims& to) {
         from[axis] != 1 && from[axis] != dyn && target != dyn && from[axis] != target)
       return false;
   return from.rank <= to.rank;
+}
+
+/// `value`, broadcast to `shape`. A value that does not fit `T` and `To` is refused.
+template <class Op, class T, class To, template <class...> class Misfit = CannotBroadcastTo, class V>
+constexpr Value filled(const V& value, const Extents& shape, const char* operation) {
+  if constexpr (!may_broadcast_to(dims_in<V>, To::dims)) {
+    refuse<Misfit<Op, typename V::shape_type, To>>();
+  } else if constexpr (types_agree<Op, Symbol<T>, V>()) {
+    const Check complaint{.operation = operation,
+                          .problem = "shape {} does not broadcast to {}",
+                          .shown = {value.detail_value.shape(), shape}};
+    return stretch(value_as<T>(value), shape, complaint);
+  }
+  return builder_of(value).constant(dtype_of<T>, 0, shape);
 }
 
 /// As `stretch`, but an extent that turns out to be 1 at run time repeats too.

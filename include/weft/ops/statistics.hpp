@@ -1,6 +1,7 @@
 // The reductions that take several steps: variance, norm and logsumexp.
 #pragma once
 
+#include <concepts>
 #include <utility>
 
 #include "weft/ops/reductions.hpp"

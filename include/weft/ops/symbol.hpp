@@ -1,7 +1,6 @@
 // Typed handles to the nodes of a graph that is being traced.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <type_traits>
 

@@ -1,7 +1,9 @@
 // The kinds of tensor, and the concepts that sort them.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "weft/base/dtype.hpp"
 #include "weft/base/shape.hpp"

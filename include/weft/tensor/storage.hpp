@@ -138,4 +138,14 @@ constexpr auto share(X&& x) {
   }
 }
 
+/// The same for any operand.
+template <class X>
+constexpr auto share_if_stored(X&& x) {
+  if constexpr (Stored<X>) {
+    return detail::share(std::forward<X>(x));
+  } else {
+    return std::remove_cvref_t<X>(std::forward<X>(x));
+  }
+}
+
 }  // namespace weft::detail

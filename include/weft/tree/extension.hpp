@@ -144,9 +144,9 @@ constexpr std::size_t field_position(std::string_view name) {
 template <class X, FixedString Name>
 concept HasField = (field_position<X>(Name.view()) < Structure<X>::size);
 
-template <class X, class>
+template <class X>
 struct IsAtHand : std::bool_constant<Stored<X> || Element<X> || std::is_arithmetic_v<X>> {};
-template <class X, class>
+template <class X>
 struct IsNotLazy : std::bool_constant<!Lazy<X>> {};
 
 /// Calls `validate()` on every extension value in a tree that has one, inner values first. It leaves out a value that
@@ -158,20 +158,10 @@ constexpr void validate(const X& x) {
       (detail::validate(tree::child<I>(x)), ...);
     }(tree::Positions<X>{});
     if constexpr (requires {
-                    requires tree::all_leaves<IsAtHand, X, X>();
+                    requires tree::every_leaf<IsAtHand, X>;
                     x.validate();
                   })
       if (!std::is_constant_evaluated()) x.validate();
-  }
-}
-
-/// What an expression would keep of `x`.
-template <class X>
-constexpr auto share_if_stored(X&& x) {
-  if constexpr (Stored<X>) {
-    return detail::share(std::forward<X>(x));
-  } else {
-    return std::remove_cvref_t<X>(std::forward<X>(x));
   }
 }
 
@@ -212,7 +202,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 template <ExtensionType X, class... Fields>
   requires(sizeof...(Fields) == detail::Structure<X>::size)
 [[nodiscard]] constexpr auto rebuild(const X& /*like*/, Fields&&... fields) {
-  if constexpr ((detail::tree::all_leaves<detail::IsNotLazy, Fields, Fields>() && ...)) {
+  if constexpr ((detail::tree::every_leaf<detail::IsNotLazy, Fields> && ...)) {
     return detail::with_fields<X>(std::forward<Fields>(fields)...);
   } else {
     return detail::with_fields<X>(detail::share_if_stored(std::forward<Fields>(fields))...);

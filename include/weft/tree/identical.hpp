@@ -39,10 +39,10 @@ constexpr bool identical_leaves(const A& a, const B& b) {
 /// A leaf whose value is at hand or can be computed. An empty one, such as a spec, has its value in its type.
 template <class T>
 concept Comparable = Stored<T> || Lazy<T> || Element<T> || std::is_empty_v<T>;
-template <class T, class>
+template <class T>
 struct ComparableLeaf : std::bool_constant<Comparable<T>> {};
 template <class T>
-concept ComparableTree = tree::all_leaves<ComparableLeaf, T, T>();
+concept ComparableTree = tree::every_leaf<ComparableLeaf, T>;
 
 }  // namespace detail
 

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <type_traits>
-#include <utility>
 
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/spec.hpp"
@@ -72,10 +71,8 @@ constexpr bool related_by(const A& a, const B& b, Test test) {
 template <class A, class B>
 constexpr auto supertype_of() {
   if constexpr (tree::Node<A>) {
-    return []<std::size_t... I>(std::index_sequence<I...>) {
-      return typename Structure<A>::template With<decltype(supertype_of<tree::Child<I, A>, tree::Child<I, B>>())...>{
-          supertype_of<tree::Child<I, A>, tree::Child<I, B>>()...};
-    }(tree::Positions<A>{});
+    return tree::assemble<A>(
+        []<std::size_t I>(tree::Position<I>) { return supertype_of<tree::Child<I, A>, tree::Child<I, B>>(); });
   } else if constexpr (requires { requires A::rank == B::rank; }) {
     constexpr Dims dims = common_dims(A::shape_type::dims, B::shape_type::dims);
     return WithDims<Spec, typename A::value_type, dims>{};

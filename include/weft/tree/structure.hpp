@@ -97,6 +97,18 @@ constexpr std::size_t count_leaves() {
 template <class T>
 inline constexpr std::size_t leaf_count = count_leaves<std::remove_cvref_t<T>>();
 
+/// Whether `Test<leaf>::value` holds for each leaf.
+template <template <class> class Test, class T>
+inline constexpr bool every_leaf = Test<std::remove_cvref_t<T>>::value;
+
+template <template <class> class Test, class T, class = Positions<T>>
+inline constexpr bool every_child = false;
+template <template <class> class Test, class T, std::size_t... I>
+inline constexpr bool every_child<Test, T, std::index_sequence<I...>> = (every_leaf<Test, Child<I, T>> && ...);
+
+template <template <class> class Test, Node T>
+inline constexpr bool every_leaf<Test, T> = every_child<Test, T>;
+
 /// Whether two trees have one structure, and `Test<leaf of A, leaf of B>::value` holds for each pair of leaves.
 template <template <class, class> class Test, class A, class B>
 constexpr bool all_leaves() {

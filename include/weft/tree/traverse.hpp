@@ -28,16 +28,23 @@ struct MapImpl<F, T> {
 template <template <class> class F, class T>
 using Map = typename MapImpl<F, std::remove_cvref_t<T>>::type;
 
+template <std::size_t I>
+struct Position {};
+
+/// The outermost level of `X` around the values `child_at(Position<I>{})`.
+template <Node X, class F>
+constexpr auto assemble([[maybe_unused]] const F& child_at) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    using Result = typename StructureOf<X>::template With<decltype(child_at(Position<I>{}))...>;
+    return Result{child_at(Position<I>{})...};  // only braces fix the order of evaluation
+  }(Positions<X>{});
+}
+
 /// The structure of `x` around the values `f(leaf)`. The leaves of an rvalue arrive as rvalues.
 template <class F, class X>
 constexpr auto map(F&& f, X&& x) {
   if constexpr (Node<X>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      using Result = typename StructureOf<X>::template With<decltype(tree::map(f, child<I>(std::forward<X>(x))))...>;
-      // Only braces fix the order of evaluation.
-      // NOLINTNEXTLINE(bugprone-use-after-move): each child is forwarded once.
-      return Result{tree::map(f, child<I>(std::forward<X>(x)))...};
-    }(Positions<X>{});
+    return tree::assemble<X>([&]<std::size_t I>(Position<I>) { return tree::map(f, child<I>(std::forward<X>(x))); });
   } else {
     return f(std::forward<X>(x));
   }
@@ -47,10 +54,7 @@ constexpr auto map(F&& f, X&& x) {
 template <class X, class F>
 constexpr auto make(const F& f) {
   if constexpr (Node<X>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      using Result = typename StructureOf<X>::template With<decltype(tree::make<Child<I, X>>(f))...>;
-      return Result{tree::make<Child<I, X>>(f)...};
-    }(Positions<X>{});
+    return tree::assemble<X>([&]<std::size_t I>(Position<I>) { return tree::make<Child<I, X>>(f); });
   } else {
     return f(std::type_identity<X>{});
   }

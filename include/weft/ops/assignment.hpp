@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 WEFT_DETAIL_REFUSAL(CannotAssignShape,
-                    "assign: the source's shape (second) does not broadcast to the destination's (-1 is dyn).");
+                    "assign: the source's shape (first) does not broadcast to the destination's (-1 is dyn).");
 
 /// Broadcasts its first operand to a destination's shape, given that shape's `dyn` extents.
 template <class T, Index... Extents>
@@ -20,15 +20,7 @@ struct Assign : Callable<Assign<T, Extents...>> {
 
   template <class X>
   static constexpr Value fit(const X& x, const detail::Extents& shape) {
-    if constexpr (!may_broadcast_to(dims_in<X>, To::dims)) {
-      refuse<CannotAssignShape<To, typename X::shape_type>>();
-    } else if constexpr (types_agree<Assign, Symbol<T>, X>()) {
-      const Check complaint{.operation = "assign",
-                            .problem = "shape {} does not broadcast to {}",
-                            .shown = {x.detail_value.shape(), shape}};
-      return stretch(value_as<T>(x), shape, complaint);
-    }
-    return builder_of(x).constant(dtype_of<T>, 0, shape);
+    return filled<Assign, T, To, CannotAssignShape>(x, shape, "assign");
   }
 };
 
