@@ -2,6 +2,7 @@
 // Jacobians come from `weft::jacobian`. Every shape is static, so a step allocates nothing.
 #include <cmath>
 #include <cstddef>
+#include <cstdlib>
 #include <iostream>
 #include <random>
 #include <tuple>

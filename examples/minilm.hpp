@@ -3,6 +3,7 @@
 
 #include <array>
 #include <filesystem>
+#include <type_traits>
 #include <weft/io.hpp>
 #include <weft/nn.hpp>
 

@@ -1,4 +1,5 @@
 // Shows a saved model, or runs one of its signatures on .npy files. It knows none of the model's types.
+#include <exception>
 #include <filesystem>
 #include <iostream>
 #include <string>

@@ -1,7 +1,6 @@
 // Prints a two-layer classifier as a Graphviz picture: ./dev example picture | dot -Tsvg
 #include <iostream>
-
-#include "weft/weft.hpp"
+#include <weft/weft.hpp>
 
 int main() {
   constexpr auto classify = weft::compile([](auto x, auto hidden, auto bias, auto head) {

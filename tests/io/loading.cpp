@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <random>
+#include <sstream>
 #include <string>
 #include <tuple>
 
@@ -111,8 +112,44 @@ TEST_CASE("a truncated, corrupt or newer file is refused") {
   CHECK_ERROR(load(replaced("multiply", "subtract")), "checksum");
   CHECK_ERROR(load(replaced("\"F32\"", "\"I32\"")), "checksum");
   CHECK_ERROR(load(replaced(R"("weft.version":"1")", R"("weft.version":"2")")), "version is 2", "newer");
-  CHECK_ERROR(load(replaced("weft.version", "some.version")), "no saved model");
+  std::tuple<> nothing;
+  CHECK_ERROR(restore(replaced(R"("weft.version":"1")", R"("weft.version":"2")"), nothing), "version is 2", "newer");
+  CHECK_ERROR(load(replaced("weft.version", "some.version")), "no saved model", "load_weights");
   CHECK(detail::io::crc32("123456789") == 0xCBF43926);
+}
+
+TEST_CASE("every op and every kind of format 1 is still known by its name") {
+  const auto each_word = [](const char* words, const auto& check) {
+    std::istringstream in(words);
+    for (std::string word; in >> word;) {
+      INFO(word);
+      check(word);
+    }
+  };
+  const auto ops_of = [&](int operands, const char* names) {
+    each_word(names, [&](const std::string& name) {
+      const detail::OpCode* const code = detail::builtin_ops<detail::simd::Native>().find(name);
+      CHECK((code != nullptr && code->info->arity - int{code->info->has_scratch} == operands));
+    });
+  };
+  ops_of(1,
+         "negative abs square sqrt rsqrt isnan isinf isfinite signbit invert logical_not relu sigmoid softplus "
+         "log_sigmoid elu selu exp exp2 expm1 log log2 log10 log1p tanh sinh cosh arcsinh arccosh arctanh cbrt floor "
+         "ceil trunc rint sign erf erfc ndtr lgamma sin cos tan arcsin arccos arctan digamma trigamma tetragamma "
+         "normal_from_uniform cumsum argsort top_k");
+  ops_of(2,
+         "add subtract multiply divide maximum minimum equal not_equal less less_equal greater greater_equal "
+         "bitwise_and bitwise_or bitwise_xor left_shift right_shift logical_and logical_or logical_xor xlogy xlog1py "
+         "pow hypot floor_div mod fmod copysign nextafter arctan2 segment_extremum");
+  ops_of(3, "fma fms fnma");
+  ops_of(4, "threefry_first threefry_second threefry_mixed");
+
+  // The fixture has the other kinds.
+  using namespace detail::io;
+  each_word("iota size identity check",
+            [](const std::string& name) { CHECK_NOTHROW(meaning_of(node_kinds, name, "")); });
+  each_word("add minimum maximum less divide remainder",
+            [](const std::string& name) { CHECK_NOTHROW(meaning_of(size_kinds, name, "")); });
 }
 
 TEST_CASE("a wrong graph behind a right checksum is refused") {

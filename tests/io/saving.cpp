@@ -105,7 +105,7 @@ constexpr auto in_turns = [](auto a, auto b) {
   return cond(sum(b) > 0, [&] { return slope; }, [&] { return solve(a, b); });
 };
 
-TEST_CASE("a file holds neither a routine's scratch memory nor the wording of its errors") {
+TEST_CASE("a file holds a routine's setting, and not its scratch memory") {
   const Folder folder;
   save(folder / "model", Tensor<double, 2, 2>{{2, 1}, {0, 4}}, signature<"solved", solved, Spec<double, 2>>,
        signature<"in_turns", in_turns, Spec<double, 2>>);
@@ -117,7 +117,7 @@ TEST_CASE("a file holds neither a routine's scratch memory nor the wording of it
     for (auto& node : signature["graph"]["nodes"])
       if (node["kind"] == "routine")
         routines.insert(node["op"].dump() + std::to_string(node["operands"].size()) + ' ' + node["setting"].dump());
-  CHECK(routines == std::set<std::string>{R"("argsort"1 0)", R"("det"1 0)", R"("solve"2 0)"});
+  CHECK(routines == std::set<std::string>{R"("argsort"1 0)", R"("det"1 0)", R"("solve"2 0)", R"("solve"2 1)"});
   CHECK(signatures[0].dump().find("uninitialized") == std::string::npos);
 
   // A turn multiplies the sorted vector by {{4, -1}, {0, 2}}, and only the first turn has to swap.
@@ -125,6 +125,9 @@ TEST_CASE("a file holds neither a routine's scratch memory nor the wording of it
   const Model model = load(folder / "model", options);
   CHECK(printed(model.call("in_turns", Tensor<double, 2>{10, 1})) == "[-2. 16.]");
   CHECK(printed(model.call("in_turns", Tensor<double, 2>{-10, -8})) == "[-4. -2.]");
+  model.assign("module", Tensor<double, 2, 2>());
+  CHECK_ERROR((model.call("in_turns", Tensor<double, 2>{10, 1})), "inverse: ", "singular");
+  CHECK_ERROR((model.call("solved", Tensor<double, 2>{10, 1})), "solve: ", "singular");
 
   for (auto& node : signatures[0]["graph"]["nodes"])
     if (node["kind"] == "routine") node["operands"].push_back(0);

@@ -216,7 +216,7 @@ TEST_CASE_METHOD(Square, "a block split by columns and then by rows needs one al
   const MeshPlan plan = partition(block).plan(x, first, second);
   CHECK(traffic(plan) == "all-reduce Y");
   CHECK(plan.bytes() == 8 * 16 * 4);
-  CHECK(plan.text.find("all-reduce over Y: float32 (8, 16), 512 bytes, of matrix product") != std::string::npos);
+  CHECK(printed(plan).find("all-reduce over Y: float32 (8, 16), 512 bytes, of matrix product") != std::string::npos);
 
   const auto rows = split(x, {"X", u});
   CHECK(checked_traffic(block, rows, first, second) == "all-reduce Y");
@@ -330,7 +330,7 @@ TEST_CASE_METHOD(Square, "loops run on shards, and an op without a rule gathers"
   });
   const MeshPlan plan = summed.plan(x, 5);
   CHECK(plan.collectives.at(1).times == dyn);
-  CHECK(plan.text.ends_with("each device sends at least 400 bytes\n"));
+  CHECK(printed(plan).ends_with("each device sends at least 400 bytes\n"));
   constexpr auto running = [](auto values) { return cumsum<0>(values); };
   CHECK(checked_traffic(running, x) == "all-gather X");
   CHECK(partition(running).plan(x).collectives[0].reason ==

@@ -11,6 +11,23 @@ namespace {
 using namespace weft;
 using namespace weft::test;
 
+template <class Value>
+struct Positive {
+  Value value;
+  void validate() const {
+    if (value.item() <= 0) throw Error("it is not positive");
+  }
+  WEFT_EXTENSION_TYPE(Positive, "example.Positive", value);
+};
+
+template <class Weights, class Scale>
+struct Scaled {
+  Weights weights;
+  Scale scale;
+  constexpr auto operator()(const auto& x) const { return x * weights * scale.value; }
+  WEFT_EXTENSION_TYPE(Scaled, "example.Scaled", weights, scale);
+};
+
 struct Ranks {
   Mesh mesh = mpi::mesh({{"batch", 2}, {"model", 2}});
   Mesh alone{{"batch", 1}, {"model", 1}};
@@ -78,6 +95,18 @@ TEST_CASE_METHOD(Ranks, "rank 0 writes the file, and every rank reads its own sh
   restore(path, other);
   CHECK(identical(unshard(other), plain));
   CHECK_ERROR(save(path + "/below", split), "cannot");
+}
+
+TEST_CASE_METHOD(Ranks, "a model that is invalid on one rank alone is an error on all") {
+  Scaled model{shard(Tensor<float, 2>{1, 2}, Layout(mesh, {"model"})),
+               Positive<Tensor<float>>{rank == 1 ? 0.0F : 1.0F}};
+  const auto x = small_numbers<float>(1, 4, 2);
+  CHECK_ERROR(nn::fit(model, x, x, nn::MeanSquaredError{}, nn::Sgd{}), "not positive");
+  CHECK_ERROR(nn::evaluate(model, x, x, nn::MeanSquaredError{}), "not positive");
+  CHECK_ERROR(nn::predict(model, x), "not positive");
+  CHECK_ERROR(nn::training_state(model, nn::Sgd{.momentum = rank == 3 ? 2.0 : 0.0}), "momentum");
+  model.scale.value = 1;
+  CHECK(nn::predict(model, x)(3, 1) == 2 * x(3, 1));
 }
 
 TEST_CASE_METHOD(Ranks, "fit agrees on a key, and ends on all ranks if one rank's callback throws") {

@@ -215,8 +215,8 @@ TEST_CASE("a bad batch is named, and leaves everything as it was") {
     CHECK(identical(state.key, expected_state.key));
   };
   using Spoil = void (*)(Points&);
-  check(Spoil([](Points& data) { data.y(9) = 3; }), "label is out of range");
-  check(Spoil([](Points& data) { data.y(9) = -1; }), "label is out of range");
+  check(Spoil([](Points& data) { data.y(9) = 3; }), "label 3 is out of range");
+  check(Spoil([](Points& data) { data.y(9) = -1; }), "label -1 is out of range");
   check(Spoil([](Points& data) { data.x(9, 0) = NAN; }), "the loss is NaN");
 
   auto model = root();

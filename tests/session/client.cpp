@@ -33,6 +33,18 @@ TEST_CASE_METHOD(Example, "a run computes what its fetches need, and no more") {
   CHECK(session.run({{a, Ints{1}}}, {c}, nullptr).ok());
 }
 
+TEST_CASE_METHOD(Example, "a shape error names the nearest named node, or else what the run wants") {
+  const std::vector<Feed> feeds{{a, Ints{1}}, {b, Ints{1, 2}}};
+  const auto error_of = [&](const Output& node) { return session.run(feeds, {node}, &out); };
+  check_invalid(error_of(d), {"computing 'multiply': multiply: shapes (1) and (2)"});
+  check_invalid(error_of(root.name(root.name(-(a - b), "inner") + 1, "outer")), {"computing 'inner': subtract"});
+  check_invalid(error_of(root.name(for_range(2, a, [&](auto, auto s) { return s + b; }), "loop")),
+                {"computing 'loop'"});
+  check_invalid(error_of(root.name(root.call(compile(op::Add{}), a, b), "called")), {"computing 'called': add"});
+  const auto total = root.variable(std::int64_t{0});
+  check_invalid(session.run(feeds, {}, {root.name(total.assign(sum(d)), "keep")}, &out), {"computing 'keep'"});
+}
+
 TEST_CASE_METHOD(Example, "a bad run names the cause, and leaves the outputs and the session alone") {
   const auto pair = root.placeholder<int, 2>("pair");
   const Scope other;
@@ -171,8 +183,10 @@ TEST_CASE_METHOD(Example, "callables") {
   check_failure(session.make_callable({.targets = {"z"}}, &third), StatusCode::not_found,
                 {"'z'", "named operations are count"});
   check_failure(session.make_callable({.fetches = {"c:1"}}, &third), StatusCode::out_of_range, {"'c:1'"});
-  REQUIRE(session.make_callable({.fetches = {"c"}}, &third).ok());
-  check_invalid(session.run_callable(third, {}, &out), {"'a'", "not fed"});
+  check_invalid(session.make_callable({.feeds = {"b"}, .fetches = {"c"}}, &third),
+                {"make_callable: ", "'a'", "not fed"});
+  CHECK(third == -1);
+  REQUIRE(session.make_callable({.feeds = {"a"}, .fetches = {"c"}}, &third).ok());
 
   check_invalid(session.run_callable(first, {Ints{3}}, &out), {"2 feeds", "1 input was"});
   check_invalid(session.run_callable(first, {Floats{3}, Ints{10}}, &out), {"'b'", "float32"});

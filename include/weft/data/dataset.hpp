@@ -53,8 +53,7 @@ class Dataset : public std::ranges::view_base {
   [[nodiscard]] const detail::Recipe<E>& detail_recipe() const { return recipe_; }
 
   [[nodiscard]] detail::PassIterator<E> begin() const {
-    const auto& passes = recipe_.lineage().passes;
-    return detail::PassIterator<E>(recipe_.open({passes ? passes->fetch_add(1) : 0, {}}));
+    return detail::PassIterator<E>(recipe_.open({recipe_.lineage().count_pass(), {}}));
   }
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
 

@@ -1,6 +1,7 @@
 // Turns what users hand to a dataset into its elements, and hands elements to users' functions.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <tuple>
 #include <type_traits>

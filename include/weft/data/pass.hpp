@@ -87,6 +87,8 @@ struct Lineage {
   /// Counts the passes, if any stage reshuffles. It is shared, so a pipeline built anew in each epoch reshuffles too.
   std::shared_ptr<std::atomic<std::uint64_t>> passes;
   bool endless = false;
+
+  [[nodiscard]] std::uint64_t count_pass() const { return passes ? passes->fetch_add(1) : 0; }
 };
 
 /// Starts passes, on any number of threads. Copies are cheap.

@@ -15,8 +15,8 @@
 
 namespace weft::detail {
 
-/// Whom a singular matrix is reported to.
-enum class Solving : std::uint8_t { solve, inverse, gradient };
+/// Whom a singular matrix is reported to. Files hold these numbers.
+enum class Solving : std::uint8_t { solve = 0, inverse = 1, gradient = 2 };
 
 constexpr Value solution(Value a, Value b, Solving purpose);
 
@@ -85,7 +85,7 @@ namespace prim {
 /// Its operands are the matrices, the right-hand sides, and room for one matrix. Its setting is a `Solving`.
 struct Solve : MatrixRoutine<Solve> {
   static constexpr const char* name = "solve";
-  static constexpr bool setting_is_wording = true;
+
   static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
 
   static constexpr bool fits(const RoutineCall& call) {
@@ -102,9 +102,9 @@ struct Solve : MatrixRoutine<Solve> {
                        copied<T>(call.operands[1], number, call.result, number)))
       return;
     const auto purpose = static_cast<Solving>(call.setting);
-    refuse_matrix(purpose == Solving::solve     ? "solve"
+    refuse_matrix(purpose == Solving::gradient  ? "grad"
                   : purpose == Solving::inverse ? "inverse"
-                                                : "grad",
+                                                : name,
                   call.operands[0].dims, number, "singular");
   }
 
@@ -180,21 +180,3 @@ constexpr Value solution(Value a, Value b, Solving purpose) {
 }
 
 }  // namespace weft::detail
-
-/// These routines, in the form of `WEFT_DETAIL_ROUTINES`.
-#define WEFT_DETAIL_EIGEN_ROUTINES(X) X(Solve, 3) X(Det, 2) X(Cholesky, 1)
-
-namespace weft {
-
-/// The ops behind `solve`, `inverse`, `det` and `cholesky`, for `OpSet::add`.
-struct EigenOps {
-  template <class Arch, class Set>
-  static Set& detail_add_to(Set& set) {
-#define WEFT_DETAIL_ADD(Op, arity) set.template add<detail::prim::Op, arity, Arch>();
-    WEFT_DETAIL_EIGEN_ROUTINES(WEFT_DETAIL_ADD)
-#undef WEFT_DETAIL_ADD
-    return set;
-  }
-};
-
-}  // namespace weft

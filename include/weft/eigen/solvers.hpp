@@ -104,6 +104,17 @@ struct Cholesky : detail::Callable<Cholesky> {
 
 }  // namespace op
 
+/// The ops behind `solve`, `inverse`, `det` and `cholesky`, for `OpSet::add`.
+struct EigenOps {
+  template <class Arch, class Set>
+  static Set& detail_add_to(Set& set) {
+    using namespace detail;
+    return set.template add<prim::Solve, 3, Arch>()
+        .template add<prim::Det, 2, Arch>()
+        .template add<prim::Cholesky, 1, Arch>();
+  }
+};
+
 /// The `x` for which `matmul(a, x)` is `b`, by LU with partial pivoting. `b` is one vector, or matrices whose batch
 /// axes broadcast with `a`'s. A pivot of exactly 0 is an error.
 template <TensorLike A, TensorLike B>

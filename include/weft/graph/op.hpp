@@ -31,7 +31,6 @@ struct OpInfo {
   // What belongs to a routine's algorithm and not to its meaning, and so stays out of files.
   bool has_scratch = false;
   Node (*scratch)(Graph&, const Node& routine) = nullptr;  // its last operand
-  bool setting_is_wording = false;
 
   [[nodiscard]] constexpr bool accepts(DType type) const { return (types >> static_cast<int>(type) & 1U) != 0; }
 };
@@ -134,7 +133,6 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
     info.has_scratch = true;
     info.scratch = &Op::scratch;
   }
-  if constexpr (requires { Op::setting_is_wording; }) info.setting_is_wording = Op::setting_is_wording;
   return info;
 }
 

@@ -47,10 +47,8 @@ struct RawTensor {
 
   void pour(const Sink& sink) const { source ? source(sink) : sink(bytes); }
 
-  static RawTensor of(DType dtype, const Dims& dims, const void* data) {
-    return {dtype, dims, ArrayRef{dtype, dims, data}.bytes()};
-  }
-  static RawTensor of(const AnyTensor& x) { return of(AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()); }
+  static RawTensor of(const ArrayRef& x) { return {x.dtype, x.dims, x.bytes()}; }
+  static RawTensor of(const AnyTensor& x) { return of(ref_to(x)); }
 
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the shape gives the size
   [[nodiscard]] AnyTensor copy() const { return with_valid_bools(copy_of({dtype, dims, bytes.data()})); }

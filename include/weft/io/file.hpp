@@ -18,24 +18,10 @@
 #include <string_view>
 #include <system_error>
 
-#include "weft/base/error.hpp"
 #include "weft/io/bytes.hpp"
+#include "weft/io/errors.hpp"
 
 namespace weft::detail::io {
-
-/// Runs `work`, and puts `context` in front of the message of any error.
-template <class Work>
-decltype(auto) within(const std::string& context, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    std::string shown = context;
-    std::ranges::replace(shown, '\0', '?');  // `what()` would end there
-    fail(shown + ": " + error.what());
-  }
-}
-
-inline std::string in_quotes(std::string_view name) { return "'" + std::string(name) + "'"; }
 
 inline void expect_success(bool succeeded, const char* action) {
   if (!succeeded) fail(std::string("cannot ") + action + ": " + std::generic_category().message(errno));

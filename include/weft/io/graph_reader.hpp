@@ -177,7 +177,7 @@ class GraphReader {
         break;
       case Kind::routine:
         set_op(json["op"].text());
-        node.bits = node.op->setting_is_wording ? 0 : json["setting"].natural();
+        node.bits = json["setting"].natural();
         break;
       case Kind::loop:
         node.attribute = size(json["turns"]);

@@ -93,7 +93,7 @@ class GraphWriter {
 
   /// The name of a tensor that holds the table. Signatures share it.
   std::string table(const Node& node) {
-    const RawTensor x = RawTensor::of(node.dtype, graph_.sizes.known(node.shape), graph_.tables[node.attribute]);
+    const RawTensor x = RawTensor::of({node.dtype, graph_.sizes.known(node.shape), graph_.tables[node.attribute]});
     for (int number = 0;; ++number) {
       const auto& [name, held] = *tensors_.emplace(table_prefix + std::to_string(number), x).first;
       if (held.bytes.data() == x.bytes.data() && held.dtype == x.dtype && held.dims == x.dims) return name;
@@ -128,7 +128,7 @@ class GraphWriter {
         break;
       case Kind::routine:
         json["op"] = node.op->name;
-        json["setting"] = node.op->setting_is_wording ? 0 : node.bits;
+        json["setting"] = node.bits;
         break;
       case Kind::loop:
         json["turns"] = size(node.attribute);

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "weft/base/shape.hpp"
-#include "weft/io/file.hpp"
+#include "weft/io/errors.hpp"
 
 namespace weft::detail::io {
 

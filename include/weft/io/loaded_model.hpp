@@ -10,10 +10,12 @@
 #include <list>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "weft/io/model_file.hpp"
+#include "weft/io/outline_json.hpp"
 #include "weft/session/any_struct.hpp"
 #include "weft/session/op_set.hpp"
 #include "weft/session/pool_ref.hpp"
@@ -120,8 +122,7 @@ class LoadedModel {
       if (number < places.size()) return places[number](dims);
       number -= places.size();
       if (dims != inputs[signature.assigned[number]].dims) fail("it would change the shape of a variable");
-      AnyTensorAccess::reset(updates[number], dtype, dims);
-      return updates[number].data();
+      return AnyTensorAccess::reset(updates[number], dtype, dims);
     };
     TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
     accept();
@@ -134,8 +135,7 @@ class LoadedModel {
     Places places;
     signature.result.for_each_leaf([&](const Outline& leaf) {
       places.emplace_back([&, position = places.size()](const Dims& dims) {
-        AnyTensorAccess::reset(results[position], leaf.dtype, dims);
-        return results[position].data();
+        return AnyTensorAccess::reset(results[position], leaf.dtype, dims);
       });
     });
     results.resize(places.size());
@@ -166,7 +166,7 @@ class LoadedModel {
     std::vector<Outline> inputs;
     std::vector<Outline> outputs;
     inputs.reserve(variables.values.size());
-    for (const AnyTensor& x : variables.values) inputs.push_back(tensor_outline(x));
+    for (const AnyTensor& x : variables.values) inputs.push_back(Outline::of(ref_to(x)));
     arguments.for_each_leaf([&](const Outline& leaf) { inputs.push_back(leaf); });
     result.for_each_leaf([&](const Outline& leaf) { outputs.push_back(leaf); });
     for (const std::size_t position : assigned) outputs.push_back(inputs[position]);
@@ -183,7 +183,7 @@ class LoadedModel {
       if (node.kind != Kind::parameter && node.kind != Kind::output) continue;
       const Outline& declared =
           node.kind == Kind::output ? outputs[node.bits] : inputs[static_cast<std::size_t>(node.attribute)];
-      if (const Outline found = tensor_outline(node.dtype, graph.sizes.known(node.shape)); !declared.admits(found))
+      if (const Outline found = Outline::of({node.dtype, graph.sizes.known(node.shape)}); !declared.admits(found))
         fail("its graph has " + found.text() + " in place of " + declared.text());
     }
   }

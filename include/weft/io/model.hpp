@@ -110,12 +110,13 @@ class Model {
 
   /// Gives a variable another value of the same type and shape. The file does not change.
   void assign(std::string_view name, AnyTensor value) const {
-    using namespace detail::io;
+    using namespace detail;
     const auto assigning = loaded_->lock.to_assign();
-    within("assign", [&] {
+    io::within("assign", [&] {
       AnyTensor& held = loaded_->variables.values[loaded_->variables.position(name)];
-      if (!tensor_outline(held).admits(tensor_outline(value)))
-        detail::fail(in_quotes(name) + " is " + tensor_outline(held).text() + ", not " + tensor_outline(value).text());
+      const Outline wanted = Outline::of(ref_to(held));
+      if (const Outline given = Outline::of(ref_to(value)); !wanted.admits(given))
+        fail(io::in_quotes(name) + " is " + wanted.text() + ", not " + given.text());
       held = std::move(value);
     });
   }
@@ -138,8 +139,8 @@ class Model {
     const auto reading = model.loaded_->lock.to_read();
     const detail::io::SavedVariables& variables = model.loaded_->variables;
     for (std::size_t i = 0; i < variables.names.size(); ++i)
-      out << "variable " << variables.names[i] << ": " << detail::io::tensor_outline(variables.values[i]).text()
-          << '\n';
+      out << "variable " << variables.names[i] << ": "
+          << detail::Outline::of(detail::ref_to(variables.values[i])).text() << '\n';
     for (const Signature& signature : model.loaded_->signatures) {
       out << "signature " << signature.text() << '\n';
       for (const auto& x : flat_inputs(signature).children) out << "  input " << x.field << ": " << x.text() << '\n';

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -159,8 +160,7 @@ AnyTensor read_npy(const auto& file) {
   const auto bytes = static_cast<std::size_t>(byte_count("tensor", header.dtype, header.dims));
   const std::size_t start = pass(bytes, "data");
   AnyTensor x;
-  AnyTensorAccess::reset(x, header.dtype, header.dims);
-  file.read(start, x.data(), bytes);
+  file.read(start, AnyTensorAccess::reset(x, header.dtype, header.dims), bytes);
   if (header.is_big_endian) {
     char* element = static_cast<char*>(x.data());
     const int width = bytes_of(header.dtype);
@@ -201,8 +201,7 @@ inline void save_npy(const std::filesystem::path& path, const AnyTensor& x) {
 }
 template <detail::Dense X>
 void save_npy(const std::filesystem::path& path, const X& x) {
-  using namespace detail;
-  io::write_npy(path, io::RawTensor::of(dtype_of<typename X::value_type>, dims_of(x), x.data()));
+  detail::io::write_npy(path, detail::io::RawTensor::of(detail::ref_to(x)));
 }
 
 }  // namespace weft

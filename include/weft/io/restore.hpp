@@ -33,7 +33,7 @@ std::function<void()> prepare_restore(Leaf& leaf, const std::string& name, const
   if constexpr (is_variable<Leaf>)
     if (leaf.size() > 0) wanted.dims = dims_of(leaf);
   const Dims& dims = AnyTensorAccess::dims(saved);
-  expect_saved_as(name, wanted, tensor_outline(saved));
+  expect_saved_as(name, wanted, Outline::of(ref_to(saved)));
   if constexpr (Scalar<Leaf>) {
     return [&] { leaf = static_cast<Leaf>(*static_cast<const NumberType<Leaf>*>(saved.data())); };
   } else {

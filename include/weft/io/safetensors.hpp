@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "weft/io/bytes.hpp"
+#include "weft/io/file.hpp"
 #include "weft/io/json.hpp"
 #include "weft/session/listing.hpp"
 

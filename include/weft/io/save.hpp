@@ -16,6 +16,7 @@
 #include "weft/function/variable.hpp"
 #include "weft/io/graph_writer.hpp"
 #include "weft/io/model_file.hpp"
+#include "weft/io/outline_json.hpp"
 #include "weft/passes/dead_code.hpp"
 #include "weft/session/any_struct.hpp"
 
@@ -77,14 +78,6 @@ class ModelWriter {
   RawTensors tensors_;
   Json signatures_ = Json::array();
 };
-
-template <class X, int Rank>
-constexpr auto dims_at_rank() {
-  if constexpr (Ranked<X>) return dims_in<X>;
-  Dims dims;
-  while (dims.rank < Rank) dims.push_back(dyn);
-  return dims;
-}
 
 /// The form that a leaf is traced with. Whatever a module or a caller holds, a saved graph gets it dense.
 template <class X, int Rank, bool KeepsVariables>

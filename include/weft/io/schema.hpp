@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "weft/graph/graph.hpp"
-#include "weft/io/file.hpp"
+#include "weft/io/errors.hpp"
 
 namespace weft::detail::io {
 

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <filesystem>
 #include <list>
-#include <map>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -67,7 +66,7 @@ inline std::vector<RawTensor> match_weights(const SafetensorsIndex& file, const 
     within("for " + in_quotes(path), [&] {
       const RawTensor& x = found.emplace_back(file.at(name));
       if (x.dims.rank != 2 && mentions_any(path, options.transposed))
-        fail("it cannot be transposed, since it is " + tensor_outline(x.dtype, x.dims).text());
+        fail("it cannot be transposed, since it is " + Outline::of({x.dtype, x.dims}).text());
     });
   }
   for (const auto& [name, entry] : file.entries)

@@ -1,7 +1,6 @@
 // The collectives as routines, so that a device's whole program is one graph, loops and all.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <optional>

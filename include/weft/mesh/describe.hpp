@@ -40,7 +40,7 @@ inline MeshPlan describe_program(const MeshProgram& program, const Mesh& mesh,
   MeshPlan plan;
   std::vector<Index> times{1};  // for the whole, and for each region that is open
   const auto line = [&](const std::string& text) {
-    plan.text += std::string(2 * (times.size() - 1), ' ') + text + '\n';
+    plan.detail_text += std::string(2 * (times.size() - 1), ' ') + text + '\n';
   };
   const auto add_collective = [&](CollectiveKind kind, const Node& node) {
     const Note& note = program.partition().notes[node.bits];

@@ -9,6 +9,7 @@
 #include <list>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -53,8 +54,7 @@ inline void stream_to_first(const Mesh& mesh, const MeshArguments& leaves, const
   for (std::uint64_t number = 0; number < finished; ++number) {
     const auto& [x, shards] = leaves.all[number];
     const auto fetch = [&, number](const Sink& sink) { send(transport.from_first(number), sink); };
-    tensors[paths[number]] =
-        shards == nullptr ? RawTensor::of(x.dtype, x.dims, x.data) : RawTensor{x.dtype, x.dims, {}, fetch};
+    tensors[paths[number]] = shards == nullptr ? RawTensor::of(x) : RawTensor{x.dtype, x.dims, {}, fetch};
   }
   write(std::move(tensors));
   static_cast<void>(transport.from_first(finished));
@@ -131,7 +131,7 @@ void read_into_shards(const std::string& operation, const std::filesystem::path&
     const std::string& name = paths[writes.size()];
     const Incoming& x = found[writes.size()];
     if constexpr (is_sharded<Leaf>) {
-      expect_saved_as(name, detail::outline_of_type<Leaf>(), tensor_outline(x.saved.dtype, x.dims()));
+      expect_saved_as(name, detail::outline_of_type<Leaf>(), Outline::of({x.saved.dtype, x.dims()}));
       expect_fit(rules.empty() ? "the variable " + in_quotes(name) : rules[writes.size()].subject(), x.dims(),
                  leaf.layout());
       writes.emplace_back([&] { x.copy_to(leaf.detail_shards); });

@@ -1,6 +1,7 @@
 // Specialises a graph to the shapes of one call, so that the partitioner sees numbers.
 #pragma once
 
+#include <concepts>
 #include <map>
 #include <optional>
 #include <vector>

@@ -44,8 +44,7 @@ class MeshArguments {
 
   void expect_same_everywhere(Transport& transport) const {
     for (const auto& [x, shards] : all)
-      if (shards == nullptr)
-        transport.expect_same("partition", x.data, checked_size("partition", x.dims, 1) * bytes_of(x.dtype));
+      if (shards == nullptr) transport.expect_same("partition", x.bytes());
   }
 
  private:
@@ -54,7 +53,7 @@ class MeshArguments {
     if constexpr (is_sharded<X>) {
       all.push_back(MeshArgument::of(x.detail_shards));
     } else if constexpr (Dense<X>) {
-      all.push_back({{dtype_of<typename X::value_type>, dims_of(x), x.data()}});
+      all.push_back({detail::ref_to(x)});
     } else {
       all.push_back({ref_to(evaluated_.emplace_back(x))});
     }

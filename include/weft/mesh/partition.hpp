@@ -114,16 +114,15 @@ class PartitionedFunction {
   static std::vector<detail::Shards> run(const Mesh& mesh, const std::vector<detail::MeshResult>& results,
                                          const auto&... arguments) {
     using namespace detail;
-    std::vector<Shards> computed;
     Transport& transport = MeshAccess::transport(mesh);
-    transport.together([&] {
+    return transport.result_of([&] {
       (detail::validate(arguments), ...);
       const MeshArguments given(arguments...);
       given.expect_same_everywhere(transport);
-      computed =
-          mesh_function<typename Call::Traced>().program_for(mesh, given.all, results)->run(mesh, given.all, results);
+      return mesh_function<typename Call::Traced>()
+          .program_for(mesh, given.all, results)
+          ->run(mesh, given.all, results);
     });
-    return computed;
   }
 
   std::optional<LayoutMap> map_;

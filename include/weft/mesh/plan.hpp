@@ -29,7 +29,7 @@ struct Collective {
 struct MeshPlan {
   /// In the order in which they run. One within a loop is listed once.
   std::vector<Collective> collectives;
-  std::string text;
+  std::string detail_text;
 
   /// What each device sends in one call, apart from the collectives that are not known.
   [[nodiscard]] Index bytes() const {
@@ -39,7 +39,7 @@ struct MeshPlan {
     return total;
   }
 
-  friend std::ostream& operator<<(std::ostream& out, const MeshPlan& plan) { return out << plan.text; }
+  friend std::ostream& operator<<(std::ostream& out, const MeshPlan& plan) { return out << plan.detail_text; }
 };
 
 }  // namespace weft

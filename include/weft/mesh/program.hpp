@@ -13,7 +13,7 @@
 
 #include "weft/mesh/partitioner.hpp"
 #include "weft/mesh/shards.hpp"
-#include "weft/session/runnable.hpp"
+#include "weft/session/tile_executor.hpp"
 
 namespace weft::detail {
 
@@ -118,9 +118,7 @@ class MeshProgram {
       own.insert(own.end(), {{DType::i64, {}, &position}, {DType::u64, {}, &address}});
     }
     const auto place = [&](std::size_t number, DType dtype, const Dims& dims) {
-      AnyTensor& part = targets[number]->part(device);
-      AnyTensorAccess::reset(part, dtype, dims);
-      return part.data();
+      return AnyTensorAccess::reset(targets[number]->part(device), dtype, dims);
     };
     const RunContext context;
     TileExecutor(tiles_, context).run([&](std::size_t number) { return own[number]; }, place);

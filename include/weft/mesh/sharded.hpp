@@ -1,12 +1,10 @@
 // `Sharded`: a tensor that is spread over a mesh, and the ways to split it, gather it and lay it out anew.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <optional>
 #include <ostream>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -115,10 +113,11 @@ Shards split_up(const std::string& subject, const X& x, const Layout& layout) {
     expect_fit(subject, dims, layout);
     shards.reset(dtype, dims);
   };
-  const auto from_memory = [&](DType dtype, const Dims& dims, const void* data) {
-    allocate(dtype, dims);
-    transport.expect_same(subject, data, shards.bytes());
-    shards.write(0, {static_cast<const std::byte*>(data), static_cast<std::size_t>(shards.bytes())});
+  const auto from_memory = [&](const ArrayRef& whole) {
+    allocate(whole.dtype, whole.dims);
+    const std::string_view bytes = whole.bytes();
+    transport.expect_same(subject, bytes);
+    shards.write(0, std::as_bytes(std::span(bytes)));
   };
   if constexpr (is_sharded<X>) {
     const Shards& from = x.detail_shards;
@@ -129,12 +128,9 @@ Shards split_up(const std::string& subject, const X& x, const Layout& layout) {
       from.transport().together([&] { from.stream([&](Index offset, auto piece) { shards.write(offset, piece); }); });
     }
   } else if constexpr (Dense<X>) {
-    transport.together([&] { from_memory(dtype_of<typename X::value_type>, dims_of(x), x.data()); });
+    transport.together([&] { from_memory(detail::ref_to(x)); });
   } else {
-    transport.together([&] {
-      const AnyTensor dense(x);
-      from_memory(AnyTensorAccess::dtype(dense), AnyTensorAccess::dims(dense), dense.data());
-    });
+    transport.together([&] { from_memory(ref_to(AnyTensor(x))); });
   }
   return shards;
 }
@@ -160,11 +156,11 @@ template <detail::OnMesh X>
   const auto gathered = []<class Leaf>(const Leaf& leaf) {
     if constexpr (is_sharded<Leaf>) {
       const Shards& shards = leaf.detail_shards;
-      using Whole = Like<Tensor, typename Leaf::value_type, Leaf>;
-      std::optional<Whole> whole;
-      shards.transport().together(
-          [&] { shards.read_all(whole.emplace(uninitialized<Whole>("unshard", shards.dims)).data()); });
-      return Whole(std::move(*whole));  // NOLINT(bugprone-unchecked-optional-access)
+      return shards.transport().result_of([&] {
+        auto whole = uninitialized<Like<Tensor, typename Leaf::value_type, Leaf>>("unshard", shards.dims);
+        shards.read_all(whole.data());
+        return whole;
+      });
     } else {
       return leaf;
     }

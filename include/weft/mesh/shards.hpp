@@ -49,7 +49,7 @@ class Shards {
   }
 
   [[nodiscard]] Transport& transport() const { return MeshAccess::transport(layout.mesh()); }
-  [[nodiscard]] Index bytes() const { return checked_size("shard", dims, bytes_of(dtype)) * bytes_of(dtype); }
+  [[nodiscard]] Index bytes() const { return byte_count("shard", dtype, dims); }
   [[nodiscard]] const AnyTensor& part(int device) const { return parts[slot(device)]; }
   [[nodiscard]] AnyTensor& part(int device) { return parts[slot(device)]; }
   [[nodiscard]] const AnyTensor& first_part() const { return part(transport().first); }

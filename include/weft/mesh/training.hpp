@@ -3,10 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <tuple>
-#include <utility>
 
 #include "weft/mesh/partition.hpp"
 #include "weft/nn/fit.hpp"
@@ -54,31 +52,26 @@ template <OnMesh Model>
 class Runner<Model> {
  public:
   /// The devices are the threads here, so a pool is of no use.
-  explicit Runner(const AnyPool& /*pool*/) {}
+  explicit Runner(const PoolRef& /*pool*/) {}
 
-  static void together(const Model& model, const auto& work) { MeshAccess::transport(mesh_of(model)).together(work); }
+  static auto together(const Model& model, const auto& work) {
+    return MeshAccess::transport(mesh_of(model)).result_of(work);
+  }
 
-  /// Without a seed, each process has drawn a key of its own.
+  /// Without a seed, each process has drawn a key of its own. Call it within `together`.
   static rng::Key common_key(const Model& model, rng::Key key) {
-    together(model, [&] {
-      for (std::uint32_t& word : key)
-        word = static_cast<std::uint32_t>(MeshAccess::transport(mesh_of(model)).from_first(word));
-    });
+    for (std::uint32_t& word : key)
+      word = static_cast<std::uint32_t>(MeshAccess::transport(mesh_of(model)).from_first(word));
     return key;
   }
 
   /// Refuses a batch size with which every device would do all the work.
-  static auto open(const Model& model, const char* operation, const auto& make) {
-    std::optional<decltype(make())> source;
-    together(model, [&] {
-      [[maybe_unused]] const auto& made = source.emplace(make());
-      if constexpr (requires { made.rows_per_batch(); })
-        if (const Mesh& mesh = mesh_of(model);
-            mesh.contains(batch_axis) && made.rows_per_batch() % mesh.size(batch_axis) != 0)
-          fail(operation + (": the batch size is " + std::to_string(made.rows_per_batch())) + ", which the " +
-               std::to_string(mesh.size(batch_axis)) + " devices of the mesh axis 'batch' do not divide");
-    });
-    return std::move(*source);  // NOLINT(bugprone-unchecked-optional-access)
+  static void expect_suitable(const Model& model, [[maybe_unused]] const char* operation, const auto& source) {
+    if constexpr (requires { source.rows_per_batch(); })
+      if (const Mesh& mesh = mesh_of(model);
+          mesh.contains(batch_axis) && source.rows_per_batch() % mesh.size(batch_axis) != 0)
+        fail(operation + (": the batch size is " + std::to_string(source.rows_per_batch())) + ", which the " +
+             std::to_string(mesh.size(batch_axis)) + " devices of the mesh axis 'batch' do not divide");
   }
 
   /// Each running average has the layout of its weight.

@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "weft/base/dtype.hpp"
 #include "weft/base/shape.hpp"
@@ -70,6 +72,14 @@ class Transport {
   /// Within `together`, gives each process the bitwise or of the bytes of all.
   virtual void merge(std::span<std::byte> bytes) = 0;
 
+  /// `together` for work that has a result.
+  template <class Work>
+  auto result_of(const Work& work) {
+    std::optional<decltype(work())> result;
+    together([&] { result.emplace(work()); });
+    return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
   /// Within `together`, gives each process the value that the one with device 0 passes.
   [[nodiscard]] std::uint64_t from_first(std::uint64_t value) {
     if (first != 0) value = 0;
@@ -78,10 +88,9 @@ class Transport {
   }
 
   /// Within `together`, refuses data that differ between processes: each would compute with its own.
-  void expect_same(const std::string& subject, const void* data, Index bytes) {
+  void expect_same(const std::string& subject, std::string_view bytes) {
     if (holds_all()) return;
-    const std::uint64_t own =
-        std::hash<std::string_view>{}({static_cast<const char*>(data), static_cast<std::size_t>(bytes)});
+    const std::uint64_t own = std::hash<std::string_view>{}(bytes);
     if (own != from_first(own))
       fail(subject + ": the processes pass different values. Each must use the same data and the same random keys");
   }

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "weft/data/sources.hpp"
@@ -47,9 +49,8 @@ class DatasetBatches {
   }
 
   void each(const Round& round, const auto& f) const {
-    const auto& passes = recipe_.lineage().passes;
-    const auto own_count = [&]() -> std::uint64_t { return passes ? passes->fetch_add(1) : 0; };
-    Pass<E> pass = recipe_.open({round.pass ? static_cast<std::uint64_t>(*round.pass) : own_count(), {}});
+    Pass<E> pass =
+        recipe_.open({round.pass ? static_cast<std::uint64_t>(*round.pass) : recipe_.lineage().count_pass(), {}});
     while (const std::optional<E> batch = pass.next()) f(*batch, pass.is_indexed() ? pass.count() : dyn);
   }
 

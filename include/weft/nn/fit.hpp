@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cmath>
 #include <cstdint>
-#include <cstdio>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -46,7 +45,7 @@ void expect_untied(auto& model) {
   std::vector<std::pair<std::string, Footprint>> seen;
   const auto add = [&]<class Leaf>(const tree::Path& path, [[maybe_unused]] Leaf& leaf) {
     if constexpr (is_variable<Leaf> || Dense<Leaf>) {
-      const Footprint footprint = Footprint::of(learn::places_in(leaf));
+      const Footprint footprint = Footprint::of(learn::memory_in(leaf));
       for (const auto& [earlier, other] : seen)
         if (footprint.overlaps(other))
           fail("fit: the weights '" + earlier + "' and '" + path.text() +
@@ -86,6 +85,7 @@ enum class Passes : std::uint8_t { by_epoch, by_own_count };
 
 inline namespace WEFT_DETAIL_ARCH {
 
+/// Call it within `Runner::together`.
 template <class Loss, class Model, class Data>
 nn::History run_epochs(Model& model, const Data& data, auto& state, const nn::FitOptions& options, Passes passes) {
   using Clock = std::chrono::steady_clock;
@@ -94,8 +94,8 @@ nn::History run_epochs(Model& model, const Data& data, auto& state, const nn::Fi
     fail("fit: a dataset has its own order, so the options must not shuffle. Call its member shuffle");
   detail::validate(model);
   learn::expect_untied(model);
-  const auto source =
-      Runner<Model>::open(model, "fit", [&] { return learn::labelled_batches_of(data, options.batch_size, "fit"); });
+  const auto source = learn::labelled_batches_of(data, options.batch_size, "fit");
+  Runner<Model>::expect_suitable(model, "fit", source);
   Runner<Model> runner(options.pool);
   const auto step = [&](const auto& x, const auto& y) {
     return runner.template train<Loss>(model, state.optimizer, state.key, x, y);
@@ -119,10 +119,8 @@ nn::History run_epochs(Model& model, const Data& data, auto& state, const nn::Fi
     if (options.validation) bar.show_validation(epoch.validation.emplace(options.validation()));
     return options.on_epoch.call(history.emplace_back(epoch));
   };
-  Runner<Model>::together(model, [&] {
-    for (Index left = options.epochs; left > 0; --left)
-      if (run_epoch(left) == nn::Training::stop) break;
-  });
+  for (Index left = options.epochs; left > 0; --left)
+    if (run_epoch(left) == nn::Training::stop) break;
   return history;
 }
 
@@ -136,7 +134,9 @@ inline namespace WEFT_DETAIL_ARCH {
 template <detail::learn::IsModel Model, detail::learn::Optimizer Optimizer>
 [[nodiscard]] auto training_state(const Model& model, const Optimizer& optimizer, const rng::Key& key = rng::key()) {
   using Runner = detail::learn::Runner<Model>;
-  return TrainingState{Runner::initial_state(model, optimizer), Runner::common_key(model, key), Tensor<Index>()};
+  return Runner::together(model, [&] {
+    return TrainingState{Runner::initial_state(model, optimizer), Runner::common_key(model, key), Tensor<Index>()};
+  });
 }
 
 /// Trains `model` in place, and goes on from where `state` is. `data` is a dataset of batches (x, y), or examples in
@@ -145,8 +145,11 @@ template <detail::learn::IsModel Model, detail::learn::Labelled Data, detail::le
   requires(!std::is_const_v<Model>)
 History fit(Model& model, const Data& data, Loss /*loss*/, TrainingState<Optimizer, rng::Key, Tensor<Index>>& state,
             const FitOptions& options = {}) {
-  if (options.key) detail::fail("fit: a TrainingState has its own key, so the options must not give one");
-  return detail::learn::run_epochs<Loss>(model, data, state, options, detail::learn::Passes::by_epoch);
+  namespace learn = detail::learn;
+  return learn::Runner<Model>::together(model, [&] {
+    if (options.key) detail::fail("fit: a TrainingState has its own key, so the options must not give one");
+    return learn::run_epochs<Loss>(model, data, state, options, learn::Passes::by_epoch);
+  });
 }
 
 /// The same from the start, with a new state for `optimizer`.
@@ -154,8 +157,11 @@ template <detail::learn::IsModel Model, detail::learn::Labelled Data, detail::le
           detail::learn::Optimizer Optimizer>
   requires(!std::is_const_v<Model>)
 History fit(Model& model, const Data& data, Loss /*loss*/, const Optimizer& optimizer, const FitOptions& options = {}) {
-  auto state = nn::training_state(model, optimizer, options.key ? *options.key : rng::key());
-  return detail::learn::run_epochs<Loss>(model, data, state, options, detail::learn::Passes::by_own_count);
+  namespace learn = detail::learn;
+  return learn::Runner<Model>::together(model, [&] {
+    auto state = nn::training_state(model, optimizer, options.key ? *options.key : rng::key());
+    return learn::run_epochs<Loss>(model, data, state, options, learn::Passes::by_own_count);
+  });
 }
 
 /// The same for the rows of `x` and `y`, with an optimiser or a state.
@@ -169,16 +175,15 @@ History fit(Model& model, const X& x, const Y& y, Loss loss, Optimizer&& optimiz
 /// The mean loss and accuracy of `model` on data as for `fit`, without dropout.
 template <detail::learn::IsModel Model, detail::learn::Labelled Data, detail::learn::IsLoss Loss>
 [[nodiscard]] Scores evaluate(const Model& model, const Data& data, Loss /*loss*/, const BatchOptions& options = {}) {
-  detail::validate(model);
-  detail::learn::Runner<Model> runner(options.pool);
-  const auto step = [&](const auto& x, const auto& y) { return runner.template test<Loss>(model, x, y); };
-  const auto source = detail::learn::Runner<Model>::open(
-      model, "evaluate", [&] { return detail::learn::labelled_batches_of(data, options.batch_size, "evaluate"); });
-  Scores scores;
-  detail::learn::Runner<Model>::together(model, [&] {
-    scores = detail::learn::pass_over(source, {}, "evaluate", 0, step, [](const auto&... /*progress*/) {}).means();
+  namespace learn = detail::learn;
+  return learn::Runner<Model>::together(model, [&] {
+    detail::validate(model);
+    const auto source = learn::labelled_batches_of(data, options.batch_size, "evaluate");
+    learn::Runner<Model>::expect_suitable(model, "evaluate", source);
+    const learn::Runner<Model> runner(options.pool);
+    const auto step = [&](const auto& x, const auto& y) { return runner.template test<Loss>(model, x, y); };
+    return learn::pass_over(source, {}, "evaluate", 0, step, [](const auto&... /*progress*/) {}).means();
   });
-  return scores;
 }
 
 /// The same for the rows of `x` and `y`.

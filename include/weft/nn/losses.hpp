@@ -1,9 +1,6 @@
 // The losses, with Keras's formulas, and the accuracy that goes with each.
 #pragma once
 
-#include <concepts>
-#include <type_traits>
-
 #include "weft/ops/activations.hpp"
 #include "weft/ops/arithmetic.hpp"
 #include "weft/ops/expect.hpp"
@@ -47,6 +44,22 @@ constexpr auto probability_labels(const Labels& labels, const P& predictions) {
   const auto y = learn::aligned<Rule, typename P::value_type>(labels, predictions);
   return weft::expect<Rule::name, "a label is out of range: it must lie between 0 and 1">(weft::all(y >= 0 && y <= 1),
                                                                                           y);
+}
+
+/// `labels`, provided that each is one of `classes`. The error shows one that is not.
+constexpr Value expect_class_numbers(Value labels, Size classes, const char* operation) {
+  // Without its sign, a negative label is greater than any other, so one reduction finds both kinds.
+  const Value greatest = reduce(cast(labels, DType::u64), all_axes(labels.rank()), op_info<prim::Maximum, 2>, 0);
+  const Size worst = size_of(cast(greatest, DType::i64));
+  const auto expect_order = [&](Value x, Size low, Size high) {
+    return guard(x, {low,
+                     Check::at_most,
+                     high,
+                     operation,
+                     "the label # is out of range: it must be at least 0, and below the number of classes, #",
+                     {{worst}, {classes}}});
+  };
+  return expect_order(expect_order(labels, Sizes::zero, worst), worst, labels.sizes().subtract(classes, Sizes::one));
 }
 
 // Where the model ends in a sigmoid or a softmax, Keras reaches back for its input, which needs no clipping and whose
@@ -134,9 +147,8 @@ struct SparseCategoricalRule {
   static constexpr auto loss(const Labels& labels, const P& predictions) {
     if constexpr (Floating<typename Labels::value_type>) refuse<NotClassNumbers<Labels>>();
     const auto y = learn::aligned<SparseCategoricalRule, Index>(labels, weft::argmax<-1>(predictions));
-    const auto checked =
-        weft::expect<name, "a label is out of range: it must be at least 0, and below the number of classes">(
-            weft::all(y >= 0 && y < predictions.extent(-1)), y);
+    const decltype(y) checked(
+        expect_class_numbers(y.detail_value, predictions.detail_value.shape()[P::rank - 1], name.text));
     // A comparison fuses with the softmax, where a gather would need a scatter on the way back.
     const Like<Symbol, Index, P> classes(builder_of(y).iota(predictions.detail_value.shape(), P::rank - 1));
     const auto is_label = classes == weft::expand_dims<-1>(checked);

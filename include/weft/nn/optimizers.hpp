@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <sstream>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 
 #include "weft/function/construct.hpp"

@@ -4,14 +4,13 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
-#include "weft/function/compile.hpp"
 #include "weft/nn/history.hpp"
 #include "weft/ops/random.hpp"
+#include "weft/session/pool_ref.hpp"
 
 namespace weft {
 namespace nn {
@@ -41,23 +40,6 @@ struct Callback {
         }) {}
 };
 
-/// Refers to a thread pool of any type, or to none.
-class AnyPool {
- public:
-  AnyPool() = default;
-  template <Pool P>
-  AnyPool(P& pool) : team_(std::make_shared<const PoolTeam<P>>(pool)) {}
-
-  [[nodiscard]] Scratch scratch() const {
-    Scratch scratch;
-    scratch.team = team_.get();
-    return scratch;
-  }
-
- private:
-  std::shared_ptr<const Team> team_;
-};
-
 }  // namespace detail::learn
 
 namespace nn {
@@ -77,7 +59,7 @@ struct FitOptions {
   /// Gets each `Epoch` after its validation, and may return `Training::stop`.
   detail::learn::Callback on_epoch{};
   /// A thread pool to share each step's larger kernels: `.pool = pool`.
-  detail::learn::AnyPool pool{};
+  PoolRef pool{};
   /// Whether to draw a progress bar, if the standard error stream is a terminal.
   bool progress = true;
 };
@@ -87,7 +69,7 @@ struct BatchOptions {
   /// 32 by default. It is an error with a dataset, which is in batches already.
   std::optional<Index> batch_size = std::nullopt;
   /// A thread pool to share each step's larger kernels: `.pool = pool`.
-  detail::learn::AnyPool pool{};
+  PoolRef pool{};
 };
 
 }  // namespace nn

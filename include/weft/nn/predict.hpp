@@ -2,10 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <span>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -46,18 +44,14 @@ auto joined(const std::vector<Batch>& batches) {
   }
 }
 
-}  // namespace detail::learn
-
-namespace nn {
 inline namespace WEFT_DETAIL_ARCH {
 
-/// `model(x)` for each batch, joined along axis 0. Of a dataset of pairs, it takes the first of each as `x`.
-template <detail::learn::IsModel Model, detail::learn::Examples Inputs>
-[[nodiscard]] auto predict(const Model& model, const Inputs& inputs, const BatchOptions& options = {}) {
-  using namespace detail::learn;
+/// Call it within `Runner::together`.
+template <class Model, class Inputs>
+auto predict_batches(const Model& model, const Inputs& inputs, const nn::BatchOptions& options) {
   detail::validate(model);
-  const auto source = Runner<Model>::open(
-      model, "predict", [&] { return detail::learn::batches_of(inputs, options.batch_size, "predict"); });
+  const auto source = learn::batches_of(inputs, options.batch_size, "predict");
+  Runner<Model>::expect_suitable(model, "predict", source);
   using Batch = typename decltype(source)::Batch;
   Runner<Model> runner(options.pool);
   const auto run = [&](const auto& batch) {
@@ -68,15 +62,28 @@ template <detail::learn::IsModel Model, detail::learn::Examples Inputs>
   };
   std::vector<decltype(run(std::declval<const Batch&>()))> results;
   const auto add = [&](const Batch& batch, Index /*batches*/) {
-    results.push_back(detail::learn::in_batch("predict", 0, std::ssize(results) + 1, [&] { return run(batch); }));
+    results.push_back(learn::in_batch("predict", 0, std::ssize(results) + 1, [&] { return run(batch); }));
   };
-  Runner<Model>::together(model, [&] { source.each({}, add); });
+  source.each({}, add);
   if constexpr (requires { source.empty(); })
     if (results.empty()) results.push_back(run(source.empty()));
-  if (results.empty()) detail::fail("predict: there are no examples");
-  auto all = detail::learn::joined(results);
+  if (results.empty()) fail("predict: there are no examples");
+  auto all = learn::joined(results);
   detail::validate(all);
   return all;
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace detail::learn
+
+namespace nn {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// `model(x)` for each batch, joined along axis 0. Of a dataset of pairs, it takes the first of each as `x`.
+template <detail::learn::IsModel Model, detail::learn::Examples Inputs>
+[[nodiscard]] auto predict(const Model& model, const Inputs& inputs, const BatchOptions& options = {}) {
+  namespace learn = detail::learn;
+  return learn::Runner<Model>::together(model, [&] { return learn::predict_batches(model, inputs, options); });
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/function/compile.hpp"
 #include "weft/function/grad.hpp"
 #include "weft/nn/lambda.hpp"
 #include "weft/nn/optimizers.hpp"
@@ -84,7 +85,7 @@ struct Outcome {
 
 /// The memory of each tensor, variable or number in a tree.
 template <class X>
-auto places_in(X& x) {
+auto memory_in(X& x) {
   const auto place = []<class Leaf>(Leaf& leaf) {
     if constexpr (is_variable<std::remove_const_t<Leaf>>)
       return detail::memory_of(leaf);
@@ -103,14 +104,14 @@ inline namespace WEFT_DETAIL_ARCH {
 template <class Model>
 class Runner {
  public:
-  explicit Runner(AnyPool pool) : pool_(std::move(pool)) {}
+  explicit Runner(PoolRef pool) : pool_(std::move(pool)) {}
 
   /// Where several processes share a model, these make an error in one end `work` in all, and give all one key.
-  static void together(const Model& /*model*/, const auto& work) { work(); }
+  static auto together(const Model& /*model*/, const auto& work) { return work(); }
   static rng::Key common_key(const Model& /*model*/, const rng::Key& key) { return key; }
 
-  /// The source of batches that `make()` gives.
-  static auto open(const Model& /*model*/, const char* /*operation*/, const auto& make) { return make(); }
+  /// Refuses a source whose batches do not suit the model.
+  static void expect_suitable(const Model& /*model*/, const char* /*operation*/, const auto& /*source*/) {}
 
   static auto initial_state(const Model& model, const Optimizer auto& optimizer) {
     return nn::optimizer_state(model, optimizer);
@@ -120,7 +121,7 @@ class Runner {
   template <class Loss>
   Outcome train(Model& model, auto& optimizer, rng::Key& key, const auto& x, const auto& y) const {
     Outcome outcome;
-    std::tuple targets{learn::places_in(model), learn::places_in(optimizer), weft::view(key),
+    std::tuple targets{learn::memory_in(model), learn::memory_in(optimizer), weft::view(key),
                        std::tie(outcome.loss, outcome.accuracy, outcome.sound)};
     run_into<TrainStep<Loss>>(targets, model, optimizer, key, x, y);
     return outcome;
@@ -137,17 +138,23 @@ class Runner {
   /// Gives a tree of tensors.
   template <class X>
   [[nodiscard]] auto predict(const Model& model, const X& x) const {
-    return Specialisation<PredictStep, FormOf<Model>, FormOf<X>>::call(pool_.scratch(), model, x);
+    return Specialisation<PredictStep, FormOf<Model>, FormOf<X>>::call(scratch(), model, x);
   }
 
  private:
+  [[nodiscard]] Scratch scratch() const {
+    Scratch scratch;
+    scratch.team = pool_.detail_team.get();
+    return scratch;
+  }
+
   // This goes round `validate()`, which is meant for a model and not for its running averages.
   template <class Step, class... A>
   void run_into(auto& targets, const A&... arguments) const {
-    Specialisation<Step, FormOf<A>...>::into(pool_.scratch(), "step", targets, arguments...);
+    Specialisation<Step, FormOf<A>...>::into(scratch(), "step", targets, arguments...);
   }
 
-  AnyPool pool_;
+  PoolRef pool_;
 };
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -1,8 +1,8 @@
 // A struct, tuple or tensor whose type is known only at run time.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <functional>
 #include <iosfwd>
 #include <list>
@@ -227,10 +227,8 @@ Outline outline_of(const X& x, std::list<AnyTensor>& kept) {
     return outline_node<X>([&](auto at) { return detail::outline_of(tree::child<decltype(at)::value>(x), kept); });
   } else if constexpr (std::is_same_v<X, AnyStruct>) {
     return AnyStructAccess::outline(x);
-  } else if constexpr (std::is_same_v<X, AnyTensor>) {
-    return {Outline::tensor, {}, {}, {}, AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()};
-  } else if constexpr (Dense<X>) {
-    return {Outline::tensor, {}, {}, {}, dtype_of<typename X::value_type>, dims_of(x), x.data()};
+  } else if constexpr (std::is_same_v<X, AnyTensor> || Dense<X>) {
+    return Outline::of(detail::ref_to(x));
   } else {
     Outline outline = detail::outline_of(kept.emplace_back(x), kept);
     outline.is_number = Scalar<X>;

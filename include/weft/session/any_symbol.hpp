@@ -1,6 +1,7 @@
 // Handles to the nodes of a scope whose types say less than a `Symbol`'s.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -153,12 +153,20 @@ struct AnyTensorAccess {
   static DType dtype(const AnyTensor& x) { return x.dtype_; }
   static const Dims& dims(const AnyTensor& x) { return x.dims_; }
   static Index bytes(const AnyTensor& x) { return x.bytes_; }
-  /// Leaves the elements unset, and keeps the memory if it is of the right size.
-  static void reset(AnyTensor& x, DType dtype, const Dims& dims) { x.reset(dtype, dims); }
+  /// Leaves the elements unset, and keeps the memory if it is of the right size. Returns that memory.
+  static void* reset(AnyTensor& x, DType dtype, const Dims& dims) {
+    x.reset(dtype, dims);
+    return x.data();
+  }
   static void fill_from(AnyTensor& x, const void* elements) { x.fill_from(elements); }
 };
 
 inline ArrayRef ref_to(const AnyTensor& x) { return {AnyTensorAccess::dtype(x), AnyTensorAccess::dims(x), x.data()}; }
+
+template <Dense X>
+ArrayRef ref_to(const X& x) {
+  return {dtype_of<typename X::value_type>, dims_of(x), x.data()};
+}
 
 /// Keeps `to`'s memory if it is of the right size.
 inline void copy_to(AnyTensor& to, const ArrayRef& from) {

@@ -12,11 +12,12 @@
 namespace weft {
 namespace detail {
 
+/// An `AnySymbol` or an `AnyRankSymbol`.
+template <class X>
+concept LooseSymbol = requires(X x) { x.detail_node; };
+
 template <class X, class = X>
-        struct IsHandle : std::bool_constant < Symbolic<X> ||
-    requires(X x) {
-  x.detail_node;
-}>{};
+struct IsHandle : std::bool_constant<(Symbolic<X> || LooseSymbol<X>)> {};
 
 /// A symbol, a variable, an `AnySymbol` or an `AnyRankSymbol`, or a tuple or an extension value of them.
 template <class X>

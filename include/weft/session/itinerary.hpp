@@ -52,17 +52,22 @@ struct Itinerary {
   std::vector<std::pair<Place, std::size_t>> passed_on;  // fetches that no plan computes
   std::size_t fetches = 0, temporaries = 0;
   bool assigns = false;
-  Status status;            // of planning, which each run reports
-  bool lacks_feed = false;  // if that is why
+
   std::deque<std::string> texts;
 };
 
 /// Works back from the fetches, since only a stage's graph shows which calls it needs.
 class ItineraryPlanner {
  public:
-  ItineraryPlanner(ScopeGraph& scope, SessionState& state, const Registry& registry, const Request& request,
-                   Itinerary& itinerary)
-      : scope_(scope), state_(state), registry_(registry), request_(request), itinerary_(itinerary) {}
+  /// `operation` begins each message.
+  ItineraryPlanner(const char* operation, ScopeGraph& scope, SessionState& state, const Registry& registry,
+                   const Request& request, Itinerary& itinerary)
+      : operation_(operation),
+        scope_(scope),
+        state_(state),
+        registry_(registry),
+        request_(request),
+        itinerary_(itinerary) {}
 
   void run() {
     itinerary_.fetches = request_.fetches.size();
@@ -99,7 +104,7 @@ class ItineraryPlanner {
     if (const auto known = places_.find(node); known != places_.end()) return known->second;
     if (scope_.variable_at.contains(node)) return {Place::variable, use_variable(node)};
     if (!call_of_.contains(node))
-      fail("run: the placeholder '" + scope_.name_of_node(node) + "' is needed, but was not fed");
+      fail(operation_ + ": the placeholder '" + scope_.name_of_node(node) + "' is needed, but was not fed");
     needed_calls_[call_of_.at(node)] = itinerary_.temporaries;
     for (const int result : scope_.calls[call_of_.at(node)].results) places_.try_emplace(result, new_temporary());
     return places_.at(node);
@@ -114,9 +119,9 @@ class ItineraryPlanner {
     for (const auto& [node, variable] : scope_.variable_at) given.push_back({node});
     for (const int node : request_.feeds) given.push_back({node});
     const Subgraph cut(scope_, given, request_.effects, wanted, itinerary_.texts);
-    Itinerary::Stage stage{.plan = std::make_unique<const Runnable>(cut.graph, registry_),
-                           .results = std::move(results)};
+    Itinerary::Stage stage{.results = std::move(results)};
     for (const int node : cut.parameters) stage.arguments.push_back(place_of(node));
+    stage.plan = std::make_unique<const Runnable>(cut.graph, registry_);
     itinerary_.stages.push_back(std::move(stage));
   }
 
@@ -176,6 +181,7 @@ class ItineraryPlanner {
     add_graph(wanted, std::move(results), number);
   }
 
+  std::string operation_;
   ScopeGraph& scope_;
   SessionState& state_;
   const Registry& registry_;

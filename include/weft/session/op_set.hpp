@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -14,6 +15,10 @@ namespace detail {
 
 template <class Op>
 concept Routine = requires(const RoutineCall& call) { Op::template run<float, simd::Native>(call); };
+
+/// A file may name it, so it must judge the types and the shapes that it is given.
+template <class Op>
+concept CheckedRoutine = Routine<Op> && requires(const RoutineCall& call) { Op::fits(call); };
 
 template <class Op, class T, std::size_t... I>
 constexpr std::size_t operands_taken(std::index_sequence<I...> /*tried*/) {
@@ -51,9 +56,18 @@ constexpr void add_code(OpCode& code, std::index_sequence<I...> /*operands*/) {
   }
 }
 
+/// A loaded graph is never differentiated, and a pointer to the derivative would have every program build it.
+template <class Op, std::size_t Arity>
+inline constexpr OpInfo info_to_run = [] {
+  OpInfo info = op_info<Op, Arity>;
+  info.can_derive = false;
+  info.derive = nullptr;
+  return info;
+}();
+
 template <class Op, std::size_t Arity, class Arch, int... Type>
 constexpr OpCode make_op_code(std::integer_sequence<int, Type...> /*types*/) {
-  OpCode code{.info = &op_info<Op, Arity>};
+  OpCode code{.info = &info_to_run<Op, Arity>};
   (add_code<Op, TypeOf<static_cast<DType>(Type)>, Arch>(code, std::make_index_sequence<Arity>{}), ...);
   return code;
 }
@@ -76,9 +90,9 @@ class OpSet {
       return add<Op, detail::arity_of<Op>(), Arch>();
   }
 
-  /// Adds an op or a routine of `Arity` operands. A routine must have `fits`, which judges their types and shapes.
+  /// The same for an op of `Arity` operands whose `apply` could take fewer.
   template <class Op, std::size_t Arity, class Arch = detail::simd::Native>
-    requires(!detail::Routine<Op> || requires(const detail::RoutineCall& call) { Op::fits(call); })
+    requires(!detail::Routine<Op> || detail::CheckedRoutine<Op>)
   OpSet& add() {
     detail_codes.push_back(&detail::op_code<Op, Arity, Arch>);
     return *this;

@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -12,6 +13,7 @@
 #include "weft/ops/symbol.hpp"
 #include "weft/session/any_tensor.hpp"
 #include "weft/tree/extension.hpp"
+#include "weft/tree/specs.hpp"
 
 namespace weft::detail {
 
@@ -26,6 +28,8 @@ struct Outline {
   Dims dims{};
   const void* data = nullptr;  // the elements, where it outlines a value and not a type
   bool is_number = false;      // a C++ number, which takes the element type that is wanted
+
+  static Outline of(const ArrayRef& x) { return {tensor, {}, {}, {}, x.dtype, x.dims, x.data}; }
 
   [[nodiscard]] ArrayRef array() const { return {dtype, dims, data}; }
 
@@ -78,6 +82,15 @@ struct Outline {
     return kind != tensor || ((dtype == given.dtype || converts) && compatible(dims, given.dims));
   }
 };
+
+/// The extents in a type. One whose rank is open gets `Rank` that are `dyn`.
+template <class X, int Rank>
+constexpr Dims dims_at_rank() {
+  if constexpr (Ranked<X>) return dims_in<X>;
+  Dims dims;
+  while (dims.rank < Rank) dims.push_back(dyn);
+  return dims;
+}
 
 template <class X>
 inline constexpr bool is_static_field = false;

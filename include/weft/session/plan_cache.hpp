@@ -16,7 +16,7 @@ class PlanCache {
  public:
   explicit PlanCache(std::size_t capacity) : capacity_(capacity) {}
 
-  /// Calls `make()` on a miss, without holding up other threads. A plan with a failed `status` is not kept.
+  /// Calls `make()` on a miss, without holding up other threads.
   std::shared_ptr<const Planned> find_or_make(const Key& key, const auto& make) {
     std::unique_lock lock(mutex_);
     if (const auto found = entries_.find(key); found != entries_.end()) {
@@ -25,8 +25,7 @@ class PlanCache {
     }
     lock.unlock();
     std::shared_ptr<const Planned> plan = make();
-    if constexpr (requires { plan->status; })
-      if (!plan->status.ok()) return plan;
+
     lock.lock();
     entries_[key] = {plan, ++uses_};
     if (entries_.size() > capacity_)

@@ -21,9 +21,7 @@ class Runnable {
   /// right size keeps its memory. After an error, the outputs' elements are unspecified.
   void run(const auto& argument, const auto& output, const RunContext& context) const {
     TileExecutor(tiles_, context).run(argument, [&](std::size_t number, DType dtype, const Dims& dims) {
-      AnyTensor& tensor = output(number);
-      AnyTensorAccess::reset(tensor, dtype, dims);
-      return tensor.data();
+      return AnyTensorAccess::reset(output(number), dtype, dims);
     });
   }
 

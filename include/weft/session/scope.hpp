@@ -2,9 +2,8 @@
 #pragma once
 
 #include <concepts>
-#include <initializer_list>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -128,7 +127,7 @@ class Scope {
 
   /// Calls a compiled function, whose own kernels then run. With `AnyRankSymbol`s, which must all have one rank in a
   /// run, it is built for each rank from `LeastRank` to `MostRank`, and its results are `AnyRankSymbol`s too.
-  template <int LeastRank = 0, int MostRank = 4, class F, class S, class... A>
+  template <int LeastRank = 0, int MostRank = 5, class F, class S, class... A>
     requires(0 <= LeastRank && LeastRank <= MostRank && MostRank <= max_rank &&
              (detail::tree::all_leaves<detail::IsCallArgument, A, A>() && ...) && !(detail::Scalar<A> && ...))
   [[nodiscard]] auto call(const detail::Function<F, S>& function, const A&... arguments) const {
@@ -181,8 +180,12 @@ class Scope {
   std::string prefix_;
 };
 
-struct detail::ScopeAccess {
+namespace detail {
+
+struct ScopeAccess {
   static const std::shared_ptr<ScopeGraph>& graph(const Scope& scope) { return scope.graph_; }
 };
+
+}  // namespace detail
 
 }  // namespace weft

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "weft/function/calls.hpp"
 #include "weft/session/any_symbol.hpp"
+#include "weft/session/outline.hpp"
 
 namespace weft::detail {
 
@@ -21,13 +23,6 @@ template <class X, class>
 struct IsNotOpen : std::bool_constant<!has_open_rank<X>> {};
 template <class X, class>
 struct IsCallArgument : std::bool_constant<Symbolic<X> || has_open_rank<X> || Scalar<X>> {};
-
-template <int Rank>
-inline constexpr Dims all_dyn = [] {
-  Dims dims;
-  while (dims.rank < Rank) dims.push_back(dyn);
-  return dims;
-}();
 
 inline namespace WEFT_DETAIL_ARCH {
 
@@ -62,12 +57,7 @@ struct ArgumentViews {
     } else {
       using T = typename X::value_type;
       const ArrayRef& x = *next++;
-      constexpr Dims dims = [] {
-        if constexpr (has_open_rank<X>)
-          return all_dyn<Rank>;
-        else
-          return dims_in<X>;
-      }();
+      constexpr Dims dims = dims_at_rank<X, Rank>();
       if (!compatible(x.dims, dims)) refuse_misfit("call", x.dims, dims);
       return WithDims<View, const T, dims>(static_cast<const T*>(x.data), x.dims);
     }
@@ -90,11 +80,7 @@ struct CompiledCall {
     const ThreadLoan<Result<Rank>> tensors;
     std::apply([&](const auto&... views) { InRun<F, S>(context).into(*tensors, views...); },
                tree::map(to_view, symbols));
-    tree::for_each(
-        [next = results.begin()]<class X>(const X& x) mutable {
-          copy_to(*next++, {dtype_of<typename X::value_type>, dims_of(x), x.data()});
-        },
-        *tensors);
+    tree::for_each([next = results.begin()](const auto& x) mutable { copy_to(*next++, detail::ref_to(x)); }, *tensors);
   }
 
   /// Runs the specialisation for the rank of argument `open`.

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -91,6 +92,13 @@ class ScopeNames {
     auto found = referent.what == Referent::operation ? names_.end() : names_.find({Referent::variable, referent.id});
     if (found == names_.end()) found = names_.find(referent);
     return found == names_.end() ? "%" + std::to_string(referent.id) : found->second;
+  }
+
+  /// Whether its latest name is one that the user gave.
+  [[nodiscard]] bool is_chosen(const Referent& referent) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = names_.find(referent);
+    return found != names_.end() && chosen_.contains(found->second);
   }
 
   /// The names that the user gave to operations, or else to nodes and variables.

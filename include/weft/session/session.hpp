@@ -1,8 +1,7 @@
 // `Session`: runs parts of a scope's graph, and holds the values of its variables.
 #pragma once
 
-#include <algorithm>
-#include <chrono>
+#include <concepts>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -35,11 +34,7 @@ class Session {
         cache_(options_.cached_plans) {}
 
   template <std::convertible_to<std::string> Text, class Arch = detail::simd::Native>
-  Session(const Scope& scope, const Text& target)
-      : scope_(detail::ScopeAccess::graph(scope)),
-        options_{.target = target},
-        registry_(detail::builtin_ops<Arch>()),
-        cache_(options_.cached_plans) {}
+  Session(const Scope& scope, const Text& target) : Session(scope, SessionOptions{.target = target}) {}
 
   /// Whether its options are valid. If not, every call returns this.
   [[nodiscard]] Status status() const {
@@ -69,7 +64,7 @@ class Session {
     return run_on(&team, options, feeds, fetches, targets, outputs, metadata);
   }
 
-  /// Plans a run ahead, for `run_callable`. A missing feed shows only when it is run.
+  /// Plans a run ahead, for `run_callable`. The feeds must be enough for the fetches and the targets.
   Status make_callable(const CallableOptions& options, CallableHandle* handle) {
     return detail::status_of([&] {
       expect_valid();
@@ -78,9 +73,8 @@ class Session {
       for (const Output& feed : options.feeds) request.feed(feed);
       for (const Output& fetch : options.fetches) request.fetch(fetch);
       for (const std::string& target : options.targets) request.target(target);
-      Callable callable{plan(std::move(request).finish()), options.run_options};
-      if (const Status& status = callable.itinerary->status; !status.ok() && !callable.itinerary->lacks_feed)
-        throw detail::CodedError(status.code(), status.message());
+      Callable callable{plan("make_callable", std::move(request).finish()), options.run_options};
+
       const std::unique_lock lock(callables_mutex_);
       callables_.emplace(next_handle_, std::move(callable));
       *handle = next_handle_++;
@@ -127,16 +121,9 @@ class Session {
                  (handle > 0 && handle < next_handle_ ? " was released" : " is unknown"));
   }
 
-  std::shared_ptr<const detail::Itinerary> plan(const detail::Request& request) {
+  std::shared_ptr<const detail::Itinerary> plan(const char* operation, const detail::Request& request) {
     const auto itinerary = std::make_shared<detail::Itinerary>();
-    itinerary->status = detail::status_of([&] {
-      try {
-        detail::ItineraryPlanner(*scope_, state_, registry_, request, *itinerary).run();
-      } catch (const detail::MissingFeed&) {
-        itinerary->lacks_feed = true;
-        throw;
-      }
-    });
+    detail::ItineraryPlanner(operation, *scope_, state_, registry_, request, *itinerary).run();
     return itinerary;
   }
 
@@ -152,7 +139,7 @@ class Session {
       for (const Output& fetch : fetches) builder.fetch(fetch);
       for (const Operation& target : targets) builder.target(target);
       const detail::Request request = std::move(builder).finish();
-      const auto itinerary = cache_.find_or_make(request, [&] { return plan(request); });
+      const auto itinerary = cache_.find_or_make(request, [&] { return plan("run", request); });
       const detail::RunContext context = begin(*itinerary, team, options, metadata);
       std::vector<AnyTensor> fetched(itinerary->fetches);
       detail::SessionRun run(*itinerary, context, fetched);

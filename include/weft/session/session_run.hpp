@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -32,7 +32,6 @@ class SessionRun {
   }
 
   void run(SessionState& state) {
-    if (!itinerary_.status.ok()) throw CodedError(itinerary_.status.code(), itinerary_.status.message());
     if (itinerary_.variables.empty()) return run_stages();
     if (!itinerary_.assigns) {
       const auto lock = state.lock.to_read(context_);
@@ -72,15 +71,23 @@ class SessionRun {
     for (const Place& place : stage.arguments) scratch_->arguments.push_back(read(place));
     const std::span results =
         std::span(scratch_->temporaries).subspan(stage.results[0].index, stage.call->results.size());
-    context_.timed([&] { stage.call->function(scratch_->arguments, results, context_); },
-                   [&] {
-                     KernelRecord record{.name = stage.name};
-                     for (const AnyTensor& result : results) {
-                       record.output_bytes += AnyTensorAccess::bytes(result);
-                       record.output_shapes.emplace_back(result.shape().begin(), result.shape().end());
-                     }
-                     return record;
-                   });
+    const auto work = [&] {
+      try {
+        stage.call->function(scratch_->arguments, results, context_);
+      } catch (const DeadlineExceeded&) {
+        throw;
+      } catch (const Error& error) {
+        fail(while_computing(stage.name, error.what()));
+      }
+    };
+    context_.timed(work, [&] {
+      KernelRecord record{.name = stage.name};
+      for (const AnyTensor& result : results) {
+        record.output_bytes += AnyTensorAccess::bytes(result);
+        record.output_shapes.emplace_back(result.shape().begin(), result.shape().end());
+      }
+      return record;
+    });
   }
 
   [[nodiscard]] ArrayRef read(const Place& place) const {

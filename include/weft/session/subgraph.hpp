@@ -22,17 +22,16 @@ struct Given {
   Size own_sizes = none;
 };
 
-class MissingFeed : public Error {
- public:
-  using Error::Error;
-};
+inline std::string while_computing(const std::string& name, const char* problem) {
+  return "run: computing '" + name + "': " + problem;
+}
 
 /// Each given node turns into a parameter. An extent that the other given nodes settle is checked, and any other is
 /// taken from what is given.
 class Subgraph {
  public:
   Graph graph;
-  std::vector<int> parameters;  // the scope's node for each
+  std::vector<int> parameters;  // the scope's node for each, which may be a placeholder that is not given
 
   /// `effects` are those that happen. `texts` keeps the words of the checks.
   Subgraph(ScopeGraph& scope, const std::vector<Given>& given, const std::set<int>& effects,
@@ -48,6 +47,7 @@ class Subgraph {
     builder_.graph = scope.graph;
     builder_.graph.nodes.shrink(0);
     builder_.graph.parameters = 0;
+    name_checks(wanted, effects);
     find_owners();
     copy_nodes();
     for (const int node : wanted) builder_.output({&builder_, renamed_[node]});
@@ -61,6 +61,25 @@ class Subgraph {
   Sizes& sizes() { return builder_.graph.sizes; }
   [[nodiscard]] bool is_given(int node) const { return own_sizes_.contains(node); }
   [[nodiscard]] bool is_source(int node) const { return is_given(node) || scope_.graph[node].kind == Kind::parameter; }
+
+  /// Makes each check say what it is on the way to: the nearest node that the user named, or else what the run wants.
+  void name_checks(const std::vector<int>& wanted, const std::set<int>& effects) {
+    Vector<Referent> goals(scope_.graph.nodes.size());
+    for (const int node : wanted) goals[node] = {Referent::value, node};
+    for (const int effect : effects) goals[scope_.effects[effect].after] = {Referent::operation, effect, effect + 1};
+    for (int id = goals.size() - 1; id >= 0; --id) {
+      const Node& node = scope_.graph[id];
+      Referent& goal = goals[id];
+      if (goal.id == none && node.region != none) goal = goals[node.region];
+      if (goal.id == none || is_source(id)) continue;
+      if (scope_.names.is_chosen({Referent::value, id})) goal = {Referent::value, id};
+      for (int i = 0; i < node.arity(); ++i) goals[node.operands[i]] = goal;
+      if (!has_check(node)) continue;
+      const char* const operation = scope_.graph.checks[node.attribute].operation;
+      builder_.graph.checks[node.attribute].operation =
+          texts_.emplace_back(while_computing(scope_.names.of(goal), operation)).c_str();
+    }
+  }
 
   /// Settles which node gives each input size its value, and turns into inputs the extents that nothing else settles.
   void find_owners() {
@@ -135,7 +154,7 @@ class Subgraph {
     Extents shape = node.shape;
     for (int axis = 0; axis < shape.rank; ++axis) {
       const Size size = shape[axis];
-      const bool is_first = std::find(node.shape.begin(), node.shape.end(), size) == node.shape.begin() + axis;
+      const bool is_first = std::ranges::find(node.shape, size) == node.shape.begin() + axis;
       if (sizes().is_constant(size) || (owners_[size] == id && is_first)) continue;
       shape[axis] = sizes().input();
     }
@@ -190,8 +209,7 @@ class Subgraph {
     }
     for (const auto& [original, id] : sources_) {
       if (!live[id] && !needed.contains(id)) continue;
-      if (!is_given(original))
-        throw MissingFeed("run: the placeholder '" + scope_.name_of_node(original) + "' is needed, but was not fed");
+
       cut.nodes[id].kind = Kind::parameter;
       cut.nodes[id].attribute = cut.parameters++;
       parameters.push_back(original);

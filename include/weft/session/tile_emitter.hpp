@@ -1,9 +1,10 @@
 // Writes a kernel's terms out as instructions on tiles, in the order that the scheduler asks for.
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 

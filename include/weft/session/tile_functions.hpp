@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
-#include <utility>
 
 #include "weft/session/tile_call.hpp"
 #include "weft/session/tile_scalars.hpp"

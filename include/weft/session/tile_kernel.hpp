@@ -7,6 +7,7 @@
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "weft/engine/team.hpp"
 #include "weft/session/tile_cursor.hpp"

@@ -1,8 +1,6 @@
 // Joins instructions of a tile program in pairs, since a quick op alone spends its time loading and storing its tile.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <utility>
 
 #include "weft/graph/ops/arithmetic.hpp"

@@ -1,9 +1,7 @@
 // A kernel as the run-time engine runs it: instructions on tiles, within loops.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "weft/passes/plan.hpp"
 #include "weft/session/size_list.hpp"

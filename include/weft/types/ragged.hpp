@@ -1,11 +1,8 @@
 // Rows of different lengths, stored end to end.
 #pragma once
 
-#include <cstddef>
 #include <ostream>
 #include <string>
-#include <tuple>
-#include <type_traits>
 #include <utility>
 
 #include "weft/types/operands.hpp"

@@ -1,8 +1,6 @@
 // What weft's functions do with ragged values. Each takes time in proportion to the values and the rows.
 #pragma once
 
-#include <type_traits>
-
 #include "weft/types/ragged.hpp"
 
 namespace weft::types::detail {

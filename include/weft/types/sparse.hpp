@@ -3,6 +3,7 @@
 
 #include <ostream>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "weft/types/operands.hpp"

@@ -44,10 +44,25 @@ struct Keyed {
   }
 };
 
+// These three stay out of line, so that element types share them: a session builds the routines for all 13.
+
+template <class Entry>
+[[gnu::noinline]] Entry* comparison_sort(Entry* entries, Index count) {
+  std::sort(entries, entries + count);
+  return entries;
+}
+
+/// Moves the `k` least entries to the front, and returns the greatest key among those.
+template <class Entry>
+[[gnu::noinline]] std::uint64_t keep_least(Entry* entries, Index count, Index k) {
+  std::nth_element(entries, entries + k - 1, entries + count);
+  return entries[k - 1].key;
+}
+
 /// Sorts entries that are in order of position, a byte of the key at a time. `spare` is as long as `entries`, and the
 /// result is in whichever of them it returns.
 template <int Bytes, class Entry>
-Entry* radix_sort(Entry* entries, Entry* spare, Index count) {
+[[gnu::noinline]] Entry* radix_sort(Entry* entries, Entry* spare, Index count) {
   const auto digit = [](const Entry& entry, int byte) { return entry.key >> (8 * byte) & 255U; };
   Index places[Bytes][256]{};
   for (Index i = 0; i < count; ++i)
@@ -115,8 +130,7 @@ struct Argsort : OrderingRoutine, OnAnyType {
       for (Index i = 0; i < length; ++i) entries[i] = {key(i), i};
       // Each byte costs a pass over 256 counters, which a short line does not repay.
       if (length > 12 * key_bytes<T>) return radix_sort<key_bytes<T>>(entries, entries + length, length);
-      std::sort(entries, entries + length);
-      return entries;
+      return comparison_sort(entries, length);
     });
   }
 };
@@ -136,11 +150,7 @@ struct ArgTopK : OrderingRoutine, OnAnyType {
     order_lines<T, Arch>(call, [](auto key, Index length, auto* entries, Index k) {
       Index held = 0;
       Index next = 0;
-      const auto keep_best = [&] {
-        std::nth_element(entries, entries + k - 1, entries + held);
-        held = k;
-        return entries[k - 1].key;
-      };
+      const auto keep_best = [&] { return keep_least(entries, std::exchange(held, k), k); };
       for (; next < std::min(length, 2 * k); ++next) entries[held++] = {~key(next), next};
       for (std::uint64_t bar = keep_best(); next < length; ++next) {
         const std::uint64_t candidate = ~key(next);
@@ -149,8 +159,7 @@ struct ArgTopK : OrderingRoutine, OnAnyType {
         if (held == 2 * k) bar = keep_best();
       }
       keep_best();
-      std::sort(entries, entries + k);
-      return entries;
+      return comparison_sort(entries, k);
     });
   }
 };
