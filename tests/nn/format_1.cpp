@@ -14,7 +14,7 @@
 namespace weft::test {
 namespace {
 
-std::filesystem::path fixture(const char* name) {
+std::filesystem::path pinned(const char* name) {
   return std::filesystem::path(__FILE__).parent_path() / "fixtures" / name;
 }
 
@@ -28,8 +28,8 @@ TEST_CASE("every kind of layer keeps the names of its weights") {
                      nn::Dense<Tensor<float, 2, 1>, std::tuple<>>>;
   Net net;
   Net restored;
-  load_weights(fixture("weights_1.safetensors"), net);
-  restore(fixture("variables_1.safetensors"), restored);
+  load_weights(pinned("weights_1.safetensors"), net);
+  restore(pinned("variables_1.safetensors"), restored);
   Elements counted(59);
   std::iota(counted.begin(), counted.end(), 0);
   for (const Net* each : {&net, &restored}) {
@@ -42,7 +42,7 @@ TEST_CASE("every kind of layer keeps the names of its weights") {
   const Folder folder;
   save(folder / "model", net);
   CHECK(load_safetensors(folder / "model").metadata() ==
-        load_safetensors(fixture("variables_1.safetensors")).metadata());
+        load_safetensors(pinned("variables_1.safetensors")).metadata());
 }
 
 TEST_CASE("each optimiser goes on from a checkpoint") {
@@ -50,7 +50,7 @@ TEST_CASE("each optimiser goes on from a checkpoint") {
   auto sgd = nn::training_state(model, nn::Sgd{});
   auto rms_prop = nn::training_state(model, nn::RmsProp{});
   auto adam = nn::training_state(model, nn::Adam{});
-  load_weights(fixture("checkpoint_1.safetensors"), std::tie(model, sgd, rms_prop, adam));
+  load_weights(pinned("checkpoint_1.safetensors"), std::tie(model, sgd, rms_prop, adam));
   CHECK((adam.key(0) == 5 && adam.key(1) == 6 && adam.epochs.item() == 2));
 
   const decltype(model) gradient{{{3}}};
