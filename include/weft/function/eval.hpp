@@ -9,13 +9,6 @@
 namespace weft {
 namespace detail {
 
-struct Identity {
-  template <class X>
-  constexpr X operator()(const X& x) const {
-    return x;
-  }
-};
-
 template <class X>
 inline constexpr bool has_placeholder = Named<X>;
 template <class Op, class... X>

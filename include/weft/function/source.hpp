@@ -95,11 +95,20 @@ using ResultOf = decltype(detail::call_for_tree(std::declval<const F&>(), std::d
 template <class X>
 using TensorFor = Like<Tensor, typename SymbolFor<X>::value_type, SymbolFor<X>>;
 
+/// The function that evaluates an expression.
+struct Identity {
+  template <class X>
+  constexpr X operator()(const X& x) const {
+    return x;
+  }
+};
+
 /// The function `F` on arguments of the given forms. Bit k of `Strided` says that result k goes to a strided view.
 /// After the results comes one output for each variable that it assigns to.
 template <class F, std::uint64_t Strided, class... Forms>
 struct Source {
   using Result = tree::Map<TensorFor, ResultOf<F, Forms...>>;
+  static constexpr bool is_expression = std::is_same_v<F, Identity>;
 
   /// Returns the slots of the variables that have outputs.
   static constexpr Vector<int> trace(Builder& builder) {

@@ -1,0 +1,148 @@
+// Where one result of a call goes: into a target that may need resizing, and may overlap the arguments.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "weft/function/arguments.hpp"
+#include "weft/tensor/view.hpp"
+
+namespace weft::detail {
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_destination(const char* operation, const Dims& result,
+                                                                      const Dims& destination, bool declared) {
+  fail(std::string(operation) + ": a result of shape " + shape_text(result) + " does not fit a destination of shape " +
+       shape_text(destination, declared));
+}
+
+inline Dims dense_strides(const Dims& dims) {
+  Dims strides = dims;
+  Index stride = 1;
+  for (int axis = dims.rank - 1; axis >= 0; stride *= dims[axis--]) strides[axis] = stride;
+  return strides;
+}
+
+// What is rare is kept out of line, where every function with this type of result shares one copy of it.
+
+template <class Target>
+[[gnu::noinline]] void* make_replacement(Target& replacement, const char* operation, const Dims& dims) {
+  if (!compatible(dims, dims_in<Target>)) refuse_destination(operation, dims, dims_in<Target>, true);
+  replacement = uninitialized<Target>(operation, dims);
+  return replacement.data();
+}
+
+template <class Target>
+[[gnu::noinline]] void take_replacement(Target& target, Target& replacement) {
+  target = std::move(replacement);
+}
+
+/// Copies dense elements into a tensor or a view of their shape.
+template <class Target>
+void copy_out(Target& target, const void* source) {
+  using T = typename Target::value_type;
+  const auto* from = static_cast<const T*>(source);
+  if constexpr (Dense<Target>) {
+    if (target.size() > 0) std::memcpy(target.data(), from, static_cast<std::size_t>(target.size()) * sizeof(T));
+  } else {
+    for_each_element(target, [&](T& element) { element = *from++; });
+  }
+}
+
+/// What could keep a plan from writing straight into a target.
+struct Hazards {
+  const Footprint* arguments;
+  int count;
+  std::uint64_t may_replace;  // as in `PlanOutput`
+  bool always;
+
+  [[nodiscard]] WEFT_DETAIL_INLINE bool threaten(const Footprint& target) const {
+    bool found = always;
+#pragma GCC unroll 4
+    for (int number = 0; number < count; ++number)
+      if (const Footprint& argument = arguments[number]; target.overlaps(argument))
+        found = found || !target.coincides(argument) || number >= 64 || (may_replace >> number & 1U) == 0;
+    return found;
+  }
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Until `finish`, the target's shape and elements stay as they are, unless the plan can write straight into it.
+/// A result is staged on the stack if `NearBytes` is not `dyn`. `Apart` puts the work out of line, where all plans
+/// share it: each builds a fifth sooner, and each call takes 7 ns longer.
+template <class Target, Index NearBytes, bool Apart>
+class Destination {
+ public:
+  WEFT_DETAIL_INLINE Destination(Target& target, const char* operation) : target_(target), operation_(operation) {}
+
+  /// Returns the memory for the plan to write to. A large result is staged in the block `block`.
+  WEFT_DETAIL_INLINE void* prepare(const Dims& dims, const Hazards& hazards, const Scratch& scratch, int block) {
+    if constexpr (Apart)
+      return place_apart(dims, hazards, scratch, block);
+    else
+      return place(dims, hazards, scratch, block);
+  }
+  /// For a result that the plan has left in scratch memory.
+  void prepare_late(const Dims& dims) {
+    fit(dims);
+    staged_ = true;
+  }
+  [[nodiscard]] WEFT_DETAIL_INLINE Dims strides(const Dims& dims) const {
+    return staged_ ? dense_strides(dims) : strides_of(target_);
+  }
+
+  WEFT_DETAIL_INLINE void finish(const void* data) {
+    if constexpr (can_resize)
+      if (resized_) take_replacement(target_, replacement_);
+    if (staged_) copy_out(target_, data);
+  }
+
+ private:
+  static constexpr bool can_resize = is_tensor<Target> && !Target::shape_type::is_static;
+  struct Nothing {};
+
+  [[gnu::noinline]] void* place_apart(const Dims& dims, const Hazards& hazards, const Scratch& scratch, int block) {
+    return place(dims, hazards, scratch, block);
+  }
+  WEFT_DETAIL_INLINE void* place(const Dims& dims, const Hazards& hazards, [[maybe_unused]] const Scratch& scratch,
+                                 [[maybe_unused]] int block) {
+    void* const data = fit(dims);
+    staged_ = !resized_ && hazards.threaten(Footprint::of(target_));
+    if (!staged_) return data;
+    if constexpr (NearBytes == dyn)
+      return scratch.reserve(block, bytes_for(dims, sizeof(typename Target::value_type)));
+    else
+      return near_;
+  }
+
+  /// The memory that takes a result of this shape: the target's, or that of a replacement for it.
+  WEFT_DETAIL_INLINE void* fit(const Dims& dims) {
+    const bool same = [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+      return ((target_.extent(Axis) == dims.at[Axis]) && ...);
+    }(std::make_integer_sequence<int, Target::rank>{});
+    if constexpr (can_resize) {
+      if (same) return target_.data();
+      resized_ = true;
+      return make_replacement(replacement_, operation_, dims);
+    } else {
+      if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
+      // A large static tensor that was moved from has no memory.
+      if constexpr (is_tensor<Target> && !std::is_trivially_copyable_v<Target>)
+        if (target_.data() == nullptr) target_ = uninitialized<Target>(operation_, dims);
+      return target_.data();
+    }
+  }
+
+  Target& target_;
+  const char* operation_;
+  bool staged_ = false, resized_ = false;
+  std::conditional_t<can_resize, Target, Nothing> replacement_;
+  alignas(8) std::byte near_[NearBytes > 0 ? static_cast<std::size_t>(NearBytes) : 1];
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
