@@ -124,6 +124,7 @@ TEMPLATE_TEST_CASE("exact float ops agree with C, down to the sign of zero", "[s
   using T = TestType;
   const Pairs<T> pairs;
   pairs.check_comparisons();
+  pairs.template check<Divide>([](T x, T y) { return x / y; });
   pairs.template check<Signbit>([](T x) { return std::signbit(x); });
   pairs.template check<Negative>([](T x) { return -x; });
   pairs.template check<Abs>([](T x) { return std::abs(x); });

@@ -22,7 +22,7 @@ WEFT_DETAIL_INLINE Batch<T, A> sigmoid(Batch<T, A> x) {
   const auto t = simd::fma(k, fitted::ln2<T>[1], simd::fms(k, fitted::ln2<T>[0], x));
   const auto power = simd::from_biased_exponent<T, A>(simd::bits_of(shifted));
   const auto excess = simd::fma(t * t, simd::paired_polynomial(t, fitted::exp<T>), t);
-  return power / simd::fma(excess, two_to<T, lift>, power + two_to<T, lift>);
+  return simd::divide(power, simd::fma(excess, two_to<T, lift>, power + two_to<T, lift>));
 }
 
 template <std::floating_point T, class A>

@@ -85,11 +85,13 @@ WEFT_DETAIL_INLINE Batch<T, A> abs(Batch<T, A> x) {
   }
 }
 
-/// Integers truncate, x / 0 is 0, and the lowest number over -1 wraps.
+/// Integers truncate, x / 0 is 0, and the lowest number over -1 wraps. Use this and never `/`, which on NEON only
+/// estimates a quotient of floats.
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> divide(Batch<T, A> a, Operand<T, A> b) {
   if constexpr (std::floating_point<T>) {
-    return simd::rounded(a / b);  // Division by a power of two may become a product.
+    // Division by a power of two may become a product.
+    return simd::rounded(simd::from_builtin<T, A>(simd::to_builtin<T>(a) / simd::to_builtin<T>(b)));
   } else {
     auto top = simd::to_builtin<T>(a);
     auto bottom = simd::to_builtin<T>(b);
@@ -113,6 +115,11 @@ WEFT_DETAIL_INLINE Batch<T, A> divide(Batch<T, A> a, Operand<T, A> b) {
       return simd::from_builtin<T, A>(__builtin_convertvector(__builtin_convertvector(quotient, Word), decltype(top)));
     }
   }
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> divide(T a, Batch<T, A> b) {
+  return simd::divide(Batch<T, A>(a), b);
 }
 
 /// a * b + c, rounded once if `has_fma`. xsimd 8 does not fuse it on AVX-512, nor 14 on AVX-VNNI.
@@ -250,6 +257,8 @@ WEFT_DETAIL_INLINE Batch<T, A> sqrt(Batch<T, A> x) {
 #if defined(__AVX512F__)
   if constexpr (sizeof(x) == 64 && sizeof(T) == 4) return _mm512_maskz_sqrt_ps(0xFFFF, x);
   if constexpr (sizeof(x) == 64 && sizeof(T) == 8) return _mm512_maskz_sqrt_pd(0xFF, x);
+#elif defined(__aarch64__)
+  if constexpr (sizeof(T) == 4) return vsqrtq_f32(x);  // xsimd only estimates it.
 #endif
   return xsimd::sqrt(x);
 }
@@ -257,7 +266,7 @@ WEFT_DETAIL_INLINE Batch<T, A> sqrt(Batch<T, A> x) {
 // The hardware's estimate differs between processors, and is wrong for subnormal numbers.
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> rsqrt(Batch<T, A> x) {
-  return T{1} / simd::sqrt(x);
+  return simd::divide(T{1}, simd::sqrt(x));
 }
 
 }  // namespace weft::detail::simd

@@ -24,21 +24,21 @@ WEFT_DETAIL_INLINE Batch<T, A> tanh(Batch<T, A> x) {
   const auto scale = simd::from_biased_exponent<T, A>(simd::bits_of(shifted));
   const auto sum = T{1} + scale;
   const auto difference = T{1} - scale;  // This way round, so that -0 gives -0.
-  return simd::fms(small, sum, difference) / simd::fnma(small, difference, sum);
+  return simd::divide(simd::fms(small, sum, difference), simd::fnma(small, difference, sum));
 }
 
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> sinh(Batch<T, A> x) {
   const auto size = simd::abs(x);
   const auto half = simd::half_exp(size);
-  return simd::copysign(simd::choose(size < T{1}, simd::odd_polynomial(size, fitted::sinh<T>), half - T{0.25} / half),
-                        x);
+  return simd::copysign(
+      simd::choose(size < T{1}, simd::odd_polynomial(size, fitted::sinh<T>), half - simd::divide(T{0.25}, half)), x);
 }
 
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> cosh(Batch<T, A> x) {
   const auto half = simd::half_exp(simd::abs(x));
-  return simd::at_least(half + T{0.25} / half, T{1});
+  return simd::at_least(half + simd::divide(T{0.25}, half), T{1});
 }
 
 /// log(1 + x + root), where the root grows as x does. Its square can overflow, but by then the result is log(2 x).
@@ -51,7 +51,7 @@ WEFT_DETAIL_INLINE Batch<T, A> log1p_of_sum(Batch<T, A> x, Batch<T, A> root) {
 template <std::floating_point T, class A>
 Batch<T, A> arcsinh(Batch<T, A> x) {
   const auto square = simd::multiply(x, x);
-  return simd::copysign(simd::log1p_of_sum(simd::abs(x), square / (T{1} + simd::sqrt(square + T{1}))), x);
+  return simd::copysign(simd::log1p_of_sum(simd::abs(x), simd::divide(square, T{1} + simd::sqrt(square + T{1}))), x);
 }
 
 template <std::floating_point T, class A>
@@ -63,7 +63,7 @@ Batch<T, A> arccosh(Batch<T, A> x) {
 template <std::floating_point T, class A>
 Batch<T, A> arctanh(Batch<T, A> x) {
   const auto size = simd::abs(x);
-  return simd::copysign(simd::log1p((size + size) / (T{1} - size)) * T{0.5}, x);
+  return simd::copysign(simd::log1p(simd::divide(size + size, T{1} - size)) * T{0.5}, x);
 }
 
 }  // namespace weft::detail::simd

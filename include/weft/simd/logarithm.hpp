@@ -47,7 +47,7 @@ WEFT_DETAIL_INLINE Binade<T, A> binade_of(Batch<T, A> x) {
 /// log(1 + f) for a binade's fraction. It is a series in s = f / (2 + f), whose first term 2 s equals f - s f.
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> log_of_fraction(Batch<T, A> f) {
-  const auto s = f / (f + T{2});
+  const auto s = simd::divide(f, f + T{2});
   const auto square = s * s;
   return simd::fnma(s, simd::fnma(square, simd::polynomial(square, fitted::log<T>), f), f);
 }
@@ -82,7 +82,7 @@ WEFT_DETAIL_INLINE Batch<T, A> log1p(Batch<T, A> x) {
   const auto sum = x + T{1};
   const auto rough = simd::log(sum);
   const auto lost = x - (sum - T{1});
-  return simd::copysign(simd::choose(simd::isfinite(rough), rough + lost / sum, rough), x);
+  return simd::copysign(simd::choose(simd::isfinite(rough), rough + simd::divide(lost, sum), rough), x);
 }
 
 /// x times the logarithm of y, and 0 where x is 0 unless y is NaN, as in SciPy.
@@ -96,9 +96,9 @@ template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE DoubleWord<T, A> precise_log(Batch<T, A> x) {
   const auto [exponent, f] = simd::binade_of(x);
   const auto divisor = simd::exact_sum(Batch<T, A>(T{2}), f);
-  const auto quotient = f / divisor.high;
+  const auto quotient = simd::divide(f, divisor.high);
   const auto lost = simd::fnma(quotient, divisor.low, simd::residual(quotient, divisor.high, f));
-  const DoubleWord<T, A> s{quotient, lost / divisor.high};
+  const DoubleWord<T, A> s{quotient, simd::divide(lost, divisor.high)};
 
   const auto square = simd::precise_product(s, s);
   const auto higher = simd::multiply(square.high, simd::polynomial(square.high, fitted::precise_log<T>));

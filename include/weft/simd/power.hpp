@@ -49,7 +49,7 @@ template <std::floating_point T, class A>
 Batch<T, A> pow_by_lane(Batch<T, A> base, Batch<T, A> exponent) {
   const auto small = simd::clamp(simd::rint(exponent), T{least_small_exponent}, T{greatest_small_exponent}) == exponent;
   if (!simd::in_any_lane(small)) return simd::pow_by_logarithm(base, exponent);
-  const auto factor = simd::choose(exponent < T{0}, T{1} / base, base);
+  const auto factor = simd::choose(exponent < T{0}, simd::divide(T{1}, base), base);
   const auto count = simd::abs(exponent);
   const auto square = simd::multiply(factor, factor);
   const auto low = simd::choose((count == T{1}) | (count == T{3}), factor, simd::choose(count == T{4}, square, T{1}));
@@ -69,7 +69,7 @@ Batch<T, A> cbrt(Batch<T, A> x) {
   constexpr T third = T{1} / 3;
   const auto size = simd::abs(x);
   const auto guess = simd::exp2(simd::multiply(simd::log2(size), third));
-  const auto root = simd::fma(size / (guess * guess) - guess, third, guess);  // One step of Newton's method.
+  const auto root = simd::fma(simd::divide(size, guess * guess) - guess, third, guess);  // One step of Newton's method.
   return simd::choose((size > T{0}) & simd::isfinite(x), simd::copysign(root, x), x);
 }
 

@@ -59,10 +59,11 @@ inline constexpr auto log_series = [] {
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> normal_from_uniform(Batch<T, A> x) {
   const auto [exponent, fraction] = simd::binade_of_normal(simd::multiply(T{1} - x, T{1} + x));
-  const auto s = fraction / (fraction + T{2});
+  const auto s = simd::divide(fraction, fraction + T{2});
   const auto log = simd::multiply(exponent, std::numbers::ln2_v<T>) +
                    simd::multiply(s, simd::unfused_polynomial(simd::multiply(s, s), log_series<T>));
-  return simd::multiply(x, simd::unfused_polynomial(T{16} / simd::sqrt(T{8} - log) - T{4}, fitted::normal<T>));
+  return simd::multiply(
+      x, simd::unfused_polynomial(simd::divide(T{16}, simd::sqrt(T{8} - log)) - T{4}, fitted::normal<T>));
 }
 
 }  // namespace weft::detail::simd

@@ -22,7 +22,7 @@ WEFT_DETAIL_INLINE Batch<T, A> fmod(Batch<T, A> a, Batch<T, A> b) {
     constexpr T largest_quotient = two_to<T, exact_bits>;
     const auto top = simd::abs(a);
     const auto bottom = simd::abs(b);
-    const auto quotient = simd::trunc(top / bottom);
+    const auto quotient = simd::trunc(simd::divide(top, bottom));
     auto rest = simd::residual(quotient, bottom, top);
     rest = simd::choose(rest < T{0}, rest + bottom, rest);
     rest = simd::choose(top < bottom, top, rest);

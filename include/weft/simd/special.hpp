@@ -25,8 +25,8 @@ template <std::floating_point T, class A>
 Batch<T, A> erfc_of_positive(Batch<T, A> x) {
   x = simd::at_most(x, fitted::by_type<T>(10.5F, 27.5));  // The result is zero from here on.
   const auto gaussian = simd::precise_exp(simd::exact_product(simd::negative(x), x));
-  const auto correction = simd::polynomial((x - T{3}) / (x + T{3}), fitted::erfc<T>);
-  return simd::fma(gaussian, correction, gaussian) / simd::fma(x, T{2}, T{1});
+  const auto correction = simd::polynomial(simd::divide(x - T{3}, x + T{3}), fitted::erfc<T>);
+  return simd::divide(simd::fma(gaussian, correction, gaussian), simd::fma(x, T{2}, T{1}));
 }
 
 /// erfc(x) for x >= 1, with an error that is small beside 1 but not beside the result.
@@ -56,7 +56,7 @@ Batch<T, A> erfc(Batch<T, A> x) {
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> ndtr(Batch<T, A> x) {
   const auto size = simd::at_most(simd::abs(x), fitted::by_type<T>(14.5F, 39.));  // The tail is zero from here on.
-  const auto inverse = T{1} / (size + T{4});
+  const auto inverse = simd::divide(T{1}, size + T{4});
   const auto ratio = inverse * simd::paired_polynomial((size - T{4}) * inverse, fitted::ndtr<T>);
   const auto exponent = simd::exact_product(size * T{-0.5}, size);
   const auto k = simd::nearest_exponent(exponent.high);
@@ -84,7 +84,7 @@ Batch<T, A> lgamma_by_recurrence(Mask<T, A> chosen, Batch<T, A> x) {
 template <std::floating_point T, class A>
 Batch<T, A> lgamma_of_large(Batch<T, A> x) {
   constexpr auto offset = static_cast<T>(0.41893853320467274178);  // (log(2 pi) - 1) / 2
-  const auto inverse = T{1} / x;
+  const auto inverse = simd::divide(T{1}, x);
   const auto series = simd::fma(inverse, simd::polynomial(inverse * inverse, fitted::stirling<T>), offset);
   return simd::fma(x - T{0.5}, simd::log(x) - T{1}, series);
 }
@@ -99,7 +99,7 @@ Batch<T, A> lgamma(Batch<T, A> x) {
   const auto reflected = x <= lowest_stepped;
   if (simd::in_any_lane(reflected)) {
     const auto sine = simd::sin(simd::abs(x - simd::rint(x)) * pi);
-    const auto mirror = simd::log(pi / (size * sine)) - result;
+    const auto mirror = simd::log(simd::divide(pi, size * sine)) - result;
     result = simd::choose(reflected, simd::choose(sine > T{0}, mirror, infinity<T>), result);
   }
   const auto stepped = (x > lowest_stepped) & (x < T{8});
@@ -127,13 +127,14 @@ Batch<T, A> polygamma_of_positive(Batch<T, A> x) {
   constexpr int steps = fitted::by_type<T>(5, 12);
   const auto power = [](Batch<T, A> base) { return Order == 0 ? base : Order == 1 ? base * base : base * base * base; };
   const auto far = x + T{steps};
-  const auto inverse = T{1} / far;
+  const auto inverse = simd::divide(T{1}, far);
   const auto series =
       simd::fma(inverse, simd::polynomial(inverse * inverse, polygamma_series<Order, T>), Order == 2 ? T{1} : T{0.5});
   Batch<T, A> leading = Order == 1 ? inverse : inverse * inverse;
   if constexpr (Order == 0) leading = simd::negative(simd::log(far));
   auto sum = simd::fma(series, power(inverse), leading);
-  for (int step = steps - 1; step >= 0; --step) sum += (Order == 2 ? T{2} : T{1}) / power(x + static_cast<T>(step));
+  for (int step = steps - 1; step >= 0; --step)
+    sum += simd::divide(Order == 2 ? T{2} : T{1}, power(x + static_cast<T>(step)));
   return Order == 1 ? sum : simd::negative(sum);
 }
 
@@ -151,7 +152,7 @@ Batch<T, A> polygamma(Batch<T, A> x) {
   const auto size = simd::abs(offset);
   const auto near_half = size > T{0.25};
   const auto tangent = simd::tan(simd::choose(near_half, T{0.5} - size, size) * pi);
-  const auto cotangent = simd::flip_sign(simd::choose(near_half, tangent, T{1} / tangent), offset);
+  const auto cotangent = simd::flip_sign(simd::choose(near_half, tangent, simd::divide(T{1}, tangent)), offset);
   const auto slope = simd::fma(cotangent, cotangent, T{1}) * (pi * pi);
   if constexpr (Order == 1) {
     return simd::choose(reflected, simd::rounded(slope) - direct, direct);

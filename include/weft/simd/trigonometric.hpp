@@ -82,7 +82,8 @@ template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> tan(Batch<T, A> x) {
   const auto angle = simd::angle_of(simd::abs(x));
   const auto adjacent = simd::even_polynomial(angle.rest, fitted::cot<T>);
-  const auto ratio = angle.by_parity(angle.rest, simd::negative(adjacent)) / angle.by_parity(adjacent, angle.rest);
+  const auto ratio =
+      simd::divide(angle.by_parity(angle.rest, simd::negative(adjacent)), angle.by_parity(adjacent, angle.rest));
   return simd::redo_large_angles(x, simd::flip_sign(ratio, x), [](T lane) { return std::tan(lane); });
 }
 
@@ -120,7 +121,7 @@ template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> arctan(Batch<T, A> x) {
   const auto size = simd::abs(x);
   const auto steep = size > T{1};
-  const auto angle = simd::odd_polynomial(simd::choose(steep, T{1} / size, size), fitted::arctan<T>);
+  const auto angle = simd::odd_polynomial(simd::choose(steep, simd::divide(T{1}, size), size), fitted::arctan<T>);
   return simd::copysign(simd::choose(steep, simd::complement<1>(angle), angle), x);
 }
 
@@ -129,7 +130,7 @@ WEFT_DETAIL_INLINE Batch<T, A> arctan2(Batch<T, A> y, Batch<T, A> x) {
   const auto rise = simd::abs(y);
   const auto run = simd::abs(x);
   const auto steep = rise > run;
-  auto slope = simd::choose(steep, run, rise) / simd::choose(steep, rise, run);
+  auto slope = simd::divide(simd::choose(steep, run, rise), simd::choose(steep, rise, run));
   slope = simd::choose(rise == run, simd::choose(rise == T{0}, T{0}, T{1}), slope);  // Two zeros or two infinities.
   auto angle = simd::odd_polynomial(slope, fitted::arctan<T>);
   const auto left = simd::signbit(x);
