@@ -24,19 +24,19 @@
 #endif
 
 // Whatever leads to SIMD code lives in an inline namespace of this name, so that the linker never swaps functions
-// between files built with different -m flags.
+// between files built with different -m flags. The prefix keeps it from clashing with a user's names.
 #if defined(__AVX512BW__)
-#define WEFT_DETAIL_ARCH avx512bw
+#define WEFT_DETAIL_ARCH isa_avx512bw
 #elif defined(__AVX512F__)
-#define WEFT_DETAIL_ARCH avx512f
+#define WEFT_DETAIL_ARCH isa_avx512f
 #elif defined(__AVX2__) && defined(__FMA__)
-#define WEFT_DETAIL_ARCH avx2_fma
+#define WEFT_DETAIL_ARCH isa_avx2_fma
 #elif defined(__AVX2__)
-#define WEFT_DETAIL_ARCH avx2
+#define WEFT_DETAIL_ARCH isa_avx2
 #elif defined(__AVX__)
-#define WEFT_DETAIL_ARCH avx
+#define WEFT_DETAIL_ARCH isa_avx
 #elif defined(__SSE4_1__)
-#define WEFT_DETAIL_ARCH sse4
+#define WEFT_DETAIL_ARCH isa_sse4
 #else
-#define WEFT_DETAIL_ARCH baseline
+#define WEFT_DETAIL_ARCH isa_baseline
 #endif

@@ -127,8 +127,6 @@ void assign(Target&& target, X&& source) {
   }
 }
 
-}  // namespace WEFT_DETAIL_ARCH
-
 // `x += y` writes into a tensor, a view, a slice or a variable, and rebinds a symbol or an extension value.
 #define WEFT_DETAIL_COMPOUND(symbol, Tag)                                                 \
   template <TensorLike X, Operand Y>                                                      \
@@ -157,4 +155,5 @@ WEFT_DETAIL_COMPOUND(<<=, LeftShift)
 WEFT_DETAIL_COMPOUND(>>=, RightShift)
 #undef WEFT_DETAIL_COMPOUND
 
+}  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft
