@@ -1,0 +1,44 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  stages:
+    name: ${{ matrix.stages }}
+    runs-on: ubuntu-latest
+    container: debian:12
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        # Stages on one line share what they build.
+        stages:
+          - format python docs headers
+          - test wide
+          - syntax
+          - examples interop models mpi
+          - hlo
+          - sanitize
+          - tsan
+          - newest
+          - sse2 avx512
+          - neon
+          - flags packaging
+          - tidy
+    steps:
+      - name: Install what the next two actions need
+        run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+          micromamba-binary-path: /usr/local/bin/micromamba
+      - name: Trust the checkout, which belongs to another user
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: .ci/run ${{ matrix.stages }}
