@@ -1,6 +1,7 @@
 # How weft's own programs are compiled. None of this reaches a project that uses weft.
 set(WEFT_ARCH_FLAGS -march=native CACHE STRING "Instruction set of the tests, examples and benchmarks")
 set(WEFT_TEST_FLAGS -O0 CACHE STRING "Optimisation of the tests")
+set(WEFT_TEST_FILES . CACHE STRING "A regular expression that picks the test files to build, such as simd/|core/engine")
 set(WEFT_WARNINGS -Wall -Wextra -Wconversion -Werror)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,16 +16,23 @@ add_library(weft_develop INTERFACE)
 target_link_libraries(weft_develop INTERFACE weft::io weft::threads)
 target_compile_options(weft_develop INTERFACE ${WEFT_WARNINGS} ${WEFT_ARCH_FLAGS})
 
-find_program(WEFT_CCACHE ccache)
-if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # ccache passes over files that use a precompiled header unless it is given these settings.
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${WEFT_CCACHE})
-  target_compile_options(weft_develop INTERFACE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
-endif()
+# GCC spends less time collecting its garbage, and emits no calls to std::move and std::forward. On Arm it would note
+# each tensor that GCC 9 passed in another way.
+target_compile_options(weft_develop INTERFACE
+                       "$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576;-ffold-simple-inlines;-Wno-psabi>")
 
 # An optimised program that is built only on request.
 function(weft_add_program target)
   add_executable(${target} EXCLUDE_FROM_ALL ${ARGN})
   target_link_libraries(${target} PRIVATE weft_develop)
   target_compile_options(${target} PRIVATE -O2)
+endfunction()
+
+# weft_add_ops(NAME OPTIONS...): the run-time code of the built-in ops, so that its users need not each build it.
+file(CONFIGURE OUTPUT ops.cpp CONTENT "#define WEFT_DEFINE_OPS\n#include <weft/session/builtin_ops.hpp>\n")
+function(weft_add_ops target)
+  add_library(${target} STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/ops.cpp)
+  target_link_libraries(${target} PRIVATE weft_develop)
+  target_compile_options(${target} PRIVATE ${ARGN})
+  target_compile_definitions(${target} INTERFACE WEFT_EXTERN_OPS)
 endfunction()

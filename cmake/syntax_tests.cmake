@@ -1,8 +1,7 @@
 # Adds the tests that only run the compiler: mistakes that must not compile, and the samples in the manual.
 set(work ${CMAKE_CURRENT_BINARY_DIR}/syntax)
 set(prelude ${work}/prelude.hpp)
-list(TRANSFORM core_header REPLACE "(.+)" "#include \"\\1\"" OUTPUT_VARIABLE include_core)
-file(CONFIGURE OUTPUT ${prelude} CONTENT "${include_core}\n#include <iostream>\n")
+file(CONFIGURE OUTPUT ${prelude} CONTENT "#include <weft/weft.hpp>\n#include <iostream>\n")
 
 set(compile ${CMAKE_CXX_COMPILER} -std=c++20 ${WEFT_ARCH_FLAGS} -fdiagnostics-color=never
             -I${PROJECT_SOURCE_DIR}/include)

@@ -1,4 +1,7 @@
 # Each NAME.cpp here is the program example_NAME, which `./dev example NAME` runs. The target `examples` builds all.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 weft_find_zlib()
 add_custom_target(examples)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -10,7 +13,10 @@ foreach(source IN LISTS sources)
   add_dependencies(examples example_${name})
 endforeach()
 
+weft_add_ops(example_ops -O2)
+target_link_libraries(example_model_cli PRIVATE example_ops)
+
 if(MPI_FOUND)
   weft_add_program(example_sharded_mlp sharded_mlp.cpp)
-  target_link_libraries(example_sharded_mlp PRIVATE MPI::MPI_CXX)
+  target_link_libraries(example_sharded_mlp PRIVATE example_ops MPI::MPI_CXX)
 endif()

@@ -1,5 +1,9 @@
 # Each folder here is one Catch2 program, test_<folder>, apart from these:
-set(other_folders accuracy benchmarks compile_errors fuzz hlo interop models mpi packaging support)
+set(other_folders accuracy benchmarks compile_errors fuzz hlo interop models mpi packaging portability sources support
+                  wide)
+# These take longest to build, so they start first.
+set(long_folders numpy nn types session mesh io core)
+set(folders_with_sessions io mesh session)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)
@@ -15,65 +19,78 @@ if(Catch2_FOUND AND Catch2_VERSION VERSION_LESS 3)
 else()
   add_library(weft_test_main INTERFACE)
   target_link_libraries(weft_test_main INTERFACE Catch2::Catch2WithMain)
-  set(allow_no_tests --allow-running-no-tests)
 endif()
 
-# The support library also owns the precompiled header. It needs a source file for that, even an empty one.
-file(GLOB core_header CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/weft/weft.hpp)
+# The support library also owns the precompiled header.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-add_library(weft_test_support STATIC ${support_sources} ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+add_library(weft_test_support STATIC ${support_sources})
 target_link_libraries(weft_test_support PUBLIC weft_test_options)
-target_precompile_headers(weft_test_support PRIVATE ${core_header} support/test.hpp)
+target_precompile_headers(weft_test_support PRIVATE ${PROJECT_SOURCE_DIR}/include/weft/weft.hpp support/test.hpp)
 # A precompiled header serves only code with the same -fPIC or -fPIE, so neither side asks for one.
 set_target_properties(weft_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
+weft_add_ops(weft_test_ops ${WEFT_TEST_FLAGS})
+
+# Takes the arguments of add_executable.
+function(weft_add_test_program target)
+  add_executable(${ARGV})
+  target_link_libraries(${target} PRIVATE weft_test_support)
+  target_precompile_headers(${target} REUSE_FROM weft_test_support)
+endfunction()
+
+# A folder's files are compiled as one, which instantiates what they share only once.
+set_source_files_properties(flow/elsewhere.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-list(REMOVE_ITEM folders CMakeLists.txt ${other_folders})
-foreach(folder IN LISTS folders)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+list(REMOVE_ITEM folders CMakeLists.txt ${other_folders} ${long_folders})
+foreach(folder IN LISTS long_folders folders)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  list(FILTER sources INCLUDE REGEX "${WEFT_TEST_FILES}")
   if(NOT sources)
     continue()
   endif()
-  add_executable(test_${folder} ${sources})
-  target_link_libraries(test_${folder} PRIVATE weft_test_support weft_test_main)
-  target_precompile_headers(test_${folder} REUSE_FROM weft_test_support)
-  add_test(NAME ${folder} COMMAND test_${folder} "~[wide]")
-  # Tests tagged [wide] are too slow or too large for `./dev test`.
-  add_test(NAME ${folder}.wide COMMAND test_${folder} "[wide]" ${allow_no_tests})
-  set_tests_properties(${folder}.wide PROPERTIES LABELS wide)
+  weft_add_test_program(test_${folder} ${sources})
+  set_target_properties(test_${folder} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(test_${folder} PRIVATE weft_test_main)
+  if(folder IN_LIST folders_with_sessions)
+    target_link_libraries(test_${folder} PRIVATE weft_test_ops)
+  endif()
+  if(folder STREQUAL numpy)
+    # In one piece it would take too much memory.
+    set_target_properties(test_${folder} PROPERTIES UNITY_BUILD_BATCH_SIZE 3)
+  endif()
+  add_test(NAME ${folder} COMMAND test_${folder})
 endforeach()
 
-# The threaded part of test_session, so that the TSan stage need not build the rest.
-add_executable(session_threads EXCLUDE_FROM_ALL session/threads.cpp session/ops.cpp)
-target_link_libraries(session_threads PRIVATE weft_test_options weft_test_main)
+# The rest is built only on request, by the stage of .ci/run that has its folder's name.
 
-# Likewise for meshes.
-add_executable(mesh_threads EXCLUDE_FROM_ALL mesh/meshes.cpp mesh/ops.cpp)
-target_link_libraries(mesh_threads PRIVATE weft_test_options weft_test_main)
+weft_add_program(test_wide wide/positions.cpp)
+target_link_libraries(test_wide PRIVATE weft_test_options weft_test_main)
+set_source_files_properties(wide/positions.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-# `.ci/run mpi` runs this under mpirun.
 if(MPI_FOUND)
-  add_executable(mpi_ranks EXCLUDE_FROM_ALL mpi/ranks.cpp mesh/ops.cpp)
-  target_link_libraries(mpi_ranks PRIVATE weft_test_options weft_test_main MPI::MPI_CXX)
+  weft_add_test_program(mpi_ranks EXCLUDE_FROM_ALL mpi/ranks.cpp)
+  target_link_libraries(mpi_ranks PRIVATE weft_test_main weft_test_ops MPI::MPI_CXX)
 endif()
 
-# Each file in these folders is a program of its own, such as accuracy_ulp.
-foreach(folder accuracy hlo interop models)
+# Each file in these folders is a program of its own, such as hlo_primitives, which writes cases for a Python script.
+foreach(folder hlo interop models)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_custom_target(${folder}_programs)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
-    weft_add_program(${folder}_${name} ${source})
-    target_include_directories(${folder}_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-    list(APPEND ${folder}_programs ${folder}_${name})
+    weft_add_test_program(${folder}_${name} EXCLUDE_FROM_ALL ${source})
+    add_dependencies(${folder}_programs ${folder}_${name})
   endforeach()
 endforeach()
 
-# These write the cases for the hlo, interop and models checks. They run for a moment, so they are built for a short build.
-add_custom_target(hlo_programs DEPENDS ${hlo_programs})
-foreach(program IN LISTS hlo_programs interop_programs models_programs)
-  target_compile_options(${program} PRIVATE -O0)
-endforeach()
+# This only tells clang-tidy how tests/portability/run compiles these.
+file(GLOB sources CONFIGURE_DEPENDS portability/*.cpp)
+add_library(portability_files OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(portability_files PRIVATE weft_develop)
+target_compile_definitions(portability_files PRIVATE SIDE=baseline)
+
+weft_add_program(accuracy_ulp accuracy/ulp.cpp)
+target_include_directories(accuracy_ulp PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # The libFuzzer targets need Clang. docs/files.md says how to run them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
@@ -84,11 +101,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   endforeach()
   # Its own mutator has no use for compared values, and the paths through the ops' loops would teach it nothing.
   target_compile_options(fuzz_model PRIVATE -fno-sanitize-coverage=trace-cmp)
-  add_library(fuzz_ops OBJECT EXCLUDE_FROM_ALL io/ops.cpp)
-  target_link_libraries(fuzz_ops PRIVATE weft_develop)
-  target_compile_options(fuzz_ops PRIVATE -O1 -fsanitize=address)
+  weft_add_ops(fuzz_ops -O1 -fsanitize=address)
   target_link_libraries(fuzz_model PRIVATE fuzz_ops)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/syntax_tests.cmake)
-add_subdirectory(benchmarks)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(benchmarks)
+endif()

@@ -6,10 +6,12 @@
 #include <type_traits>
 #include <vector>
 
+#include "arrays/kernels.hpp"
 #include "support/test.hpp"
 #include "weft/weft.hpp"
 
 using namespace weft;
+using test::kernels;
 
 namespace {
 
@@ -19,11 +21,6 @@ using Floats = Spec<float, Extents...>;
 template <class Expected, class X>
 constexpr bool has_shape(const X& /*expression*/) {
   return std::is_same_v<typename X::shape_type, typename Expected::shape_type>;
-}
-
-template <class... Specs>
-constexpr int kernels(auto function) {
-  return decltype(compile(function).get_concrete_function(Specs{}...))::kernel_count;
 }
 
 }  // namespace

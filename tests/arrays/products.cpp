@@ -1,20 +1,17 @@
 // How products are planned: what fuses, and what is never copied.
 #include <string>
 
+#include "arrays/kernels.hpp"
 #include "support/test.hpp"
 #include "weft/weft.hpp"
 
 using namespace weft;
+using test::kernels;
 
 namespace {
 
 template <Index... Extents>
 using Floats = Spec<float, Extents...>;
-
-template <class... Specs>
-constexpr int kernels(auto function) {
-  return decltype(compile(function).get_concrete_function(Specs{}...))::kernel_count;
-}
 
 /// The shapes of the products that a function traces to, as text.
 std::string products(auto function, auto... specs) {

@@ -10,8 +10,8 @@ using namespace weft;
 
 namespace {
 
-using Vector = Spec<float, dyn>;
-using Matrix = Spec<float, dyn, dyn>;
+using VectorSpec = Spec<float, dyn>;
+using MatrixSpec = Spec<float, dyn, dyn>;
 
 template <auto F, class... Specs>
 constexpr int kernels = decltype(compile<F, Specs...>().get_concrete_function())::kernel_count;
@@ -42,24 +42,24 @@ constexpr auto forces = [](auto p) {
 }  // namespace
 
 TEST_CASE("softmax, layer norm and an Adam update are one kernel each") {
-  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Matrix> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return softmax<0>(x); }, Matrix> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return softmax<0>(x); }, MatrixSpec> == 1);
   STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Spec<float, 3>> == 1);
   STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Spec<float, dyn, 3>> == 1);
   STATIC_REQUIRE(
       kernels<[](auto x, auto w) { return softmax<-1>(matmul(x, w)); }, Spec<float, dyn, 4>, Spec<float, 4, 3>> == 1);
-  STATIC_REQUIRE(kernels<layer_norm_by_hand, Matrix, Vector, Vector> == 1);
-  STATIC_REQUIRE(kernels<adam, Vector, Vector, Vector, Vector> == 1);
+  STATIC_REQUIRE(kernels<layer_norm_by_hand, MatrixSpec, VectorSpec, VectorSpec> == 1);
+  STATIC_REQUIRE(kernels<adam, VectorSpec, VectorSpec, VectorSpec, VectorSpec> == 1);
 }
 
 TEST_CASE("slices, transposes and unrelated outputs share a kernel") {
-  STATIC_REQUIRE(kernels<[](auto x) { return slice(exp(x), from<1>()) + 1; }, Matrix> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return sum<0>(transpose(x * 2)); }, Matrix> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return std::tuple{x + 1, sum<1>(x), max(x)}; }, Matrix> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return slice(exp(x), from<1>()) + 1; }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return sum<0>(transpose(x * 2)); }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernels<[](auto x) { return std::tuple{x + 1, sum<1>(x), max(x)}; }, MatrixSpec> == 1);
 }
 
 TEST_CASE("a reduction over a broadcast difference never builds the difference") {
-  STATIC_REQUIRE(kernels<distances, Matrix, Matrix> == 1);
+  STATIC_REQUIRE(kernels<distances, MatrixSpec, MatrixSpec> == 1);
   STATIC_REQUIRE(kernels<forces, Spec<float, 3, dyn>> == 1);
   const auto x = Tensor<float, dyn, dyn>::zeros(100, 1000);
   const Index result_bytes = Index{100} * 100 * 4;
@@ -84,8 +84,8 @@ TEST_CASE("scratch memory does not grow with a broadcast product") {
 
 TEST_CASE("a reduction that is broadcast back is taken once") {
   constexpr auto normalised = [](auto x) { return x / max(x); };
-  CHECK(plan<normalised, Vector>().find("\n  for i1 < n0 in " + std::to_string(sizeof(detail::Slot::floats) / 4) +
-                                        " SIMD lanes: reduce by maximum\n") != std::string::npos);
+  CHECK(plan<normalised, VectorSpec>().find("\n  for i1 < n0 in " + std::to_string(sizeof(detail::Slot::floats) / 4) +
+                                            " SIMD lanes: reduce by maximum\n") != std::string::npos);
   auto x = Tensor<float, dyn>::full(2, 1'000'000);  // Quadratic work would never end.
   x(123) = 8;
   x = normalised(x);
@@ -94,7 +94,7 @@ TEST_CASE("a reduction that is broadcast back is taken once") {
 }
 
 TEST_CASE("a costly value under a broadcast goes to memory, and the plan says so") {
-  const std::string text = plan<[](auto x, auto w) { return x * exp(w); }, Matrix, Vector>();
+  const std::string text = plan<[](auto x, auto w) { return x * exp(w); }, MatrixSpec, VectorSpec>();
   INFO(text);
   CHECK(text.starts_with("2 kernels, 1 scratch buffer"));
 }

@@ -1,6 +1,5 @@
 // Any signature is either refused, or runs within its own memory. An input is one signature's JSON, which joins the
 // fixture's tensors behind the checksum. The safetensors target covers what comes before that.
-#define WEFT_EXTERN_OPS
 #include <cstddef>
 #include <random>
 

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/tensors.hpp"
 #include "support/test.hpp"
 #include "weft/weft.hpp"
 
@@ -11,9 +12,8 @@ namespace {
 using weft::dyn;
 using weft::grad;
 using weft::Tensor;
+using weft::test::elements;
 using List = std::vector<double>;
-
-List list(const auto& x) { return {x.data(), x.data() + x.size()}; }
 
 }  // namespace
 
@@ -21,8 +21,8 @@ TEST_CASE("only the chosen branch has a gradient", "[grad]") {
   constexpr auto f = weft::compile(grad([](auto x) {
     return sum(weft::cond(min(x) > 0, [&] { return sqrt(x); }, [&] { return square(slice(x, weft::from<1>())); }));
   }));
-  CHECK(list(f(Tensor<double, dyn>{4, 16})) == List{0.25, 0.125});
-  CHECK(list(f(Tensor<double, dyn>{-1, 0, 3})) == List{0, 0, 6});
+  CHECK(elements(f(Tensor<double, dyn>{4, 16})) == List{0.25, 0.125});
+  CHECK(elements(f(Tensor<double, dyn>{-1, 0, 3})) == List{0, 0, 6});
 }
 
 TEST_CASE("a loop has first and second derivatives", "[grad]") {
@@ -47,7 +47,7 @@ TEST_CASE("scan sends gradients to its state, its rows and what its body capture
   CHECK(value.item() == 121);
   CHECK(std::get<0>(slopes).item() == 38);
   CHECK(std::get<1>(slopes).item() == 23);
-  CHECK(list(std::get<2>(slopes)) == List{12, 12});
+  CHECK(elements(std::get<2>(slopes)) == List{12, 12});
 
   // Were each turn to touch every row, this would take hours.
   const auto silence = Tensor<double, dyn>::zeros(2'000'000);
@@ -61,7 +61,7 @@ TEST_CASE("a branch within a loop touches only the row that it reads", "[grad]")
     });
   };
   const auto slope = grad(sum_of_even_rows)(Tensor<double, dyn>::zeros(2'000'000));
-  CHECK(list(weft::view<4>(slope.data(), 4)) == List{1, 0, 1, 0});
+  CHECK(elements(weft::view<4>(slope.data(), 4)) == List{1, 0, 1, 0});
 }
 
 TEST_CASE("map_fn and grad nest either way, around a custom gradient", "[grad]") {
@@ -72,6 +72,6 @@ TEST_CASE("map_fn and grad nest either way, around a custom gradient", "[grad]")
     return std::pair{weft::map_fn([&](auto x) { return grad(loss)(w, x); }, xs),
                      grad([&](auto v) { return sum(weft::map_fn([&](auto x) { return loss(v, x); }, xs)); })(w)};
   })(Tensor<float, 2>{1.1F, 2}, Tensor<float, dyn, 2>{{1, 0}, {2, 3}});
-  CHECK(list(each) == List{2, 0, 32, 48});
-  CHECK(list(all) == List{34, 48});
+  CHECK(elements(each) == List{2, 0, 32, 48});
+  CHECK(elements(all) == List{34, 48});
 }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/tensors.hpp"
 #include "support/test.hpp"
 #include "weft/weft.hpp"
 
@@ -14,9 +15,8 @@ namespace {
 using weft::dyn;
 using weft::grad;
 using weft::Tensor;
+using weft::test::elements;
 using List = std::vector<double>;
-
-List list(const auto& x) { return {x.data(), x.data() + x.size()}; }
 
 template <class Scale, class Shift, class Steps, class Frozen>
 struct Affine {
@@ -30,7 +30,7 @@ struct Affine {
 }  // namespace
 
 TEST_CASE("a tie shares the gradient of max", "[grad]") {
-  CHECK(list(grad([](auto x) { return max(x); })(Tensor<double, dyn>{0.6, 0.6, 0.3})) == List{0.5, 0.5, 0});
+  CHECK(elements(grad([](auto x) { return max(x); })(Tensor<double, dyn>{0.6, 0.6, 0.3})) == List{0.5, 0.5, 0});
 }
 
 TEST_CASE("the gradient of a broadcast has the operand's shape", "[grad]") {
@@ -60,11 +60,11 @@ TEST_CASE("value_and_grad takes trees, several arguments and more results", "[gr
   const auto [results, slopes] = f(model, 6, x);
   const auto& [by_x, by_model] = slopes;
   CHECK(results.first.item() == 100);
-  CHECK(list(results.second) == List{1, 7});
-  CHECK(list(by_x) == List{4, 56});
-  CHECK(list(by_model.scale) == List{16, 140});
+  CHECK(elements(results.second) == List{1, 7});
+  CHECK(elements(by_x) == List{4, 56});
+  CHECK(elements(by_model.scale) == List{16, 140});
   CHECK(by_model.shift.first.item() == 32);
-  CHECK(list(by_model.shift.second) == List{0, 0});
+  CHECK(elements(by_model.shift.second) == List{0, 0});
   CHECK(by_model.steps.item() == 0);
   CHECK_FALSE(by_model.frozen.item());
   CHECK_ERROR(f(model, 6, Tensor<double, dyn>{1, 2, 3}), "multiply: shapes (3) and (2)");
@@ -97,7 +97,7 @@ TEST_CASE("a gradient through slices checks their bounds", "[grad]") {
     return sum(slice(x, weft::from<1>()) * slice(x, weft::upto<-1>())) + slice(x, weft::at(i));
   }));
   const Tensor<double, dyn> x{1, 2, 4};
-  CHECK(list(f(x, -1)) == List{2, 5, 3});
+  CHECK(elements(f(x, -1)) == List{2, 5, 3});
   CHECK_ERROR(f(x, 3), "slice");
 }
 
@@ -106,10 +106,10 @@ TEST_CASE("jacobian puts the result's axes and structure first", "[grad]") {
   const auto [of_outer, of_sum] = weft::jacobian<0, 1>(outer)(Tensor<double, dyn>{2, 3}, Tensor<double, 3>{1, 5, 7});
   static_assert(
       std::is_same_v<decltype(of_outer), const std::tuple<Tensor<double, dyn, 3, dyn>, Tensor<double, dyn, 3, 3>>>);
-  CHECK(list(std::get<0>(of_outer)) == List{4, 0, 20, 0, 28, 0, 0, 6, 0, 30, 0, 42});
-  CHECK(list(std::get<1>(of_outer)) == List{4, 0, 0, 0, 4, 0, 0, 0, 4, 9, 0, 0, 0, 9, 0, 0, 0, 9});
-  CHECK(list(std::get<0>(of_sum)) == List{0, 0});
-  CHECK(list(std::get<1>(of_sum)) == List{1, 1, 1});
+  CHECK(elements(std::get<0>(of_outer)) == List{4, 0, 20, 0, 28, 0, 0, 6, 0, 30, 0, 42});
+  CHECK(elements(std::get<1>(of_outer)) == List{4, 0, 0, 0, 4, 0, 0, 0, 4, 9, 0, 0, 0, 9, 0, 0, 0, 9});
+  CHECK(elements(std::get<0>(of_sum)) == List{0, 0});
+  CHECK(elements(std::get<1>(of_sum)) == List{1, 1, 1});
 }
 
 TEST_CASE("a Hessian is the Jacobian of a gradient, or of a Jacobian", "[grad]") {
@@ -118,8 +118,8 @@ TEST_CASE("a Hessian is the Jacobian of a gradient, or of a Jacobian", "[grad]")
     return std::pair{weft::jacobian(grad(f))(at),
                      weft::jacobian(weft::jacobian([](auto x) { return x * sum(x); }))(at)};
   })(Tensor<float, 2>{3, 5});
-  CHECK(list(first) == List{10, 6, 6, 0});
-  CHECK(list(second) == List{2, 1, 1, 0, 0, 1, 1, 2});
+  CHECK(elements(first) == List{10, 6, 6, 0});
+  CHECK(elements(second) == List{2, 1, 1, 0, 0, 1, 1, 2});
 }
 
 TEST_CASE("stop_gradient makes a tree constant", "[grad]") {
@@ -149,6 +149,6 @@ TEST_CASE("a custom gradient takes and gives trees", "[grad]") {
   constexpr auto f = weft::compile(grad([](auto xs) { return sum(square(std::get<0>(rounded(xs, 10)))); }));
   const Tensor<float, dyn> x{1.2F, 2.7F};
   const auto [by_first, by_second] = f(std::pair{x, x});
-  CHECK(list(by_first) == List{20, 60});
-  CHECK(list(by_second) == List{0.5, 0.5});
+  CHECK(elements(by_first) == List{20, 60});
+  CHECK(elements(by_second) == List{0.5, 0.5});
 }

@@ -1,5 +1,4 @@
 // Runs the version 1 fixture, which another program saved. This file knows none of that model's source.
-#define WEFT_EXTERN_OPS
 #include <algorithm>
 #include <cmath>
 #include <cstdint>

@@ -1,5 +1,4 @@
 // Saves models, and loads them in a program that has their types.
-#define WEFT_EXTERN_OPS
 #include <array>
 #include <chrono>
 #include <concepts>

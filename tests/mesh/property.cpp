@@ -1,5 +1,4 @@
 // Random graphs under random layouts give what the reference evaluator gives on whole tensors.
-#define WEFT_EXTERN_OPS
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>

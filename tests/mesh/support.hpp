@@ -1,7 +1,6 @@
 // Short ways to make layouts and to look at plans.
 #pragma once
 
-#define WEFT_EXTERN_OPS
 #include <string>
 
 #include "support/tensors.hpp"

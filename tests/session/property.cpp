@@ -1,5 +1,4 @@
 // The run-time engine agrees with the reference evaluator on random graphs. WEFT_SEEDS sets how many are tried.
-#define WEFT_EXTERN_OPS
 #include <cstdint>
 #include <cstring>
 #include <random>

@@ -1,7 +1,6 @@
 // Short ways to run a session and to look at what it gives.
 #pragma once
 
-#define WEFT_EXTERN_OPS
 #include <string>
 #include <string_view>
 #include <vector>

@@ -67,10 +67,10 @@ bool holds(P x, auto expected, int count = P::size) {
   return true;
 }
 
-struct Less {
+struct IsLess {
   static auto apply(auto a, auto b) { return a < b; }
 };
-struct Add {
+struct Plus {
   static auto apply(auto a, auto b) { return a + b; }
 };
 struct KeepLeft {
@@ -143,9 +143,9 @@ TEMPLATE_TEST_CASE("operations reach every lane of a pack", "", (PackOf<std::int
   using P = TestType;
   using T = typename P::Element;
   const P x = iota<P>();
-  CHECK(holds(apply<Add>(x, x), [](int i) { return 2 * i; }));
+  CHECK(holds(apply<Plus>(x, x), [](int i) { return 2 * i; }));
   for (int limit = 0; limit <= P::size; ++limit)
-    CHECK(holds(apply<Less>(x, splat<P>(static_cast<T>(limit))), [&](int i) { return i < limit; }));
-  CHECK(holds(fold_lanes<Add>(x), [](int) { return P::size * (P::size - 1) / 2; }));
-  CHECK(holds(fold_lanes<KeepLeft>(apply<Add>(x, splat<P>(1))), [](int) { return 1; }));
+    CHECK(holds(apply<IsLess>(x, splat<P>(static_cast<T>(limit))), [&](int i) { return i < limit; }));
+  CHECK(holds(fold_lanes<Plus>(x), [](int) { return P::size * (P::size - 1) / 2; }));
+  CHECK(holds(fold_lanes<KeepLeft>(apply<Plus>(x, splat<P>(1))), [](int) { return 1; }));
 }

@@ -17,12 +17,12 @@ using Floats = Tensor<float, dyn>;
 using Matrix = Tensor<float, dyn, dyn>;
 
 /// [[0, 5], [0, 0], [7, 3]], out of order and with one place twice.
-Coordinates<2> sample() { return {{7, 4, 3, 1}, {{2, 0}, {0, 1}, {2, 1}, {0, 1}}, {3, 2}}; }
+Coordinates<2> sparse_sample() { return {{7, 4, 3, 1}, {{2, 0}, {0, 1}, {2, 1}, {0, 1}}, {3, 2}}; }
 
 }  // namespace
 
 TEST_CASE("sparse values convert to and from dense ones") {
-  const Matrix dense = sample().to_dense();
+  const Matrix dense = sparse_sample().to_dense();
   CHECK(identical(dense, Matrix{{0, 5}, {0, 0}, {7, 3}}));
   CHECK(printed(weft::types::sparse_from_dense(dense)) ==
         "Sparse(shape=(3, 2), [(0, 1): 5.0, (2, 0): 7.0, (2, 1): 3.0])");
@@ -35,11 +35,12 @@ TEST_CASE("sparse values convert to and from dense ones") {
 
 TEST_CASE("a sparse matrix multiplies dense operands, also under grad") {
   const Matrix w{{1, 2}, {10, 20}};
-  CHECK(identical(matmul(sample(), w), Matrix{{50, 100}, {0, 0}, {37, 74}}));
-  CHECK(identical(matmul(Floats{1, 10, 100}, sample()), Floats{700, 305}));
-  CHECK_ERROR(matmul(sample(), Matrix::zeros(3, 2)), "matmul: the sparse and the dense operand differ");
+  CHECK(identical(matmul(sparse_sample(), w), Matrix{{50, 100}, {0, 0}, {37, 74}}));
+  CHECK(identical(matmul(Floats{1, 10, 100}, sparse_sample()), Floats{700, 305}));
+  CHECK_ERROR(matmul(sparse_sample(), Matrix::zeros(3, 2)), "matmul: the sparse and the dense operand differ");
 
-  const auto [by_sparse, by_dense] = weft::grad<0, 1>([](auto s, auto x) { return sum(matmul(s, x)); })(sample(), w);
+  const auto [by_sparse, by_dense] =
+      weft::grad<0, 1>([](auto s, auto x) { return sum(matmul(s, x)); })(sparse_sample(), w);
   CHECK(identical(by_sparse.values, Floats{3, 30, 30, 30}));
   CHECK(identical(by_dense, Matrix{{7, 7}, {8, 8}}));
 }
@@ -52,7 +53,7 @@ TEST_CASE("a batch of sparse values is one with an axis more") {
   CHECK(weft::batch_shape(batch) == std::array<Index, 1>{3});
   CHECK(identical(*weft::data::from_tensor_slices(batch).skip(2).begin(), elements[2]));
   CHECK(identical(*weft::data::from_tensor_slices(batch).batch(3).begin(), batch));
-  CHECK(identical(weft::map_fn([](auto row) { return sum(row.values); }, sample()), Floats{5, 0, 10}));
+  CHECK(identical(weft::map_fn([](auto row) { return sum(row.values); }, sparse_sample()), Floats{5, 0, 10}));
 }
 
 TEST_CASE("malformed sparse values are errors") {
