@@ -1,6 +1,9 @@
 // A thread pool for `f.on(pool)`.
 #pragma once
 
+#include "weft/weft.hpp"
+
+// The core comes first, which keeps the chains of includes in its errors short.
 #include <algorithm>
 #include <atomic>
 #include <concepts>
@@ -9,7 +12,6 @@
 #include <unsupported/Eigen/CXX11/ThreadPool>
 
 #include "weft/engine/pool_team.hpp"
-#include "weft/weft.hpp"
 
 namespace weft {
 

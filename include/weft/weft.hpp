@@ -2,6 +2,7 @@
 #pragma once
 
 // From the lowest layer up, since an error opens with the chain of includes that first reached its file.
+#include "weft/base/language.hpp"
 #include "weft/base/refusal.hpp"
 #include "weft/base/version.hpp"
 

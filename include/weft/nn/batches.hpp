@@ -48,7 +48,7 @@ class DatasetBatches {
     if (recipe_.lineage().endless) fail(std::string(operation) + ": the dataset repeats for ever. Bound it with take");
   }
 
-  void each(const Round& round, const auto& f) const {
+  auto each(const Round& round, const auto& f) const {
     Pass<E> pass =
         recipe_.open({round.pass ? static_cast<std::uint64_t>(*round.pass) : recipe_.lineage().count_pass(), {}});
     while (const std::optional<E> batch = pass.next()) f(*batch, pass.is_indexed() ? pass.count() : dyn);
@@ -71,7 +71,7 @@ class EncodedBatches {
 
   [[nodiscard]] Index rows_per_batch() const { return size_; }
 
-  void each(const Round& round, const auto& f) const {
+  auto each(const Round& round, const auto& f) const {
     for (const Batch& batch : (round.shuffle ? rows_.shuffle(*round.shuffle) : rows_).batch(size_)) f(batch, dyn);
   }
 
@@ -111,7 +111,7 @@ class RowBatches {
   /// A batch of no examples.
   [[nodiscard]] Batch empty() const { return window(rows_, 0, 0); }
 
-  void each(const Round& round, const auto& f) const {
+  auto each(const Round& round, const auto& f) const {
     const Index batches = count_ / size_ + (count_ % size_ > 0 ? 1 : 0);
     const std::vector<Index> order =
         round.shuffle ? random_order(seed_of(*round.shuffle), count_) : std::vector<Index>();

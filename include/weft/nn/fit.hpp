@@ -57,8 +57,8 @@ void expect_untied(auto& model) {
 }
 
 /// Scores each batch by `step(x, y)`, and shows the tally to `watch(tally, count of batches)`.
-Tally pass_over(const auto& source, const Round& round, const char* operation, Index epoch, const auto& step,
-                const auto& watch) {
+auto pass_over(const auto& source, const Round& round, const char* operation, Index epoch, const auto& step,
+               const auto& watch) {
   Tally tally;
   source.each(round, [&](const auto& batch, Index batches) {
     learn::in_batch(operation, epoch, ++tally.batches, [&] {

@@ -117,9 +117,11 @@ class Runner {
     return nn::optimizer_state(model, optimizer);
   }
 
+  // Results are deduced from here to `pass_over`, which keeps these calls out of the backtrace of a refusal in Clang.
+
   /// Updates the first three arguments in place.
   template <class Loss>
-  Outcome train(Model& model, auto& optimizer, rng::Key& key, const auto& x, const auto& y) const {
+  auto train(Model& model, auto& optimizer, rng::Key& key, const auto& x, const auto& y) const {
     Outcome outcome;
     std::tuple targets{learn::memory_in(model), learn::memory_in(optimizer), weft::view(key),
                        std::tie(outcome.loss, outcome.accuracy, outcome.sound)};
@@ -128,7 +130,7 @@ class Runner {
   }
 
   template <class Loss>
-  [[nodiscard]] Outcome test(const Model& model, const auto& x, const auto& y) const {
+  [[nodiscard]] auto test(const Model& model, const auto& x, const auto& y) const {
     Outcome outcome;
     auto targets = std::tie(outcome.loss, outcome.accuracy);
     run_into<TestStep<Loss>>(targets, model, x, y);
@@ -150,7 +152,7 @@ class Runner {
 
   // This goes round `validate()`, which is meant for a model and not for its running averages.
   template <class Step, class... A>
-  void run_into(auto& targets, const A&... arguments) const {
+  auto run_into(auto& targets, const A&... arguments) const {
     Specialisation<Step, FormOf<A>...>::into(scratch(), "step", targets, arguments...);
   }
 

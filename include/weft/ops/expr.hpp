@@ -74,10 +74,11 @@ template <class Op>
 concept ViewOp = Op::detail_is_view;
 
 /// `slice(x, at(0)) = slice(x, at(1))` would rebind a temporary and leave `x` as it was, so it must not compile.
-template <class Op>
+/// `Owner` gives each nested guard a type of its own, so that none takes any room.
+template <class Op, class Owner>
 struct AssignmentGuard {};
-template <ViewOp Op>
-struct AssignmentGuard<Op> {  // NOLINT(*-special-member-functions)
+template <ViewOp Op, class Owner>
+struct AssignmentGuard<Op, Owner> {  // NOLINT(*-special-member-functions)
   AssignmentGuard() = default;
   AssignmentGuard(const AssignmentGuard&) = default;
   void operator=(const AssignmentGuard&) = delete;
@@ -107,7 +108,7 @@ struct Expr {
   static constexpr bool detail_is_lazy = true;
 
   detail::ExprOperands<std::index_sequence_for<Operands...>, Operands...> detail_operands;
-  [[no_unique_address]] detail::AssignmentGuard<Op> detail_guard{};
+  [[no_unique_address]] detail::AssignmentGuard<Op, Expr> detail_guard{};
 
   /// Evaluates a rank-0 expression.
   [[nodiscard]] value_type item() const

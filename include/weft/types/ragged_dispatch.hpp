@@ -5,6 +5,11 @@
 
 namespace weft::types::detail {
 
+WEFT_DETAIL_REFUSAL(RaggedRanksDiffer, "Ragged: the ragged operands differ in rank.");
+WEFT_DETAIL_REFUSAL(OperandMissesRows,
+                    "Ragged: a tensor broadcasts with ragged rows only if it lacks their axis or has a static extent "
+                    "of 1 there. For one value a row, use the shape (rows, 1).");
+
 template <class X>
 inline constexpr bool is_ragged = false;
 template <class Values, class Offsets>
@@ -26,7 +31,7 @@ template <class Lead, class X>
 constexpr decltype(auto) beside_values(const Lead& lead, const X& x) {
   constexpr int rank = rank_of<decltype(Lead::values)>;
   if constexpr (is_ragged<X>) {
-    static_assert(rank_of<decltype(X::values)> == rank, "weft: Ragged: the ragged operands differ in rank.");
+    if constexpr (rank_of<decltype(X::values)> != rank) weft::detail::refuse<RaggedRanksDiffer<Lead, X>>();
     const auto offsets = weft::expect<"Ragged", "the operands differ in their number of rows">(
         lead.row_count() == x.row_count(), weft::cast<Index>(x.offsets));
     return weft::expect<"Ragged", "the operands differ in the lengths of their rows">(
@@ -34,9 +39,7 @@ constexpr decltype(auto) beside_values(const Lead& lead, const X& x) {
   } else if constexpr (rank_of<X> < rank) {
     return (x);
   } else if constexpr (rank_of<X> > rank + 1 || extents_of<X>[rank_of<X> > rank ? 1 : 0] != 1) {
-    static_assert(rank_of<X> < rank,
-                  "weft: Ragged: a tensor broadcasts with ragged rows only if it lacks their axis or has a static "
-                  "extent of 1 there. For one value a row, use the shape (rows, 1).");
+    weft::detail::refuse<OperandMissesRows<Lead, X>>();
     return (lead.values);
   } else if constexpr (rank_of<X> == rank) {
     return (x);
