@@ -128,7 +128,7 @@ struct Indexable : Base {
 
   // Likely mistakes. The compiler quotes each line, so its comment is the message.
   auto operator[](const auto&) const = delete;  // an element is x(i, j), and a row is slice(x, at(i))
-  auto item() const = delete;                   // only for rank 0: write x(i, j), or reduce x first
+  [[nodiscard]] auto item() const = delete;     // only for rank 0: write x(i, j), or reduce x first
   template <class Real>
     requires selects_cmath_overload<Real>
   operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x), or x.item()
