@@ -125,6 +125,10 @@ TEST_CASE("static shapes, short axes and rank 6") {
   for (const Index n : lengths)
     check_against_reference([](auto p) { return p * (1 + sum<1>(p * p, keepdims)); },
                             Tensor<float, dyn, 3>(small_numbers<float>(6, n, 3)));
+  for (const Index n : lengths)
+    check_against_reference([](auto p, auto turn) { return std::tuple{matmul(p, turn), p - sum<0>(p)}; },
+                            Tensor<double, dyn, 2>(small_numbers<double>(30, n, 2)),
+                            Tensor<double, 2, 2>{{0, -1}, {2, 3}});
   check_against_reference([](auto x) { return std::tuple{max<0, 2, 5>(x), transpose<1, 0, 3, 2, 5, 4>(x) - 1}; },
                           Tensor<std::int16_t, 2, 3, 5, 1, 9, 37>(small_numbers<std::int16_t>(7, 2, 3, 5, 1, 9, 37)));
 }

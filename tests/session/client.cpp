@@ -183,10 +183,9 @@ TEST_CASE_METHOD(Example, "callables") {
   check_failure(session.make_callable({.targets = {"z"}}, &third), StatusCode::not_found,
                 {"'z'", "named operations are count"});
   check_failure(session.make_callable({.fetches = {"c:1"}}, &third), StatusCode::out_of_range, {"'c:1'"});
-  check_invalid(session.make_callable({.feeds = {"b"}, .fetches = {"c"}}, &third),
-                {"make_callable: ", "'a'", "not fed"});
   CHECK(third == -1);
-  REQUIRE(session.make_callable({.feeds = {"a"}, .fetches = {"c"}}, &third).ok());
+  REQUIRE(session.make_callable({.fetches = {"c"}}, &third).ok());
+  check_invalid(session.run_callable(third, {}, &out), {"'a'", "not fed"});
 
   check_invalid(session.run_callable(first, {Ints{3}}, &out), {"2 feeds", "1 input was"});
   check_invalid(session.run_callable(first, {Floats{3}, Ints{10}}, &out), {"'b'", "float32"});

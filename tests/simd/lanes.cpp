@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
+#include <algorithm>
 
 #include <bit>
 #include <cstdint>
@@ -103,6 +104,19 @@ TEMPLATE_TEST_CASE("a pack moves exactly the elements that are named", "", (Pack
     };
     (check(&load_channel<P, Stride>, Stride), ...);
   }(std::integer_sequence<Index, 2, 3, 4, 5>{});
+  const auto check_channels = [&]<int... Channel>(std::integer_sequence<int, Channel...>) {
+    constexpr int channels = sizeof...(Channel);
+    for (const int count : {P::size, P::size - 1}) {
+      T* const to = end - Index{count} * channels;
+      store_channels<P, channels>(to, {load_strided<P>(begin + Channel, channels, P::size)...}, count);
+      CHECK(std::equal(to, end, begin, [](T got, T wanted) { return same(got, wanted); }));
+      CHECK(same(to[-1], element<T>(to - 1 - begin)));
+      refill();
+    }
+  };
+  check_channels(std::make_integer_sequence<int, 2>{});
+  check_channels(std::make_integer_sequence<int, 3>{});
+  check_channels(std::make_integer_sequence<int, 4>{});
   CHECK(holds(splat<P>(element<T>(5)), [](int) { return element<T>(5); }));
   CHECK(same(first(x), element<T>(1)));
 

@@ -191,6 +191,8 @@ class ProgramInterpreter {
       return move_tile(instruction);
     } else if (opcode.code == Code::repeat_row) {
       return repeat_row(instruction);
+    } else if (opcode.code == Code::store_channels) {
+      return store_channels(instruction);
     } else {
       insist(opcode.varying == in_vector_loop(), "an instruction is wrong about being in a vector loop");
       const bool takes_padding = in_vector_loop() && (opcode.code == Code::park || opcode.code == Code::unpark);
@@ -303,6 +305,16 @@ class ProgramInterpreter {
         else
           memory.write(opcode.dtype, offset, tile.read(opcode.dtype, place));
       }
+    }
+  }
+
+  void store_channels(const Instruction& instruction) {
+    const Opcode& opcode = instruction.opcode;
+    insist(in_vector_loop() && size(opcode.stride) == opcode.arity, "channels are not interleaved");
+    for (int at = 0; at < live_lanes() * opcode.arity; ++at) {
+      const Index offset = size(opcode.offset) + Index{copy_} * program_.lanes * opcode.arity + at;
+      buffer(plan_.terms[instruction.term].node, opcode.home, offset)
+          .write(opcode.dtype, offset, operand(instruction, at % opcode.arity, opcode.dtype)[at / opcode.arity]);
     }
   }
 

@@ -221,6 +221,16 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   }
 }
 
+template <Opcode O, class Frame, int... Channel>
+WEFT_DETAIL_INLINE void store_channels(Frame& frame, Cursor cursor, const Slot* const* operands,
+                                       std::integer_sequence<int, Channel...> /*channels*/) {
+  using P = PackOf<O.dtype, Frame::lanes>;
+  if (cursor.count == 0) return;
+  const Index offset = frame.template size<O.offset>() + cursor.first * O.arity;
+  simd::store_channels<P, O.arity>(static_cast<TypeOf<O.dtype>*>(frame.homes[O.home]) + offset,
+                                   {operands[Channel]->template get<P>()...}, cursor.count);
+}
+
 template <Opcode O, class Frame>
 WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   constexpr auto bytes = static_cast<std::size_t>(bytes_of(O.dtype));
@@ -263,8 +273,8 @@ WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
 
 template <Opcode O, bool Partial, class Frame>
 WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[maybe_unused]] Slot& out,
-                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b, const Slot& /*c*/,
-                                const Slot& /*d*/)
+                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
+                                [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
   requires(!is_pure(O.code))
 {
   using P = PackOf<O.dtype, Frame::lanes>;
@@ -277,6 +287,9 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
       out.set(checked_indices(a.get<P>(), extent, cursor.count));
     else
       out.set(simd::splat<P>(checked_index(simd::first(a.get<P>()), extent)));
+  } else if constexpr (O.code == Code::store_channels) {
+    const Slot* const operands[]{&a, &b, &c, &d};
+    store_channels<O>(frame, cursor, operands, Upto<O.arity>{});
   } else if constexpr (O.code == Code::product) {
     fill_panel<O>(frame);
   } else if constexpr (O.code == Code::fetch_tile || O.code == Code::flush_tile) {

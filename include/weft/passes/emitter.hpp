@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "weft/passes/accumulators.hpp"
+#include "weft/passes/channels.hpp"
 #include "weft/passes/flat_rows.hpp"
 
 namespace weft::detail {
@@ -15,6 +16,7 @@ class Emitter {
 
   constexpr Emitter(const Plan& plan, const Kernel& kernel)
       : plan_(plan),
+        kernel_(kernel),
         terms_(plan.terms.begin()),
         first_(kernel.first_term),
         states_(kernel.end_term - first_),
@@ -36,6 +38,7 @@ class Emitter {
       state(id).value = code_.define(repeated(Code::load_repeated, id));
       return;
     }
+    if (term.kind == TermKind::store && code_.varying && store_channel(id)) return;
     Instruction instruction{.opcode = {.dtype = term.dtype}, .op = term.op, .term = id};
     Opcode& opcode = instruction.opcode;
     for (; opcode.arity < max_operands && term.operands[opcode.arity] != none && term.kind != TermKind::load_panel;
@@ -119,6 +122,21 @@ class Emitter {
     }
   }
 
+  /// Reports whether a store is one of several that fill interleaved channels. If so, the last does the work of all.
+  constexpr bool store_channel(int id) {
+    const Channels channels(plan_, kernel_, id);
+    if (channels.count == 0) return false;
+    if (id != channels.last) return true;
+    Instruction store{.opcode = {.dtype = terms_[id].dtype}, .term = id};
+    address(channels.stores[0], store.opcode);
+    store.opcode.code = Code::store_channels;
+    store.opcode.arity = channels.count;
+    for (int channel = 0; channel < channels.count; ++channel)
+      store.operands[channel].slot = state(terms_[channels.stores[channel]].operands[0]).value;
+    code_.define(store);
+    return true;
+  }
+
   /// Elements from one turn of a loop to the next in a parked row.
   [[nodiscard]] constexpr Index pitch_in(int loop) const {
     const int vector = plan_.loops[loop].vector;
@@ -192,6 +210,7 @@ class Emitter {
   }
 
   const Plan& plan_;
+  const Kernel& kernel_;
   const Term* terms_;
   int first_;
   Vector<State> states_;

@@ -185,6 +185,7 @@ class Explainer {
       case Code::cast: return std::string("cast to ") + name_of(opcode.dtype);
       case Code::load: return opcode.arity > 0 ? "gather" : strided ? "strided load" : "";
       case Code::store: return opcode.arity > 1 ? "scatter" : strided ? "strided store" : "store";
+      case Code::store_channels: return "store " + std::to_string(opcode.arity) + " channels";
       case Code::product: return "matrix product, " + std::to_string(PanelProduct::panel_rows) + " rows at a time";
       case Code::fetch_tile: return "transpose rows into a tile";
       case Code::flush_tile: return "transpose a tile into rows";

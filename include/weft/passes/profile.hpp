@@ -28,6 +28,14 @@ struct Profile {
   bool reorder = false;
 };
 
+/// Going over such a matrix column by column would use a part of each cache line, once for each column.
+constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, int shared_axes) {
+  constexpr Index few = 7, many = 1024;
+  return shape.rank >= 2 && shared_axes == 1 << (shape.rank - 1) &&
+         graph.sizes.value_or(shape[shape.rank - 1], many) <= few &&
+         graph.sizes.value_or(shape[shape.rank - 2], many) >= many;
+}
+
 constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
   const IndexMap& map = graph.maps[node.attribute];
   int walking = 0;
@@ -47,7 +55,8 @@ constexpr void profile_view(const Graph& graph, const Node& node, const Profile&
     own.reduction = operand.reduction;
   } else if (operand.weight > Profile::cheap) {
     own.shared_axes = walking;
-    own.reorder = operand.reduction != none && graph[graph[operand.reduction].operands[0]].shape == node.shape;
+    own.reorder = operand.reduction != none && graph[graph[operand.reduction].operands[0]].shape == node.shape &&
+                  !has_few_long_columns(graph, node.shape, walking);
   }
 }
 

@@ -23,9 +23,10 @@ enum class Code : std::uint8_t {
   position,
   load,  // from `home`; operand 0, if any, is an index
   index,
-  store,       // to `home`; operand 1, if any, is an index
-  product,     // into `area`; `depth` is that of the outermost loop
-  load_panel,  // from `area`
+  store,           // to `home`; operand 1, if any, is an index
+  store_channels,  // to `home`: `arity` operands, whose lanes take turns in memory
+  product,         // into `area`; `depth` is that of the outermost loop
+  load_panel,      // from `area`
   park,        // (x): into `area`, at `pitch` times the counter at `depth`; past a pitch of 1, each copy has its lanes
   unpark,      // the reverse, padding included. With `in_chunk`, both count from the start of the chunk
   fetch_tile,  // parks what a load would read in the loop at `depth`, over the chunk or over [0, the size `bits`)

@@ -15,6 +15,8 @@ inline constexpr Index longest_unrolled_axis = 4;
 
 /// Up to this many multiplications, a static product is faster as a plain loop nest than through packed panels.
 inline constexpr Index largest_plain_product = 16 * 16 * 16;
+/// So is any number of rows times a matrix with no extent above this, such as a rotation: each lane takes a row.
+inline constexpr Index largest_plain_transform = 4;
 
 /// What the product of a large argument and a vector becomes. The run-time engine takes a product's rows one at a
 /// time, so it is better off with sums.
@@ -196,6 +198,10 @@ class Simplifier {
       work = extent > largest_plain_product ? extent : extent < 0 ? 0 : work * extent;
     }
     const bool has_vector = shape[row_axis] == Sizes::one || shape[row_axis + 1] == Sizes::one;
+    const auto is_tiny = [&](int axis) {
+      return graph_.sizes.value_or(shape[axis], largest_plain_transform + 1) <= largest_plain_transform;
+    };
+    if (is_tiny(row_axis + 1) && is_tiny(row_axis + 2)) work = 0;
     if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
     const bool may_stay = is_floating(node.dtype) && has_vector && vector_products_ == VectorProducts::kept;
     if (may_stay && is_large_argument(node.operands[0])) return add(node);

@@ -151,6 +151,7 @@ class Vectoriser {
   constexpr void add_variant(int number, Kernel twin, LaneChooser& lanes, Guess bound) {
     settle(twin, lanes, bound);
     require_full_lanes(twin, twin.root, bound.short_extent);
+    if (twin.condition == Sizes::zero) return nest_.discard(twin);
     twin.variant = plan_.kernels[number].variant;
     const int variant = plan_.kernels.push(twin);
     plan_.kernels[number].variant = variant;

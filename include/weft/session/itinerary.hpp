@@ -56,6 +56,11 @@ struct Itinerary {
   std::deque<std::string> texts;
 };
 
+class MissingFeed : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Works back from the fetches, since only a stage's graph shows which calls it needs.
 class ItineraryPlanner {
  public:
@@ -104,7 +109,8 @@ class ItineraryPlanner {
     if (const auto known = places_.find(node); known != places_.end()) return known->second;
     if (scope_.variable_at.contains(node)) return {Place::variable, use_variable(node)};
     if (!call_of_.contains(node))
-      fail(operation_ + ": the placeholder '" + scope_.name_of_node(node) + "' is needed, but was not fed");
+      throw MissingFeed(operation_ + ": the placeholder '" + scope_.name_of_node(node) +
+                        "' is needed, but was not fed");
     needed_calls_[call_of_.at(node)] = itinerary_.temporaries;
     for (const int result : scope_.calls[call_of_.at(node)].results) places_.try_emplace(result, new_temporary());
     return places_.at(node);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <exception>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -64,7 +65,7 @@ class Session {
     return run_on(&team, options, feeds, fetches, targets, outputs, metadata);
   }
 
-  /// Plans a run ahead, for `run_callable`. The feeds must be enough for the fetches and the targets.
+  /// Plans a run ahead, for `run_callable`. As in TensorFlow, a missing feed shows only when it is run.
   Status make_callable(const CallableOptions& options, CallableHandle* handle) {
     return detail::status_of([&] {
       expect_valid();
@@ -73,7 +74,12 @@ class Session {
       for (const Output& feed : options.feeds) request.feed(feed);
       for (const Output& fetch : options.fetches) request.fetch(fetch);
       for (const std::string& target : options.targets) request.target(target);
-      Callable callable{plan("make_callable", std::move(request).finish()), options.run_options};
+      Callable callable{.options = options.run_options};
+      try {
+        callable.itinerary = plan("run_callable", std::move(request).finish());
+      } catch (const detail::MissingFeed&) {
+        callable.missing_feed = std::current_exception();
+      }
 
       const std::unique_lock lock(callables_mutex_);
       callables_.emplace(next_handle_, std::move(callable));
@@ -106,8 +112,9 @@ class Session {
 
  private:
   struct Callable {
-    std::shared_ptr<const detail::Itinerary> itinerary;
+    std::shared_ptr<const detail::Itinerary> itinerary{};
     RunOptions options;
+    std::exception_ptr missing_feed{};  // in place of an itinerary
   };
 
   void expect_valid() const {
@@ -153,7 +160,8 @@ class Session {
   Status run_callable_on(const detail::Team* team, CallableHandle handle, const std::vector<AnyTensor>& inputs,
                          std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
     return detail::status_of([&] {
-      const auto [itinerary, options] = find_callable(handle);
+      const auto [itinerary, options, missing_feed] = find_callable(handle);
+      if (missing_feed) std::rethrow_exception(missing_feed);
       const detail::RunContext context = begin(*itinerary, team, options, metadata);
       if (inputs.size() != itinerary->feeds.size())
         detail::fail("run_callable: it has " + std::to_string(itinerary->feeds.size()) + " feeds, but " +

@@ -1,4 +1,4 @@
-// Picks one channel out of interleaved elements by shuffles, which beats loading them one by one.
+// Reads and writes interleaved channels by shuffles, which beats going element by element.
 #pragma once
 
 #include <cstddef>
@@ -49,6 +49,54 @@ class ChannelReader {
   template <class V, int... Lane>
   WEFT_DETAIL_INLINE static V pick(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
     return __builtin_shufflevector(a, b, source(Lane)...);
+  }
+};
+
+/// Writes `Count` registers so that their lanes take turns. Again each shuffle stays within 16 bytes.
+template <class V, int Count, class = std::make_integer_sequence<int, lane_count<V>>>
+class ChannelWriter;
+
+template <class V, int Count, int... Lane>
+class ChannelWriter<V, Count, std::integer_sequence<int, Lane...>> {
+ public:
+  template <int Part = 0>
+  WEFT_DETAIL_INLINE static void write(void* to, const V* channels) {
+    V mixed = mix<Part, 0>(channels[0], channels[1]);
+    if constexpr (Count == 3)
+      mixed = __builtin_shufflevector(mixed, channels[2],
+                                      (channel(Part, Lane) < 2 ? Lane : lanes + element(Part, Lane))...);
+    if constexpr (Count == 4)
+      mixed = __builtin_shufflevector(mixed, mix<Part, 2>(channels[2], channels[3]),
+                                      (channel(Part, Lane) < 2 ? Lane : lanes + Lane)...);
+    spread(static_cast<std::byte*>(to) + 16 * Part, mixed);
+    if constexpr (Part + 1 < Count) write<Part + 1>(to, channels);
+  }
+
+ private:
+  static constexpr int lanes = sizeof...(Lane);
+  static constexpr int piece = 16 / sizeof(LaneOf<V>);
+
+  // Each 16 bytes of the channels make `Count` parts of 16 bytes. These say where a lane of a part comes from.
+  static constexpr int channel(int part, int lane) { return (part * piece + lane % piece) % Count; }
+  static constexpr int element(int part, int lane) {
+    return lane / piece * piece + (part * piece + lane % piece) / Count;
+  }
+
+  /// The lanes that come from the channels `First` and `First + 1`.
+  template <int Part, int First>
+  WEFT_DETAIL_INLINE static V mix(V a, V b) {
+    return __builtin_shufflevector(
+        a, b, (channel(Part, Lane) == First + 1 ? lanes + element(Part, Lane) : element(Part, Lane))...);
+  }
+
+  template <class Pieces>
+  WEFT_DETAIL_INLINE static void spread(std::byte* to, Pieces pieces) {
+    if constexpr (sizeof(Pieces) == 16) {
+      raw::write(to, pieces);
+    } else {
+      spread(to, low_half(pieces));
+      spread(to + sizeof(Pieces) / 2 * Count, high_half(pieces));
+    }
   }
 };
 

@@ -166,4 +166,26 @@ WEFT_DETAIL_INLINE void store_strided(T* to, Index stride, Pack<T, N, Arch> x, i
   for (int lane = 0; lane < count; ++lane) raw::write(to + lane * stride, elements[lane]);
 }
 
+/// Stores the first `count` elements of each pack, so that the packs take turns.
+template <class P, int Count>
+WEFT_DETAIL_INLINE void store_channels(typename P::Element* to, const P (&channels)[static_cast<unsigned>(Count)],
+                                       int count) {
+  using V = typename P::Vector;
+  if constexpr (std::is_same_v<P, Stored<P>> && part_bytes<P> == sizeof(V)) {
+    if (count == P::size) {
+      V parts[2][static_cast<unsigned>(Count)];
+#pragma GCC unroll 4
+      for (int channel = 0; channel < Count; ++channel) {
+        parts[0][channel] = channels[channel].template get<0>();
+        parts[1][channel] = channels[channel].template get<P::parts - 1>();
+      }
+      raw::ChannelWriter<V, Count>::write(to, parts[0]);
+      if constexpr (P::parts == 2) raw::ChannelWriter<V, Count>::write(to + P::part_size * Count, parts[1]);
+      return;
+    }
+  }
+#pragma GCC unroll 4
+  for (int channel = 0; channel < Count; ++channel) store_strided(to + channel, Count, channels[channel], count);
+}
+
 }  // namespace weft::detail::simd
