@@ -48,4 +48,6 @@ file(CONFIGURE OUTPUT ${plain_use} CONTENT
 add_test(NAME flags.accepted COMMAND ${compile} -fsyntax-only -fno-exceptions -ffast-math -DWEFT_ALLOW_FAST_MATH ${plain_use})
 add_test(NAME flags.fast_math COMMAND ${compile} -E -o /dev/null -ffast-math ${plain_use})
 set_tests_properties(flags.fast_math PROPERTIES PASS_REGULAR_EXPRESSION "WEFT_ALLOW_FAST_MATH")
-set_tests_properties(flags.accepted flags.fast_math PROPERTIES LABELS syntax)
+add_test(NAME flags.old_standard COMMAND ${compile} -E -o /dev/null -std=c++17 ${plain_use})
+set_tests_properties(flags.old_standard PROPERTIES PASS_REGULAR_EXPRESSION "weft needs C[+][+]20")
+set_tests_properties(flags.accepted flags.fast_math flags.old_standard PROPERTIES LABELS syntax)

@@ -22,15 +22,16 @@ def join_library():
     examples = sorted(set(ROOT.glob("examples/*.cpp")) - {WITH_ENGINE})
     lines = [f'#include "{header}"' for header in sorted(ROOT.glob("include/**/*.hpp"))]
     lines += [line for path in examples for line in re.findall(r"^#include .*", path.read_text(), re.MULTILINE)]
-    lines += [f'namespace example_{path.stem} {{\n#include "{path}"\n}}' for path in examples]
+    lines += [f'namespace example_{path.stem} {{ namespace {{\n#include "{path}"\n}} }}' for path in examples]
     (build / "library").mkdir(exist_ok=True)
     joined = build / "library/library.cpp"
     joined.write_text("// NOLINTBEGIN\n" + "\n".join(lines) + "\n// NOLINTEND\n")
 
-    # This example has the most libraries. In a namespace, `main` is an ordinary function that lacks a return.
+    # This example has the most libraries. In a namespace, `main` is an unused function that lacks a return.
     entry = entries[ROOT / "examples/sharded_mlp.cpp"]
     command = entry["command"].replace(entry["file"], str(joined)).replace("-DWEFT_EXTERN_OPS", "")
-    entry = entry | {"file": str(joined), "command": f"{command} -I{ROOT / 'examples'} -Wno-return-type"}
+    command += f" -I{ROOT / 'examples'} -Wno-return-type -Wno-unused-function"
+    entry = entry | {"file": str(joined), "command": command}
     (joined.parent / "compile_commands.json").write_text(json.dumps([entry]))
     return joined
 
