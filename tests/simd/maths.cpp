@@ -30,10 +30,10 @@ TEMPLATE_TEST_CASE("a lane's result does not depend on its neighbours", "[simd]"
     for (const T neighbour : special_values<T>()) {
       for (int kind = 0; kind < 5; ++kind) {
         const auto [x, y] = sample();
-        std::array<T, Batch<T>::size> mixed{};
+        std::array<T, weft::test::Batch<T>::size> mixed{};
         mixed.fill(neighbour);
         mixed[1] = x;
-        const T among_others = f.apply(Batch<T>::load_unaligned(mixed.data()), y).get(1);
+        const T among_others = f.apply(weft::test::Batch<T>::load_unaligned(mixed.data()), y).get(1);
         differences += same_number(among_others, f.apply(x, y).get(0)) ? 0 : 1;
       }
     }
