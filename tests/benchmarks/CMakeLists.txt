@@ -15,8 +15,9 @@ function(weft_add_section name)
   target_link_libraries(bench_${name} PRIVATE bench_timing)
 endfunction()
 
-# weft is built at -O2, and the yardsticks and peers at their best. GCC 12 warns falsely within Eigen 5.
-set(best -O3 -DNDEBUG $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# weft is built at -O2, and the yardsticks and peers at their best. GCC 12 warns falsely within Eigen 5, and
+# within its own AVX-512 intrinsics.
+set(best -O3 -DNDEBUG $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized$<SEMICOLON>-Wno-uninitialized>)
 weft_add_bench_objects(bench_contest -O2 workloads/contest.cpp workloads/problems.cpp)
 target_compile_definitions(bench_contest PRIVATE WEFT_EXCHANGE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/exchange")
 weft_add_bench_objects(bench_peers "${best}" workloads/by_hand.cpp workloads/with_eigen.cpp)

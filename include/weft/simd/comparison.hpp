@@ -28,7 +28,16 @@ WEFT_DETAIL_INLINE Mask<T, A> mask_from_builtin(auto vector) {
 /// `a` where the mask is set, else `b`.
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> choose(Mask<T, A> mask, Operand<T, A> a, Operand<T, A> b) {
-  return xsimd::select(mask, a, b);
+#if defined(__AVX512BW__)
+  // Where GCC does not optimise, its blends are macros, and xsimd 8's use of them on integers does not compile.
+  if constexpr (std::integral<T> && sizeof(a) == 64) {
+    if constexpr (sizeof(T) == 1) return _mm512_mask_mov_epi8(b, mask.data, a);
+    if constexpr (sizeof(T) == 2) return _mm512_mask_mov_epi16(b, mask.data, a);
+    if constexpr (sizeof(T) == 4) return _mm512_mask_mov_epi32(b, mask.data, a);
+    if constexpr (sizeof(T) == 8) return _mm512_mask_mov_epi64(b, mask.data, a);
+  } else
+#endif
+    return xsimd::select(mask, a, b);
 }
 
 /// Whether a slow path that only some lanes need has to run.

@@ -7,6 +7,7 @@
 #include "weft/base/config.hpp"
 #include "weft/base/dtype.hpp"
 #include "weft/simd/batch.hpp"
+#include "weft/simd/comparison.hpp"
 #include "weft/simd/vector.hpp"
 
 namespace weft::detail::simd {
@@ -153,7 +154,7 @@ WEFT_DETAIL_INLINE auto mask_lanes(Mask<T, Arch> mask) {
     return Bits(mask.data);
   } else {
     using Register = typename Batch<T, Arch>::register_type;
-    return Bits(xsimd::select(mask, Batch<T, Arch>(Register(~Bits{})), Batch<T, Arch>(Register{})).data);
+    return Bits(simd::choose(mask, Batch<T, Arch>(Register(~Bits{})), Batch<T, Arch>(Register{})).data);
   }
 }
 
