@@ -103,6 +103,12 @@ TEST_CASE("results may trade places with the arguments, but not share memory") {
   CHECK(elements(x) == Elements{10, 20});
   CHECK(elements(y) == Elements{11, 22});
   CHECK_ERROR(swap_and_add.into(std::tie(x, x), y, y), "share memory");
+  const auto backwards = view<dyn>(x.data() + 1, {2}, {-1});
+  CHECK_ERROR(swap_and_add.into(std::tuple{backwards, backwards}, y, y), "share memory");
+  const auto repeated = view<dyn>(x.data(), {2}, {0});
+  CHECK_ERROR(compile([](auto z) { return -z; }).into(repeated, y), "into", "stride 0 on axis 0");
+  CHECK_ERROR(assign(repeated, y), "stride 0 on axis 0");
+  CHECK(elements(x) == Elements{10, 20});
 }
 
 TEST_CASE("a strided destination takes a result whose shape depends on data, or that needs a workspace") {

@@ -110,6 +110,17 @@ TEST_CASE("short rows with a broadcast row run as one flat loop") {
       CHECK(detail::remainder_by(at, period, detail::reciprocal_of(period)) == at % period);
 }
 
+TEST_CASE("stores of interleaved channels are merged") {
+  constexpr auto interleaved = [](auto x, auto bytes) {
+    const auto colour = [&](int channel) { return slice(bytes, whole, at(channel)); };
+    const auto unit = x / sum<1>(abs(x) + 1, keepdims);
+    return std::tuple{unit, stack<1>(colour(2), colour(0) + colour(1), colour(1), colour(0))};
+  };
+  for (const Index n : lengths)
+    check_against_reference(interleaved, Tensor<float, dyn, 3>(small_numbers<float>(28, n, 3)),
+                            Tensor<std::uint8_t, dyn, 3>(small_numbers<std::uint8_t>(29, n, 3)));
+}
+
 TEST_CASE("a workspace serves the variants that smaller arguments choose") {
   constexpr auto f = compile([](auto x) { return softmax<1>(x); });
   auto workspace = f.workspace(small_numbers<double>(18, 100, 100));

@@ -16,8 +16,8 @@ using Matrix = In<dyn, dyn>;
 using Batch = In<dyn, dyn, dyn>;
 using Images = In<dyn, dyn, dyn, dyn>;
 
-constexpr PoolOptions overlapping{.size = {3, 2}, .strides = 2, .padding = Padding::same};
-constexpr PoolOptions line{.size = 4, .strides = 1, .padding = Padding::same};
+constexpr PoolingOptions overlapping{.size = {3, 2}, .strides = 2, .padding = Padding::same};
+constexpr PoolingOptions line{.size = 4, .strides = 1, .padding = Padding::same};
 
 }  // namespace
 

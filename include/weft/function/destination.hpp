@@ -19,6 +19,11 @@ namespace weft::detail {
        shape_text(destination, declared));
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_repeating_destination(const char* operation, int axis) {
+  fail(std::string(operation) + ": the destination has stride 0 on axis " + std::to_string(axis) +
+       ", so its elements share memory");
+}
+
 inline Dims dense_strides(const Dims& dims) {
   Dims strides = dims;
   Index stride = 1;
@@ -130,6 +135,10 @@ class Destination {
       return make_replacement(replacement_, operation_, dims);
     } else {
       if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
+      if constexpr (!Dense<Target>)
+        for (int axis = 0; axis < Target::rank; ++axis)
+          if (target_.stride(axis) == 0 && dims.at[axis] > 1 && target_.size() > 0)
+            refuse_repeating_destination(operation_, axis);
       // A large static tensor that was moved from has no memory.
       if constexpr (is_tensor<Target> && !std::is_trivially_copyable_v<Target>)
         if (target_.data() == nullptr) target_ = uninitialized<Target>(operation_, dims);

@@ -91,10 +91,12 @@ WEFT_DETAIL_INLINE void expect_distinct(const std::tuple<Leaves...>& targets) {
         [](const auto&... target) {
           const Footprint all[]{Footprint::of(target)...};
           const void* const objects[]{&target...};
+          const void* const origins[]{target.data()...};
           for (std::size_t i = 1; i < sizeof...(Leaves); ++i)
             for (std::size_t j = 0; j < i; ++j)  // Strided views may interleave without sharing an element.
               if (objects[i] == objects[j] ||
-                  (all[i].overlaps(all[j]) && all[i].dense_element * all[j].dense_element != 0))
+                  (all[i].overlaps(all[j]) &&
+                   (origins[i] == origins[j] || all[i].dense_element * all[j].dense_element != 0)))
                 fail("into: two destinations share memory");
         },
         targets);

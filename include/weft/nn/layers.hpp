@@ -122,13 +122,13 @@ struct LayerNorm {
 [[nodiscard]] constexpr Lambda<detail::learn::Flatten> flatten() { return {}; }
 
 /// `weft::max_pool2d` as a layer.
-template <PoolOptions Options = PoolOptions{}>
+template <PoolingOptions Options = PoolingOptions{}>
 [[nodiscard]] constexpr Lambda<op::MaxPool2d<Options>> max_pooling2d() {
   return {};
 }
 
 /// `weft::avg_pool2d` as a layer.
-template <PoolOptions Options = PoolOptions{}>
+template <PoolingOptions Options = PoolingOptions{}>
 [[nodiscard]] constexpr Lambda<op::AvgPool2d<Options>> average_pooling2d() {
   return {};
 }

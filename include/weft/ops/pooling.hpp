@@ -8,7 +8,7 @@
 namespace weft {
 
 /// Each of `size` and `strides` is one number, or in 2-D also `{height, width}`.
-struct PoolOptions {
+struct PoolingOptions {
   detail::Spatial size = 2;
   detail::Spatial strides = size;
   Padding padding = Padding::valid;
@@ -46,7 +46,7 @@ struct AveragePoolRule {
   }
 };
 
-template <class Op, class Rule, int Axes, PoolOptions Options>
+template <class Op, class Rule, int Axes, PoolingOptions Options>
 struct Pooling : Callable<Op> {
   static constexpr Sliding sliding{Options.strides, 1, Options.padding};
 
@@ -73,12 +73,12 @@ struct Pooling : Callable<Op> {
 // Defines `function<Options>(x)`, with the tag `op::Tag<Options>`.
 #define WEFT_DETAIL_POOLING(function, Tag, Rule, axes)                      \
   namespace op {                                                            \
-  template <PoolOptions Options = PoolOptions{}>                            \
+  template <PoolingOptions Options = PoolingOptions{}>                      \
   struct Tag : detail::Pooling<Tag<Options>, detail::Rule, axes, Options> { \
     static constexpr const char* name = #function;                          \
   };                                                                        \
   }                                                                         \
-  template <PoolOptions Options = PoolOptions{}, TensorLike X>              \
+  template <PoolingOptions Options = PoolingOptions{}, TensorLike X>        \
   constexpr auto function(X&& x) {                                          \
     return op::Tag<Options>{}(std::forward<X>(x));                          \
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/passes/flat_rows.hpp"
-#include "weft/passes/lanes.hpp"
+#include "weft/passes/lane_chooser.hpp"
 
 namespace weft::detail {
 
