@@ -4363,7 +4363,16 @@ WEFT_DETAIL_INLINE Mask<T, A> mask_from_builtin(auto vector) {
 /// `a` where the mask is set, else `b`.
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> choose(Mask<T, A> mask, Operand<T, A> a, Operand<T, A> b) {
-  return xsimd::select(mask, a, b);
+#if defined(__AVX512BW__)
+  // Where GCC does not optimise, its blends are macros, and xsimd 8's use of them on integers does not compile.
+  if constexpr (std::integral<T> && sizeof(a) == 64) {
+    if constexpr (sizeof(T) == 1) return _mm512_mask_mov_epi8(b, mask.data, a);
+    if constexpr (sizeof(T) == 2) return _mm512_mask_mov_epi16(b, mask.data, a);
+    if constexpr (sizeof(T) == 4) return _mm512_mask_mov_epi32(b, mask.data, a);
+    if constexpr (sizeof(T) == 8) return _mm512_mask_mov_epi64(b, mask.data, a);
+  } else
+#endif
+    return xsimd::select(mask, a, b);
 }
 
 /// Whether a slow path that only some lanes need has to run.
@@ -10777,7 +10786,7 @@ constexpr auto rms_norm(X&& x, Settings&&... settings) {
 namespace weft {
 
 /// Each of `size` and `strides` is one number, or in 2-D also `{height, width}`.
-struct PoolOptions {
+struct PoolingOptions {
   detail::Spatial size = 2;
   detail::Spatial strides = size;
   Padding padding = Padding::valid;
@@ -10815,7 +10824,7 @@ struct AveragePoolRule {
   }
 };
 
-template <class Op, class Rule, int Axes, PoolOptions Options>
+template <class Op, class Rule, int Axes, PoolingOptions Options>
 struct Pooling : Callable<Op> {
   static constexpr Sliding sliding{Options.strides, 1, Options.padding};
 
@@ -10842,12 +10851,12 @@ struct Pooling : Callable<Op> {
 // Defines `function<Options>(x)`, with the tag `op::Tag<Options>`.
 #define WEFT_DETAIL_POOLING(function, Tag, Rule, axes)                      \
   namespace op {                                                            \
-  template <PoolOptions Options = PoolOptions{}>                            \
+  template <PoolingOptions Options = PoolingOptions{}>                      \
   struct Tag : detail::Pooling<Tag<Options>, detail::Rule, axes, Options> { \
     static constexpr const char* name = #function;                          \
   };                                                                        \
   }                                                                         \
-  template <PoolOptions Options = PoolOptions{}, TensorLike X>              \
+  template <PoolingOptions Options = PoolingOptions{}, TensorLike X>        \
   constexpr auto function(X&& x) {                                          \
     return op::Tag<Options>{}(std::forward<X>(x));                          \
   }
@@ -15697,8 +15706,8 @@ class Emitter {
 #define WEFT_DETAIL_PASSES_DIR_VECTORISE_HPP
 // Settles each kernel's loops for the processor, and adds variants of it for short rows and column-major views.
 
-#ifndef WEFT_DETAIL_PASSES_DIR_LANES_HPP  // weft/passes/lanes.hpp
-#define WEFT_DETAIL_PASSES_DIR_LANES_HPP
+#ifndef WEFT_DETAIL_PASSES_DIR_LANE_CHOOSER_HPP  // weft/passes/lane_chooser.hpp
+#define WEFT_DETAIL_PASSES_DIR_LANE_CHOOSER_HPP
 // Chooses by cost which of a kernel's loops run in SIMD lanes, and how each access then reaches memory.
 
 #include <cstdint>
@@ -15879,7 +15888,7 @@ class LaneChooser {
 };
 
 }  // namespace weft::detail
-#endif  // weft/passes/lanes.hpp
+#endif  // weft/passes/lane_chooser.hpp
 
 namespace weft::detail {
 
@@ -17217,7 +17226,7 @@ WEFT_DETAIL_INLINE auto mask_lanes(Mask<T, Arch> mask) {
     return Bits(mask.data);
   } else {
     using Register = typename Batch<T, Arch>::register_type;
-    return Bits(xsimd::select(mask, Batch<T, Arch>(Register(~Bits{})), Batch<T, Arch>(Register{})).data);
+    return Bits(simd::choose(mask, Batch<T, Arch>(Register(~Bits{})), Batch<T, Arch>(Register{})).data);
   }
 }
 
@@ -20349,6 +20358,11 @@ namespace weft::detail {
        shape_text(destination, declared));
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_repeating_destination(const char* operation, int axis) {
+  fail(std::string(operation) + ": the destination has stride 0 on axis " + std::to_string(axis) +
+       ", so its elements share memory");
+}
+
 inline Dims dense_strides(const Dims& dims) {
   Dims strides = dims;
   Index stride = 1;
@@ -20460,6 +20474,10 @@ class Destination {
       return make_replacement(replacement_, operation_, dims);
     } else {
       if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
+      if constexpr (!Dense<Target>)
+        for (int axis = 0; axis < Target::rank; ++axis)
+          if (target_.stride(axis) == 0 && dims.at[axis] > 1 && target_.size() > 0)
+            refuse_repeating_destination(operation_, axis);
       // A large static tensor that was moved from has no memory.
       if constexpr (is_tensor<Target> && !std::is_trivially_copyable_v<Target>)
         if (target_.data() == nullptr) target_ = uninitialized<Target>(operation_, dims);
@@ -20559,10 +20577,12 @@ WEFT_DETAIL_INLINE void expect_distinct(const std::tuple<Leaves...>& targets) {
         [](const auto&... target) {
           const Footprint all[]{Footprint::of(target)...};
           const void* const objects[]{&target...};
+          const void* const origins[]{target.data()...};
           for (std::size_t i = 1; i < sizeof...(Leaves); ++i)
             for (std::size_t j = 0; j < i; ++j)  // Strided views may interleave without sharing an element.
               if (objects[i] == objects[j] ||
-                  (all[i].overlaps(all[j]) && all[i].dense_element * all[j].dense_element != 0))
+                  (all[i].overlaps(all[j]) &&
+                   (origins[i] == origins[j] || all[i].dense_element * all[j].dense_element != 0)))
                 fail("into: two destinations share memory");
         },
         targets);
