@@ -13,6 +13,11 @@ foreach(source IN LISTS sources)
   add_dependencies(examples example_${name})
 endforeach()
 
+# GCC 12 warns falsely within the AVX-512 intrinsics that Eigen calls.
+foreach(name kalman_filter nearest_mean)
+  target_compile_options(example_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endforeach()
+
 weft_add_ops(example_ops -O2)
 target_link_libraries(example_model_cli PRIVATE example_ops)
 
