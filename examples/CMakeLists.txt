@@ -13,6 +13,9 @@ foreach(source IN LISTS sources)
   add_dependencies(examples example_${name})
 endforeach()
 
+# GCC 12 warns falsely within its own AVX-512 intrinsics, where Eigen calls them.
+target_compile_options(example_nearest_mean PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
 weft_add_ops(example_ops -O2)
 target_link_libraries(example_model_cli PRIVATE example_ops)
 
