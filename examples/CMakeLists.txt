@@ -14,9 +14,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # GCC 12 warns falsely within its own AVX-512 intrinsics, where Eigen calls them.
-foreach(name IN ITEMS kalman_filter nearest_mean)
-  target_compile_options(example_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-endforeach()
+target_compile_options(example_nearest_mean PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 weft_add_ops(example_ops -O2)
 target_link_libraries(example_model_cli PRIVATE example_ops)
