@@ -59,14 +59,14 @@ TEST_CASE("the number of threads never changes a result") {
 }
 
 TEST_CASE("threads share the rows of a product, within panels and across batches") {
-  const Matrix w = noise(130, 150);
+  const Matrix w = noise(130, 170);
   check_same_bits(compile([](auto a, auto b) { return tanh(matmul(a, b)); }), noise(203, 130), w);
   check_same_bits(compile([](auto a, auto b) { return sum(matmul(reshape<dyn, 29, 130>(a), b)); }), noise(203, 130), w);
   check_same_bits(compile([](auto a) { return matmul(a, transpose<0, 2, 1>(a)); }),
-                  reshape<dyn, 100, 64>(noise(500, 64)));
+                  reshape<dyn, 100, 64>(noise(700, 64)));
   check_same_bits(compile([](auto a, auto b) { return matmul(a, b); }), noise(203, 130), w);
   check_same_bits(compile([](auto a) { return matmul(slice(a, at<0>()), a) + matmul(a, slice(a, at<1>())); }),
-                  noise(1500, 1500));
+                  noise(2050, 2050));
 }
 
 TEST_CASE("threads share the columns of a product with few rows") {
@@ -74,7 +74,7 @@ TEST_CASE("threads share the columns of a product with few rows") {
     const auto scores = matmul(a + 1, b);
     return std::tuple{matmul(a, b), scores - max<1>(scores, keepdims), sum(matmul(a, transpose(transposed)))};
   });
-  const Matrix b = noise(1500, 1403);
+  const Matrix b = noise(1500, 2703);
   const Matrix transposed = transpose(b);
   for (const Index rows : {1, 13}) check_same_bits(products, noise(rows, 1500), b, transposed);
   // By rows, this would be one phase of two tasks.

@@ -49,6 +49,24 @@ Floats fold_row(std::size_t length, float identity, auto term, Combine combine =
   return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
 }
 
+/// Lane `i` gets the sum of the lanes of `rows[i]`.
+Floats sum_each(std::array<Floats, lanes>& rows) {
+#if defined(__AVX512F__)
+  // xsimd's `haddp` puts the sums in the wrong order here.
+  const __m512i even = _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0);
+  const __m512i odd = _mm512_set_epi32(31, 29, 27, 25, 23, 21, 19, 17, 15, 13, 11, 9, 7, 5, 3, 1);
+#pragma GCC unroll 4
+  for (std::size_t count = lanes / 2; count > 0; count /= 2)
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < count; ++i)
+      rows[i] = _mm512_permutex2var_ps(rows[2 * i], even, rows[2 * i + 1]) +
+                _mm512_permutex2var_ps(rows[2 * i], odd, rows[2 * i + 1]);
+  return rows[0];
+#else
+  return xsimd::haddp(rows.data());
+#endif
+}
+
 /// The registers that cover `Width` columns.
 template <std::size_t Width>
 using Registers = std::array<Floats, (Width + lanes - 1) / lanes>;
@@ -152,7 +170,7 @@ constexpr std::size_t width = 768;
       trades[i] = trade(0);
       for (std::size_t at = lanes; at < nodes; at += lanes) trades[i] += trade(at);
     }
-    (get(work + first) + xsimd::haddp(trades.data())).store_unaligned(next + first);
+    (get(work + first) + sum_each(trades)).store_unaligned(next + first);
   }
 }
 
