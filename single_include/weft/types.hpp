@@ -4123,6 +4123,11 @@ WEFT_DETAIL_INLINE auto join(V low, V high) {
 #if defined(__AVX2__) && !defined(__clang__)
   if constexpr (sizeof(V) == 16) {
     return Vector<LaneOf<V>, 32>(_mm256_set_m128i(__m128i(high), __m128i(low)));
+#if defined(__AVX512F__)
+  } else if constexpr (sizeof(V) == 32) {
+    return Vector<LaneOf<V>, 64>(
+        _mm512_maskz_inserti64x4(0xFF, _mm512_castsi256_si512(__m256i(low)), __m256i(high), 1));
+#endif
   } else
 #endif
     return Lanes<2 * lane_count<V>>::template pick<0>(low, high);
@@ -4136,6 +4141,10 @@ WEFT_DETAIL_INLINE Vector<LaneOf<V>, Bytes> pad(V v) {
 #if defined(__AVX__)
   } else if constexpr (sizeof(V) == 16) {
     return pad<Bytes>(Vector<LaneOf<V>, 32>(_mm256_castsi128_si256(__m128i(v))));
+#endif
+#if defined(__AVX512F__)
+  } else if constexpr (sizeof(V) == 32) {
+    return Vector<LaneOf<V>, 64>(_mm512_castsi256_si512(__m256i(v)));
 #endif
   } else {
     return pad<Bytes>(join(v, V{}));
@@ -4162,6 +4171,27 @@ WEFT_DETAIL_INLINE __m256i extend(__m128i v) {
 }
 #endif
 
+#if defined(__AVX512BW__)
+/// The same for 64 bytes. The masks are full: GCC 12 warns of an uninitialised variable in its unmasked intrinsics.
+template <class From, std::size_t ToBytes>
+WEFT_DETAIL_INLINE __m512i extend(__m256i v) {
+  constexpr bool sign = std::is_signed_v<From>;
+  [[maybe_unused]] const __m128i low = _mm256_castsi256_si128(v);
+  if constexpr (sizeof(From) == 4)
+    return sign ? _mm512_maskz_cvtepi32_epi64(0xFF, v) : _mm512_maskz_cvtepu32_epi64(0xFF, v);
+  else if constexpr (sizeof(From) == 2 && ToBytes == 8)
+    return sign ? _mm512_maskz_cvtepi16_epi64(0xFF, low) : _mm512_maskz_cvtepu16_epi64(0xFF, low);
+  else if constexpr (sizeof(From) == 2)
+    return sign ? _mm512_maskz_cvtepi16_epi32(0xFFFF, v) : _mm512_maskz_cvtepu16_epi32(0xFFFF, v);
+  else if constexpr (ToBytes == 8)
+    return sign ? _mm512_maskz_cvtepi8_epi64(0xFF, low) : _mm512_maskz_cvtepu8_epi64(0xFF, low);
+  else if constexpr (ToBytes == 4)
+    return sign ? _mm512_maskz_cvtepi8_epi32(0xFFFF, low) : _mm512_maskz_cvtepu8_epi32(0xFFFF, low);
+  else
+    return sign ? _mm512_maskz_cvtepi8_epi16(~0U, v) : _mm512_maskz_cvtepu8_epi16(~0U, v);
+}
+#endif
+
 /// Converts to a wider type, and gives register number `Part` of the result. Either both types are integers, or
 /// this is float or int32 to double.
 template <class To, int Part, class V>
@@ -4169,9 +4199,20 @@ WEFT_DETAIL_INLINE Like<To, V> widen(V v) {
   using From = LaneOf<V>;
   using Result = Like<To, V>;
   constexpr int count = lane_count<Result>;
+  [[maybe_unused]] constexpr int skip = Part * count * static_cast<int>(sizeof(From));
+#if defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 64) {
+    const __m256i source = Lanes<4>::pick<skip / 8>(__m512i(v), __m512i(v));
+    if constexpr (std::is_integral_v<To>)
+      return Result(extend<From, sizeof(To)>(source));
+    else if constexpr (std::is_integral_v<From>)
+      return _mm512_maskz_cvtepi32_pd(0xFF, source);
+    else
+      return _mm512_maskz_cvtps_pd(0xFF, __m256(source));
+  } else
+#endif
 #if defined(__AVX2__)
-  if constexpr (sizeof(V) == 32) {
-    constexpr int skip = Part * count * static_cast<int>(sizeof(From));
+      if constexpr (sizeof(V) == 32) {
     __m128i source = _mm256_castsi256_si128(__m256i(v));
     if constexpr (skip == 16)
       source = _mm256_extracti128_si256(__m256i(v), 1);
@@ -4204,6 +4245,8 @@ WEFT_DETAIL_INLINE Like<To, V> narrow(V a, V b) {
 #endif
       if constexpr (std::is_integral_v<LaneOf<V>>) {
     return Lanes<lane_count<Result>>::template pick<0, 2>(Result(a), Result(b));
+  } else if constexpr (sizeof(V) == 64) {
+    return join(__builtin_convertvector(a, Vector<To, 32>), __builtin_convertvector(b, Vector<To, 32>));
   } else {
     return Lanes<lane_count<Result>>::template convert<To>(a, b);
   }
