@@ -45,7 +45,8 @@ struct Pairs {
       const T x = std::bit_cast<T>(static_cast<weft::detail::simd::Unsigned<sizeof(T)>>(random()));
       if (x == x) values.push_back(x);
     }
-    for (const T x : std::vector(values)) values.push_back(static_cast<T>(-static_cast<Wrapping<T>>(x)));
+    for (std::size_t i = values.size(); i-- > 0;)
+      values.push_back(static_cast<T>(-static_cast<Wrapping<T>>(values[i])));
     for (const T x : values) {
       a.insert(a.end(), values.size(), x);
       b.insert(b.end(), values.begin(), values.end());

@@ -27,7 +27,7 @@ public = [name for name in texts if name.count("/") == 1]
 first = {found[1] for text in texts.values() if (found := re.search(r'^#include "(.*)"', text, re.MULTILINE))}
 inner = [name for name in texts if name not in public and name not in first]
 
-others = {line for name in texts.keys() - public for line in re.findall(r"^#include <.*>", texts[name], re.MULTILINE)}
+others = {line for name in texts.keys() - public for line in re.findall(r"^#include <\S*>", texts[name], re.MULTILINE)}
 (scratch / "others.hpp").write_text("\n".join(sorted(others)) + "\n")
 precompiled = scratch / "others.pch"
 subprocess.run([*compiler, "-fpch-instantiate-templates", scratch / "others.hpp", "-o", precompiled], check=True)

@@ -30,7 +30,8 @@ struct Profile {
 
 /// Going over such a matrix column by column would use a part of each cache line, once for each column.
 constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, int shared_axes) {
-  constexpr Index few = 7, many = 1024;
+  constexpr Index few = 7;
+  constexpr Index many = 1024;
   return shape.rank >= 2 && shared_axes == 1 << (shape.rank - 1) &&
          graph.sizes.value_or(shape[shape.rank - 1], many) <= few &&
          graph.sizes.value_or(shape[shape.rank - 2], many) >= many;
