@@ -175,6 +175,7 @@ struct TiledProduct {
   /// The same for so little depth that setting up blocks and split sums would take longer than the steps.
   template <int Rows, int Registers>
   [[gnu::noinline]] static void shallow_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
+    if (rows == 0) return;
     const T* left[static_cast<unsigned>(Rows)];
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), 0).data;
