@@ -13704,7 +13704,8 @@ struct Profile {
 
 /// Going over such a matrix column by column would use a part of each cache line, once for each column.
 constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, int shared_axes) {
-  constexpr Index few = 7, many = 1024;
+  constexpr Index few = 7;
+  constexpr Index many = 1024;
   return shape.rank >= 2 && shared_axes == 1 << (shape.rank - 1) &&
          graph.sizes.value_or(shape[shape.rank - 1], many) <= few &&
          graph.sizes.value_or(shape[shape.rank - 2], many) >= many;
@@ -17729,6 +17730,174 @@ struct DotProducts {
 
 }  // namespace weft::detail::simd
 #endif  // weft/simd/product_dots.hpp
+#ifndef WEFT_DETAIL_SIMD_DIR_PRODUCT_LANES_HPP  // weft/simd/product_lanes.hpp
+#define WEFT_DETAIL_SIMD_DIR_PRODUCT_LANES_HPP
+// The kernel for a matrix of short rows times a vector: each lane takes a row.
+
+#include <cstddef>
+
+#ifndef WEFT_DETAIL_SIMD_DIR_SQUARES_HPP  // weft/simd/squares.hpp
+#define WEFT_DETAIL_SIMD_DIR_SQUARES_HPP
+// Transposes a few neighbouring elements of several rows, between memory and registers that have one row in each lane.
+
+#include <cstddef>
+
+
+namespace weft::detail::simd::raw {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// `V` has lanes of 4 or 8 bytes. Shuffles are cheapest within 16 bytes, so a register is taken as a stack of squares.
+template <class V>
+class Squares {
+  using Element = LaneOf<V>;
+  static constexpr Index unit = sizeof(Element);
+
+ public:
+  static constexpr int side = 16 / sizeof(Element);
+
+  /// Fills `Count` of the `side` registers at `columns`, from rows that start `stride` bytes apart.
+  template <int Count>
+  WEFT_DETAIL_INLINE static void read(const std::byte* rows, Index stride, V* columns) {
+    if constexpr (has_channels<Count>) {
+      if (stride == Count * unit) {
+#pragma GCC unroll 4
+        for (int i = 0; i < Count; ++i)
+          columns[i] = ChannelReader<Element, lane_count<V>, Count>::read(rows + i * unit);
+        return;
+      }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < side; ++i) columns[i] = collect<Count, sizeof(V)>(rows + i * stride, stride);
+    transpose(columns);
+  }
+
+  /// The reverse, which uses up `columns`.
+  template <int Count>
+  WEFT_DETAIL_INLINE static void write(std::byte* rows, Index stride, V* columns) {
+    if constexpr (has_channels<Count>) {
+      if (stride == Count * unit) return ChannelWriter<V, Count>::write(rows, columns);
+    }
+    transpose(columns);
+#pragma GCC unroll 4
+    for (int i = 0; i < side; ++i) spread<Count>(rows + i * stride, stride, columns[i]);
+  }
+
+ private:
+  /// Rows that are narrower than a square, and have no gaps between them, can be moved several at a time.
+  template <int Count>
+  static constexpr bool has_channels = Count > 1 && Count < side;
+
+  WEFT_DETAIL_INLINE static void transpose(V* stack) {
+    using All = Lanes<lane_count<V>>;
+    if constexpr (side == 2) {
+      All::template transpose<1>(stack[0], stack[1]);
+    } else {
+      All::zip_quarters(stack[0], stack[2]);
+      All::zip_quarters(stack[1], stack[3]);
+      All::zip_quarters(stack[0], stack[1]);
+      All::zip_quarters(stack[2], stack[3]);
+    }
+  }
+
+  /// The same row of each square in a stack.
+  template <int Count, std::size_t Width>
+  WEFT_DETAIL_INLINE static Vector<Element, Width> collect(const std::byte* row, Index stride) {
+    using Piece = Vector<Element, 16>;
+    if constexpr (Width > 16) {
+      constexpr Index half = Width / sizeof(Element) / 2;
+      return join(collect<Count, Width / 2>(row, stride), collect<Count, Width / 2>(row + half * stride, stride));
+    } else if constexpr (Count == 3) {
+      auto piece = read_low<Piece, 8>(row);
+      piece[2] = raw::read<Element>(row + 8);
+      return piece;
+    } else {
+      return read_low<Piece, Count * sizeof(Element)>(row);
+    }
+  }
+
+  template <int Count, class Pieces>
+  WEFT_DETAIL_INLINE static void spread(std::byte* row, Index stride, Pieces pieces) {
+    if constexpr (sizeof(Pieces) > 16) {
+      spread<Count>(row, stride, low_half(pieces));
+      spread<Count>(row + lane_count<Pieces> / 2 * stride, stride, high_half(pieces));
+    } else if constexpr (Count == 3) {
+      write_low<8>(row, pieces);
+      raw::write(row + 8, pieces[2]);
+    } else {
+      write_low<Count * sizeof(Element)>(row, pieces);
+    }
+  }
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail::simd::raw
+#endif  // weft/simd/squares.hpp
+
+namespace weft::detail::simd {
+
+/// However a row is loaded, its terms are added in the same order.
+template <class T, class Arch>
+class LaneProducts {
+ public:
+  /// Whether transposing the rows costs less than adding up the lanes of each.
+  static constexpr bool suits(const Product<T>& p) {
+    return p.depth <= 4 || (p.left.column_stride == 1 && p.rows >= lanes && p.depth < lanes + 8);
+  }
+
+  static void multiply(const Product<T>& p, Index first_row, Index row_count, T* out) {
+    const Index whole = p.left.column_stride == 1 ? row_count / lanes * lanes : 0;
+    if (whole > 0) by_squares<side - 1>(p, first_row, whole, out);
+    for (Index row = whole; row < row_count; row += lanes) {
+      const int count = static_cast<int>(at_most(row_count - row, lanes));
+      V sum{};
+      for (Index k = 0; k < p.depth; ++k) {
+        const P column = load_strided<P>(p.left.from(first_row + row, k).data, p.left.row_stride, count);
+        sum = add_product<P>(sum, column.template get<0>(), factor(p.right, k));
+      }
+      store(out + row, P::of(sum), count);
+    }
+  }
+
+ private:
+  using P = Full<T, Arch>;
+  using V = typename P::Vector;
+  static constexpr int lanes = P::size;
+  static constexpr int side = raw::Squares<V>::side;
+
+  WEFT_DETAIL_INLINE static V factor(const Matrix<T>& right, Index k) {
+    return splat<P>(*right.from(k, 0).data).template get<0>();
+  }
+
+  /// For whole registers of contiguous rows. `Rest` counts down to the depth that whole squares leave over.
+  template <int Rest>
+  [[gnu::noinline]] static void by_squares(const Product<T>& p, Index first_row, Index row_count, T* out) {
+    if constexpr (Rest > 0) {
+      if (p.depth % side != Rest) return by_squares<Rest - 1>(p, first_row, row_count, out);
+    }
+    const Matrix<T> left = p.left.from(first_row, 0);
+    const Matrix<T> right = p.right;
+    const Index whole = p.depth - Rest;
+    for (Index row = 0; row < row_count; row += lanes) {
+      V sum{};
+      for (Index k = 0; k < whole; k += side) sum = add_columns<side>(sum, left.from(row, 0), right, k);
+      if constexpr (Rest > 0) sum = add_columns<Rest>(sum, left.from(row, 0), right, whole);
+      raw::write(out + row, sum);
+    }
+  }
+
+  template <int Count>
+  WEFT_DETAIL_INLINE static V add_columns(V sum, const Matrix<T>& left, const Matrix<T>& right, Index k) {
+    V columns[static_cast<unsigned>(side)];
+    raw::Squares<V>::template read<Count>(reinterpret_cast<const std::byte*>(left.data + k),
+                                          left.row_stride * Index{sizeof(T)}, columns);
+#pragma GCC unroll 4
+    for (int i = 0; i < Count; ++i) sum = add_product<P>(sum, columns[i], factor(right, k + i));
+    return sum;
+  }
+};
+
+}  // namespace weft::detail::simd
+#endif  // weft/simd/product_lanes.hpp
 #ifndef WEFT_DETAIL_SIMD_DIR_PRODUCT_TILES_HPP  // weft/simd/product_tiles.hpp
 #define WEFT_DETAIL_SIMD_DIR_PRODUCT_TILES_HPP
 // The general matrix kernel: a tile of the result stays in registers, and gains an outer product at each step.
@@ -17903,6 +18072,7 @@ struct TiledProduct {
   /// The same for so little depth that setting up blocks and split sums would take longer than the steps.
   template <int Rows, int Registers>
   [[gnu::noinline]] static void shallow_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
+    if (rows == 0) return;
     const T* left[static_cast<unsigned>(Rows)];
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), 0).data;
@@ -17997,6 +18167,7 @@ template <class T, class Arch>
 struct PanelCall {
   using Tiles = TiledProduct<T, Arch>;
   using Dots = DotProducts<T, Arch>;
+  using Lanes = LaneProducts<T, Arch>;
   static constexpr Index lanes = Tiles::lanes;
   static constexpr Index bytes = sizeof(T);
   static constexpr Index l1_bytes = 32768;
@@ -18071,20 +18242,6 @@ struct PanelCall {
     copy_matrix<Arch, T>({scratch + first_row, 0, 1}, 1, row_count, panel, 0);
   }
 
-  /// For one column and hardly any depth: each lane takes a row.
-  [[gnu::noinline]] static void by_lanes(const Product<T>& p, Index first_row, Index row_count, T* panel) {
-    using P = Full<T, Arch>;
-    for (Index row = 0; row < row_count; row += lanes) {
-      const int count = static_cast<int>(at_most(row_count - row, lanes));
-      typename P::Vector sum{};
-      for (Index k = 0; k < p.depth; ++k) {
-        const P column = load_strided<P>(p.left.from(first_row + row, k).data, p.left.row_stride, count);
-        sum = add_product<P>(sum, column.template get<0>(), splat<P>(*p.right.from(k, 0).data).template get<0>());
-      }
-      store(panel + row, P::of(sum), count);
-    }
-  }
-
   /// Computes `part`, which is some rows and columns of `whole`, into rows as long as those of `whole`.
   WEFT_DETAIL_INLINE static void in_general(const Product<T>& whole, const Product<T>& part, T* out, T* scratch,
                                             Packing packing) {
@@ -18107,15 +18264,15 @@ struct PanelCall {
     } else if (depth <= 8 && rows <= 4 && columns <= lanes && right.column_stride == 1) {
       if (rows == 1)
         Tiles::template shallow_tile<1, 1>(p, first_row, row_count, panel);
-      else if (row_count > 0)
+      else
         Tiles::template shallow_tile<4, 1>(p, first_row, row_count, panel);
     } else if (columns == 1 && left.row_stride == 1 && rows > 1) {
       if (rows > 2 * lanes)
         as_row(p, first_row, row_count, panel, scratch, packing);
       else if (row_count > 0)
         short_row(transposed(p, first_row, row_count), 1, panel);
-    } else if (columns == 1 && depth <= 4) {
-      by_lanes(p, first_row, row_count, panel);
+    } else if (columns == 1 && Lanes::suits(p)) {
+      Lanes::multiply(p, first_row, row_count, panel);
     } else if (columns > 1 && right.column_stride == 1 && rows <= 4 && columns <= (rows == 1 ? 2 : 1) * lanes) {
       if (rows == 1)
         short_row(p, row_count, panel);
@@ -18757,12 +18914,12 @@ class TileMover {
 
  private:
   static constexpr Index unit = Bytes;
-  /// Shuffles are cheapest within 16 bytes, so a register is a stack of squares of this side.
-  static constexpr int side = 16 / Bytes;
   static constexpr std::size_t width = Lanes * Bytes < register_bytes<Arch> ? Lanes * Bytes : register_bytes<Arch>;
   static constexpr int height = width / Bytes;
   using Element = std::conditional_t<Bytes == 4, float, double>;
   using Register = raw::Vector<Element, width>;
+  using Squares = raw::Squares<Register>;
+  static constexpr int side = Squares::side;
 
   [[gnu::noinline]] static void by_squares(std::byte* rows, Index stride, Index turns, std::byte* tile) {
     if (turns >= side) {
@@ -18784,60 +18941,16 @@ class TileMover {
     tile += turn * Pitch * unit;
 #pragma GCC unroll 4
     for (int lane = 0; lane < Lanes; lane += height, rows += height * stride, tile += width) {
-      Register stack[side]{};
+      Register columns[side]{};
+      if constexpr (!Out) Squares::template read<Turns>(rows, stride, columns);
 #pragma GCC unroll 4
-      for (int i = 0; i < (Out ? Turns : side); ++i)
-        stack[i] =
-            Out ? raw::read<Register>(tile + i * Pitch * unit) : collect<Turns, width>(rows + i * stride, stride);
-      transpose(stack);
-#pragma GCC unroll 4
-      for (int i = 0; i < (Out ? side : Turns); ++i) {
+      for (int i = 0; i < Turns; ++i) {
         if constexpr (Out)
-          spread<Turns>(rows + i * stride, stride, stack[i]);
+          columns[i] = raw::read<Register>(tile + i * Pitch * unit);
         else
-          raw::write(tile + i * Pitch * unit, stack[i]);
+          raw::write(tile + i * Pitch * unit, columns[i]);
       }
-    }
-  }
-
-  WEFT_DETAIL_INLINE static void transpose(Register* stack) {
-    using All = raw::Lanes<height>;
-    if constexpr (side == 2) {
-      All::template transpose<1>(stack[0], stack[1]);
-    } else {
-      All::zip_quarters(stack[0], stack[2]);
-      All::zip_quarters(stack[1], stack[3]);
-      All::zip_quarters(stack[0], stack[1]);
-      All::zip_quarters(stack[2], stack[3]);
-    }
-  }
-
-  /// The same row of each square in a stack.
-  template <int Turns, std::size_t Width>
-  WEFT_DETAIL_INLINE static raw::Vector<Element, Width> collect(const std::byte* row, Index stride) {
-    using Piece = raw::Vector<Element, 16>;
-    if constexpr (Width > 16) {
-      constexpr Index half = Width / Bytes / 2;
-      return raw::join(collect<Turns, Width / 2>(row, stride), collect<Turns, Width / 2>(row + half * stride, stride));
-    } else if constexpr (Turns == 3) {
-      auto piece = raw::read_low<Piece, 8>(row);
-      piece[2] = raw::read<Element>(row + 8);
-      return piece;
-    } else {
-      return raw::read_low<Piece, Turns * Bytes>(row);
-    }
-  }
-
-  template <int Turns, class V>
-  WEFT_DETAIL_INLINE static void spread(std::byte* row, Index stride, V pieces) {
-    if constexpr (sizeof(V) > 16) {
-      spread<Turns>(row, stride, raw::low_half(pieces));
-      spread<Turns>(row + raw::lane_count<V> / 2 * stride, stride, raw::high_half(pieces));
-    } else if constexpr (Turns == 3) {
-      raw::write_low<8>(row, pieces);
-      raw::write(row + 8, pieces[2]);
-    } else {
-      raw::write_low<Turns * Bytes>(row, pieces);
+      if constexpr (Out) Squares::template write<Turns>(rows, stride, columns);
     }
   }
 
@@ -19418,6 +19531,13 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
     write_product<F::program.instructions[body].opcode>(frame, at, end);
   } else if constexpr (loop.copies == 0) {
+    if constexpr (Partial && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
+      // Jumping over a copy that is all padding would double the time of so light a body.
+      for (const Index stop = left > F::lanes ? at : end; at < stop; ++at) {
+        frame.counters[loop.depth] = at;
+        run_unless_padding<body, after, 1, 2>(frame, left);
+      }
+    }
     for (; at < end; ++at) {
       frame.counters[loop.depth] = at;
       if constexpr (Partial && loop.innermost)

@@ -111,10 +111,14 @@ TEMPLATE_TEST_CASE("a product is right for any strides, and its bits do not depe
 
   const Index shapes[][3]{{0, 3, 3},     {3, 0, 3},      {3, 3, 0},      {1, 1, 9001}, {9, 3, 2100}, {1, 301, 70},
                           {2, 150, 530}, {14, 140, 520}, {141, 10, 600}, {3, 3, 600},  {1, 13, 600}, {1, 7, 600},
-                          {200, 1, 70},  {101, 1, 3},    {13, 1, 600},   {7, 1, 70}};
+                          {200, 1, 70},  {101, 1, 3},    {13, 1, 600},   {7, 1, 70},   {1, 3, 3}};
   for (const auto& [rows, columns, depth] : shapes)
     for (const Layout left : {Layout::rows, Layout::columns})
       for (const Layout right : {Layout::rows, Layout::columns}) check(rows, columns, depth, left, right);
+
+  for (Index depth = 1; depth <= 33; ++depth)
+    for (const Layout left : {Layout::rows, Layout::padded_rows, Layout::reversed_rows})
+      check(37, 1, depth, left, depth % 2 == 0 ? Layout::rows : Layout::scattered);
 
   const auto extent = [&](unsigned most) { return static_cast<Index>(1 + random() % (1 + random() % most)); };
   for (int trial = 0; trial < 400; ++trial) {

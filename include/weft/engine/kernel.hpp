@@ -246,6 +246,13 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
     write_product<F::program.instructions[body].opcode>(frame, at, end);
   } else if constexpr (loop.copies == 0) {
+    if constexpr (Partial && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
+      // Jumping over a copy that is all padding would double the time of so light a body.
+      for (const Index stop = left > F::lanes ? at : end; at < stop; ++at) {
+        frame.counters[loop.depth] = at;
+        run_unless_padding<body, after, 1, 2>(frame, left);
+      }
+    }
     for (; at < end; ++at) {
       frame.counters[loop.depth] = at;
       if constexpr (Partial && loop.innermost)

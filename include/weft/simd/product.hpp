@@ -8,6 +8,7 @@
 #include "weft/base/shape.hpp"
 #include "weft/simd/matrix.hpp"
 #include "weft/simd/product_dots.hpp"
+#include "weft/simd/product_lanes.hpp"
 #include "weft/simd/product_tiles.hpp"
 
 namespace weft::detail::simd {
@@ -32,6 +33,7 @@ template <class T, class Arch>
 struct PanelCall {
   using Tiles = TiledProduct<T, Arch>;
   using Dots = DotProducts<T, Arch>;
+  using Lanes = LaneProducts<T, Arch>;
   static constexpr Index lanes = Tiles::lanes;
   static constexpr Index bytes = sizeof(T);
   static constexpr Index l1_bytes = 32768;
@@ -106,20 +108,6 @@ struct PanelCall {
     copy_matrix<Arch, T>({scratch + first_row, 0, 1}, 1, row_count, panel, 0);
   }
 
-  /// For one column and hardly any depth: each lane takes a row.
-  [[gnu::noinline]] static void by_lanes(const Product<T>& p, Index first_row, Index row_count, T* panel) {
-    using P = Full<T, Arch>;
-    for (Index row = 0; row < row_count; row += lanes) {
-      const int count = static_cast<int>(at_most(row_count - row, lanes));
-      typename P::Vector sum{};
-      for (Index k = 0; k < p.depth; ++k) {
-        const P column = load_strided<P>(p.left.from(first_row + row, k).data, p.left.row_stride, count);
-        sum = add_product<P>(sum, column.template get<0>(), splat<P>(*p.right.from(k, 0).data).template get<0>());
-      }
-      store(panel + row, P::of(sum), count);
-    }
-  }
-
   /// Computes `part`, which is some rows and columns of `whole`, into rows as long as those of `whole`.
   WEFT_DETAIL_INLINE static void in_general(const Product<T>& whole, const Product<T>& part, T* out, T* scratch,
                                             Packing packing) {
@@ -142,15 +130,15 @@ struct PanelCall {
     } else if (depth <= 8 && rows <= 4 && columns <= lanes && right.column_stride == 1) {
       if (rows == 1)
         Tiles::template shallow_tile<1, 1>(p, first_row, row_count, panel);
-      else if (row_count > 0)
+      else
         Tiles::template shallow_tile<4, 1>(p, first_row, row_count, panel);
     } else if (columns == 1 && left.row_stride == 1 && rows > 1) {
       if (rows > 2 * lanes)
         as_row(p, first_row, row_count, panel, scratch, packing);
       else if (row_count > 0)
         short_row(transposed(p, first_row, row_count), 1, panel);
-    } else if (columns == 1 && depth <= 4) {
-      by_lanes(p, first_row, row_count, panel);
+    } else if (columns == 1 && Lanes::suits(p)) {
+      Lanes::multiply(p, first_row, row_count, panel);
     } else if (columns > 1 && right.column_stride == 1 && rows <= 4 && columns <= (rows == 1 ? 2 : 1) * lanes) {
       if (rows == 1)
         short_row(p, row_count, panel);

@@ -8,6 +8,7 @@
 #include "weft/base/shape.hpp"
 #include "weft/simd/bytes.hpp"
 #include "weft/simd/pack.hpp"
+#include "weft/simd/squares.hpp"
 
 namespace weft::detail::simd {
 
@@ -27,12 +28,12 @@ class TileMover {
 
  private:
   static constexpr Index unit = Bytes;
-  /// Shuffles are cheapest within 16 bytes, so a register is a stack of squares of this side.
-  static constexpr int side = 16 / Bytes;
   static constexpr std::size_t width = Lanes * Bytes < register_bytes<Arch> ? Lanes * Bytes : register_bytes<Arch>;
   static constexpr int height = width / Bytes;
   using Element = std::conditional_t<Bytes == 4, float, double>;
   using Register = raw::Vector<Element, width>;
+  using Squares = raw::Squares<Register>;
+  static constexpr int side = Squares::side;
 
   [[gnu::noinline]] static void by_squares(std::byte* rows, Index stride, Index turns, std::byte* tile) {
     if (turns >= side) {
@@ -54,60 +55,16 @@ class TileMover {
     tile += turn * Pitch * unit;
 #pragma GCC unroll 4
     for (int lane = 0; lane < Lanes; lane += height, rows += height * stride, tile += width) {
-      Register stack[side]{};
+      Register columns[side]{};
+      if constexpr (!Out) Squares::template read<Turns>(rows, stride, columns);
 #pragma GCC unroll 4
-      for (int i = 0; i < (Out ? Turns : side); ++i)
-        stack[i] =
-            Out ? raw::read<Register>(tile + i * Pitch * unit) : collect<Turns, width>(rows + i * stride, stride);
-      transpose(stack);
-#pragma GCC unroll 4
-      for (int i = 0; i < (Out ? side : Turns); ++i) {
+      for (int i = 0; i < Turns; ++i) {
         if constexpr (Out)
-          spread<Turns>(rows + i * stride, stride, stack[i]);
+          columns[i] = raw::read<Register>(tile + i * Pitch * unit);
         else
-          raw::write(tile + i * Pitch * unit, stack[i]);
+          raw::write(tile + i * Pitch * unit, columns[i]);
       }
-    }
-  }
-
-  WEFT_DETAIL_INLINE static void transpose(Register* stack) {
-    using All = raw::Lanes<height>;
-    if constexpr (side == 2) {
-      All::template transpose<1>(stack[0], stack[1]);
-    } else {
-      All::zip_quarters(stack[0], stack[2]);
-      All::zip_quarters(stack[1], stack[3]);
-      All::zip_quarters(stack[0], stack[1]);
-      All::zip_quarters(stack[2], stack[3]);
-    }
-  }
-
-  /// The same row of each square in a stack.
-  template <int Turns, std::size_t Width>
-  WEFT_DETAIL_INLINE static raw::Vector<Element, Width> collect(const std::byte* row, Index stride) {
-    using Piece = raw::Vector<Element, 16>;
-    if constexpr (Width > 16) {
-      constexpr Index half = Width / Bytes / 2;
-      return raw::join(collect<Turns, Width / 2>(row, stride), collect<Turns, Width / 2>(row + half * stride, stride));
-    } else if constexpr (Turns == 3) {
-      auto piece = raw::read_low<Piece, 8>(row);
-      piece[2] = raw::read<Element>(row + 8);
-      return piece;
-    } else {
-      return raw::read_low<Piece, Turns * Bytes>(row);
-    }
-  }
-
-  template <int Turns, class V>
-  WEFT_DETAIL_INLINE static void spread(std::byte* row, Index stride, V pieces) {
-    if constexpr (sizeof(V) > 16) {
-      spread<Turns>(row, stride, raw::low_half(pieces));
-      spread<Turns>(row + raw::lane_count<V> / 2 * stride, stride, raw::high_half(pieces));
-    } else if constexpr (Turns == 3) {
-      raw::write_low<8>(row, pieces);
-      raw::write(row + 8, pieces[2]);
-    } else {
-      raw::write_low<Turns * Bytes>(row, pieces);
+      if constexpr (Out) Squares::template write<Turns>(rows, stride, columns);
     }
   }
 
