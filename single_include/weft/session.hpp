@@ -18898,15 +18898,15 @@ struct Slot {
 
 namespace weft::detail::simd {
 
-/// Moves elements of 4 or 8 `Bytes` between `Lanes` rows and a tile, whose turns lie `Pitch` elements apart. `Out` says
-/// that they leave the tile.
-template <std::size_t Bytes, int Lanes, Index Pitch, bool Out, class Arch>
+/// Moves elements of 4 or 8 `Bytes` between `Rows` rows, a multiple of `Lanes`, and a tile whose turns lie `Pitch`
+/// elements apart. `Out` says that they leave the tile.
+template <std::size_t Bytes, int Lanes, int Rows, Index Pitch, bool Out, class Arch>
 class TileMover {
  public:
   /// Element `turn` of row `lane` is at `rows + lane * stride + turn * pace`, in elements. Only `count` rows exist.
   WEFT_DETAIL_INLINE static void move(std::byte* rows, Index stride, Index pace, int count, Index turns,
                                       std::byte* tile) {
-    if (count == Lanes && pace == 1)
+    if (count == Rows && pace == 1)
       by_squares(rows, stride * unit, turns, tile);
     else
       by_elements(rows, stride * unit, pace * unit, count, turns, tile);
@@ -18940,7 +18940,7 @@ class TileMover {
     rows += turn * unit;
     tile += turn * Pitch * unit;
 #pragma GCC unroll 4
-    for (int lane = 0; lane < Lanes; lane += height, rows += height * stride, tile += width) {
+    for (int lane = 0; lane < Rows; lane += height, rows += height * stride, tile += width) {
       Register columns[side]{};
       if constexpr (!Out) Squares::template read<Turns>(rows, stride, columns);
 #pragma GCC unroll 4
@@ -18957,20 +18957,20 @@ class TileMover {
   /// Padding lanes get zeros, since stale bytes could be subnormal numbers, which are slow.
   [[gnu::noinline]] static void by_elements(std::byte* rows, Index stride, Index pace, int count, Index turns,
                                             std::byte* tile) {
-    if (count == Lanes && stride == unit) {
+    if (count == Rows && stride == unit) {
       for (Index turn = 0; turn < turns; ++turn)
-        for (Index part = 0; part < Lanes * unit; part += Index{width})
+        for (Index part = 0; part < Rows * unit; part += Index{width})
           copy<width>(rows + turn * pace + part, tile + turn * Pitch * unit + part);
       return;
     }
-    if (count == Lanes) {
+    if (count == Rows) {
       for (Index turn = 0; turn < turns; ++turn)
 #pragma GCC unroll 8
-        for (int lane = 0; lane < Lanes; ++lane)
+        for (int lane = 0; lane < Rows; ++lane)
           copy<Bytes>(rows + (lane * stride + turn * pace), tile + (turn * Pitch + lane) * unit);
       return;
     }
-    for (Index turn = 0; !Out && turn < turns; ++turn) std::memset(tile + turn * Pitch * unit, 0, Lanes * Bytes);
+    for (Index turn = 0; !Out && turn < turns; ++turn) std::memset(tile + turn * Pitch * unit, 0, Rows * Bytes);
     for (int lane = 0; lane < count; ++lane)
       for (Index turn = 0; turn < turns; ++turn)
         copy<Bytes>(rows + (lane * stride + turn * pace), tile + (turn * Pitch + lane) * unit);
@@ -19005,6 +19005,7 @@ struct Cursor {
   int copy;
   int first;
   int count;
+  int whole_copies = 0;  // that run beside it, itself included, if none has padding
 };
 
 /// All that an instruction without sizes or memory knows of its kernel, so kernels share its instantiation.
@@ -19206,8 +19207,8 @@ WEFT_DETAIL_INLINE void store_channels(Frame& frame, Cursor cursor, const Slot* 
                                    {operands[Channel]->template get<P>()...}, cursor.count);
 }
 
-template <Opcode O, class Frame>
-WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
+template <Opcode O, int Rows, class Frame>
+WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
   constexpr auto bytes = static_cast<std::size_t>(bytes_of(O.dtype));
   const Index begin = frame.counters[O.depth] = O.in_chunk ? frame.chunk_begin[O.depth] : 0;
   const Index turns =
@@ -19215,9 +19216,19 @@ WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   const Index stride = frame.template size<O.stride>();
   // A copy that is all padding has no rows, and so no address.
   const Index offset = cursor.count > 0 && turns > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
-  simd::TileMover<bytes, Frame::lanes, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
+  simd::TileMover<bytes, Frame::lanes, Rows, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
       static_cast<std::byte*>(frame.homes[O.home]) + offset * Index{bytes}, stride, frame.template size<O.scale>(),
       cursor.count, turns, frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
+}
+
+/// In a whole turn, the first copy fetches for all, and the last flushes for all.
+template <Opcode O, class Frame>
+WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
+  constexpr auto all = static_cast<int>(O.pitch);
+  if (cursor.whole_copies * Frame::lanes != all)
+    move_rows<O, Frame::lanes>(frame, cursor);
+  else if (cursor.copy == (O.code == Code::fetch_tile ? 0 : cursor.whole_copies - 1))
+    move_rows<O, all>(frame, {0, 0, all});
 }
 
 constexpr std::uint64_t reciprocal_of(Index period) {
@@ -19409,7 +19420,7 @@ WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
   if constexpr (loop > Begin && Partial)
     (run_stretch<Begin, true>(frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(left), Upto<loop - Begin>{}), ...);
   else if constexpr (loop > Begin)
-    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes}, Upto<loop - Begin>{}), ...);
+    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes, sizeof...(Copy)}, Upto<loop - Begin>{}), ...);
   if constexpr (loop < End) {
     run_loop<loop, Partial>(frame, left, copies);
     if constexpr (F::program.instructions[loop].opcode.code == Code::parts)

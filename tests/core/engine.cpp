@@ -86,11 +86,15 @@ TEST_CASE("short rows and column-major views go through tiles") {
   constexpr auto rows = [](auto x, auto wide) { return std::tuple{x - sum<1>(x, keepdims), cast<double>(x) * wide}; };
   for (const Index count : {8, 23, 40})
     for (const Index n : lengths) {
-      const auto x = small_numbers<float>(16, count, n);
+      const auto x = small_numbers<float>(16, count, n + 1);
       const auto wide = small_numbers<double>(17, n);
-      check_against_reference(rows, view<dyn, dyn>(x.data(), {count, n}, {n, 1}), wide);
+      for (const Index gap : {0, 1})
+        check_against_reference(rows, view<dyn, dyn>(x.data(), {count, n}, {n + gap, 1}), wide);
       check_against_reference(rows, view<dyn, dyn>(x.data(), {count, n}, {1, count}), wide);
     }
+  // With eight lanes, the last turn has one whole copy of two.
+  check_against_reference([](auto x) { return x - sum<1>(x, keepdims); },
+                          Tensor<float, 1000, 10>(small_numbers<float>(31, 1000, 10)));
 }
 
 TEST_CASE("short rows with a broadcast row run as one flat loop") {

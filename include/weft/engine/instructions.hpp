@@ -30,6 +30,7 @@ struct Cursor {
   int copy;
   int first;
   int count;
+  int whole_copies = 0;  // that run beside it, itself included, if none has padding
 };
 
 /// All that an instruction without sizes or memory knows of its kernel, so kernels share its instantiation.
@@ -231,8 +232,8 @@ WEFT_DETAIL_INLINE void store_channels(Frame& frame, Cursor cursor, const Slot* 
                                    {operands[Channel]->template get<P>()...}, cursor.count);
 }
 
-template <Opcode O, class Frame>
-WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
+template <Opcode O, int Rows, class Frame>
+WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
   constexpr auto bytes = static_cast<std::size_t>(bytes_of(O.dtype));
   const Index begin = frame.counters[O.depth] = O.in_chunk ? frame.chunk_begin[O.depth] : 0;
   const Index turns =
@@ -240,9 +241,19 @@ WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   const Index stride = frame.template size<O.stride>();
   // A copy that is all padding has no rows, and so no address.
   const Index offset = cursor.count > 0 && turns > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
-  simd::TileMover<bytes, Frame::lanes, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
+  simd::TileMover<bytes, Frame::lanes, Rows, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
       static_cast<std::byte*>(frame.homes[O.home]) + offset * Index{bytes}, stride, frame.template size<O.scale>(),
       cursor.count, turns, frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
+}
+
+/// In a whole turn, the first copy fetches for all, and the last flushes for all.
+template <Opcode O, class Frame>
+WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
+  constexpr auto all = static_cast<int>(O.pitch);
+  if (cursor.whole_copies * Frame::lanes != all)
+    move_rows<O, Frame::lanes>(frame, cursor);
+  else if (cursor.copy == (O.code == Code::fetch_tile ? 0 : cursor.whole_copies - 1))
+    move_rows<O, all>(frame, {0, 0, all});
 }
 
 constexpr std::uint64_t reciprocal_of(Index period) {

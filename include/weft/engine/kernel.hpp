@@ -124,7 +124,7 @@ WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
   if constexpr (loop > Begin && Partial)
     (run_stretch<Begin, true>(frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(left), Upto<loop - Begin>{}), ...);
   else if constexpr (loop > Begin)
-    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes}, Upto<loop - Begin>{}), ...);
+    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes, sizeof...(Copy)}, Upto<loop - Begin>{}), ...);
   if constexpr (loop < End) {
     run_loop<loop, Partial>(frame, left, copies);
     if constexpr (F::program.instructions[loop].opcode.code == Code::parts)

@@ -12,15 +12,15 @@
 
 namespace weft::detail::simd {
 
-/// Moves elements of 4 or 8 `Bytes` between `Lanes` rows and a tile, whose turns lie `Pitch` elements apart. `Out` says
-/// that they leave the tile.
-template <std::size_t Bytes, int Lanes, Index Pitch, bool Out, class Arch>
+/// Moves elements of 4 or 8 `Bytes` between `Rows` rows, a multiple of `Lanes`, and a tile whose turns lie `Pitch`
+/// elements apart. `Out` says that they leave the tile.
+template <std::size_t Bytes, int Lanes, int Rows, Index Pitch, bool Out, class Arch>
 class TileMover {
  public:
   /// Element `turn` of row `lane` is at `rows + lane * stride + turn * pace`, in elements. Only `count` rows exist.
   WEFT_DETAIL_INLINE static void move(std::byte* rows, Index stride, Index pace, int count, Index turns,
                                       std::byte* tile) {
-    if (count == Lanes && pace == 1)
+    if (count == Rows && pace == 1)
       by_squares(rows, stride * unit, turns, tile);
     else
       by_elements(rows, stride * unit, pace * unit, count, turns, tile);
@@ -54,7 +54,7 @@ class TileMover {
     rows += turn * unit;
     tile += turn * Pitch * unit;
 #pragma GCC unroll 4
-    for (int lane = 0; lane < Lanes; lane += height, rows += height * stride, tile += width) {
+    for (int lane = 0; lane < Rows; lane += height, rows += height * stride, tile += width) {
       Register columns[side]{};
       if constexpr (!Out) Squares::template read<Turns>(rows, stride, columns);
 #pragma GCC unroll 4
@@ -71,20 +71,20 @@ class TileMover {
   /// Padding lanes get zeros, since stale bytes could be subnormal numbers, which are slow.
   [[gnu::noinline]] static void by_elements(std::byte* rows, Index stride, Index pace, int count, Index turns,
                                             std::byte* tile) {
-    if (count == Lanes && stride == unit) {
+    if (count == Rows && stride == unit) {
       for (Index turn = 0; turn < turns; ++turn)
-        for (Index part = 0; part < Lanes * unit; part += Index{width})
+        for (Index part = 0; part < Rows * unit; part += Index{width})
           copy<width>(rows + turn * pace + part, tile + turn * Pitch * unit + part);
       return;
     }
-    if (count == Lanes) {
+    if (count == Rows) {
       for (Index turn = 0; turn < turns; ++turn)
 #pragma GCC unroll 8
-        for (int lane = 0; lane < Lanes; ++lane)
+        for (int lane = 0; lane < Rows; ++lane)
           copy<Bytes>(rows + (lane * stride + turn * pace), tile + (turn * Pitch + lane) * unit);
       return;
     }
-    for (Index turn = 0; !Out && turn < turns; ++turn) std::memset(tile + turn * Pitch * unit, 0, Lanes * Bytes);
+    for (Index turn = 0; !Out && turn < turns; ++turn) std::memset(tile + turn * Pitch * unit, 0, Rows * Bytes);
     for (int lane = 0; lane < count; ++lane)
       for (Index turn = 0; turn < turns; ++turn)
         copy<Bytes>(rows + (lane * stride + turn * pace), tile + (turn * Pitch + lane) * unit);
