@@ -10932,13 +10932,8 @@ WEFT_DETAIL_POOLING(avg_pool2d, AvgPool2d, AveragePoolRule, 2)
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <random>
 #include <utility>
-
-#if __has_include(<sys/random.h>)
-#include <sys/random.h>
-#else
-#include <random>  // It takes long to compile, so it is only the fallback.
-#endif
 
 #ifndef WEFT_DETAIL_GRAPH_DIR_OPS_DIR_RANDOM_HPP  // weft/graph/ops/random.hpp
 #define WEFT_DETAIL_GRAPH_DIR_OPS_DIR_RANDOM_HPP
@@ -11171,16 +11166,10 @@ template <detail::IndexLike Seed>
     return op::RandomKey{}(seed);
 }
 
-/// A key from the operating system's entropy, which differs on each call.
+/// A key from the system's entropy, which differs on each call.
 [[nodiscard]] inline Key key() {
-  Key fresh;
-#if __has_include(<sys/random.h>)
-  if (::getentropy(fresh.data(), 2 * sizeof(std::uint32_t)) != 0) detail::fail("rng::key: the system gave no entropy");
-#else
   std::random_device device;
-  for (std::uint32_t& word : fresh) word = device();
-#endif
-  return fresh;
+  return Key{device(), device()};
 }
 
 /// An independent key for each integer, such as the number of a step. From a tensor and a C++ integer it is a `Key`.

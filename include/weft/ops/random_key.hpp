@@ -5,13 +5,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <random>
 #include <utility>
-
-#if __has_include(<sys/random.h>)
-#include <sys/random.h>
-#else
-#include <random>  // It takes long to compile, so it is only the fallback.
-#endif
 
 #include "weft/graph/ops/random.hpp"
 #include "weft/ops/elementwise.hpp"
@@ -99,16 +94,10 @@ template <detail::IndexLike Seed>
     return op::RandomKey{}(seed);
 }
 
-/// A key from the operating system's entropy, which differs on each call.
+/// A key from the system's entropy, which differs on each call.
 [[nodiscard]] inline Key key() {
-  Key fresh;
-#if __has_include(<sys/random.h>)
-  if (::getentropy(fresh.data(), 2 * sizeof(std::uint32_t)) != 0) detail::fail("rng::key: the system gave no entropy");
-#else
   std::random_device device;
-  for (std::uint32_t& word : fresh) word = device();
-#endif
-  return fresh;
+  return Key{device(), device()};
 }
 
 /// An independent key for each integer, such as the number of a step. From a tensor and a C++ integer it is a `Key`.
