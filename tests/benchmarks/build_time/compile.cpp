@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <limits>
 #include <stdexcept>
@@ -21,23 +20,27 @@ struct Cost {
   double gigabytes = 0;
 };
 
-/// The processor time, which other programs disturb less than the clock's, of the quickest of `tries`.
-Cost cost_of(const std::string& arguments, int tries) {
+/// The processor time, which other programs disturb less than the clock's.
+Cost cost_of(const std::string& arguments) {
   std::array<std::string, 3> words{"/bin/sh", "-c", WEFT_COMPILE_COMMAND + arguments};
   const std::array<char*, 4> argv{words[0].data(), words[1].data(), words[2].data(), nullptr};
   const auto seconds = [](timeval t) { return static_cast<double>(t.tv_sec) + 1e-6 * static_cast<double>(t.tv_usec); };
-  Cost best;
-  for (int i = 0; i < tries; ++i) {
-    pid_t child = 0;
-    int status = 0;
-    rusage usage{};
-    if (posix_spawn(&child, argv[0], nullptr, nullptr, argv.data(), environ) != 0 ||
-        wait4(child, &status, 0, &usage) != child || status != 0)
-      throw std::runtime_error("This failed: " + words[2]);
-    best = {std::min(best.seconds, seconds(usage.ru_utime) + seconds(usage.ru_stime)),
-            static_cast<double>(usage.ru_maxrss) * 1024e-9};
-  }
-  return best;
+  pid_t child = 0;
+  int status = 0;
+  rusage usage{};
+  if (posix_spawn(&child, argv[0], nullptr, nullptr, argv.data(), environ) != 0 ||
+      wait4(child, &status, 0, &usage) != child || status != 0)
+    throw std::runtime_error("This failed: " + words[2]);
+  return {seconds(usage.ru_utime) + seconds(usage.ru_stime), static_cast<double>(usage.ru_maxrss) * 1024e-9};
+}
+
+/// The files take turns, so that a slow spell of the machine meets them all.
+std::vector<Cost> least_costs(const std::vector<std::string>& files, int turns) {
+  std::vector<Cost> least(files.size());
+  for (int turn = 0; turn < turns; ++turn)
+    for (std::size_t i = 0; i < files.size(); ++i)
+      if (const Cost cost = cost_of(files[i]); cost.seconds < least[i].seconds) least[i] = cost;
+  return least;
 }
 
 }  // namespace
@@ -48,14 +51,15 @@ void run_section() {
     return rows.emplace_back(Row{title, fixed(cost.seconds, 1), fixed(cost.gigabytes)});
   };
   if (is_selected("softmax")) {
-    const Cost theirs = cost_of("eigen_softmax.cpp", 2);
-    const Cost ours = cost_of("softmax.cpp", 2);
-    const Cost further = cost_of("softmax.cpp -DFURTHER", 2);
+    const std::vector<Cost> costs = least_costs({"eigen_softmax.cpp", "softmax.cpp", "softmax.cpp -DFURTHER"}, 5);
+    const Cost theirs = costs[0];
+    const Cost ours = costs[1];
+    const Cost further = costs[2];
     add("One softmax in Eigen's Tensor module", theirs);
     add("One softmax", ours).push_back(fixed(ours.seconds / theirs.seconds));
     rows.push_back({"Each further simple expression", fixed((further.seconds - ours.seconds) / 10)});
   }
-  if (is_selected("encoder")) add("The encoder layer with its gradient", cost_of("encoder.cpp", 1));
+  if (is_selected("encoder")) add("The encoder layer with its gradient", cost_of("encoder.cpp"));
   print_table("build", rows);
 }
 
