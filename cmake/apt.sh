@@ -15,5 +15,5 @@ apt_install() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
 }
 
-build_packages=(g++ cmake ninja-build libxsimd-dev libboost-dev libeigen3-dev catch2 libbenchmark-dev zlib1g-dev
-  nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build ccache libxsimd-dev libboost-dev libeigen3-dev catch2 libbenchmark-dev
+  zlib1g-dev nlohmann-json3-dev)

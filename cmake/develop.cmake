@@ -16,6 +16,13 @@ add_library(weft_develop INTERFACE)
 target_link_libraries(weft_develop INTERFACE weft::io weft::threads)
 target_compile_options(weft_develop INTERFACE ${WEFT_WARNINGS} ${WEFT_ARCH_FLAGS})
 
+find_program(WEFT_CCACHE ccache)
+if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # ccache needs the sloppiness to serve a precompiled header. Its depend mode spares a miss the second preprocessing.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1 ${WEFT_CCACHE})
+  target_compile_options(weft_develop INTERFACE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endif()
+
 # GCC spends less time collecting its garbage, and emits no calls to std::move and std::forward. On Arm it would note
 # each tensor that GCC 9 passed in another way.
 target_compile_options(weft_develop INTERFACE
