@@ -7,6 +7,7 @@
 #include "weft/ops/shapes.hpp"
 #include "weft/ops/softmax.hpp"
 #include "weft/ops/statistics.hpp"
+#include "weft/ops/views.hpp"
 
 namespace weft {
 namespace detail::learn {

@@ -1,6 +1,7 @@
 // What the steps of a plan read and write.
 #pragma once
 
+#include "weft/graph/op.hpp"
 #include "weft/passes/plan.hpp"
 
 namespace weft::detail {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "weft/base/dtype.hpp"
 #include "weft/graph/sizes.hpp"
 
 namespace weft::detail {
