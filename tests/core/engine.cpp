@@ -91,6 +91,9 @@ TEST_CASE("short rows and column-major views go through tiles") {
       for (const Index gap : {0, 1})
         check_against_reference(rows, view<dyn, dyn>(x.data(), {count, n}, {n + gap, 1}), wide);
       check_against_reference(rows, view<dyn, dyn>(x.data(), {count, n}, {1, count}), wide);
+      for (const auto& [down, across] : {std::pair{n + 1, Index{1}}, std::pair{Index{1}, count}})
+        check_against_reference([](auto y, auto row) { return y * y + row; },
+                                view<dyn, dyn>(x.data(), {count, n}, {down, across}), small_numbers<float>(32, n));
     }
   // With eight lanes, the last turn has one whole copy of two.
   check_against_reference([](auto x) { return x - sum<1>(x, keepdims); },

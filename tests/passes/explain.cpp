@@ -11,8 +11,8 @@
 namespace weft::detail {
 namespace {
 
-std::string explained(const Builder& builder) {
-  const Plan plan = make_plan(simplify(builder.graph), {});
+std::string explained(const Builder& builder, Target target = {}) {
+  const Plan plan = make_plan(simplify(builder.graph), target);
   Vector<Program> programs;
   for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) programs.push(schedule(plan, kernel));
   return "\n" + explain(plan, programs);
@@ -35,6 +35,19 @@ kernel 1:
     for i2 < n1 in 8 SIMD lanes: reuse row 0, divide, store
   or, if n1 < 65 and 7 < n0, with i1 in SIMD lanes
 )");
+}
+
+TEST_CASE("short rows of a strided view get lanes across them, wherever a register has more than two") {
+  for (const Target target : {Target{16, 16}, Target{32, 16}, Target{64, 32}})
+    for (const DType dtype : {DType::f32, DType::f64}) {
+      if (target.register_bytes / bytes_of(dtype) == 2) continue;
+      Builder b;
+      const Value x = b.parameter(dtype, {dyn, dyn}, true);
+      b.output(x * x + insert_axes(b.parameter(dtype, {dyn}), 0b01, x.shape()));
+      const std::string text = explained(b, target);
+      INFO(target.register_bytes << text);
+      CHECK(text.find("or, if n1 < ") != std::string::npos);
+    }
 }
 
 TEST_CASE("a value and its sum take one sweep") {

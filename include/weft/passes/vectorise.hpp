@@ -109,7 +109,9 @@ class Vectoriser {
     }
     if (guess.turns == 0) return nest_.discard(twin);
     twin.condition = at_most(guess.short_extent, guess.turns);
-    LaneChooser lanes = chooser(twin, {guess.short_extent, guess.turns < 2 * lanes_ ? 3 : 2 * lanes_});
+    // Rows that fill two registers are planned as such, unless that leads back to the usual lanes.
+    const bool fills_two = guess.turns >= 2 * lanes_ && chooser(twin, {guess.short_extent, 2 * lanes_}).run() != usual;
+    LaneChooser lanes = chooser(twin, {guess.short_extent, fills_two ? 2 * lanes_ : 3});
     if (lanes.run() == usual) return nest_.discard(twin);
     add_variant(number, twin, lanes, guess);
   }
