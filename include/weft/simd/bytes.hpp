@@ -79,6 +79,12 @@ WEFT_DETAIL_INLINE auto read_pieces(const std::byte* from, std::size_t count) {
   }
 }
 
+/// Whether the compiler knows that two plain moves cover `count` bytes. They beat a masked move, which cannot hand its
+/// data from a store to a load that follows.
+WEFT_DETAIL_INLINE bool is_two_pieces(std::size_t count) {
+  return __builtin_constant_p(count) && __builtin_popcountll(count) <= 2;
+}
+
 /// Reads up to `Bytes` bytes of whole lanes into the start of a `V`. The rest of those `Bytes` become zero.
 template <class V, std::size_t Bytes>
 WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
@@ -86,11 +92,11 @@ WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
-  } else
+    if (!is_two_pieces(count)) return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
+  }
 #endif
 #if defined(__AVX2__)
-      if constexpr (sizeof(V) == 32 && unit >= 4) {
+  if constexpr (sizeof(V) == 32 && unit >= 4) {
     const auto mask = Vector<int, 32>{0, 1, 2, 3, 4, 5, 6, 7} < lanes * static_cast<int>(unit / 4);
     return V(_mm256_maskload_ps(static_cast<const float*>(from), __m256i(mask)));
   } else
@@ -129,10 +135,10 @@ WEFT_DETAIL_INLINE void write_some(void* to, V v, int lanes) {
   if (count == Bytes) return write_low<Bytes>(to, v);
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
-  } else
+    if (!is_two_pieces(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
+  }
 #endif
-    write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);
+  write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);
 }
 
 }  // namespace WEFT_DETAIL_ARCH
