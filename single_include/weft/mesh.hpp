@@ -16028,7 +16028,9 @@ class Vectoriser {
     }
     if (guess.turns == 0) return nest_.discard(twin);
     twin.condition = at_most(guess.short_extent, guess.turns);
-    LaneChooser lanes = chooser(twin, {guess.short_extent, guess.turns < 2 * lanes_ ? 3 : 2 * lanes_});
+    // Rows that fill two registers are planned as such, unless that leads back to the usual lanes.
+    const bool fills_two = guess.turns >= 2 * lanes_ && chooser(twin, {guess.short_extent, 2 * lanes_}).run() != usual;
+    LaneChooser lanes = chooser(twin, {guess.short_extent, fills_two ? 2 * lanes_ : 3});
     if (lanes.run() == usual) return nest_.discard(twin);
     add_variant(number, twin, lanes, guess);
   }
@@ -16855,6 +16857,7 @@ class Team {
 // The operands of a matrix product, and the copies that lay them out for the kernels.
 
 #include <cstddef>
+#include <cstdint>
 
 #ifndef WEFT_DETAIL_SIMD_DIR_MEMORY_HPP  // weft/simd/memory.hpp
 #define WEFT_DETAIL_SIMD_DIR_MEMORY_HPP
@@ -16945,6 +16948,12 @@ WEFT_DETAIL_INLINE auto read_pieces(const std::byte* from, std::size_t count) {
   }
 }
 
+/// Whether the compiler knows that two plain moves cover `count` bytes. They beat a masked move, which cannot hand its
+/// data from a store to a load that follows.
+WEFT_DETAIL_INLINE bool is_two_pieces(std::size_t count) {
+  return __builtin_constant_p(count) && __builtin_popcountll(count) <= 2;
+}
+
 /// Reads up to `Bytes` bytes of whole lanes into the start of a `V`. The rest of those `Bytes` become zero.
 template <class V, std::size_t Bytes>
 WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
@@ -16952,11 +16961,11 @@ WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
-  } else
+    if (!is_two_pieces(count)) return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
+  }
 #endif
 #if defined(__AVX2__)
-      if constexpr (sizeof(V) == 32 && unit >= 4) {
+  if constexpr (sizeof(V) == 32 && unit >= 4) {
     const auto mask = Vector<int, 32>{0, 1, 2, 3, 4, 5, 6, 7} < lanes * static_cast<int>(unit / 4);
     return V(_mm256_maskload_ps(static_cast<const float*>(from), __m256i(mask)));
   } else
@@ -16995,10 +17004,10 @@ WEFT_DETAIL_INLINE void write_some(void* to, V v, int lanes) {
   if (count == Bytes) return write_low<Bytes>(to, v);
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
-  } else
+    if (!is_two_pieces(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
+  }
 #endif
-    write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);
+  write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -17522,6 +17531,16 @@ using Full = Pack<T, register_bytes<Arch> / static_cast<int>(sizeof(T)), Arch>;
 
 constexpr Index at_most(Index value, Index limit) { return value < limit ? value : limit; }
 
+/// Asks for the register that starts `offset` elements on, which may lie outside the array. Loops that take a whole
+/// cache line with each load outrun the processor's own prefetching. Narrower ones do not, so for them this is nothing.
+template <class V, class T>
+WEFT_DETAIL_INLINE void fetch_ahead([[maybe_unused]] const T* from, [[maybe_unused]] Index offset) {
+  if constexpr (sizeof(V) == 64) {
+    const auto address = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(offset) * sizeof(T);
+    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
 /// `sum + a * b`, rounded once where the instruction set can. The operators would leave that to the compiler's tuning.
 template <class P>
 WEFT_DETAIL_INLINE typename P::Vector add_product(typename P::Vector sum, typename P::Vector a, typename P::Vector b) {
@@ -17553,8 +17572,11 @@ template <class P, int Width, class T>
       for (Index strip = 0; strip < column; strip += Width)
         for (Index row = first; row < at_most(first + 8, rows); ++row)
 #pragma GCC unroll 4
-          for (int i = 0; i < Width; i += lanes)
-            raw::write(to + strip * rows + row * Width + i, raw::read<V>(from.from(row, strip + i).data));
+          for (int i = 0; i < Width; i += lanes) {
+            const T* const source = from.from(row, strip + i).data;
+            fetch_ahead<V>(source, 8 * from.row_stride);
+            raw::write(to + strip * rows + row * Width + i, raw::read<V>(source));
+          }
   }
   for (; column < columns; column += lanes) {
     const int count = static_cast<int>(at_most(columns - column, lanes));
@@ -17917,9 +17939,10 @@ struct TiledProduct {
   static constexpr int tile_registers = register_count<Arch> / 8;
   static constexpr int strip_columns = tile_registers * lanes;
 
-  /// One tile's rows of `left` stay in L1 while a block of `right`, of 256 KiB, streams past them from L2.
+  /// One tile's rows of `left` stay in L1 while a block of `right` streams past them from L2. That has 256 KiB, and
+  /// twice as much with AVX-512, whose processors have the larger caches.
   static constexpr Index block_depth = 512;
-  static constexpr Index block_elements = 262144 / sizeof(T);
+  static constexpr Index block_elements = (sizeof(V) == 64 ? 512 : 256) * 1024 / sizeof(T);
 
   /// Some rows of the result, over one block of depth. Element (k, j) of the right operand is at
   /// `j / strip_columns * strip_stride + k * right_stride + j % strip_columns`.
@@ -17953,6 +17976,7 @@ struct TiledProduct {
       for (int j = 0; j < Registers; ++j) {
         const Index at = right_at + j / tile_registers * band.strip_stride + j % tile_registers * lanes;
         row[j] = read_register<Registers>(right + (j == last ? at - overlap : at), count);
+        if constexpr (Rows > 2 && Registers == tile_registers) fetch_ahead<V>(right, at + 8 * band.right_stride);
       }
 #pragma GCC unroll 8
       for (int i = 0; i < Rows; ++i) {
@@ -18021,7 +18045,12 @@ struct TiledProduct {
     do {
       if (band.add) {
 #pragma GCC unroll 8
-        for (int i = 0; i < Rows; ++i) __builtin_prefetch(out + at_most(i, band.rows - 1) * band.out_stride);
+        for (int i = 0; i < Rows; ++i) {
+          const T* const sums = out + at_most(i, band.rows - 1) * band.out_stride;
+          __builtin_prefetch(sums);
+#pragma GCC unroll 8
+          for (int j = 1; j < Registers; ++j) fetch_ahead<V>(sums, j * lanes);
+        }
       }
       tile<Rows, Registers>(band, left, right, at_most(columns, width), out);
       if (columns <= width) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "weft/base/config.hpp"
 #include "weft/base/shape.hpp"
@@ -41,6 +42,16 @@ using Full = Pack<T, register_bytes<Arch> / static_cast<int>(sizeof(T)), Arch>;
 
 constexpr Index at_most(Index value, Index limit) { return value < limit ? value : limit; }
 
+/// Asks for the register that starts `offset` elements on, which may lie outside the array. Loops that take a whole
+/// cache line with each load outrun the processor's own prefetching. Narrower ones do not, so for them this is nothing.
+template <class V, class T>
+WEFT_DETAIL_INLINE void fetch_ahead([[maybe_unused]] const T* from, [[maybe_unused]] Index offset) {
+  if constexpr (sizeof(V) == 64) {
+    const auto address = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(offset) * sizeof(T);
+    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
 /// `sum + a * b`, rounded once where the instruction set can. The operators would leave that to the compiler's tuning.
 template <class P>
 WEFT_DETAIL_INLINE typename P::Vector add_product(typename P::Vector sum, typename P::Vector a, typename P::Vector b) {
@@ -72,8 +83,11 @@ template <class P, int Width, class T>
       for (Index strip = 0; strip < column; strip += Width)
         for (Index row = first; row < at_most(first + 8, rows); ++row)
 #pragma GCC unroll 4
-          for (int i = 0; i < Width; i += lanes)
-            raw::write(to + strip * rows + row * Width + i, raw::read<V>(from.from(row, strip + i).data));
+          for (int i = 0; i < Width; i += lanes) {
+            const T* const source = from.from(row, strip + i).data;
+            fetch_ahead<V>(source, 8 * from.row_stride);
+            raw::write(to + strip * rows + row * Width + i, raw::read<V>(source));
+          }
   }
   for (; column < columns; column += lanes) {
     const int count = static_cast<int>(at_most(columns - column, lanes));

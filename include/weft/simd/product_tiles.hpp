@@ -31,9 +31,10 @@ struct TiledProduct {
   static constexpr int tile_registers = register_count<Arch> / 8;
   static constexpr int strip_columns = tile_registers * lanes;
 
-  /// One tile's rows of `left` stay in L1 while a block of `right`, of 256 KiB, streams past them from L2.
+  /// One tile's rows of `left` stay in L1 while a block of `right` streams past them from L2. That has 256 KiB, and
+  /// twice as much with AVX-512, whose processors have the larger caches.
   static constexpr Index block_depth = 512;
-  static constexpr Index block_elements = 262144 / sizeof(T);
+  static constexpr Index block_elements = (sizeof(V) == 64 ? 512 : 256) * 1024 / sizeof(T);
 
   /// Some rows of the result, over one block of depth. Element (k, j) of the right operand is at
   /// `j / strip_columns * strip_stride + k * right_stride + j % strip_columns`.
@@ -67,6 +68,7 @@ struct TiledProduct {
       for (int j = 0; j < Registers; ++j) {
         const Index at = right_at + j / tile_registers * band.strip_stride + j % tile_registers * lanes;
         row[j] = read_register<Registers>(right + (j == last ? at - overlap : at), count);
+        if constexpr (Rows > 2 && Registers == tile_registers) fetch_ahead<V>(right, at + 8 * band.right_stride);
       }
 #pragma GCC unroll 8
       for (int i = 0; i < Rows; ++i) {
@@ -135,7 +137,12 @@ struct TiledProduct {
     do {
       if (band.add) {
 #pragma GCC unroll 8
-        for (int i = 0; i < Rows; ++i) __builtin_prefetch(out + at_most(i, band.rows - 1) * band.out_stride);
+        for (int i = 0; i < Rows; ++i) {
+          const T* const sums = out + at_most(i, band.rows - 1) * band.out_stride;
+          __builtin_prefetch(sums);
+#pragma GCC unroll 8
+          for (int j = 1; j < Registers; ++j) fetch_ahead<V>(sums, j * lanes);
+        }
       }
       tile<Rows, Registers>(band, left, right, at_most(columns, width), out);
       if (columns <= width) return;
