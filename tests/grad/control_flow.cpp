@@ -36,6 +36,13 @@ TEST_CASE("a loop has first and second derivatives", "[grad]") {
   CHECK(f(Tensor<double>(2), 0).first.item() == 1);
 }
 
+/// Were each turn of a loop to touch this many rows, it would take hours. The sanitizers make do with fewer.
+#ifdef WEFT_SANITIZED
+constexpr weft::Index very_many_rows = 20'000;
+#else
+constexpr weft::Index very_many_rows = 2'000'000;
+#endif
+
 TEST_CASE("scan sends gradients to its state, its rows and what its body captures", "[grad]") {
   constexpr auto f = weft::compile(weft::value_and_grad<0, 1, 2>([](auto decay, auto start, auto xs) {
     const auto smooth = [&](auto state, auto x) { return std::pair{state * decay + x, state * x}; };
@@ -49,8 +56,7 @@ TEST_CASE("scan sends gradients to its state, its rows and what its body capture
   CHECK(std::get<1>(slopes).item() == 23);
   CHECK(elements(std::get<2>(slopes)) == List{12, 12});
 
-  // Were each turn to touch every row, this would take hours.
-  const auto silence = Tensor<double, dyn>::zeros(2'000'000);
+  const auto silence = Tensor<double, dyn>::zeros(very_many_rows);
   CHECK(std::get<2>(f(Tensor<double>(1), Tensor<double>(3), silence).second)(0) == 4);
 }
 
@@ -60,7 +66,7 @@ TEST_CASE("a branch within a loop touches only the row that it reads", "[grad]")
       return weft::cond(i % 2 == 0, [&] { return total + slice(x, weft::at(i)); }, [&] { return total; });
     });
   };
-  const auto slope = grad(sum_of_even_rows)(Tensor<double, dyn>::zeros(2'000'000));
+  const auto slope = grad(sum_of_even_rows)(Tensor<double, dyn>::zeros(very_many_rows));
   CHECK(elements(weft::view<4>(slope.data(), 4)) == List{1, 0, 1, 0});
 }
 
