@@ -16951,7 +16951,7 @@ WEFT_DETAIL_INLINE auto read_pieces(const std::byte* from, std::size_t count) {
 /// Whether the compiler knows that two plain moves cover `count` bytes. They beat a masked move, which cannot hand its
 /// data from a store to a load that follows.
 WEFT_DETAIL_INLINE bool is_two_pieces(std::size_t count) {
-  return __builtin_constant_p(count) && __builtin_popcountll(count) <= 2;
+  return __builtin_constant_p(count) != 0 && __builtin_popcountll(count) <= 2;
 }
 
 /// Reads up to `Bytes` bytes of whole lanes into the start of a `V`. The rest of those `Bytes` become zero.

@@ -152,8 +152,8 @@ int main(int argc, char** argv) try {
   if (argc > 2) throw std::runtime_error("A benchmark takes one argument at most, a regular expression for its rows.");
   weft::bench::filter = argc == 2 ? argv[1] : "";
   // Peers allocate on each call. If glibc gave freed memory back to the system, they would be timed on page faults.
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);   // NOLINT(concurrency-mt-unsafe): no thread has started
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe): no thread has started
   std::string shuffle = "--benchmark_enable_random_interleaving=true";
   std::array options{argv[0], shuffle.data()};
   int count = 2;
