@@ -93,8 +93,8 @@ TEST_CASE("eval takes several expressions, and an expression prints its value") 
   CHECK(total.item() == 5);
   CHECK(sum(x).item() == 5);
   CHECK(static_cast<bool>(all(x > 0)));
-  CHECK(test::printed(detail::share(Tensor<int, dyn>{1, 2}) + 1) == "[2 3]");
-  CHECK(test::printed(detail::share(Tensor<int, dyn>{1, 2})) == "[1 2]");
+  CHECK(test::printed(detail::keep(Tensor<int, dyn>{1, 2}) + 1) == "[2 3]");
+  CHECK(test::printed(detail::keep(Tensor<int, dyn>{1, 2})) == "[1 2]");
   CHECK(elements(compile([](auto v) { return v * v.extent(-1) + v.size(); })(x)) == Elements{4, 10});
   CHECK(test::printed(x > 2) == "[False  True]");
 }

@@ -256,3 +256,15 @@ TEST_CASE("bad counts are refused at once") {
   CHECK_ERROR(*five.take(0).begin(), "past the last element");
   CHECK_ERROR(++five.take(0).begin(), "past the last element");
 }
+
+TEST_CASE("a dataset keeps the values that its tensors had") {
+  using Rows = weft::Tensor<int, weft::dyn>;
+  std::vector<weft::data::Dataset<weft::Tensor<int>>> shards;
+  Rows x;
+  for (int i = 1; i <= 3; ++i) {
+    x = Rows::full(i, 4);
+    shards.push_back(weft::data::from_tensor_slices(x));
+  }
+  x(0) = 4;
+  for (std::size_t i = 0; i < 3; ++i) CHECK((*shards[i].begin()).item() == static_cast<int>(i) + 1);
+}

@@ -157,5 +157,26 @@ TEST_CASE("a call takes inputs of any rank") {
   check_invalid(session.run({y}, &out), {"'x'", "not fed"});
 }
 
+TEST_CASE("a symbol that outlives its scope is refused, even where a new scope has its address") {
+  const auto handles = [] {
+    const Scope gone;
+    const auto variable = gone.variable(0);
+    return std::tuple{gone.placeholder<int, dyn>("a"), variable, variable.assign_add(1)};
+  }();
+  const auto a = std::get<0>(handles);
+  const auto v = std::get<1>(handles);
+  const Operation add = std::get<2>(handles);
+  const Scope root;
+  const auto b = root.placeholder<int, dyn>("b");
+  CHECK_ERROR(a * 2, "scope is gone");
+  CHECK_ERROR(b * a, "scope is gone");
+  CHECK_ERROR(a.extent(0), "scope is gone");
+  CHECK_ERROR(AnySymbol(a).rank(), "scope is gone");
+  CHECK_ERROR(v.assign(1), "scope is gone");
+  Session session(root);
+  check_invalid(session.run({{b, Ints{1}}}, {a}, nullptr), {"another graph"});
+  check_invalid(session.run({}, {}, {add}, nullptr), {"another graph"});
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support/test.hpp"
+#include "weft/tensor/snapshot.hpp"
 #include "weft/tensor/spec.hpp"
 #include "weft/tensor/view.hpp"
 
@@ -15,7 +16,7 @@ using weft::dyn, weft::Index, weft::Tensor, weft::test::printed;
 using Matrix = Tensor<int, dyn, dyn>;
 using Large = Tensor<int, 1000>;
 
-static_assert(std::is_trivially_copyable_v<Tensor<float, 16, 16>> && sizeof(Tensor<float, 3>) == 3 * sizeof(float));
+static_assert(sizeof(Tensor<float, 16, 16>) == 1024 && sizeof(Tensor<float, 3>) == 3 * sizeof(float));
 static_assert(sizeof(Tensor<bool, 5>) == 5 && sizeof(Large) == sizeof(void*));
 static_assert(std::is_nothrow_move_constructible_v<Matrix> && std::is_nothrow_move_assignable_v<Matrix>);
 static_assert(std::is_empty_v<weft::Spec<float, dyn, 4>>);
@@ -128,15 +129,14 @@ TEST_CASE("a moved-from tensor can be used again") {
   CHECK((first(999) == 0 && large(999) == 7));
 }
 
-TEST_CASE("a share keeps the buffer alive without copying it") {
-  static_assert(std::is_same_v<decltype(weft::detail::share(Tensor<int, 2>{})), Tensor<int, 2>>);
+TEST_CASE("a snapshot keeps the buffer alive without copying it") {
   Matrix a{{1, 2}};
-  const auto shared = weft::detail::share(a);
-  CHECK(shared.data() == a.data());
+  const auto kept = weft::detail::keep(a);
+  CHECK(kept.data() == std::as_const(a).data());
   a = Matrix{{3}};
-  const auto taken = weft::detail::share(std::move(a));
+  const auto taken = weft::detail::keep(std::move(a));
   a = Matrix{{4}};
-  CHECK((printed(Matrix(shared)) == "[[1 2]]" && taken(0, 0) == 3));
+  CHECK((printed(Matrix(kept)) == "[[1 2]]" && taken(0, 0) == 3));
 }
 // NOLINTEND(bugprone-use-after-move)
 

@@ -1,11 +1,31 @@
 // Compiler settings that weft depends on, and the attributes that it uses.
 #pragma once
 
-#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+// The vector maths depends on the order of its roundings, and NaN and the infinities have a meaning.
 #ifndef WEFT_ALLOW_FAST_MATH
-#error "weft: -ffast-math breaks NaN, infinities and the accuracy bounds. Define WEFT_ALLOW_FAST_MATH to accept that."
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
+    defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__)
+#error "weft: -ffast-math and its parts give wrong results. Define WEFT_ALLOW_FAST_MATH to accept that."
+#elif defined(__clang__)
+// Clang has no macros for the parts, but refuses this pragma under most of them, and quotes the line.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma float_control(except, on, push)  // weft: parts of -ffast-math give wrong results. See WEFT_ALLOW_FAST_MATH.
+#pragma float_control(pop)
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wnan-infinity-disabled"
+namespace weft::detail {
+[[gnu::error("weft: -fno-honor-nans and -fno-honor-infinities give wrong results. See WEFT_ALLOW_FAST_MATH.")]] void
+refuse_finite_math();
+/// The other two show only in what the optimiser takes for granted.
+[[gnu::used]] inline void expect_nan_and_infinity(double x) {
+  if (__builtin_constant_p(__builtin_isnan(x)) || __builtin_constant_p(__builtin_isinf(x))) refuse_finite_math();
+}
+}  // namespace weft::detail
+#pragma clang diagnostic pop
 #endif
 #endif
+static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant gives wrong results.");
 
 // A kernel is fast only once all its steps are inlined into one function. Unoptimised and sanitized builds gain
 // nothing from that, and would pay for it in build time and stack.
@@ -14,8 +34,10 @@
 #define WEFT_DETAIL_SANITIZED
 #endif
 #endif
-#if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED) && !defined(__SANITIZE_ADDRESS__) && \
-    !defined(__SANITIZE_THREAD__)
+#if !defined(WEFT_DETAIL_SANITIZED) && (defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__))
+#define WEFT_DETAIL_SANITIZED
+#endif
+#if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED)
 #define WEFT_DETAIL_INLINE [[gnu::always_inline]] inline
 #define WEFT_DETAIL_FLATTEN [[gnu::flatten]]
 #else

@@ -19,11 +19,20 @@ struct Rank;
 template <long N>
 struct Count;
 
+[[gnu::error("weft: the compiler could not trace a function, and has not said why")]] void failure_was_not_reported();
+
+/// For code that stands in for what an earlier error has spoilt. Should a compiler have kept that error to itself, the
+/// build stops when it comes to emit this, or at the latest when it links.
+[[gnu::always_inline]] constexpr void expect_earlier_error() {
+  if (!std::is_constant_evaluated()) failure_was_not_reported();
+}
+
 /// Reports `Refusal` once the file has been read. Nothing calls the function that holds the assertion, so the caller
 /// stays valid, can return a stand-in, and causes no further error. The deduced result keeps the backtrace true.
 template <class Refusal>
 constexpr auto refuse() {
   if (accepted<Refusal>) Refusal::report();
+  expect_earlier_error();
 }
 
 }  // namespace weft::detail

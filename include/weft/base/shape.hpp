@@ -95,6 +95,14 @@ constexpr bool compatible(const Dims& a, const Dims& b) {
   return true;
 }
 
+/// The strides of a row-major array, in elements.
+constexpr Dims dense_strides(const Dims& dims) {
+  Dims strides = dims;
+  Index stride = 1;
+  for (int axis = dims.rank - 1; axis >= 0; stride *= dims[axis--]) strides[axis] = stride;
+  return strides;
+}
+
 /// "(2, 3)". Shapes in types spell an unknown extent as `dyn`; measured ones print every number as it is.
 inline std::string shape_text(const Dims& dims, bool spell_dyn = false) {
   std::string text = "(";

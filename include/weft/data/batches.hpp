@@ -34,20 +34,18 @@ struct BatchOf {
 
 /// Elements `first` to `first + count`, which have the shapes of `model`, copied straight from where they lie.
 template <Index Rows, class E>
-auto located_batch(const Locate& locate, const E& model, Index first, Index count) {
+auto copied_batch(const CopyElement& copy, const E& model, Index first, Index count) {
   const auto allocate = [&]<class Row>(const Row& row) {
     constexpr Dims dims = with_rows(Rows, dims_in<Row>);
     return uninitialized<WithDims<Tensor, typename Row::value_type, dims>>("batch", with_rows(count, dims_of(row)));
   };
   auto batch = tree::map(allocate, model);
-  std::array<const void*, tree::leaf_count<E>> leaves{};
+  std::array<void*, tree::leaf_count<E>> leaves{};
   for (Index i = 0; i < count; ++i) {
-    locate(first + i, leaves.data());
-    auto leaf = leaves.begin();
-    const auto copy = [&]<class Row>(const Row& row, auto& rows) {
-      std::copy_n(static_cast<const typename Row::value_type*>(*leaf++), row.size(), rows.data() + (i * row.size()));
-    };
-    tree::for_each(copy, model, batch);
+    tree::for_each(
+        [leaf = leaves.begin(), i](const auto& row, auto& rows) mutable { *leaf++ = rows.data() + (i * row.size()); },
+        model, batch);
+    copy(first + i, leaves.data());
   }
   return batch;
 }
@@ -56,10 +54,10 @@ auto located_batch(const Locate& locate, const E& model, Index first, Index coun
 template <Index Rows, class E, class Batch = typename BatchOf<Rows, E>::type>
 Pass<Batch> batched(Pass<E> input, Index size, Index least) {
   if constexpr (batches_leafwise<E>()) {
-    if (const std::optional<E> first = input.locator() && input.count() > 0 ? input.at(0) : std::nullopt) {
+    if (const std::optional<E> first = input.copier() && input.count() > 0 ? input.at(0) : std::nullopt) {
       const Index total = input.count();
-      const auto at = [locate = input.locator(), model = *first, total, size](Index i) {
-        return detail::located_batch<Rows>(locate, model, i * size, std::min(size, total - (i * size)));
+      const auto at = [copy = input.copier(), model = *first, total, size](Index i) {
+        return detail::copied_batch<Rows>(copy, model, i * size, std::min(size, total - (i * size)));
       };
       return Pass<Batch>::indexed((total / size) + (total % size >= least ? 1 : 0), at);
     }

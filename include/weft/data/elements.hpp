@@ -50,9 +50,9 @@ template <class X>
 auto to_kept(X&& x) {
   const auto keep = []<class Leaf>(Leaf&& leaf) {
     if constexpr (Stored<Leaf>)
-      return detail::share(std::forward<Leaf>(leaf));
+      return detail::keep(std::forward<Leaf>(leaf));
     else
-      return detail::share(detail::to_element(leaf));
+      return detail::keep(detail::to_element(leaf));
   };
   auto kept = tree::map(keep, std::forward<X>(x));
   detail::validate(kept);

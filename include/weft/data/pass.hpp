@@ -13,8 +13,8 @@
 
 namespace weft::detail {
 
-/// Writes the address of each leaf of element `i`.
-using Locate = std::function<void(Index i, const void** leaves)>;
+/// Copies each leaf of element `i` to its address in `leaves`.
+using CopyElement = std::function<void(Index i, void* const* leaves)>;
 
 /// A stream of elements, which belongs to one reader. It owns all that it needs.
 template <class E>
@@ -28,21 +28,19 @@ class Pass {
 
   /// `at(i)` gives any of `count` elements. Such a pass is shuffled or skipped without touching its data.
   template <class At>
-  static Pass indexed(Index count, At at, Locate locate = {}) {
-    return Pass(count, std::move(at), std::move(locate));
+  static Pass indexed(Index count, At at, CopyElement copy = {}) {
+    return Pass(count, std::move(at), std::move(copy));
   }
 
   /// The `count` elements at `position(i)` of an indexed pass.
   template <class Position>
   static Pass selected(Pass input, Index count, Position position) {
     const auto shared = std::make_shared<const Position>(std::move(position));
-    Locate locate;
-    if (input.locate_)
-      locate = [inner = std::move(input.locate_), shared](Index i, const void** leaves) {
-        inner((*shared)(i), leaves);
-      };
+    CopyElement copy;
+    if (input.copy_)
+      copy = [inner = std::move(input.copy_), shared](Index i, void* const* leaves) { inner((*shared)(i), leaves); };
     return indexed(
-        count, [inner = std::move(input.read_), shared](Index i) { return inner((*shared)(i)); }, std::move(locate));
+        count, [inner = std::move(input.read_), shared](Index i) { return inner((*shared)(i)); }, std::move(copy));
   }
 
   [[nodiscard]] bool is_indexed() const { return count_ != dyn; }
@@ -50,7 +48,7 @@ class Pass {
   [[nodiscard]] Index count() const { return count_; }
   std::optional<E> at(Index i) { return read_(i); }
   /// Empty unless the elements lie dense in memory and all have one shape.
-  [[nodiscard]] const Locate& locator() const { return locate_; }
+  [[nodiscard]] const CopyElement& copier() const { return copy_; }
 
   std::optional<E> next() {
     std::optional<E> element = ended_ || position_ == count_ ? std::nullopt : read_(position_++);
@@ -63,11 +61,11 @@ class Pass {
   void end_at(std::stop_token stop) { stop_ = std::move(stop); }
 
  private:
-  Pass(Index count, std::function<std::optional<E>(Index)> read, Locate locate = {})
-      : read_(std::move(read)), locate_(std::move(locate)), count_(count) {}
+  Pass(Index count, std::function<std::optional<E>(Index)> read, CopyElement copy = {})
+      : read_(std::move(read)), copy_(std::move(copy)), count_(count) {}
 
   std::function<std::optional<E>(Index)> read_;
-  Locate locate_;
+  CopyElement copy_;
   std::stop_token stop_;
   Index count_;
   Index position_ = 0;

@@ -1,6 +1,7 @@
 // Makes a dataset of data in memory, or of several datasets.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <tuple>
 #include <type_traits>
@@ -14,12 +15,17 @@ namespace detail {
 template <class X, class>
 struct HasDenseRows : std::bool_constant<Dense<X> && (X::rank > 0)> {};
 
-/// Finds the rows of a batch, if they can be read where they lie.
+/// Copies the rows of a batch, if they can be read where they lie.
 template <class Batch>
-Locate row_locator(const std::shared_ptr<const Batch>& batch) {
+CopyElement row_copier(const std::shared_ptr<const Batch>& batch) {
   if constexpr (batches_leafwise<Batch>() && tree::all_leaves<HasDenseRows, Batch, Batch>()) {
-    return [batch](Index i, const void** leaves) {
-      tree::for_each([&](const auto& rows) { *leaves++ = rows.data() + (i * rows.stride(0)); }, *batch);
+    return [batch](Index i, void* const* leaves) {
+      const ReadLocks locks(*batch);
+      const auto copy = [&]<class Rows>(const Rows& rows) {
+        std::copy_n(address_of(rows) + (i * rows.stride(0)), rows.stride(0),
+                    static_cast<typename Rows::value_type*>(*leaves++));
+      };
+      tree::for_each(copy, *batch);
     };
   } else {
     return {};
@@ -28,9 +34,9 @@ Locate row_locator(const std::shared_ptr<const Batch>& batch) {
 
 /// The dataset of `at(i)` for each `i` below `count`.
 template <class At>
-auto indexed_dataset(Index count, const At& at, const Locate& locate = {}) {
+auto indexed_dataset(Index count, const At& at, const CopyElement& copy = {}) {
   using E = decltype(at(0));
-  return data::Dataset<E>({{}, [=](const Reading& /*reading*/) { return Pass<E>::indexed(count, at, locate); }});
+  return data::Dataset<E>({{}, [=](const Reading& /*reading*/) { return Pass<E>::indexed(count, at, copy); }});
 }
 
 }  // namespace detail
@@ -41,16 +47,22 @@ namespace data {
 template <detail::Data X>
 [[nodiscard]] auto from_tensors(X&& x) {
   const auto kept = detail::to_kept(std::forward<X>(x));
-  return detail::indexed_dataset(1, [kept](Index /*i*/) { return detail::to_element(*kept); });
+  return detail::indexed_dataset(1, [kept](Index /*i*/) {
+    const detail::ReadLocks locks(*kept);
+    return detail::to_element(*kept);
+  });
 }
 
-/// The slices along axis 0 of a tensor, or of a tuple or a batchable struct. Like an expression, the dataset keeps a
-/// large tensor's buffer alive without copying it, and only a view borrows. Whatever is lazy is computed now.
+/// The slices along axis 0 of a tensor, or of a tuple or a batchable struct. Like an expression, the dataset keeps
+/// the values that the tensors have now, without copying them, and only a view borrows. What is lazy is computed now.
 template <detail::Data X>
 [[nodiscard]] auto from_tensor_slices(X&& x) {
   const auto batch = detail::to_kept(std::forward<X>(x));
-  const auto row = [batch](Index i) { return detail::to_element(detail::batch_element(*batch, i)); };
-  return detail::indexed_dataset(detail::batch_size(*batch, "from_tensor_slices"), row, detail::row_locator(batch));
+  const auto row = [batch](Index i) {
+    const detail::ReadLocks locks(*batch);
+    return detail::to_element(detail::batch_element(*batch, i));
+  };
+  return detail::indexed_dataset(detail::batch_size(*batch, "from_tensor_slices"), row, detail::row_copier(batch));
 }
 
 /// Tuples of one element from each dataset. It ends with the shortest.

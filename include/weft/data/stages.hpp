@@ -75,13 +75,13 @@ Pass<std::tuple<Es...>> zipped(Pass<Es>... inputs) {
   using Tuple = std::tuple<Es...>;
   if ((inputs.is_indexed() && ...)) {
     const Index count = std::min({inputs.count()...});
-    Locate locate;
-    if ((inputs.locator() && ...))
-      locate = [... parts = inputs.locator()](Index i, const void** leaves) {
+    CopyElement copy;
+    if ((inputs.copier() && ...))
+      copy = [... parts = inputs.copier()](Index i, void* const* leaves) {
         (parts(i, std::exchange(leaves, leaves + tree::leaf_count<Es>)), ...);
       };
     auto at = [... inputs = std::move(inputs)](Index i) mutable { return Tuple{*inputs.at(i)...}; };
-    return Pass<Tuple>::indexed(count, std::move(at), std::move(locate));
+    return Pass<Tuple>::indexed(count, std::move(at), std::move(copy));
   }
   return Pass<Tuple>::streamed([... inputs = std::move(inputs)]() mutable {
     const auto read = [&](std::optional<Es>... parts) -> std::optional<Tuple> {

@@ -27,6 +27,12 @@ struct DirectSteps {
   }
 };
 
+constexpr int save_before(const Plan& plan, int step) {
+  for (int number = 0; number < plan.saves.size(); ++number)
+    if (plan.saves[number].step == step) return number;
+  return none;
+}
+
 /// Whether a kernel is so little work that calling it would show.
 constexpr bool is_tiny(const Plan& plan, const Program& program) {
   constexpr int few = 64;  // turns of a loop, and instructions
@@ -88,6 +94,26 @@ class Executor {
   }
 
   WEFT_DETAIL_INLINE void run() { run_steps<plan.entry_steps, plan.steps.size()>(); }
+
+  /// The memory that a journal of output `K` needs, or `dyn` if a copy of the whole output is no more.
+  template <int K>
+  [[nodiscard]] Index journal_bytes() {
+    const Index bytes = [&]<int... I>(std::integer_sequence<int, I...>) {
+      return (Index{1} + ... + saved_bytes<plan.saves[I], K>());
+    }(Upto<plan.saves.size()>{});
+    return bytes < buffer_bytes<Source, plan.outputs[K].node>(slots) ? bytes : dyn;
+  }
+
+  /// Unless `commit` follows, the end of this executor undoes the writes to output `K`.
+  template <int K>
+  void open_journal([[maybe_unused]] int block, [[maybe_unused]] Index bytes) {
+    if constexpr (has_saves) journals_[K].open(bytes > 1 ? scratch.reserve(block, bytes) : stack_);
+  }
+
+  WEFT_DETAIL_INLINE void commit() {
+    if constexpr (has_saves)
+      for (Journal& journal : journals_) journal.discard();
+  }
 
  private:
   /// The blocks for kernels' areas: those that `reserve` sizes, and those sized on the way.
@@ -157,6 +183,7 @@ class Executor {
     constexpr Step step = plan.steps[Position];
     constexpr Node node = plan.graph[step.node];
     if constexpr (step.kind == StepKind::kernel) {
+      if constexpr (constexpr int number = save_before(plan, Position); number != none) save<plan.saves[number]>();
       choose_kernel<step.index, plan.kernels[step.index].variant>();
     } else if constexpr (step.kind == StepKind::measure) {
       constexpr Index slot = plan.graph.sizes[step.index].value;
@@ -180,6 +207,47 @@ class Executor {
     } else {
       region<Position>();
     }
+  }
+
+  /// What the update or the scatter after a save writes, apart from where its indices are.
+  template <Save S>
+  auto writes_after() const {
+    constexpr Node node = plan.graph[plan.steps[S.step].node];
+    constexpr bool is_narrow = S.indices != none && plan.graph[S.indices == none ? 0 : S.indices].dtype == DType::i32;
+    Writes<std::conditional_t<is_narrow, std::int32_t, Index>> writes;
+    const Dims array = shape_value<Source, node.shape>(slots);
+    writes.dims = shape_value<Source, plan.graph[node.operands[1]].shape>(slots);
+    writes.place = placement_of<Source, plan.graph.maps[node.attribute]>(array, slots);
+    if constexpr (S.indices != none) {
+      constexpr Node indices = plan.graph[node.operands[2]];
+      constexpr IndexMap map =
+          indices.kind == Kind::view ? plan.graph.maps[indices.attribute] : IndexMap::identity(indices.shape.rank);
+      writes.index_place = placement_of<Source, map>(shape_value<Source, plan.graph[S.indices].shape>(slots), slots);
+      writes.extent = array[static_cast<int>(node.bits)];
+      writes.scale = dense_strides(array)[static_cast<int>(node.bits)];
+    }
+    writes.merge_runs();
+    return writes;
+  }
+
+  template <Save S, int K>
+  [[nodiscard]] Index saved_bytes() const {
+    if constexpr (S.output == K && !S.only_checks)
+      return Journal::bytes_for(writes_after<S>(), bytes_of(plan.graph[plan.steps[S.step].node].dtype));
+    else
+      return 0;
+  }
+
+  template <Save S>
+  void save() {
+    if (!journals_[S.output].is_open()) return;
+    constexpr int node = plan.steps[S.step].node;
+    auto writes = writes_after<S>();
+    if constexpr (S.indices != none) writes.indices = static_cast<decltype(writes.indices)>(data<S.indices>());
+    if constexpr (S.only_checks)
+      writes.check();
+    else
+      journals_[S.output].save(static_cast<TypeOf<plan.graph[node].dtype>*>(data<node>()), writes);
   }
 
   /// Saturates, so that a huge unsigned value is out of range and not negative.
@@ -297,9 +365,11 @@ class Executor {
   }
 
   void* homes_[plan.homes.size() + 1U]{};
+  static constexpr bool has_saves = !plan.saves.empty();
+  [[no_unique_address]] std::conditional_t<has_saves, Journal[plan.outputs.size() + 1U], std::false_type> journals_;
   std::byte* areas_;
-  alignas(64) std::byte few_areas_[few_bytes + 1];
-  alignas(64) std::byte stack_[static_cast<std::size_t>(plan.stack_bytes) + 1];
+  alignas(few_bytes > 0 ? 64 : 1) std::byte few_areas_[few_bytes + 1];
+  alignas(plan.stack_bytes > 0 ? 64 : 1) std::byte stack_[static_cast<std::size_t>(plan.stack_bytes) + 1];
 };
 
 }  // namespace WEFT_DETAIL_ARCH

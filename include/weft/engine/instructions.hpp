@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "weft/engine/journal.hpp"
 #include "weft/engine/products.hpp"
 #include "weft/engine/size_code.hpp"
 #include "weft/graph/ops/bitwise.hpp"
@@ -12,10 +13,6 @@
 #include "weft/simd/tile.hpp"
 
 namespace weft::detail {
-
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_gathered_index(Index index, Index extent) {
-  fail("gather or scatter: index " + std::to_string(index) + " is out of range for extent " + std::to_string(extent));
-}
 
 inline namespace WEFT_DETAIL_ARCH {
 
@@ -138,14 +135,7 @@ WEFT_DETAIL_INLINE P ramp(Index start, Index stride) {
                                 simd::apply<prim::Multiply>(simd::iota<P>(), simd::splat<P>(stride)));
 }
 
-/// Wraps a negative index once, and raises an error if it is then out of range.
-WEFT_DETAIL_INLINE Index checked_index(Index index, Index extent) {
-  const Index wrapped = index < 0 ? index + extent : index;
-  if (static_cast<std::uint64_t>(wrapped) >= static_cast<std::uint64_t>(extent)) refuse_gathered_index(index, extent);
-  return wrapped;
-}
-
-/// The same for the first `count` lanes.
+/// `checked_index` for the first `count` lanes.
 template <class P>
 WEFT_DETAIL_INLINE P checked_indices(P indices, Index extent, int count) {
   const P zero = simd::splat<P>(0);

@@ -41,18 +41,6 @@ class FirstException {
   std::exception_ptr exception_;
 };
 
-/// While it waits, a pool may run other tasks on the caller's thread. Their calls must not get the blocks in use.
-class SetAside {
- public:
-  SetAside() : blocks_(std::exchange(thread_blocks(), {})) {}
-  SetAside(const SetAside&) = delete;
-  SetAside& operator=(const SetAside&) = delete;
-  ~SetAside() { thread_blocks() = std::move(blocks_); }
-
- private:
-  Blocks blocks_;
-};
-
 template <Pool P>
 class PoolTeam final : public Team {
  public:
@@ -69,7 +57,8 @@ class PoolTeam final : public Team {
       const Share share{phase, task, tasks, memory + areas_bytes, task * kernel.scratch_bytes, ahead};
       kernel.run(kernel.slots, kernel.homes, memory, &share);
     };
-    const SetAside in_use;
+    // While it waits, a pool may run other tasks on this thread. Their calls must not get the blocks in use.
+    const ThreadScratch::SetAside in_use;
     FirstException errors;
     for (int phase = ahead ? Share::ahead : 0; phase < kernel.phases; ++phase) {
       pool_->parallel_for(tasks, [&](auto task) { errors.guard([&] { run_share(phase, static_cast<Index>(task)); }); });

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "weft/engine/journal.hpp"
 #include "weft/engine/stages.hpp"
 
 namespace weft::detail {
@@ -44,6 +45,12 @@ WEFT_DETAIL_INLINE Dims shape_value([[maybe_unused]] const Index* slots) {
     ((dims.at[Axis] = size_value<Source, Shape.at[Axis], true>(slots)), ...);
     return dims;
   }(std::make_integer_sequence<int, Shape.rank>{});
+}
+
+/// Where `Map` leads within a dense array.
+template <class Source, IndexMap Map>
+WEFT_DETAIL_INLINE Placement placement_of(const Dims& array, const Index* slots) {
+  return {array, Map.axis, shape_value<Source, Map.step>(slots), shape_value<Source, Map.start>(slots)};
 }
 
 /// A negative extent counts as 0 here, because the check that refuses it may lie in a branch that has yet to run.

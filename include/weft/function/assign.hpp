@@ -38,31 +38,49 @@ inline constexpr bool is_place<X> = !std::is_const_v<std::remove_pointer_t<declt
 template <ViewOp Op, class X, class... More>
 inline constexpr bool is_place<Expr<Op, X, More...>> = is_place<X>;
 
-/// The tensor or view at the bottom of a chain of slices and transposes.
-template <class X>
-constexpr auto& base_of(X& place) {
-  if constexpr (Lazy<X>) {
-    return [&]<class Op, class First, class... More>(const Expr<Op, First, More...>&) -> auto& {
-      using Operand = std::conditional_t<std::is_const_v<X>, const ExprOperand<0, First>, ExprOperand<0, First>>;
-      return detail::base_of(static_cast<Operand&>(place.detail_operands).operand);
-    }(place);
-  } else {
+/// The innermost of a chain of slices and transposes, whose first operand is a tensor or a view.
+template <class Op, class First, class... Bounds>
+constexpr const auto& innermost(const Expr<Op, First, Bounds...>& place) {
+  if constexpr (Lazy<First>)
+    return detail::innermost(place.detail_operands.ExprOperand<0, First>::operand);
+  else
     return place;
-  }
+}
+
+template <class E>
+constexpr const auto& base_of(const E& place) {
+  return innermost(place).detail_operands.unpack([](const auto& base, const auto&...) -> const auto& { return base; });
+}
+
+/// What a slice would keep of `tensor` if it were taken now.
+template <class Op, class TensorType, class... Bounds>
+Kept<TensorType> keep_anew(const Expr<Op, Lent<TensorType>, Bounds...>& place, const TensorType& tensor) {
+  return place.detail_operands.unpack([&](const auto& /*base*/, const Bounds&... bounds) {
+    return Kept<TensorType>(tensor, region_read_by<Op>(tensor, bounds...));
+  });
+}
+
+/// Whether `mention` was taken from `destination`, or from a named slice that `destination` was taken from.
+template <class TensorType>
+bool mentions(const Lent<TensorType>& mention, const Lent<TensorType>& destination) {
+  for (const auto* named = &destination; named != nullptr; named = named->original.get())
+    if (mention.original.get() == named) return true;
+  return false;
 }
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// The same chain with its bounds computed, so that they are known before anything runs.
-template <class X>
-auto with_known_bounds(const X& base) {
-  return base;
-}
-template <class Op, class First, class... Bounds>
-auto with_known_bounds(const Expr<Op, First, Bounds...>& place) {
-  return place.detail_operands.unpack([](const First& first, const Bounds&... bounds) {
-    using Known = Expr<Op, decltype(with_known_bounds(first)), decltype(computed(bounds))...>;
-    return Known{{{with_known_bounds(first)}, {computed(bounds)}...}};
+/// The same chain over `memory`, with its bounds computed, so that they are known before anything runs.
+template <class Op, class First, class... Bounds, class Memory>
+auto rebased(const Expr<Op, First, Bounds...>& place, const Memory& memory) {
+  return place.detail_operands.unpack([&]([[maybe_unused]] const First& first, const Bounds&... bounds) {
+    const auto base = [&] {
+      if constexpr (Lazy<First>)
+        return detail::rebased(first, memory);
+      else
+        return memory;
+    };
+    return Expr<Op, decltype(base()), decltype(computed(bounds))...>{{{base()}, {computed(bounds)}...}};
   });
 }
 
@@ -70,7 +88,6 @@ auto with_known_bounds(const Expr<Op, First, Bounds...>& place) {
 template <class E>
 auto locate(const E& place) {
   using S = Source<Identity, 0, FormOf<E>>;
-  using T = typename E::value_type;
   Call<S> call;
   call.template bind<FormOf<E>>(place);
   call.enter();
@@ -78,21 +95,45 @@ auto locate(const E& place) {
   constexpr Node selected = graph[graph[plan_of<S>.outputs[0].node].operands[0]];
   constexpr IndexMap map = selected.kind == Kind::view ? graph.maps[selected.attribute] : IndexMap::identity(E::rank);
   const Index* const slots = call.executor.slots;
-  const Dims base_strides = dense_strides(shape_value<S, graph[0].shape>(slots));
-  const Dims start = shape_value<S, map.start>(slots);
-  Dims strides = shape_value<S, map.step>(slots);
-  for (int axis = 0; axis < E::rank; ++axis) strides[axis] *= map.axis[axis] == none ? 0 : base_strides[map.axis[axis]];
-
+  const Placement placement = placement_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
   const Dims dims = shape_value<S, selected.shape>(slots);
   const auto& base = base_of(place);
-  T* data = nullptr;
-  if constexpr (is_view<decltype(base)>)
-    data = base.data();
-  else
-    data = base.origin;
-  for (int axis = 0; axis < start.rank && checked_size("assign", dims, 1) > 0; ++axis)
-    data += start[axis] * base_strides[axis];
-  return Like<StridedView, T, E>(data, dims, strides);
+  const Index offset = checked_size("assign", dims, 1) > 0 ? placement.offset : 0;
+  return Like<StridedView, typename E::value_type, E>(address_of(base) + offset, dims, placement.strides,
+                                                      base.detail_header());
+}
+
+template <class Memory, class X>
+void write_through(Memory destination, X&& source, Scratch scratch = {}) {
+  with_dyn_extents(destination, [&](auto... extents) {
+    auto fitted = Like<Assign, typename Memory::value_type, Memory>{}(std::forward<X>(source), extents...);
+    Evaluator<decltype(fitted)>::into(destination, std::move(fitted), scratch);
+  });
+}
+
+/// Writes to the tensor under a slice. Where `source` mentions that very slice, it reads the tensor too.
+template <bool IsReadAgain, class E, class TensorType, class X>
+void write_slice(const E& place, TensorType& tensor, X source) {
+  const Lent<TensorType>& base = base_of(place);
+  const auto destination = locate(rebased(place, weft::view(tensor)));
+  for_each_operand(source, [&]<class Leaf>(Leaf& leaf) {
+    if constexpr (std::is_same_v<Leaf, Lent<TensorType>>)
+      if (mentions(leaf, base)) leaf.kept = keep_anew(innermost(place), tensor);
+  });
+  // The slice and those that it was taken from go on to show the new elements, so they need no copy of the old.
+  struct Renewal {
+    const E& place;
+    const TensorType& tensor;
+    ~Renewal() {
+      const auto* slice = &base_of(place);
+      for (slice = IsReadAgain ? slice : slice->original.get(); slice != nullptr; slice = slice->original.get())
+        slice->kept = keep_anew(innermost(place), tensor);
+    }
+  };
+  const Renewal even_after_an_error{place, tensor};
+  for (const auto* slice = &base; slice != nullptr; slice = slice->original.get())
+    for_each_hold(*slice, YieldTo{tensor.detail_header()});
+  write_through(destination, std::move(source));
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -107,21 +148,17 @@ template <class Target, detail::HasData X>
 void assign(Target&& target, X&& source) {
   using namespace detail;
   using Plain = std::remove_cvref_t<Target>;
-  using T = typename Plain::value_type;
   if constexpr (Lazy<Target> && is_place<Plain>) {
-    weft::assign(locate(with_known_bounds(target)), std::forward<X>(source));
-    // The slice of a small tensor reads from its own copy.
-    if constexpr (auto& base = base_of(target); requires {
-                    requires is_tensor<decltype(base.kept)>;
-                    base.kept.data()[0] = T{};
-                  })
-      copy_out(base.kept, base.origin);
+    if constexpr (const auto& base = base_of(target); is_view<decltype(base)>) {
+      write_through(locate(rebased(target, base)), std::forward<X>(source));
+    } else if (auto* const tensor = base.tensor.get()) {
+      write_slice<std::is_reference_v<Target>>(target, *tensor, keep(std::forward<X>(source)));
+    } else {
+      std::remove_cvref_t<decltype(*tensor)> orphan(base.kept);
+      write_slice<true>(target, orphan, keep(std::forward<X>(source)));
+    }
   } else if constexpr (is_place<Plain> || (is_tensor<Target> && std::is_same_v<Target, Plain&>)) {
-    auto destination = weft::view(target);
-    with_dyn_extents(destination, [&](auto... extents) {
-      const auto fitted = Like<Assign, T, Plain>{}(std::forward<X>(source), extents...);
-      Evaluator<std::remove_const_t<decltype(fitted)>>::into(destination, fitted);
-    });
+    write_through(weft::view(target), std::forward<X>(source));
   } else {
     refuse<NotWritable<Target>>();
   }

@@ -51,7 +51,8 @@ struct Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): the function
 
   /// Runs the function into existing tensors or views, which may overlap the arguments. A tensor is resized if need be.
   template <class Destination, class... A>
-  void into(Destination&& destination, const A&... arguments) const {
+  void into(Destination&& destination, A&&... arguments) const {
+    (detail::yield_temporaries(destination, std::forward<A>(arguments)), ...);
     detail::resolve<F>(
         S{},
         [&]<class Special, class... X>(Special, const X&... x) {
@@ -121,7 +122,7 @@ struct Function : Calls<Function<F, S>, F, S> {
     return detail::describe<F, S>(
         []<class... Forms>(Specialisation<F, Forms...>, const auto&... x) {
           Call<Source<F, 0, Forms...>> call;
-          (call.template bind<Forms>(x), ...);
+          call.template bind<Forms...>(x...);
           return CompilerIr<Source<F, 0, Forms...>>(call);
         },
         arguments...);

@@ -24,20 +24,13 @@ namespace weft::detail {
        ", so its elements share memory");
 }
 
-inline Dims dense_strides(const Dims& dims) {
-  Dims strides = dims;
-  Index stride = 1;
-  for (int axis = dims.rank - 1; axis >= 0; stride *= dims[axis--]) strides[axis] = stride;
-  return strides;
-}
-
 // What is rare is kept out of line, where every function with this type of result shares one copy of it.
 
 template <class Target>
 [[gnu::noinline]] void* make_replacement(Target& replacement, const char* operation, const Dims& dims) {
   if (!compatible(dims, dims_in<Target>)) refuse_destination(operation, dims, dims_in<Target>, true);
   replacement = uninitialized<Target>(operation, dims);
-  return replacement.data();
+  return address_of(replacement);
 }
 
 template <class Target>
@@ -45,13 +38,13 @@ template <class Target>
   target = std::move(replacement);
 }
 
-/// Copies dense elements into a tensor or a view of their shape.
+/// Copies dense elements into a tensor or a view of their shape, which is new or has been prepared for the write.
 template <class Target>
 void copy_out(Target& target, const void* source) {
   using T = typename Target::value_type;
   const auto* from = static_cast<const T*>(source);
   if constexpr (Dense<Target>) {
-    if (target.size() > 0) std::memcpy(target.data(), from, static_cast<std::size_t>(target.size()) * sizeof(T));
+    if (target.size() > 0) std::memcpy(address_of(target), from, static_cast<std::size_t>(target.size()) * sizeof(T));
   } else {
     for_each_element(target, [&](T& element) { element = *from++; });
   }
@@ -77,9 +70,9 @@ struct Hazards {
 inline namespace WEFT_DETAIL_ARCH {
 
 /// Until `finish`, the target's shape and elements stay as they are, unless the plan can write straight into it.
-/// A result is staged on the stack if `NearBytes` is not `dyn`. `Apart` puts the work out of line, where all plans
-/// share it: each builds a fifth sooner, and each call takes 7 ns longer.
-template <class Target, Index NearBytes, bool Apart>
+/// A result of up to `NearBytes` is staged on the stack, and `IsNear` says that all are. `Apart` puts the work out of
+/// line, where all plans share it: each builds a fifth sooner, and each call takes 7 ns longer.
+template <class Target, Index NearBytes, bool IsNear, bool Apart>
 class Destination {
  public:
   WEFT_DETAIL_INLINE Destination(Target& target, const char* operation) : target_(target), operation_(operation) {}
@@ -96,6 +89,8 @@ class Destination {
     fit(dims);
     staged_ = true;
   }
+  [[nodiscard]] bool is_written_directly() const { return !staged_ && !resized_; }
+
   [[nodiscard]] WEFT_DETAIL_INLINE Dims strides(const Dims& dims) const {
     return staged_ ? dense_strides(dims) : strides_of(target_);
   }
@@ -118,19 +113,23 @@ class Destination {
     void* const data = fit(dims);
     staged_ = !resized_ && hazards.threaten(Footprint::of(target_));
     if (!staged_) return data;
-    if constexpr (NearBytes == dyn)
-      return scratch.reserve(block, bytes_for(dims, sizeof(typename Target::value_type)));
-    else
-      return near_;
+    if constexpr (!IsNear)
+      if (const Index bytes = bytes_for(dims, sizeof(typename Target::value_type)); bytes > NearBytes)
+        return scratch.reserve(block, bytes);
+    return near_;
+  }
+
+  template <int... Axis>
+  [[nodiscard]] WEFT_DETAIL_INLINE bool has_extents([[maybe_unused]] const Dims& dims,
+                                                    std::integer_sequence<int, Axis...> /*axes*/) const {
+    return ((target_.extent(Axis) == dims.at[Axis]) && ...);
   }
 
   /// The memory that takes a result of this shape: the target's, or that of a replacement for it.
   WEFT_DETAIL_INLINE void* fit(const Dims& dims) {
-    const bool same = [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-      return ((target_.extent(Axis) == dims.at[Axis]) && ...);
-    }(std::make_integer_sequence<int, Target::rank>{});
+    const bool same = has_extents(dims, std::make_integer_sequence<int, Target::rank>{});
     if constexpr (can_resize) {
-      if (same) return target_.data();
+      if (same) return address_of(target_);
       resized_ = true;
       return make_replacement(replacement_, operation_, dims);
     } else {
@@ -139,10 +138,7 @@ class Destination {
         for (int axis = 0; axis < Target::rank; ++axis)
           if (target_.stride(axis) == 0 && dims.at[axis] > 1 && target_.size() > 0)
             refuse_repeating_destination(operation_, axis);
-      // A large static tensor that was moved from has no memory.
-      if constexpr (is_tensor<Target> && !std::is_trivially_copyable_v<Target>)
-        if (target_.data() == nullptr) target_ = uninitialized<Target>(operation_, dims);
-      return target_.data();
+      return address_of(target_);
     }
   }
 

@@ -30,12 +30,14 @@ WEFT_DETAIL_REFUSAL(PlaceholderHasNoData,
 
 template <class E>
 struct Evaluator {
-  template <class Target>
-  static void into(Target& target, const E& expression) {
-    if constexpr (has_placeholder<E>)
+  template <class Target, class Given>
+  static void into(Target& target, Given&& expression, Scratch scratch = {}) {
+    if constexpr (has_placeholder<E>) {
       refuse<PlaceholderHasNoData<E>>();
-    else
-      Specialisation<Identity, FormOf<E>>::into({}, "assign", target, expression);
+    } else {
+      detail::yield_temporaries(target, std::forward<Given>(expression));
+      Specialisation<Identity, FormOf<E>>::into(scratch, "assign", target, expression);
+    }
   }
 };
 
@@ -47,7 +49,7 @@ auto computed(const X& x) {
   if constexpr (Lazy<X>)
     return Specialisation<Identity, FormOf<X>>::call({}, x);
   else
-    return share_if_stored(x);
+    return detail::keep(x);
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -59,7 +59,7 @@ template <class... X>
 constexpr Builder& builder_in(const X&... trees) {
   Builder* builder = nullptr;
   [[maybe_unused]] const auto look = [&]<class Leaf>(const Leaf& leaf) {
-    if constexpr (Symbolic<Leaf>) builder = leaf.detail_value.builder;
+    if constexpr (Symbolic<Leaf>) builder = &living_builder(leaf.detail_value);
   };
   (tree::for_each(look, trees), ...);
   return *builder;

@@ -9,6 +9,7 @@
 
 #include "weft/function/arguments.hpp"
 #include "weft/function/destination.hpp"
+#include "weft/function/holds.hpp"
 
 namespace weft::detail {
 
@@ -23,6 +24,13 @@ constexpr std::uint64_t strided_leaves(std::type_identity<std::tuple<Leaves...>>
 
 /// Static results up to this size are staged on the stack when they overlap an argument.
 inline constexpr Index largest_staged_on_stack = 1024;
+
+constexpr bool is_all_on_stack(const Plan& plan) {
+  for (const PlanOutput& output : plan.outputs)
+    if (plan.graph.small_bytes(plan.graph[plan.graph[output.node].operands[0]], largest_staged_on_stack) == dyn)
+      return false;
+  return plan.graph.sizes.slots == 0 && plan.heap_blocks == 0;
+}
 
 inline namespace WEFT_DETAIL_ARCH {
 
@@ -41,38 +49,81 @@ WEFT_DETAIL_INLINE void* reserve_staging(Executor<Source>& executor) {
                                   bytes_for(executor.template output_dims<K>(), bytes_of(type)));
 }
 
-/// Runs the call into the targets from `K` on. The first `new_count` were made for this call.
-template <int K, class Source, class Targets>
-WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, const char* operation, int new_count) {
+/// What a call knows of its targets.
+struct TargetFacts {
+  const char* operation;
+  int new_count;       // the first so many were made for this call
+  int variables_from;  // from this one on, they are variables, or tensors that an expression has just let go of
+};
+
+/// Whether a call that fails must leave target `K` as it was: it is a variable, or the call may read it. An expression
+/// has a copy of a small tensor, so no overlap would show that.
+template <int K, class Source, class Target>
+WEFT_DETAIL_INLINE bool must_survive_failure(const Call<Source>& call, const Target& target, TargetFacts facts) {
+  if (K < facts.new_count) return false;
+  const Footprint own = Footprint::of(target);
+  if (K >= facts.variables_from || own.end - own.begin <= std::uintptr_t{max_inline_bytes}) return true;
+  return Hazards{call.footprints, Call<Source>::parameters, 0, false}.threaten(own);
+}
+
+/// Runs the call into the targets from `K` on. `fit_late` is the last thing that may fail.
+template <int K, class Source, class Targets, class FitLate>
+WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, TargetFacts facts,
+                                 const FitLate& fit_late) {
+  Executor<Source>& executor = call.executor;
   if constexpr (K == std::tuple_size_v<Targets>) {
-    call.executor.reserve();
-    call.executor.run();
+    executor.reserve();
+    executor.run();
+    fit_late();
+    executor.commit();
   } else {
     using Target = std::remove_reference_t<std::tuple_element_t<K, Targets>>;
     constexpr const Plan& plan = plan_of<Source>;
-    constexpr Index near_bytes = stack_staging_bytes<Source, K>;
-    constexpr bool takes_strides = has_map(plan.graph[plan.outputs[K].node]);
+    constexpr PlanOutput output = plan.outputs[K];
+    constexpr int block = Executor<Source>::first_free_block + K;
+    constexpr Index static_bytes = stack_staging_bytes<Source, K>;
+    constexpr bool is_near = static_bytes != dyn;
+    constexpr bool takes_strides = has_map(plan.graph[output.node]);
     // So small that staging it happens in registers, and costs less than looking for an overlap.
-    constexpr bool is_slight =
-        near_bytes != dyn && near_bytes <= 32 && plan.graph.sizes.slots == 0 && plan.terms.size() <= 32;
+    constexpr bool is_slight = is_near && static_bytes <= 32 && plan.graph.sizes.slots == 0 && plan.terms.size() <= 32;
     // Expressions are many, and what cannot spare nanoseconds is a compiled function or has static extents.
-    constexpr bool apart = near_bytes == dyn && Source::is_expression;
-    Destination<Target, near_bytes, apart> destination(std::get<K>(targets), operation);
-    void*& data = call.executor.template output_data<K>();
-    if constexpr (!Executor<Source>::template is_late<K>) {
-      constexpr std::uint64_t may_replace = plan.outputs[K].may_replace;
-      const Dims dims = call.executor.template output_dims<K>();
-      const Hazards hazards{call.footprints, K < new_count ? 0 : Call<Source>::parameters, may_replace,
-                            (!Dense<Target> && !takes_strides) || (is_slight && K >= new_count)};
-      data = destination.prepare(dims, hazards, call.executor.scratch, Executor<Source>::first_free_block + K);
+    constexpr bool apart = !is_near && Source::is_expression;
+    constexpr Index near_bytes = is_near ? static_bytes : output.is_exposed ? largest_staged_on_stack : 0;
+    Target& target = std::get<K>(targets);
+    Destination<Target, near_bytes, is_near, apart> destination(target, facts.operation);
+    void*& data = executor.template output_data<K>();
+    if constexpr (Executor<Source>::template is_late<K>) {
+      run_from<K + 1>(call, targets, facts, [&] {
+        fit_late();
+        destination.prepare_late(executor.template output_dims<K>());
+      });
+    } else {
+      const Dims dims = executor.template output_dims<K>();
+      Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters, output.may_replace,
+                      (!Dense<Target> && !takes_strides) || (is_slight && K >= facts.new_count)};
+      [[maybe_unused]] Index journal_bytes = dyn;
+      if constexpr (output.is_exposed) {
+        if (must_survive_failure<K>(call, target, facts)) {
+          if constexpr (output.journal_base != none && !is_near)
+            if (address_of(target) == call.addresses[output.journal_base])
+              journal_bytes = executor.template journal_bytes<K>();
+          hazards.always = hazards.always || journal_bytes == dyn;
+        }
+      }
+      data = destination.prepare(dims, hazards, executor.scratch, block);
+      if constexpr (output.journal_base != none && !is_near)
+        if (journal_bytes != dyn && destination.is_written_directly())
+          executor.template open_journal<K>(block, journal_bytes);
       if constexpr (takes_strides) call.give_strides(destination.strides(dims));
+      run_from<K + 1>(call, targets, facts, fit_late);
     }
-    run_from<K + 1>(call, targets, operation, new_count);
-    if constexpr (Executor<Source>::template is_late<K>)
-      destination.prepare_late(call.executor.template output_dims<K>());
     destination.finish(data);
   }
 }
+
+struct NothingLate {
+  void operator()() const {}
+};
 
 WEFT_DETAIL_REFUSAL(DestinationDoesNotFit,
                     "into: the destination (first) must have the structure, the element types and the shapes of the "
@@ -91,7 +142,7 @@ WEFT_DETAIL_INLINE void expect_distinct(const std::tuple<Leaves...>& targets) {
         [](const auto&... target) {
           const Footprint all[]{Footprint::of(target)...};
           const void* const objects[]{&target...};
-          const void* const origins[]{target.data()...};
+          const void* const origins[]{address_of(target)...};
           for (std::size_t i = 1; i < sizeof...(Leaves); ++i)
             for (std::size_t j = 0; j < i; ++j)  // Strided views may interleave without sharing an element.
               if (objects[i] == objects[j] ||

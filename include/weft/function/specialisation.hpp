@@ -37,7 +37,7 @@ template <class Memory, class... All>
 WEFT_DETAIL_INLINE void expect_passed_once(const Memory& memory, const std::tuple<All...>& all, const char* operation) {
   const void* const address = memory.data();
   const int copies = std::apply([&](const All&... each) { return (int{each.data() == address} + ...); }, all);
-  if (copies > 1 && address != nullptr)
+  if (copies > 1 && memory.size() > 0)
     fail(std::string(operation) + ": a Variable that the function assigns to is passed more than once");
 }
 
@@ -59,6 +59,14 @@ template <class Source>
 inline constexpr bool is_traced =
     requires { typename std::bool_constant<attempt<Tracing<Source>, room_for(Tracing<Source>::guess)>.fits()>; };
 
+struct NoScratchUse {
+  constexpr explicit NoScratchUse(bool /*is_expression*/) {}
+};
+
+/// A small static function never touches its thread's scratch memory, and does not look at it either.
+template <class Source>
+using ScratchUse = std::conditional_t<is_all_on_stack(plan_of<Source>), NoScratchUse, ThreadScratch::Use>;
+
 /// `F` for arguments of the given forms.
 template <class F, class... Forms>
 struct Specialisation {
@@ -68,7 +76,10 @@ struct Specialisation {
   template <class... A>
   static Result call(Scratch scratch, const A&... arguments) {
     Result result = blank<Result>();
-    if constexpr (is_traced<Plain>) run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
+    if constexpr (is_traced<Plain>)
+      run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
+    else
+      expect_earlier_error();
     return result;
   }
 
@@ -84,7 +95,10 @@ struct Specialisation {
       expect_distinct(leaves);
       constexpr std::uint64_t strided = strided_leaves(std::type_identity<std::remove_const_t<decltype(leaves)>>{});
       using S = Source<F, Plainly ? 0 : strided, Forms...>;
-      if constexpr (is_traced<S>) run<S>(scratch, operation, false, leaves, arguments...);
+      if constexpr (is_traced<S>)
+        run<S>(scratch, operation, false, leaves, arguments...);
+      else
+        expect_earlier_error();
     }
   }
 
@@ -92,7 +106,7 @@ struct Specialisation {
   static Workspace workspace(const A&... arguments) {
     Workspace workspace;
     Call<Plain> call({workspace, true});
-    (call.template bind<Forms>(arguments), ...);
+    call.template bind<Forms...>(arguments...);
     call.enter();
     call.executor.reserve();
     [&]<int... K>(std::integer_sequence<int, K...>) {
@@ -121,13 +135,17 @@ struct Specialisation {
   template <class S, class Targets, class... A>
   WEFT_DETAIL_INLINE static void run(Scratch scratch, const char* operation, bool are_new, const Targets& targets,
                                      const A&... arguments) {
-    Call<S> call(scratch);
-    (call.template bind<Forms>(arguments), ...);
-    call.enter();
     constexpr int results = std::tuple_size_v<Targets>;
+    const bool was_held = !are_new && prepare_writes(targets, std::make_index_sequence<results>{});
+    const TargetFacts facts{operation, are_new ? results : 0, was_held || scratch.writes_variable ? 0 : results};
+    const ReadLocks locks(arguments...);
+    [[maybe_unused]] const ScratchUse<S> use(S::is_expression);
+    Call<S> call(scratch);
+    call.template bind<Forms...>(arguments...);
+    call.enter();
     constexpr int assigned = plan_of<S>.outputs.size() - results;
     if constexpr (assigned == 0) {
-      run_from<0>(call, targets, operation, are_new ? results : 0);
+      run_from<0>(call, targets, facts, NothingLate{});
     } else {
       auto variables = std::tuple_cat(variables_in(arguments)...);
       [&]<std::size_t... K>(std::index_sequence<K...>) {
@@ -135,7 +153,7 @@ struct Specialisation {
         (expect_passed_once(std::get<slots[K]>(variables), variables, operation), ...);
         const auto all = std::tuple_cat(targets, std::tie(std::get<slots[K]>(variables)...));
         if (!are_new && results > 0) expect_distinct(all);
-        run_from<0>(call, all, operation, are_new ? results : 0);
+        run_from<0>(call, all, facts, NothingLate{});
       }(std::make_index_sequence<std::size_t{assigned}>{});
     }
   }

@@ -1,11 +1,27 @@
 // `Variable`: state that outlives a call.
 #pragma once
 
+#include <cstddef>
 #include <utility>
 
 #include "weft/function/assign.hpp"
 
 namespace weft {
+namespace detail {
+
+template <class T, Index... Extents>
+class SharedStorage : public RowMajor<T, Extents...> {
+ public:
+  explicit SharedStorage(const Dims& dims)
+      : RowMajor<T, Extents...>("Variable", dims), buffer_(static_cast<std::size_t>(this->size()) * sizeof(T)) {}
+
+  [[nodiscard]] const T* data() const { return static_cast<const T*>(buffer_.data()); }
+
+ private:
+  Buffer buffer_;
+};
+
+}  // namespace detail
 
 /// A tensor of fixed shape that a compiled function can assign to. Copies share its elements.
 ///
@@ -14,16 +30,15 @@ namespace weft {
 /// other use.
 template <Element T, Index... Extents>
   requires detail::ValidExtents<Extents...>
-class Variable : public detail::Shared<T, Extents...> {
-  using Base = detail::Shared<T, Extents...>;
+class Variable : public detail::Iterable<detail::SharedStorage<T, Extents...>> {
+  using Base = detail::Iterable<detail::SharedStorage<T, Extents...>>;
   using Held = Tensor<T, Extents...>;
 
  public:
   /// Zeros, with every `dyn` extent 0.
   Variable() : Variable(Held()) {}
 
-  explicit Variable(const Held& initial)
-      : Base(detail::HeapStorage<T, Extents...>(detail::Uninitialized{}, "Variable", detail::dims_of(initial))) {
+  explicit Variable(const Held& initial) : Base(detail::dims_of(initial)) {
     auto memory = detail::memory_of(*this);
     detail::copy_out(memory, initial.data());
   }
@@ -44,7 +59,9 @@ class Variable : public detail::Shared<T, Extents...> {
   /// Writes `x`, broadcast to the variable's shape.
   template <detail::HasData X, class Arch = detail::simd::Native>
   Operation assign(X&& x) const {
-    weft::assign(detail::memory_of(*this), std::forward<X>(x));
+    detail::Scratch scratch;
+    scratch.writes_variable = true;
+    detail::write_through(detail::memory_of(*this), std::forward<X>(x), scratch);
     return {};
   }
   template <detail::HasData X, class Arch = detail::simd::Native>

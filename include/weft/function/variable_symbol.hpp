@@ -18,6 +18,7 @@ class Variable;
 struct Operation {
   const detail::Builder* detail_scope = nullptr;
   int detail_first = 0, detail_end = 0;  // in its `effects`
+  unsigned detail_generation = __builtin_is_constant_evaluated() ? 0 : detail::generation_of(detail_scope);
 };
 
 namespace detail {
@@ -41,11 +42,12 @@ struct VariableSymbol {
   struct Place {
     Builder* builder;
     int slot;  // in `Builder::variables`
+    unsigned generation;
   } detail_value;
 
   /// A new variable that holds `initial`.
   constexpr explicit VariableSymbol(Value initial)
-      : detail_value{initial.builder, initial.builder->variables.push(initial.id)} {}
+      : detail_value{initial.builder, initial.builder->variables.push(initial.id), initial.generation} {}
 
   [[nodiscard]] constexpr S read() const { return S(Value{detail_value.builder, node()}); }
   [[nodiscard]] constexpr S value() const { return read(); }
@@ -58,7 +60,7 @@ struct VariableSymbol {
 
   template <Operand X>
   constexpr Operation assign(const X& x) const {  // NOLINT(*-nodiscard): the effect is the point
-    Builder& builder = *detail_value.builder;
+    Builder& builder = living_builder(detail_value);
     const Value value = Like<Assign, value_type, S>::fit(detail::to_symbol(builder, x), read().detail_value.shape());
     builder.assign(detail_value.slot, node(), value.id);
     builder.has_assigned = true;
@@ -75,7 +77,7 @@ struct VariableSymbol {
   }
 
  private:
-  [[nodiscard]] constexpr int node() const { return detail_value.builder->variables[detail_value.slot]; }
+  [[nodiscard]] constexpr int node() const { return living_builder(detail_value).variables[detail_value.slot]; }
 };
 
 /// A `Variable`, or what stands for one in a trace.

@@ -7,10 +7,13 @@ namespace weft::detail {
 
 struct Builder;
 
+constexpr unsigned generation_of(const Builder* builder);
+
 /// A node of a graph that is being built.
 struct Value {
   Builder* builder = nullptr;
   int id = none;
+  unsigned generation = __builtin_is_constant_evaluated() ? 0 : generation_of(builder);  // no call, to save steps
 
   [[nodiscard]] constexpr Node node() const;
   [[nodiscard]] constexpr DType dtype() const;
@@ -38,6 +41,7 @@ struct Builder {
   bool has_assigned = false;
   bool is_probe = false;            // traces only to find out which graph some captured symbols belong to
   Vector<Builder*> met;             // by a probe
+  unsigned generation = 0;          // how many scopes have lived at this address before
   bool is_scope = false;            // is built at run time, and each run takes a part of it
   Vector<Effect> effects;           // in a scope, outside every region
   Vector<int> sized;                // in a scope, the nodes whose values went into sizes without being measured
@@ -122,6 +126,18 @@ struct Builder {
     return graph.maps.push(map);
   }
 };
+
+constexpr unsigned generation_of(const Builder* builder) { return builder == nullptr ? 0 : builder->generation; }
+
+/// The graph of a handle that a user has kept. A scope's memory is reused and never freed, so this can always be asked.
+template <class Handle>
+constexpr Builder& living_builder(const Handle& handle) {
+  if (handle.generation != handle.builder->generation)
+    fail(
+        "Scope: a symbol is used after its scope is gone. Keep the Scope, or a Session on it, for as long as its "
+        "symbols");
+  return *handle.builder;
+}
 
 constexpr Node Value::node() const { return builder->graph.nodes[id]; }
 constexpr DType Value::dtype() const { return builder->graph.nodes[id].dtype; }

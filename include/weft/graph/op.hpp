@@ -29,6 +29,7 @@ struct OpInfo {
   Bits (*fold)(DType, const Bits* operands) = nullptr;
 
   // What belongs to a routine's algorithm and not to its meaning, and so stays out of files.
+  bool may_fail = true;  // on some data
   bool has_scratch = false;
   Node (*scratch)(Graph&, const Node& routine) = nullptr;  // its last operand
 
@@ -119,6 +120,7 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
   info.types = accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
   if constexpr (requires { Op::cost; }) info.cost = Op::cost;
   if constexpr (requires { Op::piecewise_constant; }) info.piecewise_constant = Op::piecewise_constant;
+  if constexpr (requires { Op::may_fail; }) info.may_fail = Op::may_fail;
   if constexpr (requires { Op::hlo; }) info.hlo = info.hlo_integer = Op::hlo;
   if constexpr (requires { Op::hlo_integer; }) info.hlo_integer = Op::hlo_integer;
   if constexpr (HasDerivative<Op>) {

@@ -68,7 +68,7 @@ constexpr auto to_symbol(Builder& builder, const X& x) {
   if constexpr (Symbolic<X> && requires { x.read(); }) {
     return detail::to_symbol(builder, x.read());
   } else if constexpr (Symbolic<X>) {
-    if (x.detail_value.builder != &builder) {
+    if (&living_builder(x.detail_value) != &builder) {
       note_meeting(builder, *x.detail_value.builder);
       return X(stand_in<typename X::value_type, dims_in<X>>(builder).detail_value);
     }
@@ -86,22 +86,34 @@ constexpr auto to_symbol(Builder& builder, const X& x) {
 template <class X, class... More>
 constexpr Builder& builder_of(const X& x, const More&... more) {
   if constexpr (Symbolic<X>)
-    return *x.detail_value.builder;
+    return living_builder(x.detail_value);
   else
     return detail::builder_of(more...);
 }
 
-/// What a `ViewOp` keeps of an operand, so that `assign` can write through it.
-template <class X>
-constexpr auto lend(X&& x) {
-  if constexpr (is_tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>&>)
-    return Lent<decltype(share(x))>{share(x), x.data()};
+/// The part of a tensor that a `ViewOp` reads.
+template <class Op, class X, class... Bounds>
+constexpr Region region_read_by(const X& x, const Bounds&... bounds) {
+  constexpr Index element_bytes = sizeof(typename X::value_type);
+  if constexpr (Held<Kept<X>> && requires { Op::region(Dims{}, element_bytes, bounds...); })
+    return Op::region(dims_of(x), element_bytes, bounds...);
   else
-    return share_if_stored(std::forward<X>(x));
+    return {.end = x.size() * element_bytes};
 }
 
-template <class X>
-using Kept = decltype(share_if_stored(std::declval<X>()));
+/// A `ViewOp` keeps only what it reads of a tensor, and a way to write to it.
+template <class Op, class X, class... Bounds>
+constexpr auto view_expression(X&& x, Bounds&&... bounds) {
+  using Plain = std::remove_cvref_t<X>;
+  if constexpr (is_tensor<X> && std::is_lvalue_reference_v<X>) {
+    using Base = std::conditional_t<std::is_same_v<X, Plain&>, Lent<Plain>, Kept<X>>;
+    return Expr<Op, Base, Kept<Bounds>...>{
+        {{Base(x, region_read_by<Op>(x, bounds...))}, {detail::keep(std::forward<Bounds>(bounds))}...}};
+  } else {
+    return Expr<Op, Kept<X>, Kept<Bounds>...>{
+        {{detail::keep(std::forward<X>(x))}, {detail::keep(std::forward<Bounds>(bounds))}...}};
+  }
+}
 
 template <class Op>
 struct Callable {
@@ -115,9 +127,9 @@ struct Callable {
       Builder& builder = builder_of(x...);
       return Op::trace(detail::to_symbol(builder, x)...);
     } else if constexpr (ViewOp<Op>) {
-      return Expr<Op, decltype(lend(std::forward<X>(x)))...>{{{lend(std::forward<X>(x))}...}};
+      return detail::view_expression<Op>(std::forward<X>(x)...);
     } else {
-      return Expr<Op, Kept<X>...>{{{share_if_stored(std::forward<X>(x))}...}};
+      return Expr<Op, Kept<X>...>{{{detail::keep(std::forward<X>(x))}...}};
     }
   }
 };

@@ -50,7 +50,7 @@ constexpr auto bind_settings(const Settings&... settings) {
   if constexpr (sizeof...(Settings) == 0)
     return Op{};
   else
-    return BoundOp<Op, decltype(share_if_stored(settings))...>(share_if_stored(settings)...);
+    return BoundOp<Op, Kept<const Settings&>...>(detail::keep(settings)...);
 }
 
 struct Unhandled {};

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "weft/base/fixed_string.hpp"
+#include "weft/base/weak_reference.hpp"
 #include "weft/ops/symbol.hpp"
+#include "weft/tensor/snapshot.hpp"
 #include "weft/tensor/spec.hpp"
 #include "weft/tensor/tensor.hpp"
 
@@ -55,14 +57,22 @@ constexpr auto trace_op([[maybe_unused]] Builder& builder, const S&... symbols) 
     return Op::trace(symbols...);
 }
 
-/// A tensor operand that `assign` may write through. `origin` is its own memory, even where `kept` is a copy.
-template <class Kept>
-struct Lent {
-  using value_type = typename Kept::value_type;
-  using shape_type = typename Kept::shape_type;
+/// The tensor under a slice. The slice reads `kept`, as any expression would, and `assign` writes to the tensor itself.
+template <class TensorType>
+struct Lent : Referable {
+  using value_type = typename TensorType::value_type;
+  using shape_type = typename TensorType::shape_type;
 
-  Kept kept;
-  value_type* origin;
+  mutable Kept<TensorType> kept;
+  WeakReference<TensorType> tensor;
+  WeakReference<const Lent> original;  // of a copy: the named slice that a statement mentions
+
+  constexpr Lent(TensorType& owner, const Region& region) : kept(owner, region), tensor(owner) {}
+  constexpr Lent(const Lent& other) : Referable(other), kept(other.kept), tensor(other.tensor), original(other) {}
+  Lent(Lent&&) = default;
+  constexpr Lent& operator=(const Lent& other) { return *this = Lent(other); }
+  Lent& operator=(Lent&&) = default;
+  ~Lent() = default;
 };
 
 WEFT_DETAIL_REFUSAL(ExpressionAssigned,
@@ -95,9 +105,8 @@ struct Keyword {
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// An operation that has not run yet. It keeps its operands alive, except for the memory behind a view.
-///
-/// It holds its own copy of a small static tensor. It shares the buffer of any other, and so sees later writes to it.
+/// An operation that has not run yet, on the values that its tensors had when it was built. Of a view or a variable it
+/// keeps only the handle, and so sees later writes.
 template <class Op, class... Operands>
 struct Expr {
   using detail_symbol =
@@ -111,14 +120,20 @@ struct Expr {
   [[no_unique_address]] detail::AssignmentGuard<Op, Expr> detail_guard{};
 
   /// Evaluates a rank-0 expression.
-  [[nodiscard]] value_type item() const
+  [[nodiscard]] value_type item() const&
     requires(rank == 0)
   {
     return Tensor<value_type>(*this).item();
   }
-  /// Evaluates a condition, as in `if (all(x == y))`.
-  explicit operator bool() const
-    requires(rank == 0 && std::is_same_v<value_type, bool>)
+  // A temporary lets go of its tensors at once, so that `x(0) = sum(x).item()` needs no copy of `x`.
+  [[nodiscard]] value_type item() &&
+      requires(rank == 0) {
+        Tensor<value_type> result;
+        return (result = Expr(std::move(*this))).item();
+      }
+      /// Evaluates a condition, as in `if (all(x == y))`.
+      explicit operator bool() const
+        requires(rank == 0 && std::is_same_v<value_type, bool>)
   {
     return item();
   }
@@ -161,8 +176,26 @@ concept Named = requires { std::remove_cvref_t<X>::detail_name; };
 
 template <class X>
 inline constexpr bool is_lent = false;
-template <class Kept>
-inline constexpr bool is_lent<Lent<Kept>> = true;
+template <class TensorType>
+inline constexpr bool is_lent<Lent<TensorType>> = true;
+
+/// Calls `f` on each operand of an expression that is no expression itself, from left to right.
+template <class X, class F>
+WEFT_DETAIL_INLINE constexpr void for_each_operand(X& x, const F& f);
+
+template <class Operands, class F, std::size_t... I, class... X>
+WEFT_DETAIL_INLINE constexpr void for_each_operand([[maybe_unused]] Operands& operands, [[maybe_unused]] const F& f,
+                                                   const ExprOperands<std::index_sequence<I...>, X...>& /*types*/) {
+  (detail::for_each_operand(operands.ExprOperand<I, X>::operand, f), ...);
+}
+
+template <class X, class F>
+WEFT_DETAIL_INLINE constexpr void for_each_operand(X& x, const F& f) {
+  if constexpr (Lazy<X>)
+    detail::for_each_operand(x.detail_operands, f, x.detail_operands);
+  else
+    f(x);
+}
 
 /// Records an expression's operations, with `leaf(x)` as the symbol for each leaf, from left to right.
 template <class X, class Leaf>

@@ -12,6 +12,7 @@ namespace weft::detail {
 
 /// It converts to anything, every operation on it gives another, and as a tree it has no leaves.
 struct Refused : detail_lookup {
+  [[gnu::always_inline]] constexpr Refused() { expect_earlier_error(); }
   template <class T>
   operator T() const;
 };

@@ -109,6 +109,29 @@ constexpr Selection select_window(Value x, const PerAxis<Cut>& cuts, const Size*
   return result;
 }
 
+WEFT_DETAIL_INLINE constexpr Region region_of(const Dims& dims, Index element_bytes, const PerAxis<Cut>& cuts,
+                                              const Index* bounds) {
+  Dims first;
+  Dims last = dims;
+#pragma GCC unroll 8
+  for (int axis = 0; axis < cuts.rank; ++axis) {
+    const Cut& cut = cuts[axis];
+    const Index extent = dims[axis];
+    const auto clamped = [&](Index position) { return position < 0 ? 0 : position > extent ? extent : position; };
+    const auto bound = [&](Index fixed, int which, Index open) {
+      if (cut.given <= which && fixed == open_bound) return open;
+      const Index position = cut.given > which ? *bounds++ : fixed;
+      return clamped(position < 0 ? position + extent : position);
+    };
+    const Index start = bound(cut.start, 0, cut.step > 0 ? 0 : extent);
+    const Index stop = cut.form == Cut::range ? bound(cut.stop, 1, cut.step > 0 ? extent : 0)
+                                              : start + clamped(cut.form == Cut::at ? 1 : cut.stop);
+    first[axis] = cut.step > 0 ? start : stop;
+    last[axis] = clamped(cut.step > 0 ? stop : start + 1);
+  }
+  return Region::of_box(dims, first, last, element_bytes);
+}
+
 struct SlicedDims {
   Dims dims;
   bool in_range = true;
@@ -177,6 +200,14 @@ namespace op {
 template <detail::Cut... Cuts>
 struct Slice : detail::Callable<Slice<Cuts...>> {
   static constexpr bool detail_is_view = true;
+
+  /// Covers what the slice reads of a tensor, even where the bounds will turn out to be wrong.
+  template <std::integral... Bounds>
+  WEFT_DETAIL_FLATTEN static constexpr detail::Region region(const detail::Dims& dims, Index element_bytes,
+                                                             Bounds... bounds) {
+    const Index given[]{static_cast<Index>(bounds)..., 0};
+    return detail::region_of(dims, element_bytes, detail::cuts_of<Cuts...>, given);
+  }
 
   template <class X, class... Bounds>
   static constexpr auto trace(const X& x, const Bounds&... bounds) {

@@ -28,9 +28,10 @@ WEFT_DETAIL_REFUSAL(SymbolKeepsItsType,
 
 /// `x` with the static extents of `dims`, which a run-time check confirms where the graph cannot.
 constexpr Value expect_dims(Value x, const Dims& dims, const char* operation) {
+  Sizes& sizes = living_builder(x).graph.sizes;
   Extents shape = x.shape();
   for (int axis = 0; axis < dims.rank; ++axis)
-    if (dims[axis] != dyn) shape[axis] = x.sizes().constant(dims[axis]);
+    if (dims[axis] != dyn) shape[axis] = sizes.constant(dims[axis]);
   return expect_shape(x, shape, operation);
 }
 
@@ -57,13 +58,14 @@ struct Symbol {
   /// The length of an axis, as a number within the graph. A negative axis counts from the end.
   template <class N = Index>
   [[nodiscard]] constexpr detail::Number<N> extent(int axis) const {
-    const detail::Size size = detail_value.shape()[detail::checked_axis("extent", axis, rank)];
-    return detail::Number<N>(detail_value.builder->value_of(size));
+    detail::Builder& builder = detail::living_builder(detail_value);
+    return detail::Number<N>(builder.value_of(detail_value.shape()[detail::checked_axis("extent", axis, rank)]));
   }
   /// The number of elements, likewise.
   template <class N = Index>
   [[nodiscard]] constexpr detail::Number<N> size() const {
-    return detail::Number<N>(detail_value.builder->value_of(detail_value.sizes().product(detail_value.shape())));
+    detail::Builder& builder = detail::living_builder(detail_value);
+    return detail::Number<N>(builder.value_of(builder.graph.sizes.product(detail_value.shape())));
   }
 
   // The rest are likely mistakes, which C++ alone would answer with a cascade of errors.

@@ -8,6 +8,7 @@
 #include "weft/passes/demands.hpp"
 #include "weft/passes/equal_sizes.hpp"
 #include "weft/passes/profile.hpp"
+#include "weft/passes/rollback.hpp"
 #include "weft/passes/simplify.hpp"
 
 namespace weft::detail {
@@ -118,6 +119,8 @@ class Fuser {
     for (int i = 1; i < 3 && profiles_[node.operands[0]].uses > 1; ++i)
       if (node.operands[i] != none && may_read(node.operands[i], node.operands[0], 8))
         read_by(node.operands[i], plan_.steps.size() - 1);
+    if (node.kind == Kind::scatter && updates_an_argument(graph_, id))
+      read_by(stored_indices(graph_, node), plan_.steps.size() - 1);
     copy_into(id);
   }
 

@@ -6,6 +6,7 @@
 #include "weft/passes/fuse.hpp"
 #include "weft/passes/in_place.hpp"
 #include "weft/passes/lower.hpp"
+#include "weft/passes/rollback.hpp"
 #include "weft/passes/schedule.hpp"
 #include "weft/passes/simplify.hpp"
 #include "weft/passes/vectorise.hpp"
@@ -31,6 +32,7 @@ constexpr Plan lay_out(Plan plan, Target target) {
   find_bare_products(plan);
   BufferAssigner(plan).run();
   find_replaceable_arguments(plan);
+  RollbackPlanner(plan).run();
   return plan;
 }
 

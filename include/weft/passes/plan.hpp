@@ -129,6 +129,15 @@ struct PlanOutput {
   int node = none;  // its `output` node. If the shape is late, its home is on the heap, and the caller copies it out
   /// One bit for each of the first 64 arguments: whether it may be the very memory of this output.
   std::uint64_t may_replace = 0;
+  bool is_exposed = false;  // a step may fail once it has been written to
+  int journal_base = none;  // if it lies over this argument, the saves are enough to undo those writes
+};
+
+/// Before the kernel of an update or a scatter: keeps what it will overwrite, in the journal of an output.
+struct Save {
+  int step = none, output = none;
+  int indices = none;        // the node in memory that a scatter's come from
+  bool only_checks = false;  // nothing but those can fail from here on, so it is enough to look at them
 };
 
 /// What the planner needs to know of the processor.
@@ -150,6 +159,7 @@ struct Plan {
   Vector<Home> homes;
   Vector<int> home_of;  // for each node; `none` if it never goes to memory
   Vector<PlanOutput> outputs;
+  Vector<Save> saves;
   Index stack_bytes = 0;
   int heap_blocks = 0;
 
@@ -157,7 +167,7 @@ struct Plan {
   static constexpr auto arrays(Self& self, F f) {
     return Graph::arrays(self.graph, [&](auto&... of_graph) {
       return f(of_graph..., self.steps, self.kernels, self.loops, self.terms, self.products, self.homes, self.home_of,
-               self.outputs);
+               self.outputs, self.saves);
     });
   }
 };

@@ -46,7 +46,7 @@ Places::value_type place_for(Leaf& leaf, [[maybe_unused]] const char* operation)
   } else {
     return [&leaf, operation](const Dims& dims) {
       if (!compatible(dims, dims_in<Leaf>)) refuse_misfit(operation, dims, dims_in<Leaf>);
-      if (dims != dims_of(leaf) || leaf.data() == nullptr) leaf = uninitialized<Leaf>(operation, dims);
+      if (dims != dims_of(leaf)) leaf = uninitialized<Leaf>(operation, dims);
       return leaf.data();
     };
   }

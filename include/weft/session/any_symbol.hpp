@@ -18,8 +18,8 @@ class AnySymbol {
   AnySymbol(const Symbol<T, Extents...>& symbol) : detail_node(symbol.detail_value) {}
 
   /// NumPy's name for the element type, such as "float32".
-  [[nodiscard]] std::string_view dtype() const { return detail::name_of(detail_node.dtype()); }
-  [[nodiscard]] int rank() const { return detail_node.rank(); }
+  [[nodiscard]] std::string_view dtype() const { return detail::name_of(node().dtype); }
+  [[nodiscard]] int rank() const { return node().shape.rank; }
   /// With `dyn` for each extent that depends on what is fed.
   [[nodiscard]] std::vector<Index> shape() const {
     const detail::Dims dims = known();
@@ -29,7 +29,7 @@ class AnySymbol {
   /// The symbol that operations take. Another element type, or a shape that cannot fit, is an error.
   template <Element T, Index... Extents>
   [[nodiscard]] Symbol<T, Extents...> as() const {
-    if (detail_node.dtype() != detail::dtype_of<T> || !detail::compatible(known(), {Extents...}))
+    if (node().dtype != detail::dtype_of<T> || !detail::compatible(known(), {Extents...}))
       detail::fail("as: the node is " + std::string(dtype()) + " of shape " + detail::shape_text(known(), true) +
                    ", not " + detail::name_of(detail::dtype_of<T>) + " of shape " +
                    detail::shape_text({Extents...}, true));
@@ -39,7 +39,8 @@ class AnySymbol {
   detail::Value detail_node;
 
  private:
-  [[nodiscard]] detail::Dims known() const { return detail_node.sizes().known(detail_node.shape()); }
+  [[nodiscard]] const detail::Node& node() const { return detail::living_builder(detail_node).graph[detail_node.id]; }
+  [[nodiscard]] detail::Dims known() const { return detail_node.sizes().known(node().shape); }
 };
 
 /// A value whose rank may differ from run to run. It can be fed, fetched, and passed to `Scope::call`.
@@ -50,7 +51,7 @@ struct AnyRankSymbol {
   /// The symbol that operations take. A run in which the value has another shape fails.
   template <Index... Extents>
   [[nodiscard]] Symbol<T, Extents...> as() const {
-    auto& scope = static_cast<detail::ScopeGraph&>(*detail_node.builder);
+    auto& scope = static_cast<detail::ScopeGraph&>(detail::living_builder(detail_node));
     const detail::Size first_size = scope.graph.sizes.exprs.size();
     const detail::Value result = scope.add_parameter("as", detail::dtype_of<T>, {Extents...});
     const auto check = [](std::span<const detail::ArrayRef> arguments, std::span<AnyTensor> results,

@@ -29,11 +29,11 @@ struct IsFeedable : std::bool_constant<std::is_convertible_v<const X&, AnyTensor
 template <class X>
 Mention mention_of(const X& x) {
   if constexpr (is_variable<X>)
-    return {x.detail_value.builder, none, x.detail_value.slot};
+    return {x.detail_value.builder, x.detail_value.generation, none, x.detail_value.slot};
   else if constexpr (Symbolic<X>)
-    return {x.detail_value.builder, x.detail_value.id};
+    return {x.detail_value.builder, x.detail_value.generation, x.detail_value.id};
   else
-    return {x.detail_node.builder, x.detail_node.id};
+    return {x.detail_node.builder, x.detail_node.generation, x.detail_node.id};
 }
 
 }  // namespace detail

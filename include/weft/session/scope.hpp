@@ -38,6 +38,10 @@ struct ScopeAccess;
 class Scope {
  public:
   Scope() = default;
+  // No moves, so that no scope is ever left without its graph.
+  Scope(const Scope&) = default;
+  Scope& operator=(const Scope&) = default;
+  ~Scope() = default;
 
   /// The same graph, with `name/` before the names that it gives.
   [[nodiscard]] Scope sub_scope(std::string_view name) const {
@@ -176,7 +180,7 @@ class Scope {
     return variable;
   }
 
-  std::shared_ptr<detail::ScopeGraph> graph_ = std::make_shared<detail::ScopeGraph>();
+  std::shared_ptr<detail::ScopeGraph> graph_ = detail::ScopeGraph::make();
   std::string prefix_;
 };
 

@@ -64,6 +64,17 @@ struct ArgumentViews {
   }
 };
 
+template <class Tensors>
+struct KeptResults {
+  Tensors tensors{};
+
+  [[nodiscard]] Index tensor_bytes() const {
+    Index total = 0;
+    tree::for_each([&](const auto& x) { total += x.size() * Index{sizeof(*x.data())}; }, tensors);
+    return total;
+  }
+};
+
 /// `Arguments` is a tuple of trees of symbols and numbers.
 template <class F, class S, class Arguments>
 struct CompiledCall {
@@ -77,10 +88,11 @@ struct CompiledCall {
   template <int Rank>
   void run(std::span<const ArrayRef> arguments, std::span<AnyTensor> results, const RunContext& context) const {
     ArgumentViews<Rank> to_view{arguments.data()};
-    const ThreadLoan<Result<Rank>> tensors;
-    std::apply([&](const auto&... views) { InRun<F, S>(context).into(*tensors, views...); },
+    const ThreadLoan<KeptResults<Result<Rank>>> kept;
+    std::apply([&](const auto&... views) { InRun<F, S>(context).into(kept->tensors, views...); },
                tree::map(to_view, symbols));
-    tree::for_each([next = results.begin()](const auto& x) mutable { copy_to(*next++, detail::ref_to(x)); }, *tensors);
+    tree::for_each([next = results.begin()](const auto& x) mutable { copy_to(*next++, detail::ref_to(x)); },
+                   kept->tensors);
   }
 
   /// Runs the specialisation for the rank of argument `open`.
@@ -107,7 +119,7 @@ auto record_call(ScopeGraph& scope, const std::string& prefix, const Function<F,
     if constexpr (Scalar<X>) {
       return leaf;
     } else if constexpr (has_open_rank<X>) {
-      if (leaf.detail_node.builder != &scope) fail("call: a symbol of one graph cannot be used in another");
+      if (&living_builder(leaf.detail_node) != &scope) fail("call: a symbol of one graph cannot be used in another");
       open = call.arguments.size();
       call.arguments.push_back(leaf.detail_node.id);
       return leaf;

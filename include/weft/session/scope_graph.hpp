@@ -4,10 +4,13 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/function/variable_symbol.hpp"
@@ -30,6 +33,7 @@ struct ScopeCall {
 /// A node or a variable as a user names it. Its scope may be gone, so the pointer is only ever compared.
 struct Mention {
   const Builder* scope = nullptr;
+  unsigned generation = 0;
   int node = none;
   int slot = none;  // of a variable
 };
@@ -50,6 +54,28 @@ struct ScopeGraph : Builder {
 
   ScopeGraph() { is_scope = true; }
 
+  /// Symbols do not keep their graph alive. So an unused one is emptied and kept for the next scope, where a symbol
+  /// that has outlived it finds another generation, and not freed memory.
+  static std::shared_ptr<ScopeGraph> make() {
+    struct Unused {
+      std::mutex mutex;
+      ScopeGraph* first = nullptr;
+    };
+    static Unused& unused = *new Unused;  // outlives any scope in a global
+    const auto retire = [](ScopeGraph* graph) {
+      const unsigned next_generation = graph->generation + 1;
+      std::destroy_at(graph);
+      std::construct_at(graph)->generation = next_generation;
+      const std::scoped_lock lock(unused.mutex);
+      graph->next_unused_ = std::exchange(unused.first, graph);
+    };
+    std::unique_lock lock(unused.mutex);
+    ScopeGraph* const graph =
+        unused.first == nullptr ? new ScopeGraph : std::exchange(unused.first, unused.first->next_unused_);
+    lock.unlock();
+    return {graph, retire};
+  }
+
   Value add_parameter(const char* operation, DType dtype, const Dims& dims) {
     if (region != none) refuse_in_region(std::string(operation) + ": it cannot be made inside a loop or a branch");
     for (const Index extent : dims)
@@ -69,7 +95,7 @@ struct ScopeGraph : Builder {
   }
 
   [[nodiscard]] Referent referent_of(const Mention& mention) const {
-    if (mention.scope != this || mention.node >= graph.nodes.size() ||
+    if (mention.scope != this || mention.generation != generation || mention.node >= graph.nodes.size() ||
         (mention.slot != none && !node_of_slot.contains(mention.slot)))
       fail("Scope: a symbol belongs to another graph");
     if (mention.slot != none) return {Referent::variable, node_of_slot.at(mention.slot)};
@@ -82,7 +108,8 @@ struct ScopeGraph : Builder {
     if (operation.detail_scope == nullptr)
       refuse_in_region(
           "Scope: an operation was not made directly in a scope. Put the code that assigns in Scope::operation");
-    if (operation.detail_scope != this || operation.detail_end > effects.size())
+    if (operation.detail_scope != this || operation.detail_generation != generation ||
+        operation.detail_end > effects.size())
       fail("Scope: an operation belongs to another graph");
     return {Referent::operation, operation.detail_first, operation.detail_end};
   }
@@ -105,6 +132,8 @@ struct ScopeGraph : Builder {
   [[noreturn]] void refuse_in_region(const std::string& problem) const {
     fail(problem + (region == none ? "" : ". A loop or a branch is still open. If its body threw, start a new scope"));
   }
+
+  ScopeGraph* next_unused_ = nullptr;
 };
 
 }  // namespace weft::detail

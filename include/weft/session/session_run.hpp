@@ -50,6 +50,12 @@ class SessionRun {
   struct Scratch {
     std::vector<ArrayRef> feeds, arguments;
     std::vector<AnyTensor> temporaries;
+
+    [[nodiscard]] Index tensor_bytes() const {
+      Index total = 0;
+      for (const AnyTensor& x : temporaries) total += AnyTensorAccess::bytes(x);
+      return total;
+    }
   };
 
   void run_stages() {

@@ -1,49 +1,38 @@
 // Scratch objects that each thread keeps from run to run.
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
+
+#include "weft/engine/blocks.hpp"
 
 namespace weft::detail {
 
-/// Lends one of the calling thread's `T`s, which keep their memory from run to run. There are several only while runs
-/// nest, as they do on a pool whose waiting threads take other work.
+/// Lends one of the calling thread's `T`s, which keep their memory from run to run, for as long as its scratch blocks
+/// do. `T::tensor_bytes()` says how much that is.
 template <class T>
 class ThreadLoan {
  public:
-  ThreadLoan() : shelf_(&shelf()) {
-    if (shelf_->lent == shelf_->all.size()) shelf_->all.push_back(std::make_unique<T>());
-    item_ = shelf_->all[shelf_->lent++].get();
+  ThreadLoan() : kept_(ThreadScratch::get().take(&kind)) {
+    if (kept_ == nullptr) kept_ = std::make_unique<Kept>();
+    kept_->kind = &kind;
   }
   ThreadLoan(const ThreadLoan&) = delete;
-  ThreadLoan(ThreadLoan&&) = delete;
   ThreadLoan& operator=(const ThreadLoan&) = delete;
-  ThreadLoan& operator=(ThreadLoan&&) = delete;
-  ~ThreadLoan() { --shelf_->lent; }
-
-  T& operator*() const { return *item_; }
-  T* operator->() const { return item_; }
-
- private:
-  struct Shelf {
-    std::vector<std::unique_ptr<T>> all;
-    std::size_t lent = 0;
-  };
-  static Shelf& shelf() {
-    // A pointer, because the destructor of a global may still make a run after this thread's own objects are gone.
-    thread_local Shelf* own = nullptr;
-    if (own == nullptr) {
-      thread_local const std::unique_ptr<Shelf*, void (*)(Shelf**)> release(
-          &own, [](Shelf** at) { delete std::exchange(*at, nullptr); });
-      own = new Shelf;
-    }
-    return *own;
+  ~ThreadLoan() {
+    kept_->bytes = (*this)->tensor_bytes();
+    ThreadScratch::get().keep(std::move(kept_));
   }
 
-  Shelf* shelf_;
-  T* item_ = nullptr;
+  T* operator->() const { return static_cast<Kept*>(kept_.get()); }
+
+ private:
+  struct Kept final : KeptObject, T {};
+
+  static inline char kind = 0;  // its address names the type
+
+  ThreadScratch::Use use_{false};
+  std::unique_ptr<KeptObject> kept_;
 };
 
 }  // namespace weft::detail

@@ -22,7 +22,7 @@ namespace weft::detail {
 class TileExecutor {
  public:
   TileExecutor(const TilePlan& tiles, const RunContext& context)
-      : tiles_(tiles), plan_(tiles.plan), graph_(plan_.graph), context_(context), scratch_(state_->workspace, true) {
+      : tiles_(tiles), plan_(tiles.plan), graph_(plan_.graph), context_(context) {
     state_->sizes = tiles.initial_sizes;
     state_->homes.assign(static_cast<std::size_t>(plan_.homes.size()), {});
     sizes_ = state_->sizes.data();
@@ -51,9 +51,10 @@ class TileExecutor {
 
  private:
   struct State {
-    Workspace workspace;
     std::vector<Index> sizes;
     std::vector<Memory> homes;
+
+    static Index tensor_bytes() { return 0; }
   };
 
   [[noreturn, gnu::cold]] void refuse_argument(std::size_t number, const ArrayRef& given, const Dims& wanted) const {

@@ -1,16 +1,49 @@
 // Reads a tensor's shape and elements from nested braces.
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <string>
+#include <type_traits>
+#include <utility>
 
 #include "weft/base/shape.hpp"
 
 namespace weft::detail {
 
+// For AVX-512, GCC 12.1 and 12.2 can store the constant {1, 1, 0, 0} as {1, 1, 1, 1}: their bug 108599.
+#if !defined(__clang__) && __GNUC__ == 12 && __GNUC_MINOR__ < 3 && defined(__AVX512F__)
+#define WEFT_DETAIL_HIDE_LITERALS
+#endif
+
+#if defined(WEFT_DETAIL_HIDE_LITERALS)
+/// An element in braces, whose value the optimiser cannot see. It refuses what braces would refuse as narrowing.
+template <class T>
+struct Literal {
+  T value{};
+
+  constexpr Literal() = default;
+  template <std::convertible_to<T> U>
+    requires(!std::is_floating_point_v<U> || !std::is_integral_v<T>)
+  constexpr Literal(U given) : value(static_cast<T>(given)) {
+    if constexpr (std::is_integral_v<T> && std::is_integral_v<U>)
+      if (std::cmp_not_equal(+value, +given)) fail("Tensor: a number in braces does not fit the element type");
+    if (!std::is_constant_evaluated()) asm("" : "+m"(value));
+  }
+  constexpr operator T() const { return value; }
+};
+#else
+template <class T>
+using Literal = T;
+#endif
+
 template <class T, int Rank>
 struct BracesImpl {
   using type = std::initializer_list<typename BracesImpl<T, Rank - 1>::type>;
+};
+template <class T>
+struct BracesImpl<T, 1> {
+  using type = std::initializer_list<Literal<T>>;
 };
 template <class T>
 struct BracesImpl<T, 0> {

@@ -16,7 +16,7 @@ template <class T>
 concept ViewElement = Element<std::remove_const_t<T>>;
 
 template <class T, Index... Extents>
-class Shared;
+class Snapshot;
 
 }  // namespace detail
 
@@ -41,7 +41,7 @@ inline constexpr Holding holding = Holding::nothing;
 template <class T, Index... Extents>
 inline constexpr Holding holding<Tensor<T, Extents...>> = Holding::owned;
 template <class T, Index... Extents>
-inline constexpr Holding holding<Shared<T, Extents...>> = Holding::shared;
+inline constexpr Holding holding<Snapshot<T, Extents...>> = Holding::shared;
 template <class T, Index... Extents>
 inline constexpr Holding holding<View<T, Extents...>> = Holding::borrowed;
 template <class T, Index... Extents>
@@ -93,6 +93,15 @@ struct LikeImpl<Kind, T, Shape<Extents...>> {
 /// `Kind<T, extents...>` for the extents in the type `X`.
 template <template <class, Index...> class Kind, class T, class X>
 using Like = typename LikeImpl<Kind, T, typename X::shape_type>::type;
+
+/// `x.data()` for code that only reads, or has prepared its write already: no holder is given a copy.
+template <Stored X>
+constexpr auto* address_of(X& x) {
+  if constexpr (requires { x.detail_address(); })
+    return x.detail_address();
+  else
+    return x.data();
+}
 
 /// The extents that `x` has at run time.
 template <Stored X>

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/base/shape.hpp"
+#include "weft/tensor/concepts.hpp"
 
 namespace weft::detail {
 
@@ -94,7 +95,12 @@ struct RowMajor {
   [[nodiscard]] constexpr Index stride(int axis) const { return size_after(checked_axis("stride", axis, rank)); }
 
   /// The number of elements.
-  [[nodiscard]] constexpr Index size() const { return size_after(-1); }
+  [[nodiscard]] constexpr Index size() const {
+    if constexpr (shape_type::is_static)
+      return (Index{1} * ... * Extents);
+    else
+      return size_after(-1);
+  }
 
  private:
   [[nodiscard]] constexpr Index size_after(int axis) const {
@@ -112,11 +118,11 @@ struct Indexable : Base {
   /// The element at an index for each axis. An index out of range is an error; `data()` is the unchecked way in.
   template <std::integral... Integers>
   constexpr auto& operator()(Integers... indices) {
-    return this->data()[offset_of(static_cast<Index>(indices)...)];
+    return element_at(*this, offset_of(static_cast<Index>(indices)...));
   }
   template <std::integral... Integers>
   constexpr auto& operator()(Integers... indices) const {
-    return this->data()[offset_of(static_cast<Index>(indices)...)];
+    return element_at(*this, offset_of(static_cast<Index>(indices)...));
   }
 
   /// The one element of a rank-0 tensor.
@@ -134,6 +140,14 @@ struct Indexable : Base {
   operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x), or x.item()
 
  private:
+  template <class Self>
+  static constexpr auto& element_at(Self& self, Index offset) {
+    if constexpr (requires { self.detail_element(offset); })
+      return self.detail_element(offset);
+    else
+      return self.data()[offset];
+  }
+
   [[nodiscard]] constexpr Index offset_along(int axis, Index index) const {
     if (index < 0 || index >= this->extent(axis)) refuse_index(index, axis, this->extent(axis));
     return index * this->stride(axis);
@@ -159,11 +173,11 @@ struct Iterable : Indexable<Base> {
   [[nodiscard]] constexpr auto* end() const { return this->data() + this->size(); }
 };
 
-/// Calls `f` on each element of `x` in row-major order.
+/// Calls `f` on each element of `x` in row-major order. If `f` writes, the caller has prepared that.
 template <int Axis = 0, class X, class F>
 constexpr void for_each_element(const X& x, F&& f, Index offset = 0) {
   if constexpr (Axis == X::rank) {
-    f(x.data()[offset]);
+    f(address_of(x)[offset]);
   } else {
     if (Axis == 0 && x.size() == 0) return;
     const Index extent = x.extent(Axis);

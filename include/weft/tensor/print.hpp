@@ -100,7 +100,8 @@ std::string of_tensor(const T* data, const Dims& dims, const Dims& strides) {
 /// Prints a tensor or a view as NumPy does.
 template <class Traits, detail::Stored X>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
-  return out << detail::text::of_tensor<typename X::value_type>(x.data(), detail::dims_of(x), detail::strides_of(x));
+  return out << detail::text::of_tensor<typename X::value_type>(detail::address_of(x), detail::dims_of(x),
+                                                                detail::strides_of(x));
 }
 
 }  // namespace weft

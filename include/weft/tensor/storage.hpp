@@ -1,4 +1,4 @@
-// Where a Tensor keeps its elements: inside itself, or in a buffer that expressions can share.
+// Where a Tensor keeps its elements: inside itself, or in a buffer that expressions can hold.
 #pragma once
 
 #include <cstddef>
@@ -50,8 +50,14 @@ struct InlineStorage : RowMajor<T, Extents...> {
 
   [[nodiscard]] constexpr T* data() { return detail_elements; }
   [[nodiscard]] constexpr const T* data() const { return detail_elements; }
+  static constexpr BufferHeader* detail_header() { return &BufferHeader::untracked; }
 };
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_moved_from() {
+  fail("Tensor: it is read after its elements were moved away. Give it new ones first");
+}
+
+/// Moving leaves a static tensor with its shape but no memory. It gets zeros when it is next written to.
 template <class T, Index... Extents>
 class HeapStorage : public RowMajor<T, Extents...> {
   using Layout = RowMajor<T, Extents...>;
@@ -61,8 +67,8 @@ class HeapStorage : public RowMajor<T, Extents...> {
   HeapStorage(Uninitialized /*tag*/, const char* operation, const Dims& dims)
       : Layout(operation, dims), buffer_(bytes()) {}
 
-  HeapStorage(const HeapStorage& other) : Layout(other), buffer_(other.data() == nullptr ? 0 : bytes()) {
-    if (data() != nullptr) std::memcpy(data(), other.data(), bytes());
+  HeapStorage(const HeapStorage& other) : Layout(other), buffer_(other.buffer_.is_empty() ? 0 : bytes()) {
+    if (!buffer_.is_empty()) std::memcpy(buffer_.data(), other.data(), bytes());
   }
   HeapStorage(HeapStorage&& other) noexcept
       : Layout(std::exchange<Layout>(other, {})), buffer_(std::move(other.buffer_)) {}
@@ -72,6 +78,7 @@ class HeapStorage : public RowMajor<T, Extents...> {
     if (this != &other && !overwrite_with(other)) *this = HeapStorage(other);
     return *this;
   }
+
   // Even a temporary is copied into a buffer of its shape, so that no assignment of that shape leaves a view dangling.
   HeapStorage& operator=(HeapStorage&& other) noexcept {
     if (this != &other && !overwrite_with(other)) {
@@ -81,16 +88,44 @@ class HeapStorage : public RowMajor<T, Extents...> {
     return *this;
   }
 
-  [[nodiscard]] T* data() { return static_cast<T*>(buffer_.data()); }
-  [[nodiscard]] const T* data() const { return static_cast<const T*>(buffer_.data()); }
+  [[nodiscard]] T* data() {
+    detail_header()->prepare_write();
+    return static_cast<T*>(buffer_.data());
+  }
+  [[nodiscard]] const T* data() const { return static_cast<const T*>(buffer().data()); }
+
+  [[nodiscard]] T& detail_element(Index offset) {
+    BufferHeader* const header = detail_header();
+    return header->for_writing(static_cast<T*>(buffer_.data()))[offset];
+  }
+  [[nodiscard]] T* detail_address() {
+    detail_header();
+    return static_cast<T*>(buffer_.data());
+  }
+  BufferHeader* detail_header() {
+    if (Layout::shape_type::is_static && buffer_.is_empty()) [[unlikely]]
+      refill();
+    return buffer_.header();
+  }
 
  private:
-  friend class Shared<T, Extents...>;
+  template <class, Index...>
+  friend class HeldStorage;
 
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(this->size()) * sizeof(T); }
 
-  bool overwrite_with(const HeapStorage& other) noexcept {
-    if (data() == nullptr || other.data() == nullptr) return false;
+  [[nodiscard]] const Buffer& buffer() const {
+    if (Layout::shape_type::is_static && buffer_.is_empty()) refuse_moved_from();
+    return buffer_;
+  }
+
+  [[gnu::cold, gnu::noinline]] void refill() {
+    buffer_ = Buffer(bytes());
+    std::memset(buffer_.data(), 0, bytes());
+  }
+
+  bool overwrite_with(const HeapStorage& other) {
+    if (buffer_.is_empty() || other.buffer_.is_empty()) return false;
     for (int axis = 0; axis < Layout::rank; ++axis)
       if (this->extent(axis) != other.extent(axis)) return false;
     std::memcpy(data(), other.data(), bytes());
@@ -103,49 +138,5 @@ class HeapStorage : public RowMajor<T, Extents...> {
 template <class T, Index... Extents>
 using Storage =
     std::conditional_t<is_inline<T, Extents...>(), InlineStorage<T, Extents...>, HeapStorage<T, Extents...>>;
-
-template <class T, Index... Extents>
-class SharedStorage : public RowMajor<T, Extents...> {
- public:
-  SharedStorage(const RowMajor<T, Extents...>& layout, Buffer buffer)
-      : RowMajor<T, Extents...>(layout), buffer_(std::move(buffer)) {}
-
-  [[nodiscard]] const T* data() const { return static_cast<const T*>(buffer_.data()); }
-
- private:
-  Buffer buffer_;
-};
-
-/// A read-only handle that keeps a tensor's buffer alive. Copying it copies no elements.
-template <class T, Index... Extents>
-class Shared : public Iterable<SharedStorage<T, Extents...>>, public detail_lookup {
-  using Base = Iterable<SharedStorage<T, Extents...>>;
-
- public:
-  explicit Shared(const HeapStorage<T, Extents...>& owner) : Base(owner, owner.buffer_) {}
-  explicit Shared(HeapStorage<T, Extents...>&& owner)  // NOLINT(*-not-moved): its parts are.
-      : Base(std::exchange<RowMajor<T, Extents...>>(owner, {}), std::move(owner.buffer_)) {}
-};
-
-/// What an expression keeps of an operand: a share in a tensor's buffer, or else a copy of the small tensor or handle.
-template <Stored X>
-constexpr auto share(X&& x) {
-  using Plain = std::remove_cvref_t<X>;
-  if constexpr (is_tensor<X> && !std::is_trivially_copyable_v<Plain>) {
-    return Like<Shared, typename Plain::value_type, Plain>(std::forward<X>(x));
-  } else {
-    return Plain(std::forward<X>(x));
-  }
-}
-
-/// The same for any operand.
-template <class X>
-constexpr auto share_if_stored(X&& x) {
-  if constexpr (Stored<X>) {
-    return detail::share(std::forward<X>(x));
-  } else {
-    return std::remove_cvref_t<X>(std::forward<X>(x));
-  }
-}
 
 }  // namespace weft::detail

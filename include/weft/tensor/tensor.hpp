@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
+#include "weft/base/weak_reference.hpp"
 #include "weft/tensor/braces.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/layout.hpp"
@@ -21,7 +23,7 @@ namespace weft {
 /// A static tensor of up to 1 KiB never allocates, and works in constant expressions.
 template <Element T, Index... Extents>
   requires detail::ValidExtents<Extents...>
-class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
+class Tensor : public detail::Iterable<detail::Storage<T, Extents...>>, public detail::Referable {
   using Base = detail::Iterable<detail::Storage<T, Extents...>>;
   using Shape = detail::Shape<Extents...>;
 
@@ -53,7 +55,7 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
     requires detail::Fits<Source, T, Extents...>
   constexpr Tensor& operator=(const Source& source) {
     if constexpr (!detail::is_inline<T, Extents...>()) {
-      if (this->data() != nullptr && detail::dims_of(source) == detail::dims_of(*this) && !holds(source.data())) {
+      if (detail::dims_of(source) == detail::dims_of(*this) && !holds(detail::address_of(source))) {
         copy_elements(source);
         return *this;
       }
@@ -64,12 +66,8 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
 
   /// Evaluates an expression, which may read this very tensor.
   template <detail::Lazy Expression>
-  constexpr Tensor& operator=(const Expression& expression) {
-    if constexpr (Shape::is_static && !detail::is_inline<T, Extents...>()) {
-      const bool moved_from = this->data() == nullptr;
-      if (moved_from) *this = Tensor();
-    }
-    evaluate(expression);
+  constexpr Tensor& operator=(Expression&& expression) {
+    evaluate(std::forward<Expression>(expression));
     return *this;
   }
 
@@ -108,23 +106,26 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
     for (T& element : *this) element = value;
   }
 
-  [[nodiscard]] bool holds(const T* element) const {
+  [[nodiscard]] bool holds(const T* element) {
     const auto address = [](const T* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
-    return address(element) >= address(this->begin()) && address(element) < address(this->end());
+    const T* const first = detail::address_of(*this);
+    return address(element) >= address(first) && address(element) < address(first + this->size());
   }
 
   template <class Source>
   constexpr void copy_elements(const Source& source) {
     T* out = this->data();
     if (detail::Dense<Source> && !std::is_constant_evaluated()) {
-      if (this->size() > 0) std::memcpy(out, source.data(), static_cast<std::size_t>(this->size()) * sizeof(T));
+      if (this->size() > 0)
+        std::memcpy(out, detail::address_of(source), static_cast<std::size_t>(this->size()) * sizeof(T));
     } else {
       detail::for_each_element(source, [&](T element) { *out++ = element; });
     }
   }
 
-  template <class Expression>
-  constexpr void evaluate(const Expression& expression) {
+  template <class Given>
+  constexpr void evaluate(Given&& expression) {
+    using Expression = std::remove_cvref_t<Given>;
     using detail::assignable_element, detail::assignable_shape;
     if constexpr (!assignable_element<T, typename Expression::value_type>) {
       static_assert(assignable_element<T, typename Expression::value_type>,
@@ -133,7 +134,7 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
       static_assert(assignable_shape<detail::Shape<Extents...>, typename Expression::shape_type>,
                     "weft: assign: the expression's shape does not fit the tensor's.");
     } else {
-      detail::Evaluator<Expression>::into(*this, expression);
+      detail::Evaluator<Expression>::into(*this, std::forward<Given>(expression));
     }
   }
 };

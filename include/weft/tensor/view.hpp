@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/tensor/buffer.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/layout.hpp"
 #include "weft/tensor/print.hpp"
@@ -15,25 +16,48 @@
 namespace weft {
 namespace detail {
 
+/// `header` is that of the tensor which owns the elements, so that a write through the view spares its holders too.
 template <class T, Index... Extents>
 class Borrowed : public RowMajor<T, Extents...> {
  public:
-  constexpr Borrowed(T* data, const Dims& dims) : RowMajor<T, Extents...>("view", dims), data_(data) {
+  constexpr Borrowed(T* data, const Dims& dims, BufferHeader* header)
+      : RowMajor<T, Extents...>("view", dims), data_(data), header_(header) {
     // Under GCC's sanitizer, comparing an address with null is no constant expression.
     if (!std::is_constant_evaluated() && data == nullptr && this->size() > 0)
       refuse_shape("view", dims, "has elements, but the pointer is null");
   }
 
-  [[nodiscard]] constexpr T* data() const { return data_; }
+  [[nodiscard]] constexpr T* data() const {
+    if (!std::is_const_v<T> && !std::is_constant_evaluated()) header_->prepare_write();
+    return data_;
+  }
+  [[nodiscard]] constexpr T& detail_element(Index offset) const
+    requires(!std::is_const_v<T>)
+  {
+    return (std::is_constant_evaluated() ? data_ : header_->for_writing(data_))[offset];
+  }
+  [[nodiscard]] constexpr T* detail_address() const { return data_; }
+  [[nodiscard]] constexpr BufferHeader* detail_header() const { return header_; }
 
  private:
   T* data_;
+  BufferHeader* header_;
 };
+
+/// The header that a view of `x` with elements of type `T` needs.
+template <class T, class X>
+constexpr BufferHeader* header_for(X& x) {
+  if constexpr (std::is_const_v<T>)
+    return &BufferHeader::untracked;
+  else
+    return x.detail_header();
+}
 
 template <class T, Index... Extents>
 class BorrowedWithStrides : public Borrowed<T, Extents...> {
  public:
-  constexpr BorrowedWithStrides(T* data, const Dims& dims, const Dims& strides) : Borrowed<T, Extents...>(data, dims) {
+  constexpr BorrowedWithStrides(T* data, const Dims& dims, const Dims& strides, BufferHeader* header)
+      : Borrowed<T, Extents...>(data, dims, header) {
     if constexpr (sizeof...(Extents) > 0) {
       Index reach = 0;
       for (int axis = 0; axis < dims.rank; ++axis) {
@@ -76,12 +100,13 @@ class View : public detail::Iterable<detail::Borrowed<T, Extents...>> {
   using Base = detail::Iterable<detail::Borrowed<T, Extents...>>;
 
  public:
-  constexpr View(T* data, const detail::Dims& dims) : Base(data, dims) {}
+  constexpr View(T* data, const detail::Dims& dims) : Base(data, dims, &detail::BufferHeader::untracked) {}
 
   /// Views a tensor or another view. A shape that does not fit is an error.
   template <detail::Dense Source>
     requires detail::LendsAs<Source, T, Extents...> && (!std::same_as<std::remove_cvref_t<Source>, View>)
-  constexpr View(Source&& source) : Base(source.data(), detail::dims_of(source)) {}
+  constexpr View(Source&& source)
+      : Base(detail::address_of(source), detail::dims_of(source), detail::header_for<T>(source)) {}
 };
 
 /// A view with a stride of its own for each axis. A stride may be negative, or 0 to repeat elements.
@@ -91,12 +116,16 @@ class StridedView : public detail::Indexable<detail::BorrowedWithStrides<T, Exte
   using Base = detail::Indexable<detail::BorrowedWithStrides<T, Extents...>>;
 
  public:
-  constexpr StridedView(T* data, const detail::Dims& dims, const detail::Dims& strides) : Base(data, dims, strides) {}
+  constexpr StridedView(T* data, const detail::Dims& dims, const detail::Dims& strides,
+                        detail::BufferHeader* header = &detail::BufferHeader::untracked)
+      : Base(data, dims, strides, header) {}
 
   /// Views a tensor or another view. A shape that does not fit is an error.
   template <detail::LendsAs<T, Extents...> Source>
     requires(!std::same_as<std::remove_cvref_t<Source>, StridedView>)
-  constexpr StridedView(Source&& source) : Base(source.data(), detail::dims_of(source), detail::strides_of(source)) {}
+  constexpr StridedView(Source&& source)
+      : Base(detail::address_of(source), detail::dims_of(source), detail::strides_of(source),
+             detail::header_for<T>(source)) {}
 };
 
 namespace detail {
@@ -169,6 +198,7 @@ constexpr auto view_mdspan(const X& x, std::index_sequence<Axis...> /*axes*/) {
 /// Takes any integer in braces, where a `size_t` would not narrow to an `Index`.
 struct AnyInteger {
   Index value;
+  Index filler = 1;  // GCC 12.2 can store a list such as {1, 1, 0, 0} wrongly, but only if it ends in zeros
   constexpr AnyInteger(std::integral auto integer) : value(static_cast<Index>(integer)) {}
 };
 

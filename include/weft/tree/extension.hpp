@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "weft/base/fixed_string.hpp"
-#include "weft/tensor/storage.hpp"
+#include "weft/tensor/snapshot.hpp"
 #include "weft/tree/traverse.hpp"
 
 /// Makes a struct work wherever a tensor does. It goes in the public part of a struct template that has one type
@@ -160,8 +160,13 @@ constexpr void validate(const X& x) {
     if constexpr (requires {
                     requires tree::every_leaf<IsAtHand, X>;
                     x.validate();
-                  })
+                  }) {
       if (!std::is_constant_evaluated()) x.validate();
+    } else {
+      static_assert(
+          !tree::every_leaf<IsAtHand, X> || !requires(X& changeable) { changeable.validate(); },
+          "weft: validate() must be a const member, or it would never run.");
+    }
   }
 }
 
@@ -198,14 +203,14 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 }
 
 /// A value of the same struct template as `like`, with the given fields. If one of them is an expression, the value is
-/// lazy as a whole, and like an expression it shares the buffers of large tensors instead of copying them.
+/// lazy as a whole, and keeps its tensors as an expression does, without copying them.
 template <ExtensionType X, class... Fields>
   requires(sizeof...(Fields) == detail::Structure<X>::size)
 [[nodiscard]] constexpr auto rebuild(const X& /*like*/, Fields&&... fields) {
   if constexpr ((detail::tree::every_leaf<detail::IsNotLazy, Fields> && ...)) {
     return detail::with_fields<X>(std::forward<Fields>(fields)...);
   } else {
-    return detail::with_fields<X>(detail::share_if_stored(std::forward<Fields>(fields))...);
+    return detail::with_fields<X>(detail::keep(std::forward<Fields>(fields))...);
   }
 }
 

@@ -40,6 +40,7 @@ namespace prim {
 /// Its setting is twice the axis, plus 1 if it runs from the end.
 struct Cumsum {
   static constexpr const char* name = "cumsum";
+  static constexpr bool may_fail = false;
   template <class T>
   static constexpr bool accepts = OneOf<T, std::int64_t, std::uint64_t, float, double>;
   static constexpr const char* hlo = "reduce-window.add($0, 0) | reverse(reduce-window.add(reverse($0), 0))";

@@ -116,6 +116,7 @@ namespace prim {
 
 struct Argsort : OrderingRoutine, OnAnyType {
   static constexpr const char* name = "argsort";
+  static constexpr bool may_fail = false;
   static constexpr const char* hlo =
       "sort.LT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
   static constexpr const char* hlo_integer = "sort.LT($0)";
@@ -137,6 +138,7 @@ struct Argsort : OrderingRoutine, OnAnyType {
 
 struct ArgTopK : OrderingRoutine, OnAnyType {
   static constexpr const char* name = "top_k";
+  static constexpr bool may_fail = false;
   static constexpr const char* hlo =
       "sort.GT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
   static constexpr const char* hlo_integer = "sort.GT($0)";
