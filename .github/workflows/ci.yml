@@ -27,6 +27,7 @@ jobs:
           - sanitize
           - tsan
           - newest
+          - compilers
           - sse2 avx512
           - neon
           - flags packaging

@@ -108,6 +108,8 @@ TEST_CASE("results may trade places with the arguments, but not share memory") {
   const auto repeated = view<dyn>(x.data(), {2}, {0});
   CHECK_ERROR(compile([](auto z) { return -z; }).into(repeated, y), "into", "stride 0 on axis 0");
   CHECK_ERROR(assign(repeated, y), "stride 0 on axis 0");
+  float memory[8]{};
+  CHECK_ERROR(assign(view<2, 2>(memory, {2, 2}, {1, 1}), 1), "share memory");
   CHECK(elements(x) == Elements{10, 20});
 }
 

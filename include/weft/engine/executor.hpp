@@ -217,12 +217,12 @@ class Executor {
     Writes<std::conditional_t<is_narrow, std::int32_t, Index>> writes;
     const Dims array = shape_value<Source, node.shape>(slots);
     writes.dims = shape_value<Source, plan.graph[node.operands[1]].shape>(slots);
-    writes.place = placement_of<Source, plan.graph.maps[node.attribute]>(array, slots);
+    writes.place = window_of<Source, plan.graph.maps[node.attribute]>(array, slots);
     if constexpr (S.indices != none) {
       constexpr Node indices = plan.graph[node.operands[2]];
       constexpr IndexMap map =
           indices.kind == Kind::view ? plan.graph.maps[indices.attribute] : IndexMap::identity(indices.shape.rank);
-      writes.index_place = placement_of<Source, map>(shape_value<Source, plan.graph[S.indices].shape>(slots), slots);
+      writes.index_place = window_of<Source, map>(shape_value<Source, plan.graph[S.indices].shape>(slots), slots);
       writes.extent = array[static_cast<int>(node.bits)];
       writes.scale = dense_strides(array)[static_cast<int>(node.bits)];
     }

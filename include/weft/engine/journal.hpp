@@ -23,13 +23,13 @@ WEFT_DETAIL_INLINE Index checked_index(Index index, Index extent) {
 }
 
 /// The elements of a dense array that an index map reaches.
-struct Placement {
+struct MappedWindow {
   Index offset = 0;
   Dims strides;
 
-  Placement() = default;
+  MappedWindow() = default;
   /// `axes`, `steps` and `start` are the map's.
-  Placement(const Dims& array, const PerAxis<int>& axes, const Dims& steps, const Dims& start) : strides(steps) {
+  MappedWindow(const Dims& array, const PerAxis<int>& axes, const Dims& steps, const Dims& start) : strides(steps) {
     const Dims dense = dense_strides(array);
     for (int axis = 0; axis < array.rank; ++axis) offset += start[axis] * dense[axis];
     for (int axis = 0; axis < axes.rank; ++axis) strides[axis] *= axes[axis] < 0 ? 0 : dense[axes[axis]];
@@ -40,9 +40,9 @@ struct Placement {
 template <class IndexType>
 struct Writes {
   Dims dims;
-  Placement place;
+  MappedWindow place;
   const IndexType* indices = nullptr;
-  Placement index_place;
+  MappedWindow index_place;
   Index extent = 0, scale = 0;  // of the axis that the indices run along
   Index run = 1;
 

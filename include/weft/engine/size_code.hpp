@@ -49,7 +49,7 @@ WEFT_DETAIL_INLINE Dims shape_value([[maybe_unused]] const Index* slots) {
 
 /// Where `Map` leads within a dense array.
 template <class Source, IndexMap Map>
-WEFT_DETAIL_INLINE Placement placement_of(const Dims& array, const Index* slots) {
+WEFT_DETAIL_INLINE MappedWindow window_of(const Dims& array, const Index* slots) {
   return {array, Map.axis, shape_value<Source, Map.step>(slots), shape_value<Source, Map.start>(slots)};
 }
 

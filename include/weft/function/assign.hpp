@@ -95,11 +95,11 @@ auto locate(const E& place) {
   constexpr Node selected = graph[graph[plan_of<S>.outputs[0].node].operands[0]];
   constexpr IndexMap map = selected.kind == Kind::view ? graph.maps[selected.attribute] : IndexMap::identity(E::rank);
   const Index* const slots = call.executor.slots;
-  const Placement placement = placement_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
+  const MappedWindow window = window_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
   const Dims dims = shape_value<S, selected.shape>(slots);
   const auto& base = base_of(place);
-  const Index offset = checked_size("assign", dims, 1) > 0 ? placement.offset : 0;
-  return Like<StridedView, typename E::value_type, E>(address_of(base) + offset, dims, placement.strides,
+  const Index offset = checked_size("assign", dims, 1) > 0 ? window.offset : 0;
+  return Like<StridedView, typename E::value_type, E>(address_of(base) + offset, dims, window.strides,
                                                       base.detail_header());
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "weft/function/arguments.hpp"
+#include "weft/tensor/overlap.hpp"
 #include "weft/tensor/view.hpp"
 
 namespace weft::detail {
@@ -19,9 +20,10 @@ namespace weft::detail {
        shape_text(destination, declared));
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_repeating_destination(const char* operation, int axis) {
-  fail(std::string(operation) + ": the destination has stride 0 on axis " + std::to_string(axis) +
-       ", so its elements share memory");
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_repeating_destination(const char* operation, int axis,
+                                                                                Index stride) {
+  fail(std::string(operation) + ": the destination has stride " + std::to_string(stride) + " on axis " +
+       std::to_string(axis) + ", so its elements share memory");
 }
 
 // What is rare is kept out of line, where every function with this type of result shares one copy of it.
@@ -134,10 +136,10 @@ class Destination {
       return make_replacement(replacement_, operation_, dims);
     } else {
       if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
-      if constexpr (!Dense<Target>)
-        for (int axis = 0; axis < Target::rank; ++axis)
-          if (target_.stride(axis) == 0 && dims.at[axis] > 1 && target_.size() > 0)
-            refuse_repeating_destination(operation_, axis);
+      if constexpr (!Dense<Target> && Target::rank > 0)
+        if (Target::rank > 1 || target_.stride(0) == 0)
+          if (const int axis = repeating_axis(dims, strides_of(target_)); axis >= 0)
+            refuse_repeating_destination(operation_, axis, target_.stride(axis));
       return address_of(target_);
     }
   }

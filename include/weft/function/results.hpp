@@ -135,6 +135,17 @@ template <Stored Target, class Result>
   requires std::is_same_v<decltype(std::declval<Target&>().data()), typename Result::value_type*>
 struct Receives<Target, Result> : std::bool_constant<compatible(dims_in<Target>, dims_in<Result>)> {};
 
+/// Strided views may interleave without sharing an element.
+template <class Target, class... Leaves>
+void expect_apart(const Target& target, std::size_t position, const Footprint* all, const Leaves&... others) {
+  std::size_t other = 0;
+  const auto collides = [&](const auto& x) {
+    const bool is_near = other != position && all[other].overlaps(all[position]);
+    return ++other, is_near && share_memory(target, x);
+  };
+  if ((collides(others) || ...)) fail("into: two destinations share memory");
+}
+
 template <class... Leaves>
 WEFT_DETAIL_INLINE void expect_distinct(const std::tuple<Leaves...>& targets) {
   if constexpr (sizeof...(Leaves) > 1) {
@@ -142,13 +153,16 @@ WEFT_DETAIL_INLINE void expect_distinct(const std::tuple<Leaves...>& targets) {
         [](const auto&... target) {
           const Footprint all[]{Footprint::of(target)...};
           const void* const objects[]{&target...};
-          const void* const origins[]{address_of(target)...};
           for (std::size_t i = 1; i < sizeof...(Leaves); ++i)
-            for (std::size_t j = 0; j < i; ++j)  // Strided views may interleave without sharing an element.
+            for (std::size_t j = 0; j < i; ++j)
               if (objects[i] == objects[j] ||
-                  (all[i].overlaps(all[j]) &&
-                   (origins[i] == origins[j] || all[i].dense_element * all[j].dense_element != 0)))
+                  (all[i].overlaps(all[j]) && all[i].dense_element * all[j].dense_element != 0))
                 fail("into: two destinations share memory");
+          if constexpr (!(Dense<Leaves> && ...)) {
+            std::size_t position = 0;
+            const auto check = [&](const auto& one) { expect_apart(one, position++, all, target...); };
+            (check(target), ...);
+          }
         },
         targets);
   }
