@@ -59,7 +59,7 @@ using Flags = Tensor<bool, dyn>;
 using M = Masked<Ints, Flags>;
 
 static_assert(std::is_aggregate_v<M> && weft::ExtensionType<const M&> && !weft::ExtensionType<std::tuple<Ints>>);
-static_assert(std::is_trivially_copyable_v<Masked<Tensor<int, 2>, Tensor<bool, 2>>>);
+static_assert(sizeof(Masked<Tensor<int, 2>, Tensor<bool, 4>>) == 12);
 static_assert(!tree::same_structure<M, Branch<Ints, Flags>> && !tree::same_structure<M, std::tuple<Ints, Flags>>);
 static_assert(!std::is_convertible_v<M, Masked<Flags, Flags>> &&
               !std::is_convertible_v<Pencil<>, Pencil<Static<"red">>>);
