@@ -60,7 +60,7 @@ inline auto load(const std::filesystem::path& folder) {
   Bert bert{Embeddings{nn::embedding<vocabulary, width>(key), nn::embedding<longest, width>(key),
                        nn::embedding<2, width>(key), norm},
             std::array<std::remove_const_t<decltype(block)>, depth>{}};
-  weft::load_weights(folder / "model.safetensors", bert,
+  weft::load_weights(folder, bert,
                      {.rename = {{".embeddings", ".weight"},
                                  {"kernel", "weight"},
                                  {"gamma", "weight"},

@@ -94,7 +94,7 @@ target_include_directories(accuracy_ulp PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # The libFuzzer targets need Clang. docs/files.md says how to run them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  foreach(reader npy safetensors model)
+  foreach(reader npy npz safetensors weights model)
     weft_add_program(fuzz_${reader} fuzz/${reader}.cpp)
     target_compile_options(fuzz_${reader} PRIVATE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer,address,undefined)

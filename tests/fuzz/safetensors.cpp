@@ -1,12 +1,11 @@
 // Any bytes are either a safetensors file or an error.
 #include "weft/io/safetensors.hpp"
 
+#include "reader.hpp"
+
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  try {
-    const weft::detail::io::SafetensorsIndex index({data, size});
-    for (const auto& [name, entry] : index.entries) static_cast<void>(index.at(name).copy());
-  } catch (const weft::Error&) {
-    return 0;
-  }
-  return 0;
+  return weft::test::read_or_refuse(data, size, [](const auto& path) {
+    const auto file = weft::load_safetensors(path);
+    for (const std::string& name : file.names()) static_cast<void>(file.at(name));
+  });
 }

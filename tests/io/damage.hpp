@@ -22,8 +22,7 @@ inline std::filesystem::path fixture_path() {
 }
 
 inline const io::ModelFile& fixture() {
-  static const io::Contents contents = io::read_safetensors(fixture_path());
-  static const io::ModelFile file = io::ModelFile::read(contents.bytes);
+  static const io::ModelFile file = io::ModelFile::read(fixture_path(), io::Use::lasting);
   return file;
 }
 

@@ -153,8 +153,7 @@ TEST_CASE("every op and every kind of format 1 is still known by its name") {
 
 TEST_CASE("a wrong graph behind a right checksum is refused") {
   const Folder folder;
-  const std::string whole = contents(fixture());
-  const auto file = detail::io::ModelFile::read(whole);
+  const detail::io::ModelFile& file = detail::damage::fixture();
   const auto damaged = [&](const char* pointer, const Json& value) {
     Json description = file.description;
     description["signatures"][1][Json::json_pointer(pointer)] = value;

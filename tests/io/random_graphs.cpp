@@ -7,6 +7,7 @@
 #include "support/test.hpp"
 #include "weft/io/graph_reader.hpp"
 #include "weft/io/graph_writer.hpp"
+#include "weft/io/incoming.hpp"
 
 namespace weft::detail {
 namespace {
@@ -37,7 +38,7 @@ TEST_CASE("random graphs survive the file format") {
     io::RawTensors tables;
     const io::Json json = io::parse_json(io::GraphWriter(live, tables).run().dump());
     io::GraphSupplies supplies{{}, {}, [&](const std::string& name, Kind) -> const OpInfo& { return *ops.at(name); }};
-    for (const auto& [name, x] : tables) supplies.tables.emplace(name, x.copy());
+    for (const auto& [name, x] : tables) supplies.tables.emplace(name, io::read_tensor(x));
     const Graph loaded = io::GraphReader({json, "graph"}, supplies).run();
 
     const auto evaluate = [&](const Graph& graph) {

@@ -108,8 +108,7 @@ TEST_CASE("a file holds a routine's setting, and not its scratch memory") {
   const Folder folder;
   save(folder / "model", Tensor<double, 2, 2>{{2, 1}, {0, 4}}, signature<"solved", solved, Spec<double, 2>>,
        signature<"in_turns", in_turns, Spec<double, 2>>);
-  const std::string bytes = contents(folder / "model");
-  auto file = detail::io::ModelFile::read(bytes);
+  auto file = detail::io::ModelFile::read(folder / "model");
   auto& signatures = file.description["signatures"];
   std::set<std::string> routines;
   for (auto& signature : signatures)

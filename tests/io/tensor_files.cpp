@@ -1,10 +1,6 @@
 // AnyTensor, and .npy and safetensors files that are spelled out byte by byte.
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <utility>
 
@@ -60,6 +56,20 @@ TEST_CASE("load_npy reads every format, order and endianness") {
   CHECK(*static_cast<char*>(load_npy(folder.with(npy(header("'|b1'", "()"), "\7"))).data()) == 1);
 }
 
+TEST_CASE("load_npy takes each spelling that np.dtype does") {
+  const Folder folder;
+  const std::pair<const char*, const char*> cases[]{
+      {"'?'", "bool"},        {"'|b'", "int8"},        {"'=H'", "uint16"},           {"'<q'", "int64"},
+      {"'e'", "float16"},     {"'>d'", "float64"},     {"'uint32'", "uint32"},       {"'float'", "float64"},
+      {"'intc'", "int32"},    {"'<f04'", "float32"},   {"u'<i2'", "int16"},          {"'(1,)<u8'", "uint64"},
+      {"'<()f4'", "float32"}, {"('u1', ())", "uint8"}, {"('<f8', (1,))", "float64"},
+  };
+  for (const auto& [type, name] : cases)
+    CHECK(load_npy(folder.with(npy(header(type, "(1,)"), "12345678"))).dtype() == name);
+  for (const char* type : {"'g'", "'<f16'", "'<V2'", "'<U1'", "''", "'b2'", "'b byte'", "'(2,)f4'", "'12f4'", "'f0'"})
+    CHECK_ERROR(load_npy(folder.with(npy(header(type, "(1,)"), "12345678"))), "not supported");
+}
+
 TEST_CASE("load_npy names what is wrong with a file") {
   const Folder folder;
   const std::pair<std::string, const char*> cases[]{
@@ -106,39 +116,6 @@ TEST_CASE("saving writes the logical values of views and expressions") {
   CHECK_ERROR((save_safetensors(folder / "y", {{"\xFF", row}})), "UTF-8");
 }
 
-TEST_CASE("a write that fails half way leaves the old file, and nothing else") {
-  const Folder folder;
-  const auto path = folder.with("old");
-  rlimit before{};
-  getrlimit(RLIMIT_FSIZE, &before);
-  const rlimit small{1000, before.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  const std::string mismatch = error_mismatch([&] { save_npy(path, Tensor<float, dyn>::zeros(1000)); }, {"write"});
-  setrlimit(RLIMIT_FSIZE, &before);
-  static_cast<void>(std::signal(SIGXFSZ, handler));
-  CHECK(mismatch.empty());
-  CHECK(contents(path) == "old");
-  CHECK(std::distance(std::filesystem::directory_iterator(path.parent_path()), {}) == 1);
-}
-
-TEST_CASE("a process that is killed while it writes leaves the old file") {
-  const Folder folder;
-  const auto path = folder.with("old");
-  const pid_t child = fork();
-  if (child == 0) {
-    const rlimit small{1000, 1000};
-    setrlimit(RLIMIT_FSIZE, &small);
-    static_cast<void>(std::signal(SIGXFSZ, [](int) { static_cast<void>(std::raise(SIGKILL)); }));
-    save_npy(path, Tensor<float, dyn>::zeros(1000));
-    _exit(0);
-  }
-  int status = 0;
-  REQUIRE(waitpid(child, &status, 0) == child);
-  CHECK(WIFSIGNALED(status));
-  CHECK(contents(path) == "old");
-}
-
 TEST_CASE("safetensors gives 16-bit floats from unaligned data, beside a type that weft lacks") {
   const Folder folder;
   const Safetensors file = load_safetensors(
@@ -153,19 +130,24 @@ TEST_CASE("safetensors gives 16-bit floats from unaligned data, beside a type th
   CHECK_ERROR(file.at("absent"), "no tensor 'absent'", "are b, h, odd");
 }
 
-TEST_CASE("a file that is overwritten while it is read gives an error and no signal") {
+TEST_CASE("an open file gives its old values or an error, whatever happens to it") {
+  namespace fs = std::filesystem;
   const Folder folder;
-  const auto path = folder / "x";
-  save_npy(path, Tensor<float, dyn>::zeros(10'000));
-  const detail::io::InputFile opened(path);
-  std::filesystem::resize_file(path, 200);
-  CHECK_ERROR(detail::io::read_npy(opened), "shortened");
-
-  save_safetensors(path, {{"x", Tensor<float, dyn>::zeros(10'000)}});
-  const std::string whole = contents(path);
-  const detail::io::Contents copy = detail::io::read_safetensors(path);
-  std::filesystem::resize_file(path, 0);
-  CHECK((copy.bytes == whole));
+  const auto path = folder / "given";
+  const auto holding = [](const char* data) { return safetensors(entry("a", "U8", "[2]", "[0,2]"), data); };
+  const std::string old = holding("\1\2");
+  for (const std::string& other : {holding("\3\4"), old + "longer", old.substr(0, 10), ""s}) {
+    const Safetensors file = load_safetensors(folder.with(old));
+    const auto time = fs::last_write_time(path);
+    fs::last_write_time(folder.with(other), time);  // as `cp -p` does
+    CHECK_ERROR(file.at("a"), "after it was opened");
+  }
+  const Safetensors file = load_safetensors(folder.with(old));
+  fs::permissions(path, fs::perms::owner_all);
+  CHECK(printed(file.at("a")) == "[1 2]");
+  fs::rename(path, folder / "moved");
+  save_safetensors(folder / "moved", {{"a", 7}});
+  CHECK(printed(file.at("a")) == "[1 2]");
 }
 
 TEST_CASE("load_safetensors names what is wrong with a file") {

@@ -1,6 +1,7 @@
 // Meshes, layouts, maps and partitioned functions. The rows of LayoutMap are those that TensorFlow 2.19 gives.
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -202,6 +203,28 @@ TEST_CASE_METHOD(Square, "a file that is saved on one mesh loads on another, or 
   CHECK_ERROR(restore<decltype(model)>(folder / "sharded", other), "'dense.bias'", "rule 'dense.bias'", "rank 2");
   CHECK_ERROR(save(folder / "missing" / "file", moved), "save", "cannot create");
   CHECK(identical(unshard(moved), model));
+}
+
+TEST_CASE_METHOD(Square, "shards get a checkpoint's kernels as a plain model does, and nothing from a damaged one") {
+  const Folder folder;
+  std::pair saved{Tensor<half, dyn, dyn, dyn>::zeros(6, 4, 2), Tensor<bfloat16, dyn, dyn>::zeros(4, 12)};
+  std::iota(saved.first.begin(), saved.first.end(), 0.0F);
+  std::iota(saved.second.begin(), saved.second.end(), 0.0F);
+  save_weights(folder / "weights", saved);
+  const WeightOptions options{.transposed = {""}, .flattened = {{"1", 6}}};
+  std::pair<Tensor<float, dyn, dyn, dyn>, Matrix> plain;
+  load_weights(folder / "weights", plain, options);
+  std::string damaged = contents(folder / "weights");
+  damaged.back() ^= 1;
+  for (const Names& axes : {Names{"X", "Y", u}, {u, "Y", "X"}, {"Y", u, "X"}, {u, u, u}}) {
+    LayoutMap rules(mesh);
+    rules.update({{"0", Layout(mesh, axes)}, {"1", Layout(mesh, Names{axes[0], axes[1]})}});
+    auto sharded = load_weights<decltype(plain)>(folder / "weights", rules, options);
+    CHECK_ERROR(load_weights(folder.with(damaged), sharded, options), "checksum");
+    CHECK(identical(unshard(sharded), plain));
+    save_weights(folder / "again", sharded);
+    CHECK(load_safetensors(folder / "again").metadata().contains("weft.crc32"));
+  }
 }
 
 constexpr auto block = [](auto x, auto first, auto second) { return matmul(relu(matmul(x, first)), second); };

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weft/base/error.hpp"
+#include "weft/session/listing.hpp"
 
 namespace weft::detail::io {
 
@@ -22,5 +24,20 @@ decltype(auto) within(const std::string& context, const Work& work) {
 }
 
 inline std::string in_quotes(std::string_view name) { return "'" + std::string(name) + "'"; }
+
+/// The keys of a map.
+std::vector<std::string> names_in(const auto& map) {
+  std::vector<std::string> names;
+  names.reserve(map.size());
+  for (const auto& entry : map) names.push_back(entry.first);
+  return names;
+}
+
+/// The entry of a map for the tensor of this name.
+const auto& tensor_named(std::string_view name, const auto& map) {
+  const auto found = map.find(name);
+  if (found == map.end()) fail("there is no tensor " + in_quotes(name) + listing("tensors", names_in(map)));
+  return found->second;
+}
 
 }  // namespace weft::detail::io

@@ -1,22 +1,31 @@
-// Reads or maps a file, and replaces one atomically.
+// All that files need of the operating system: reading one that others may rewrite, and saving one without loss.
 #pragma once
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <linux/limits.h>
+#include <sys/xattr.h>
+#endif
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <functional>
-#include <memory>
+#include <map>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "weft/io/bytes.hpp"
 #include "weft/io/errors.hpp"
@@ -27,139 +36,295 @@ inline void expect_success(bool succeeded, const char* action) {
   if (!succeeded) fail(std::string("cannot ") + action + ": " + std::generic_category().message(errno));
 }
 
+using FileStatus = struct stat;
+
+/// An open file, unless opening it failed. Then `errno` says why.
 class Descriptor {
  public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
+  Descriptor() = default;
+  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0) {
+    // The system would take the path to end there.
+    if (path.native().find('\0') != std::string::npos) fail("the path holds a NUL character");
+    do {
+      number_ = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode);
+    } while (number_ < 0 && errno == EINTR);
+  }
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
   ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  operator int() const { return number_; }
-
- private:
-  int number_;
-};
-
-/// The contents of a file, and what keeps them in memory.
-struct Contents {
-  std::string_view bytes;
-  std::shared_ptr<void> owner{};
-};
-
-/// The system would take the path to end there.
-inline void expect_no_nul(const std::filesystem::path& path) {
-  if (path.native().find('\0') != std::string::npos) fail("the path holds a NUL character");
-}
-
-/// A regular file that is not empty, open for reading.
-class InputFile {
- public:
-  explicit InputFile(const std::filesystem::path& path) : file_(open(path)) {
-    struct stat facts{};
-    expect_success(file_ >= 0 && ::fstat(file_, &facts) == 0, "open the file");
-    if (!S_ISREG(facts.st_mode)) fail("it is not a regular file");
-    size_ = static_cast<std::size_t>(facts.st_size);
-    if (size_ == 0) fail("the file is empty");
+    if (is_open()) ::close(number_);
   }
 
-  /// As it was when the file was opened.
-  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool is_open() const { return number_ >= 0; }
+  [[nodiscard]] int number() const { return number_; }
 
-  void read(std::size_t offset, void* to, std::size_t count) const {
+  [[nodiscard]] FileStatus status() const {
+    FileStatus facts{};
+    expect_success(::fstat(number_, &facts) == 0, "examine the file");
+    return facts;
+  }
+
+  [[nodiscard]] bool is_at(const std::filesystem::path& path) const {
+    const FileStatus own = status();
+    FileStatus named{};
+    return ::stat(path.c_str(), &named) == 0 && named.st_dev == own.st_dev && named.st_ino == own.st_ino;
+  }
+
+  void read(std::size_t offset, char* to, std::size_t count) const {
     for (std::size_t done = 0; done < count;) {
-      const ssize_t got =
-          ::pread(file_, static_cast<char*>(to) + done, count - done, static_cast<off_t>(offset + done));
+      const ssize_t got = ::pread(number_, to + done, count - done, static_cast<off_t>(offset + done));
       expect_success(got >= 0 || errno == EINTR, "read the file");
-      if (got == 0) fail("the file was shortened while it was read");
+      if (got == 0) fail("the file was shortened after it was opened");
       if (got > 0) done += static_cast<std::size_t>(got);
     }
   }
 
-  /// Its first `count` bytes.
-  [[nodiscard]] Contents copy(std::size_t count) const {
-    const std::shared_ptr<char[]> memory(new char[count]);
-    read(0, memory.get(), count);
-    return {{memory.get(), count}, memory};
+  void write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t written = ::write(number_, bytes.data(), bytes.size());
+      expect_success(written >= 0 || errno == EINTR, "write the file");
+      if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+    }
   }
 
-  [[nodiscard]] int descriptor() const { return file_; }
+  void sync() const { expect_success(::fsync(number_) == 0, "write the file"); }
 
  private:
-  static int open(const std::filesystem::path& path) {
-    expect_no_nul(path);
-    // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  }
-
-  Descriptor file_;
-  std::size_t size_ = 0;
+  int number_ = -1;
 };
 
-/// Reads only what is touched, but touching a part that someone has cut off raises SIGBUS.
-inline Contents map_file(const std::filesystem::path& path) {
-  const InputFile file(path);
-  const std::size_t size = file.size();
-  void* const address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
-  expect_success(address != MAP_FAILED, "map the file");
-  return {{static_cast<const char*>(address), size}, {address, [size](void* start) { ::munmap(start, size); }}};
+/// How long a file stays open: for one call, or for as long as the user likes.
+enum class Use : std::uint8_t { brief, lasting };
+
+/// A regular file that is not empty. Reading it is an error once its status shows that someone has written to it.
+class InputFile {
+ public:
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  InputFile(std::filesystem::path path, [[maybe_unused]] Use use)
+      : path_(std::move(path)), file_(path_, O_RDONLY | O_NONBLOCK) {
+    expect_success(file_.is_open(), "open the file");
+    if (!S_ISREG(file_.status().st_mode)) fail("it is not a regular file");
+#ifdef F_SETLEASE
+    // A lease tells its holder of a writer by a signal. SIGURG is ignored until F_SETOWN has said to send none.
+    is_held_ = use == Use::brief && ::fcntl(file_.number(), F_SETSIG, SIGURG) == 0 &&
+               ::fcntl(file_.number(), F_SETLEASE, F_RDLCK) == 0 && ::fcntl(file_.number(), F_SETOWN, 0) == 0;
+#endif
+    opened_ = file_.status();
+    if (size() == 0) fail("the file is empty");
+  }
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile() {
+#ifdef F_SETLEASE
+    if (is_held_) ::fcntl(file_.number(), F_SETLEASE, F_UNLCK);  // A child process may have the file open still.
+#endif
+  }
+
+  /// As it was when the file was opened.
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(opened_.st_size); }
+  /// Whether the system makes writers wait until this is closed.
+  [[nodiscard]] bool is_held() const { return is_held_; }
+  /// Whether another write could get the time of the last one. The coarsest file systems count in steps of 2 s.
+  [[nodiscard]] bool is_fresh() const { return std::abs(std::time(nullptr) - opened_.st_ctime) <= 2; }
+
+  void read(std::size_t offset, char* to, std::size_t count) const {
+    file_.read(offset, to, count);
+    if (was_written()) refuse_change();
+  }
+  /// Reads on from `offset`.
+  [[nodiscard]] ReadNext reader(std::size_t offset) const {
+    return
+        [this, offset](char* to, std::size_t count) mutable { read(std::exchange(offset, offset + count), to, count); };
+  }
+  [[nodiscard]] std::string text(std::size_t offset, std::size_t count) const {
+    std::string bytes(count, '\0');
+    read(offset, bytes.data(), count);
+    return bytes;
+  }
+
+  [[noreturn]] static void refuse_change() { fail("the file was rewritten after it was opened"); }
+
+ private:
+  [[nodiscard]] bool was_written() const {
+    const FileStatus now = file_.status();
+    const auto differ = [](timespec a, timespec b) { return a.tv_sec != b.tv_sec || a.tv_nsec != b.tv_nsec; };
+    if (now.st_size != opened_.st_size || differ(now.st_mtim, opened_.st_mtim)) return true;
+    // `cp -p` sets that time back, but not this one. Renaming, linking, chmod and chown change it too, and do no harm.
+    return differ(now.st_ctim, opened_.st_ctim) && now.st_nlink == opened_.st_nlink && now.st_mode == opened_.st_mode &&
+           now.st_uid == opened_.st_uid && now.st_gid == opened_.st_gid && file_.is_at(path_);
+  }
+
+  std::filesystem::path path_;
+  Descriptor file_;
+  FileStatus opened_{};
+  bool is_held_ = false;
+};
+
+inline std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
 }
 
-/// A tensor in a mapped file, as one whose pages leave this process's memory again once a sink has seen them.
-inline RawTensor passing_through(RawTensor mapped) {
-  mapped.source = [bytes = mapped.bytes](const Sink& sink) {
-    constexpr std::size_t longest = std::size_t{1} << 22;
-    const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
-    for (std::size_t at = 0; at < bytes.size(); at += longest) {
-      const std::string_view piece = bytes.substr(at, longest);
-      sink(piece);
-      const std::size_t lead = reinterpret_cast<std::uintptr_t>(piece.data()) % page;
-      ::madvise(const_cast<char*>(piece.data() - lead), lead + piece.size(), MADV_DONTNEED);
-    }
+/// Where a chain of symbolic links ends, though nothing may be there yet. It stops at a link such as /proc/self/fd/1,
+/// which stands for an open file and not for a name.
+inline std::filesystem::path follow_links(std::filesystem::path path) {
+  constexpr int longest_chain = 64;
+  for (int hops = 0; hops < longest_chain; ++hops) {
+    std::error_code problem;
+    const std::filesystem::path next = std::filesystem::read_symlink(path, problem);
+    if (problem || std::filesystem::canonical(folder_of(path), problem).native().starts_with("/proc/")) return path;
+    path = folder_of(path) / next;
+  }
+  fail("the symbolic links form a loop");
+}
+
+/// Gives `to` exactly the extended attributes of `from`, among which is the access control list. Says if it could.
+inline bool copy_attributes([[maybe_unused]] const Descriptor& from, [[maybe_unused]] const Descriptor& to) {
+#ifdef __linux__
+  bool succeeded = true;
+  const auto attributes_of = [&](const Descriptor& file) {
+    const auto fetched = [&](const auto& fetch) {
+      std::string text(XATTR_SIZE_MAX, '\0');
+      const ssize_t length = fetch(text.data(), text.size());
+      succeeded = succeeded && (length >= 0 || errno == ENOTSUP);
+      return text.substr(0, static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+    };
+    std::map<std::string, std::string> all;
+    const std::string names = fetched(std::bind_front(::flistxattr, file.number()));
+    for (std::size_t at = 0; at < names.size(); at = names.find('\0', at) + 1)
+      all[&names[at]] = fetched(std::bind_front(::fgetxattr, file.number(), &names[at]));
+    return all;
   };
-  return mapped;
+  const auto wanted = attributes_of(from);
+  for (const auto& [name, value] : attributes_of(to))
+    if (!wanted.contains(name)) ::fremovexattr(to.number(), name.c_str());
+  for (const auto& [name, value] : wanted) ::fsetxattr(to.number(), name.c_str(), value.data(), value.size(), 0);
+  return attributes_of(to) == wanted && succeeded;
+#else
+  return true;
+#endif
 }
 
-inline void write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file, bytes.data(), bytes.size());
-    expect_success(written >= 0 || errno == EINTR, "write the file");
-    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+/// A temporary file that gets all the new contents before the target is touched.
+class Draft {
+ public:
+  /// `old` is the file at `target`, if there is one. It may be writable though its folder is not.
+  Draft(std::filesystem::path target, const Descriptor& old) : target_(std::move(target)), old_(&old) {
+    create_in(folder_of(target_));
+    if (std::error_code ignored; !file_.is_open() && old.is_open())
+      create_in(std::filesystem::temp_directory_path(ignored));
+    expect_success(file_.is_open(), "create the file");
   }
-}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (!path_.empty()) ::unlink(path_.c_str());
+  }
 
-/// Whenever this stops, `path` holds either all that it held before or all that `pour(sink)` gives the sink.
-inline void replace_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& pour) {
-  expect_no_nul(path);
-  std::error_code problem;
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path, problem);  // Links stay links.
-  if (problem) fail("cannot resolve the path: " + problem.message());
-  struct stat old{};
-  const bool exists = ::stat(target.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) fail("it is not a regular file");
+  void write(std::string_view bytes) const { file_.write(bytes); }
 
-  static std::atomic<unsigned> serial;
-  const std::filesystem::path folder = target.has_parent_path() ? target.parent_path() : ".";
-  std::filesystem::path draft;
-  const Descriptor file([&] {
-    for (;;) {
-      draft = folder / (".weft-" + std::to_string(::getpid()) + "-" + std::to_string(serial++) + ".tmp");
-      const int number = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-      if (number >= 0 || errno != EEXIST) return number;
+  /// Renames the draft over the target if nobody could tell that from writing to it. If not, copies it there.
+  void publish() {
+    const bool is_new = !old_->is_open();
+    const bool may_replace = is_new || (imitate_old() && old_->status().st_nlink <= 1);
+    file_.sync();
+    if (may_replace && has_name() && std::rename(path_.c_str(), target_.c_str()) == 0) {
+      path_.clear();
+    } else {
+      expect_success(!is_new, "create the file");
+      overwrite_old();
     }
-  }());
-  expect_success(file >= 0, "create the file");
-  try {
-    if (exists) expect_success(::fchmod(file, old.st_mode & 0777U) == 0, "keep the file's permissions");
-    pour([&](std::string_view piece) { write_all(file, piece); });
-    expect_success(::fsync(file) == 0, "write the file");
-    expect_success(std::rename(draft.c_str(), target.c_str()) == 0, "replace the file");
-  } catch (...) {
-    ::unlink(draft.c_str());
-    throw;
+    // This makes the name outlast a power cut, on the file systems that allow it.
+    if (const Descriptor entries(folder_of(target_), O_RDONLY); entries.is_open()) ::fsync(entries.number());
   }
-  // This makes the new name outlast a power cut, on the file systems that allow it.
-  if (const Descriptor entries(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)); entries >= 0) ::fsync(entries);
+
+ private:
+  /// No reader takes a file that starts with this many zeros.
+  static constexpr std::size_t signature_bytes = 9;
+
+  void create_in(const std::filesystem::path& folder) {
+    static std::atomic<unsigned> serial;
+    do {
+      path_ = folder / (".weft-" + std::to_string(::getpid()) + "-" + std::to_string(serial++) + ".tmp");
+      file_ = Descriptor(path_, O_RDWR | O_CREAT | O_EXCL, old_->is_open() ? 0600 : 0666);
+    } while (!file_.is_open() && errno == EEXIST);
+  }
+
+  /// If not, the target is a link to an open file.
+  [[nodiscard]] bool has_name() const {
+    std::error_code ignored;
+    return !std::filesystem::is_symlink(target_, ignored);
+  }
+
+  /// Whether it could take on the old file's group, permissions and owner. Without the group it stays private.
+  [[nodiscard]] bool imitate_old() const {
+    const FileStatus old = old_->status();
+    if (::fchown(file_.number(), static_cast<uid_t>(-1), old.st_gid) != 0) return false;
+    const bool has_owner = ::fchown(file_.number(), old.st_uid, old.st_gid) == 0;
+    return copy_attributes(*old_, file_) && ::fchmod(file_.number(), old.st_mode & (has_owner ? 07777U : 0777U)) == 0 &&
+           has_owner;
+  }
+
+  /// Exchanges the files behind the two names in one step, where the system can.
+  [[nodiscard]] bool trade_places() const {
+#ifdef RENAME_EXCHANGE
+    return has_name() && ::renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0;
+#else
+    return false;
+#endif
+  }
+
+  /// Meanwhile the draft stands in for the old file, so that the target is whole at every moment.
+  void overwrite_old() {
+    ::flock(old_->number(), LOCK_EX);  // Two saves must not mix.
+    const off_t size = file_.status().st_size;
+#ifdef FALLOC_FL_KEEP_SIZE
+    expect_success(
+        ::fallocate(old_->number(), FALLOC_FL_KEEP_SIZE, 0, size) == 0 || (errno != ENOSPC && errno != EDQUOT),
+        "write the file");
+#endif
+    const bool stands_in = trade_places();
+    try {
+      // The signature goes first and comes back last, so a half-written file is never taken for a whole one.
+      old_->write(std::string(signature_bytes, '\0'));
+      old_->sync();
+      copy_to_old({signature_bytes, static_cast<std::size_t>(size)});
+      expect_success(::ftruncate(old_->number(), size) == 0, "write the file");
+      old_->sync();
+      copy_to_old({0, signature_bytes});
+      old_->sync();
+    } catch (const Error& error) {
+      fail(error.what() +
+           (". The new contents are whole in " + (stands_in ? target_ : std::exchange(path_, {})).string()));
+    }
+    if (stands_in) expect_success(std::rename(path_.c_str(), target_.c_str()) == 0, "put the file back");
+  }
+
+  void copy_to_old(ByteRange range) const {
+    expect_success(::lseek(old_->number(), static_cast<off_t>(range.begin), SEEK_SET) >= 0, "write the file");
+    const auto read_next = [&](char* to, std::size_t count) {
+      file_.read(std::exchange(range.begin, range.begin + count), to, count);
+    };
+    pass_on(range.size(), read_next, std::bind_front(&Descriptor::write, old_));
+  }
+
+  std::filesystem::path target_, path_;
+  const Descriptor* old_;
+  Descriptor file_;
+};
+
+/// Saves what `pour(sink)` gives the sink. It ends as opening `path` and writing would: with the same refusals, links,
+/// owner and permissions. But whenever it stops, either the old contents or the new ones are whole.
+inline void write_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& pour) {
+  const Descriptor old(path, O_WRONLY);
+  expect_success(old.is_open() || errno == ENOENT, "write the file");
+  // A pipe or a device has no contents to lose.
+  if (old.is_open() && !S_ISREG(old.status().st_mode)) return pour(std::bind_front(&Descriptor::write, &old));
+  Draft draft(follow_links(path), old);
+  pour(std::bind_front(&Draft::write, &draft));
+  draft.publish();
 }
 
 }  // namespace weft::detail::io

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/io/safetensors.hpp"
+#include "weft/io/safetensors_file.hpp"
 #include "weft/io/schema.hpp"
 
 namespace weft::detail::io {

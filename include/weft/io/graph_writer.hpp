@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "weft/graph/verify.hpp"
-#include "weft/io/safetensors.hpp"
+#include "weft/io/safetensors_file.hpp"
 #include "weft/io/schema.hpp"
 
 namespace weft::detail::io {

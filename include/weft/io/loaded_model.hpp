@@ -66,7 +66,7 @@ class LoadedModel {
 
   LoadedModel(ModelFile file, const Registry& builtin, const LoadOptions& options)
       : variables(file), registry_(builtin.with(options.ops)), options_(options), description_(std::move(file.text)) {
-    for (const auto& [name, x] : file.tensors) supplies_.tables.emplace(name, x.copy());
+    for (const auto& [name, x] : file.tensors) supplies_.tables.emplace(name, read_tensor(x));
     supplies_.find_op = [this](const std::string& name, Kind user) -> const OpInfo& {
       const OpCode* const code = registry_.find(name);
       if (code == nullptr) fail("unknown op " + in_quotes(name) + ". Add it to the ops in the LoadOptions");
@@ -147,8 +147,7 @@ class LoadedModel {
     const auto reading = lock.to_read();
     RawTensors tensors;
     for (const auto& [name, x] : supplies_.tables) tensors.emplace(name, RawTensor::of(x));
-    for (std::size_t i = 0; i < variables.names.size(); ++i)
-      tensors.emplace(variables.names[i], RawTensor::of(variables.values[i]));
+    for (const auto& variable : variables.raw()) tensors.insert(variable);
     write_model(path, description_, tensors);
   }
 

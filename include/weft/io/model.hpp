@@ -125,7 +125,8 @@ class Model {
   template <detail::io::Restorable Module>
   void restore(Module& module) const {
     const auto reading = loaded_->lock.to_read();
-    detail::io::within("restore", [&] { detail::io::restore_from(loaded_->variables, module); });
+    using namespace detail::io;
+    within("restore", [&] { deliver({match_variables(loaded_->variables.raw(), wanted_by(module)), {}}, module); });
   }
 
   /// Writes the signatures and the variables' present values, as `weft::save` does.
@@ -193,8 +194,7 @@ template <class Arch>
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
   using namespace detail::io;
   return Model(within("load: " + path.string(), [&] {
-    const Contents contents = read_safetensors(path);
-    return std::make_shared<LoadedModel>(ModelFile::read(contents.bytes), detail::builtin_ops<Arch>(), options);
+    return std::make_shared<LoadedModel>(ModelFile::read(path), detail::builtin_ops<Arch>(), options);
   }));
 }
 

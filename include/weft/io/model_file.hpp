@@ -3,49 +3,36 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "weft/io/checksum.hpp"
-#include "weft/io/safetensors.hpp"
+#include "weft/io/incoming.hpp"
+#include "weft/io/safetensors_file.hpp"
 #include "weft/io/schema.hpp"
 #include "weft/session/outline.hpp"
 
 namespace weft::detail::io {
 
-/// It does not depend on where the tensors lie, so another library may rewrite the file.
-inline std::string model_checksum(std::string_view description, const RawTensors& tensors) {
-  std::uint32_t crc = crc32(description);
-  for (const auto& [name, x] : tensors) {
-    std::string label = '\n' + name + ' ' + name_of(x.dtype);
-    for (const Index extent : x.dims) label += ' ' + std::to_string(extent);
-    crc = crc32(label + '\n', crc);
-    x.pour([&](std::string_view piece) { crc = crc32(piece, crc); });
-  }
-  return std::to_string(crc);
-}
-
 inline void write_model(const std::filesystem::path& path, const std::string& description, const RawTensors& tensors) {
   write_safetensors(path, tensors,
-                    {{version_key, std::to_string(format_version)},
-                     {model_key, description},
-                     {checksum_key, model_checksum(description, tensors)}});
+                    {{version_key, std::to_string(format_version)}, {model_key, description}, {checksum_key, {}}});
 }
 
-/// A file whose version and checksum are right. The tensors point into its bytes.
+/// By their paths.
+using Variables = std::vector<std::pair<std::string, RawTensor>>;
+
+/// A file whose version and checksum are right. The tensors keep it open.
 struct ModelFile {
   Json description;
   RawTensors tensors;
   std::string text{};  // of the description
+  std::string checksum{};
 
-  /// Each tensor goes through `adapt` before anything reads it.
-  static ModelFile read(std::string_view bytes, const std::function<RawTensor(RawTensor)>& adapt = std::identity()) {
-    const SafetensorsIndex index(bytes);
+  static ModelFile read(const std::filesystem::path& path, Use use = Use::brief) {
+    SafetensorsFile index(path, use);
     const auto item = [&](const char* key) -> const std::string& {
       if (!index.metadata.contains(key))
         fail("it is no saved model, since its metadata lack " + in_quotes(key) +
@@ -55,23 +42,39 @@ struct ModelFile {
     if (item(version_key) != std::to_string(format_version))
       fail("its format version is " + item(version_key) + ", but this weft reads only version " +
            std::to_string(format_version) + ". It needs a newer weft");
+    const std::string& text = item(model_key);
+    const std::string& checksum = item(checksum_key);
+    index.verify();
     RawTensors tensors;
-    for (const auto& [name, entry] : index.entries) tensors.emplace(name, adapt(index.at(name)));
-    if (item(checksum_key) != model_checksum(item(model_key), tensors))
-      fail("the file is corrupt: its checksum is wrong");
-    return {within(in_quotes(model_key), [&] { return parse_json(item(model_key)); }), std::move(tensors),
-            item(model_key)};
+    for (const auto& [name, entry] : index.entries) tensors.emplace(name, index.at(name));
+    return {within(in_quotes(model_key), [&] { return parse_json(text); }), std::move(tensors), text, checksum};
+  }
+
+  /// Takes the variables out of `tensors`, in the order in which every graph takes them.
+  [[nodiscard]] Variables take_variables() {
+    Variables variables;
+    for (const JsonField& name : (*this)["variables"].list(most_nodes)) {
+      auto taken = tensors.extract(name.text());
+      if (!taken) fail("the variable " + in_quotes(name.text()) + " has no tensor of its own");
+      variables.emplace_back(name.text(), std::move(taken.mapped()));
+    }
+    return variables;
   }
 
   [[nodiscard]] JsonField operator[](const char* key) const { return JsonField(description, model_key)[key]; }
 };
 
-/// A module's tensors by their paths. They point at its elements.
-inline RawTensors raw_tensors(const Outline& module) {
+template <class Module>
+std::vector<std::string> paths_in() {
+  return detail::outline_of_type<Module>().leaf_names("module");
+}
+
+/// A module's tensors by their paths. They refer to its elements.
+template <Data Module>
+RawTensors raw_tensors(const Module& module) {
   RawTensors tensors;
-  const std::vector<std::string> names = module.leaf_names("module");
-  auto name = names.begin();
-  module.for_each_leaf([&](const Outline& leaf) { tensors.emplace(*name++, RawTensor::of(leaf.array())); });
+  const std::vector<std::string> paths = paths_in<Module>();
+  tree::for_each([&](const auto& leaf) { add_tensor(tensors, paths[tensors.size()], RawTensor::of(leaf)); }, module);
   return tensors;
 }
 
@@ -80,15 +83,18 @@ struct SavedVariables {
   std::vector<std::string> names;
   std::vector<AnyTensor> values;
 
-  SavedVariables() = default;
-  /// Takes them out of the file's tensors.
   explicit SavedVariables(ModelFile& file) {
-    for (const JsonField& name : file["variables"].list(most_nodes)) {
-      const auto taken = file.tensors.extract(name.text());
-      if (!taken) fail("the variable " + in_quotes(name.text()) + " has no tensor of its own");
-      names.push_back(name.text());
-      values.push_back(taken.mapped().copy());
+    for (const auto& [name, x] : file.take_variables()) {
+      names.push_back(name);
+      values.push_back(read_tensor(x));
     }
+  }
+
+  /// They refer to `values`.
+  [[nodiscard]] Variables raw() const {
+    Variables all;
+    for (const std::string& name : names) all.emplace_back(name, RawTensor::of(values[all.size()]));
+    return all;
   }
 
   [[nodiscard]] std::size_t position(std::string_view name) const {

@@ -2,16 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "weft/io/bytes.hpp"
 #include "weft/io/file.hpp"
+#include "weft/io/incoming.hpp"
+#include "weft/io/npy_header.hpp"
 
 namespace weft {
 namespace detail::io {
@@ -19,134 +18,23 @@ namespace detail::io {
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::size_t longest_npy_header = 1 << 20;
 
-/// A kind and a width, such as "f4".
-inline std::string npy_type(DType dtype) {
-  return (dtype == DType::boolean ? "b"
-          : is_floating(dtype)    ? "f"
-          : is_unsigned(dtype)    ? "u"
-                                  : "i") +
-         std::to_string(bytes_of(dtype));
-}
-
-/// Reads a Python literal such as `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`.
-class NpyHeader {
- public:
-  DType dtype = DType::boolean;
-  bool is_big_endian = false, is_column_major = false;
-  Dims dims;
-
-  explicit NpyHeader(std::string_view text) : rest_(text) {
-    bool has_type = false;
-    bool has_order = false;
-    bool has_shape = false;
-    expect("{");
-    read_list("}", [&] {
-      const std::string_view key = read_string();
-      expect(":");
-      if (key == "descr" && !std::exchange(has_type, true)) return read_type();
-      if (key == "shape" && !std::exchange(has_shape, true)) return read_shape();
-      if (key != "fortran_order" || std::exchange(has_order, true))
-        fail("the header has an unknown or repeated key " + in_quotes(key));
-      is_column_major = take("True");
-      if (!is_column_major) expect("False");
-    });
-    if (!has_type || !has_order || !has_shape) fail("the header needs 'descr', 'fortran_order' and 'shape'");
-    skip_spaces();
-    if (!rest_.empty()) fail("the header is malformed: text follows its closing brace");
-  }
-
- private:
-  void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
-  bool take(std::string_view token) {
-    skip_spaces();
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-  void expect(std::string_view token) {
-    if (!take(token)) fail("the header is malformed: expected " + in_quotes(token));
-  }
-
-  void read_list(std::string_view closer, const auto& read_item) {
-    while (!take(closer)) {
-      read_item();
-      if (!take(",")) return expect(closer);
-    }
-  }
-
-  std::string_view read_string() {
-    const std::string_view quote = take("\"") ? "\"" : (expect("'"), "'");
-    const std::string_view text = rest_.substr(0, rest_.find(quote));
-    rest_.remove_prefix(text.size());
-    expect(quote);
-    return text;
-  }
-
-  void read_type() {
-    if (take("[")) fail("structured element types are not supported");
-    const std::string_view whole = read_string();
-    is_big_endian = whole.starts_with('>');
-    const std::string_view type = whole.substr(whole.find_first_of("<>|=") == 0 ? 1 : 0);
-    const auto found = dtype_spelled(type, npy_type);  // "f2" finds float16, which comes before bfloat16
-    if (!found) fail("the element type " + in_quotes(whole) + " is not supported");
-    dtype = *found;
-  }
-
-  void read_shape() {
-    expect("(");
-    read_list(")", [&] {
-      Index extent = 0;
-      const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent);
-      if (error != std::errc{}) fail("the header is malformed: an extent is no 64-bit integer");
-      rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
-      take("L");  // Python 2 marked long integers.
-      dims.push_back(extent);
-    });
-  }
-
-  std::string_view rest_;
-};
-
-/// `x` has its shape already, but its elements in column-major order.
-inline AnyTensor from_column_major(const AnyTensor& x) {
-  const ArrayRef from = ref_to(x);
-  AnyTensor result;
-  AnyTensorAccess::reset(result, from.dtype, from.dims);
-  const Dims strides = dense_strides(from.dims);
-  const Index width = bytes_of(from.dtype);
-  Dims index;
-  Index offset = 0;
-  for (Index position = 0; position < x.size(); ++position) {
-    std::copy_n(static_cast<const char*>(from.data) + position * width, width,
-                static_cast<char*>(result.data()) + offset * width);
-    for (int axis = 0; axis < from.dims.rank; ++axis) {
-      offset += strides[axis];
-      if (++index[axis] < from.dims[axis]) break;
-      offset -= strides[axis] * std::exchange(index[axis], 0);
-    }
-  }
-  return result;
-}
-
-/// `file` has the `size` and the `read` of an `InputFile`.
-AnyTensor read_npy(const auto& file) {
-  std::size_t offset = 0;
+/// Reads a file of `size` bytes.
+inline AnyTensor read_npy(std::size_t size, const ReadNext& read) {
   const auto pass = [&](std::size_t count, const char* part) {
-    if (count > file.size() - offset)
-      fail("the file is truncated: " + std::to_string(file.size() - offset) + " of the " + std::to_string(count) +
-           " bytes of its " + part + " are there");
-    return std::exchange(offset, offset + count);
+    if (count > size)
+      fail("the file is truncated: " + std::to_string(size) + " of the " + std::to_string(count) + " bytes of its " +
+           part + " are there");
+    size -= count;
   };
-  const auto text_at = [&](std::size_t start, std::size_t count) {
+  const auto take = [&](std::size_t count, const char* part) {
+    pass(count, part);
     std::string text(count, '\0');
-    file.read(start, text.data(), count);
+    read(text.data(), count);
     return text;
   };
-  const auto take = [&](std::size_t count, const char* part) { return text_at(pass(count, part), count); };
-  const std::string magic = text_at(0, std::min(file.size(), npy_magic.size()));
-  if (magic.starts_with("PK")) fail("it is a zip archive, such as .npz. Unzip it, and load the .npy files inside");
+  const std::string magic = take(std::min(size, npy_magic.size()), "signature");
+  if (magic.starts_with("PK")) fail("it is a zip archive. For a .npz file, use load_npz");
   if (!npy_magic.starts_with(magic)) fail("it is not a .npy file");
-  pass(npy_magic.size(), "signature");
   const std::uint64_t major = read_unsigned(take(1, "version"));
   const std::uint64_t minor = read_unsigned(take(1, "version"));
   if (major < 1 || major > 3 || minor != 0)
@@ -156,18 +44,20 @@ AnyTensor read_npy(const auto& file) {
   const std::string text = take(length, "header");
   const NpyHeader header(text);
 
-  // As in NumPy, more may follow the data, such as a second array.
-  const auto bytes = static_cast<std::size_t>(byte_count("tensor", header.dtype, header.dims));
-  const std::size_t start = pass(bytes, "data");
-  AnyTensor x;
-  file.read(start, AnyTensorAccess::reset(x, header.dtype, header.dims), bytes);
-  if (header.is_big_endian) {
-    char* element = static_cast<char*>(x.data());
+  const auto read_elements = [&](char* to, std::size_t count) {
+    read(to, count);
+    if (!header.is_big_endian) return;
     const int width = bytes_of(header.dtype);
-    for (Index left = x.size(); left > 0; --left, element += width) std::reverse(element, element + width);
+    for (char* element = to; element != to + count; element += width) std::reverse(element, element + width);
+  };
+  Incoming x{{header.dtype, header.dims}};
+  x.saved.source = [&](const Sink& sink, ByteRange all) { pass_on(all.size(), read_elements, sink); };
+  pass(x.saved.size(), "data");  // As in NumPy, more may follow, such as a second array.
+  if (header.is_column_major) {
+    std::ranges::reverse_copy(header.dims, x.saved.dims.at);
+    for (int axis = header.dims.rank; axis-- > 0;) x.axes.push_back(axis);
   }
-  if (header.is_column_major) x = from_column_major(x);
-  return with_valid_bools(std::move(x));
+  return x.copy();
 }
 
 inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
@@ -180,7 +70,7 @@ inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
     const std::string start = std::string(npy_magic) + unsigned_bytes(1, 2);
     while ((start.size() + 2 + header.size() + 1) % 64 != 0) header += ' ';
     header += '\n';
-    replace_file(path, [&](const Sink& sink) {
+    write_file(path, [&](const Sink& sink) {
       sink(std::string(start) + unsigned_bytes(header.size(), 2) + header);
       x.pour(sink);
     });
@@ -192,16 +82,19 @@ inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
 /// Reads a .npy file of format 1, 2 or 3, in either order and of either endianness.
 [[nodiscard]] inline AnyTensor load_npy(const std::filesystem::path& path) {
   using namespace detail::io;
-  return within("load_npy: " + path.string(), [&] { return read_npy(InputFile(path)); });
+  return within("load_npy: " + path.string(), [&] {
+    const InputFile file(path, Use::brief);
+    return read_npy(file.size(), file.reader(0));
+  });
 }
 
-/// Writes a tensor, a view or an expression, and replaces any old file atomically.
+/// Writes a tensor, a view or an expression. A save that fails loses nothing.
 inline void save_npy(const std::filesystem::path& path, const AnyTensor& x) {
   detail::io::write_npy(path, detail::io::RawTensor::of(x));
 }
-template <detail::Dense X>
+template <detail::HasData X>
 void save_npy(const std::filesystem::path& path, const X& x) {
-  detail::io::write_npy(path, detail::io::RawTensor::of(detail::ref_to(x)));
+  detail::io::write_npy(path, detail::io::RawTensor::of(x));
 }
 
 }  // namespace weft

@@ -1,9 +1,9 @@
 // `restore`: copies saved variables into a typed module.
 #pragma once
 
-#include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -21,45 +21,95 @@ struct IsRestorable : std::bool_constant<is_tensor<X> || is_variable<X> || std::
 template <class X>
 concept Restorable = !std::is_const_v<X> && tree::all_leaves<IsRestorable, X, X>();
 
-inline void expect_saved_as(const std::string& name, const Outline& wanted, const Outline& saved) {
-  if (!wanted.admits(saved))
-    fail(in_quotes(name) + " is saved as " + saved.text() + ", but the module has " + wanted.text());
+/// A module's tensors by their paths, with any `dyn` extents that a file may choose.
+using Wanted = std::vector<std::pair<std::string, Outline>>;
+
+template <class Module>
+Wanted wanted_by(const Module& module) {
+  Wanted wanted;
+  const std::vector<std::string> paths = paths_in<Module>();
+  const auto add = [&]<class Leaf>([[maybe_unused]] const Leaf& leaf) {
+    Outline& outline = wanted.emplace_back(paths[wanted.size()], detail::outline_of_type<Leaf>()).second;
+    if constexpr (is_variable<Leaf>)
+      if (leaf.size() > 0) outline.dims = dims_of(leaf);
+  };
+  tree::for_each(add, module);
+  return wanted;
 }
 
-/// Does all that can fail, and returns the rest.
+inline void expect_admitted(const std::string& path, const Outline& wanted, const Incoming& x,
+                            const std::string& advice = {}) {
+  if (!wanted.admits(Outline::of({x.dtype, x.dims()})))
+    fail(in_quotes(path) + " is saved as " + Outline::of({x.saved.dtype, x.saved.dims}).text() +
+         (x.axes.rank == 0 ? "" : ", which transposed is " + shape_text(x.dims())) + ", but the module has " +
+         wanted.text() + advice);
+}
+
+/// What a module gets from a file: a tensor that fits for each of its own, in their order.
+struct Delivery {
+  std::vector<Incoming> tensors;
+  std::string checksums;  // of the files that have one
+};
+
+inline std::vector<Incoming> match_variables(const Variables& variables, const Wanted& wanted) {
+  const RawTensors by_path(variables.begin(), variables.end());
+  RawTensors left = by_path;
+  std::vector<Incoming> found;
+  for (const auto& [path, outline] : wanted) {
+    if (!by_path.contains(path))
+      fail("the model has no variable " + in_quotes(path) + listing("variables", names_in(by_path)));
+    expect_admitted(path, outline, found.emplace_back(Incoming{by_path.at(path)}));
+    left.erase(path);
+  }
+  for (const auto& [path, x] : variables)
+    if (left.contains(path)) fail("the module has no place for " + in_quotes(path));
+  return found;
+}
+
+inline Delivery find_variables(const std::filesystem::path& path, const Wanted& wanted) {
+  ModelFile file = ModelFile::read(path);
+  return {match_variables(file.take_variables(), wanted), file.checksum};
+}
+
+/// Allocates what a leaf needs for `x`, and returns the step that reads `x` into it. New memory is first touched once
+/// the old is free.
 template <class Leaf>
-std::function<void()> prepare_restore(Leaf& leaf, const std::string& name, const AnyTensor& saved) {
-  Outline wanted = outline_of_type<Leaf>();
-  if constexpr (is_variable<Leaf>)
-    if (leaf.size() > 0) wanted.dims = dims_of(leaf);
-  const Dims& dims = AnyTensorAccess::dims(saved);
-  expect_saved_as(name, wanted, Outline::of(ref_to(saved)));
+std::function<void()> prepare_write(Leaf& leaf, const Incoming& x) {
   if constexpr (Scalar<Leaf>) {
-    return [&] { leaf = static_cast<Leaf>(*static_cast<const NumberType<Leaf>*>(saved.data())); };
+    return [&] {
+      NumberType<Leaf> number{};
+      x.copy_to(&number);
+      leaf = static_cast<Leaf>(number);
+    };
   } else {
-    if constexpr (is_variable<Leaf>) {
-      if (dims_of(leaf) == dims)
-        return [memory = memory_of(leaf), &saved]() mutable { copy_out(memory, saved.data()); };
-    }
-    auto fresh = uninitialized<Like<Tensor, typename Leaf::value_type, Leaf>>("restore", dims);
-    copy_out(fresh, saved.data());
-    return [&leaf, next = Leaf(std::move(fresh))]() mutable { leaf = std::move(next); };
+    const auto fits = [&] { return dims_of(leaf) == x.dims() && (leaf.data() != nullptr || leaf.size() == 0); };
+    const auto fresh = [&] {
+      return Leaf(uninitialized<Like<Tensor, typename Leaf::value_type, Leaf>>("restore", x.dims()));
+    };
+    return [&, fits, fresh, spare = fits() ? nullptr : std::make_shared<Leaf>(fresh())] {
+      // A module may hold one tensor twice, so that it no longer fits.
+      if (!fits()) leaf = spare ? std::move(*spare) : fresh();
+      if constexpr (is_variable<Leaf>)
+        x.copy_to(memory_of(leaf).data());
+      else
+        x.copy_to(leaf.data());
+    };
   }
 }
 
+/// All has been checked by now, so only a failing disk or another program that writes to the file can stop this.
+inline void run_writes(const std::vector<std::function<void()>>& writes) {
+  within("the module is partly loaded", [&] {
+    for (const std::function<void()>& write : writes) write();
+  });
+}
+
 template <class Module>
-void restore_from(const SavedVariables& saved, Module& module) {
-  const std::vector<std::string> names = outline_of_type<Module>().leaf_names("module");
+void deliver(const Delivery& delivery, Module& module) {
   std::vector<std::function<void()>> writes;
-  tree::for_each(
-      [&](auto& leaf) {
-        const std::string& name = names[writes.size()];
-        writes.push_back(io::prepare_restore(leaf, name, saved.values[saved.position(name)]));
-      },
-      module);
-  for (const std::string& name : saved.names)
-    if (std::ranges::find(names, name) == names.end()) fail("the module has no place for " + in_quotes(name));
-  for (const std::function<void()>& write : writes) write();
+  tree::for_each([&](auto& leaf) { writes.push_back(io::prepare_write(leaf, delivery.tensors[writes.size()])); },
+                 module);
+  run_writes(writes);
 }
 
 }  // namespace detail::io
@@ -69,11 +119,7 @@ void restore_from(const SavedVariables& saved, Module& module) {
 template <detail::io::Restorable Module>
 void restore(const std::filesystem::path& path, Module& module) {
   using namespace detail::io;
-  within("restore: " + path.string(), [&] {
-    const Contents contents = read_safetensors(path);
-    ModelFile file = ModelFile::read(contents.bytes);
-    restore_from(SavedVariables(file), module);
-  });
+  within("restore: " + path.string(), [&] { deliver(find_variables(path, wanted_by(module)), module); });
 }
 
 }  // namespace weft

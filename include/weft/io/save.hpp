@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
-#include <list>
 #include <set>
 #include <string>
 #include <string_view>
@@ -26,8 +25,6 @@ namespace detail::io {
 /// Gathers the parts of a file.
 class ModelWriter {
  public:
-  /// The module's elements must outlive this.
-  explicit ModelWriter(const Outline& module) : ModelWriter(module.leaf_names("module"), raw_tensors(module)) {}
   ModelWriter(std::vector<std::string> variables, RawTensors tensors)
       : variables_(std::move(variables)), tensors_(std::move(tensors)) {}
 
@@ -70,7 +67,7 @@ class ModelWriter {
     static constexpr OpInfo any_op{};
     GraphSupplies supplies{{}, {}, [](const std::string& /*name*/, Kind /*user*/) -> const OpInfo& { return any_op; }};
     for (const auto& [name, x] : tensors_)
-      if (!graph.tables.empty() && name.starts_with(table_prefix)) supplies.tables.emplace(name, x.copy());
+      if (!graph.tables.empty() && name.starts_with(table_prefix)) supplies.tables.emplace(name, read_tensor(x));
     static_cast<void>(GraphReader({json, "graph"}, supplies).run());
   }
 
@@ -140,14 +137,13 @@ concept IsSavedSignature = requires { X::template ranks<0, 0>(); };
 template <detail::FixedString Name, auto F, detail::HasSpec... Specs>
 inline constexpr detail::io::SavedSignature<Name, std::remove_const_t<decltype(F)>, 0, 5, Specs...> signature{};
 
-/// Writes a module's tensors and its signatures to one file, and replaces any old file atomically.
+/// Writes a module's tensors and its signatures to one file. A save that fails loses nothing.
 template <detail::Data Module, detail::io::IsSavedSignature... Signatures>
 void save(const std::filesystem::path& path, const Module& module, Signatures... /*signatures*/) {
   using namespace detail;
   io::within("save: " + path.string(), [&] {
     detail::validate(module);
-    std::list<AnyTensor> kept;
-    io::ModelWriter writer(detail::outline_of(module, kept));
+    io::ModelWriter writer(io::paths_in<Module>(), io::raw_tensors(module));
     std::vector<std::size_t> slots;
     std::set<const void*> seen;
     bool shares = false;

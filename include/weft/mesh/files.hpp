@@ -1,12 +1,10 @@
 // Saves and loads sharded models. The files are those of plain models, and no process holds more than its shards.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,11 +24,6 @@ template <class X, class>
 struct IsRestorableOnMesh : std::bool_constant<is_sharded<X> || IsRestorable<X, X>::value> {};
 template <class X>
 concept RestorableOnMesh = OnMesh<X> && !std::is_const_v<X> && tree::all_leaves<IsRestorableOnMesh, X, X>();
-
-template <class Module>
-std::vector<std::string> paths_in() {
-  return detail::outline_of_type<Module>().leaf_names("module");
-}
 
 /// Calls `write(tensors)` in the process of device 0. The others send it each tensor that it reads, piece by piece.
 /// Call it within `Transport::together`.
@@ -53,7 +46,7 @@ inline void stream_to_first(const Mesh& mesh, const MeshArguments& leaves, const
   RawTensors tensors;
   for (std::uint64_t number = 0; number < finished; ++number) {
     const auto& [x, shards] = leaves.all[number];
-    const auto fetch = [&, number](const Sink& sink) { send(transport.from_first(number), sink); };
+    const auto fetch = [&, number](const Sink& sink, ByteRange /*all*/) { send(transport.from_first(number), sink); };
     tensors[paths[number]] = shards == nullptr ? RawTensor::of(x) : RawTensor{x.dtype, x.dims, {}, fetch};
   }
   write(std::move(tensors));
@@ -70,87 +63,47 @@ void write_from_shards(const Module& module, const std::function<void(RawTensors
   });
 }
 
-/// A tensor in a mapped file, on its way to one leaf of a module.
-struct Incoming {
-  RawTensor saved;
-  bool is_transposed = false;
-
-  [[nodiscard]] Dims dims() const { return is_transposed ? Dims{saved.dims[1], saved.dims[0]} : saved.dims; }
-
-  /// It reads only the pages that hold this process's shards, and keeps the memory of shards of the same size.
-  void copy_to(Shards& shards) const {
-    if (is_transposed) {
-      const Placement& placement = shards.layout.detail_placement;
-      Shards turned(Layout::detail_of(shards.layout.mesh(), {placement[1], placement[0]}));
-      Incoming{saved}.copy_to(turned);
-      for (AnyTensor& part : turned.parts) part = transposed_matrix(part);
-      shards.parts = std::move(turned.parts);
-      return shards.take_shape_from_parts();
-    }
-    shards.reset(saved.dtype, saved.dims);
-    Index offset = 0;
-    passing_through(saved).pour([&](std::string_view piece) {
-      shards.write(std::exchange(offset, offset + std::ssize(piece)), std::as_bytes(std::span(piece)));
-    });
-    for (AnyTensor& part : shards.parts)
-      if (saved.dtype == DType::boolean) part = RawTensor::of(part).copy();  // which makes each byte 0 or 1
-  }
-};
-
-inline std::vector<Incoming> variables_in(std::string_view bytes, const std::vector<std::string>& paths) {
-  const ModelFile file = ModelFile::read(bytes, passing_through);
-  std::vector<Incoming> found;
-  for (const std::string& path : paths) {
-    if (!file.tensors.contains(path)) fail("the model has no variable " + in_quotes(path));
-    found.push_back({file.tensors.at(path)});
-  }
-  for (const JsonField& name : file["variables"].list(most_nodes))
-    if (std::ranges::count(paths, name.text()) == 0) fail("the module has no place for " + in_quotes(name.text()));
-  return found;
+/// Keeps the memory of shards of the same size.
+inline void read_shards(const Incoming& x, Shards& shards) {
+  shards.reset(x.dtype, x.dims());
+  std::vector<Block> blocks;
+  for (int device = shards.transport().first; AnyTensor & part : shards.parts)
+    blocks.push_back({part.data(), shards.part_dims(), shards.part_start(device++)});
+  x.copy_to(blocks);
 }
 
-inline auto weights_by(const WeightOptions& options) {
-  return [&options](std::string_view bytes, const std::vector<std::string>& paths) {
-    std::vector<Incoming> found;
-    for (const RawTensor& x : match_weights(SafetensorsIndex(bytes), paths, options))
-      found.push_back({x, mentions_any(paths[found.size()], options.transposed)});
-    return found;
-  };
-}
-
-/// Fills a module from the tensors that `find(bytes, paths)` gives, once every process has found that they fit.
+/// Fills a module from the `Delivery` that `find(path, wanted)` gives, once every process has found that it fits.
 template <class Module>
 void read_into_shards(const std::string& operation, const std::filesystem::path& path, Module& module, const auto& find,
                       const std::vector<Assignment>& rules = {}) {
-  const std::vector<std::string> paths = paths_in<Module>();
-  Contents file;
-  std::vector<Incoming> found;
-  std::list<AnyTensor> kept;
+  const Wanted wanted = io::wanted_by(module);
+  Delivery delivery;
   std::vector<std::function<void()>> writes;
   const auto prepare = [&]<class Leaf>(Leaf& leaf) {
-    const std::string& name = paths[writes.size()];
-    const Incoming& x = found[writes.size()];
+    const std::size_t number = writes.size();
+    const Incoming& x = delivery.tensors[number];
     if constexpr (is_sharded<Leaf>) {
-      expect_saved_as(name, detail::outline_of_type<Leaf>(), Outline::of({x.saved.dtype, x.dims()}));
-      expect_fit(rules.empty() ? "the variable " + in_quotes(name) : rules[writes.size()].subject(), x.dims(),
+      expect_fit(rules.empty() ? "the variable " + in_quotes(wanted[number].first) : rules[number].subject(), x.dims(),
                  leaf.layout());
-      writes.emplace_back([&] { x.copy_to(leaf.detail_shards); });
+      writes.emplace_back([&] { read_shards(x, leaf.detail_shards); });
     } else {
-      kept.push_back(x.is_transposed ? transposed_matrix(x.saved.copy()) : x.saved.copy());
-      writes.push_back(io::prepare_restore(leaf, name, kept.back()));
+      writes.push_back(io::prepare_write(leaf, x));
     }
   };
   Transport& transport = MeshAccess::transport(mesh_of(module));
-  transport.together([&] {
-    within(operation + ": " + path.string(), [&] {
-      file = map_file(path);
-      found = find(file.bytes, paths);
-      tree::for_each(prepare, module);
-    });
+  const auto together = [&](const auto& work) {
+    transport.together([&] { within(operation + ": " + path.string(), work); });
+  };
+  together([&] {
+    delivery = find(path, wanted);
+    tree::for_each(prepare, module);
+    if (!transport.is_same_as_first(delivery.checksums)) fail("the processes have opened different files");
   });
-  transport.together([&] {
-    for (const std::function<void()>& write : writes) write();
-  });
+  together([&] { run_writes(writes); });
+}
+
+inline auto weights_by(const WeightOptions& options) {
+  return [&](const std::filesystem::path& path, const Wanted& wanted) { return find_weights(path, wanted, options); };
 }
 
 /// The same for a new module with the structure of `Model`.
@@ -192,14 +145,14 @@ template <detail::OnMesh Module>
 void save_weights(const std::filesystem::path& path, const Module& module) {
   using namespace detail;
   io::write_from_shards(module, [&](const io::RawTensors& tensors) {
-    io::within("save_weights: " + path.string(), [&] { io::write_safetensors(path, tensors, {}); });
+    io::within("save_weights: " + path.string(), [&] { io::write_weights(path, tensors); });
   });
 }
 
 /// `restore` for a sharded module, which keeps its layouts.
 template <detail::io::RestorableOnMesh Module>
 void restore(const std::filesystem::path& path, Module& module) {
-  detail::io::read_into_shards("restore", path, module, detail::io::variables_in);
+  detail::io::read_into_shards("restore", path, module, detail::io::find_variables);
 }
 
 /// `load_weights` for a sharded module, which keeps its layouts.
@@ -212,7 +165,7 @@ void load_weights(const std::filesystem::path& path, Module&& module, const Weig
 /// What `distribute` would make of the `Model` that a saved model holds.
 template <detail::Shardable Model>
 [[nodiscard]] auto restore(const std::filesystem::path& path, const LayoutMap& map) {
-  return detail::io::read_new_shards<Model>("restore", path, map, detail::io::variables_in);
+  return detail::io::read_new_shards<Model>("restore", path, map, detail::io::find_variables);
 }
 
 /// What `distribute` would make of the `Model` whose weights a safetensors file holds.

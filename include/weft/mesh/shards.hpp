@@ -60,6 +60,16 @@ class Shards {
     return part;
   }
 
+  /// Where a device's part begins in the whole.
+  [[nodiscard]] Dims part_start(int device) const {
+    Dims start = part_dims();
+    for (int axis = 0; axis < dims.rank; ++axis) {
+      const int over = layout.detail_placement[axis];
+      start[axis] *= over == none ? 0 : transport().grid.position(device, over);
+    }
+    return start;
+  }
+
   /// Keeps what this process's devices own of `piece`, which begins at `offset`. It reads nothing else of it.
   void write(Index offset, std::span<const std::byte> piece) {
     for_each_run(offset, piece.size(), [&](const Run& run) {

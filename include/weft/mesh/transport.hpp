@@ -87,11 +87,16 @@ class Transport {
     return value;
   }
 
+  /// Within `together`, says whether these are the bytes that the process with device 0 passes.
+  [[nodiscard]] bool is_same_as_first(std::string_view bytes) {
+    if (holds_all()) return true;
+    const std::uint64_t own = std::hash<std::string_view>{}(bytes);
+    return own == from_first(own);
+  }
+
   /// Within `together`, refuses data that differ between processes: each would compute with its own.
   void expect_same(const std::string& subject, std::string_view bytes) {
-    if (holds_all()) return;
-    const std::uint64_t own = std::hash<std::string_view>{}(bytes);
-    if (own != from_first(own))
+    if (!is_same_as_first(bytes))
       fail(subject + ": the processes pass different values. Each must use the same data and the same random keys");
   }
 };
