@@ -1,5 +1,8 @@
 // The MPI transport. It runs under mpirun with four ranks, each of which checks what it sees.
+#include <cstdlib>
+#include <optional>
 #include <string>
+#include <thread>
 #include <tuple>
 
 #include "io/scratch.hpp"
@@ -95,6 +98,8 @@ TEST_CASE_METHOD(Ranks, "rank 0 writes the file, and every rank reads its own sh
   restore(path, other);
   CHECK(identical(unshard(other), plain));
   CHECK_ERROR(save(path + "/below", split), "cannot");
+  save(path + ".newer", std::tuple{split, 8});
+  CHECK_ERROR(restore(rank == 1 ? path + ".newer" : path, other), "different files");
 }
 
 TEST_CASE_METHOD(Ranks, "a model that is invalid on one rank alone is an error on all") {
@@ -135,6 +140,74 @@ TEST_CASE_METHOD(Ranks, "fit agrees on a key, and ends on all ranks if one rank'
     CHECK_ERROR(train(2), "the disk is full");
     CHECK(train(0).size() == 2);
   }
+}
+
+auto eight_on(const Mesh& mesh) { return shard(Tensor<float, 8>::full(1), Layout(mesh, {"batch"})); }
+
+TEST_CASE_METHOD(Ranks, "ranks that call different meshes, or make different ones, are out of step") {
+  const auto here = eight_on(mesh);
+  const auto there = eight_on(mpi::mesh({{"batch", 4}}));
+  CHECK_ERROR(unshard(rank == 0 ? here : there), "out of step");
+  CHECK_ERROR(rank == 0 ? save_weights("/dev/null", here) : static_cast<void>(mpi::mesh({{"batch", 4}})),
+              "out of step");
+  CHECK_ERROR(mpi::mesh({{rank == 1 ? "model" : "batch", 4}}), "out of step");
+  CHECK_ERROR(mpi::mesh({{"batch", rank == 1 ? 0 : 4}}), "at least 1 device");
+  CHECK(all_elements(there) == Elements(8, 1));
+}
+
+TEST_CASE("a rank that destroys its mesh is an error on the others, and all can make a new one") {
+  for (int turn = 0; turn < 8; ++turn) {
+    MPI_Comm ranks = MPI_COMM_WORLD;
+    if (turn >= 4) MPI_Comm_dup(MPI_COMM_WORLD, &ranks);
+    std::optional x = eight_on(mpi::mesh({{"batch", 4}}, ranks));
+    CHECK(all_elements(*x) == Elements(8, 1));
+    if (x->layout().mesh().is_local(turn % 4)) {
+      CHECK_ERROR(save_weights("/dev/null", *x), "has left");
+      CHECK_ERROR(unshard(*x), "destroyed the mesh");
+    } else if (turn % 2 == 0 || x->layout().mesh().is_local(0)) {
+      x.reset();
+    }
+    if (turn % 2 == 0) MPI_Barrier(MPI_COMM_WORLD);
+    CHECK(all_elements(eight_on(mpi::mesh({{"batch", 4}}, ranks))) == Elements(8, 1));
+    if (turn >= 4) MPI_Comm_free(&ranks);
+  }
+}
+
+TEST_CASE_METHOD(Ranks, "threads take turns with a mesh") {
+  const auto x = eight_on(mesh);
+  std::string mismatch;
+  const auto from_thread = [&] {
+    std::thread([&] { mismatch = error_mismatch([&] { static_cast<void>(unshard(x)); }, {"another thread"}); }).join();
+  };
+  from_thread();
+  CHECK(mismatch == "nothing was thrown");
+  detail::MeshAccess::transport(mesh).together(from_thread);
+  CHECK(mismatch.empty());
+}
+
+// Each of these needs a run of its own.
+
+TEST_CASE_METHOD(Ranks, "a rank that ends with its mesh alive is an error on the others", "[.exit]") {
+  const auto x = eight_on(mesh);
+  if (rank != 0) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  CHECK_ERROR(save_weights("/dev/null", x), "rank 1 has left", "ended");
+  CHECK_ERROR(mpi::mesh({{"batch", 4}}), "has left");
+}
+
+TEST_CASE("a program that runs MPI itself gets errors for other threads, and for ranks that finalise", "[.finalize]") {
+  MPI_Init(nullptr, nullptr);
+  const auto x = eight_on(mpi::mesh({{"batch", 4}}));
+  std::string mismatch;
+  std::thread([&] { mismatch = error_mismatch([&] { static_cast<void>(unshard(x)); }, {"SERIALIZED"}); }).join();
+  CHECK(mismatch.empty());
+  // One rank's validate() fails outside the mesh's calls, and its program ends in good order.
+  const bool is_bad = x.layout().mesh().is_local(2);
+  if (is_bad)
+    CHECK_ERROR(eval(Positive<Tensor<float>>{0.0F}), "not positive");
+  else
+    CHECK_ERROR(unshard(x), "rank 2 has left");
+  MPI_Finalize();
+  CHECK_ERROR(unshard(x), "finalized");
 }
 
 }  // namespace
