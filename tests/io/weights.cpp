@@ -95,6 +95,17 @@ TEST_CASE("saving and loading allocate little beside the model") {
   CHECK(share([&] { load_weights(path, x, {.transposed = {"module"}}); }) < 1.25);  // for the other shape
 }
 
+TEST_CASE("a tensor that a module holds twice takes only values that agree") {
+  const Folder folder;
+  const Variable<float, 2> tied;
+  std::pair module{tied, tied};
+  save_weights(folder / "file", std::pair{Floats{1, 2}, Floats{1, 3}});
+  CHECK_ERROR(load_weights(folder / "file", module), "'0' and '1'", "differ");
+  save_weights(folder / "file", std::pair{Floats{1, 2}, Floats{1, 2}});
+  load_weights(folder / "file", module);
+  CHECK(elements(tied) == Elements{1, 2});
+}
+
 TEST_CASE("load_weights widens floats, and converts nothing else") {
   const Folder folder;
   const auto path = folder / "file";

@@ -297,6 +297,24 @@ TEST_CASE_METHOD(Square, "into overwrites an argument in place only where that i
   for (const int device : {0, 3}) CHECK(elements(b.local(device)) == elements(transpose(wide)));
 }
 
+TEST_CASE_METHOD(Square, "a bad index on one device leaves the arguments as they were on all") {
+  // The index is checked as x is written in the one, and before that in the other.
+  const auto fused = partition([](auto x, auto table, auto ids) { return x + gather<0>(table, ids); });
+  const auto apart =
+      partition([](auto x, auto table, auto ids) { return x + sum<1>(cumsum<1>(gather<0>(table, ids))); });
+  using Ids = Tensor<int, dyn, dyn>;
+  const Tensor<float, 2> table{10, 20};
+  auto x = shard(Matrix{{1, 2}, {3, 4}}, l2);
+  CHECK_ERROR(fused.into(x, x, table, shard(Ids{{0, 1}, {1, 7}}, l2)), "index 7");
+  CHECK(all_elements(x) == Elements{1, 2, 3, 4});
+
+  auto y = shard(Tensor<float, dyn>{1, 2}, l1);
+  const float* const memory = y.local(0).data();
+  CHECK_ERROR(apart.into(y, y, table, split(Ids{{0, 1}, {1, 7}}, {"X", u})), "index 7");
+  apart.into(y, y, table, split(Ids{{0, 1}, {1, 1}}, {"X", u}));
+  CHECK((all_elements(y) == Elements{41, 62} && y.local(0).data() == memory));
+}
+
 TEST_CASE_METHOD(Square, "reductions finish across devices") {
   const auto totals = partition([](auto x) { return std::pair{mean(x), max(x)}; });
   Tensor<float, 3, 4> x{{0, 1, 2, 3}, {4, 5, 6, 7}, {8, 9, 10, 11}};

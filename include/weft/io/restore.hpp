@@ -1,10 +1,15 @@
 // `restore`: copies saved variables into a typed module.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -71,6 +76,29 @@ inline Delivery find_variables(const std::filesystem::path& path, const Wanted& 
   return {match_variables(file.take_variables(), wanted), file.checksum};
 }
 
+/// Refuses to give two values to a tensor that a module holds twice.
+template <class Module>
+void expect_ties_agree(const Module& module, const std::vector<Incoming>& tensors) {
+  const auto fingerprint = [](const Incoming& x) {
+    std::uint32_t crc = 0;
+    x.saved.pour([&](std::string_view piece) { crc = crc32(piece, crc); });
+    return std::tuple(crc, x.saved.dtype, x.saved.dims, x.axes, x.channels);
+  };
+  std::map<const void*, std::size_t> first_at;
+  std::size_t number = 0;
+  const auto check = [&]<class Leaf>(const Leaf& leaf) {
+    const void* place = &leaf;
+    if constexpr (is_variable<Leaf>)
+      if (leaf.size() > 0) place = leaf.data();
+    const std::size_t first = first_at.emplace(place, number).first->second;
+    if (first != number && fingerprint(tensors[first]) != fingerprint(tensors[number]))
+      fail("the module holds one tensor as " + in_quotes(paths_in<Module>()[first]) + " and " +
+           in_quotes(paths_in<Module>()[number]) + ", but their saved values differ");
+    ++number;
+  };
+  tree::for_each(check, module);
+}
+
 /// Allocates what a leaf needs for `x`, and returns the step that reads `x` into it. New memory is first touched once
 /// the old is free.
 template <class Leaf>
@@ -82,13 +110,11 @@ std::function<void()> prepare_write(Leaf& leaf, const Incoming& x) {
       leaf = static_cast<Leaf>(number);
     };
   } else {
-    const auto fits = [&] { return dims_of(leaf) == x.dims() && (leaf.data() != nullptr || leaf.size() == 0); };
-    const auto fresh = [&] {
-      return Leaf(uninitialized<Like<Tensor, typename Leaf::value_type, Leaf>>("restore", x.dims()));
-    };
-    return [&, fits, fresh, spare = fits() ? nullptr : std::make_shared<Leaf>(fresh())] {
-      // A module may hold one tensor twice, so that it no longer fits.
-      if (!fits()) leaf = spare ? std::move(*spare) : fresh();
+    std::shared_ptr<Leaf> fresh;
+    if (dims_of(leaf) != x.dims() || leaf.data() == nullptr)
+      fresh = std::make_shared<Leaf>(uninitialized<Like<Tensor, typename Leaf::value_type, Leaf>>("restore", x.dims()));
+    return [&, fresh] {
+      if (fresh) leaf = std::move(*fresh);
       if constexpr (is_variable<Leaf>)
         x.copy_to(memory_of(leaf).data());
       else
@@ -106,6 +132,7 @@ inline void run_writes(const std::vector<std::function<void()>>& writes) {
 
 template <class Module>
 void deliver(const Delivery& delivery, Module& module) {
+  io::expect_ties_agree(module, delivery.tensors);
   std::vector<std::function<void()>> writes;
   tree::for_each([&](auto& leaf) { writes.push_back(io::prepare_write(leaf, delivery.tensors[writes.size()])); },
                  module);

@@ -96,6 +96,7 @@ void read_into_shards(const std::string& operation, const std::filesystem::path&
   };
   together([&] {
     delivery = find(path, wanted);
+    io::expect_ties_agree(module, delivery.tensors);
     tree::for_each(prepare, module);
     if (!transport.is_same_as_first(delivery.checksums)) fail("the processes have opened different files");
   });

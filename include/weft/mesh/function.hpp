@@ -88,7 +88,7 @@ class MeshFunction {
     replaced.reserve(results.size());
     for (const MeshResult& result : results) replaced.push_back(result.replaces(arguments));
     return std::make_shared<const MeshProgram>(Partition(graph, MeshAccess::transport(mesh).grid, placements, wanted),
-                                               registry_.with(MeshAccess::ops(mesh)), std::move(replaced));
+                                               registry_.with(MeshAccess::ops(mesh)), replaced);
   }
 
   Graph traced_;

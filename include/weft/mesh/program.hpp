@@ -13,6 +13,7 @@
 
 #include "weft/mesh/partitioner.hpp"
 #include "weft/mesh/shards.hpp"
+#include "weft/passes/accesses.hpp"
 #include "weft/session/tile_executor.hpp"
 
 namespace weft::detail {
@@ -66,15 +67,49 @@ Registry with_collectives(const Registry& registry) {
       {{&op_code<AllReduce, 2, Arch>, &op_code<AllGather, 2, Arch>, &op_code<ReduceScatter, 2, Arch>}});
 }
 
+inline bool may_fail(const Plan& plan, const Step& step) {
+  if (step.kind == StepKind::routine) return !collective_kind(plan.graph[step.node]);
+  if (step.kind != StepKind::kernel) return step.kind == StepKind::check;
+  for (int id = plan.kernels[step.index].first_term; id < plan.kernels[step.index].end_term; ++id)
+    if (plan.terms[id].kind == TermKind::index) return true;
+  return false;
+}
+
+/// The first position outside all regions from which no step can fail on its data.
+inline int first_safe_step(const Plan& plan) {
+  int safe = plan.entry_steps;
+  for (int position = safe, region_end = 0; position < plan.steps.size(); ++position) {
+    const Step& step = plan.steps[position];
+    if (step.kind == StepKind::open) region_end = std::max(region_end, step.index);
+    if (may_fail(plan, step)) safe = std::max(position, region_end) + 1;
+  }
+  return safe;
+}
+
+/// A plan that overwrites an argument only where nothing can fail afterwards.
+inline TilePlan plan_safely(const Graph& graph, const Registry& registry, const std::vector<int>& offers) {
+  TilePlan tiles(graph, registry, offers);
+  const Plan& plan = tiles.plan;
+  std::vector<int> safe_offers = tiles.replaced;
+  for (int position = first_safe_step(plan); position-- > 0;)
+    for (const PlanOutput& output : plan.outputs)
+      if (writes_to(plan, plan.steps[position], plan.home_of[output.node]))
+        safe_offers[plan.graph[output.node].bits] = none;
+  if (safe_offers != tiles.replaced) return {graph, registry, safe_offers};
+  return tiles;
+}
+
 /// It never changes, so any number of threads may run it.
 class MeshProgram {
  public:
   /// `registry` has the collectives. `replaced` has `MeshResult::replaces` for each result.
-  MeshProgram(Partition partition, const Registry& registry, std::vector<int> replaced)
-      : partition_(std::move(partition)), tiles_(partition_.graph, registry, std::move(replaced)) {}
+  MeshProgram(Partition partition, const Registry& registry, const std::vector<int>& replaced)
+      : partition_(std::move(partition)),
+        tiles_(plan_safely(partition_.graph, registry, replaced)),
+        safe_step_(first_safe_step(tiles_.plan)) {}
 
-  /// Returns the results, of which those with a destination are empty. After an error, the elements of a destination
-  /// are unspecified.
+  /// Returns the results, of which those with a destination are empty. After an error the arguments are as they were,
+  /// and the elements of any other destination are unspecified.
   [[nodiscard]] std::vector<Shards> run(const Mesh& mesh, const std::vector<MeshArgument>& arguments,
                                         const std::vector<MeshResult>& results) const {
     Transport& transport = MeshAccess::transport(mesh);
@@ -120,12 +155,21 @@ class MeshProgram {
     const auto place = [&](std::size_t number, DType dtype, const Dims& dims) {
       return AnyTensorAccess::reset(targets[number]->part(device), dtype, dims);
     };
+    // No device overwrites an argument until all are past the last step that can fail. An empty collective along each
+    // axis in turn ends only once all have come, and is an error if one has failed.
+    const auto wait_for_all = [&] {
+      if (safe_step_ == tiles_.plan.entry_steps ||
+          std::ranges::all_of(tiles_.replaced, [](int x) { return x == none; }))
+        return;
+      for (int axis = 0; axis < transport.grid.sizes.rank; ++axis) transport.exchange({.device = device, .axis = axis});
+    };
     const RunContext context;
-    TileExecutor(tiles_, context).run([&](std::size_t number) { return own[number]; }, place);
+    TileExecutor(tiles_, context).run([&](std::size_t number) { return own[number]; }, place, safe_step_, wait_for_all);
   }
 
   Partition partition_;
   TilePlan tiles_;
+  int safe_step_;
 };
 
 }  // namespace weft::detail

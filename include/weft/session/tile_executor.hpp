@@ -32,6 +32,11 @@ class TileExecutor {
   /// `argument(number)` gives an `ArrayRef`. `output(number, dtype, dims)` gives memory that overlaps no argument,
   /// unless the plan has `replaced` one.
   void run(const auto& argument, const auto& output) {
+    run(argument, output, plan_.entry_steps, [] {});
+  }
+
+  /// The same, with a call of `pause()` before the step at `position`, which is in no region and is no entry step.
+  void run(const auto& argument, const auto& output, int position, const auto& pause) {
     bind_sizes(argument);
     bind_homes(argument);
     run_steps(0, plan_.entry_steps);
@@ -43,7 +48,9 @@ class TileExecutor {
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
       if (!tiles_.is_late(result)) home(result.node) = place(graph_[result.node]);
-    run_steps(plan_.entry_steps, plan_.steps.size());
+    run_steps(plan_.entry_steps, position);
+    pause();
+    run_steps(position, plan_.steps.size());
     tiles_.late_output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
       if (tiles_.is_late(result)) copy(place(graph_[result.node]), result.node);
