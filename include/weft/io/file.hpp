@@ -2,7 +2,6 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -21,6 +20,7 @@
 #include <ctime>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <map>
 #include <string>
 #include <string_view>
@@ -103,15 +103,10 @@ enum class Use : std::uint8_t { brief, lasting };
 class InputFile {
  public:
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  InputFile(std::filesystem::path path, [[maybe_unused]] Use use)
-      : path_(std::move(path)), file_(path_, O_RDONLY | O_NONBLOCK) {
+  InputFile(std::filesystem::path path, Use use) : path_(std::move(path)), file_(path_, O_RDONLY | O_NONBLOCK) {
     expect_success(file_.is_open(), "open the file");
     if (!S_ISREG(file_.status().st_mode)) fail("it is not a regular file");
-#ifdef F_SETLEASE
-    // A lease tells its holder of a writer by a signal. SIGURG is ignored until F_SETOWN has said to send none.
-    is_held_ = use == Use::brief && ::fcntl(file_.number(), F_SETSIG, SIGURG) == 0 &&
-               ::fcntl(file_.number(), F_SETLEASE, F_RDLCK) == 0 && ::fcntl(file_.number(), F_SETOWN, 0) == 0;
-#endif
+    is_held_ = use == Use::brief && take_lease();
     opened_ = file_.status();
     if (size() == 0) fail("the file is empty");
   }
@@ -128,7 +123,7 @@ class InputFile {
   /// Whether the system makes writers wait until this is closed.
   [[nodiscard]] bool is_held() const { return is_held_; }
   /// Whether another write could get the time of the last one. The coarsest file systems count in steps of 2 s.
-  [[nodiscard]] bool is_fresh() const { return std::abs(std::time(nullptr) - opened_.st_ctime) <= 2; }
+  [[nodiscard]] bool is_fresh() const { return std::abs(std::time(nullptr) - file_.status().st_ctime) <= 2; }
 
   void read(std::size_t offset, char* to, std::size_t count) const {
     file_.read(offset, to, count);
@@ -148,6 +143,19 @@ class InputFile {
   [[noreturn]] static void refuse_change() { fail("the file was rewritten after it was opened"); }
 
  private:
+  /// There is none to be had while a writer has the file open, so this gives one that is at work a moment to finish.
+  [[nodiscard]] bool take_lease() const {
+#ifdef F_SETLEASE
+    // A lease tells its holder of a writer by a signal. SIGURG is ignored until F_SETOWN has said to send none.
+    for (int tries = 0; tries < 250 && ::fcntl(file_.number(), F_SETSIG, SIGURG) == 0; ++tries) {
+      if (::fcntl(file_.number(), F_SETLEASE, F_RDLCK) == 0) return ::fcntl(file_.number(), F_SETOWN, 0) == 0;
+      if (errno != EAGAIN || !is_fresh()) break;
+      ::usleep(2000);
+    }
+#endif
+    return false;
+  }
+
   [[nodiscard]] bool was_written() const {
     const FileStatus now = file_.status();
     const auto differ = [](timespec a, timespec b) { return a.tv_sec != b.tv_sec || a.tv_nsec != b.tv_nsec; };
@@ -207,14 +215,21 @@ inline bool copy_attributes([[maybe_unused]] const Descriptor& from, [[maybe_unu
 #endif
 }
 
+/// Opens a file for writing without changing it, unless there is none.
+inline Descriptor open_target(const std::filesystem::path& path) {
+  Descriptor file(path, O_WRONLY);
+  expect_success(file.is_open() || errno == ENOENT, "write the file");
+  return file;
+}
+
 /// A temporary file that gets all the new contents before the target is touched.
 class Draft {
  public:
-  /// `old` is the file at `target`, if there is one. It may be writable though its folder is not.
-  Draft(std::filesystem::path target, const Descriptor& old) : target_(std::move(target)), old_(&old) {
-    create_in(folder_of(target_));
-    if (std::error_code ignored; !file_.is_open() && old.is_open())
-      create_in(std::filesystem::temp_directory_path(ignored));
+  /// A file that exists may be writable though its folder is not.
+  Draft(std::filesystem::path target, bool exists) : target_(std::move(target)) {
+    create_in(folder_of(target_), exists ? 0600 : 0666);
+    if (std::error_code ignored; !file_.is_open() && exists)
+      create_in(std::filesystem::temp_directory_path(ignored), 0600);
     expect_success(file_.is_open(), "create the file");
   }
   Draft(const Draft&) = delete;
@@ -227,9 +242,10 @@ class Draft {
 
   /// Renames the draft over the target if nobody could tell that from writing to it. If not, copies it there.
   void publish() {
-    const bool is_new = !old_->is_open();
-    const bool may_replace = is_new || (imitate_old() && old_->status().st_nlink <= 1);
     file_.sync();
+    old_ = open_target(target_);
+    const bool is_new = !old_.is_open();
+    const bool may_replace = is_new || (imitate_old() && old_.status().st_nlink <= 1);
     if (may_replace && has_name() && std::rename(path_.c_str(), target_.c_str()) == 0) {
       path_.clear();
     } else {
@@ -244,11 +260,11 @@ class Draft {
   /// No reader takes a file that starts with this many zeros.
   static constexpr std::size_t signature_bytes = 9;
 
-  void create_in(const std::filesystem::path& folder) {
+  void create_in(const std::filesystem::path& folder, mode_t mode) {
     static std::atomic<unsigned> serial;
     do {
       path_ = folder / (".weft-" + std::to_string(::getpid()) + "-" + std::to_string(serial++) + ".tmp");
-      file_ = Descriptor(path_, O_RDWR | O_CREAT | O_EXCL, old_->is_open() ? 0600 : 0666);
+      file_ = Descriptor(path_, O_RDWR | O_CREAT | O_EXCL, mode);
     } while (!file_.is_open() && errno == EEXIST);
   }
 
@@ -260,10 +276,10 @@ class Draft {
 
   /// Whether it could take on the old file's group, permissions and owner. Without the group it stays private.
   [[nodiscard]] bool imitate_old() const {
-    const FileStatus old = old_->status();
+    const FileStatus old = old_.status();
     if (::fchown(file_.number(), static_cast<uid_t>(-1), old.st_gid) != 0) return false;
     const bool has_owner = ::fchown(file_.number(), old.st_uid, old.st_gid) == 0;
-    return copy_attributes(*old_, file_) && ::fchmod(file_.number(), old.st_mode & (has_owner ? 07777U : 0777U)) == 0 &&
+    return copy_attributes(old_, file_) && ::fchmod(file_.number(), old.st_mode & (has_owner ? 07777U : 0777U)) == 0 &&
            has_owner;
   }
 
@@ -276,25 +292,40 @@ class Draft {
 #endif
   }
 
+  /// Two saves must not mix, so each locks a byte that no file has. A lock of the user's own is no reason to wait.
+  void wait_for_other_saves() const {
+#ifdef F_OFD_SETLK
+    constexpr off_t byte = std::numeric_limits<off_t>::max() / 2;
+    for (;; ::usleep(2000)) {
+      struct flock lock{};
+      lock.l_type = F_WRLCK;
+      lock.l_start = byte;
+      lock.l_len = 1;
+      if (::fcntl(old_.number(), F_OFD_SETLK, &lock) == 0 || errno != EAGAIN) return;
+      if (::fcntl(old_.number(), F_OFD_GETLK, &lock) != 0 || lock.l_start != byte) return;
+    }
+#endif
+  }
+
   /// Meanwhile the draft stands in for the old file, so that the target is whole at every moment.
   void overwrite_old() {
-    ::flock(old_->number(), LOCK_EX);  // Two saves must not mix.
+    wait_for_other_saves();
     const off_t size = file_.status().st_size;
 #ifdef FALLOC_FL_KEEP_SIZE
     expect_success(
-        ::fallocate(old_->number(), FALLOC_FL_KEEP_SIZE, 0, size) == 0 || (errno != ENOSPC && errno != EDQUOT),
+        ::fallocate(old_.number(), FALLOC_FL_KEEP_SIZE, 0, size) == 0 || (errno != ENOSPC && errno != EDQUOT),
         "write the file");
 #endif
     const bool stands_in = trade_places();
     try {
       // The signature goes first and comes back last, so a half-written file is never taken for a whole one.
-      old_->write(std::string(signature_bytes, '\0'));
-      old_->sync();
+      old_.write(std::string(signature_bytes, '\0'));
+      old_.sync();
       copy_to_old({signature_bytes, static_cast<std::size_t>(size)});
-      expect_success(::ftruncate(old_->number(), size) == 0, "write the file");
-      old_->sync();
+      expect_success(::ftruncate(old_.number(), size) == 0, "write the file");
+      old_.sync();
       copy_to_old({0, signature_bytes});
-      old_->sync();
+      old_.sync();
     } catch (const Error& error) {
       fail(error.what() +
            (". The new contents are whole in " + (stands_in ? target_ : std::exchange(path_, {})).string()));
@@ -303,26 +334,25 @@ class Draft {
   }
 
   void copy_to_old(ByteRange range) const {
-    expect_success(::lseek(old_->number(), static_cast<off_t>(range.begin), SEEK_SET) >= 0, "write the file");
+    expect_success(::lseek(old_.number(), static_cast<off_t>(range.begin), SEEK_SET) >= 0, "write the file");
     const auto read_next = [&](char* to, std::size_t count) {
       file_.read(std::exchange(range.begin, range.begin + count), to, count);
     };
-    pass_on(range.size(), read_next, std::bind_front(&Descriptor::write, old_));
+    pass_on(range.size(), read_next, std::bind_front(&Descriptor::write, &old_));
   }
 
   std::filesystem::path target_, path_;
-  const Descriptor* old_;
-  Descriptor file_;
+  Descriptor file_, old_;
 };
 
 /// Saves what `pour(sink)` gives the sink. It ends as opening `path` and writing would: with the same refusals, links,
 /// owner and permissions. But whenever it stops, either the old contents or the new ones are whole.
 inline void write_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& pour) {
-  const Descriptor old(path, O_WRONLY);
-  expect_success(old.is_open() || errno == ENOENT, "write the file");
+  Descriptor old = open_target(path);
   // A pipe or a device has no contents to lose.
   if (old.is_open() && !S_ISREG(old.status().st_mode)) return pour(std::bind_front(&Descriptor::write, &old));
-  Draft draft(follow_links(path), old);
+  Draft draft(follow_links(path), old.is_open());
+  old = {};  // Readers can hold the old file only while no writer has it open.
   pour(std::bind_front(&Draft::write, &draft));
   draft.publish();
 }
