@@ -55,8 +55,7 @@ inline Incoming from_pytorch_layout(Incoming x) {
   return x;
 }
 
-/// Finds a file's tensor for each of a module's, in turn. A shape never decides a layout, since a wrong one may fit
-/// too.
+/// Finds a file's tensor for each of a module's, in turn. No shape decides a layout: a wrong one may fit too.
 class WeightMatcher {
  public:
   WeightMatcher(const std::filesystem::path& path, const WeightOptions& options) : file_(path), options_(&options) {}

@@ -67,6 +67,7 @@ void write_from_shards(const Module& module, const std::function<void(RawTensors
 inline void read_shards(const Incoming& x, Shards& shards) {
   shards.reset(x.dtype, x.dims());
   std::vector<Block> blocks;
+  blocks.reserve(shards.parts.size());
   for (int device = shards.transport().first; AnyTensor & part : shards.parts)
     blocks.push_back({part.data(), shards.part_dims(), shards.part_start(device++)});
   x.copy_to(blocks);

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <list>
@@ -41,9 +42,13 @@ class MpiTurn {
     MPI_Is_thread_main(&is_main);
     static std::recursive_mutex whole_process;
     std::recursive_mutex* const mutex = level == MPI_THREAD_MULTIPLE ? own : &whole_process;
-    if (level < MPI_THREAD_SERIALIZED && is_main == 0)
+    if (level < MPI_THREAD_SERIALIZED && is_main == 0) {
       refusal_ = "MPI lets only the thread that initialised it call it. Ask MPI_Init_thread for MPI_THREAD_SERIALIZED";
-    else if (mutex != nullptr && !(lock_ = {*mutex, std::try_to_lock}))
+      return;
+    }
+    if (mutex == nullptr) return;
+    lock_ = {*mutex, std::try_to_lock};
+    if (!lock_)
       refusal_ =
           "another thread is within a call. Meshes run at the same time only on communicators of their own, and with "
           "MPI_THREAD_MULTIPLE";
@@ -133,7 +138,7 @@ class MpiGroup : public std::enable_shared_from_this<MpiGroup> {
   static constexpr Index ending = -1;
 
   /// What a rank has to say, and its position in a `Ballot`.
-  enum News : std::size_t { failed, idle, gone, nothing };
+  enum News : std::uint8_t { failed, idle, gone, nothing };
   /// A meeting finds the least of each entry. First comes the first rank with each kind of news. Then come the depth,
   /// and the point and its negative, whose least tell whether all ranks have the same.
   using Ballot = std::array<Index, 12>;
