@@ -1,6 +1,7 @@
 // Meshes, layouts, maps and partitioned functions. The rows of LayoutMap are those that TensorFlow 2.19 gives.
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -204,6 +205,28 @@ TEST_CASE_METHOD(Square, "a file that is saved on one mesh loads on another, or 
   CHECK(identical(unshard(moved), model));
 }
 
+TEST_CASE_METHOD(Square, "shards get a checkpoint's kernels as a plain model does, and nothing from a damaged one") {
+  const Folder folder;
+  std::pair saved{Tensor<half, dyn, dyn, dyn>::zeros(6, 4, 2), Tensor<bfloat16, dyn, dyn>::zeros(4, 12)};
+  std::iota(saved.first.begin(), saved.first.end(), 0.0F);
+  std::iota(saved.second.begin(), saved.second.end(), 0.0F);
+  save_weights(folder / "weights", saved);
+  const WeightOptions options{.transposed = {""}, .flattened = {{"1", 6}}};
+  std::pair<Tensor<float, dyn, dyn, dyn>, Matrix> plain;
+  load_weights(folder / "weights", plain, options);
+  std::string damaged = contents(folder / "weights");
+  damaged.back() ^= 1;
+  for (const Names& axes : {Names{"X", "Y", u}, {u, "Y", "X"}, {"Y", u, "X"}, {u, u, u}}) {
+    LayoutMap rules(mesh);
+    rules.update({{"0", Layout(mesh, axes)}, {"1", Layout(mesh, Names{axes[0], axes[1]})}});
+    auto sharded = load_weights<decltype(plain)>(folder / "weights", rules, options);
+    CHECK_ERROR(load_weights(folder.with(damaged), sharded, options), "checksum");
+    CHECK(identical(unshard(sharded), plain));
+    save_weights(folder / "again", sharded);
+    CHECK(load_safetensors(folder / "again").metadata().contains("weft.crc32"));
+  }
+}
+
 constexpr auto block = [](auto x, auto first, auto second) { return matmul(relu(matmul(x, first)), second); };
 constexpr auto block_gradient = [](auto x, auto first, auto second) {
   return grad([&](auto w) { return sum(abs(block(x, w.first, w.second))); })(std::pair{first, second});
@@ -272,6 +295,24 @@ TEST_CASE_METHOD(Square, "into overwrites an argument in place only where that i
   b = split(wide, {u, u});
   partition([](auto x) { return transpose(x); }).into(b, b.local(0));
   for (const int device : {0, 3}) CHECK(elements(b.local(device)) == elements(transpose(wide)));
+}
+
+TEST_CASE_METHOD(Square, "a bad index on one device leaves the arguments as they were on all") {
+  // The index is checked as x is written in the one, and before that in the other.
+  const auto fused = partition([](auto x, auto table, auto ids) { return x + gather<0>(table, ids); });
+  const auto apart =
+      partition([](auto x, auto table, auto ids) { return x + sum<1>(cumsum<1>(gather<0>(table, ids))); });
+  using Ids = Tensor<int, dyn, dyn>;
+  const Tensor<float, 2> table{10, 20};
+  auto x = shard(Matrix{{1, 2}, {3, 4}}, l2);
+  CHECK_ERROR(fused.into(x, x, table, shard(Ids{{0, 1}, {1, 7}}, l2)), "index 7");
+  CHECK(all_elements(x) == Elements{1, 2, 3, 4});
+
+  auto y = shard(Tensor<float, dyn>{1, 2}, l1);
+  const float* const memory = y.local(0).data();
+  CHECK_ERROR(apart.into(y, y, table, split(Ids{{0, 1}, {1, 7}}, {"X", u})), "index 7");
+  apart.into(y, y, table, split(Ids{{0, 1}, {1, 1}}, {"X", u}));
+  CHECK((all_elements(y) == Elements{41, 62} && y.local(0).data() == memory));
 }
 
 TEST_CASE_METHOD(Square, "reductions finish across devices") {
