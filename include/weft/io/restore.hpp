@@ -111,7 +111,7 @@ std::function<void()> prepare_write(Leaf& leaf, const Incoming& x) {
     };
   } else {
     std::shared_ptr<Leaf> fresh;
-    if (dims_of(leaf) != x.dims() || leaf.data() == nullptr)
+    if (dims_of(leaf) != x.dims())
       fresh = std::make_shared<Leaf>(uninitialized<Like<Tensor, typename Leaf::value_type, Leaf>>("restore", x.dims()));
     return [&, fresh] {
       if (fresh) leaf = std::move(*fresh);

@@ -68,11 +68,7 @@ Registry with_collectives(const Registry& registry) {
 }
 
 inline bool may_fail(const Plan& plan, const Step& step) {
-  if (step.kind == StepKind::routine) return !collective_kind(plan.graph[step.node]);
-  if (step.kind != StepKind::kernel) return step.kind == StepKind::check;
-  for (int id = plan.kernels[step.index].first_term; id < plan.kernels[step.index].end_term; ++id)
-    if (plan.terms[id].kind == TermKind::index) return true;
-  return false;
+  return ways_to_fail(plan, step) > 0 && !(step.kind == StepKind::routine && collective_kind(plan.graph[step.node]));
 }
 
 /// The first position outside all regions from which no step can fail on its data.
