@@ -64,12 +64,15 @@ struct Writes {
  private:
   void walk(int axis, Index offset, Index at, const auto& f) const {
     const Index count = axis < dims.rank ? dims[axis] : 1;
-    for (Index i = 0; i < count; ++i, offset += place.strides[axis], at += index_place.strides[axis]) {
-      if (axis + 1 < dims.rank)
-        walk(axis + 1, offset, at, f);
-      else
-        f(indices == nullptr ? offset : offset + (checked_index(indices[at], extent) * scale));
-    }
+    const Index step = place.strides[axis];
+    const Index index_step = index_place.strides[axis];
+    if (axis + 1 < dims.rank)
+      for (Index i = 0; i < count; ++i) walk(axis + 1, offset + (i * step), at + (i * index_step), f);
+    else if (indices == nullptr)
+      for (Index i = 0; i < count; ++i) f(offset + (i * step));
+    else
+      for (Index i = 0; i < count; ++i)
+        f(offset + (i * step) + (checked_index(indices[at + (i * index_step)], extent) * scale));
   }
 };
 

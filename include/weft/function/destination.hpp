@@ -29,6 +29,11 @@ namespace weft::detail {
 // What is rare is kept out of line, where every function with this type of result shares one copy of it.
 
 template <class Target>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_target(const char* operation, const Dims& dims,
+                                                          const Target& target) {
+  refuse_destination(operation, dims, dims_of(target), false);
+}
+template <class Target>
 [[gnu::noinline]] void* make_replacement(Target& replacement, const char* operation, const Dims& dims) {
   if (!compatible(dims, dims_in<Target>)) refuse_destination(operation, dims, dims_in<Target>, true);
   replacement = uninitialized<Target>(operation, dims);
@@ -135,7 +140,7 @@ class Destination {
       resized_ = true;
       return make_replacement(replacement_, operation_, dims);
     } else {
-      if (!same) refuse_destination(operation_, dims, dims_of(target_), false);
+      if (!same) refuse_target(operation_, dims, target_);
       if constexpr (!Dense<Target> && Target::rank > 0)
         if (Target::rank > 1 || target_.stride(0) == 0)
           if (const int axis = repeating_axis(dims, strides_of(target_)); axis >= 0)
