@@ -1,4 +1,4 @@
-// LU and Cholesky factorisations that work in place and never allocate.
+// LU and Cholesky factorisations, and cofactors, that work in place and never allocate.
 //
 // Eigen's own take pivots and packing buffers from the heap. These hand Eigen one tile at a time, in types whose
 // bounded size lets it keep the buffers on the stack.
@@ -7,6 +7,8 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "weft/base/config.hpp"
 #include "weft/base/shape.hpp"
@@ -81,6 +83,66 @@ bool solve_in_place(DenseMatrix<T> a, DenseMatrix<T> b) {
   for (; k < a.rows; k += a.tile_size) eliminate<Eigen::UnitLower>(a, k, b, 0);
   while (k > 0) eliminate<Eigen::Upper>(a, k -= a.tile_size, b, 0);
   return true;
+}
+
+/// `sign` times the product of a diagonal, less the element `left_out`. With the exponent kept apart, only a result that
+/// is itself out of range overflows.
+template <class T>
+T diagonal_product(DenseMatrix<T> a, double sign, Index left_out = -1) {
+  double fraction = sign;
+  long exponent = 0;
+  for (Index k = 0; k < a.rows; ++k) {
+    if (k == left_out) continue;
+    int own = 0;
+    int carried = 0;
+    fraction = std::frexp(fraction * std::frexp(static_cast<double>(a.whole()(k, k)), &own), &carried);
+    exponent += own + carried;
+  }
+  return static_cast<T>(std::scalbln(fraction, exponent));
+}
+
+/// Rook pivoting: the row and the column, from `k` on, of an element that nothing else in either exceeds.
+template <class T>
+std::pair<Index, Index> rook_pivot(DenseMatrix<T> matrix, Index k) {
+  const auto a = matrix.whole();
+  const auto rest = a.bottomRightCorner(matrix.rows - k, matrix.rows - k);
+  Index row = 0;
+  Index column = 0;
+  for (Index better = 0;; column = better) {
+    const T size = rest.col(column).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&row);
+    if (!(rest.row(row).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&better) > size)) return {k + row, k + column};
+  }
+}
+
+/// Overwrites `result` with the cofactors of `matrix`, which it spoils. `exchanged` has room for one row.
+///
+/// With its rows and columns exchanged, the matrix is L D U for unit triangles, and its adjugate inv(U) adj(D) inv(L).
+/// The pivots keep the triangles' elements within 1, and adj(D) takes no division, so the rank does not matter.
+template <class T>
+void find_cofactors(DenseMatrix<T> matrix, T* exchanged, DenseMatrix<T> result) {
+  auto a = matrix.whole();
+  auto x = result.whole();
+  const Index n = matrix.rows;
+  x.setIdentity();
+  double sign = 1;
+  for (Index k = 0; k < n; ++k) {
+    const auto [row, column] = rook_pivot(matrix, k);
+    if ((row == k) != (column == k)) sign = -sign;
+    a.row(k).swap(a.row(row));
+    x.row(k).swap(x.row(row));
+    a.col(k).swap(a.col(column));
+    exchanged[k] = static_cast<T>(column);
+    if (a(k, k) == 0) continue;
+    auto right = a.row(k).tail(n - k - 1);
+    for (Index below = k + 1; below < n; ++below) a.row(below).tail(n - k - 1) -= (a(below, k) /= a(k, k)) * right;
+    right /= a(k, k);
+  }
+  Index k = 0;
+  for (; k < n; k += matrix.tile_size) eliminate<Eigen::UnitLower>(matrix, k, result, 0);
+  for (Index row = 0; row < n; ++row) x.row(row) *= diagonal_product(matrix, sign, row);
+  while (k > 0) eliminate<Eigen::UnitUpper>(matrix, k -= matrix.tile_size, result, 0);
+  for (Index row = n - 1; row >= 0; --row) x.row(row).swap(x.row(static_cast<Index>(exchanged[row])));
+  x.transposeInPlace();
 }
 
 /// Overwrites the lower triangle of `a` with its Cholesky factor. Returns false if `a` is not positive definite.

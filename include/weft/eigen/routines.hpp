@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <string>
@@ -12,6 +11,7 @@
 #include "weft/graph/axes.hpp"
 #include "weft/graph/combining.hpp"
 #include "weft/graph/ops/comparison.hpp"
+#include "weft/graph/regions.hpp"
 
 namespace weft::detail {
 
@@ -19,6 +19,7 @@ namespace weft::detail {
 enum class Solving : std::uint8_t { solve = 0, inverse = 1, gradient = 2 };
 
 constexpr Value solution(Value a, Value b, Solving purpose);
+constexpr Value cofactors_of(Value a);
 
 /// An int64 like `x`: how far each element of its matrices lies below the diagonal.
 constexpr Value below_diagonal(Value x) {
@@ -26,8 +27,12 @@ constexpr Value below_diagonal(Value x) {
   return rows - x.builder->iota(x.shape(), x.rank() - 1);
 }
 
-constexpr Value inverse_of(Value a, Solving purpose) {
-  return solution(a, cast(below_diagonal(a) == 0, a.dtype()), purpose);
+constexpr Value inverse_of(Value a) { return solution(a, cast(below_diagonal(a) == 0, a.dtype()), Solving::inverse); }
+
+/// In place of each element, the sum along the axis that is `back` from the end.
+constexpr Value line_totals(Value x, int back) {
+  const int axis = 1 << (x.rank() - back);
+  return insert_axes(reduce_sum(x, axis), axis, x.shape());
 }
 
 [[noreturn, gnu::cold]] inline void refuse_matrix(const char* operation, const Dims& dims, Index number,
@@ -63,9 +68,9 @@ struct MatrixRoutine {
     const Size n = matrices.shape.rank > 0 ? matrices.shape[matrices.shape.rank - 1] : Sizes::one;
     return {.kind = Kind::uninitialized, .dtype = matrices.dtype, .shape = {n, n}};
   }
-  static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a) {
+  static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a, Index more_rows = 0) {
     const Index n = a.dims[a.dims.rank - 1];
-    return room.is_scratch && room.dtype == a.dtype && room.dims == Dims{n, n};
+    return room.is_scratch && room.dtype == a.dtype && room.dims == Dims{n + more_rows, n};
   }
 
   /// Copies matrix `number` of `from` to matrix `place` of `to`.
@@ -112,6 +117,49 @@ struct Solve : MatrixRoutine<Solve> {
     const Value to_b = solution(transpose_matrices(a), g, Solving::gradient);
     return std::array{-dot(to_b, transpose_matrices(x)), to_b, Value{}};
   }
+  static constexpr int linear_operand = 1;
+  static constexpr Value reach(Value /*x*/, Value paths) { return line_totals(paths, 2); }
+};
+
+/// The derivative of `Det`. Its operands are the matrices, and room for one and a row.
+struct Cofactors : MatrixRoutine<Cofactors> {
+  static constexpr const char* name = "cofactors";
+
+  static constexpr Node scratch(Graph& graph, const Node& routine) {
+    Node room = room_for_one(routine);
+    room.shape[0] = graph.sizes.add(room.shape[0], Sizes::one);
+    return room;
+  }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    return fits_matrices(call, call.operands[0].dims) && is_room_for_one(call.operands[1], call.operands[0], 1);
+  }
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
+    const Index size = a.rows * a.rows;
+    find_cofactors(a, a.data + size, {static_cast<T*>(call.result.data) + number * size, a.rows, a.rows});
+  }
+
+  /// The sum of g times the cofactors is that of the determinants of `a` with one row taken from g. The quicker formula
+  /// divides a difference by the determinant, and so gives noise near a singular matrix.
+  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto /*scratch*/) {
+    Builder& builder = *a.builder;
+    const Value zeros = constant_like(a, 0);
+    LoopBuilder loop(builder, a.shape()[a.rank() - 1]);
+    const Value total = loop.carry(zeros);
+    const Value is_taken = builder.iota(a.shape(), a.rank() - 2) == builder.value_of(loop.turn());
+    loop.next(total, total + where(is_taken, 0, cofactors_of(where(is_taken, g, a))));
+    loop.close();
+    return std::array{loop.result(total), Value{}};
+  }
+  /// A row of zeros makes the cofactors of all other rows 0.
+  static constexpr int linear_operand = 0;
+  static constexpr Value reach(Value /*y*/, Value paths) {
+    const Value is_empty = cast(line_totals(paths, 1) == 0, paths.dtype());
+    return cast(line_totals(is_empty, 2) == is_empty, paths.dtype());
+  }
 };
 
 /// Its operands are the matrices, and room for one.
@@ -128,22 +176,14 @@ struct Det : MatrixRoutine<Det> {
   template <class T, class Arch>
   static void each(const RoutineCall& call, Index number) {
     const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
-    // With the exponent kept apart, only a result that is itself out of range overflows.
-    double fraction = 1;
-    long exponent = 0;
-    const bool is_regular = factorise_lu(a, [&](Index /*i*/, Index /*j*/) { fraction = -fraction; });
-    for (Index k = 0; k < a.rows; ++k) {
-      int own = 0;
-      int carried = 0;
-      fraction = std::frexp(fraction * std::frexp(static_cast<double>(a.whole()(k, k)), &own), &carried);
-      exponent += own + carried;
-    }
-    static_cast<T*>(call.result.data)[number] = is_regular ? static_cast<T>(std::scalbln(fraction, exponent)) : 0;
+    double sign = 1;
+    const bool is_regular = factorise_lu(a, [&](Index /*i*/, Index /*j*/) { sign = -sign; });
+    static_cast<T*>(call.result.data)[number] = is_regular ? diagonal_product(a, sign) : 0;
   }
 
   static constexpr auto derivative(auto g, auto y, auto a, auto /*scratch*/) {
-    const Value inverse = inverse_of(transpose_matrices(a), Solving::gradient);
-    return std::array{insert_axes(g * y, ~all_axes(y.rank()), a.shape()) * inverse, Value{}};
+    const Value cofactors = cofactors_of(a);
+    return std::array{insert_axes(g, ~all_axes(y.rank()), a.shape()) * cofactors, Value{}};
   }
 };
 
@@ -178,5 +218,7 @@ struct Cholesky : MatrixRoutine<Cholesky> {
 constexpr Value solution(Value a, Value b, Solving purpose) {
   return routine<prim::Solve>(b.dtype(), b.shape(), static_cast<Bits>(purpose), a, b);
 }
+
+constexpr Value cofactors_of(Value a) { return routine<prim::Cofactors>(a.dtype(), a.shape(), 0, a); }
 
 }  // namespace weft::detail

@@ -75,7 +75,7 @@ struct Inverse : detail::Callable<Inverse> {
   static constexpr auto trace(const A& a) {
     using namespace detail;
     if (!holds_squares<Inverse, A>()) return a;
-    return A(cast(inverse_of(expect_square(a.detail_value, "inverse"), Solving::inverse), a.detail_value.dtype()));
+    return A(cast(inverse_of(expect_square(a.detail_value, "inverse")), a.detail_value.dtype()));
   }
 };
 
@@ -111,6 +111,7 @@ struct EigenOps {
     using namespace detail;
     return set.template add<prim::Solve, 3, Arch>()
         .template add<prim::Det, 2, Arch>()
+        .template add<prim::Cofactors, 2, Arch>()
         .template add<prim::Cholesky, 1, Arch>();
   }
 };
@@ -128,7 +129,7 @@ constexpr auto inverse(A&& a) {
   return op::Inverse{}(std::forward<A>(a));
 }
 
-/// The determinant of each matrix. Its gradient is an error at a singular one.
+/// The determinant of each matrix. Its gradient is the matrix of cofactors, at any rank.
 template <TensorLike A>
 constexpr auto det(A&& a) {
   return op::Det{}(std::forward<A>(a));

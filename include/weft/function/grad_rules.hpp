@@ -50,7 +50,9 @@ struct CustomRule {
     Builder& builder = *operands->builder;
     const auto arguments = take_symbols<Arguments>(operands);
     const auto y = take_symbols<Y>(operands);
-    const auto g = take_symbols<Y>(operands);
+    const auto g = tree::make<Y>([&]<class Leaf>(std::type_identity<Leaf>) {
+      return Leaf(cast(*operands++, dtype_of<typename Leaf::value_type>));  // That of a 16-bit float is a float.
+    });
     const auto returned =
         std::apply([&](const S&... x) { return detail::call_for_tree(Backward{}, g, y, x...); }, arguments);
     using Returned = decltype(detail::to_symbols(builder, returned));
@@ -68,9 +70,9 @@ struct CustomRule {
     if constexpr (!Floating<typename X::value_type>) {
       return {};
     } else if constexpr (Weak<G>) {
-      return stretch(value_as<typename X::value_type>(slope), x.detail_value.shape(), {});
+      return stretch(computed_as<typename X::value_type>(slope), x.detail_value.shape(), {});
     } else {
-      return expect_shape(slope.detail_value, x.detail_value.shape(), "custom_gradient",
+      return expect_shape(unrounded(slope.detail_value), x.detail_value.shape(), "custom_gradient",
                           "a cotangent has shape {}, but its argument has {}");
     }
   }

@@ -18,6 +18,12 @@ constexpr Value reduce(Value x, int axes, const OpInfo& op, Bits identity) {
   return cast(x.builder->add(node), x.dtype());
 }
 
+/// The part of an extremum's cotangent for each of the elements that equal it. None do if it is NaN.
+template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
+constexpr V share_among_ties(V g, V ties) {
+  return g / where(ties == 0, nan_like(ties), ties);
+}
+
 constexpr Value reduce_sum(Value x, int axes) { return reduce(x, axes, op_info<prim::Add, 2>, 0); }
 
 /// The operands have one type and rank, the same batch extents, and the same extent to sum over.
@@ -46,7 +52,9 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 /// `apply`, its struct has `template <class T, class Arch> static void run(const RoutineCall&)`, where `T` is the
 /// first operand's type. For working memory, `static Node scratch(Graph&, const Node& routine)` gives an
 /// `uninitialized` node, which becomes its last operand. A graph from a file can ask for anything, so `static bool
-/// fits(const RoutineCall&)` says what `run` can safely take.
+/// fits(const RoutineCall&)` says what `run` can safely take. A routine that derivatives apply to a cotangent says
+/// which is its `linear_operand`. Given numbers that are 0 where that is unchosen and positive elsewhere, `static Value
+/// reach(Value result, Value paths)` gives the same for the result.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense

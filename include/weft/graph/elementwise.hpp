@@ -16,16 +16,27 @@ constexpr Value cast(Value x, DType type) {
   return x.builder->add(node);
 }
 
-/// `x` in the type that it is computed in: float for the 16-bit floats.
+/// The type that `type` is computed in: float for the 16-bit floats.
+constexpr DType computed_type(DType type) { return is_storage_only(type) ? DType::f32 : type; }
+
 constexpr Value widen(Value x) { return is_storage_only(x.dtype()) ? cast(x, DType::f32) : x; }
 
-/// Applies `op` to operands of one type, with the broadcasts and the casts that they need.
+/// `x` in its computed type, and if it has just been rounded from there, as it was before that.
+constexpr Value unrounded(Value x) {
+  const Node node = x.node();
+  const Value source{x.builder, node.operands[0]};
+  return is_storage_only(node.dtype) && node.kind == Kind::cast && source.dtype() == DType::f32 ? source : widen(x);
+}
+
+/// Applies `op` to operands of one type, with the broadcasts and the casts that they need. A float may stand for a 16-bit
+/// float, and the result has the type of the first.
 constexpr Value elementwise(const OpInfo& op, Value* operands) {
   const DType stored = operands[0].dtype();
   broadcast_together(op.name, operands, op.arity);
   Node node = with_op(over(Kind::elementwise, operands[0]), op);
   const bool widened = is_storage_only(stored);
-  for (int i = 0; i < op.arity; ++i) node.operands[i] = widened ? widen(operands[i]).id : operands[i].id;
+  const bool may_widen = widened || stored == DType::f32;
+  for (int i = 0; i < op.arity; ++i) node.operands[i] = may_widen ? widen(operands[i]).id : operands[i].id;
   node.dtype = op.returns_bool ? DType::boolean : widened ? DType::f32 : stored;
   const Value result = operands[0].builder->add(node);
   return widened && !op.returns_bool ? cast(result, stored) : result;

@@ -28,7 +28,7 @@ enum class Kind : std::uint8_t {
   elementwise,  // `op` of up to four operands of one type
   select,       // (mask, yes, no)
   cast,         // (x)
-  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see passes/differentiate/marks.hpp
+  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see graph/marks.hpp
   guard,        // (x): x, provided that `Graph::checks[attribute]` holds, which may prove it another shape
 
   // Index maps. `attribute` is a position in `Graph::maps`.

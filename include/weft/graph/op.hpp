@@ -25,6 +25,8 @@ struct OpInfo {
   // The flags stand in for null tests, which GCC's sanitizer refuses in a constant expression.
   bool can_derive = false;
   void (*derive)(Value cotangent, Value result, const Value* operands, Value* cotangents) = nullptr;
+  int linear_operand = none;  // see `RoutineCall`
+  Value (*reach)(Value result, Value paths) = nullptr;
   bool can_fold = false;
   Bits (*fold)(DType, const Bits* operands) = nullptr;
 
@@ -128,6 +130,10 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
   if constexpr (requires { Op::fold(static_cast<double>(I)...); }) {
     info.can_fold = true;
     info.fold = &fold_op<Op, I...>;
+  }
+  if constexpr (requires { &Op::reach; }) {
+    info.linear_operand = Op::linear_operand;
+    info.reach = &Op::reach;
   }
   if constexpr (requires { &Op::scratch; }) {
     info.has_scratch = true;

@@ -1,6 +1,7 @@
 // Multi-head attention.
 #pragma once
 
+#include <limits>
 #include <type_traits>
 
 #include "weft/nn/layers.hpp"
@@ -26,7 +27,7 @@ struct Attend : Callable<Attend<Heads>> {
       const auto scores =
           weft::matmul(weft::transpose<0, 2, 1, 3>(by_head(queries)), weft::transpose<0, 2, 3, 1>(by_head(keys))) *
           weft::rsqrt(depth);
-      const auto mixed = weft::matmul(shares(scores, mask...), weft::transpose<0, 2, 1, 3>(by_head(values)));
+      const auto mixed = mix(scores, weft::transpose<0, 2, 1, 3>(by_head(values)), mask...);
       return reshaped<dims_in<V>[2]>(weft::transpose<0, 2, 1, 3>(mixed));
     }
   }
@@ -48,16 +49,17 @@ struct Attend : Callable<Attend<Heads>> {
     return reshaped<Heads, dims_in<X>[2] / Heads>(x);
   }
 
-  static constexpr auto shares(const auto& scores) { return weft::softmax(scores); }
+  static constexpr auto mix(const auto& scores, const auto& values) { return weft::matmul(weft::softmax(scores), values); }
 
-  /// A query that may see nothing gets zeros. A finite score for what is hidden keeps NaN out of its gradient.
-  template <class Scores, class Mask>
-  static constexpr auto shares(const Scores& scores, const Mask& mask) {
-    constexpr double hidden = std::is_same_v<typename Scores::value_type, half> ? -6e4 : -1e9;
-    if constexpr (Mask::rank == 3)
-      return shares(scores, weft::expand_dims<1>(mask));
-    else
-      return weft::where(mask, weft::softmax(weft::where(mask, scores, hidden)), 0);
+  /// A query that may see nothing gets zeros, and a value that no query may see, such as padding, may be NaN.
+  template <class Mask>
+  static constexpr auto mix(const auto& scores, const auto& values, const Mask& mask) {
+    if constexpr (Mask::rank < 4) {
+      return mix(scores, values, weft::expand_dims<(Mask::rank == 3 ? 1 : 0)>(mask));
+    } else {
+      const auto shares = weft::softmax(weft::where(mask, scores, -std::numeric_limits<float>::infinity()));
+      return weft::matmul(weft::where(mask, shares, 0), weft::where(weft::expand_dims<3>(weft::any<2>(mask)), values, 0));
+    }
   }
 };
 
@@ -85,7 +87,10 @@ struct MultiHeadAttention {
   template <TensorLike X, TensorLike Source, TensorLike... Mask>
     requires(!detail::learn::IsGenerator<Source> && sizeof...(Mask) <= 1)
   constexpr auto operator()(const X& x, const Source& source, const Mask&... mask) const {
-    return output(detail::learn::Attend<Heads::value>{}(query(x), key(source), value(source), mask...));
+    const auto attend = [](const auto& layer, const auto& from, const auto& to, const auto&... visible) {
+      return layer.output(detail::learn::Attend<Heads::value>{}(layer.query(from), layer.key(to), layer.value(to), visible...));
+    };
+    return detail::learn::in_float(attend, *this, x, source, mask...);
   }
 
   WEFT_EXTENSION_TYPE(MultiHeadAttention, "weft.nn.MultiHeadAttention", query, key, value, output, heads);
@@ -98,9 +103,14 @@ template <Index Width, Index Heads, Index Depth = Width / Heads, detail::Floatin
   requires(Width > 0 && Heads > 0 && Depth > 0)
 [[nodiscard]] constexpr auto multi_head_attention(const K& key) {
   const auto keys = rng::split<4>(key);
+  using detail::learn::constant_weights, detail::learn::glorot_uniform;
   constexpr Index inner = Heads * Depth;
-  return MultiHeadAttention{nn::dense<Width, inner, T>(keys[0]), nn::dense<Width, inner, T>(keys[1]),
-                            nn::dense<Width, inner, T>(keys[2]), nn::dense<inner, Width, T>(keys[3]), Static<Heads>{}};
+  // Keras's kernels have an axis for the heads, and that makes their Glorot limits smaller.
+  const auto into_heads = [](const auto& own) {
+    return Dense{glorot_uniform<T, Width, inner>(own, {Width, Heads, Depth}), constant_weights<T, inner>(own, 0)};
+  };
+  const Dense output{glorot_uniform<T, inner, Width>(keys[3], {Heads, Depth, Width}), constant_weights<T, Width>(keys[3], 0)};
+  return MultiHeadAttention{into_heads(keys[0]), into_heads(keys[1]), into_heads(keys[2]), output, Static<Heads>{}};
 }
 
 }  // namespace WEFT_DETAIL_ARCH

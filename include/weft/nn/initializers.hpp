@@ -31,24 +31,25 @@ constexpr auto constant_weights(const K& key, int value) {
 /// Uniform between plus and minus the root of `squared_limit`.
 template <class T, Index... Extents, Key K>
 constexpr auto uniform_weights(const K& key, double squared_limit) {
-  const auto scaled = [&](const auto& draw) { return (draw * 2 - 1) * weft::sqrt(weft::scalar(squared_limit)); };
+  const auto scaled = [&](const auto& draw) {
+    return weft::cast<T>((draw * 2 - 1) * weft::sqrt(weft::scalar(squared_limit)));
+  };
   if constexpr (Symbolic<K>) {
-    return scaled(rng::uniform<T, Extents...>(key));
+    return scaled(rng::uniform<Widened<T>, Extents...>(key));
   } else {
     // A draw does not depend on its shape, so one kernel serves every layer.
     Tensor<T, Extents...> weights;
-    weft::assign(weft::view<dyn>(weights.data(), weights.size()), scaled(rng::uniform<T, dyn>(key, weights.size())));
+    weft::assign(weft::view<dyn>(weights.data(), weights.size()), scaled(rng::uniform<Widened<T>, dyn>(key, weights.size())));
     return weights;
   }
 }
 
-/// Glorot and Bengio's, for a kernel whose last two axes are its inputs and its outputs.
+/// Glorot and Bengio's. As in Keras, the last two axes of `dims` count as the inputs and the outputs.
 template <class T, Index... Extents, Key K>
-constexpr auto glorot_uniform(const K& key) {
-  constexpr Dims dims{Extents...};
-  constexpr Index inputs = dims[dims.rank - 2];
-  constexpr Index outputs = dims[dims.rank - 1];
-  constexpr Index window = (Extents * ...) / (inputs * outputs);
+constexpr auto glorot_uniform(const K& key, const Dims& dims = {Extents...}) {
+  const Index inputs = dims[dims.rank - 2];
+  const Index outputs = dims[dims.rank - 1];
+  const Index window = (Extents * ...) / (inputs * outputs);
   return uniform_weights<T, Extents...>(key, 6 / static_cast<double>(window * (inputs + outputs)));
 }
 

@@ -7,6 +7,7 @@
 
 #include "weft/nn/initializers.hpp"
 #include "weft/nn/lambda.hpp"
+#include "weft/nn/precision.hpp"
 #include "weft/ops/convolution.hpp"
 #include "weft/ops/expect.hpp"
 #include "weft/ops/gather.hpp"
@@ -23,13 +24,17 @@ constexpr F function_of(nn::Lambda<F> /*layer*/) {
   return {};
 }
 
-template <class X, class Bias>
-constexpr auto with_bias(const X& x, const Bias& bias) {
-  if constexpr (tree::leaf_count<Bias> == 0)
-    return x;
-  else
-    return x + bias;
-}
+/// `activation(product(x, kernel) + bias)`, where the bias may be an empty tuple.
+template <class Product>
+struct Affine {
+  template <class X, class Kernel, class Bias>
+  constexpr auto operator()(const X& x, const Kernel& kernel, const Bias& bias, const auto& activation) const {
+    if constexpr (tree::leaf_count<Bias> == 0)
+      return activation(Product{}(x, kernel));
+    else
+      return activation(Product{}(x, kernel) + bias);
+  }
+};
 
 WEFT_DETAIL_REFUSAL(NothingToFlatten, "flatten: the input needs a batch axis.");
 
@@ -67,7 +72,7 @@ struct Dense {
 
   template <TensorLike X>
   constexpr auto operator()(const X& x) const {
-    return activation(detail::learn::with_bias(weft::matmul(x, kernel), bias));
+    return detail::learn::in_float(detail::learn::Affine<op::Matmul>{}, x, kernel, bias, activation);
   }
 
   WEFT_EXTENSION_TYPE(Dense, "weft.nn.Dense", kernel, bias, activation);
@@ -83,7 +88,8 @@ struct Conv2D {
 
   template <TensorLike X>
   constexpr auto operator()(const X& x) const {
-    return activation(detail::learn::with_bias(detail::learn::function_of(convolution)(x, kernel), bias));
+    using Product = decltype(detail::learn::function_of(convolution));
+    return detail::learn::in_float(detail::learn::Affine<Product>{}, x, kernel, bias, activation);
   }
 
   WEFT_EXTENSION_TYPE(Conv2D, "weft.nn.Conv2D", kernel, bias, activation, convolution);

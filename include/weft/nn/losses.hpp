@@ -171,7 +171,7 @@ struct MeanOf : Callable<MeanOf<Rule, OfHits>> {
     if constexpr (!Floating<T> || P::rank < Rule::least_rank) {
       refuse<NotPredictions<Rule, P>>();
       return stand_in<float, Dims{}>(builder_of(labels));
-    } else if constexpr (const Like<Symbol, T, P> wide(widen(predictions.detail_value)); OfHits) {
+    } else if constexpr (const Like<Symbol, T, P> wide(unrounded(predictions.detail_value)); OfHits) {
       return weft::mean(Rule::hits(labels, wide));
     } else {
       return weft::mean(Rule::loss(labels, wide));

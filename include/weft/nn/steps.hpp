@@ -44,13 +44,16 @@ struct TrainStep {
       const rng::Generator generator{VariableSymbol<Symbol<std::uint32_t, 2>>(keys[1].detail_value)};
       return learn::score<Loss>(y, learn::call_layer(weights, x, generator));
     };
-    const auto [scores, gradient] = weft::value_and_grad(objective)(model);
+    const auto [scores, rounded] = weft::value_and_grad(objective)(model);
+    // In 16 bits, a small gradient would underflow on its way to the optimiser.
+    const auto gradient = tree::map(
+        []<class G>(const G& g) { return Like<Symbol, Widened<typename G::value_type>, G>(unrounded(g.detail_value)); },
+        rounded);
 
     Symbol<bool> sound = weft::isfinite(scores.first);
     const auto inspect = [&]<class G>(const G& g) {
       // The optimisers keep running means of the squares, which one infinity would turn into NaN.
-      using T = typename G::value_type;
-      if constexpr (Floating<T>) sound = sound && weft::all(weft::isfinite(weft::square(weft::cast<Widened<T>>(g))));
+      if constexpr (Floating<typename G::value_type>) sound = sound && weft::all(weft::isfinite(weft::square(g)));
     };
     tree::for_each(inspect, gradient);
 

@@ -1,6 +1,4 @@
 // The arithmetic functions that are compositions. Those that are primitives are in the catalogue.
-//
-// Where a function steps around a NaN, it replaces an operand and not just the result, so its gradient has none either.
 #pragma once
 
 #include <limits>
@@ -57,8 +55,9 @@ struct MultiplyNoNan : detail::Formula<MultiplyNoNan, 2> {
 struct Xdivy : detail::Formula<Xdivy, 2> {
   static constexpr const char* name = "xdivy";
   static constexpr detail::Value formula(auto a, auto b) {
-    // Dividing by infinity makes the result and both derivatives 0.
-    return a / detail::where(weft::logical_or(a != 0, weft::abs(b) > 0), b, std::numeric_limits<double>::infinity());
+    // Dividing by infinity makes the result 0, and its derivative by `b`. By `a` it has none.
+    const detail::Value undefined = weft::logical_and(a == 0, weft::logical_not(weft::abs(b) > 0));
+    return detail::singular_where(undefined, a) / detail::where(undefined, std::numeric_limits<double>::infinity(), b);
   }
 };
 
@@ -69,7 +68,7 @@ struct Logaddexp : detail::Formula<Logaddexp, 2> {
     const detail::Value first = a >= b;
     const detail::Value high = detail::where(first, a, b);
     const detail::Value gap = detail::where(first, b, a) - high;
-    return high + weft::softplus(detail::where(weft::logical_and(a == b, weft::isinf(a)), 0, gap));
+    return high + weft::softplus(with_derivative_of(gap, detail::where(a == b, 0, gap)));
   }
 };
 

@@ -211,7 +211,7 @@ struct Einsum : detail::Callable<Einsum<Subscripts>> {
     } else if constexpr (types_agree<Einsum, X...>()) {
       Vector<Labelled> terms;
       const Labels* labels = spec.operands.data();
-      for (const Value x : {value_as<T>(xs)...}) terms.push({widen(x), *labels++});
+      for (const Value x : {computed_as<T>(xs)...}) terms.push({x, *labels++});
       return SymbolOf<T, dims>(cast(Contraction(std::move(terms), spec.output).run(), dtype_of<T>));
     }
     return stand_in<T, dims>(builder_of(xs...));

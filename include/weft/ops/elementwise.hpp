@@ -48,11 +48,12 @@ struct Primitive : Callable<Op> {
     using T = CommonElement<S...>;
     using Result = ElementwiseResult<std::conditional_t<Predicate<Prim>, bool, T>, S...>;
     if constexpr (operands_agree<Op, op_accepts<Prim, T>(), S...>()) {
-      Value operands[]{value_as<T>(x)...};
+      Value operands[]{value_as<Widened<T>>(x)...};  // A number beside a 16-bit float is not rounded to it.
+      constexpr DType type = dtype_of<typename Result::value_type>;
       // A primitive may stand aside for other nodes, where it sees that they serve these operands better.
       if constexpr (Value expanded; requires { Prim::expand(operands[0], operands[1], expanded); })
-        if (Prim::expand(operands[0], operands[1], expanded)) return Result(expanded);
-      return Result(elementwise(op_info<Prim, sizeof...(S)>, operands));
+        if (Prim::expand(operands[0], operands[1], expanded)) return Result(cast(expanded, type));
+      return Result(cast(elementwise(op_info<Prim, sizeof...(S)>, operands), type));
     } else {
       return stand_in_for<Result>(builder_of(x...));
     }

@@ -9,16 +9,6 @@
 
 namespace weft::detail {
 
-/// The type that `T` is computed in.
-template <class T>
-using Widened = std::conditional_t<OneOf<T, half, bfloat16>, float, T>;
-
-/// An operand in the type that `T` is computed in. A number goes there directly, and so keeps its precision.
-template <class T, class S>
-constexpr Value computed_as(const S& x) {
-  return widen(value_as<Widened<T>>(x));
-}
-
 /// The public face `Op` of `Op::formula`, which gets its operands in one shape and the 16-bit floats as float.
 /// They are `Value`s, declared `auto` so that a file which does not use the op does not instantiate its parts.
 /// `Op::name` opens the error messages. Operands after the first `Inputs` are settings.

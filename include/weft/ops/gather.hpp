@@ -73,7 +73,7 @@ struct ScatterAdd : detail::Callable<ScatterAdd<A>> {
       refuse<ElementTypeNotAccepted<ScatterAdd, T>>();
     } else if constexpr (can_index<ScatterAdd, A, X, I>()) {
       if constexpr (values_fit<ScatterAdd, X, V, decltype(Gather<A>::trace(x, indices))>())
-        return X(scatter_add_along(x.detail_value, wrap_axis(A, X::rank), indices.detail_value, value_as<T>(values),
+        return X(scatter_add_along(x.detail_value, wrap_axis(A, X::rank), indices.detail_value, computed_as<T>(values),
                                    "scatter_add"));
     }
     return x;

@@ -13,6 +13,16 @@ namespace detail {
 /// `x` less its mean over the axes. Squaring only after this step keeps a large mean from swamping the variance.
 constexpr Value less_mean(Value x, int axes) { return x - spread(MeanRule::reduce(x, axes), axes, x); }
 
+struct LengthRule {
+  static constexpr const char* name = "length";
+  static constexpr Value derivative(auto g, auto y, auto /*squares*/) { return g / (2 * prim::length_as_divisor(y)); }
+};
+
+/// The root of a sum of squares. Its slope is finite at 0, so that the gradient by what was squared is 0 there.
+constexpr Value root_of_squares(std::same_as<Value> auto squares) {
+  return with_rule<LengthRule>(squares, weft::sqrt(squares));
+}
+
 struct VarianceRule {
   template <class T>
   using Result = MeanType<T>;
@@ -28,7 +38,7 @@ struct VarianceRule {
 struct StddevRule : VarianceRule {
   template <std::same_as<Value>... Ddof>
   static constexpr Value reduce(Value x, int axes, Ddof... ddof) {
-    return weft::sqrt(VarianceRule::reduce(x, axes, ddof...));
+    return root_of_squares(VarianceRule::reduce(x, axes, ddof...));
   }
 };
 
@@ -45,10 +55,14 @@ struct NormRule {
   }
 
  private:
-  /// The gradient at the origin is 0, as for `abs`.
-  static constexpr Value length(Value x, int axes) {
-    const Value squares = reduce_sum(weft::square(x), axes);
-    return weft::sqrt(where(squares == 0, 0, squares));
+  static constexpr Value length(Value x, int axes) { return root_of_squares(reduce_sum(weft::square(x), axes)); }
+};
+
+/// The slopes of logsumexp lie between 0 and 1, so a cotangent of 0 stays 0 even where every term is minus infinity.
+struct LogarithmRule {
+  static constexpr const char* name = "log_of_total";
+  static constexpr Value derivative(auto g, auto /*y*/, auto total) {
+    return g / where(weft::logical_and(total == 0, g == 0), 1, total);
   }
 };
 
@@ -59,7 +73,8 @@ struct LogsumexpRule {
     x = as_floating(x);
     const Value greatest = detached_maximum(x, axes);
     const Value shift = where(weft::isfinite(greatest), greatest, 0);
-    return weft::log(reduce_sum(weft::exp(x - spread(shift, axes, x)), axes)) + shift;
+    const Value total = reduce_sum(weft::exp(x - spread(shift, axes, x)), axes);
+    return with_rule<LogarithmRule>(total, weft::log(total)) + shift;
   }
 };
 

@@ -39,6 +39,16 @@ constexpr DType common_dtype() {
 template <class... S>
 using CommonElement = TypeOf<common_dtype<S...>()>;
 
+/// The type that `T` is computed in.
+template <class T>
+using Widened = std::conditional_t<OneOf<T, half, bfloat16>, float, T>;
+
+/// An operand in the type that `T` is computed in. A number goes there directly, and so keeps its precision.
+template <class T, class S>
+constexpr Value computed_as(const S& x) {
+  return widen(value_as<Widened<T>>(x));
+}
+
 template <class T, class S>
 inline constexpr bool number_fits = !Weak<S> || Floating<T> || std::is_same_v<typename S::value_type, bool> ||
                                     (!Floating<typename S::value_type> && !std::is_same_v<T, bool>);

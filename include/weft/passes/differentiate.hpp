@@ -32,12 +32,17 @@ class Pullback {
 
   /// The cotangent of each input, given that of the `primal` node `y`. It may be called again, also inside a loop.
   [[nodiscard]] constexpr Vector<Value> operator()(Value y, Value cotangent) const {
-    const Vector<Adjoint> results(1, {y.id, cotangent});
+    const Value seed = alias(widen(cotangent));
+    LinearNodes made{.begin = seed.id, .roots = Vector<int>(1, seed.id)};
     Vector<Adjoint> inputs = inputs_;
-    BackwardSweep::run(builder_, begin_, end_, replay_.tapes(), inputs, results);
+    BackwardSweep::run(builder_, begin_, end_, replay_.tapes(), inputs, Vector<Adjoint>(1, {y.id, seed}), made);
     Vector<Value> cotangents;
-    for (const Adjoint& input : inputs)
-      cotangents.push(input.cotangent.id == none ? zeros_like({&builder_, input.node}) : input.cotangent);
+    for (const Adjoint& input : inputs) {
+      const Value x{&builder_, input.node};
+      cotangents.push(input.cotangent.id == none ? zeros_like(x) : cast(input.cotangent, x.dtype()));
+    }
+    UnchosenRepair::run(builder_, made, cotangents);
+    if (builder_.is_scope) builder_.gradients.push({made.begin, builder_.graph.nodes.size()});
     return cotangents;
   }
 

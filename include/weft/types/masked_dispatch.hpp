@@ -2,7 +2,6 @@
 #pragma once
 
 #include <ranges>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -67,22 +66,6 @@ constexpr auto hide(const Like& like, const Values& values, const Mask& mask) {
     return weft::rebuild(like, values, weft::where(mask, weft::ones_like<bool>(values), false));
 }
 
-/// The derivative of an op at a hidden NaN is NaN even though its cotangent is 0. This drops it before it reaches the
-/// op's operand, and costs nothing unless a gradient is taken.
-inline constexpr auto drop_hidden_gradient = weft::custom_gradient(
-    [](auto x, auto /*mask*/) { return x; },
-    [](auto g, auto /*y*/, auto /*x*/, auto mask) { return std::tuple{weft::where(mask, g, 0), false}; });
-
-/// An operand that gets no gradient from where `result` is hidden. It is broadcast first, since the gradient of a
-/// broadcast is a sum, which would mix the hidden with the visible.
-template <class X>
-constexpr decltype(auto) shielded(const X& x, const auto& result, const auto& mask) {
-  if constexpr (Traced<X>)
-    return drop_hidden_gradient(weft::where(true, x, weft::stop_gradient(result)), mask);
-  else
-    return (x);
-}
-
 template <class X, class... More>
 constexpr bool all_broadcast() {
   if constexpr (sizeof...(More) == 0)
@@ -94,14 +77,9 @@ constexpr bool all_broadcast() {
 template <class... X>
 constexpr auto masked_elementwise(const auto& op, const X&... x) {
   const auto& lead = detail::first_masked(x...);
-  using T = ElementOf<decltype(lead.values)>;
   const auto values = op(detail::values_of(x)...);
   if constexpr (!all_broadcast<ValuesOf<X>...>()) {
     return lead;  // `op` has refused them, and the masks would only repeat that
-  } else if constexpr (Floating<T> && Traced<decltype(values)> && std::is_same_v<T, ElementOf<decltype(values)>> &&
-                       (TakesType<ValuesOf<X>, T> && ...)) {
-    const auto& mask = detail::joint_mask(x...);
-    return detail::hide(lead, op(detail::shielded(detail::values_of(x), values, mask)...), mask);
   } else {
     return detail::hide(lead, values, detail::joint_mask(x...));
   }
@@ -114,13 +92,16 @@ constexpr auto visible_mean(const auto& x) {
   return total(weft::cast<Accumulator<T>>(x.with_default(false))) / weft::cast<Accumulator<T>>(total(x.mask));
 }
 
-/// The variance of the visible entries, likewise.
+/// The visible entries less their mean, likewise, and 0 for the others.
+template <class T, int... Axes>
+constexpr auto visible_deviations(const auto& x) {
+  return weft::where(x.mask, weft::cast<Accumulator<T>>(x.values) - detail::visible_mean<T, true, Axes...>(x), 0);
+}
+
+/// What a variance is divided by.
 template <class T, bool Keep, int... Axes>
-constexpr auto visible_variance(const auto& x, const auto&... ddof) {
-  constexpr op::Sum<Keep, Axes...> total;
-  const auto centred = weft::cast<Accumulator<T>>(x.values) - detail::visible_mean<T, true, Axes...>(x);
-  const auto count = weft::relu((weft::cast<Accumulator<T>>(total(x.mask)) - ... - ddof));
-  return total(weft::square(weft::where(x.mask, centred, 0))) / count;
+constexpr auto visible_freedom(const auto& x, const auto&... ddof) {
+  return weft::relu((weft::cast<Accumulator<T>>(op::Sum<Keep, Axes...>{}(x.mask)) - ... - ddof));
 }
 
 /// The first visible position of the extremum or of a NaN, or -1. Filling in would let a hidden entry win a tie.
@@ -254,10 +235,12 @@ struct weft::Dispatch<weft::types::Masked<Values, Mask>> {
   }
   template <bool Keep, int... Axes>
   static constexpr auto call(op::Variance<Keep, Axes...> /*op*/, const Self& x, const auto&... ddof) {
-    return weft::cast<Average>(types::detail::visible_variance<Average, Keep, Axes...>(x, ddof...));
+    const auto total = op::Sum<Keep, Axes...>{}(weft::square(types::detail::visible_deviations<Average, Axes...>(x)));
+    return weft::cast<Average>(total / types::detail::visible_freedom<Average, Keep, Axes...>(x, ddof...));
   }
   template <bool Keep, int... Axes>
   static constexpr auto call(op::Stddev<Keep, Axes...> /*op*/, const Self& x, const auto&... ddof) {
-    return weft::cast<Average>(weft::sqrt(types::detail::visible_variance<Average, Keep, Axes...>(x, ddof...)));
+    const auto length = op::Norm<Keep, Axes...>{}(types::detail::visible_deviations<Average, Axes...>(x));
+    return weft::cast<Average>(length / weft::sqrt(types::detail::visible_freedom<Average, Keep, Axes...>(x, ddof...)));
   }
 };

@@ -32,20 +32,6 @@ concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 template <class T>
 using Accumulator = std::conditional_t<Floating<T> && sizeof(T) < sizeof(float), float, T>;
 
-template <class T, Index... Extents>
-Symbol<T, Extents...> as_symbol(const Symbol<T, Extents...>&);
-
-/// Stands for a tensor in a function that is being traced.
-template <class X>
-concept Traced = requires(const X& x) { detail::as_symbol(x); };
-
-/// A C++ number, or what stands for one while tracing. It takes the element type of the tensor that it meets.
-template <class X>
-concept Number = !TensorLike<X> || (Traced<X> && !std::is_same_v<X, decltype(detail::as_symbol(std::declval<X>()))>);
-
-template <class X, class T>
-concept TakesType = Number<X> || std::is_same_v<ElementOf<X>, T>;
-
 /// Has elements, or can compute them now.
 template <class X>
 concept Evaluable = requires(const X& x) { weft::eval(x); };

@@ -19,12 +19,13 @@ struct SparseProduct {
     const auto indices = detail::checked_indices(sparse);
     const auto rows = weft::expect<"matmul", "the sparse and the dense operand differ along the axis to sum over">(
         detail::dense_extent<Inner>(sparse) == weft::extent<0>(dense), dense);
-    const auto met = weft::gather(rows, weft::slice(indices, whole, at<Inner>()));
+    const auto met = weft::cast<Accumulator<ElementOf<Dense>>>(weft::gather(rows, weft::slice(indices, whole, at<Inner>())));
+    const auto values = weft::cast<Accumulator<ElementOf<decltype(S::values)>>>(sparse.values);
     const auto products = [&] {
       if constexpr (Dense::rank == 1)
-        return sparse.values * met;
+        return values * met;
       else
-        return weft::expand_dims<1>(sparse.values) * met;
+        return weft::expand_dims<1>(values) * met;
     }();
     const auto ids = weft::slice(indices, whole, at<1 - Inner>());
     return weft::cast<ElementOf<Dense>>(weft::segment_sum(products, ids, detail::dense_extent<1 - Inner>(sparse)));

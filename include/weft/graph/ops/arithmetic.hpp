@@ -84,7 +84,10 @@ struct Abs {
   static constexpr const char* hlo = "abs($0)";
   static constexpr const char* hlo_integer = "select(compare.LT($0, 0), negate($0), $0)";  // HLO's abs is signed only.
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::abs(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return where(x > 0, g, where(x < 0, -g, 0)); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
+    // The slope of 0 is a number and no choice, as in square(abs(x)) what lies beneath the kink still counts.
+    return singular_where(x == 0, g) * (cast(x > 0, x.dtype()) - cast(x < 0, x.dtype()));
+  }
 };
 
 struct Maximum : OnAnyType {
@@ -93,8 +96,7 @@ struct Maximum : OnAnyType {
   static constexpr const char* hlo = "maximum($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::maximum(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
-    const auto first = a >= b;
-    return std::array{where(first, g, 0), where(first, 0, g)};
+    return std::array{where(a < b, 0, g), where(a >= b, 0, g)};  // A NaN is not left unchosen.
   }
   template <class T>
   static constexpr T fold(T a, T b) {
@@ -108,8 +110,7 @@ struct Minimum : OnAnyType {
   static constexpr const char* hlo = "minimum($0, $1)";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::minimum(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
-    const auto first = a <= b;
-    return std::array{where(first, g, 0), where(first, 0, g)};
+    return std::array{where(a > b, 0, g), where(a <= b, 0, g)};
   }
   template <class T>
   static constexpr T fold(T a, T b) {

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "weft/graph/ops/arithmetic.hpp"
+#include "weft/graph/ops/bitwise.hpp"
 #include "weft/graph/ops/comparison.hpp"
 #include "weft/graph/ops/traits.hpp"
 #include "weft/simd/exponential.hpp"
@@ -68,19 +69,24 @@ struct Log1p : OnFloats {
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (1 + x); }
 };
 
-/// a log(b). Where a is 0 and b is not positive, both derivatives are 0.
+/// The cotangent of b in a log(b). Where both are 0 it is 0, as it is all along a = 0.
+constexpr auto derive_weighted_log(auto g, auto a, auto b) {
+  const auto origin = call<LogicalAnd>(a == 0, b == 0);
+  return g * singular_where(origin, a) / where(origin, 1, b);
+}
+
+/// a log(b)
 struct Xlogy : OnFloats {
   static constexpr const char* name = "xlogy";
   static constexpr int cost = 31;
   static constexpr const char* hlo = "select(and(compare.EQ($0, 0), compare.EQ($1, $1)), 0, multiply($0, log($1)))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::weighted_log(a, b, simd::log(b)); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
-    const auto safe = where(a == 0, where(b <= 0, 1, b), b);
-    return std::array{g * call<Log>(safe), g * a / safe};
+    return std::array{g * call<Log>(b), derive_weighted_log(g, a, b)};
   }
 };
 
-/// a log(1 + b). Where a is 0 and b is at most -1, both derivatives are 0.
+/// a log(1 + b)
 struct Xlog1py : OnFloats {
   static constexpr const char* name = "xlog1py";
   static constexpr int cost = 45;
@@ -88,8 +94,7 @@ struct Xlog1py : OnFloats {
       "select(and(compare.EQ($0, 0), compare.EQ($1, $1)), 0, multiply($0, log-plus-one($1)))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::weighted_log(a, b, simd::log1p(b)); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
-    const auto safe = where(a == 0, where(b <= -1, 0, b), b);
-    return std::array{g * call<Log1p>(safe), g * a / (1 + safe)};
+    return std::array{g * call<Log1p>(b), derive_weighted_log(g, a, 1 + b)};
   }
 };
 

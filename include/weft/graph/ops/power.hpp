@@ -17,10 +17,12 @@ struct Pow {
   static constexpr const char* hlo = "power($0, $1)";  // XLA reads only six bits of an integer exponent.
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::pow(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto b) {
-    // 0^0 is constant in a, and 0^b in b. Replacing operands, not results, keeps higher derivatives free of NaN too.
+    // a^0 is constant in a, and 0^b in b. Up to b = 1, the mixed derivative at a = 0 is not finite.
     const auto at_zero = a == 0;
-    const auto lowered = where(at_zero, where(b == 0, 1, b), b) - 1;
-    return std::array{g * (b * call<Pow>(a, lowered)), g * (y * call<Log>(where(at_zero, 1, a)))};
+    const auto rough = call<LogicalAnd>(at_zero, b <= 1);
+    const auto lowered = singular_where(rough, b) - cast(call<LogicalOr>(a != 0, b != 0), b.dtype());
+    const auto base = singular_where(rough, a) + cast(at_zero, a.dtype());
+    return std::array{g * (b * call<Pow>(a, lowered)), g * (y * call<Log>(base))};
   }
 
   /// A small constant exponent becomes products.
@@ -32,7 +34,7 @@ struct Pow {
       if (n == 0 || given.bits != number_as(given.dtype, n)) continue;
       const V factor = n < 0 ? 1 / widen(base) : widen(base);
       result = n == 1 || n == -1 ? factor : call<Square>(factor);
-      result = cast(n == 3 ? result * factor : n == 4 ? call<Square>(result) : result, given.dtype);
+      result = n == 3 ? result * factor : n == 4 ? call<Square>(result) : result;
       return true;
     }
     return false;
@@ -47,6 +49,12 @@ struct Cbrt : OnFloats {
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g / (3 * y * y); }
 };
 
+/// What the slopes of a Euclidean length are divided by. At the origin they are 0, as for abs, and have no derivative.
+constexpr auto length_as_divisor(auto length) {
+  const auto origin = length == 0;
+  return singular_where(origin, length + cast(origin, length.dtype()));
+}
+
 struct Hypot : OnFloats {
   static constexpr const char* name = "hypot";
   static constexpr int cost = 28;
@@ -56,7 +64,7 @@ struct Hypot : OnFloats {
       "power(divide($1, maximum(abs($0), abs($1))), 2))))))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::hypot(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto b) {
-    const auto length = where(y == 0, 1, y);  // At the origin both are 0, as for abs.
+    const auto length = length_as_divisor(y);
     return std::array{g * (a / length), g * (b / length)};
   }
 };

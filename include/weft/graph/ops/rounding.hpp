@@ -56,7 +56,7 @@ struct Copysign : OnFloats {
   static constexpr const char* hlo = "select(compare.LT.TOTALORDER($1, 0), negate(abs($0)), abs($0))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::copysign(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto /*b*/) {
-    return std::array{g * (call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};
+    return std::array{singular_where(a == 0, g) * (call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};
   }
 };
 
@@ -72,17 +72,18 @@ struct Nextafter : OnFloats {
   /// A float's step would be lost on the way back to 16 bits. A step of 5/8 epsilon rounds to the neighbour instead.
   template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
   static constexpr bool expand(V from, V to, V& result) {
-    const DType type = from.dtype();
+    const DType type = is_storage_only(from.dtype()) ? from.dtype() : to.dtype();  // The other may be a number.
     if (!is_storage_only(type)) return false;
     const bool is_half = type == DType::f16;
     const double greatest = is_half ? 65504 : 0x1.fep127;
-    const V x = widen(from);
-    const V target = widen(to);
-    const V size = call<Abs>(detach(x));  // The step has no gradient.
+    const V x = widen(cast(from, type));
+    const V target = widen(cast(to, type));
+    const V size = call<Abs>(x);
     const V step = call<Maximum>(size * (is_half ? 0x5p-13 : 0x5p-10), is_half ? 0x1p-24 : 0x1p-133);
     const V moved = where(call<IsInf>(x), greatest, x + where(target > x, step, -step));
     const V stepped = call<Copysign>(moved, where(x == 0, target, x));
-    result = cast(where(call<LogicalOr>(x == target, call<IsNan>(target)), target, stepped), type);
+    const V next = where(call<LogicalOr>(x == target, call<IsNan>(target)), target, stepped);
+    result = cast(with_derivative_of(x, next), type);
     return true;
   }
 };

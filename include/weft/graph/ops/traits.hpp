@@ -5,6 +5,7 @@
 
 #include "weft/base/config.hpp"
 #include "weft/graph/elementwise.hpp"
+#include "weft/graph/marks.hpp"
 
 namespace weft::detail::prim {
 

@@ -69,6 +69,11 @@ struct Cumsum {
     const Bits setting = y.node().bits;
     return cumulative_sum(g, axis(setting), !backwards(setting));
   }
+  static constexpr int linear_operand = 0;
+  static constexpr Value reach(Value y, Value paths) {
+    const Bits setting = y.node().bits;
+    return cumulative_sum(paths, axis(setting), backwards(setting));
+  }
 
  private:
   /// Neighbouring lines go together, so that a step uses a whole cache line of floats.

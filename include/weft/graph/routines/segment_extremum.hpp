@@ -46,9 +46,10 @@ struct SegmentExtremum : OnAnyType {
 
   /// Ties share the cotangent, as they do in `max`.
   static constexpr auto derivative(auto g, auto y, auto rows, auto ids) {
-    const Value chosen = cast(rows == gather_along(y, 0, ids), y.dtype());
-    const Value ties = scatter_add_along(constant_like(y, 0), 0, ids, chosen, name);
-    return std::array{chosen * gather_along(g / ties, 0, ids), Value{}};
+    const Value best = gather_along(y, 0, ids);
+    const Value ties = scatter_add_along(constant_like(y, 0), 0, ids, cast(rows == best, y.dtype()), name);
+    const Value beaten = y.node().bits != 0 ? rows < best : rows > best;
+    return std::array{where(beaten, 0, gather_along(share_among_ties(g, ties), 0, ids)), Value{}};
   }
 };
 

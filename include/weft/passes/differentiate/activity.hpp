@@ -1,7 +1,7 @@
 // Finds the nodes that need a cotangent: those on a differentiable path from an input to a result.
 #pragma once
 
-#include "weft/passes/differentiate/marks.hpp"
+#include "weft/graph/marks.hpp"
 
 namespace weft::detail {
 
@@ -79,8 +79,8 @@ class Activity {
         nexts.push(id);
         follow_carry(id, node.operands[0]);
       }
-      if (!at(id).used) continue;
-      for (int i = 0; i < max_operands && node.operands[i] != none; ++i) use(node.operands[i]);
+      // A rule may send a cotangent to an argument that its value does not use.
+      for (int i = 0; at(id).used && i < max_operands && node.operands[i] != none; ++i) use(node.operands[i]);
       if (at(id).active) for_each_source(graph, id, [&](int source) { activate(source); });
     }
     bool again = false;

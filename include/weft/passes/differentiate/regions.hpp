@@ -97,7 +97,7 @@ constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& re
     const int yielded = replay[graph_[graph_[results[i]].operands[yield]].operands[0]];
     seeds.push({yielded, expect_shape(cotangent(results[i]), value(yielded).shape(), "grad")});
   }
-  run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds);
+  run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds, made_);
 
   for (Adjoint& input : inputs) input.cotangent = or_zeros(input.cotangent, input.node);
   for (int i = 0; i < carried.size(); ++i) loop.next(carried[i].cotangent, inputs[i].cotangent);

@@ -42,6 +42,30 @@ class Replay {
     }
   }
 
+  /// Copies one node as it is. Its region is the copy of its own, unless `run` is at work.
+  constexpr void copy(int id) {
+    Node node = graph_[id];
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] += moved_by_[node.operands[i]];
+    node.region = node.region == region_ ? builder_.region : (*this)[node.region];
+    rename(node.shape);
+    if (has_size(node)) {
+      rename(node.attribute);
+    } else if (has_map(node)) {
+      IndexMap map = graph_.maps[node.attribute];
+      rename(map.start);
+      rename(map.step);
+      node.attribute = graph_.maps.push(map);
+    } else if (has_check(node)) {
+      Check check = graph_.checks[node.attribute];
+      rename(check.left);
+      rename(check.right);
+      rename(check.shown.first);
+      rename(check.shown.second);
+      node.attribute = graph_.checks.push(check);
+    }
+    moved_by_[id] = graph_.nodes.push(node) - id;
+  }
+
  private:
   /// Returns the position of the loop's end.
   constexpr int copy_loop(int opener) {
@@ -81,29 +105,6 @@ class Replay {
     if (graph_.sizes[turns].kind != SizeKind::input) turns = graph_.sizes.maximum(turns, Sizes::zero);
     const Value initial = value((*this)[graph_[carry].operands[0]]);
     return builder_.uninitialized(initial.dtype(), stacked(turns, initial.shape()));
-  }
-
-  constexpr void copy(int id) {
-    Node node = graph_[id];
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] += moved_by_[node.operands[i]];
-    node.region = node.region == region_ ? builder_.region : (*this)[node.region];
-    rename(node.shape);
-    if (has_size(node)) {
-      rename(node.attribute);
-    } else if (has_map(node)) {
-      IndexMap map = graph_.maps[node.attribute];
-      rename(map.start);
-      rename(map.step);
-      node.attribute = graph_.maps.push(map);
-    } else if (has_check(node)) {
-      Check check = graph_.checks[node.attribute];
-      rename(check.left);
-      rename(check.right);
-      rename(check.shown.first);
-      rename(check.shown.second);
-      node.attribute = graph_.checks.push(check);
-    }
-    moved_by_[id] = graph_.nodes.push(node) - id;
   }
 
   /// A size that is measured from a copied node is measured again from the copy.

@@ -11,6 +11,9 @@ namespace weft::detail {
 
 constexpr Value zeros_like(Value x) { return x.builder->constant(x.dtype(), 0, x.shape()); }
 
+/// The cotangent of a 16-bit float is a float, so that it is not rounded each time that something adds to it.
+constexpr Value zero_cotangent(Value x) { return x.builder->constant(computed_type(x.dtype()), 0, x.shape()); }
+
 /// Values, and where in some array each belongs.
 struct Placed {
   Value values;
@@ -130,8 +133,9 @@ constexpr Value derive_reduction(Value g, Value y) {
     return spread(g) * others;
   }
   if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
-  const Value chosen = cast(x == spread(y), node.dtype);
-  return chosen * spread(g / reduce_sum(chosen, node.attribute));
+  const Value best = spread(y);
+  const Value ties = reduce_sum(cast(x == best, node.dtype), node.attribute);
+  return where(node.op_id == op_id<prim::Maximum> ? x < best : x > best, 0, spread(share_among_ties(g, ties)));
 }
 
 }  // namespace weft::detail

@@ -4,40 +4,41 @@
 #include "weft/passes/differentiate/activity.hpp"
 #include "weft/passes/differentiate/replay.hpp"
 #include "weft/passes/differentiate/rules.hpp"
+#include "weft/passes/differentiate/unchosen.hpp"
 
 namespace weft::detail {
 
 /// One sweep covers one level of nesting. The body of a loop or a branch is replayed, and gets a sweep of its own.
 class BackwardSweep {
  public:
-  /// Adds to each of `inputs` what flows to it from `results`, through the nodes from `begin` up to `end`.
+  /// Adds to each of `inputs` what flows to it from `results`, through the nodes from `begin` up to `end`. It notes in
+  /// `made` what the new nodes alone do not show.
   static constexpr void run(Builder& builder, int begin, int end, const Vector<Tape>& tapes, Vector<Adjoint>& inputs,
-                            const Vector<Adjoint>& results) {
+                            const Vector<Adjoint>& results, LinearNodes& made) {
     if (inputs.empty()) return;
-    BackwardSweep sweep(builder, begin, end, tapes, inputs, results);
-    const int first = builder.graph.nodes.size();
+    BackwardSweep sweep(builder, begin, end, tapes, inputs, results, made);
     sweep.repeat_checks(end);
     for (const Adjoint& input : inputs) sweep.cotangent(input.node) = input.cotangent;
     for (const Adjoint& result : results) sweep.add(result.node, result.cotangent);
     for (int id = end - 1; id >= begin; --id) id = sweep.visit(id);
     for (const int update : sweep.postponed_) sweep.derive_overwritten(update);
     for (Adjoint& input : inputs) input.cotangent = sweep.cotangent(input.node);
-    if (builder.is_scope) builder.gradients.push({first, builder.graph.nodes.size()});
   }
 
  private:
   constexpr BackwardSweep(Builder& builder, int begin, int end, const Vector<Tape>& tapes,
-                          const Vector<Adjoint>& inputs, const Vector<Adjoint>& results)
+                          const Vector<Adjoint>& inputs, const Vector<Adjoint>& results, LinearNodes& made)
       : builder_(builder),
         graph_(builder.graph),
         begin_(begin),
         tapes_(tapes),
+        made_(made),
         active_(builder.graph, begin, end, inputs, results),
         cotangents_(end - begin) {}
 
   [[nodiscard]] constexpr Value value(int id) const { return {&builder_, id}; }
   constexpr Value& cotangent(int id) { return cotangents_[id - begin_]; }
-  [[nodiscard]] constexpr Value or_zeros(Value g, int id) const { return g.id == none ? zeros_like(value(id)) : g; }
+  [[nodiscard]] constexpr Value or_zeros(Value g, int id) const { return g.id == none ? zero_cotangent(value(id)) : g; }
   constexpr Value cotangent_or_zeros(int id) { return or_zeros(cotangent(id), id); }
 
   /// A guard dies with its value, which a gradient often does not need. The backward nodes rely on it all the same.
@@ -51,6 +52,12 @@ class BackwardSweep {
     if (g.id == none || !active_[id]) return;
     Value& total = cotangent(id);
     total = total.id == none ? g : total + g;
+  }
+
+  constexpr void add_product(int id, Value a, Value b) {
+    const Value product = dot(a, b);
+    made_.products.push(product.id);
+    add(id, product);
   }
 
   [[nodiscard]] constexpr int behind_guards(int id) const {
@@ -88,7 +95,7 @@ class BackwardSweep {
         if (active_[second]) add(second, where(value(x), g, 0));
         if (active_[node.operands[2]]) add(node.operands[2], where(value(x), 0, g));
         return;
-      case Kind::cast: return add(x, cast(g, graph_[x].dtype));
+      case Kind::cast: return add(x, cast(g, computed_type(graph_[x].dtype)));
       case Kind::guard: return add(x, with_shape_of(x, g, Kind::guard, node.attribute));
       case Kind::reshape: return add(x, with_shape_of(x, g, Kind::reshape, none));
       case Kind::view: return add_window(x, {g, graph_.maps[node.attribute]});
@@ -104,8 +111,8 @@ class BackwardSweep {
       case Kind::update: return derive_update(id, node, g);
       case Kind::reduce: return add(x, derive_reduction(g, value(id)));
       case Kind::dot:
-        if (active_[x]) add(x, dot(g, transpose_matrices(value(second))));
-        if (active_[second]) add(second, dot(transpose_matrices(value(x)), g));
+        if (active_[x]) add_product(x, g, transpose_matrices(value(second)));
+        if (active_[second]) add_product(second, transpose_matrices(value(x)), g);
         return;
       case Kind::result: results_.push(id); return;
       default: return derive_op(id, node, g);
@@ -140,7 +147,11 @@ class BackwardSweep {
     Vector<Value> operands;
     for (int which = 0; which < rule.arity; ++which) operands.push(value(rule_argument(graph_, first, which)));
     for (int id = first; id < end; ++id) operands.push(value(id));
-    for (int id = first; id < end; ++id) operands.push(cotangent_or_zeros(id));
+    for (int id = first; id < end; ++id) {
+      const Value g = cotangent_or_zeros(id);
+      if (cotangent(id).id == none && is_floating(g.dtype())) made_.roots.push(g.id);  // None of it is chosen.
+      operands.push(g);
+    }
     Vector<Value> derived(rule.arity);
     rule.derive({}, {}, operands.begin(), derived.begin());
     for (int which = 0; which < rule.arity; ++which) add(operands[which].id, derived[which]);
@@ -165,7 +176,7 @@ class BackwardSweep {
     add(behind_guards(node.operands[0]), without_window(node, cotangent(update)));
   }
   constexpr Value without_window(const Node& node, Value g) {
-    const Value zeros = zeros_like(value(node.operands[1]));
+    const Value zeros = zero_cotangent(value(node.operands[1]));
     return update(g, map_of(node), zeros);
   }
 
@@ -195,6 +206,7 @@ class BackwardSweep {
   Graph& graph_;
   int begin_;
   const Vector<Tape>& tapes_;
+  LinearNodes& made_;
   Activity active_;
   Vector<Value> cotangents_;
   Vector<int> results_;    // of regions, with a cotangent
