@@ -351,8 +351,10 @@ class ProgramInterpreter {
     CheckedMemory& panel = areas_[opcode.area] = CheckedMemory(rows * columns * bytes_of(opcode.dtype));
     for (Index at = 0; at < rows * columns; ++at) {
       double sum = 0;
-      for (Index k = 0; k < size(product.depth); ++k)
-        sum += factor(product.left, first + at / columns, k) * factor(product.right, k, at % columns);
+      for (Index k = 0; k < size(product.depth); ++k) {
+        const double pair[]{factor(product.left, first + at / columns, k), factor(product.right, k, at % columns)};
+        if (product.skips == none || pair[product.skips] != 0) sum += pair[0] * pair[1];
+      }
       panel.write(opcode.dtype, at, narrow(opcode.dtype, to_bits(sum)));
     }
   }

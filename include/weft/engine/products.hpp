@@ -42,7 +42,7 @@ WEFT_DETAIL_INLINE simd::Product<T> operands_of(const Frame& frame) {
   const Index columns = frame.template size<P.columns>();
   const Index depth = frame.template size<P.depth>();
   const bool is_empty = rows == 0 || columns == 0 || depth == 0;
-  return {matrix_of<T, P.left>(frame, is_empty), matrix_of<T, P.right>(frame, is_empty), rows, columns, depth};
+  return {matrix_of<T, P.left>(frame, is_empty), matrix_of<T, P.right>(frame, is_empty), rows, columns, depth, P.skips};
 }
 
 constexpr bool is_bare_product(const Plan& plan, const Program& program, const Opcode& opcode) {

@@ -26,9 +26,11 @@ constexpr V share_among_ties(V g, V ties) {
 
 constexpr Value reduce_sum(Value x, int axes) { return reduce(x, axes, op_info<prim::Add, 2>, 0); }
 
-/// The operands have one type and rank, the same batch extents, and the same extent to sum over.
-constexpr Value dot(Value a, Value b) {
+/// The operands have one type and rank, the same batch extents, and the same extent to sum over. A term in which
+/// operand number `skips` is 0 is left out, even if the other is infinite or NaN.
+constexpr Value dot(Value a, Value b, int skips = none) {
   Node node = over(Kind::dot, widen(a), widen(b).id);
+  node.attribute = skips;
   node.shape[node.shape.rank - 1] = b.shape()[node.shape.rank - 1];
   return cast(a.builder->add(node), a.dtype());
 }

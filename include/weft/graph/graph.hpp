@@ -39,7 +39,7 @@ enum class Kind : std::uint8_t {
   reshape,  // (x): the same elements in row-major order
 
   reduce,   // (x): `op` over the axes in the mask `attribute`, which go; `bits` is its identity
-  dot,      // (a, b): [batch..., m, k] times [batch..., k, n]
+  dot,      // (a, b): [batch..., m, k] times [batch..., k, n], less the terms in which operand `attribute` is 0
   routine,  // `op` run on whole dense operands, with `bits` as its setting
 
   // Regions. A region's nodes lie between the node that opens it and its `end`, and may use any outer node.

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "weft/graph/complaint.hpp"
+#include "weft/graph/hlo/products.hpp"
 #include "weft/graph/hlo/regions.hpp"
 #include "weft/graph/hlo/spelling.hpp"
 #include "weft/graph/hlo/windows.hpp"
@@ -29,15 +30,6 @@ inline void settle_check(const Scope& out, const Node& node) {
   const auto right = out.fixed(check.right);
   if (left && right && !check.holds(*left, *right))
     complain(check, out.known(check.shown.first), out.known(check.shown.second));
-}
-
-inline Array write_dot(Scope& out, const Array& a, const Array& b, const Dims& dims) {
-  const int row = dims.rank - 2;
-  const Dims batch = axes_in(all_axes(row));
-  const std::string batches = row == 0 ? "" : attribute("lhs_batch_dims", batch) + attribute("rhs_batch_dims", batch);
-  return out.add(a.dtype, dims, "dot", {a, b},
-                 batches + attribute("lhs_contracting_dims", {row + 1}) + attribute("rhs_contracting_dims", {row}) +
-                     ", operand_precision={highest,highest}");
 }
 
 /// Writes a node that computes a value from its operands, which are bound.
@@ -72,7 +64,9 @@ inline Array write_node(Scope& out, const Node& node) {
     }
     case Kind::dot: {
       const Array a = operand(0);
-      return write_dot(out, a, operand(1), dims);
+      const Array b = operand(1);
+      const Array plain = write_dot(out, a, b, dims);
+      return node.attribute == none ? plain : skip_zeros(out, a, b, plain, node.attribute);
     }
     default: return operand(0);  // `identity` and `guard`
   }

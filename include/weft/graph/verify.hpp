@@ -257,6 +257,7 @@ class Verifier {
     const int rank = node.shape.rank;
     require(a.dtype == node.dtype && b.dtype == node.dtype, "its operands must have its type");
     require(node.dtype != DType::boolean && !is_storage_only(node.dtype), "a dot does not take that type");
+    require(node.attribute == none || in_range(node.attribute, 2), "the operand whose zeros it skips is out of range");
     require(rank >= 2 && a.shape.rank == rank && b.shape.rank == rank, "its operands must have its rank, at least 2");
     for (int axis = 0; axis < rank - 2; ++axis)
       require(a.shape[axis] == node.shape[axis] && b.shape[axis] == node.shape[axis], "its batch extents differ");

@@ -175,6 +175,7 @@ class GraphReader {
         node.attribute = 0;
         for (const JsonField& axis : json["axes"].list(max_rank)) node.attribute |= 1 << axis.below(max_rank);
         break;
+      case Kind::dot: node.attribute = json->contains("skips") ? json["skips"].below(2) : none; break;
       case Kind::routine:
         set_op(json["op"].text());
         node.bits = json["setting"].natural();

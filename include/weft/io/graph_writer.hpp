@@ -126,6 +126,9 @@ class GraphWriter {
         for (int axis = 0; axis < max_rank; ++axis)
           if (has_axis(node.attribute, axis)) json["axes"].push_back(axis);
         break;
+      case Kind::dot:
+        if (node.attribute != none) json["skips"] = node.attribute;
+        break;
       case Kind::routine:
         json["op"] = node.op->name;
         json["setting"] = node.bits;

@@ -177,7 +177,8 @@ class Lowering {
                                .columns = node.shape[row_axis + 1],
                                .depth = graph_[node.operands[0]].shape[row_axis + 1],
                                .row = index[row_axis],
-                               .column = index[row_axis + 1]};
+                               .column = index[row_axis + 1],
+.skips = node.attribute};
     const int panel = add({.kind = TermKind::product,
                            .dtype = node.dtype,
                            .loop = sizes_[product.row].loop,

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "weft/graph/combining.hpp"
+#include "weft/graph/ops/comparison.hpp"
 #include "weft/passes/dead_code.hpp"
 #include "weft/passes/equal_sizes.hpp"
 #include "weft/passes/fold.hpp"
@@ -209,6 +210,7 @@ class Simplifier {
       // Threads share the rows of a product, so the long side must be those.
       Node turned = node;
       turned.shape = {node.shape[1], node.shape[0]};
+      if (node.attribute != none) turned.attribute = 1 - node.attribute;
       turned.operands[0] = transposed(node.operands[1]);
       turned.operands[1] = transposed(node.operands[0]);
       return transposed(add(turned));
@@ -223,8 +225,10 @@ class Simplifier {
     right.repeat();
     right.walk(row_axis + 1);
     right.walk(row_axis);
-    const int a = view(node.operands[0], left, shape);
-    const int products = binary(op_info<prim::Multiply, 2>, a, view(node.operands[1], right, shape));
+    int factors[]{view(node.operands[0], left, shape), view(node.operands[1], right, shape)};
+    if (const int skips = node.attribute; skips != none)
+      factors[1 - skips] = zero_beside_zeros(factors[1 - skips], factors[skips]);
+    const int products = binary(op_info<prim::Multiply, 2>, factors[0], factors[1]);
     return reduce(with_op({.kind = Kind::reduce,
                            .dtype = node.dtype,
                            .shape = node.shape,
@@ -233,9 +237,21 @@ class Simplifier {
                           op_info<prim::Add, 2>));
   }
 
+  /// `x`, but 0 where `other` is.
+  constexpr int zero_beside_zeros(int x, int other) {
+    Node node{.kind = Kind::constant, .dtype = graph_[x].dtype, .shape = graph_[x].shape};
+    const int zero = add(node);
+    node.kind = Kind::select;
+    node.operands[0] = binary(op_info<prim::NotEqual, 2>, other, zero);
+    node.operands[1] = x;
+    node.operands[2] = zero;
+    return add(node);
+  }
+
   constexpr int binary(const OpInfo& op, int a, int b) {
+    const DType type = op.returns_bool ? DType::boolean : graph_[a].dtype;
     return add(with_op(
-        {.kind = Kind::elementwise, .dtype = graph_[a].dtype, .shape = graph_[a].shape, .operands = {a, b, none, none}},
+        {.kind = Kind::elementwise, .dtype = type, .shape = graph_[a].shape, .operands = {a, b, none, none}},
         op));
   }
 

@@ -65,6 +65,7 @@ struct ProductCode {
   struct Call {
     Operand left, right;
     Index rows = 0, columns = 0, depth = 0;
+    int skips = none;
   };
   void (*multiply_panel)(const Call&, Index first_row, Index row_count, std::byte* panel, std::byte* scratch) = nullptr;
   Index (*scratch_bytes)(Index rows, Index columns, Index depth) = nullptr;

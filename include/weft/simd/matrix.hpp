@@ -34,6 +34,11 @@ struct Product {
   Index rows;
   Index columns;
   Index depth;
+  int skips = -1;  // if 0 or 1, the terms in which `left` or `right` is 0 are left out
+
+  [[nodiscard]] WEFT_DETAIL_INLINE Product rows_from(Index first, Index count) const {
+    return {left.from(first, 0), right, count, columns, depth, skips};
+  }
 };
 
 /// One full register of `T`.

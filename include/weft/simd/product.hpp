@@ -9,6 +9,7 @@
 #include "weft/simd/matrix.hpp"
 #include "weft/simd/product_dots.hpp"
 #include "weft/simd/product_lanes.hpp"
+#include "weft/simd/product_skips.hpp"
 #include "weft/simd/product_tiles.hpp"
 
 namespace weft::detail::simd {
@@ -111,7 +112,7 @@ struct PanelCall {
   /// Computes `part`, which is some rows and columns of `whole`, into rows as long as those of `whole`.
   WEFT_DETAIL_INLINE static void in_general(const Product<T>& whole, const Product<T>& part, T* out, T* scratch,
                                             Packing packing) {
-    const auto& [left, right, rows, columns, depth] = whole;
+    const auto& [left, right, rows, columns, depth, skips] = whole;
     if (left.column_stride == 1 && right.row_stride == 1 && rows <= few_rows && depth >= 8 * rows)
       Dots::multiply({part.right.data, right.column_stride, part.columns, 1},
                      {part.left.data, left.row_stride, part.rows, columns}, depth, out);
@@ -124,7 +125,7 @@ struct PanelCall {
   /// Each choice looks at the whole product, never at the panel.
   [[gnu::noinline]] static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
                                     Packing packing) {
-    const auto& [left, right, rows, columns, depth] = p;
+    const auto& [left, right, rows, columns, depth, skips] = p;
     if (depth == 0) {
       for (Index i = 0; i < row_count * columns; ++i) panel[i] = 0;
     } else if (depth <= 8 && rows <= 4 && columns <= lanes && right.column_stride == 1) {
@@ -149,8 +150,15 @@ struct PanelCall {
     } else if (left.row_stride == 1 && rows >= 2 * lanes && columns < 2 * lanes && columns != lanes) {
       by_transpose(p, first_row, row_count, panel);
     } else {
-      in_general(p, {left.from(first_row, 0), right, row_count, columns, depth}, panel, scratch, packing);
+      in_general(p, p.rows_from(first_row, row_count), panel, scratch, packing);
     }
+  }
+
+  WEFT_DETAIL_INLINE static void run_and_mend(const Product<T>& p, Index first_row, Index row_count, T* panel,
+                                              std::byte* scratch, Packing packing) {
+    const bool skips = p.skips >= 0 && p.depth > 0;  // Here the compiler can still see a constant.
+    run(p, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
+    if (skips) skip_zeros<T, Arch>(p.rows_from(first_row, row_count), panel, p.columns);
   }
 };
 
@@ -166,7 +174,7 @@ WEFT_DETAIL_INLINE void multiply_panel(const Product<T>& product, Index first_ro
   const Packing packing = first_row > 0              ? Packing::done
                           : row_count < product.rows ? Packing::to_keep
                                                      : Packing::in_passing;
-  PanelCall<T, Arch>::run(product, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
+  PanelCall<T, Arch>::run_and_mend(product, first_row, row_count, panel, scratch, packing);
 }
 
 /// The same with `scratch` to itself, so that it needs no earlier call and serves no later one. It must
@@ -174,7 +182,7 @@ WEFT_DETAIL_INLINE void multiply_panel(const Product<T>& product, Index first_ro
 template <std::floating_point T, class Arch>
 WEFT_DETAIL_INLINE void multiply_rows(const Product<T>& product, Index first_row, Index row_count, T* out,
                                       std::byte* scratch) {
-  PanelCall<T, Arch>::run(product, first_row, row_count, out, reinterpret_cast<T*>(scratch), Packing::in_passing);
+  PanelCall<T, Arch>::run_and_mend(product, first_row, row_count, out, scratch, Packing::in_passing);
 }
 
 /// Whether `multiply_columns` can do a product, and it has enough of them to share.
@@ -191,9 +199,10 @@ template <std::floating_point T, class Arch>
   const Index strips = (p.columns + width - 1) / width;
   const Index begin = strips * task / tasks * width;
   const Index end = at_most(strips * (task + 1) / tasks * width, p.columns);
-  if (begin < end)
-    PanelCall<T, Arch>::in_general(p, {p.left, p.right.from(0, begin), p.rows, end - begin, p.depth}, out + begin,
-                                   reinterpret_cast<T*>(scratch), Packing::in_passing);
+  if (begin >= end) return;
+  const Product<T> part{p.left, p.right.from(0, begin), p.rows, end - begin, p.depth, p.skips};
+  PanelCall<T, Arch>::in_general(p, part, out + begin, reinterpret_cast<T*>(scratch), Packing::in_passing);
+  if (p.skips >= 0) skip_zeros<T, Arch>(part, out + begin, p.columns);
 }
 
 }  // namespace weft::detail::simd

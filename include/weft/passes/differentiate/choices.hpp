@@ -54,8 +54,16 @@ class Choices {
   [[nodiscard]] constexpr bool may_spoil(int id) const {
     const Node& node = graph_[id];
     if (!is_linear(id) || !has_gaps(id)) return false;
-    if (node.kind != Kind::elementwise) return node.kind == Kind::dot || node.kind == Kind::routine;
+    if (node.kind == Kind::dot) return side_with_gaps(node) != none;
+    if (node.kind != Kind::elementwise) return node.kind == Kind::routine;
     return !is_sum(node) && !(is_product(node) && (is_tame(node.operands[0]) || is_tame(node.operands[1])));
+  }
+
+  /// The operand of a `dot` that is linear and has gaps, if there is one.
+  [[nodiscard]] constexpr int side_with_gaps(const Node& product) const {
+    for (int side = 0; side < 2; ++side)
+      if (is_linear(product.operands[side]) && has_gaps(product.operands[side])) return side;
+    return none;
   }
 
   static constexpr bool is_sum(const Node& node) {

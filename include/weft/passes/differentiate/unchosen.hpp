@@ -7,8 +7,8 @@
 
 #include "weft/graph/combining.hpp"
 #include "weft/graph/marks.hpp"
+#include "weft/graph/ops/bitwise.hpp"
 #include "weft/graph/ops/comparison.hpp"
-#include "weft/graph/regions.hpp"
 #include "weft/passes/differentiate/choices.hpp"
 #include "weft/passes/differentiate/replay.hpp"
 
@@ -134,46 +134,31 @@ class UnchosenRepair {
     return insert_axes(reduce_sum(count, summed), summed, copy_of(id).shape());
   }
 
-  /// A product goes wrong only by giving NaN. So the plain one runs first, and the slow one only if it did.
+  /// A product that skips the zeros of its linear operand, at the speed of a plain one.
   constexpr Value repaired_product(int id, const Node& node) {
-    constexpr Index fewest_checked_terms = 5;
-    const Value plain = copy_of(id);
-    const int rank = node.shape.rank;
-    if (rank == max_rank) return plain;  // No axis is left for the terms.
-    Value masked[2];
-    for (int i = 0; i < 2; ++i) {
-      const int operand = node.operands[i];
-      masked[i] = choices_.has_gaps(operand) ? where(paths(operand) != 0, copy_of(operand), 0) : copy_of(operand);
-    }
-    const Value meaning = dot(masked[0], masked[1]);
-    if (graph_.sizes.value_or(masked[0].shape()[rank - 1], fewest_checked_terms) < fewest_checked_terms)
-      return with_derivative_of(meaning, sum_of_chosen_terms(id, node));
+    const int side = choices_.side_with_gaps(node);
+    Value factors[]{copy_of(node.operands[0]), copy_of(node.operands[1])};
+    const Value g = factors[side];
+    const Value is_chosen = paths(node.operands[side]) != 0;
+    // This one shows a further derivative where the gaps are.
+    factors[side] = where(is_chosen, g, 0);
+    const Value model = dot(factors[0], factors[1]);
 
-    const Value total = reduce_sum(plain, all_axes(rank));
-    LoopBuilder if_spoilt(builder_, size_of(call<prim::IsNan>(total)), true);
-    const Value result = if_spoilt.carry(plain);
-    if_spoilt.next(result, sum_of_chosen_terms(id, node));
-    if_spoilt.close();
-    return with_derivative_of(meaning, if_spoilt.result(result));
+    factors[side] = g;
+    if (!is_derived_product(id)) {
+      // A chosen 0 becomes NaN, and so is not skipped, if any of the slopes that it meets is not finite.
+      const int last = node.shape.rank - 1;
+      const Value nan_or_zero = reduce_sum(factors[1 - side] * 0, 1 << (last - side));
+      const Value stand_in = insert_axes(nan_or_zero, 1 << (last - 1 + side), g.shape());
+      factors[side] = where(call<prim::LogicalAnd>(is_chosen, g == 0), stand_in, g);
+    }
+    return with_derivative_of(model, dot(factors[0], factors[1], side));
   }
 
-  constexpr Value sum_of_chosen_terms(int id, const Node& node) {
-    const int last = node.shape.rank - 1;
-    const Value a = copy_of(node.operands[0]);
-    const Extents shape = splice_axes(copy_of(id).shape(), last, 0, {a.shape()[last]});
-    const auto spread = [&](int which, Value x) { return insert_axes(x, 1 << (which == 0 ? last + 1 : last - 1), shape); };
-    bool any_zero_counts = false;
-    for (const int product : nodes_.products) any_zero_counts = any_zero_counts || product == id;
-
-    const Value left = spread(0, a);
-    Value terms = left * spread(1, copy_of(node.operands[1]));
-    for (int i = 0; i < 2; ++i) {
-      const int operand = node.operands[i];
-      if (!choices_.has_gaps(operand)) continue;
-      const Value witness = any_zero_counts && choices_.is_linear(operand) ? copy_of(operand) : paths(operand);
-      terms = where(spread(i, witness) != 0, terms, 0);
-    }
-    return reduce_sum(terms, 1 << last);
+  [[nodiscard]] constexpr bool is_derived_product(int id) const {
+    for (const int product : nodes_.products)
+      if (product == id) return true;
+    return false;
   }
 
   Builder& builder_;
