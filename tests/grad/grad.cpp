@@ -39,13 +39,32 @@ TEST_CASE("the gradient of a broadcast has the operand's shape", "[grad]") {
   CHECK(slope.item() == 3);
 }
 
-TEST_CASE("an overflow in the unchosen side of where spoils the gradient, unless a second where guards it", "[grad]") {
-  const auto [plain, guarded] = weft::compile([](auto at) {
-    return std::pair{grad([](auto x) { return where(x > 0, 0, exp(x)); })(at),
-                     grad([](auto x) { return where(x > 0, 0, exp(where(x > 0, 0, x))); })(at)};
-  })(Tensor<float>(1e10F));
-  CHECK(std::isnan(plain.item()));
-  CHECK(guarded.item() == 0);
+TEST_CASE("an overflow in the unchosen side of where leaves the gradient alone", "[grad]") {
+  CHECK(grad([](auto x) { return where(x > 0, 0, exp(x)); })(Tensor<float>(1e10F)).item() == 0);
+}
+
+TEST_CASE("a hidden row of NaN leaves the gradient of a large product alone", "[grad]") {
+  auto x = Tensor<float, dyn, dyn>::full(2, 40, 30);
+  x(7, 3) = NAN;
+  const auto slope = grad([](auto w, auto rows) {
+    return sum(where(weft::all<1>(isfinite(rows), weft::keepdims), matmul(rows, w), 0));
+  })(Tensor<float, dyn, dyn>::full(1, 30, 20), x);
+  CHECK(elements(slope) == List(600, 78));
+}
+
+TEST_CASE("16-bit floats meet numbers, and add up gradients, in float", "[grad]") {
+  const auto [scaled, less, average, slopes] = weft::compile([](auto h, auto w, auto x) {
+    const auto loss = [&](auto t) { return sum(weft::map_fn([&](auto r) { return r * t; }, x)); };
+    const auto looped = [&](auto t) { return sum(weft::for_range(1000, t * 0, [&](auto, auto s) { return s + t; })); };
+    const auto first = slice(h, weft::at<0>());
+    return std::tuple{weft::stack(first * 65536, 100000 * first, first / 1e-5), first < 0.50001,
+                      sum(h) / weft::extent<0>(h), weft::concat(grad(loss)(w), grad(looped)(w))};
+  })(Tensor<weft::half, dyn>::full(0.5F, 70000), Tensor<weft::bfloat16, 1>(),
+     Tensor<weft::bfloat16, dyn>::full(1.0F, 1000));
+  CHECK(elements(scaled) == List{32768, 49984, 49984});
+  CHECK(less.item());
+  CHECK(elements(average) == List{0.5});
+  CHECK(elements(slopes) == List{1000, 1000});
 }
 
 TEST_CASE("value_and_grad takes trees, several arguments and more results", "[grad]") {

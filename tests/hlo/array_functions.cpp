@@ -72,6 +72,13 @@ void write_composites(const test::FunctionCases& add) {
         return std::tuple{rng::bits<std::uint32_t, 9>(key), rng::uniform<float, 9>(key), rng::normal<double, 9>(key)};
       },
       rng::key(7));
+  auto rows = noise<float, 20, 20>(13);
+  rows(3, 5) = NAN;
+  constexpr auto hidden_rows = [](auto w, auto x) {
+    const auto visible = all<1>(isfinite(x), keepdims);
+    return sum(where(visible, tanh(matmul(x, w)), 0)) + sum(where(transpose(visible), matmul(w, transpose(x)), 0));
+  };
+  add("hidden_rows", grad(hidden_rows), noise<float, 20, 20>(14), rows);
   add("cholesky", [](auto a) { return cholesky(matmul(a, transpose(a))); }, noise<double, 4, 9>(12));
 }
 

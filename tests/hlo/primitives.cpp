@@ -20,8 +20,10 @@ std::vector<Bits> awkward_numbers(DType type) {
   std::vector<Bits> numbers;
   if (is_floating(type)) {
     constexpr double infinity = std::numeric_limits<double>::infinity();
-    for (const double size :
-         {0.0, 1e-3, 0.3, 0.5, 0.99, 1.0, 1.5, 2.0, 2.5, 3.0, 7.25, 20.0, 70.0, 300.0, 1e10, 1e25, infinity})
+    // Just past 88 and 709, exp overflows before sinh and cosh do.
+    const double greatest = type == DType::f64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+    for (const double size : {0.0,  1e-25, 1e-3, 0.3,  0.5,   0.99,  1.0,  1.5,  2.0,      2.5,     3.0,
+                              7.25, 20.0,  70.0, 89.0, 300.0, 710.0, 1e10, 1e25, greatest, infinity})
       for (const double sign : {1, -1}) numbers.push_back(number_as(type, sign * size));
     constexpr Bits nan = to_bits(std::numeric_limits<double>::quiet_NaN());
     numbers.insert(numbers.end(), {nan, nan | sign_bit});

@@ -16,6 +16,8 @@ from jax._src.lib import _jax, xla_client
 
 Array = np.ndarray[Any, Any]
 STAGES = ("hlo", "optimized_hlo")
+# Of +0 and -0, these may give either.
+EITHER_ZERO = ("op_maximum", "op_minimum")
 
 
 def load_arrays(case: Path, role: str) -> list[Array]:
@@ -54,6 +56,9 @@ def check(case: Path, stage: str) -> None:
                 err_msg=label,
                 strict=True,
             )
+            if case.name.startswith("op_") and case.name not in EITHER_ZERO:
+                zeros = (theirs == 0) & (ours == 0)
+                np.testing.assert_array_equal(np.signbit(theirs) & zeros, np.signbit(ours) & zeros, err_msg=label)
         else:
             np.testing.assert_array_equal(theirs, ours, err_msg=label, strict=True)
 

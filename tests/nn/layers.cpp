@@ -1,4 +1,5 @@
 // Layers and losses give PyTorch's values, and their weights have paths that files can fill.
+#include <cmath>
 #include <filesystem>
 #include <span>
 #include <tuple>
@@ -230,4 +231,35 @@ TEST_CASE("weights load whole or not at all") {
   CHECK(identical(net.layer<0>(), nn::Dense{columns, Row{7, 8}}));
   weft::save_weights(file, net);
   CHECK(weft::load_safetensors(file).names() == std::vector<std::string>{"dense.bias", "dense.kernel"});
+}
+
+TEST_CASE("attention starts as Keras's does, and works in float between its input and its result") {
+  using weft::half;
+  auto layer = nn::multi_head_attention<64, 2, 32, half>(rng::key(0));
+  const auto greatest = [](const Tensor<half, 64, 64>& kernel) { return static_cast<double>(max(kernel).item()); };
+  CHECK(greatest(layer.key.kernel) == Approx(std::sqrt(6.0 / (64 * (2 + 32)))).epsilon(0.01));
+  CHECK(greatest(layer.output.kernel) == Approx(std::sqrt(6.0 / (2 * (32 + 64)))).epsilon(0.01));
+
+  // The values are 80,000, and the scores larger still. The last place is padding.
+  layer.query.kernel = layer.key.kernel = layer.value.kernel = weft::eye<half, 64>() * 2000;
+  layer.output.kernel = weft::eye<half, 64>() / 1024;
+  auto x = Tensor<half, 1, 3, 64>::full(40.0F);
+  auto padded = x;
+  padded(0, 2, 0) = NAN;
+  const auto y = weft::compile([](auto attention, auto from, auto to) {
+    return attention(from, to, weft::arange<int, 3>() < 2);
+  })(layer, x, padded);
+  static_assert(std::is_same_v<decltype(y), const Tensor<half, 1, 3, 64>>);
+  CHECK(static_cast<float>(y(0, 0, 0)) == 78.125F);
+}
+
+TEST_CASE("a layer and a loss of 16-bit floats round only their results") {
+  using weft::half;
+  const nn::Dense large{Tensor<half, 1, 1>::full(300.0F), Tensor<half, 1>::full(-60000.0F)};
+  const nn::Dense sure{Tensor<half, 1, 1>::full(0.125F), Tensor<half, 1>(), nn::lambda(weft::op::Sigmoid{})};
+  const auto [y, loss] = weft::compile([](auto first, auto second, auto x) {
+    return std::pair{first(x), nn::BinaryCrossentropy{}(x * 0, second(x))};
+  })(large, sure, Tensor<half, 1, 1>::full(300.0F));
+  CHECK(static_cast<float>(y(0, 0)) == 30000);
+  CHECK(loss.item() == 37.5F);
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
+#include <limits>
 #include <random>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct DerivableReversal : Reversal {
   static constexpr Value derivative(Value g, Value /*y*/, Value x) {
     return routine<DerivableReversal>(x.dtype(), x.shape(), 0, g);
   }
+  static constexpr int linear_operand = 0;
+  static constexpr Value reach(Value y, Value paths) { return derivative(paths, y, y); }
 };
 
 /// Makes every floating node double and every op differentiable, and returns a sum over the floating outputs.
@@ -43,11 +46,15 @@ Value as_loss(Builder& builder, Vector<Value>& inputs) {
   return loss;
 }
 
+bool can_differentiate(const RandomCase& given) {
+  const auto ends_open_loop = [](const Node& node) { return node.kind == Kind::end && node.operands[1] != none; };
+  return !given.must_fail && std::ranges::none_of(given.graph.nodes, ends_open_loop);
+}
+
 /// Returns whether the graph was smooth and not constant at its point, and so put the gradient to the test.
 bool check_gradient(std::uint32_t seed) {
   RandomCase given = random_case(seed);
-  const auto ends_open_loop = [](const Node& node) { return node.kind == Kind::end && node.operands[1] != none; };
-  if (given.must_fail || std::ranges::any_of(given.graph.nodes, ends_open_loop)) return false;
+  if (!can_differentiate(given)) return false;
   Builder builder;
   builder.graph = given.graph;
   Vector<Value> inputs;
@@ -111,6 +118,45 @@ TEST_CASE("the gradients of random graphs match a central difference", "[grad]")
     CHECK_NOTHROW(tested += check_gradient(seed) ? 1 : 0);
   }
   CHECK(tested > seeds / 4);
+}
+
+/// Beneath slopes that are all NaN, a gradient shows which elements were taken for chosen.
+TEST_CASE("in random graphs, what counts is chosen, and under a false mask nothing is", "[grad]") {
+  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalAnd>();
+  for (std::uint32_t seed = 0; seed < weft::test::seed_count(60); ++seed) {
+    INFO("seed " << seed);
+    RandomCase given = random_case(seed);
+    if (!can_differentiate(given)) continue;
+    for (PlainArray& argument : given.arguments)
+      if (is_floating(argument.dtype)) argument.dtype = DType::f64;
+    Builder builder;
+    builder.graph = given.graph;
+    Vector<Value> inputs;
+    const Value loss = as_loss(builder, inputs);
+    const Pullback pullback(builder, inputs);
+    const Value result = pullback.primal(loss);
+    const Value never = builder.value_of(Sizes::one) == 0;
+    const Value spoilt = constant_like(result, std::numeric_limits<double>::infinity());
+    LinearNodes made{.begin = builder.graph.nodes.size()};
+    Vector<Value> slopes;
+    for (const Value seed_value : {alias(constant_like(result, 1)), where(never, spoilt, 0)}) {
+      made.roots.push(seed_value.id);
+      for (const Value slope : pullback(result, seed_value)) {
+        slopes.push(slope);
+        slopes.push(slope * nan_like(slope));
+      }
+    }
+    UnchosenRepair::run(builder, made, slopes);
+    for (const Value slope : slopes) builder.output(slope);
+    verify(builder.graph);
+    const auto outputs = evaluate_reference(simplify(builder.graph), ops, given.arguments, given.slots);
+    for (std::size_t i = 0; i < outputs.size(); i += 2) {
+      const std::vector<double> plain = test::numbers(outputs[i]);
+      const std::vector<double> marked = test::numbers(outputs[i + 1]);
+      for (std::size_t at = 0; at < plain.size(); ++at)
+        CHECK((i < outputs.size() / 2 ? plain[at] == 0 || std::isnan(marked[at]) : marked[at] == 0));
+    }
+  }
 }
 
 }  // namespace

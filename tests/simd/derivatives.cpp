@@ -30,6 +30,7 @@ struct Number {
   friend Number operator-(Number a) { return -a.value; }
   friend auto operator<=>(Number a, Number b) = default;
   friend Number where(bool condition, Number a, Number b) { return condition ? a : b; }
+  friend Number singular_where(bool /*mask*/, Number x) { return x; }
   friend Number constant_like(Number /*partner*/, double x) { return x; }
 };
 

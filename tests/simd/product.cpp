@@ -129,6 +129,32 @@ TEMPLATE_TEST_CASE("a product is right for any strides, and its bits do not depe
   }
 }
 
+TEST_CASE("a product that skips zeros leaves out what they meet, and nothing else") {
+  constexpr Index n = 70;
+  constexpr float inf = std::numeric_limits<float>::infinity();
+  // Only element 9 of the ones meets the infinities, which lie at 5 and at the end.
+  std::vector<float> ones(n * n, 1);
+  std::vector<float> twos(n * n, 2);
+  for (Index i = 0; i < n; ++i) ones[static_cast<std::size_t>(i * n + 3)] = i == 9 ? 1 : 0;
+  twos[3 * n + 5] = twos[3 * n + n - 1] = inf;
+  const Matrix<float> skipping{ones.data(), n, 1};
+  const Matrix<float> other{twos.data(), n, 1};
+  for (const Product<float>& p : {Product<float>{skipping, other, n, n, n, 0},
+                                  Product<float>{other.transposed(), skipping.transposed(), n, n, n, 1}}) {
+    std::vector<float> expected;
+    for (Index at = 0; at < n * n; ++at) {
+      const Index i = p.skips == 0 ? at / n : at % n;
+      const Index j = p.skips == 0 ? at % n : at / n;
+      expected.push_back(i != 9 ? 2 * (n - 1) : j == 5 || j == n - 1 ? inf : 2 * n);
+    }
+    for (const Index height : {1, 7, 1000}) CHECK((multiply(p, height) == expected));
+    CHECK((multiply_in_halves(p) == expected));
+    std::vector<float> shared(expected.size());
+    for (const Index task : {0, 1}) multiply_columns<float, Native>(p, task, 2, shared.data(), scratch_for(p).get());
+    CHECK((shared == expected));
+  }
+}
+
 TEST_CASE("a product sums a long depth in blocks") {
   // One running float sum of these terms is 1 % too large.
   constexpr Index depth = 1 << 20;

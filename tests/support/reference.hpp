@@ -216,7 +216,8 @@ class ReferenceEvaluator {
       left[last] = right[last - 1] = k;
       const Bits a = operand(node, 0)[left];
       const Bits b = operand(node, 1)[right];
-      if (is_floating(node.dtype) && node.attribute != none && from_bits<double>(node.attribute == 0 ? a : b) == 0) continue;
+      if (is_floating(node.dtype) && node.attribute != none && from_bits<double>(node.attribute == 0 ? a : b) == 0)
+        continue;
       if (is_floating(node.dtype)) sum += static_cast<long double>(from_bits<double>(a)) * from_bits<double>(b);
       wrapped += a * b;
     }

@@ -37,6 +37,10 @@ TEST_CASE("a sparse matrix multiplies dense operands, also under grad") {
   const Matrix w{{1, 2}, {10, 20}};
   CHECK(identical(matmul(sparse_sample(), w), Matrix{{50, 100}, {0, 0}, {37, 74}}));
   CHECK(identical(matmul(Floats{1, 10, 100}, sparse_sample()), Floats{700, 305}));
+  // Each product is too large for half.
+  using Halves = Tensor<weft::half, 2>;
+  const Sparse large{Halves{300.0F, -299.0F}, Tensor<Index, 2, 2>{{0, 0}, {0, 1}}, Tensor<Index, 2>{1, 2}};
+  CHECK(static_cast<float>(matmul(large, Halves::full(300.0F))(0)) == 300);
   CHECK_ERROR(matmul(sparse_sample(), Matrix::zeros(3, 2)), "matmul: the sparse and the dense operand differ");
 
   const auto [by_sparse, by_dense] =

@@ -85,8 +85,8 @@ bool solve_in_place(DenseMatrix<T> a, DenseMatrix<T> b) {
   return true;
 }
 
-/// `sign` times the product of a diagonal, less the element `left_out`. With the exponent kept apart, only a result that
-/// is itself out of range overflows.
+/// `sign` times the product of a diagonal, less the element `left_out`. With the exponent kept apart, only a result
+/// that is itself out of range overflows.
 template <class T>
 T diagonal_product(DenseMatrix<T> a, double sign, Index left_out = -1) {
   double fraction = sign;
@@ -110,7 +110,8 @@ std::pair<Index, Index> rook_pivot(DenseMatrix<T> matrix, Index k) {
   Index column = 0;
   for (Index better = 0;; column = better) {
     const T size = rest.col(column).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&row);
-    if (!(rest.row(row).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&better) > size)) return {k + row, k + column};
+    if (!(rest.row(row).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&better) > size))
+      return {k + row, k + column};
   }
 }
 

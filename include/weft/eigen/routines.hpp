@@ -68,7 +68,8 @@ struct MatrixRoutine {
     const Size n = matrices.shape.rank > 0 ? matrices.shape[matrices.shape.rank - 1] : Sizes::one;
     return {.kind = Kind::uninitialized, .dtype = matrices.dtype, .shape = {n, n}};
   }
-  static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a, Index more_rows = 0) {
+  static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a,
+                                        Index more_rows = 0) {
     const Index n = a.dims[a.dims.rank - 1];
     return room.is_scratch && room.dtype == a.dtype && room.dims == Dims{n + more_rows, n};
   }

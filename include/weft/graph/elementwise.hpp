@@ -28,8 +28,8 @@ constexpr Value unrounded(Value x) {
   return is_storage_only(node.dtype) && node.kind == Kind::cast && source.dtype() == DType::f32 ? source : widen(x);
 }
 
-/// Applies `op` to operands of one type, with the broadcasts and the casts that they need. A float may stand for a 16-bit
-/// float, and the result has the type of the first.
+/// Applies `op` to operands of one type, with the broadcasts and the casts that they need. A float may stand for a
+/// 16-bit float, and the result has the type of the first.
 constexpr Value elementwise(const OpInfo& op, Value* operands) {
   const DType stored = operands[0].dtype();
   broadcast_together(op.name, operands, op.arity);

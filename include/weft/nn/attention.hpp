@@ -49,7 +49,9 @@ struct Attend : Callable<Attend<Heads>> {
     return reshaped<Heads, dims_in<X>[2] / Heads>(x);
   }
 
-  static constexpr auto mix(const auto& scores, const auto& values) { return weft::matmul(weft::softmax(scores), values); }
+  static constexpr auto mix(const auto& scores, const auto& values) {
+    return weft::matmul(weft::softmax(scores), values);
+  }
 
   /// A query that may see nothing gets zeros, and a value that no query may see, such as padding, may be NaN.
   template <class Mask>
@@ -58,7 +60,8 @@ struct Attend : Callable<Attend<Heads>> {
       return mix(scores, values, weft::expand_dims<(Mask::rank == 3 ? 1 : 0)>(mask));
     } else {
       const auto shares = weft::softmax(weft::where(mask, scores, -std::numeric_limits<float>::infinity()));
-      return weft::matmul(weft::where(mask, shares, 0), weft::where(weft::expand_dims<3>(weft::any<2>(mask)), values, 0));
+      return weft::matmul(weft::where(mask, shares, 0),
+                          weft::where(weft::expand_dims<3>(weft::any<2>(mask)), values, 0));
     }
   }
 };
@@ -88,7 +91,8 @@ struct MultiHeadAttention {
     requires(!detail::learn::IsGenerator<Source> && sizeof...(Mask) <= 1)
   constexpr auto operator()(const X& x, const Source& source, const Mask&... mask) const {
     const auto attend = [](const auto& layer, const auto& from, const auto& to, const auto&... visible) {
-      return layer.output(detail::learn::Attend<Heads::value>{}(layer.query(from), layer.key(to), layer.value(to), visible...));
+      return layer.output(
+          detail::learn::Attend<Heads::value>{}(layer.query(from), layer.key(to), layer.value(to), visible...));
     };
     return detail::learn::in_float(attend, *this, x, source, mask...);
   }
@@ -109,7 +113,8 @@ template <Index Width, Index Heads, Index Depth = Width / Heads, detail::Floatin
   const auto into_heads = [](const auto& own) {
     return Dense{glorot_uniform<T, Width, inner>(own, {Width, Heads, Depth}), constant_weights<T, inner>(own, 0)};
   };
-  const Dense output{glorot_uniform<T, inner, Width>(keys[3], {Heads, Depth, Width}), constant_weights<T, Width>(keys[3], 0)};
+  const Dense output{glorot_uniform<T, inner, Width>(keys[3], {Heads, Depth, Width}),
+                     constant_weights<T, Width>(keys[3], 0)};
   return MultiHeadAttention{into_heads(keys[0]), into_heads(keys[1]), into_heads(keys[2]), output, Static<Heads>{}};
 }
 

@@ -39,7 +39,8 @@ constexpr auto uniform_weights(const K& key, double squared_limit) {
   } else {
     // A draw does not depend on its shape, so one kernel serves every layer.
     Tensor<T, Extents...> weights;
-    weft::assign(weft::view<dyn>(weights.data(), weights.size()), scaled(rng::uniform<Widened<T>, dyn>(key, weights.size())));
+    weft::assign(weft::view<dyn>(weights.data(), weights.size()),
+                 scaled(rng::uniform<Widened<T>, dyn>(key, weights.size())));
     return weights;
   }
 }

@@ -178,7 +178,7 @@ class Lowering {
                                .depth = graph_[node.operands[0]].shape[row_axis + 1],
                                .row = index[row_axis],
                                .column = index[row_axis + 1],
-.skips = node.attribute};
+                               .skips = node.attribute};
     const int panel = add({.kind = TermKind::product,
                            .dtype = node.dtype,
                            .loop = sizes_[product.row].loop,

@@ -81,7 +81,7 @@ struct PanelProduct {
   Operand left, right;
   Size rows = Sizes::zero, columns = Sizes::zero, depth = Sizes::zero;
   Size row = Sizes::zero, column = Sizes::zero;  // those that the loops are at
-  int skips = none;  // the operand whose zeros leave their terms out
+  int skips = none;                              // the operand whose zeros leave their terms out
   /// If its kernel does nothing but copy it to dense rows: that store, whose place an engine may use as the panel.
   int bare_store = none;
 };

@@ -251,8 +251,7 @@ class Simplifier {
   constexpr int binary(const OpInfo& op, int a, int b) {
     const DType type = op.returns_bool ? DType::boolean : graph_[a].dtype;
     return add(with_op(
-        {.kind = Kind::elementwise, .dtype = type, .shape = graph_[a].shape, .operands = {a, b, none, none}},
-        op));
+        {.kind = Kind::elementwise, .dtype = type, .shape = graph_[a].shape, .operands = {a, b, none, none}}, op));
   }
 
   /// Folds `node`, or finds its twin, or else appends it.

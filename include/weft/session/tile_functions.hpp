@@ -183,8 +183,9 @@ void multiply_rows(const ProductCode::Call& call, Index first_row, Index row_cou
   const auto matrix = [](const ProductCode::Operand& x) {
     return simd::Matrix<T>{reinterpret_cast<const T*>(x.data), x.row_stride, x.column_stride};
   };
-  simd::multiply_panel<T, Arch>({matrix(call.left), matrix(call.right), call.rows, call.columns, call.depth, call.skips}, first_row,
-                                row_count, reinterpret_cast<T*>(panel), scratch);
+  simd::multiply_panel<T, Arch>(
+      {matrix(call.left), matrix(call.right), call.rows, call.columns, call.depth, call.skips}, first_row, row_count,
+      reinterpret_cast<T*>(panel), scratch);
 }
 
 }  // namespace weft::detail

@@ -330,8 +330,12 @@ class TileKernel {
         return ProductCode::Operand{is_read ? address(program_.accesses[access], bytes) : nullptr,
                                     sizes_[operand.row_stride], sizes_[operand.column_stride]};
       };
-      const ProductCode::Call call{matrix(product.left, shape.left), matrix(product.right, shape.right),
-                                   sizes_[shape.rows], sizes_[shape.columns], sizes_[shape.depth], shape.skips};
+      const ProductCode::Call call{matrix(product.left, shape.left),
+                                   matrix(product.right, shape.right),
+                                   sizes_[shape.rows],
+                                   sizes_[shape.columns],
+                                   sizes_[shape.depth],
+                                   shape.skips};
       std::byte* const scratch = panel.rows + run_.panel_bytes(buffer);
       if (!is_packed && row != 0) product.code->multiply_panel(call, 0, 0, panel.rows, scratch);
       panel = {panel.rows, row, row + rows_wanted(product, row), left, right, true};

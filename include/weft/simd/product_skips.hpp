@@ -19,7 +19,9 @@ template <class T, class Arch>
     for (Index k = first; k < at_most(first + block, p.depth); ++k) {
       const T* const from = p.right.from(k, column).data;
       const V a = splat<P>(*p.left.from(row, k).data).template get<0>();
-      const V b = (p.right.column_stride == 1 ? load<P>(from, count) : load_strided<P>(from, p.right.column_stride, count)).template get<0>();
+      const V b =
+          (p.right.column_stride == 1 ? load<P>(from, count) : load_strided<P>(from, p.right.column_stride, count))
+              .template get<0>();
       const auto is_kept = (p.skips == 0 ? a : b) != 0;
       sum = add_product<P>(sum, is_kept ? a : V{}, is_kept ? b : V{});
     }

@@ -19,7 +19,8 @@ struct SparseProduct {
     const auto indices = detail::checked_indices(sparse);
     const auto rows = weft::expect<"matmul", "the sparse and the dense operand differ along the axis to sum over">(
         detail::dense_extent<Inner>(sparse) == weft::extent<0>(dense), dense);
-    const auto met = weft::cast<Accumulator<ElementOf<Dense>>>(weft::gather(rows, weft::slice(indices, whole, at<Inner>())));
+    const auto met =
+        weft::cast<Accumulator<ElementOf<Dense>>>(weft::gather(rows, weft::slice(indices, whole, at<Inner>())));
     const auto values = weft::cast<Accumulator<ElementOf<decltype(S::values)>>>(sparse.values);
     const auto products = [&] {
       if constexpr (Dense::rank == 1)

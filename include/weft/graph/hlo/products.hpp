@@ -34,7 +34,8 @@ inline Array skip_zeros(Computation& out, const Array& a, const Array& b, const 
   const Array& other = parts[1 - skips];
   const Array is_finite = mend.add(DType::boolean, other.dims, "is-finite", {other});
   const Array counts = mend.convert(mend.compare(parts[skips], "NE", zeros_like(parts[skips])), plain.dtype);
-  const Array hits = product(counts, mend.convert(mend.add(DType::boolean, other.dims, "not", {is_finite}), plain.dtype));
+  const Array hits =
+      product(counts, mend.convert(mend.add(DType::boolean, other.dims, "not", {is_finite}), plain.dtype));
   const Array clean = product(parts[skips], mend.select(is_finite, other, zeros_like(other)));
   const Array mended = mend.select(mend.compare(hits, "EQ", zeros_like(hits)), clean, parts[2]);
 

@@ -9,7 +9,7 @@ namespace weft::detail::prim {
 
 struct Relu {
   static constexpr const char* name = "relu";
-  static constexpr const char* hlo = "maximum($0, 0)";
+  static constexpr const char* hlo = "select(compare.LT($0, 0), 0, $0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::at_least(x, typename decltype(x)::value_type{0}); }
   static constexpr auto derivative(auto g, auto y, auto /*x*/) { return where(y <= 0, 0, g); }
 };

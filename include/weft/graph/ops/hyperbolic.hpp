@@ -21,7 +21,9 @@ struct Sinh : OnFloats {
   static constexpr const char* name = "sinh";
   static constexpr int cost = 36;
   static constexpr const char* hlo =
-      "multiply(0.5, subtract(exponential-minus-one($0), exponential-minus-one(negate($0))))";
+      "$1 = exponential(multiply(0.5, abs($0))); select(compare.GT(abs($0), 40), multiply(multiply(multiply(0.5, "
+      "sign($0)), $1), $1), "
+      "multiply(0.5, subtract(exponential-minus-one($0), exponential-minus-one(negate($0)))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sinh(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Cosh>(x); }
 };
@@ -29,7 +31,9 @@ struct Sinh : OnFloats {
 struct Cosh : OnFloats {
   static constexpr const char* name = "cosh";
   static constexpr int cost = 27;
-  static constexpr const char* hlo = "multiply(0.5, add(exponential($0), exponential(negate($0))))";
+  static constexpr const char* hlo =
+      "$1 = exponential(multiply(0.5, abs($0))); select(compare.GT(abs($0), 40), multiply(multiply(0.5, $1), $1), "
+      "multiply(0.5, add(exponential($0), exponential(negate($0)))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cosh(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sinh>(x); }
 };
@@ -48,7 +52,8 @@ struct Arccosh : OnFloats {
   static constexpr const char* name = "arccosh";
   static constexpr int cost = 56;
   static constexpr const char* hlo =
-      "log-plus-one(add(subtract($0, 1), multiply(sqrt(subtract($0, 1)), sqrt(add($0, 1)))))";
+      "select(compare.GT($0, 1e9), add(log($0), 0.6931471805599453), "
+      "log-plus-one(add(subtract($0, 1), multiply(sqrt(subtract($0, 1)), sqrt(add($0, 1))))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arccosh(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (call<Sqrt>(x - 1) * call<Sqrt>(x + 1)); }
 };

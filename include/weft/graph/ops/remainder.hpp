@@ -14,9 +14,9 @@ struct FloorDiv {
   static constexpr int cost = 45;
   static constexpr bool piecewise_constant = true;
   static constexpr const char* hlo =
-      "select(compare.EQ($1, 0), divide($0, $1), subtract(round-nearest-even(divide(subtract($0, remainder($0, $1)), "
-      "$1)), select(or(and(compare.LT(remainder($0, $1), 0), compare.GT($1, 0)), and(compare.GT(remainder($0, $1), 0), "
-      "compare.LT($1, 0))), 1, 0)))";
+      "$2 = remainder($0, $1); $2 = subtract(round-nearest-even(divide(subtract($0, $2), $1)), "
+      "select(or(and(compare.LT($2, 0), compare.GT($1, 0)), and(compare.GT($2, 0), compare.LT($1, 0))), 1, 0)); "
+      "select(compare.EQ($1, 0), divide($0, $1), select(compare.EQ($2, 0), multiply(0, divide($0, $1)), $2))";
   static constexpr const char* hlo_integer =
       "select(compare.EQ($1, 0), 0, subtract(divide($0, $1), select(or(and(compare.LT(remainder($0, $1), 0), "
       "compare.GT($1, 0)), and(compare.GT(remainder($0, $1), 0), compare.LT($1, 0))), 1, 0)))";
@@ -28,8 +28,8 @@ struct Mod {
   static constexpr const char* name = "mod";
   static constexpr int cost = 32;
   static constexpr const char* hlo =
-      "select(or(and(compare.LT(remainder($0, $1), 0), compare.GT($1, 0)), and(compare.GT(remainder($0, $1), 0), "
-      "compare.LT($1, 0))), add(remainder($0, $1), $1), remainder($0, $1))";
+      "$2 = remainder($0, $1); select(compare.EQ($2, 0), multiply(0, sign($1)), "
+      "select(compare.EQ(sign($2), sign($1)), $2, add($2, $1)))";
   static constexpr const char* hlo_integer =
       "select(compare.EQ($1, 0), 0, select(or(and(compare.LT(remainder($0, $1), 0), compare.GT($1, 0)), "
       "and(compare.GT(remainder($0, $1), 0), compare.LT($1, 0))), add(remainder($0, $1), $1), remainder($0, $1)))";

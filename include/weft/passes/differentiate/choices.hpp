@@ -1,12 +1,15 @@
 // Finds the cotangents that have gaps: elements that some choice did not pick, which are 0 whatever slope they meet.
 //
-// It knows nothing of derivatives. It follows whatever is computed from some roots, and takes that to be linear in them.
+// It knows nothing of derivatives. It follows whatever is computed from some roots, and takes that to be linear in
+// them.
 #pragma once
 
 #include "weft/graph/axes.hpp"
 #include "weft/graph/ops/arithmetic.hpp"
 
 namespace weft::detail {
+
+constexpr bool is_zero(const Node& node) { return node.kind == Kind::constant && (node.bits & ~sign_bit) == 0; }
 
 /// Whether a window that lies within an array is sure to meet all its elements.
 constexpr bool covers(Sizes& sizes, const IndexMap& map, const Extents& window, const Extents& array) {
@@ -86,9 +89,7 @@ class Choices {
   };
 
   constexpr Facts& at(int id) { return facts_[id - begin_]; }
-  [[nodiscard]] constexpr bool is_zero(int id) const {
-    return graph_[id].kind == Kind::constant && (graph_[id].bits & ~sign_bit) == 0;
-  }
+  [[nodiscard]] constexpr bool is_zero(int id) const { return detail::is_zero(graph_[id]); }
   /// Whether it is a constant that 0 can be multiplied and divided by.
   [[nodiscard]] constexpr bool is_tame(int id) const {
     return graph_[id].kind == Kind::constant && !is_zero(id) && (graph_[id].bits & ~sign_bit) < infinity_bits;
@@ -141,7 +142,8 @@ class Choices {
         return anywhere_if(has_gaps(x) || (node.op_id == 0 && has_gaps(second)));
       case Kind::reduce: return anywhere_if(is_sum(node) && has_gaps(x));
       case Kind::dot: return anywhere_if(has_gaps(x) || has_gaps(second));
-      case Kind::routine: return anywhere_if(node.op->linear_operand != none && has_gaps(node.operands[node.op->linear_operand]));
+      case Kind::routine:
+        return anywhere_if(node.op->linear_operand != none && has_gaps(node.operands[node.op->linear_operand]));
       case Kind::carry: return anywhere_if(has_gaps(x) || (at(id).next != none && has_gaps(at(id).next)));
       case Kind::result:
         if (node.operands[2] != none) return anywhere_if(has_gaps(second) || has_gaps(node.operands[2]));

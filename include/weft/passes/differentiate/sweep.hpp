@@ -49,7 +49,7 @@ class BackwardSweep {
   }
 
   constexpr void add(int id, Value g) {
-    if (g.id == none || !active_[id]) return;
+    if (g.id == none || !active_[id] || is_zero(graph_[g.id])) return;
     Value& total = cotangent(id);
     total = total.id == none ? g : total + g;
   }
