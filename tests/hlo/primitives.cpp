@@ -56,12 +56,11 @@ void write_op(const std::string& folder, const OpInfo& op, const OpTable& table)
       arguments.push_back(combinations(type, op.arity, which));
       operands[which] = builder.parameter(type, arguments.back().dims);
     }
-    if (op.id == op_id<prim::Pow> && is_integer(type)) operands[1] = call<prim::Minimum>(operands[1], 63);
     builder.output(elementwise(op, operands));
   }
-  // HLO has only erf, so its tails are right to within the rounding of 1. Any op may flush a subnormal result.
-  const double floor = op.id == op_id<prim::Erfc> || op.id == op_id<prim::Ndtr> ? 4 : 1e-30;
-  weft::test::write_graph({folder + "/op_" + op.name, 32, floor}, builder.graph, table, arguments);
+  // These two pass on the rounding error of a square through exp. Any op may flush a subnormal result.
+  const double tolerance = op.id == op_id<prim::Erfc> || op.id == op_id<prim::Ndtr> ? 2000 : 32;
+  weft::test::write_graph({folder + "/op_" + op.name, tolerance, 1e-30}, builder.graph, table, arguments);
 }
 
 void write_casts(const std::string& folder, DType from) {
@@ -81,8 +80,7 @@ int main(int count, char** words) {
     std::cerr << "usage: primitives FOLDER\n";
     return 2;
   }
-#define WRITE(function, Tag, arity) \
-  write_op(words[1], op_info<prim::Tag, arity>, OpTable::of<prim::Tag, prim::Minimum>());
+#define WRITE(function, Tag, arity) write_op(words[1], op_info<prim::Tag, arity>, OpTable::of<prim::Tag>());
   WEFT_DETAIL_CATALOGUE(WRITE)
   for (int from = 0; from < type_count; ++from) write_casts(words[1], static_cast<DType>(from));
 }

@@ -98,6 +98,17 @@ TEST_CASE("the solvers are saved, and supplied at load") {
   CHECK(printed(model.call("solved", Tensor<double, 2>{10, 8})) == "([4. 2.], 8.0, [ 8. 10.])");
 }
 
+constexpr auto visible_slopes = [](auto w, auto x) {
+  return grad([&](auto v) { return det(v) + sum(where(isfinite(sum<1>(x, keepdims)), matmul(x, v), 0)); })(w);
+};
+
+TEST_CASE("a saved gradient has its cofactors, and leaves out what was not chosen") {
+  const Folder folder;
+  save(folder / "model", Tensor<double, 2, 2>{{1, 2}, {2, 4}}, signature<"slopes", visible_slopes, Spec<double, 2, 2>>);
+  const Model model = load(folder / "model", {.ops = OpSet().add<EigenOps>()});
+  CHECK(printed(model.call("slopes", Tensor<double, 2, 2>{{NAN, 1}, {10, 20}})) == "[[14.  8.]\n [18. 21.]]");
+}
+
 constexpr auto in_turns = [](auto a, auto b) {
   const auto step = [&](auto /*turn*/, auto x) { return matmul(inverse(a), sort<0>(x)) * det(a); };
   const auto slope = grad([&](auto x) { return sum(for_range(2, x, step)); })(b);

@@ -142,6 +142,7 @@ TEST_CASE("in random graphs, what counts is chosen, and under a false mask nothi
     for (const Value seed_value : {alias(constant_like(result, 1)), where(never, spoilt, 0)}) {
       made.roots.push(seed_value.id);
       for (const Value slope : pullback(result, seed_value)) {
+        if (slope.node().kind == Kind::constant) continue;  // The loss does not depend on that input.
         slopes.push(slope);
         slopes.push(slope * nan_like(slope));
       }

@@ -24,6 +24,17 @@ TEST_CASE("control flow and gradients") {
   CHECK(fetch(session, {{x, Floats{2, 3}}, {n, 0}}, {slope, chosen}) == Results{{1, 1}, {2, 3, 2, 3}});
 }
 
+TEST_CASE("a session leaves out what was not chosen, and keeps numbers beside halves in float") {
+  const Scope root;
+  const auto x = root.placeholder<float, dyn, dyn>("x");
+  const auto visible = [&](auto w) { return sum(where(isfinite(sum<1>(x, keepdims)), matmul(x, w), 0)); };
+  const auto slope = grad(visible)(ones_like(transpose(x)));
+  const auto scaled = cast<float>(cast<half>(slope) * 100000 < 1);
+  Session session(root);
+  CHECK(fetch(session, {{x, Tensor<float, 2, 2>{{0, 2}, {NAN, 1}}}}, {slope, scaled}) ==
+        Results{{0, 0, 2, 2}, {1, 1, 0, 0}});
+}
+
 TEST_CASE("the checks of a gradient belong only to the runs that want it") {
   const Scope root;
   const auto x = root.placeholder<float, dyn>("x");

@@ -1,4 +1,5 @@
 // Each op's derivative rule, run on plain numbers, against a central difference of its SIMD body.
+// The rules that need a graph are left to passes/differentiate_catalogue.cpp and numpy/singular_points.cpp.
 #include <array>
 #include <compare>
 #include <cstddef>
@@ -76,12 +77,10 @@ void check_at(auto... x) {
 
 TEST_CASE("derivatives match central differences", "[simd]") {
   for (const double x : {-0.7, 0.4}) {
-    check_at<Negative, Abs, Square, Exp, Exp2, Expm1, Log1p, Cbrt, Sin, Cos, Tan, Arcsin, Arccos, Arctan, Sinh, Cosh,
-             Tanh, Arcsinh, Arctanh, Relu, Sigmoid, Softplus, LogSigmoid, Elu, Selu, Erf, Erfc, Lgamma, Digamma,
-             Trigamma>(x);
-    check_at<Add, Subtract, Multiply, Divide, Maximum, Minimum, Hypot, Arctan2, Copysign, Mod, Fmod, Xlogy, Xlog1py>(
-        x, 0.3);
-    check_at<Pow, Copysign, Mod, Fmod>(1.7, x);
+    check_at<Negative, Square, Exp, Exp2, Expm1, Log1p, Cbrt, Sin, Cos, Tan, Arcsin, Arccos, Arctan, Sinh, Cosh, Tanh,
+             Arcsinh, Arctanh, Relu, Sigmoid, Softplus, LogSigmoid, Elu, Selu, Erf, Erfc, Lgamma, Digamma, Trigamma>(x);
+    check_at<Add, Subtract, Multiply, Divide, Maximum, Minimum, Arctan2, Copysign, Mod, Fmod>(x, 0.3);
+    check_at<Copysign, Mod, Fmod>(1.7, x);
     check_at<Fma, Fms, Fnma>(x, 0.3, 1.9);
   }
   check_at<Sqrt, Rsqrt, Log, Log2, Log10, Arccosh>(1.7);
@@ -90,17 +89,9 @@ TEST_CASE("derivatives match central differences", "[simd]") {
 TEST_CASE("derivatives at kinks and edges follow the conventions", "[simd]") {
   using List = std::vector<double>;
   CHECK(slopes<Relu>(0.) == List{0});
-  CHECK(slopes<Abs>(0.) == List{0});
   CHECK(slopes<Elu>(0.) == List{1});
   CHECK(slopes<Maximum>(1., 1.) == List{1, 0});
   CHECK(slopes<Minimum>(1., 1.) == List{1, 0});
-  CHECK(slopes<Pow>(0., 0.) == List{0, 0});
-  CHECK(slopes<Pow>(0., 1.) == List{1, 0});
-  CHECK(slopes<Pow>(0., 2.) == List{0, 0});
-  CHECK(slopes<Pow>(-3., 2.)[0] == -6);
-  CHECK(slopes<Xlogy>(0., 0.) == List{0, 0});
-  CHECK(slopes<Xlog1py>(0., -1.) == List{0, 0});
-  CHECK(slopes<Hypot>(0., 0.) == List{0, 0});
   CHECK(slopes<Softplus>(1000.) == List{1});
   CHECK(slopes<Arcsinh>(1e200)[0] * 1e200 == Approx(1));
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <span>
+#include <type_traits>
 
 #include "weft/types/sparse.hpp"
 
@@ -19,9 +20,13 @@ struct SparseProduct {
     const auto indices = detail::checked_indices(sparse);
     const auto rows = weft::expect<"matmul", "the sparse and the dense operand differ along the axis to sum over">(
         detail::dense_extent<Inner>(sparse) == weft::extent<0>(dense), dense);
-    const auto met =
-        weft::cast<Accumulator<ElementOf<Dense>>>(weft::gather(rows, weft::slice(indices, whole, at<Inner>())));
-    const auto values = weft::cast<Accumulator<ElementOf<decltype(S::values)>>>(sparse.values);
+    // Operands of two types stay as they are, to be refused.
+    const auto widened = []<class X>(const X& x) {
+      constexpr bool agree = std::is_same_v<ElementOf<Dense>, ElementOf<decltype(S::values)>>;
+      return weft::cast<std::conditional_t<agree, Accumulator<ElementOf<X>>, ElementOf<X>>>(x);
+    };
+    const auto met = widened(weft::gather(rows, weft::slice(indices, whole, at<Inner>())));
+    const auto values = widened(sparse.values);
     const auto products = [&] {
       if constexpr (Dense::rank == 1)
         return values * met;

@@ -14,7 +14,16 @@ namespace weft::detail::prim {
 struct Pow {
   static constexpr const char* name = "pow";
   static constexpr int cost = 110;
-  static constexpr const char* hlo = "power($0, $1)";  // XLA reads only six bits of an integer exponent.
+  static constexpr const char* hlo = "power($0, $1)";
+  // XLA reads only six bits of an integer exponent, so this takes them six at a time.
+#define WEFT_DETAIL_STEP \
+  "$3 = shift-right-logical($3, 6); $2 = power(power($2, 8), 8); $4 = multiply($4, power($2, and($3, 63))); "
+#define WEFT_DETAIL_STEPS WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP
+  static constexpr const char* hlo_integer =
+      "$2 = $0; $3 = $1; $4 = power($0, and($1, 63)); " WEFT_DETAIL_STEPS WEFT_DETAIL_STEPS
+      "select(compare.LT($1, 0), power($0, $1), $4)";
+#undef WEFT_DETAIL_STEP
+#undef WEFT_DETAIL_STEPS
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::pow(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto b) {
     // a^0 is constant in a, and 0^b in b. Up to b = 1, the mixed derivative at a = 0 is not finite.
