@@ -97,7 +97,8 @@ auto rows_of(Pair x) { return expand_dims<1>(tile<10>(x)) * ones<double, 20, 20>
 
 }  // namespace
 
-#define F [=]([[maybe_unused]] Pair x, [[maybe_unused]] Real a, [[maybe_unused]] Real b) -> Real
+#define F(...) \
+  []([[maybe_unused]] Pair x, [[maybe_unused]] Real a, [[maybe_unused]] Real b) -> Real { return __VA_ARGS__; }
 
 TEST_CASE("what was not chosen adds exactly 0", "[grad]") {
   test::numpy::add_ops<Root, Halved>();
@@ -106,116 +107,73 @@ TEST_CASE("what was not chosen adds exactly 0", "[grad]") {
   const List slope{0, 0.25};
   const List bend{0, 0, 0, -1.0 / 32};
   check_all({
-      {"where", point, slope, bend, F { return sum(where(x > 0, sqrt(x), 0));
-}
-}  // namespace singular_points
-, {"where, of NaN", {-1, 4}, slope, bend, F{return sum(where(x < 0, 7, exp(log(x) / 2)));
-}
-}
-, {"where, nested", point, slope, bend, F{return sum(where(x < 9, where(x > 0, sqrt(x), 1), log(-x)));
-}
-}
-, {"a mask as numbers", point, slope, bend, F{return sum(cast<double>(x > 0) * sqrt(x));
-}
-}
-, {"maximum", point, slope, bend, F{return sum(maximum(sqrt(x), 1));
-}
-}
-, {"minimum", point, slope, bend, F{return -sum(minimum(-1, -sqrt(x)));
-}
-}
-, {"clip", point, slope, bend, F{return sum(clip(sqrt(x), 1, 3));
-}
-}
-, {"relu", point, slope, bend, F{return sum(relu(sqrt(x) - 1));
-}
-}
-, {"max", point, slope, bend, F{return max(sqrt(x));
-}
-}
-, {"segment_max", point, slope, bend, F{return sum(segment_max<1>(sqrt(x), zeros<Index, 2>()));
-}
-}
-, {"max_pool", point, slope, bend, F{return sum(max_pool1d(reshape<1, 2, 1>(sqrt(x))));
-}
-}
-, {"an element", point, slope, bend, F{return slice(sqrt(x), at<1>());
-}
-}
-, {"a strided slice", point, slope, bend, F{return mean(slice(tile<9>(sqrt(x)), from<1, 2>()));
-}
-}
-, {"gather", point, slope, bend, F{return mean(gather(sqrt(x), ones<Index, 3>()));
-}
-}
-, {"update_slice", point, slope, bend, F{return sum(update_slice(sqrt(x), 5, at<0>()));
-}
-}
-, {"cumsum", point, slope, bend, F{return slice(cumsum(flip(sqrt(x))), at<0>());
-}
-}
-, {"a reduction beneath", point, slope, bend,
-   F{return sum(where(x > 0, sqrt(mean<1>(tile<1, 9>(expand_dims<1>(x)))), 0));
-}
-}
-, {"a small product beneath", point, slope, bend,
-   F{return slice(matmul(expand_dims<1>(sqrt(x)), ones<double, 1>()), at<1>());
-}
-}
-, {"rows of NaN in a product", {-1, 4}, {0, 1}, {0, 0, 0, 0},
-   F{const auto product = matmul(rows_of(sqrt(x)), full<double, 20, 20>(sqrt(b)));
-return sum(where(rows_of(x) > 0, product, 0)) / 4000;
-}
-}
-, {"columns of NaN in a product", {-1, 4}, {0, 1}, {0, 0, 0, 0},
-   F{const auto product = matmul(full<double, 20, 20>(sqrt(b)), transpose(rows_of(sqrt(x))));
-return sum(where(transpose(rows_of(x)) > 0, product, 0)) / 4000;
-}
-}
-, {"relu of an infinite product", {0, 1}, {0, 1}, {0, 0, 0, 3},
-   F{return sum(relu(matmul(rows_of(log(x)), full<double, 20, 20>(b* b)) + 1)) / 4000;
-}
-}
-, {"cond", point, slope, bend, F{const Pair roots = sqrt(x);
-const Real first = sqrt(a);
-return cond(a > 0, [&] { return first + sum(roots); }, [&] { return slice(roots, at<1>()); });
-}
-}
-, {"where around a loop", point, slope, bend,
-   F{return sum(where(x > 0, for_range(2, x, [](auto, Pair s) { return pow(s, std::sqrt(0.5)); }), 0));
-}
-}
-, {"where within a loop", point, slope, bend, F{const Pair roots = sqrt(x);
-return for_range(2, 0.0, [&](auto, Real s) { return s + sum(where(x > 0, roots, 0)) / 2; });
-}
-}
-, {"rows that a loop does not read", point, slope, bend, F{const Pair roots = sqrt(x);
-return for_range(1, 0.0, [&](auto i, Real s) { return s + slice(roots, at(i + 1)); });
-}
-}
-, {"map_fn", point, slope, bend, F{return slice(map_fn([](Real r) { return sqrt(r); }, x), at<1>());
-}
-}
-, {"a user's op", point, slope, bend, F{return slice(elementwise<Root>(x), at<1>());
-}
-}
-, {"a custom gradient's product", point, slope, bend, F{return slice(roots_by_matrix(x), at<1>());
-}
-}
-, {"a custom gradient that clips", point, slope, bend, F{return slice(clipped(sqrt(x)), at<1>());
-}
-}
-, {"a custom gradient's unused result", point, slope, bend, F{return both_roots(a, b).second;
-}
-}
-, {"a custom gradient's unused argument", point, slope, bend, F{return first_of_two(sqrt(a), sqrt(b));
-}
-}
-, {"a Jacobian's basis", point, {nan, 0.25}, {nan, 0, 0, -1.0 / 32}, F{return sum(sqrt(x));
-}
-}
-,
-});
+      {"where", point, slope, bend, F(sum(where(x > 0, sqrt(x), 0)))},
+      {"where, of NaN", {-1, 4}, slope, bend, F(sum(where(x < 0, 7, exp(log(x) / 2))))},
+      {"where, nested", point, slope, bend, F(sum(where(x < 9, where(x > 0, sqrt(x), 1), log(-x))))},
+      {"a mask as numbers", point, slope, bend, F(sum(cast<double>(x > 0) * sqrt(x)))},
+      {"maximum", point, slope, bend, F(sum(maximum(sqrt(x), 1)))},
+      {"minimum", point, slope, bend, F(-sum(minimum(-1, -sqrt(x))))},
+      {"clip", point, slope, bend, F(sum(clip(sqrt(x), 1, 3)))},
+      {"relu", point, slope, bend, F(sum(relu(sqrt(x) - 1)))},
+      {"max", point, slope, bend, F(max(sqrt(x)))},
+      {"segment_max", point, slope, bend, F(sum(segment_max<1>(sqrt(x), zeros<Index, 2>())))},
+      {"max_pool", point, slope, bend, F(sum(max_pool1d(reshape<1, 2, 1>(sqrt(x)))))},
+      {"an element", point, slope, bend, F(slice(sqrt(x), at<1>()))},
+      {"a strided slice", point, slope, bend, F(mean(slice(tile<9>(sqrt(x)), from<1, 2>())))},
+      {"gather", point, slope, bend, F(mean(gather(sqrt(x), ones<Index, 3>())))},
+      {"update_slice", point, slope, bend, F(sum(update_slice(sqrt(x), 5, at<0>())))},
+      {"cumsum", point, slope, bend, F(slice(cumsum(flip(sqrt(x))), at<0>()))},
+      {"a reduction beneath", point, slope, bend,
+       F(sum(where(x > 0, sqrt(mean<1>(tile<1, 9>(expand_dims<1>(x)))), 0)))},
+      {"a small product beneath", point, slope, bend,
+       F(slice(matmul(expand_dims<1>(sqrt(x)), ones<double, 1>()), at<1>()))},
+      {"rows of NaN in a product",
+       {-1, 4},
+       {0, 1},
+       {0, 0, 0, 0},
+       [](Pair x, Real, Real b) -> Real {
+         const auto product = matmul(rows_of(sqrt(x)), full<double, 20, 20>(sqrt(b)));
+         return sum(where(rows_of(x) > 0, product, 0)) / 4000;
+       }},
+      {"columns of NaN in a product",
+       {-1, 4},
+       {0, 1},
+       {0, 0, 0, 0},
+       [](Pair x, Real, Real b) -> Real {
+         const auto product = matmul(full<double, 20, 20>(sqrt(b)), transpose(rows_of(sqrt(x))));
+         return sum(where(transpose(rows_of(x)) > 0, product, 0)) / 4000;
+       }},
+      {"relu of an infinite product",
+       {0, 1},
+       {0, 1},
+       {0, 0, 0, 3},
+       F(sum(relu(matmul(rows_of(log(x)), full<double, 20, 20>(b * b)) + 1)) / 4000)},
+      {"cond", point, slope, bend,
+       [](Pair x, Real a, Real) -> Real {
+         const Pair roots = sqrt(x);
+         const Real first = sqrt(a);
+         return cond(a > 0, [&] { return first + sum(roots); }, [&] { return slice(roots, at<1>()); });
+       }},
+      {"where around a loop", point, slope, bend,
+       F(sum(where(x > 0, for_range(2, x, [](auto, Pair s) { return pow(s, std::sqrt(0.5)); }), 0)))},
+      {"where within a loop", point, slope, bend,
+       [](Pair x, Real, Real) -> Real {
+         const Pair roots = sqrt(x);
+         return for_range(2, 0.0, [&](auto, Real s) { return s + sum(where(x > 0, roots, 0)) / 2; });
+       }},
+      {"rows that a loop does not read", point, slope, bend,
+       [](Pair x, Real, Real) -> Real {
+         const Pair roots = sqrt(x);
+         return for_range(1, 0.0, [&](auto i, Real s) { return s + slice(roots, at(i + 1)); });
+       }},
+      {"map_fn", point, slope, bend, F(slice(map_fn([](Real r) { return sqrt(r); }, x), at<1>()))},
+      {"a user's op", point, slope, bend, F(slice(elementwise<Root>(x), at<1>()))},
+      {"a custom gradient's product", point, slope, bend, F(slice(roots_by_matrix(x), at<1>()))},
+      {"a custom gradient that clips", point, slope, bend, F(slice(clipped(sqrt(x)), at<1>()))},
+      {"a custom gradient's unused result", point, slope, bend, F(both_roots(a, b).second)},
+      {"a custom gradient's unused argument", point, slope, bend, F(first_of_two(sqrt(a), sqrt(b)))},
+      {"a Jacobian's basis", point, {nan, 0.25}, {nan, 0, 0, -1.0 / 32}, F(sum(sqrt(x)))},
+  });
 }
 
 TEST_CASE("a cotangent that happens to be 0 does not hide an infinite slope", "[grad]") {
@@ -223,34 +181,23 @@ TEST_CASE("a cotangent that happens to be 0 does not hide an infinite slope", "[
   const List point{0, 4};
   const List hessian{nan, 0, 0, 0};
   check_all({
-      {"plainly", point, {nan, 0}, hessian, F { return square(sqrt(a));
-}
-}
-, {"under where", point, {nan, 0}, hessian, F{return sum(where(x < 1, square(sqrt(x)), 0));
-}
-}
-, {"under abs", point, {nan, 0}, hessian, F{return square(abs(sqrt(a)));
-}
-}
-, {"under norm", point, {nan, 0}, hessian, F{return square(norm(sqrt(slice(x, upto<1>()))));
-}
-}
-, {"in a product", point, {nan, 0}, hessian,
-   F{return square(slice(matmul(rows_of(sqrt(x)), eye<double, 20>()), at<0>(), at<0>()));
-}
-}
-, {"in a custom gradient's product", point, {nan, nan}, {nan, nan, 0, 0},
-   F{return square(slice(roots_by_matrix(x), at<0>()));
-}
-}
-, {"in logsumexp", {0, 1}, {nan, 1}, {nan, nan, nan, 0}, F{return exp(logsumexp(log(x)));
-}
-}
-, {"in logaddexp", {0, 0}, {nan, nan}, {nan, nan, nan, nan}, F{return exp(logaddexp(log(a), log(b)));
-}
-}
-,
-});
+      {"plainly", point, {nan, 0}, hessian, F(square(sqrt(a)))},
+      {"under where", point, {nan, 0}, hessian, F(sum(where(x < 1, square(sqrt(x)), 0)))},
+      {"under abs", point, {nan, 0}, hessian, F(square(abs(sqrt(a))))},
+      {"under norm", point, {nan, 0}, hessian, F(square(norm(sqrt(slice(x, upto<1>())))))},
+      {"in a product",
+       point,
+       {nan, 0},
+       hessian,
+       F(square(slice(matmul(rows_of(sqrt(x)), eye<double, 20>()), at<0>(), at<0>())))},
+      {"in a custom gradient's product",
+       point,
+       {nan, nan},
+       {nan, nan, 0, 0},
+       F(square(slice(roots_by_matrix(x), at<0>())))},
+      {"in logsumexp", {0, 1}, {nan, 1}, {nan, nan, nan, 0}, F(exp(logsumexp(log(x))))},
+      {"in logaddexp", {0, 0}, {nan, nan}, {nan, nan, nan, nan}, F(exp(logaddexp(log(a), log(b))))},
+  });
 }
 
 TEST_CASE("at a singular point a derivative is right, a convention, or not finite", "[grad]") {
@@ -258,99 +205,41 @@ TEST_CASE("at a singular point a derivative is right, a convention, or not finit
   const List flat(4);
   const List undefined(4, nan);
   check_all({
-      {"abs", origin, {0, 0}, flat, F { return abs(a);
-}
-}
-, {"abs, squared", origin, {0, 0}, {nan, 0, 0, 0}, F{return square(abs(a));
-}
-}
-, {"copysign, squared", {0, 1}, {0, 0}, {nan, 0, 0, 0}, F{return square(copysign(a, b));
-}
-}
-, {"norm", origin, {0, 0}, undefined, F{return norm(x);
-}
-}
-, {"norm, squared", origin, {0, 0}, undefined, F{return square(norm(x));
-}
-}
-, {"hypot, squared", origin, {0, 0}, undefined, F{return square(hypot(a, b));
-}
-}
-, {"stddev", {3, 3}, {0, 0}, undefined, F{return stddev(x);
-}
-}
-, {"stddev, squared", {3, 3}, {0, 0}, undefined, F{return square(stddev(x));
-}
-}
-, {"variance", {3, 3}, {0, 0}, {0.5, -0.5, -0.5, 0.5}, F{return variance(x);
-}
-}
-, {"prod", origin, {0, 0}, {0, 1, 1, 0}, F{return prod(x);
-}
-}
-, {"pow at (0, 0)", origin, {0, 0}, {0, nan, nan, 0}, F{return pow(a, b);
-}
-}
-, {"pow at (0, 1)", {0, 1}, {1, 0}, {0, nan, nan, 0}, F{return pow(a, b);
-}
-}
-, {"pow at (0, 2)", {0, 2}, {0, 0}, {2, 0, 0, 0}, F{return pow(a, b);
-}
-}
-, {"xlogy", origin, {nan, 0}, {0, nan, nan, 0}, F{return xlogy(a, b);
-}
-}
-, {"xlog1py", {0, -1}, {nan, 0}, {0, nan, nan, 0}, F{return xlog1py(a, b);
-}
-}
-, {"xdivy", origin, {nan, 0}, flat, F{return xdivy(a, b);
-}
-}
-, {"divide_no_nan", {1, 0}, {0, 0}, flat, F{return divide_no_nan(a, b);
-}
-}
-, {"arctan2", origin, {nan, nan}, undefined, F{return arctan2(a, b);
-}
-}
-, {"logaddexp at a tie", {2, 2}, {0.5, 0.5}, {0.25, -0.25, -0.25, 0.25}, F{return logaddexp(a, b);
-}
-}
-, {"logaddexp of log(0)", {-inf, -inf}, {0.5, 0.5}, {0.25, -0.25, -0.25, 0.25}, F{return logaddexp(a, b);
-}
-}
-, {"logsumexp with log(0)", {-inf, 1}, {0, 1}, flat, F{return logsumexp(x);
-}
-}
-, {"logsumexp of log(0)", {-inf, -inf}, {nan, nan}, undefined, F{return logsumexp(x);
-}
-}
-, {"logsumexp with a row of log(0)", {-inf, 1}, {0, 1}, flat,
-   F{return logsumexp(logsumexp<1>(tile<1, 3>(expand_dims<1>(x))));
-}
-}
-, {"softmax with log(0)", {-inf, 1}, {0, 0}, flat, F{return slice(softmax(x), at<1>());
-}
-}
-, {"log_softmax with log(0)", {-inf, 1}, {0, 0}, flat, F{return slice(log_softmax(x), at<1>());
-}
-}
-, {"cross-entropy at 0", {1, 0}, {0, -0.5}, {0, -1, -1, 0.25}, F{return sigmoid_cross_entropy_with_logits(a, b);
-}
-}
-, {"elu", origin, {1, 0}, flat, F{return elu(a);
-}
-}
-, {"relu of NaN", {-1, 0}, {nan, 0}, {nan, 0, 0, 0}, F{return relu(sqrt(a));
-}
-}
-, {"maximum of NaN", {-1, 0}, {nan, 0}, {nan, 0, 0, 0}, F{return maximum(sqrt(a), 1);
-}
-}
-, {"max of NaN", {nan, 0}, {nan, nan}, flat, F{return max(x);
-}
-}
-,
-});
+      {"abs", origin, {0, 0}, flat, F(abs(a))},
+      {"abs, squared", origin, {0, 0}, {nan, 0, 0, 0}, F(square(abs(a)))},
+      {"copysign, squared", {0, 1}, {0, 0}, {nan, 0, 0, 0}, F(square(copysign(a, b)))},
+      {"norm", origin, {0, 0}, undefined, F(norm(x))},
+      {"norm, squared", origin, {0, 0}, undefined, F(square(norm(x)))},
+      {"hypot, squared", origin, {0, 0}, undefined, F(square(hypot(a, b)))},
+      {"stddev", {3, 3}, {0, 0}, undefined, F(stddev(x))},
+      {"stddev, squared", {3, 3}, {0, 0}, undefined, F(square(stddev(x)))},
+      {"variance", {3, 3}, {0, 0}, {0.5, -0.5, -0.5, 0.5}, F(variance(x))},
+      {"prod", origin, {0, 0}, {0, 1, 1, 0}, F(prod(x))},
+      {"pow at (0, 0)", origin, {0, 0}, {0, nan, nan, 0}, F(pow(a, b))},
+      {"pow at (0, 1)", {0, 1}, {1, 0}, {0, nan, nan, 0}, F(pow(a, b))},
+      {"pow at (0, 2)", {0, 2}, {0, 0}, {2, 0, 0, 0}, F(pow(a, b))},
+      {"xlogy", origin, {nan, 0}, {0, nan, nan, 0}, F(xlogy(a, b))},
+      {"xlog1py", {0, -1}, {nan, 0}, {0, nan, nan, 0}, F(xlog1py(a, b))},
+      {"xdivy", origin, {nan, 0}, flat, F(xdivy(a, b))},
+      {"divide_no_nan", {1, 0}, {0, 0}, flat, F(divide_no_nan(a, b))},
+      {"arctan2", origin, {nan, nan}, undefined, F(arctan2(a, b))},
+      {"logaddexp at a tie", {2, 2}, {0.5, 0.5}, {0.25, -0.25, -0.25, 0.25}, F(logaddexp(a, b))},
+      {"logaddexp of log(0)", {-inf, -inf}, {0.5, 0.5}, {0.25, -0.25, -0.25, 0.25}, F(logaddexp(a, b))},
+      {"logsumexp with log(0)", {-inf, 1}, {0, 1}, flat, F(logsumexp(x))},
+      {"logsumexp of log(0)", {-inf, -inf}, {nan, nan}, undefined, F(logsumexp(x))},
+      {"logsumexp with a row of log(0)",
+       {-inf, 1},
+       {0, 1},
+       flat,
+       F(logsumexp(logsumexp<1>(tile<1, 3>(expand_dims<1>(x)))))},
+      {"softmax with log(0)", {-inf, 1}, {0, 0}, flat, F(slice(softmax(x), at<1>()))},
+      {"log_softmax with log(0)", {-inf, 1}, {0, 0}, flat, F(slice(log_softmax(x), at<1>()))},
+      {"cross-entropy at 0", {1, 0}, {0, -0.5}, {0, -1, -1, 0.25}, F(sigmoid_cross_entropy_with_logits(a, b))},
+      {"elu", origin, {1, 0}, flat, F(elu(a))},
+      {"relu of NaN", {-1, 0}, {nan, 0}, {nan, 0, 0, 0}, F(relu(sqrt(a)))},
+      {"maximum of NaN", {-1, 0}, {nan, 0}, {nan, 0, 0, 0}, F(maximum(sqrt(a), 1))},
+      {"max of NaN", {-1, 4}, {nan, 0}, {nan, 0, 0, 0}, F(max(sqrt(x)))},
+  });
 }
 
 #undef F

@@ -18,12 +18,6 @@ constexpr Value reduce(Value x, int axes, const OpInfo& op, Bits identity) {
   return cast(x.builder->add(node), x.dtype());
 }
 
-/// The part of an extremum's cotangent for each of the elements that equal it. None do if it is NaN.
-template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
-constexpr V share_among_ties(V g, V ties) {
-  return g / where(ties == 0, nan_like(ties), ties);
-}
-
 constexpr Value reduce_sum(Value x, int axes) { return reduce(x, axes, op_info<prim::Add, 2>, 0); }
 
 /// The operands have one type and rank, the same batch extents, and the same extent to sum over. A term in which

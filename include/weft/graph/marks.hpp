@@ -54,6 +54,11 @@ struct PassThrough {
   static constexpr Value derivative(Value g, Value /*y*/, Value /*x*/) { return g; }
 };
 
+/// Says of a value that it is finite and not 0, so that 0 times it or over it needs no care.
+struct Tame : PassThrough {
+  static constexpr const char* name = "tame";
+};
+
 /// `value`, differentiated as if it were `model`, which is not computed.
 constexpr Value with_derivative_of(Value model, Value value) { return with_rule<PassThrough>(model, value); }
 

@@ -82,13 +82,24 @@ constexpr Value logits_behind(Value p) {
   return operand_of<prim::Exp>(operand_of<prim::Multiply>(p, 0), 0);
 }
 
+/// The logarithms of probabilities are `relative - offset`, where the offset is one number for each distribution.
+/// A loss picks among the first alone, so that the model's gradient does not lie beneath that choice.
+template <class P>
+struct LogProbabilities {
+  P relative;
+  decltype(weft::sum<-1>(relative)) offset;
+};
+
 template <class Rule, bool FromLogits, class P>
-constexpr P log_probabilities(const P& predictions) {
+constexpr LogProbabilities<P> log_probabilities(const P& predictions) {
   const Value logits = FromLogits ? predictions.detail_value : logits_behind(predictions.detail_value);
-  if (logits.id != none) return weft::log_softmax(P(logits));
+  if (logits.id != none) {
+    const P shifted(less_maximum(logits, 1 << (P::rank - 1)));
+    return {shifted, weft::log(weft::sum<-1>(weft::exp(shifted)))};
+  }
   const P p = weft::expect<Rule::name, "a probability is negative. If the model gives logits, pass from_logits">(
       !weft::any(predictions < 0), predictions);
-  return weft::log(weft::clip(p / weft::sum<-1>(p, keepdims), fuzz, 1 - fuzz));
+  return {weft::log(weft::clip(p / weft::sum<-1>(p, keepdims), fuzz, 1 - fuzz)), weft::zeros_like(weft::sum<-1>(p))};
 }
 
 // A rule has `loss(labels, predictions)`, and may have `hits(labels, predictions)`, which is true where they agree.
@@ -130,7 +141,8 @@ struct CategoricalRule {
 
   static constexpr auto loss(const auto& labels, const auto& predictions) {
     const auto y = learn::probability_labels<CategoricalRule>(labels, predictions);
-    return -weft::sum<-1>(weft::multiply_no_nan(learn::log_probabilities<CategoricalRule, FromLogits>(predictions), y));
+    const auto [relative, offset] = learn::log_probabilities<CategoricalRule, FromLogits>(predictions);
+    return offset * weft::sum<-1>(y) - weft::sum<-1>(weft::multiply_no_nan(relative, y));
   }
   template <class P>
   static constexpr auto hits(const auto& labels, const P& predictions) {
@@ -153,8 +165,8 @@ struct SparseCategoricalRule {
     // A comparison fuses with the softmax, where a gather would need a scatter on the way back.
     const Like<Symbol, Index, P> classes(builder_of(y).iota(predictions.detail_value.shape(), P::rank - 1));
     const auto is_label = classes == weft::expand_dims<-1>(checked);
-    return -weft::sum<-1>(
-        weft::where(is_label, learn::log_probabilities<SparseCategoricalRule, FromLogits>(predictions), 0));
+    const auto [relative, offset] = learn::log_probabilities<SparseCategoricalRule, FromLogits>(predictions);
+    return offset - weft::sum<-1>(weft::where(is_label, relative, 0));
   }
   static constexpr auto hits(const auto& labels, const auto& predictions) {
     const auto guesses = weft::argmax<-1>(predictions);

@@ -101,8 +101,7 @@ struct PositionRule {
   using Result = Index;
   static constexpr Value reduce(Value x, int axes) {
     const Value best = spread(ExtremumRule<Greatest>::reduce(x, axes, Greatest ? "argmax" : "argmin"), axes, x);
-    Value found = x == best;
-    if (is_floating(x.dtype())) found = call<prim::LogicalOr>(found, x != x);
+    const Value found = is_floating(x.dtype()) ? prim::attains(x, best) : x == best;
     const Extents shape = x.shape();
     const Extents reduced = pick_axes(shape, axes);
     const Value positions = reshape(x.builder->iota({x.sizes().product(reduced)}, 0), reduced);

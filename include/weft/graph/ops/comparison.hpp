@@ -1,6 +1,9 @@
 // The primitives that give bools: comparisons, and tests of a number's class.
 #pragma once
 
+#include <concepts>
+
+#include "weft/graph/ops/bitwise.hpp"
 #include "weft/graph/ops/traits.hpp"
 #include "weft/simd/comparison.hpp"
 
@@ -74,5 +77,8 @@ struct Signbit : OnFloats {
   static constexpr const char* hlo = "compare.LT.TOTALORDER($0, 0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::signbit(x); }
 };
+
+/// Whether `x` is the greatest or the least element `best`, which a NaN always is.
+constexpr Value attains(std::same_as<Value> auto x, Value best) { return call<LogicalOr>(x == best, x != x); }
 
 }  // namespace weft::detail::prim

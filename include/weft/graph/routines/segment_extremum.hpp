@@ -46,10 +46,9 @@ struct SegmentExtremum : OnAnyType {
 
   /// Ties share the cotangent, as they do in `max`.
   static constexpr auto derivative(auto g, auto y, auto rows, auto ids) {
-    const Value best = gather_along(y, 0, ids);
-    const Value ties = scatter_add_along(constant_like(y, 0), 0, ids, cast(rows == best, y.dtype()), name);
-    const Value beaten = y.node().bits != 0 ? rows < best : rows > best;
-    return std::array{where(beaten, 0, gather_along(share_among_ties(g, ties), 0, ids)), Value{}};
+    const Value chosen = attains(rows, gather_along(y, 0, ids));
+    const Value ties = scatter_add_along(constant_like(y, 0), 0, ids, cast(chosen, y.dtype()), name);
+    return std::array{where(chosen, gather_along(g / ties, 0, ids), 0), Value{}};
   }
 };
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "weft/graph/axes.hpp"
+#include "weft/graph/marks.hpp"
 #include "weft/graph/ops/arithmetic.hpp"
 
 namespace weft::detail {
@@ -90,9 +91,19 @@ class Choices {
 
   constexpr Facts& at(int id) { return facts_[id - begin_]; }
   [[nodiscard]] constexpr bool is_zero(int id) const { return detail::is_zero(graph_[id]); }
-  /// Whether it is a constant that 0 can be multiplied and divided by.
+  /// Whether it is sure to be finite and not 0.
   [[nodiscard]] constexpr bool is_tame(int id) const {
-    return graph_[id].kind == Kind::constant && !is_zero(id) && (graph_[id].bits & ~sign_bit) < infinity_bits;
+    const Node& node = graph_[id];
+    switch (node.kind) {
+      case Kind::constant: return !is_zero(id) && (node.bits & ~sign_bit) < infinity_bits;
+      case Kind::view: return is_tame(node.operands[0]);
+      case Kind::cast: {
+        const Node& source = graph_[node.operands[0]];
+        return source.kind == Kind::size && !is_storage_only(node.dtype) &&
+               graph_.sizes.value_or(source.attribute, 0) != 0;
+      }
+      default: return node.op_id == op_id<Tame>;
+    }
   }
   [[nodiscard]] constexpr Gaps gaps(int id) const {
     return is_linear(id) ? facts_[id - begin_].gaps : anywhere_if(has_gaps(id));

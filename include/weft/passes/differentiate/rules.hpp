@@ -133,9 +133,9 @@ constexpr Value derive_reduction(Value g, Value y) {
     return spread(g) * others;
   }
   if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
-  const Value best = spread(y);
-  const Value ties = reduce_sum(cast(x == best, node.dtype), node.attribute);
-  return where(node.op_id == op_id<prim::Maximum> ? x < best : x > best, 0, spread(share_among_ties(g, ties)));
+  const Value chosen = prim::attains(x, spread(y));
+  const Value ties = reduce_sum(cast(chosen, node.dtype), node.attribute);
+  return where(chosen, spread(g / with_rule<Tame>(ties, ties)), 0);
 }
 
 }  // namespace weft::detail
