@@ -79,7 +79,7 @@ bool check_gradient(std::uint32_t seed) {
     }
     return point;
   };
-  static const OpTable ops = RandomCase::ops().with<DerivableReversal>();
+  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalOr>();
   const Graph graph = simplify(builder.graph);
   constexpr double offset = 0.01;  // away from the ties among the whole numbers that the arguments hold
   constexpr double step = 1e-6;
@@ -122,7 +122,7 @@ TEST_CASE("the gradients of random graphs match a central difference", "[grad]")
 
 /// Beneath slopes that are all NaN, a gradient shows which elements were taken for chosen.
 TEST_CASE("in random graphs, what counts is chosen, and under a false mask nothing is", "[grad]") {
-  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalAnd>();
+  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalOr>();
   for (std::uint32_t seed = 0; seed < weft::test::seed_count(60); ++seed) {
     INFO("seed " << seed);
     RandomCase given = random_case(seed);

@@ -31,12 +31,13 @@ inline std::vector<double> numbers(const PlainArray& array) {
   return result;
 }
 
-/// The ops behind the operators on `Value`, `maximum` and `minimum`, and then `More`.
+/// The ops behind the operators on `Value`, `maximum`, `minimum` and their derivatives, and then `More`.
 template <class... More>
 const detail::OpTable& ops() {
   using namespace detail::prim;
-  static const auto table = detail::OpTable::of<Add, Subtract, Multiply, Divide, Negative, Maximum, Minimum, Less,
-                                                LessEqual, Greater, GreaterEqual, Equal, NotEqual, More...>();
+  static const auto table =
+      detail::OpTable::of<Add, Subtract, Multiply, Divide, Negative, Maximum, Minimum, Less, LessEqual, Greater,
+                          GreaterEqual, Equal, NotEqual, LogicalOr, More...>();
   return table;
 }
 

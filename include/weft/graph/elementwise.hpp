@@ -19,6 +19,7 @@ constexpr Value cast(Value x, DType type) {
 /// The type that `type` is computed in: float for the 16-bit floats.
 constexpr DType computed_type(DType type) { return is_storage_only(type) ? DType::f32 : type; }
 
+/// `x` in that type.
 constexpr Value widen(Value x) { return is_storage_only(x.dtype()) ? cast(x, DType::f32) : x; }
 
 /// `x` in its computed type, and if it has just been rounded from there, as it was before that.

@@ -40,9 +40,10 @@ constexpr void derive_by_rule(Value /*cotangent*/, Value /*result*/, const Value
 }
 template <class Rule>
 inline constexpr OpInfo rule_info{
-    .name = Rule::name, .id = op_id<Rule>, .arity = 1, .can_derive = true, .derive = &derive_by_rule<Rule>};
+    .name = Rule::rule, .id = hash_name(Rule::rule), .arity = 1, .can_derive = true, .derive = &derive_by_rule<Rule>};
 
-/// `y` as a function of `x` alone, whose derivative is `Rule::derivative(g, y, x)`, as for an op.
+/// `y` as a function of `x` alone, whose derivative is `Rule::derivative(g, y, x)`, as for an op. `Rule::rule` names
+/// it.
 template <class Rule>
 constexpr Value with_rule(Value x, Value y) {
   attach_rule(rule_info<Rule>, &x, &y, 1);
@@ -50,13 +51,13 @@ constexpr Value with_rule(Value x, Value y) {
 }
 
 struct PassThrough {
-  static constexpr const char* name = "pass_through";
+  static constexpr const char* rule = "pass_through";
   static constexpr Value derivative(Value g, Value /*y*/, Value /*x*/) { return g; }
 };
 
 /// Says of a value that it is finite and not 0, so that 0 times it or over it needs no care.
 struct Tame : PassThrough {
-  static constexpr const char* name = "tame";
+  static constexpr const char* rule = "tame";
 };
 
 /// `value`, differentiated as if it were `model`, which is not computed.

@@ -83,7 +83,6 @@ constexpr Value logits_behind(Value p) {
 }
 
 /// The logarithms of probabilities are `relative - offset`, where the offset is one number for each distribution.
-/// A loss picks among the first alone, so that the model's gradient does not lie beneath that choice.
 template <class P>
 struct LogProbabilities {
   P relative;
@@ -142,7 +141,7 @@ struct CategoricalRule {
   static constexpr auto loss(const auto& labels, const auto& predictions) {
     const auto y = learn::probability_labels<CategoricalRule>(labels, predictions);
     const auto [relative, offset] = learn::log_probabilities<CategoricalRule, FromLogits>(predictions);
-    return offset * weft::sum<-1>(y) - weft::sum<-1>(weft::multiply_no_nan(relative, y));
+    return -weft::sum<-1>(weft::multiply_no_nan(relative - weft::expand_dims<-1>(offset), y));
   }
   template <class P>
   static constexpr auto hits(const auto& labels, const P& predictions) {
@@ -166,6 +165,7 @@ struct SparseCategoricalRule {
     const Like<Symbol, Index, P> classes(builder_of(y).iota(predictions.detail_value.shape(), P::rank - 1));
     const auto is_label = classes == weft::expand_dims<-1>(checked);
     const auto [relative, offset] = learn::log_probabilities<SparseCategoricalRule, FromLogits>(predictions);
+    // With the offset outside the choice, every logit has a cotangent, and the model's gradient needs no masks.
     return offset - weft::sum<-1>(weft::where(is_label, relative, 0));
   }
   static constexpr auto hits(const auto& labels, const auto& predictions) {

@@ -14,7 +14,7 @@ namespace detail {
 constexpr Value less_mean(Value x, int axes) { return x - spread(MeanRule::reduce(x, axes), axes, x); }
 
 struct LengthRule {
-  static constexpr const char* name = "length";
+  static constexpr const char* rule = "length";
   static constexpr Value derivative(auto g, auto y, auto /*squares*/) { return g / (2 * prim::length_as_divisor(y)); }
 };
 
@@ -60,7 +60,7 @@ struct NormRule {
 
 /// The slopes of logsumexp lie between 0 and 1, so a cotangent of 0 stays 0 even where every term is minus infinity.
 struct LogarithmRule {
-  static constexpr const char* name = "log_of_total";
+  static constexpr const char* rule = "log_of_total";
   static constexpr Value derivative(auto g, auto /*y*/, auto total) {
     return g / where(weft::logical_and(total == 0, g == 0), 1, total);
   }

@@ -102,7 +102,7 @@ class Choices {
         return source.kind == Kind::size && !is_storage_only(node.dtype) &&
                graph_.sizes.value_or(source.attribute, 0) != 0;
       }
-      default: return node.op_id == op_id<Tame>;
+      default: return node.op_id == rule_info<Tame>.id;
     }
   }
   [[nodiscard]] constexpr Gaps gaps(int id) const {
