@@ -122,7 +122,7 @@ TEST_CASE("the gradients of random graphs match a central difference", "[grad]")
 
 /// Beneath slopes that are all NaN, a gradient shows which elements were taken for chosen.
 TEST_CASE("in random graphs, what counts is chosen, and under a false mask nothing is", "[grad]") {
-  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalOr>();
+  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalOr, prim::LogicalAnd>();
   for (std::uint32_t seed = 0; seed < weft::test::seed_count(60); ++seed) {
     INFO("seed " << seed);
     RandomCase given = random_case(seed);
