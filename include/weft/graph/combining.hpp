@@ -20,9 +20,11 @@ constexpr Value reduce(Value x, int axes, const OpInfo& op, Bits identity) {
 
 constexpr Value reduce_sum(Value x, int axes) { return reduce(x, axes, op_info<prim::Add, 2>, 0); }
 
-/// The operands have one type and rank, the same batch extents, and the same extent to sum over.
-constexpr Value dot(Value a, Value b) {
+/// The operands have one type and rank, the same batch extents, and the same extent to sum over. A term in which
+/// operand number `skips` is 0 is left out, even if the other is infinite or NaN.
+constexpr Value dot(Value a, Value b, int skips = none) {
   Node node = over(Kind::dot, widen(a), widen(b).id);
+  node.attribute = skips;
   node.shape[node.shape.rank - 1] = b.shape()[node.shape.rank - 1];
   return cast(a.builder->add(node), a.dtype());
 }
@@ -46,7 +48,9 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 /// `apply`, its struct has `template <class T, class Arch> static void run(const RoutineCall&)`, where `T` is the
 /// first operand's type. For working memory, `static Node scratch(Graph&, const Node& routine)` gives an
 /// `uninitialized` node, which becomes its last operand. A graph from a file can ask for anything, so `static bool
-/// fits(const RoutineCall&)` says what `run` can safely take.
+/// fits(const RoutineCall&)` says what `run` can safely take. A routine that derivatives apply to a cotangent says
+/// which is its `linear_operand`. Given numbers that are 0 where that is unchosen and positive elsewhere, `static Value
+/// reach(Value result, Value paths)` gives the same for the result.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense

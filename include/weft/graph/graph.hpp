@@ -28,7 +28,7 @@ enum class Kind : std::uint8_t {
   elementwise,  // `op` of up to four operands of one type
   select,       // (mask, yes, no)
   cast,         // (x)
-  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see passes/differentiate/marks.hpp
+  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see graph/marks.hpp
   guard,        // (x): x, provided that `Graph::checks[attribute]` holds, which may prove it another shape
 
   // Index maps. `attribute` is a position in `Graph::maps`.
@@ -39,7 +39,7 @@ enum class Kind : std::uint8_t {
   reshape,  // (x): the same elements in row-major order
 
   reduce,   // (x): `op` over the axes in the mask `attribute`, which go; `bits` is its identity
-  dot,      // (a, b): [batch..., m, k] times [batch..., k, n]
+  dot,      // (a, b): [batch..., m, k] times [batch..., k, n], less the terms in which operand `attribute` is 0
   routine,  // `op` run on whole dense operands, with `bits` as its setting
 
   // Regions. A region's nodes lie between the node that opens it and its `end`, and may use any outer node.

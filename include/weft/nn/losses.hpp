@@ -82,13 +82,23 @@ constexpr Value logits_behind(Value p) {
   return operand_of<prim::Exp>(operand_of<prim::Multiply>(p, 0), 0);
 }
 
+/// The logarithms of probabilities are `relative - offset`, where the offset is one number for each distribution.
+template <class P>
+struct LogProbabilities {
+  P relative;
+  decltype(weft::sum<-1>(relative)) offset;
+};
+
 template <class Rule, bool FromLogits, class P>
-constexpr P log_probabilities(const P& predictions) {
+constexpr LogProbabilities<P> log_probabilities(const P& predictions) {
   const Value logits = FromLogits ? predictions.detail_value : logits_behind(predictions.detail_value);
-  if (logits.id != none) return weft::log_softmax(P(logits));
+  if (logits.id != none) {
+    const P shifted(less_maximum(logits, 1 << (P::rank - 1)));
+    return {shifted, weft::log(weft::sum<-1>(weft::exp(shifted)))};
+  }
   const P p = weft::expect<Rule::name, "a probability is negative. If the model gives logits, pass from_logits">(
       !weft::any(predictions < 0), predictions);
-  return weft::log(weft::clip(p / weft::sum<-1>(p, keepdims), fuzz, 1 - fuzz));
+  return {weft::log(weft::clip(p / weft::sum<-1>(p, keepdims), fuzz, 1 - fuzz)), weft::zeros_like(weft::sum<-1>(p))};
 }
 
 // A rule has `loss(labels, predictions)`, and may have `hits(labels, predictions)`, which is true where they agree.
@@ -130,7 +140,8 @@ struct CategoricalRule {
 
   static constexpr auto loss(const auto& labels, const auto& predictions) {
     const auto y = learn::probability_labels<CategoricalRule>(labels, predictions);
-    return -weft::sum<-1>(weft::multiply_no_nan(learn::log_probabilities<CategoricalRule, FromLogits>(predictions), y));
+    const auto [relative, offset] = learn::log_probabilities<CategoricalRule, FromLogits>(predictions);
+    return -weft::sum<-1>(weft::multiply_no_nan(relative - weft::expand_dims<-1>(offset), y));
   }
   template <class P>
   static constexpr auto hits(const auto& labels, const P& predictions) {
@@ -153,8 +164,9 @@ struct SparseCategoricalRule {
     // A comparison fuses with the softmax, where a gather would need a scatter on the way back.
     const Like<Symbol, Index, P> classes(builder_of(y).iota(predictions.detail_value.shape(), P::rank - 1));
     const auto is_label = classes == weft::expand_dims<-1>(checked);
-    return -weft::sum<-1>(
-        weft::where(is_label, learn::log_probabilities<SparseCategoricalRule, FromLogits>(predictions), 0));
+    const auto [relative, offset] = learn::log_probabilities<SparseCategoricalRule, FromLogits>(predictions);
+    // With the offset outside the choice, every logit has a cotangent, and the model's gradient needs no masks.
+    return offset - weft::sum<-1>(weft::where(is_label, relative, 0));
   }
   static constexpr auto hits(const auto& labels, const auto& predictions) {
     const auto guesses = weft::argmax<-1>(predictions);
@@ -171,7 +183,7 @@ struct MeanOf : Callable<MeanOf<Rule, OfHits>> {
     if constexpr (!Floating<T> || P::rank < Rule::least_rank) {
       refuse<NotPredictions<Rule, P>>();
       return stand_in<float, Dims{}>(builder_of(labels));
-    } else if constexpr (const Like<Symbol, T, P> wide(widen(predictions.detail_value)); OfHits) {
+    } else if constexpr (const Like<Symbol, T, P> wide(unrounded(predictions.detail_value)); OfHits) {
       return weft::mean(Rule::hits(labels, wide));
     } else {
       return weft::mean(Rule::loss(labels, wide));
