@@ -36,7 +36,7 @@ function(weft_add_program target)
 endfunction()
 
 # weft_add_ops(NAME OPTIONS...): the run-time code of the built-in ops, so that its users need not each build it.
-file(CONFIGURE OUTPUT ops.cpp CONTENT "#define WEFT_DEFINE_OPS\n#include <weft/session/builtin_ops.hpp>\n")
+file(CONFIGURE OUTPUT ops.cpp CONTENT "#define WEFT_DEFINE_OPS\n#include <weft/interpreter/builtin_ops.hpp>\n")
 function(weft_add_ops target)
   add_library(${target} STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/ops.cpp)
   target_link_libraries(${target} PRIVATE weft_develop)

@@ -4,7 +4,7 @@
 #include "weft/weft.hpp"
 
 // The core comes first, which keeps the chains of includes in its errors short.
-#include "weft/session/any_struct.hpp"
-#include "weft/session/any_tensor.hpp"
+#include "weft/dynamic/any_struct.hpp"
+#include "weft/dynamic/any_tensor.hpp"
 #include "weft/session/scope.hpp"
 #include "weft/session/session.hpp"

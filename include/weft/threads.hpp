@@ -11,7 +11,7 @@
 #include <thread>
 #include <unsupported/Eigen/CXX11/ThreadPool>
 
-#include "weft/engine/pool_team.hpp"
+#include "weft/runtime/pool_team.hpp"
 
 namespace weft {
 

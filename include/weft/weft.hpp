@@ -45,22 +45,26 @@
 #include "weft/ops/update_slice.hpp"
 #include "weft/ops/views.hpp"
 
-// Evaluation
-#include "weft/engine/instruction_set.hpp"
-#include "weft/engine/stages.hpp"
+// The engine
+#include "weft/unrolled/instruction_set.hpp"
+#include "weft/unrolled/stages.hpp"
+
+// Expressions
 #include "weft/function/assign.hpp"
 #include "weft/function/eval.hpp"
 
 // Compiled functions
 #include "weft/function/any_function.hpp"
-#include "weft/function/batch_shape.hpp"
-#include "weft/function/batching.hpp"
 #include "weft/function/compile.hpp"
 #include "weft/function/compile_and_run.hpp"
-#include "weft/function/cond.hpp"
-#include "weft/function/generator.hpp"
-#include "weft/function/grad.hpp"
-#include "weft/function/grad_rules.hpp"
-#include "weft/function/loops.hpp"
-#include "weft/function/scan.hpp"
 #include "weft/function/variable.hpp"
+
+// Control flow and gradients
+#include "weft/flow/batch_shape.hpp"
+#include "weft/flow/batching.hpp"
+#include "weft/flow/cond.hpp"
+#include "weft/flow/generator.hpp"
+#include "weft/flow/grad.hpp"
+#include "weft/flow/grad_rules.hpp"
+#include "weft/flow/loops.hpp"
+#include "weft/flow/scan.hpp"

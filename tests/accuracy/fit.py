@@ -1,6 +1,6 @@
-"""Fits the polynomials of the vector maths, and prints them as include/weft/simd/coefficients.hpp.
+"""Fits the polynomials of the vector maths, and prints them as include/weft/simd/math/coefficients.hpp.
 
-Usage: python tests/accuracy/fit.py | clang-format > include/weft/simd/coefficients.hpp
+Usage: python tests/accuracy/fit.py | clang-format > include/weft/simd/math/coefficients.hpp
 Each fit's error, in units of the type's epsilon, goes to standard error.
 """
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "support/test.hpp"
-#include "weft/graph/print.hpp"
+#include "weft/graph/text.hpp"
 
 namespace weft::detail {
 namespace {

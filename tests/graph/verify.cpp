@@ -6,9 +6,9 @@
 #include <string>
 
 #include "support/test.hpp"
-#include "weft/graph/combining.hpp"
-#include "weft/graph/print.hpp"
-#include "weft/graph/regions.hpp"
+#include "weft/graph/build/combining.hpp"
+#include "weft/graph/build/regions.hpp"
+#include "weft/graph/text.hpp"
 
 namespace weft::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "weft/graph/hlo/module.hpp"
+#include "weft/print/hlo/module.hpp"
 
 namespace weft::test {
 

@@ -6,8 +6,8 @@
 
 #include "hlo/cases.hpp"
 #include "support/reference.hpp"
-#include "weft/passes/fused_hlo.hpp"
-#include "weft/passes/pipeline.hpp"
+#include "weft/plan/pipeline.hpp"
+#include "weft/print/fused_hlo.hpp"
 
 namespace weft::test {
 

@@ -11,8 +11,8 @@
 #include <string_view>
 
 #include "support/plan_interpreter.hpp"
-#include "weft/graph/print.hpp"
-#include "weft/passes/pipeline.hpp"
+#include "weft/graph/text.hpp"
+#include "weft/plan/pipeline.hpp"
 
 namespace weft::test::numpy {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "numpy/harness.hpp"
 #include "support/plan_interpreter.hpp"
-#include "weft/passes/pipeline.hpp"
+#include "weft/plan/pipeline.hpp"
 
 namespace singular_points {
 namespace {

@@ -1,5 +1,5 @@
 // The derivative of every kind of node, against central differences and closed forms.
-#include "weft/passes/differentiate.hpp"
+#include "weft/transform/differentiate.hpp"
 
 #include <algorithm>
 #include <initializer_list>

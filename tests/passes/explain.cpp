@@ -1,12 +1,13 @@
 // The text of a plan, which also pins what gets fused.
-#include "weft/passes/explain.hpp"
+#include "weft/print/explain.hpp"
 
 #include <string>
 
 #include "support/test.hpp"
-#include "weft/graph/ops/exponential.hpp"
-#include "weft/graph/regions.hpp"
-#include "weft/passes/pipeline.hpp"
+#include "weft/graph/build/regions.hpp"
+#include "weft/graph/primitives/exponential.hpp"
+#include "weft/plan/pipeline.hpp"
+#include "weft/unrolled/emitter.hpp"
 
 namespace weft::detail {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 std::string explained(const Builder& builder, Target target = {}) {
   const Plan plan = make_plan(simplify(builder.graph), target);
   Vector<Program> programs;
-  for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) programs.push(schedule(plan, kernel));
+  for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) programs.push(emit(plan, kernel));
   return "\n" + explain(plan, programs);
 }
 

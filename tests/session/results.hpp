@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "weft/session/runnable.hpp"
+#include "weft/interpreter/runnable.hpp"
 
 namespace weft::detail {
 

@@ -8,11 +8,11 @@
 
 #include "support/apply.hpp"
 #include "support/test.hpp"
-#include "weft/graph/ops/activation.hpp"
-#include "weft/graph/ops/hyperbolic.hpp"
-#include "weft/graph/ops/remainder.hpp"
-#include "weft/graph/ops/special.hpp"
-#include "weft/graph/ops/trigonometric.hpp"
+#include "weft/graph/primitives/activation.hpp"
+#include "weft/graph/primitives/hyperbolic.hpp"
+#include "weft/graph/primitives/remainder.hpp"
+#include "weft/graph/primitives/special.hpp"
+#include "weft/graph/primitives/trigonometric.hpp"
 
 namespace {
 

@@ -10,10 +10,10 @@
 
 #include "support/apply.hpp"
 #include "support/test.hpp"
-#include "weft/graph/ops/activation.hpp"
-#include "weft/graph/ops/bitwise.hpp"
-#include "weft/graph/ops/power.hpp"
-#include "weft/graph/ops/remainder.hpp"
+#include "weft/graph/primitives/activation.hpp"
+#include "weft/graph/primitives/bitwise.hpp"
+#include "weft/graph/primitives/power.hpp"
+#include "weft/graph/primitives/remainder.hpp"
 
 namespace {
 

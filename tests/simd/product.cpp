@@ -1,5 +1,5 @@
 // The matrix kernels, over shapes and strides that reach each of them and each of their edges.
-#include "weft/simd/product.hpp"
+#include "weft/products/product.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -12,10 +12,10 @@
 #include <random>
 #include <vector>
 
-#include "weft/graph/ops/activation.hpp"
-#include "weft/graph/ops/hyperbolic.hpp"
-#include "weft/graph/ops/special.hpp"
-#include "weft/graph/ops/trigonometric.hpp"
+#include "weft/graph/primitives/activation.hpp"
+#include "weft/graph/primitives/hyperbolic.hpp"
+#include "weft/graph/primitives/special.hpp"
+#include "weft/graph/primitives/trigonometric.hpp"
 
 namespace weft::test {
 

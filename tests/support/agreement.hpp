@@ -7,8 +7,8 @@
 
 #include "support/plan_interpreter.hpp"
 #include "support/random_graph.hpp"
-#include "weft/graph/print.hpp"
-#include "weft/passes/pipeline.hpp"
+#include "weft/graph/text.hpp"
+#include "weft/plan/pipeline.hpp"
 
 namespace weft::detail {
 

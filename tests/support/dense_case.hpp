@@ -6,7 +6,7 @@
 
 #include "support/agreement.hpp"
 #include "support/seeds.hpp"
-#include "weft/session/builtin_ops.hpp"
+#include "weft/interpreter/builtin_ops.hpp"
 
 namespace weft::detail {
 

@@ -9,8 +9,8 @@
 
 #include "support/evaluate.hpp"
 #include "support/test.hpp"
-#include "weft/passes/differentiate.hpp"
-#include "weft/passes/simplify.hpp"
+#include "weft/transform/differentiate.hpp"
+#include "weft/transform/simplify.hpp"
 
 namespace weft::test {
 

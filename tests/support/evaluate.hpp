@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "support/reference.hpp"
-#include "weft/graph/combining.hpp"
-#include "weft/graph/ops/arithmetic.hpp"
-#include "weft/graph/ops/comparison.hpp"
-#include "weft/graph/regions.hpp"
+#include "weft/graph/build/combining.hpp"
+#include "weft/graph/build/regions.hpp"
+#include "weft/graph/primitives/arithmetic.hpp"
+#include "weft/graph/primitives/comparison.hpp"
 
 namespace weft::test {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "weft/base/config.hpp"
-#include "weft/graph/combining.hpp"
+#include "weft/graph/build/combining.hpp"
 #include "weft/graph/op.hpp"
 #include "weft/simd/pack.hpp"
 

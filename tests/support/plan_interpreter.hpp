@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "support/program_interpreter.hpp"
-#include "weft/passes/schedule.hpp"
+#include "weft/plan/schedule.hpp"
+#include "weft/unrolled/emitter.hpp"
 
 namespace weft::detail {
 
 inline Vector<Program> schedule_all(const Plan& plan) {
   Vector<Program> programs;
-  for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) programs.push(schedule(plan, kernel));
+  for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) programs.push(emit(plan, kernel));
   return programs;
 }
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "support/reference.hpp"
-#include "weft/passes/plan.hpp"
-#include "weft/passes/program.hpp"
+#include "weft/plan/plan.hpp"
+#include "weft/unrolled/program.hpp"
 
 namespace weft::detail {
 

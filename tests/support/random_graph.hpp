@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "support/random_nodes.hpp"
-#include "weft/passes/plan.hpp"
+#include "weft/plan/plan.hpp"
 
 // NOLINTBEGIN(cppcoreguidelines-slicing): the builders take a `Bounded` as its plain `Value`
 namespace weft::detail {

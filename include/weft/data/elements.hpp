@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/function/batching.hpp"
+#include "weft/flow/batching.hpp"
 #include "weft/function/compile.hpp"
 
 namespace weft::detail {

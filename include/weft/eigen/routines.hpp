@@ -8,10 +8,10 @@
 #include <string>
 
 #include "weft/eigen/factorise.hpp"
-#include "weft/graph/axes.hpp"
-#include "weft/graph/combining.hpp"
-#include "weft/graph/ops/comparison.hpp"
-#include "weft/graph/regions.hpp"
+#include "weft/graph/build/axes.hpp"
+#include "weft/graph/build/combining.hpp"
+#include "weft/graph/build/regions.hpp"
+#include "weft/graph/primitives/comparison.hpp"
 
 namespace weft::detail {
 

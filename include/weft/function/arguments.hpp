@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "weft/engine/executor.hpp"
 #include "weft/function/source.hpp"
+#include "weft/unrolled/executor.hpp"
 
 namespace weft::detail {
 

@@ -3,9 +3,9 @@
 
 #include <type_traits>
 
-#include "weft/engine/pool_team.hpp"
 #include "weft/function/compiler_ir.hpp"
 #include "weft/function/resolve.hpp"
+#include "weft/runtime/pool_team.hpp"
 
 namespace weft::detail {
 

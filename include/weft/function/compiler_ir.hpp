@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "weft/function/arguments.hpp"
-#include "weft/graph/hlo.hpp"
-#include "weft/passes/dead_code.hpp"
-#include "weft/passes/explain.hpp"
-#include "weft/passes/fused_hlo.hpp"
-#include "weft/passes/picture.hpp"
+#include "weft/print/explain.hpp"
+#include "weft/print/fused_hlo.hpp"
+#include "weft/print/hlo.hpp"
+#include "weft/print/picture.hpp"
+#include "weft/transform/dead_code.hpp"
 
 namespace weft {
 

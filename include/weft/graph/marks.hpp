@@ -4,7 +4,7 @@
 #include <concepts>
 #include <limits>
 
-#include "weft/graph/elementwise.hpp"
+#include "weft/graph/build/elementwise.hpp"
 
 namespace weft::detail {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "weft/graph/print.hpp"
+#include "weft/graph/text.hpp"
 
 namespace weft::detail {
 

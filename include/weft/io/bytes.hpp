@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/session/any_tensor.hpp"
+#include "weft/dynamic/any_tensor.hpp"
 
 namespace weft::detail::io {
 

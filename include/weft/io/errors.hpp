@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "weft/base/error.hpp"
-#include "weft/session/listing.hpp"
+#include "weft/dynamic/listing.hpp"
 
 namespace weft::detail::io {
 

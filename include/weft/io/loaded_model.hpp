@@ -14,13 +14,13 @@
 #include <utility>
 #include <vector>
 
+#include "weft/dynamic/any_struct.hpp"
+#include "weft/interpreter/executor.hpp"
+#include "weft/interpreter/op_set.hpp"
+#include "weft/interpreter/variable_lock.hpp"
 #include "weft/io/model_file.hpp"
 #include "weft/io/outline_json.hpp"
-#include "weft/session/any_struct.hpp"
-#include "weft/session/op_set.hpp"
-#include "weft/session/pool_ref.hpp"
-#include "weft/session/tile_executor.hpp"
-#include "weft/session/variable_lock.hpp"
+#include "weft/runtime/pool_ref.hpp"
 
 namespace weft {
 

@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/interpreter/builtin_ops.hpp"
 #include "weft/io/loaded_model.hpp"
 #include "weft/io/restore.hpp"
-#include "weft/session/builtin_ops.hpp"
 
 namespace weft {
 

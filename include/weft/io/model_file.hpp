@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "weft/dynamic/outline.hpp"
 #include "weft/io/incoming.hpp"
 #include "weft/io/safetensors_file.hpp"
 #include "weft/io/schema.hpp"
-#include "weft/session/outline.hpp"
 
 namespace weft::detail::io {
 

@@ -12,8 +12,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/dynamic/any_tensor.hpp"
 #include "weft/io/errors.hpp"
-#include "weft/session/any_tensor.hpp"
 
 namespace weft::detail::io {
 

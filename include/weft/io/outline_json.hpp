@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "weft/dynamic/outline.hpp"
 #include "weft/io/graph_reader.hpp"
-#include "weft/session/outline.hpp"
 
 namespace weft::detail::io {
 

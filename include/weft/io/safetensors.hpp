@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/dynamic/any_struct.hpp"
 #include "weft/io/incoming.hpp"
 #include "weft/io/safetensors_file.hpp"
-#include "weft/session/any_struct.hpp"
 
 namespace weft {
 namespace detail::io {

@@ -11,13 +11,13 @@
 #include <utility>
 #include <vector>
 
+#include "weft/dynamic/any_struct.hpp"
 #include "weft/function/signature.hpp"
 #include "weft/function/variable.hpp"
 #include "weft/io/graph_writer.hpp"
 #include "weft/io/model_file.hpp"
 #include "weft/io/outline_json.hpp"
-#include "weft/passes/dead_code.hpp"
-#include "weft/session/any_struct.hpp"
+#include "weft/transform/dead_code.hpp"
 
 namespace weft {
 namespace detail::io {

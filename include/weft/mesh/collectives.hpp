@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "weft/graph/combining.hpp"
+#include "weft/graph/build/combining.hpp"
 #include "weft/mesh/transport.hpp"
 
 namespace weft::detail {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "weft/dynamic/outline.hpp"
 #include "weft/mesh/layout_map.hpp"
 #include "weft/mesh/sharded.hpp"
-#include "weft/session/outline.hpp"
 
 namespace weft {
 namespace detail {

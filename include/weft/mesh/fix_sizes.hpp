@@ -8,7 +8,7 @@
 
 #include "weft/graph/complaint.hpp"
 #include "weft/graph/fixed_sizes.hpp"
-#include "weft/passes/equal_sizes.hpp"
+#include "weft/transform/equal_sizes.hpp"
 
 namespace weft::detail {
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/interpreter/plan_cache.hpp"
 #include "weft/mesh/fix_sizes.hpp"
 #include "weft/mesh/program.hpp"
-#include "weft/session/plan_cache.hpp"
 
 namespace weft::detail {
 

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "weft/graph/print.hpp"
+#include "weft/graph/text.hpp"
+#include "weft/interpreter/op_set.hpp"
 #include "weft/mesh/thread_transport.hpp"
-#include "weft/session/op_set.hpp"
 
 namespace weft {
 

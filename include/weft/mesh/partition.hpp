@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "weft/function/compile.hpp"
+#include "weft/interpreter/builtin_ops.hpp"
 #include "weft/mesh/describe.hpp"
 #include "weft/mesh/distribute.hpp"
 #include "weft/mesh/function.hpp"
 #include "weft/mesh/leaves.hpp"
-#include "weft/session/builtin_ops.hpp"
 
 namespace weft {
 namespace detail {

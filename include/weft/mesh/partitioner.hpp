@@ -12,7 +12,7 @@
 #include "weft/mesh/layout.hpp"
 #include "weft/mesh/propagation.hpp"
 #include "weft/mesh/resplit.hpp"
-#include "weft/passes/dead_code.hpp"
+#include "weft/transform/dead_code.hpp"
 
 namespace weft::detail {
 

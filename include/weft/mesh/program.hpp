@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "weft/interpreter/executor.hpp"
 #include "weft/mesh/partitioner.hpp"
 #include "weft/mesh/shards.hpp"
-#include "weft/passes/accesses.hpp"
-#include "weft/session/tile_executor.hpp"
+#include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 

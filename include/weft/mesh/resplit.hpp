@@ -3,9 +3,9 @@
 
 #include <utility>
 
-#include "weft/graph/axes.hpp"
-#include "weft/graph/lookup.hpp"
-#include "weft/graph/ops/remainder.hpp"
+#include "weft/graph/build/axes.hpp"
+#include "weft/graph/build/lookup.hpp"
+#include "weft/graph/primitives/remainder.hpp"
 #include "weft/mesh/split_rules.hpp"
 
 namespace weft::detail {

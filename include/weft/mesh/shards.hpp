@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/dynamic/any_tensor.hpp"
 #include "weft/mesh/layout.hpp"
-#include "weft/session/any_tensor.hpp"
 
 namespace weft::detail {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "weft/graph/combining.hpp"
+#include "weft/graph/build/combining.hpp"
 #include "weft/mesh/collectives.hpp"
 
 namespace weft::detail {

@@ -4,8 +4,8 @@
 #include <tuple>
 #include <type_traits>
 
+#include "weft/flow/generator.hpp"
 #include "weft/function/compile.hpp"
-#include "weft/function/generator.hpp"
 
 namespace weft {
 namespace detail::learn {

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "weft/function/construct.hpp"
+#include "weft/flow/construct.hpp"
 #include "weft/ops/arithmetic.hpp"
 #include "weft/ops/formula.hpp"
 #include "weft/tree/extension.hpp"

@@ -10,7 +10,7 @@
 
 #include "weft/nn/history.hpp"
 #include "weft/ops/random.hpp"
-#include "weft/session/pool_ref.hpp"
+#include "weft/runtime/pool_ref.hpp"
 
 namespace weft {
 namespace nn {

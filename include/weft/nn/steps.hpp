@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/flow/grad.hpp"
 #include "weft/function/compile.hpp"
-#include "weft/function/grad.hpp"
 #include "weft/nn/lambda.hpp"
 #include "weft/nn/optimizers.hpp"
 #include "weft/nn/options.hpp"

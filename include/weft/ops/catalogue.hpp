@@ -3,17 +3,17 @@
 // The tag names both the struct in `weft::detail::prim`, which defines the op, and its callable in `weft::op`.
 #pragma once
 
-#include "weft/graph/ops/activation.hpp"
-#include "weft/graph/ops/arithmetic.hpp"
-#include "weft/graph/ops/bitwise.hpp"
-#include "weft/graph/ops/comparison.hpp"
-#include "weft/graph/ops/exponential.hpp"
-#include "weft/graph/ops/hyperbolic.hpp"
-#include "weft/graph/ops/power.hpp"
-#include "weft/graph/ops/remainder.hpp"
-#include "weft/graph/ops/rounding.hpp"
-#include "weft/graph/ops/special.hpp"
-#include "weft/graph/ops/trigonometric.hpp"
+#include "weft/graph/primitives/activation.hpp"
+#include "weft/graph/primitives/arithmetic.hpp"
+#include "weft/graph/primitives/bitwise.hpp"
+#include "weft/graph/primitives/comparison.hpp"
+#include "weft/graph/primitives/exponential.hpp"
+#include "weft/graph/primitives/hyperbolic.hpp"
+#include "weft/graph/primitives/power.hpp"
+#include "weft/graph/primitives/remainder.hpp"
+#include "weft/graph/primitives/rounding.hpp"
+#include "weft/graph/primitives/special.hpp"
+#include "weft/graph/primitives/trigonometric.hpp"
 
 // clang-format off
 #define WEFT_DETAIL_CATALOGUE(X) \

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "weft/graph/routines/cumsum.hpp"
+#include "weft/graph/primitives/cumsum.hpp"
 #include "weft/ops/reductions.hpp"
 #include "weft/ops/shapes.hpp"
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "weft/base/fixed_string.hpp"
-#include "weft/graph/lookup.hpp"
+#include "weft/graph/build/lookup.hpp"
 #include "weft/ops/callable.hpp"
 #include "weft/ops/einsum_spec.hpp"
 #include "weft/ops/typing.hpp"

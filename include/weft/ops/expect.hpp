@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "weft/base/fixed_string.hpp"
-#include "weft/graph/ops/comparison.hpp"
+#include "weft/graph/primitives/comparison.hpp"
 #include "weft/ops/callable.hpp"
 
 namespace weft {

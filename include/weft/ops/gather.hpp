@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/graph/lookup.hpp"
+#include "weft/graph/build/lookup.hpp"
 #include "weft/ops/shapes.hpp"
 
 namespace weft {

@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/graph/axes.hpp"
+#include "weft/graph/build/axes.hpp"
 #include "weft/ops/callable.hpp"
 #include "weft/ops/typing.hpp"
 

@@ -8,7 +8,7 @@
 #include <random>
 #include <utility>
 
-#include "weft/graph/ops/random.hpp"
+#include "weft/graph/primitives/random.hpp"
 #include "weft/ops/elementwise.hpp"
 #include "weft/tensor/tensor.hpp"
 

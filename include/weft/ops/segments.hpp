@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "weft/graph/routines/segment_extremum.hpp"
+#include "weft/graph/primitives/segment_extremum.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/reductions.hpp"
 

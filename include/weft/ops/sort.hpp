@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "weft/graph/routines/order.hpp"
+#include "weft/graph/primitives/order.hpp"
 #include "weft/ops/gather.hpp"
 
 namespace weft {

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "weft/graph/combining.hpp"
+#include "weft/graph/build/combining.hpp"
 #include "weft/ops/refused.hpp"
-#include "weft/passes/fold.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/layout.hpp"
+#include "weft/transform/fold.hpp"
 
 namespace weft {
 namespace detail {

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "weft/graph/lookup.hpp"
-#include "weft/graph/ops/remainder.hpp"
+#include "weft/graph/build/lookup.hpp"
+#include "weft/graph/primitives/remainder.hpp"
 #include "weft/ops/shapes.hpp"
 
 namespace weft {

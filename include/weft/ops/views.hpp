@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/graph/axes.hpp"
+#include "weft/graph/build/axes.hpp"
 #include "weft/ops/slice.hpp"
 
 namespace weft {

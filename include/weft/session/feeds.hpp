@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/interpreter/status.hpp"
 #include "weft/session/any_symbol.hpp"
-#include "weft/session/status.hpp"
 
 namespace weft {
 namespace detail {

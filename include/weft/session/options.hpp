@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "weft/interpreter/op_set.hpp"
+#include "weft/runtime/pool_ref.hpp"
 #include "weft/session/feeds.hpp"
-#include "weft/session/op_set.hpp"
-#include "weft/session/pool_ref.hpp"
 
 namespace weft {
 

@@ -8,9 +8,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/dynamic/outline.hpp"
 #include "weft/function/calls.hpp"
 #include "weft/session/any_symbol.hpp"
-#include "weft/session/outline.hpp"
 
 namespace weft::detail {
 

@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/dynamic/listing.hpp"
 #include "weft/function/variable_symbol.hpp"
-#include "weft/session/listing.hpp"
-#include "weft/session/runnable.hpp"
+#include "weft/interpreter/runnable.hpp"
 #include "weft/session/scope_names.hpp"
 
 namespace weft::detail {

@@ -11,11 +11,11 @@
 #include <utility>
 #include <vector>
 
-#include "weft/graph/print.hpp"
-#include "weft/session/builtin_ops.hpp"
+#include "weft/graph/text.hpp"
+#include "weft/interpreter/builtin_ops.hpp"
+#include "weft/interpreter/plan_cache.hpp"
+#include "weft/interpreter/run_metadata.hpp"
 #include "weft/session/options.hpp"
-#include "weft/session/plan_cache.hpp"
-#include "weft/session/run_metadata.hpp"
 #include "weft/session/scope.hpp"
 #include "weft/session/session_run.hpp"
 

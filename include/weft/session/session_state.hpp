@@ -5,8 +5,8 @@
 #include <mutex>
 #include <optional>
 
+#include "weft/interpreter/variable_lock.hpp"
 #include "weft/session/scope_graph.hpp"
-#include "weft/session/variable_lock.hpp"
 
 namespace weft::detail {
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/passes/dead_code.hpp"
 #include "weft/session/scope_graph.hpp"
+#include "weft/transform/dead_code.hpp"
 
 namespace weft::detail {
 

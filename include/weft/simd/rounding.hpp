@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "weft/base/config.hpp"
-#include "weft/simd/approximation.hpp"
+#include "weft/simd/math/approximation.hpp"
 
 namespace weft::detail::simd {
 

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <numeric>
 #include <utility>
-#include <weft/session/any_tensor.hpp>
+#include <weft/dynamic/any_tensor.hpp>
 #include <weft/weft.hpp>
 
 using weft::AnyTensor, weft::dyn, weft::Tensor;

@@ -1,0 +1,129 @@
+// `stop_gradient` and `custom_gradient`, which overrule what differentiation would find.
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/flow/grad.hpp"
+#include "weft/ops/typing.hpp"
+
+namespace weft {
+namespace op {
+
+struct StopGradient : detail::Callable<StopGradient> {
+  template <class X>
+  static constexpr X trace(const X& x) {
+    return detail::Floating<typename X::value_type> ? X(detail::detach(x.detail_value)) : x;
+  }
+};
+
+}  // namespace op
+
+namespace detail {
+
+WEFT_DETAIL_REFUSAL(RuleCaptures,
+                    "custom_gradient: neither function may capture anything, as no gradient could reach it. Pass it as "
+                    "an argument.");
+WEFT_DETAIL_REFUSAL(CotangentsDoNotFit,
+                    "custom_gradient: what the backward function returns (second) must have the structure, the element "
+                    "types and the shapes of the arguments (first): one alone, or several in a tuple.");
+
+/// The symbols of type `Tree` for the next nodes of a list.
+template <class Tree>
+constexpr Tree take_symbols(const Value*& next) {
+  return tree::make<Tree>([&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(*next++); });
+}
+
+/// A number stands for itself everywhere, and what is not floating takes no cotangent.
+template <class X, class G>
+struct IsCotangentOf : std::bool_constant<!Floating<typename X::value_type> || Weak<G> ||
+                                          (std::is_same_v<typename X::value_type, typename G::value_type> &&
+                                           compatible(dims_in<X>, dims_in<G>))> {};
+
+/// `Backward` as the derivative of a call that gives `Y` for the symbols `S`.
+template <class Backward, class Y, class... S>
+struct CustomRule {
+  using Arguments = std::tuple<S...>;
+
+  static constexpr void derive(Value /*cotangent*/, Value /*result*/, const Value* operands, Value* cotangents) {
+    Builder& builder = *operands->builder;
+    const auto arguments = take_symbols<Arguments>(operands);
+    const auto y = take_symbols<Y>(operands);
+    const auto g = tree::make<Y>([&]<class Leaf>(std::type_identity<Leaf>) {
+      return Leaf(cast(*operands++, dtype_of<typename Leaf::value_type>));  // That of a 16-bit float is a float.
+    });
+    const auto returned =
+        std::apply([&](const S&... x) { return detail::call_for_tree(Backward{}, g, y, x...); }, arguments);
+    using Returned = decltype(detail::to_symbols(builder, returned));
+    using Derived = std::conditional_t<sizeof...(S) == 1, std::tuple<Returned>, Returned>;
+    if constexpr (tree::all_leaves<IsCotangentOf, Arguments, Derived>()) {
+      tree::for_each([&](const auto& x, const auto& slope) { *cotangents++ = fitted(x, slope); }, arguments,
+                     Derived{detail::to_symbols(builder, returned)});
+    } else {
+      refuse<CotangentsDoNotFit<Arguments, Returned>>();
+    }
+  }
+
+  template <class X, class G>
+  static constexpr Value fitted(const X& x, const G& slope) {
+    if constexpr (!Floating<typename X::value_type>) {
+      return {};
+    } else if constexpr (Weak<G>) {
+      return stretch(computed_as<typename X::value_type>(slope), x.detail_value.shape(), {});
+    } else {
+      return expect_shape(unrounded(slope.detail_value), x.detail_value.shape(), "custom_gradient",
+                          "a cotangent has shape {}, but its argument has {}");
+    }
+  }
+
+  static constexpr OpInfo info{.name = "custom_gradient",
+                               .id = hash_name("custom_gradient"),
+                               .arity = static_cast<int>(tree::leaf_count<Arguments>),
+                               .can_derive = true,
+                               .derive = &derive};
+};
+
+template <class Forward, class Backward>
+struct CustomGradient {
+  static constexpr Forward function{};
+
+  template <class... S>
+  constexpr auto trace(Builder& builder, S... arguments) const {
+    Vector<Value> inputs;
+    (tree::for_each([&](const auto& leaf) { inputs.push(leaf.detail_value); }, arguments), ...);
+    auto y = detail::to_symbols(builder, detail::call_for_tree(function, arguments...));
+    Vector<Value> results;
+    tree::for_each([&](const auto& leaf) { results.push(leaf.detail_value); }, y);
+    attach_rule(CustomRule<Backward, decltype(y), S...>::info, inputs.begin(), results.begin(), results.size());
+    const Value* next = results.begin();
+    return take_symbols<decltype(y)>(next);
+  }
+};
+
+}  // namespace detail
+
+/// `x`, as a constant to `grad` and `jacobian`. It may be a tree.
+template <class X>
+  requires TensorLike<X> || detail::tree::Node<X>
+[[nodiscard]] constexpr auto stop_gradient(X&& x) {
+  return detail::tree::map(op::StopGradient{}, std::forward<X>(x));
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// `forward`, with a derivative of your own. Where `y = forward(x...)` has the cotangent `g`, `backward(g, y, x...)`
+/// returns that of `x`, or a tuple of them for several. Neither function may capture anything.
+template <class Forward, class Backward>
+  requires std::is_class_v<Forward> && std::is_class_v<Backward>
+[[nodiscard]] constexpr auto custom_gradient(Forward forward, Backward /*backward*/) {
+  if constexpr (std::is_empty_v<Forward> && std::is_default_constructible_v<Forward> && std::is_empty_v<Backward> &&
+                std::is_default_constructible_v<Backward>) {
+    return detail::Transformed<detail::CustomGradient<Forward, Backward>>{};
+  } else {
+    return detail::refused<detail::RuleCaptures<Forward, Backward>>(forward);
+  }
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft

@@ -1,0 +1,8 @@
+// Every routine of the core, as `X(Struct, number of operands)`, for whatever finds ops by name or by id.
+#pragma once
+
+#include "weft/graph/primitives/cumsum.hpp"
+#include "weft/graph/primitives/order.hpp"
+#include "weft/graph/primitives/segment_extremum.hpp"
+
+#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2)

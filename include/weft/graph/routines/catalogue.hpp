@@ -1,8 +1,0 @@
-// Every routine of the core, as `X(Struct, number of operands)`, for whatever finds ops by name or by id.
-#pragma once
-
-#include "weft/graph/routines/cumsum.hpp"
-#include "weft/graph/routines/order.hpp"
-#include "weft/graph/routines/segment_extremum.hpp"
-
-#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2)

@@ -1,0 +1,78 @@
+// The run-time code of every built-in op. It is built only in files that call `builtin_ops`.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "weft/graph/primitives/random.hpp"
+#include "weft/graph/primitives/routines.hpp"
+#include "weft/interpreter/op_set.hpp"
+#include "weft/interpreter/pair_functions.hpp"
+#include "weft/ops/catalogue.hpp"
+
+/// The primitives that are not public functions. A test compares this list with the headers in graph/.
+// clang-format off
+#define WEFT_DETAIL_INTERNAL_OPS(X) \
+  X(Fma, 3) X(Fms, 3) X(Fnma, 3) \
+  X(Digamma, 1) X(Trigamma, 1) X(Tetragamma, 1) \
+  X(ThreefryFirst, 4) X(ThreefrySecond, 4) X(ThreefryMixed, 4) X(NormalFromUniform, 1)
+// clang-format on
+
+namespace weft::detail {
+
+/// Between integers, only the source's sign matters, and only if it is widened, so many casts share their code.
+template <class From, class To, class Arch>
+constexpr TileFunction cast_function() {
+  using UnsignedFrom = simd::Unsigned<sizeof(From)>;
+  if constexpr (std::is_same_v<From, To>)
+    return &cast_tile<UnsignedFrom, UnsignedFrom, Arch>;
+  else if constexpr (std::is_same_v<From, bool> && is_integer(dtype_of<To>))
+    return &cast_tile<std::uint8_t, simd::Unsigned<sizeof(To)>, Arch>;
+  else if constexpr (is_integer(dtype_of<From>) && std::is_same_v<To, bool>)
+    return &cast_tile<UnsignedFrom, bool, Arch>;
+  else if constexpr (is_integer(dtype_of<From>) && is_integer(dtype_of<To>))
+    return &cast_tile<std::conditional_t<(sizeof(To) > sizeof(From)), From, UnsignedFrom>, simd::Unsigned<sizeof(To)>,
+                      Arch>;
+  else
+    return &cast_tile<From, To, Arch>;
+}
+
+template <class From, class Arch, int... Type>
+constexpr PerType<TileFunction> casts_from(std::integer_sequence<int, Type...> /*types*/) {
+  return {cast_function<From, TypeOf<static_cast<DType>(Type)>, Arch>()...};
+}
+
+template <class Arch, int... Type>
+constexpr CoreCode make_core_code(std::integer_sequence<int, Type...> types) {
+  CoreCode code{.cast = {casts_from<TypeOf<static_cast<DType>(Type)>, Arch>(types)...},
+                .select = {&select_tile<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
+                .repeat = {&repeat_in_tile<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
+                .pairs = tile_pairs<Arch>};
+  for_type(code.product, DType::f32) = {&multiply_rows<float, Arch>, &simd::product_scratch_bytes<float, Arch>};
+  for_type(code.product, DType::f64) = {&multiply_rows<double, Arch>, &simd::product_scratch_bytes<double, Arch>};
+  return code;
+}
+
+/// Call it from a template, with a dependent `Arch`: a plain inline function would build it in every file.
+template <class Arch>
+const Registry& builtin_ops() {
+  static constexpr CoreCode core = make_core_code<Arch>(EveryType{});
+#define WEFT_DETAIL_CODE(Op, arity) &op_code<prim::Op, arity, Arch>,
+#define WEFT_DETAIL_PUBLIC_CODE(function, Op, arity) WEFT_DETAIL_CODE(Op, arity)
+  static const Registry registry{&core,
+                                 {{WEFT_DETAIL_CATALOGUE(WEFT_DETAIL_PUBLIC_CODE) WEFT_DETAIL_INTERNAL_OPS(
+                                     WEFT_DETAIL_CODE) WEFT_DETAIL_ROUTINES(WEFT_DETAIL_CODE)}}};
+#undef WEFT_DETAIL_PUBLIC_CODE
+#undef WEFT_DETAIL_CODE
+  return registry;
+}
+
+// A program with sessions in several files defines WEFT_EXTERN_OPS in all of them, and WEFT_DEFINE_OPS in one.
+#if defined(WEFT_DEFINE_OPS)
+template const Registry& builtin_ops<simd::Native>();
+#elif defined(WEFT_EXTERN_OPS)
+extern template const Registry& builtin_ops<simd::Native>();
+#endif
+
+}  // namespace weft::detail

@@ -1,0 +1,44 @@
+// What the steps of a plan read and write.
+#pragma once
+
+#include "weft/graph/op.hpp"
+#include "weft/plan/plan.hpp"
+
+namespace weft::detail {
+
+/// Calls `f(node)` for each buffer that a step reads.
+template <class F>
+constexpr void for_each_read(const Plan& plan, const Step& step, F f) {
+  if (step.kind == StepKind::kernel) {
+    const Kernel& kernel = plan.kernels[step.index];
+    for (const Term* term = plan.terms.begin() + kernel.first_term; term != plan.terms.begin() + kernel.end_term;
+         ++term) {
+      if (term->kind == TermKind::load) f(term->node);
+      if (term->kind != TermKind::product) continue;
+      f(product_of(plan, *term).left.node);
+      f(product_of(plan, *term).right.node);
+    }
+  } else if (step.kind == StepKind::routine) {
+    for (int i = 0; i < plan.graph[step.node].op->arity; ++i) f(plan.graph[step.node].operands[i]);
+  } else if (step.kind == StepKind::measure) {
+    f(step.node);
+  } else if (step.kind == StepKind::copy) {
+    f(step.source);
+  }
+}
+
+/// Calls `f(term)` for each store of a kernel.
+template <class F>
+constexpr void for_each_store(const Plan& plan, int kernel, F f) {
+  for (int id = plan.kernels[kernel].end_term - 1; id >= plan.kernels[kernel].first_term; --id)
+    if (plan.terms[id].kind == TermKind::store) f(plan.terms[id]);
+}
+
+constexpr bool writes_to(const Plan& plan, const Step& step, int home) {
+  bool writes = (step.kind == StepKind::copy || step.kind == StepKind::routine) && plan.home_of[step.node] == home;
+  if (step.kind == StepKind::kernel)
+    for_each_store(plan, step.index, [&](const Term& store) { writes = writes || plan.home_of[store.node] == home; });
+  return writes;
+}
+
+}  // namespace weft::detail

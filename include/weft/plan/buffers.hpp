@@ -1,0 +1,249 @@
+// Gives every stored node a home: copies that can happen in place vanish, and dead buffers are reused.
+#pragma once
+
+#include "weft/graph/op.hpp"
+#include "weft/plan/accesses.hpp"
+
+namespace weft::detail {
+
+/// Fills in where each `open` step's region ends.
+constexpr void match_regions(Plan& plan) {
+  Vector<int> open;
+  for (int position = 0; position < plan.steps.size(); ++position) {
+    if (plan.steps[position].kind == StepKind::open) open.push(position);
+    if (plan.steps[position].kind != StepKind::close) continue;
+    plan.steps[open.pop()].index = position;
+  }
+}
+
+class BufferAssigner {
+ public:
+  constexpr explicit BufferAssigner(Plan& plan)
+      : plan_(plan),
+        graph_(plan.graph),
+        last_read_(graph_.nodes.size()),
+        opened_at_(graph_.nodes.size()),
+        group_of_(graph_.nodes.size(), none) {}
+
+  constexpr void run() {
+    match_regions(plan_);
+    find_last_reads();
+    for (int id = 0; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.kind == Kind::parameter) fix(id, {Home::argument, node.attribute});
+      if (node.kind == Kind::table) fix(id, {Home::table, node.attribute});
+      if (node.kind == Kind::output) plan_.outputs.push({.node = id});
+      if (node.kind == Kind::output && has_map(node)) fix(id, {Home::output, static_cast<Index>(node.bits)});
+    }
+    for (now_ = 0; now_ < plan_.steps.size(); ++now_) visit(plan_.steps[now_]);
+    place_groups();
+    plan_.steps = Vector<Step>();
+    for (const Step& step : steps_)
+      if (step.kind != StepKind::allocate || plan_.homes[plan_.home_of[step.node]].place == Home::heap)
+        plan_.steps.push(step);
+    match_regions(plan_);
+  }
+
+ private:
+  /// Static buffers go on the stack up to these sizes, which a small audio or control thread can spare.
+  static constexpr Index largest_on_stack = 4096, stack_limit = 16384;
+
+  /// Buffers that are one piece of memory, each taking it over from the last. Times are positions of steps.
+  struct Group {
+    int merged_into = none;
+    int begin = 0, end = 0;
+    int last_read = 0;     // of the value that it holds now
+    Index bytes = 0;       // `dyn` unless small and static
+    bool fixed = false;    // `home` is given
+    bool swapped = false;  // trades memory with another group on each turn of a loop
+    bool late = false;
+    bool yielded = false;
+    int carry_of = none;  // the innermost open loop whose state it holds
+    Home home{};
+  };
+
+  constexpr void find_last_reads() {
+    int region = none;
+    for (int position = 0; position < plan_.steps.size(); ++position) {
+      const Step& step = plan_.steps[position];
+      if (step.kind == StepKind::open) opened_at_[region = step.node] = position;
+      if (step.kind == StepKind::close) region = graph_[step.node].region;
+      for_each_read(plan_, step, [&](int node) {
+        // What a loop reads from outside, it reads again on its next turn.
+        int time = position;
+        for (int loop = region; loop > graph_[node].region; loop = graph_[loop].region)
+          if (graph_[loop].kind == Kind::loop) time = plan_.steps[opened_at_[loop]].index;
+        if (time > last_read_[node]) last_read_[node] = time;
+      });
+    }
+  }
+
+  constexpr Group& group(int node) { return groups_[leader(node)]; }
+  [[nodiscard]] constexpr int leader(int node) const {
+    int position = group_of_[node];
+    while (groups_[position].merged_into != none) position = groups_[position].merged_into;
+    return position;
+  }
+
+  constexpr void fix(int node, Home home) { group_of_[node] = groups_.push({.fixed = true, .home = home}); }
+
+  constexpr void allocate(int node) {
+    const Index bytes = graph_.small_bytes(graph_[node], largest_on_stack);
+    join(node, groups_.push({.begin = now_, .bytes = bytes, .late = graph_.sizes.is_late(graph_[node].shape)}));
+    steps_.push({StepKind::allocate, node});
+  }
+
+  constexpr void join(int node, int position) {
+    group_of_[node] = position;
+    Group& joined = groups_[position];
+    if (last_read_[node] > joined.last_read) joined.last_read = last_read_[node];
+    keep_until(joined, joined.last_read > now_ ? joined.last_read : now_);
+  }
+  static constexpr void keep_until(Group& group, int time) {
+    if (time > group.end) group.end = time;
+  }
+
+  constexpr void visit(const Step& step) {
+    switch (step.kind) {
+      case StepKind::allocate: return allocate(step.node);
+      case StepKind::routine: allocate(step.node); break;
+      case StepKind::kernel:
+        for_each_store(plan_, step.index, [&](const Term& store) {
+          if (group_of_[store.node] == none) allocate(store.node);
+        });
+        break;
+      case StepKind::copy:
+        if (graph_[step.node].kind == Kind::next) {
+          nexts_.push(step.node);
+        } else {
+          take_over_or_copy(step.node, step.source);
+        }
+        return;
+      case StepKind::close: close(step.node); break;
+      default: break;
+    }
+    steps_.push(step);
+  }
+
+  constexpr void take_over_or_copy(int id, int source) {
+    const Node& node = graph_[id];
+    const Group from = group(source);
+    bool in_place = !from.fixed;
+    if (node.kind == Kind::output) {
+      in_place = in_place && !from.swapped && !from.late && !graph_.sizes.is_late(node.shape);
+    } else if (node.kind == Kind::yield) {
+      in_place = in_place && !from.yielded && from.begin > opened_at_[node.region];
+    } else {
+      // Two carries of one loop need two buffers, even if they start from one value.
+      in_place = in_place && from.last_read <= now_ && (node.kind != Kind::carry || from.carry_of != node.region);
+    }
+    if (in_place) {
+      join(id, leader(source));
+    } else {
+      allocate(id);
+      steps_.push({StepKind::copy, id, source});
+    }
+    Group& own = group(id);
+    if (node.kind == Kind::yield) own.yielded = true;
+    if (node.kind == Kind::carry) {
+      own.carry_of = node.region;
+      keep_until(own, plan_.steps[opened_at_[node.region]].index);
+    }
+    if (node.kind == Kind::output && !own.late) {
+      own.fixed = true;
+      own.home = {Home::output, static_cast<Index>(node.bits)};
+    }
+    if (node.kind == Kind::output) keep_until(own, plan_.steps.size());
+  }
+
+  constexpr void close(int end) {
+    const int opener = graph_[end].operands[0];
+    if (graph_[opener].kind == Kind::loop) advance_carries(opener);
+    for (int id = end + 1; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.kind != Kind::result || node.operands[0] != end) continue;
+      if (node.operands[2] != none) merge(leader(node.operands[1]), leader(node.operands[2]));
+      join(id, leader(node.operands[1]));
+    }
+  }
+
+  constexpr void merge(int into, int from) {
+    Group& kept = groups_[into];
+    Group& gone = groups_[from];
+    kept.yielded = false;
+    if (into == from) return;
+    gone.merged_into = into;
+    kept.bytes = kept.bytes == dyn || gone.bytes == dyn ? dyn : kept.bytes > gone.bytes ? kept.bytes : gone.bytes;
+    kept.swapped = kept.swapped || gone.swapped;
+    kept.late = kept.late || gone.late;
+  }
+
+  /// Every carry takes its next value at once, so a value that lives in another carry is set aside first.
+  constexpr void advance_carries(int loop) {
+    Vector<int> sources;
+    for (const int next : nexts_) {
+      const int carry = graph_[next].operands[0];
+      const int value = graph_[next].operands[1];
+      bool in_another_carry = false;
+      for (const int other : nexts_)
+        in_another_carry = in_another_carry || (other != next && leader(graph_[other].operands[0]) == leader(value));
+      sources.push(leader(value) == leader(carry) ? none : in_another_carry ? next : value);
+      if (!in_another_carry) continue;
+      allocate(next);
+      steps_.push({StepKind::copy, next, value});
+    }
+    for (int i = 0; i < nexts_.size(); ++i) {
+      const int carry = graph_[nexts_[i]].operands[0];
+      if (sources[i] == none) continue;
+      Group& from = group(sources[i]);
+      keep_until(from, now_);
+      // An outer loop can change a late shape, and a buffer that was sized on entry would then have the smaller memory.
+      const bool steady = graph_[loop].region == none || !graph_.sizes.is_late(graph_[carry].shape);
+      bool swaps = steady && !from.fixed && from.begin > opened_at_[loop] && from.bytes == dyn;
+      for (int later = i + 1; later < nexts_.size(); ++later)
+        swaps = swaps && (sources[later] == none || leader(sources[later]) != leader(sources[i]));
+      if (swaps) from.swapped = group(carry).swapped = true;
+      steps_.push({swaps ? StepKind::swap : StepKind::copy, carry, sources[i]});
+    }
+    nexts_.shrink(0);
+  }
+
+  /// Groups are in order of their first use, so the first free home that fits will do.
+  constexpr void place_groups() {
+    struct Tenancy {
+      int free_after = 0;
+      Index bytes = dyn;
+    };
+    Vector<Tenancy> tenancies;
+    Vector<int> home_of_group(groups_.size());
+    for (int position = 0; position < groups_.size(); ++position) {
+      Group& group = groups_[position];
+      if (group.merged_into != none) continue;
+      const bool on_stack = group.bytes != dyn && !group.swapped && plan_.stack_bytes + group.bytes <= stack_limit;
+      int home = group.fixed || group.swapped ? plan_.homes.size() : 0;
+      for (; home < plan_.homes.size(); ++home)
+        if (tenancies[home].free_after < group.begin && tenancies[home].bytes == (on_stack ? group.bytes : dyn)) break;
+      if (home == plan_.homes.size()) {
+        if (!group.fixed)
+          group.home = on_stack ? Home{Home::stack, plan_.stack_bytes} : Home{Home::heap, plan_.heap_blocks++};
+        if (!group.fixed && on_stack) plan_.stack_bytes += (group.bytes + 31) / 32 * 32;
+        plan_.homes.push(group.home);
+        tenancies.push({.bytes = on_stack ? group.bytes : dyn});
+      }
+      tenancies[home].free_after = group.fixed || group.swapped ? plan_.steps.size() : group.end;
+      home_of_group[position] = home;
+    }
+    for (int id = 0; id < graph_.nodes.size(); ++id)
+      plan_.home_of.push(group_of_[id] == none ? none : home_of_group[leader(id)]);
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  Vector<int> last_read_, opened_at_, group_of_;  // for each node
+  Vector<Group> groups_;
+  Vector<Step> steps_;
+  Vector<int> nexts_;  // of the loop that is about to close
+  int now_ = 0;
+};
+
+}  // namespace weft::detail

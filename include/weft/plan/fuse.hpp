@@ -1,0 +1,420 @@
+// Fusion: decides which nodes go to memory, and in which kernel and loop everything else is computed.
+//
+// It visits users before their operands. By the time it reaches a node, it knows every element that any kernel wants
+// of it. Either each of them computes the node on the spot, and passes its demand on to the operands, or the node is
+// stored, by a kernel that comes before all its readers. Steps are therefore made last to first.
+#pragma once
+
+#include "weft/plan/demands.hpp"
+#include "weft/plan/profile.hpp"
+#include "weft/plan/rollback.hpp"
+#include "weft/transform/equal_sizes.hpp"
+#include "weft/transform/simplify.hpp"
+
+namespace weft::detail {
+
+class Fuser {
+ public:
+  constexpr Fuser(Plan& plan, Demands& demands, const Vector<Profile>& profiles)
+      : plan_(plan),
+        graph_(plan.graph),
+        sizes_(plan.graph.sizes),
+        demands_(demands),
+        profiles_(profiles),
+        needs_(graph_.nodes.size()) {
+    demands.stored = Vector<bool>(graph_.nodes.size());
+    demands.probes[0] = sizes_.probe(0);
+    demands.probes[1] = sizes_.probe(1);
+    for (const SizeExpr& size : sizes_.exprs)
+      if (size.node != none) needs_[size.node].measured = true;
+  }
+
+  constexpr void run() {
+    for (int id = graph_.nodes.size() - 1; id >= 0; --id) visit(id);
+    const int body_steps = plan_.steps.size();
+    for (int id = graph_.nodes.size() - 1; id >= 0; --id) {
+      const Node& node = graph_[id];
+      if (node.kind == Kind::parameter && needs_[id].measured) measure(id);
+      if (node.kind == Kind::check && is_checked_on_entry(graph_, node)) plan_.steps.push({StepKind::check, id});
+    }
+    plan_.entry_steps = plan_.steps.size() - body_steps;
+    plan_.steps.reverse();
+  }
+
+ private:
+  /// Recomputing is cheaper than a round trip through memory up to about this many instructions per element.
+  static constexpr int cost_of_storing = 8;
+  /// More demands than this on one node would multiply through its operands.
+  static constexpr int most_demands = 16;
+  /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
+  static constexpr int largest_kernel = 640, size_of_reduction = 24;
+
+  struct Need {
+    int first_demand = none;
+    int reader = none;  // the earliest step that must find it in memory
+    bool measured = false;
+  };
+  struct Draft {
+    int step = none;
+    int root = none;  // the node that it was made for
+    int size = 0;
+  };
+
+  constexpr void visit(int id) {
+    const Node& node = graph_[id];
+    if (needs_[id].measured && node.kind != Kind::parameter && node.kind != Kind::loop) measure(id);
+    switch (node.kind) {
+      case Kind::update:
+      case Kind::scatter: return visit_update(id);
+      case Kind::check:
+        if (!is_checked_on_entry(graph_, node)) plan_.steps.push({StepKind::check, id});
+        return;
+      case Kind::end: plan_.steps.push({StepKind::close, id}); return;
+      case Kind::loop:
+      case Kind::branch: return visit_opener(id);
+      case Kind::next: return read_by(node.operands[1], plan_.steps.push({StepKind::copy, id, node.operands[1]}));
+      case Kind::output:
+        if (has_map(node)) return write_window(id, node.operands[0], none);
+        [[fallthrough]];
+      case Kind::yield: return copy_into(id);
+      case Kind::routine:
+        for (int i = 0; i < node.op->arity; ++i) read_by(node.operands[i], plan_.steps.size());
+        plan_.steps.push({StepKind::routine, id});
+        break;
+      case Kind::uninitialized: plan_.steps.push({StepKind::allocate, id}); break;
+      case Kind::parameter:
+      case Kind::table:
+      case Kind::carry:
+      case Kind::result: break;
+      default: return visit_fusible(id);
+    }
+    serve_from_memory(id, none);
+  }
+
+  constexpr void read_by(int node, int step) {
+    if (needs_[node].reader < step) needs_[node].reader = step;
+  }
+  constexpr void copy_into(int id) {
+    const int source = graph_[id].operands[0];
+    read_by(source, plan_.steps.push({StepKind::copy, id, source}));
+  }
+  constexpr void measure(int id) {
+    for (Size size = 0; size < sizes_.exprs.size(); ++size)
+      if (sizes_[size].node == id) read_by(id, plan_.steps.push({StepKind::measure, id, none, size}));
+  }
+
+  constexpr void visit_opener(int id) {
+    Size turn = none;
+    for (Size size = 0; needs_[id].measured && turn == none; ++size)
+      if (sizes_[size].node == id) turn = size;
+    plan_.steps.push({StepKind::open, id, turn});
+    for (int carry = id + 1; graph_[carry].kind == Kind::carry; ++carry) copy_into(carry);
+  }
+
+  constexpr void visit_update(int id) {
+    const Node& node = graph_[id];
+    serve_from_memory(id, none);
+    write_window(id, node.operands[1], node.operands[2]);
+    // The base can be updated in place only if the kernel that does so no longer reads it.
+    for (int i = 1; i < 3 && profiles_[node.operands[0]].uses > 1; ++i)
+      if (node.operands[i] != none && may_read(node.operands[i], node.operands[0], 8))
+        read_by(node.operands[i], plan_.steps.size() - 1);
+    if (node.kind == Kind::scatter && updates_an_argument(graph_, id))
+      read_by(stored_indices(graph_, node), plan_.steps.size() - 1);
+    copy_into(id);
+  }
+
+  /// Looks `depth` nodes down, and beyond that assumes the worst.
+  [[nodiscard]] constexpr bool may_read(int id, int base, int depth) const {
+    if (id <= base || !is_fusible(graph_[id].kind)) return id == base;
+    const Node& node = graph_[id];
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+      if (depth == 0 || may_read(node.operands[i], base, depth - 1 - i > 0 ? depth - 1 - i : 0)) return true;
+    return false;
+  }
+
+  /// A kernel that writes `values` through the map of node `id`.
+  constexpr void write_window(int id, int values, int indices) {
+    const Node& node = graph_[id];
+    const int kernel = new_kernel(id);
+    int loop = plan_.kernels[kernel].root;
+    Extents window;
+    for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
+    Extents place = graph_.maps[node.attribute].apply(sizes_, window);
+    if (indices != none) place[static_cast<int>(node.bits)] = demands_.probes[0];
+    const int index = intern(kernel, window);
+    const int value = demand(values, kernel, index, none);
+    add_store(id, value, intern(kernel, place), loop, indices == none ? none : demand(indices, kernel, index, none));
+  }
+
+  constexpr void visit_fusible(int id) {
+    demands_.stored[id] = must_store(id);
+    const int computing_kernel = demands_.stored[id] ? store(id) : all_kernels;
+    for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
+      if (computing_kernel == all_kernels || demands_.all[demand].kernel == computing_kernel) compute(demand);
+    if (computing_kernel != all_kernels) serve_from_memory(id, computing_kernel);
+  }
+  static constexpr int all_kernels = -2;
+
+  [[nodiscard]] constexpr bool must_store(int id) {
+    const Node& node = graph_[id];
+    const Profile& profile = profiles_[id];
+    if (needs_[id].reader != none) return true;
+    if (node.kind == Kind::view || node.kind == Kind::reshape) return false;
+    int count = 0;
+    int repeats = 0;
+    for (int position = needs_[id].first_demand; position != none; ++count) {
+      const Demand& demand = demands_.all[position];
+      position = demand.next_of_node;
+      if (demand.in_memory) return true;
+      if (profile.weight == 0) continue;
+      const DemandIndex& index = demands_.indices[demand.index];
+      const Draft& draft = drafts_[demand.kernel];
+      if (graph_[draft.root].region != node.region || draft.size > largest_kernel) return true;
+      if (profile.weight > Profile::cheap && !uses_every_loop(plan_, index.loop, index.depths) &&
+          (!profile.expanded || profile.weight >= Profile::heavy))
+        return true;
+      if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
+      if (starves_lanes(node, draft)) return true;
+      if (demand.revisited) ++repeats;
+      if (overlaps_any(index, position)) ++repeats;
+    }
+    if (profile.weight > 0 && count > most_demands) return true;
+    return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing);
+  }
+
+  /// The epilogue of a product with one column could use only one lane, so it is better off in a kernel of its own.
+  static constexpr bool starves_lanes(const Node& node, const Draft& reader) {
+    return node.kind == Kind::dot && node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0;
+  }
+
+  /// Demands for different constant positions along some axis never want the same element.
+  [[nodiscard]] constexpr bool overlaps_any(const DemandIndex& index, int others) const {
+    for (; others != none; others = demands_.all[others].next_of_node) {
+      const Extents& other = demands_.indices[demands_.all[others].index].at;
+      bool apart = false;
+      for (int axis = 0; axis < other.rank && !apart; ++axis)
+        apart = other.at[axis] != index.at.at[axis] && sizes_.is_constant(other.at[axis]) &&
+                sizes_.is_constant(index.at.at[axis]);
+      if (!apart) return true;
+    }
+    return false;
+  }
+
+  /// Finds or makes the kernel that writes `id` to memory.
+  constexpr int store(int id) {
+    const Need need = needs_[id];
+    int earliest = none;  // the demand of the reader that runs first
+    bool alone = true;
+    for (int position = need.first_demand; position != none; position = demands_.all[position].next_of_node) {
+      const int kernel = demands_.all[position].kernel;
+      if (earliest != none && kernel < demands_.all[earliest].kernel) continue;
+      alone = earliest == none || kernel > demands_.all[earliest].kernel;
+      earliest = position;
+    }
+    const int reader = earliest == none ? none : demands_.all[earliest].kernel;
+    if (reader != none && alone && is_open_to(reader, id) && !starves_lanes(graph_[id], drafts_[reader]) &&
+        covers_once(plan_, demands_, demands_.all[earliest])) {
+      const Demand demand = demands_.all[earliest];
+      add_store(id, earliest, demand.index, demands_.indices[demand.index].loop, none);
+      return reader;
+    }
+    int kernel = drafts_.size() - 1;
+    if (kernel == reader || !is_open_to(kernel, id) || !sweeps_alike(drafts_[kernel].root, id)) kernel = new_kernel(id);
+    add_roots(id, kernel);
+    return kernel;
+  }
+
+  [[nodiscard]] constexpr bool is_open_to(int kernel, int id) const {
+    const Draft& draft = drafts_[kernel];
+    return draft.step > needs_[id].reader && draft.size <= largest_kernel &&
+           graph_[draft.root].region == graph_[id].region;
+  }
+
+  /// Whether two unrelated nodes go over their inputs in the same way, and so gain from sharing loops.
+  [[nodiscard]] constexpr bool sweeps_alike(int a, int b) const {
+    const Profile& first = profiles_[a];
+    const Profile& second = profiles_[b];
+    if (graph_[a].kind == Kind::update || !is_fusible(graph_[a].kind) || graph_[a].kind == Kind::scatter) return false;
+    if (first.has_product || second.has_product || first.reorder != second.reorder) return false;
+    const auto swept = [&](int id) {
+      const int reduction = profiles_[id].reduction;
+      return graph_[reduction == none ? id : graph_[reduction].operands[0]].shape;
+    };
+    const auto outer_axes_reduced = [&](int id) {
+      const int reduction = profiles_[id].reduction;
+      return reduction == none || has_axis(graph_[reduction].attribute, swept(id).rank - 1)
+                 ? 0
+                 : graph_[reduction].attribute;
+    };
+    return swept(a).rank == 0 || swept(b).rank == 0 ||
+           (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
+  }
+
+  /// Loops over every element of `id`. Short axes across which costly work is shared are written out instead.
+  constexpr void add_roots(int id, int kernel) {
+    const Extents& shape = graph_[id].shape;
+    const Profile& profile = profiles_[id];
+    const bool is_product = graph_[id].kind == Kind::dot;
+    const int outer = profile.reorder && !is_product ? profile.shared_axes : 0;
+    int loop = plan_.kernels[kernel].root;
+    Extents index;
+    index.rank = shape.rank;
+    for (int axis = 0; axis < shape.rank; ++axis)
+      if (has_axis(outer, axis)) index[axis] = enter_axis(plan_, loop, shape[axis]);
+    int unrolled = 0;
+    Index count = 1;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      if (has_axis(outer, axis)) continue;
+      const Index extent = sizes_.value_or(shape[axis], 0);
+      if (profile.shared_axes != 0 && !has_axis(profile.shared_axes, axis) && !profile.has_product && extent > 1 &&
+          extent <= longest_unrolled_axis && count * extent <= longest_unrolled_axis) {
+        unrolled |= 1 << axis;
+        count *= extent;
+      } else {
+        index[axis] = enter_axis(plan_, loop, shape[axis]);
+      }
+    }
+    for (Index position = 0; position < count; ++position) {
+      Index rest = position;
+      for (int axis = 0; unrolled >> axis != 0; ++axis) {
+        if (!has_axis(unrolled, axis)) continue;
+        const Index extent = sizes_[shape[axis]].value;
+        index[axis] = sizes_.constant(rest % extent);
+        rest /= extent;
+      }
+      const int interned = intern(kernel, index);
+      add_store(id, demand(id, kernel, interned, none), interned, loop, none);
+    }
+  }
+
+  constexpr int new_kernel(int root) {
+    const int kernel = plan_.kernels.push({.root = plan_.loops.push({})});
+    demands_.first_of_kernel.push(none);
+    return drafts_.push({.step = plan_.steps.push({StepKind::kernel, root, none, kernel}), .root = root});
+  }
+
+  constexpr void add_store(int target, int value, int index, int loop, int indices) {
+    enlist(demands_.all.push({.node = target,
+                              .kernel = demands_.all[value].kernel,
+                              .index = index,
+                              .role = Demand::store,
+                              .operands = {value, indices, none, none},
+                              .inner_loop = loop}));
+  }
+
+  constexpr void serve_from_memory(int id, int except_kernel) {
+    for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node) {
+      if (demands_.all[demand].kernel == except_kernel) continue;
+      demands_.all[demand].role = Demand::load;
+      enlist(demand);
+    }
+  }
+
+  constexpr void enlist(int position) {
+    Demand& demand = demands_.all[position];
+    demand.next_of_kernel = demands_.first_of_kernel[demand.kernel];
+    demands_.first_of_kernel[demand.kernel] = position;
+  }
+
+  /// Passes a demand on to the node's operands.
+  constexpr void compute(int position) {
+    enlist(position);
+    const Demand own = demands_.all[position];
+    const Node& node = graph_[own.node];
+    int operands[max_operands]{none, none, none, none};
+    const auto ask = [&](int which, const Extents& index, bool in_memory, int reduction) {
+      operands[which] = demand(node.operands[which], own.kernel, intern(own.kernel, index), reduction, in_memory);
+    };
+    if (node.kind > Kind::size && node.kind < Kind::view) {
+      ++drafts_[own.kernel].size;
+      for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+        operands[i] = demand(node.operands[i], own.kernel, own.index, own.reduction);
+    } else if (node.kind == Kind::view) {
+      if (slides(graph_.maps[node.attribute]) && profiles_[node.operands[0]].weight > Profile::cheap)
+        read_by(node.operands[0], drafts_[own.kernel].step);
+      ask(0, graph_.maps[node.attribute].apply(sizes_, index_of(own)), own.in_memory, own.reduction);
+    } else if (node.kind == Kind::reshape) {
+      const Extents& from = graph_[node.operands[0]].shape;
+      Extents index;
+      if (!index_before_split(sizes_, from, node.shape, index_of(own), index)) {
+        index = flat_index(from.rank, sizes_.offset(index_of(own), node.shape));
+        if (!profiles_[node.operands[0]].flat) read_by(node.operands[0], drafts_[own.kernel].step);
+      }
+      ask(0, index, own.in_memory, own.reduction);
+    } else if (node.kind == Kind::gather) {
+      Extents index = graph_.maps[node.attribute].apply(sizes_, index_of(own));
+      index[static_cast<int>(node.bits)] = demands_.probes[0];
+      ask(0, index, true, none);
+      operands[1] = demand(node.operands[1], own.kernel, own.index, own.reduction);
+    } else if (node.kind == Kind::dot) {
+      Extents index = index_of(own);
+      index[index.rank - 2] = demands_.probes[0];
+      index[index.rank - 1] = demands_.probes[1];
+      ask(0, index, true, none);
+      ask(1, index, true, none);
+    } else if (node.kind == Kind::reduce) {
+      drafts_[own.kernel].size += size_of_reduction;
+      const Extents& from = graph_[node.operands[0]].shape;
+      const Extents kept = index_of(own);
+      int loop = demands_.indices[own.index].loop;
+      Extents index;
+      for (int axis = 0, next = 0; axis < from.rank; ++axis)
+        index.push_back(has_axis(node.attribute, axis) ? enter_axis(plan_, loop, from[axis]) : kept[next++]);
+      demands_.all[position].inner_loop = loop;
+      ask(0, index, false, position);
+    }
+    Demand& demand = demands_.all[position];
+    for (int i = 0; i < max_operands && operands[i] != none; ++i) demand.operands[i] = operands[i];
+  }
+
+  [[nodiscard]] constexpr Extents index_of(const Demand& demand) const { return demands_.indices[demand.index].at; }
+
+  constexpr int intern(int kernel, const Extents& at) {
+    DemandIndex index{.at = at, .loop = plan_.kernels[kernel].root};
+    for (int axis = 0; axis < at.rank; ++axis) {
+      const SizeExpr& size = sizes_.exprs[at.at[axis]];
+      if (size.loop > index.loop) index.loop = size.loop;
+      index.depths |= size.depths;
+    }
+    return demands_.indices.push(index);
+  }
+
+  constexpr int demand(int node, int kernel, int index, int reduction, bool in_memory = false) {
+    Need& need = needs_[node];
+    for (int position = need.first_demand; position != none;) {
+      Demand& old = demands_.all[position];
+      if (old.kernel == kernel && old.in_memory == in_memory &&
+          (old.index == index || demands_.indices[old.index].at == demands_.indices[index].at)) {
+        if (old.reduction != reduction) meet(old, reduction);
+        return position;
+      }
+      position = old.next_of_node;
+    }
+    return need.first_demand = demands_.all.push({.node = node,
+                                                  .kernel = kernel,
+                                                  .index = index,
+                                                  .in_memory = in_memory,
+                                                  .reduction = reduction,
+                                                  .next_of_node = need.first_demand});
+  }
+
+  /// Notes that `demand` also feeds `reduction`, and keeps the outer of the two.
+  constexpr void meet(Demand& demand, int reduction) {
+    const auto depth_of = [&](const Demand& of) { return plan_.loops[demands_.indices[of.index].loop].depth; };
+    if (demand.reduction == none ||
+        (reduction != none && depth_of(demands_.all[reduction]) < depth_of(demands_.all[demand.reduction])))
+      demand.reduction = reduction;
+    demand.revisited = demand.revisited || depth_of(demands_.all[demand.reduction]) + 1 < depth_of(demand);
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  Sizes& sizes_;
+  Demands& demands_;
+  const Vector<Profile>& profiles_;
+  Vector<Need> needs_;
+  Vector<Draft> drafts_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,183 @@
+// Chooses by cost which of a kernel's loops run in SIMD lanes, and how each access then reaches memory.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/graph/op.hpp"
+#include "weft/plan/loop_nest.hpp"
+
+namespace weft::detail {
+
+/// Roughly, vector instructions.
+constexpr int cost_of(const Term& term) {
+  if (term.kind == TermKind::elementwise || term.kind == TermKind::accumulate) return term.op->cost;
+  return term.kind == TermKind::constant ? 0 : 1;
+}
+
+/// What the costs assume of the sizes that only a run will know. By default, extents are long and views row-major.
+struct Guess {
+  Size short_extent = none;
+  Index turns = 0;  // of `short_extent`
+  bool column_major = false;
+};
+
+/// Tells one choice of vector loops from another.
+using Choice = std::uint64_t;
+
+class LaneChooser {
+ public:
+  /// `may_tile` allows tiles, which cost a call and some scratch memory.
+  constexpr LaneChooser(Plan& plan, LoopNest& nest, const Kernel& kernel, Guess guess, bool may_tile)
+      : plan_(plan),
+        sizes_(plan.graph.sizes),
+        nest_(nest),
+        root_(kernel.root),
+        lanes_(kernel.lanes),
+        guess_(guess),
+        may_tile_(may_tile) {}
+
+  /// Orders the loops and sets `Loop::vector`.
+  constexpr Choice run() {
+    Choice choice = 0;
+    for (int loop = plan_.loops[root_].first_child; loop != none; loop = plan_.loops[loop].next_sibling) {
+      choose(loop);
+      mark(loop, none, choice);
+    }
+    return choice;
+  }
+
+  [[nodiscard]] constexpr Index turns(int loop) const {
+    const Size size = plan_.loops[loop].extent;
+    const Index extent = size == guess_.short_extent ? guess_.turns : sizes_.value_or(size, usual_extent);
+    return extent < 1 ? 1 : extent > 1'000'000 ? 1'000'000 : extent;
+  }
+
+  /// Whether an access should go through a tile: its lanes lie in different rows, but its own loop runs along them.
+  constexpr bool wants_tile(const Term& term, int vector) {
+    const bool is_plain = term.kind == TermKind::load
+                              ? term.operands[0] == none
+                              : term.kind == TermKind::store && term.operands[1] == none && term.op_id == 0;
+    if (!may_tile_ || !is_plain || term.loop == vector || bytes_of(term.dtype) < 4) return false;
+    const Size stride = along(term, vector);
+    return stride != Sizes::zero && !is_unit(stride) && is_unit(along(term, term.loop));
+  }
+
+ private:
+  /// A dyn extent is taken to be this long.
+  static constexpr Index usual_extent = 1024;
+  /// Costs in the unit of `cost_of`. Walking across rows wastes some of each cache line and defeats prefetching.
+  static constexpr double cost_of_tail = 3, cost_of_fold = 28, cost_across_rows = 1.5;
+  /// To split a dyn extent into whole steps and a tail, and for a reduction, into chunks.
+  static constexpr double cost_of_entering = 10, cost_of_chunks = 14;
+  /// For each register that passes through a tile, and for each tile.
+  static constexpr double cost_of_transposing = 4, cost_of_tile = 16;
+
+  constexpr Size along(const Term& term, int loop) { return sizes_.stride(term.offset, plan_.loops[loop].depth); }
+
+  /// Whether a stride is 1, or likely to be. A comparison is the stride of an axis that `broadcast_to` may stretch.
+  [[nodiscard]] constexpr bool is_unit(Size stride) const {
+    const SizeExpr& expr = sizes_[stride];
+    return stride == Sizes::one || expr.kind == SizeKind::less ||
+           expr.axis == (guess_.column_major ? StrideAxis::first : StrideAxis::last) || expr.axis == StrideAxis::only;
+  }
+
+  /// Whether some access of this kind, in the loop under `outer`, runs along `outer` and so crosses rows.
+  constexpr bool crosses(int outer, TermKind kind) {
+    const int inner = plan_.loops[outer].first_child;
+    for (int id = nest_.first_term(inner); id != none; id = nest_.next_term(id))
+      if (const Term& term = plan_.terms[id]; term.kind == kind)
+        if (const Size stride = along(term, inner); stride != Sizes::zero && !is_unit(stride))
+          if (is_unit(along(term, outer))) return true;
+    return false;
+  }
+
+  /// Puts the loop along which stores run inside. If a load then crosses rows, this is a transposing copy. With the
+  /// loops exchanged and the outer one in lanes, a strip of rows is read side by side, so each cache line is used up
+  /// while it is in L1, and stores stay whole. Returns whether it is such a strip.
+  constexpr bool order(int loop) {
+    if (!nest_.may_exchange(loop)) return false;
+    if (crosses(loop, TermKind::store)) nest_.exchange(loop);
+    if (!crosses(loop, TermKind::load) || turns(loop) < 2 * lanes_ || turns(plan_.loops[loop].first_child) < 2 * lanes_)
+      return false;
+    nest_.exchange(loop);
+    return true;
+  }
+
+  /// The least cost of one run of `loop`. Makes it its own vector loop if that takes it.
+  constexpr double choose(int loop) {
+    const bool is_strip = order(loop);
+    double turn = 1;
+    double entering = cost_of_entering;
+    for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
+      turn += cost_of(plan_.terms[id]);
+      if (plan_.terms[id].kind == TermKind::accumulate) entering = cost_of_entering + cost_of_chunks;
+    }
+    for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
+      turn += choose(child);
+    const double scalar = turn * static_cast<double>(turns(loop));
+    Loop& own = plan_.loops[loop];
+    own.vector = none;
+    if (nest_.has_product(loop)) return scalar;
+    const Index steps = (turns(loop) + lanes_ - 1) / lanes_;
+    const double vector =
+        cost_in_lanes(loop, loop, static_cast<double>(steps)) + (sizes_.is_constant(own.extent) ? 0 : entering);
+    // Strides make both ways slow, and then lanes are the safer bet: they also hide latency.
+    if (!is_strip && vector >= scalar && (own.first_child != none || turns(loop) < lanes_)) return scalar;
+    own.vector = loop;
+    return vector;
+  }
+
+  /// The cost of `steps` turns of `loop`, which is the vector loop `vector` or lies in it.
+  constexpr double cost_in_lanes(int vector, int loop, double steps) {
+    double turn = 1;
+    double once = 0;
+    for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
+      const Term& term = plan_.terms[id];
+      if (term.kind == TermKind::accumulate && total_of(plan_, id).loop < vector) once += cost_of_fold;
+      if (!is_addressed(term.kind) || term.kind == TermKind::position) {
+        turn += cost_of(term);
+      } else if (wants_tile(term, vector)) {
+        turn += cost_of_transposing;
+        once += cost_of_tile;
+      } else {
+        turn += cost_of_access(term, vector);
+      }
+    }
+    for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
+      turn += cost_in_lanes(vector, child, static_cast<double>(turns(child)));
+    return turn * steps + once;
+  }
+
+  constexpr double cost_of_access(const Term& term, int vector) {
+    const Size stride = along(term, vector);
+    const int index = term.operands[term.kind == TermKind::store ? 1 : 0];
+    const bool scattered = term.kind != TermKind::load_panel && index != none && plan_.terms[index].loop >= vector;
+    const double tail = turns(vector) < lanes_ ? cost_of_tail : 1;
+    const double by_lane = (term.kind == TermKind::store ? 1.5 : 1) * lanes_;
+    const double whole = scattered                                               ? 2 * by_lane
+                         : stride == Sizes::zero && term.kind != TermKind::store ? 1
+                         : stride == Sizes::one                                  ? tail
+                         : is_unit(stride)                                       ? tail + 1
+                                                                                 : by_lane;
+    return term.loop == vector || stride == Sizes::zero ? whole : whole * cost_across_rows;
+  }
+
+  /// The outermost loop that chose lanes is the vector loop of all under it.
+  constexpr void mark(int loop, int vector, Choice& choice) {
+    Loop& own = plan_.loops[loop];
+    if (vector != none) own.vector = vector;
+    if (own.vector == loop)
+      choice = choice * 1'000'003U + static_cast<Choice>(2 * own.counter + (own.first_child == none ? 1 : 2));
+    for (int child = own.first_child; child != none; child = plan_.loops[child].next_sibling)
+      mark(child, own.vector, choice);
+  }
+
+  Plan& plan_;
+  Sizes& sizes_;
+  LoopNest& nest_;
+  int root_, lanes_;
+  Guess guess_;
+  bool may_tile_;
+};
+
+}  // namespace weft::detail

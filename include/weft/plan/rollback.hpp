@@ -1,0 +1,101 @@
+// Works out what it takes for a failed call to leave a destination as it was.
+//
+// Most outputs need nothing, since every step that can fail comes before their first write. One that is exposed to a
+// later failure waits in scratch memory instead. That would copy a whole table to change a few of its rows, so an
+// output that only updates parts of an argument keeps a journal of those parts.
+#pragma once
+
+#include "weft/plan/accesses.hpp"
+
+namespace weft::detail {
+
+/// The node that a journal reads a scatter's indices from: int32 or int64 in memory, under at most one view.
+constexpr int stored_indices(const Graph& graph, const Node& scatter) {
+  int id = scatter.operands[2];
+  if (graph[id].kind == Kind::view) id = graph[id].operands[0];
+  if (graph[id].kind != Kind::cast) return id;
+  const Node& narrow = graph[graph[id].operands[0]];
+  return narrow.kind == Kind::parameter && narrow.dtype == DType::i32 ? graph[id].operands[0] : id;
+}
+
+constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
+
+/// Whether a node is an argument with some of its parts changed, outside any loop.
+constexpr bool updates_an_argument(const Graph& graph, int id) {
+  while (is_partial_write(graph[id]) && graph[id].region == none) id = graph[id].operands[0];
+  return graph[id].kind == Kind::parameter;
+}
+
+/// How many causes a step has to raise an error.
+constexpr int ways_to_fail(const Plan& plan, const Step& step) {
+  const Node& node = plan.graph[step.node];
+  if (step.kind == StepKind::routine) return node.op->may_fail ? 1 : 0;
+  if (step.kind == StepKind::allocate) return plan.graph.sizes.is_late(node.shape) ? 1 : 0;
+  if (step.kind != StepKind::kernel) return step.kind == StepKind::check ? 1 : 0;
+  int count = 0;
+  for (int id = plan.kernels[step.index].first_term; id < plan.kernels[step.index].end_term; ++id)
+    count += plan.terms[id].kind == TermKind::index ? 1 : 0;
+  return count;
+}
+
+class RollbackPlanner {
+ public:
+  constexpr explicit RollbackPlanner(Plan& plan) : plan_(plan), graph_(plan.graph) {}
+
+  constexpr void run() {
+    for (int position = plan_.steps.size() - 1; position >= plan_.entry_steps && last_failure_ == none; --position)
+      if (ways_to_fail(plan_, plan_.steps[position]) > 0) last_failure_ = position;
+    // A shape that depends on data meets its destination last of all.
+    for (const PlanOutput& output : plan_.outputs)
+      if (plan_.homes[plan_.home_of[output.node]].place != Home::output) last_failure_ = plan_.steps.size();
+    for (int number = 0; number < plan_.outputs.size() && last_failure_ != none; ++number) plan_output(number);
+  }
+
+ private:
+  constexpr void plan_output(int number) {
+    PlanOutput& output = plan_.outputs[number];
+    const int home = plan_.home_of[output.node];
+    if (plan_.homes[home].place != Home::output) return;
+    const int first_save = plan_.saves.size();
+    bool can_journal = true;
+    for (int position = 0, loop_end = 0; position < plan_.steps.size(); ++position) {
+      const Step& step = plan_.steps[position];
+      if (step.kind == StepKind::open && graph_[step.node].kind == Kind::loop && position >= loop_end)
+        loop_end = step.index;
+      const bool in_loop = position < loop_end;
+      if (position > last_failure_ && !in_loop) break;
+      if (!writes_to(plan_, step, home)) continue;
+      if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
+        output.journal_base = graph_[step.source].attribute;
+      } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[step.node]) ||
+                 plan_.home_of[step.node] != home) {
+        can_journal = false;
+      } else if (in_loop) {
+        // A journal would grow with the turns, so such a loop is left to stop part-way.
+        can_journal = can_journal && last_failure_ < loop_end;
+      } else {
+        can_journal = can_journal && add_save(position, number);
+      }
+      output.is_exposed = true;
+    }
+    if (!can_journal) output.journal_base = none;
+    if (output.journal_base == none) plan_.saves.shrink(first_save);
+  }
+
+  constexpr bool add_save(int position, int output) {
+    const Step& step = plan_.steps[position];
+    const Node& node = graph_[step.node];
+    if (graph_.sizes.is_late(graph_[node.operands[1]].shape)) return false;
+    const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
+    if (indices != none && (!updates_an_argument(graph_, step.node) || plan_.home_of[indices] == none)) return false;
+    const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;
+    plan_.saves.push({position, output, indices, only_checks});
+    return true;
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  int last_failure_ = none;  // a position among the steps
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,245 @@
+// Orders a kernel's terms into sweeps of its loops, and parks costly values that several sweeps need.
+#pragma once
+
+#include "weft/graph/primitives/arithmetic.hpp"
+#include "weft/plan/lane_chooser.hpp"
+#include "weft/plan/vectorise.hpp"
+
+namespace weft::detail {
+
+// In these, `id` is an accumulate term.
+
+/// Whether it is a sum that would round or wrap ever more if it stayed in the type of its elements.
+constexpr bool loses_bits(const Plan& plan, int id) {
+  const Term& term = plan.terms[id];
+  return term.op_id == op_id<prim::Add> && (is_floating(term.dtype) || term.dtype != total_of(plan, id).dtype);
+}
+
+/// The type that its total is kept in.
+constexpr DType wide_type(const Plan& plan, int id) {
+  const DType type = total_of(plan, id).dtype;
+  return type == DType::f32 && loses_bits(plan, id) ? DType::f64 : type;
+}
+
+/// Whether the lanes hold parts of one total, rather than a total each.
+constexpr bool is_across_lanes(const Plan& plan, int id) {
+  return plan.loops[plan.terms[id].loop].vector > total_of(plan, id).loop;
+}
+
+/// One pass over a loop. A loop has several where a reduction must finish before the rest can go on.
+struct Sweep {
+  int loop = none;
+  Vector<int> begun{};     // the accumulate terms whose outermost loop this is
+  Vector<int> inside{};    // those whose innermost loop this is
+  Vector<int> tiled{};     // the accesses that go through tiles
+  Vector<int> repeated{};  // the loads with a period
+};
+
+/// The order in which a kernel computes its terms: a tree of sweeps, listed depth first. Engines only execute it.
+struct Schedule {
+  struct Action {
+    enum Kind : std::uint8_t {
+      compute,  // `item` is a term
+      park,     // keeps the term's value, for each turn of its loop, for a later sweep
+      unpark,
+      sweep,  // `item` is a sweep, and each turn of its loop runs the actions up to `end`
+    };
+    Kind kind = compute;
+    int item = none, end = none;
+  };
+
+  Vector<Action> actions;
+  Vector<Sweep> sweeps;
+
+  /// Calls `engine.compute(term)`, `park(term)` and `unpark(term)`, and around the actions of each sweep, `open` and
+  /// `close`. Those get an `Engine::Sweep`, which derives from `Sweep`.
+  template <class Engine>
+  constexpr void follow(Engine& engine, int position = 0, int end = none) {
+    for (end = end == none ? actions.size() : end; position < end;) {
+      const Action action = actions[position++];
+      if (action.kind == Action::compute) engine.compute(action.item);
+      if (action.kind == Action::park) engine.park(action.item);
+      if (action.kind == Action::unpark) engine.unpark(action.item);
+      if (action.kind != Action::sweep) continue;
+      typename Engine::Sweep open{std::move(sweeps[action.item])};
+      engine.open(open);
+      follow(engine, position, action.end);
+      engine.close(open);
+      position = action.end;
+    }
+  }
+};
+
+class Scheduler {
+ public:
+  constexpr Scheduler(const Plan& plan, int kernel)
+      : plan_(plan), kernel_(plan.kernels[kernel]), terms_(plan.terms.begin()) {}
+
+  constexpr Schedule run() && {
+    Vector<Entry> entries;
+    for (int term = kernel_.first_term; term < kernel_.end_term; ++term) entries.push({term});
+    turn(kernel_.root, entries);
+    return std::move(schedule_);
+  }
+
+ private:
+  using Action = Schedule::Action;
+
+  /// Outermost rows may not fit any cache, so parking them must save more.
+  static constexpr int worth_parking_outermost = 12;
+
+  struct Entry {
+    int term = none;
+    enum Action : std::uint8_t { compute, compute_and_park, unpark } action = compute;
+  };
+
+  /// What one turn of a loop works out for each of its terms. A phase ends with sweeps of the inner loops, and a total
+  /// is ready in the phase after its sweep.
+  struct Timing {
+    int phase = 0;
+    std::uint64_t sweeps = 0;  // the phases whose sweep needs it
+    int child = none;          // the loop directly under this one that holds it
+    int weight = 0;
+    bool awaited = false, last_shared = false, parked = false;
+  };
+
+  /// Emits one turn of `loop`. `entries` holds, operands first, all that the turn must compute.
+  constexpr void turn(int loop, const Vector<Entry>& entries) {
+    if (plan_.loops[loop].first_child == none) {
+      for (const Entry& entry : entries) emit(entry);
+      return;
+    }
+    Vector<Timing> storage(kernel_.end_term - kernel_.first_term);
+    const Timings timings{storage.begin(), kernel_.first_term};
+    const int last = assign_phases(loop, entries, timings);
+    assign_sweeps(loop, entries, timings);
+    if (last > 0 && choose_parks(loop, entries, timings)) assign_sweeps(loop, entries, timings);
+    for (int phase = 0; phase <= last; ++phase) {
+      for (const Entry& entry : entries)
+        if (const Term& term = terms_[entry.term];
+            term.loop == loop && term.kind != TermKind::store && timings[entry.term].phase == phase)
+          emit(entry);
+      for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
+        sweep(child, phase, entries, timings);
+    }
+    for (const Entry& entry : entries)
+      if (terms_[entry.term].loop == loop && terms_[entry.term].kind == TermKind::store) emit(entry);
+  }
+
+  struct Timings {
+    Timing* all;
+    int first;
+    constexpr Timing& operator[](int term) const { return all[term - first]; }
+  };
+
+  /// Returns the last phase.
+  [[nodiscard]] constexpr int assign_phases(int loop, const Vector<Entry>& entries, Timings timings) const {
+    int last = 0;
+    for (const Entry& entry : entries) {
+      const Term& term = terms_[entry.term];
+      Timing& timing = timings[entry.term];
+      for (int inner = term.loop; inner != loop; inner = plan_.loops[inner].parent) timing.child = inner;
+      if (entry.action == Entry::unpark) continue;
+      for (int i = 0; i < max_operands && term.operands[i] != none; ++i)
+        if (const int ready = timings[term.operands[i]].phase; ready > timing.phase) timing.phase = ready;
+      if (term.kind == TermKind::total && term.loop == loop) {
+        ++timing.phase;
+        timings[term.operands[0]].awaited = true;
+      }
+      if (timing.phase > last) last = timing.phase;
+    }
+    if (last >= 64) fail("a kernel has too many sweeps");
+    return last;
+  }
+
+  /// Whatever nothing in this turn waits for goes in the last sweep, so that stores follow all loads.
+  constexpr void assign_sweeps(int loop, const Vector<Entry>& entries, Timings timings) const {
+    int last = 0;
+    for (const Entry& entry : entries) {
+      Timing& timing = timings[entry.term];
+      timing.sweeps = 0;
+      if (timing.child != none && timing.phase > last) last = timing.phase;
+    }
+    for (int position = entries.size() - 1; position >= 0; --position) {
+      const Term& term = terms_[entries[position].term];
+      Timing& timing = timings[entries[position].term];
+      if (term.loop == loop) continue;
+      if (timing.awaited) timing.sweeps = std::uint64_t{1} << timing.phase;
+      if (term.kind == TermKind::store ||
+          (term.kind == TermKind::accumulate && total_of(plan_, entries[position].term).loop < loop))
+        timing.sweeps = std::uint64_t{1} << last;
+      const std::uint64_t computed = timing.parked ? timing.sweeps & -timing.sweeps : timing.sweeps;
+      for (int i = 0; i < max_operands && term.operands[i] != none; ++i) {
+        Timing& operand = timings[term.operands[i]];
+        operand.sweeps |= computed;
+      }
+    }
+  }
+
+  /// Parks the last value that sweeps share before they part ways, if recomputing it costs more.
+  [[nodiscard]] constexpr bool choose_parks(int loop, const Vector<Entry>& entries, Timings timings) const {
+    for (const Entry& entry : entries) {
+      const Term& term = terms_[entry.term];
+      for (int i = 0; term.loop != loop && i < max_operands && term.operands[i] != none; ++i)
+        if (Timing& operand = timings[term.operands[i]]; operand.sweeps != timings[entry.term].sweeps)
+          operand.last_shared = true;
+    }
+    bool any = false;
+    for (const Entry& entry : entries) {
+      const Term& term = terms_[entry.term];
+      Timing& timing = timings[entry.term];
+      if (term.loop == loop) continue;
+      // A product must not be swept twice: its panel has moved on.
+      const bool is_heavy = term.kind == TermKind::total || term.kind == TermKind::product;
+      timing.weight = is_heavy                   ? worth_parking_outermost
+                      : term.pace != Sizes::zero ? plan_.target.worth_parking
+                                                 : cost_of(term);
+      for (int i = 0; i < max_operands && term.operands[i] != none; ++i)
+        timing.weight += timings[term.operands[i]].parked ? 1 : timings[term.operands[i]].weight;
+      if (timing.weight > worth_parking_outermost) timing.weight = worth_parking_outermost;
+      timing.parked = timing.last_shared && term.loop == timing.child && term.kind != TermKind::product &&
+                      (timing.sweeps & (timing.sweeps - 1)) != 0 &&
+                      timing.weight >= (loop == kernel_.root ? worth_parking_outermost : plan_.target.worth_parking);
+      any = any || timing.parked;
+    }
+    return any;
+  }
+
+  constexpr void sweep(int loop, int phase, const Vector<Entry>& entries, Timings timings) {
+    const std::uint64_t now = std::uint64_t{1} << phase;
+    Vector<Entry> inner;
+    Sweep sweep{.loop = loop};
+    for (const Entry& entry : entries) {
+      const Timing& timing = timings[entry.term];
+      if (timing.child != loop || (timing.sweeps & now) == 0) continue;
+      const bool is_first = (timing.sweeps & (now - 1)) == 0;
+      inner.push({entry.term, !timing.parked || timing.sweeps == now ? Entry::compute
+                              : is_first                             ? Entry::compute_and_park
+                                                                     : Entry::unpark});
+      if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.parked))
+        sweep.tiled.push(entry.term);
+      if (terms_[entry.term].period != Sizes::zero) sweep.repeated.push(entry.term);
+      if (terms_[entry.term].kind != TermKind::accumulate) continue;
+      if (timing.awaited) sweep.begun.push(entry.term);
+      if (terms_[entry.term].loop == loop) sweep.inside.push(entry.term);
+    }
+    if (inner.empty()) return;
+    const int opener = schedule_.actions.push({Action::sweep, schedule_.sweeps.push(std::move(sweep))});
+    turn(loop, inner);
+    schedule_.actions[opener].end = schedule_.actions.size();
+  }
+
+  constexpr void emit(const Entry& entry) {
+    schedule_.actions.push({entry.action == Entry::unpark ? Action::unpark : Action::compute, entry.term});
+    if (entry.action == Entry::compute_and_park) schedule_.actions.push({Action::park, entry.term});
+  }
+
+  const Plan& plan_;
+  const Kernel& kernel_;
+  const Term* terms_;
+  Schedule schedule_;
+};
+
+constexpr Schedule schedule(const Plan& plan, int kernel) { return Scheduler(plan, kernel).run(); }
+
+}  // namespace weft::detail

@@ -1,0 +1,114 @@
+// The backward sweep's rules for loops and branches. Both recompute the body, so only a loop's state is ever stored.
+#pragma once
+
+#include "weft/transform/differentiate/sweep.hpp"
+
+namespace weft::detail {
+
+/// The results of the region that `end` closes, where they have a cotangent.
+constexpr Vector<int> BackwardSweep::results_of(int end) {
+  Vector<int> found;
+  for (const int result : results_)
+    if (graph_[result].operands[0] == end) found.push(result);
+  return found;
+}
+
+/// The nodes outside a region to which its body sends cotangents, with what they have so far.
+constexpr Vector<Adjoint> BackwardSweep::outer_sources(int opener, int end) {
+  Vector<Adjoint> sources;
+  Vector<bool> seen(opener - begin_);
+  for (int id = opener + 1; id < end; ++id) {
+    if (!active_[id] || (graph_[id].kind == Kind::carry && graph_[id].region == opener)) continue;
+    for_each_source(graph_, id, [&](int source) {
+      if (source >= opener || !active_[source] || seen[source - begin_]) return;
+      seen[source - begin_] = true;
+      sources.push({source, cotangent(source)});
+    });
+  }
+  return sources;
+}
+
+constexpr Value BackwardSweep::state_on_turn(const LoopState& state, int carry, Size turn) {
+  const Extents shape = graph_[carry].shape;
+  for (const Tape& tape : tapes_)
+    if (tape.carry == carry) return view(value(tape.stack), row_of_stack(turn, shape.rank), shape);
+  if (state.reads_changes(carry)) refuse_loop(graph_, Obstacle::deep_state);
+  return alias(value(graph_[carry].operands[0]));
+}
+
+/// Returns the first node of the loop, or of the pair of branches, that `end` closes.
+constexpr int BackwardSweep::derive_region(int end) {
+  const int opener = graph_[end].operands[0];
+  const Vector<int> results = results_of(end);
+  if (graph_[opener].kind == Kind::branch) {
+    const int first = graph_[opener - 1].operands[0];
+    reverse(first, opener - 1, results, 1);
+    reverse(opener, end, results, 2);
+    return first;
+  }
+  if (graph_[end].operands[1] != none && !results.empty()) {
+    refuse_loop(graph_, Obstacle::open_loop);
+  } else {
+    for (const int result : results) add(graph_[result].operands[1], cotangent(result));
+    reverse(opener, end, results, none);
+  }
+  return opener;
+}
+
+/// Appends a loop that takes a region's turns from last to first. It carries the cotangents of the state, and the
+/// running cotangents of the outer values that the body uses.
+///
+/// A branch, whose yields are operand `yield` of `results`, counts as a loop of one turn or none. Carries change in
+/// place, where yields would copy a whole array for each row that a branch within a loop reads.
+constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& results, int yield) {
+  if (results.empty()) return;
+  const LoopState state(graph_, opener, end);
+  Vector<Adjoint> carried = outer_sources(opener, end);
+  Vector<Adjoint> collected;  // each turn reads its own row of these, so they need no carry
+  for (const int carry : state.carries()) {
+    if (!active_[carry]) continue;
+    const bool collects = !active_[graph_[carry].operands[0]] && state.collects_rows(carry);
+    (collects ? collected : carried).push({carry, cotangent(carry)});
+  }
+  if (carried.empty()) return;
+  for (Adjoint& each : carried) each.cotangent = or_zeros(each.cotangent, each.node);
+
+  const Size turns = graph_[opener].attribute;
+  LoopBuilder loop(builder_, turns, is_conditional(graph_[opener]));
+  for (Adjoint& each : carried) each.cotangent = loop.carry(each.cotangent);
+  const Size turn = graph_.sizes.subtract(graph_.sizes.subtract(turns, Sizes::one), loop.turn());
+
+  const int body = graph_.nodes.size();
+  Replay replay(builder_);
+  replay.substitute_turn(opener, turn);
+  for (const int carry : state.carries()) replay.substitute(carry, state_on_turn(state, carry, turn));
+  for (const Adjoint& each : carried)
+    if (each.node < opener) replay.substitute(each.node, alias(value(each.node)));
+  replay.run(opener, opener + 1, end);
+
+  Vector<Adjoint> inputs;
+  Vector<Adjoint> seeds;
+  for (const Adjoint& each : carried) {
+    inputs.push({replay[each.node], each.node < opener ? each.cotangent : Value{}});
+    if (each.node > opener) seeds.push({replay[state.next_value(each.node)], each.cotangent});
+  }
+  for (const Adjoint& each : collected) seeds.push({replay[state.next_value(each.node)], each.cotangent});
+  for (int i = 0; yield != none && i < results.size(); ++i) {
+    const int yielded = replay[graph_[graph_[results[i]].operands[yield]].operands[0]];
+    seeds.push({yielded, expect_shape(cotangent(results[i]), value(yielded).shape(), "grad")});
+  }
+  run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds, made_);
+
+  for (Adjoint& input : inputs) input.cotangent = or_zeros(input.cotangent, input.node);
+  for (int i = 0; i < carried.size(); ++i) loop.next(carried[i].cotangent, inputs[i].cotangent);
+  loop.close();
+  for (const Adjoint& each : carried) {
+    if (each.node < opener) {
+      cotangent(each.node) = loop.result(each.cotangent);
+    } else {
+      add(graph_[each.node].operands[0], loop.result(each.cotangent));
+    }
+  }
+}
+
+}  // namespace weft::detail

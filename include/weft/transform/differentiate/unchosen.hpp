@@ -1,0 +1,172 @@
+// Keeps what was not chosen at exactly 0, where the plain rules would multiply it by an infinite slope and get NaN.
+//
+// Beside each value with gaps goes the number of paths by which a root reaches each element. Those counts move through
+// views, sums and loops by the very nodes that move the value, and they are dead code unless a slope needs them. An
+// element with a path is left alone, so a cotangent that merely happens to be 0 still gives NaN.
+#pragma once
+
+#include "weft/graph/build/combining.hpp"
+#include "weft/graph/marks.hpp"
+#include "weft/graph/primitives/bitwise.hpp"
+#include "weft/graph/primitives/comparison.hpp"
+#include "weft/transform/differentiate/choices.hpp"
+#include "weft/transform/differentiate/replay.hpp"
+
+namespace weft::detail {
+
+/// The nodes from `begin` to the end of a graph, which compute linear functions of `roots`.
+struct LinearNodes {
+  int begin = none;
+  Vector<int> roots{};
+  /// The derivatives of `dot` nodes. Their slopes are that node's operands, and where one is not finite, a small change
+  /// of the other changes nothing. So here any cotangent of 0 may count as unchosen, which needs no paths.
+  Vector<int> products{};
+};
+
+class UnchosenRepair {
+ public:
+  /// Appends a repaired copy of the nodes if they need one, and points `results` at it.
+  static constexpr void run(Builder& builder, const LinearNodes& nodes, Vector<Value>& results) {
+    const int end = builder.graph.nodes.size();
+    const Choices choices(builder.graph, nodes.begin, nodes.roots);
+    int spoilt = nodes.begin;
+    while (spoilt < end && !choices.may_spoil(spoilt)) ++spoilt;
+    if (spoilt == end) return;
+
+    UnchosenRepair repair(builder, nodes, choices);
+    const int outside = builder.region;
+    for (int id = nodes.begin; id < end; ++id)
+      if (builder.graph[id].kind != Kind::check || builder.graph[id].region != outside) repair.visit(id);
+    builder.region = outside;
+    for (Value& result : results) result = repair.copy_of(result.id);
+  }
+
+ private:
+  constexpr UnchosenRepair(Builder& builder, const LinearNodes& nodes, const Choices& choices)
+      : builder_(builder),
+        graph_(builder.graph),
+        nodes_(nodes),
+        choices_(choices),
+        replay_(builder),
+        paths_(builder.graph.nodes.size() - nodes.begin) {}
+
+  [[nodiscard]] constexpr Value copy_of(int id) const { return {&builder_, replay_[id]}; }
+  constexpr Value& known_paths(int id) { return paths_[id - nodes_.begin]; }
+
+  /// A branch's result needs the paths of both its yields, if it needs either.
+  [[nodiscard]] constexpr bool is_counted(int id) const {
+    if (graph_[id].kind == Kind::yield) return is_floating(graph_[id].dtype);
+    return choices_.is_linear(id) && choices_.has_gaps(id);
+  }
+
+  constexpr Value paths(int id) {
+    if (id >= nodes_.begin && is_counted(id)) return known_paths(id);
+    if (choices_.has_gaps(id)) return moved_paths(id);
+    return builder_.constant(computed_type(graph_[id].dtype), to_bits(1.0), copy_of(id).shape());
+  }
+
+  constexpr void visit(int id) {
+    const Node node = graph_[id];
+    builder_.region = node.region == none ? none : replay_[node.region];
+    // Nothing may come between a loop's carries, or its `next` nodes, so what they take is made before the first.
+    if (node.kind == Kind::loop) prepare_state(id + 1, Kind::carry, 0);
+    if (node.kind == Kind::next && graph_[id - 1].kind != Kind::next) prepare_state(id, Kind::next, 1);
+    replay_.copy(id);
+    if (!is_counted(id)) return;
+    const Value count = find_paths(id, node);
+    known_paths(id) = count;
+    if (choices_.may_spoil(id))
+      replay_.substitute(id, node.kind == Kind::dot ? repaired_product(id, node) : where(count != 0, copy_of(id), 0));
+  }
+
+  constexpr void prepare_state(int first, Kind kind, int operand) {
+    for (int id = first; graph_[id].kind == kind; ++id)
+      if (is_counted(id)) known_paths(id) = paths(graph_[id].operands[operand]);
+  }
+
+  constexpr Value find_paths(int id, const Node& node) {
+    const int x = node.operands[0];
+    switch (node.kind) {
+      case Kind::elementwise: return paths_through_op(id, node);
+      case Kind::identity: return paths(x);
+      case Kind::dot: return paths_through_product(id, node);
+      case Kind::routine: return node.op->reach(copy_of(id), paths(node.operands[node.op->linear_operand]));
+      case Kind::carry: return builder_.add(over(Kind::carry, known_paths(id)));
+      case Kind::next: return builder_.add(over(Kind::next, paths(x), known_paths(id).id));
+      default: return moved_paths(id);
+    }
+  }
+
+  /// The same node over the paths of its floating operands.
+  constexpr Value moved_paths(int id) {
+    const Node node = graph_[id];
+    Node twin = copy_of(id).node();
+    twin.dtype = computed_type(twin.dtype);
+    for (int i = 0; i < node.arity(); ++i)
+      if (is_floating(graph_[node.operands[i]].dtype)) twin.operands[i] = paths(node.operands[i]).id;
+    return node.kind == Kind::cast ? cast({&builder_, twin.operands[0]}, twin.dtype) : builder_.add(twin);
+  }
+
+  constexpr Value paths_through_op(int id, const Node& node) {
+    const bool is_known = Choices::is_sum(node) || Choices::is_product(node);
+    Value total;
+    for (int i = 0; i < (node.op_id == op_id<prim::Divide> ? 1 : node.op->arity); ++i) {
+      const int operand = node.operands[i];
+      if (!(is_known ? choices_.has_gaps(operand) : choices_.is_linear(operand))) continue;
+      const Value more = paths(operand);
+      if (total.id == none || total.id == more.id)
+        total = more;
+      else
+        total = Choices::is_product(node) ? where(more != 0, total, 0) : total + more;
+    }
+    // A custom gradient may apply any op to its cotangent. Where that makes a number of 0, the number stays.
+    return is_known ? total : where(call<prim::Abs>(copy_of(id)) > 0, 1, total);
+  }
+
+  constexpr Value paths_through_product(int id, const Node& node) {
+    const bool on_left = choices_.has_gaps(node.operands[0]);
+    const Value count = paths(node.operands[on_left ? 0 : 1]);
+    if (on_left && choices_.has_gaps(node.operands[1])) {
+      const Value left = cast(count != 0, node.dtype);  // A count may have overflowed.
+      return dot(left, cast(paths(node.operands[1]) != 0, node.dtype));
+    }
+    const int summed = 1 << (node.shape.rank - (on_left ? 1 : 2));
+    return insert_axes(reduce_sum(count, summed), summed, copy_of(id).shape());
+  }
+
+  /// A product that skips the zeros of its linear operand, at the speed of a plain one.
+  constexpr Value repaired_product(int id, const Node& node) {
+    const int side = choices_.side_with_gaps(node);
+    Value factors[]{copy_of(node.operands[0]), copy_of(node.operands[1])};
+    const Value g = factors[side];
+    const Value is_chosen = paths(node.operands[side]) != 0;
+    // This one shows a further derivative where the gaps are.
+    factors[side] = where(is_chosen, g, 0);
+    const Value model = dot(factors[0], factors[1]);
+
+    factors[side] = g;
+    if (!is_derived_product(id)) {
+      // A chosen 0 becomes NaN, and so is not skipped, if any of the slopes that it meets is not finite.
+      const int last = node.shape.rank - 1;
+      const Value nan_or_zero = reduce_sum(factors[1 - side] * 0, 1 << (last - side));
+      const Value stand_in = insert_axes(nan_or_zero, 1 << (last - 1 + side), g.shape());
+      factors[side] = where(call<prim::LogicalAnd>(is_chosen, g == 0), stand_in, g);
+    }
+    return with_derivative_of(model, dot(factors[0], factors[1], side));
+  }
+
+  [[nodiscard]] constexpr bool is_derived_product(int id) const {
+    for (const int product : nodes_.products)
+      if (product == id) return true;
+    return false;
+  }
+
+  Builder& builder_;
+  Graph& graph_;
+  const LinearNodes& nodes_;
+  const Choices& choices_;
+  Replay replay_;
+  Vector<Value> paths_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,312 @@
+// Unrolls a kernel's program into C++ loops.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "weft/runtime/team.hpp"
+#include "weft/unrolled/areas.hpp"
+#include "weft/unrolled/instructions.hpp"
+
+namespace weft::detail {
+inline namespace WEFT_DETAIL_ARCH {
+
+template <class T, int... I>
+WEFT_DETAIL_INLINE void copy_each([[maybe_unused]] T* to, [[maybe_unused]] const T* from,
+                                  std::integer_sequence<int, I...> /*positions*/) {
+  [[maybe_unused]] const int each[]{0, (to[I] = from[I], 0)...};
+}
+
+/// The state of one kernel. It is a local whose address never escapes, so every member ends up in a register, and no
+/// store to a tensor can be suspected of changing it.
+template <class Source, int Number>
+struct Frame : Lanes<program_of<Source, Number>.lanes> {
+  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const Program& program = program_of<Source, Number>;
+  static constexpr bool divisible = plan.kernels[Number].divisible;
+  static constexpr int area_ahead = area_made_ahead(plan, plan.kernels[Number], program);
+  static constexpr unsigned depth_count = program.depths;
+
+  Index slots[plan.graph.sizes.slots + 1U];
+  void* homes[plan.homes.size() + 1U];
+  std::byte* areas[program.areas.size() + 1U];
+  Index counters[depth_count];
+  Index chunk_begin[depth_count], chunk_end[depth_count];
+  Index part_begin, part_end;
+  const Share* share;                                    // null on one thread
+  Index share_end;                                       // of the outermost loop, for this thread
+  bool done;                                             // this thread has run its share
+  bool filled[program.areas.size() + 1U];                // whether a product has packed its operand for this sweep
+  std::uint64_t reciprocals[program.areas.size() + 1U];  // of the length of a repeated row
+  Slot file[program.copies + 0U][program.slots + 0U];
+
+  [[nodiscard]] WEFT_DETAIL_INLINE bool has_product_ahead() const {
+    return area_ahead != none && share != nullptr && share->has_product_ahead;
+  }
+  template <Size S>
+  [[nodiscard]] WEFT_DETAIL_INLINE Index size() const {
+    return size_value<Source, S>(slots, counters);
+  }
+  template <Size S>
+  [[nodiscard]] WEFT_DETAIL_INLINE Index size_at(const Index* other_counters) const {
+    return size_value<Source, S>(slots, other_counters);
+  }
+};
+
+template <Register R, class File>
+WEFT_DETAIL_INLINE Slot& slot_at([[maybe_unused]] Slot* locals, [[maybe_unused]] File& file,
+                                 [[maybe_unused]] int copy) {
+  if constexpr (R.copy == Register::local)
+    return locals[R.slot];
+  else
+    return file[R.copy == Register::current ? copy : R.copy][R.slot];
+}
+
+/// Only some instructions care about padding, and the others share one instantiation.
+template <Code C, bool Partial>
+inline constexpr bool is_masked =
+    Partial && (C == Code::keep || C == Code::load || C == Code::store || C == Code::load_panel);
+
+/// Instructions `Begin + I...`, which hold no loop, for one copy.
+template <int Begin, bool Partial, class F, int... I>
+WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequence<int, I...> /*instructions*/) {
+  constexpr const Instruction* code = F::program.instructions.begin() + Begin;
+  Slot locals[F::program.local_slots + 0U];
+  // A braced list and not a fold, since Clang refuses to fold more than 256 operands.
+  [[maybe_unused]] const int each[]{(execute<code[I].opcode, is_masked<code[I].opcode.code, Partial>>(
+                                         frame, cursor, slot_at<code[I].result>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[0]>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[1]>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[2]>(locals, frame.file, cursor.copy),
+                                         slot_at<code[I].operands[3]>(locals, frame.file, cursor.copy)),
+                                     0)...};
+}
+
+/// The register with a part's total, given the instruction that folds it in.
+template <int Position, class F>
+WEFT_DETAIL_INLINE Slot& total_at(F& frame) {
+  constexpr int slot = F::program.instructions[Position].operands[1].slot;
+  return frame.file[0][slot];
+}
+template <int Position, class F>
+WEFT_DETAIL_INLINE void copy_total(Slot& to, const Slot& from) {
+  to.set(from.get<PackOf<F::program.instructions[Position].opcode.dtype, F::lanes>>());
+}
+
+/// Where a copy stands when `left` positions remain for `Copies` copies. The last takes the last step, and those before
+/// it take whole steps or nothing, so that only one ever needs a mask.
+template <int Copy, int Copies, int Lanes>
+WEFT_DETAIL_INLINE Cursor cursor_in_tail(Index left) {
+  if constexpr (Copies == 1) {
+    return {0, 0, left < Lanes ? static_cast<int>(left) : Lanes};
+  } else if constexpr (Copy < Copies - 1) {
+    return {Copy, Copy * Lanes, left > (Copy + 1) * Lanes ? Lanes : 0};
+  } else {
+    const int first = static_cast<int>(left - 1) & -Lanes;
+    return {Copy, first, static_cast<int>(left) - first};
+  }
+}
+
+template <int Position, bool Partial, class F, int... Copy>
+WEFT_DETAIL_INLINE void run_loop(F& frame, Index left, std::integer_sequence<int, Copy...> copies);
+
+constexpr int next_loop(const Program& program, int position, int end) {
+  while (position < end && !is_loop(program.instructions[position].opcode.code)) ++position;
+  return position;
+}
+
+/// Instructions [Begin, End). If `Partial`, only `left` positions of the enclosing vector loop remain.
+template <int Begin, int End, bool Partial, class F, int... Copy>
+WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
+                                  [[maybe_unused]] std::integer_sequence<int, Copy...> copies) {
+  constexpr int loop = next_loop(F::program, Begin, End);
+  if constexpr (loop > Begin && Partial)
+    (run_stretch<Begin, true>(frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(left), Upto<loop - Begin>{}), ...);
+  else if constexpr (loop > Begin)
+    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes, sizeof...(Copy)}, Upto<loop - Begin>{}), ...);
+  if constexpr (loop < End) {
+    run_loop<loop, Partial>(frame, left, copies);
+    if constexpr (F::program.instructions[loop].opcode.code == Code::parts)
+      if (frame.done) return;
+    if constexpr (constexpr int after = F::program.instructions[loop].end; after < End)
+      run_block<after, End, Partial>(frame, left, copies);
+  }
+}
+
+/// One copy of an innermost loop's body, in the tail of a vector loop around it.
+template <int Begin, int End, int Copy, int Copies, class F>
+WEFT_DETAIL_INLINE void run_unless_padding(F& frame, Index left) {
+  const Cursor cursor = cursor_in_tail<Copy, Copies, F::lanes>(left);
+  if constexpr (Copy == Copies - 1)
+    run_stretch<Begin, true>(frame, cursor, Upto<End - Begin>{});
+  else if (cursor.count != 0)
+    run_stretch<Begin, false>(frame, {Copy, cursor.first, F::lanes}, Upto<End - Begin>{});
+}
+
+/// The positions of the vector loop at `Position` from `at` on, which are fewer than one turn takes. They run the same
+/// body, on masked lanes at the very end. Around an inner loop the tail keeps its copies, to run that loop only once,
+/// and within it skips those that are all padding.
+template <int Position, class F>
+WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_unused]] Index end) {
+  constexpr Opcode loop = F::program.instructions[Position].opcode;
+  constexpr int after = F::program.instructions[Position].end;
+  constexpr Index extent = F::plan.graph.sizes.value_or(loop.offset, dyn);
+  constexpr Index most = extent == dyn ? loop.pitch - 1 : extent % loop.pitch;
+  constexpr bool masked = most % F::lanes != 0;
+  if constexpr (loop.innermost) {
+    // Whole steps skip the masks at the price of one more copy of the body. One step of an outermost loop would not
+    // repay it.
+    constexpr bool has_whole_steps = most >= (extent == dyn && loop.in_part ? 2 : 1) * F::lanes;
+    if constexpr (has_whole_steps) {
+      for (; at <= end - F::lanes; at += F::lanes) {
+        frame.counters[loop.depth] = at;
+        run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+      }
+    }
+    if constexpr (masked) {
+      for (; at < end; at += F::lanes) {
+        frame.counters[loop.depth] = at;
+        run_block<Position + 1, after, true>(frame, extent == dyn ? end - at : most % F::lanes, Upto<1>{});
+        if constexpr (has_whole_steps || most < F::lanes) break;
+      }
+    }
+  } else if constexpr (most > 0) {
+    if (at >= end) return;
+    constexpr auto copies = static_cast<int>((most + F::lanes - 1) / F::lanes);
+    frame.counters[loop.depth] = at;
+    run_block<Position + 1, after, masked>(frame, extent == dyn ? end - at : most, Upto<copies>{});
+  }
+}
+
+/// Runs the parts of an outermost loop: all of them, or this thread's share.
+template <int Position, class F, int... Total>
+WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...> /*totals*/) {
+  constexpr Opcode loop = F::program.instructions[Position].opcode;
+  constexpr int after = F::program.instructions[Position].end;
+  constexpr int folds = after - loop.arity;
+  constexpr int phase = phases_before(F::program, Position);
+  constexpr int first_total = totals_before(F::program, Position);
+  const Index extent = frame.template size<loop.offset>();
+  const Share* const share = frame.share;
+  frame.done = share != nullptr && share->phase == phase;
+  const Portion own = share == nullptr && (loop.arity == 0 || extent <= static_cast<Index>(loop.bits))
+                          ? Portion{0, extent, extent}
+                          : portion_of(frame.done ? share : nullptr, extent, loop.pitch, static_cast<Index>(loop.bits));
+  frame.share_end = own.end;
+  for (bool& filled : frame.filled) filled = false;
+  if constexpr (loop.arity == 0) {
+    if (share != nullptr && !frame.done) return;
+    frame.part_begin = own.begin;
+    frame.part_end = frame.share_end;
+    run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+  } else {
+    Slot* saved = share == nullptr
+                      ? nullptr
+                      : static_cast<Slot*>(share->totals) + first_total * Parts::most + own.first_part * loop.arity;
+    for (Index at = own.begin; at < own.end; at += own.part_length) {
+      if (share != nullptr && !frame.done) {
+        (copy_total<folds + Total, F>(total_at<folds + Total>(frame), saved[Total]), ...);
+      } else {
+        frame.part_begin = at;
+        frame.part_end = own.end - at > own.part_length ? at + own.part_length : own.end;
+        run_block<Position + 1, folds, false>(frame, 0, Upto<1>{});
+        if (share != nullptr) (copy_total<folds + Total, F>(saved[Total], total_at<folds + Total>(frame)), ...);
+      }
+      run_block<folds, after, false>(frame, 0, Upto<1>{});
+      if (share != nullptr) saved += loop.arity;
+    }
+  }
+}
+
+template <int Position, bool Partial, class F, int... Copy>
+WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
+                                 [[maybe_unused]] std::integer_sequence<int, Copy...> copies) {
+  constexpr Opcode loop = F::program.instructions[Position].opcode;
+  constexpr int body = Position + 1;
+  constexpr int after = F::program.instructions[Position].end;
+  constexpr Index extent = F::plan.graph.sizes.value_or(loop.offset, dyn);
+  Index at = loop.in_chunk ? frame.chunk_begin[loop.depth] : loop.in_part ? frame.part_begin : 0;
+  Index end = loop.in_chunk  ? frame.chunk_end[loop.depth]
+              : loop.in_part ? frame.part_end
+                             : frame.template size<loop.offset>();
+  const Index whole_end = end - static_cast<Index>(static_cast<std::uint64_t>(end) % loop.pitch);
+
+  if constexpr (loop.code == Code::parts) {
+    run_parts<Position>(frame, Upto<loop.arity>{});
+  } else if constexpr (loop.code == Code::rest) {
+    run_tail<static_cast<int>(loop.bits)>(frame, whole_end, end);
+  } else if constexpr (loop.code == Code::chunks) {
+    if (loop.whole_steps) end = whole_end;
+    for (constexpr auto length = static_cast<Index>(loop.bits); at < end; at = frame.chunk_end[loop.depth]) {
+      frame.chunk_begin[loop.depth] = at;
+      frame.chunk_end[loop.depth] = end - at > length ? at + length : end;
+      run_block<body, after, Partial>(frame, left, copies);
+    }
+  } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
+    write_product<F::program.instructions[body].opcode>(frame, at, end);
+  } else if constexpr (loop.copies == 0) {
+    if constexpr (Partial && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
+      // Jumping over a copy that is all padding would double the time of so light a body.
+      for (const Index stop = left > F::lanes ? at : end; at < stop; ++at) {
+        frame.counters[loop.depth] = at;
+        run_unless_padding<body, after, 1, 2>(frame, left);
+      }
+    }
+    for (; at < end; ++at) {
+      frame.counters[loop.depth] = at;
+      if constexpr (Partial && loop.innermost)
+        (run_unless_padding<body, after, Copy, sizeof...(Copy)>(frame, left), ...);
+      else
+        run_block<body, after, Partial>(frame, left, copies);
+    }
+  } else {
+    if constexpr (loop.innermost && !loop.in_chunk && !loop.in_part && extent > loop.pitch &&
+                  extent <= 4 * loop.pitch) {
+      // Written out, a short loop has constant addresses, so that small buffers can stay in registers.
+#pragma GCC unroll 4
+      for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
+        frame.counters[loop.depth] = at;
+        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
+      }
+    } else if constexpr (extent == dyn || extent >= loop.pitch) {
+      for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
+        frame.counters[loop.depth] = at;
+        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
+      }
+    }
+    if constexpr (!loop.whole_steps) run_tail<Position>(frame, at, end);
+  }
+}
+
+template <class Source, int Number, int... A>
+WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* homes, [[maybe_unused]] std::byte* scratch,
+                                   const Share* share, std::integer_sequence<int, A...> /*areas*/) {
+  using F = Frame<Source, Number>;
+  F frame;
+  copy_each(frame.slots, slots, Upto<F::plan.graph.sizes.slots>{});
+  copy_each(frame.homes, homes, Upto<F::plan.homes.size()>{});
+  frame.share = share;
+  frame.done = false;
+  [[maybe_unused]] const Index own = share == nullptr ? 0 : share->scratch_offset;
+  ((frame.areas[A] = scratch + (std::bool_constant<F::program.areas[A].shared>{} ? 0 : own),
+    scratch += area_bytes<Source, Number, A>(slots)),
+   ...);
+  if constexpr (F::area_ahead != none) {
+    if (frame.has_product_ahead()) {
+      if (share->phase == Share::ahead) return make_ahead<F::area_ahead>(frame);
+      frame.areas[F::area_ahead] -= own;
+    }
+  }
+  run_block<0, F::program.instructions.size(), false>(frame, 0, Upto<1>{});
+}
+
+/// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
+template <class Source, int Number>
+[[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* homes, std::byte* scratch,
+                                                            const Share* share) {
+  run_kernel<Source, Number>(slots, homes, scratch, share, Upto<program_of<Source, Number>.areas.size()>{});
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
