@@ -1,4 +1,4 @@
-# Checks one file of tests/compile_errors/, which is a series of numbered sections:
+# Checks one file of tests/system/compile_errors/, which is a series of numbered sections:
 #
 #   #if CASE == 1
 #   // expect: weft: assign

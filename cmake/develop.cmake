@@ -1,7 +1,7 @@
 # How weft's own programs are compiled. None of this reaches a project that uses weft.
 set(WEFT_ARCH_FLAGS -march=native CACHE STRING "Instruction set of the tests, examples and benchmarks")
 set(WEFT_TEST_FLAGS -O0 CACHE STRING "Optimisation of the tests")
-set(WEFT_TEST_FILES . CACHE STRING "A regular expression that picks the test files to build, such as simd/|core/engine")
+set(WEFT_TEST_FILES . CACHE STRING "A regular expression that picks the test files to build, such as simd/|plan/fusion")
 set(WEFT_WARNINGS -Wall -Wextra -Wconversion -Werror)
 
 set(CMAKE_CXX_STANDARD 20)

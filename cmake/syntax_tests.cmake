@@ -23,7 +23,7 @@ function(weft_add_syntax_test name script source)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED prelude LABELS syntax)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS compile_errors/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS system/compile_errors/*.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)

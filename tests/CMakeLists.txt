@@ -1,9 +1,11 @@
-# Each folder here is one Catch2 program, test_<folder>, apart from these:
-set(other_folders accuracy benchmarks compile_errors fuzz hlo interop models mpi packaging portability sources support
-                  wide)
-# These take longest to build, so they start first.
-set(long_folders numpy nn types session mesh io core)
-set(folders_with_sessions io mesh session)
+# Each folder here tests the folder of include/weft that has its name, and is one Catch2 program, test_<folder>. Apart
+# from them, system/ checks the project as a whole, tools/ measures it, and support/ has what all of these share.
+
+# Folders joined by + are one program, which spares the compiler what they have in common. These take longest to build,
+# so they start first, and a folder that is not listed follows them.
+set(programs ops nn types flow function+runtime session+interpreter mesh io unrolled+plan+print simd+products
+             transform+graph tensor+base+tree)
+set(folders_with_sessions interpreter io mesh session)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)
@@ -38,43 +40,53 @@ function(weft_add_test_program target)
   target_precompile_headers(${target} REUSE_FROM weft_test_support)
 endfunction()
 
-# A folder's files are compiled as one, which instantiates what they share only once.
+file(GLOB unlisted CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+string(REPLACE + ";" listed "${programs}")
+list(REMOVE_ITEM unlisted CMakeLists.txt support system tools ${listed})
+
+# A program's files are compiled as one, which instantiates what they share only once.
 set_source_files_properties(flow/elsewhere.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-list(REMOVE_ITEM folders CMakeLists.txt ${other_folders} ${long_folders})
-foreach(folder IN LISTS long_folders folders)
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
-  list(FILTER sources INCLUDE REGEX "${WEFT_TEST_FILES}")
-  if(NOT sources)
-    continue()
-  endif()
-  weft_add_test_program(test_${folder} ${sources})
-  set_target_properties(test_${folder} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(test_${folder} PRIVATE weft_test_main)
-  if(folder IN_LIST folders_with_sessions)
-    target_link_libraries(test_${folder} PRIVATE weft_test_ops)
-  endif()
-  if(folder STREQUAL numpy)
-    # In one piece it would take too much memory.
-    set_target_properties(test_${folder} PROPERTIES UNITY_BUILD_BATCH_SIZE 3)
-  endif()
-  add_test(NAME ${folder} COMMAND test_${folder})
+foreach(program IN LISTS programs unlisted)
+  string(REPLACE + ";" folders ${program})
+  set(target "")
+  foreach(folder IN LISTS folders)
+    file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+    list(FILTER sources INCLUDE REGEX "${WEFT_TEST_FILES}")
+    if(NOT sources)
+      continue()
+    endif()
+    if(NOT target)
+      set(target test_${folder})
+      weft_add_test_program(${target})
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+      target_link_libraries(${target} PRIVATE weft_test_main)
+      add_test(NAME ${program} COMMAND ${target})
+    endif()
+    target_sources(${target} PRIVATE ${sources})
+    if(folder IN_LIST folders_with_sessions)
+      target_link_libraries(${target} PRIVATE weft_test_ops)
+    endif()
+  endforeach()
 endforeach()
+if(TARGET test_ops)
+  # In one piece it would take too much memory.
+  set_target_properties(test_ops PROPERTIES UNITY_BUILD_BATCH_SIZE 3)
+endif()
 
 # The rest is built only on request, by the stage of .ci/run that has its folder's name.
 
-weft_add_program(test_wide wide/positions.cpp)
+weft_add_program(test_wide system/wide/positions.cpp)
 target_link_libraries(test_wide PRIVATE weft_test_options weft_test_main)
-set_source_files_properties(wide/positions.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(system/wide/positions.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 if(MPI_FOUND)
-  weft_add_test_program(mpi_ranks EXCLUDE_FROM_ALL mpi/ranks.cpp)
+  weft_add_test_program(mpi_ranks EXCLUDE_FROM_ALL system/mpi/ranks.cpp)
   target_link_libraries(mpi_ranks PRIVATE weft_test_main weft_test_ops MPI::MPI_CXX)
 endif()
 
 # Each file in these folders is a program of its own, such as hlo_primitives, which writes cases for a Python script.
 foreach(folder hlo interop models)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS system/${folder}/*.cpp)
   add_custom_target(${folder}_programs)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
@@ -83,19 +95,19 @@ foreach(folder hlo interop models)
   endforeach()
 endforeach()
 
-# This only tells clang-tidy how tests/portability/run compiles these.
-file(GLOB sources CONFIGURE_DEPENDS portability/*.cpp)
+# This only tells clang-tidy how tests/system/portability/run compiles these.
+file(GLOB sources CONFIGURE_DEPENDS system/portability/*.cpp)
 add_library(portability_files OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(portability_files PRIVATE weft_develop)
 target_compile_definitions(portability_files PRIVATE SIDE=baseline)
 
-weft_add_program(accuracy_ulp accuracy/ulp.cpp)
+weft_add_program(accuracy_ulp tools/accuracy/ulp.cpp)
 target_include_directories(accuracy_ulp PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # The libFuzzer targets need Clang. docs/files.md says how to run them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   foreach(reader npy npz safetensors weights model)
-    weft_add_program(fuzz_${reader} fuzz/${reader}.cpp)
+    weft_add_program(fuzz_${reader} system/fuzz/${reader}.cpp)
     target_compile_options(fuzz_${reader} PRIVATE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer,address,undefined)
   endforeach()
@@ -107,5 +119,5 @@ endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/syntax_tests.cmake)
 if(NOT CMAKE_CROSSCOMPILING)
-  add_subdirectory(benchmarks)
+  add_subdirectory(tools/benchmarks)
 endif()

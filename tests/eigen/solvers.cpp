@@ -1,5 +1,5 @@
 // The solvers on matrices of several tiles, where Eigen's own decompositions are the reference, and without the heap.
-// tests/numpy/linalg.cpp compares them with NumPy.
+// tests/ops/linalg.cpp compares them with NumPy.
 #include <algorithm>
 #include <cmath>
 #include <tuple>

@@ -1,5 +1,5 @@
 // Each op's derivative rule, run on plain numbers, against a central difference of its SIMD body.
-// The rules that need a graph are left to passes/differentiate_catalogue.cpp and numpy/singular_points.cpp.
+// The rules that need a graph are left to transform/differentiate_catalogue.cpp and ops/singular_points.cpp.
 #include <array>
 #include <compare>
 #include <cstddef>

@@ -1,0 +1,67 @@
+// The run-time engine agrees with the reference evaluator on random graphs. WEFT_SEEDS sets how many are tried.
+#include <cstdint>
+#include <cstring>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "interpreter/results.hpp"
+#include "support/dense_case.hpp"
+#include "support/test.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::vector<PlainArray> run(const RandomCase& given, const RunContext& context = {}) {
+  std::vector<std::vector<std::byte>> memory;
+  std::vector<ArrayRef> arguments;
+  for (const PlainArray& x : given.arguments)
+    arguments.push_back({x.dtype, x.dims, memory.emplace_back(x.to_memory()).data()});
+  std::vector<PlainArray> results;
+  for (const AnyTensor& result : results_of(Runnable(given.graph, registry()), arguments, context)) {
+    const ArrayRef x = ref_to(result);
+    results.push_back(PlainArray::from_memory(x.dtype, x.dims, x.data));
+  }
+  return results;
+}
+
+TEST_CASE("the run-time engine agrees with the reference on random graphs") {
+  for (std::uint32_t seed = 0; seed < seeds(); ++seed) {
+    const RandomCase given = dense_case(seed);
+    if (given.must_fail) {
+      CHECK_ERROR(run(given), "planted");
+      continue;
+    }
+    try {
+      expect_same(run(given), evaluate_reference(given.graph, RandomCase::ops(), given.arguments, given.slots));
+    } catch (const Error& error) {
+      FAIL("seed " << seed << ", " << error.what() << "\n" << graph_text(given.graph));
+    }
+  }
+}
+
+// A stray access shows under the sanitizers. The count shows that it is the engine that stops them.
+TEST_CASE("a graph with damaged windows is refused or stays within its memory") {
+  int stopped = 0;
+  for (std::uint32_t seed = 0; seed < seeds(); ++seed) {
+    RandomCase given = dense_case(seed);
+    Sizes& sizes = given.graph.sizes;
+    std::mt19937 random(seed);
+    for (IndexMap& map : given.graph.maps) {
+      Extents& damaged = random() % 2 == 0 ? map.start : map.step;
+      if (damaged.rank == 0 || random() % 3 != 0) continue;
+      Size& size = damaged[static_cast<int>(random() % static_cast<unsigned>(damaged.rank))];
+      const Index changes[]{-1, 1, 2, 1000, -1000, Index{1} << 40, Index{1} << 62};
+      size = sizes.add(size, sizes.constant(changes[random() % std::size(changes)]));
+    }
+    try {
+      run(given);
+    } catch (const Error& error) {
+      if (std::string(error.what()).ends_with("reaches outside a buffer")) ++stopped;
+    }
+  }
+  CHECK(stopped > static_cast<int>(seeds() / 20));
+}
+
+}  // namespace
+}  // namespace weft::detail
