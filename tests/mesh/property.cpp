@@ -42,19 +42,22 @@ std::vector<PlainArray> run_on(const Mesh& mesh, std::uint32_t seed, const Rando
   std::vector<MeshResult> wanted(static_cast<std::size_t>(given.graph.outputs));
   for (const Node& node : given.graph.nodes)
     if (node.kind == Kind::output && !expected.empty() && !given.graph.sizes.is_late(node.shape) && random() % 2 == 0)
-      wanted[node.bits].layout = random_layout(random, mesh, expected[node.bits].dims);
+      wanted[static_cast<std::size_t>(node.number())].layout =
+          random_layout(random, mesh, expected[static_cast<std::size_t>(node.number())].dims);
 
   // Where an argument has a result's type and shape, that result may overwrite it.
   for (std::size_t number = 0; number < shards.size() && !expected.empty(); ++number) {
     const auto fits = [&](const Node& node) {
-      const PlainArray& x = expected[node.bits];
-      return !given.graph.sizes.is_late(node.shape) && wanted[node.bits].destination == nullptr &&
+      const PlainArray& x = expected[static_cast<std::size_t>(node.number())];
+      return !given.graph.sizes.is_late(node.shape) &&
+             wanted[static_cast<std::size_t>(node.number())].destination == nullptr &&
              x.dtype == shards[number].dtype && x.dims == shards[number].dims;
     };
     const Node* const output = std::ranges::find_if(
         given.graph.nodes, [&](const Node& node) { return node.kind == Kind::output && fits(node); });
     if (output != given.graph.nodes.end())
-      wanted[output->bits] = {shards[number].layout, "", shards[number].dims, &shards[number]};
+      wanted[static_cast<std::size_t>(output->number())] = {shards[number].layout, "", shards[number].dims,
+                                                            &shards[number]};
   }
 
   const auto program =

@@ -158,7 +158,7 @@ std::vector<Index> slots_for(const Graph& graph, const Arrays& arguments) {
   for (const Node& node : graph.nodes)
     for (int axis = 0; node.kind == Kind::parameter && axis < node.shape.rank; ++axis)
       if (const SizeExpr& extent = graph.sizes[node.shape[axis]]; extent.kind == SizeKind::input)
-        slots[static_cast<std::size_t>(extent.value)] = arguments[static_cast<std::size_t>(node.attribute)].dims[axis];
+        slots[static_cast<std::size_t>(extent.value)] = arguments[static_cast<std::size_t>(node.number())].dims[axis];
   return slots;
 }
 

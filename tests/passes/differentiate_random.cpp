@@ -73,7 +73,7 @@ bool check_gradient(std::uint32_t seed) {
   const auto moved = [&](double by) {
     std::vector<PlainArray> point = given.arguments;
     for (const Value input : inputs) {
-      const auto which = static_cast<std::size_t>(input.node().attribute);
+      const auto which = static_cast<std::size_t>(input.node().number());
       for (std::size_t i = 0; i < direction[which].size(); ++i)
         point[which].elements[i] = to_bits(from_bits<double>(point[which].elements[i]) + by * direction[which][i]);
     }
@@ -95,7 +95,7 @@ bool check_gradient(std::uint32_t seed) {
     for (int which = 0; which < inputs.size(); ++which) {
       const std::vector<double> slopes = test::numbers(results[static_cast<std::size_t>(which) + 1]);
       for (std::size_t i = 0; i < slopes.size(); ++i)
-        total += slopes[i] * direction[static_cast<std::size_t>(inputs[which].node().attribute)][i];
+        total += slopes[i] * direction[static_cast<std::size_t>(inputs[which].node().number())][i];
     }
     return total;
   };

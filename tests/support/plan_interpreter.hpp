@@ -36,7 +36,7 @@ class PlanInterpreter {
       const Node& node = graph_[id];
       if (node.kind == Kind::parameter) memory(id) = CheckedMemory(argument(node));
       if (node.kind == Kind::table)
-        memory(id) = CheckedMemory(PlainArray::from_memory(node.dtype, dims(id), graph_.tables[node.attribute]));
+        memory(id) = CheckedMemory(PlainArray::from_memory(node.dtype, dims(id), graph_.tables[node.table()]));
     }
     lay_out_stack();
   }
@@ -52,7 +52,8 @@ class PlanInterpreter {
     }
     run(plan_.entry_steps, plan_.steps.size());
     std::vector<PlainArray> results(static_cast<std::size_t>(graph_.outputs));
-    for (const PlanOutput& output : plan_.outputs) results[graph_[output.node].bits] = collect(output.node);
+    for (const PlanOutput& output : plan_.outputs)
+      results[static_cast<std::size_t>(graph_[output.node].number())] = collect(output.node);
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       if (graph_[id].kind != Kind::parameter || was_replaced(id) || argument(graph_[id]).origin != 0) continue;
       const PlainArray& given = argument(graph_[id]);
@@ -67,7 +68,7 @@ class PlanInterpreter {
   [[nodiscard]] Dims dims(int node) const { return dims(graph_[node].shape); }
   [[nodiscard]] Index count(int node) const { return checked_size("interpreter", dims(node), 1); }
   [[nodiscard]] const PlainArray& argument(const Node& node) const {
-    return arguments_[static_cast<std::size_t>(node.attribute)];
+    return arguments_[static_cast<std::size_t>(node.number())];
   }
   [[nodiscard]] bool was_replaced(int node) const { return std::ranges::count(replaced_, node) > 0; }
   CheckedMemory& memory(int node) {
@@ -91,7 +92,7 @@ class PlanInterpreter {
   /// Calls `f(index, offset)` for each element of a strided output.
   template <class F>
   void for_each_strided(const Node& output, F f) const {
-    const Dims strides = dims(graph_.maps[output.attribute].step);
+    const Dims strides = dims(graph_.map_of(output).step);
     for_each_position(dims(output.operands[0]), [&](const Dims& index) {
       Index offset = 0;
       for (int axis = 0; axis < index.rank; ++axis) offset += index[axis] * strides[axis];
@@ -117,7 +118,7 @@ class PlanInterpreter {
   void move_onto_argument(const PlanOutput& output) {
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.kind != Kind::parameter || (output.may_replace >> node.attribute & 1U) == 0 || was_replaced(id) ||
+      if (node.kind != Kind::parameter || (output.may_replace >> node.number() & 1U) == 0 || was_replaced(id) ||
           node.dtype != graph_[output.node].dtype || dims(id) == Dims{dyn} || count(id) != count(output.node))
         continue;
       homes_[plan_.home_of[output.node]] = &memory(id);
@@ -143,7 +144,7 @@ class PlanInterpreter {
           set_slot(step.index, from_bits<Index>(memory(step.node).read(graph_[step.node].dtype, 0)));
           break;
         case StepKind::check:
-          if (const Check& check = graph_.checks[graph_[step.node].attribute];
+          if (const Check& check = graph_.check_of(graph_[step.node]);
               !check.holds(size(check.left), size(check.right)))
             complain(check, dims(check.shown.first), dims(check.shown.second));
           break;
@@ -180,7 +181,7 @@ class PlanInterpreter {
 
   void run_region(int position) {
     const Step& open = plan_.steps[position];
-    const Index value = size(graph_[open.node].attribute);
+    const Index value = size(graph_[open.node].size());
     const Index turns = graph_[open.node].kind == Kind::loop ? value : value != 0 ? 1 : 0;
     const int go_on = graph_[plan_.steps[open.index].node].operands[1];
     for (Index turn = 0; turn < turns && (go_on == none || memory(go_on).read(DType::boolean, 0) != 0); ++turn) {
@@ -193,7 +194,7 @@ class PlanInterpreter {
     const Node& node = graph_[id];
     std::vector<std::byte> result = PlainArray::filled(node.dtype, dims(id), 0).to_memory();
     std::vector<std::byte> operands[max_operands];
-    RoutineCall call{.result = {result.data(), dims(id)}, .operands = {}, .setting = node.bits};
+    RoutineCall call{.result = {result.data(), dims(id)}, .operands = {}, .setting = node.setting()};
     for (int which = 0; which < node.arity(); ++which) {
       const int operand = node.operands[which];
       insist(&memory(operand) != &memory(id), "a routine's result is on its operand");

@@ -32,7 +32,7 @@ class ReferenceEvaluator {
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
       if (node.kind == Kind::parameter && node.shape.rank == 0) set(id, argument(node));
-      if (node.kind == Kind::check && node.region == none && !graph_.checks[node.attribute].is_late(graph_.sizes))
+      if (node.kind == Kind::check && node.region == none && !graph_.check_of(node).is_late(graph_.sizes))
         enforce(node);
     }
     run(0, graph_.nodes.size());
@@ -44,7 +44,7 @@ class ReferenceEvaluator {
   [[nodiscard]] Dims dims(const Extents& of) const { return graph_.sizes.evaluate(of, slots_.begin()); }
   [[nodiscard]] const PlainArray& operand(const Node& node, int which) const { return values_[node.operands[which]]; }
   [[nodiscard]] const PlainArray& argument(const Node& node) const {
-    return arguments_[static_cast<std::size_t>(node.attribute)];
+    return arguments_[static_cast<std::size_t>(node.number())];
   }
 
   void take_extents_from_arguments() {
@@ -69,7 +69,7 @@ class ReferenceEvaluator {
   }
 
   void enforce(const Node& node) const {
-    const Check& check = graph_.checks[node.attribute];
+    const Check& check = graph_.check_of(node);
     if (!check.holds(size(check.left), size(check.right)))
       complain(check, dims(check.shown.first), dims(check.shown.second));
   }
@@ -81,7 +81,7 @@ class ReferenceEvaluator {
       if (opens_region(node)) {
         id = run_region(id);
       } else if (node.kind == Kind::output) {
-        outputs_[node.bits] = operand(node, 0);
+        outputs_[static_cast<std::size_t>(node.number())] = operand(node, 0);
       } else if (node.kind != Kind::check && node.kind != Kind::carry) {
         set(id, evaluate(node));
       }
@@ -91,7 +91,7 @@ class ReferenceEvaluator {
   /// Returns the position of the region's end.
   int run_region(int opener) {
     const int end = graph_.end_of(opener);
-    const Index count = size(graph_[opener].attribute);
+    const Index count = size(graph_[opener].size());
     if (graph_[opener].kind == Kind::branch) {
       values_[end] = PlainArray::filled(DType::boolean, {}, count != 0 ? 1 : 0);  // whether it ran, for `result`
       if (count != 0) run(opener + 1, end);
@@ -110,7 +110,7 @@ class ReferenceEvaluator {
   [[nodiscard]] PlainArray evaluate(const Node& node) const {
     switch (node.kind) {
       case Kind::parameter: return argument(node);
-      case Kind::table: return PlainArray::from_memory(node.dtype, dims(node.shape), graph_.tables[node.attribute]);
+      case Kind::table: return PlainArray::from_memory(node.dtype, dims(node.shape), graph_.tables[node.table()]);
       case Kind::identity:
       case Kind::guard:
       case Kind::yield: return operand(node, 0);
@@ -134,9 +134,9 @@ class ReferenceEvaluator {
 
   [[nodiscard]] Bits element(const Node& node, const Dims& index) const {
     switch (node.kind) {
-      case Kind::constant: return node.bits;
-      case Kind::iota: return to_bits(index[node.attribute]);
-      case Kind::size: return to_bits(size(node.attribute));
+      case Kind::constant: return node.value();
+      case Kind::iota: return to_bits(index[node.axis()]);
+      case Kind::size: return to_bits(size(node.size()));
       case Kind::elementwise: {
         Bits operands[max_operands]{};
         for (int which = 0; which < node.op->arity; ++which) operands[which] = operand(node, which)[index];
@@ -154,14 +154,14 @@ class ReferenceEvaluator {
 
   /// Where position `index` of a node's window lies in its first operand.
   [[nodiscard]] Dims mapped(const Node& node, const Dims& index) const {
-    const IndexMap& map = graph_.maps[node.attribute];
+    const IndexMap& map = graph_.map_of(node);
     Dims position = dims(map.start);
     for (int w = 0; w < index.rank; ++w)
       if (const int axis = map.axis[w]; axis != none)
         position[axis] =
             checked(SizeKind::add, position[axis], checked(SizeKind::multiply, index[w], size(map.step[w])));
     if (has_indices(node)) {
-      const auto axis = static_cast<int>(node.bits);
+      const int axis = node.axis();
       const Index extent = operand(node, 0).dims[axis];
       const auto chosen = from_bits<Index>(operand(node, node.arity() - 1)[index]);
       if (chosen < -extent || chosen >= extent)
@@ -191,12 +191,12 @@ class ReferenceEvaluator {
     const PlainArray& x = operand(node, 0);
     const bool is_sum = is_floating(node.dtype) && node.op_id == op_id<prim::Add>;
     const DType type = is_floating(node.dtype) && node.op->accepts(DType::f64) ? DType::f64 : node.dtype;
-    Bits total = node.bits;
-    long double sum = from_bits<double>(node.bits);
-    for_each_position(pick_axes(x.dims, node.attribute), [&](const Dims& within) {
+    Bits total = node.identity();
+    long double sum = from_bits<double>(node.identity());
+    for_each_position(pick_axes(x.dims, node.axes()), [&](const Dims& within) {
       Dims index;
       for (int axis = 0, k = 0, w = 0; axis < x.dims.rank; ++axis)
-        index.push_back(has_axis(node.attribute, axis) ? within[w++] : kept[k++]);
+        index.push_back(has_axis(node.axes(), axis) ? within[w++] : kept[k++]);
       if (is_sum) {
         sum += from_bits<double>(x[index]);
       } else {
@@ -216,7 +216,7 @@ class ReferenceEvaluator {
       left[last] = right[last - 1] = k;
       const Bits a = operand(node, 0)[left];
       const Bits b = operand(node, 1)[right];
-      if (is_floating(node.dtype) && node.attribute != none && from_bits<double>(node.attribute == 0 ? a : b) == 0)
+      if (is_floating(node.dtype) && node.skips() != none && from_bits<double>(node.skips() == 0 ? a : b) == 0)
         continue;
       if (is_floating(node.dtype)) sum += static_cast<long double>(from_bits<double>(a)) * from_bits<double>(b);
       wrapped += a * b;
@@ -228,7 +228,7 @@ class ReferenceEvaluator {
     const Dims shape = dims(node.shape);
     std::vector<std::byte> result = PlainArray::filled(node.dtype, shape, unwritten_bits(node.dtype)).to_memory();
     std::vector<std::byte> operands[max_operands];
-    RoutineCall call{.result = {result.data(), shape}, .operands = {}, .setting = node.bits};
+    RoutineCall call{.result = {result.data(), shape}, .operands = {}, .setting = node.setting()};
     for (int which = 0; which < node.arity(); ++which) {
       operands[which] = operand(node, which).to_memory();
       call.operands[which] = {operands[which].data(), operand(node, which).dims};

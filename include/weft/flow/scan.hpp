@@ -101,9 +101,7 @@ constexpr auto trace_scan(Builder& builder, const char* operation, const Step& s
   // A guard would not do, since it goes with a part that the body does not read.
   for (const Size size : sizes) {
     if (size == turns) continue;
-    const int check = builder.graph.checks.push(
-        {size, Check::equal, turns, operation, "the leading extents # and # differ", {{turns}, {size}}});
-    builder.add({.kind = Kind::check, .attribute = check});
+    builder.check({size, Check::equal, turns, operation, "the leading extents # and # differ", {{turns}, {size}}});
   }
   const auto [next, y] = step(carry, detail::element_at_turn(builder, batch, loop));
   auto written = stacks;

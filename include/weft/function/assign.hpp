@@ -93,7 +93,7 @@ auto locate(const E& place) {
   call.enter();
   constexpr const Graph& graph = plan_of<S>.graph;
   constexpr Node selected = graph[graph[plan_of<S>.outputs[0].node].operands[0]];
-  constexpr IndexMap map = selected.kind == Kind::view ? graph.maps[selected.attribute] : IndexMap::identity(E::rank);
+  constexpr IndexMap map = selected.kind == Kind::view ? graph.map_of(selected) : IndexMap::identity(E::rank);
   const Index* const slots = call.executor.slots;
   const MappedWindow window = window_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
   const Dims dims = shape_value<S, selected.shape>(slots);

@@ -81,6 +81,8 @@ struct Builder {
     return add({.kind = Kind::iota, .dtype = DType::i64, .shape = shape, .attribute = axis});
   }
   constexpr Value value_of(Size size) { return add({.kind = Kind::size, .dtype = DType::i64, .attribute = size}); }
+  /// Unlike a guard, it does not go with any value: it lives as long as its region does.
+  constexpr void check(const Check& check) { add({.kind = Kind::check, .attribute = graph.checks.push(check)}); }
 
   /// The next argument. It takes one input slot for each `dyn` extent and then, if strided, one for each stride.
   constexpr Value parameter(DType dtype, const Dims& dims, bool strided = false) {

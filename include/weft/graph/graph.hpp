@@ -5,6 +5,7 @@
 
 #include "weft/base/dtype.hpp"
 #include "weft/base/vector.hpp"
+#include "weft/graph/kinds.hpp"
 #include "weft/graph/scalar.hpp"
 #include "weft/graph/sizes.hpp"
 
@@ -12,57 +13,8 @@ namespace weft::detail {
 
 struct OpInfo;
 
-inline constexpr int max_operands = 4;
-
-/// What a node does. Operands are in parentheses; `attribute`, `bits` and `op` are the node's fields.
-enum class Kind : std::uint8_t {
-  // Leaves.
-  parameter,      // dense argument number `attribute`. A strided argument is a `view` of a rank-1 parameter
-  constant,       // `bits` everywhere
-  table,          // the dense data at `Graph::tables[attribute]`
-  uninitialized,  // memory that will be written before it is read
-  iota,           // int64: each element's position along axis `attribute`
-  size,           // rank-0 int64: the value of the size `attribute`
-
-  // Operands and result have one shape.
-  elementwise,  // `op` of up to four operands of one type
-  select,       // (mask, yes, no)
-  cast,         // (x)
-  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see graph/marks.hpp
-  guard,        // (x): x, provided that `Graph::checks[attribute]` holds, which may prove it another shape
-
-  // Index maps. `attribute` is a position in `Graph::maps`.
-  view,     // (x): result[i] = x[map(i)]
-  gather,   // (x, indices): as `view`, with int64 indices[i] as the position along x's axis `bits`
-  update,   // (base, values): base, with result[map(i)] = values[i], or += where `op` is set
-  scatter,  // (base, values, indices): as `update` with +=, and with indices as in `gather`
-  reshape,  // (x): the same elements in row-major order
-
-  reduce,   // (x): `op` over the axes in the mask `attribute`, which go; `bits` is its identity
-  dot,      // (a, b): [batch..., m, k] times [batch..., k, n], less the terms in which operand `attribute` is 0
-  routine,  // `op` run on whole dense operands, with `bits` as its setting
-
-  // Regions. A region's nodes lie between the node that opens it and its `end`, and may use any outer node.
-  loop,    // opens a region that runs size `attribute` times. `bits` is 1 where it stands in for a branch
-  carry,   // (initial): loop state. A loop's carries come first in its region
-  next,    // (carry, value): the state for the next turn. They come last in the region
-  branch,  // opens a region that runs if size `attribute` is not 0. Branches come in pairs, of which one runs
-  yield,   // (value): a branch's result
-  end,     // (opener) or (opener, carry): closes a region. A loop stops before a turn in which the bool carry is false
-  result,  // (end, carry) or (second end, first yield, second yield): a region's value, outside it
-
-  // Roots.
-  check,   // raises an error unless `Graph::checks[attribute]` holds
-  output,  // (value): result number `bits`. A strided one has rank 1, and the map `attribute` as in `update`
-};
-
-/// Whether it computes each element from the same element of its operands.
-constexpr bool is_pointwise(Kind kind) {
-  return kind == Kind::elementwise || kind == Kind::select || kind == Kind::cast;
-}
-/// Whether a kernel can compute it.
-constexpr bool is_fusible(Kind kind) { return kind < Kind::routine; }
-
+/// `attribute` and `bits` mean something else for each kind, so code outside graph/ uses the accessors. They are public
+/// only because a structural type has no private members.
 struct Node {
   Kind kind = Kind::constant;
   DType dtype = DType::boolean;
@@ -79,6 +31,20 @@ struct Node {
     while (count < max_operands && operands[count] != none) ++count;
     return count;
   }
+
+  // The comments on `Kind` say which kinds have each of these.
+  [[nodiscard]] constexpr int number() const { return kind == Kind::output ? static_cast<int>(bits) : attribute; }
+  [[nodiscard]] constexpr Bits value() const { return bits; }
+  [[nodiscard]] constexpr Bits identity() const { return bits; }
+  [[nodiscard]] constexpr Bits setting() const { return bits; }
+  [[nodiscard]] constexpr int axis() const { return kind == Kind::iota ? attribute : static_cast<int>(bits); }
+  [[nodiscard]] constexpr int axes() const { return attribute; }   // one bit for each
+  [[nodiscard]] constexpr int skips() const { return attribute; }  // 0, 1 or `none`
+  [[nodiscard]] constexpr Size size() const { return attribute; }
+  // Positions in the graph's arrays of these.
+  [[nodiscard]] constexpr int map() const { return attribute; }
+  [[nodiscard]] constexpr int check() const { return attribute; }
+  [[nodiscard]] constexpr int table() const { return attribute; }
 };
 
 /// An affine map from the index of a window to an index of an array. It spells broadcasts, transposes, slices, flips
@@ -170,6 +136,9 @@ struct Graph {
   /// Adding a node may move them all, so whatever builds takes copies.
   constexpr const Node& operator[](int node) const { return nodes[node]; }
 
+  [[nodiscard]] constexpr const IndexMap& map_of(const Node& node) const { return maps[node.attribute]; }
+  [[nodiscard]] constexpr const Check& check_of(const Node& node) const { return checks[node.attribute]; }
+
   /// Whether `region` is `outer` or lies within it.
   [[nodiscard]] constexpr bool within(int region, int outer) const {
     while (region > outer) region = nodes[region].region;
@@ -202,18 +171,21 @@ struct Graph {
 };
 
 /// Whether other nodes can compute with it.
-constexpr bool has_value(const Node& node) {
-  return node.kind < Kind::loop || node.kind == Kind::carry || node.kind == Kind::result;
+constexpr bool has_value(const Node& node) { return kind_table[static_cast<int>(node.kind)].family != Family::control; }
+constexpr bool has_size(const Node& node) {
+  return kind_table[static_cast<int>(node.kind)].reference == Reference::size;
+}
+constexpr bool has_check(const Node& node) {
+  return kind_table[static_cast<int>(node.kind)].reference == Reference::check;
 }
 constexpr bool has_map(const Node& node) {
-  return (node.kind >= Kind::view && node.kind <= Kind::scatter) ||
-         (node.kind == Kind::output && node.attribute != none);
+  return node.kind == Kind::output ? node.attribute != none
+                                   : kind_table[static_cast<int>(node.kind)].reference == Reference::map;
 }
 constexpr bool has_indices(const Node& node) { return node.kind == Kind::gather || node.kind == Kind::scatter; }
-constexpr bool has_check(const Node& node) { return node.kind == Kind::guard || node.kind == Kind::check; }
 constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop || node.kind == Kind::branch; }
-/// For a node that opens a region: whether the checks inside apply only if it runs.
+/// For a node that opens a region: whether the checks inside apply only if it runs, as where a loop stands in for a
+/// branch.
 constexpr bool is_conditional(const Node& node) { return node.kind == Kind::branch || node.bits != 0; }
-constexpr bool has_size(const Node& node) { return node.kind == Kind::size || opens_region(node); }
 
 }  // namespace weft::detail

@@ -71,7 +71,7 @@ inline std::string check_text(const Sizes& sizes, const Check& check) {
 
 /// "[i1, i0 + 2]": where a node's map sends position (i0, i1, ...) of its window.
 inline std::string index_text(const Graph& graph, const Node& node) {
-  const IndexMap& map = graph.maps[node.attribute];
+  const IndexMap& map = graph.map_of(node);
   std::string list;
   for (int axis = 0; axis < map.start.rank; ++axis) {
     std::string sum;
@@ -112,7 +112,7 @@ inline std::string formula_text(const Graph& graph, const Node& node) {
     case Kind::select: return applied("select");
     case Kind::cast: return applied("cast");
     case Kind::identity: return applied(node.op_id != 0 ? node.op->name : "identity");
-    case Kind::guard: return operand(0) + " if " + check_text(graph.sizes, graph.checks[node.attribute]);
+    case Kind::guard: return operand(0) + " if " + check_text(graph.sizes, graph.check_of(node));
     case Kind::view:
     case Kind::gather: return operand(0) + index_text(graph, node);
     case Kind::update:
@@ -122,7 +122,7 @@ inline std::string formula_text(const Graph& graph, const Node& node) {
     case Kind::reduce: {
       std::string axes;
       for (int axis = 0; axis < max_rank; ++axis)
-        if (has_axis(node.attribute, axis)) list_item(axes, std::to_string(axis));
+        if (has_axis(node.axes(), axis)) list_item(axes, std::to_string(axis));
       return applied("reduce") + " by " + node.op->name + " over axes [" + axes + "]";
     }
     case Kind::dot: return applied("dot");
@@ -133,7 +133,7 @@ inline std::string formula_text(const Graph& graph, const Node& node) {
     case Kind::yield: return applied("yield");
     case Kind::end: return node.arity() == 1 ? "end" : "end, early unless " + operand(1);
     case Kind::result: return applied("result", 1);
-    case Kind::check: return "check " + check_text(graph.sizes, graph.checks[node.attribute]);
+    case Kind::check: return "check " + check_text(graph.sizes, graph.check_of(node));
     case Kind::output: break;
   }
   return "output " + std::to_string(node.bits) + (has_map(node) ? index_text(graph, node) : "") + " = " + operand(0);

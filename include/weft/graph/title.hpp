@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 inline std::string view_title(const Graph& graph, const Node& node) {
-  const IndexMap& map = graph.maps[node.attribute];
+  const IndexMap& map = graph.map_of(node);
   const Extents& from = graph[node.operands[0]].shape;
   bool repeats = false;
   bool reorders = false;
@@ -37,37 +37,20 @@ inline std::string view_title(const Graph& graph, const Node& node) {
 }
 
 inline std::string node_title(const Graph& graph, const Node& node) {
+  const char* const title = info_of(node.kind).title;
   switch (node.kind) {
-    case Kind::parameter: return "argument " + std::to_string(node.attribute);
-    case Kind::output: return "result " + std::to_string(node.bits);
-    case Kind::constant: return "constant";
-    case Kind::table: return "table";
-    case Kind::uninitialized: return "working memory";
-    case Kind::iota: return "iota";
-    case Kind::size: return "size";
+    case Kind::parameter:
+    case Kind::output: return std::string(title) + " " + std::to_string(node.number());
     case Kind::elementwise:
     case Kind::routine: return node.op->name;
-    case Kind::select: return "where";
-    case Kind::cast: return "cast";
-    case Kind::identity: return "identity";
     case Kind::guard:
-    case Kind::check: return graph.checks[node.attribute].operation;
+    case Kind::check: return graph.check_of(node).operation;
     case Kind::view: return view_title(graph, node);
-    case Kind::gather: return "gather";
-    case Kind::update: return node.op_id == 0 ? "update" : "update by add";
-    case Kind::scatter: return "scatter";
-    case Kind::reshape: return "reshape";
-    case Kind::reduce: return std::string("reduce by ") + node.op->name;
-    case Kind::dot: return "matrix product";
-    case Kind::carry:
-    case Kind::next: return "loop state";
-    case Kind::yield: return "value of a branch";
-    case Kind::result: return node.arity() == 2 ? "final state" : "value of cond";
-    case Kind::loop: return "loop";
-    case Kind::branch: return "branch";
-    case Kind::end: break;
+    case Kind::update:
+    case Kind::reduce: return node.op_id == 0 ? title : std::string(title) + " by " + node.op->name;
+    case Kind::result: return node.arity() == 2 ? title : "value of cond";
+    default: return title;
   }
-  return "end";
 }
 
 }  // namespace weft::detail

@@ -42,7 +42,7 @@ class Verifier {
   [[nodiscard]] constexpr const Node& operand(int which) const { return graph_[graph_[at_].operands[which]]; }
 
   constexpr void check_nesting(const Node& node) {
-    require(node.kind <= Kind::output, "unknown kind");
+    require(static_cast<int>(node.kind) < kind_count, "unknown kind");
     require(node.dtype <= DType::f64, "unknown element type");
     require(valid_rank(node.shape.rank), "the rank is out of range");
     require(unpaired_ == none || node.kind == Kind::branch, "a branch must be followed by its alternative");
@@ -70,7 +70,7 @@ class Verifier {
     if (has_map(node)) require(in_range(node.attribute, graph_.maps.size()), "its map is out of range");
     if (has_check(node)) {
       require(in_range(node.attribute, graph_.checks.size()), "its check is out of range");
-      const Check& check = graph_.checks[node.attribute];
+      const Check& check = graph_.check_of(node);
       require(check.relation <= Check::at_most, "its check has an unknown relation");
       check_sizes({check.left, check.right});
       check_sizes(check.shown.first);
@@ -79,28 +79,15 @@ class Verifier {
     if (node.op_id != 0) require(node.op->id == node.op_id, "its op and its op's id disagree");
   }
 
-  static constexpr bool takes(const Node& node, int arity) {
-    switch (node.kind) {
-      case Kind::elementwise:
-      case Kind::routine: return arity > 0 && arity == node.op->arity;
-      case Kind::end: return arity == 1 || arity == 2;
-      case Kind::result: return arity == 2 || arity == 3;
-      case Kind::select:
-      case Kind::scatter: return arity == 3;
-      case Kind::gather:
-      case Kind::update:
-      case Kind::dot:
-      case Kind::next: return arity == 2;
-      default: return arity == (node.kind <= Kind::size || opens_region(node) || node.kind == Kind::check ? 0 : 1);
-    }
-  }
-
   constexpr void check_operands(const Node& node) const {
     const Kind kind = node.kind;
     if (kind == Kind::elementwise || kind == Kind::routine || kind == Kind::reduce || kind == Kind::scatter)
       require(node.op_id != 0, "it needs an op");
     const int arity = node.arity();
-    require(takes(node, arity), "wrong number of operands");
+    const bool applies_op = kind == Kind::elementwise || kind == Kind::routine;
+    require(arity >= info_of(kind).fewest_operands && arity <= info_of(kind).most_operands &&
+                (!applies_op || arity == node.op->arity),
+            "wrong number of operands");
     for (int which = arity; which < max_operands; ++which)
       require(node.operands[which] == none, "its operands have a gap");
     for (int which = 0; which < arity; ++which) {
@@ -186,7 +173,7 @@ class Verifier {
   }
 
   constexpr void check_window(const Node& node, const Extents& window, const Extents& array) const {
-    const IndexMap& map = graph_.maps[node.attribute];
+    const IndexMap& map = graph_.map_of(node);
     require(map.axis.rank == window.rank && map.step.rank == window.rank, "its map must have the window's rank");
     require(map.start.rank == array.rank, "its map must have a start for each axis of the array");
     check_sizes(map.step);
@@ -274,13 +261,13 @@ class Verifier {
       require(at_ - 1 == node.region || graph_[at_ - 1].kind == Kind::carry, "carries must come first in their loop");
       require(operand(0).region != node.region, "its initial value must come from outside the loop");
     } else if (node.kind == Kind::next) {
-      require(is_in(node.operands[0], Kind::carry, node.region), "its first operand must be a carry of its loop");
+      require(lies_in(node.operands[0], Kind::carry, node.region), "its first operand must be a carry of its loop");
       require(alike(operand(1), node), "its value must have the carry's type and shape");
       require(claims_[node.operands[0]]++ == 0, "its carry already has a next");
     }
   }
 
-  [[nodiscard]] constexpr bool is_in(int node, Kind kind, int region) const {
+  [[nodiscard]] constexpr bool lies_in(int node, Kind kind, int region) const {
     return graph_[node].kind == kind && graph_[node].region == region;
   }
 
@@ -298,20 +285,20 @@ class Verifier {
     for (int carry = opener + 1; graph_[carry].kind == Kind::carry; ++carry)
       if (claims_[carry] == 0) refuse_graph("node", carry, "a carry needs a next");
     if (node.operands[1] != none)
-      require(is_in(node.operands[1], Kind::carry, opener) && operand(1).dtype == DType::boolean &&
+      require(lies_in(node.operands[1], Kind::carry, opener) && operand(1).dtype == DType::boolean &&
                   operand(1).shape.rank == 0,
               "its condition must be a rank-0 bool carry of its loop");
   }
 
   constexpr void check_result(const Node& node) const {
-    require(is_in(node.operands[0], Kind::end, node.region), "its first operand must be an end in its own region");
+    require(lies_in(node.operands[0], Kind::end, node.region), "its first operand must be an end in its own region");
     const int opener = operand(0).operands[0];
     if (graph_[opener].kind == Kind::loop) {
-      require(node.arity() == 2 && is_in(node.operands[1], Kind::carry, opener), "it must name a carry of its loop");
+      require(node.arity() == 2 && lies_in(node.operands[1], Kind::carry, opener), "it must name a carry of its loop");
       return require(alike(operand(1), node), "it must have its carry's type and shape");
     }
-    require(node.arity() == 3 && claims_[opener] == 1 && is_in(node.operands[2], Kind::yield, opener) &&
-                is_in(node.operands[1], Kind::yield, graph_[opener - 1].operands[0]),
+    require(node.arity() == 3 && claims_[opener] == 1 && lies_in(node.operands[2], Kind::yield, opener) &&
+                lies_in(node.operands[1], Kind::yield, graph_[opener - 1].operands[0]),
             "it must name the second end, and a yield of each branch");
     for (int which = 1; which <= 2; ++which)
       require(operand(which).dtype == node.dtype && operand(which).shape.rank == node.shape.rank,

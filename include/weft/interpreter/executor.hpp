@@ -43,7 +43,7 @@ class TileExecutor {
     const auto place = [&](const Node& node) {
       const Dims dims = dims_from(node.shape, sizes_);
       const Index bytes = context_.allow(byte_count("run", node.dtype, dims));
-      return fresh({static_cast<std::byte*>(output(static_cast<std::size_t>(node.bits), node.dtype, dims)), bytes});
+      return fresh({static_cast<std::byte*>(output(static_cast<std::size_t>(node.number()), node.dtype, dims)), bytes});
     };
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
@@ -132,7 +132,7 @@ class TileExecutor {
       switch (step.kind) {
         case StepKind::kernel: kernel(step.index); break;
         case StepKind::measure: sizes_[step.index] = measure(step.node); break;
-        case StepKind::check: check(graph_.checks[graph_[step.node].attribute]); break;
+        case StepKind::check: check(graph_.check_of(graph_[step.node])); break;
         case StepKind::allocate:
           home(step.node) = fresh({reserve(block(step.node), context_.allow(bytes(step.node))), bytes(step.node)});
           break;
@@ -179,8 +179,7 @@ class TileExecutor {
     const Step& step = plan_.steps[position];
     const Node& opener = graph_[step.node];
     const int go_on = graph_[plan_.steps[step.index].node].operands[1];
-    const Index turns =
-        opener.kind == Kind::branch ? std::min<Index>(sizes_[opener.attribute], 1) : sizes_[opener.attribute];
+    const Index turns = opener.kind == Kind::branch ? std::min<Index>(sizes_[opener.size()], 1) : sizes_[opener.size()];
     for (Index turn = 0; turn < turns && (go_on == none || measure(go_on) != 0); ++turn) {
       context_.expect_time_left();
       if (step.source != none) sizes_[step.source] = turn;
@@ -222,7 +221,7 @@ class TileExecutor {
       return RoutineCall::Array{buffer(node).data, dims, graph_[node].dtype, graph_[node].kind == Kind::uninitialized};
     };
     const Node& node = graph_[id];
-    RoutineCall call{.result = array(id), .operands = {}, .setting = node.bits};
+    RoutineCall call{.result = array(id), .operands = {}, .setting = node.setting()};
     for (int i = 0; i < node.arity(); ++i) call.operands[i] = array(node.operands[i]);
     if (!code.fits(call))
       fail(std::string(code.info->name) +

@@ -70,7 +70,7 @@ struct TilePlan {
   void share_homes() {
     replaced.resize(static_cast<std::size_t>(plan.graph.outputs), none);
     for (const PlanOutput& output : plan.outputs) {
-      int& offer = replaced[plan.graph[output.node].bits];
+      int& offer = replaced[static_cast<std::size_t>(plan.graph[output.node].number())];
       if (is_late(output) || plan.graph[output.node].shape.rank == 0) offer = none;
       if (offer != none)
         for_each_argument_in_the_way(plan, output, [&](int number) { offer = number == offer ? none : offer; });
@@ -78,7 +78,7 @@ struct TilePlan {
     for (const PlanOutput& output : plan.outputs)
       for (int& home : plan.home_of)
         if (home != none && plan.homes[home].place == Home::argument &&
-            plan.homes[home].index == replaced[plan.graph[output.node].bits])
+            plan.homes[home].index == replaced[static_cast<std::size_t>(plan.graph[output.node].number())])
           home = plan.home_of[output.node];
   }
 
@@ -106,7 +106,7 @@ struct TilePlan {
     for (int id = 0; id < graph.nodes.size(); ++id) {
       const Node& node = graph[id];
       if (node.kind == Kind::output && has_map(node)) refuse_graph("node", id, "an output must be dense");
-      if (node.kind == Kind::parameter && std::exchange(node_of[node.attribute], id) != none)
+      if (node.kind == Kind::parameter && std::exchange(node_of[node.number()], id) != none)
         refuse_graph("node", id, "another parameter has its number");
     }
     Vector<bool> is_set(graph.sizes.exprs.size());
@@ -129,7 +129,7 @@ struct TilePlan {
     for (const Node& node : graph.nodes) {
       if (node.kind != Kind::table) continue;
       const Index bytes = bytes_of(node.dtype);
-      Index& most = table_bytes[static_cast<std::size_t>(node.attribute)];
+      Index& most = table_bytes[static_cast<std::size_t>(node.table())];
       most = std::max(most, checked_size("table", graph.sizes.known(node.shape), bytes) * bytes);
     }
   }
@@ -149,9 +149,8 @@ struct TilePlan {
     std::vector<Size> sizes;
     if (step.kind == StepKind::kernel || step.kind == StepKind::close) return sizes;
     const Node& node = plan.graph[step.node];
-    if (step.kind == StepKind::open) return {node.attribute};
-    if (step.kind == StepKind::check)
-      return {plan.graph.checks[node.attribute].left, plan.graph.checks[node.attribute].right};
+    if (step.kind == StepKind::open) return {node.size()};
+    if (step.kind == StepKind::check) return {plan.graph.check_of(node).left, plan.graph.check_of(node).right};
     add_shape(sizes, step.node);
     if (step.kind == StepKind::copy || step.kind == StepKind::swap) add_shape(sizes, step.source);
     for (int i = 0; step.kind == StepKind::routine && i < node.arity(); ++i) add_shape(sizes, node.operands[i]);

@@ -93,7 +93,7 @@ class GraphWriter {
 
   /// The name of a tensor that holds the table. Signatures share it.
   std::string table(const Node& node) {
-    const RawTensor x = RawTensor::of({node.dtype, graph_.sizes.known(node.shape), graph_.tables[node.attribute]});
+    const RawTensor x = RawTensor::of({node.dtype, graph_.sizes.known(node.shape), graph_.tables[node.table()]});
     for (int number = 0;; ++number) {
       const auto& [name, held] = *tensors_.emplace(table_prefix + std::to_string(number), x).first;
       if (held.bytes.data() == x.bytes.data() && held.dtype == x.dtype && held.dims == x.dims) return name;
@@ -107,37 +107,37 @@ class GraphWriter {
       json["shape"] = sizes(node.shape);
     }
     for (int i = 0; i < saved_operands(node); ++i) json["operands"].push_back(places_[node.operands[i]]);
-    if (has_map(node)) json["map"] = write(graph_.maps[node.attribute]);
-    if (has_check(node)) json["check"] = write(graph_.checks[node.attribute]);
+    if (has_map(node)) json["map"] = write(graph_.map_of(node));
+    if (has_check(node)) json["check"] = write(graph_.check_of(node));
     switch (node.kind) {
-      case Kind::parameter: json["number"] = node.attribute; break;
-      case Kind::output: json["number"] = node.bits; break;
-      case Kind::constant: json["value"] = number(node.dtype, node.bits); break;
+      case Kind::parameter:
+      case Kind::output: json["number"] = node.number(); break;
+      case Kind::constant: json["value"] = number(node.dtype, node.value()); break;
       case Kind::table: json["tensor"] = table(node); break;
-      case Kind::iota: json["axis"] = node.attribute; break;
-      case Kind::size: json["size"] = size(node.attribute); break;
+      case Kind::size: json["size"] = size(node.size()); break;
       case Kind::elementwise: json["op"] = node.op->name; break;
+      case Kind::iota:
       case Kind::gather:
-      case Kind::scatter: json["axis"] = node.bits; break;
+      case Kind::scatter: json["axis"] = node.axis(); break;
       case Kind::update: json["add"] = node.op_id != 0; break;
       case Kind::reduce:
         json["op"] = node.op->name;
-        json["identity"] = number(node.dtype, node.bits);
+        json["identity"] = number(node.dtype, node.identity());
         for (int axis = 0; axis < max_rank; ++axis)
-          if (has_axis(node.attribute, axis)) json["axes"].push_back(axis);
+          if (has_axis(node.axes(), axis)) json["axes"].push_back(axis);
         break;
       case Kind::dot:
-        if (node.attribute != none) json["skips"] = node.attribute;
+        if (node.skips() != none) json["skips"] = node.skips();
         break;
       case Kind::routine:
         json["op"] = node.op->name;
-        json["setting"] = node.bits;
+        json["setting"] = node.setting();
         break;
       case Kind::loop:
-        json["turns"] = size(node.attribute);
-        json["conditional"] = node.bits != 0;
+        json["turns"] = size(node.size());
+        json["conditional"] = is_conditional(node);
         break;
-      case Kind::branch: json["condition"] = size(node.attribute); break;
+      case Kind::branch: json["condition"] = size(node.size()); break;
       default: break;
     }
     return json;

@@ -180,8 +180,7 @@ class LoadedModel {
       fail("its graph has the wrong number of parameters or outputs");
     for (const Node& node : graph.nodes) {
       if (node.kind != Kind::parameter && node.kind != Kind::output) continue;
-      const Outline& declared =
-          node.kind == Kind::output ? outputs[node.bits] : inputs[static_cast<std::size_t>(node.attribute)];
+      const Outline& declared = (node.kind == Kind::output ? outputs : inputs)[static_cast<std::size_t>(node.number())];
       if (const Outline found = Outline::of({node.dtype, graph.sizes.known(node.shape)}); !declared.admits(found))
         fail("its graph has " + found.text() + " in place of " + declared.text());
     }

@@ -26,8 +26,8 @@ inline Index bytes_sent(CollectiveKind kind, DType dtype, const Dims& dims, Inde
 /// How often a region runs, or `dyn`, if the one around it runs `outer` times.
 inline Index times_run(const Graph& graph, const Node& opener, const Node& end, Index outer) {
   const bool may_stop_early = end.arity() > 1;
-  if (outer == dyn || may_stop_early || !graph.sizes.is_constant(opener.attribute)) return dyn;
-  const Index count = graph.sizes[opener.attribute].value;
+  if (outer == dyn || may_stop_early || !graph.sizes.is_constant(opener.size())) return dyn;
+  const Index count = graph.sizes[opener.size()].value;
   if (opener.kind == Kind::branch) return count == 0 ? 0 : outer;
   return outer * std::max(count, Index{0});
 }
@@ -43,7 +43,7 @@ inline MeshPlan describe_program(const MeshProgram& program, const Mesh& mesh,
     plan.detail_text += std::string(2 * (times.size() - 1), ' ') + text + '\n';
   };
   const auto add_collective = [&](CollectiveKind kind, const Node& node) {
-    const Note& note = program.partition().notes[node.bits];
+    const Note& note = program.partition().notes[node.setting()];
     const MeshAxis& axis = mesh.axes()[static_cast<std::size_t>(note.axis)];
     const Dims dims = graph.sizes.known(graph[node.operands[0]].shape);
     const Index bytes = bytes_sent(kind, node.dtype, dims, axis.size);

@@ -72,7 +72,7 @@ class SizeFixer {
 
   void settle(Node& guard) const {
     const Sizes& sizes = graph_.sizes;
-    const Check& check = graph_.checks[guard.attribute];
+    const Check& check = graph_.check_of(guard);
     if (!sizes.is_constant(check.left) || !sizes.is_constant(check.right)) return;
     if (!check.holds(sizes[check.left].value, sizes[check.right].value)) {
       if (is_checked_on_entry(graph_, guard))

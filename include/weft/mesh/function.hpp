@@ -55,7 +55,7 @@ class MeshFunction {
   static constexpr std::size_t most_programs = 64;
 
   [[nodiscard]] Index value_of(Size measured, const std::vector<MeshArgument>& arguments) const {
-    const MeshArgument& x = arguments[static_cast<std::size_t>(traced_[traced_.sizes[measured].node].attribute)];
+    const MeshArgument& x = arguments[static_cast<std::size_t>(traced_[traced_.sizes[measured].node].number())];
     const void* const data = x.shards != nullptr ? x.shards->first_part().data() : x.whole.data;
     return visit_dtype(x.whole.dtype, [data]<class T>(std::type_identity<T>) {
       return from_bits<Index>(to_bits(*static_cast<const T*>(data)));
@@ -68,18 +68,19 @@ class MeshFunction {
     for (const Size size : shaping_) values[size] = value_of(size, arguments);
     for (const Node& node : traced_.nodes)
       for (int axis = 0; node.kind == Kind::parameter && axis < node.shape.rank; ++axis)
-        values[node.shape[axis]] = arguments[static_cast<std::size_t>(node.attribute)].whole.dims[axis];
+        values[node.shape[axis]] = arguments[static_cast<std::size_t>(node.number())].whole.dims[axis];
     const Graph graph = fix_sizes(traced_, values);
 
     std::vector<std::optional<Placement>> wanted(results.size());
     for (const Node& node : graph.nodes) {
       if (node.kind != Kind::output) continue;
-      const MeshResult& result = results[node.bits];
+      const auto number = static_cast<std::size_t>(node.number());
+      const MeshResult& result = results[number];
       if (!result.layout) continue;
       const Dims dims = graph.sizes.known(node.shape);
       if (result.dims && *result.dims != dims) refuse_destination("into", dims, *result.dims, false);
       expect_fit(result.subject, dims, *result.layout);
-      wanted[node.bits] = result.layout->detail_placement;
+      wanted[number] = result.layout->detail_placement;
     }
     std::vector<Placement> placements;
     placements.reserve(arguments.size());

@@ -136,7 +136,7 @@ class AxisPartitioner {
       return resplit_.combine(builder_.add(node), node, note("to finish " + node_title(graph_, whole)));
     if (!has_map(node)) return builder_.add(node);
 
-    IndexMap map = graph_.maps[node.attribute];
+    IndexMap map = graph_.map_of(node);
     map.start[first.axis] = builder_.graph.sizes.divide(map.start[first.axis], devices_);
     node.attribute = builder_.graph.maps.push(map);
     if (!has_indices(node) || node.bits != static_cast<Bits>(first.axis)) return builder_.add(node);

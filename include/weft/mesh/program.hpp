@@ -90,7 +90,7 @@ inline TilePlan plan_safely(const Graph& graph, const Registry& registry, const 
   for (int position = first_safe_step(plan); position-- > 0;)
     for (const PlanOutput& output : plan.outputs)
       if (writes_to(plan, plan.steps[position], plan.home_of[output.node]))
-        safe_offers[plan.graph[output.node].bits] = none;
+        safe_offers[static_cast<std::size_t>(plan.graph[output.node].number())] = none;
   if (safe_offers != tiles.replaced) return {graph, registry, safe_offers};
   return tiles;
 }

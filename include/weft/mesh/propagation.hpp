@@ -75,7 +75,7 @@ class Propagation {
     Strategy& strategy = states_[id].strategy;
     const auto keep = [&](const Split& split) { strategy = {split, {split, split, split}}; };
     switch (node.kind) {
-      case Kind::parameter: keep(boundary_.parameters[static_cast<std::size_t>(node.attribute)]); break;
+      case Kind::parameter: keep(boundary_.parameters[static_cast<std::size_t>(node.number())]); break;
       case Kind::output: keep(result_split(node)); break;
       case Kind::carry:
         if (strategy.result.state != Split::cut) keep(cut_or_whole(node.operands[0]));
@@ -88,7 +88,7 @@ class Propagation {
         strategy.operands[0] = {};
         break;
       default:
-        if (node.kind < Kind::loop) choose(id);
+        if (has_value(node)) choose(id);
     }
     return id + 1;
   }
@@ -98,9 +98,10 @@ class Propagation {
   }
 
   [[nodiscard]] Split result_split(const Node& output) const {
-    if (const std::optional<Split>& wanted = boundary_.results[output.bits]) return *wanted;
+    const auto number = static_cast<std::size_t>(output.number());
+    if (const std::optional<Split>& wanted = boundary_.results[number]) return *wanted;
     const Split own = cut_or_whole(output.operands[0]);
-    const bool is_layout = own.state == Split::cut && !has_axis(boundary_.taken[output.bits], own.axis) &&
+    const bool is_layout = own.state == Split::cut && !has_axis(boundary_.taken[number], own.axis) &&
                            graph_.sizes[output.shape[own.axis]].value == own.stride * devices_;
     return is_layout ? own : Split{};
   }

@@ -63,7 +63,7 @@ class Resplitter {
 
   /// Finishes a reduction that is no sum. The graph's own op combines the devices' results, so NaN still propagates.
   [[nodiscard]] Value combine(Value own, const Node& reduction, Bits note) const {
-    return reduce(all_gather(with_unit_axis(own, 0), {Split::cut, 0, 1}, note), 1, *reduction.op, reduction.bits);
+    return reduce(all_gather(with_unit_axis(own, 0), {Split::cut, 0, 1}, note), 1, *reduction.op, reduction.identity());
   }
 
   /// The device's share of an iota along the axis that is cut.

@@ -87,11 +87,12 @@ class SplitRules {
     const int rank = node.shape.rank;
     if (collective_kind(node)) {
       for (int axis = 0; axis < rank; ++axis) all.push_back({axis, {axis, none}});
-    } else if (node.kind == Kind::constant || (node.kind >= Kind::uninitialized && node.kind <= Kind::guard)) {
+    } else if (node.kind == Kind::uninitialized ||
+               is_in(node.kind, Family::generator | Family::pointwise | Family::mark)) {
       for (int axis = 0; axis < rank; ++axis) all.push_back({axis, {axis, axis, axis, axis}});
     } else if (node.kind == Kind::reduce) {
       for (int axis = 0, kept = 0; axis < shape_of(node, 0).rank; ++axis)
-        all.push_back({!has_axis(node.attribute, axis) ? kept++ : is_sum(node) ? summed : none, {axis}});
+        all.push_back({!has_axis(node.axes(), axis) ? kept++ : is_sum(node) ? summed : none, {axis}});
     } else if (node.kind == Kind::dot) {
       all = {{rank - 2, {rank - 2, none}}, {rank - 1, {none, rank - 1}}, {summed, {rank - 1, rank - 2}}};
       for (int axis = 0; axis < rank - 2; ++axis) all.push_back({axis, {axis, axis}});
@@ -102,7 +103,7 @@ class SplitRules {
   }
 
   [[nodiscard]] std::vector<Course> window_courses(const Node& node) const {
-    const IndexMap& map = graph_.maps[node.attribute];
+    const IndexMap& map = graph_.map_of(node);
     const bool writes = node.kind == Kind::update || node.kind == Kind::scatter;
     const Extents& window = shape_of(node, writes ? 1 : the_result);
     std::vector<Course> all;
@@ -120,7 +121,7 @@ class SplitRules {
       if (is_alone) all.push_back({writes ? axis : w, {axis, w, w}, map.start[axis]});
     }
     // Along the indexed axis, each device serves the indices that fall in its share.
-    const auto indexed = static_cast<int>(node.bits);
+    const int indexed = node.axis();
     if (node.kind == Kind::gather) all.push_back({summed, {indexed, none}});
     if (node.kind == Kind::scatter) all.push_back({indexed, {indexed, none, none}});
     return all;

@@ -77,7 +77,7 @@ constexpr Value operand_of(Value x, int position) {
 constexpr Value logits_behind(Value p) {
   const Value factor = operand_of<prim::Multiply>(p, 1);
   if (factor.id == none || factor.node().kind != Kind::view ||
-      p.builder->graph.maps[factor.node().attribute].axis[p.rank() - 1] != none)
+      p.builder->graph.map_of(factor.node()).axis[p.rank() - 1] != none)
     return {};
   return operand_of<prim::Exp>(operand_of<prim::Multiply>(p, 0), 0);
 }

@@ -30,7 +30,7 @@ struct Progression {
     if (step.node().kind != Kind::constant) return size_of(-weft::floor_div(start - stop, step));
     // With a constant step the length stays symbolic, so it is known before any kernel runs.
     Sizes& sizes = step.sizes();
-    const auto by = from_bits<Index>(step.node().bits);
+    const auto by = from_bits<Index>(step.node().value());
     if (by == 0) return Sizes::zero;
     const Size from = size_of(by > 0 ? start : stop);
     const Size span = sizes.maximum(sizes.subtract(size_of(by > 0 ? stop : start), from), Sizes::zero);

@@ -30,10 +30,10 @@ class BufferAssigner {
     find_last_reads();
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.kind == Kind::parameter) fix(id, {Home::argument, node.attribute});
-      if (node.kind == Kind::table) fix(id, {Home::table, node.attribute});
+      if (node.kind == Kind::parameter) fix(id, {Home::argument, node.number()});
+      if (node.kind == Kind::table) fix(id, {Home::table, node.table()});
       if (node.kind == Kind::output) plan_.outputs.push({.node = id});
-      if (node.kind == Kind::output && has_map(node)) fix(id, {Home::output, static_cast<Index>(node.bits)});
+      if (node.kind == Kind::output && has_map(node)) fix(id, {Home::output, node.number()});
     }
     for (now_ = 0; now_ < plan_.steps.size(); ++now_) visit(plan_.steps[now_]);
     place_groups();
@@ -151,7 +151,7 @@ class BufferAssigner {
     }
     if (node.kind == Kind::output && !own.late) {
       own.fixed = true;
-      own.home = {Home::output, static_cast<Index>(node.bits)};
+      own.home = {Home::output, node.number()};
     }
     if (node.kind == Kind::output) keep_until(own, plan_.steps.size());
   }

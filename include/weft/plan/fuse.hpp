@@ -140,8 +140,8 @@ class Fuser {
     int loop = plan_.kernels[kernel].root;
     Extents window;
     for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
-    Extents place = graph_.maps[node.attribute].apply(sizes_, window);
-    if (indices != none) place[static_cast<int>(node.bits)] = demands_.probes[0];
+    Extents place = graph_.map_of(node).apply(sizes_, window);
+    if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);
     const int value = demand(values, kernel, index, none);
     add_store(id, value, intern(kernel, place), loop, indices == none ? none : demand(indices, kernel, index, none));
@@ -243,9 +243,7 @@ class Fuser {
     };
     const auto outer_axes_reduced = [&](int id) {
       const int reduction = profiles_[id].reduction;
-      return reduction == none || has_axis(graph_[reduction].attribute, swept(id).rank - 1)
-                 ? 0
-                 : graph_[reduction].attribute;
+      return reduction == none || has_axis(graph_[reduction].axes(), swept(id).rank - 1) ? 0 : graph_[reduction].axes();
     };
     return swept(a).rank == 0 || swept(b).rank == 0 ||
            (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
@@ -326,14 +324,14 @@ class Fuser {
     const auto ask = [&](int which, const Extents& index, bool in_memory, int reduction) {
       operands[which] = demand(node.operands[which], own.kernel, intern(own.kernel, index), reduction, in_memory);
     };
-    if (node.kind > Kind::size && node.kind < Kind::view) {
+    if (is_in(node.kind, Family::pointwise | Family::mark)) {
       ++drafts_[own.kernel].size;
       for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
         operands[i] = demand(node.operands[i], own.kernel, own.index, own.reduction);
     } else if (node.kind == Kind::view) {
-      if (slides(graph_.maps[node.attribute]) && profiles_[node.operands[0]].weight > Profile::cheap)
+      if (slides(graph_.map_of(node)) && profiles_[node.operands[0]].weight > Profile::cheap)
         read_by(node.operands[0], drafts_[own.kernel].step);
-      ask(0, graph_.maps[node.attribute].apply(sizes_, index_of(own)), own.in_memory, own.reduction);
+      ask(0, graph_.map_of(node).apply(sizes_, index_of(own)), own.in_memory, own.reduction);
     } else if (node.kind == Kind::reshape) {
       const Extents& from = graph_[node.operands[0]].shape;
       Extents index;
@@ -343,8 +341,8 @@ class Fuser {
       }
       ask(0, index, own.in_memory, own.reduction);
     } else if (node.kind == Kind::gather) {
-      Extents index = graph_.maps[node.attribute].apply(sizes_, index_of(own));
-      index[static_cast<int>(node.bits)] = demands_.probes[0];
+      Extents index = graph_.map_of(node).apply(sizes_, index_of(own));
+      index[node.axis()] = demands_.probes[0];
       ask(0, index, true, none);
       operands[1] = demand(node.operands[1], own.kernel, own.index, own.reduction);
     } else if (node.kind == Kind::dot) {
@@ -360,7 +358,7 @@ class Fuser {
       int loop = demands_.indices[own.index].loop;
       Extents index;
       for (int axis = 0, next = 0; axis < from.rank; ++axis)
-        index.push_back(has_axis(node.attribute, axis) ? enter_axis(plan_, loop, from[axis]) : kept[next++]);
+        index.push_back(has_axis(node.axes(), axis) ? enter_axis(plan_, loop, from[axis]) : kept[next++]);
       demands_.all[position].inner_loop = loop;
       ask(0, index, false, position);
     }

@@ -47,7 +47,7 @@ constexpr void for_each_argument_in_the_way(const Plan& plan, const PlanOutput& 
       const bool safe = position == first_write &&
                         (step.kind == StepKind::copy ||
                          (step.kind == StepKind::kernel && reads_before_writing(plan, step.index, id, home)));
-      if (!safe) f(node.attribute);
+      if (!safe) f(node.number());
     });
   }
 }

@@ -39,18 +39,18 @@ class Lowering {
     switch (node.kind) {
       case Kind::view:
       case Kind::reshape: return term.operands[0];
-      case Kind::constant: term.bits = node.bits; break;
+      case Kind::constant: term.bits = node.value(); break;
       case Kind::iota:
       case Kind::size:
         term.kind = TermKind::position;
-        term.offset = node.kind == Kind::size ? node.attribute : demands_.indices[demand.index].at[node.attribute];
+        term.offset = node.kind == Kind::size ? node.size() : demands_.indices[demand.index].at[node.axis()];
         break;
       case Kind::select: term.kind = TermKind::select; break;
       case Kind::cast: term.kind = TermKind::cast; break;
       case Kind::gather: {
         const int indices = term.operands[1];
         term = access(TermKind::load, buffer_behind(demand.operands[0]));
-        index_by(term, 0, indices, graph_[node.operands[0]].shape[static_cast<int>(node.bits)]);
+        index_by(term, 0, indices, graph_[node.operands[0]].shape[node.axis()]);
         break;
       }
       case Kind::reduce: return reduce(demand, term);
@@ -100,8 +100,7 @@ class Lowering {
       term.op = node.op;
       term.op_id = node.op_id;
     }
-    if (demand.operands[1] != none)
-      index_by(term, 1, term_of_[demand.operands[1]], node.shape[static_cast<int>(node.bits)]);
+    if (demand.operands[1] != none) index_by(term, 1, term_of_[demand.operands[1]], node.shape[node.axis()]);
     add(term);
   }
 
@@ -141,7 +140,7 @@ class Lowering {
   constexpr int reduce(const Demand& demand, Term term) {
     const Node& node = graph_[demand.node];
     term.kind = TermKind::accumulate;
-    term.bits = node.bits;
+    term.bits = node.identity();
     term.loop = demand.inner_loop;
     if (term.op_id == op_id<prim::Add>) {
       if (is_private_product(node, 0)) take_factors(term, term.operands[0]);
@@ -178,7 +177,7 @@ class Lowering {
                                .depth = graph_[node.operands[0]].shape[row_axis + 1],
                                .row = index[row_axis],
                                .column = index[row_axis + 1],
-                               .skips = node.attribute};
+                               .skips = node.skips()};
     const int panel = add({.kind = TermKind::product,
                            .dtype = node.dtype,
                            .loop = sizes_[product.row].loop,

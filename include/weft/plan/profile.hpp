@@ -38,7 +38,7 @@ constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, in
 }
 
 constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
-  const IndexMap& map = graph.maps[node.attribute];
+  const IndexMap& map = graph.map_of(node);
   int walking = 0;
   bool repeats = false;
   for (int w = 0; w < node.shape.rank; ++w) {
@@ -104,7 +104,7 @@ constexpr Vector<Profile> profile(const Graph& graph) {
         const Profile& operand = all[node.operands[0]];
         own = {.weight = Profile::heavy, .flat = false, .has_product = operand.has_product, .reduction = id};
         for (int axis = 0, kept = 0; kept < node.shape.rank; ++axis)
-          if (!has_axis(node.attribute, axis)) own.shared_axes |= (operand.shared_axes >> axis & 1) << kept++;
+          if (!has_axis(node.axes(), axis)) own.shared_axes |= (operand.shared_axes >> axis & 1) << kept++;
         break;
       }
       default: break;

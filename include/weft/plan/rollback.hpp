@@ -66,7 +66,7 @@ class RollbackPlanner {
       if (position > last_failure_ && !in_loop) break;
       if (!writes_to(plan_, step, home)) continue;
       if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
-        output.journal_base = graph_[step.source].attribute;
+        output.journal_base = graph_[step.source].number();
       } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[step.node]) ||
                  plan_.home_of[step.node] != home) {
         can_journal = false;

@@ -25,7 +25,7 @@ class Explainer {
     for (const Step& step : plan_.steps) describe(step);
     for (const PlanOutput& output : plan_.outputs)
       if (plan_.homes[plan_.home_of[output.node]].place != Home::output)
-        line("copy " + home_name(output.node) + " to output " + std::to_string(graph_[output.node].bits));
+        line("copy " + home_name(output.node) + " to output " + std::to_string(graph_[output.node].number()));
     return std::move(text_);
   }
 
@@ -56,7 +56,7 @@ class Explainer {
     const Node& node = graph_[step.node];
     switch (step.kind) {
       case StepKind::measure: return line("read " + size(step.index) + " from " + home_name(step.node));
-      case StepKind::check: return line("check " + check_text(graph_.sizes, graph_.checks[node.attribute]));
+      case StepKind::check: return line("check " + check_text(graph_.sizes, graph_.check_of(node)));
       case StepKind::allocate: return;
       case StepKind::kernel: return describe_kernel(step.index);
       case StepKind::routine: {
@@ -71,7 +71,7 @@ class Explainer {
         const std::string head = node.kind == Kind::branch ? "if "
                                  : step.source == none     ? "repeat "
                                                            : "for " + size(step.source) + " < ";
-        line(head + size(node.attribute) + (go_on == none ? ":" : ", while " + home_name(go_on) + ":"));
+        line(head + size(node.size()) + (go_on == none ? ":" : ", while " + home_name(go_on) + ":"));
         ++indent_;
         return;
       }

@@ -25,7 +25,7 @@ inline std::string table_literal(DType dtype, const Dims& dims, const void* data
 
 /// HLO cannot raise errors, so a check that the shapes settle is made now, and one on data is left out.
 inline void settle_check(const Scope& out, const Node& node) {
-  const Check& check = out.graph().checks[node.attribute];
+  const Check& check = out.graph().check_of(node);
   const auto left = out.fixed(check.left);
   const auto right = out.fixed(check.right);
   if (left && right && !check.holds(*left, *right))
@@ -38,14 +38,14 @@ inline Array write_node(Scope& out, const Node& node) {
   if (node.kind == Kind::guard) settle_check(out, node);
   const Dims dims = out.dims(node);
   switch (node.kind) {
-    case Kind::constant: return out.constant(node.dtype, node.bits, dims);
-    case Kind::iota: return out.iota(dims, node.attribute);
-    case Kind::size: return out.size(node.attribute);
+    case Kind::constant: return out.constant(node.dtype, node.value(), dims);
+    case Kind::iota: return out.iota(dims, node.axis());
+    case Kind::size: return out.size(node.size());
     case Kind::elementwise:
     case Kind::routine: {
       Vector<Array> operands;
       for (int which = 0; which < node.arity(); ++which) operands.push(operand(which));
-      return spell(out, *node.op, operands, dims, node.kind == Kind::routine ? node.bits : 0);
+      return spell(out, *node.op, operands, dims, node.kind == Kind::routine ? node.setting() : 0);
     }
     case Kind::select: return out.add(node.dtype, dims, "select", {operand(0), operand(1), operand(2)});
     case Kind::cast: return out.convert(operand(0), node.dtype);
@@ -59,22 +59,17 @@ inline Array write_node(Scope& out, const Node& node) {
     case Kind::reshape: return out.reshape(operand(0), dims);
     case Kind::reduce: {
       const std::string how =
-          attribute("dimensions", axes_in(node.attribute)) + combiner(out.module(), node.op, node.dtype);
-      return out.add(node.dtype, dims, "reduce", {operand(0), out.constant(node.dtype, node.bits)}, how);
+          attribute("dimensions", axes_in(node.axes())) + combiner(out.module(), node.op, node.dtype);
+      return out.add(node.dtype, dims, "reduce", {operand(0), out.constant(node.dtype, node.identity())}, how);
     }
     case Kind::dot: {
       const Array a = operand(0);
       const Array b = operand(1);
       const Array plain = write_dot(out, a, b, dims);
-      return node.attribute == none ? plain : skip_zeros(out, a, b, plain, node.attribute);
+      return node.skips() == none ? plain : skip_zeros(out, a, b, plain, node.skips());
     }
     default: return operand(0);  // `identity` and `guard`
   }
-}
-
-/// Whether `write_node` takes a node. The rest are bound by their module, scope or region, or have no value.
-inline bool is_computed(Kind kind) {
-  return kind == Kind::constant || (kind > Kind::uninitialized && kind <= Kind::routine);
 }
 
 /// One result is returned as it is, and any other number of them as a tuple.
@@ -87,17 +82,17 @@ inline std::string write_module(const Graph& graph, const Index* slots, const Wr
     const Dims dims = entry.dims(node);
     if (node.kind == Kind::parameter) {
       if (dims == Dims{dyn}) refuse("HLO has no strides, which " + node_title(graph, node) + " needs");
-      entry.bind(id, entry.parameter(node.attribute, node.dtype, dims));
+      entry.bind(id, entry.parameter(node.number(), node.dtype, dims));
     } else {
       Index position = 0;
-      const std::string elements = table_literal(node.dtype, dims, graph.tables[node.attribute], position);
+      const std::string elements = table_literal(node.dtype, dims, graph.tables[node.table()], position);
       entry.bind(id, {entry.instruction(array_type(node.dtype, dims), "constant", elements), node.dtype, dims});
     }
   }
   writer.write(entry, none);
   Vector<Array> results(graph.outputs);
   for (const Node& node : graph.nodes)
-    if (node.kind == Kind::output) results[static_cast<int>(node.bits)] = entry.value(node.operands[0]);
+    if (node.kind == Kind::output) results[node.number()] = entry.value(node.operands[0]);
   entry.finish("ENTRY %main", entry.bundle(results));
   return "HloModule weft\n" + module.text;
 }

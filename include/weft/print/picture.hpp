@@ -65,7 +65,7 @@ class Picture {
     return std::string(name_of(node.dtype)) + '[' + extents + ']';
   }
 
-  static bool is_written(Kind kind) { return kind <= Kind::routine && kind != Kind::parameter && kind != Kind::table; }
+  static bool is_written(Kind kind) { return is_computed(kind) || kind == Kind::uninitialized; }
 
   /// The output that a kernel or a routine writes directly when it stores `id`, if there is one.
   [[nodiscard]] int written_output(int id) const {
@@ -127,13 +127,13 @@ class Picture {
     const Node& node = graph_[opener];
     const int end = graph_.end_of(opener);
     const int go_on = graph_[end].operands[1];
-    std::string heading = fixed_(node.attribute) ? "for " + extent_text(node.attribute) + " turns" : "for";
+    std::string heading = fixed_(node.size()) ? "for " + extent_text(node.size()) + " turns" : "for";
     if (go_on != none) heading = "while";
     if (node.kind == Kind::branch) heading = is_second_branch(opener) ? "else" : "if";
     text_ += "subgraph cluster_region_" + std::to_string(opener) + " {\ngraph [" + label(node_title(graph_, node)) +
              ", style=\"rounded,dashed\", color=\"#555555\"]\n";
     box(memory(opener), heading, "shape=hexagon, fillcolor=\"#e9dcf7\"");
-    draw_size(node.attribute, memory(opener));
+    draw_size(node.size(), memory(opener));
     if (go_on != none) edge(memory(go_on), memory(opener), "style=dotted");
     draw_memory(opener);
   }
@@ -147,7 +147,7 @@ class Picture {
 
   /// A constant is no box of its own: it shows among the operands of its user, as in "multiply(_, 0.5)".
   [[nodiscard]] std::string operation_text(const Node& node) const {
-    const auto number = [](const Node& constant) { return hlo::literal(constant.dtype, constant.bits); };
+    const auto number = [](const Node& constant) { return hlo::literal(constant.dtype, constant.value()); };
     if (node.kind == Kind::constant) return "fill with " + number(node);
     std::string operands;
     bool any = false;
@@ -180,9 +180,9 @@ class Picture {
       box(name(id), operation_text(node));
       for (int which = 0; which < node.arity(); ++which)
         if (!is_inline(node.operands[which])) edge(name(node.operands[which]), name(id));
-      if (node.kind == Kind::size) draw_size(node.attribute, name(id));
+      if (node.kind == Kind::size) draw_size(node.size(), name(id));
       if (has_map(node))
-        for (const Size start : graph_.maps[node.attribute].start) draw_size(start, name(id));
+        for (const Size start : graph_.map_of(node).start) draw_size(start, name(id));
     }
     text_ += "}\n";
     for (const int id : nodes.stored) edge(name(id), memory(id));

@@ -260,7 +260,7 @@ class Simplifier {
     if (Bits bits = 0; fold_constant(graph_, node, bits))
       node = {.kind = Kind::constant, .dtype = node.dtype, .shape = node.shape, .bits = bits};
     node.region = region_;
-    if (node.kind >= Kind::loop || node.kind == Kind::uninitialized) {
+    if (is_in(node.kind, Family::state | Family::control) || node.kind == Kind::uninitialized) {
       chain_.push(0);
       return graph_.nodes.push(node);
     }

@@ -189,7 +189,7 @@ class Executor {
       constexpr Index slot = plan.graph.sizes[step.index].value;
       slots[slot] = as_size(*static_cast<const TypeOf<node.dtype>*>(data<step.node>()));
     } else if constexpr (step.kind == StepKind::check) {
-      check<node.attribute>();
+      check<node.check()>();
     } else if constexpr (step.kind == StepKind::allocate) {
       if constexpr (plan.graph.sizes.is_late(node.shape))
         data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
@@ -203,7 +203,7 @@ class Executor {
     } else if constexpr (step.kind == StepKind::routine) {
       routine<step.node>(Upto<node.arity()>{});
     } else if constexpr (is_tight<Position>(Upto<step.index - Position - 1>{})) {
-      tight_loop<Position>(size_value<Source, node.attribute, true>(slots));
+      tight_loop<Position>(size_value<Source, node.size(), true>(slots));
     } else {
       region<Position>();
     }
@@ -217,14 +217,14 @@ class Executor {
     Writes<std::conditional_t<is_narrow, std::int32_t, Index>> writes;
     const Dims array = shape_value<Source, node.shape>(slots);
     writes.dims = shape_value<Source, plan.graph[node.operands[1]].shape>(slots);
-    writes.place = window_of<Source, plan.graph.maps[node.attribute]>(array, slots);
+    writes.place = window_of<Source, plan.graph.map_of(node)>(array, slots);
     if constexpr (S.indices != none) {
       constexpr Node indices = plan.graph[node.operands[2]];
       constexpr IndexMap map =
-          indices.kind == Kind::view ? plan.graph.maps[indices.attribute] : IndexMap::identity(indices.shape.rank);
+          indices.kind == Kind::view ? plan.graph.map_of(indices) : IndexMap::identity(indices.shape.rank);
       writes.index_place = window_of<Source, map>(shape_value<Source, plan.graph[S.indices].shape>(slots), slots);
-      writes.extent = array[static_cast<int>(node.bits)];
-      writes.scale = dense_strides(array)[static_cast<int>(node.bits)];
+      writes.extent = array[node.axis()];
+      writes.scale = dense_strides(array)[node.axis()];
     }
     writes.merge_runs();
     return writes;
@@ -313,7 +313,7 @@ class Executor {
     constexpr Node node = plan.graph[NodeId];
     RoutineCall call;
     call.result = array<NodeId>();
-    call.setting = node.bits;
+    call.setting = node.setting();
     ((call.operands[I] = array<node.operands[I]>()), ...);
     OpWithId<node.op_id>::template run<TypeOf<plan.graph[node.operands[0]].dtype>, simd::Native>(call);
   }
@@ -351,7 +351,7 @@ class Executor {
   WEFT_DETAIL_INLINE void region() {
     constexpr Step step = plan.steps[Position];
     constexpr Node opener = plan.graph[step.node];
-    const Index turns = size_value<Source, opener.attribute, true>(slots);
+    const Index turns = size_value<Source, opener.size(), true>(slots);
     for (Index turn = 0; turn < turns && goes_on<Source, Position>(homes_); ++turn) {
       if constexpr (step.source != none) {
         constexpr Index slot = plan.graph.sizes[step.source].value;

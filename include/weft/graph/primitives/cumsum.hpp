@@ -67,12 +67,12 @@ struct Cumsum {
   }
 
   static constexpr auto derivative(auto g, auto y, auto /*x*/) {
-    const Bits setting = y.node().bits;
+    const Bits setting = y.node().setting();
     return cumulative_sum(g, axis(setting), !backwards(setting));
   }
   static constexpr int linear_operand = 0;
   static constexpr Value reach(Value y, Value paths) {
-    const Bits setting = y.node().bits;
+    const Bits setting = y.node().setting();
     return cumulative_sum(paths, axis(setting), backwards(setting));
   }
 

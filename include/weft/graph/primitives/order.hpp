@@ -106,8 +106,9 @@ constexpr bool fits_ordering(const RoutineCall& call) {
 /// The base of the routines that call `order_lines`.
 struct OrderingRoutine {
   static constexpr Node scratch(Graph& graph, const Node& routine) {
-    const bool has_that_axis = routine.bits < static_cast<Bits>(routine.shape.rank);  // `fits` refuses it otherwise
-    const Size kept = has_that_axis ? routine.shape[static_cast<int>(routine.bits)] : Sizes::one;
+    const bool has_that_axis =
+        routine.setting() < static_cast<Bits>(routine.shape.rank);  // `fits` refuses it otherwise
+    const Size kept = has_that_axis ? routine.shape[static_cast<int>(routine.setting())] : Sizes::one;
     return {.kind = Kind::uninitialized, .dtype = DType::i64, .shape = {kept, graph.sizes.constant(4)}};
   }
 };

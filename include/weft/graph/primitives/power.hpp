@@ -40,7 +40,7 @@ struct Pow {
     const Node given = exponent.node();
     if (given.kind != Kind::constant || given.shape.rank != 0) return false;
     for (int n = is_floating(given.dtype) ? simd::least_small_exponent : 1; n <= simd::greatest_small_exponent; ++n) {
-      if (n == 0 || given.bits != number_as(given.dtype, n)) continue;
+      if (n == 0 || given.value() != number_as(given.dtype, n)) continue;
       const V factor = n < 0 ? 1 / widen(base) : widen(base);
       result = n == 1 || n == -1 ? factor : call<Square>(factor);
       result = n == 3 ? result * factor : n == 4 ? call<Square>(result) : result;

@@ -30,7 +30,7 @@ inline Vector<int> results_of(const Graph& graph, int end) {
 inline int write_loop(Scope& out, int opener, const Writer& writer) {
   const Graph& graph = out.graph();
   const int end = graph.end_of(opener);
-  const Size turns = graph[opener].attribute;
+  const Size turns = graph[opener].size();
   if (out.fixed(turns).value_or(1) <= 0) {
     // The body of a loop that never runs may slice what is empty.
     for (const int id : results_of(graph, end)) out.bind(id, out.value(graph[graph[id].operands[1]].operands[0]));
@@ -78,7 +78,7 @@ inline int write_branches(Scope& out, int first, const Writer& writer) {
   const int end = graph.end_of(openers[1]);
   const Vector<int> results = results_of(graph, end);
   const auto yielded = [&](int result, int side) { return graph[graph[result].operands[1 + side]].operands[0]; };
-  if (const auto condition = out.fixed(graph[first].attribute)) {
+  if (const auto condition = out.fixed(graph[first].size())) {
     // The other branch may make no sense for these shapes.
     const int side = *condition != 0 ? 0 : 1;
     writer.write(out, openers[side]);
@@ -88,7 +88,7 @@ inline int write_branches(Scope& out, int first, const Writer& writer) {
 
   Vector<Array> types;
   for (const int id : results) types.push({"", graph[id].dtype, out.dims(graph[id])});
-  const Array condition = out.size(graph[first].attribute);
+  const Array condition = out.size(graph[first].size());
   std::string operands = out.compare(condition, "NE", out.integer(0)).name;
   std::string attributes;
   for (int side = 0; side < 2; ++side) {

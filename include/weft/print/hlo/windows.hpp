@@ -12,11 +12,7 @@ namespace weft::detail::hlo {
 class Window {
  public:
   Window(Scope& out, const Node& node, const Dims& shape)
-      : out_(&out),
-        node_(&node),
-        map_(&out.graph().maps[node.attribute]),
-        array_(out.value(node.operands[0])),
-        shape_(shape) {}
+      : out_(&out), node_(&node), map_(&out.graph().map_of(node)), array_(out.value(node.operands[0])), shape_(shape) {}
 
   Array read() {
     if (is_empty()) return out_->constant(array_.dtype, 0, shape_);
@@ -137,7 +133,7 @@ class Window {
 
   /// The position along one axis of the array, for each element of the window.
   Array positions_along(int axis) {
-    if (has_indices(*node_) && node_->bits == static_cast<Bits>(axis)) {
+    if (has_indices(*node_) && node_->axis() == axis) {
       const Array given = out_->value(node_->operands[node_->arity() - 1]);
       const Array negative = out_->compare(given, "LT", out_->integer(0, shape_));
       return out_->select(negative, out_->binary("add", given, out_->integer(array_.dims[axis], shape_)), given);
