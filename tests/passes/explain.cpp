@@ -12,7 +12,7 @@
 namespace weft::detail {
 namespace {
 
-std::string explained(const Builder& builder, Target target = {}) {
+std::string explained(const Builder& builder, const Target& target = {}) {
   const Plan plan = make_plan(simplify(builder.graph), target);
   Vector<Program> programs;
   for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) programs.push(emit(plan, kernel));
@@ -39,7 +39,7 @@ kernel 1:
 }
 
 TEST_CASE("short rows of a strided view get lanes across them, wherever a register has more than two") {
-  for (const Target target : {Target{16, 16}, Target{32, 16}, Target{64, 32}})
+  for (const Target& target : {Target{16, 16}, Target{32, 16}, Target{64, 32}})
     for (const DType dtype : {DType::f32, DType::f64}) {
       if (target.register_bytes / bytes_of(dtype) == 2) continue;
       Builder b;

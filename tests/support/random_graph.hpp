@@ -46,6 +46,9 @@ class RandomGraph : RandomNodes {
       if (size.kind == SizeKind::measured) expect(static_cast<Size>(&size - sizes().exprs.begin()), 0);
     case_.graph = builder_.graph;
     case_.slots = slots_;
+    for (bool* const has : {&case_.target.has_variants, &case_.target.has_tiles, &case_.target.has_panels})
+      *has = chance(90);
+    if (chance(10)) case_.target.shortest_part = 0;
     return case_;
   }
 

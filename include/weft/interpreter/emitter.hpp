@@ -111,7 +111,7 @@ class TileEmitter {
 
   void open(Sweep& sweep) {
     const Loop& loop = plan_.loops[sweep.loop];
-    const bool is_split = loop.parent == kernel_.root && kernel_.divisible;
+    const bool is_split = sweep.shortest_part > 0;
     TileInstruction instruction{.code = is_split ? TileCode::parts : TileCode::loop,
                                 .varying = loop.vector == sweep.loop,
                                 .item = program_.reductions.size(),
@@ -122,10 +122,7 @@ class TileEmitter {
       if (!is_split) append({.code = TileCode::begin, .item = state(id).item});
     }
     instruction.last_item = program_.reductions.size();
-    if (loop.first_child == none)
-      instruction.shortest_part = shortest_part;
-    else if (instruction.varying)
-      instruction.shortest_part = program_.tile;
+    instruction.shortest_part = instruction.varying ? std::max<Index>(sweep.shortest_part, program_.tile) : 1;
     if (is_split) ++program_.phases;
     sweep.start = append(instruction);
     open_.push(sweep.start);
@@ -145,9 +142,6 @@ class TileEmitter {
   }
 
  private:
-  /// Long enough that starting and ending a part costs under 1 %.
-  static constexpr Index shortest_part = 16384;
-
   struct State {
     int value = none, item = none, parking = none;
     bool parked_varying = false, was_accessed = false;

@@ -41,8 +41,12 @@ struct TilePlan {
     measure_tables(graph);
     // A call on a tile costs about as much as one on 16 lanes, so loops are chosen as for registers of that width.
     // Recomputing any op on a loaded value would take a pass of its own.
-    plan = make_plan(simplify(graph, VectorProducts::as_sums),
-                     {.register_bytes = 64, .registers = 16, .worth_parking = 2, .is_unrolled = false});
+    plan = make_plan(simplify(graph, VectorProducts::as_sums), {.register_bytes = 64,
+                                                                .registers = 16,
+                                                                .worth_parking = 2,
+                                                                .has_variants = false,
+                                                                .has_tiles = false,
+                                                                .shortest_part = 16384});
     share_homes();
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
       kernels.push_back(schedule_tiles(plan, kernel, registry));

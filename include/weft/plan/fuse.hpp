@@ -42,8 +42,6 @@ class Fuser {
   }
 
  private:
-  /// Recomputing is cheaper than a round trip through memory up to about this many instructions per element.
-  static constexpr int cost_of_storing = 8;
   /// More demands than this on one node would multiply through its operands.
   static constexpr int most_demands = 16;
   /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
@@ -175,17 +173,18 @@ class Fuser {
           (!profile.expanded || profile.weight >= Profile::heavy))
         return true;
       if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
-      if (starves_lanes(node, draft)) return true;
+      if (stands_alone(node, draft)) return true;
       if (demand.revisited) ++repeats;
       if (overlaps_any(index, position)) ++repeats;
     }
     if (profile.weight > 0 && count > most_demands) return true;
-    return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing);
+    return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : plan_.target.cost_of_storing);
   }
 
-  /// The epilogue of a product with one column could use only one lane, so it is better off in a kernel of its own.
-  static constexpr bool starves_lanes(const Node& node, const Draft& reader) {
-    return node.kind == Kind::dot && node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0;
+  /// Whether it is a product that needs a kernel of its own. With one column, its epilogue could use only one lane.
+  [[nodiscard]] constexpr bool stands_alone(const Node& node, const Draft& reader) const {
+    return node.kind == Kind::dot &&
+           (!plan_.target.has_panels || (node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0));
   }
 
   /// Demands for different constant positions along some axis never want the same element.
@@ -213,7 +212,7 @@ class Fuser {
       earliest = position;
     }
     const int reader = earliest == none ? none : demands_.all[earliest].kernel;
-    if (reader != none && alone && is_open_to(reader, id) && !starves_lanes(graph_[id], drafts_[reader]) &&
+    if (reader != none && alone && is_open_to(reader, id) && !stands_alone(graph_[id], drafts_[reader]) &&
         covers_once(plan_, demands_, demands_.all[earliest])) {
       const Demand demand = demands_.all[earliest];
       add_store(id, earliest, demand.index, demands_.indices[demand.index].loop, none);

@@ -29,6 +29,7 @@ class LaneChooser {
   /// `may_tile` allows tiles, which cost a call and some scratch memory.
   constexpr LaneChooser(Plan& plan, LoopNest& nest, const Kernel& kernel, Guess guess, bool may_tile)
       : plan_(plan),
+        target_(plan.target),
         sizes_(plan.graph.sizes),
         nest_(nest),
         root_(kernel.root),
@@ -65,10 +66,6 @@ class LaneChooser {
  private:
   /// A dyn extent is taken to be this long.
   static constexpr Index usual_extent = 1024;
-  /// Costs in the unit of `cost_of`. Walking across rows wastes some of each cache line and defeats prefetching.
-  static constexpr double cost_of_tail = 3, cost_of_fold = 28, cost_across_rows = 1.5;
-  /// To split a dyn extent into whole steps and a tail, and for a reduction, into chunks.
-  static constexpr double cost_of_entering = 10, cost_of_chunks = 14;
   /// For each register that passes through a tile, and for each tile.
   static constexpr double cost_of_transposing = 4, cost_of_tile = 16;
 
@@ -107,10 +104,10 @@ class LaneChooser {
   constexpr double choose(int loop) {
     const bool is_strip = order(loop);
     double turn = 1;
-    double entering = cost_of_entering;
+    double entering = target_.cost_of_entering;
     for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
       turn += cost_of(plan_.terms[id]);
-      if (plan_.terms[id].kind == TermKind::accumulate) entering = cost_of_entering + cost_of_chunks;
+      if (plan_.terms[id].kind == TermKind::accumulate) entering = target_.cost_of_entering + target_.cost_of_chunks;
     }
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
       turn += choose(child);
@@ -133,7 +130,7 @@ class LaneChooser {
     double once = 0;
     for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
       const Term& term = plan_.terms[id];
-      if (term.kind == TermKind::accumulate && total_of(plan_, id).loop < vector) once += cost_of_fold;
+      if (term.kind == TermKind::accumulate && total_of(plan_, id).loop < vector) once += target_.cost_of_fold;
       if (!is_addressed(term.kind) || term.kind == TermKind::position) {
         turn += cost_of(term);
       } else if (wants_tile(term, vector)) {
@@ -152,14 +149,14 @@ class LaneChooser {
     const Size stride = along(term, vector);
     const int index = term.operands[term.kind == TermKind::store ? 1 : 0];
     const bool scattered = term.kind != TermKind::load_panel && index != none && plan_.terms[index].loop >= vector;
-    const double tail = turns(vector) < lanes_ ? cost_of_tail : 1;
+    const double tail = turns(vector) < lanes_ ? target_.cost_of_tail : 1;
     const double by_lane = (term.kind == TermKind::store ? 1.5 : 1) * lanes_;
     const double whole = scattered                                               ? 2 * by_lane
                          : stride == Sizes::zero && term.kind != TermKind::store ? 1
                          : stride == Sizes::one                                  ? tail
                          : is_unit(stride)                                       ? tail + 1
                                                                                  : by_lane;
-    return term.loop == vector || stride == Sizes::zero ? whole : whole * cost_across_rows;
+    return term.loop == vector || stride == Sizes::zero ? whole : whole * target_.cost_across_rows;
   }
 
   /// The outermost loop that chose lanes is the vector loop of all under it.
@@ -173,6 +170,7 @@ class LaneChooser {
   }
 
   Plan& plan_;
+  const Target& target_;
   Sizes& sizes_;
   LoopNest& nest_;
   int root_, lanes_;

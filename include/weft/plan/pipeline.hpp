@@ -14,9 +14,10 @@
 namespace weft::detail {
 
 /// Splits a simplified graph into steps and kernels.
-constexpr Plan fuse(const Graph& graph) {
+constexpr Plan fuse(const Graph& graph, const Target& target) {
   Plan plan;
   plan.graph = graph;
+  plan.target = target;
   const Vector<Profile> profiles = profile(graph);
   Demands demands;
   Fuser(plan, demands, profiles).run();
@@ -27,9 +28,8 @@ constexpr Plan fuse(const Graph& graph) {
 }
 
 /// Settles a fused plan's loops and memory.
-constexpr Plan lay_out(Plan plan, Target target) {
-  plan.target = target;
-  Vectoriser(plan, target).run();
+constexpr Plan lay_out(Plan plan) {
+  Vectoriser(plan).run();
   find_bare_products(plan);
   BufferAssigner(plan).run();
   find_replaceable_arguments(plan);
@@ -37,6 +37,6 @@ constexpr Plan lay_out(Plan plan, Target target) {
   return plan;
 }
 
-constexpr Plan make_plan(const Graph& graph, Target target) { return lay_out(fuse(graph), target); }
+constexpr Plan make_plan(const Graph& graph, const Target& target) { return lay_out(fuse(graph, target)); }
 
 }  // namespace weft::detail

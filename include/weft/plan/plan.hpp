@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "weft/graph/graph.hpp"
+#include "weft/plan/target.hpp"
 
 namespace weft::detail {
 
@@ -139,14 +140,6 @@ struct Save {
   int step = none, output = none;
   int indices = none;        // the node in memory that a scatter's come from
   bool only_checks = false;  // nothing but those can fail from here on, so it is enough to look at them
-};
-
-/// What the planner needs to know of the processor.
-struct Target {
-  int register_bytes = 32;
-  int registers = 16;
-  int worth_parking = 3;    // the least cost of a value that later sweeps load and do not recompute
-  bool is_unrolled = true;  // for the static engine, which alone has tiles and variants
 };
 
 struct Plan {

@@ -26,13 +26,26 @@ constexpr bool is_across_lanes(const Plan& plan, int id) {
   return plan.loops[plan.terms[id].loop].vector > total_of(plan, id).loop;
 }
 
+/// Whether one pass over one loop, in one part, is all of it.
+constexpr bool has_one_loop(const Plan& plan, const Kernel& kernel, int id) {
+  const int parent = plan.loops[plan.terms[id].loop].parent;
+  return parent == total_of(plan, id).loop && (parent != kernel.root || !kernel.divisible);
+}
+
 /// One pass over a loop. A loop has several where a reduction must finish before the rest can go on.
 struct Sweep {
+  /// Additions to a partial sum before it goes to its total. 32 keeps even a sum of equal terms within 1e-6.
+  static constexpr Index most_additions = 32;
+  static_assert(Tile::turns <= most_additions, "one chunk serves a loop's sums and its tiles");
+  static constexpr Index endless = Index{1} << 62;
+
   int loop = none;
-  Vector<int> begun{};     // the accumulate terms whose outermost loop this is
-  Vector<int> inside{};    // those whose innermost loop this is
-  Vector<int> tiled{};     // the accesses that go through tiles
-  Vector<int> repeated{};  // the loads with a period
+  Index shortest_part = 0;  // unless 0, the loop is split into `Parts`, which threads may share
+  Index chunk = 0;          // unless 0, partial results go to their totals, and tiles move, after so many turns
+  Vector<int> begun{};      // the accumulate terms whose outermost loop this is
+  Vector<int> inside{};     // those whose innermost loop this is
+  Vector<int> tiled{};      // the accesses that go through tiles
+  Vector<int> repeated{};   // the loads with a period
 };
 
 /// The order in which a kernel computes its terms: a tree of sweeps, listed depth first. Engines only execute it.
@@ -54,14 +67,14 @@ struct Schedule {
   /// Calls `engine.compute(term)`, `park(term)` and `unpark(term)`, and around the actions of each sweep, `open` and
   /// `close`. Those get an `Engine::Sweep`, which derives from `Sweep`.
   template <class Engine>
-  constexpr void follow(Engine& engine, int position = 0, int end = none) {
+  constexpr void follow(Engine& engine, int position = 0, int end = none) const {
     for (end = end == none ? actions.size() : end; position < end;) {
       const Action action = actions[position++];
       if (action.kind == Action::compute) engine.compute(action.item);
       if (action.kind == Action::park) engine.park(action.item);
       if (action.kind == Action::unpark) engine.unpark(action.item);
       if (action.kind != Action::sweep) continue;
-      typename Engine::Sweep open{std::move(sweeps[action.item])};
+      typename Engine::Sweep open{sweeps[action.item]};
       engine.open(open);
       follow(engine, position, action.end);
       engine.close(open);
@@ -224,9 +237,24 @@ class Scheduler {
       if (terms_[entry.term].loop == loop) sweep.inside.push(entry.term);
     }
     if (inner.empty()) return;
+    divide(sweep);
     const int opener = schedule_.actions.push({Action::sweep, schedule_.sweeps.push(std::move(sweep))});
     turn(loop, inner);
     schedule_.actions[opener].end = schedule_.actions.size();
+  }
+
+  constexpr void divide(Sweep& sweep) const {
+    const Loop& loop = plan_.loops[sweep.loop];
+    if (loop.parent == kernel_.root && kernel_.divisible)
+      sweep.shortest_part = loop.first_child == none ? plan_.target.shortest_part : 1;
+    const Index turns = Sweep::most_additions * (loop.vector == sweep.loop ? loop.copies * kernel_.lanes : loop.chains);
+    bool has_chunks = !sweep.tiled.empty() && Tile::needs_chunks(loop);
+    Index length = sweep.tiled.empty() ? Sweep::endless : Tile::turns;
+    for (const int id : sweep.inside) {
+      has_chunks = has_chunks || !has_one_loop(plan_, kernel_, id) || loop.longest == dyn || loop.longest > 2 * turns;
+      if (loses_bits(plan_, id) && turns < length) length = turns;
+    }
+    if (has_chunks) sweep.chunk = length;
   }
 
   constexpr void emit(const Entry& entry) {

@@ -8,8 +8,8 @@ namespace weft::detail {
 
 class Vectoriser {
  public:
-  constexpr Vectoriser(Plan& plan, Target target)
-      : plan_(plan), sizes_(plan.graph.sizes), target_(target), nest_(plan) {}
+  constexpr explicit Vectoriser(Plan& plan)
+      : plan_(plan), sizes_(plan.graph.sizes), target_(plan.target), nest_(plan) {}
 
   constexpr void run() {
     for (int number = 0; number < plan_.fused_kernels; ++number) {
@@ -18,11 +18,11 @@ class Vectoriser {
       nest_.prune(kernel.root);
       nest_.merge_below(kernel.root);
       is_large_ = exceeds(kernel.root, least_divisible_work);
-      if (is_large_ && target_.is_unrolled) flatten_static_rows(kernel);
+      if (is_large_ && target_.has_tiles) flatten_static_rows(kernel);
       LaneChooser usual = chooser(kernel, {});
       const Choice choice = usual.run();
       settle(kernel, usual, {});
-      if (!is_large_ || !target_.is_unrolled || kernel.end_term - kernel.first_term > largest_varied ||
+      if (!is_large_ || !target_.has_variants || kernel.end_term - kernel.first_term > largest_varied ||
           plan_.terms.size() > largest_varied_plan)
         continue;
       const int loop = nested_dyn_vector_loop(kernel.root);
@@ -40,7 +40,7 @@ class Vectoriser {
   static constexpr int largest_varied = 128, largest_varied_plan = 1024;
 
   constexpr LaneChooser chooser(const Kernel& kernel, Guess guess) {
-    return {plan_, nest_, kernel, guess, is_large_ && target_.is_unrolled};
+    return {plan_, nest_, kernel, guess, is_large_ && target_.has_tiles};
   }
 
   /// The narrowest lane that fills a register. Wider types take two, and narrower ones part of one.
@@ -70,7 +70,7 @@ class Vectoriser {
   constexpr bool add_flat_variant(int number, int loop) {
     FlatRows flat(plan_, nest_);
     const int rows = flat.find(plan_.kernels[number].root);
-    if (rows != plan_.loops[loop].parent) return false;
+    if (!target_.has_tiles || rows != plan_.loops[loop].parent) return false;
     Kernel twin = nest_.copy(plan_.kernels[number]);
     twin.condition = sizes_.multiply(at_most(plan_.loops[loop].extent, FlatRows::longest),
                                      at_least(plan_.loops[rows].extent, FlatRows::fewest));
@@ -185,7 +185,7 @@ class Vectoriser {
       settle_loop(loop, lanes, bound);
     for (int id = kernel.first_term; id < kernel.end_term; ++id)
       if (plan_.terms[id].kind == TermKind::store && plan_.terms[id].op_id != 0) return;
-    kernel.divisible = is_large_;
+    kernel.divisible = is_large_ && target_.shortest_part > 0;
     for (int id = plan_.loops[kernel.root].first_child; is_large_ && id != none; id = plan_.loops[id].next_sibling) {
       const Loop& loop = plan_.loops[id];
       // One strip of columns is one part, however long it is.
@@ -269,7 +269,7 @@ class Vectoriser {
   /// Where a narrow strip has too few copies for that, the turns of its inner loop go to several accumulators.
   constexpr void set_chains(int vector, int copies, Body body) {
     const int in_flight = copies * body.accumulators;
-    if (!target_.is_unrolled || body.has_tile || in_flight == 0 || in_flight > 4 || body.cost * copies > 16) return;
+    if (body.has_tile || in_flight == 0 || in_flight > 4 || body.cost * copies > 16) return;
     for (int id = plan_.loops[vector].first_child; id != none; id = plan_.loops[id].next_sibling)
       if (Loop& loop = plan_.loops[id]; loop.first_child == none && (loop.longest == dyn || loop.longest >= 32))
         loop.chains = in_flight > 2 ? 2 : 4;
@@ -277,7 +277,7 @@ class Vectoriser {
 
   Plan& plan_;
   Sizes& sizes_;
-  Target target_;
+  const Target& target_;
   LoopNest nest_;
   int lanes_ = 1;
   bool is_large_ = false;  // the current kernel is not known to be small

@@ -30,25 +30,19 @@ class Accumulators {
     const Loop& loop = plan_.loops[sweep.loop];
     const bool is_vector = loop.vector == sweep.loop;
     Opcode opcode{.offset = loop.extent, .depth = loop.depth, .pitch = is_vector ? loop.copies * kernel_.lanes : 1};
-    if (loop.parent == kernel_.root && kernel_.divisible) {
+    if (sweep.shortest_part > 0) {
       for (const int id : sweep.begun) state(id).grand_total = identity(id, wide_type(plan_, id));
       opcode.code = Code::parts;
-      opcode.bits = loop.first_child == none ? shortest_part : 1;
+      opcode.bits = static_cast<Bits>(sweep.shortest_part);
       sweep.parts = code_.begin_loop(opcode);
       opcode.in_part = true;
     }
-    bool chunked = !sweep.tiled.empty() && Tile::needs_chunks(loop);
-    Index length = sweep.tiled.empty() ? endless : Tile::turns;
-    for (const int id : sweep.inside) {
-      chunked = chunked || !is_short(id);
-      if (loses_bits(plan_, id)) length = chunk_turns * opcode.pitch;
-    }
     for (const int id : sweep.begun)
-      if (chunked || terms_[id].loop != sweep.loop)
+      if (sweep.chunk > 0 || terms_[id].loop != sweep.loop)
         set_total(id, identity(id, wide_type(plan_, id)), wide_type(plan_, id));
-    if (chunked) {
+    if (sweep.chunk > 0) {
       opcode.code = Code::chunks;
-      opcode.bits = static_cast<Bits>(length);
+      opcode.bits = static_cast<Bits>(sweep.chunk);
       opcode.whole_steps = is_vector && loop.first_child == none;
       sweep.chunks = code_.begin_loop(opcode);
       opcode.in_chunk = true;
@@ -137,13 +131,6 @@ class Accumulators {
   }
 
  private:
-  /// Additions to one partial sum between flushes. 32 keeps even a sum of equal terms within 1e-6.
-  static constexpr Index chunk_turns = 32;
-  static_assert(Tile::turns == chunk_turns, "one chunk serves a loop's sums and its tiles");
-  static constexpr Index endless = Index{1} << 62;
-  /// Long enough that starting and ending a part costs under 1 %.
-  static constexpr Bits shortest_part = 8192;
-
   struct State {
     int partial = none, total = none, grand_total = none;
     int waiting[3]{};             // the partial results of the other chains
@@ -153,18 +140,6 @@ class Accumulators {
   constexpr void set_total(int id, int total, DType type) {
     state(id).total = total;
     state(id).type = type;
-  }
-
-  /// Whether one pass over one loop is all of it.
-  [[nodiscard]] constexpr bool has_one_loop(int id) const {
-    const int parent = plan_.loops[terms_[id].loop].parent;
-    return parent == total_of(plan_, id).loop && (parent != kernel_.root || !kernel_.divisible);
-  }
-  /// Whether it needs no chunks, and so no total apart from its partial result.
-  [[nodiscard]] constexpr bool is_short(int id) const {
-    const Loop& loop = plan_.loops[terms_[id].loop];
-    const Index step = loop.vector == terms_[id].loop ? loop.copies * kernel_.lanes : 1;
-    return has_one_loop(id) && loop.longest != dyn && loop.longest <= 2 * chunk_turns * step;
   }
 
   [[nodiscard]] constexpr Instruction constant(int id, DType type) const {
@@ -203,7 +178,9 @@ class Accumulators {
 
   /// The tail of a row goes on from the total so far, so a short row touches neither the chunks nor the wide type.
   constexpr void run_rest(const Sweep& sweep) {
-    const auto resumes = [&](int id) { return has_one_loop(id) && terms_[id].dtype == total_of(plan_, id).dtype; };
+    const auto resumes = [&](int id) {
+      return has_one_loop(plan_, kernel_, id) && terms_[id].dtype == total_of(plan_, id).dtype;
+    };
     for (const int id : sweep.inside) {
       if (resumes(id)) {
         set_partial(id, 0, cast(id, state(id).total, state(id).type, terms_[id].dtype));

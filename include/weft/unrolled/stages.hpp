@@ -33,22 +33,22 @@ struct Simplifying {
   }
 };
 
+inline namespace WEFT_DETAIL_ARCH {
+
 template <class Source>
 struct Fusing {
   using Result = Plan;
   static constexpr int guess = 4 * frozen<Simplifying<Source>>.nodes.size();
-  static constexpr Plan compute() { return fuse(frozen<Simplifying<Source>>); }
+  static constexpr Plan compute() {
+    return fuse(frozen<Simplifying<Source>>, {simd::register_bytes<simd::Native>, simd::register_count<simd::Native>});
+  }
 };
-
-inline namespace WEFT_DETAIL_ARCH {
 
 template <class Source>
 struct Planning {
   using Result = Plan;
   static constexpr int guess = Fusing<Source>::guess;
-  static constexpr Plan compute() {
-    return lay_out(frozen<Fusing<Source>>, {simd::register_bytes<simd::Native>, simd::register_count<simd::Native>});
-  }
+  static constexpr Plan compute() { return lay_out(frozen<Fusing<Source>>); }
 };
 
 template <class Source>
