@@ -42,8 +42,6 @@ class Fuser {
   }
 
  private:
-  /// Recomputing is cheaper than a round trip through memory up to about this many instructions per element.
-  static constexpr int cost_of_storing = 8;
   /// More demands than this on one node would multiply through its operands.
   static constexpr int most_demands = 16;
   /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
@@ -140,8 +138,8 @@ class Fuser {
     int loop = plan_.kernels[kernel].root;
     Extents window;
     for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
-    Extents place = graph_.maps[node.attribute].apply(sizes_, window);
-    if (indices != none) place[static_cast<int>(node.bits)] = demands_.probes[0];
+    Extents place = graph_.map_of(node).apply(sizes_, window);
+    if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);
     const int value = demand(values, kernel, index, none);
     add_store(id, value, intern(kernel, place), loop, indices == none ? none : demand(indices, kernel, index, none));
@@ -175,17 +173,18 @@ class Fuser {
           (!profile.expanded || profile.weight >= Profile::heavy))
         return true;
       if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
-      if (starves_lanes(node, draft)) return true;
+      if (stands_alone(node, draft)) return true;
       if (demand.revisited) ++repeats;
       if (overlaps_any(index, position)) ++repeats;
     }
     if (profile.weight > 0 && count > most_demands) return true;
-    return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing);
+    return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : plan_.target.cost_of_storing);
   }
 
-  /// The epilogue of a product with one column could use only one lane, so it is better off in a kernel of its own.
-  static constexpr bool starves_lanes(const Node& node, const Draft& reader) {
-    return node.kind == Kind::dot && node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0;
+  /// Whether it is a product that needs a kernel of its own. With one column, its epilogue could use only one lane.
+  [[nodiscard]] constexpr bool stands_alone(const Node& node, const Draft& reader) const {
+    return node.kind == Kind::dot &&
+           (!plan_.target.has_panels || (node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0));
   }
 
   /// Demands for different constant positions along some axis never want the same element.
@@ -213,7 +212,7 @@ class Fuser {
       earliest = position;
     }
     const int reader = earliest == none ? none : demands_.all[earliest].kernel;
-    if (reader != none && alone && is_open_to(reader, id) && !starves_lanes(graph_[id], drafts_[reader]) &&
+    if (reader != none && alone && is_open_to(reader, id) && !stands_alone(graph_[id], drafts_[reader]) &&
         covers_once(plan_, demands_, demands_.all[earliest])) {
       const Demand demand = demands_.all[earliest];
       add_store(id, earliest, demand.index, demands_.indices[demand.index].loop, none);
@@ -243,9 +242,7 @@ class Fuser {
     };
     const auto outer_axes_reduced = [&](int id) {
       const int reduction = profiles_[id].reduction;
-      return reduction == none || has_axis(graph_[reduction].attribute, swept(id).rank - 1)
-                 ? 0
-                 : graph_[reduction].attribute;
+      return reduction == none || has_axis(graph_[reduction].axes(), swept(id).rank - 1) ? 0 : graph_[reduction].axes();
     };
     return swept(a).rank == 0 || swept(b).rank == 0 ||
            (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
@@ -326,14 +323,14 @@ class Fuser {
     const auto ask = [&](int which, const Extents& index, bool in_memory, int reduction) {
       operands[which] = demand(node.operands[which], own.kernel, intern(own.kernel, index), reduction, in_memory);
     };
-    if (node.kind > Kind::size && node.kind < Kind::view) {
+    if (is_in(node.kind, Family::pointwise | Family::mark)) {
       ++drafts_[own.kernel].size;
       for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
         operands[i] = demand(node.operands[i], own.kernel, own.index, own.reduction);
     } else if (node.kind == Kind::view) {
-      if (slides(graph_.maps[node.attribute]) && profiles_[node.operands[0]].weight > Profile::cheap)
+      if (slides(graph_.map_of(node)) && profiles_[node.operands[0]].weight > Profile::cheap)
         read_by(node.operands[0], drafts_[own.kernel].step);
-      ask(0, graph_.maps[node.attribute].apply(sizes_, index_of(own)), own.in_memory, own.reduction);
+      ask(0, graph_.map_of(node).apply(sizes_, index_of(own)), own.in_memory, own.reduction);
     } else if (node.kind == Kind::reshape) {
       const Extents& from = graph_[node.operands[0]].shape;
       Extents index;
@@ -343,8 +340,8 @@ class Fuser {
       }
       ask(0, index, own.in_memory, own.reduction);
     } else if (node.kind == Kind::gather) {
-      Extents index = graph_.maps[node.attribute].apply(sizes_, index_of(own));
-      index[static_cast<int>(node.bits)] = demands_.probes[0];
+      Extents index = graph_.map_of(node).apply(sizes_, index_of(own));
+      index[node.axis()] = demands_.probes[0];
       ask(0, index, true, none);
       operands[1] = demand(node.operands[1], own.kernel, own.index, own.reduction);
     } else if (node.kind == Kind::dot) {
@@ -360,7 +357,7 @@ class Fuser {
       int loop = demands_.indices[own.index].loop;
       Extents index;
       for (int axis = 0, next = 0; axis < from.rank; ++axis)
-        index.push_back(has_axis(node.attribute, axis) ? enter_axis(plan_, loop, from[axis]) : kept[next++]);
+        index.push_back(has_axis(node.axes(), axis) ? enter_axis(plan_, loop, from[axis]) : kept[next++]);
       demands_.all[position].inner_loop = loop;
       ask(0, index, false, position);
     }
