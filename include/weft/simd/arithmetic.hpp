@@ -20,24 +20,28 @@ inline constexpr bool has_fma =
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
     true;
 #else
-    register_bytes<Arch> == 64;
+    prints<Arch> || register_bytes<Arch> == 64;
 #endif
 
 /// Hides where x came from, at no cost. Compilers otherwise fuse a product into a later sum as they see fit, and the
 /// same formula would give different bits in different loops.
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> rounded(Batch<T, A> x) {
-  auto vector = x.data;
+  if constexpr (prints<A>) {
+    return x;
+  } else {
+    auto vector = x.data;
 #if defined(__AVX512F__)
-  asm("" : "+v"(vector));
+    asm("" : "+v"(vector));
 #elif defined(__SSE2__)
-  asm("" : "+x"(vector));
+    asm("" : "+x"(vector));
 #elif defined(__ARM_NEON)
-  asm("" : "+w"(vector));
+    asm("" : "+w"(vector));
 #else
-  asm("" : "+m"(vector));
+    asm("" : "+m"(vector));
 #endif
-  return vector;
+    return vector;
+  }
 }
 
 template <class T, class A>
@@ -78,6 +82,8 @@ template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> abs(Batch<T, A> x) {
   if constexpr (std::floating_point<T>) {
     return simd::from_builtin<T, A>(simd::bits_of(x) & ~sign_bit<T>);
+  } else if constexpr (prints<A>) {
+    return simd::choose(x < T{0}, -x, x);
   } else if constexpr (std::is_signed_v<T>) {
     return simd::from_builtin<T, A>(simd::to_builtin<T>(x) < 0 ? -simd::bits_of(x) : simd::bits_of(x));
   } else {
@@ -92,6 +98,8 @@ WEFT_DETAIL_INLINE Batch<T, A> divide(Batch<T, A> a, Operand<T, A> b) {
   if constexpr (std::floating_point<T>) {
     // Division by a power of two may become a product.
     return simd::rounded(simd::from_builtin<T, A>(simd::to_builtin<T>(a) / simd::to_builtin<T>(b)));
+  } else if constexpr (prints<A>) {
+    return a / b;
   } else {
     auto top = simd::to_builtin<T>(a);
     auto bottom = simd::to_builtin<T>(b);
@@ -127,6 +135,8 @@ template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> fma(Batch<T, A> a, Operand<T, A> b, Operand<T, A> c) {
   if constexpr (std::integral<T> || !has_fma<A>) {
     return simd::add(simd::multiply(a, b), c);
+  } else if constexpr (prints<A>) {
+    return A::call("fma", a, b, c);
   } else {
 #if defined(__SSE2__)
     constexpr bool single = std::same_as<T, float>;
@@ -157,7 +167,9 @@ WEFT_DETAIL_INLINE Batch<T, A> fnma(Batch<T, A> a, Operand<T, A> b, Operand<T, A
 /// The greater of the two, in one instruction. A NaN in x is kept; `bound` must not be NaN.
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> at_least(Batch<T, A> x, Operand<T, A> bound) {
-  if constexpr (std::integral<T>) {
+  if constexpr (prints<A>) {
+    return simd::choose(x < bound, bound, x);
+  } else if constexpr (std::integral<T>) {
     const auto a = simd::to_builtin<T>(x);
     const auto b = simd::to_builtin<T>(bound);
     return simd::from_builtin<T, A>(a < b ? b : a);
@@ -182,7 +194,9 @@ WEFT_DETAIL_INLINE Batch<T, A> at_least(Batch<T, A> x, Operand<T, A> bound) {
 /// The lesser of the two, in one instruction. A NaN in x is kept; `bound` must not be NaN.
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> at_most(Batch<T, A> x, Operand<T, A> bound) {
-  if constexpr (std::integral<T>) {
+  if constexpr (prints<A>) {
+    return simd::choose(bound < x, bound, x);
+  } else if constexpr (std::integral<T>) {
     const auto a = simd::to_builtin<T>(x);
     const auto b = simd::to_builtin<T>(bound);
     return simd::from_builtin<T, A>(a < b ? a : b);
@@ -227,7 +241,7 @@ WEFT_DETAIL_INLINE Batch<T, A> with_nan_of(Batch<T, A> source, Batch<T, A> x) {
 template <class T, class Arch>
 inline constexpr bool bounds_keep_nan =
 #if defined(__ARM_NEON)
-    true;
+    std::integral<T> || !prints<Arch>;
 #else
     std::integral<T>;
 #endif
@@ -254,13 +268,17 @@ WEFT_DETAIL_INLINE Batch<T, A> minimum(Batch<T, A> a, Operand<T, A> b) {
 
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> sqrt(Batch<T, A> x) {
+  if constexpr (prints<A>) {
+    return A::call("sqrt", x);
+  } else {
 #if defined(__AVX512F__)
-  if constexpr (sizeof(x) == 64 && sizeof(T) == 4) return _mm512_maskz_sqrt_ps(0xFFFF, x);
-  if constexpr (sizeof(x) == 64 && sizeof(T) == 8) return _mm512_maskz_sqrt_pd(0xFF, x);
+    if constexpr (sizeof(x) == 64 && sizeof(T) == 4) return _mm512_maskz_sqrt_ps(0xFFFF, x);
+    if constexpr (sizeof(x) == 64 && sizeof(T) == 8) return _mm512_maskz_sqrt_pd(0xFF, x);
 #elif defined(__aarch64__)
-  if constexpr (sizeof(T) == 4) return vsqrtq_f32(x);  // xsimd only estimates it.
+    if constexpr (sizeof(T) == 4) return vsqrtq_f32(x);  // xsimd only estimates it.
 #endif
-  return xsimd::sqrt(x);
+    return xsimd::sqrt(x);
+  }
 }
 
 // The hardware's estimate differs between processors, and is wrong for subnormal numbers.

@@ -20,6 +20,11 @@ using Batch = xsimd::batch<T, Arch>;
 template <class T, class Arch>
 using Mask = xsimd::batch_bool<T, Arch>;
 
+/// An instruction set whose batches write each operation as source text, for a GPU. Its static members stand in
+/// wherever the others need intrinsics or the compiler's vectors.
+template <class Arch>
+inline constexpr bool prints = false;
+
 template <class Arch>
 inline constexpr int register_bytes = static_cast<int>(sizeof(Batch<float, Arch>));
 

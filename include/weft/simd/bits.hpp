@@ -19,12 +19,20 @@ using Operand = std::type_identity_t<Batch<T, Arch>>;
 /// The register as the compiler's own vector of U, which has every integer operation on every instruction set.
 template <class U, class T, class A>
 WEFT_DETAIL_INLINE auto to_builtin(Batch<T, A> x) {
-  return __builtin_bit_cast(raw::Vector<U, sizeof(x)>, x.data);
+  if constexpr (prints<A>) {
+    return A::template bit_cast<U>(x);
+  } else {
+    return __builtin_bit_cast(raw::Vector<U, sizeof(x)>, x.data);
+  }
 }
 
 template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> from_builtin(auto vector) {
-  return Batch<T, A>(__builtin_bit_cast(typename Batch<T, A>::register_type, vector));
+  if constexpr (prints<A>) {
+    return A::template bit_cast<T>(vector);
+  } else {
+    return Batch<T, A>(__builtin_bit_cast(typename Batch<T, A>::register_type, vector));
+  }
 }
 
 /// The lanes as unsigned integers, on which the built-in operators wrap.
@@ -67,17 +75,23 @@ WEFT_DETAIL_INLINE Batch<T, A> invert(Batch<T, A> x) {
 /// Zero where the count is negative or no less than the width, as in NumPy.
 template <std::integral T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> left_shift(Batch<T, A> x, Batch<T, A> count) {
-  constexpr Unsigned<sizeof(T)> last = lane_bits<T> - 1;
-  const auto n = simd::bits_of(count);
-  return simd::from_builtin<T, A>(n <= last ? simd::bits_of(x) << (n & last) : 0);
+  if constexpr (prints<A>) {
+    return x << count;
+  } else {
+    constexpr Unsigned<sizeof(T)> last = lane_bits<T> - 1;
+    const auto n = simd::bits_of(count);
+    return simd::from_builtin<T, A>(n <= last ? simd::bits_of(x) << (n & last) : 0);
+  }
 }
 
 /// Only the sign is left where the count is negative or no less than the width, as in NumPy.
 template <std::integral T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> right_shift(Batch<T, A> x, Batch<T, A> count) {
-  constexpr Unsigned<sizeof(T)> last = lane_bits<T> - 1;
-  const auto n = simd::bits_of(count);
-  if constexpr (std::is_signed_v<T>) {
+  [[maybe_unused]] constexpr Unsigned<sizeof(T)> last = lane_bits<T> - 1;
+  [[maybe_unused]] const auto n = simd::bits_of(count);
+  if constexpr (prints<A>) {
+    return x >> count;
+  } else if constexpr (std::is_signed_v<T>) {
     return simd::from_builtin<T, A>(simd::to_builtin<T>(x) >>
                                     simd::to_builtin<T>(simd::from_builtin<T, A>(n <= last ? n : last)));
   } else {

@@ -18,7 +18,7 @@ inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
 
 /// AVX-512 keeps a mask as one bit per lane; the others keep it in a whole register.
 template <class T, class A>
-inline constexpr bool mask_fills_register = sizeof(Mask<T, A>) == sizeof(Batch<T, A>);
+inline constexpr bool mask_fills_register = !prints<A> && sizeof(Mask<T, A>) == sizeof(Batch<T, A>);
 
 template <class T, class A>
 WEFT_DETAIL_INLINE Mask<T, A> mask_from_builtin(auto vector) {
@@ -37,13 +37,33 @@ WEFT_DETAIL_INLINE Batch<T, A> choose(Mask<T, A> mask, Operand<T, A> a, Operand<
     if constexpr (sizeof(T) == 8) return _mm512_mask_mov_epi64(b, mask.data, a);
   } else
 #endif
-    return xsimd::select(mask, a, b);
+  {
+    if constexpr (prints<A>) {
+      return A::select(mask, a, b);
+    } else {
+      return xsimd::select(mask, a, b);
+    }
+  }
 }
 
-/// Whether a slow path that only some lanes need has to run.
+/// Whether a slow path that only some lanes need has to run. It is right for every lane, so text always has it.
 template <class T, class A>
-WEFT_DETAIL_INLINE bool in_any_lane(Mask<T, A> mask) {
-  return xsimd::any(mask);
+WEFT_DETAIL_INLINE bool in_any_lane([[maybe_unused]] Mask<T, A> mask) {
+  if constexpr (prints<A>) {
+    return true;
+  } else {
+    return xsimd::any(mask);
+  }
+}
+
+/// Runs `step()`, which assigns to `state`, until the mask `condition()` is false in every lane.
+template <class A, class... T>
+WEFT_DETAIL_INLINE void while_in_any_lane(auto condition, auto step, [[maybe_unused]] Batch<T, A>&... state) {
+  if constexpr (prints<A>) {
+    A::loop(condition, step, state...);
+  } else {
+    while (simd::in_any_lane(condition())) step();
+  }
 }
 
 template <class T, class A>
@@ -77,7 +97,9 @@ WEFT_DETAIL_INLINE Mask<T, A> less_equal(Batch<T, A> a, Operand<T, A> b) {
 
 template <class T, class A>
 WEFT_DETAIL_INLINE Mask<T, A> isnan(Batch<T, A> x) {
-  if constexpr (std::floating_point<T>) {
+  if constexpr (prints<A>) {
+    return x != x;
+  } else if constexpr (std::floating_point<T>) {
     return xsimd::isnan(x);
   } else {
     return simd::less(x, x);

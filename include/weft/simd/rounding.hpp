@@ -13,22 +13,28 @@ namespace weft::detail::simd {
 
 /// Elsewhere xsimd rounds through integers, which loses the sign of zero.
 template <class Arch>
-inline constexpr bool has_rounding = std::is_base_of_v<xsimd::sse4_1, Arch> || register_bytes<Arch> > 16;
+inline constexpr bool has_rounding =
+    prints<Arch> || std::is_base_of_v<xsimd::sse4_1, Arch> || register_bytes<Arch> > 16;
 
 /// In the order in which x86 numbers them.
 enum class Towards : std::uint8_t { nearest, below, above, zero };
 
 template <Towards Direction, std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> round_in_hardware(Batch<T, A> x) {
+  if constexpr (prints<A>) {
+    constexpr const char* names[]{"rint", "floor", "ceil", "trunc"};
+    return A::call(names[static_cast<int>(Direction)], x);
+  } else {
 #if defined(__AVX512F__)
-  constexpr int mode = static_cast<int>(Direction) | _MM_FROUND_NO_EXC;
-  if constexpr (sizeof(x) == 64 && sizeof(T) == 4) return _mm512_maskz_roundscale_ps(0xFFFF, x, mode);
-  if constexpr (sizeof(x) == 64 && sizeof(T) == 8) return _mm512_maskz_roundscale_pd(0xFF, x, mode);
+    constexpr int mode = static_cast<int>(Direction) | _MM_FROUND_NO_EXC;
+    if constexpr (sizeof(x) == 64 && sizeof(T) == 4) return _mm512_maskz_roundscale_ps(0xFFFF, x, mode);
+    if constexpr (sizeof(x) == 64 && sizeof(T) == 8) return _mm512_maskz_roundscale_pd(0xFF, x, mode);
 #endif
-  if constexpr (Direction == Towards::nearest) return xsimd::nearbyint(x);
-  if constexpr (Direction == Towards::below) return xsimd::floor(x);
-  if constexpr (Direction == Towards::above) return xsimd::ceil(x);
-  if constexpr (Direction == Towards::zero) return xsimd::trunc(x);
+    if constexpr (Direction == Towards::nearest) return xsimd::nearbyint(x);
+    if constexpr (Direction == Towards::below) return xsimd::floor(x);
+    if constexpr (Direction == Towards::above) return xsimd::ceil(x);
+    if constexpr (Direction == Towards::zero) return xsimd::trunc(x);
+  }
 }
 
 /// Halves go to the even neighbour.

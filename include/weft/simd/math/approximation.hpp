@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <limits>
@@ -68,16 +69,32 @@ WEFT_DETAIL_INLINE Batch<T, A> even_polynomial(Batch<T, A> x, const std::array<T
   return simd::fma(square, simd::polynomial(square, coefficients), T{1});
 }
 
+/// The C library's functions, for `redo_lanes`. Text for a GPU calls them by name.
+#define WEFT_DETAIL_FROM_C(Name, callee)                           \
+  struct Name {                                                    \
+    static constexpr const char* name = #callee;                   \
+    auto operator()(auto... x) const { return std::callee(x...); } \
+  }
+WEFT_DETAIL_FROM_C(ScalarSin, sin);
+WEFT_DETAIL_FROM_C(ScalarCos, cos);
+WEFT_DETAIL_FROM_C(ScalarTan, tan);
+WEFT_DETAIL_FROM_C(ScalarFmod, fmod);
+#undef WEFT_DETAIL_FROM_C
+
 /// Replaces the chosen lanes of `result` with a scalar function's answer, for arguments too rare to vectorise.
 template <std::floating_point T, class A>
 [[gnu::noinline, gnu::cold]] Batch<T, A> redo_lanes(Mask<T, A> chosen, Batch<T, A> result, auto scalar,
                                                     auto... operands) {
-  const auto flags = simd::to_builtin<T>(simd::choose(chosen, T{1}, T{0}));
-  auto lanes = simd::to_builtin<T>(result);
-  for (std::size_t i = 0; i < Batch<T, A>::size; ++i) {
-    if (flags[i] != 0) lanes[i] = scalar(simd::to_builtin<T>(operands)[i]...);
+  if constexpr (prints<A>) {
+    return A::redo(chosen, result, scalar, operands...);
+  } else {
+    const auto flags = simd::to_builtin<T>(simd::choose(chosen, T{1}, T{0}));
+    auto lanes = simd::to_builtin<T>(result);
+    for (std::size_t i = 0; i < Batch<T, A>::size; ++i) {
+      if (flags[i] != 0) lanes[i] = scalar(simd::to_builtin<T>(operands)[i]...);
+    }
+    return simd::from_builtin<T, A>(lanes);
   }
-  return simd::from_builtin<T, A>(lanes);
 }
 
 }  // namespace weft::detail::simd

@@ -21,11 +21,12 @@ Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
     result = simd::choose(inverse & simd::not_equal(simd::abs(base), one), T{0}, one);
     exponent = simd::choose(inverse, simd::bitwise_and(exponent, one), exponent);
   }
-  while (simd::in_any_lane(simd::not_equal(exponent, T{0}))) {
+  const auto take_a_bit = [&] {
     result = simd::choose(simd::bitwise_and(exponent, one) == one, simd::multiply(result, base), result);
     base = simd::multiply(base, base);
     exponent = simd::from_builtin<T, A>(simd::bits_of(exponent) >> 1);
-  }
+  };
+  simd::while_in_any_lane([&] { return simd::not_equal(exponent, T{0}); }, take_a_bit, result, base, exponent);
   return result;
 }
 

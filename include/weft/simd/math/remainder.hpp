@@ -1,7 +1,6 @@
 // Remainders and the floored quotient, with NumPy's answers. An integer divisor of zero gives zero.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <limits>
 
@@ -28,7 +27,7 @@ WEFT_DETAIL_INLINE Batch<T, A> fmod(Batch<T, A> a, Batch<T, A> b) {
     rest = simd::choose(top < bottom, top, rest);
     const auto hard = (quotient >= largest_quotient) | (top > std::numeric_limits<T>::max() / 2);
     if (simd::in_any_lane(hard)) [[unlikely]] {
-      rest = simd::redo_lanes(hard, rest, [](T x, T y) { return std::fmod(x, y); }, top, bottom);
+      rest = simd::redo_lanes(hard, rest, ScalarFmod{}, top, bottom);
     }
     return simd::copysign(rest, a);
   }

@@ -73,9 +73,12 @@ Batch<T, A> lgamma_by_recurrence(Mask<T, A> chosen, Batch<T, A> x) {
   const auto steps = simd::choose(chosen, simd::abs(whole - T{1}), T{0});
   const auto first = simd::at_most(x, fraction + T{1});
   Batch<T, A> product(T{1});
-  for (Batch<T, A> step(T{0}); simd::in_any_lane(step < steps); step += T{1}) {
+  Batch<T, A> step(T{0});
+  const auto take_a_step = [&] {
     product = simd::choose(step < steps, product * (first + step), product);
-  }
+    step += T{1};
+  };
+  simd::while_in_any_lane([&] { return step < steps; }, take_a_step, product, step);
   const auto stepped = simd::flip_sign(simd::log(simd::abs(product)), whole - T{1});
   return simd::fma(fraction * (fraction - T{1}), simd::polynomial(fraction - T{0.5}, fitted::lgamma<T>), stepped);
 }

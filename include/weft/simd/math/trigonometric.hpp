@@ -1,7 +1,6 @@
 // The circular functions and their inverses.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <numbers>
@@ -23,7 +22,11 @@ struct Angle {
 
   [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> by_parity(Batch<T, A> even, Batch<T, A> odd) const {
     const auto parity = simd::signed_bits_of(simd::from_builtin<T, A>(simd::bits_of(turns) << (lane_bits<T> - 1)));
-    return simd::from_builtin<T, A>(parity < 0 ? simd::to_builtin<T>(odd) : simd::to_builtin<T>(even));
+    if constexpr (prints<A>) {
+      return A::select(parity < 0, odd, even);
+    } else {
+      return simd::from_builtin<T, A>(parity < 0 ? simd::to_builtin<T>(odd) : simd::to_builtin<T>(even));
+    }
   }
 };
 
@@ -68,14 +71,14 @@ WEFT_DETAIL_INLINE Batch<T, A> redo_large_angles(Batch<T, A> x, Batch<T, A> resu
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> sin(Batch<T, A> x) {
   const auto result = simd::flip_sign(simd::sine_of(simd::angle_of(simd::abs(x))), x);
-  return simd::redo_large_angles(x, result, [](T lane) { return std::sin(lane); });
+  return simd::redo_large_angles(x, result, ScalarSin{});
 }
 
 template <std::floating_point T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> cos(Batch<T, A> x) {
   auto angle = simd::angle_of(simd::abs(x));
   angle.turns += T{1};
-  return simd::redo_large_angles(x, simd::sine_of(angle), [](T lane) { return std::cos(lane); });
+  return simd::redo_large_angles(x, simd::sine_of(angle), ScalarCos{});
 }
 
 template <std::floating_point T, class A>
@@ -84,7 +87,7 @@ WEFT_DETAIL_INLINE Batch<T, A> tan(Batch<T, A> x) {
   const auto adjacent = simd::even_polynomial(angle.rest, fitted::cot<T>);
   const auto ratio =
       simd::divide(angle.by_parity(angle.rest, simd::negative(adjacent)), angle.by_parity(adjacent, angle.rest));
-  return simd::redo_large_angles(x, simd::flip_sign(ratio, x), [](T lane) { return std::tan(lane); });
+  return simd::redo_large_angles(x, simd::flip_sign(ratio, x), ScalarTan{});
 }
 
 /// Quarters * pi / 2 - angle
