@@ -192,12 +192,8 @@ class TileEmitter {
   }
 
   Linear linear(Size size, int innermost) {
-    Linear result{.start = use(size), .parts = {}, .loop = innermost};
-    for (int id = innermost; id != kernel_.root; id = plan_.loops[id].parent) {
-      const Loop& loop = plan_.loops[id];
-      if (const Size step = sizes_.stride(size, loop.depth); step != Sizes::zero)
-        result.parts.push({loop.depth, use(step), loop.extent});
-    }
+    Linear result = Linear::of(plan_, use(size), innermost);
+    for (const Linear::Part& part : result.parts) use(part.step);
     return result;
   }
 

@@ -3,26 +3,21 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <cstring>
-#include <string>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "weft/dynamic/any_tensor.hpp"
-#include "weft/graph/complaint.hpp"
 #include "weft/interpreter/kernel.hpp"
 #include "weft/interpreter/plan.hpp"
-#include "weft/interpreter/run_context.hpp"
+#include "weft/interpreter/step_walker.hpp"
 #include "weft/runtime/thread_loan.hpp"
 
 namespace weft::detail {
 
-class TileExecutor {
+class TileExecutor : StepWalker<TileExecutor> {
  public:
-  TileExecutor(const TilePlan& tiles, const RunContext& context)
-      : tiles_(tiles), plan_(tiles.plan), graph_(plan_.graph), context_(context) {
+  TileExecutor(const TilePlan& tiles, const RunContext& context) : StepWalker(tiles, context), tiles_(tiles) {
     state_->sizes = tiles.initial_sizes;
     state_->homes.assign(static_cast<std::size_t>(plan_.homes.size()), {});
     sizes_ = state_->sizes.data();
@@ -57,30 +52,14 @@ class TileExecutor {
   }
 
  private:
+  friend StepWalker;
+
   struct State {
     std::vector<Index> sizes;
     std::vector<Memory> homes;
 
     static Index tensor_bytes() { return 0; }
   };
-
-  [[noreturn, gnu::cold]] void refuse_argument(std::size_t number, const ArrayRef& given, const Dims& wanted) const {
-    fail("run: argument " + std::to_string(number) + " is " + name_of(given.dtype) + " of shape " +
-         shape_text(given.dims) + ", but must be " + name_of(tiles_.parameters[number].dtype) + " of shape " +
-         shape_text(wanted, true));
-  }
-
-  void bind_sizes(const auto& argument) {
-    for (std::size_t number = 0; number < tiles_.parameters.size(); ++number) {
-      const TilePlan::Parameter& parameter = tiles_.parameters[number];
-      const ArrayRef given = argument(number);
-      if (given.dtype != parameter.dtype || given.dims.rank != parameter.shape.rank)
-        refuse_argument(number, given, graph_.sizes.known(parameter.shape));
-      for (int axis = 0; axis < given.dims.rank; ++axis)
-        if (has_axis(parameter.sets_input, axis)) sizes_[parameter.shape[axis]] = given.dims[axis];
-    }
-    tiles_.parameter_sizes.evaluate(sizes_);
-  }
 
   // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
   void bind_homes(const auto& argument) {
@@ -95,9 +74,7 @@ class TileExecutor {
       if (place.place != Home::argument) continue;
       const auto position = static_cast<std::size_t>(place.index);
       const ArrayRef given = argument(position);
-      const Extents& shape = tiles_.parameters[position].shape;
-      if (given.dims != dims_from(shape, sizes_)) refuse_argument(position, given, dims_from(shape, sizes_));
-      homes_[number] = {static_cast<std::byte*>(const_cast<void*>(given.data)), bytes_from(given.dtype, shape, sizes_)};
+      homes_[number] = {static_cast<std::byte*>(const_cast<void*>(given.data)), argument_bytes(position, given)};
     }
   }
   // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
@@ -110,7 +87,6 @@ class TileExecutor {
   std::byte* reserve(int block, Index bytes) { return static_cast<std::byte*>(scratch_.reserve_late(block, bytes)); }
   [[nodiscard]] Memory& home(int node) const { return homes_[plan_.home_of[node]]; }
   [[nodiscard]] int block(int node) const { return static_cast<int>(plan_.homes[plan_.home_of[node]].index); }
-  [[nodiscard]] Index bytes(int node) const { return bytes_from(graph_[node].dtype, graph_[node].shape, sizes_); }
 
   /// A node's memory, provided that all of the node lies in it.
   [[nodiscard]] Memory buffer(int node) const {
@@ -125,67 +101,13 @@ class TileExecutor {
     if (from.bytes > 0 && to.data != from.data) std::memmove(to.data, from.data, static_cast<std::size_t>(from.bytes));
   }
 
-  void run_steps(int position, int end) {
-    for (; position < end; ++position) {
-      const Step& step = plan_.steps[position];
-      tiles_.step_sizes[static_cast<std::size_t>(position)].evaluate(sizes_);
-      switch (step.kind) {
-        case StepKind::kernel: kernel(step.index); break;
-        case StepKind::measure: sizes_[step.index] = measure(step.node); break;
-        case StepKind::check: check(graph_.check_of(graph_[step.node])); break;
-        case StepKind::allocate:
-          home(step.node) = fresh({reserve(block(step.node), context_.allow(bytes(step.node))), bytes(step.node)});
-          break;
-        case StepKind::routine: routine(step.node, *tiles_.routines[static_cast<std::size_t>(position)]); break;
-        case StepKind::copy: copy(home(step.node), step.source); break;
-        case StepKind::swap:
-          scratch_.swap(block(step.node), block(step.source));
-          std::swap(home(step.node), home(step.source));
-          break;
-        case StepKind::open:
-          region(position);
-          position = step.index;
-          break;
-        case StepKind::close: break;
-      }
-    }
+  void allocate(int node) { home(node) = fresh({reserve(block(node), context_.allow(bytes(node))), bytes(node)}); }
+  void copy(int node, int source) const { copy(home(node), source); }
+  void swap(int node, int source) {
+    scratch_.swap(block(node), block(source));
+    std::swap(home(node), home(source));
   }
-
-  /// Saturates, so that a huge unsigned value is out of range and not negative.
-  [[nodiscard]] Index measure(int node) const {
-    const std::byte* const data = buffer(node).data;
-    return visit_dtype(graph_[node].dtype, [data]<class T>(std::type_identity<T>) -> Index {
-      if constexpr (std::is_same_v<T, bool>)
-        return *data != std::byte{0} ? 1 : 0;
-      else if constexpr (std::is_same_v<T, std::uint64_t>)
-        return static_cast<Index>(std::min<T>(*reinterpret_cast<const T*>(data), INT64_MAX));
-      else if constexpr (std::is_integral_v<T>)
-        return *reinterpret_cast<const T*>(data);
-      else
-        refuse_access();
-    });
-  }
-
-  void check(const Check& check) const {
-    if (check.holds(sizes_[check.left], sizes_[check.right])) return;
-    const auto shown = [&](const Extents& shape) {
-      SizeList(graph_.sizes, {shape.begin(), shape.end()}).evaluate(sizes_);
-      return dims_from(shape, sizes_);
-    };
-    complain(check, shown(check.shown.first), shown(check.shown.second));
-  }
-
-  void region(int position) {
-    const Step& step = plan_.steps[position];
-    const Node& opener = graph_[step.node];
-    const int go_on = graph_[plan_.steps[step.index].node].operands[1];
-    const Index turns = opener.kind == Kind::branch ? std::min<Index>(sizes_[opener.size()], 1) : sizes_[opener.size()];
-    for (Index turn = 0; turn < turns && (go_on == none || measure(go_on) != 0); ++turn) {
-      context_.expect_time_left();
-      if (step.source != none) sizes_[step.source] = turn;
-      run_steps(position + 1, step.index);
-    }
-  }
+  [[nodiscard]] Index measure(int node) const { return size_in(graph_[node].dtype, buffer(node).data); }
 
   void kernel(int number) {
     context_.expect_time_left();
@@ -213,7 +135,8 @@ class TileExecutor {
     });
   }
 
-  void routine(int id, const OpCode& code) {
+  void routine(int id, int position) {
+    const OpCode& code = *tiles_.routines[static_cast<std::size_t>(position)];
     context_.expect_time_left();
     const auto array = [&](int node) {
       const Dims dims = dims_from(graph_[node].shape, sizes_);
@@ -223,9 +146,7 @@ class TileExecutor {
     const Node& node = graph_[id];
     RoutineCall call{.result = array(id), .operands = {}, .setting = node.setting()};
     for (int i = 0; i < node.arity(); ++i) call.operands[i] = array(node.operands[i]);
-    if (!code.fits(call))
-      fail(std::string(code.info->name) +
-           ": the graph is malformed: the operands, the result and the setting do not fit together");
+    if (!code.fits(call)) refuse_routine(node);
     context_.timed([&] { for_type(code.routine, call.operands[0].dtype)(call); },
                    [&] {
                      KernelRecord record{.name = code.info->name};
@@ -234,19 +155,9 @@ class TileExecutor {
                    });
   }
 
-  void add_output(KernelRecord& record, int node) const {
-    const Dims dims = dims_from(graph_[node].shape, sizes_);
-    record.output_bytes += bytes(node);
-    record.output_shapes.emplace_back(dims.begin(), dims.end());
-  }
-
   const TilePlan& tiles_;
-  const Plan& plan_;
-  const Graph& graph_;
-  const RunContext& context_;
   ThreadLoan<State> state_;
   Scratch scratch_;
-  Index* sizes_ = nullptr;
   Memory* homes_ = nullptr;
 };
 

@@ -1,75 +1,44 @@
-// Verifies and plans a graph at run time, with the passes that `compile` runs inside the C++ compiler.
+// A plan with a program of tile instructions for each kernel.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "weft/graph/verify.hpp"
 #include "weft/interpreter/emitter.hpp"
-#include "weft/plan/pipeline.hpp"
+#include "weft/interpreter/run_plan.hpp"
 
 namespace weft::detail {
 
 /// A plan with all that the run-time engine works out ahead. It never changes, so any number of threads may run it.
-struct TilePlan {
-  /// As the graph declared it, before the passes renamed its sizes.
-  struct Parameter {
-    DType dtype = DType::boolean;
-    Extents shape{};
-    int sets_input = 0;  // the axes whose extents are the first to give an input size its value
-  };
-
-  Plan plan;
-  std::vector<Parameter> parameters;
+struct TilePlan : RunPlan {
   std::vector<TileProgram> kernels;
-  std::vector<SizeList> step_sizes;     // what each step needs, apart from kernels
   std::vector<const OpCode*> routines;  // for each step
-  SizeList parameter_sizes, output_sizes, late_output_sizes;
-  std::vector<Index> table_bytes;    // whoever made the graph vouches that each table is as large as its nodes say
-  std::vector<Index> initial_sizes;  // the constants, and 0 for the rest
-  bool may_leave_gaps = false;       // whether only the graph's own word says that it writes all that it later reads
   /// For each output, the argument whose very memory every run must give it, or `none`.
   std::vector<int> replaced;
 
   /// `offers` may name, for each output, an argument of its type and shape that it should overwrite if that is safe.
-  TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {}) : replaced(std::move(offers)) {
-    verify(graph);
-    find_parameters(graph);
-    measure_tables(graph);
-    // A call on a tile costs about as much as one on 16 lanes, so loops are chosen as for registers of that width.
-    // Recomputing any op on a loaded value would take a pass of its own.
-    plan = make_plan(simplify(graph, VectorProducts::as_sums), {.register_bytes = 64,
-                                                                .registers = 16,
-                                                                .worth_parking = 2,
-                                                                .has_variants = false,
-                                                                .has_tiles = false,
-                                                                .shortest_part = 16384});
+  TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {})
+      : RunPlan(graph, target), replaced(std::move(offers)) {
     share_homes();
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
       kernels.push_back(schedule_tiles(plan, kernel, registry));
-    for (const Step& step : plan.steps) {
-      step_sizes.emplace_back(plan.graph.sizes, sizes_of(step));
+    for (const Step& step : plan.steps)
       routines.push_back(step.kind == StepKind::routine ? &routine_for(plan.graph[step.node], registry) : nullptr);
-    }
-    may_leave_gaps = std::ranges::any_of(plan.graph.nodes, [&](const Node& node) { return may_have_gaps(node); });
-    std::vector<Size> early;
-    std::vector<Size> late;
-    for (const PlanOutput& output : plan.outputs) add_shape(is_late(output) ? late : early, output.node);
-    output_sizes = SizeList(plan.graph.sizes, early);
-    late_output_sizes = SizeList(plan.graph.sizes, late);
-    for (Size size = 0; size < plan.graph.sizes.exprs.size(); ++size)
-      initial_sizes.push_back(plan.graph.sizes.value_or(size, 0));
-  }
-
-  /// Whether an output's shape depends on data, so that it is made in scratch memory and copied out.
-  [[nodiscard]] bool is_late(const PlanOutput& output) const {
-    return plan.homes[plan.home_of[output.node]].place != Home::output;
+    list_sizes();
   }
 
  private:
+  // A call on a tile costs about as much as one on 16 lanes, so loops are chosen as for registers of that width.
+  // Recomputing any op on a loaded value would take a pass of its own.
+  static constexpr Target target{.register_bytes = 64,
+                                 .registers = 16,
+                                 .worth_parking = 2,
+                                 .has_variants = false,
+                                 .has_tiles = false,
+                                 .shortest_part = 16384};
+
   /// Kernels know that two buffers are one by their home. A rank-0 argument may be measured before outputs have memory.
   void share_homes() {
     replaced.resize(static_cast<std::size_t>(plan.graph.outputs), none);
@@ -86,96 +55,11 @@ struct TilePlan {
           home = plan.home_of[output.node];
   }
 
-  /// A node that takes over its operand's memory may be the larger of the two, if a guard between them lied.
-  bool may_have_gaps(const Node& node) {
-    const auto count = [&](const Node& of) { return plan.graph.sizes.product(of.shape); };
-    switch (node.kind) {
-      case Kind::uninitialized:
-      case Kind::result:
-      case Kind::carry: return true;
-      case Kind::reshape: return count(node) != count(plan.graph[node.operands[0]]);
-      case Kind::guard:
-      case Kind::identity:
-      case Kind::update:
-      case Kind::scatter:
-      case Kind::output: return node.shape != plan.graph[node.operands[0]].shape;
-      default: return false;
-    }
-  }
-
-  void find_parameters(const Graph& graph) {
-    if (graph.parameters > graph.nodes.size()) refuse_graph("parameter", graph.nodes.size(), "no node stands for it");
-    parameters.resize(static_cast<std::size_t>(graph.parameters));
-    Vector<int> node_of(graph.parameters, none);
-    for (int id = 0; id < graph.nodes.size(); ++id) {
-      const Node& node = graph[id];
-      if (node.kind == Kind::output && has_map(node)) refuse_graph("node", id, "an output must be dense");
-      if (node.kind == Kind::parameter && std::exchange(node_of[node.number()], id) != none)
-        refuse_graph("node", id, "another parameter has its number");
-    }
-    Vector<bool> is_set(graph.sizes.exprs.size());
-    std::vector<Size> used;
-    for (int number = 0; Parameter & parameter : parameters) {
-      const int id = node_of[number++];
-      if (id == none) refuse_graph("parameter", number - 1, "no node stands for it");
-      parameter = {graph[id].dtype, graph[id].shape};
-      for (int axis = 0; axis < parameter.shape.rank; ++axis) {
-        const Size size = used.emplace_back(parameter.shape[axis]);
-        if (graph.sizes[size].kind == SizeKind::input && !std::exchange(is_set[size], true))
-          parameter.sets_input |= 1 << axis;
-      }
-    }
-    parameter_sizes = SizeList(graph.sizes, used);
-  }
-
-  void measure_tables(const Graph& graph) {
-    table_bytes.resize(static_cast<std::size_t>(graph.tables.size()));
-    for (const Node& node : graph.nodes) {
-      if (node.kind != Kind::table) continue;
-      const Index bytes = bytes_of(node.dtype);
-      Index& most = table_bytes[static_cast<std::size_t>(node.table())];
-      most = std::max(most, checked_size("table", graph.sizes.known(node.shape), bytes) * bytes);
-    }
-  }
-
   static const OpCode& routine_for(const Node& node, const Registry& registry) {
     const OpCode& code = registry.at(*node.op);
     if (code.fits == nullptr) fail(std::string(node.op->name) + ": it is no routine");
     return code;
   }
-
-  void add_shape(std::vector<Size>& sizes, int node) const {
-    if (plan.home_of[node] == none) fail("run: the graph is malformed: a step uses a value that is never stored");
-    sizes.insert(sizes.end(), plan.graph[node].shape.begin(), plan.graph[node].shape.end());
-  }
-
-  [[nodiscard]] std::vector<Size> sizes_of(const Step& step) const {
-    std::vector<Size> sizes;
-    if (step.kind == StepKind::kernel || step.kind == StepKind::close) return sizes;
-    const Node& node = plan.graph[step.node];
-    if (step.kind == StepKind::open) return {node.size()};
-    if (step.kind == StepKind::check) return {plan.graph.check_of(node).left, plan.graph.check_of(node).right};
-    add_shape(sizes, step.node);
-    if (step.kind == StepKind::copy || step.kind == StepKind::swap) add_shape(sizes, step.source);
-    for (int i = 0; step.kind == StepKind::routine && i < node.arity(); ++i) add_shape(sizes, node.operands[i]);
-    return sizes;
-  }
 };
-
-/// "kernel 2: exp, reduce add", for people.
-inline std::string kernel_name(const Plan& plan, int number) {
-  std::vector<std::string> ops;
-  for (int id = plan.kernels[number].first_term; id < plan.kernels[number].end_term; ++id) {
-    const Term& term = plan.terms[id];
-    const std::string op = term.kind == TermKind::elementwise  ? term.op->name
-                           : term.kind == TermKind::accumulate ? std::string("reduce ") + term.op->name
-                           : term.kind == TermKind::product    ? "matmul"
-                                                               : "";
-    if (!op.empty() && std::ranges::count(ops, op) == 0) ops.push_back(op);
-  }
-  std::string name = "kernel " + std::to_string(number);
-  for (const char* separator = ": "; const std::string& op : ops) name += std::exchange(separator, ", ") + op;
-  return name;
-}
 
 }  // namespace weft::detail

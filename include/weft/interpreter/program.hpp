@@ -5,26 +5,10 @@
 
 #include "weft/interpreter/call.hpp"
 #include "weft/interpreter/size_list.hpp"
+#include "weft/plan/linear.hpp"
 #include "weft/plan/plan.hpp"
 
 namespace weft::detail {
-
-/// A size that is linear in the loops' counters.
-struct Linear {
-  struct Part {
-    int depth = 0;
-    Size step = Sizes::zero, extent = Sizes::zero;
-  };
-  Size start = Sizes::zero;
-  Vector<Part> parts;
-  int loop = none;  // the innermost one around it
-
-  [[nodiscard]] Index at(const Index* sizes, const Index* counters) const {
-    Index value = sizes[start];
-    for (const Part& part : parts) value += counters[part.depth] * sizes[part.step];
-    return value;
-  }
-};
 
 /// Memory that a kernel uses: a node's buffer, or scratch of its own.
 struct TileBuffer {

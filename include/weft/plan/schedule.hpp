@@ -85,8 +85,10 @@ struct Schedule {
 
 class Scheduler {
  public:
-  constexpr Scheduler(const Plan& plan, int kernel)
-      : plan_(plan), kernel_(plan.kernels[kernel]), terms_(plan.terms.begin()) {}
+  /// A target without lanes parks only in registers, where it is free. `resident` says for each of the kernel's
+  /// terms whether all its turns fit there.
+  constexpr Scheduler(const Plan& plan, int kernel, const bool* resident = nullptr)
+      : plan_(plan), kernel_(plan.kernels[kernel]), terms_(plan.terms.begin()), resident_(resident) {}
 
   constexpr Schedule run() && {
     Vector<Entry> entries;
@@ -197,6 +199,7 @@ class Scheduler {
         if (Timing& operand = timings[term.operands[i]]; operand.sweeps != timings[entry.term].sweeps)
           operand.last_shared = true;
     }
+    const int least_weight = loop == kernel_.root ? worth_parking_outermost : plan_.target.worth_parking;
     bool any = false;
     for (const Entry& entry : entries) {
       const Term& term = terms_[entry.term];
@@ -210,9 +213,10 @@ class Scheduler {
       for (int i = 0; i < max_operands && term.operands[i] != none; ++i)
         timing.weight += timings[term.operands[i]].parked ? 1 : timings[term.operands[i]].weight;
       if (timing.weight > worth_parking_outermost) timing.weight = worth_parking_outermost;
-      timing.parked = timing.last_shared && term.loop == timing.child && term.kind != TermKind::product &&
-                      (timing.sweeps & (timing.sweeps - 1)) != 0 &&
-                      timing.weight >= (loop == kernel_.root ? worth_parking_outermost : plan_.target.worth_parking);
+      timing.parked =
+          timing.last_shared && term.loop == timing.child && term.kind != TermKind::product &&
+          (timing.sweeps & (timing.sweeps - 1)) != 0 &&
+          (plan_.target.has_lanes ? timing.weight >= least_weight : resident_[entry.term - kernel_.first_term]);
       any = any || timing.parked;
     }
     return any;
@@ -265,6 +269,7 @@ class Scheduler {
   const Plan& plan_;
   const Kernel& kernel_;
   const Term* terms_;
+  const bool* resident_;
   Schedule schedule_;
 };
 

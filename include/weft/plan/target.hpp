@@ -20,6 +20,7 @@ struct Target {
   double cost_of_chunks = 14;     // and for a reduction, into chunks
   double cost_across_rows = 1.5;  // a factor: that wastes some of each cache line, and defeats prefetching
 
+  bool has_lanes = true;       // otherwise a run spreads each kernel over a grid of threads: see plan/roles.hpp
   bool has_variants = true;    // for shapes and strides that only a run knows
   bool has_tiles = true;       // transposed tiles, and the repeated rows of flat loops
   bool has_panels = true;      // otherwise each matrix product is a kernel of its own

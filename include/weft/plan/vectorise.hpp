@@ -17,6 +17,7 @@ class Vectoriser {
       lanes_ = kernel.lanes = target_.register_bytes / lane_bytes(kernel);
       nest_.prune(kernel.root);
       nest_.merge_below(kernel.root);
+      if (!target_.has_lanes) continue;
       is_large_ = exceeds(kernel.root, least_divisible_work);
       if (is_large_ && target_.has_tiles) flatten_static_rows(kernel);
       LaneChooser usual = chooser(kernel, {});
