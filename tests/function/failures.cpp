@@ -31,6 +31,11 @@ TEMPLATE_TEST_CASE("a bad index leaves a tensor that the statement reads", "", (
     const auto named = x + gather(table, ids);
     CHECK_ERROR(x = named, "1000000");
   }
+  {
+    const auto named = x + gather(table, ids);
+    CHECK(x(0) == 7);  // hands the old elements over
+    CHECK_ERROR(x = named, "1000000");
+  }
   CHECK_ERROR(x += gather(table, ids), "1000000");
   CHECK(elements(x) == test::Elements(static_cast<std::size_t>(count), 7));
 }

@@ -43,3 +43,16 @@ TEST_CASE("threads may slice one small tensor") {
   other.join();
   CHECK(wrong == 0);
 }
+
+TEST_CASE("threads that read and write only their own rows lose nothing") {
+  auto x = Tensor<int, dyn, dyn>::zeros(3, 100);
+  const auto body = slice(x, from<1>());
+  constexpr int rounds = 3000;
+  const auto add = [&](Index row) {
+    for (int i = 0; i < rounds; ++i) slice(body, at(row)) += 1;
+  };
+  std::thread other(add, 0);
+  add(1);
+  other.join();
+  CHECK((x(1, 0) == rounds && x(2, 99) == rounds));
+}

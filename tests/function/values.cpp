@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <random>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -65,23 +66,31 @@ FOR_EACH_SIZE("an expression on a view follows the tensor, and a named one can b
   CHECK((x(1, 1) == 6 && eval(following)(1, 1) == 11));
 }
 
-FOR_EACH_SIZE("named slices write to the tensor itself, and show what they wrote") {
+FOR_EACH_SIZE("named slices see each other's writes, but not a new value of their tensor") {
   auto x = square_of<TestType>(0);
   auto top = slice(x, at(0));
   const auto left = slice(transpose(x), at(0));
   x(0, 1) = 10;
-  CHECK(eval(top)(1) == 0);
   top += 1;
   left += 1;
-  assign(top, top + 100);
-  CHECK((x(0, 0) == 102 && x(0, 1) == 111 && x(1, 0) == 1));
+  const auto before = top + 100;
+  assign(left, left + 100);
   slice(top, at(2)) += 5;
-  CHECK((eval(top)(0) == 102 && eval(top)(2) == 106));
+  CHECK((x(0, 0) == 102 && x(0, 1) == 11 && x(1, 0) == 101));
+  CHECK((eval(top)(0) == 102 && eval(top)(2) == 6 && eval(before)(0) == 102 && eval(before)(2) == 101));
 
-  const auto saved = top;
+  x = x + 5;
+  CHECK(eval(top)(0) == 102);
+  x = square_of<TestType>(7);
   top += 1;
-  assign(top, saved + 100);
-  CHECK(x(0, 0) == 202);
+  CHECK((x(0, 0) == 8 && eval(top)(1) == 8 && eval(left)(0) == 102));
+}
+
+TEST_CASE("an expression that is passed in a tuple of references keeps its values") {
+  AnySquare x{{1}};
+  auto named = x + 5;
+  compile([](auto pair) { return std::get<0>(pair); }).into(x, std::tie(named));
+  CHECK((x(0, 0) == 6 && eval(named)(0, 0) == 6));
 }
 
 FOR_EACH_SIZE("a slice follows its tensor through moves, and has its own elements once that is gone") {
@@ -101,15 +110,14 @@ FOR_EACH_SIZE("a statement copies nothing for the temporaries in it") {
   const auto statements = [&] {
     x = x + 5;
     x += 5;
+    x = transpose(x);
     auto top = slice(x, at(0));
     top += 1;
     x(0, 0) = slice(top, at(1)).item();
     top += 1;
   };
   statements();
-  // Only the element's write finds a holder, `top`.
-  CHECK(test::allocations_in(statements).count <= (std::is_same_v<TestType, SmallSquare> ? 0 : 1));
-  CHECK(test::allocations_in([&] { x = x + 5; }).count == 0);
+  CHECK(test::allocations_in(statements).count == 0);
 }
 
 TEST_CASE("a slice keeps all that it reads, and little else") {
@@ -122,7 +130,9 @@ TEST_CASE("a slice keeps all that it reads, and little else") {
     const auto cut = [&](const auto& of) { return slice(of, range(a, 3), range<-2>(b, a), range(c, d)); };
     const auto first = cut(x);
     const auto second = slice(std::as_const(x), whole, whole, at(c / 2));
+    const auto third = cut(x) + slice(x, at(2), at(4), range(c, d));
     for (int& element : x) element = 99;
+    REQUIRE(elements(third) == elements(cut(before) + slice(before, at(2), at(4), range(c, d))));
     REQUIRE(elements(first) == elements(cut(before)));
     REQUIRE(elements(second) == elements(slice(before, whole, whole, at(c / 2))));
   }
@@ -155,6 +165,8 @@ TEST_CASE("a large static tensor that was moved from can be refilled, but not re
   const LargeSquare taken = std::move(x);
   CHECK_ERROR(std::as_const(x)(0, 0), "moved");
   CHECK_ERROR(x + 5, "moved");
+  LargeSquare target;
+  CHECK_ERROR(target = x, "moved");
   x(16, 16) = 2;
   CHECK((taken(16, 16) == 1 && x(16, 16) == 2 && x(0, 0) == 0));
 }

@@ -3,7 +3,7 @@
 
 // NOLINTBEGIN(*-macro-to-enum,*-macro-usage): programs test them with #if.
 #define WEFT_VERSION_MAJOR 1
-#define WEFT_VERSION_MINOR 0
+#define WEFT_VERSION_MINOR 1
 #define WEFT_VERSION_PATCH 0
 
 /// One number that grows with each release: 1.2.3 is 10203.

@@ -75,8 +75,7 @@ class AnyFunction<Result(Specs...)> {
 
   /// Runs the function into `result`, whose tensors are resized if need be.
   template <class... A>
-  void into(Result& result, A&&... arguments) const {
-    (detail::yield_temporaries(result, std::forward<A>(arguments)), ...);
+  void into(Result& result, const A&... arguments) const {
     admitted([&](const auto&... x) { run_(workspace_, result, x...); }, arguments...);
   }
 

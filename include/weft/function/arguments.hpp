@@ -101,7 +101,10 @@ class Call {
     } else if constexpr (Lazy<X>) {
       bind_operands(x.detail_operands, next);
     } else if constexpr (is_lent<X>) {
-      bind_one<Form>(x.kept, next);
+      if (const auto* const old = x.old_values())
+        bind_one<Form>(*old, next);
+      else
+        bind_one<Form>(std::as_const(*x.tensor()), next);
     } else {
       const int number = next.parameter++;
       addresses[number] = nullptr;

@@ -38,34 +38,13 @@ inline constexpr bool is_place<X> = !std::is_const_v<std::remove_pointer_t<declt
 template <ViewOp Op, class X, class... More>
 inline constexpr bool is_place<Expr<Op, X, More...>> = is_place<X>;
 
-/// The innermost of a chain of slices and transposes, whose first operand is a tensor or a view.
+/// The tensor or view at the bottom of a chain of slices and transposes.
 template <class Op, class First, class... Bounds>
-constexpr const auto& innermost(const Expr<Op, First, Bounds...>& place) {
+constexpr const auto& base_of(const Expr<Op, First, Bounds...>& place) {
   if constexpr (Lazy<First>)
-    return detail::innermost(place.detail_operands.ExprOperand<0, First>::operand);
+    return detail::base_of(place.detail_operands.ExprOperand<0, First>::operand);
   else
-    return place;
-}
-
-template <class E>
-constexpr const auto& base_of(const E& place) {
-  return innermost(place).detail_operands.unpack([](const auto& base, const auto&...) -> const auto& { return base; });
-}
-
-/// What a slice would keep of `tensor` if it were taken now.
-template <class Op, class TensorType, class... Bounds>
-Kept<TensorType> keep_anew(const Expr<Op, Lent<TensorType>, Bounds...>& place, const TensorType& tensor) {
-  return place.detail_operands.unpack([&](const auto& /*base*/, const Bounds&... bounds) {
-    return Kept<TensorType>(tensor, region_read_by<Op>(tensor, bounds...));
-  });
-}
-
-/// Whether `mention` was taken from `destination`, or from a named slice that `destination` was taken from.
-template <class TensorType>
-bool mentions(const Lent<TensorType>& mention, const Lent<TensorType>& destination) {
-  for (const auto* named = &destination; named != nullptr; named = named->original.get())
-    if (mention.original.get() == named) return true;
-  return false;
+    return place.detail_operands.ExprOperand<0, First>::operand;
 }
 
 inline namespace WEFT_DETAIL_ARCH {
@@ -111,31 +90,6 @@ void write_through(Memory destination, X&& source, Scratch scratch = {}) {
   });
 }
 
-/// Writes to the tensor under a slice. Where `source` mentions that very slice, it reads the tensor too.
-template <bool IsReadAgain, class E, class TensorType, class X>
-void write_slice(const E& place, TensorType& tensor, X source) {
-  const Lent<TensorType>& base = base_of(place);
-  const auto destination = locate(rebased(place, weft::view(tensor)));
-  for_each_operand(source, [&]<class Leaf>(Leaf& leaf) {
-    if constexpr (std::is_same_v<Leaf, Lent<TensorType>>)
-      if (mentions(leaf, base)) leaf.kept = keep_anew(innermost(place), tensor);
-  });
-  // The slice and those that it was taken from go on to show the new elements, so they need no copy of the old.
-  struct Renewal {
-    const E& place;
-    const TensorType& tensor;
-    ~Renewal() {
-      const auto* slice = &base_of(place);
-      for (slice = IsReadAgain ? slice : slice->original.get(); slice != nullptr; slice = slice->original.get())
-        slice->kept = keep_anew(innermost(place), tensor);
-    }
-  };
-  const Renewal even_after_an_error{place, tensor};
-  for (const auto* slice = &base; slice != nullptr; slice = slice->original.get())
-    for_each_hold(*slice, YieldTo{tensor.detail_header()});
-  write_through(destination, std::move(source));
-}
-
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace detail
 
@@ -151,11 +105,9 @@ void assign(Target&& target, X&& source) {
   if constexpr (Lazy<Target> && is_place<Plain>) {
     if constexpr (const auto& base = base_of(target); is_view<decltype(base)>) {
       write_through(locate(rebased(target, base)), std::forward<X>(source));
-    } else if (auto* const tensor = base.tensor.get()) {
-      write_slice<std::is_reference_v<Target>>(target, *tensor, keep(std::forward<X>(source)));
     } else {
-      std::remove_cvref_t<decltype(*tensor)> orphan(base.kept);
-      write_slice<true>(target, orphan, keep(std::forward<X>(source)));
+      auto values = keep(std::forward<X>(source));
+      base.write([&](auto& tensor) { write_through(locate(rebased(target, weft::view(tensor))), std::move(values)); });
     }
   } else if constexpr (is_place<Plain> || (is_tensor<Target> && std::is_same_v<Target, Plain&>)) {
     write_through(weft::view(target), std::forward<X>(source));
@@ -165,20 +117,21 @@ void assign(Target&& target, X&& source) {
 }
 
 // `x += y` writes into a tensor, a view, a slice or a variable, and rebinds a symbol or an extension value.
-#define WEFT_DETAIL_COMPOUND(symbol, Tag)                                                 \
-  template <TensorLike X, Operand Y>                                                      \
-    requires(!detail::Named<X>)                                                           \
-  constexpr X&& operator symbol(X && x, Y && y) {                                         \
-    if constexpr (detail::is_variable<std::remove_cvref_t<X>>) {                          \
-      x.assign(op::Tag{}(x, std::forward<Y>(y)));                                         \
-    } else if constexpr ((detail::Stored<X> || detail::Lazy<X>) && detail::Symbolic<Y>) { \
-      detail::refuse<detail::TargetIsNoSymbol<op::Tag, std::remove_cvref_t<X>, Y>>();     \
-    } else if constexpr (detail::Stored<X> || detail::Lazy<X>) {                          \
-      weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));                                  \
-    } else {                                                                              \
-      x = op::Tag{}(x, std::forward<Y>(y));                                               \
-    }                                                                                     \
-    return std::forward<X>(x);                                                            \
+#define WEFT_DETAIL_COMPOUND(symbol, Tag)                                                        \
+  template <TensorLike X, Operand Y>                                                             \
+    requires(!detail::Named<X>)                                                                  \
+  constexpr X&& operator symbol(X && x, Y && y) {                                                \
+    if constexpr (detail::is_variable<std::remove_cvref_t<X>>) {                                 \
+      x.assign(op::Tag{}(x, std::forward<Y>(y)));                                                \
+    } else if constexpr ((detail::Stored<X> || detail::Lazy<X>) && detail::Symbolic<Y>) {        \
+      detail::refuse<detail::TargetIsNoSymbol<op::Tag, std::remove_cvref_t<X>, Y>>();            \
+    } else if constexpr (detail::Stored<X> || detail::Lazy<X>) {                                 \
+      if constexpr (detail::follows_tensor<std::remove_cvref_t<X>>) detail::base_of(x).rejoin(); \
+      weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));                                         \
+    } else {                                                                                     \
+      x = op::Tag{}(x, std::forward<Y>(y));                                                      \
+    }                                                                                            \
+    return std::forward<X>(x);                                                                   \
   }
 WEFT_DETAIL_COMPOUND(+=, Add)
 WEFT_DETAIL_COMPOUND(-=, Subtract)

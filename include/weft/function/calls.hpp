@@ -52,7 +52,9 @@ struct Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): the function
   /// Runs the function into existing tensors or views, which may overlap the arguments. A tensor is resized if need be.
   template <class Destination, class... A>
   void into(Destination&& destination, A&&... arguments) const {
-    (detail::yield_temporaries(destination, std::forward<A>(arguments)), ...);
+    // Under a signature, an expression is evaluated first, and the call would not know that it read the destination.
+    if constexpr (std::is_same_v<S, AnyArguments>)
+      (detail::yield_temporaries(destination, std::forward<A>(arguments)), ...);
     detail::resolve<F>(
         S{},
         [&]<class Special, class... X>(Special, const X&... x) {

@@ -42,7 +42,7 @@ WEFT_DETAIL_INLINE void for_each_hold([[maybe_unused]] X& x, [[maybe_unused]] co
   else if constexpr (Held<X>)
     f(x.detail_hold);
   else if constexpr (is_lent<std::remove_const_t<X>>)
-    f(x.kept.detail_hold);
+    x.old_values() == nullptr ? void() : f(x.old_values()->detail_hold);
   else if constexpr (Lazy<X>)
     detail::for_each_operand(x, ForEachHold<F>{f});
   else
@@ -52,17 +52,21 @@ WEFT_DETAIL_INLINE void for_each_hold([[maybe_unused]] X& x, [[maybe_unused]] co
 template <class X>
 concept Writable = Stored<X> && !std::is_const_v<std::remove_pointer_t<decltype(std::declval<X&>().data())>>;
 
+/// Returns whether anything holds old elements of the target.
 template <Writable X>
 WEFT_DETAIL_INLINE bool prepare_write([[maybe_unused]] X& target) {
-  if constexpr (is_tensor<X> && !Held<Kept<X>>)
+  if constexpr (is_tensor<X> && !Held<Kept<X>>) {
     return false;
-  else
-    return target.detail_header()->prepare_write();
+  } else {
+    target.detail_header()->prepare_write();
+    return target.detail_header()->has_copies();
+  }
 }
 
 struct YieldTo {
   const BufferHeader* target;
   void operator()(Hold& hold) const { hold.yield_to(target); }
+  void operator()(const Hold& /*hold*/) const {}
 };
 
 /// In `x = x + 1`, nothing reads the expression afterwards, so it needs no copy of `x`. The engine sees the overlap.
@@ -71,12 +75,16 @@ WEFT_DETAIL_INLINE void yield_temporaries([[maybe_unused]] Targets& targets, [[m
   if constexpr (!std::is_same_v<X, std::remove_cvref_t<X>> || hold_count<std::remove_cvref_t<X>> == 0) {
   } else if constexpr (tree::Node<Targets>) {
     tree::for_each([&](auto& target) { detail::yield_temporaries(target, std::forward<X>(argument)); }, targets);
+  } else if constexpr (tree::Node<X>) {
+    // A tuple of references is a temporary, but what it refers to is not.
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (detail::yield_temporaries(targets, tree::child<I>(std::forward<X>(argument))), ...);
+    }(tree::Positions<X>{});
   } else if constexpr (Writable<Targets>) {
     detail::for_each_hold(argument, YieldTo{targets.detail_header()});
   }
 }
 
-/// Returns whether any of the targets was held.
 template <class Targets, std::size_t... I>
 WEFT_DETAIL_INLINE bool prepare_writes([[maybe_unused]] const Targets& targets, std::index_sequence<I...> /*all*/) {
   return (0 + ... + int{detail::prepare_write(std::get<I>(targets))}) > 0;

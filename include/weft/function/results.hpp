@@ -53,7 +53,7 @@ WEFT_DETAIL_INLINE void* reserve_staging(Executor<Source>& executor) {
 struct TargetFacts {
   const char* operation;
   int new_count;       // the first so many were made for this call
-  int variables_from;  // from this one on, they are variables, or tensors that an expression has just let go of
+  int variables_from;  // from this one on, they are variables, or an expression may be reading their old elements
 };
 
 /// Whether a call that fails must leave target `K` as it was: it is a variable, or the call may read it. An expression

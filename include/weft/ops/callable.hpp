@@ -109,6 +109,8 @@ constexpr auto view_expression(X&& x, Bounds&&... bounds) {
     using Base = std::conditional_t<std::is_same_v<X, Plain&>, Lent<Plain>, Kept<X>>;
     return Expr<Op, Base, Kept<Bounds>...>{
         {{Base(x, region_read_by<Op>(x, bounds...))}, {detail::keep(std::forward<Bounds>(bounds))}...}};
+  } else if constexpr (follows_tensor<Plain>) {
+    return Expr<Op, Plain, Kept<Bounds>...>{{{std::forward<X>(x)}, {detail::keep(std::forward<Bounds>(bounds))}...}};
   } else {
     return Expr<Op, Kept<X>, Kept<Bounds>...>{
         {{detail::keep(std::forward<X>(x))}, {detail::keep(std::forward<Bounds>(bounds))}...}};

@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "weft/base/fixed_string.hpp"
-#include "weft/base/weak_reference.hpp"
 #include "weft/ops/symbol.hpp"
-#include "weft/tensor/snapshot.hpp"
+#include "weft/tensor/lent.hpp"
 #include "weft/tensor/spec.hpp"
 #include "weft/tensor/tensor.hpp"
 
@@ -56,24 +55,6 @@ constexpr auto trace_op([[maybe_unused]] Builder& builder, const S&... symbols) 
   else
     return Op::trace(symbols...);
 }
-
-/// The tensor under a slice. The slice reads `kept`, as any expression would, and `assign` writes to the tensor itself.
-template <class TensorType>
-struct Lent : Referable {
-  using value_type = typename TensorType::value_type;
-  using shape_type = typename TensorType::shape_type;
-
-  mutable Kept<TensorType> kept;
-  WeakReference<TensorType> tensor;
-  WeakReference<const Lent> original;  // of a copy: the named slice that a statement mentions
-
-  constexpr Lent(TensorType& owner, const Region& region) : kept(owner, region), tensor(owner) {}
-  constexpr Lent(const Lent& other) : Referable(other), kept(other.kept), tensor(other.tensor), original(other) {}
-  Lent(Lent&&) = default;
-  constexpr Lent& operator=(const Lent& other) { return *this = Lent(other); }
-  Lent& operator=(Lent&&) = default;
-  ~Lent() = default;
-};
 
 WEFT_DETAIL_REFUSAL(ExpressionAssigned,
                     "an expression is no variable. Start from eval(e), or in a compiled function from zeros_like(x). "
@@ -174,10 +155,21 @@ namespace detail {
 template <class X>
 concept Named = requires { std::remove_cvref_t<X>::detail_name; };
 
-template <class X>
-inline constexpr bool is_lent = false;
-template <class TensorType>
-inline constexpr bool is_lent<Lent<TensorType>> = true;
+template <class Op, class First, class... Bounds>
+inline constexpr bool follows_tensor<Expr<Op, First, Bounds...>> = follows_tensor<First>;
+
+template <class Op, class First, class... Bounds>
+  requires follows_tensor<First>
+struct Keeper<Expr<Op, First, Bounds...>> {
+  template <class X>
+  static auto keep(X&& x) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return Expr<Op, Kept<First>, Bounds...>{
+          {{detail::keep(std::forward<X>(x).detail_operands.ExprOperand<0, First>::operand)},
+           {std::forward<X>(x).detail_operands.ExprOperand<I + 1, Bounds>::operand}...}};
+    }(std::index_sequence_for<Bounds...>{});
+  }
+};
 
 /// Calls `f` on each operand of an expression that is no expression itself, from left to right.
 template <class X, class F>

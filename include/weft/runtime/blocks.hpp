@@ -62,12 +62,14 @@ struct KeptObject {
 };
 
 /// Serves every call that brings no workspace of its own. A little memory lasts as long as the thread. More is kept
-/// only while it spares a loop its page faults: not after a lone expression, nor once the calls have become small, nor
+/// only while it spares a loop its page faults: not after a lone call, nor once the calls have become small, nor
 /// once the tensors have gone.
 class ThreadScratch {
  public:
   static constexpr Index always_kept_bytes = Index{16} << 20;
   static constexpr int idle_calls = 100;
+  /// A compiled function is likely to be called again, so it takes more than this to count as a lone call.
+  static constexpr Index lone_call_bytes = Index{128} << 20;
 
   static ThreadScratch& get() {
     // A pointer, because the destructor of a global may still make a call after this thread's own objects are gone.
@@ -124,6 +126,11 @@ class ThreadScratch {
     bool is_expression_, is_nested_;
   };
 
+  /// Unless a call is using it.
+  static void release_if_large() {
+    if (is_large() && !is_in_use()) get().release(false);
+  }
+
   /// Takes the thread's memory away for a while, so that other calls on this thread get their own.
   class SetAside;
 
@@ -154,7 +161,8 @@ class ThreadScratch {
     const Index request = std::exchange(own.largest_request_, 0);
     if (4 * request < own.largest_ever_ || request == 0) {
       if (++own.idle_ >= idle_calls) own.release(false);
-    } else if (is_expression && own.largest_ever_ == 0 && !own.has_been_needed_) {
+    } else if ((is_expression || own.blocks_.bytes() > lone_call_bytes) && own.largest_ever_ == 0 &&
+               !own.has_been_needed_) {
       own.release(true);
     } else {
       own.idle_ = 0;
@@ -165,7 +173,7 @@ class ThreadScratch {
 
   static void look_at_tensors() {
     ThreadScratch& own = get();
-    if (own.largest_request_ == 0 && 4 * own.users_tensor_bytes() < own.tensor_bytes_) own.release(false);
+    if (own.largest_request_ == 0 && 2 * own.users_tensor_bytes() < own.tensor_bytes_) own.release(false);
   }
 
   void release(bool has_been_needed) {
@@ -181,7 +189,7 @@ class ThreadScratch {
   Index largest_ever_ = 0;
   Index tensor_bytes_ = 0;  // in the whole program, at the last call that used it
   int idle_ = 0;
-  bool has_been_needed_ = false;  // by an expression, once before
+  bool has_been_needed_ = false;  // by a lone call, once before
 };
 
 class ThreadScratch::SetAside {

@@ -19,6 +19,9 @@ class Team;
 
 }  // namespace detail
 
+/// Frees the scratch memory that this thread keeps from call to call, if that is more than 16 MiB.
+inline void release_scratch() { detail::ThreadScratch::release_if_large(); }
+
 /// All the scratch memory of one call, from `f.workspace(arguments...)`. It serves one thread at a time.
 class Workspace {
  public:

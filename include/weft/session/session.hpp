@@ -37,6 +37,8 @@ class Session {
   template <std::convertible_to<std::string> Text, class Arch = detail::simd::Native>
   Session(const Scope& scope, const Text& target) : Session(scope, SessionOptions{.target = target}) {}
 
+  ~Session() { release_scratch(); }  // NOLINT(*-special-member-functions): its mutexes leave it none
+
   /// Whether its options are valid. If not, every call returns this.
   [[nodiscard]] Status status() const {
     return detail::status_of([&] { expect_valid(); });

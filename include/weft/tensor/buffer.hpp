@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -13,7 +14,7 @@
 #include <utility>
 
 #include "weft/base/config.hpp"
-#include "weft/base/spin_lock.hpp"
+#include "weft/base/lock.hpp"
 #include "weft/base/vector.hpp"
 #include "weft/tensor/region.hpp"
 
@@ -48,13 +49,13 @@ class alignas(memory_alignment) BufferHeader {
 
   [[nodiscard]] std::byte* elements() { return reinterpret_cast<std::byte*>(this + 1); }
 
-  /// Precedes every write. Returns whether anything held the elements.
-  bool prepare_write() {
-    if (!must_wait(peek())) [[likely]]
-      return false;
-    hand_over();
-    return true;
+  /// Precedes every write.
+  void prepare_write() {
+    if (must_wait(peek())) [[unlikely]]
+      hand_over();
   }
+  /// Whether anything holds elements that it once had.
+  [[nodiscard]] bool has_copies() const { return (load() & copied) != 0; }
 
   /// The same for one element, at an address that comes from the result.
   template <class T>
@@ -70,8 +71,8 @@ class alignas(memory_alignment) BufferHeader {
   /// What changes with each hold, in one word. A type of its own, so that no store to an element seems to change it.
   enum class State : std::uint64_t {};
   static constexpr std::uint64_t holders = (1U << 31U) - 1;  // of the present elements
-  static constexpr std::uint64_t draining = 1U << 31U;       // readers on other threads have yet to leave them
-  static constexpr std::uint64_t whole = 1ULL << 32U;        // some holder wants more than `region_`
+  static constexpr std::uint64_t busy = 1U << 31U;     // they are being handed over, so writers and new holders wait
+  static constexpr std::uint64_t whole = 1ULL << 32U;  // some holder wants more than `regions_`
   static constexpr std::uint64_t owned = 1ULL << 33U;
   static constexpr std::uint64_t copied = 1ULL << 34U;  // `copies_` has holders
   static constexpr unsigned version_shift = 35;         // above it, where in `copies_` the next copy will go
@@ -80,6 +81,10 @@ class alignas(memory_alignment) BufferHeader {
     std::byte* elements = nullptr;
     std::uint64_t holders = 0;
     int next_unused = none;
+  };
+  struct Copies {
+    Vector<Copy> all{1};
+    int first_unused = none, in_use = 0;
   };
 
   static constexpr bool must_wait(State state) { return static_cast<std::uint32_t>(state) != 0; }
@@ -99,6 +104,10 @@ class alignas(memory_alignment) BufferHeader {
 
   /// Replaces the state with `after`, or else reads it into `before`.
   bool replace(std::uint64_t& before, std::uint64_t after) {
+    if (is_single_threaded()) {
+      state_ = State{after};
+      return true;
+    }
     State expected{before};
     const bool replaced = std::atomic_ref(state_).compare_exchange_strong(expected, State{after});
     before = static_cast<std::uint64_t>(expected);
@@ -106,10 +115,10 @@ class alignas(memory_alignment) BufferHeader {
   }
 
   /// Returns the state that is left.
-  std::uint64_t clear(std::uint64_t flag) {
+  std::uint64_t change(std::uint64_t cleared, std::uint64_t added = 0) {
     std::uint64_t state = load();
-    while (!replace(state, state & ~flag)) continue;
-    return state & ~flag;
+    while (!replace(state, (state & ~cleared) + added)) continue;
+    return (state & ~cleared) + added;
   }
 
   void free_if_unused(std::uint64_t state) {
@@ -124,9 +133,19 @@ class alignas(memory_alignment) BufferHeader {
 
   /// Any number of threads may be here at once, as they are when each writes its own part of a tensor.
   [[gnu::cold, gnu::noinline]] void hand_over() {
-    copy_for_holders();
-    while ((load() & draining) != 0 && readers_.load() != 0) std::this_thread::yield();
-    clear(draining);
+    const Lock lock(mutex_);
+    if ((load() & holders) == 0) return;
+    // What lies outside the regions is never touched, so it costs no time and little memory.
+    AlignedMemory memory = allocate_aligned(bytes_);
+    const int next_version = unused_version();
+    std::uint64_t state = change(0, busy);
+    if ((state & whole) != 0)
+      Region{.end = static_cast<Index>(bytes_)}.copy(elements(), memory.get());
+    else
+      for (const Region& region : regions_) region.copy(elements(), memory.get());
+    publish(std::move(memory), next_version);
+    while (readers_.load() != 0) std::this_thread::sleep_for(std::chrono::microseconds(1));
+    change(busy);
   }
 
   /// No tensor's shape or elements change in here, and `pure` says so: else a loop would reload every extent on each
@@ -137,61 +156,75 @@ class alignas(memory_alignment) BufferHeader {
     return address;
   }
 
-  void copy_for_holders() {
-    const SpinLock lock(locked_);
+  int unused_version() {
+    const Lock lock(copies_mutex_);
+    if (copies_ == nullptr) copies_ = std::make_unique<Copies>();
+    Copies& copies = *copies_;
+    if (copies.first_unused == none) return copies.all.push({});
+    return std::exchange(copies.first_unused, copies.all[copies.first_unused].next_unused);
+  }
+
+  /// The holders that are left get the copy, and the buffer goes on as another version.
+  void publish(AlignedMemory memory, int next_version) {
+    const Lock lock(copies_mutex_);
+    const std::uint64_t next = static_cast<std::uint64_t>(next_version) << version_shift;
     std::uint64_t state = load();
-    if ((state & holders) == 0) return;
-    // What lies outside the region is never touched, so it costs no time and little memory.
-    AlignedMemory memory = allocate_aligned(bytes_);
-    if (copies_.empty()) copies_.push({});
-    if (first_unused_ == none) first_unused_ = copies_.push({});
-    for (bool has_all = false;;) {
-      if (!has_all) {
-        has_all = (state & whole) != 0;
-        (has_all ? Region{.end = static_cast<Index>(bytes_)} : region_).copy(elements(), memory.get());
-      }
-      if ((state & holders) == 0) return;
-      const auto version = static_cast<std::uint64_t>(first_unused_);
-      if (replace(state, (state & owned) | copied | draining | version << version_shift)) break;
+    while (!replace(state, next | (state & (owned | busy | copied)) | ((state & holders) != 0 ? copied : 0))) continue;
+    Copy& copy = copies_->all[version_in(state)];
+    if ((state & holders) == 0) {
+      copy.next_unused = std::exchange(copies_->first_unused, version_in(state));
+    } else {
+      copy = {memory.release(), state & holders};
+      ++copies_->in_use;
     }
-    first_unused_ = copies_[first_unused_].next_unused;
-    copies_[version_in(state)] = {memory.release(), state & holders};
-    ++copies_in_use_;
   }
 
-  /// A first or a further holder of the present elements. Returns their version.
-  int hold(std::uint64_t reach, bool* is_first = nullptr) {
-    std::uint64_t state = load();
-    while (!replace(state, (((state & holders) == 0 ? state & ~whole : state) | reach) + 1)) continue;
-    if (is_first != nullptr) *is_first = (state & holders) == 0;
-    return version_in(state);
+  /// Adds a holder of the present elements, and returns the state before.
+  std::uint64_t add_holder(std::uint64_t reach) {
+    for (std::uint64_t state = load();;) {
+      if ((state & busy) != 0) [[unlikely]]
+        state = after_waiting();
+      else if (replace(state, (((state & holders) == 0 ? state & ~whole : state) | reach) + 1))
+        return state;
+    }
   }
 
-  [[gnu::noinline]] int hold(const Region& region) {
-    const SpinLock lock(locked_);
-    bool is_first = false;
-    const int version = hold(0, &is_first);
-    if (is_first) region_ = {};
-    region_.include(region);
-    return version;
+  [[gnu::cold, gnu::noinline]] std::uint64_t after_waiting() {
+    const Lock lock(mutex_);
+    return load();
+  }
+
+  /// Two regions let a statement have two distant rows. Any further one joins that which it makes grow less.
+  [[gnu::noinline]] std::uint64_t add_holder(const Region& region) {
+    const Lock lock(mutex_);
+    const std::uint64_t before = add_holder(0);
+    if ((before & holders) == 0) {
+      regions_[0] = region;
+      regions_[1] = {};
+    } else {
+      const Region first = regions_[0].with(region);
+      const Region second = regions_[1].with(region);
+      const bool joins_first = first.bytes() - regions_[0].bytes() <= second.bytes() - regions_[1].bytes();
+      regions_[joins_first ? 0 : 1] = joins_first ? first : second;
+    }
+    return before;
   }
 
   /// Adds 1 or -1 to the holders of a version. Inlined, two releases look like a use after free to GCC.
-  [[gnu::noinline]] void count(int version, int change) noexcept {
-    const auto step = static_cast<std::uint64_t>(change);
+  [[gnu::noinline]] void count(int version, int by) noexcept {
+    const auto step = static_cast<std::uint64_t>(by);
     for (std::uint64_t state = load(); version_in(state) == version;)
       if (replace(state, state + step)) return free_if_unused(state + step);
-    std::uint64_t state = copied;
+    std::uint64_t state = 0;
     {
-      const SpinLock lock(locked_);
-      Copy& copy = copies_[version];
+      const Lock lock(copies_mutex_);
+      Copy& copy = copies_->all[version];
       if ((copy.holders += step) > 0) return;
       FreeAligned{}(copy.elements);
-      copy.next_unused = std::exchange(first_unused_, version);
-      // The last copy leaves a share of its own behind, so that the lock outlives its release.
-      if (--copies_in_use_ > 0) return;
-      state = load();
-      while (!replace(state, (state & ~copied) + 1)) continue;
+      copy.next_unused = std::exchange(copies_->first_unused, version);
+      if (--copies_->in_use > 0) return;
+      // The last copy holds the buffer for a moment, so that the mutex outlives its release.
+      state = change(copied, 1);
     }
     count(version_in(state), -1);
   }
@@ -201,8 +234,8 @@ class alignas(memory_alignment) BufferHeader {
   }
 
   [[gnu::pure, gnu::noinline]] const std::byte* copy_of(int version) {
-    const SpinLock lock(locked_);
-    return copies_[version].elements;
+    const Lock lock(copies_mutex_);
+    return copies_->all[version].elements;
   }
 
   mutable State state_{owned};
@@ -210,10 +243,10 @@ class alignas(memory_alignment) BufferHeader {
   std::atomic<int> owners_{1};
   std::size_t bytes_;
 
-  std::atomic<bool> locked_{false};  // guards the rest
-  Region region_;
-  Vector<Copy> copies_;
-  int first_unused_ = none, copies_in_use_ = 0;
+  Mutex mutex_;  // is held throughout a hand-over, and guards the regions
+  Mutex copies_mutex_;
+  Region regions_[2];
+  std::unique_ptr<Copies> copies_;
 };
 
 inline constinit BufferHeader BufferHeader::untracked{0};
@@ -249,7 +282,7 @@ class Buffer {
 
   [[gnu::noinline]] static void release(BufferHeader* header) noexcept {
     const bool is_last = header->owners_.load() == 1 || header->owners_.fetch_sub(1) == 1;
-    if (is_last) header->free_if_unused(header->clear(BufferHeader::owned));
+    if (is_last) header->free_if_unused(header->change(BufferHeader::owned));
   }
 
   BufferHeader* header_ = &BufferHeader::untracked;
@@ -259,21 +292,19 @@ class Buffer {
 class Hold {
  public:
   explicit Hold(const Buffer& buffer) : header_(buffer.is_empty() ? nullptr : buffer.header()) {
-    if (header_ != nullptr) version_ = header_->hold(BufferHeader::whole);
+    if (header_ != nullptr) version_ = BufferHeader::version_in(header_->add_holder(BufferHeader::whole));
   }
   /// Only the bytes in `region` are kept.
   Hold(const Buffer& buffer, const Region& region) : header_(buffer.is_empty() ? nullptr : buffer.header()) {
-    if (header_ != nullptr) version_ = header_->hold(region);
+    if (header_ != nullptr) version_ = BufferHeader::version_in(header_->add_holder(region));
   }
-  Hold(const Hold& other) noexcept : header_(other.header_), version_(other.version_), origin_(copy) {
+  Hold(const Hold& other) noexcept : header_(other.header_), version_(other.version_) {
     if (is_counted()) header_->count(version_, 1);
   }
-  Hold(Hold&& other) noexcept
-      : header_(std::exchange(other.header_, nullptr)), version_(other.version_), origin_(other.origin_) {}
+  Hold(Hold&& other) noexcept : header_(std::exchange(other.header_, nullptr)), version_(other.version_) {}
   Hold& operator=(Hold other) noexcept {
     std::swap(header_, other.header_);
     std::swap(version_, other.version_);
-    std::swap(origin_, other.origin_);
     return *this;
   }
   ~Hold() {
@@ -287,7 +318,6 @@ class Hold {
 
   /// For a holder that is read for the last time by the very call that writes to `target`, which then needs no copy.
   void yield_to(const BufferHeader* target) {
-    if (origin_ == this_thread()) origin_ = same_statement;
     if (header_ != target || !is_counted() || BufferHeader::version_in(header_->load()) != version_) return;
     header_->count(std::exchange(version_, none), -1);
   }
@@ -297,15 +327,8 @@ class Hold {
 
   [[nodiscard]] bool is_counted() const { return header_ != nullptr && version_ != none; }
 
-  /// A temporary that this thread took from the tensor itself is read as the tensor would be, so it needs no lock.
-  enum Origin : std::uint32_t { copy = 1, same_statement = 2 };
-  static Origin this_thread() {
-    return static_cast<Origin>(reinterpret_cast<std::uintptr_t>(&LargeBuffers::on_release) & 0xFFFFFFFFU);
-  }
-
   BufferHeader* header_;
   int version_ = none;
-  Origin origin_ = this_thread();
 };
 
 /// Keeps `Hold::data()` readable while another thread writes to the buffer: that thread waits. This one must not write.
@@ -319,7 +342,7 @@ class ReadLock {
   }
 
   void take(const Hold& hold) {
-    if (hold.origin_ == Hold::same_statement || !hold.is_counted()) return;
+    if (is_single_threaded() || !hold.is_counted()) return;
     if (BufferHeader::version_in(hold.header_->load()) != hold.version_) return;
     header_ = hold.header_;
     header_->readers_.fetch_add(1);

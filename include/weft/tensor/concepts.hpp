@@ -64,6 +64,14 @@ concept Dense = Stored<X> && (holding<std::remove_cvref_t<X>> != Holding::stride
 template <class X>
 concept Lazy = std::remove_cvref_t<X>::detail_is_lazy;
 
+/// Whether it is a slice, or the like, of a tensor that can be written through it.
+template <class X>
+inline constexpr bool follows_tensor = false;
+
+/// Turns an operand into what an expression keeps of it.
+template <class X>
+struct Keeper;
+
 /// A higher layer defines `Evaluator<E>::into(tensor, lazy)`, which resizes the tensor and computes into it.
 template <class E>
 struct Evaluator;

@@ -33,17 +33,17 @@ struct Region {
     return region;
   }
 
-  /// Grows to cover `other` too.
-  constexpr void include(const Region& other) {
-    if (other.begin == other.end) return;
-    if (begin == end) {
-      *this = other;
-      return;
-    }
+  [[nodiscard]] constexpr Index bytes() const {
+    return period == 0 ? end - begin : ((end - begin) / period + 1) * (to - from);
+  }
+
+  /// Covers this and `other`.
+  [[nodiscard]] constexpr Region with(const Region& other) const {
+    if (begin == end || other.begin == other.end) return begin == end ? other : *this;
     const auto least = [](Index a, Index b) { return a < b ? a : b; };
     const auto most = [](Index a, Index b) { return a < b ? b : a; };
-    *this = {least(begin, other.begin), most(end, other.end), period == other.period ? period : 0,
-             least(from, other.from), most(to, other.to)};
+    return {least(begin, other.begin), most(end, other.end), period == other.period ? period : 0,
+            least(from, other.from), most(to, other.to)};
   }
 
   /// Copies at least these bytes, each to its own offset.

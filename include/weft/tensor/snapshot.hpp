@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/tensor/storage.hpp"
+#include "weft/tensor/tensor.hpp"
 
 namespace weft::detail {
 
@@ -19,7 +19,8 @@ class HeldStorage : public RowMajor<T, Extents...> {
 
   explicit HeldStorage(const Owner& owner) : Layout(owner), detail_hold(owner.buffer()) {}
   HeldStorage(const Owner& owner, const Region& region) : Layout(owner), detail_hold(owner.buffer(), region) {}
-  explicit HeldStorage(Owner&& owner) : HeldStorage(static_cast<const Owner&>(Owner(std::move(owner)))) {}
+  explicit HeldStorage(Tensor<T, Extents...>&& owner)
+      : HeldStorage(static_cast<const Owner&>(Tensor<T, Extents...>(std::move(owner)))) {}
 
   [[nodiscard]] const T* data() const { return static_cast<const T*>(detail_hold.data()); }
 };
@@ -45,14 +46,26 @@ class Snapshot
 template <class X>
 concept Held = requires(X x) { x.detail_hold; };
 
-/// A snapshot of a tensor, and a copy of a view, a variable, a number or an expression.
+template <class Plain>
+struct Keeper {
+  template <class X>
+  static constexpr Plain keep(X&& x) {
+    return std::forward<X>(x);
+  }
+};
+
+template <class T, Index... Extents>
+struct Keeper<Tensor<T, Extents...>> {
+  template <class X>
+  static constexpr auto keep(X&& x) {
+    return Snapshot<T, Extents...>(std::forward<X>(x));
+  }
+};
+
+/// A snapshot of a tensor or a slice, and a copy of a view, a variable, a number or any other expression.
 template <class X>
 constexpr auto keep(X&& x) {
-  using Plain = std::remove_cvref_t<X>;
-  if constexpr (is_tensor<X>)
-    return Like<Snapshot, typename Plain::value_type, Plain>(std::forward<X>(x));
-  else
-    return Plain(std::forward<X>(x));
+  return Keeper<std::remove_cvref_t<X>>::keep(std::forward<X>(x));
 }
 
 template <class X>

@@ -50,6 +50,7 @@ struct InlineStorage : RowMajor<T, Extents...> {
 
   [[nodiscard]] constexpr T* data() { return detail_elements; }
   [[nodiscard]] constexpr const T* data() const { return detail_elements; }
+  static constexpr bool detail_has_elements() { return true; }
   static constexpr BufferHeader* detail_header() { return &BufferHeader::untracked; }
 };
 
@@ -75,13 +76,14 @@ class HeapStorage : public RowMajor<T, Extents...> {
   ~HeapStorage() = default;
 
   HeapStorage& operator=(const HeapStorage& other) {
+    if (!other.detail_has_elements()) refuse_moved_from();
     if (this != &other && !overwrite_with(other)) *this = HeapStorage(other);
     return *this;
   }
 
   // Even a temporary is copied into a buffer of its shape, so that no assignment of that shape leaves a view dangling.
   HeapStorage& operator=(HeapStorage&& other) noexcept {
-    if (this != &other && !overwrite_with(other)) {
+    if (this != &other && other.detail_has_elements() && !overwrite_with(other)) {
       Layout::operator=(std::exchange<Layout>(other, {}));
       buffer_ = std::move(other.buffer_);
     }
@@ -102,6 +104,7 @@ class HeapStorage : public RowMajor<T, Extents...> {
     detail_header();
     return static_cast<T*>(buffer_.data());
   }
+  [[nodiscard]] bool detail_has_elements() const { return !Layout::shape_type::is_static || !buffer_.is_empty(); }
   BufferHeader* detail_header() {
     if (Layout::shape_type::is_static && buffer_.is_empty()) [[unlikely]]
       refill();

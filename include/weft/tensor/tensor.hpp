@@ -8,9 +8,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/base/weak_reference.hpp"
 #include "weft/tensor/braces.hpp"
 #include "weft/tensor/concepts.hpp"
+#include "weft/tensor/follower.hpp"
 #include "weft/tensor/layout.hpp"
 #include "weft/tensor/print.hpp"
 #include "weft/tensor/storage.hpp"
@@ -23,7 +23,7 @@ namespace weft {
 /// A static tensor of up to 1 KiB never allocates, and works in constant expressions.
 template <Element T, Index... Extents>
   requires detail::ValidExtents<Extents...>
-class Tensor : public detail::Iterable<detail::Storage<T, Extents...>>, public detail::Referable {
+class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
   using Base = detail::Iterable<detail::Storage<T, Extents...>>;
   using Shape = detail::Shape<Extents...>;
 
@@ -50,12 +50,33 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>>, public d
   constexpr Tensor(detail::Uninitialized tag, const char* operation, const detail::Dims& dims)
       : Base(tag, operation, dims) {}
 
+  constexpr Tensor(const Tensor&) = default;
+  constexpr Tensor(Tensor&& other) noexcept : Base(static_cast<Base&&>(other)) {
+    detail::Follower::move_all(&other, this);
+  }
+  constexpr ~Tensor() { detail::Follower::freeze_all(this, true); }
+
+  constexpr Tensor& operator=(const Tensor& other) {
+    if (this == &other) return *this;
+    detail::Follower::freeze_all(this, false);
+    Base::operator=(other);
+    return *this;
+  }
+  constexpr Tensor& operator=(Tensor&& other) noexcept {
+    if (this == &other) return *this;
+    detail::Follower::freeze_all(this, false);
+    Base::operator=(static_cast<Base&&>(other));
+    detail::Follower::move_all(&other, this);
+    return *this;
+  }
+
   /// Copies `source`, which may be a view of this very tensor.
   template <detail::Stored Source>
     requires detail::Fits<Source, T, Extents...>
   constexpr Tensor& operator=(const Source& source) {
     if constexpr (!detail::is_inline<T, Extents...>()) {
       if (detail::dims_of(source) == detail::dims_of(*this) && !holds(detail::address_of(source))) {
+        detail::Follower::freeze_all(this, false);
         copy_elements(source);
         return *this;
       }
@@ -67,8 +88,13 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>>, public d
   /// Evaluates an expression, which may read this very tensor.
   template <detail::Lazy Expression>
   constexpr Tensor& operator=(Expression&& expression) {
-    evaluate(std::forward<Expression>(expression));
-    return *this;
+    if constexpr (detail::follows_tensor<std::remove_cvref_t<Expression>>) {
+      return *this = detail::Keeper<std::remove_cvref_t<Expression>>::keep(std::forward<Expression>(expression));
+    } else {
+      detail::Follower::freeze_all(this, false);
+      evaluate(std::forward<Expression>(expression));
+      return *this;
+    }
   }
 
   /// A tensor of zeros. It takes every extent, or none if all are static.
