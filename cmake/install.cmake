@@ -13,7 +13,7 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/weft)
 configure_package_config_file(cmake/weftConfig.cmake.in ${generated}/weftConfig.cmake INSTALL_DESTINATION ${package_dir}
                               PATH_VARS CMAKE_INSTALL_INCLUDEDIR bundled
                               NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
-# A program that works with one release works with every later one.
+# A program keeps working with later releases.
 write_basic_package_version_file(${generated}/weftConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${generated}/weftConfig.cmake ${generated}/weftConfigVersion.cmake cmake/targets.cmake
         DESTINATION ${package_dir})
