@@ -4,102 +4,81 @@
 #include <utility>
 
 #include "weft/eigen/routines.hpp"
-#include "weft/ops/matmul.hpp"
+#include "weft/graph/build/untyped/matmul.hpp"
+#include "weft/ops/callable.hpp"
 
 namespace weft {
 namespace detail {
 
-WEFT_DETAIL_REFUSAL(NotSquare, "this operation needs square matrices in the last two axes (-1 is dyn).");
-WEFT_DETAIL_REFUSAL(CannotSolve,
+WEFT_DETAIL_MISTAKE(not_square, shapes, "this operation needs square matrices in the last two axes (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(cannot_solve, shapes,
                     "solve: the right-hand side (second) must be a vector or matrices with as many rows as the "
                     "first operand, and the axes before the last two must broadcast (-1 is dyn).");
 
-/// Whether `X` holds floating square matrices. If not, it refuses it.
-template <class Op, class X>
-constexpr bool holds_squares() {
-  if constexpr (!Floating<typename X::value_type>) {
-    refuse<ElementTypeNotAccepted<Op, typename X::value_type>>();
-  } else if constexpr (X::rank < 2 || !compatible({dims_in<X>[X::rank - 2]}, {dims_in<X>[X::rank - 1]})) {
-    refuse<NotSquare<Op, typename X::shape_type>>();
-  } else {
-    return true;
-  }
-  return false;
-}
-
-/// `a`, widened, provided that its matrices are square.
+/// `a`, widened, provided that it holds floating square matrices.
 constexpr Value expect_square(Value a, const char* operation) {
+  Checker check(operation, a);
+  check.accepts(is_floating(a.dtype()));
+  if (!check.require(a.rank() >= 2, not_square)) return a.builder->constant(a.dtype(), 0, {Sizes::one, Sizes::one});
   const Extents shape = a.shape();
   const int last = shape.rank - 1;
   const Size n = shape[a.sizes().is_constant(shape[last]) ? last : last - 1];
-  const Check complaint{
-      .operation = operation, .problem = "shape {} is not square in its last two axes", .shown = {shape}};
+  const Check complaint{.operation = operation,
+                        .problem = "shape {} is not square in its last two axes",
+                        .shown = {shape},
+                        .mistake = &not_square};
   return widen(expect_extent(expect_extent(a, last, n, complaint), last - 1, n, complaint));
 }
 
-constexpr Value solve_systems(Value a, Value b) {
+namespace untyped {
+
+constexpr Value solve(Value a, Value b) {
   const Check complaint{.operation = "solve",
                         .problem = "matrices of shape {} do not fit a right-hand side of shape {}",
-                        .shown = {a.shape(), b.shape()}};
+                        .shown = {a.shape(), b.shape()},
+                        .mistake = &cannot_solve};
+  Checker check("solve", a, b);
+  const DType type = check.common_type().dtype;
   const bool is_vector = b.rank() == 1;
   a = expect_square(a, "solve");
+  if (!check.require(b.rank() > 0, cannot_solve)) return b;
   b = widen(is_vector ? with_unit_axis(b, 1) : b);
   b = expect_extent(b, b.rank() - 2, a.shape()[a.rank() - 1], complaint);
   broadcast_batches(a, b, complaint);
-  return without_axes(solution(a, b, Solving::solve), is_vector ? 1 << (a.rank() - 1) : 0);
+  return cast(without_axes(solution(a, b, Solving::solve), is_vector ? 1 << (a.rank() - 1) : 0), type);
 }
 
+constexpr Value inverse(Value a) { return cast(inverse_of(expect_square(a, "inverse")), a.dtype()); }
+
+constexpr Value det(Value a) {
+  const Value square = expect_square(a, "det");
+  return cast(routine<prim::Det>(square.dtype(), batch_axes(square.shape()), 0, square), a.dtype());
+}
+
+constexpr Value cholesky(Value a) {
+  const Value square = expect_square(a, "cholesky");
+  return cast(routine<prim::Cholesky>(square.dtype(), square.shape(), 0, square), a.dtype());
+}
+
+}  // namespace untyped
 }  // namespace detail
 
 namespace op {
 
 struct Solve : detail::Callable<Solve> {
-  template <class A, class B>
-  static constexpr auto trace(const A& a, const B& b) {
-    using namespace detail;
-    using T = typename A::value_type;
-    constexpr Broadcast shape = product_dims(dims_in<A>, dims_in<B>);
-    constexpr Dims dims = shape.dims;
-    if constexpr (!holds_squares<Solve, A>()) {
-    } else if constexpr (!shape.valid) {
-      refuse<CannotSolve<typename A::shape_type, typename B::shape_type>>();
-    } else if constexpr (types_agree<Solve, A, B>()) {
-      return SymbolOf<T, dims>(cast(solve_systems(a.detail_value, b.detail_value), dtype_of<T>));
-    }
-    return stand_in<T, dims>(builder_of(a));
-  }
+  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::solve(a, b); }
 };
 
 struct Inverse : detail::Callable<Inverse> {
-  template <class A>
-  static constexpr auto trace(const A& a) {
-    using namespace detail;
-    if (!holds_squares<Inverse, A>()) return a;
-    return A(cast(inverse_of(expect_square(a.detail_value, "inverse")), a.detail_value.dtype()));
-  }
+  static constexpr detail::Value build(auto a) { return detail::untyped::inverse(a); }
 };
 
 struct Det : detail::Callable<Det> {
-  template <class A>
-  static constexpr auto trace(const A& a) {
-    using namespace detail;
-    using T = typename A::value_type;
-    constexpr Dims dims = batch_axes(dims_in<A>);
-    if (!holds_squares<Det, A>()) return stand_in<T, dims>(builder_of(a));
-    const Value square = expect_square(a.detail_value, "det");
-    const Value result = routine<prim::Det>(square.dtype(), batch_axes(square.shape()), 0, square);
-    return SymbolOf<T, dims>(cast(result, dtype_of<T>));
-  }
+  static constexpr detail::Value build(auto a) { return detail::untyped::det(a); }
 };
 
 struct Cholesky : detail::Callable<Cholesky> {
-  template <class A>
-  static constexpr auto trace(const A& a) {
-    using namespace detail;
-    if (!holds_squares<Cholesky, A>()) return a;
-    const Value square = expect_square(a.detail_value, "cholesky");
-    return A(cast(routine<prim::Cholesky>(square.dtype(), square.shape(), 0, square), a.detail_value.dtype()));
-  }
+  static constexpr detail::Value build(auto a) { return detail::untyped::cholesky(a); }
 };
 
 }  // namespace op

@@ -38,9 +38,7 @@ using LeafSymbol = std::conditional_t<Weak<X>, X, SymbolFor<X>>;
 template <class First, class Second, class A = LeafSymbol<First>, class B = LeafSymbol<Second>>
 struct Merged {
   using T = CommonElement<A, B>;
-  template <class S>
-  static constexpr bool fits = Weak<S> ? number_fits<T, S> : std::is_same_v<T, typename S::value_type>;
-  static constexpr bool value = A::rank == B::rank && fits<A> && fits<B>;
+  static constexpr bool value = A::rank == B::rank && can_be<A, T> && can_be<B, T>;
 
   static constexpr Dims dims = common_dims(dims_in<A>, dims_in<B>);
   using Traced = std::conditional_t<Weak<A> && Weak<B>, Number<T>, SymbolOf<T, dims>>;

@@ -6,15 +6,13 @@
 #include <utility>
 
 #include "weft/flow/grad.hpp"
-#include "weft/ops/typing.hpp"
 
 namespace weft {
 namespace op {
 
 struct StopGradient : detail::Callable<StopGradient> {
-  template <class X>
-  static constexpr X trace(const X& x) {
-    return detail::Floating<typename X::value_type> ? X(detail::detach(x.detail_value)) : x;
+  static constexpr detail::Argument build(auto x) {
+    return {detail::is_floating(x.value.dtype()) ? detail::detach(x) : x.value, x.is_number};
   }
 };
 
@@ -70,7 +68,8 @@ struct CustomRule {
     if constexpr (!Floating<typename X::value_type>) {
       return {};
     } else if constexpr (Weak<G>) {
-      return stretch(computed_as<typename X::value_type>(slope), x.detail_value.shape(), {});
+      return stretch(Argument(slope.detail_value, true).computed_as(x.detail_value.dtype()), x.detail_value.shape(),
+                     {});
     } else {
       return expect_shape(unrounded(slope.detail_value), x.detail_value.shape(), "custom_gradient",
                           "a cotangent has shape {}, but its argument has {}");

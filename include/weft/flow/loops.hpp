@@ -30,9 +30,7 @@ constexpr auto initial_state(Builder& builder, const X& x) {
 
 template <class Carry, class Next, class S = LeafSymbol<Next>>
 struct MayFollowImpl
-    : std::bool_constant<(Weak<S> ? number_fits<typename Carry::value_type, S>
-                                  : std::is_same_v<typename Carry::value_type, typename S::value_type>) &&
-                         compatible(dims_in<Carry>, dims_in<S>)> {};
+    : std::bool_constant<can_be<S, typename Carry::value_type> && compatible(dims_in<Carry>, dims_in<S>)> {};
 template <class Carry, class Next>
 struct MayFollow : MayFollowImpl<Carry, Next> {};
 

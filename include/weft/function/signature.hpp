@@ -75,7 +75,7 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
     return false;
   } else if constexpr (Scalar<Wanted>) {
     if constexpr (Scalar<X> || Weak<X>)
-      return number_fits<Wanted, std::conditional_t<Scalar<X>, SymbolFor<X>, X>>;
+      return can_be<std::conditional_t<Scalar<X>, SymbolFor<X>, X>, Wanted>;
     else if constexpr (Ranked<X>)
       return X::rank == 0 && std::is_same_v<Wanted, typename X::value_type>;
     else
@@ -84,7 +84,7 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
     using T = typename Wanted::value_type;
     // NOLINTNEXTLINE(modernize-type-traits): only the chosen trait may be instantiated.
     using Given = std::conditional_t<Weak<X> || !Scalar<X>, std::type_identity<X>, SymbolForImpl<X>>::type;
-    constexpr bool same_type = Weak<Given> ? number_fits<T, Given> : std::is_same_v<T, typename Given::value_type>;
+    constexpr bool same_type = can_be<Given, T>;
     if constexpr (Ranked<Wanted> && Ranked<Given>)
       return same_type && compatible(dims_in<Wanted>, dims_in<Given>);
     else

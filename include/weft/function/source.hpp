@@ -75,7 +75,7 @@ template <class Op, class... X>
 struct Parameter<Expr<Op, X...>> {
   static constexpr typename Expr<Op, X...>::detail_symbol trace(Builder& builder) {
     const ExprOperands<std::index_sequence_for<X...>, SymbolFor<X>...> symbols{{Parameter<X>::trace(builder)}...};
-    return symbols.unpack([&](const auto&... symbol) { return trace_op<Op>(builder, symbol...); });
+    return symbols.unpack([&](const auto&... symbol) { return Op::trace(builder, symbol...); });
   }
 };
 template <tree::Node Tree>

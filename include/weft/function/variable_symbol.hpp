@@ -61,7 +61,7 @@ struct VariableSymbol {
   template <Operand X>
   constexpr Operation assign(const X& x) const {  // NOLINT(*-nodiscard): the effect is the point
     Builder& builder = living_builder(detail_value);
-    const Value value = Like<Assign, value_type, S>::fit(detail::to_symbol(builder, x), read().detail_value.shape());
+    const Value value = Reassign::trace(builder, detail::to_symbol(builder, x), read()).detail_value;
     builder.assign(detail_value.slot, node(), value.id);
     builder.has_assigned = true;
     if (!builder.is_scope || builder.region != none) return {};

@@ -47,6 +47,13 @@ struct Builder {
   Vector<int> sized;                // in a scope, the nodes whose values went into sizes without being measured
   Vector<GradientNodes> gradients;  // in a scope
 
+  Checking checking = Checking::untyped;
+  Fault fault;  // while inferring
+
+  constexpr void note(const Fault& found) {
+    if (found.mistake->about < fault.mistake->about) fault = found;
+  }
+
   constexpr Value add(Node node) {
     node.region = region;
     return {this, graph.nodes.push(node)};

@@ -6,6 +6,7 @@
 #include "weft/base/dtype.hpp"
 #include "weft/base/vector.hpp"
 #include "weft/graph/kinds.hpp"
+#include "weft/graph/mistake.hpp"
 #include "weft/graph/scalar.hpp"
 #include "weft/graph/sizes.hpp"
 
@@ -108,6 +109,7 @@ struct Check {
   const char* operation = "";
   const char* problem = "";  // each {} takes the next of `shown` as a shape, and each # as a bare number
   Shown shown{};
+  const Mistake* mistake = &no_mistake;  // that it is, if constants break it. Otherwise only a run tells
 
   [[nodiscard]] constexpr bool holds(Index a, Index b) const { return relation == equal ? a == b : a <= b; }
   /// Whether it, or its message, needs something that is computed.

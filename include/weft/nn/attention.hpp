@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "weft/nn/layers.hpp"
-#include "weft/ops/softmax.hpp"
+#include "weft/ops/normalization.hpp"
 
 namespace weft {
 namespace detail::learn {
@@ -18,7 +18,8 @@ WEFT_DETAIL_REFUSAL(NotSequences,
 template <Index Heads>
 struct Attend : Callable<Attend<Heads>> {
   template <class Q, class K, class V, class... Mask>
-  static constexpr auto trace(const Q& queries, const K& keys, const V& values, const Mask&... mask) {
+  static constexpr auto trace(Builder& /*builder*/, const Q& queries, const K& keys, const V& values,
+                              const Mask&... mask) {
     if constexpr (Q::rank != 3 || K::rank != 3 ||
                   ((Mask::rank > 3 || !std::is_same_v<typename Mask::value_type, bool>) || ...)) {
       return refused<NotSequences<Q, K, Mask...>>(queries);

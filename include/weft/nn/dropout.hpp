@@ -15,7 +15,7 @@ struct Drop : Callable<Drop<Rate>> {
   static constexpr std::size_t detail_inputs = 1;
 
   template <class X, class K>
-  static constexpr auto trace(const X& x, const K& key) {
+  static constexpr auto trace(Builder& /*builder*/, const X& x, const K& key) {
     const auto draw = [&]<Index... Extents>(Shape<Extents...>) {
       return detail::with_dyn_extents(x, [&](auto... n) { return rng::bernoulli<Extents...>(key, 1 - Rate, n...); });
     };

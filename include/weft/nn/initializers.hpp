@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "weft/function/assign.hpp"
-#include "weft/ops/arithmetic.hpp"
+#include "weft/ops/composites.hpp"
 #include "weft/ops/constant.hpp"
 #include "weft/ops/fill.hpp"
 #include "weft/ops/random.hpp"

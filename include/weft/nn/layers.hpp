@@ -9,11 +9,10 @@
 #include "weft/nn/lambda.hpp"
 #include "weft/nn/precision.hpp"
 #include "weft/ops/convolution.hpp"
-#include "weft/ops/expect.hpp"
+#include "weft/ops/elementwise.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/normalization.hpp"
-#include "weft/ops/pooling.hpp"
 #include "weft/ops/shapes.hpp"
 
 namespace weft {

@@ -1,13 +1,11 @@
 // The losses, with Keras's formulas, and the accuracy that goes with each.
 #pragma once
 
-#include "weft/ops/activations.hpp"
-#include "weft/ops/arithmetic.hpp"
-#include "weft/ops/expect.hpp"
+#include "weft/ops/composites.hpp"
+#include "weft/ops/elementwise.hpp"
+#include "weft/ops/normalization.hpp"
+#include "weft/ops/reductions.hpp"
 #include "weft/ops/shapes.hpp"
-#include "weft/ops/softmax.hpp"
-#include "weft/ops/statistics.hpp"
-#include "weft/ops/views.hpp"
 
 namespace weft {
 namespace detail::learn {
@@ -178,11 +176,11 @@ struct SparseCategoricalRule {
 template <class Rule, bool OfHits>
 struct MeanOf : Callable<MeanOf<Rule, OfHits>> {
   template <class Labels, class P>
-  static constexpr auto trace(const Labels& labels, const P& predictions) {
+  static constexpr auto trace([[maybe_unused]] Builder& builder, const Labels& labels, const P& predictions) {
     using T = Widened<typename P::value_type>;
     if constexpr (!Floating<T> || P::rank < Rule::least_rank) {
       refuse<NotPredictions<Rule, P>>();
-      return stand_in<float, Dims{}>(builder_of(labels));
+      return stand_in<float, Dims{}>(builder);
     } else if constexpr (const Like<Symbol, T, P> wide(unrounded(predictions.detail_value)); OfHits) {
       return weft::mean(Rule::hits(labels, wide));
     } else {

@@ -10,8 +10,7 @@
 #include <utility>
 
 #include "weft/flow/construct.hpp"
-#include "weft/ops/arithmetic.hpp"
-#include "weft/ops/formula.hpp"
+#include "weft/ops/composites.hpp"
 #include "weft/tree/extension.hpp"
 
 namespace weft {

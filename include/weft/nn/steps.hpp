@@ -12,7 +12,7 @@
 #include "weft/nn/lambda.hpp"
 #include "weft/nn/optimizers.hpp"
 #include "weft/nn/options.hpp"
-#include "weft/ops/statistics.hpp"
+#include "weft/ops/reductions.hpp"
 
 namespace weft::detail::learn {
 

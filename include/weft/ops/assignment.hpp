@@ -1,26 +1,27 @@
 // Fits the source of an assignment to the shape of its destination.
 #pragma once
 
-#include "weft/ops/shapes.hpp"
+#include "weft/graph/build/untyped/fill.hpp"
+#include "weft/ops/callable.hpp"
 
 namespace weft::detail {
 
-WEFT_DETAIL_REFUSAL(CannotAssignShape,
+WEFT_DETAIL_MISTAKE(cannot_assign_shape, misfit,
                     "assign: the source's shape (first) does not broadcast to the destination's (-1 is dyn).");
 
 /// Broadcasts its first operand to a destination's shape, given that shape's `dyn` extents.
-template <class T, Index... Extents>
-struct Assign : Callable<Assign<T, Extents...>> {
-  using To = Shape<Extents...>;
-
-  template <class X, class... S>
-  static constexpr auto trace(const X& x, const S&... extents) {
-    return Symbol<T, Extents...>(fit(x, fill_extents(builder_of(x), To::dims, extents...)));
+template <class T, Index... Dims>
+struct Assign : Callable<Assign<T, Dims...>> {
+  static constexpr Value build(auto x, auto... extents) {
+    const Extents shape = fill_extents<Dims...>("assign", *x.value.builder, {extents...});
+    return filled("assign", x, dtype_of<T>, shape, cannot_assign_shape);
   }
+};
 
-  template <class X>
-  static constexpr Value fit(const X& x, const detail::Extents& shape) {
-    return filled<Assign, T, To, CannotAssignShape>(x, shape, "assign");
+/// The same, given the value that it replaces.
+struct Reassign : Callable<Reassign> {
+  static constexpr Value build(auto x, auto old) {
+    return filled("assign", x, old.value.dtype(), old.value.shape(), cannot_assign_shape);
   }
 };
 

@@ -1,7 +1,7 @@
 // The one door that every operation goes through: to a handler, into the graph being traced, or into an expression.
 //
-// An operation is an empty tag in `weft::op` that derives from `Callable`, with a static `trace` that takes one symbol
-// for each argument, checks their types, and builds the nodes.
+// An operation is an empty tag in `weft::op` that derives from `Callable`, with a static `build` that passes its
+// operands and its template arguments on to a function of graph/build/untyped/.
 #pragma once
 
 #include <concepts>
@@ -10,6 +10,7 @@
 
 #include "weft/ops/dispatch.hpp"
 #include "weft/ops/expr.hpp"
+#include "weft/ops/typing.hpp"
 
 namespace weft {
 
@@ -125,14 +126,59 @@ struct Callable {
       return dispatch<Op>(x...);
     } else if constexpr ((Symbolic<X> || ...)) {
       Builder& builder = builder_of(x...);
-      return Op::trace(detail::to_symbol(builder, x)...);
+      return Op::trace(builder, detail::to_symbol(builder, x)...);
     } else if constexpr (ViewOp<Op>) {
       return detail::view_expression<Op>(std::forward<X>(x)...);
     } else {
       return Expr<Op, Kept<X>...>{{{detail::keep(std::forward<X>(x))}...}};
     }
   }
+
+  /// Adds the operation to a graph, and types the result. A tag that is written on symbols has a `trace` of its own.
+  template <class... S>
+  static constexpr auto trace(Builder& builder, const S&... x) {
+    using Result = Typed<inferred<Op, S...>>;
+    if constexpr (inferred<Op, S...>.fault.mistake->about == Mistake::nothing) {
+      return Result(build_typed(builder, build_of<Op, sizeof...(S)>, {Argument(x.detail_value, Weak<S>)...}));
+    } else {
+      refuse<decltype(refusal_for<inferred<Op, S...>, typename Op::detail_shown, S...>())>();
+      return Result(stand_in<typename Result::value_type, dims_in<Result>>(builder).detail_value);
+    }
+  }
+
+  /// What stands for the operation in a compile error.
+  using detail_shown = Op;
 };
+
+/// The base of a tag that may have no operands, and so whose `build` takes the builder first.
+template <class Op>
+struct Leaf : Callable<Op> {
+  static constexpr bool detail_is_leaf = true;
+};
+
+WEFT_DETAIL_MISTAKE(wrong_number_of_extents, settings,
+                    "pass one number for each dyn extent, width or count (-1 is dyn).");
+
+/// Writes the size of each of `fixed`, and for each that is `dyn`, that of the next of `given`.
+constexpr void fill_sizes(const char* operation, Builder& builder, Items<Index> fixed, Arguments given, Size* sizes) {
+  Checker check(operation, builder, given);
+  int next = 0;
+  for (const Index value : fixed) {
+    if (value != dyn)
+      *sizes++ = builder.graph.sizes.constant(value);
+    else
+      *sizes++ = next++ < given.count ? size_of(check.integer(given[next - 1])) : builder.graph.sizes.input();
+  }
+  check.require(next == given.count, wrong_number_of_extents);
+}
+
+template <Index... Fixed>
+constexpr Extents fill_extents(const char* operation, Builder& builder, Arguments given) {
+  Extents shape;
+  shape.rank = sizeof...(Fixed);
+  fill_sizes(operation, builder, {Fixed...}, given, shape.at);
+  return shape;
+}
 
 }  // namespace detail
 }  // namespace weft

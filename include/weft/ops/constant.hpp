@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "weft/ops/fill.hpp"
+#include "weft/ops/callable.hpp"
 
 namespace weft {
 namespace detail {
@@ -42,20 +42,17 @@ namespace op {
 
 template <const auto& Table>
 struct Constant : detail::Leaf<Constant<Table>> {
-  static constexpr auto build(detail::Builder& builder) {
+  static constexpr detail::Value build(detail::Builder& builder) {
     using namespace detail;
     using Layout = TableLayout<std::remove_cvref_t<decltype(Table)>>;
     using Result = typename Layout::detail_symbol;
     constexpr const auto* data = Layout::data(Table);
-    return Result(builder.table(dtype_of<typename Result::value_type>, data, builder.inputs(dims_in<Result>)));
+    return builder.table(dtype_of<typename Result::value_type>, data, builder.inputs(dims_in<Result>));
   }
 };
 
 struct Scalar : detail::Callable<Scalar> {
-  template <class N>
-  static constexpr N trace(const N& number) {
-    return number;
-  }
+  static constexpr detail::Argument build(auto number) { return number; }
 };
 
 }  // namespace op

@@ -1,80 +1,23 @@
-// Convolutions, as one matrix product of the windows and the kernel.
+// Convolutions and pooling.
 #pragma once
 
-#include <type_traits>
 #include <utility>
 
-#include "weft/ops/windows.hpp"
+#include "weft/graph/build/untyped/windows.hpp"
+#include "weft/ops/callable.hpp"
 
 namespace weft {
-
-/// Each of `strides` and `dilation` is one number, or in 2-D also `{height, width}`.
-struct ConvOptions {
-  detail::Spatial strides = 1;
-  detail::Spatial dilation = 1;
-  Padding padding = Padding::valid;
-};
-
-namespace detail {
-
-WEFT_DETAIL_REFUSAL(KernelDoesNotMatch,
-                    "the kernel (second) must have the shape [window..., channels, filters], with the rank and the "
-                    "channels of the input (-1 is dyn).");
-
-constexpr Value convolve(Value x, Value kernel, const Sliding& sliding, const char* operation) {
-  Sizes& sizes = x.sizes();
-  const int last = x.rank() - 1;
-  const Check complaint{.operation = operation,
-                        .problem = "an input of shape {} and a kernel of shape {} differ in their channels",
-                        .shown = {x.shape(), kernel.shape()}};
-  const Size channels = sizes.is_constant(x.shape()[last]) ? x.shape()[last] : kernel.shape()[last - 1];
-  x = expect_extent(x, last, channels, complaint);
-  kernel = expect_extent(kernel, last - 1, channels, complaint);
-
-  const Extents weights = kernel.shape();
-  const Value windows = sliding.windows(x, leading_axes(weights, last - 1), 0, operation);
-  Extents shape = leading_axes(windows.shape(), last);
-  const Size depth = sizes.product(leading_axes(weights, last));
-  const Value rows = reshape(windows, {sizes.product(shape), depth});
-  shape.push_back(weights[last]);
-  return reshape(dot(rows, reshape(kernel, {depth, weights[last]})), shape);
-}
-
-template <class Op, int Axes, ConvOptions Options>
-struct Convolution : Callable<Op> {
-  static constexpr Sliding sliding{Options.strides, Options.dilation, Options.padding};
-
-  template <class X, class K>
-  static constexpr auto trace(const X& x, const K& kernel) {
-    using T = typename X::value_type;
-    constexpr Dims window = leading_axes(dims_in<K>, Axes);
-    using Window = SymbolOf<T, window>;
-    if constexpr (X::rank == Axes + 2 &&
-                  (K::rank != X::rank || !compatible({dims_in<X>[Axes + 1]}, {dims_in<K>[Axes]}))) {
-      return refused<KernelDoesNotMatch<Op, typename X::shape_type, typename K::shape_type>>(x);
-    } else if constexpr (!can_slide<Op, X, Window>()) {
-      return x;
-    } else if constexpr (std::is_same_v<T, bool>) {
-      return refused<ElementTypeNotAccepted<Op, T>>(x);
-    } else {
-      constexpr Dims dims = with_extent(sliding.result_dims(dims_in<X>, window).dims, Axes + 1, dims_in<K>[Axes + 1]);
-      if (!types_agree<Op, X, K>()) return stand_in<T, dims>(builder_of(x));
-      const Value input = widen(x.detail_value);
-      const Value result = convolve(input, widen(kernel.detail_value), sliding, Axes == 1 ? "conv1d" : "conv2d");
-      return SymbolOf<T, dims>(cast(result, dtype_of<T>));
-    }
-  }
-};
-
-}  // namespace detail
-
 namespace op {
 
 template <ConvOptions Options = ConvOptions{}>
-struct Conv1d : detail::Convolution<Conv1d<Options>, 1, Options> {};
+struct Conv1d : detail::Callable<Conv1d<Options>> {
+  static constexpr detail::Value build(auto x, auto kernel) { return detail::untyped::conv1d(x, kernel, Options); }
+};
 
 template <ConvOptions Options = ConvOptions{}>
-struct Conv2d : detail::Convolution<Conv2d<Options>, 2, Options> {};
+struct Conv2d : detail::Callable<Conv2d<Options>> {
+  static constexpr detail::Value build(auto x, auto kernel) { return detail::untyped::conv2d(x, kernel, Options); }
+};
 
 }  // namespace op
 
@@ -90,5 +33,28 @@ template <ConvOptions Options = ConvOptions{}, TensorLike X, TensorLike K>
 constexpr auto conv2d(X&& x, K&& kernel) {
   return op::Conv2d<Options>{}(std::forward<X>(x), std::forward<K>(kernel));
 }
+
+// Defines `function<Options>(x)`, with the tag `op::Tag<Options>`.
+#define WEFT_DETAIL_POOLING(function, Tag)                                                         \
+  namespace op {                                                                                   \
+  template <PoolingOptions Options = PoolingOptions{}>                                             \
+  struct Tag : detail::Callable<Tag<Options>> {                                                    \
+    static constexpr detail::Value build(auto x) { return detail::untyped::function(x, Options); } \
+  };                                                                                               \
+  }                                                                                                \
+  template <PoolingOptions Options = PoolingOptions{}, TensorLike X>                               \
+  constexpr auto function(X&& x) {                                                                 \
+    return op::Tag<Options>{}(std::forward<X>(x));                                                 \
+  }
+
+/// The greatest element of each window of [batch, length, channels].
+WEFT_DETAIL_POOLING(max_pool1d, MaxPool1d)
+/// The greatest element of each window of [batch, height, width, channels]: `max_pool2d<{.size = 3, .strides = 2}>(x)`.
+WEFT_DETAIL_POOLING(max_pool2d, MaxPool2d)
+/// The mean of each window of [batch, length, channels]. Places beyond the edges do not count.
+WEFT_DETAIL_POOLING(avg_pool1d, AvgPool1d)
+/// The mean of each window of [batch, height, width, channels]. Places beyond the edges do not count.
+WEFT_DETAIL_POOLING(avg_pool2d, AvgPool2d)
+#undef WEFT_DETAIL_POOLING
 
 }  // namespace weft

@@ -29,8 +29,7 @@ struct JoinRange : Op {
   template <ExtensionList List>
   constexpr auto operator()(List&& list) const {
     using Handlers = Dispatch<ListElement<List>>;
-    if (std::ranges::begin(list) == std::ranges::end(list))
-      fail(IsNew ? "stack: the list is empty" : "concat: the list is empty");
+    if (std::ranges::begin(list) == std::ranges::end(list)) Joint{Axis, IsNew}.refuse_empty_list();
     for (const auto& element : list) detail::validate(element);
     if constexpr (requires { Handlers::list(*this, list); })
       return Handlers::list(*this, list);

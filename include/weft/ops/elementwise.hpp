@@ -6,58 +6,19 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/base/fixed_string.hpp"
+#include "weft/graph/build/untyped/elementwise.hpp"
 #include "weft/ops/callable.hpp"
 #include "weft/ops/catalogue.hpp"
-#include "weft/ops/typing.hpp"
 
 namespace weft {
 namespace detail {
 
-/// Numbers alone give a number, which still takes the type of the next tensor that it meets.
-template <class T, class... S>
-struct ElementwiseResultImpl {
-  static constexpr Dims dims = broadcast_of<typename S::shape_type...>.dims;
-  using type = std::conditional_t<(Weak<S> && ...), Number<T>, SymbolOf<T, dims>>;
-};
-template <class T, class... S>
-using ElementwiseResult = typename ElementwiseResultImpl<T, S...>::type;
-
-/// Whether `Op` can take these operands, given whether it `Accepts` their common type. If not, it refuses them.
-template <class Op, bool Accepts, class... S>
-constexpr bool operands_agree() {
-  if constexpr (!types_agree<Op, S...>()) {
-    return false;
-  } else if constexpr (!Accepts) {
-    refuse<ElementTypeNotAccepted<Op, CommonElement<S...>>>();
-    return false;
-  } else {
-    return shapes_agree<Op, S...>();
-  }
-}
-
-template <class Result>
-constexpr Result stand_in_for(Builder& builder) {
-  return Result(stand_in<typename Result::value_type, dims_in<Result>>(builder).detail_value);
-}
-
-/// The public face `Op` of the primitive `Prim`.
-template <class Op, class Prim>
-struct Primitive : Callable<Op> {
-  template <class... S>
-  static constexpr auto trace(const S&... x) {
-    using T = CommonElement<S...>;
-    using Result = ElementwiseResult<std::conditional_t<Predicate<Prim>, bool, T>, S...>;
-    if constexpr (operands_agree<Op, op_accepts<Prim, T>(), S...>()) {
-      Value operands[]{value_as<Widened<T>>(x)...};  // A number beside a 16-bit float is not rounded to it.
-      constexpr DType type = dtype_of<typename Result::value_type>;
-      // A primitive may stand aside for other nodes, where it sees that they serve these operands better.
-      if constexpr (Value expanded; requires { Prim::expand(operands[0], operands[1], expanded); })
-        if (Prim::expand(operands[0], operands[1], expanded)) return Result(cast(expanded, type));
-      return Result(cast(elementwise(op_info<Prim, sizeof...(S)>, operands), type));
-    } else {
-      return stand_in_for<Result>(builder_of(x...));
-    }
-  }
+/// The public face `Op` of a primitive or a composite. Operands after the first `Inputs` are settings.
+template <class Op, class Definition, std::size_t Inputs>
+struct ElementwiseTag : Callable<Op> {
+  static constexpr std::size_t detail_inputs = Inputs;
+  static constexpr Argument build(auto... x) { return untyped::elementwise<Definition>({x...}); }
 };
 
 /// The untyped handles that an op's `derivative` works on, possibly among numbers.
@@ -79,7 +40,6 @@ constexpr auto call_primitive(X&&... x) {
   }
 }
 
-WEFT_DETAIL_REFUSAL(MaskIsNotBool, "where: the first operand must hold bools. Compare it with something.");
 WEFT_DETAIL_REFUSAL(ContainerAsOperand, "a container is no operand. Wrap it in weft::view(x).");
 WEFT_DETAIL_REFUSAL(SymbolPrinted, "a symbol has no value to print while its function is traced. Return it instead.");
 
@@ -91,9 +51,7 @@ concept Container = !TensorLike<X> && requires(const X& x) { x.data(); };
 // Each is a function of 1 or 2 operands under NumPy's name, with a callable tag in `weft::op`.
 #define WEFT_DETAIL_DEFINE(function, Tag, arity)                                           \
   namespace op {                                                                           \
-  struct Tag : detail::Primitive<Tag, detail::prim::Tag> {                                 \
-    static constexpr std::size_t detail_inputs = arity;                                    \
-  };                                                                                       \
+  struct Tag : detail::ElementwiseTag<Tag, detail::prim::Tag, arity> {};                   \
   }                                                                                        \
   template <class... X>                                                                    \
     requires(sizeof...(X) == (arity)) && (detail::Operands<X...> || detail::Handles<X...>) \
@@ -106,34 +64,25 @@ WEFT_DETAIL_CATALOGUE(WEFT_DETAIL_DEFINE)
 namespace op {
 
 template <class Definition, std::size_t Arity = 1>
-struct Elementwise : detail::Primitive<Elementwise<Definition, Arity>, Definition> {
-  static constexpr std::size_t detail_inputs = Arity;
-};
+struct Elementwise : detail::ElementwiseTag<Elementwise<Definition, Arity>, Definition, Arity> {};
 
 template <Element T>
 struct Cast : detail::Callable<Cast<T>> {
   static constexpr std::size_t detail_inputs = 1;
-  template <class X>
-  static constexpr auto trace(const X& x) {
-    return detail::Like<Symbol, T, X>(detail::cast(x.detail_value, detail::dtype_of<T>));
-  }
+  static constexpr detail::Value build(auto x) { return detail::cast(x, detail::dtype_of<T>); }
 };
 
 struct Where : detail::Callable<Where> {
   static constexpr std::size_t detail_inputs = 3;
+  static constexpr detail::Argument build(auto mask, auto yes, auto no) {
+    return detail::untyped::where(mask, yes, no);
+  }
+};
 
-  template <class Mask, class Yes, class No>
-  static constexpr auto trace(const Mask& mask, const Yes& yes, const No& no) {
-    using namespace detail;
-    using T = CommonElement<Yes, No>;
-    using Result = ElementwiseResult<T, Mask, Yes, No>;
-    if constexpr (!std::is_same_v<typename Mask::value_type, bool>) {
-      refuse<MaskIsNotBool<Where, typename Mask::value_type>>();
-    } else if constexpr (types_agree<Where, Yes, No>()) {
-      if (shapes_agree<Where, Mask, Yes, No>())
-        return Result(detail::where(mask.detail_value, value_as<T>(yes), value_as<T>(no)));
-    }
-    return stand_in_for<Result>(builder_of(mask));
+template <detail::FixedString Operation, detail::FixedString Problem>
+struct Expect : detail::Callable<Expect<Operation, Problem>> {
+  static constexpr detail::Argument build(auto condition, auto x) {
+    return detail::untyped::expect(condition, x, Operation.text, Problem.text);
   }
 };
 
@@ -158,6 +107,13 @@ template <class Mask, class Yes, class No>
   requires detail::Operands<Mask, Yes, No>
 constexpr auto where(Mask&& mask, Yes&& yes, No&& no) {
   return op::Where{}(std::forward<Mask>(mask), std::forward<Yes>(yes), std::forward<No>(no));
+}
+
+/// `x`, provided that a bool of rank 0 holds. Otherwise, computing anything that needs `x` raises the `Error`
+/// "Operation: Problem". The text of the problem must hold neither `#` nor braces.
+template <detail::FixedString Operation, detail::FixedString Problem, Operand Condition, TensorLike X>
+constexpr auto expect(Condition&& condition, X&& x) {
+  return op::Expect<Operation, Problem>{}(std::forward<Condition>(condition), std::forward<X>(x));
 }
 
 #define WEFT_DETAIL_BINARY(symbol, Tag)                       \

@@ -48,15 +48,6 @@ struct SymbolForImpl<X> {
 template <class X>
 using SymbolFor = typename SymbolForImpl<X>::type;
 
-/// Records an operation. One without operands is told which graph to join.
-template <class Op, class... S>
-constexpr auto trace_op([[maybe_unused]] Builder& builder, const S&... symbols) {
-  if constexpr (sizeof...(S) == 0)
-    return Op::trace(builder);
-  else
-    return Op::trace(symbols...);
-}
-
 /// The tensor under a slice. The slice reads `kept`, as any expression would, and `assign` writes to the tensor itself.
 template <class TensorType>
 struct Lent : Referable {
@@ -110,7 +101,7 @@ inline namespace WEFT_DETAIL_ARCH {
 template <class Op, class... Operands>
 struct Expr {
   using detail_symbol =
-      decltype(detail::trace_op<Op>(std::declval<detail::Builder&>(), std::declval<detail::SymbolFor<Operands>>()...));
+      decltype(Op::trace(std::declval<detail::Builder&>(), std::declval<detail::SymbolFor<Operands>>()...));
   using value_type = typename detail_symbol::value_type;
   using shape_type = typename detail_symbol::shape_type;
   static constexpr int rank = shape_type::rank;
@@ -208,7 +199,7 @@ constexpr auto replay(Builder& builder, const Expr<Op, X...>& expression, Leaf& 
     // Only braces fix the order of evaluation.
     const ExprOperands<std::index_sequence_for<X...>, SymbolFor<X>...> symbols{
         {detail::replay(builder, operands, leaf)}...};
-    return symbols.unpack([&](const auto&... symbol) { return trace_op<Op>(builder, symbol...); });
+    return symbols.unpack([&](const auto&... symbol) { return Op::trace(builder, symbol...); });
   });
 }
 

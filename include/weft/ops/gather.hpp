@@ -1,110 +1,31 @@
-// Reads and adds at positions that a tensor of indices holds.
+// Reads, adds and reduces at positions that a tensor of indices holds.
 #pragma once
 
-#include <type_traits>
 #include <utility>
 
-#include "weft/graph/build/lookup.hpp"
-#include "weft/ops/shapes.hpp"
+#include "weft/graph/build/untyped/gather.hpp"
+#include "weft/ops/callable.hpp"
 
 namespace weft {
-namespace detail {
-
-WEFT_DETAIL_REFUSAL(IndicesAreNotIntegers, "indices must be integers. Convert them with weft::cast<T>(x).");
-WEFT_DETAIL_REFUSAL(ValuesDoNotFit,
-                    "the values' shape (first) does not broadcast to that of the elements they go to (-1 is dyn).");
-WEFT_DETAIL_REFUSAL(IndicesDoNotFit,
-                    "take_along_axis: the indices must have the operand's rank, and broadcast with it along the "
-                    "other axes (-1 is dyn).");
-
-/// Whether `I` can index axis `A` of `X`, and give a result of rank `R`. If not, it refuses them.
-template <class Op, int A, class X, class I, int R = X::rank + I::rank - 1>
-constexpr bool can_index() {
-  if constexpr (!is_integer(dtype_of<typename I::value_type>)) {
-    refuse<IndicesAreNotIntegers<Op, typename I::value_type>>();
-    return false;
-  } else if constexpr (R > max_rank) {
-    refuse<RankTooHigh<Op, typename X::shape_type, typename I::shape_type>>();
-    return false;
-  } else {
-    return axes_are_valid<Op, X::rank, A>();
-  }
-}
-
-/// Whether `V` can be written to elements of `X` that have the shape `To`. If not, it refuses them.
-template <class Op, class X, class V, class To>
-constexpr bool values_fit() {
-  if constexpr (!may_broadcast_to(dims_in<V>, dims_in<To>)) {
-    refuse<ValuesDoNotFit<Op, typename V::shape_type, typename To::shape_type>>();
-    return false;
-  } else {
-    return types_agree<Op, Symbol<typename X::value_type>, V>();
-  }
-}
-
-}  // namespace detail
-
 namespace op {
 
 template <int A = 0>
 struct Gather : detail::Callable<Gather<A>> {
   static constexpr bool detail_rearranges = true;
-
-  template <class X, class I>
-  static constexpr auto trace(const X& x, const I& indices) {
-    using namespace detail;
-    if constexpr (!can_index<Gather, A, X, I>()) {
-      return x;
-    } else {
-      constexpr int axis = wrap_axis(A, X::rank);
-      constexpr Dims dims = splice_axes(dims_in<X>, axis, 1, dims_in<I>);
-      return SymbolOf<typename X::value_type, dims>(gather_along(x.detail_value, axis, indices.detail_value));
-    }
-  }
+  static constexpr detail::Value build(auto x, auto indices) { return detail::untyped::gather(x, indices, A); }
 };
 
 template <int A = 0>
 struct ScatterAdd : detail::Callable<ScatterAdd<A>> {
-  template <class X, class I, class V>
-  static constexpr auto trace(const X& x, const I& indices, const V& values) {
-    using namespace detail;
-    using T = typename X::value_type;
-    if constexpr (std::is_same_v<T, bool>) {
-      refuse<ElementTypeNotAccepted<ScatterAdd, T>>();
-    } else if constexpr (can_index<ScatterAdd, A, X, I>()) {
-      if constexpr (values_fit<ScatterAdd, X, V, decltype(Gather<A>::trace(x, indices))>())
-        return X(scatter_add_along(x.detail_value, wrap_axis(A, X::rank), indices.detail_value, computed_as<T>(values),
-                                   "scatter_add"));
-    }
-    return x;
+  static constexpr detail::Value build(auto x, auto indices, auto values) {
+    return detail::untyped::scatter_add(x, indices, values, A);
   }
 };
 
 template <int A = -1>
 struct TakeAlongAxis : detail::Callable<TakeAlongAxis<A>> {
   static constexpr bool detail_rearranges = true;
-
-  template <class X, class I>
-  static constexpr auto trace(const X& x, const I& indices) {
-    using namespace detail;
-    if constexpr (!can_index<TakeAlongAxis, A, X, I, X::rank>()) {
-      return x;
-    } else {
-      constexpr int axis = wrap_axis(A, X::rank);
-      constexpr Broadcast result = Broadcast{with_extent(dims_in<X>, axis, Index{1})}.with(dims_in<I>);
-      if constexpr (X::rank != I::rank || !result.valid) {
-        return refused<IndicesDoNotFit<TakeAlongAxis, typename X::shape_type, typename I::shape_type>>(x);
-      } else {
-        const Extents from = x.detail_value.shape();
-        const Extents given = indices.detail_value.shape();
-        const Check complaint{.operation = "take_along_axis", .problem = cannot_broadcast, .shown = {from, given}};
-        const Extents shape = broadcast_shape(x.detail_value.sizes(), with_extent(from, axis, Sizes::one), given);
-        const Value array = stretch(x.detail_value, with_extent(shape, axis, from[axis]), complaint);
-        const Value positions = stretch(as_positions(indices.detail_value), shape, complaint);
-        return SymbolOf<typename X::value_type, result.dims>(take_along(array, axis, positions));
-      }
-    }
-  }
+  static constexpr detail::Value build(auto x, auto indices) { return detail::untyped::take_along_axis(x, indices, A); }
 };
 
 }  // namespace op
@@ -127,5 +48,33 @@ template <int Axis = -1, TensorLike X, TensorLike I>
 constexpr auto take_along_axis(X&& x, I&& indices) {
   return op::TakeAlongAxis<Axis>{}(std::forward<X>(x), std::forward<I>(indices));
 }
+
+// Defines `function<Segments>(values, ids)` and `function(values, ids, segments)`, with the tag `op::Tag<Segments>`.
+#define WEFT_DETAIL_SEGMENTS(function, Tag)                                                                  \
+  namespace op {                                                                                             \
+  template <Index Segments = dyn>                                                                            \
+  struct Tag : detail::Callable<Tag<Segments>> {                                                             \
+    static constexpr detail::Value build(auto x, auto ids, auto... count) {                                  \
+      const detail::Size n = detail::fill_extents<Segments>(#function, *x.value.builder, {count...})[0];     \
+      return detail::untyped::function(x, ids, n);                                                           \
+    }                                                                                                        \
+  };                                                                                                         \
+  }                                                                                                          \
+  template <Index Segments = dyn, TensorLike X, TensorLike I, detail::IndexLike... N>                        \
+    requires detail::ValidExtents<Segments>                                                                  \
+  constexpr auto function(X&& values, I&& ids, N&&... segments) {                                            \
+    return op::Tag<Segments>{}(std::forward<X>(values), std::forward<I>(ids), std::forward<N>(segments)...); \
+  }
+
+/// Row `s` of the result is the sum of the rows whose id is `s`. The ids may come in any order, and one outside
+/// [0, segments) is an error. Integers and bools are summed in 64 bits.
+WEFT_DETAIL_SEGMENTS(segment_sum, SegmentSum)
+/// The mean of each segment, which is NaN for an empty one, and double for integers and bools.
+WEFT_DETAIL_SEGMENTS(segment_mean, SegmentMean)
+/// The greatest element of each segment, or NaN if it has one. An empty segment gives the type's least value.
+WEFT_DETAIL_SEGMENTS(segment_max, SegmentMax)
+/// The least element of each segment, or NaN if it has one. An empty segment gives the type's greatest value.
+WEFT_DETAIL_SEGMENTS(segment_min, SegmentMin)
+#undef WEFT_DETAIL_SEGMENTS
 
 }  // namespace weft

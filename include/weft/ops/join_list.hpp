@@ -56,21 +56,27 @@ constexpr void copy_in_runs(const X& x, T* out, Index run, Index pitch) {
   }
 }
 
+template <int A, bool IsNew>
+constexpr Argument build_join(Builder& /*builder*/, Arguments parts) {
+  return join({A, IsNew}, parts);
+}
+
 template <class Op, int A, bool IsNew, class List>
 constexpr auto join_list(List& list) {
   using X = ListElement<List>;
   using T = typename X::value_type;
-  if constexpr (!joint_is_valid<Op, X::rank, A, IsNew>()) {
+  using One = decltype(Op::trace(std::declval<Builder&>(), std::declval<Like<Symbol, T, X>>()));
+  if constexpr (inferred<Op, Like<Symbol, T, X>>.fault.mistake->about != Mistake::nothing) {
     return X(*std::ranges::begin(list));
   } else {
-    constexpr Joint joint{wrap_axis(A, IsNew ? X::rank + 1 : X::rank), IsNew};
-    constexpr Dims dims = splice_axes(dims_in<X>, joint.axis, IsNew ? 0 : 1, {dyn});
-    if (std::ranges::begin(list) == std::ranges::end(list))
-      fail(IsNew ? "stack: the list is empty" : "concat: the list is empty");
+    constexpr Joint joint{wrap_axis(A, One::rank), IsNew};
+    constexpr Dims dims = with_extent(dims_in<One>, joint.axis, dyn);
+    if (std::ranges::begin(list) == std::ranges::end(list)) joint.refuse_empty_list();
     if constexpr (Symbolic<X>) {
-      Vector<Value> parts;
-      for (const X& element : list) parts.push(element.detail_value);
-      return SymbolOf<T, dims>(join(joint, parts.begin(), parts.size()));
+      Builder& builder = builder_of(*std::ranges::begin(list));
+      Vector<Argument> parts;
+      for (const X& element : list) parts.push(detail::to_symbol(builder, element).detail_value);
+      return SymbolOf<T, dims>(build_typed(builder, &build_join<A, IsNew>, parts));
     } else {
       const Dims shape = measure_list(joint, list);
       auto result = uninitialized<WithDims<Tensor, T, dims>>(joint.name(), shape);

@@ -1,99 +1,24 @@
-// The matrix product, with NumPy's rules for vectors and batches.
+// The matrix product, and sums of products.
 #pragma once
 
-#include <type_traits>
 #include <utility>
 
-#include "weft/graph/build/axes.hpp"
+#include "weft/base/fixed_string.hpp"
+#include "weft/graph/build/untyped/einsum.hpp"
+#include "weft/graph/build/untyped/matmul.hpp"
 #include "weft/ops/callable.hpp"
-#include "weft/ops/typing.hpp"
 
 namespace weft {
-namespace detail {
-
-WEFT_DETAIL_REFUSAL(CannotMultiply,
-                    "matmul: the first shape's last extent must equal the second's last but one (a vector's only "
-                    "one), and the axes before the last two must broadcast (-1 is dyn).");
-
-/// The axes before the last two.
-template <class T>
-constexpr PerAxis<T> batch_axes(const PerAxis<T>& shape) {
-  return leading_axes(shape, shape.rank > 2 ? shape.rank - 2 : 0);
-}
-
-constexpr Broadcast product_dims(const Dims& a, const Dims& b) {
-  if (a.rank == 0 || b.rank == 0) return {a.rank == 0 ? b : a, false};
-  Broadcast result = Broadcast{batch_axes(a)}.with(batch_axes(b));
-  result.valid = result.valid && compatible({a[a.rank - 1]}, {b[b.rank > 1 ? b.rank - 2 : 0]});
-  if (a.rank > 1) result.dims.push_back(a[a.rank - 2]);
-  if (b.rank > 1) result.dims.push_back(b[b.rank - 1]);
-  return result;
-}
-
-/// Gives two stacks of matrices the same batch axes.
-constexpr void broadcast_batches(Value& a, Value& b, const Check& complaint) {
-  const Extents batch = broadcast_shape(a.sizes(), batch_axes(a.shape()), batch_axes(b.shape()));
-  for (Value* operand : {&a, &b})
-    *operand = stretch(*operand, splice_axes(operand->shape(), 0, operand->rank() - 2, batch), complaint);
-}
-
-/// Whether `x` is a view, which a product reads in place, but which a reshape would have to copy.
-constexpr bool has_own_strides(Value x) {
-  const Graph& graph = x.builder->graph;
-  int id = x.id;
-  while (graph[id].kind == Kind::guard || graph[id].kind == Kind::identity) id = graph[id].operands[0];
-  return graph[id].kind == Kind::view;
-}
-
-/// [batch..., m, k] times [k, n] as one product of all the rows, which packs `b` once and has one product as its
-/// gradient.
-constexpr Value dot_of_rows(Value a, Value b) {
-  const Extents shape = a.shape();
-  const int last = shape.rank - 1;
-  const Value rows = reshape(a, {a.sizes().product(leading_axes(shape, last)), shape[last]});
-  return reshape(dot(rows, b), with_extent(shape, last, b.shape()[1]));
-}
-
-constexpr Value matrix_product(Value a, Value b) {
-  Sizes& sizes = a.sizes();
-  Check complaint{.operation = "matmul",
-                  .problem = "shapes {} and {} differ along the axis to sum over",
-                  .shown = {a.shape(), b.shape()}};
-  const bool is_row = a.rank() == 1;
-  const bool is_column = b.rank() == 1;
-  const bool folds = a.rank() > 2 && b.rank() == 2 && is_floating(a.dtype()) && !has_own_strides(a);
-  if (is_row) a = with_unit_axis(a, 0);
-  if (is_column) b = with_unit_axis(b, 1);
-
-  const Size inner = b.shape()[b.rank() - 2];
-  const Size depth = sizes.is_constant(inner) ? inner : a.shape()[a.rank() - 1];
-  a = expect_extent(a, a.rank() - 1, depth, complaint);
-  b = expect_extent(b, b.rank() - 2, depth, complaint);
-  if (folds) return dot_of_rows(a, b);
-
-  complaint.problem = "the batch axes of shapes {} and {} do not broadcast. See broadcast_to for a dyn extent of 1";
-  broadcast_batches(a, b, complaint);
-  return without_axes(dot(a, b), ((is_row ? 1 : 0) | (is_column ? 2 : 0)) << (a.rank() - 2));
-}
-
-}  // namespace detail
-
 namespace op {
 
 struct Matmul : detail::Callable<Matmul> {
-  template <class A, class B>
-  static constexpr auto trace(const A& a, const B& b) {
-    using namespace detail;
-    using T = typename A::value_type;
-    constexpr Broadcast shape = product_dims(dims_in<A>, dims_in<B>);
-    if constexpr (!shape.valid) {
-      refuse<CannotMultiply<typename A::shape_type, typename B::shape_type>>();
-    } else if constexpr (std::is_same_v<T, bool>) {
-      refuse<ElementTypeNotAccepted<Matmul, T>>();
-    } else if constexpr (types_agree<Matmul, A, B>()) {
-      return SymbolOf<T, shape.dims>(matrix_product(a.detail_value, b.detail_value));
-    }
-    return stand_in<T, shape.dims>(builder_of(a));
+  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::matmul(a, b); }
+};
+
+template <detail::FixedString Subscripts>
+struct Einsum : detail::Leaf<Einsum<Subscripts>> {
+  static constexpr detail::Value build(detail::Builder& builder, auto... xs) {
+    return detail::untyped::einsum(builder, Subscripts.view(), {xs...});
   }
 };
 
@@ -104,6 +29,14 @@ struct Matmul : detail::Callable<Matmul> {
 template <TensorLike A, TensorLike B>
 constexpr auto matmul(A&& a, B&& b) {
   return op::Matmul{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// A sum of products in NumPy's notation: `einsum<"bij,bjk->bik">(x, y)`. Without `->`, the result has the letters
+/// that occur once, in alphabetical order. A letter twice in one operand takes its diagonal.
+template <detail::FixedString Subscripts, class... X>
+  requires detail::Operands<X...>
+constexpr auto einsum(X&&... xs) {
+  return op::Einsum<Subscripts>{}(std::forward<X>(xs)...);
 }
 
 }  // namespace weft

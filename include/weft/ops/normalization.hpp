@@ -1,75 +1,51 @@
-// Layer normalisation and its root-mean-square form.
+// Softmax, layer normalisation, and their variants.
 #pragma once
 
-#include <cstddef>
 #include <utility>
 
-#include "weft/ops/formula.hpp"
-#include "weft/ops/statistics.hpp"
+#include "weft/graph/build/untyped/normalization.hpp"
+#include "weft/ops/callable.hpp"
 
 namespace weft {
-namespace detail {
-
-WEFT_DETAIL_REFUSAL(NormSettings,
-                    "after x come an optional scale, an optional offset and an optional epsilon, in this order. The "
-                    "epsilon has rank 0, and the other two do not.");
-
-inline constexpr double default_epsilon = 1e-5;
-
-/// Whether settings of these ranks are up to two tensors and then perhaps an epsilon.
-template <int... Ranks>
-constexpr bool are_norm_settings() {
-  constexpr int ranks[]{Ranks..., 0};
-  std::size_t tensors = 0;
-  while (ranks[tensors] > 0) ++tensors;
-  return tensors <= 2 && sizeof...(Ranks) <= tensors + 1;
-}
-
-/// The public face `Op` of a normalisation over some axes, or over the last if none is given.
-template <class Op, bool Centred, int... Axes>
-struct Normalization : Callable<Op> {
-  template <class X, class... S>
-  static constexpr auto trace(const X& x, const S&... settings) {
-    using T = typename X::value_type;
-    using Result = ElementwiseResult<T, Like<Symbol, T, X>, S...>;
-    if constexpr (!are_norm_settings<S::rank...>()) {
-      refuse<NormSettings<Op, typename S::shape_type...>>();
-    } else if constexpr (operands_agree<Op, Floating<T>, X, S...>()) {
-      if (constexpr int axes = axes_or_last<Op, X::rank, Axes...>(); axes != 0) {
-        const Value given[]{computed_as<T>(settings)..., {}};
-        return Result(cast(build(widen(x.detail_value), axes, given, (0 + ... + int{S::rank > 0})), dtype_of<T>));
-      }
-    }
-    return stand_in_for<Result>(builder_of(x));
-  }
-
- private:
-  /// `settings` has `tensors` of scale and offset, and then the epsilon or an empty value.
-  static constexpr Value build(Value x, int axes, const Value* settings, int tensors) {
-    if (Centred) x = less_mean(x, axes);
-    const Value power = MeanRule::reduce(weft::square(x), axes);
-    const Value epsilon = settings[tensors].id != none ? settings[tensors] : constant_like(power, default_epsilon);
-    Value operands[max_operands]{x * spread(weft::rsqrt(power + epsilon), axes, x)};
-    for (int i = 0; i < tensors; ++i) {
-      operands[1] = settings[i];
-      broadcast_together(Centred ? "layer_norm" : "rms_norm", operands, 2);
-      operands[0] = i == 0 ? operands[0] * operands[1] : operands[0] + operands[1];
-    }
-    return operands[0];
-  }
-};
-
-}  // namespace detail
-
 namespace op {
 
 template <int... Axes>
-struct LayerNorm : detail::Normalization<LayerNorm<Axes...>, true, Axes...> {};
+struct Softmax : detail::Callable<Softmax<Axes...>> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::softmax(x, {Axes...}); }
+};
 
 template <int... Axes>
-struct RmsNorm : detail::Normalization<RmsNorm<Axes...>, false, Axes...> {};
+struct LogSoftmax : detail::Callable<LogSoftmax<Axes...>> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::log_softmax(x, {Axes...}); }
+};
+
+template <int... Axes>
+struct LayerNorm : detail::Callable<LayerNorm<Axes...>> {
+  static constexpr detail::Value build(auto x, auto... settings) {
+    return detail::untyped::layer_norm({x, settings...}, {Axes...});
+  }
+};
+
+template <int... Axes>
+struct RmsNorm : detail::Callable<RmsNorm<Axes...>> {
+  static constexpr detail::Value build(auto x, auto... settings) {
+    return detail::untyped::rms_norm({x, settings...}, {Axes...});
+  }
+};
 
 }  // namespace op
+
+/// `exp(x) / sum(exp(x))` over the axes, or over the last, without overflow.
+template <int... Axes, TensorLike X>
+constexpr auto softmax(X&& x) {
+  return op::Softmax<Axes...>{}(std::forward<X>(x));
+}
+
+/// `x - logsumexp(x)` over the axes, or over the last. It stays finite where `softmax` underflows.
+template <int... Axes, TensorLike X>
+constexpr auto log_softmax(X&& x) {
+  return op::LogSoftmax<Axes...>{}(std::forward<X>(x));
+}
 
 /// `(x - mean(x)) / sqrt(variance(x) + epsilon) * scale + offset` over the axes, or over the last.
 ///

@@ -8,8 +8,8 @@
 #include <random>
 #include <utility>
 
-#include "weft/graph/primitives/random.hpp"
-#include "weft/ops/elementwise.hpp"
+#include "weft/graph/build/untyped/random.hpp"
+#include "weft/ops/callable.hpp"
 #include "weft/tensor/tensor.hpp"
 
 namespace weft {
@@ -22,63 +22,19 @@ using Key = Tensor<std::uint32_t, 2>;
 
 namespace detail {
 
-WEFT_DETAIL_REFUSAL(NotAKey,
-                    "rng: the first argument must be a key, which is a uint32 tensor of shape (2). See rng::key.");
-
 template <class K>
 concept IsKey = Fits<K, std::uint32_t, 2>;
-
-/// A key or a counter in a graph.
-using Words = simd::Block<Value>;
-
-/// The high and the low half of each integer, as uint64 would hold it.
-constexpr Words words_of(Value integer) {
-  const Value wide = cast(integer, DType::u64);
-  return {cast(weft::right_shift(wide, 32), DType::u32), cast(wide, DType::u32)};
-}
-
-template <class Op, class K>
-constexpr Words words_of_key(const K& key) {
-  if constexpr (IsKey<K>) {
-    const Value both = expect_dims(key.detail_value, {2}, "rng key");
-    IndexMap second = IndexMap::into(1);
-    second.start[0] = Sizes::one;
-    return {view(both, IndexMap::into(1), {}), view(both, second, {})};
-  } else {
-    refuse<NotAKey<Op, K>>();
-    return words_of(builder_of(key).constant(DType::u64, 0));
-  }
-}
-
-constexpr Symbol<std::uint32_t, 2> key_of(Words words) {
-  Builder& builder = *words.first.builder;
-  return Symbol<std::uint32_t, 2>(where(builder.iota(builder.inputs({2}), 0) == 0, words.first, words.second));
-}
-
-template <class Word>
-constexpr Value encrypt(Words key, Words counter) {
-  return call<Word>(key.first, key.second, counter.first, counter.second);
-}
 
 }  // namespace detail
 
 namespace op {
 
 struct RandomKey : detail::Callable<RandomKey> {
-  template <class Seed>
-  static constexpr auto trace(const Seed& seed) {
-    return detail::key_of(detail::words_of(seed.detail_value));
-  }
+  static constexpr detail::Value build(auto seed) { return detail::untyped::random_key(seed); }
 };
 
 struct RandomFoldIn : detail::Callable<RandomFoldIn> {
-  template <class K, class Data>
-  static constexpr auto trace(const K& key, const Data& data) {
-    using namespace detail;
-    const Words parent = words_of_key<RandomFoldIn>(key);
-    const Words counter = words_of(data.detail_value);
-    return key_of({encrypt<prim::ThreefryFirst>(parent, counter), encrypt<prim::ThreefrySecond>(parent, counter)});
-  }
+  static constexpr detail::Value build(auto key, auto data) { return detail::untyped::random_fold_in(key, data); }
 };
 
 }  // namespace op

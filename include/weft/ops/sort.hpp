@@ -1,79 +1,45 @@
-// Sorting, and selecting the greatest elements.
+// Sorting, selecting the greatest elements, and running sums.
 #pragma once
 
 #include <utility>
 
-#include "weft/graph/primitives/order.hpp"
-#include "weft/ops/gather.hpp"
+#include "weft/graph/build/untyped/gather.hpp"
+#include "weft/graph/build/untyped/order.hpp"
+#include "weft/ops/callable.hpp"
 
 namespace weft {
-namespace detail {
-
-WEFT_DETAIL_REFUSAL(TooFewElements, "top_k: the axis has fewer than k elements.");
-
-}  // namespace detail
-
 namespace op {
 
 template <int A = -1>
 struct Argsort : detail::Callable<Argsort<A>> {
-  template <class X>
-  static constexpr auto trace(const X& x) {
-    using namespace detail;
-    constexpr int axis = wrap_axis(A, X::rank);
-    if (!axes_are_valid<Argsort, X::rank, A>()) return stand_in<Index, dims_in<X>>(builder_of(x));
-    return Like<Symbol, Index, X>(ordered_positions<prim::Argsort>(x.detail_value, axis, x.detail_value.shape()[axis]));
-  }
+  static constexpr detail::Value build(auto x) { return detail::untyped::argsort(x, A); }
 };
 
 template <int A = -1>
 struct Sort : detail::Callable<Sort<A>> {
-  template <class X>
-  static constexpr auto trace(const X& x) {
-    using namespace detail;
-    if constexpr (!axes_are_valid<Sort, X::rank, A>())
-      return x;
-    else
-      return X(take_along(x.detail_value, wrap_axis(A, X::rank), Argsort<A>::trace(x).detail_value));
-  }
+  static constexpr detail::Value build(auto x) { return detail::untyped::sort(x, A); }
 };
 
 /// The positions that `top_k` returns.
 template <Index K, int A = -1>
 struct ArgTopK : detail::Callable<ArgTopK<K, A>> {
-  template <class X, class... S>
-  static constexpr auto trace(const X& x, const S&... k) {
-    using namespace detail;
-    if constexpr (!axes_are_valid<ArgTopK, X::rank, A>()) {
-      return stand_in<Index, dims_in<X>>(builder_of(x));
-    } else {
-      constexpr int axis = wrap_axis(A, X::rank);
-      constexpr Dims dims = with_extent(dims_in<X>, axis, K);
-      if constexpr (dims_in<X>[axis] != dyn && K > dims_in<X>[axis]) {
-        refuse<TooFewElements<Count<K>, Axis<A>, typename X::shape_type>>();
-      } else if constexpr (extents_are_given<ArgTopK, Shape<K>, sizeof...(S)>()) {
-        const Size kept = fill_extents(builder_of(x), {K}, k...)[0];
-        const Extents shape = x.detail_value.shape();
-        const char* const problem = "cannot take # elements along an axis of shape {}";
-        Value checked = guard(x.detail_value, {Sizes::zero, Check::at_most, kept, "top_k", problem, {{kept}, shape}});
-        checked = guard(checked, {kept, Check::at_most, shape[axis], "top_k", problem, {{kept}, shape}});
-        return SymbolOf<Index, dims>(ordered_positions<prim::ArgTopK>(checked, axis, kept));
-      }
-      return stand_in<Index, dims>(builder_of(x));
-    }
+  static constexpr detail::Value build(auto x, auto... k) {
+    return detail::untyped::arg_top_k(x, detail::fill_extents<K>("top_k", *x.value.builder, {k...})[0], A);
   }
 };
 
 /// The elements that `top_k` returns, given their positions.
 template <int A = -1>
 struct TopK : detail::Callable<TopK<A>> {
-  template <class X, class I>
-  static constexpr auto trace(const X& x, const I& positions) {
-    if constexpr (detail::is_axis(A, X::rank))
-      return TakeAlongAxis<A>::trace(x, positions);
-    else
-      return x;  // The positions have been refused already.
+  static constexpr detail::Value build(auto x, auto positions) {
+    // For a bad axis, the positions have been refused already.
+    return detail::is_axis(A, x.value.rank()) ? detail::untyped::take_along_axis(x, positions, A) : x.value;
   }
+};
+
+template <int... A>
+struct Cumsum : detail::Callable<Cumsum<A...>> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::cumsum(x, A...); }
 };
 
 }  // namespace op
@@ -97,6 +63,14 @@ template <Index K = dyn, int Axis = -1, TensorLike X, detail::IndexLike... N>
 constexpr auto top_k(const X& x, const N&... k) {
   const auto positions = op::ArgTopK<K, Axis>{}(x, k...);
   return std::pair{op::TopK<Axis>{}(x, positions), positions};
+}
+
+/// The running sums along an axis, or without one, of all elements in row-major order. Integers and bools are summed in
+/// 64 bits, and the error of a floating sum does not grow with its length.
+template <int... Axis, TensorLike X>
+  requires(sizeof...(Axis) <= 1)
+constexpr auto cumsum(X&& x) {
+  return op::Cumsum<Axis...>{}(std::forward<X>(x));
 }
 
 }  // namespace weft

@@ -4,11 +4,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "weft/graph/build/combining.hpp"
+#include "weft/graph/build/numbers.hpp"
 #include "weft/ops/refused.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/layout.hpp"
-#include "weft/transform/fold.hpp"
 
 namespace weft {
 namespace detail {
@@ -127,35 +126,6 @@ constexpr SymbolOf<T, D> stand_in(Builder& builder) {
   Extents shape;
   for (const Index extent : D) shape.push_back(builder.graph.sizes.constant(extent == dyn ? 1 : extent));
   return SymbolOf<T, D>(builder.constant(dtype_of<T>, 0, shape));
-}
-
-/// A number in another element type. An integer that the type cannot hold is an error, as in NumPy.
-constexpr Value convert_number(Value number, DType type) {
-  const Node node = number.node();
-  if (node.dtype == type) return number;
-  Bits bits = 0;
-  const bool folds = node.kind == Kind::constant && fold_cast(node, type, bits);
-  Value result = folds ? number.builder->constant(type, bits) : cast(number, type);
-  if (!is_integer(type) || !is_integer(node.dtype)) return result;
-
-  const auto bound = [](Bits limit, DType of) {
-    return of == DType::u64 && limit != 0 ? INT64_MAX : from_bits<Index>(limit);
-  };
-  Sizes& sizes = number.sizes();
-  const auto require = [&](Index limit, bool upper) {
-    const Size value = size_of(number);
-    const Size edge = sizes.constant(limit);
-    result = guard(result, {upper ? value : edge,
-                            Check::at_most,
-                            upper ? edge : value,
-                            name_of(type),
-                            "the number # is out of this type's range. Cast the tensor to a wider type",
-                            {{value}}});
-  };
-  if (const Index least = bound(lowest(type), type); least > bound(lowest(node.dtype), node.dtype))
-    require(least, false);
-  if (const Index most = bound(highest(type), type); most < bound(highest(node.dtype), node.dtype)) require(most, true);
-  return result;
 }
 
 /// The node of a symbol of type `T`, or of a number converted to it.

@@ -1,129 +1,104 @@
-// The rules that give an operation's result its element type and static shape, and the errors for breaking them.
+// Gives an operation's result its static type, or refuses the call, by running the untyped operation on a scratch
+// graph.
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 #include <utility>
 
+#include "weft/graph/build/untyped/checker.hpp"
 #include "weft/ops/symbol.hpp"
 
 namespace weft::detail {
 
-WEFT_DETAIL_REFUSAL(ShapesDoNotBroadcast,
-                    "the shapes of this operation's operands do not broadcast (-1 is dyn). See expand_dims.");
-WEFT_DETAIL_REFUSAL(ElementTypesDiffer,
-                    "this operation's operands differ in element type. Convert one with weft::cast<T>(x).");
-WEFT_DETAIL_REFUSAL(NumberDoesNotFit,
-                    "a floating number cannot take an integer tensor's type, nor any number a bool tensor's. Convert "
-                    "the tensor with weft::cast<T>(x).");
-WEFT_DETAIL_REFUSAL(ElementTypeNotAccepted,
-                    "this operation does not take this element type. Convert with weft::cast<T>(x).");
-WEFT_DETAIL_REFUSAL(AxisOutOfRange, "the axis is out of range for the operand's rank.");
-WEFT_DETAIL_REFUSAL(AxisRepeated, "an axis is named twice.");
-WEFT_DETAIL_REFUSAL(RankTooHigh, "the result would have more than 8 axes.");
+template <class S>
+inline constexpr ElementType element_type_of{dtype_of<typename S::value_type>, Weak<S>};
 
-/// The type of the first tensor, and among numbers alone, the one that holds the most.
-template <class... S>
-constexpr DType common_dtype() {
-  DType tensor = DType::boolean;
-  DType number = DType::boolean;
-  const auto widest = [&](DType type) {
-    if (is_floating(type) != is_floating(number) ? is_floating(type)
-                                                 : bytes_of(type) > bytes_of(number) || number == DType::boolean)
-      number = type;
-  };
-  const bool found = ((!Weak<S> && (tensor = dtype_of<typename S::value_type>, true)) || ...);
-  (widest(dtype_of<typename S::value_type>), ...);
-  return found ? tensor : number;
-}
+/// Whether a symbol has the element type `T`, or is a number that can take it.
+template <class S, class T>
+inline constexpr bool can_be = element_type_of<S>.can_be(dtype_of<NumberType<T>>);
 
 template <class... S>
-using CommonElement = TypeOf<common_dtype<S...>()>;
+using CommonElement = TypeOf<(... | element_type_of<S>).dtype>;
 
 /// The type that `T` is computed in.
 template <class T>
 using Widened = std::conditional_t<OneOf<T, half, bfloat16>, float, T>;
 
-/// An operand in the type that `T` is computed in. A number goes there directly, and so keeps its precision.
-template <class T, class S>
-constexpr Value computed_as(const S& x) {
-  return widen(value_as<Widened<T>>(x));
+/// An operation with all its template arguments, as a plain function.
+using Build = Argument (*)(Builder&, Arguments);
+
+template <class Op, std::size_t... I>
+constexpr Argument build_op([[maybe_unused]] Builder& builder, [[maybe_unused]] Arguments operands) {
+  if constexpr (requires { Op::detail_is_leaf; })
+    return Op::build(builder, operands.first[I]...);
+  else
+    return Op::build(operands.first[I]...);
 }
 
-template <class T, class S>
-inline constexpr bool number_fits = !Weak<S> || Floating<T> || std::is_same_v<typename S::value_type, bool> ||
-                                    (!Floating<typename S::value_type> && !std::is_same_v<T, bool>);
-
-/// Whether the operands can all have their common type. If not, it refuses them.
-template <class Op, class... S>
-constexpr bool types_agree() {
-  using T = CommonElement<S...>;
-  if constexpr (!((Weak<S> || std::is_same_v<T, typename S::value_type>) && ...)) {
-    refuse<ElementTypesDiffer<Op, typename S::value_type...>>();
-    return false;
-  } else if constexpr (!(number_fits<T, S> && ...)) {
-    refuse<NumberDoesNotFit<Op, typename S::value_type...>>();
-    return false;
-  } else {
-    return true;
-  }
+template <class Op, std::size_t... I>
+constexpr Build build_taking(std::index_sequence<I...> /*operands*/) {
+  return &build_op<Op, I...>;
 }
+template <class Op, std::size_t Count>
+inline constexpr Build build_of = build_taking<Op>(std::make_index_sequence<Count>{});
 
-struct Broadcast {
+/// All that a symbol's type says, as a value.
+struct SymbolType {
+  ElementType element;
   Dims dims;
-  bool valid = true;
-
-  constexpr Broadcast& with(Dims other) {
-    if (other.rank > dims.rank) std::swap(dims, other);
-    for (int axis = 0; axis < other.rank; ++axis) {
-      Index& extent = dims[dims.rank - other.rank + axis];
-      if (other[axis] == 1 || other[axis] == extent) continue;
-      if (extent == 1 || extent == dyn)
-        extent = other[axis];
-      else
-        valid = valid && other[axis] == dyn;
-    }
-    return *this;
-  }
 };
 
-template <class... Shapes>
-inline constexpr Broadcast broadcast_of = [] {
-  Broadcast result;
-  (result.with(Shapes::dims), ...);
-  return result;
-}();
+struct Inferred {
+  SymbolType result;
+  Fault fault;
+};
 
-/// Whether the operands' shapes broadcast. If not, it refuses them.
+constexpr Inferred infer(Build build, Items<SymbolType> types) {
+  Builder scratch;
+  scratch.checking = Checking::inferring;
+  Vector<Argument> operands;
+  for (const SymbolType& type : types)
+    operands.push({scratch.parameter(type.element.dtype, type.dims), type.element.is_number});
+  const Argument result = build(scratch, operands);
+  Inferred inferred{{result.type(), scratch.graph.sizes.known(result.value.shape())}, scratch.fault};
+  for (Index& extent : inferred.result.dims.at) extent = extent < 0 ? dyn : extent;  // as after a mistake
+  return inferred;
+}
+
 template <class Op, class... S>
-constexpr bool shapes_agree() {
-  if constexpr (!broadcast_of<typename S::shape_type...>.valid)
-    refuse<ShapesDoNotBroadcast<Op, typename S::shape_type...>>();
-  return broadcast_of<typename S::shape_type...>.valid;
+inline constexpr Inferred inferred = infer(build_of<Op, sizeof...(S)>, {SymbolType{element_type_of<S>, dims_in<S>}...});
+
+template <const Inferred& Found, class T = TypeOf<Found.result.element.dtype>>
+using Typed = std::conditional_t<Found.result.element.is_number, Number<T>, SymbolOf<T, Found.result.dims>>;
+
+/// Builds an operation whose types have passed.
+constexpr Value build_typed(Builder& builder, Build build, Arguments operands) {
+  struct Restore {
+    Builder& builder;
+    Checking before;
+    constexpr ~Restore() { builder.checking = before; }
+  } const even_after_an_error{builder, builder.checking};
+  builder.checking = Checking::typed;
+  return build(builder, operands).value;
 }
 
-/// Counts a negative axis from the end.
-constexpr int wrap_axis(int axis, int rank) { return axis < 0 ? axis + rank : axis; }
-
-constexpr bool is_axis(int axis, int rank) { return axis >= -rank && axis < rank; }
-
-/// The mask of the axes that are in range.
-template <int... Axes>
-constexpr int axis_mask([[maybe_unused]] int rank) {
-  return (0 | ... | (is_axis(Axes, rank) ? 1 << wrap_axis(Axes, rank) : 0));
-}
-
-/// Whether the axes are in range and distinct. If not, it refuses them.
-template <class Op, int R, int... Axes>
-constexpr bool axes_are_valid() {
-  if constexpr (!(is_axis(Axes, R) && ...)) {
-    refuse<AxisOutOfRange<Op, Axis<Axes>..., Rank<R>>>();
-    return false;
-  } else if constexpr (__builtin_popcount(static_cast<unsigned>(axis_mask<Axes...>(R))) != sizeof...(Axes)) {
-    refuse<AxisRepeated<Op, Axis<Axes>..., Rank<R>>>();
-    return false;
-  } else {
-    return true;
-  }
+/// The compile error for the fault in `Found`. It shows `Op`, and what the mistake is about among the operands `S`.
+template <const Inferred& Found, class Op, class... S>
+constexpr auto refusal_for() {
+  constexpr const Mistake* made = Found.fault.mistake;
+  constexpr Dims first = Found.fault.first;
+  constexpr Dims second = Found.fault.second;
+  if constexpr (made->about == Mistake::types)
+    return Misuse<made, Op, typename S::value_type...>{};
+  else if constexpr (made->about == Mistake::settings)
+    return Misuse<made, Op>{};
+  else if constexpr (made->about == Mistake::axis)
+    return Misuse<made, Op, Axis<first[0]>, Rank<first[1]>>{};
+  else if constexpr (made->about == Mistake::shapes)
+    return Misuse<made, Op, typename S::shape_type...>{};
+  else
+    return Misuse<made, Op, typename SymbolOf<bool, first>::shape_type, typename SymbolOf<bool, second>::shape_type>{};
 }
 
 }  // namespace weft::detail

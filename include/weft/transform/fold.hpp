@@ -1,7 +1,7 @@
 // Constant folding, and the few algebraic identities that never change a value.
 #pragma once
 
-#include "weft/graph/op.hpp"
+#include "weft/graph/build/numbers.hpp"
 #include "weft/graph/primitives/arithmetic.hpp"
 
 namespace weft::detail {
@@ -10,22 +10,6 @@ namespace weft::detail {
 constexpr bool is_moderate(DType type, Bits bits) {
   const Bits magnitude = bits & ~sign_bit;
   return !is_floating(type) || (magnitude > to_bits(0x1p-400) && magnitude < to_bits(0x1p400));
-}
-
-/// Sets `bits` to the value of a cast of the constant `x`, where that is sure to be what the engines would give.
-constexpr bool fold_cast(const Node& x, DType type, Bits& bits) {
-  if (is_floating(x.dtype)) {
-    if (!is_floating(type) || (is_storage_only(type) && x.dtype == DType::f64)) return false;
-    bits = narrow(type, x.bits);
-  } else if (is_floating(type)) {
-    const auto value = from_bits<Index>(x.bits);
-    const Index exact = Index{1} << 24;  // beyond it, going through double could round twice
-    if (value > exact || value < (x.dtype == DType::u64 ? 0 : -exact)) return false;
-    bits = number_as(type, value);
-  } else {
-    bits = narrow(type, x.bits);
-  }
-  return true;
 }
 
 /// Sets `bits` to the value of every element of `node`, if its operands settle that.

@@ -7,6 +7,11 @@
 
 namespace weft::detail {
 
+/// Counts a negative axis from the end.
+constexpr int wrap_axis(int axis, int rank) { return axis < 0 ? axis + rank : axis; }
+
+constexpr bool is_axis(int axis, int rank) { return axis >= -rank && axis < rank; }
+
 /// `shape` with the `count` axes from `axis` on replaced by `middle`.
 template <class T>
 constexpr PerAxis<T> splice_axes(const PerAxis<T>& shape, int axis, int count, const PerAxis<T>& middle) {

@@ -36,12 +36,16 @@ constexpr Value gather_along(Value x, int axis, Value indices) {
   return gather(x, lookup.map, axis, lookup.positions);
 }
 
+WEFT_DETAIL_MISTAKE(values_do_not_fit, misfit,
+                    "the values' shape (first) does not broadcast to that of the elements they go to (-1 is dyn).");
+
 /// `values` broadcast to the shape of the elements that they go to.
 constexpr Value fit_values(Value values, const Extents& shape, const char* operation) {
   return stretch(values, shape,
                  {.operation = operation,
                   .problem = "values of shape {} do not broadcast to {}",
-                  .shown = {values.shape(), shape}});
+                  .shown = {values.shape(), shape},
+                  .mistake = &values_do_not_fit});
 }
 
 constexpr Value scatter_add_along(Value base, int axis, Value indices, Value values, const char* operation) {

@@ -2,15 +2,30 @@
 #pragma once
 
 #include "weft/graph/builder.hpp"
+#include "weft/graph/complaint.hpp"
 
 namespace weft::detail {
 
+WEFT_DETAIL_MISTAKE(shapes_do_not_broadcast, shapes,
+                    "the shapes of this operation's operands do not broadcast (-1 is dyn). See expand_dims.");
+WEFT_DETAIL_MISTAKE(negative_extent, settings, "an extent, a width or a count is negative.");
+
+/// Reports a check that is sure to fail, if that is a mistake. Where this returns, the caller must still guard.
+constexpr void reject(Builder& builder, const Check& check) {
+  if (check.mistake->about == Mistake::nothing || builder.checking == Checking::typed) return;
+  const Sizes& sizes = builder.graph.sizes;
+  if (builder.checking == Checking::untyped)
+    complain_of(check, known_text(sizes, check.shown.first), known_text(sizes, check.shown.second));
+  builder.note({check.mistake, check.operation, sizes.known(check.shown.first), sizes.known(check.shown.second)});
+}
+
 /// `x`, provided that `check` holds. The check lives as long as the result is used.
 constexpr Value guard(Value x, const Check& check, const Extents& shape) {
-  const Sizes& sizes = x.sizes();
-  const bool settled = check.left == check.right || (sizes.is_constant(check.left) && sizes.is_constant(check.right) &&
-                                                     check.holds(sizes[check.left].value, sizes[check.right].value));
-  if (settled) return x;
+  if (check.left == check.right) return x;
+  if (const Sizes& sizes = x.sizes(); sizes.is_constant(check.left) && sizes.is_constant(check.right)) {
+    if (check.holds(sizes[check.left].value, sizes[check.right].value)) return x;
+    reject(*x.builder, check);
+  }
   Node node = over(Kind::guard, x);
   node.shape = shape;
   node.attribute = x.builder->graph.checks.push(check);
@@ -38,7 +53,13 @@ constexpr Value expect_shape(Value x, const Extents& shape, const char* operatio
 constexpr Value expect_valid(Value x, const Extents& shape, const char* operation) {
   for (const Size extent : shape)
     if (x.sizes()[extent].kind != SizeKind::input)
-      x = guard(x, {Sizes::zero, Check::at_most, extent, operation, "shape {} has a negative extent", {shape}});
+      x = guard(x, {Sizes::zero,
+                    Check::at_most,
+                    extent,
+                    operation,
+                    "shape {} has a negative extent",
+                    {shape},
+                    &negative_extent});
   return x;
 }
 
@@ -91,6 +112,10 @@ constexpr Value stretch(Value x, const Extents& shape, const Check& complaint) {
   const Node node = x.node();
   if (node.shape == shape) return x;
   if (node.kind == Kind::constant && node.shape.rank == 0) return x.builder->constant(node.dtype, node.bits, shape);
+  if (node.shape.rank > shape.rank) {
+    reject(*x.builder, complaint);
+    return x.builder->uninitialized(node.dtype, shape);
+  }
   IndexMap map = IndexMap::into(node.shape.rank);
   bool repeats = false;
   for (int axis = 0, own = node.shape.rank - shape.rank; axis < shape.rank; ++axis, ++own) {
@@ -120,7 +145,8 @@ constexpr void broadcast_together(const char* operation, Value* values, int coun
     // Among more than two operands, the one at fault is shown beside the shape of the whole.
     const Check complaint{.operation = operation,
                           .problem = cannot_broadcast,
-                          .shown = {count == 2 ? shapes[0] : shape, count == 2 ? shapes[1] : shapes[i]}};
+                          .shown = {count == 2 ? shapes[0] : shape, count == 2 ? shapes[1] : shapes[i]},
+                          .mistake = &shapes_do_not_broadcast};
     values[i] = stretch(values[i], shape, complaint);
   }
 }
