@@ -1,6 +1,7 @@
 // Compile errors that come one at a time.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 namespace weft::detail {
@@ -35,6 +36,28 @@ constexpr auto refuse() {
   expect_earlier_error();
 }
 
+/// A wrong use of an operation. It is a compile error where types show it, and an `Error` on untyped values.
+struct Mistake {
+  /// What a compile error shows beside the operation. Of two mistakes in one call, the kind that comes first is told.
+  enum About : std::uint8_t {
+    types,     // the operands' element types
+    settings,  // no more than the operation's own template arguments
+    axis,      // an axis and a rank
+    shapes,    // the operands' shapes
+    misfit,    // the two shapes that a check shows
+    nothing,
+  };
+
+  About about = nothing;
+  const char* message = "";
+};
+
+inline constexpr Mistake no_mistake;
+
+/// The refusal for a mistake.
+template <const Mistake* Made, class... Facts>
+struct Misuse;
+
 }  // namespace weft::detail
 
 // Clang forgets which line asked for a function that it instantiates late. A deduced result makes it do so at once.
@@ -49,4 +72,12 @@ constexpr auto refuse() {
   template <class... Facts>                                                                                     \
   struct Name {                                                                                                 \
     static WEFT_DETAIL_REPORT report() { static_assert(::weft::detail::accepted<Facts...>, "weft: " message); } \
+  }
+
+/// Defines a `Mistake`, and its refusal.
+#define WEFT_DETAIL_MISTAKE(name, about, message)                                               \
+  inline constexpr Mistake name{Mistake::about, message};                                       \
+  template <class... Facts>                                                                     \
+  struct Misuse<&name, Facts...> {                                                              \
+    static WEFT_DETAIL_REPORT report() { static_assert(accepted<Facts...>, "weft: " message); } \
   }

@@ -34,6 +34,13 @@ struct GradientNodes {
   int begin = none, end = none;
 };
 
+/// How a graph's builder treats a mistake.
+enum class Checking : std::uint8_t {
+  untyped,    // It raises an `Error`.
+  inferring,  // It notes the fault and goes on, for the graph is only built to find a type.
+  typed,      // The types have passed. Extents that they hid are left to the run, which may never need them.
+};
+
 struct Builder {
   Graph graph{.sizes = Sizes::make(), .nodes = {}, .maps = {}, .checks = {}, .tables = {}};
   int region = none;      // where new nodes go

@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include "weft/base/dtype.hpp"
+#include "weft/base/refusal.hpp"
 #include "weft/base/vector.hpp"
 #include "weft/graph/kinds.hpp"
-#include "weft/graph/mistake.hpp"
 #include "weft/graph/scalar.hpp"
 #include "weft/graph/sizes.hpp"
 
@@ -116,6 +116,13 @@ struct Check {
   [[nodiscard]] constexpr bool is_late(const Sizes& sizes) const {
     return sizes[left].late || sizes[right].late || sizes.is_late(shown.first) || sizes.is_late(shown.second);
   }
+};
+
+/// A mistake that a call has made.
+struct Fault {
+  const Mistake* mistake = &no_mistake;
+  const char* operation = "";
+  Dims first{}, second{};  // a misfit's shapes, or in `first` an axis and a rank
 };
 
 /// What differentiation could not get past while the C++ compiler traced a graph.
