@@ -24,6 +24,7 @@ TEST_CASE("every op that graph/ defines is built in") {
   const auto folder = std::filesystem::path(__FILE__).parent_path() / "../../include/weft/graph";
   std::size_t found = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.path().filename() == "formulas.hpp") continue;  // names compositions, which are no ops
     std::ifstream file(entry.path());
     for (std::string line; entry.is_regular_file() && std::getline(file, line);) {
       if (line.find(marker) == std::string::npos) continue;
