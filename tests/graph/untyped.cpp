@@ -37,7 +37,7 @@ struct Draw {
   Value indices() { return of(DType::i32, below(3)); }
   Value integer() { return of(DType::i64, 0); }
   Value key() { return of(DType::u32, 1); }
-  Argument operand() { return rarely() ? Argument(builder.constant(dtype(), 0), true) : x(); }
+  Argument operand() { return rarely() ? Argument(builder.constant(dtype(), 0), true) : Argument(x()); }
   Size size() {
     return rarely() ? size_of(builder.parameter(DType::i64, {})) : builder.graph.sizes.constant(below(5) - 1);
   }
