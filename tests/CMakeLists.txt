@@ -95,6 +95,12 @@ foreach(folder hlo interop models)
   endforeach()
 endforeach()
 
+# system/differential/run.py writes the functions. Only they need -O2.
+file(GLOB generated CONFIGURE_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/generated/*.cpp)
+weft_add_program(differential system/differential/check.cpp ${generated})
+target_include_directories(differential PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(system/differential/check.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
 # This only tells clang-tidy how tests/system/portability/run compiles these.
 file(GLOB sources CONFIGURE_DEPENDS system/portability/*.cpp)
 add_library(portability_files OBJECT EXCLUDE_FROM_ALL ${sources})

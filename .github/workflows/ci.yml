@@ -21,6 +21,7 @@ jobs:
         stages:
           - format python docs headers
           - test wide
+          - differential
           - syntax
           - examples interop models mpi
           - hlo

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "support/op_table.hpp"
 #include "support/plain_array.hpp"
+#include "support/rounding_noise.hpp"
 #include "weft/graph/complaint.hpp"
 #include "weft/graph/graph.hpp"
 #include "weft/graph/verify.hpp"
@@ -18,8 +20,13 @@ inline namespace WEFT_DETAIL_ARCH {
 class ReferenceEvaluator {
  public:
   ReferenceEvaluator(const Graph& graph, const OpTable& ops, const std::vector<PlainArray>& arguments,
-                     const std::vector<Index>& slots)
-      : graph_(graph), ops_(ops), arguments_(arguments), slots_(graph.sizes.slots), values_(graph.nodes.size()) {
+                     const std::vector<Index>& slots, RoundingNoise* noise = nullptr)
+      : graph_(graph),
+        ops_(ops),
+        arguments_(arguments),
+        noise_(noise),
+        slots_(graph.sizes.slots),
+        values_(graph.nodes.size()) {
     if (std::ssize(arguments) != graph.parameters) fail("reference: wrong number of arguments");
     for (int slot = 0; slot < slots_.size() && slot < std::ssize(slots); ++slot)
       slots_[slot] = slots[static_cast<std::size_t>(slot)];
@@ -140,10 +147,20 @@ class ReferenceEvaluator {
       case Kind::elementwise: {
         Bits operands[max_operands]{};
         for (int which = 0; which < node.op->arity; ++which) operands[which] = operand(node, which)[index];
-        return ops_.apply(*node.op, operand(node, 0).dtype, operands);
+        const Bits value = ops_.apply(*node.op, operand(node, 0).dtype, operands);
+        if (node.op_id == op_id<prim::Subtract>)
+          return disturbed(node.dtype, value, {operands[0], operands[1] ^ sign_bit});
+        return node.op_id == op_id<prim::Add> ? disturbed(node.dtype, value, {operands[0], operands[1]}) : value;
       }
       case Kind::select: return operand(node, operand(node, 0)[index] != 0 ? 1 : 2)[index];
-      case Kind::cast: return cast_element(operand(node, 0)[index], operand(node, 0).dtype, node.dtype);
+      case Kind::cast: {
+        const PlainArray& x = operand(node, 0);
+        const Bits value = cast_element(x[index], x.dtype, node.dtype);
+        // Rounding to fewer bits may turn a slight difference into a whole step.
+        return is_floating(x.dtype) && bytes_of(node.dtype) < bytes_of(x.dtype)
+                   ? disturbed(node.dtype, value, {x[index]})
+                   : value;
+      }
       case Kind::view:
       case Kind::gather: return operand(node, 0)[mapped(node, index)];
       case Kind::reduce: return reduce(node, index);
@@ -174,7 +191,20 @@ class ReferenceEvaluator {
 
   [[nodiscard]] Bits combine(const OpInfo& op, DType type, Bits a, Bits b) const {
     const Bits operands[]{a, b};
-    return ops_.apply(op, type, operands);
+    const Bits value = ops_.apply(op, type, operands);
+    return op.id == op_id<prim::Add> ? disturbed(type, value, {a, b}) : value;
+  }
+
+  /// `value`, which is the sum of `terms`, with any noise.
+  [[nodiscard]] Bits disturbed(DType type, Bits value, std::initializer_list<Bits> terms) const {
+    if (noise_ == nullptr || !is_floating(type)) return value;
+    ExactSum sum;
+    for (const Bits term : terms) sum.add(from_bits<double>(term));
+    return noise_->disturb(type, value, sum);
+  }
+  [[nodiscard]] Bits rounded(DType type, const ExactSum& sum) const {
+    const Bits value = round_to(type, sum.total);
+    return noise_ == nullptr ? value : noise_->disturb(type, value, sum);
   }
 
   [[nodiscard]] PlainArray update(const Node& node) const {
@@ -192,25 +222,25 @@ class ReferenceEvaluator {
     const bool is_sum = is_floating(node.dtype) && node.op_id == op_id<prim::Add>;
     const DType type = is_floating(node.dtype) && node.op->accepts(DType::f64) ? DType::f64 : node.dtype;
     Bits total = node.identity();
-    long double sum = from_bits<double>(node.identity());
+    ExactSum sum{.total = from_bits<double>(node.identity())};
     for_each_position(pick_axes(x.dims, node.axes()), [&](const Dims& within) {
       Dims index;
       for (int axis = 0, k = 0, w = 0; axis < x.dims.rank; ++axis)
         index.push_back(has_axis(node.axes(), axis) ? within[w++] : kept[k++]);
       if (is_sum) {
-        sum += from_bits<double>(x[index]);
+        sum.add(from_bits<double>(x[index]));
       } else {
         total = combine(*node.op, type, total, x[index]);
       }
     });
-    return is_sum ? round_to(node.dtype, sum) : narrow(node.dtype, total);
+    return is_sum ? rounded(node.dtype, sum) : narrow(node.dtype, total);
   }
 
   [[nodiscard]] Bits dot(const Node& node, const Dims& index) const {
     const int last = index.rank - 1;
     Dims left = index;
     Dims right = index;
-    long double sum = 0;
+    ExactSum sum;
     Bits wrapped = 0;
     for (Index k = 0; k < operand(node, 0).dims[last]; ++k) {
       left[last] = right[last - 1] = k;
@@ -218,10 +248,10 @@ class ReferenceEvaluator {
       const Bits b = operand(node, 1)[right];
       if (is_floating(node.dtype) && node.skips() != none && from_bits<double>(node.skips() == 0 ? a : b) == 0)
         continue;
-      if (is_floating(node.dtype)) sum += static_cast<long double>(from_bits<double>(a)) * from_bits<double>(b);
+      if (is_floating(node.dtype)) sum.add(static_cast<long double>(from_bits<double>(a)) * from_bits<double>(b));
       wrapped += a * b;
     }
-    return is_floating(node.dtype) ? round_to(node.dtype, sum) : narrow(node.dtype, wrapped);
+    return is_floating(node.dtype) ? rounded(node.dtype, sum) : narrow(node.dtype, wrapped);
   }
 
   [[nodiscard]] PlainArray routine(const Node& node) const {
@@ -240,6 +270,7 @@ class ReferenceEvaluator {
   const Graph& graph_;
   const OpTable& ops_;
   const std::vector<PlainArray>& arguments_;
+  RoundingNoise* noise_;
   Vector<Index> slots_;
   Vector<PlainArray> values_;
   std::vector<PlainArray> outputs_;
