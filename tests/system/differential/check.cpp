@@ -3,6 +3,7 @@
 // usage: differential SEED < CASES
 //
 // `cases_text` in function.py writes the cases. This prints how often each thing was tried, or the first fault.
+// Each call is announced on the standard error, so the last one there is the one that failed.
 #include <cstddef>
 #include <iostream>
 #include <limits>
@@ -44,8 +45,8 @@ PlainArray random_values(DType dtype, const Dims& dims, const IndexRange& range,
 class Case {
  public:
   /// Reads the shapes, and chooses the values, the layouts and the overlaps.
-  Case(const Subject& subject, std::istream& input, Dice dice, Tally& tally)
-      : subject_(subject), dice_(dice), tally_(tally) {
+  Case(const Subject& subject, std::istream& input, int seed, int number, Tally& tally)
+      : subject_(subject), number_(number), dice_({seed, number}), tally_(tally) {
     input >> may_stop_midway_;
     for (const TensorType& type : subject.arguments) {
       Placement placement = place(type, input, true);
@@ -73,7 +74,7 @@ class Case {
     std::vector<PlainArray> arguments;
     for (const Placement& argument : arguments_) arguments.push_back(read(before_, argument));
     Expectation expectation(*subject_.graph, std::move(arguments));
-    const Outcome plain = call("a plain call", {});
+    const Outcome plain = call("A plain call", {});
     // A bad index whose elements nothing uses may fail or not.
     if (!expectation.error().empty() || (has_index_into_nothing_ && !plain.error.empty())) {
       const bool is_of_an_index = expectation.error().find("is out of range for an axis") != std::string::npos;
@@ -86,16 +87,16 @@ class Case {
     ++tally_[match == Match::exact ? "exact" : match == Match::rounded ? "within rounding" : "undecided"];
 
     const AnyPool pool = random_pool();
-    if (const Outcome shared = call("a call on a pool", {.pool = &pool}); shared != plain)
+    if (const Outcome shared = call("A call on a pool", {.pool = &pool}); shared != plain)
       fail(shared.error.empty() ? "it gives other bits than a plain call" : shared.error);
     tally_["shared among threads"] += int{was_shared_};
     if (subject_.takes_workspace) {
-      expect_results(call("a call with a workspace", {.workspace = true}), expectation);
+      expect_results(call("A call with a workspace", {.workspace = true}), expectation);
       ++tally_["with a workspace"];
     }
     if (plant_bad_index()) {
       const bool on_pool = dice_.one_in(2);
-      const Outcome bad = call("a call with a bad index", {.pool = on_pool ? &pool : nullptr});
+      const Outcome bad = call("A call with a bad index", {.pool = on_pool ? &pool : nullptr});
       if (bad.error.empty()) {
         expect_results(bad, expectation);  // Then nothing may depend on that index.
       } else {
@@ -103,13 +104,6 @@ class Case {
         ++tally_["failed on a bad index"];
       }
     }
-  }
-
-  [[nodiscard]] std::string text() const {
-    std::string text = "in " + std::string(doing_) + ", on";
-    for (const Placement& argument : arguments_) text += "\n  argument " + argument.text();
-    for (const Placement& output : outputs_) text += "\n  output   " + output.text();
-    return text;
   }
 
  private:
@@ -187,8 +181,16 @@ class Case {
     return false;
   }
 
-  Outcome call(const char* doing, Means means) {
-    doing_ = doing;
+  /// This comes before the call, which may crash.
+  void announce(const char* way) const {
+    std::string text = "\n" + std::string(way) + ", on case " + std::to_string(number_) + ":\n";
+    for (const Placement& argument : arguments_) text += "  argument " + argument.text() + "\n";
+    for (const Placement& output : outputs_) text += "  output   " + output.text() + "\n";
+    std::cerr << text;
+  }
+
+  Outcome call(const char* way, Means means) {
+    announce(way);
     const Memory memory(before_, dice_);
     const auto arrays = [&](const std::vector<Placement>& placements) {
       std::vector<Array> all;
@@ -229,10 +231,10 @@ class Case {
   }
 
   const Subject& subject_;
+  int number_;
   Dice dice_;
   Tally& tally_;
   bool may_stop_midway_ = false, has_index_into_nothing_ = false, was_shared_ = false;
-  const char* doing_ = "the reference";
   std::vector<IndexRange> ranges_;
   std::vector<Placement> arguments_, outputs_;  // the destinations, and then the variables
   Contents before_;
@@ -241,11 +243,10 @@ class Case {
 int check_all(int seed) {
   Tally tally;
   for (int number = 0; !(std::cin >> std::ws).eof(); ++number) {
-    Case one(subjects().at(seed), std::cin, Dice({seed, number}), tally);
     try {
-      one.check();
+      Case(subjects().at(seed), std::cin, seed, number, tally).check();
     } catch (const Error& fault) {
-      std::cout << "case " << number << ": " << fault.what() << '\n' << one.text() << '\n';
+      std::cout << fault.what() << '\n';
       return 1;
     }
   }

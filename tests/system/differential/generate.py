@@ -110,9 +110,9 @@ FEATURED = list(dict.fromkeys(STEPS))
 
 def new_value_for(f, x, y):
     """Something to write over the argument `x`, with a share of `y` if that fits, and often with an index to fail."""
-    if y.shape == x.shape and y is not x:
+    if y.shape == x.shape and y is not x and f.chance(0.5):
         return combine(f, x, converted(f, y, x.element))
-    step = f.pick([binary, update_slice, scatter, gather])
+    step = f.pick([binary, update_slice, scatter, scatter, gather, gather])
     if step is not gather:
         return step(f, x)
     table = f.argument(x.element, [f.pick(f.extents)])

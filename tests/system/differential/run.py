@@ -43,7 +43,8 @@ def check(program, folder, function, tally):
         tally.update({what: int(count) for count, what in (line.split(" ", 1) for line in result.stdout.splitlines())})
         return True
     crash = signal.strsignal(-result.returncode) if result.returncode < 0 else ""
-    print(f"== Seed {function.seed} FAILED: {result.stdout}{result.stderr}{crash}\n{function.source()}")
+    print(f"== Seed {function.seed} FAILED: {result.stdout.strip()}{crash}")
+    print(result.stderr.split("\n\n")[-1], function.source(), sep="\n")
     print(f"To run it again: {program} {function.seed} < {cases}")
     print(f"To build it alone: ./dev differential {function.seed} 1\n", flush=True)
     return False
