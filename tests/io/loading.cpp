@@ -145,7 +145,7 @@ TEST_CASE("every op and every kind of format 1 is still known by its name") {
 
   // The fixture has the other kinds.
   using namespace detail::io;
-  each_word("iota size identity check",
+  each_word("iota size identity check part",
             [](const std::string& name) { CHECK_NOTHROW(meaning_of(node_kinds, name, "")); });
   each_word("add minimum maximum less divide remainder",
             [](const std::string& name) { CHECK_NOTHROW(meaning_of(size_kinds, name, "")); });

@@ -34,7 +34,7 @@ TEST_CASE("random graphs survive the file format") {
       if (node.op_id != 0) ops[node.op->name] = node.op;
 
     Graph live = given.graph;
-    remove_dead_code(live);
+    live = without_dead_code(live);
     io::RawTensors tables;
     const io::Json json = io::parse_json(io::GraphWriter(live, tables).run().dump());
     io::GraphSupplies supplies{{}, {}, [&](const std::string& name, Kind) -> const OpInfo& { return *ops.at(name); }};

@@ -13,7 +13,8 @@ namespace weft::detail {
 inline std::uint32_t seeds() { return test::seed_count(500); }
 
 inline const Registry& registry() {
-  static const Registry all = builtin_ops<simd::Native>().with(OpSet().add<CostlyNegative>().add<Reversal, 1>());
+  static const Registry all =
+      builtin_ops<simd::Native>().with(OpSet().add<CostlyNegative>().add<Reversal, 1>().add<Mirror, 1>());
   return all;
 }
 

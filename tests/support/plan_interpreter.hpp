@@ -192,21 +192,20 @@ class PlanInterpreter {
 
   void run_routine(int id) {
     const Node& node = graph_[id];
-    std::vector<std::byte> result = PlainArray::filled(node.dtype, dims(id), 0).to_memory();
-    std::vector<std::byte> operands[max_operands];
-    RoutineCall call{.result = {result.data(), dims(id)}, .operands = {}, .setting = node.setting()};
+    std::vector<PlainArray> operands;
     for (int which = 0; which < node.arity(); ++which) {
       const int operand = node.operands[which];
-      insist(&memory(operand) != &memory(id), "a routine's result is on its operand");
+      for_each_result(graph_, id, [&](int result) {
+        insist(&memory(operand) != &memory(result), "a routine's result is on its operand");
+      });
       const DType type = graph_[operand].dtype;
       const bool is_scratch = graph_[operand].kind == Kind::uninitialized;
-      operands[which] = (is_scratch ? PlainArray::filled(type, dims(operand), unwritten_bits(type))
-                                    : memory(operand).array(type, dims(operand)))
-                            .to_memory();
-      call.operands[which] = {operands[which].data(), dims(operand)};
+      operands.push_back(is_scratch ? PlainArray::filled(type, dims(operand), unwritten_bits(type))
+                                    : memory(operand).array(type, dims(operand)));
     }
-    ops_.run(*node.op, graph_[node.operands[0]].dtype, call);
-    memory(id).copy(node.dtype, count(id), CheckedMemory(PlainArray::from_memory(node.dtype, dims(id), result.data())));
+    run_routine_node(
+        graph_, id, ops_, operands, [&](int result) { return dims(result); },
+        [&](int result, const PlainArray& x) { memory(result).copy(x.dtype, count(result), CheckedMemory(x)); });
   }
 
   const Plan& plan_;

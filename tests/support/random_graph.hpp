@@ -20,7 +20,7 @@ struct RandomCase {
   bool must_fail = false;  // by a check of the operation "planted"
 
   static const OpTable& ops() {
-    return test::ops<prim::Square, prim::Fma, prim::Fms, prim::Fnma, CostlyNegative, Reversal>();
+    return test::ops<prim::Square, prim::Fma, prim::Fms, prim::Fnma, CostlyNegative, Reversal, Mirror>();
   }
 };
 

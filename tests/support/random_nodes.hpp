@@ -27,6 +27,19 @@ struct Reversal {
   }
 };
 
+/// A routine with two results: that, and the elements as they were.
+struct Mirror {
+  static constexpr const char* name = "mirror";
+  static constexpr int results = 2;
+  static bool fits(const RoutineCall& call) { return Reversal::fits(call) && call.parts[0].dims == call.result.dims; }
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    Reversal::run<T, Arch>(call);
+    std::copy_n(static_cast<const T*>(call.operands[0].data), checked_size(name, call.result.dims, 1),
+                static_cast<T*>(call.parts[0].data));
+  }
+};
+
 class RandomNodes : protected RandomValues {
  protected:
   static constexpr Index most_elements = 1500;
@@ -267,7 +280,10 @@ class RandomNodes : protected RandomValues {
 
   Bounded opaque(Bounded x) {
     if (chance(30)) return {detach(x), x.bound};
-    return {routine<Reversal>(x.dtype(), x.shape(), 0, Value(x)), x.bound};
+    if (chance(50)) return {routine<Reversal>(x.dtype(), x.shape(), 0, Value(x)), x.bound};
+    const Vector<Value> both =
+        all_results(routine<Mirror>(x.dtype(), x.shape(), 0, Value(x)), {{x.dtype(), x.shape()}});
+    return chance(50) ? Bounded{both[below(2)], x.bound} : combined({both[0], x.bound}, {both[1], x.bound});
   }
 };
 

@@ -1,8 +1,10 @@
 // Evaluates a graph node by node and element by element: the slow meaning that passes and engines are tested against.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <initializer_list>
+#include <list>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,6 +18,28 @@
 
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
+
+/// Calls `keep(node, array)` for each result, whose shape is `shape_of(node)`.
+void run_routine_node(const Graph& graph, int id, const OpTable& ops, const std::vector<PlainArray>& operands,
+                      const auto& shape_of, const auto& keep) {
+  std::list<std::vector<std::byte>> memory;
+  const auto lend = [&](const PlainArray& x) {
+    return RoutineCall::Array{memory.emplace_back(x.to_memory()).data(), x.dims};
+  };
+  RoutineCall call{.result = {}, .operands = {}, .setting = graph[id].setting()};
+  const auto place_of = [&](int result) -> auto& {
+    return result == id ? call.result : call.parts[graph[result].number() - 1];
+  };
+  std::ranges::transform(operands, call.operands, lend);
+  for_each_result(graph, id, [&](int result) {
+    place_of(result) =
+        lend(PlainArray::filled(graph[result].dtype, shape_of(result), unwritten_bits(graph[result].dtype)));
+  });
+  ops.run(*graph[id].op, operands[0].dtype, call);
+  for_each_result(graph, id, [&](int result) {
+    keep(result, PlainArray::from_memory(graph[result].dtype, place_of(result).dims, place_of(result).data));
+  });
+}
 
 class ReferenceEvaluator {
  public:
@@ -89,7 +113,10 @@ class ReferenceEvaluator {
         id = run_region(id);
       } else if (node.kind == Kind::output) {
         outputs_[static_cast<std::size_t>(node.number())] = operand(node, 0);
-      } else if (node.kind != Kind::check && node.kind != Kind::carry) {
+      } else if (node.kind == Kind::routine) {
+        routine(id);
+      } else if (node.kind == Kind::next || node.kind == Kind::yield ||
+                 (has_value(node) && node.kind != Kind::carry && node.kind != Kind::part)) {
         set(id, evaluate(node));
       }
     }
@@ -125,7 +152,6 @@ class ReferenceEvaluator {
       case Kind::result: return operand(node, node.arity() == 3 && operand(node, 0).elements[0] != 0 ? 2 : 1);
       case Kind::update:
       case Kind::scatter: return update(node);
-      case Kind::routine: return routine(node);
       default: break;
     }
     PlainArray result = PlainArray::filled(node.dtype, dims(node.shape), 0);
@@ -254,17 +280,12 @@ class ReferenceEvaluator {
     return is_floating(node.dtype) ? rounded(node.dtype, sum) : narrow(node.dtype, wrapped);
   }
 
-  [[nodiscard]] PlainArray routine(const Node& node) const {
-    const Dims shape = dims(node.shape);
-    std::vector<std::byte> result = PlainArray::filled(node.dtype, shape, unwritten_bits(node.dtype)).to_memory();
-    std::vector<std::byte> operands[max_operands];
-    RoutineCall call{.result = {result.data(), shape}, .operands = {}, .setting = node.setting()};
-    for (int which = 0; which < node.arity(); ++which) {
-      operands[which] = operand(node, which).to_memory();
-      call.operands[which] = {operands[which].data(), operand(node, which).dims};
-    }
-    ops_.run(*node.op, operand(node, 0).dtype, call);
-    return PlainArray::from_memory(node.dtype, shape, result.data());
+  void routine(int id) {
+    std::vector<PlainArray> operands;
+    for (int which = 0; which < graph_[id].arity(); ++which) operands.push_back(operand(graph_[id], which));
+    const auto shape_of = [&](int result) { return dims(graph_[result].shape); };
+    run_routine_node(graph_, id, ops_, operands, shape_of,
+                     [&](int result, PlainArray x) { set(result, std::move(x)); });
   }
 
   const Graph& graph_;

@@ -23,6 +23,13 @@ struct DerivableReversal : Reversal {
   static constexpr Value reach(Value y, Value paths) { return derivative(paths, y, y); }
 };
 
+struct DerivableMirror : Mirror {
+  static constexpr const char* name = "derivable_mirror";
+  static constexpr void derivative(const Value* g, const Value* y, const Value* x, Value* derived) {
+    *derived = DerivableReversal::derivative(g[0], *y, *x) + g[1];
+  }
+};
+
 /// Makes every floating node double and every op differentiable, and returns a sum over the floating outputs.
 Value as_loss(Builder& builder, Vector<Value>& inputs) {
   test::Values outputs;
@@ -31,6 +38,7 @@ Value as_loss(Builder& builder, Vector<Value>& inputs) {
     if (is_floating(node.dtype)) node.dtype = DType::f64;
     if (node.op_id == op_id<CostlyNegative>) node = with_op(node, op_info<prim::Negative, 1>);
     if (node.op_id == op_id<Reversal>) node = with_op(node, op_info<DerivableReversal, 1>);
+    if (node.op_id == op_id<Mirror>) node = with_op(node, op_info<DerivableMirror, 1>);
     if (node.kind == Kind::identity) node.kind = Kind::reshape;
     if (node.kind == Kind::table && node.dtype == DType::f64) node.kind = Kind::constant;
     if (node.kind == Kind::parameter && node.dtype == DType::f64 &&
@@ -79,7 +87,7 @@ bool check_gradient(std::uint32_t seed) {
     }
     return point;
   };
-  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalOr>();
+  static const OpTable ops = RandomCase::ops().with<DerivableReversal, DerivableMirror, prim::LogicalOr>();
   const Graph graph = simplify(builder.graph);
   constexpr double offset = 0.01;  // away from the ties among the whole numbers that the arguments hold
   constexpr double step = 1e-6;
@@ -122,7 +130,8 @@ TEST_CASE("the gradients of random graphs match a central difference", "[grad]")
 
 /// Beneath slopes that are all NaN, a gradient shows which elements were taken for chosen.
 TEST_CASE("in random graphs, what counts is chosen, and under a false mask nothing is", "[grad]") {
-  static const OpTable ops = RandomCase::ops().with<DerivableReversal, prim::LogicalOr, prim::LogicalAnd>();
+  static const OpTable ops =
+      RandomCase::ops().with<DerivableReversal, DerivableMirror, prim::LogicalOr, prim::LogicalAnd>();
   for (std::uint32_t seed = 0; seed < weft::test::seed_count(60); ++seed) {
     INFO("seed " << seed);
     RandomCase given = random_case(seed);

@@ -41,6 +41,9 @@ class Vector {
     items_[size_] = static_cast<T&&>(value);  // std::move would cost the constant evaluator a call
     return size_++;
   }
+  constexpr void reserve(int count) {
+    if (count > capacity_ && count >= size_) reallocate(count);
+  }
   constexpr T pop() { return items_[--size_]; }
   constexpr void shrink(int count) { size_ = count; }
   constexpr void reverse() {

@@ -29,10 +29,11 @@ WEFT_DETAIL_REFUSAL(CotangentsDoNotFit,
                     "custom_gradient: what the backward function returns (second) must have the structure, the element "
                     "types and the shapes of the arguments (first): one alone, or several in a tuple.");
 
-/// The symbols of type `Tree` for the next nodes of a list.
+/// The symbols of type `Tree` for a list of nodes, in which a float may stand for a 16-bit float.
 template <class Tree>
-constexpr Tree take_symbols(const Value*& next) {
-  return tree::make<Tree>([&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(*next++); });
+constexpr Tree take_symbols(const Value* next) {
+  return tree::make<Tree>(
+      [&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(cast(*next++, dtype_of<typename Leaf::value_type>)); });
 }
 
 /// A number stands for itself everywhere, and what is not floating takes no cotangent.
@@ -46,19 +47,17 @@ template <class Backward, class Y, class... S>
 struct CustomRule {
   using Arguments = std::tuple<S...>;
 
-  static constexpr void derive(Value /*cotangent*/, Value /*result*/, const Value* operands, Value* cotangents) {
+  static constexpr void derive(const Value* cotangents, const Value* results, const Value* operands, Value* derived) {
     Builder& builder = *operands->builder;
     const auto arguments = take_symbols<Arguments>(operands);
-    const auto y = take_symbols<Y>(operands);
-    const auto g = tree::make<Y>([&]<class Leaf>(std::type_identity<Leaf>) {
-      return Leaf(cast(*operands++, dtype_of<typename Leaf::value_type>));  // That of a 16-bit float is a float.
-    });
+    const auto y = take_symbols<Y>(results);
+    const auto g = take_symbols<Y>(cotangents);
     const auto returned =
         std::apply([&](const S&... x) { return detail::call_for_tree(Backward{}, g, y, x...); }, arguments);
     using Returned = decltype(detail::to_symbols(builder, returned));
     using Derived = std::conditional_t<sizeof...(S) == 1, std::tuple<Returned>, Returned>;
     if constexpr (tree::all_leaves<IsCotangentOf, Arguments, Derived>()) {
-      tree::for_each([&](const auto& x, const auto& slope) { *cotangents++ = fitted(x, slope); }, arguments,
+      tree::for_each([&](const auto& x, const auto& slope) { *derived++ = fitted(x, slope); }, arguments,
                      Derived{detail::to_symbols(builder, returned)});
     } else {
       refuse<CotangentsDoNotFit<Arguments, Returned>>();
@@ -80,6 +79,7 @@ struct CustomRule {
   static constexpr OpInfo info{.name = "custom_gradient",
                                .id = hash_name("custom_gradient"),
                                .arity = static_cast<int>(tree::leaf_count<Arguments>),
+                               .results = static_cast<int>(tree::leaf_count<Y>),
                                .can_derive = true,
                                .derive = &derive};
 };
@@ -95,9 +95,8 @@ struct CustomGradient {
     auto y = detail::to_symbols(builder, detail::call_for_tree(function, arguments...));
     Vector<Value> results;
     tree::for_each([&](const auto& leaf) { results.push(leaf.detail_value); }, y);
-    attach_rule(CustomRule<Backward, decltype(y), S...>::info, inputs.begin(), results.begin(), results.size());
-    const Value* next = results.begin();
-    return take_symbols<decltype(y)>(next);
+    attach_rule(CustomRule<Backward, decltype(y), S...>::info, inputs.begin(), results.begin());
+    return take_symbols<decltype(y)>(results.begin());
   }
 };
 

@@ -58,11 +58,7 @@ class CompilerIr {
 
   [[nodiscard]] std::string operator()(Stage stage = Stage::hlo) const {
     switch (stage) {
-      case Stage::hlo: {
-        Graph graph = frozen<Tracing<DenseSource>>;
-        remove_dead_code(graph);
-        return hlo_text(graph, slots_);
-      }
+      case Stage::hlo: return hlo_text(without_dead_code(frozen<Tracing<DenseSource>>), slots_);
       case Stage::optimized_hlo: return fused_hlo_text(plan_of<DenseSource>, slots_);
       case Stage::optimized_hlo_dot: return picture_text(plan_of<DenseSource>, slots_);
       case Stage::plan: return explanation(Upto<plan_of<Source>.kernels.size()>{});

@@ -62,10 +62,9 @@ struct VariableSymbol {
   constexpr Operation assign(const X& x) const {  // NOLINT(*-nodiscard): the effect is the point
     Builder& builder = living_builder(detail_value);
     const Value value = Like<Assign, value_type, S>::fit(detail::to_symbol(builder, x), read().detail_value.shape());
-    builder.assign(detail_value.slot, node(), value.id);
+    const int effect = builder.assign(detail_value.slot, node(), value.id);
     builder.has_assigned = true;
-    if (!builder.is_scope || builder.region != none) return {};
-    return {&builder, builder.effects.size() - 1, builder.effects.size()};
+    return effect == none ? Operation{} : Operation{&builder, effect, effect + 1};
   }
   template <Operand X>
   constexpr Operation assign_add(const X& x) const {  // NOLINT(*-nodiscard)

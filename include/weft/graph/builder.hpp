@@ -22,16 +22,22 @@ struct Value {
   [[nodiscard]] constexpr Sizes& sizes() const;
 };
 
-/// A change to a variable of a scope, which a run makes only if it is asked to.
-struct Effect {
-  int slot = none;
-  int before = none;
-  int after = none;  // a view of the new value, so that a run can point it at the old one
-};
+class Rewriter;
 
-/// The nodes of one backward sweep. The checks among them matter only to a run that needs one of the others.
-struct GradientNodes {
-  int begin = none, end = none;
+/// Is told what a trace does that its nodes do not show. Only a graph that is built at run time can have one.
+class Observer {
+ public:
+  /// A variable changes outside every region. Returns a number for this change, and may point `after` at another node.
+  virtual int assigned(int slot, int before, int& after) = 0;
+  /// A node's value went into a size without being measured.
+  virtual void folded_into_size(int node) = 0;
+  /// Copies take the place of the nodes from `begin` on.
+  virtual void replaced(int begin, const Rewriter& copies) = 0;
+  /// The nodes from `begin` on compute a gradient.
+  virtual void differentiated(int begin) = 0;
+
+ protected:
+  ~Observer() = default;
 };
 
 struct Builder {
@@ -39,13 +45,13 @@ struct Builder {
   int region = none;      // where new nodes go
   Vector<int> variables;  // the node that each variable holds at this point of the program
   bool has_assigned = false;
-  bool is_probe = false;            // traces only to find out which graph some captured symbols belong to
-  Vector<Builder*> met;             // by a probe
-  unsigned generation = 0;          // how many scopes have lived at this address before
-  bool is_scope = false;            // is built at run time, and each run takes a part of it
-  Vector<Effect> effects;           // in a scope, outside every region
-  Vector<int> sized;                // in a scope, the nodes whose values went into sizes without being measured
-  Vector<GradientNodes> gradients;  // in a scope
+  bool is_probe = false;    // traces only to find out which graph some captured symbols belong to
+  Vector<Builder*> met;     // by a probe
+  unsigned generation = 0;  // how many scopes have lived at this address before
+  Observer* observer = nullptr;
+
+  // Under GCC's sanitizer, comparing pointers is no constant expression.
+  [[nodiscard]] constexpr bool is_observed() const { return !__builtin_is_constant_evaluated() && observer != nullptr; }
 
   constexpr Value add(Node node) {
     node.region = region;
@@ -54,18 +60,14 @@ struct Builder {
 
   /// A node of its own with the value of `node`.
   constexpr Value twin(int node) {
-    const Node x = graph[node];
-    return add({.kind = Kind::view,
-                .dtype = x.dtype,
-                .shape = x.shape,
-                .operands = {node, none, none, none},
-                .attribute = graph.maps.push(IndexMap::identity(x.shape.rank))});
+    const Extents shape = graph[node].shape;
+    return add(view_node(graph, node, IndexMap::identity(shape.rank), shape));
   }
 
-  /// Makes a variable that held the node `before` hold `after`.
-  constexpr void assign(int slot, int before, int after) {
+  /// Makes a variable that held the node `before` hold `after`. Returns the observer's number for that, or `none`.
+  constexpr int assign(int slot, int before, int after) {
     variables[slot] = after;
-    if (is_scope && region == none) effects.push({slot, before, variables[slot] = twin(after).id});
+    return is_observed() && region == none ? observer->assigned(slot, before, variables[slot]) : none;
   }
 
   constexpr Value constant(DType dtype, Bits bits, const Extents& shape = {}) {
@@ -82,19 +84,17 @@ struct Builder {
   }
   constexpr Value value_of(Size size) { return add({.kind = Kind::size, .dtype = DType::i64, .attribute = size}); }
   /// Unlike a guard, it does not go with any value: it lives as long as its region does.
-  constexpr void check(const Check& check) { add({.kind = Kind::check, .attribute = graph.checks.push(check)}); }
+  constexpr void check(const Check& check) { add(check_node(graph.checks.push(check))); }
 
   /// The next argument. It takes one input slot for each `dyn` extent and then, if strided, one for each stride.
   constexpr Value parameter(DType dtype, const Dims& dims, bool strided = false) {
     const Extents shape = inputs(dims);
-    const int number = graph.parameters++;
-    if (!strided) return add({.kind = Kind::parameter, .dtype = dtype, .shape = shape, .attribute = number});
-    const Value memory = add({.kind = Kind::parameter, .dtype = dtype, .shape = {unbounded()}, .attribute = number});
-    return add({.kind = Kind::view,
-                .dtype = dtype,
-                .shape = shape,
-                .operands = {memory.id, none, none, none},
-                .attribute = strides(dims.rank)});
+    if (!strided) return parameter_of(dtype, shape);
+    const Value memory = parameter_of(dtype, {unbounded()});
+    return add(view_node(graph, memory.id, strides(dims.rank), shape));
+  }
+  constexpr Value parameter_of(DType dtype, const Extents& shape) {
+    return add({.kind = Kind::parameter, .dtype = dtype, .shape = shape, .attribute = graph.parameters++});
   }
 
   /// The next result. A strided one takes one input slot for each stride.
@@ -103,7 +103,7 @@ struct Builder {
          .dtype = value.dtype(),
          .shape = strided ? Extents{unbounded()} : value.shape(),
          .operands = {value.id, none, none, none},
-         .attribute = strided ? strides(value.rank()) : none,
+         .attribute = strided ? graph.maps.push(strides(value.rank())) : none,
          .bits = static_cast<Bits>(graph.outputs++)});
   }
 
@@ -118,14 +118,14 @@ struct Builder {
   // The memory behind a strided array has no extent of its own: the caller vouches for the strides.
   constexpr Size unbounded() { return graph.sizes.constant(dyn); }
 
-  constexpr int strides(int rank) {
+  constexpr IndexMap strides(int rank) {
     IndexMap map = IndexMap::into(1);
     for (int axis = 0; axis < rank; ++axis)
       map.walk(0, graph.sizes.input(rank == 1          ? StrideAxis::only
                                     : axis == 0        ? StrideAxis::first
                                     : axis == rank - 1 ? StrideAxis::last
                                                        : StrideAxis::middle));
-    return graph.maps.push(map);
+    return map;
   }
 };
 

@@ -41,6 +41,10 @@ struct Node {
   [[nodiscard]] constexpr int axes() const { return attribute; }   // one bit for each
   [[nodiscard]] constexpr int skips() const { return attribute; }  // 0, 1 or `none`
   [[nodiscard]] constexpr Size size() const { return attribute; }
+  /// The routine or the call that it is a result of, or `none`.
+  [[nodiscard]] constexpr int call() const {
+    return kind == Kind::part ? operands[0] : kind == Kind::identity ? operands[1] : none;
+  }
   // Positions in the graph's arrays of these.
   [[nodiscard]] constexpr int map() const { return attribute; }
   [[nodiscard]] constexpr int check() const { return attribute; }
@@ -152,6 +156,17 @@ struct Graph {
     return end;
   }
 
+  /// The first branch of the pair whose second is `branch`.
+  [[nodiscard]] constexpr int alternative_to(int branch) const { return nodes[branch - 1].operands[0]; }
+
+  /// Result `number` of a routine or a call.
+  [[nodiscard]] constexpr int result_of(int call, int number) const {
+    if (number == 0 && nodes[call].kind == Kind::routine) return call;
+    int id = call + 1;
+    while (nodes[id].call() != call || nodes[id].attribute != number) ++id;
+    return id;
+  }
+
   /// The bytes of a node's value, if its shape is static and they are at most `limit`. Otherwise `dyn`.
   [[nodiscard]] constexpr Index small_bytes(const Node& node, Index limit) const {
     Index bytes = bytes_of(node.dtype);
@@ -187,5 +202,71 @@ constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop |
 /// For a node that opens a region: whether the checks inside apply only if it runs, as where a loop stands in for a
 /// branch.
 constexpr bool is_conditional(const Node& node) { return node.kind == Kind::branch || node.bits != 0; }
+/// Whether it is the second branch of a pair.
+constexpr bool is_alternative(const Node& node) { return node.kind == Kind::branch && node.bits != 0; }
+
+/// Calls `f` with every size that a node uses: in its shape, as its own, and in its map or its check. Unless they are
+/// const, `f` may change them.
+template <class AnyGraph, class AnyNode, class F>
+constexpr void for_each_size(AnyGraph& graph, AnyNode& node, const F& f) {
+  const auto each = [&f](auto& extents) {
+    for (int axis = 0; axis < extents.rank; ++axis) f(extents.at[axis]);
+  };
+  each(node.shape);
+  if (node.attribute == none) return;
+  if (has_map(node)) {
+    each(graph.maps[node.attribute].start);
+    each(graph.maps[node.attribute].step);
+  } else if (has_check(node)) {
+    auto& check = graph.checks[node.attribute];
+    f(check.left);
+    f(check.right);
+    each(check.shown.first);
+    each(check.shown.second);
+  } else if (has_size(node)) {
+    f(node.attribute);
+  }
+}
+
+/// Whether two nodes compute the same from the same operands, in whichever regions.
+constexpr bool means_the_same(const Graph& graph, const Node& a, const Node& b) {
+  return a.kind == b.kind && a.operands[0] == b.operands[0] && a.operands[1] == b.operands[1] &&
+         a.operands[2] == b.operands[2] && a.operands[3] == b.operands[3] && a.op_id == b.op_id && a.bits == b.bits &&
+         a.dtype == b.dtype && a.shape == b.shape &&
+         (has_map(a) ? graph.map_of(a) == graph.map_of(b) : a.attribute == b.attribute);
+}
+
+/// Equal for nodes that mean the same.
+constexpr Bits hash_of(const Graph& graph, const Node& node) {
+  constexpr Bits prime = 1099511628211U;
+  Bits hash = (node.bits >> 29U) + node.bits + node.op_id + (has_map(node) ? 0 : static_cast<Bits>(node.attribute));
+  for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+    hash = (hash + static_cast<Bits>(node.operands[i])) * prime;
+  // These alone tell apart the many slices of one array, and its constants of many shapes.
+  if (node.operands[1] == none && node.op_id == 0)
+    for_each_size(graph, node, [&hash](Size size) { hash = (hash + static_cast<Bits>(size)) * prime; });
+  return hash + (hash >> 32U);
+}
+
+// Nodes for a pass to add, whose operands are positions.
+
+constexpr Node constant_node(DType dtype, Bits value, const Extents& shape) {
+  return {.kind = Kind::constant, .dtype = dtype, .shape = shape, .bits = value};
+}
+constexpr Node check_node(int check) { return {.kind = Kind::check, .attribute = check}; }
+constexpr Node view_node(Graph& graph, int x, const IndexMap& map, const Extents& shape) {
+  return {Kind::view, graph.nodes[x].dtype, shape, {x, none, none, none}, nullptr, 0, graph.maps.push(map)};
+}
+constexpr Node dot_node(const Graph& graph, int a, int b, int skips) {
+  Node node{.kind = Kind::dot, .dtype = graph[a].dtype, .shape = graph[a].shape, .operands = {a, b, none, none}};
+  node.shape[node.shape.rank - 1] = graph[b].shape[node.shape.rank - 1];
+  node.attribute = skips;
+  return node;
+}
+/// It still needs its op.
+constexpr Node reduce_node(const Graph& graph, int x, int axes, Bits identity) {
+  return {Kind::reduce, graph[x].dtype, pick_axes(graph[x].shape, ~axes), {x, none, none, none}, nullptr, 0,
+          axes,         identity};
+}
 
 }  // namespace weft::detail

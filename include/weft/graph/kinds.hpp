@@ -6,6 +6,8 @@
 namespace weft::detail {
 
 inline constexpr int max_operands = 4;
+/// Of a routine.
+inline constexpr int max_results = 4;
 
 /// What a node does. Operands are in parentheses. A name in backquotes is one of `Node`'s accessors, or its `op`.
 enum class Kind : std::uint8_t {
@@ -21,7 +23,7 @@ enum class Kind : std::uint8_t {
   elementwise,  // `op` of up to four operands of one type
   select,       // (mask, yes, no)
   cast,         // (x)
-  identity,     // (x): x. Its derivative is `op`'s, or zero without one: see graph/marks.hpp
+  identity,     // (x) or (x, call): x. Its derivative is zero, or that of the call's result `number`
   guard,        // (x): x, provided that its `check` holds, which may prove it another shape
 
   // Index maps.
@@ -31,9 +33,14 @@ enum class Kind : std::uint8_t {
   scatter,  // (base, values, indices): as an update with +=, and with indices as in a gather
   reshape,  // (x): the same elements in row-major order
 
-  reduce,   // (x): `op` over the `axes`, which go, starting from its `identity`
-  dot,      // (a, b): [batch..., m, k] times [batch..., k, n], less the terms in which operand `skips` is 0
-  routine,  // `op` run on whole dense operands, with a `setting`
+  reduce,  // (x): `op` over the `axes`, which go, starting from its `identity`
+  dot,     // (a, b): [batch..., m, k] times [batch..., k, n], less the terms in which operand `skips` is 0
+
+  // Calls, whose `op` says how many results they have.
+  routine,   // `op` run on whole dense operands, with a `setting`. Its own value is the first result
+  part,      // (routine): result `number`, from 1. Each comes after the routine, in its region, and lives as long
+  argument,  // (x) or (x, the argument before): a list of any length
+  call,      // (last argument): computes nothing, but has `op` as the derivative of the identities that name it
 
   // Regions. A region's nodes lie between the node that opens it and its end, and may use any outer node.
   loop,    // opens a region that runs `size` times
@@ -84,7 +91,7 @@ inline constexpr KindInfo kind_table[]{
     {Kind::elementwise, "elementwise", Family::pointwise, 1, max_operands},
     {Kind::select, "where", Family::pointwise, 3, 3},
     {Kind::cast, "cast", Family::pointwise, 1, 1},
-    {Kind::identity, "identity", Family::mark, 1, 1},
+    {Kind::identity, "identity", Family::mark, 1, 2},
     {Kind::guard, "guard", Family::mark, 1, 1, Reference::check},
     {Kind::view, "view", Family::array, 1, 1, Reference::map},
     {Kind::gather, "gather", Family::array, 2, 2, Reference::map},
@@ -94,6 +101,9 @@ inline constexpr KindInfo kind_table[]{
     {Kind::reduce, "reduce", Family::array, 1, 1},
     {Kind::dot, "matrix product", Family::array, 2, 2},
     {Kind::routine, "routine", Family::opaque, 1, max_operands},
+    {Kind::part, "result of a routine", Family::opaque, 1, 1},
+    {Kind::argument, "argument", Family::control, 1, 2},
+    {Kind::call, "call", Family::control, 1, 1},
     {Kind::loop, "loop", Family::control, 0, 0, Reference::size},
     {Kind::carry, "loop state", Family::state, 1, 1},
     {Kind::next, "loop state", Family::control, 2, 2},

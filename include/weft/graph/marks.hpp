@@ -11,42 +11,40 @@ namespace weft::detail {
 /// `x` as a new node. An input of differentiation must be one, so that other uses of `x` count as constants.
 constexpr Value alias(Value x) { return x.builder->twin(x.id); }
 
-/// Gives `results` the derivative `rule` with respect to its `rule.arity` arguments, and replaces them with nodes that
-/// say so. `rule.derive` finds the arguments, the results and the results' cotangents in `operands`, in that order.
-///
-/// A node has too few operands for this, so the call is a run of `identity` nodes: one for each argument, and then one
-/// for each result, whose `attribute` is its position among the `bits` results.
-constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* results, int result_count) {
-  for (int i = 0; i < rule.arity; ++i) detach(arguments[i]);
-  for (int i = 0; i < result_count; ++i) {
-    Node node = with_op(over(Kind::identity, results[i]), rule);
+/// Gives `results` the derivative `rule` with respect to `arguments`, and replaces them with nodes that say so.
+constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* results) {
+  if (rule.arity == 0 || rule.results == 0) return;
+  Builder& builder = *results->builder;
+  int last = none;
+  for (int i = 0; i < rule.arity; ++i)
+    last = builder.add({.kind = Kind::argument, .operands = {arguments[i].id, last, none, none}}).id;
+  const int call = builder.add(with_op({.kind = Kind::call, .operands = {last, none, none, none}}, rule)).id;
+  for (int i = 0; i < rule.results; ++i) {
+    Node node = over(Kind::identity, results[i], call);
     node.attribute = i;
-    node.bits = static_cast<Bits>(result_count);
-    results[i] = results[i].builder->add(node);
+    results[i] = builder.add(node);
   }
 }
 
-constexpr bool is_rule_result(const Node& node) { return node.kind == Kind::identity && node.attribute != none; }
-
-/// Argument `which` of the call that node `result` belongs to.
-constexpr int rule_argument(const Graph& graph, int result, int which) {
-  const Node& node = graph[result];
-  return graph[result - node.attribute - node.op->arity + which].operands[0];
+/// Calls `f(position, node)` for each operand of a routine, or each argument of a call.
+template <class F>
+constexpr void for_each_argument(const Graph& graph, int call, F f) {
+  const Node& node = graph[call];
+  for (int position = node.op->arity - 1, link = node.operands[0]; position >= 0; --position) {
+    f(position, node.kind == Kind::call ? graph[link].operands[0] : node.operands[position]);
+    if (node.kind == Kind::call) link = graph[link].operands[1];
+  }
 }
 
-template <class Rule>
-constexpr void derive_by_rule(Value /*cotangent*/, Value /*result*/, const Value* operands, Value* cotangents) {
-  cotangents[0] = Rule::derivative(operands[2], operands[1], operands[0]);
-}
 template <class Rule>
 inline constexpr OpInfo rule_info{
-    .name = Rule::rule, .id = hash_name(Rule::rule), .arity = 1, .can_derive = true, .derive = &derive_by_rule<Rule>};
+    .name = Rule::rule, .id = hash_name(Rule::rule), .arity = 1, .can_derive = true, .derive = &derive_op<Rule, 0>};
 
 /// `y` as a function of `x` alone, whose derivative is `Rule::derivative(g, y, x)`, as for an op. `Rule::rule` names
 /// it.
 template <class Rule>
 constexpr Value with_rule(Value x, Value y) {
-  attach_rule(rule_info<Rule>, &x, &y, 1);
+  attach_rule(rule_info<Rule>, &x, &y);
   return y;
 }
 

@@ -15,6 +15,7 @@ struct OpInfo {
   const char* name = "";
   std::uint64_t id = 0;
   int arity = 0;
+  int results = 1;
   int cost = 1;             // roughly, vector instructions
   std::uint32_t types = 0;  // one bit for each `DType` that it accepts
   bool returns_bool = false;
@@ -24,9 +25,10 @@ struct OpInfo {
 
   // The flags stand in for null tests, which GCC's sanitizer refuses in a constant expression.
   bool can_derive = false;
-  void (*derive)(Value cotangent, Value result, const Value* operands, Value* cotangents) = nullptr;
+  void (*derive)(const Value* cotangents, const Value* results, const Value* operands, Value* derived) = nullptr;
   int linear_operand = none;  // see `RoutineCall`
   Value (*reach)(Value result, Value paths) = nullptr;
+  bool is_separable = false;  // a routine that can run on a slice, along any axis, of its first operand and its result
   bool can_fold = false;
   Bits (*fold)(DType, const Bits* operands) = nullptr;
 
@@ -94,13 +96,21 @@ struct OpEntry : OpKey<op_id<Op>> {
 template <std::uint64_t Id>
 using OpWithId = std::remove_pointer_t<decltype(op_with_this_name(OpKey<Id>{}))>;
 
+template <class Op>
+inline constexpr int result_count = 1;
+template <class Op>
+  requires requires { Op::results; }
+inline constexpr int result_count<Op> = Op::results;
+
 template <class Op, std::size_t... I>
-constexpr void derive_op(Value cotangent, Value result, const Value* operands, Value* cotangents) {
-  const auto derived = Op::derivative(cotangent, result, operands[I]...);
-  if constexpr (std::is_convertible_v<decltype(derived), Value>) {
-    cotangents[0] = derived;
+constexpr void derive_op(const Value* cotangents, const Value* results, const Value* operands, Value* derived) {
+  if constexpr (result_count<Op> > 1) {
+    Op::derivative(cotangents, results, operands, derived);
+  } else if constexpr (const auto slopes = Op::derivative(*cotangents, *results, operands[I]...);
+                       std::is_convertible_v<decltype(slopes), Value>) {
+    derived[0] = slopes;
   } else {
-    ((cotangents[I] = get<I>(derived)), ...);
+    ((derived[I] = get<I>(slopes)), ...);
   }
 }
 
@@ -120,6 +130,9 @@ template <class Op, std::size_t... I>
 constexpr OpInfo describe(std::index_sequence<I...>) {
   OpInfo info{.name = Op::name, .id = OpEntry<Op>::id, .arity = sizeof...(I), .returns_bool = Predicate<Op>};
   info.types = accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
+  static_assert(result_count<Op> <= max_results);
+  info.results = result_count<Op>;
+  if constexpr (requires { Op::is_separable; }) info.is_separable = Op::is_separable;
   if constexpr (requires { Op::cost; }) info.cost = Op::cost;
   if constexpr (requires { Op::piecewise_constant; }) info.piecewise_constant = Op::piecewise_constant;
   if constexpr (requires { Op::may_fail; }) info.may_fail = Op::may_fail;
@@ -146,6 +159,12 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
 
 template <class Op, std::size_t Arity>
 inline constexpr OpInfo op_info = describe<Op>(std::make_index_sequence<Arity>{});
+
+/// Calls `f(node)` for each result of a routine or a call, in order.
+template <class F>
+constexpr void for_each_result(const Graph& graph, int call, F f) {
+  for (int number = 0; number < graph[call].op->results; ++number) f(graph.result_of(call, number));
+}
 
 constexpr Node with_op(Node node, const OpInfo& op) {
   node.op = &op;

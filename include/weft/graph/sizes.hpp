@@ -33,14 +33,15 @@ enum class StrideAxis : std::uint8_t { no_stride, only, first, middle, last };
 struct SizeExpr {
   SizeKind kind = SizeKind::constant;
   Size left = none, right = none;
-  Index value = 0;           // constant: itself. input, measured: its slot. counter, probe: its depth
-  int node = none;           // measured
-  int nesting = 0;           // the operations on the longest way down to a leaf
-  bool late = false;         // depends on something that is computed, so is unknown before the function runs
-  StrideAxis axis{};         // input
-  int loop = none;           // the innermost loop whose counter it uses
-  std::uint32_t depths = 0;  // one bit for each counter and probe that it uses
-  Size first_user = none, next_user = none;  // chains the expressions that share `left`, to find equal ones
+  Index value = 0;            // constant: itself. input, measured: its slot. counter, probe: its depth
+  int node = none;            // measured
+  int nesting = 0;            // the operations on the longest way down to a leaf
+  bool late = false;          // depends on something that is computed, so is unknown before the function runs
+  StrideAxis axis{};          // input
+  int loop = none;            // the innermost loop whose counter it uses
+  std::uint32_t depths = 0;   // one bit for each counter and probe that it uses
+  Size users = none;          // the root of the tree of the expressions whose `left` it is
+  Size below[2]{none, none};  // in its own tree, by the next bit of the key
 
   [[nodiscard]] constexpr bool is_stride() const { return axis != StrideAxis::no_stride; }
 };
@@ -72,6 +73,8 @@ template <SizeKind Kind>
   return checked(Kind, a, b);
 }
 
+/// Equal expressions are found in digital search trees: one of the constants, one of the measured sizes by their node,
+/// and one of the users of each expression by their `right`.
 struct Sizes {
   static constexpr Size zero = 0, one = 1;
   static constexpr int first_probe = 30;
@@ -79,11 +82,12 @@ struct Sizes {
   static constexpr int deepest = 5000, most_factors = 64, most = 1 << 20;
 
   Vector<SizeExpr> exprs;
-  int slots = 0;  // how many inputs and measured values a run keeps
+  int slots = 0;         // how many inputs and measured values a run keeps
+  Size measures = none;  // the root of their tree
 
   static constexpr Sizes make() {
     Sizes sizes;
-    sizes.exprs.push({.value = 0, .next_user = one});
+    sizes.exprs.push({.value = 0, .below = {none, one}});
     sizes.exprs.push({.value = 1});
     return sizes;
   }
@@ -96,20 +100,41 @@ struct Sizes {
   }
 
   constexpr Size constant(Index value) {
-    Size last = zero;
-    for (Size size = zero; size != none; size = exprs[last = size].next_user)
-      if (exprs[size].value == value) return size;
-    const Size size = exprs.push({.value = value});
-    exprs[last].next_user = size;
-    return size;
+    Size root = zero;
+    Size* at = &root;
+    for (Index path = value; *at != none && exprs[*at].value != value; path >>= 1) at = &exprs[*at].below[path & 1];
+    if (*at != none) return *at;
+    *at = exprs.size();
+    return exprs.push({.value = value});
   }
   constexpr Size input(StrideAxis axis = StrideAxis::no_stride) {
     return exprs.push({.kind = SizeKind::input, .value = slots++, .axis = axis});
   }
   constexpr Size measured(int node, bool late) {
-    for (Size size = 0; size < exprs.size(); ++size)
-      if (exprs[size].node == node) return size;
-    return exprs.push({.kind = SizeKind::measured, .value = slots++, .node = node, .late = late});
+    if (const Size known = measure_of(node); known != none) return known;
+    return measure_from(node, exprs.push({.kind = SizeKind::measured, .value = slots++, .late = late}));
+  }
+  /// A size that is measured from `node`, or `none`. Merging nodes can leave several, so each leads to the next.
+  [[nodiscard]] constexpr Size measure_of(int node, Size after = none) const {
+    Size at = measures;
+    for (int path = node; at != none && (exprs[at].node != node || after != none); path >>= 1) {
+      if (at == after) after = none;
+      at = exprs[at].below[path & 1];
+    }
+    return at;
+  }
+  /// Gives a node to a measured size that has none.
+  constexpr Size measure_from(int node, Size size) {
+    Size* at = &measures;
+    for (int path = node; *at != none; path >>= 1) at = &exprs[*at].below[path & 1];
+    exprs[size].node = node;
+    return *at = size;
+  }
+  constexpr void forget_nodes() {
+    if (measures == none) return;
+    for (SizeExpr& expr : exprs)
+      if (expr.kind == SizeKind::measured) expr.node = expr.below[0] = expr.below[1] = none;
+    measures = none;
   }
   constexpr Size counter(int loop, int depth) {
     if (depth >= first_probe) fail("a kernel's loops nest too deeply");
@@ -252,20 +277,20 @@ struct Sizes {
     const SizeExpr right = exprs[b];
     if (left.kind == SizeKind::constant && right.kind == SizeKind::constant)
       return constant(checked(kind, left.value, right.value));
-    for (Size size = left.first_user; size != none; size = exprs[size].next_user)
-      if (exprs[size].kind == kind && exprs[size].right == b) return size;
+    Size* at = &exprs[a].users;
+    for (Size path = b; *at != none && (exprs[*at].kind != kind || exprs[*at].right != b); path >>= 1)
+      at = &exprs[*at].below[path & 1];
+    if (*at != none) return *at;
     const int nesting = 1 + (left.nesting > right.nesting ? left.nesting : right.nesting);
     if (nesting >= most_factors || exprs.size() >= most) expect_within_limits(kind, a, nesting);
-    const Size size = exprs.push({.kind = kind,
-                                  .left = a,
-                                  .right = b,
-                                  .nesting = nesting,
-                                  .late = left.late || right.late,
-                                  .loop = left.loop > right.loop ? left.loop : right.loop,
-                                  .depths = left.depths | right.depths,
-                                  .next_user = left.first_user});
-    exprs[a].first_user = size;
-    return size;
+    *at = exprs.size();
+    return exprs.push({.kind = kind,
+                       .left = a,
+                       .right = b,
+                       .nesting = nesting,
+                       .late = left.late || right.late,
+                       .loop = left.loop > right.loop ? left.loop : right.loop,
+                       .depths = left.depths | right.depths});
   }
 };
 

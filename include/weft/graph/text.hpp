@@ -108,17 +108,16 @@ inline std::string formula_text(const Graph& graph, const Node& node) {
     case Kind::iota: return "i" + attribute;
     case Kind::size: return "size " + size();
     case Kind::elementwise:
-    case Kind::routine: return applied(node.op->name);
+    case Kind::routine:
+    case Kind::call: return applied(node.op->name);
     case Kind::select: return applied("select");
-    case Kind::cast: return applied("cast");
-    case Kind::identity: return applied(node.op_id != 0 ? node.op->name : "identity");
+    case Kind::part: return "result " + attribute + " of " + operand(0);
     case Kind::guard: return operand(0) + " if " + check_text(graph.sizes, graph.check_of(node));
     case Kind::view:
     case Kind::gather: return operand(0) + index_text(graph, node);
     case Kind::update:
     case Kind::scatter:
       return operand(0) + " with " + index_text(graph, node) + (node.op_id != 0 ? " += " : " = ") + operand(1);
-    case Kind::reshape: return applied("reshape");
     case Kind::reduce: {
       std::string axes;
       for (int axis = 0; axis < max_rank; ++axis)
@@ -134,9 +133,11 @@ inline std::string formula_text(const Graph& graph, const Node& node) {
     case Kind::end: return node.arity() == 1 ? "end" : "end, early unless " + operand(1);
     case Kind::result: return applied("result", 1);
     case Kind::check: return "check " + check_text(graph.sizes, graph.check_of(node));
-    case Kind::output: break;
+    case Kind::output:
+      return "output " + std::to_string(node.bits) + (has_map(node) ? index_text(graph, node) : "") + " = " +
+             operand(0);
+    default: return applied(info_of(node.kind).title);
   }
-  return "output " + std::to_string(node.bits) + (has_map(node) ? index_text(graph, node) : "") + " = " + operand(0);
 }
 
 /// One line for each node, with regions indented. The graph must be one that `verify` accepts.
@@ -145,7 +146,7 @@ inline std::string graph_text(const Graph& graph) {
   for (int id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph[id];
     for (int region = node.region; region != none; region = graph[region].region) text += "  ";
-    if (node.kind == Kind::loop) {
+    if (node.kind == Kind::loop || node.kind == Kind::argument || node.kind == Kind::call) {
       text += node_name(id) + " = ";
     } else if (has_value(node) || node.kind == Kind::yield) {
       text += node_name(id) + ": " + type_text(graph.sizes, node.dtype, node.shape) + " = ";

@@ -1,6 +1,8 @@
 // Refuses a graph that breaks the rules in graph.hpp, and says which node and which rule.
 #pragma once
 
+#include <utility>
+
 #include "weft/graph/graph.hpp"
 #include "weft/graph/op.hpp"
 #include "weft/graph/verify_sizes.hpp"
@@ -29,6 +31,9 @@ class Verifier {
       check_operands(graph_[at_]);
       check_meaning(graph_[at_]);
     }
+    for (at_ = 0; at_ < count; ++at_)
+      if (graph_[at_].kind == Kind::routine || graph_[at_].kind == Kind::call)
+        require(claims_[at_] == graph_[at_].op->results, "some of its results are missing");
     for (int output = 0; output < graph_.outputs; ++output)
       if (!outputs_[output]) refuse_graph("output", output, "no node provides it");
   }
@@ -45,17 +50,14 @@ class Verifier {
     require(static_cast<int>(node.kind) < kind_count, "unknown kind");
     require(node.dtype <= DType::f64, "unknown element type");
     require(valid_rank(node.shape.rank), "the rank is out of range");
-    require(unpaired_ == none || node.kind == Kind::branch, "a branch must be followed by its alternative");
+    require((std::exchange(unpaired_, none) != none) == is_alternative(node),
+            "a branch must be followed by its alternative");
     if (node.kind == Kind::end) {
       require(open_ != none && node.operands[0] == open_, "an end must close the innermost open region");
-      if (graph_[open_].kind == Kind::branch && claims_[open_] == 0) unpaired_ = open_;
+      if (graph_[open_].kind == Kind::branch && !is_alternative(graph_[open_])) unpaired_ = open_;
       open_ = graph_[open_].region;
     }
     require(node.region == open_, "it must lie in the innermost open region");
-    if (node.kind == Kind::branch && unpaired_ != none) {
-      claims_[at_] = 1;
-      unpaired_ = none;
-    }
     if (opens_region(node)) open_ = at_;
   }
 
@@ -81,10 +83,10 @@ class Verifier {
 
   constexpr void check_operands(const Node& node) const {
     const Kind kind = node.kind;
-    if (kind == Kind::elementwise || kind == Kind::routine || kind == Kind::reduce || kind == Kind::scatter)
+    const bool applies_op = kind == Kind::elementwise || kind == Kind::routine;
+    if (applies_op || kind == Kind::reduce || kind == Kind::scatter || kind == Kind::call)
       require(node.op_id != 0, "it needs an op");
     const int arity = node.arity();
-    const bool applies_op = kind == Kind::elementwise || kind == Kind::routine;
     require(arity >= info_of(kind).fewest_operands && arity <= info_of(kind).most_operands &&
                 (!applies_op || arity == node.op->arity),
             "wrong number of operands");
@@ -92,7 +94,11 @@ class Verifier {
       require(node.operands[which] == none, "its operands have a gap");
     for (int which = 0; which < arity; ++which) {
       require(in_range(node.operands[which], at_), "its operands must come before it");
-      if (kind == Kind::end || kind == Kind::result) continue;
+      if (kind == Kind::call || (kind == Kind::argument && which == 1))
+        require(operand(which).kind == Kind::argument, "it must name an argument");
+      if (kind == Kind::end || kind == Kind::result || kind == Kind::call ||
+          (which == 1 && (kind == Kind::argument || kind == Kind::identity)))
+        continue;
       require(has_value(operand(which)), "an operand has no value");
       require(graph_.within(node.region, operand(which).region), "an operand lies in a region that has ended");
     }
@@ -120,7 +126,13 @@ class Verifier {
         require(operand(0).shape == node.shape, "its mask must have its shape");
         return require(alike(operand(1), node) && alike(operand(2), node), "its choices must have its type and shape");
       case Kind::cast: return require(operand(0).shape == node.shape, "its operand must have its shape");
-      case Kind::identity: return require(alike(operand(0), node), "its operand must have its type and shape");
+      case Kind::identity:
+        if (node.call() != none) check_call_result(node, Kind::call);
+        return require(alike(operand(0), node), "its operand must have its type and shape");
+      case Kind::part:
+        // The routine's step makes room for it.
+        for (const Size extent : node.shape) size_verifier_.check_use(extent, node.call());
+        return check_call_result(node, Kind::routine);
       case Kind::guard:
         return require(operand(0).dtype == node.dtype && operand(0).shape.rank == node.shape.rank,
                        "its operand must have its type and rank");
@@ -138,7 +150,9 @@ class Verifier {
       case Kind::reshape: return check_reshape(node);
       case Kind::reduce: return check_reduce(node);
       case Kind::dot: return check_dot(node);
-      case Kind::routine: return require(node.op->accepts(operand(0).dtype), "its op does not take that type");
+      case Kind::routine:
+        claims_[at_] = 1;
+        return require(node.op->accepts(operand(0).dtype), "its op does not take that type");
       case Kind::carry:
       case Kind::next:
       case Kind::yield: return check_state(node);
@@ -148,6 +162,12 @@ class Verifier {
       case Kind::output: return check_output(node);
       default: return;
     }
+  }
+
+  constexpr void check_call_result(const Node& node, Kind of) {
+    require(lies_in(node.call(), of, node.region), "it must name a routine or a call in its own region");
+    require(node.number() == claims_[node.call()]++ && node.number() < graph_[node.call()].op->results,
+            "it must be the next result of its routine or call");
   }
 
   constexpr void check_number(const Node& node) const {
@@ -273,9 +293,9 @@ class Verifier {
 
   /// If neither of a pair ran, its results would never be written.
   constexpr void check_branch(const Node& node) {
-    if (claims_[at_] == 0) return;
+    if (!is_alternative(node)) return;
     if (spare_sizes_.exprs.empty()) spare_sizes_ = sizes_;
-    const Size first = graph_[graph_[at_ - 1].operands[0]].attribute;
+    const Size first = graph_[graph_.alternative_to(at_)].size();
     require(node.attribute == spare_sizes_.subtract(Sizes::one, first),
             "its condition must be 1 minus the first branch's");
   }
@@ -297,8 +317,8 @@ class Verifier {
       require(node.arity() == 2 && lies_in(node.operands[1], Kind::carry, opener), "it must name a carry of its loop");
       return require(alike(operand(1), node), "it must have its carry's type and shape");
     }
-    require(node.arity() == 3 && claims_[opener] == 1 && lies_in(node.operands[2], Kind::yield, opener) &&
-                lies_in(node.operands[1], Kind::yield, graph_[opener - 1].operands[0]),
+    require(node.arity() == 3 && is_alternative(graph_[opener]) && lies_in(node.operands[2], Kind::yield, opener) &&
+                lies_in(node.operands[1], Kind::yield, graph_.alternative_to(opener)),
             "it must name the second end, and a yield of each branch");
     for (int which = 1; which <= 2; ++which)
       require(operand(which).dtype == node.dtype && operand(which).shape.rank == node.shape.rank,
@@ -318,7 +338,7 @@ class Verifier {
   const Sizes& sizes_;
   Sizes spare_sizes_;  // a copy, which may gain expressions
   SizeVerifier size_verifier_;
-  Vector<int> claims_;  // 1 for a carry that has its next, and for a branch that is the second of its pair
+  Vector<int> claims_;  // for a carry its nexts, and for a routine or a call its results so far
   Vector<bool> outputs_;
   int at_ = 0;
   int open_ = none;

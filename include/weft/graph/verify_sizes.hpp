@@ -54,10 +54,9 @@ class SizeVerifier {
     const int count = sizes_.exprs.size();
     const auto later = [&](Size link) { return link == none || (link > at_ && link < count); };
     require(expr.kind <= SizeKind::less, "unknown kind");
-    require(
-        later(expr.first_user) &&
-            (expr.kind == SizeKind::constant ? later(expr.next_user) : expr.next_user >= none && expr.next_user < at_),
-        "its chain of users is broken");
+    // Passes reorder the tree of measured sizes, and each starts it afresh.
+    require(later(expr.users) && (expr.kind == SizeKind::measured || (later(expr.below[0]) && later(expr.below[1]))),
+            "its chain of users is broken");
     Needs& needs = needs_[at_];
     if (expr.kind == SizeKind::input || expr.kind == SizeKind::measured)
       require(expr.value >= 0 && expr.value < sizes_.slots, "its slot is out of range");

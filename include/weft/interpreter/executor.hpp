@@ -146,11 +146,12 @@ class TileExecutor : StepWalker<TileExecutor> {
     const Node& node = graph_[id];
     RoutineCall call{.result = array(id), .operands = {}, .setting = node.setting()};
     for (int i = 0; i < node.arity(); ++i) call.operands[i] = array(node.operands[i]);
+    for (int i = 1; i < node.op->results; ++i) call.parts[i - 1] = array(graph_.result_of(id, i));
     if (!code.fits(call)) refuse_routine(node);
     context_.timed([&] { for_type(code.routine, call.operands[0].dtype)(call); },
                    [&] {
                      KernelRecord record{.name = code.info->name};
-                     add_output(record, id);
+                     for_each_result(graph_, id, [&](int result) { add_output(record, result); });
                      return record;
                    });
   }

@@ -121,6 +121,8 @@ struct RunPlan {
     if (step.kind == StepKind::open) return {node.size()};
     if (step.kind == StepKind::check) return {plan.graph.check_of(node).left, plan.graph.check_of(node).right};
     add_shape(sizes, step.node);
+    for (int i = 1; step.kind == StepKind::routine && i < node.op->results; ++i)
+      add_shape(sizes, plan.graph.result_of(step.node, i));
     if (step.kind == StepKind::copy || step.kind == StepKind::swap) add_shape(sizes, step.source);
     for (int i = 0; step.kind == StepKind::routine && i < node.arity(); ++i) add_shape(sizes, node.operands[i]);
     return sizes;

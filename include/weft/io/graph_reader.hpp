@@ -117,10 +117,12 @@ class GraphReader {
   void add_node(const JsonField& json) {
     const std::string& kind = json["kind"].text();
     Node node{.kind = kind == "else" ? Kind::branch : meaning_of(node_kinds, kind, "kind")};
-    if (kind == "else")
+    if (kind == "else") {
       node.attribute = opposite_condition();
-    else
+      node.bits = 1;
+    } else {
       read_fields(json, node);
+    }
     if (node.kind == Kind::end) {
       if (open_.empty()) fail("it ends no region");
       closed_ = open_.pop();
@@ -157,6 +159,7 @@ class GraphReader {
     if (has_map(node)) node.attribute = read_map(json["map"]);
     if (has_check(node)) node.attribute = read_check(json["check"]);
     switch (node.kind) {
+      case Kind::part:
       case Kind::parameter: node.attribute = json["number"].below(node_count()); break;
       case Kind::output: node.bits = json["number"].natural(); break;
       case Kind::constant: node.bits = read_number(node.dtype, json["value"]); break;

@@ -22,15 +22,8 @@ class GraphWriter {
     verify(graph_);
     place_nodes();
     Json nodes = Json::array();
-    bool is_open_pair = false;
-    for (int id = 0; id < graph_.nodes.size(); ++id) {
-      const Node& node = graph_[id];
-      const bool is_second = node.kind == Kind::branch && is_open_pair;
-      is_second_.push(is_second);
-      is_open_pair =
-          node.kind == Kind::end && graph_[node.operands[0]].kind == Kind::branch && !is_second_[node.operands[0]];
-      if (places_[id] != none) nodes.push_back(is_second ? Json{{"kind", "else"}} : write(node));
-    }
+    for (int id = 0; id < graph_.nodes.size(); ++id)
+      if (places_[id] != none) nodes.push_back(is_alternative(graph_[id]) ? Json{{"kind", "else"}} : write(graph_[id]));
     return {{"sizes", std::move(sizes_)}, {"nodes", std::move(nodes)}};
   }
 
@@ -111,6 +104,7 @@ class GraphWriter {
     if (has_check(node)) json["check"] = write(graph_.check_of(node));
     switch (node.kind) {
       case Kind::parameter:
+      case Kind::part:
       case Kind::output: json["number"] = node.number(); break;
       case Kind::constant: json["value"] = number(node.dtype, node.value()); break;
       case Kind::table: json["tensor"] = table(node); break;
@@ -147,7 +141,6 @@ class GraphWriter {
   RawTensors& tensors_;
   Vector<int> positions_;  // of the sizes
   Vector<int> places_;     // of the nodes
-  Vector<bool> is_second_;
   Json sizes_ = Json::array();
 };
 

@@ -37,7 +37,7 @@ class ModelWriter {
         if (!seen.insert(input).second) fail("two inputs are named " + in_quotes(input));
       Json assigns = Json::array();
       for (const std::size_t position : assigned) assigns.push_back(variables_[position]);
-      remove_dead_code(graph);
+      graph = without_dead_code(graph);
       Json json = GraphWriter(graph, tensors_).run();
       expect_within_limits(json, graph);
       signatures_.push_back({{"name", name},

@@ -49,6 +49,7 @@ inline constexpr Spelling<Kind> node_kinds[]{
     {Kind::reduce, "reduce"},
     {Kind::dot, "dot"},
     {Kind::routine, "routine"},
+    {Kind::part, "part"},
     {Kind::loop, "loop"},
     {Kind::carry, "carry"},
     {Kind::next, "next"},

@@ -26,6 +26,7 @@ constexpr const char* collective_name(CollectiveKind kind) {
 template <CollectiveKind How>
 struct CollectiveOp {
   static constexpr const char* name = collective_name(How);
+  static constexpr bool is_separable = true;
   template <class T>
   static constexpr bool accepts = true;
 

@@ -19,8 +19,8 @@ namespace weft::detail {
 class MeshFunction {
  public:
   /// `traced` takes dense arguments.
-  MeshFunction(Graph traced, Registry registry) : traced_(std::move(traced)), registry_(std::move(registry)) {
-    remove_dead_code(traced_);
+  MeshFunction(const Graph& traced, Registry registry)
+      : traced_(without_dead_code(traced)), registry_(std::move(registry)) {
     shaping_ = shaping_arguments(traced_);
   }
 

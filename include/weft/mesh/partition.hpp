@@ -43,7 +43,7 @@ MeshFunction& mesh_function() {
   static MeshFunction function = [] {
     Builder builder;
     Traced::trace(builder);
-    return MeshFunction(std::move(builder.graph), with_collectives<Arch>(builtin_ops<Arch>()));
+    return MeshFunction(builder.graph, with_collectives<Arch>(builtin_ops<Arch>()));
   }();
   return function;
 }

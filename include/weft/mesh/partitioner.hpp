@@ -33,28 +33,24 @@ class AxisPartitioner {
         devices_(grid.size(axis)),
         decisions_(graph, devices_, boundary),
         notes_(notes),
-        builder_(builder_like(graph)),
+        rewriter_(Rewriter::anew(graph, builder_)),
         resplit_(builder_, devices_),
         forms_(graph.nodes.size()) {}
 
   /// Sets `results` to the split of each.
   Graph run(std::vector<Split>& results) && {
     results.resize(static_cast<std::size_t>(graph_.outputs));
-    for (int id = 0; id < graph_.nodes.size(); ++id) {
+    const auto rule = [&](int id) {
       const Node& node = graph_[id];
-      builder_.region = node.region == none ? none : forms_[node.region][0].value.id;
-      prepare_for(id);
+      if (opens_region(node)) fetch_for_region(id);
       for (const Strategy& strategy : decisions_[id].strategies)
-        forms_[id].push_back({strategy.result, compute(node, strategy)});
-      if (node.kind == Kind::output) results[node.bits] = forms_[id][0].split;
-      for (Size size = 0; node.shape.rank == 0 && size < graph_.sizes.exprs.size(); ++size) {
-        if (graph_.sizes[size].node != id) continue;
-        const int measured = get(id, {}).id;
-        builder_.graph.sizes.exprs[size].node = measured;
-      }
-    }
-    remove_dead_code(builder_.graph);
-    return std::move(builder_.graph);
+        forms_[id].push_back({strategy.result, compute(id, strategy)});
+      if (forms_[id].empty()) return Value{};
+      if (node.kind == Kind::output) results[static_cast<std::size_t>(node.number())] = forms_[id][0].split;
+      return graph_.sizes.measure_of(id) == none ? forms_[id][0].value : get(id, {});
+    };
+    rewriter_.walk(0, graph_.nodes.size(), rule, [&](int id) { fetch_operands(id, id); });
+    return without_dead_code(builder_.graph);
   }
 
  private:
@@ -63,28 +59,18 @@ class AxisPartitioner {
     Value value;
   };
 
-  static Builder builder_like(const Graph& graph) {
-    Builder builder;
-    builder.graph = graph;
-    builder.graph.nodes.shrink(0);
-    for (SizeExpr& size : builder.graph.sizes.exprs) size.node = none;
-    return builder;
+  /// Makes the forms in which a node wants those of its operands that come before `limit`.
+  void fetch_operands(int id, int limit) {
+    for (const Strategy& strategy : decisions_[id].strategies)
+      for (int i = 0; i < graph_[id].arity(); ++i)
+        if (const int x = graph_[id].operands[i]; x < limit) get(x, strategy.operands[i]);
   }
 
-  /// A value from outside a region is exchanged before it, and so only once. Nothing may come between a loop's nexts.
-  void prepare_for(int id) {
-    const Node& node = graph_[id];
-    for (int next = id; graph_[next].kind == Kind::next; ++next)
-      get(graph_[next].operands[1], decisions_[next].strategies[0].result);
-    if (!opens_region(node)) return;
-    const auto belongs = [&](const Node& inner) {
-      if (inner.region != node.region) return graph_.within(inner.region, node.region);
-      return inner.kind == Kind::end || (inner.kind == Kind::branch && node.kind == Kind::branch);
-    };
-    for (int inner = id + 1; inner < graph_.nodes.size() && belongs(graph_[inner]); ++inner)
-      for (const Strategy& strategy : decisions_[inner].strategies)
-        for (int i = 0; i < graph_[inner].arity(); ++i)
-          if (const int x = graph_[inner].operands[i]; x < id) get(x, strategy.operands[i]);
+  /// A value from outside a region, or a pair of branches, is exchanged before it, and so only once.
+  void fetch_for_region(int opener) {
+    int end = graph_.end_of(opener);
+    if (graph_[opener].kind == Kind::branch && !is_alternative(graph_[opener])) end = graph_.end_of(end + 1);
+    for (int inner = opener + 1; inner < end; ++inner) fetch_operands(inner, opener);
   }
 
   /// A node's value in some split, which is made on first use.
@@ -124,11 +110,12 @@ class AxisPartitioner {
     return number;
   }
 
-  Value compute(const Node& whole, const Strategy& strategy) {
-    Node node = whole;
+  Value compute(int id, const Strategy& strategy) {
+    const Node& whole = graph_[id];
+    Node node = rewriter_.translate(id);
     node.shape = resplit_.share_of(whole.shape, strategy.result);
     for (int i = 0; i < whole.arity(); ++i) node.operands[i] = get(whole.operands[i], strategy.operands[i]).id;
-    if (node.kind == Kind::iota && strategy.result.axis == node.attribute)
+    if (node.kind == Kind::iota && strategy.result.axis == node.axis())
       return resplit_.positions(node.shape, strategy.result);
     const Split& first = strategy.operands[0];
     if (first.state != Split::cut) return builder_.add(node);
@@ -136,10 +123,9 @@ class AxisPartitioner {
       return resplit_.combine(builder_.add(node), node, note("to finish " + node_title(graph_, whole)));
     if (!has_map(node)) return builder_.add(node);
 
-    IndexMap map = graph_.map_of(node);
-    map.start[first.axis] = builder_.graph.sizes.divide(map.start[first.axis], devices_);
-    node.attribute = builder_.graph.maps.push(map);
-    if (!has_indices(node) || node.bits != static_cast<Bits>(first.axis)) return builder_.add(node);
+    Size& start = builder_.graph.maps[node.map()].start[first.axis];
+    start = builder_.graph.sizes.divide(start, devices_);
+    if (!has_indices(node) || node.axis() != first.axis) return builder_.add(node);
     return index_share(node, graph_[whole.operands[0]].shape[first.axis], first);
   }
 
@@ -160,6 +146,7 @@ class AxisPartitioner {
   Propagation decisions_;
   std::vector<Note>& notes_;
   Builder builder_;
+  Rewriter rewriter_;
   Resplitter resplit_;
   Vector<std::vector<Form>> forms_;  // first those that are computed, and then those made from them
 };
@@ -177,7 +164,8 @@ struct Partition {
             const std::vector<std::optional<Placement>>& wanted)
       : graph(std::move(whole)), results(wanted.size()) {
     for (const Node& node : graph.nodes)
-      if (node.kind == Kind::output) results[node.bits] = wanted[node.bits].value_or(nowhere_split(node.shape.rank));
+      if (const auto number = static_cast<std::size_t>(node.number()); node.kind == Kind::output)
+        results[number] = wanted[number].value_or(nowhere_split(node.shape.rank));
     for (int axis = 0; axis < grid.sizes.rank; ++axis) {
       if (grid.size(axis) == 1) continue;
       const Boundary boundary = boundary_along(grid, axis, parameters, wanted);
@@ -200,13 +188,13 @@ struct Partition {
     Boundary boundary{std::vector<Split>(static_cast<std::size_t>(graph.parameters)),
                       std::vector<std::optional<Split>>(wanted.size()), std::vector<int>(wanted.size())};
     for (const Node& node : graph.nodes) {
-      if (const auto number = static_cast<std::size_t>(node.attribute);
-          node.kind == Kind::parameter && number < parameters.size())
+      const auto number = static_cast<std::size_t>(node.number());
+      if (node.kind == Kind::parameter && number < parameters.size())
         boundary.parameters[number] = split(node, parameters[number]);
       if (node.kind != Kind::output) continue;
-      if (wanted[node.bits]) boundary.results[node.bits] = split(node, results[node.bits]);
+      if (wanted[number]) boundary.results[number] = split(node, results[number]);
       for (int axis = 0; axis < node.shape.rank; ++axis)
-        if (results[node.bits][axis] != none) boundary.taken[node.bits] |= 1 << axis;
+        if (results[number][axis] != none) boundary.taken[number] |= 1 << axis;
     }
     return boundary;
   }

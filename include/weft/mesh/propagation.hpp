@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "weft/mesh/split_rules.hpp"
+#include "weft/transform/split_rules.hpp"
 
 namespace weft::detail {
 
@@ -142,7 +142,7 @@ class Propagation {
     state.strategy = best.value_or(Strategy{});
     state.has_rule = best.has_value();
     state.is_gathered = node.kind == Kind::view && states_[node.operands[0]].is_gathered;
-    state.is_free = !best || expands(node) || state.is_gathered;
+    state.is_free = (!best || expands(node) || state.is_gathered) && node.kind != Kind::part;
     for (int i = 0; i < node.arity(); ++i)
       if (const Split& own = split_of(node.operands[i]); own.state == Split::cut && own != state.strategy.operands[i])
         states_[node.operands[i]].is_gathered = true;

@@ -6,7 +6,8 @@
 #include "weft/graph/build/axes.hpp"
 #include "weft/graph/build/lookup.hpp"
 #include "weft/graph/primitives/remainder.hpp"
-#include "weft/mesh/split_rules.hpp"
+#include "weft/mesh/collectives.hpp"
+#include "weft/transform/split_rules.hpp"
 
 namespace weft::detail {
 

@@ -34,10 +34,17 @@ constexpr void for_each_store(const Plan& plan, int kernel, F f) {
     if (plan.terms[id].kind == TermKind::store) f(plan.terms[id]);
 }
 
+/// Calls `f(node)` for each buffer that a step writes.
+template <class F>
+constexpr void for_each_write(const Plan& plan, const Step& step, F f) {
+  if (step.kind == StepKind::copy) f(step.node);
+  if (step.kind == StepKind::routine) for_each_result(plan.graph, step.node, f);
+  if (step.kind == StepKind::kernel) for_each_store(plan, step.index, [&](const Term& store) { f(store.node); });
+}
+
 constexpr bool writes_to(const Plan& plan, const Step& step, int home) {
-  bool writes = (step.kind == StepKind::copy || step.kind == StepKind::routine) && plan.home_of[step.node] == home;
-  if (step.kind == StepKind::kernel)
-    for_each_store(plan, step.index, [&](const Term& store) { writes = writes || plan.home_of[store.node] == home; });
+  bool writes = false;
+  for_each_write(plan, step, [&](int node) { writes = writes || plan.home_of[node] == home; });
   return writes;
 }
 

@@ -106,7 +106,7 @@ class BufferAssigner {
   constexpr void visit(const Step& step) {
     switch (step.kind) {
       case StepKind::allocate: return allocate(step.node);
-      case StepKind::routine: allocate(step.node); break;
+      case StepKind::routine: for_each_result(graph_, step.node, [&](int result) { allocate(result); }); break;
       case StepKind::kernel:
         for_each_store(plan_, step.index, [&](const Term& store) {
           if (group_of_[store.node] == none) allocate(store.node);

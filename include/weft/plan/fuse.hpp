@@ -82,6 +82,7 @@ class Fuser {
       case Kind::uninitialized: plan_.steps.push({StepKind::allocate, id}); break;
       case Kind::parameter:
       case Kind::table:
+      case Kind::part:
       case Kind::carry:
       case Kind::result: break;
       default: return visit_fusible(id);
@@ -97,15 +98,12 @@ class Fuser {
     read_by(source, plan_.steps.push({StepKind::copy, id, source}));
   }
   constexpr void measure(int id) {
-    for (Size size = 0; size < sizes_.exprs.size(); ++size)
-      if (sizes_[size].node == id) read_by(id, plan_.steps.push({StepKind::measure, id, none, size}));
+    for (Size size = sizes_.measure_of(id); size != none; size = sizes_.measure_of(id, size))
+      read_by(id, plan_.steps.push({StepKind::measure, id, none, size}));
   }
 
   constexpr void visit_opener(int id) {
-    Size turn = none;
-    for (Size size = 0; needs_[id].measured && turn == none; ++size)
-      if (sizes_[size].node == id) turn = size;
-    plan_.steps.push({StepKind::open, id, turn});
+    plan_.steps.push({StepKind::open, id, sizes_.measure_of(id)});
     for (int carry = id + 1; graph_[carry].kind == Kind::carry; ++carry) copy_into(carry);
   }
 

@@ -62,7 +62,9 @@ class Explainer {
       case StepKind::routine: {
         std::string operands;
         for (int which = 0; which < node.arity(); ++which) list_item(operands, home_name(node.operands[which]));
-        return line(std::string(node.op->name) + " of " + operands + " into " + buffer(step.node));
+        std::string results;
+        for_each_result(graph_, step.node, [&](int result) { list_item(results, buffer(result)); });
+        return line(std::string(node.op->name) + " of " + operands + " into " + results);
       }
       case StepKind::copy: return line("copy " + home_name(step.source) + " to " + buffer(step.node));
       case StepKind::swap: return line("swap " + home_name(step.source) + " and " + home_name(step.node));

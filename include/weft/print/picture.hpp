@@ -142,7 +142,7 @@ class Picture {
     const std::string name = 'r' + std::to_string(id);
     box(name, node_title(graph_, graph_[id]), R"(fillcolor="#fff3d6", color="#d9a52e")");
     for (int which = 0; which < graph_[id].arity(); ++which) edge(memory(graph_[id].operands[which]), name);
-    edge(name, memory(id));
+    for_each_result(graph_, id, [&](int result) { edge(name, memory(result)); });
   }
 
   /// A constant is no box of its own: it shows among the operands of its user, as in "multiply(_, 0.5)".

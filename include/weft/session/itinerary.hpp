@@ -72,7 +72,8 @@ class ItineraryPlanner {
         state_(state),
         registry_(registry),
         request_(request),
-        itinerary_(itinerary) {}
+        itinerary_(itinerary),
+        cutter_(scope, request.feeds, request.effects, itinerary.texts) {}
 
   void run() {
     itinerary_.fetches = request_.fetches.size();
@@ -94,7 +95,7 @@ class ItineraryPlanner {
   }
 
  private:
-  [[nodiscard]] bool is_fed(int node) const { return std::ranges::count(request_.feeds, node) > 0; }
+  [[nodiscard]] bool is_fed(int node) const { return places_.contains(node) && places_.at(node).area == Place::feed; }
 
   std::size_t use_variable(int node) {
     const auto [place, is_new] = variables_.try_emplace(node, itinerary_.variables.size());
@@ -116,15 +117,9 @@ class ItineraryPlanner {
     return places_.at(node);
   }
 
-  /// Plans a graph that may use the results of the first `calls` calls.
-  void add_graph(const std::vector<int>& wanted, std::vector<Place> results, std::size_t calls) {
+  void add_graph(const std::vector<int>& wanted, std::vector<Place> results) {
     if (wanted.empty()) return;
-    std::vector<Given> given;
-    for (std::size_t call = 0; call < calls; ++call)
-      for (const int node : scope_.calls[call].results) given.push_back({node, scope_.calls[call].first_size});
-    for (const auto& [node, variable] : scope_.variable_at) given.push_back({node});
-    for (const int node : request_.feeds) given.push_back({node});
-    const Subgraph cut(scope_, given, request_.effects, wanted, itinerary_.texts);
+    const Subgraph cut = cutter_.cut(wanted);
     Itinerary::Stage stage{.results = std::move(results)};
     for (const int node : cut.parameters) stage.arguments.push_back(place_of(node));
     stage.plan = std::make_unique<const Runnable>(cut.graph, registry_);
@@ -166,7 +161,7 @@ class ItineraryPlanner {
       itinerary_.variables[number].is_assigned = itinerary_.assigns = true;
       want(value, {Place::variable, number});
     }
-    add_graph(wanted, std::move(results), scope_.calls.size());
+    add_graph(wanted, std::move(results));
   }
 
   void plan_call(std::size_t number, std::size_t first_result) {
@@ -184,7 +179,7 @@ class ItineraryPlanner {
       }
     }
     itinerary_.stages.push_back(std::move(stage));
-    add_graph(wanted, std::move(results), number);
+    add_graph(wanted, std::move(results));
   }
 
   std::string operation_;
@@ -193,6 +188,7 @@ class ItineraryPlanner {
   const Registry& registry_;
   const Request& request_;
   Itinerary& itinerary_;
+  SubgraphCutter cutter_;
   std::map<int, Place> places_;                      // of feeds and of needed calls' results
   std::map<int, std::size_t> variables_, call_of_;   // by node
   std::map<std::size_t, std::size_t> needed_calls_;  // and the temporary of each one's first result

@@ -1,7 +1,6 @@
 // What a run asks for, with every name and handle resolved and checked.
 #pragma once
 
-#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <optional>
@@ -40,8 +39,8 @@ class RequestBuilder {
       const auto refuse = [&](const char* problem) {
         fail(operation_ + ": '" + scope_.names.of(referent) + "' " + problem);
       };
-      if (std::ranges::count(request_.feeds, referent.id) > 0) refuse("is fed twice");
-      if (std::ranges::count(scope_.sized, referent.id) > 0)
+      if (!fed_.insert(referent.id).second) refuse("is fed twice");
+      if (scope_.sized.contains(referent.id))
         refuse("cannot be fed, since shapes or loop counts were worked out from what it is made of. Feed that instead");
       if (scope_.graph[referent.id].kind == Kind::constant)
         refuse("cannot be fed, since its number was copied into its users. Make it with Scope::constant");
@@ -101,6 +100,7 @@ class RequestBuilder {
   ScopeGraph& scope_;
   std::string operation_;
   Request request_;
+  std::set<int> fed_;
 };
 
 }  // namespace weft::detail

@@ -15,6 +15,7 @@
 
 #include "weft/dynamic/listing.hpp"
 #include "weft/function/variable_symbol.hpp"
+#include "weft/graph/rewriter.hpp"
 #include "weft/interpreter/runnable.hpp"
 #include "weft/session/scope_names.hpp"
 
@@ -39,20 +40,33 @@ struct Mention {
 };
 
 /// Placeholders and variables are its `parameter` nodes. Deques keep their items in place as they grow.
-struct ScopeGraph : Builder {
+struct ScopeGraph final : Builder, Observer {
   struct Variable {
     int slot = none;
     std::optional<AnyTensor> initial;
   };
 
-  ScopeNames names{*this};
+  Vector<Effect> effects;
+  std::set<int> sized;                         // the nodes whose values went into sizes without being measured
+  std::vector<std::pair<int, int>> gradients;  // where the nodes of each begin and end
+  ScopeNames names{graph, effects};
   std::map<int, Variable> variable_at;  // by node
   std::map<int, int> node_of_slot;
   std::set<int> open_ranks;  // nodes that only stand in for values whose rank is not known
   std::deque<AnyTensor> constants;
   std::deque<ScopeCall> calls;
 
-  ScopeGraph() { is_scope = true; }
+  ScopeGraph() { observer = this; }
+
+  int assigned(int slot, int before, int& after) override {
+    return effects.push({slot, before, after = twin(after).id});
+  }
+  void folded_into_size(int node) override { sized.insert(node); }
+  void replaced(int begin, const Rewriter& copies) override {
+    for (int last = effects.size() - 1; last >= 0 && effects[last].after >= begin; --last)
+      effects[last] = {effects[last].slot, copies[effects[last].before], copies[effects[last].after]};
+  }
+  void differentiated(int begin) override { gradients.emplace_back(begin, graph.nodes.size()); }
 
   /// Symbols do not keep their graph alive. So an unused one is emptied and kept for the next scope, where a symbol
   /// that has outlived it finds another generation, and not freed memory.

@@ -17,6 +17,13 @@
 
 namespace weft::detail {
 
+/// A change to a variable, outside every region, which a run makes only if it is asked to.
+struct Effect {
+  int slot = none;
+  int before = none;
+  int after = none;  // a view of the new value, so that a run can point it at the old one
+};
+
 /// Something in a scope that has a name.
 struct Referent {
   enum What : std::uint8_t {
@@ -52,6 +59,7 @@ constexpr const char* default_name(const Node& node) {
     case Kind::reshape: return "reshape";
     case Kind::reduce: return "reduce";
     case Kind::dot: return "matmul";
+    case Kind::part:
     case Kind::result: return "result";
     default: return "";
   }
@@ -61,7 +69,7 @@ constexpr const char* default_name(const Node& node) {
 /// they do not depend on when that is. Any thread may call it.
 class ScopeNames {
  public:
-  explicit ScopeNames(const Builder& builder) : builder_(builder) {}
+  ScopeNames(const Graph& graph, const Vector<Effect>& effects) : graph_(graph), effects_(effects) {}
 
   /// Names something `prefix + wanted`, with a number added if the user gave that name before. Its earlier names still
   /// find it.
@@ -70,25 +78,25 @@ class ScopeNames {
       fail("Scope: the name '" + whole + "' holds a colon");
     const std::scoped_lock lock(mutex_);
     const bool is_node = referent.what != Referent::operation;
-    const bool is_newest = is_node && referent.id == builder_.graph.nodes.size() - 1;
-    name_up_to(builder_.graph.nodes.size() - (is_newest ? 1 : 0));
+    const bool is_newest = is_node && referent.id == graph_.nodes.size() - 1;
+    name_up_to(graph_.nodes.size() - (is_newest ? 1 : 0));
     if (wanted.empty())
-      add_default(referent, prefix + (is_node ? default_name(builder_.graph[referent.id]) : "operation"));
+      add_default(referent, prefix + (is_node ? default_name(graph_[referent.id]) : "operation"));
     else
       add_chosen(referent, prefix + std::string(wanted));
-    named_nodes_ = builder_.graph.nodes.size();
+    named_nodes_ = graph_.nodes.size();
   }
 
   [[nodiscard]] std::optional<Referent> find(std::string_view name) {
     const std::scoped_lock lock(mutex_);
-    name_up_to(builder_.graph.nodes.size());
+    name_up_to(graph_.nodes.size());
     const auto found = referents_.find(name);
     return found == referents_.end() ? std::nullopt : std::optional(found->second);
   }
 
   [[nodiscard]] std::string of(const Referent& referent) {
     const std::scoped_lock lock(mutex_);
-    name_up_to(builder_.graph.nodes.size());
+    name_up_to(graph_.nodes.size());
     auto found = referent.what == Referent::operation ? names_.end() : names_.find({Referent::variable, referent.id});
     if (found == names_.end()) found = names_.find(referent);
     return found == names_.end() ? "%" + std::to_string(referent.id) : found->second;
@@ -113,11 +121,11 @@ class ScopeNames {
  private:
   void name_up_to(int end) {
     for (; named_nodes_ < end; ++named_nodes_) {
-      const Node& node = builder_.graph[named_nodes_];
+      const Node& node = graph_[named_nodes_];
       if (const char* const name = default_name(node); node.region == none && *name != '\0')
         add_default({Referent::value, named_nodes_}, name);
     }
-    for (; named_effects_ < builder_.effects.size(); ++named_effects_)
+    for (; named_effects_ < effects_.size(); ++named_effects_)
       add_default({Referent::operation, named_effects_, named_effects_ + 1}, "assign");
   }
 
@@ -138,7 +146,8 @@ class ScopeNames {
     chosen_.insert(names_[referent]);
   }
 
-  const Builder& builder_;
+  const Graph& graph_;
+  const Vector<Effect>& effects_;
   std::mutex mutex_;
   std::map<std::string, Referent, std::less<>> referents_;
   std::map<Referent, std::string> names_;

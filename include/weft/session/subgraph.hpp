@@ -1,8 +1,7 @@
-// Cuts out of a scope the graph that computes some nodes from some others.
+// Cuts out of a scope the graphs that compute some nodes from some others.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <deque>
 #include <map>
 #include <set>
@@ -15,233 +14,166 @@
 
 namespace weft::detail {
 
-/// A node whose value a run has without computing it.
-struct Given {
-  int node = none;
-  /// For a call's result, where the call's own sizes begin. Those that depend on data are read off the result.
-  Size own_sizes = none;
-};
-
 inline std::string while_computing(const std::string& name, const char* problem) {
   return "run: computing '" + name + "': " + problem;
 }
 
-/// Each given node turns into a parameter. An extent that the other given nodes settle is checked, and any other is
-/// taken from what is given.
-class Subgraph {
- public:
+struct Subgraph {
   Graph graph;
   std::vector<int> parameters;  // the scope's node for each, which may be a placeholder that is not given
+};
 
+/// Looks at the whole scope once, after which each cut takes time only for the nodes in it. A node whose value a run
+/// has without computing it turns into a parameter. An extent of it that the other such nodes settle is checked, and
+/// any other is taken from what is given.
+class SubgraphCutter {
+ public:
   /// `effects` are those that happen. `texts` keeps the words of the checks.
-  Subgraph(ScopeGraph& scope, const std::vector<Given>& given, const std::set<int>& effects,
-           const std::vector<int>& wanted, std::deque<std::string>& texts)
-      : scope_(scope),
-        texts_(texts),
-        renamed_(scope.graph.nodes.size()),
-        owners_(scope.graph.sizes.exprs.size(), none),
-        skipped_(scope.graph.nodes.size(), none) {
-    for (const Given& each : given) own_sizes_[each.node] = each.own_sizes;
-    for (int effect = 0; effect < scope.effects.size(); ++effect)
-      if (!effects.contains(effect)) skipped_[scope.effects[effect].after] = scope.effects[effect].before;
-    builder_.graph = scope.graph;
-    builder_.graph.nodes.shrink(0);
-    builder_.graph.parameters = 0;
-    name_checks(wanted, effects);
+  SubgraphCutter(ScopeGraph& scope, const std::vector<int>& feeds, const std::set<int>& effects,
+                 std::deque<std::string>& texts)
+      : scope_(scope), source_(scope.graph), effects_(effects), texts_(texts), live_(source_, true) {
+    for (const ScopeCall& call : scope.calls)
+      for (const int node : call.results) given_[node] = call.first_size;
+    for (const auto& [node, variable] : scope.variable_at) given_[node] = none;
+    for (const int node : feeds) given_[node] = none;
+    for (const auto& [node, own_sizes] : given_) live_.cut(node);
+    for (int number = 0; const Effect& effect : scope.effects) {
+      effect_at_[effect.after] = number;
+      if (effects.contains(number++) || given_.contains(effect.after)) continue;
+      live_.cut(effect.after);
+      live_.tie(effect.after, effect.before);
+    }
     find_owners();
-    copy_nodes();
-    for (const int node : wanted) builder_.output({&builder_, renamed_[node]});
-    drop_idle_checks();
-    make_parameters();
-    remove_dead_code(builder_.graph);
-    graph = std::move(builder_.graph);
+    tie_checks();
+  }
+
+  Subgraph cut(const std::vector<int>& wanted) {
+    live_.clear();
+    for (const int node : wanted) live_.want(node);
+    for (const int check : standing_checks_) live_.want(check);
+    std::set<int> nodes(live_.nodes().begin(), live_.nodes().end());
+    const std::map<int, Referent> goals = find_goals(nodes, wanted);
+
+    Builder builder;
+    Rewriter rewriter = Rewriter::across(source_, builder);
+    // A source may also be needed only for a size that it gives.
+    for (const Size size : live_.sizes()) {
+      if (!owners_.contains(size)) continue;
+      nodes.insert(owners_.at(size));
+      rewriter.bind_size(size, builder.graph.sizes.input());
+    }
+    std::vector<int> parameters;
+    const auto rule = [&](int id) {
+      if (given_.contains(id) || source_[id].kind == Kind::parameter)
+        return add_source(builder, rewriter, parameters.emplace_back(id));
+      if (const auto effect = effect_at_.find(id); effect != effect_at_.end() && !effects_.contains(effect->second))
+        return rewriter.value(scope_.effects[effect->second].before);
+      const Node node = rewriter.translate(id);
+      if (has_check(node) && goals.contains(id)) {
+        const char*& operation = builder.graph.checks[node.check()].operation;
+        operation = texts_.emplace_back(while_computing(scope_.names.of(goals.at(id)), operation)).c_str();
+      }
+      return builder.add(node);
+    };
+    for (const int id : nodes) rewriter.step(id, rule);
+    builder.region = none;
+    for (const int node : wanted) builder.output(rewriter.value(node));
+    return {std::move(builder.graph), std::move(parameters)};
   }
 
  private:
-  Sizes& sizes() { return builder_.graph.sizes; }
-  [[nodiscard]] bool is_given(int node) const { return own_sizes_.contains(node); }
-  [[nodiscard]] bool is_source(int node) const { return is_given(node) || scope_.graph[node].kind == Kind::parameter; }
-
-  /// Makes each check say what it is on the way to: the nearest node that the user named, or else what the run wants.
-  void name_checks(const std::vector<int>& wanted, const std::set<int>& effects) {
-    Vector<Referent> goals(scope_.graph.nodes.size());
+  /// What each node is on the way to, for its check to say: the nearest node that the user named, or else what the run
+  /// wants.
+  std::map<int, Referent> find_goals(const std::set<int>& nodes, const std::vector<int>& wanted) {
+    std::map<int, Referent> goals;
     for (const int node : wanted) goals[node] = {Referent::value, node};
-    for (const int effect : effects) goals[scope_.effects[effect].after] = {Referent::operation, effect, effect + 1};
-    for (int id = goals.size() - 1; id >= 0; --id) {
-      const Node& node = scope_.graph[id];
-      Referent& goal = goals[id];
-      if (goal.id == none && node.region != none) goal = goals[node.region];
-      if (goal.id == none || is_source(id)) continue;
-      if (scope_.names.is_chosen({Referent::value, id})) goal = {Referent::value, id};
-      for (int i = 0; i < node.arity(); ++i) goals[node.operands[i]] = goal;
-      if (!has_check(node)) continue;
-      const char* const operation = scope_.graph.checks[node.attribute].operation;
-      builder_.graph.checks[node.attribute].operation =
-          texts_.emplace_back(while_computing(scope_.names.of(goal), operation)).c_str();
+    for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
+      const int id = *at;
+      const Node& node = source_[id];
+      if (const auto effect = effect_at_.find(id); effect != effect_at_.end() && effects_.contains(effect->second))
+        goals[id] = {Referent::operation, effect->second, effect->second + 1};
+      if (goals.contains(node.region)) goals.try_emplace(id, goals.at(node.region));
+      if (!goals.contains(id) || given_.contains(id)) continue;
+      if (scope_.names.is_chosen({Referent::value, id})) goals[id] = {Referent::value, id};
+      for (int i = 0; i < node.arity(); ++i) goals[node.operands[i]] = goals[id];
     }
+    return goals;
   }
 
-  /// Settles which node gives each input size its value, and turns into inputs the extents that nothing else settles.
+  /// Settles which node gives each input size its value, and treats as inputs the extents that nothing else settles.
   void find_owners() {
     const auto claim_inputs = [&](int node) {
-      for (const Size size : scope_.graph[node].shape)
-        if (sizes()[size].kind == SizeKind::input && owners_[size] == none) owners_[size] = node;
+      for (const Size size : source_[node].shape)
+        if (source_.sizes[size].kind == SizeKind::input) owners_.try_emplace(size, node);
     };
-    for (const auto& [node, own_sizes] : own_sizes_)
-      if (own_sizes == none || scope_.graph[node].kind == Kind::parameter) claim_inputs(node);
-    for (const auto& [node, own_sizes] : own_sizes_) {
-      for (const Size size : scope_.graph[node].shape) {
-        SizeExpr& expr = sizes().exprs[size];
-        if (own_sizes == none ? is_settled(size) : size < own_sizes || !expr.late) continue;
-        expr = {.kind = SizeKind::input,
-                .value = sizes().slots++,
-                .first_user = expr.first_user,
-                .next_user = expr.next_user};
+    for (const auto& [node, own_sizes] : given_)
+      if (own_sizes == none || source_[node].kind == Kind::parameter) claim_inputs(node);
+    for (const auto& [node, own_sizes] : given_) {
+      for (const Size size : source_[node].shape) {
+        if (own_sizes == none ? is_settled(size) : size < own_sizes || !source_.sizes[size].late) continue;
         owners_[size] = node;
-        settled_.clear();
+        live_.cut_size(size);
       }
     }
-    for (int node = 0; node < scope_.graph.nodes.size(); ++node)
-      if (scope_.graph[node].kind == Kind::parameter) claim_inputs(node);
-    for (SizeExpr& expr : sizes().exprs)
-      if (!is_leaf(expr.kind)) expr.late = sizes()[expr.left].late || sizes()[expr.right].late;
+    for (int node = 0; node < source_.nodes.size(); ++node)
+      if (source_[node].kind == Kind::parameter) claim_inputs(node);
   }
 
   /// Whether the given nodes are enough to work a size out.
   bool is_settled(Size size) {
-    if (const auto known = settled_.find(size); known != settled_.end()) return known->second;
-    const SizeExpr expr = sizes()[size];
-    return settled_[size] = expr.kind == SizeKind::input ? owners_[size] != none
-                            : expr.kind == SizeKind::measured
-                                ? is_computable(expr.node)
-                                : is_leaf(expr.kind) || (is_settled(expr.left) && is_settled(expr.right));
+    live_.clear();
+    live_.want_size(size);
+    const auto is_missing = [&](int id) { return source_[id].kind == Kind::parameter && !given_.contains(id); };
+    const auto is_unowned = [&](Size of) { return source_.sizes[of].kind == SizeKind::input && !owners_.contains(of); };
+    return std::ranges::none_of(live_.nodes(), is_missing) && std::ranges::none_of(live_.sizes(), is_unowned);
   }
 
-  [[nodiscard]] bool is_computable(int last) const {
-    Vector<bool> needed(last + 1);
-    needed[last] = true;
-    for (int id = last; id >= 0; --id) {
-      const Node& node = scope_.graph[id];
-      // A loop's state also depends on its `next`, which comes later.
-      if (node.kind == Kind::next && needed[node.operands[0]]) needed[id] = true;
-      if (!needed[id] || is_given(id)) continue;
-      if (node.kind == Kind::parameter) return false;
-      for (int i = 0; i < node.arity(); ++i) needed[node.operands[i]] = true;
-    }
-    return true;
-  }
-
-  /// Every source is `uninitialized` until it is known to be needed.
-  void copy_nodes() {
-    for (int id = 0; id < scope_.graph.nodes.size(); ++id) {
-      Node node = scope_.graph[id];
-      builder_.region = node.region == none ? none : renamed_[node.region];
-      if (is_source(id)) {
-        renamed_[id] = add_source(id).id;
-        continue;
+  /// A gradient's checks matter only to a run that needs one of its other nodes. Any other run would have to be given
+  /// their feeds.
+  void tie_checks() {
+    const auto stands_alone = [&](int id) { return source_[id].kind == Kind::check && source_[id].region == none; };
+    std::set<int> tied;
+    for (const auto& [begin, end] : scope_.gradients) {
+      int last = none;
+      for (int id = begin; id < end; ++id) {
+        if (!stands_alone(id)) continue;
+        if (last != none) live_.tie(id, last);
+        tied.insert(last = id);
       }
-      if (skipped_[id] != none) node.operands[0] = skipped_[id];
-      for (int i = 0; i < node.arity(); ++i) node.operands[i] = renamed_[node.operands[i]];
-      renamed_[id] = builder_.add(node).id;
+      for (int id = begin; last != none && id < end; ++id)
+        if (!given_.contains(id)) live_.tie(id, last);
     }
-    builder_.region = none;
-    for (SizeExpr& expr : sizes().exprs)
-      if (expr.node != none) expr.node = renamed_[expr.node];
+    for (int id = 0; id < source_.nodes.size(); ++id)
+      if (stands_alone(id) && !tied.contains(id)) standing_checks_.push_back(id);
   }
 
-  Value add_source(int id) {
-    const Node& node = scope_.graph[id];
-    Extents shape = node.shape;
-    for (int axis = 0; axis < shape.rank; ++axis) {
-      const Size size = shape[axis];
+  Value add_source(Builder& builder, Rewriter& rewriter, int id) {
+    const Node& node = source_[id];
+    Extents given = node.shape;
+    Extents expected = node.shape;
+    for (int axis = 0; axis < given.rank; ++axis) {
+      const Size size = node.shape[axis];
       const bool is_first = std::ranges::find(node.shape, size) == node.shape.begin() + axis;
-      if (sizes().is_constant(size) || (owners_[size] == id && is_first)) continue;
-      shape[axis] = sizes().input();
+      const bool gives_it = is_first && live_.uses(size) && owners_.contains(size) && owners_.at(size) == id;
+      given[axis] = gives_it || source_.sizes.is_constant(size) ? rewriter.size(size) : builder.graph.sizes.input();
+      expected[axis] = live_[id] ? rewriter.size(size) : given[axis];
     }
-    const Value source = builder_.uninitialized(node.dtype, shape);
-    sources_[id] = source.id;
-    if (shape == node.shape) return source;
-    return expect_shape(source, node.shape, texts_.emplace_back("run: '" + scope_.name_of_node(id) + "'").c_str(),
+    const Value source = builder.parameter_of(node.dtype, given);
+    if (given == expected) return source;
+    return expect_shape(source, expected, texts_.emplace_back("run: '" + scope_.name_of_node(id) + "'").c_str(),
                         "it is given shape {}, but the other feeds make its shape {}");
   }
 
-  /// A check outside every region is always live, and would ask for the feeds of a gradient that no one wants.
-  void drop_idle_checks() {
-    Vector<Node>& nodes = builder_.graph.nodes;
-    std::map<int, Node> dropped;
-    for (const GradientNodes& gradient : scope_.gradients)
-      for (int id = gradient.begin; id < gradient.end; ++id)
-        if (Node& node = nodes[renamed_[id]]; node.kind == Kind::check && node.region == none)
-          dropped.emplace(id, std::exchange(node, {.kind = Kind::constant}));
-    // A check that comes back may need a size that another gradient computes.
-    for (std::size_t before = 0; !dropped.empty() && before != dropped.size();) {
-      before = dropped.size();
-      const Liveness live(builder_.graph);
-      for (const GradientNodes& gradient : scope_.gradients) {
-        bool is_wanted = false;
-        for (int id = gradient.begin; id < gradient.end; ++id)
-          is_wanted = is_wanted || (live[renamed_[id]] && !is_source(id) && nodes[renamed_[id]].kind != Kind::check);
-        for (int id = gradient.begin; is_wanted && id < gradient.end; ++id)
-          if (const auto check = dropped.extract(id)) nodes[renamed_[id]] = check.mapped();
-      }
-    }
-  }
-
-  /// A source is needed for its elements, or for a size that it gives.
-  void make_parameters() {
-    Graph& cut = builder_.graph;
-    std::set<int> needed;
-    const Liveness live(cut);
-    Vector<bool> used(sizes().exprs.size());
-    for (int id = 0; id < cut.nodes.size(); ++id)
-      if (live[id]) mark_sizes(cut[id], used);
-    for (Size size = used.size() - 1; size >= 0; --size) {
-      SizeExpr& expr = sizes().exprs[size];
-      if (!used[size]) {
-        if (!expr.late) expr.node = none;
-      } else if (!is_leaf(expr.kind)) {
-        used[expr.left] = used[expr.right] = true;
-      } else if (expr.kind == SizeKind::measured) {
-        needed.insert(expr.node);
-      } else if (size < owners_.size() && owners_[size] != none) {
-        needed.insert(sources_.at(owners_[size]));
-      }
-    }
-    for (const auto& [original, id] : sources_) {
-      if (!live[id] && !needed.contains(id)) continue;
-
-      cut.nodes[id].kind = Kind::parameter;
-      cut.nodes[id].attribute = cut.parameters++;
-      parameters.push_back(original);
-    }
-  }
-
-  void mark_sizes(const Node& node, Vector<bool>& used) const {
-    const auto mark = [&](const Extents& extents) {
-      for (const Size size : extents) used[size] = true;
-    };
-    mark(node.shape);
-    if (has_size(node)) used[node.attribute] = true;
-    if (has_map(node)) {
-      mark(builder_.graph.maps[node.attribute].start);
-      mark(builder_.graph.maps[node.attribute].step);
-    }
-    if (has_check(node)) {
-      const Check& check = builder_.graph.checks[node.attribute];
-      for (const Extents& extents : {Extents{check.left, check.right}, check.shown.first, check.shown.second})
-        mark(extents);
-    }
-  }
-
   ScopeGraph& scope_;
+  const Graph& source_;
+  const std::set<int>& effects_;
   std::deque<std::string>& texts_;
-  Builder builder_;
-  std::map<int, Size> own_sizes_;  // for each given node
-  std::map<int, int> sources_;     // from the scope's node to the copy's
-  std::map<Size, bool> settled_;
-  Vector<int> renamed_;
-  Vector<int> owners_;   // for each input size, the scope's node that it is an extent of
-  Vector<int> skipped_;  // for the node of each effect that does not happen, the variable's value before it
+  Liveness live_;
+  /// For a call's result, where the call's own sizes begin. Those that depend on data are read off the result.
+  std::map<int, Size> given_;
+  std::map<Size, int> owners_;    // the node that each size is read off
+  std::map<int, int> effect_at_;  // by the node of the new value
+  std::vector<int> standing_checks_;
 };
 
 }  // namespace weft::detail

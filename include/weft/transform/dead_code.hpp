@@ -1,127 +1,141 @@
 // Finds the nodes that the outputs depend on, and drops the rest.
 #pragma once
 
-#include "weft/graph/graph.hpp"
+#include <utility>
+
+#include "weft/graph/rewriter.hpp"
 
 namespace weft::detail {
 
+/// The nodes and the sizes that some wanted nodes need. A derivative rule computes nothing, so it is never among them.
 class Liveness {
  public:
-  constexpr explicit Liveness(const Graph& graph)
-      : graph_(&graph), nodes_(graph.nodes.size()), sizes_(graph.sizes.exprs.size()) {
-    for (const SizeExpr& size : graph.sizes.exprs) any_late_ = any_late_ || size.late;
-    // A carry comes before its `next`, so a loop's state can take several sweeps to settle.
-    for (bool again = true; again;) again = sweep();
+  /// Wants the parameters, the outputs, and the checks outside every region. Only sizes that depend on data are found.
+  static constexpr Liveness of_roots(const Graph& graph) {
+    Liveness live(graph, false);
+    for (const int root : live.roots_) live.reach(root);
+    live.spread();
+    return live;
   }
 
-  constexpr bool operator[](int node) const { return nodes_[node] != dead; }
-  [[nodiscard]] constexpr bool uses_late(Size size) const { return sizes_[size]; }
-
- private:
-  enum State : char { dead, wanted, done };
-
-  constexpr bool sweep() {
-    bool again = false;
-    for (int id = graph_->nodes.size() - 1; id >= 0; --id) {
-      const Node& node = graph_->nodes[id];
-      State& state = nodes_[id];
-      if (state == done || (state == dead && !is_root(node))) continue;
-      state = done;
-      again = again || node.kind == Kind::carry || opens_region(node);
-      for (int i = 0; i < max_operands && node.operands[i] != none; ++i) want(node.operands[i]);
-      // The first branch of a pair is reached only through its yields.
-      if (node.kind == Kind::yield) want(node.region);
-      if (any_late_) want_sizes(node);
-    }
-    return again;
-  }
-
-  [[nodiscard]] constexpr bool is_root(const Node& node) const {
-    switch (node.kind) {
-      case Kind::parameter:
-      case Kind::output: return true;
-      case Kind::check: return node.region == none || (*this)[node.region];
-      case Kind::next:
-      case Kind::end: return (*this)[node.operands[0]];
-      default: return false;
+  /// Wants nothing yet.
+  constexpr Liveness(const Graph& graph, bool every_size)
+      : graph_(&graph), facts_(graph.nodes.size()), is_used_(graph.sizes.exprs.size()), every_size_(every_size) {
+    nodes_.reserve(facts_.size());
+    const Node* const nodes = graph.nodes.begin();
+    for (int id = 0, count = facts_.size(); id < count; ++id) {
+      switch (const Node& node = nodes[id]; node.kind) {
+        case Kind::parameter:
+        case Kind::output: roots_.push(id); break;
+        case Kind::check: node.region == none ? void(roots_.push(id)) : tie(node.region, id); break;
+        case Kind::part:
+        case Kind::next:
+        case Kind::end: tie(node.operands[0], id); break;
+        case Kind::branch:
+          if (!is_alternative(node)) break;
+          tie(id, graph.alternative_to(id));
+          tie(graph.alternative_to(id), id);
+          break;
+        default: break;
+      }
     }
   }
+
+  constexpr bool operator[](int node) const { return facts_[node].is_live; }
+  [[nodiscard]] constexpr bool uses(Size size) const { return is_used_[size]; }
+  /// In the order in which they were found.
+  [[nodiscard]] constexpr const Vector<int>& nodes() const { return nodes_; }
+  [[nodiscard]] constexpr const Vector<Size>& sizes() const { return sizes_; }
+
+  /// Makes `follower` live whenever `leader` is.
+  constexpr void tie(int leader, int follower) { facts_[leader].tie = ties_.push({follower, facts_[leader].tie}); }
+  /// Says that a node or a size comes from elsewhere, and so does not need what it is made of.
+  constexpr void cut(int node) { facts_[node].is_cut = true; }
+  constexpr void cut_size(Size size) { cut_sizes_.set(size, size); }
 
   constexpr void want(int node) {
-    if (nodes_[node] == dead) nodes_[node] = wanted;
+    reach(node);
+    spread();
   }
   constexpr void want_size(Size size) {
-    const SizeExpr& expr = graph_->sizes[size];
-    if (!expr.late || sizes_[size]) return;
-    sizes_[size] = true;
-    if (expr.kind == SizeKind::measured) return want_measured(expr.node);
-    want_size(expr.left);
-    want_size(expr.right);
+    reach_size(size);
+    spread();
   }
-  /// A size can leave a pair of branches even when none of their results is used.
-  constexpr void want_measured(int node) {
-    want(node);
-    for (int region = graph_->nodes[node].region; region != none; region = graph_->nodes[region].region) {
-      if (graph_->nodes[region].kind != Kind::branch) return;
-      want(region);
-      want(other_branch(region));
-    }
+  /// Wants nothing again.
+  constexpr void clear() {
+    while (!nodes_.empty()) facts_[nodes_.pop()].is_live = false;
+    while (!sizes_.empty()) is_used_[sizes_.pop()] = false;
+    visited_ = 0;
   }
-  [[nodiscard]] constexpr int other_branch(int branch) const {
-    const int around = graph_->nodes[branch].region;
-    int first = none;
-    for (int id = around + 1;; ++id) {
-      if (graph_->nodes[id].kind != Kind::branch || graph_->nodes[id].region != around) continue;
-      if (first != none && id >= branch) return id == branch ? first : id;
-      first = first == none ? id : none;
-    }
+
+ private:
+  struct Facts {
+    bool is_live = false, is_cut = false;
+    int tie = none;
+  };
+  struct Tie {
+    int follower = none, next = none;
+  };
+
+  constexpr void reach(int node) {
+    bool& is_live = facts_[node].is_live;
+    if (!is_live) nodes_.push(node);
+    is_live = true;
   }
-  constexpr void want_sizes(const Extents& extents) {
-    for (const Size size : extents) want_size(size);
+
+  constexpr void reach_size(Size size) {
+    const SizeExpr& expr = graph_->sizes.exprs[size];
+    if ((!every_size_ && !expr.late) || is_used_[size]) return;
+    is_used_[size] = true;
+    sizes_.push(size);
+    if (cut_sizes_[size] != none) return;
+    if (expr.kind == SizeKind::measured) reach(expr.node);
+    if (is_leaf(expr.kind)) return;
+    reach_size(expr.left);
+    reach_size(expr.right);
   }
-  constexpr void want_sizes(const Node& node) {
-    want_sizes(node.shape);
-    if (has_size(node)) want_size(node.attribute);
-    if (has_map(node)) {
-      want_sizes(graph_->maps[node.attribute].start);
-      want_sizes(graph_->maps[node.attribute].step);
-    }
-    if (has_check(node)) {
-      const Check& check = graph_->checks[node.attribute];
-      want_sizes(Extents{check.left, check.right});
-      want_sizes(check.shown.first);
-      want_sizes(check.shown.second);
+
+  constexpr void spread() {
+    const bool visits_sizes = every_size_ || graph_->sizes.measures != none;
+    // Plain pointers save the constant evaluator a call for each access.
+    const Node* const nodes = graph_->nodes.begin();
+    const Facts* const facts = facts_.begin();
+    for (const int* const found = nodes_.begin(); visited_ < nodes_.size(); ++visited_) {
+      const int id = found[visited_];
+      const Node& node = nodes[id];
+      for (int tie = facts[id].tie; tie != none; tie = ties_[tie].next) reach(ties_[tie].follower);
+      if (facts[id].is_cut) {
+        for (const Size extent : node.shape) reach_size(extent);
+        continue;
+      }
+      for (int i = 0; i < (node.kind == Kind::identity ? 1 : max_operands) && node.operands[i] != none; ++i)
+        if (!facts[node.operands[i]].is_live) reach(node.operands[i]);
+      if (node.region != none) reach(node.region);
+      if (visits_sizes) for_each_size(*graph_, node, [this](Size size) { reach_size(size); });
     }
   }
 
   const Graph* graph_;
-  Vector<State> nodes_;
-  Vector<bool> sizes_;
-  bool any_late_ = false;
+  Vector<Facts> facts_;
+  Vector<Tie> ties_;
+  Vector<bool> is_used_;
+  Renaming cut_sizes_;
+  Vector<int> roots_, nodes_;
+  Vector<Size> sizes_;
+  int visited_ = 0;  // of `nodes_`
+  bool every_size_;
 };
 
-/// Points the measured sizes at their nodes' new positions. Those that nothing live uses lose their node.
-constexpr void rename_measured(Sizes& sizes, int count, const Liveness& live, const Vector<int>& renamed) {
-  for (Size size = 0; size < count; ++size)
-    if (SizeExpr& expr = sizes.exprs[size]; expr.node != none)
-      expr.node = !expr.late || live.uses_late(size) ? renamed[expr.node] : none;
-}
-
-constexpr void remove_dead_code(Graph& graph) {
-  const Liveness live(graph);
-  Vector<int> renamed(graph.nodes.size());
-  int count = 0;
-  for (int id = 0; id < graph.nodes.size(); ++id) {
-    if (!live[id]) continue;
-    if (count != id) {
-      Node& node = graph.nodes[count] = graph.nodes[id];
-      for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] = renamed[node.operands[i]];
-      if (node.region != none) node.region = renamed[node.region];
-    }
-    renamed[id] = count++;
-  }
-  graph.nodes.shrink(count);
-  rename_measured(graph.sizes, graph.sizes.exprs.size(), live, renamed);
+constexpr Graph without_dead_code(const Graph& graph) {
+  const Liveness live = Liveness::of_roots(graph);
+  if (live.nodes().size() == graph.nodes.size() && graph.sizes.measures == none) return graph;
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.walk(0, graph.nodes.size(), [&](int id) { return live[id] ? rewriter.copy(id) : Value{}; });
+  // A node that is measured has to go to memory.
+  for (Size size = 0; graph.sizes.measures != none && size < graph.sizes.exprs.size(); ++size)
+    if (graph.sizes[size].late && !live.uses(size)) builder.graph.sizes.exprs[size].node = none;
+  return std::move(builder.graph);
 }
 
 }  // namespace weft::detail

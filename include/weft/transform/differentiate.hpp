@@ -11,24 +11,21 @@ class Pullback {
  public:
   /// Each input is a parameter or an `alias`, and lies in the builder's region.
   constexpr Pullback(Builder& builder, const Vector<Value>& inputs)
-      : builder_(builder), begin_(builder.graph.nodes.size()), end_(begin_), replay_(builder) {
-    for (const Value input : inputs) {
-      inputs_.push({input.id});
-      if (input.id < begin_) begin_ = input.id;
-    }
+      : builder_(builder),
+        begin_(first_of(builder, inputs)),
+        loop_(first_loop(builder, begin_)),
+        replay_(builder, loop_, builder.graph.nodes.size()) {
+    for (const Value input : inputs) inputs_.push({input.id});
     // A loop must keep a tape, and nodes cannot be inserted. So a copy replaces everything from the first loop on.
-    const Graph& graph = builder.graph;
-    int loop = begin_;
-    while (loop < end_ && (graph[loop].kind != Kind::loop || graph[loop].region != builder.region)) ++loop;
-    replay_.run(builder.region, loop, end_);
-    end_ = graph.nodes.size();
-    for (int& node : builder.variables)
-      if (node != none) node = replay_[node];
-    for (Effect& effect : builder.effects) effect = {effect.slot, replay_[effect.before], replay_[effect.after]};
+    replay_.run(builder.region);
+    end_ = builder.graph.nodes.size();
+    for (int slot = 0; loop_ < end_ && slot < builder.variables.size(); ++slot)
+      if (int& node = builder.variables[slot]; node != none) node = replay_[node];
+    if (builder.is_observed()) builder.observer->replaced(loop_, replay_);
   }
 
   /// The node to use from now on in place of the recorded `x`. Using `x` itself is right, but runs its loops twice.
-  [[nodiscard]] constexpr Value primal(Value x) const { return {&builder_, replay_[x.id]}; }
+  [[nodiscard]] constexpr Value primal(Value x) const { return replay_.value(x.id); }
 
   /// The cotangent of each input, given that of the `primal` node `y`. It may be called again, also inside a loop.
   [[nodiscard]] constexpr Vector<Value> operator()(Value y, Value cotangent) const {
@@ -42,13 +39,24 @@ class Pullback {
       cotangents.push(input.cotangent.id == none ? zeros_like(x) : cast(input.cotangent, x.dtype()));
     }
     UnchosenRepair::run(builder_, made, cotangents);
-    if (builder_.is_scope) builder_.gradients.push({made.begin, builder_.graph.nodes.size()});
+    if (builder_.is_observed()) builder_.observer->differentiated(made.begin);
     return cotangents;
   }
 
  private:
+  static constexpr int first_of(const Builder& builder, const Vector<Value>& inputs) {
+    int first = builder.graph.nodes.size();
+    for (const Value input : inputs) first = input.id < first ? input.id : first;
+    return first;
+  }
+  static constexpr int first_loop(const Builder& builder, int id) {
+    const Graph& graph = builder.graph;
+    while (id < graph.nodes.size() && (graph[id].kind != Kind::loop || graph[id].region != builder.region)) ++id;
+    return id;
+  }
+
   Builder& builder_;
-  int begin_, end_;
+  int begin_, loop_, end_ = none;
   Replay replay_;
   Vector<Adjoint> inputs_;
 };

@@ -26,47 +26,23 @@ enum class VectorProducts : std::uint8_t { kept, as_sums };
 class Simplifier {
  public:
   constexpr Simplifier(const Graph& source, VectorProducts vector_products)
-      : source_(&source),
-        vector_products_(vector_products),
-        renamed_(source.nodes.size()),
-        buckets_(source.nodes.size() + 1) {
-    graph_.sizes = source.sizes;
-    graph_.tables = source.tables;
-    graph_.parameters = source.parameters;
-    graph_.outputs = source.outputs;
-  }
+      : source_(source), vector_products_(vector_products), buckets_(source.nodes.size() + 1) {}
 
   constexpr Graph run() && {
-    const Liveness live(*source_);
-    const EqualSizes equal(*source_, live, graph_.sizes);
-    for (int id = 0; id < source_->nodes.size(); ++id)
-      if (live[id]) renamed_[id] = rewrite(id, equal);
-    for (const Node& check : hoisted_) graph_.nodes.push(check);
-    rename_measured(graph_.sizes, source_->sizes.exprs.size(), live, renamed_);
-    remove_dead_code(graph_);
-    return std::move(graph_);
+    const Liveness live = Liveness::of_roots(source_);
+    chain_.reserve(source_.nodes.size());
+    is_implied_ = merge_equal_sizes(source_, live, rewriter_);
+    rewriter_.walk(0, source_.nodes.size(), [&](int id) { return Value{&builder_, live[id] ? rewrite(id) : none}; });
+    for (const int check : hoisted_) builder_.add(check_node(check));
+    return without_dead_code(graph_);
   }
 
  private:
-  constexpr int rewrite(int id, const EqualSizes& equal) {
-    Node node = source_->nodes[id];
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] = renamed_[node.operands[i]];
-    region_ = node.region == none ? none : renamed_[node.region];
-    equal.rename(node.shape);
-    if (has_size(node)) equal.rename(node.attribute);
-    if (has_map(node)) {
-      IndexMap map = source_->maps[node.attribute];
-      equal.rename(map.start);
-      equal.rename(map.step);
-      if (node.kind == Kind::view) return view(node.operands[0], map, node.shape);
-      node.attribute = graph_.maps.push(map);
-    }
+  constexpr int rewrite(int id) {
+    if (has_check(source_.nodes[id])) return check(id);
+    const Node node = rewriter_.translate(id);
     switch (node.kind) {
-      case Kind::guard:
-      case Kind::check:
-        if (!equal.is_implied(id)) keep_check(id);
-        return node.kind == Kind::check ? none
-                                        : view(node.operands[0], IndexMap::identity(node.shape.rank), node.shape);
+      case Kind::view: return view(node.operands[0], graph_.maps.pop(), node.shape);
       case Kind::identity: return node.operands[0];
       case Kind::reshape: return reshape(node);
       case Kind::reduce: return reduce(node);
@@ -76,23 +52,27 @@ class Simplifier {
     }
   }
 
-  /// The check keeps its original sizes: it is what makes the renaming of all others true. For that reason,
+  /// A check keeps its original sizes: it is what makes the renaming of all others true. For that reason,
   /// one that runs on entry leaves its loop, which may yet turn out to be dead.
-  constexpr void keep_check(int id) {
-    const Node& node = source_->nodes[id];
-    Node check{.kind = Kind::check, .attribute = graph_.checks.push(source_->checks[node.attribute])};
-    if (region_ != none && is_checked_on_entry(*source_, node)) {
-      hoisted_.push(check);
-      return;
+  constexpr int check(int id) {
+    const Node& node = source_[id];
+    if (!is_implied_[id]) {
+      const int kept = graph_.checks.push(source_.check_of(node));
+      if (node.region != none && is_checked_on_entry(source_, node))
+        hoisted_.push(kept);
+      else
+        add(check_node(kept));
     }
-    check.region = region_;
-    graph_.nodes.push(check);
-    chain_.push(0);
+    if (node.kind == Kind::check) return none;
+    Extents shape = node.shape;
+    for (int axis = 0; axis < shape.rank; ++axis) shape.at[axis] = rewriter_.size(shape.at[axis]);
+    const int x = rewriter_[node.operands[0]];
+    return graph_[x].shape == shape ? x : view(x, IndexMap::identity(shape.rank), shape);
   }
 
   constexpr int view(int x, IndexMap map, const Extents& shape) {
     if (graph_[x].kind == Kind::view) {
-      map = graph_.maps[graph_[x].attribute].after(graph_.sizes, map);
+      map = graph_.map_of(graph_[x]).after(graph_.sizes, map);
       x = graph_[x].operands[0];
     }
     bool is_identity = graph_[x].shape == shape;
@@ -105,22 +85,18 @@ class Simplifier {
                     (shape.at[w] == Sizes::one || (map.axis.at[w] == w && map.step.at[w] == Sizes::one));
     }
     if (is_identity) return x;
-    return add({.kind = Kind::view,
-                .dtype = graph_[x].dtype,
-                .shape = shape,
-                .operands = {x, none, none, none},
-                .attribute = graph_.maps.push(map)});
+    return add(view_node(graph_, x, map, shape));
   }
 
   /// Dividing by a power of two is exactly multiplying by its reciprocal, which is several times faster.
   constexpr int divide(const Node& node) {
-    Node divisor = graph_[node.operands[1]];
-    const Bits magnitude = divisor.bits & ~sign_bit;
-    if (divisor.kind != Kind::constant || !is_floating(node.dtype) || divisor.bits << 12U != 0 ||
+    const Node divisor = graph_[node.operands[1]];
+    const Bits magnitude = divisor.value() & ~sign_bit;
+    if (divisor.kind != Kind::constant || !is_floating(node.dtype) || divisor.value() << 12U != 0 ||
         magnitude < to_bits(0x1p-100) || magnitude > to_bits(0x1p100))
       return add(node);
-    divisor.bits = to_bits(1 / from_bits<double>(divisor.bits));
-    return binary(op_info<prim::Multiply, 2>, node.operands[0], add(divisor));
+    const Node reciprocal = constant_node(node.dtype, to_bits(1 / from_bits<double>(divisor.value())), node.shape);
+    return binary(op_info<prim::Multiply, 2>, node.operands[0], add(reciprocal));
   }
 
   constexpr int reshape(Node node) {
@@ -134,7 +110,7 @@ class Simplifier {
     Index count = 1;
     IndexMap map = IndexMap::into(from.rank);
     for (int axis = 0; axis < from.rank; ++axis) {
-      if (!has_axis(node.attribute, axis)) {
+      if (!has_axis(node.axes(), axis)) {
         map.walk(axis);
         continue;
       }
@@ -149,7 +125,7 @@ class Simplifier {
     for (Index position = 0; position < count; ++position) {
       Index rest = position;
       for (int axis = from.rank - 1; axis >= 0; --axis) {
-        if (!has_axis(node.attribute, axis)) continue;
+        if (!has_axis(node.axes(), axis)) continue;
         const Index extent = graph_.sizes[from[axis]].value;
         map.start[axis] = graph_.sizes.constant(rest % extent);
         rest /= extent;
@@ -208,12 +184,9 @@ class Simplifier {
     if (may_stay && is_large_argument(node.operands[0])) return add(node);
     if (may_stay && is_large_argument(node.operands[1])) {
       // Threads share the rows of a product, so the long side must be those.
-      Node turned = node;
-      turned.shape = {node.shape[1], node.shape[0]};
-      if (node.attribute != none) turned.attribute = 1 - node.attribute;
-      turned.operands[0] = transposed(node.operands[1]);
-      turned.operands[1] = transposed(node.operands[0]);
-      return transposed(add(turned));
+      const int left = transposed(node.operands[1]);
+      const int right = transposed(node.operands[0]);
+      return transposed(add(dot_node(graph_, left, right, node.skips() == none ? none : 1 - node.skips())));
     }
 
     IndexMap left = IndexMap::into(node.shape.rank);
@@ -226,15 +199,10 @@ class Simplifier {
     right.walk(row_axis + 1);
     right.walk(row_axis);
     int factors[]{view(node.operands[0], left, shape), view(node.operands[1], right, shape)};
-    if (const int skips = node.attribute; skips != none)
+    if (const int skips = node.skips(); skips != none)
       factors[1 - skips] = zero_beside_zeros(factors[1 - skips], factors[skips]);
     const int products = binary(op_info<prim::Multiply, 2>, factors[0], factors[1]);
-    return reduce(with_op({.kind = Kind::reduce,
-                           .dtype = node.dtype,
-                           .shape = node.shape,
-                           .operands = {products, none, none, none},
-                           .attribute = 1 << node.shape.rank},
-                          op_info<prim::Add, 2>));
+    return reduce(with_op(reduce_node(graph_, products, 1 << node.shape.rank, 0), op_info<prim::Add, 2>));
   }
 
   /// `x`, but 0 where `other` is.
@@ -257,46 +225,28 @@ class Simplifier {
   /// Folds `node`, or finds its twin, or else appends it.
   constexpr int add(Node node) {
     if (const int operand = unchanged_operand(graph_, node); operand != none) return operand;
-    if (Bits bits = 0; fold_constant(graph_, node, bits))
-      node = {.kind = Kind::constant, .dtype = node.dtype, .shape = node.shape, .bits = bits};
-    node.region = region_;
+    if (Bits bits = 0; fold_constant(graph_, node, bits)) node = constant_node(node.dtype, bits, node.shape);
     if (is_in(node.kind, Family::state | Family::control) || node.kind == Kind::uninitialized) {
       chain_.push(0);
-      return graph_.nodes.push(node);
+      return builder_.add(node).id;
     }
-    const Bits hash = (node.bits >> 29U) + node.bits + node.op_id + static_cast<Bits>(node.operands[0]) * 7919U +
-                      static_cast<Bits>(node.operands[1]) * 104729U + hash_of_attribute(node);
-    int& bucket = buckets_[static_cast<int>(hash % static_cast<Bits>(buckets_.size()))];
-    for (int twin = bucket - 1; twin != none; twin = chain_[twin] - 1)
-      if (same(graph_[twin], node)) return twin;
-    chain_.push(bucket);
-    bucket = graph_.nodes.push(node) + 1;
-    return bucket - 1;
+    int* link = &buckets_[static_cast<int>(hash_of(graph_, node) % static_cast<Bits>(buckets_.size()))];
+    while (*link != 0 && !means_the_same(graph_, graph_.nodes[*link - 1], node)) link = &chain_[*link - 1];
+    const int twin = *link - 1;
+    if (twin != none && graph_.within(builder_.region, graph_[twin].region)) return twin;
+    // A twin whose region has ended is of no more use, so the new node takes its place.
+    *link = graph_.nodes.size() + 1;
+    chain_.push(twin == none ? 0 : chain_[twin]);
+    return builder_.add(node).id;
   }
 
-  /// Tells apart the many slices of one array.
-  [[nodiscard]] constexpr Bits hash_of_attribute(const Node& node) const {
-    if (!has_map(node)) return static_cast<Bits>(node.attribute);
-    Bits hash = 0;
-    for (const Size start : graph_.maps[node.attribute].start) hash = hash * 31U + static_cast<Bits>(start);
-    return hash;
-  }
-
-  [[nodiscard]] constexpr bool same(const Node& old, const Node& node) const {
-    return old.kind == node.kind && old.operands[0] == node.operands[0] && old.operands[1] == node.operands[1] &&
-           old.operands[2] == node.operands[2] && old.operands[3] == node.operands[3] && old.op_id == node.op_id &&
-           old.bits == node.bits && old.dtype == node.dtype && old.shape == node.shape &&
-           (has_map(node) ? graph_.maps[old.attribute] == graph_.maps[node.attribute]
-                          : old.attribute == node.attribute) &&
-           graph_.within(node.region, old.region);
-  }
-
-  const Graph* source_;
+  const Graph& source_;
   VectorProducts vector_products_;
-  Graph graph_;
-  int region_ = none;
-  Vector<int> renamed_;
-  Vector<Node> hoisted_;
+  Builder builder_;
+  Graph& graph_ = builder_.graph;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  Vector<bool> is_implied_;
+  Vector<int> hoisted_;          // checks
   Vector<int> buckets_, chain_;  // a hash table of nodes, each stored plus one so that 0 is empty
 };
 

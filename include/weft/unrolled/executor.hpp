@@ -201,7 +201,7 @@ class Executor {
       scratch.swap(block<step.node>, block<step.source>);
       std::swap(data<step.node>(), data<step.source>());
     } else if constexpr (step.kind == StepKind::routine) {
-      routine<step.node>(Upto<node.arity()>{});
+      routine<step.node>(Upto<node.arity()>{}, Upto<node.op->results - 1>{});
     } else if constexpr (is_tight<Position>(Upto<step.index - Position - 1>{})) {
       tight_loop<Position>(size_value<Source, node.size(), true>(slots));
     } else {
@@ -308,13 +308,15 @@ class Executor {
     return {data<NodeId>(), shape_value<Source, plan.graph[NodeId].shape>(slots)};
   }
 
-  template <int NodeId, int... I>
-  WEFT_DETAIL_INLINE void routine(std::integer_sequence<int, I...> /*operands*/) {
+  template <int NodeId, int... I, int... Part>
+  WEFT_DETAIL_INLINE void routine(std::integer_sequence<int, I...> /*operands*/,
+                                  std::integer_sequence<int, Part...> /*parts*/) {
     constexpr Node node = plan.graph[NodeId];
     RoutineCall call;
     call.result = array<NodeId>();
     call.setting = node.setting();
     ((call.operands[I] = array<node.operands[I]>()), ...);
+    ((call.parts[Part] = array<plan.graph.result_of(NodeId, Part + 1)>()), ...);
     OpWithId<node.op_id>::template run<TypeOf<plan.graph[node.operands[0]].dtype>, simd::Native>(call);
   }
 

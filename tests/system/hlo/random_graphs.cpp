@@ -24,12 +24,13 @@ struct Negation {
   }
 };
 
-/// Gives the generator's two ops a spelling, and makes the memory behind a strided argument an ordinary argument.
+/// Gives the generator's own ops a spelling, and makes the memory behind a strided argument an ordinary argument.
 void make_exportable(RandomCase& random) {
   Graph& graph = random.graph;
   for (int id = 0; id < graph.nodes.size(); ++id) {
     Node& node = graph.nodes[id];
-    if (node.op_id == op_id<Reversal>) node = with_op(node, op_info<Negation, 1>);
+    if (node.op_id == op_id<Reversal> || node.op_id == op_id<Mirror>) node = with_op(node, op_info<Negation, 1>);
+    if (node.kind == Kind::part) node.kind = Kind::reshape;
     if (node.op_id == op_id<CostlyNegative>) {
       static OpInfo spelled = *node.op;
       spelled.hlo = spelled.hlo_integer = prim::Negative::hlo;

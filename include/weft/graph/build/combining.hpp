@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <initializer_list>
 
 #include "weft/graph/build/elementwise.hpp"
 #include "weft/graph/primitives/arithmetic.hpp"
@@ -11,11 +12,8 @@ namespace weft::detail {
 /// Folds the axes in the mask `axes` away. `op` must be associative and commutative.
 constexpr Value reduce(Value x, int axes, const OpInfo& op, Bits identity) {
   if (axes == 0) return x;
-  Node node = with_op(over(Kind::reduce, widen(x)), op);
-  node.shape = pick_axes(node.shape, ~axes);
-  node.attribute = axes;
-  node.bits = identity;
-  return cast(x.builder->add(node), x.dtype());
+  const int wide = widen(x).id;
+  return cast(x.builder->add(with_op(reduce_node(x.builder->graph, wide, axes, identity), op)), x.dtype());
 }
 
 constexpr Value reduce_sum(Value x, int axes) { return reduce(x, axes, op_info<prim::Add, 2>, 0); }
@@ -23,10 +21,9 @@ constexpr Value reduce_sum(Value x, int axes) { return reduce(x, axes, op_info<p
 /// The operands have one type and rank, the same batch extents, and the same extent to sum over. A term in which
 /// operand number `skips` is 0 is left out, even if the other is infinite or NaN.
 constexpr Value dot(Value a, Value b, int skips = none) {
-  Node node = over(Kind::dot, widen(a), widen(b).id);
-  node.attribute = skips;
-  node.shape[node.shape.rank - 1] = b.shape()[node.shape.rank - 1];
-  return cast(a.builder->add(node), a.dtype());
+  const int left = widen(a).id;
+  const int right = widen(b).id;
+  return cast(a.builder->add(dot_node(a.builder->graph, left, right, skips)), a.dtype());
 }
 
 /// `base` with `values` added into the window that `map` describes, which may overlap itself.
@@ -50,7 +47,8 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 /// `uninitialized` node, which becomes its last operand. A graph from a file can ask for anything, so `static bool
 /// fits(const RoutineCall&)` says what `run` can safely take. A routine that derivatives apply to a cotangent says
 /// which is its `linear_operand`. Given numbers that are 0 where that is unchosen and positive elsewhere, `static Value
-/// reach(Value result, Value paths)` gives the same for the result.
+/// reach(Value result, Value paths)` gives the same for the result. One with several results says how many in
+/// `results`, and its `derivative` takes what `OpInfo::derive` does.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense
@@ -62,6 +60,7 @@ struct RoutineCall {
   Array result;
   Array operands[max_operands];
   Bits setting = 0;
+  Array parts[max_results - 1]{};  // the results after the first
 };
 
 template <class Op, std::same_as<Value>... More>
@@ -76,12 +75,29 @@ constexpr Value routine(DType dtype, const Extents& shape, Bits setting, Value x
   return x.builder->add(node);
 }
 
-/// The value of a rank-0 integer or bool node as a size. Arithmetic on extents, counters and arguments stays
-/// symbolic, so it needs no kernel, and the shapes that use it are known before anything runs.
-constexpr Size size_of(Value x) {
+struct ArrayType {
+  DType dtype;
+  Extents shape;
+};
+
+/// All the results of a routine that has just been made, given the types of those after the first. They are views, so
+/// that a session can be fed one of them.
+constexpr Vector<Value> all_results(Value routine, std::initializer_list<ArrayType> parts) {
+  Builder& builder = *routine.builder;
+  Vector<Value> results(1, builder.twin(routine.id));
+  for (const auto& [dtype, shape] : parts) {
+    const Node part{Kind::part, dtype, shape, {routine.id, none, none, none}, nullptr, 0, results.size()};
+    results.push(builder.twin(builder.add(part).id));
+  }
+  return results;
+}
+
+constexpr Size size_of(Value x);
+
+/// `none` unless a size can spell what the node computes.
+constexpr Size as_size_expression(Value x) {
   Sizes& sizes = x.sizes();
   const Node node = x.node();
-  if (x.builder->is_scope) x.builder->sized.push(x.id);
   const auto operand = [&](int which) { return size_of({x.builder, node.operands[which]}); };
   if (node.kind == Kind::constant) return sizes.constant(from_bits<Index>(node.bits));
   if (node.kind == Kind::size) return node.attribute;
@@ -105,8 +121,16 @@ constexpr Size size_of(Value x) {
         return sizes.divide(operand(0), from_bits<Index>(divisor.bits));
     }
   }
-  if (x.builder->is_scope) x.builder->sized.pop();
-  return sizes.measured(x.id, node.kind != Kind::parameter);
+  return none;
+}
+
+/// The value of a rank-0 integer or bool node as a size. Arithmetic on extents, counters and arguments stays
+/// symbolic, so it needs no kernel, and the shapes that use it are known before anything runs.
+constexpr Size size_of(Value x) {
+  const Size size = as_size_expression(x);
+  if (size == none) return x.sizes().measured(x.id, x.node().kind != Kind::parameter);
+  if (x.builder->is_observed()) x.builder->observer->folded_into_size(x.id);
+  return size;
 }
 
 }  // namespace weft::detail

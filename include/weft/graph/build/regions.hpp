@@ -5,6 +5,13 @@
 
 namespace weft::detail {
 
+/// The value of a carry after the loop that `end` closes.
+constexpr Value final_state(int end, Value carry) {
+  Node node = over(Kind::result, carry, carry.id);
+  node.operands[0] = end;
+  return carry.builder->add(node);
+}
+
 /// Call in this order: `carry` for each piece of state, then whatever builds the body, `next` for each carry,
 /// `close`, and `result` for each value that is wanted.
 class LoopBuilder {
@@ -29,11 +36,7 @@ class LoopBuilder {
     end_ = builder_->add({.kind = Kind::end, .operands = {opener_, go_on.id, none, none}}).id;
   }
 
-  [[nodiscard]] constexpr Value result(Value carry) const {
-    Node node = over(Kind::result, carry, carry.id);
-    node.operands[0] = end_;
-    return builder_->add(node);
-  }
+  [[nodiscard]] constexpr Value result(Value carry) const { return final_state(end_, carry); }
 
  private:
   Builder* builder_;
@@ -47,14 +50,14 @@ class BranchBuilder {
  public:
   /// `condition` is 1 or 0.
   constexpr BranchBuilder(Builder& builder, Size condition) : builder_(&builder), condition_(condition) {
-    open(condition);
+    open(condition, false);
   }
 
   [[nodiscard]] constexpr Value yield(Value value) const { return builder_->add(over(Kind::yield, value)); }
 
   constexpr void otherwise() {
     close();
-    open(builder_->graph.sizes.subtract(Sizes::one, condition_));
+    open(builder_->graph.sizes.subtract(Sizes::one, condition_), true);
   }
 
   constexpr void close() {
@@ -73,8 +76,8 @@ class BranchBuilder {
   }
 
  private:
-  constexpr void open(Size condition) {
-    builder_->region = builder_->add({.kind = Kind::branch, .attribute = condition}).id;
+  constexpr void open(Size condition, bool is_second) {
+    builder_->region = builder_->add({.kind = Kind::branch, .attribute = condition, .bits = to_bits(is_second)}).id;
   }
 
   Builder* builder_;

@@ -44,10 +44,7 @@ constexpr Value expect_valid(Value x, const Extents& shape, const char* operatio
 
 /// The caller sees to it, by guards where need be, that the map stays within `x`.
 constexpr Value view(Value x, const IndexMap& map, const Extents& shape) {
-  Node node = over(Kind::view, x);
-  node.shape = shape;
-  node.attribute = x.builder->graph.maps.push(map);
-  return x.builder->add(node);
+  return x.builder->add(view_node(x.builder->graph, x.id, map, shape));
 }
 
 /// Axis `order[i]` of `x` becomes axis `i`.

@@ -1,6 +1,8 @@
 // Finds the nodes that need a cotangent: those on a differentiable path from an input to a result.
 #pragma once
 
+#include <utility>
+
 #include "weft/graph/marks.hpp"
 
 namespace weft::detail {
@@ -15,11 +17,9 @@ struct Adjoint {
 template <class F>
 constexpr void for_each_source(const Graph& graph, int id, F f) {
   const Node& node = graph[id];
+  if (const int call = node.call(); call != none)
+    return for_each_argument(graph, call, [&](int /*position*/, int x) { f(x); });
   if (node.op_id == 0 ? node.kind == Kind::identity : node.op->piecewise_constant) return;
-  if (is_rule_result(node)) {
-    for (int which = 0; which < node.op->arity; ++which) f(rule_argument(graph, id, which));
-    return;
-  }
   for (int i = node.kind == Kind::next ? 1 : 0; i < max_operands && node.operands[i] != none; ++i) f(node.operands[i]);
 }
 
@@ -31,13 +31,12 @@ class Activity {
       : begin_(begin), end_(end), facts_(end - begin) {
     for (const Adjoint& input : inputs)
       at(input.node) = {.input = true, .varies = is_floating(graph[input.node].dtype)};
-    // A loop's state flows from a `next` back up to its carry, so either direction can take several sweeps.
-    for (bool again = true; again;) again = spread_forwards(graph);
+    spread_forwards(graph);
     for (const Adjoint& result : results) {
       use(result.node);
       activate(result.node);
     }
-    for (bool again = true; again;) again = spread_backwards(graph);
+    spread_backwards(graph);
   }
 
   /// Whether the node needs a cotangent.
@@ -59,33 +58,31 @@ class Activity {
     if (id >= begin_) at(id).active = at(id).varies;
   }
 
-  constexpr bool spread_forwards(const Graph& graph) {
+  /// A loop's state flows from a `next` back up to its carry, so in either direction a loop can take several sweeps.
+  constexpr void spread_forwards(const Graph& graph) {
     bool again = false;
     for (int id = begin_; id < end_; ++id) {
       const Node& node = graph[id];
+      if (node.kind == Kind::end && std::exchange(again, false)) id = node.operands[0];
       bool& varies = at(id).varies;
       if (varies || !is_floating(node.dtype)) continue;
       for_each_source(graph, id, [&](int source) { varies = varies || (source >= begin_ && at(source).varies); });
       if (varies && node.kind == Kind::next && !at(node.operands[0]).varies) again = at(node.operands[0]).varies = true;
     }
-    return again;
   }
 
-  constexpr bool spread_backwards(const Graph& graph) {
-    Vector<int> nexts;
+  constexpr void spread_backwards(const Graph& graph) {
     for (int id = end_ - 1; id >= begin_; --id) {
       const Node& node = graph[id];
-      if (node.kind == Kind::next) {
-        nexts.push(id);
-        follow_carry(id, node.operands[0]);
-      }
+      if (node.kind == Kind::next) follow_carry(id, node.operands[0]);
       // A rule may send a cotangent to an argument that its value does not use.
       for (int i = 0; at(id).used && i < max_operands && node.operands[i] != none; ++i) use(node.operands[i]);
       if (at(id).active) for_each_source(graph, id, [&](int source) { activate(source); });
+      if (node.kind != Kind::loop) continue;
+      const int end = graph.end_of(id);
+      for (int next = end - 1; graph[next].kind == Kind::next; --next)
+        if (follow_carry(next, graph[next].operands[0])) id = end;
     }
-    bool again = false;
-    for (const int next : nexts) again = follow_carry(next, graph[next].operands[0]) || again;
-    return again;
   }
 
   /// A `next` matters as much as its carry does. Returns whether that is news.

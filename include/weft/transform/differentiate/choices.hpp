@@ -4,13 +4,15 @@
 // them.
 #pragma once
 
+#include <utility>
+
 #include "weft/graph/build/axes.hpp"
 #include "weft/graph/marks.hpp"
 #include "weft/graph/primitives/arithmetic.hpp"
 
 namespace weft::detail {
 
-constexpr bool is_zero(const Node& node) { return node.kind == Kind::constant && (node.bits & ~sign_bit) == 0; }
+constexpr bool is_zero(const Node& node) { return node.kind == Kind::constant && (node.value() & ~sign_bit) == 0; }
 
 /// Whether a window that lies within an array is sure to meet all its elements.
 constexpr bool covers(Sizes& sizes, const IndexMap& map, const Extents& window, const Extents& array) {
@@ -33,8 +35,7 @@ class Choices {
   constexpr Choices(Graph& graph, int begin, const Vector<int>& roots)
       : graph_(graph), begin_(begin), facts_(graph.nodes.size() - begin) {
     for (const int root : roots) at(root).linear = true;
-    // What a `next` learns flows back up to its carry.
-    for (bool again = true; again;) again = spread();
+    spread();
   }
 
   /// Whether the node is computed from a root.
@@ -95,14 +96,14 @@ class Choices {
   [[nodiscard]] constexpr bool is_tame(int id) const {
     const Node& node = graph_[id];
     switch (node.kind) {
-      case Kind::constant: return !is_zero(id) && (node.bits & ~sign_bit) < infinity_bits;
+      case Kind::constant: return !is_zero(id) && (node.value() & ~sign_bit) < infinity_bits;
       case Kind::view: return is_tame(node.operands[0]);
       case Kind::cast: {
         const Node& source = graph_[node.operands[0]];
         return source.kind == Kind::size && !is_storage_only(node.dtype) &&
-               graph_.sizes.value_or(source.attribute, 0) != 0;
+               graph_.sizes.value_or(source.size(), 0) != 0;
       }
-      default: return node.op_id == rule_info<Tame>.id;
+      default: return node.call() != none && graph_[node.call()].op_id == rule_info<Tame>.id;
     }
   }
   [[nodiscard]] constexpr Gaps gaps(int id) const {
@@ -110,10 +111,12 @@ class Choices {
   }
   static constexpr Gaps anywhere_if(bool condition) { return condition ? anywhere : no_gaps; }
 
-  constexpr bool spread() {
+  /// What a `next` learns flows back up to its carry, so a loop can take several sweeps.
+  constexpr void spread() {
     bool again = false;
     for (int id = begin_; id < begin_ + facts_.size(); ++id) {
       const Node& node = graph_[id];
+      if (node.kind == Kind::end && std::exchange(again, false)) id = node.operands[0];
       if (!is_floating(node.dtype)) continue;
       Facts& own = at(id);
       for (int i = 0; !own.linear && i < max_operands && node.operands[i] != none; ++i)
@@ -129,7 +132,6 @@ class Choices {
         own.gaps = find_gaps(id);
       }
     }
-    return again;
   }
 
   constexpr Gaps find_gaps(int id) {
@@ -148,13 +150,14 @@ class Choices {
       case Kind::cast:
       case Kind::identity: return gaps(x);
       case Kind::update:
-        if (!has_gaps(second) && covers(graph_.sizes, graph_.maps[node.attribute], graph_[second].shape, node.shape))
+        if (!has_gaps(second) && covers(graph_.sizes, graph_.map_of(node), graph_[second].shape, node.shape))
           return no_gaps;
         return anywhere_if(has_gaps(x) || (node.op_id == 0 && has_gaps(second)));
       case Kind::reduce: return anywhere_if(is_sum(node) && has_gaps(x));
       case Kind::dot: return anywhere_if(has_gaps(x) || has_gaps(second));
       case Kind::routine:
         return anywhere_if(node.op->linear_operand != none && has_gaps(node.operands[node.op->linear_operand]));
+      case Kind::part: return no_gaps;
       case Kind::carry: return anywhere_if(has_gaps(x) || (at(id).next != none && has_gaps(at(id).next)));
       case Kind::result:
         if (node.operands[2] != none) return anywhere_if(has_gaps(second) || has_gaps(node.operands[2]));
@@ -180,7 +183,7 @@ class Choices {
   constexpr bool is_filled(int carry) {
     Sizes& sizes = graph_.sizes;
     const int loop = graph_[carry].region;
-    const Size turns = graph_[loop].attribute;
+    const Size turns = graph_[loop].size();
     const int next = at(carry).next;
     if (!has_gaps(next)) return sizes.value_or(turns, 0) > 0;
     const Node& write = graph_[next];
@@ -188,7 +191,7 @@ class Choices {
     const Extents& row = graph_[write.operands[1]].shape;
     const Size from_end = sizes.subtract(sizes.subtract(turns, Sizes::one), sizes.measured(loop, true));
     return row.rank < max_rank && write.shape == stacked(turns, row) &&
-           graph_.maps[write.attribute] == row_of_stack(from_end, row.rank);
+           graph_.map_of(write) == row_of_stack(from_end, row.rank);
   }
 
   Graph& graph_;

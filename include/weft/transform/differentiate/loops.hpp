@@ -34,7 +34,7 @@ class LoopState {
   [[nodiscard]] constexpr bool collects_rows(int carry) const {
     const Node& write = graph_[next_value(carry)];
     if (reads_changes(carry) || write.kind != Kind::update || write.operands[0] != carry) return false;
-    const IndexMap& map = graph_.maps[write.attribute];
+    const IndexMap& map = graph_.map_of(write);
     int walked = 0;
     for (int w = 0; w < map.axis.rank; ++w)
       if (map.axis[w] != none && graph_[write.operands[1]].shape[w] != Sizes::one) walked |= 1 << map.axis[w];

@@ -5,24 +5,24 @@
 
 namespace weft::detail {
 
-/// The results of the region that `end` closes, where they have a cotangent.
+/// Takes the results of the region that `end` closes, where they have a cotangent.
 constexpr Vector<int> BackwardSweep::results_of(int end) {
   Vector<int> found;
-  for (const int result : results_)
-    if (graph_[result].operands[0] == end) found.push(result);
+  Vector<int> others;
+  for (const int result : results_) (graph_[result].operands[0] == end ? found : others).push(result);
+  results_ = others;
   return found;
 }
 
 /// The nodes outside a region to which its body sends cotangents, with what they have so far.
 constexpr Vector<Adjoint> BackwardSweep::outer_sources(int opener, int end) {
   Vector<Adjoint> sources;
-  Vector<bool> seen(opener - begin_);
+  Renaming seen;
   for (int id = opener + 1; id < end; ++id) {
     if (!active_[id] || (graph_[id].kind == Kind::carry && graph_[id].region == opener)) continue;
     for_each_source(graph_, id, [&](int source) {
-      if (source >= opener || !active_[source] || seen[source - begin_]) return;
-      seen[source - begin_] = true;
-      sources.push({source, cotangent(source)});
+      if (source >= opener || !active_[source] || seen[source] != none) return;
+      seen.set(source, sources.push({source, cotangent(source)}));
     });
   }
   return sources;
@@ -30,8 +30,7 @@ constexpr Vector<Adjoint> BackwardSweep::outer_sources(int opener, int end) {
 
 constexpr Value BackwardSweep::state_on_turn(const LoopState& state, int carry, Size turn) {
   const Extents shape = graph_[carry].shape;
-  for (const Tape& tape : tapes_)
-    if (tape.carry == carry) return view(value(tape.stack), row_of_stack(turn, shape.rank), shape);
+  if (const int tape = tapes_[carry]; tape != none) return view(value(tape), row_of_stack(turn, shape.rank), shape);
   if (state.reads_changes(carry)) refuse_loop(graph_, Obstacle::deep_state);
   return alias(value(graph_[carry].operands[0]));
 }
@@ -41,7 +40,7 @@ constexpr int BackwardSweep::derive_region(int end) {
   const int opener = graph_[end].operands[0];
   const Vector<int> results = results_of(end);
   if (graph_[opener].kind == Kind::branch) {
-    const int first = graph_[opener - 1].operands[0];
+    const int first = graph_.alternative_to(opener);
     reverse(first, opener - 1, results, 1);
     reverse(opener, end, results, 2);
     return first;
@@ -73,18 +72,18 @@ constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& re
   if (carried.empty()) return;
   for (Adjoint& each : carried) each.cotangent = or_zeros(each.cotangent, each.node);
 
-  const Size turns = graph_[opener].attribute;
+  const Size turns = graph_[opener].size();
   LoopBuilder loop(builder_, turns, is_conditional(graph_[opener]));
   for (Adjoint& each : carried) each.cotangent = loop.carry(each.cotangent);
   const Size turn = graph_.sizes.subtract(graph_.sizes.subtract(turns, Sizes::one), loop.turn());
 
   const int body = graph_.nodes.size();
-  Replay replay(builder_);
-  replay.substitute_turn(opener, turn);
-  for (const int carry : state.carries()) replay.substitute(carry, state_on_turn(state, carry, turn));
+  Replay replay(builder_, opener + 1, end);
+  if (const Size own = graph_.sizes.measure_of(opener); own != none) replay.bind_size(own, turn);
+  for (const int carry : state.carries()) replay.bind(carry, state_on_turn(state, carry, turn));
   for (const Adjoint& each : carried)
-    if (each.node < opener) replay.substitute(each.node, alias(value(each.node)));
-  replay.run(opener, opener + 1, end);
+    if (each.node < opener) replay.bind(each.node, alias(value(each.node)));
+  replay.run(opener);
 
   Vector<Adjoint> inputs;
   Vector<Adjoint> seeds;

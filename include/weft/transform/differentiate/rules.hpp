@@ -75,7 +75,7 @@ struct Run {
   Size begin = none, end = none;
 };
 constexpr Run run_along(Graph& graph, const Node& update, int axis) {
-  const IndexMap& map = graph.maps[update.attribute];
+  const IndexMap& map = graph.map_of(update);
   Size length = Sizes::one;
   for (int w = 0; w < map.axis.rank; ++w) {
     const Size extent = graph[update.operands[1]].shape[w];
@@ -126,15 +126,15 @@ constexpr Value product_of_others(Value x, int axes) {
 constexpr Value derive_reduction(Value g, Value y) {
   const Node node = y.node();
   const Value x{y.builder, node.operands[0]};
-  const auto spread = [&](Value reduced) { return insert_axes(reduced, node.attribute, x.shape()); };
+  const auto spread = [&](Value reduced) { return insert_axes(reduced, node.axes(), x.shape()); };
   if (node.op_id == op_id<prim::Add>) return spread(g);
   if (node.op_id == op_id<prim::Multiply>) {
-    const Value others = product_of_others(x, node.attribute);
+    const Value others = product_of_others(x, node.axes());
     return spread(g) * others;
   }
   if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
   const Value chosen = prim::attains(x, spread(y));
-  const Value ties = reduce_sum(cast(chosen, node.dtype), node.attribute);
+  const Value ties = reduce_sum(cast(chosen, node.dtype), node.axes());
   return where(chosen, spread(g / with_rule<Tame>(ties, ties)), 0);
 }
 

@@ -13,7 +13,7 @@ class BackwardSweep {
  public:
   /// Adds to each of `inputs` what flows to it from `results`, through the nodes from `begin` up to `end`. It notes in
   /// `made` what the new nodes alone do not show.
-  static constexpr void run(Builder& builder, int begin, int end, const Vector<Tape>& tapes, Vector<Adjoint>& inputs,
+  static constexpr void run(Builder& builder, int begin, int end, const Renaming& tapes, Vector<Adjoint>& inputs,
                             const Vector<Adjoint>& results, LinearNodes& made) {
     if (inputs.empty()) return;
     BackwardSweep sweep(builder, begin, end, tapes, inputs, results, made);
@@ -26,8 +26,8 @@ class BackwardSweep {
   }
 
  private:
-  constexpr BackwardSweep(Builder& builder, int begin, int end, const Vector<Tape>& tapes,
-                          const Vector<Adjoint>& inputs, const Vector<Adjoint>& results, LinearNodes& made)
+  constexpr BackwardSweep(Builder& builder, int begin, int end, const Renaming& tapes, const Vector<Adjoint>& inputs,
+                          const Vector<Adjoint>& results, LinearNodes& made)
       : builder_(builder),
         graph_(builder.graph),
         begin_(begin),
@@ -45,7 +45,7 @@ class BackwardSweep {
   constexpr void repeat_checks(int end) {
     for (int id = begin_; id < end; ++id)
       if (graph_[id].kind == Kind::guard && graph_[id].region == graph_[begin_].region && active_.is_used(id))
-        builder_.add({.kind = Kind::check, .attribute = graph_[id].attribute});
+        builder_.add(check_node(graph_[id].check()));
   }
 
   constexpr void add(int id, Value g) {
@@ -56,7 +56,7 @@ class BackwardSweep {
 
   constexpr void add_product(int id, Value a, Value b) {
     const Value product = dot(a, b);
-    made_.products.push(product.id);
+    made_.products.set(product.id, product.id);
     add(id, product);
   }
 
@@ -72,8 +72,7 @@ class BackwardSweep {
     if (const Value whole = as_whole_array(window, graph_[id].shape); whole.id != none) return add(id, whole);
     id = behind_guards(id);
     if (graph_[id].kind == Kind::view && !active_.is_input(id))
-      return add_window(graph_[id].operands[0],
-                        {window.values, graph_.maps[graph_[id].attribute].after(graph_.sizes, window.map)});
+      return add_window(graph_[id].operands[0], {window.values, map_of(graph_[id]).after(graph_.sizes, window.map)});
     if (const Value masked = as_short_vector(window, graph_[id].shape); masked.id != none) return add(id, masked);
     cotangent(id) = update_add(cotangent_or_zeros(id), window.map, window.values);
   }
@@ -82,8 +81,10 @@ class BackwardSweep {
   constexpr int visit(int id) {
     const Node node = graph_[id];
     if (node.kind == Kind::end) return derive_region(id);
-    if (is_rule_result(node)) return derive_rule(id - node.attribute);
-    if (cotangent(id).id != none && !active_.is_input(id)) derive(id, node, cotangent(id));
+    if (node.kind == Kind::call || (node.kind == Kind::routine && node.op->results > 1))
+      derive_call(id, *node.op);
+    else if (cotangent(id).id != none && !active_.is_input(id))
+      derive(id, node, cotangent(id));
     return id;
   }
 
@@ -96,17 +97,17 @@ class BackwardSweep {
         if (active_[node.operands[2]]) add(node.operands[2], where(value(x), 0, g));
         return;
       case Kind::cast: return add(x, cast(g, computed_type(graph_[x].dtype)));
-      case Kind::guard: return add(x, with_shape_of(x, g, Kind::guard, node.attribute));
-      case Kind::reshape: return add(x, with_shape_of(x, g, Kind::reshape, none));
-      case Kind::view: return add_window(x, {g, graph_.maps[node.attribute]});
+      case Kind::guard:
+      case Kind::reshape: return add(x, turned_back(node, g));
+      case Kind::view: return add_window(x, {g, map_of(node)});
       case Kind::gather: {
         const int array = behind_guards(x);
         const Value total = cotangent_or_zeros(array);
-        cotangent(array) = scatter_add(total, map_of(node), static_cast<int>(node.bits), g, value(second));
+        cotangent(array) = scatter_add(total, map_of(node), node.axis(), g, value(second));
         return;
       }
       case Kind::scatter:
-        if (active_[second]) add(second, gather(g, map_of(node), static_cast<int>(node.bits), value(node.operands[2])));
+        if (active_[second]) add(second, gather(g, map_of(node), node.axis(), value(node.operands[2])));
         return add(x, g);
       case Kind::update: return derive_update(id, node, g);
       case Kind::reduce: return add(x, derive_reduction(g, value(id)));
@@ -114,48 +115,55 @@ class BackwardSweep {
         if (active_[x]) add_product(x, g, transpose_matrices(value(second)));
         if (active_[second]) add_product(second, transpose_matrices(value(x)), g);
         return;
+      case Kind::identity:
+      case Kind::part: return;
       case Kind::result: results_.push(id); return;
       default: return derive_op(id, node, g);
     }
   }
 
-  [[nodiscard]] constexpr IndexMap map_of(const Node& node) const { return graph_.maps[node.attribute]; }
+  [[nodiscard]] constexpr IndexMap map_of(const Node& node) const { return graph_.map_of(node); }
 
-  constexpr Value with_shape_of(int id, Value g, Kind kind, int attribute) {
-    Node node = over(kind, g);
-    if (node.shape == graph_[id].shape) return g;
-    node.shape = graph_[id].shape;
-    node.attribute = attribute;
+  /// A guard or a reshape like `node`, from its shape back to its operand's.
+  constexpr Value turned_back(Node node, Value g) {
+    if (g.shape() == graph_[node.operands[0]].shape) return g;
+    node.shape = graph_[node.operands[0]].shape;
+    node.dtype = g.dtype();
+    node.operands[0] = g.id;
     return builder_.add(node);
   }
 
   constexpr void derive_op(int id, const Node& node, Value g) {
     if (!node.op->can_derive) return refuse_op(graph_, *node.op);
+    const Value result = value(id);
     Value operands[max_operands];
     Value derived[max_operands];
     for (int i = 0; i < node.op->arity; ++i) operands[i] = {&builder_, node.operands[i]};
-    node.op->derive(g, value(id), operands, derived);
+    node.op->derive(&g, &result, operands, derived);
     for (int i = 0; i < node.op->arity; ++i) add(node.operands[i], derived[i]);
   }
 
-  constexpr int derive_rule(int first) {
-    const OpInfo& rule = *graph_[first].op;
-    const int end = first + static_cast<int>(graph_[first].bits);
+  /// Its results come later, so their cotangents are complete.
+  constexpr void derive_call(int call, const OpInfo& op) {
+    Vector<Value> results;
     bool wanted = false;
-    for (int id = first; id < end; ++id) wanted = wanted || cotangent(id).id != none;
-    if (!wanted) return first;
-    Vector<Value> operands;
-    for (int which = 0; which < rule.arity; ++which) operands.push(value(rule_argument(graph_, first, which)));
-    for (int id = first; id < end; ++id) operands.push(value(id));
-    for (int id = first; id < end; ++id) {
-      const Value g = cotangent_or_zeros(id);
-      if (cotangent(id).id == none && is_floating(g.dtype())) made_.roots.push(g.id);  // None of it is chosen.
-      operands.push(g);
+    for_each_result(graph_, call, [&](int result) {
+      results.push(value(result));
+      wanted = wanted || cotangent(result).id != none;
+    });
+    if (!wanted) return;
+    if (!op.can_derive) return refuse_op(graph_, op);
+    Vector<Value> cotangents;
+    for (const Value result : results) {
+      const Value g = cotangent_or_zeros(result.id);
+      if (cotangent(result.id).id == none && is_floating(g.dtype())) made_.roots.push(g.id);  // None of it is chosen.
+      cotangents.push(g);
     }
-    Vector<Value> derived(rule.arity);
-    rule.derive({}, {}, operands.begin(), derived.begin());
-    for (int which = 0; which < rule.arity; ++which) add(operands[which].id, derived[which]);
-    return first;
+    Vector<Value> arguments(op.arity);
+    Vector<Value> derived(op.arity);
+    for_each_argument(graph_, call, [&](int position, int x) { arguments[position] = value(x); });
+    op.derive(cotangents.begin(), results.begin(), arguments.begin(), derived.begin());
+    for (int position = 0; position < op.arity; ++position) add(arguments[position].id, derived[position]);
   }
 
   constexpr void derive_update(int id, const Node& node, Value g) {
@@ -205,7 +213,7 @@ class BackwardSweep {
   Builder& builder_;
   Graph& graph_;
   int begin_;
-  const Vector<Tape>& tapes_;
+  const Renaming& tapes_;
   LinearNodes& made_;
   Activity active_;
   Vector<Value> cotangents_;

@@ -9,8 +9,8 @@
 #include "weft/graph/marks.hpp"
 #include "weft/graph/primitives/bitwise.hpp"
 #include "weft/graph/primitives/comparison.hpp"
+#include "weft/graph/rewriter.hpp"
 #include "weft/transform/differentiate/choices.hpp"
-#include "weft/transform/differentiate/replay.hpp"
 
 namespace weft::detail {
 
@@ -20,7 +20,7 @@ struct LinearNodes {
   Vector<int> roots{};
   /// The derivatives of `dot` nodes. Their slopes are that node's operands, and where one is not finite, a small change
   /// of the other changes nothing. So here any cotangent of 0 may count as unchosen, which needs no paths.
-  Vector<int> products{};
+  Renaming products{};
 };
 
 class UnchosenRepair {
@@ -34,10 +34,10 @@ class UnchosenRepair {
     if (spoilt == end) return;
 
     UnchosenRepair repair(builder, nodes, choices);
-    const int outside = builder.region;
-    for (int id = nodes.begin; id < end; ++id)
-      if (builder.graph[id].kind != Kind::check || builder.graph[id].region != outside) repair.visit(id);
-    builder.region = outside;
+    const auto rule = [&, outside = builder.region](int id) {
+      return builder.graph[id].kind == Kind::check && builder.graph[id].region == outside ? Value{} : repair.visit(id);
+    };
+    repair.rewriter_.walk(nodes.begin, end, rule, [&](int id) { repair.prepare_state(id); });
     for (Value& result : results) result = repair.copy_of(result.id);
   }
 
@@ -47,10 +47,10 @@ class UnchosenRepair {
         graph_(builder.graph),
         nodes_(nodes),
         choices_(choices),
-        replay_(builder),
+        rewriter_(Rewriter::within(builder, nodes.begin, builder.graph.nodes.size())),
         paths_(builder.graph.nodes.size() - nodes.begin) {}
 
-  [[nodiscard]] constexpr Value copy_of(int id) const { return {&builder_, replay_[id]}; }
+  [[nodiscard]] constexpr Value copy_of(int id) const { return rewriter_.value(id); }
   constexpr Value& known_paths(int id) { return paths_[id - nodes_.begin]; }
 
   /// A branch's result needs the paths of both its yields, if it needs either.
@@ -65,23 +65,19 @@ class UnchosenRepair {
     return builder_.constant(computed_type(graph_[id].dtype), to_bits(1.0), copy_of(id).shape());
   }
 
-  constexpr void visit(int id) {
+  constexpr Value visit(int id) {
     const Node node = graph_[id];
-    builder_.region = node.region == none ? none : replay_[node.region];
-    // Nothing may come between a loop's carries, or its `next` nodes, so what they take is made before the first.
-    if (node.kind == Kind::loop) prepare_state(id + 1, Kind::carry, 0);
-    if (node.kind == Kind::next && graph_[id - 1].kind != Kind::next) prepare_state(id, Kind::next, 1);
-    replay_.copy(id);
-    if (!is_counted(id)) return;
+    const Value copy = rewriter_.copy(id);
+    if (!is_counted(id)) return copy;
+    rewriter_.bind(id, copy);
     const Value count = find_paths(id, node);
     known_paths(id) = count;
-    if (choices_.may_spoil(id))
-      replay_.substitute(id, node.kind == Kind::dot ? repaired_product(id, node) : where(count != 0, copy_of(id), 0));
+    if (!choices_.may_spoil(id)) return copy;
+    return node.kind == Kind::dot ? repaired_product(id, node) : where(count != 0, copy, 0);
   }
 
-  constexpr void prepare_state(int first, Kind kind, int operand) {
-    for (int id = first; graph_[id].kind == kind; ++id)
-      if (is_counted(id)) known_paths(id) = paths(graph_[id].operands[operand]);
+  constexpr void prepare_state(int id) {
+    if (is_counted(id)) known_paths(id) = paths(graph_[id].operands[graph_[id].kind == Kind::next ? 1 : 0]);
   }
 
   constexpr Value find_paths(int id, const Node& node) {
@@ -145,7 +141,7 @@ class UnchosenRepair {
     const Value model = dot(factors[0], factors[1]);
 
     factors[side] = g;
-    if (!is_derived_product(id)) {
+    if (nodes_.products[id] == none) {
       // A chosen 0 becomes NaN, and so is not skipped, if any of the slopes that it meets is not finite.
       const int last = node.shape.rank - 1;
       const Value nan_or_zero = reduce_sum(factors[1 - side] * 0, 1 << (last - side));
@@ -155,17 +151,11 @@ class UnchosenRepair {
     return with_derivative_of(model, dot(factors[0], factors[1], side));
   }
 
-  [[nodiscard]] constexpr bool is_derived_product(int id) const {
-    for (const int product : nodes_.products)
-      if (product == id) return true;
-    return false;
-  }
-
   Builder& builder_;
   Graph& graph_;
   const LinearNodes& nodes_;
   const Choices& choices_;
-  Replay replay_;
+  Rewriter rewriter_;
   Vector<Value> paths_;
 };
 
