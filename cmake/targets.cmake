@@ -12,7 +12,7 @@ macro(weft_read_tables)
   set(mesh_needs json pthread zlib)
   set(mpi_needs json pthread zlib mpi)
   set(nn_needs pthread)
-  set(session_needs pthread)
+  set(session_needs json pthread)
   set(threads_needs eigen pthread)
   set(types_needs "")
 

@@ -272,10 +272,11 @@ TEST_CASE_METHOD(Example, "metadata") {
 
   metadata.kernels = {
       {.name = "\"}\\\n\xC3\xA9\xC3 \xED\xA0\x80", .start = 1005ns, .duration = 20ns, .output_bytes = 4}};
-  CHECK(
-      metadata.chrome_trace() ==
-      "{\"traceEvents\":[\n{\"name\":\"\\\"}\\\\\\u000a\xC3\xA9\\ufffd \\ufffd\\ufffd\\ufffd\",\"ph\":\"X\",\"pid\":0,"
-      "\"tid\":0,\"ts\":1.005,\"dur\":0.020,\"args\":{\"output_bytes\":4,\"scratch_bytes\":0}}\n]}\n");
+  CHECK(metadata.chrome_trace() ==
+        R"({"traceEvents":[{"args":{"output_bytes":4,"scratch_bytes":0},"dur":0.02,"name":"\"}\\\n)"
+        "\u00e9\ufffd \ufffd\ufffd\ufffd"
+        R"(","ph":"X","pid":0,"tid":0,"ts":1.005}]})");
+  CHECK(RunMetadata{}.chrome_trace() == R"({"traceEvents":[]})");
 }
 
 TEST_CASE_METHOD(Example, "a bad target is an error") {

@@ -1,11 +1,14 @@
 // `RunMetadata`: what a run reports about itself, and its form as a Chrome trace.
 #pragma once
 
+#include <chrono>
+#include <concepts>
+#include <nlohmann/json.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/interpreter/run_context.hpp"
-#include "weft/interpreter/trace_text.hpp"
 
 namespace weft {
 
@@ -16,17 +19,20 @@ struct RunMetadata {
   /// The text of each pruned and simplified graph that ran. There are several only around calls of compiled functions.
   std::vector<std::string> graphs;
 
-  /// The kernels as JSON, for Perfetto or chrome://tracing.
+  /// The kernels as JSON, for Perfetto or chrome://tracing. In a name, a byte that is not UTF-8 becomes U+FFFD.
+  template <std::same_as<nlohmann::json> Json = nlohmann::json>  // so that only its callers build it
   [[nodiscard]] std::string chrome_trace() const {
-    std::string json = R"({"traceEvents":[)";
-    for (const KernelRecord& kernel : kernels) {
-      json += &kernel == kernels.data() ? "\n" : ",\n";
-      json += R"({"name":)" + detail::json_string(kernel.name) + R"(,"ph":"X","pid":0,"tid":0,"ts":)" +
-              detail::microseconds_text(kernel.start) + R"(,"dur":)" + detail::microseconds_text(kernel.duration) +
-              R"(,"args":{"output_bytes":)" + std::to_string(kernel.output_bytes) + R"(,"scratch_bytes":)" +
-              std::to_string(kernel.scratch_bytes) + "}}";
-    }
-    return json + "\n]}\n";
+    using Microseconds = std::chrono::duration<double, std::micro>;
+    Json events = Json::array();
+    for (const KernelRecord& kernel : kernels)
+      events.push_back({{"name", kernel.name},
+                        {"ph", "X"},
+                        {"pid", 0},
+                        {"tid", 0},
+                        {"ts", Microseconds(kernel.start).count()},
+                        {"dur", Microseconds(kernel.duration).count()},
+                        {"args", {{"output_bytes", kernel.output_bytes}, {"scratch_bytes", kernel.scratch_bytes}}}});
+    return Json{{"traceEvents", std::move(events)}}.dump(-1, ' ', false, Json::error_handler_t::replace);
   }
 };
 
