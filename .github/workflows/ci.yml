@@ -9,7 +9,19 @@ permissions:
   contents: read
 
 jobs:
+  list:
+    runs-on: ubuntu-latest
+    outputs:
+      jobs: ${{ steps.list.outputs.jobs }}
+    steps:
+      - uses: actions/checkout@v4
+      - id: list
+        run: |
+          jobs=$(.ci/run --jobs)
+          echo "jobs=$jobs" >> "$GITHUB_OUTPUT"
+
   stages:
+    needs: list
     name: ${{ matrix.stages }}
     runs-on: ubuntu-latest
     container: debian:12
@@ -17,22 +29,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # Stages on one line share what they build.
-        stages:
-          - format python docs headers
-          - test wide
-          - differential
-          - syntax
-          - examples interop models mpi
-          - hlo
-          - sanitize
-          - tsan
-          - newest
-          - compilers
-          - sse2 avx512
-          - neon
-          - flags packaging
-          - tidy
+        stages: ${{ fromJSON(needs.list.outputs.jobs) }}
     steps:
       - name: Install what the next two actions need
         run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
