@@ -5,7 +5,7 @@
 # so they start first, and a folder that is not listed follows them.
 set(programs ops nn types flow function+runtime session+interpreter mesh io unrolled+plan+print simd+products
              transform+graph tensor+base+tree)
-set(folders_with_sessions interpreter io mesh session)
+set(folders_with_sessions interpreter io mesh ops session)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)

@@ -188,6 +188,11 @@ void check_cases(const std::string& name, DType type, const std::vector<Slot>& a
   CHECK(count > 0);
 }
 
+void check_same(const std::string& name, const Graph& typed, const Graph& untyped) {
+  INFO(name << " on untyped symbols");
+  CHECK(graph_text(simplify(untyped)) == graph_text(simplify(typed)));
+}
+
 void check_graph(const std::string& name, DType type, const std::vector<Slot>& arguments,
                  const std::vector<Slot>& results, const Graph& graph) {
   {

@@ -12,8 +12,9 @@
 //
 // `In` has the row's element type, a `Spec` its own, and a plain type is a number. The function may return a tuple.
 // For each type, a row runs all the cases of that name that fit its forms, and fails if there is none.
-// `row` traces at run time, which is cheap to build, and `engine_row` compiles. Ops and routines from outside the
-// catalogue need `numpy::add_ops<prim::Sort>()` before a `row`.
+// `row` traces at run time, which is cheap to build, and `engine_row` compiles. `row` also checks that `AnySymbol`s
+// give the same graph, so a function that reads its arguments' types needs `typed_row`. Ops and routines from outside
+// the catalogue need `numpy::add_ops<prim::Sort>()` before either.
 #pragma once
 
 #include <cstddef>
@@ -27,6 +28,7 @@
 
 #include "support/reference.hpp"
 #include "support/test.hpp"
+#include "weft/session/any_symbol.hpp"
 #include "weft/weft.hpp"
 
 namespace weft::test {
@@ -65,6 +67,8 @@ void check_cases(const std::string& name, detail::DType type, const std::vector<
 void check_graph(const std::string& name, detail::DType type, const std::vector<Slot>& arguments,
                  const std::vector<Slot>& results, const detail::Graph& graph);
 
+void check_same(const std::string& name, const detail::Graph& typed, const detail::Graph& untyped);
+
 detail::OpTable& op_table();
 
 template <class... Ops>
@@ -88,7 +92,7 @@ Slot slot_of() {
 }
 
 template <class... Forms, class F>
-void trace_and_check(const std::string& name, detail::DType type, const F& function) {
+detail::Graph trace_and_check(const std::string& name, detail::DType type, const F& function) {
   detail::Builder builder;
   std::vector<Slot> results;
   const auto record = [&]<class X>(const X& result) {
@@ -99,7 +103,32 @@ void trace_and_check(const std::string& name, detail::DType type, const F& funct
       {detail::Parameter<Forms>::trace(builder)}...};
   detail::tree::for_each(record, arguments.unpack(function));
   check_graph(name, type, {slot_of<Forms>()...}, results, builder.graph);
+  return builder.graph;
 }
+
+template <class T, class... Arguments>
+detail::Graph trace_and_check_as(const std::string& name, const auto& function) {
+  return trace_and_check<typename Form<T, Arguments>::type...>(name, detail::dtype_of<T>, function);
+}
+
+/// `S` are `AnySymbol`s and numbers, so all element types share this code.
+template <class... S, class F>
+detail::Graph trace_untyped(const std::vector<Slot>& slots, const F& function) {
+  detail::Builder builder;
+  const Slot* slot = slots.data();
+  const auto parameter = [&](const Slot& of) { return builder.parameter(of.dtype, of.dims); };
+  const detail::ExprOperands<std::index_sequence_for<S...>, S...> arguments{{S(parameter(*slot++))}...};
+  const auto record = [&](const auto& result) {
+    builder.output(AnySymbol(detail::to_any_symbol(builder, result)).detail_node);
+  };
+  detail::tree::for_each(record, arguments.unpack(function));
+  return builder.graph;
+}
+
+template <class Argument>
+struct UntypedFor : std::type_identity<AnySymbol> {};
+template <detail::Scalar N>
+struct UntypedFor<N> : std::type_identity<detail::Number<N>> {};
 
 template <class X>
 auto argument_from(const detail::PlainArray& array) {
@@ -127,10 +156,18 @@ void compile_and_check(const std::string& name, detail::DType type, F function, 
 
 /// Traces `function` at run time, and checks it on the reference evaluator and, after the passes, on the interpreter.
 template <class TypeList, class... Arguments, class F>
+void typed_row(const std::string& name, const F& function) {
+  [&]<class... T>(Types<T...>) { (trace_and_check_as<T, Arguments...>(name, function), ...); }(TypeList{});
+}
+
+/// The same, and then on `AnySymbol`s.
+template <class TypeList, class... Arguments, class F>
 void row(const std::string& name, const F& function) {
   [&]<class... T>(Types<T...>) {
     const auto one = [&]<class U>(std::type_identity<U>) {
-      trace_and_check<typename Form<U, Arguments>::type...>(name, detail::dtype_of<U>, function);
+      check_same(name, trace_and_check_as<U, Arguments...>(name, function),
+                 trace_untyped<typename UntypedFor<Arguments>::type...>(
+                     {slot_of<typename Form<U, Arguments>::type>()...}, function));
     };
     (one(std::type_identity<T>{}), ...);
   }(TypeList{});

@@ -17,7 +17,7 @@ constexpr float as_c_array[1][2]{{100, 200}};
 }  // namespace
 
 TEST_CASE("the leaves agree with NumPy", "[numpy]") {
-  numpy::row<All, In<dyn, 2>, In<2>>("fill", []<class X>(X x, auto value) {
+  numpy::typed_row<All, In<dyn, 2>, In<2>>("fill", []<class X>(X x, auto value) {
     using T = typename X::value_type;
     const auto n = extent<0>(x);
     return std::tuple{zeros_like(x),  ones_like(x),       full_like(x, value),       ones_like<std::int16_t>(x),
@@ -32,7 +32,7 @@ TEST_CASE("the leaves agree with NumPy", "[numpy]") {
   numpy::row<Types<Index>, Index, Index>("arange_constant_step", [](auto start, auto stop) {
     return std::tuple{arange(stop), arange(start, stop), arange(start, stop, 4), arange(start, stop, -3)};
   });
-  numpy::row<Floats, In<>, In<>, int>("linspace", []<class X>(X start, X stop, auto count) {
+  numpy::typed_row<Floats, In<>, In<>, int>("linspace", []<class X>(X start, X stop, auto count) {
     using T = typename X::value_type;
     return std::tuple{linspace<T>(start, stop, count), linspace<T, 4>(stop, start)};
   });

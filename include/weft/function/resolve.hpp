@@ -33,7 +33,7 @@ WEFT_DETAIL_REFUSAL(RankIsOpen, "AnyRank has a plan for each rank. Pass a value 
 struct AnyArguments {};
 
 template <class X>
-struct IsNotSymbolic : std::bool_constant<!Symbolic<X>> {};
+struct IsNotSymbolic : std::bool_constant<!Symbolic<X> && !Untyped<X>> {};
 template <class X>
 concept HasSymbols = !tree::every_leaf<IsNotSymbolic, X>;
 
@@ -59,7 +59,7 @@ template <class... X>
 constexpr Builder& builder_in(const X&... trees) {
   Builder* builder = nullptr;
   [[maybe_unused]] const auto look = [&]<class Leaf>(const Leaf& leaf) {
-    if constexpr (Symbolic<Leaf>) builder = &living_builder(leaf.detail_value);
+    if constexpr (Symbolic<Leaf> || Untyped<Leaf>) builder = &builder_of(leaf);
   };
   (tree::for_each(look, trees), ...);
   return *builder;

@@ -67,6 +67,11 @@ struct VariableSymbol {
     return effect == none ? Operation{} : Operation{&builder, effect, effect + 1};
   }
   template <Operand X>
+    requires Untyped<X>
+  Operation assign(const X& x) const {  // NOLINT(*-nodiscard)
+    return assign(Reassign{}(x, *this).template detail_as<S>());
+  }
+  template <Operand X>
   constexpr Operation assign_add(const X& x) const {  // NOLINT(*-nodiscard)
     return assign(op::Add{}(*this, x));
   }
@@ -94,7 +99,7 @@ constexpr auto to_argument(Builder& builder, const X& x) {
     if constexpr (is_variable<Leaf> && Symbolic<Leaf>)
       return leaf;
     else
-      return detail::to_symbol(builder, leaf);
+      return detail::to_any_symbol(builder, leaf);
   };
   return tree::map(pass, x);
 }

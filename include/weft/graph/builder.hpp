@@ -35,6 +35,11 @@ class Observer {
   virtual void replaced(int begin, const Rewriter& copies) = 0;
   /// The nodes from `begin` on compute a gradient.
   virtual void differentiated(int begin) = 0;
+  /// Whether a node from `begin` on only stands in for work that waits for a run's ranks. No pass can see into that.
+  [[nodiscard]] virtual bool defers(int begin) const = 0;
+  /// Stand-ins for the derivatives of `y` by the inputs, which `derive` builds once those nodes are there.
+  using Derive = Vector<Value> (*)(const Vector<Value>& inputs, Value y);
+  virtual Vector<Value> defer(Derive derive, int begin, const Vector<Value>& inputs, Value y) = 0;
 
  protected:
   ~Observer() = default;

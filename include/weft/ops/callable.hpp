@@ -16,8 +16,8 @@ namespace weft {
 
 /// A tensor, a view, an expression, a placeholder, a symbol, or an extension value.
 template <class X>
-concept TensorLike = detail::Stored<X> || detail::Lazy<X> || detail::Symbolic<X> || detail::Named<X> ||
-                     ExtensionType<X> || detail::WasRefused<X>;
+concept TensorLike = detail::Stored<X> || detail::Lazy<X> || detail::Symbolic<X> || detail::Untyped<X> ||
+                     detail::Named<X> || ExtensionType<X> || detail::WasRefused<X>;
 
 /// Anything that an operation accepts: `TensorLike`, or a number.
 template <class X>
@@ -32,7 +32,7 @@ concept Operands = (Operand<X> && ...) && (TensorLike<X> || ...);
 /// A whole number, as a C++ value or in a graph.
 template <class X>
 concept IndexLike =
-    std::integral<std::remove_cvref_t<X>> ||
+    std::integral<std::remove_cvref_t<X>> || Untyped<X> ||
     (TensorLike<X> && std::remove_cvref_t<X>::rank == 0 && std::integral<typename std::remove_cvref_t<X>::value_type>);
 
 WEFT_DETAIL_REFUSAL(
@@ -56,11 +56,18 @@ struct ConstantLeaves {
   }
 };
 
-/// Symbols of two graphs have met, which is a mistake unless one of them is a probe.
-constexpr void note_meeting(Builder& a, Builder& b) {
-  if (!a.is_probe && !b.is_probe) fail("a symbol of one graph cannot be used in another");
-  if (a.is_probe) a.met.push(&b);
-  if (b.is_probe) b.met.push(&a);
+/// `x`, provided that new nodes of `builder` may use it. Symbols of two graphs may meet only where one is a probe.
+constexpr Value usable_in(Builder& builder, Value x) {
+  if (Builder& other = living_builder(x); &other != &builder) {
+    if (!builder.is_probe && !other.is_probe) fail("a symbol of one graph cannot be used in another");
+    if (builder.is_probe) builder.met.push(&other);
+    if (other.is_probe) other.met.push(&builder);
+    return builder.constant(x.dtype(), 0, builder.inputs(x.sizes().known(x.shape())));
+  }
+  if (const int region = builder.graph.nodes[x.id].region;
+      region != none && !builder.graph.within(builder.region, region))
+    fail("a symbol made in a loop or a branch is used outside it. Return it from there instead");
+  return x;
 }
 
 /// An operand as a symbol of the graph in `builder`. A variable gives its present value.
@@ -69,25 +76,29 @@ constexpr auto to_symbol(Builder& builder, const X& x) {
   if constexpr (Symbolic<X> && requires { x.read(); }) {
     return detail::to_symbol(builder, x.read());
   } else if constexpr (Symbolic<X>) {
-    if (&living_builder(x.detail_value) != &builder) {
-      note_meeting(builder, *x.detail_value.builder);
-      return X(stand_in<typename X::value_type, dims_in<X>>(builder).detail_value);
-    }
-    if (const int region = builder.graph.nodes[x.detail_value.id].region;
-        region != none && !builder.graph.within(builder.region, region))
-      fail("a symbol made in a loop or a branch is used outside it. Return it from there instead");
-    return x;
+    return X(usable_in(builder, x.detail_value));
+  } else if constexpr (Untyped<X>) {
+    return refuse_untyped<X>(builder);
   } else {
     ConstantLeaves leaves{&builder};
     return detail::replay(builder, x, leaves);
   }
 }
 
+/// The same where an untyped symbol will do.
+template <class X>
+constexpr auto to_any_symbol(Builder& builder, const X& x) {
+  if constexpr (Untyped<X>)
+    return X(usable_in(builder, x.detail_node));
+  else
+    return detail::to_symbol(builder, x);
+}
+
 /// The graph that the first symbol belongs to.
 template <class X, class... More>
 constexpr Builder& builder_of(const X& x, const More&... more) {
-  if constexpr (Symbolic<X>)
-    return living_builder(x.detail_value);
+  if constexpr (Symbolic<X> || Untyped<X>)
+    return living_builder(node_of(x));
   else
     return detail::builder_of(more...);
 }
@@ -116,6 +127,10 @@ constexpr auto view_expression(X&& x, Bounds&&... bounds) {
   }
 }
 
+/// session/any_symbol.hpp defines how `Op` applies to operands among which there is an untyped symbol.
+template <class Op>
+struct OnUntyped;
+
 template <class Op>
 struct Callable {
   template <Operand... X>
@@ -124,6 +139,9 @@ struct Callable {
       return Refused{};
     } else if constexpr ((ExtensionType<X> || ...)) {
       return dispatch<Op>(x...);
+    } else if constexpr ((Untyped<X> || ...)) {
+      Builder& builder = builder_of(x...);
+      return OnUntyped<Op>::call(builder, detail::to_any_symbol(builder, x)...);
     } else if constexpr ((Symbolic<X> || ...)) {
       Builder& builder = builder_of(x...);
       return Op::trace(builder, detail::to_symbol(builder, x)...);

@@ -45,6 +45,10 @@ template <Lazy X>
 struct SymbolForImpl<X> {
   using type = typename X::detail_symbol;
 };
+template <Untyped X>
+struct SymbolForImpl<X> {
+  using type = decltype(refuse_untyped<X>(std::declval<Builder&>()));
+};
 template <class X>
 using SymbolFor = typename SymbolForImpl<X>::type;
 

@@ -20,7 +20,7 @@ using ListElement = std::remove_cvref_t<decltype(*std::ranges::begin(std::declva
 template <class List>
 concept TensorList =
     !OperandTuple<List> && std::forward_iterator<decltype(std::ranges::begin(std::declval<List&>()))> &&
-    (Stored<ListElement<List>> || Symbolic<ListElement<List>>);
+    (Stored<ListElement<List>> || Symbolic<ListElement<List>> || Untyped<ListElement<List>>);
 
 /// The shape of the result. Refuses an element that does not match the first.
 template <class List>
@@ -59,6 +59,16 @@ constexpr void copy_in_runs(const X& x, T* out, Index run, Index pitch) {
 template <int A, bool IsNew>
 constexpr Argument build_join(Builder& /*builder*/, Arguments parts) {
   return join({A, IsNew}, parts);
+}
+
+template <class Op, int A, bool IsNew, class List>
+  requires Untyped<ListElement<List>>
+auto join_list(List& list) {
+  if (std::ranges::begin(list) == std::ranges::end(list)) Joint{A, IsNew}.refuse_empty_list();
+  Builder& builder = builder_of(*std::ranges::begin(list));
+  Vector<Argument> parts;
+  for (const auto& element : list) parts.push(usable_in(builder, element.detail_node));
+  return ListElement<List>(OnUntyped<Op>::apply(builder, &build_join<A, IsNew>, parts));
 }
 
 template <class Op, int A, bool IsNew, class List>

@@ -11,7 +11,7 @@ namespace detail {
 
 /// A number, as a C++ value or in a graph.
 template <class X>
-concept NumberLike = Scalar<X> || (TensorLike<X> && std::remove_cvref_t<X>::rank == 0);
+concept NumberLike = Scalar<X> || Untyped<X> || (TensorLike<X> && std::remove_cvref_t<X>::rank == 0);
 
 }  // namespace detail
 

@@ -130,6 +130,8 @@ constexpr auto extent(X&& x) {
       detail::refuse<
           detail::Misuse<&detail::axis_out_of_range, op::Extent<Axis>, detail::Axis<Axis>, detail::Rank<rank>>>();
     return detail::is_axis(Axis, rank) ? x.extent(Axis) : 0;
+  } else if constexpr (detail::Untyped<X>) {
+    return x.extent(Axis);
   } else {
     return op::Extent<Axis>{}(std::forward<X>(x));
   }

@@ -100,6 +100,9 @@ struct Number : Symbol<N> {
 
 template <class X>
 concept Symbolic = requires(std::remove_cvref_t<X> x) { x.detail_value; };
+/// An `AnySymbol` or an `AnyRankSymbol`, which session/ defines.
+template <class X>
+concept Untyped = requires(std::remove_cvref_t<X> x) { x.detail_node; };
 template <class X>
 concept Weak = std::remove_cvref_t<X>::is_number;
 
@@ -120,12 +123,31 @@ using SymbolOf = WithDims<Symbol, T, D>;
 template <class X>
 inline constexpr Dims dims_in = X::shape_type::dims;
 
+/// The node of a symbol, typed or not.
+template <class X>
+constexpr auto& node_of(X& x) {
+  if constexpr (Untyped<X>)
+    return x.detail_node;
+  else
+    return x.detail_value;
+}
+
 /// What an operation returns after a refusal, so that tracing can go on without further errors.
 template <class T, Dims D>
 constexpr SymbolOf<T, D> stand_in(Builder& builder) {
   Extents shape;
   for (const Index extent : D) shape.push_back(builder.graph.sizes.constant(extent == dyn ? 1 : extent));
   return SymbolOf<T, D>(builder.constant(dtype_of<T>, 0, shape));
+}
+
+WEFT_DETAIL_REFUSAL(NeedsTypedSymbol,
+                    "loops, branches, jacobian, custom_gradient and some layers take only symbols whose type and rank "
+                    "are static. Convert with x.as<...>().");
+
+template <class X>
+constexpr auto refuse_untyped(Builder& builder) {
+  refuse<NeedsTypedSymbol<X>>();
+  return stand_in<float, Dims{}>(builder);
 }
 
 /// The node of a symbol of type `T`, or of a number converted to it.

@@ -54,13 +54,18 @@ struct Inferred {
   Fault fault;
 };
 
-constexpr Inferred infer(Build build, Items<SymbolType> types) {
-  Builder scratch;
+/// Makes an empty builder one that infers, and gives it operands of these types.
+constexpr Vector<Argument> start_inferring(Builder& scratch, Items<SymbolType> types) {
   scratch.checking = Checking::inferring;
   Vector<Argument> operands;
   for (const SymbolType& type : types)
     operands.push({scratch.parameter(type.element.dtype, type.dims), type.element.is_number});
-  const Argument result = build(scratch, operands);
+  return operands;
+}
+
+constexpr Inferred infer(Build build, Items<SymbolType> types) {
+  Builder scratch;
+  const Argument result = build(scratch, start_inferring(scratch, types));
   Inferred inferred{{result.type(), scratch.graph.sizes.known(result.value.shape())}, scratch.fault};
   for (Index& extent : inferred.result.dims.at) extent = extent < 0 ? dyn : extent;  // as after a mistake
   return inferred;

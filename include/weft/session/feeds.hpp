@@ -12,12 +12,8 @@
 namespace weft {
 namespace detail {
 
-/// An `AnySymbol` or an `AnyRankSymbol`.
-template <class X>
-concept LooseSymbol = requires(X x) { x.detail_node; };
-
 template <class X, class = X>
-struct IsHandle : std::bool_constant<(Symbolic<X> || LooseSymbol<X>)> {};
+struct IsHandle : std::bool_constant<(Symbolic<X> || Untyped<X>)> {};
 
 /// A symbol, a variable, an `AnySymbol` or an `AnyRankSymbol`, or a tuple or an extension value of them.
 template <class X>
@@ -30,10 +26,8 @@ template <class X>
 Mention mention_of(const X& x) {
   if constexpr (is_variable<X>)
     return {x.detail_value.builder, x.detail_value.generation, none, x.detail_value.slot};
-  else if constexpr (Symbolic<X>)
-    return {x.detail_value.builder, x.detail_value.generation, x.detail_value.id};
   else
-    return {x.detail_node.builder, x.detail_node.generation, x.detail_node.id};
+    return {node_of(x).builder, node_of(x).generation, node_of(x).id};
 }
 
 }  // namespace detail

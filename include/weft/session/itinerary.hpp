@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/interpreter/runnable.hpp"
 #include "weft/session/request.hpp"
 #include "weft/session/session_state.hpp"
 #include "weft/session/subgraph.hpp"
@@ -31,7 +32,6 @@ struct Itinerary {
     std::string name;
     DType dtype = DType::boolean;
     Dims dims;
-    bool any_rank = false;
   };
   struct UsedVariable {
     std::string name;
@@ -41,7 +41,7 @@ struct Itinerary {
   /// Has a plan or a call. A call's results are temporaries, side by side.
   struct Stage {
     std::unique_ptr<const Runnable> plan{};
-    const ScopeCall* call = nullptr;
+    ScopeCall::Function call{};
     std::string name{};
     std::vector<Place> arguments{}, results{};
   };
@@ -54,11 +54,6 @@ struct Itinerary {
   bool assigns = false;
 
   std::deque<std::string> texts;
-};
-
-class MissingFeed : public Error {
- public:
-  using Error::Error;
 };
 
 /// Works back from the fetches, since only a stage's graph shows which calls it needs.
@@ -79,9 +74,8 @@ class ItineraryPlanner {
     itinerary_.fetches = request_.fetches.size();
     for (const int node : request_.feeds) {
       places_[node] = {Place::feed, itinerary_.feeds.size()};
-      itinerary_.feeds.push_back({scope_.name_of_node(node), scope_.graph[node].dtype,
-                                  scope_.graph.sizes.known(scope_.graph[node].shape),
-                                  scope_.open_ranks.contains(node)});
+      itinerary_.feeds.push_back(
+          {scope_.name_of_node(node), scope_.graph[node].dtype, scope_.graph.sizes.known(scope_.graph[node].shape)});
     }
     for (std::size_t call = 0; call < scope_.calls.size(); ++call)
       for (const int node : scope_.calls[call].results) call_of_[node] = call;
@@ -99,7 +93,8 @@ class ItineraryPlanner {
 
   std::size_t use_variable(int node) {
     const auto [place, is_new] = variables_.try_emplace(node, itinerary_.variables.size());
-    if (is_new) itinerary_.variables.push_back({scope_.name_of_node(node), &state_.cell(scope_, node)});
+    if (is_new)
+      itinerary_.variables.push_back({scope_.name_of_node(node), &state_.cell(*scope_.origin, scope_.original(node))});
     return place->second;
   }
 
@@ -109,9 +104,8 @@ class ItineraryPlanner {
   Place place_of(int node) {
     if (const auto known = places_.find(node); known != places_.end()) return known->second;
     if (scope_.variable_at.contains(node)) return {Place::variable, use_variable(node)};
-    if (!call_of_.contains(node))
-      throw MissingFeed(operation_ + ": the placeholder '" + scope_.name_of_node(node) +
-                        "' is needed, but was not fed");
+    if (scope_.problems.contains(node)) std::rethrow_exception(scope_.problems.at(node));
+    if (!call_of_.contains(node)) throw scope_.missing(operation_, node);
     needed_calls_[call_of_.at(node)] = itinerary_.temporaries;
     for (const int result : scope_.calls[call_of_.at(node)].results) places_.try_emplace(result, new_temporary());
     return places_.at(node);
@@ -143,19 +137,13 @@ class ItineraryPlanner {
       const Referent& fetch = request_.fetches[number];
       const int node =
           fetch.what == Referent::variable && last_values.contains(fetch.id) ? last_values.at(fetch.id) : fetch.id;
-      if (scope_.open_ranks.contains(node) || (call_of_.contains(node) && !is_fed(node))) {
+      if (call_of_.contains(node) && !is_fed(node)) {
         itinerary_.passed_on.emplace_back(place_of(node), number);
       } else {
         want(node, {Place::fetch, number});
       }
     }
-    for (const int node : request_.unfetched) {
-      if (scope_.open_ranks.contains(node)) {
-        place_of(node);
-      } else {
-        want(node, new_temporary());
-      }
-    }
+    for (const int node : request_.unfetched) want(node, new_temporary());
     for (const auto& [variable, value] : last_values) {
       const std::size_t number = use_variable(variable);
       itinerary_.variables[number].is_assigned = itinerary_.assigns = true;
@@ -166,8 +154,8 @@ class ItineraryPlanner {
 
   void plan_call(std::size_t number, std::size_t first_result) {
     const ScopeCall& call = scope_.calls[number];
-    Itinerary::Stage stage{
-        .call = &call, .name = scope_.name_of_node(call.results[0]), .results = {{Place::temporary, first_result}}};
+    Itinerary::Stage stage{.call = call.function, .name = scope_.name_of_node(call.results[0])};
+    for (std::size_t i = 0; i < call.results.size(); ++i) stage.results.push_back({Place::temporary, first_result + i});
     std::vector<int> wanted;
     std::vector<Place> results;
     for (const int node : call.arguments) {

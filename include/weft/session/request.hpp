@@ -21,6 +21,8 @@ struct Request {
   std::vector<int> unfetched;  // nodes that are targets
   std::set<int> effects;
   bool has_targets = false;
+  std::vector<std::size_t> open_feeds;  // the positions of those whose rank is not known
+  std::vector<int> forms;               // for each of them, what `form_of` makes of its value
 
   friend auto operator<=>(const Request&, const Request&) = default;
 };
@@ -44,6 +46,7 @@ class RequestBuilder {
         refuse("cannot be fed, since shapes or loop counts were worked out from what it is made of. Feed that instead");
       if (scope_.graph[referent.id].kind == Kind::constant)
         refuse("cannot be fed, since its number was copied into its users. Make it with Scope::constant");
+      if (scope_.open_ranks.contains(referent.id)) request_.open_feeds.push_back(request_.feeds.size());
       request_.feeds.push_back(referent.id);
     }
   }

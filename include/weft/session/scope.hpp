@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -66,7 +67,7 @@ class Scope {
         return detail::Like<Symbol, T, Leaf>(
             graph_->add_parameter("placeholder", detail::dtype_of<T>, detail::dims_in<Leaf>));
       else
-        return AnyRankSymbol<T>{graph_->add_open_rank("placeholder", detail::dtype_of<T>)};
+        return AnyRankSymbol<T>(graph_->add_open_placeholder(detail::dtype_of<T>));
     };
     return this->name(detail::tree::map(add, Specs{}), name);
   }
@@ -77,6 +78,10 @@ class Scope {
     detail::Dims dims;
     for (const Index extent : shape) dims.push_back(extent);
     return this->name(AnySymbol(graph_->add_parameter("placeholder", detail::dtype_called(dtype), dims)), name);
+  }
+  /// Without a shape, each run may feed any rank.
+  [[nodiscard]] AnySymbol placeholder(std::string_view name, std::string_view dtype) const {
+    return this->name(AnySymbol(graph_->add_open_placeholder(detail::dtype_called(dtype))), name);
   }
 
   /// A copy of a tensor, an expression or a number, or of a struct of them.
@@ -135,7 +140,10 @@ class Scope {
     requires(0 <= LeastRank && LeastRank <= MostRank && MostRank <= max_rank &&
              (detail::tree::all_leaves<detail::IsCallArgument, A, A>() && ...) && !(detail::Scalar<A> && ...))
   [[nodiscard]] auto call(const detail::Function<F, S>& function, const A&... arguments) const {
-    return detail::record_call<LeastRank, MostRank>(*graph_, prefix_, function, arguments...);
+    if constexpr ((detail::tree::all_leaves<detail::IsNotOpen, A, A>() && ...))
+      return detail::record_call(*graph_, prefix_, function, std::tuple<A...>(arguments...));
+    else
+      return detail::defer_call<LeastRank, MostRank>(*graph_, prefix_, function, std::tuple<A...>(arguments...));
   }
 
   /// Names a node, or the leaves of a struct, and returns it. Without a name, it takes that of its op.

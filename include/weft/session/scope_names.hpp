@@ -69,6 +69,8 @@ constexpr const char* default_name(const Node& node) {
 /// they do not depend on when that is. Any thread may call it.
 class ScopeNames {
  public:
+  std::map<int, const char*> stand_ins;  // the op that each is for
+
   ScopeNames(const Graph& graph, const Vector<Effect>& effects) : graph_(graph), effects_(effects) {}
 
   /// Names something `prefix + wanted`, with a number added if the user gave that name before. Its earlier names still
@@ -81,7 +83,7 @@ class ScopeNames {
     const bool is_newest = is_node && referent.id == graph_.nodes.size() - 1;
     name_up_to(graph_.nodes.size() - (is_newest ? 1 : 0));
     if (wanted.empty())
-      add_default(referent, prefix + (is_node ? default_name(graph_[referent.id]) : "operation"));
+      add_default(referent, prefix + (is_node ? default_for(referent.id) : "operation"));
     else
       add_chosen(referent, prefix + std::string(wanted));
     named_nodes_ = graph_.nodes.size();
@@ -119,10 +121,13 @@ class ScopeNames {
   }
 
  private:
+  [[nodiscard]] const char* default_for(int node) const {
+    return stand_ins.contains(node) ? stand_ins.at(node) : default_name(graph_[node]);
+  }
+
   void name_up_to(int end) {
     for (; named_nodes_ < end; ++named_nodes_) {
-      const Node& node = graph_[named_nodes_];
-      if (const char* const name = default_name(node); node.region == none && *name != '\0')
+      if (const char* const name = default_for(named_nodes_); graph_[named_nodes_].region == none && *name != '\0')
         add_default({Referent::value, named_nodes_}, name);
     }
     for (; named_effects_ < effects_.size(); ++named_effects_)

@@ -1,6 +1,7 @@
 // `Session`: runs parts of a scope's graph, and holds the values of its variables.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <exception>
 #include <map>
@@ -16,6 +17,7 @@
 #include "weft/interpreter/plan_cache.hpp"
 #include "weft/interpreter/run_metadata.hpp"
 #include "weft/session/options.hpp"
+#include "weft/session/ranks.hpp"
 #include "weft/session/scope.hpp"
 #include "weft/session/session_run.hpp"
 
@@ -74,11 +76,12 @@ class Session {
       for (const Output& feed : options.feeds) request.feed(feed);
       for (const Output& fetch : options.fetches) request.fetch(fetch);
       for (const std::string& target : options.targets) request.target(target);
-      Callable callable{.options = options.run_options};
+      auto callable =
+          std::make_shared<Callable>(std::move(request).finish(), options.run_options, options_.cached_plans);
       try {
-        callable.itinerary = plan("run_callable", std::move(request).finish());
+        if (callable->request.open_feeds.empty()) callable->itinerary = plan("run_callable", callable->request);
       } catch (const detail::MissingFeed&) {
-        callable.missing_feed = std::current_exception();
+        callable->missing_feed = std::current_exception();
       }
 
       const std::unique_lock lock(callables_mutex_);
@@ -112,9 +115,14 @@ class Session {
 
  private:
   struct Callable {
-    std::shared_ptr<const detail::Itinerary> itinerary{};
+    detail::Request request;
     RunOptions options;
-    std::exception_ptr missing_feed{};  // in place of an itinerary
+    detail::PlanCache<std::vector<int>, detail::Itinerary> by_forms;  // if the rank of a feed is not known
+    std::shared_ptr<const detail::Itinerary> itinerary;               // otherwise
+    std::exception_ptr missing_feed;                                  // or in place of that
+
+    Callable(detail::Request wanted, const RunOptions& how, std::size_t plans)
+        : request(std::move(wanted)), options(how), by_forms(std::max<std::size_t>(plans, 1)) {}
   };
 
   void expect_valid() const {
@@ -130,8 +138,25 @@ class Session {
 
   std::shared_ptr<const detail::Itinerary> plan(const char* operation, const detail::Request& request) {
     const auto itinerary = std::make_shared<detail::Itinerary>();
-    detail::ItineraryPlanner(operation, *scope_, state_, registry_, request, *itinerary).run();
+    if (scope_->open_ranks.empty()) {
+      detail::ItineraryPlanner(operation, *scope_, state_, registry_, request, *itinerary).run();
+    } else {
+      detail::RankedScope copy(operation, *scope_, request);
+      detail::ItineraryPlanner(operation, copy.ranked, state_, registry_, copy.request, *itinerary).run();
+    }
     return itinerary;
+  }
+
+  std::shared_ptr<const detail::Itinerary> plan_for(Callable& callable, const std::vector<AnyTensor>& inputs) {
+    if (callable.itinerary) return callable.itinerary;
+    thread_local std::vector<int> forms;  // so that a warm call allocates nothing
+    forms.clear();
+    for (const std::size_t feed : callable.request.open_feeds) forms.push_back(detail::form_of(inputs[feed]));
+    return callable.by_forms.find_or_make(forms, [&] {
+      detail::Request request = callable.request;
+      request.forms = forms;
+      return plan("run_callable", request);
+    });
   }
 
   Status run_on(const detail::Team* team, const RunOptions& options, const std::vector<Feed>& feeds,
@@ -145,13 +170,16 @@ class Session {
       for (const Feed& feed : feeds) builder.feed(feed.detail_node_fed, feed.detail_values.size());
       for (const Output& fetch : fetches) builder.fetch(fetch);
       for (const Operation& target : targets) builder.target(target);
-      const detail::Request request = std::move(builder).finish();
+      detail::Request request = std::move(builder).finish();
+      std::vector<const AnyTensor*> values;
+      for (const Feed& feed : feeds)
+        for (const AnyTensor& value : feed.detail_values) values.push_back(&value);
+      for (const std::size_t feed : request.open_feeds) request.forms.push_back(detail::form_of(*values[feed]));
       const auto itinerary = cache_.find_or_make(request, [&] { return plan("run", request); });
       const detail::RunContext context = begin(*itinerary, team, options, metadata);
       std::vector<AnyTensor> fetched(itinerary->fetches);
       detail::SessionRun run(*itinerary, context, fetched);
-      for (const Feed& feed : feeds)
-        for (const AnyTensor& value : feed.detail_values) run.feed(value);
+      for (const AnyTensor* value : values) run.feed(*value);
       run.run(state_);
       if (outputs != nullptr) *outputs = std::move(fetched);
     });
@@ -160,12 +188,13 @@ class Session {
   Status run_callable_on(const detail::Team* team, CallableHandle handle, const std::vector<AnyTensor>& inputs,
                          std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
     return detail::status_of([&] {
-      const auto [itinerary, options, missing_feed] = find_callable(handle);
-      if (missing_feed) std::rethrow_exception(missing_feed);
-      const detail::RunContext context = begin(*itinerary, team, options, metadata);
-      if (inputs.size() != itinerary->feeds.size())
-        detail::fail("run_callable: it has " + std::to_string(itinerary->feeds.size()) + " feeds, but " +
-                     std::to_string(inputs.size()) + (inputs.size() == 1 ? " input was given" : " inputs were given"));
+      const std::shared_ptr<Callable> callable = find_callable(handle);
+      if (callable->missing_feed) std::rethrow_exception(callable->missing_feed);
+      if (const std::size_t feeds = callable->request.feeds.size(); inputs.size() != feeds)
+        detail::fail("run_callable: it has " + std::to_string(feeds) + " feeds, but " + std::to_string(inputs.size()) +
+                     (inputs.size() == 1 ? " input was given" : " inputs were given"));
+      const auto itinerary = plan_for(*callable, inputs);
+      const detail::RunContext context = begin(*itinerary, team, callable->options, metadata);
       if (outputs == nullptr && itinerary->fetches > 0)
         detail::fail("run_callable: it has fetches, but the pointer for the outputs is null");
       std::vector<AnyTensor> apart;
@@ -178,7 +207,7 @@ class Session {
     });
   }
 
-  Callable find_callable(CallableHandle handle) {
+  std::shared_ptr<Callable> find_callable(CallableHandle handle) {
     expect_valid();
     const std::shared_lock lock(callables_mutex_);
     const auto found = callables_.find(handle);
@@ -207,7 +236,7 @@ class Session {
   detail::SessionState state_;
   detail::PlanCache<detail::Request, detail::Itinerary> cache_;  // A scope only grows, so no entry goes stale.
   std::shared_mutex callables_mutex_;
-  std::map<CallableHandle, Callable> callables_;
+  std::map<CallableHandle, std::shared_ptr<Callable>> callables_;
   CallableHandle next_handle_ = 1;
 };
 

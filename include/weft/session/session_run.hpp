@@ -26,7 +26,7 @@ class SessionRun {
     const ArrayRef& given = scratch_->feeds.emplace_back(ref_to(value));
     if (given.dtype != expected.dtype)
       fail("run: '" + expected.name + "' is " + name_of(expected.dtype) + ", but is fed " + name_of(given.dtype));
-    if (!expected.any_rank && !compatible(given.dims, expected.dims))
+    if (!compatible(given.dims, expected.dims))
       fail("run: '" + expected.name + "' has shape " + shape_text(expected.dims, true) + ", but is fed shape " +
            shape_text(given.dims));
   }
@@ -60,7 +60,7 @@ class SessionRun {
 
   void run_stages() {
     for (const Itinerary::Stage& stage : itinerary_.stages) {
-      if (stage.call != nullptr) {
+      if (stage.call) {
         call(stage);
         continue;
       }
@@ -75,11 +75,10 @@ class SessionRun {
     context_.expect_time_left();
     scratch_->arguments.clear();
     for (const Place& place : stage.arguments) scratch_->arguments.push_back(read(place));
-    const std::span results =
-        std::span(scratch_->temporaries).subspan(stage.results[0].index, stage.call->results.size());
+    const std::span results = std::span(scratch_->temporaries).subspan(stage.results[0].index, stage.results.size());
     const auto work = [&] {
       try {
-        stage.call->function(scratch_->arguments, results, context_);
+        stage.call(scratch_->arguments, results, context_);
       } catch (const DeadlineExceeded&) {
         throw;
       } catch (const Error& error) {

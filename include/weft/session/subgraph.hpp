@@ -71,7 +71,7 @@ class SubgraphCutter {
       const Node node = rewriter.translate(id);
       if (has_check(node) && goals.contains(id)) {
         const char*& operation = builder.graph.checks[node.check()].operation;
-        operation = texts_.emplace_back(while_computing(scope_.names.of(goals.at(id)), operation)).c_str();
+        operation = texts_.emplace_back(while_computing(name_of(goals.at(id)), operation)).c_str();
       }
       return builder.add(node);
     };
@@ -82,6 +82,10 @@ class SubgraphCutter {
   }
 
  private:
+  [[nodiscard]] std::string name_of(const Referent& goal) const {
+    return goal.what == Referent::operation ? scope_.origin->names.of(goal) : scope_.name_of_node(goal.id);
+  }
+
   /// What each node is on the way to, for its check to say: the nearest node that the user named, or else what the run
   /// wants.
   std::map<int, Referent> find_goals(const std::set<int>& nodes, const std::vector<int>& wanted) {
@@ -94,7 +98,7 @@ class SubgraphCutter {
         goals[id] = {Referent::operation, effect->second, effect->second + 1};
       if (goals.contains(node.region)) goals.try_emplace(id, goals.at(node.region));
       if (!goals.contains(id) || given_.contains(id)) continue;
-      if (scope_.names.is_chosen({Referent::value, id})) goals[id] = {Referent::value, id};
+      if (scope_.origin->names.is_chosen({Referent::value, scope_.original(id)})) goals[id] = {Referent::value, id};
       for (int i = 0; i < node.arity(); ++i) goals[node.operands[i]] = goals[id];
     }
     return goals;
