@@ -79,6 +79,10 @@ weft_add_program(test_wide system/wide/positions.cpp)
 target_link_libraries(test_wide PRIVATE weft_test_options weft_test_main)
 set_source_files_properties(system/wide/positions.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
+add_executable(test_scaling EXCLUDE_FROM_ALL system/scaling/planning.cpp system/scaling/counter.cpp)
+target_link_libraries(test_scaling PRIVATE weft_test_options weft_test_main weft_test_ops)
+set_source_files_properties(system/scaling/planning.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fsanitize-coverage=trace-pc")
+
 if(MPI_FOUND)
   weft_add_test_program(mpi_ranks EXCLUDE_FROM_ALL system/mpi/ranks.cpp)
   target_link_libraries(mpi_ranks PRIVATE weft_test_main weft_test_ops MPI::MPI_CXX)

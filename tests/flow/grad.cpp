@@ -58,13 +58,14 @@ TEST_CASE("16-bit floats meet numbers, and add up gradients, in float", "[grad]"
     const auto looped = [&](auto t) { return sum(weft::for_range(1000, t * 0, [&](auto, auto s) { return s + t; })); };
     const auto first = slice(h, weft::at<0>());
     return std::tuple{weft::stack(first * 65536, 100000 * first, first / 1e-5), first < 0.50001,
-                      sum(h) / weft::extent<0>(h), weft::concat(grad(loss)(w), grad(looped)(w))};
+                      sum(h) / weft::extent<0>(h),
+                      weft::concat(grad(loss)(w), grad(looped)(w), weft::stack(looped(w + 1)))};
   })(Tensor<weft::half, dyn>::full(0.5F, 70000), Tensor<weft::bfloat16, 1>(),
      Tensor<weft::bfloat16, dyn>::full(1.0F, 1000));
   CHECK(elements(scaled) == List{32768, 49984, 49984});
   CHECK(less.item());
   CHECK(elements(average) == List{0.5});
-  CHECK(elements(slopes) == List{1000, 1000});
+  CHECK(elements(slopes) == List{1000, 1000, 1000});
 }
 
 TEST_CASE("value_and_grad takes trees, several arguments and more results", "[grad]") {

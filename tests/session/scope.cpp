@@ -1,5 +1,6 @@
 // Whatever works in a compiled function works in a scope, and a scope can call compiled functions.
 #include <cmath>
+#include <functional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -33,6 +34,61 @@ TEST_CASE("a session leaves out what was not chosen, and keeps numbers beside ha
   Session session(root);
   CHECK(fetch(session, {{x, Tensor<float, 2, 2>{{0, 2}, {NAN, 1}}}}, {slope, scaled}) ==
         Results{{0, 0, 2, 2}, {1, 1, 0, 0}});
+}
+
+TEST_CASE("a loop's 16-bit state is rounded once, at the end") {
+  const Scope root;
+  using State = Symbol<bfloat16, 2>;
+  const State zero = root.constant(Tensor<bfloat16, 2>());
+  const auto thousand_times = [](State start, const std::function<State(Symbol<bool>, State)>& body) {
+    return for_range(1000, start, [&](auto i, State s) { return body(Symbol<bool>((i % 2 == 0).detail_value), s); });
+  };
+  const auto after = [&](const std::function<State(Symbol<bool>, State)>& body) {
+    Session session(root);
+    return fetch(session, {}, {thousand_times(zero, body)})[0];
+  };
+  // bfloat16 has 8 bits, so 256 + 1 rounds to 256.
+  CHECK(after([](auto, State s) { return s + 1; }) == Elements{1000, 1000});
+  CHECK(after([](auto, State s) { return (s + 0.25) + 0.75; }) == Elements{1000, 1000});
+  CHECK(after([](auto even, State s) { return where(even, s + 1, s); }) == Elements{500, 500});
+  CHECK(after([](auto even, State s) { return cond(even, [&] { return s; }, [&] { return s + 1; }); }) ==
+        Elements{500, 500});
+  CHECK(after([](auto, State s) { return stack(slice(s, at<1>()) + 1, slice(s, at<0>())); }) == Elements{500, 500});
+  CHECK(after([](auto, State s) { return for_range(2, s, [](auto, State t) { return t + 0.5; }); }) ==
+        Elements{1000, 1000});
+  // These round on purpose, and the last changes only a part.
+  CHECK(after([](auto, State s) { return cast<bfloat16>(cast<float>(s) + 1); }) == Elements{256, 256});
+  CHECK(after([](auto, State s) { return nextafter(maximum(s, 1), INFINITY); }) == Elements{232, 232});
+  CHECK(after([](auto, State s) { return update_slice(s, slice(s, at<0>()) + 1, at<0>()); }) == Elements{256, 0});
+
+  // The slope is the sum of the states 0 to 999, which is 499712 in bfloat16.
+  const auto weighted = [&](State w) {
+    const auto body = [&](auto, auto s) { return std::pair{s.first + 1, s.second + s.first * w}; };
+    return sum(for_range(1000, std::pair{zero, zero}, body).second);
+  };
+  const State slope = grad(weighted)(zero);
+  const auto count = root.variable(Tensor<bfloat16>());
+  const Operation counting = root.operation([&] {
+    for_range(1000, zero, [&](auto, State s) {
+      count.assign_add(1);
+      return s;
+    });
+  });
+  Session session(root);
+  CHECK(fetch(session, {}, {slope, count}, {counting}) == Results{{499712, 499712}, {1000}});
+}
+
+TEST_CASE("extents that are long chains of sums") {
+  const Scope root;
+  const auto x = root.placeholder<float, dyn>("x");
+  const auto n = root.placeholder<int>("n");
+  Symbol<float, dyn> y = x;
+  for (int i = 0; i < 40; ++i) y = concat<0>(y, x);
+  const auto copies = y;
+  for (int i = 0; i < 40; ++i) y = concat<0>(y, slice(x, range(0, (n + i) % 2)));
+  Session session(root);
+  CHECK(fetch(session, {{x, Floats{1, 2}}, {n, 0}}, {sum(copies), sum(y)}) == Results{{123}, {143}});
+  CHECK(fetch(session, {{x, Floats{5}}, {n, 1}}, {sum(copies), sum(y)}) == Results{{205}, {305}});
 }
 
 TEST_CASE("the checks of a gradient belong only to the runs that want it") {

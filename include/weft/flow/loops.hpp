@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "weft/flow/cond.hpp"
+#include "weft/transform/wide_state.hpp"
 
 namespace weft {
 namespace detail {
@@ -44,6 +46,7 @@ class TreeLoop {
       if (node != none) node = carry_value({&builder, node}).id;
       variables_.push(node);
     }
+    carried_variables_ = next_.size();
   }
 
   [[nodiscard]] constexpr Size turn() const { return loop_.turn(); }
@@ -84,21 +87,19 @@ class TreeLoop {
       if (variables_[slot] != none) next_of(variables_[slot]) = builder_.variables[slot];
     for (int i = 0; i < next_.size(); ++i) loop_.next({&builder_, opener_ + 1 + i}, {&builder_, next_[i]});
     loop_.close(go_on);
+    bypass_unchanged_variables();
+    state_.emplace(builder_, opener_);
     for (int slot = 0; slot < variables_.size(); ++slot) {
       const int carry = variables_[slot];
       if (carry == none) continue;
-      if (next_of(carry) == carry) {
-        builder_.variables[slot] = bypass(carry);
-      } else {
-        const int initial = builder_.graph[carry].operands[0];
-        builder_.assign(slot, initial, loop_.result({&builder_, carry}).id);
-      }
+      const int initial = builder_.variables[slot] = builder_.graph[carry].operands[0];
+      if (next_of(carry) != carry) builder_.assign(slot, initial, state_->result(carry).id);
     }
   }
 
   template <class Tree>
   [[nodiscard]] constexpr Tree result(Tree carried) const {
-    tree::for_each([&](auto& leaf) { leaf.detail_value = loop_.result(leaf.detail_value); }, carried);
+    tree::for_each([&](auto& leaf) { leaf.detail_value = state_->result(leaf.detail_value.id); }, carried);
     return carried;
   }
 
@@ -110,22 +111,23 @@ class TreeLoop {
   }
   constexpr int& next_of(int carry) { return next_[carry - opener_ - 1]; }
 
-  /// Lets the body read a carry that never changes from where it came, which spares a copy. Returns that node.
-  constexpr int bypass(int carry) {
+  /// Lets the body read a variable that never changes from where it came, which spares a copy.
+  constexpr void bypass_unchanged_variables() {
     Vector<Node>& nodes = builder_.graph.nodes;
-    const int initial = nodes[carry].operands[0];
-    for (int id = carry + 1; id < nodes.size(); ++id)
+    for (int id = opener_ + 1; carried_variables_ > 0 && id < nodes.size(); ++id)
       for (int i = nodes[id].kind == Kind::next ? 1 : 0; i < max_operands; ++i)
-        if (nodes[id].operands[i] == carry) nodes[id].operands[i] = initial;
-    return initial;
+        if (int& x = nodes[id].operands[i]; x > opener_ && x <= opener_ + carried_variables_ && next_of(x) == x)
+          x = nodes[x].operands[0];
   }
 
   Builder& builder_;
   LoopBuilder loop_;
   int opener_;
   const char* operation_;
-  Vector<int> next_;       // for each carry
-  Vector<int> variables_;  // the carry of each
+  Vector<int> next_;           // for each carry
+  Vector<int> variables_;      // the carry of each
+  int carried_variables_ = 0;  // they come first
+  std::optional<WideState> state_;
 };
 
 template <class Body>

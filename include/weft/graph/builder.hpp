@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/graph/graph.hpp"
+#include "weft/graph/renaming.hpp"
 
 namespace weft::detail {
 
@@ -60,6 +61,7 @@ struct Builder {
   bool is_probe = false;    // traces only to find out which graph some captured symbols belong to
   Vector<Builder*> met;     // by a probe
   unsigned generation = 0;  // how many scopes have lived at this address before
+  Renaming sizes_of;        // the nodes that have been turned into sizes
   Observer* observer = nullptr;
 
   // Under GCC's sanitizer, comparing pointers is no constant expression.

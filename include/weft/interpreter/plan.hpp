@@ -42,17 +42,17 @@ struct TilePlan : RunPlan {
   /// Kernels know that two buffers are one by their home. A rank-0 argument may be measured before outputs have memory.
   void share_homes() {
     replaced.resize(static_cast<std::size_t>(plan.graph.outputs), none);
+    const Overwrites overwrites(plan);
+    Vector<int> new_home(plan.graph.parameters, none);
     for (const PlanOutput& output : plan.outputs) {
       int& offer = replaced[static_cast<std::size_t>(plan.graph[output.node].number())];
       if (is_late(output) || plan.graph[output.node].shape.rank == 0) offer = none;
-      if (offer != none)
-        for_each_argument_in_the_way(plan, output, [&](int number) { offer = number == offer ? none : offer; });
+      if (offer != none && (overwrites.replaceable(output, offer) & 1U) == 0) offer = none;
+      if (offer != none && new_home[offer] == none) new_home[offer] = plan.home_of[output.node];
     }
-    for (const PlanOutput& output : plan.outputs)
-      for (int& home : plan.home_of)
-        if (home != none && plan.homes[home].place == Home::argument &&
-            plan.homes[home].index == replaced[static_cast<std::size_t>(plan.graph[output.node].number())])
-          home = plan.home_of[output.node];
+    for (int& home : plan.home_of)
+      if (home != none && plan.homes[home].place == Home::argument)
+        if (const int shared = new_home[static_cast<int>(plan.homes[home].index)]; shared != none) home = shared;
   }
 
   static const OpCode& routine_for(const Node& node, const Registry& registry) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,7 +25,8 @@ struct RunPlan {
 
   Plan plan;
   std::vector<Parameter> parameters;
-  std::vector<SizeList> step_sizes;  // what each step needs, apart from kernels
+  std::vector<SizeList> step_sizes;    // what each step needs, apart from kernels
+  std::map<int, SizeList> deep_sizes;  // to evaluate after a `measure` step, or under `none`, at the start
   SizeList parameter_sizes, output_sizes, late_output_sizes;
   std::vector<Index> table_bytes;    // whoever made the graph vouches that each table is as large as its nodes say
   std::vector<Index> initial_sizes;  // the constants, and 0 for the rest
@@ -41,6 +43,7 @@ struct RunPlan {
     find_parameters(graph);
     measure_tables(graph);
     plan = make_plan(simplify(graph, VectorProducts::as_sums), target);
+    list_deep_sizes();
   }
 
   /// Comes last, once the kernels have added their sizes to the graph's.
@@ -57,6 +60,33 @@ struct RunPlan {
   }
 
  private:
+  /// Each step evaluates its sizes from their leaves, which on a chain such as the extents of repeated `concat`s would
+  /// take quadratic time and memory. So deep sizes are evaluated once, and count as inputs from here on.
+  void list_deep_sizes() {
+    constexpr int deep = 16;
+    const int never = plan.steps.size();
+    Sizes& sizes = plan.graph.sizes;
+    Vector<int> ready(sizes.exprs.size(), never);  // the step after which each has its one value
+    for (int position = 0; position < plan.steps.size(); ++position)
+      if (const Step& step = plan.steps[position];
+          step.kind == StepKind::measure && plan.graph[step.node].region == none)
+        ready[step.index] = position;
+    for (Size size = 0; const SizeExpr& expr : sizes.exprs) {
+      if (expr.kind == SizeKind::constant || expr.kind == SizeKind::input) ready[size] = none;
+      if (!is_leaf(expr.kind)) ready[size] = std::max(ready[expr.left], ready[expr.right]);
+      ++size;
+    }
+    std::map<int, std::vector<Size>> wanted;
+    for (const Node& node : plan.graph.nodes)
+      for_each_size(std::as_const(plan.graph), node, [&](Size size) {
+        if (sizes[size].nesting > deep && ready[size] != never) wanted[ready[size]].push_back(size);
+      });
+    for (const auto& [position, group] : wanted) {
+      deep_sizes[position] = SizeList(sizes, group);
+      for (const Size size : group) sizes.exprs[size].kind = SizeKind::input;
+    }
+  }
+
   /// A node that takes over its operand's memory may be the larger of the two, if a guard between them lied.
   bool may_have_gaps(const Node& node) {
     const auto count = [&](const Node& of) { return plan.graph.sizes.product(of.shape); };

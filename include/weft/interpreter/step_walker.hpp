@@ -51,6 +51,7 @@ class StepWalker {
         if (has_axis(parameter.sets_input, axis)) sizes_[parameter.shape[axis]] = given.dims[axis];
     }
     steps_.parameter_sizes.evaluate(sizes_);
+    evaluate_deep_sizes(none);
   }
 
   /// Follows `bind_sizes`, and refuses an argument whose extents disagree with the others'.
@@ -66,7 +67,10 @@ class StepWalker {
       steps_.step_sizes[static_cast<std::size_t>(position)].evaluate(sizes_);
       switch (step.kind) {
         case StepKind::kernel: engine().kernel(step.index); break;
-        case StepKind::measure: sizes_[step.index] = engine().measure(step.node); break;
+        case StepKind::measure:
+          sizes_[step.index] = engine().measure(step.node);
+          evaluate_deep_sizes(position);
+          break;
         case StepKind::check: check(graph_.check_of(graph_[step.node])); break;
         case StepKind::allocate: engine().allocate(step.node); break;
         case StepKind::routine: engine().routine(step.node, position); break;
@@ -103,6 +107,11 @@ class StepWalker {
 
  private:
   Engine& engine() { return static_cast<Engine&>(*this); }
+
+  void evaluate_deep_sizes(int position) {
+    if (const auto found = steps_.deep_sizes.find(position); found != steps_.deep_sizes.end())
+      found->second.evaluate(sizes_);
+  }
 
   void check(const Check& check) const {
     if (check.holds(sizes_[check.left], sizes_[check.right])) return;

@@ -87,10 +87,10 @@ inline TilePlan plan_safely(const Graph& graph, const Registry& registry, const 
   TilePlan tiles(graph, registry, offers);
   const Plan& plan = tiles.plan;
   std::vector<int> safe_offers = tiles.replaced;
-  for (int position = first_safe_step(plan); position-- > 0;)
-    for (const PlanOutput& output : plan.outputs)
-      if (writes_to(plan, plan.steps[position], plan.home_of[output.node]))
-        safe_offers[static_cast<std::size_t>(plan.graph[output.node].number())] = none;
+  const Overwrites overwrites(plan);
+  for (const int safe = first_safe_step(plan); const PlanOutput& output : plan.outputs)
+    if (const int first = overwrites.first_write(output); first != none && first < safe)
+      safe_offers[static_cast<std::size_t>(plan.graph[output.node].number())] = none;
   if (safe_offers != tiles.replaced) return {graph, registry, safe_offers};
   return tiles;
 }

@@ -69,7 +69,7 @@ struct Elementwise : detail::ElementwiseTag<Elementwise<Definition, Arity>, Defi
 template <Element T>
 struct Cast : detail::Callable<Cast<T>> {
   static constexpr std::size_t detail_inputs = 1;
-  static constexpr detail::Value build(auto x) { return detail::cast(x, detail::dtype_of<T>); }
+  static constexpr detail::Value build(auto x) { return detail::cast(x, detail::dtype_of<T>, /*is_explicit=*/true); }
 };
 
 struct Where : detail::Callable<Where> {

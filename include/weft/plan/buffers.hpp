@@ -1,7 +1,12 @@
 // Gives every stored node a home: copies that can happen in place vanish, and dead buffers are reused.
 #pragma once
 
+#include <algorithm>
+#include <functional>
+#include <utility>
+
 #include "weft/graph/op.hpp"
+#include "weft/graph/renaming.hpp"
 #include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
@@ -23,7 +28,8 @@ class BufferAssigner {
         graph_(plan.graph),
         last_read_(graph_.nodes.size()),
         opened_at_(graph_.nodes.size()),
-        group_of_(graph_.nodes.size(), none) {}
+        group_of_(graph_.nodes.size(), none),
+        next_result_(graph_.nodes.size()) {}
 
   constexpr void run() {
     match_regions(plan_);
@@ -32,6 +38,7 @@ class BufferAssigner {
       const Node& node = graph_[id];
       if (node.kind == Kind::parameter) fix(id, {Home::argument, node.number()});
       if (node.kind == Kind::table) fix(id, {Home::table, node.table()});
+      if (node.kind == Kind::result) next_result_[id] = std::exchange(next_result_[node.operands[0]], id);
       if (node.kind == Kind::output) plan_.outputs.push({.node = id});
       if (node.kind == Kind::output && has_map(node)) fix(id, {Home::output, node.number()});
     }
@@ -159,9 +166,8 @@ class BufferAssigner {
   constexpr void close(int end) {
     const int opener = graph_[end].operands[0];
     if (graph_[opener].kind == Kind::loop) advance_carries(opener);
-    for (int id = end + 1; id < graph_.nodes.size(); ++id) {
+    for (int id = next_result_[end]; id != 0; id = next_result_[id]) {
       const Node& node = graph_[id];
-      if (node.kind != Kind::result || node.operands[0] != end) continue;
       if (node.operands[2] != none) merge(leader(node.operands[1]), leader(node.operands[2]));
       join(id, leader(node.operands[1]));
     }
@@ -181,13 +187,19 @@ class BufferAssigner {
   /// Every carry takes its next value at once, so a value that lives in another carry is set aside first.
   constexpr void advance_carries(int loop) {
     Vector<int> sources;
+    Renaming carries;     // how many each group holds
+    Renaming last_taker;  // of each group, among the nexts
+    for (const int next : nexts_) {
+      const int own = leader(graph_[next].operands[0]);
+      carries.set(own, carries[own] == none ? 1 : 2);
+    }
     for (const int next : nexts_) {
       const int carry = graph_[next].operands[0];
       const int value = graph_[next].operands[1];
-      bool in_another_carry = false;
-      for (const int other : nexts_)
-        in_another_carry = in_another_carry || (other != next && leader(graph_[other].operands[0]) == leader(value));
-      sources.push(leader(value) == leader(carry) ? none : in_another_carry ? next : value);
+      const bool stays = leader(value) == leader(carry);
+      const bool in_another_carry = carries[leader(value)] > (stays ? 1 : 0);
+      sources.push(stays ? none : in_another_carry ? next : value);
+      if (!stays && !in_another_carry) last_taker.set(leader(value), next);
       if (!in_another_carry) continue;
       allocate(next);
       steps_.push({StepKind::copy, next, value});
@@ -199,39 +211,54 @@ class BufferAssigner {
       keep_until(from, now_);
       // An outer loop can change a late shape, and a buffer that was sized on entry would then have the smaller memory.
       const bool steady = graph_[loop].region == none || !graph_.sizes.is_late(graph_[carry].shape);
-      bool swaps = steady && !from.fixed && from.begin > opened_at_[loop] && from.bytes == dyn;
-      for (int later = i + 1; later < nexts_.size(); ++later)
-        swaps = swaps && (sources[later] == none || leader(sources[later]) != leader(sources[i]));
+      const bool is_last = sources[i] == nexts_[i] || last_taker[leader(sources[i])] == nexts_[i];
+      const bool swaps = steady && is_last && !from.fixed && from.begin > opened_at_[loop] && from.bytes == dyn;
       if (swaps) from.swapped = group(carry).swapped = true;
       steps_.push({swaps ? StepKind::swap : StepKind::copy, carry, sources[i]});
     }
     nexts_.shrink(0);
   }
 
+  static constexpr void push_onto(Vector<int>& heap, int item, const auto& order) {
+    heap.push(item);
+    std::push_heap(heap.begin(), heap.end(), order);
+  }
+  static constexpr int pop_from(Vector<int>& heap, const auto& order) {
+    std::pop_heap(heap.begin(), heap.end(), order);
+    return heap.pop();
+  }
+
   /// Groups are in order of their first use, so the first free home that fits will do.
   constexpr void place_groups() {
-    struct Tenancy {
-      int free_after = 0;
-      Index bytes = dyn;
-    };
-    Vector<Tenancy> tenancies;
     Vector<int> home_of_group(groups_.size());
+    Vector<int> tenants;      // the latest group in each home
+    Vector<int> stack_homes;  // which are few, as the stack is small
+    // Two heaps of the other homes that can be reused: the one that is free soonest on top, and the first free one.
+    Vector<int> busy;
+    Vector<int> free;
+    const auto ends_later = [&](int a, int b) { return groups_[tenants[a]].end > groups_[tenants[b]].end; };
     for (int position = 0; position < groups_.size(); ++position) {
       Group& group = groups_[position];
       if (group.merged_into != none) continue;
-      const bool on_stack = group.bytes != dyn && !group.swapped && plan_.stack_bytes + group.bytes <= stack_limit;
-      int home = group.fixed || group.swapped ? plan_.homes.size() : 0;
-      for (; home < plan_.homes.size(); ++home)
-        if (tenancies[home].free_after < group.begin && tenancies[home].bytes == (on_stack ? group.bytes : dyn)) break;
-      if (home == plan_.homes.size()) {
+      const bool shares = !group.fixed && !group.swapped;
+      const bool on_stack = shares && group.bytes != dyn && plan_.stack_bytes + group.bytes <= stack_limit;
+      const auto is_free = [&](int home) { return groups_[tenants[home]].end < group.begin; };
+      int home = none;
+      for (int i = 0; on_stack && home == none && i < stack_homes.size(); ++i)
+        if (is_free(stack_homes[i]) && groups_[tenants[stack_homes[i]]].bytes == group.bytes) home = stack_homes[i];
+      while (!busy.empty() && is_free(busy[0])) push_onto(free, pop_from(busy, ends_later), std::greater{});
+      if (shares && !on_stack && !free.empty()) home = pop_from(free, std::greater{});
+      if (home == none) {
         if (!group.fixed)
           group.home = on_stack ? Home{Home::stack, plan_.stack_bytes} : Home{Home::heap, plan_.heap_blocks++};
-        if (!group.fixed && on_stack) plan_.stack_bytes += (group.bytes + 31) / 32 * 32;
-        plan_.homes.push(group.home);
-        tenancies.push({.bytes = on_stack ? group.bytes : dyn});
+        home = plan_.homes.push(group.home);
+        tenants.push(position);
+        if (on_stack) plan_.stack_bytes += (group.bytes + 31) / 32 * 32;
+        if (on_stack) stack_homes.push(home);
       }
-      tenancies[home].free_after = group.fixed || group.swapped ? plan_.steps.size() : group.end;
+      tenants[home] = position;
       home_of_group[position] = home;
+      if (shares && !on_stack) push_onto(busy, home, ends_later);
     }
     for (int id = 0; id < graph_.nodes.size(); ++id)
       plan_.home_of.push(group_of_[id] == none ? none : home_of_group[leader(id)]);
@@ -240,6 +267,7 @@ class BufferAssigner {
   Plan& plan_;
   const Graph& graph_;
   Vector<int> last_read_, opened_at_, group_of_;  // for each node
+  Vector<int> next_result_;                       // lists the results of each `end`, up to a 0
   Vector<Group> groups_;
   Vector<Step> steps_;
   Vector<int> nexts_;  // of the loop that is about to close

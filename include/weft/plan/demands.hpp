@@ -23,6 +23,7 @@ struct Demand {
   int inner_loop = none;  // a reduction's innermost loop; a store's loop
 
   int next_of_node = none;
+  int below[2]{none, none};   // in its node's search tree, by the next bit of the kernel
   int next_of_kernel = none;  // operands come before their users
 };
 

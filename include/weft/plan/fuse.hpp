@@ -49,6 +49,7 @@ class Fuser {
 
   struct Need {
     int first_demand = none;
+    int tree = none;    // of the same demands, by their kernel
     int reader = none;  // the earliest step that must find it in memory
     bool measured = false;
   };
@@ -115,8 +116,7 @@ class Fuser {
     for (int i = 1; i < 3 && profiles_[node.operands[0]].uses > 1; ++i)
       if (node.operands[i] != none && may_read(node.operands[i], node.operands[0], 8))
         read_by(node.operands[i], plan_.steps.size() - 1);
-    if (node.kind == Kind::scatter && updates_an_argument(graph_, id))
-      read_by(stored_indices(graph_, node), plan_.steps.size() - 1);
+    if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), plan_.steps.size() - 1);
     copy_into(id);
   }
 
@@ -164,6 +164,7 @@ class Fuser {
       position = demand.next_of_node;
       if (demand.in_memory) return true;
       if (profile.weight == 0) continue;
+      if (count == most_demands) return true;
       const DemandIndex& index = demands_.indices[demand.index];
       const Draft& draft = drafts_[demand.kernel];
       if (graph_[draft.root].region != node.region || draft.size > largest_kernel) return true;
@@ -175,7 +176,6 @@ class Fuser {
       if (demand.revisited) ++repeats;
       if (overlaps_any(index, position)) ++repeats;
     }
-    if (profile.weight > 0 && count > most_demands) return true;
     return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : plan_.target.cost_of_storing);
   }
 
@@ -377,15 +377,17 @@ class Fuser {
 
   constexpr int demand(int node, int kernel, int index, int reduction, bool in_memory = false) {
     Need& need = needs_[node];
-    for (int position = need.first_demand; position != none;) {
-      Demand& old = demands_.all[position];
+    int* link = &need.tree;
+    for (int path = kernel; *link != none; path /= 2) {
+      Demand& old = demands_.all[*link];
       if (old.kernel == kernel && old.in_memory == in_memory &&
           (old.index == index || demands_.indices[old.index].at == demands_.indices[index].at)) {
         if (old.reduction != reduction) meet(old, reduction);
-        return position;
+        return *link;
       }
-      position = old.next_of_node;
+      link = &old.below[path % 2];
     }
+    *link = demands_.all.size();
     return need.first_demand = demands_.all.push({.node = node,
                                                   .kernel = kernel,
                                                   .index = index,
@@ -408,6 +410,7 @@ class Fuser {
   Sizes& sizes_;
   Demands& demands_;
   const Vector<Profile>& profiles_;
+  Vector<bool> is_argument_ = find_updated_arguments(graph_);
   Vector<Need> needs_;
   Vector<Draft> drafts_;
 };

@@ -1,64 +1,81 @@
 // Works out which outputs may be written over which arguments.
 #pragma once
 
+#include <cstdint>
+
 #include "weft/plan/accesses.hpp"
 
 namespace weft::detail {
 
-/// Whether a kernel reads each element of the buffer `argument` only on the turn in which it writes the same element of
-/// `home`. A schedule puts stores last, so on that turn the read comes first.
-constexpr bool reads_before_writing(const Plan& plan, int kernel, int argument, int home) {
-  bool safe = true;
-  for_each_store(plan, kernel, [&](const Term& store) {
-    if (plan.home_of[store.node] != home) return;
-    for (int id = plan.kernels[kernel].first_term; id < plan.kernels[kernel].end_term; ++id) {
-      const Term& term = plan.terms[id];
-      if (term.kind == TermKind::load && term.node == argument)
-        safe = safe && term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
-      if (term.kind == TermKind::product) {
-        const PanelProduct& product = product_of(plan, term);
-        safe = safe && product.left.node != argument && product.right.node != argument;
-      }
+class Overwrites {
+ public:
+  constexpr explicit Overwrites(const Plan& plan)
+      : plan_(plan), first_write_(plan.homes.size(), none), last_read_(plan.graph.parameters, none) {
+    // A write within a region may come before any read in it, on an earlier turn, so it counts as at the start.
+    for (int position = 0, start = 0, region_end = 0; position < plan.steps.size(); ++position) {
+      const Step& step = plan.steps[position];
+      if (position >= region_end) start = position;
+      if (step.kind == StepKind::open && position >= region_end) region_end = step.index;
+      for_each_write(plan, step, [&](int id) {
+        if (int& first = first_write_[plan.home_of[id]]; first == none) first = start;
+      });
+      for_each_read(plan, step, [&](int id) {
+        if (plan.graph[id].kind == Kind::parameter) last_read_[plan.graph[id].number()] = position;
+      });
     }
-  });
-  return safe;
-}
-
-/// Calls `f(number)`, perhaps more than once, for each argument that must not be the very memory of an output.
-template <class F>
-constexpr void for_each_argument_in_the_way(const Plan& plan, const PlanOutput& output, F f) {
-  const int home = plan.home_of[output.node];
-  if (plan.homes[home].place != Home::output) return;
-
-  // A write within a region may come before any read in it, on an earlier turn.
-  int first_write = 0;
-  for (int position = 0, region_end = 0; position < plan.steps.size(); ++position) {
-    const Step& step = plan.steps[position];
-    if (position >= region_end) first_write = position;
-    if (step.kind == StepKind::open && position >= region_end) region_end = step.index;
-    if (writes_to(plan, step, home)) break;
   }
 
-  for (int position = first_write; position < plan.steps.size(); ++position) {
-    const Step& step = plan.steps[position];
-    for_each_read(plan, step, [&](int id) {
-      const Node& node = plan.graph[id];
-      if (node.kind != Kind::parameter) return;
-      const bool safe = position == first_write &&
-                        (step.kind == StepKind::copy ||
-                         (step.kind == StepKind::kernel && reads_before_writing(plan, step.index, id, home)));
-      if (!safe) f(node.number());
-    });
+  /// The position of the first step that writes to an output, or of the region that it lies in. It may be `none`.
+  [[nodiscard]] constexpr int first_write(const PlanOutput& output) const {
+    return first_write_[plan_.home_of[output.node]];
   }
-}
+
+  /// One bit for each of 64 arguments from number `first` on: whether it may be the very memory of an output.
+  [[nodiscard]] constexpr std::uint64_t replaceable(const PlanOutput& output, int first = 0) const {
+    std::uint64_t allowed = ~std::uint64_t{0};
+    const int home = plan_.home_of[output.node];
+    const int position = first_write(output);
+    if (plan_.homes[home].place != Home::output || position == none) return allowed;
+    const auto forbid = [&](int number) {
+      if (number >= first && number - first < 64) allowed &= ~(std::uint64_t{1} << (number - first));
+    };
+    const auto forbid_node = [&](int id) {
+      if (plan_.graph[id].kind == Kind::parameter) forbid(plan_.graph[id].number());
+    };
+    for (int number = first; number < last_read_.size() && number - first < 64; ++number)
+      if (last_read_[number] > position) forbid(number);
+    const Step& step = plan_.steps[position];
+    if (step.kind == StepKind::kernel)
+      for_each_store(plan_, step.index, [&](const Term& store) {
+        if (plan_.home_of[store.node] == home) for_each_read_elsewhere(step.index, store, forbid_node);
+      });
+    else if (step.kind != StepKind::copy)
+      for_each_read(plan_, step, forbid_node);
+    return allowed;
+  }
+
+ private:
+  /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
+  /// turn. A schedule puts stores last, so a read of that one comes first.
+  constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
+    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
+      const Term& term = plan_.terms[id];
+      const bool is_same = term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
+      if (term.kind == TermKind::load && !is_same) f(term.node);
+      if (term.kind != TermKind::product) continue;
+      f(product_of(plan_, term).left.node);
+      f(product_of(plan_, term).right.node);
+    }
+  }
+
+  const Plan& plan_;
+  Vector<int> first_write_;  // for each home
+  Vector<int> last_read_;    // for each argument
+};
 
 constexpr void find_replaceable_arguments(Plan& plan) {
-  for (PlanOutput& output : plan.outputs) {
-    output.may_replace = ~std::uint64_t{0};
-    for_each_argument_in_the_way(plan, output, [&](int number) {
-      if (number < 64) output.may_replace &= ~(std::uint64_t{1} << number);
-    });
-  }
+  const Overwrites overwrites(plan);
+  for (PlanOutput& output : plan.outputs) output.may_replace = overwrites.replaceable(output);
 }
 
 }  // namespace weft::detail

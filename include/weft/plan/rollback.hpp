@@ -20,10 +20,12 @@ constexpr int stored_indices(const Graph& graph, const Node& scatter) {
 
 constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
 
-/// Whether a node is an argument with some of its parts changed, outside any loop.
-constexpr bool updates_an_argument(const Graph& graph, int id) {
-  while (is_partial_write(graph[id]) && graph[id].region == none) id = graph[id].operands[0];
-  return graph[id].kind == Kind::parameter;
+/// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
+constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
+  Vector<bool> found(graph.nodes.size());
+  for (bool* at = found.begin(); const Node& node : graph.nodes)
+    *at++ = node.kind == Kind::parameter || (node.region == none && is_partial_write(node) && found[node.operands[0]]);
+  return found;
 }
 
 /// How many causes a step has to raise an error.
@@ -48,38 +50,45 @@ class RollbackPlanner {
     // A shape that depends on data meets its destination last of all.
     for (const PlanOutput& output : plan_.outputs)
       if (plan_.homes[plan_.home_of[output.node]].place != Home::output) last_failure_ = plan_.steps.size();
-    for (int number = 0; number < plan_.outputs.size() && last_failure_ != none; ++number) plan_output(number);
-  }
-
- private:
-  constexpr void plan_output(int number) {
-    PlanOutput& output = plan_.outputs[number];
-    const int home = plan_.home_of[output.node];
-    if (plan_.homes[home].place != Home::output) return;
-    const int first_save = plan_.saves.size();
-    bool can_journal = true;
+    if (last_failure_ == none) return;
+    is_argument_ = find_updated_arguments(graph_);
+    can_journal_ = Vector<bool>(plan_.outputs.size(), true);
+    Vector<int> output_in(plan_.homes.size(), none);
+    for (int number = 0; number < plan_.outputs.size(); ++number)
+      if (const int home = plan_.home_of[plan_.outputs[number].node]; plan_.homes[home].place == Home::output)
+        output_in[home] = number;
     for (int position = 0, loop_end = 0; position < plan_.steps.size(); ++position) {
       const Step& step = plan_.steps[position];
       if (step.kind == StepKind::open && graph_[step.node].kind == Kind::loop && position >= loop_end)
         loop_end = step.index;
-      const bool in_loop = position < loop_end;
-      if (position > last_failure_ && !in_loop) break;
-      if (!writes_to(plan_, step, home)) continue;
-      if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
-        output.journal_base = graph_[step.source].number();
-      } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[step.node]) ||
-                 plan_.home_of[step.node] != home) {
-        can_journal = false;
-      } else if (in_loop) {
-        // A journal would grow with the turns, so such a loop is left to stop part-way.
-        can_journal = can_journal && last_failure_ < loop_end;
-      } else {
-        can_journal = can_journal && add_save(position, number);
-      }
-      output.is_exposed = true;
+      if (position > last_failure_ && position >= loop_end) break;
+      for_each_write(plan_, step, [&](int id) {
+        if (const int number = output_in[plan_.home_of[id]]; number != none) note_write(number, id, position, loop_end);
+      });
     }
-    if (!can_journal) output.journal_base = none;
-    if (output.journal_base == none) plan_.saves.shrink(first_save);
+    for (int number = 0; number < plan_.outputs.size(); ++number)
+      if (!can_journal_[number]) plan_.outputs[number].journal_base = none;
+    for (const Save& save : saves_)
+      if (plan_.outputs[save.output].journal_base != none) plan_.saves.push(save);
+  }
+
+ private:
+  /// The step at `position` writes node `id`, which lies in output `number`.
+  constexpr void note_write(int number, int id, int position, int loop_end) {
+    PlanOutput& output = plan_.outputs[number];
+    const Step& step = plan_.steps[position];
+    bool& can_journal = can_journal_[number];
+    if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
+      output.journal_base = graph_[step.source].number();
+    } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[id])) {
+      can_journal = false;
+    } else if (position < loop_end) {
+      // A journal would grow with the turns, so such a loop is left to stop part-way.
+      can_journal = can_journal && last_failure_ < loop_end;
+    } else {
+      can_journal = can_journal && add_save(position, number);
+    }
+    output.is_exposed = true;
   }
 
   constexpr bool add_save(int position, int output) {
@@ -87,14 +96,17 @@ class RollbackPlanner {
     const Node& node = graph_[step.node];
     if (graph_.sizes.is_late(graph_[node.operands[1]].shape)) return false;
     const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
-    if (indices != none && (!updates_an_argument(graph_, step.node) || plan_.home_of[indices] == none)) return false;
+    if (indices != none && (!is_argument_[step.node] || plan_.home_of[indices] == none)) return false;
     const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;
-    plan_.saves.push({position, output, indices, only_checks});
+    saves_.push({position, output, indices, only_checks});
     return true;
   }
 
   Plan& plan_;
   const Graph& graph_;
+  Vector<bool> is_argument_;  // for each node
+  Vector<bool> can_journal_;  // for each output
+  Vector<Save> saves_;
   int last_failure_ = none;  // a position among the steps
 };
 

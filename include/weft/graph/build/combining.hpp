@@ -127,9 +127,11 @@ constexpr Size as_size_expression(Value x) {
 /// The value of a rank-0 integer or bool node as a size. Arithmetic on extents, counters and arguments stays
 /// symbolic, so it needs no kernel, and the shapes that use it are known before anything runs.
 constexpr Size size_of(Value x) {
+  if (const Size known = x.builder->sizes_of[x.id]; known != none) return known;
   const Size size = as_size_expression(x);
   if (size == none) return x.sizes().measured(x.id, x.node().kind != Kind::parameter);
   if (x.builder->is_observed()) x.builder->observer->folded_into_size(x.id);
+  x.builder->sizes_of.set(x.id, size);
   return size;
 }
 

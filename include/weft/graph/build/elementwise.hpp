@@ -9,10 +9,11 @@
 
 namespace weft::detail {
 
-constexpr Value cast(Value x, DType type) {
+constexpr Value cast(Value x, DType type, bool is_explicit = false) {
   Node node = over(Kind::cast, x);
   if (node.dtype == type) return x;
   node.dtype = type;
+  node.bits = is_explicit && is_storage_only(type) ? 1 : 0;
   return x.builder->add(node);
 }
 

@@ -76,14 +76,14 @@ struct Nextafter : OnFloats {
     if (!is_storage_only(type)) return false;
     const bool is_half = type == DType::f16;
     const double greatest = is_half ? 65504 : 0x1.fep127;
-    const V x = widen(cast(from, type));
-    const V target = widen(cast(to, type));
+    const V x = widen(cast(widen(from), type, /*is_explicit=*/true));
+    const V target = widen(cast(widen(to), type, /*is_explicit=*/true));
     const V size = call<Abs>(x);
     const V step = call<Maximum>(size * (is_half ? 0x5p-13 : 0x5p-10), is_half ? 0x1p-24 : 0x1p-133);
     const V moved = where(call<IsInf>(x), greatest, x + where(target > x, step, -step));
     const V stepped = call<Copysign>(moved, where(x == 0, target, x));
     const V next = where(call<LogicalOr>(x == target, call<IsNan>(target)), target, stepped);
-    result = cast(with_derivative_of(x, next), type);
+    result = cast(with_derivative_of(x, next), type, /*is_explicit=*/true);
     return true;
   }
 };

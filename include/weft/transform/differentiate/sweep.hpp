@@ -171,7 +171,8 @@ class BackwardSweep {
     const int values = node.operands[1];
     if (active_[values]) add(values, view(g, map_of(node), value(values).shape()));
     if (!active_[base]) return;
-    if (node.op_id != 0 || follows_its_neighbours(id)) return add(base, g);
+    if (node.op_id != 0) return add(base, g);
+    if (id == next_in_row_ || follows_its_neighbours(id)) return add(next_in_row_ = base, g);
     // Clearing the window happens in place only once every read of it is done.
     if (const int array = behind_guards(base); active_.is_input(array) && graph_[array].shape == node.shape) {
       postponed_.push(id);
@@ -217,8 +218,9 @@ class BackwardSweep {
   LinearNodes& made_;
   Activity active_;
   Vector<Value> cotangents_;
-  Vector<int> results_;    // of regions, with a cotangent
-  Vector<int> postponed_;  // updates of an input
+  Vector<int> results_;     // of regions, with a cotangent
+  int next_in_row_ = none;  // the base of an update that follows its neighbours does so too
+  Vector<int> postponed_;   // updates of an input
 };
 
 }  // namespace weft::detail
