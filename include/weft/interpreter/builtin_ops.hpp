@@ -43,12 +43,29 @@ constexpr PerType<TileFunction> casts_from(std::integer_sequence<int, Type...> /
   return {cast_function<From, TypeOf<static_cast<DType>(Type)>, Arch>()...};
 }
 
+/// A box has no tails, and its moves suit any shape and strides, so it needs neither variants nor tiles. Recomputing
+/// any op on a loaded value would take a pass of its own.
+constexpr Target interpreter_target(int register_bytes) {
+  return {.register_bytes = register_bytes,
+          .worth_parking = 2,
+          .cost_of_fold = 3,
+          .cost_of_entering = 0,
+          .cost_of_chunks = 0,
+          .shortest_part = 16384,
+          .box_bytes = 8192};
+}
+
 template <class Arch, int... Type>
 constexpr CoreCode make_core_code(std::integer_sequence<int, Type...> types) {
-  CoreCode code{.cast = {casts_from<TypeOf<static_cast<DType>(Type)>, Arch>(types)...},
+  CoreCode code{.target = interpreter_target(simd::register_bytes<Arch>),
+                .cast = {casts_from<TypeOf<static_cast<DType>(Type)>, Arch>(types)...},
                 .select = {&select_tile<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
-                .repeat = {&repeat_in_tile<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
+                .copy = {&copy_plane<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
+                .add = {&add_plane<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
+                .positions = &write_positions<Arch>,
                 .pairs = tile_pairs<Arch>};
+  for_type(code.add, DType::f32) = &add_plane<float, Arch>;
+  for_type(code.add, DType::f64) = &add_plane<double, Arch>;
   for_type(code.product, DType::f32) = {&multiply_rows<float, Arch>, &simd::product_scratch_bytes<float, Arch>};
   for_type(code.product, DType::f64) = {&multiply_rows<double, Arch>, &simd::product_scratch_bytes<double, Arch>};
   return code;

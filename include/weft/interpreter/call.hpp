@@ -1,4 +1,4 @@
-// How the run-time engine calls SIMD code: through pointers to functions that each work on one tile of elements.
+// How the interpreter calls SIMD code: through pointers to functions that each work on one tile of elements.
 #pragma once
 
 #include <array>
@@ -7,35 +7,44 @@
 #include <span>
 
 #include "weft/graph/build/combining.hpp"
+#include "weft/plan/target.hpp"
 
 namespace weft::detail {
 
 /// A tile function may read and write past its count, up to a multiple of this many elements.
 inline constexpr int granule = 32;
 
-/// What is yet to be prefetched of an array's next tile. Those of a kernel form a ring.
-struct TileStream {
-  std::uintptr_t at = 0, end = 0;
-  TileStream* next = nullptr;
-};
-
-/// A slow op leaves the memory idle, so it has time to fetch twice as much as it writes.
-constexpr int tiles_prefetched(bool is_slow) { return is_slow ? 2 : 1; }
-/// An op that costs no more is quick: the loop around it costs as much as it does.
-inline constexpr int costliest_quick_op = 3;
-
 struct TileOperands {
   const std::byte* at[max_operands]{};
   /// One bit for each operand that is a tile. Any other is one value, repeated over a granule.
   unsigned varying = 0;
-  /// For the function to bring into the cache as it goes, or null.
-  TileStream* streams = nullptr;
-  /// For a pair that also folds its result.
-  std::byte* total = nullptr;
 };
 
-/// `out` may be an operand of its own type.
+/// An elementwise op on dense elements. `out` may be an operand of its own type.
 using TileFunction = void (*)(std::byte* out, const TileOperands& operands, int count);
+
+/// An address as a number, which may wrap and may lie outside any array, or else a mere position.
+using Location = std::uintptr_t;
+
+template <class T = std::byte>
+WEFT_DETAIL_INLINE T* pointer_to(Location location) {
+  return reinterpret_cast<T*>(location);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Two axes of a box, at least one element along each, in up to three places.
+struct Plane {
+  /// Steps count elements. A side that is not in use has none, and holds an `Index` of 0.
+  struct Side {
+    Location first = 0;
+    Index column_step = 0, row_step = 0;
+  };
+  Side to, from, other;
+  Index columns = 1, rows = 1;
+  Index scale = 0;  // what an index is multiplied by or checked against, or whether a fold goes on from `to`
+};
+
+/// A move or a reduction. It touches only the elements that the plane names, unless it says otherwise.
+using PlaneFunction = void (*)(const Plane& plane);
 
 template <class T>
 using PerType = std::array<T, static_cast<std::size_t>(DType::f64) + 1>;
@@ -49,9 +58,7 @@ constexpr auto& for_type(T& table, DType type) {
 struct OpCode {
   const OpInfo* info = nullptr;
   PerType<TileFunction> tile{};
-  /// Combines exactly `count` elements with the one at `out`, which for a float sum is a double. Only the commonest
-  /// reductions have one.
-  PerType<TileFunction> fold{};
+  PerType<PlaneFunction> fold{};  // only for the commonest reductions
   PerType<void (*)(const RoutineCall&)> routine{};
   bool (*fits)(const RoutineCall&) = nullptr;
 };
@@ -66,29 +73,28 @@ struct ProductCode {
     Operand left, right;
     Index rows = 0, columns = 0, depth = 0;
     int skips = none;
+    bool is_panel = false;  // one of several that share the scratch memory
   };
-  void (*multiply_panel)(const Call&, Index first_row, Index row_count, std::byte* panel, std::byte* scratch) = nullptr;
+  void (*multiply)(const Call&, Index first_row, Index row_count, std::byte* out, std::byte* scratch) = nullptr;
   Index (*scratch_bytes)(Index rows, Index columns, Index depth) = nullptr;
 };
 
 /// The code of one op together with another that uses its result. It takes the maker's operands, and then the user's
 /// others.
 struct TilePair {
-  /// In place of an operand's number: the user sums the result, or as `prim::Fma` its squares. It is still written out.
-  static constexpr int folds = -1;
-
   DType dtype = DType::boolean;
   std::uint64_t maker = 0, user = 0;  // op ids
   int at = 0;                         // the user's operand that the maker makes
-  int prefetches = 0;
-  TileFunction function = nullptr;  // null if it would have too many operands
+  TileFunction function = nullptr;    // null if it would have too many operands
 };
 
 /// The code of the terms that are not ops.
 struct CoreCode {
+  Target target{};
   PerType<PerType<TileFunction>> cast{};  // from, to
   PerType<TileFunction> select{};
-  PerType<TileFunction> repeat{};  // fills `out` with the first element of the operand
+  PerType<PlaneFunction> copy{}, add{};
+  PlaneFunction positions = nullptr;
   PerType<ProductCode> product{};
   std::span<const TilePair> pairs{};
 };

@@ -1,6 +1,7 @@
-// Writes a kernel's terms out as instructions on tiles, in the order that the scheduler asks for.
+// Writes a kernel's terms out as instructions on boxes, in the order that the schedule asks for.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -12,7 +13,8 @@
 #include "weft/interpreter/pairs.hpp"
 #include "weft/interpreter/program.hpp"
 #include "weft/interpreter/registers.hpp"
-#include "weft/plan/schedule.hpp"
+#include "weft/plan/accesses.hpp"
+#include "weft/runtime/team.hpp"
 
 namespace weft::detail {
 
@@ -26,308 +28,353 @@ inline std::uint64_t element_of(DType type, Bits bits) {
   });
 }
 
+/// A term's value is a place. A load only names one, and is moved where a user needs another layout.
 class TileEmitter {
  public:
   struct Sweep : detail::Sweep {
-    int start = none;  // its instruction
+    int parts = none, start = none;  // instructions
+    int copies = 0;                  // that were known before it
   };
 
   /// Adds the strides that it needs to the plan's sizes.
-  TileEmitter(Plan& plan, const Kernel& kernel, const Registry& registry)
+  TileEmitter(Plan& plan, int kernel, const Registry& registry)
       : plan_(plan),
         sizes_(plan.graph.sizes),
-        kernel_(kernel),
+        number_(kernel),
+        kernel_(plan.kernels[kernel]),
         registry_(registry),
-        states_(kernel.end_term - kernel.first_term) {
-    program_.core = registry.core;
-    program_.tile = tile_length(plan, kernel);
-    program_.work = use(kernel.work);
-    program_.lanes_in_work = kernel.lanes;
+        states_(kernel_.end_term - kernel_.first_term),
+        program_{
+            .boxes = Boxes(plan, kernel_), .work = kernel_.work, .least_shared_work = Team::least_work * kernel_.lanes},
+        used_{kernel_.work} {
+    constant(DType::i64, 0);  // the index of a move that has none
   }
 
   void compute(int id) {
     const Term& term = plan_.terms[id];
-    TileInstruction instruction = instruction_for(term);
-    const bool reads_operands = term.kind != TermKind::load_panel && term.kind != TermKind::total;
-    for (int i = 0; reads_operands && i < max_operands && term.operands[i] != none; ++i)
-      program_.add_operand(instruction, state(term.operands[i]).value);
+    int& value = state(id).value;
     switch (term.kind) {
-      case TermKind::constant: instruction.element = element_of(term.dtype, term.bits); break;
-      case TermKind::elementwise:
-      case TermKind::select:
-      case TermKind::cast:
-        instruction.code = TileCode::compute;
-        instruction.function = function_for(term);
-        instruction.prefetches = tiles_prefetched(cost_of(term) > costliest_quick_op);
-        if (term.kind == TermKind::elementwise) instruction.op = term.op_id;
+      case TermKind::constant: value = constant(term.dtype, term.bits); break;
+      case TermKind::position:
+        value = make(addressed(TilePlace::positions, term, term.offset), {.plane = registry_.core->positions});
         break;
-      case TermKind::index:
-        instruction.code = TileCode::index;
-        instruction.extent = use(term.offset);
-        break;
-      case TermKind::accumulate:
-        instruction.code = TileCode::accumulate;
-        instruction.item = state(id).item;
-        instruction.prefetches = 1;
-        instruction.op = folding_op(term).id;
-        instruction.varying = plan_.loops[term.loop].vector != none;
-        break;
-      case TermKind::total:
-        instruction.code = TileCode::finish;
-        instruction.item = state(term.operands[0]).item;
-        instruction.varying = program_.reductions[instruction.item].varying;
-        instruction.function = cast(program_.reductions[instruction.item].wide, term.dtype);
-        break;
-      case TermKind::product:
-        instruction.code = TileCode::product;
-        instruction.item = state(id).item = add_product(term);
-        break;
-      default: address(term, instruction, state(id).was_accessed);
+      case TermKind::index: value = make(operand(term, 0), {.plane = &check_indices, .scale = use(term.offset)}); break;
+      case TermKind::load: value = load(id); break;
+      case TermKind::store: store(term); break;
+      case TermKind::product: value = product(id); break;
+      case TermKind::load_panel: value = operand(term, 0); break;
+      case TermKind::accumulate: accumulate(id); break;
+      case TermKind::total: value = total(term); break;
+      default: value = elementwise(term);
     }
-    state(id).value = append(instruction);
   }
 
   void park(int id) {
     const Term& term = plan_.terms[id];
     State& own = state(id);
-    own.parked_varying = program_.instructions[own.value].varying;
-    if (own.parking == none) own.parking = add_parking(term, own.parked_varying);
-    TileInstruction instruction = instruction_for(term);
-    program_.add_operand(instruction, own.value);
-    instruction.code = TileCode::store;
-    instruction.access = own.parking;
-    aim(instruction);
-    append(instruction);
+    const int axis = program_.boxes.axis_of(term.loop);
+    Vector<int> axes = place(own.value).axes;
+    axes.push(axis);
+    if (own.parking == none)
+      own.parking = program_.places.push({.role = TilePlace::parked,
+                                          .dtype = term.dtype,
+                                          .axes = in_order(axes),
+                                          .number = axis,
+                                          .is_shared = plan_.loops[term.loop].parent == kernel_.root});
+    move(own.parking, own.value, {.purpose = TileInstruction::to_store});
+    if (place(own.value).role != TilePlace::tile) unpark(id);  // It is laid out there already.
   }
-
-  void unpark(int id) {
-    TileInstruction instruction = instruction_for(plan_.terms[id]);
-    instruction.code = TileCode::load;
-    instruction.access = state(id).parking;
-    instruction.varying = state(id).parked_varying;
-    instruction.may_alias = true;
-    state(id).value = append(instruction);
-  }
+  void unpark(int id) { state(id).value = state(id).parking; }
 
   void open(Sweep& sweep) {
-    const Loop& loop = plan_.loops[sweep.loop];
-    const bool is_split = sweep.shortest_part > 0;
-    TileInstruction instruction{.code = is_split ? TileCode::parts : TileCode::loop,
-                                .varying = loop.vector == sweep.loop,
-                                .item = program_.reductions.size(),
-                                .extent = use(loop.extent),
-                                .depth = loop.depth};
+    const int axis = program_.boxes.axis_of(sweep.loop);
+    if (const int first = program_.totals.size(); sweep.shortest_part > 0)
+      sweep.parts = append(
+          {.code = TileCode::parts, .item = axis, .first_total = first, .end_total = first + sweep.begun.size()});
     for (const int id : sweep.begun) {
-      state(id).item = add_reduction(id);
-      if (!is_split) append({.code = TileCode::begin, .item = state(id).item});
+      const DType wide = wide_type(plan_, id);
+      // Its axes are not known until its terms are.
+      state(id).total = move(tile(wide, {}), constant(wide, plan_.terms[id].bits), {.reduced = needless_within(id)});
+      if (sweep.parts != none) program_.totals.push({state(id).total, tile_function(*plan_.terms[id].op, wide)});
     }
-    instruction.last_item = program_.reductions.size();
-    instruction.shortest_part = instruction.varying ? std::max<Index>(sweep.shortest_part, program_.tile) : 1;
-    if (is_split) ++program_.phases;
-    sweep.start = append(instruction);
-    open_.push(sweep.start);
+    use(plan_.loops[sweep.loop].extent);
+    program_.depths = std::max(program_.depths, plan_.loops[sweep.loop].depth + 1);
+    loop_ = sweep.start = append({.code = TileCode::loop, .item = axis, .shortest_part = sweep.shortest_part});
+    sweep.copies = copies_.size();
   }
 
   void close(const Sweep& sweep) {
-    program_.instructions[sweep.start].end = program_.instructions.size();
-    open_.pop();
+    for (const int opener : {sweep.parts, sweep.start})
+      if (opener != none) program_.instructions[opener].end = program_.instructions.size();
+    loop_ = program_.instructions[sweep.start].loop;
+    copies_.shrink(sweep.copies);
   }
 
   TileProgram finish() && {
     program_.sizes = SizeList(sizes_, std::move(used_));
-    TilePairing(program_, loop_of_).run();
-    assign_prefetches();
-    assign_registers(program_);
+    program_.starts = SizeList(sizes_, std::move(starts_));
+    program_.condition = SizeList(sizes_, {kernel_.condition});
+    join_pairs(program_, registry_.core->pairs);
+    RegisterAssigner(program_).run();
     return std::move(program_);
   }
 
  private:
   struct State {
-    int value = none, item = none, parking = none;
-    bool parked_varying = false, was_accessed = false;
+    int value = none, parking = none, total = none;
   };
   State& state(int term) { return states_[term - kernel_.first_term]; }
-
+  int operand(const Term& term, int which) {
+    return term.operands[which] == none ? none : state(term.operands[which]).value;
+  }
+  TilePlace& place(int number) { return program_.places[number]; }
   Size use(Size size) { return used_.emplace_back(size); }
 
-  /// Slow ops leave the memory idle, so they prefetch. Quick ones do only as much as is then left.
-  void assign_prefetches() {
-    int wanted = program_.streams;
-    for (TileInstruction& instruction : program_.instructions) {
-      if (!instruction.varying || program_.streams == 0) instruction.prefetches = 0;
-      if (instruction.prefetches > 1) wanted -= instruction.prefetches;
-    }
-    for (int position = program_.instructions.size() - 1; position >= 0; --position)
-      if (int& own = program_.instructions[position].prefetches; own == 1 && wanted-- <= 0) own = 0;
-  }
-
-  int append(const TileInstruction& instruction) {
-    loop_of_.push(open_.empty() ? none : open_[open_.size() - 1]);
+  int append(TileInstruction instruction) {
+    instruction.loop = loop_;
     return program_.instructions.push(instruction);
   }
 
-  [[nodiscard]] TileInstruction instruction_for(const Term& term) const {
-    return {.dtype = term.dtype, .bytes = bytes_of(term.dtype), .repeat = for_type(registry_.core->repeat, term.dtype)};
+  /// Each of these axes once, as the box around the next instruction has them.
+  [[nodiscard]] Vector<int> in_order(const Vector<int>& axes) const {
+    Vector<int> ordered;
+    if (loop_ == none) return ordered;
+    for (const int axis : program_.boxes.axes[program_.instructions[loop_].item].around)
+      if (std::ranges::count(axes, axis) > 0) ordered.push(axis);
+    return ordered;
+  }
+  Vector<int> axes_of(std::initializer_list<int> values, Vector<int> axes = {}) {
+    for (const int value : values)
+      for (int i = 0; value != none && i < place(value).axes.size(); ++i) axes.push(place(value).axes[i]);
+    return in_order(axes);
+  }
+
+  int tile(DType type, const Vector<int>& axes) { return program_.places.push({.dtype = type, .axes = axes}); }
+  int constant(DType type, Bits bits) {
+    return program_.places.push(
+        {.role = TilePlace::constant, .dtype = type, .number = program_.constants.push(element_of(type, bits))});
+  }
+
+  /// Memory, or mere positions, at an offset within the loops around a term.
+  int addressed(TilePlace::Role role, const Term& term, Size offset, int node = none) {
+    TilePlace own{.role = role, .dtype = term.dtype, .start = starts_.emplace_back(at_start(sizes_, offset, ~0U))};
+    if (role == TilePlace::home) {
+      if (plan_.home_of[node] == none) fail("run: the graph is malformed: a kernel uses a value that is never stored");
+      own.number = plan_.home_of[node];
+      own.shape = plan_.graph[node].shape;
+      for (const Size extent : own.shape) use(extent);
+    }
+    for (int i = 0; term.loop != kernel_.root && i < around(term.loop).size(); ++i) {
+      const int axis = around(term.loop)[i];
+      const Size stride = sizes_.stride(offset, program_.boxes.axes[axis].depth);
+      if (stride != Sizes::zero) own.steps.push({axis, use(stride), use(program_.boxes.axes[axis].extent)});
+      if (stride != Sizes::zero || term.kind == TermKind::store) own.axes.push(axis);
+    }
+    return program_.places.push(own);
+  }
+  [[nodiscard]] const Vector<int>& around(int loop) const {
+    return program_.boxes.axes[program_.boxes.axis_of(loop)].around;
+  }
+
+  /// The place of a load or a store, whose operand `which` may be an index.
+  int access(const Term& term, int which) {
+    const int memory = addressed(TilePlace::home, term, term.offset, term.node);
+    if (term.operands[which] != none)
+      place(memory).steps.push({none, use(term.scale), use(plan_.terms[term.operands[which]].offset)});
+    return memory;
+  }
+
+  /// `how` may have an index as its second operand.
+  int move(int to, int from, TileInstruction how) {
+    how.code = TileCode::move;
+    how.result = to;
+    how.operands[0] = from;
+    if (how.plane == nullptr) how.plane = for_type(registry_.core->copy, place(to).dtype);
+    append(how);
+    return to;
+  }
+  /// The same into a new tile.
+  int make(int from, TileInstruction how) {
+    how.varies_as = tile(place(from).dtype, axes_of({from, how.operands[1]}));
+    return move(how.varies_as, from, how);
+  }
+
+  /// A value along these axes, in the layout that an op or a fold reads.
+  int laid_out(int value, const Vector<int>& axes, TileInstruction::Purpose purpose, int reduced = none) {
+    const auto has_axes = [&](int other) { return std::ranges::equal(place(other).axes, axes); };
+    if (value == none || (place(value).role == TilePlace::tile && has_axes(value))) return value;
+    for (const int position : copies_)
+      if (const TileInstruction& copy = program_.instructions[position];
+          copy.operands[0] == value && copy.purpose == purpose && copy.item == reduced && has_axes(copy.result))
+        return copy.result;
+    const int copy = tile(place(value).dtype, axes);
+    place(copy).source = value;
+    copies_.push(program_.instructions.size());
+    return move(copy, value, {.purpose = purpose, .varies_as = value, .item = reduced});
+  }
+
+  /// Stores come last, so only another store could find the memory of a load overwritten.
+  int load(int id) {
+    const Term& term = plan_.terms[id];
+    const int memory = access(term, 0);
+    bool is_stored = false;
+    bool is_overwritten = false;
+    for_each_store(plan_, number_, [&](const Term& store) {
+      is_stored = is_stored || store.operands[0] == id;
+      is_overwritten = is_overwritten || plan_.home_of[store.node] == place(memory).number;
+    });
+    if (term.operands[0] == none && !(is_stored && is_overwritten)) return memory;
+    return make(memory, {.operands = {none, operand(term, 0), none, none}, .scale = term.scale});
+  }
+
+  void store(const Term& term) {
+    if (is_bare_) return;
+    move(access(term, 1), operand(term, 0),
+         {.purpose = term.op_id == 0 ? TileInstruction::to_store : TileInstruction::always,
+          .operands = {none, operand(term, 1), none, none},
+          .plane = term.op_id == 0 ? nullptr : for_type(registry_.core->add, term.dtype),
+          .scale = term.scale});
+  }
+
+  int apply(TileInstruction instruction, DType type, bool keeps_total = false) {
+    const auto [a, b, c, d] = instruction.operands;
+    const Vector<int> axes = axes_of({a, b, c, d});
+    for (int& value : instruction.operands) value = laid_out(value, axes, TileInstruction::for_op);
+    instruction.result = tile(type, axes);
+    if (!keeps_total) instruction.varies_as = instruction.result;
+    append(instruction);
+    return instruction.result;
+  }
+
+  int elementwise(const Term& term) {
+    const DType source = plan_.terms[term.operands[0]].dtype;
+    return apply({.operands = {operand(term, 0), operand(term, 1), operand(term, 2), operand(term, 3)},
+                  .function = term.kind == TermKind::select ? for_type(registry_.core->select, term.dtype)
+                              : term.kind == TermKind::cast ? cast(source, term.dtype)
+                                                            : tile_function(*term.op, source),
+                  .op = term.op_id},
+                 term.dtype);
   }
 
   [[nodiscard]] TileFunction cast(DType from, DType to) const {
     return for_type(for_type(registry_.core->cast, from), to);
   }
-
   [[nodiscard]] TileFunction tile_function(const OpInfo& op, DType type) const {
     const TileFunction function = for_type(registry_.at(op).tile, type);
     if (function == nullptr) fail(std::string(op.name) + ": it is no elementwise op on " + name_of(type));
     return function;
   }
 
-  /// An accumulate term with two operands sums their products.
-  static const OpInfo& folding_op(const Term& term) {
-    return term.operands[1] != none ? op_info<prim::Fma, 3> : *term.op;
+  [[nodiscard]] Vector<int> reduced_by(int id) const {
+    Vector<int> axes;
+    for (int loop = plan_.terms[id].loop; loop != total_of(plan_, id).loop; loop = plan_.loops[loop].parent)
+      axes.push(program_.boxes.axis_of(loop));
+    return axes;
+  }
+  /// Narrow integers need their total even for one box, to widen it.
+  [[nodiscard]] Vector<int> needless_within(int id) const {
+    return plan_.terms[id].dtype == total_of(plan_, id).dtype ? reduced_by(id) : Vector<int>();
   }
 
-  [[nodiscard]] TileFunction function_for(const Term& term) const {
-    const DType source = plan_.terms[term.operands[0]].dtype;
-    if (term.kind == TermKind::select) return for_type(registry_.core->select, term.dtype);
-    return term.kind == TermKind::cast ? cast(source, term.dtype) : tile_function(*term.op, source);
+  /// Takes the reduced axes of a box away one by one, and combines what is left into the total.
+  void accumulate(int id) {
+    const Term& term = plan_.terms[id];
+    int value = operand(term, 0);
+    int factor = operand(term, 1);
+    if (factor != none && place(factor).axes.size() > place(value).axes.size()) std::swap(value, factor);
+    Vector<int> axes = axes_of({value, factor}, reduced_by(id));
+    const Vector<int> reduced = needless_within(id);
+    bool is_chunked = reduced.size() == 1;
+    for (const int axis : in_order(reduced_by(id))) {
+      const OpInfo& op = factor == none ? *term.op : op_info<prim::Fma, 3>;
+      TileInstruction fold{.code = TileCode::fold,
+                           .function = tile_function(op, term.dtype),
+                           .plane = for_type(registry_.at(op).fold, term.dtype)};
+      if (fold.plane != nullptr) {
+        fold.operands[0] = laid_out(value, axes, TileInstruction::for_fold);
+        fold.operands[1] = laid_out(factor, axes, TileInstruction::for_fold, factor == value ? none : axis);
+        factor = none;
+      }
+      int* const position = std::ranges::find(axes, axis);
+      std::rotate(position, position + 1, axes.end());
+      if (fold.plane == nullptr) {
+        fold.code = TileCode::halve;
+        fold.operands[0] = fold.operands[1] = move(tile(term.dtype, axes), value, {});
+      }
+      axes.pop();
+      value = fold.result = tile(term.dtype, axes);
+      if (fold.plane == nullptr) place(value).source = fold.operands[0];
+      is_chunked = fold.is_chunked = is_chunked && fold.plane != nullptr;
+      append(fold);
+    }
+    const int total = state(id).total;
+    const DType wide = place(total).dtype;
+    place(total).axes = axes;
+    if (!reduced.empty()) place(total).source = value;
+    TileInstruction flush{.operands = {value, none, none, none},
+                          .function = cast(term.dtype, wide),
+                          .reduced = reduced,
+                          .is_chunked = is_chunked};
+    flush.operands[1] = wide == term.dtype ? value : apply(flush, wide, true);
+    flush.result = flush.operands[0] = total;
+    flush.function = tile_function(*term.op, wide);
+    append(flush);
   }
 
-  Linear linear(Size size, int innermost) {
-    Linear result = Linear::of(plan_, use(size), innermost);
-    for (const Linear::Part& part : result.parts) use(part.step);
+  int total(const Term& term) {
+    const int kept = state(term.operands[0]).total;
+    const int result = apply({.operands = {kept, none, none, none},
+                              .function = cast(place(kept).dtype, term.dtype),
+                              .reduced = needless_within(term.operands[0])},
+                             term.dtype, true);
+    place(result).source = place(kept).source;
     return result;
   }
 
-  int add_access(int buffer, Size offset, int loop) {
-    const int vector = plan_.loops[loop].vector;
-    const Size stride = vector == none ? Sizes::zero : sizes_.stride(offset, plan_.loops[vector].depth);
-    return program_.accesses.push({.buffer = buffer, .offset = linear(offset, loop), .stride = use(stride)});
-  }
-
-  int add_buffer(const TileBuffer& buffer) {
-    for (const Size extent : buffer.shape) use(extent);
-    return program_.buffers.push(buffer);
-  }
-  int buffer_of(int node) {
-    if (plan_.home_of[node] == none) fail("run: the graph is malformed: a kernel uses a value that is never stored");
-    return add_buffer({TileBuffer::node_home, plan_.graph[node].dtype, plan_.graph[node].shape, plan_.home_of[node]});
-  }
-
-  /// How many of the kernel's terms of one kind use the same memory as `term`.
-  [[nodiscard]] int sharing_home(const Term& term, TermKind kind) const {
-    int count = 0;
-    for (int id = kernel_.first_term; id < kernel_.end_term; ++id)
-      if (plan_.terms[id].kind == kind && plan_.home_of[plan_.terms[id].node] == plan_.home_of[term.node]) ++count;
-    return count;
-  }
-
-  void address(const Term& term, TileInstruction& instruction, bool& was_accessed) {
-    const bool stores = term.kind == TermKind::store;
-    instruction.code = stores ? TileCode::store : term.kind == TermKind::position ? TileCode::position : TileCode::load;
-    if (term.kind == TermKind::load_panel) {
-      const TileProduct& product = program_.products[state(term.operands[0]).item];
-      const Size row_start =
-          sizes_.multiply(sizes_.remainder(product.plan.row, PanelProduct::panel_rows), product.plan.columns);
-      instruction.access = add_access(product.panel, sizes_.subtract(term.offset, row_start), term.loop);
-    } else {
-      instruction.access =
-          add_access(term.kind == TermKind::position ? none : buffer_of(term.node), term.offset, term.loop);
-    }
-    TileAccess& access = program_.accesses[instruction.access];
-    const bool is_indexed = instruction.arity > (stores ? 1 : 0);
-    if (is_indexed) {
-      access.scale = use(term.scale);
-      access.index_extent = use(plan_.terms[term.operands[instruction.arity - 1]].offset);
-    }
-    const int vector = plan_.loops[term.loop].vector;
-    if (vector != none && (stores || access.stride != Sizes::zero)) instruction.varying = true;
-    if (term.kind == TermKind::position) return;
-    // A later sweep finds its row in the cache, as does each turn of an outer loop that the address ignores.
-    if (instruction.varying && !is_indexed && sizes_.value_or(access.stride, 1) == 1 &&
-        term.kind != TermKind::load_panel && access.offset.parts.size() == open_.size() &&
-        !std::exchange(was_accessed, true))
-      access.stream = program_.streams++;
-    if (!stores) {
-      instruction.may_alias = term.kind == TermKind::load_panel || sharing_home(term, TermKind::store) == 0;
-    } else if (term.op_id != 0) {
-      instruction.function = tile_function(*term.op, term.dtype);
-    } else if (!is_indexed && sharing_home(term, TermKind::store) == 1 && sharing_home(term, TermKind::load) == 0) {
-      aim(instruction);
-    }
-  }
-
-  /// Lets the instruction that makes a value write it where a store is about to put it.
-  void aim(TileInstruction& store) {
-    TileInstruction& maker = program_.instructions[store.operands[0]];
-    store.is_aimed_at = maker.code == TileCode::compute && maker.varying && maker.access == none &&
-                        loop_of_[store.operands[0]] == open_[open_.size() - 1];
-    if (store.is_aimed_at) maker.access = store.access;
-  }
-
-  /// One element for each turn of the term's loop, or under a vector loop, one tile.
-  int add_parking(const Term& term, bool varying) {
-    const Loop& loop = plan_.loops[term.loop];
-    const bool holds_tiles = varying && loop.vector != term.loop;
-    const Size pitch =
-        holds_tiles ? sizes_.minimum(plan_.loops[loop.vector].extent, sizes_.constant(program_.tile)) : Sizes::one;
-    const int buffer = add_buffer({loop.parent == kernel_.root ? TileBuffer::shared_area : TileBuffer::own_area,
-                                   term.dtype,
-                                   {loop.extent, pitch}});
-    const int access = add_access(buffer, sizes_.multiply(loop.counter, pitch), term.loop);
-    if (holds_tiles) program_.accesses[access].stride = Sizes::one;
-    return access;
-  }
-
-  int add_product(const Term& term) {
-    const PanelProduct& product = plan_.products[static_cast<int>(term.bits)];
-    const auto operand = [&](const PanelProduct::Operand& matrix) {
-      use(matrix.row_stride);
-      use(matrix.column_stride);
-      return add_access(buffer_of(matrix.node), matrix.offset, term.loop);
-    };
-    use(product.rows);
-    use(product.depth);
-    return program_.products.push(
-        {.plan = product,
-         .code = &for_type(registry_.core->product, term.dtype),
-         .left = operand(product.left),
-         .right = operand(product.right),
-         .row = linear(product.row, term.loop),
-         .panel = add_buffer({TileBuffer::panel, term.dtype, {product.columns}, program_.products.size()}),
-         .outermost_depth = open_.empty() ? 0 : program_.instructions[open_[0]].depth});
-  }
-
-  int add_reduction(int id) {
+  /// Its value is that of the load from its panel, which follows it. A bare product is made where it is stored.
+  int product(int id) {
     const Term& term = plan_.terms[id];
-    const DType wide = wide_type(plan_, id);
-    const bool across_lanes = is_across_lanes(plan_, id);
-    const bool multiplies = term.operands[1] != none;
-    return program_.reductions.push({.dtype = term.dtype,
-                                     .wide = wide,
-                                     .across_lanes = across_lanes,
-                                     .varying = plan_.loops[total_of(plan_, id).loop].vector != none,
-                                     .blocked = loses_bits(plan_, id) && !across_lanes,
-                                     .identity = element_of(term.dtype, term.bits),
-                                     .wide_identity = element_of(wide, term.bits),
-                                     .combine = tile_function(*term.op, term.dtype),
-                                     .combine_wide = tile_function(*term.op, wide),
-                                     .widen = cast(term.dtype, wide),
-                                     .add_product = multiplies ? tile_function(folding_op(term), term.dtype) : nullptr,
-                                     .fold = for_type(registry_.at(folding_op(term)).fold, term.dtype)});
+    const PanelProduct& shape = product_of(plan_, term);
+    const auto matrix = [&](const PanelProduct::Operand& of, Size rows, Size columns) {
+      const int memory = addressed(TilePlace::home, term, of.offset, of.node);
+      place(memory).steps.push({none, use(of.row_stride), use(rows)});
+      place(memory).steps.push({none, use(of.column_stride), use(columns)});
+      return memory;
+    };
+    const int left = matrix(shape.left, shape.rows, shape.depth);
+    const int right = matrix(shape.right, shape.depth, shape.columns);
+    const int row = addressed(TilePlace::positions, term, shape.row);
+    place(row).shape = {shape.rows};
+    const int number =
+        program_.products.push({shape, &for_type(registry_.core->product, term.dtype), axes_of({left, right})});
+    is_bare_ = shape.bare_store != none;
+    const int result = is_bare_ ? access(plan_.terms[shape.bare_store], 1)
+                                : addressed(TilePlace::panel, plan_.terms[id + 1], shape.column);
+    if (!is_bare_) {
+      place(result).number = number;
+      place(result).shape = {shape.columns};
+      for (const int axis : axes_of({left, right, row}))
+        if (std::ranges::count(place(result).axes, axis) == 0) place(result).axes.push(axis);
+    }
+    append({.code = TileCode::product, .result = result, .operands = {left, right, row, none}, .item = number});
+    return result;
   }
 
   Plan& plan_;
   Sizes& sizes_;
+  int number_;
   const Kernel& kernel_;
   const Registry& registry_;
-  TileProgram program_;
   Vector<State> states_;
-  Vector<int> open_;     // the loop instructions around the next one
-  Vector<int> loop_of_;  // for each instruction
-  std::vector<Size> used_;
+  TileProgram program_;
+  int loop_ = none;     // the instruction of the one around the next
+  Vector<int> copies_;  // the moves of `laid_out` whose results still stand
+  std::vector<Size> used_, starts_;
+  bool is_bare_ = false;
 };
 
 inline TileProgram schedule_tiles(Plan& plan, int kernel, const Registry& registry) {
-  TileEmitter emitter(plan, plan.kernels[kernel], registry);
+  TileEmitter emitter(plan, kernel, registry);
   schedule(plan, kernel).follow(emitter);
   return std::move(emitter).finish();
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstring>
 #include <utility>
 #include <vector>
 
 #include "weft/dynamic/any_tensor.hpp"
+#include "weft/interpreter/binder.hpp"
 #include "weft/interpreter/kernel.hpp"
 #include "weft/interpreter/plan.hpp"
 #include "weft/interpreter/step_walker.hpp"
@@ -57,6 +59,8 @@ class TileExecutor : StepWalker<TileExecutor> {
   struct State {
     std::vector<Index> sizes;
     std::vector<Memory> homes;
+    Binder binder;
+    std::array<Binding, 256> bindings;  // of the kernels that ran lately
 
     static Index tensor_bytes() { return 0; }
   };
@@ -73,7 +77,7 @@ class TileExecutor : StepWalker<TileExecutor> {
                           tiles_.table_bytes[static_cast<std::size_t>(place.index)]};
       if (place.place != Home::argument) continue;
       const auto position = static_cast<std::size_t>(place.index);
-      const ArrayRef given = argument(position);
+      const ArrayRef& given = argument(position);
       homes_[number] = {static_cast<std::byte*>(const_cast<void*>(given.data)), argument_bytes(position, given)};
     }
   }
@@ -109,24 +113,48 @@ class TileExecutor : StepWalker<TileExecutor> {
   }
   [[nodiscard]] Index measure(int node) const { return size_in(graph_[node].dtype, buffer(node).data); }
 
+  /// Binding takes longer than a small kernel runs, so a thread keeps each until the kernel's sizes change.
+  const Binding& bind(int number) {
+    const std::shared_ptr<const TileProgram>& program = tiles_.kernels[static_cast<std::size_t>(number)];
+    const std::size_t first = std::hash<const void*>()(tiles_.kernels.data()) * 0x9E3779B97F4A7C15U >> 56U;
+    Binding& binding = state_->bindings[(first + static_cast<std::size_t>(number)) % state_->bindings.size()];
+    const auto value_of = [&](Size size) { return sizes_[size]; };
+    if (binding.program == program && std::ranges::equal(binding.inputs, program->sizes.inputs, {}, {}, value_of))
+      return binding;
+    binding.program = nullptr;  // in case it fails
+    program->sizes.evaluate(sizes_);
+    state_->binder.bind(binding, *program, sizes_);
+    binding.inputs.resize(program->sizes.inputs.size());
+    std::ranges::transform(program->sizes.inputs, binding.inputs.begin(), value_of);
+    binding.program = program;
+    return binding;
+  }
+
   void kernel(int number) {
     context_.expect_time_left();
-    const TileProgram& program = tiles_.kernels[static_cast<std::size_t>(number)];
-    program.sizes.evaluate(sizes_);
-    expect_in_bounds(plan_, program, sizes_, homes_);
-    TileRun run{program, sizes_, homes_};
-    const Index scratch_bytes = context_.allow(TileKernel::scratch_bytes(run));
+    for (int variant = plan_.kernels[number].variant; variant != none; variant = plan_.kernels[variant].variant) {
+      tiles_.kernels[static_cast<std::size_t>(variant)]->condition.evaluate(sizes_);
+      if (sizes_[plan_.kernels[variant].condition] != 0) return run_kernel(variant, number);
+    }
+    run_kernel(number, number);
+  }
+
+  void run_kernel(int variant, int number) {
+    const Binding& binding = bind(variant);
+    binding.program->starts.evaluate(sizes_);
+    for (const Bounds& bounds : binding.bounds) bounds.check(sizes_, homes_);
+    TileRun run{binding, sizes_, homes_};
+    const Index scratch_bytes = context_.allow(TileKernel::scratch_bytes(binding));
     const auto work = [&] {
-      if (context_.team == nullptr || program.phases == 0 ||
-          sizes_[program.work] < Team::least_work * program.lanes_in_work)
+      if (context_.team == nullptr || binding.phases == 0)
         return TileKernel::run(run, reserve(plan_.heap_blocks, scratch_bytes), nullptr);
       // A team hands its `homes` to each thread untouched, so they can carry the whole run.
       void* const shared = &run;
       const auto run_share = [](const Index* /*slots*/, void* const* homes, std::byte* scratch, const Share* share) {
         TileKernel::run(*static_cast<const TileRun*>(*homes), scratch, share);
       };
-      context_.team->run({run_share, sizes_, &shared, program.phases, run.totals_bytes(), scratch_bytes}, scratch_,
-                         plan_.heap_blocks);
+      context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes},
+                         scratch_, plan_.heap_blocks);
     };
     context_.timed(work, [&] {
       KernelRecord record{.name = kernel_name(plan_, number), .scratch_bytes = scratch_bytes};

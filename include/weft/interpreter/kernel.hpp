@@ -1,4 +1,4 @@
-// Runs a kernel's tile program, whole or as one thread's share.
+// Runs a bound kernel, whole or as one thread's share.
 #pragma once
 
 #include <algorithm>
@@ -6,369 +6,263 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <optional>
-#include <utility>
 
-#include "weft/interpreter/cursor.hpp"
-#include "weft/interpreter/moves.hpp"
-#include "weft/interpreter/reducer.hpp"
-#include "weft/interpreter/run.hpp"
-#include "weft/interpreter/scalars.hpp"
-#include "weft/runtime/team.hpp"
+#include "weft/interpreter/binding.hpp"
 
 namespace weft::detail {
+
+/// One run of a kernel, as all its threads see it.
+struct TileRun {
+  const Binding& binding;
+  const Index* sizes;
+  const Memory* homes;
+};
 
 class TileKernel {
  public:
   /// What one thread needs.
-  static Index scratch_bytes(const TileRun& run) {
-    Index bytes = run.program.register_bytes + state_bytes(run.program) + run.totals_bytes();
-    for (const TileBuffer& buffer : run.program.buffers) bytes = checked(SizeKind::add, bytes, run.area_bytes(buffer));
-    return bytes;
+  static Index scratch_bytes(const Binding& binding) {
+    const Index state = binding.addresses.size() * word + binding.products.size() * Index{sizeof(Panel)};
+    return checked<SizeKind::add>(binding.scratch_bytes, (state + totals_bytes(binding) + 63) / 64 * 64);
   }
+  /// The totals of all parts of the outermost loops.
+  static Index totals_bytes(const Binding& binding) { return binding.totals.size() * Parts::most * word; }
 
   /// `scratch` and `share` are as `SharedKernel::run` takes them.
   static void run(const TileRun& run, std::byte* scratch, const Share* share) {
-    TileKernel(run, scratch, share).run_block(0, run.program.instructions.size(), 1);
+    TileKernel(run, scratch, share).run_block(0, run.binding.instructions.size(), {});
   }
 
  private:
-  /// Arrays no larger in all are likely to be in the last cache. Prefetching then costs a quick op more than it saves.
-  static constexpr Index cached_bytes = 6 << 20;
+  static constexpr Index word = sizeof(std::uint64_t);
 
   /// The rows of a product that its panel holds, and the operands that they came from.
   struct Panel {
-    std::byte* rows;
     Index first = 0, end = 0;
-    Index left = 0, right = 0;
-    bool packed = false;
+    Location left = 0, right = 0;
+    Location shift = 0;  // from its first row to the current one
   };
 
-  static Index state_bytes(const TileProgram& program) {
-    constexpr Index word = sizeof(Index);
-    return TileRun::whole_lines(
-        (program.instructions.size() + program.buffers.size() + program.reductions.size()) * word +
-        program.products.size() * Index{sizeof(Panel)} + program.streams * Index{sizeof(TileStream)} +
-        program.accesses.size() * Index{sizeof(TileCursor)});
-  }
+  /// What the loops say of the current box.
+  struct Progress {
+    int moved = 0;  // the level of the innermost loop that is past its first box
+    bool continues_chunk = false, ends_chunk = true;
+  };
 
-  template <class T>
-  static T* take(std::byte*& memory, int count) {
-    return reinterpret_cast<T*>(std::exchange(memory, memory + count * Index{sizeof(T)}));
-  }
-
+  // NOLINTNEXTLINE(*-member-init): each loop sets its count.
   TileKernel(const TileRun& run, std::byte* scratch, const Share* share)
-      : run_(run), program_(run.program), sizes_(run.sizes), share_(share) {
-    const Index own = share == nullptr ? 0 : share->scratch_offset;
-    registers_ = scratch + own;
-    std::byte* state = registers_ + program_.register_bytes;
-    turns_ = take<Index>(state, program_.reductions.size());
-    panels_ = take<Panel>(state, program_.products.size());
-    streams_ = take<TileStream>(state, program_.streams);
-    for (int number = 0; number < program_.streams; ++number)
-      std::construct_at(streams_ + number,
-                        TileStream{.next = streams_ + (number + 1 < program_.streams ? number + 1 : 0)});
-    values_ = take<const std::byte*>(state, program_.instructions.size());
-    buffers_ = take<std::byte*>(state, program_.buffers.size());
-    cursors_ = take<TileCursor>(state, program_.accesses.size());
-    for (TileCursor* cursor = cursors_; const TileAccess& access : program_.accesses)
-      std::construct_at(cursor++, access, access.buffer == none ? nullptr : buffers_ + access.buffer, sizes_, counters_,
-                        access.stream == none ? nullptr : streams_ + access.stream);
-    scratch += program_.register_bytes + state_bytes(program_);
-    totals_ = share == nullptr ? scratch : static_cast<std::byte*>(share->totals);
-    scratch += run.totals_bytes();
-    Index largest = 0;
-    for (int number = 0; number < program_.buffers.size(); ++number) {
-      const TileBuffer& buffer = program_.buffers[number];
-      if (buffer.role == TileBuffer::node_home) {
-        buffers_[number] = run.homes[buffer.index].data;
-        largest = std::max(largest, run.homes[buffer.index].bytes);
-        continue;
-      }
-      buffers_[number] = scratch + (buffer.role == TileBuffer::shared_area ? 0 : own);
-      scratch += run.area_bytes(buffer);
-      if (buffer.role == TileBuffer::panel) std::construct_at(panels_ + buffer.index, Panel{buffers_[number]});
-    }
-    least_prefetches_ = tiles_prefetched(largest <= cached_bytes / std::max(program_.streams, 1));
+      : bound_(run.binding),
+        share_(share),
+        own_(scratch + (share == nullptr ? 0 : share->scratch_offset)),
+        at_(reinterpret_cast<Location*>(own_ + bound_.scratch_bytes)),
+        panels_(reinterpret_cast<Panel*>(at_ + bound_.addresses.size())) {
+    const void* const bases[]{nullptr, own_, scratch, bound_.program->constants.begin()};
+    for (Location* at = at_; const Address& address : bound_.addresses)
+      *at++ = reinterpret_cast<Location>(address.base == Address::in_home ? run.homes[address.home].data
+                                                                          : bases[address.base]) +
+              static_cast<Location>(address.offset + run.sizes[address.start] * address.bytes);
+    std::uninitialized_default_construct_n(panels_, bound_.products.size());
+    counts_[0] = 1;
   }
 
-  /// `count` is the length of the current tile, or 1 outside a vector loop.
-  void run_block(int position, int end, int count) {
-    const TileInstruction* const code = program_.instructions.begin();
-    const int outer_count = count;
-    for (int tile_end = none; position < end; ++position) {
-      if (position == tile_end) count = outer_count;
-      const TileInstruction& instruction = code[position];
+  void run_block(int position, int end, Progress progress) {
+    const BoundInstruction* const code = bound_.instructions.begin();
+    while (position < end) {
+      const BoundInstruction& instruction = code[position++];
+      if (progress.moved > instruction.level || (instruction.ends_chunk && !progress.ends_chunk)) continue;
+      const auto on_planes = [&](Index scale) __attribute__((always_inline)) {
+        Plane plane = plane_of(instruction, scale);
+        if (instruction.walk.rank <= 2) return instruction.own->plane(plane);
+        for_each_plane(instruction, 2, instruction.walk.rank - 1, plane, instruction.own->plane);
+      };
       switch (instruction.code) {
-        case TileCode::compute: values_[position] = compute(instruction, count); break;
-        case TileCode::load: values_[position] = load(instruction, count); break;
-        case TileCode::store: store(instruction, count); break;
-        case TileCode::accumulate: reducer(instruction.item).accumulate(operands_of(instruction), count); break;
-        case TileCode::begin: reducer(instruction.item).begin(count); break;
-        case TileCode::finish: values_[position] = finish(instruction, count); break;
-        case TileCode::constant: values_[position] = repeated(instruction, &instruction.element); break;
-        case TileCode::position:
-        case TileCode::index: values_[position] = positions(instruction, instruction.varying ? count : 1); break;
-        case TileCode::product: fill_panel(instruction.item); break;
+        case TileCode::compute: compute(instruction); break;
+        case TileCode::move: on_planes(instruction.scale); break;
+        case TileCode::fold: on_planes(progress.continues_chunk ? instruction.scale : 0); break;
+        case TileCode::halve: halve(instruction); break;
+        case TileCode::product: multiply(instruction); break;
         case TileCode::loop:
-          if (const Index extent = sizes_[instruction.extent];
-              instruction.varying && extent > 0 && next_tile(extent) == extent) {
-            // One tile, such as a short row, needs no loop and no call.
-            counters_[instruction.depth] = 0;
-            count = static_cast<int>(extent);
-            tile_end = instruction.end;
-          } else {
-            run_loop(position, 0, extent, count);
-            position = instruction.end - 1;
-          }
+          run_loop(position, instruction, progress.moved);
+          position = instruction.end;
           break;
-        case TileCode::parts:
-          if (!run_parts(position)) return;
-          position = instruction.end - 1;
+        default:
+          if (!run_parts(position, instruction)) return;
+          position = instruction.end;
       }
     }
   }
 
-  /// Only whole granules can be used where they lie, so a long tile leaves its last few elements to another.
-  [[nodiscard]] WEFT_DETAIL_INLINE int next_tile(Index left) const {
-    const auto count = static_cast<int>(std::min<Index>(left, program_.tile));
-    return count > 8 * granule ? count - count % granule : count;
-  }
-
-  void run_loop(int position, Index at, Index end, int count) {
-    const TileInstruction& loop = program_.instructions[position];
-    while (at < end) {
-      if (loop.varying) count = next_tile(end - at);
-      counters_[loop.depth] = at;
-      run_block(position + 1, loop.end, count);
-      at += loop.varying ? count : 1;
+  [[gnu::noinline]] void run_loop(int body, const BoundInstruction& instruction, int moved) {
+    const BoundLoop& loop = bound_.loops[instruction.own->item];
+    const auto advance = [&](Index turns) {
+      for (int step = loop.first_step; step < loop.end_step; ++step)
+        at_[bound_.steps[step].address] += static_cast<Location>(turns) * bound_.steps[step].bytes;
+    };
+    const Index end = loop.parts > 1 ? part_end_ : loop.extent;
+    Index at = loop.parts > 1 ? part_begin_ : 0;
+    if (at > 0) advance(at);
+    for (Index box = 0; at < end; moved = loop.level) {
+      const Index count = counts_[loop.depth] = std::min(loop.span, end - at);
+      const bool continues = box > 0;
+      at += count;
+      box = box + 1 < loop.chunk && at < end ? box + 1 : 0;
+      run_block(body, instruction.end, {moved, continues, box == 0});
+      advance(at < end ? count : count - at);
     }
   }
 
   /// Reports whether this thread goes on after the loop. The parts never depend on the threads, so neither do sums.
-  bool run_parts(int position) {
-    const TileInstruction& loop = program_.instructions[position];
-    const Index extent = sizes_[loop.extent];
-    const Parts parts(extent, loop.varying ? granule : 1, loop.shortest_part);
-    const bool is_shared = share_ != nullptr && share_->phase == phase_;
-    const Index first = is_shared ? parts.count * share_->task / share_->tasks : 0;
-    const Index last = is_shared           ? parts.count * (share_->task + 1) / share_->tasks
-                       : share_ == nullptr ? parts.count
-                                           : 0;
-    const auto start_of = [&](Index part) { return part < parts.count ? part * parts.length : extent; };
-    const auto saved = [&](int item, Index part) {
-      return totals_ + (item * Parts::most + part) * Index{sizeof(std::uint64_t)};
-    };
-    ++phase_;
-    share_end_ = start_of(last);
-    if (loop.item == loop.last_item) {
-      run_loop(position, start_of(first), share_end_, 1);
-      return !is_shared;
+  [[gnu::noinline]] bool run_parts(int body, const BoundInstruction& instruction) {
+    const TileInstruction& own = *instruction.own;
+    const BoundLoop& loop = bound_.loops[instruction.own->item];
+    const bool is_shared = share_ != nullptr && share_->phase == phase_++;
+    auto* const totals = static_cast<std::byte*>(share_ == nullptr ? panels_ + bound_.products.size() : share_->totals);
+    const auto saved = [&](int item, Index part) { return totals + (item * Parts::most + part) * word; };
+    const auto total = [&](int item) { return pointer_to(at_[bound_.totals[item]]); };
+    // A loop without turns still has a part, which sets its totals.
+    auto [at, end, length, part] =
+        portion_of(share_, std::max<Index>(loop.extent, 1), loop.part_step, loop.shortest_part);
+    if (own.first_total == own.end_total) length = end;
+    for (; at < end && (share_ == nullptr || is_shared); at = part_end_, ++part) {
+      part_begin_ = at;
+      part_end_ = at + std::min(length, end - at);
+      run_block(body, instruction.end, {});
+      for (int item = own.first_total; item < own.end_total; ++item) copy(saved(item, part), total(item), word);
     }
-    for (Index part = first; part < last; ++part) {
-      for (int item = loop.item; item < loop.last_item; ++item) reducer(item).begin(1);
-      run_loop(position, start_of(part), start_of(part + 1), 1);
-      for (int item = loop.item; item < loop.last_item; ++item) {
-        reducer(item).settle(1);
-        std::memcpy(saved(item, part), reducer(item).total(), sizeof(std::uint64_t));
-      }
-    }
-    for (int item = loop.item; item < loop.last_item && !is_shared; ++item) {
-      reducer(item).begin(1);
-      for (Index part = 0; part < parts.count; ++part) reducer(item).add_part(saved(item, part));
+    for (int item = own.first_total; item < own.end_total && !is_shared; ++item) {
+      copy(total(item), saved(item, 0), word);
+      for (part = 1; part < loop.parts; ++part)
+        bound_.program->totals[item].combine(total(item), {{total(item), copy(spare_[0], saved(item, part), word)}, 3U},
+                                             1);
     }
     return !is_shared;
   }
 
-  [[nodiscard]] TileReducer reducer(int item) const {
-    return {program_.reductions[item], *program_.core, registers_, turns_[item]};
+  static std::byte* copy(std::byte* to, const std::byte* from, Index bytes) {
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+    return to;
   }
-
-  /// The current tile of a contiguous access without an index.
-  [[nodiscard]] WEFT_DETAIL_INLINE std::byte* tile_of(const TileInstruction& instruction, int count) const {
-    const TileCursor& cursor = cursors_[instruction.access];
-    return cursor.visit(
-        cursor.has_more() ? program_.accesses[instruction.access].offset.at(sizes_, counters_) : cursor.offset(),
-        instruction.bytes, count);
+  [[nodiscard]] WEFT_DETAIL_INLINE int bytes(int address) const { return bound_.addresses[address].bytes; }
+  [[nodiscard]] WEFT_DETAIL_INLINE Index extent(const BoxWalk::Axis& axis) const {
+    return counts_[axis.depth] * axis.times;
   }
-
-  [[nodiscard]] WEFT_DETAIL_INLINE TileOperands operands_of(const TileInstruction& instruction) const {
-    const int* const at = instruction.operands;  // Those that it lacks are 0, and copying them is quicker than a loop.
-    return {{values_[at[0]], values_[at[1]], values_[at[2]], values_[at[3]]},
-            instruction.varying_operands,
-            instruction.prefetches >= least_prefetches_ ? streams_ : nullptr};
-  }
-
-  /// Makes one element the instruction's result, for every lane.
-  WEFT_DETAIL_INLINE const std::byte* repeated(const TileInstruction& instruction, const void* element) const {
-    std::byte* const out = registers_ + instruction.storage;
-    if (instruction.bytes == sizeof(std::uint32_t))
-      fill_granule<std::uint32_t>(out, element);
-    else
-      instruction.repeat(out, {{static_cast<const std::byte*>(element)}}, 1);
-    return out;
-  }
-
-  [[nodiscard]] std::byte* address(const TileAccess& access, int bytes) const {
-    return buffers_[access.buffer] + access.offset.at(sizes_, counters_) * bytes;
-  }
-
-  /// Where the lanes of a load or a store lie. An index that all of them share is part of the start.
-  [[nodiscard]] Scattering scattering(const TileInstruction& instruction, int index) const {
-    const TileAccess& access = program_.accesses[instruction.access];
-    Scattering where{.start = access.offset.at(sizes_, counters_), .stride = sizes_[access.stride]};
-    if (index >= instruction.arity) return where;
-    const auto* const indices = reinterpret_cast<const Index*>(values_[instruction.operands[index]]);
-    if ((instruction.varying_operands >> index & 1U) == 0) {
-      where.start += indices[0] * sizes_[access.scale];
-    } else {
-      where.indices = indices;
-      where.scale = sizes_[access.scale];
-    }
-    return where;
-  }
-
-  [[nodiscard]] WEFT_DETAIL_INLINE const std::byte* compute(const TileInstruction& instruction, int count) const {
-    std::byte* out = registers_ + instruction.storage;
-    if (!instruction.varying) {
-      if (const std::optional<float> result = plain_arithmetic(instruction, values_))
-        return repeated(instruction, &*result);
-      instruction.function(out, operands_of(instruction), 1);
-      return repeated(instruction, out);
-    }
-    if (instruction.access != none && cursors_[instruction.access].is_direct(count)) out = tile_of(instruction, count);
-    TileOperands operands = operands_of(instruction);
-    if (instruction.item != none) operands.total = reducer(instruction.item).total();
-    instruction.function(out, operands, count);
-    return out;
-  }
-
-  [[nodiscard]] const std::byte* finish(const TileInstruction& instruction, int count) const {
-    std::byte* const out = registers_ + instruction.storage;
-    const TileReducer reduction = reducer(instruction.item);
-    reduction.settle(count);
-    if (!instruction.varying && instruction.dtype == DType::f32 &&
-        program_.reductions[instruction.item].wide == DType::f64) {
-      const auto total = static_cast<float>(element_at<double>(reduction.total()));
-      return repeated(instruction, &total);
-    }
-    instruction.function(out, {{reduction.total()}, 1U}, count);
-    return instruction.varying ? out : repeated(instruction, out);
-  }
-
-  [[nodiscard]] const std::byte* positions(const TileInstruction& instruction, int count) const {
-    auto* const out = reinterpret_cast<Index*>(registers_ + instruction.storage);
-    if (instruction.code == TileCode::index) {
-      check_indices(out, reinterpret_cast<const Index*>(values_[instruction.operands[0]]), sizes_[instruction.extent],
-                    count);
-    } else {
-      scattering(instruction, 0).for_each(count, [out](Index lane, Index position) { out[lane] = position; });
-    }
-    return instruction.varying ? registers_ + instruction.storage : repeated(instruction, out);
-  }
-
-  [[nodiscard]] WEFT_DETAIL_INLINE const std::byte* load(const TileInstruction& instruction, int count) const {
-    const bool is_plain = instruction.may_alias && instruction.varying && instruction.arity == 0;
-    return is_plain && cursors_[instruction.access].is_direct(count) ? tile_of(instruction, count)
-                                                                     : load_any(instruction, count);
-  }
-
-  [[nodiscard]] const std::byte* load_any(const TileInstruction& instruction, int count) const {
-    const std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
-    const Scattering where = scattering(instruction, 0);
-    std::byte* const out = registers_ + instruction.storage;
-    if (!instruction.varying) return repeated(instruction, memory + where.start * instruction.bytes);
-    if (where.indices != nullptr || where.stride != 1) {
-      gather_tile(out, memory, where, instruction.bytes, count);
-      return out;
-    }
-    const std::byte* const first = cursors_[instruction.access].visit(where.start, instruction.bytes, count);
-    if (count % granule == 0 && instruction.may_alias) return first;
-    std::memcpy(out, first, static_cast<std::size_t>(Index{count} * instruction.bytes));
-    return out;
-  }
-
-  WEFT_DETAIL_INLINE void store(const TileInstruction& instruction, int count) const {
-    if (!instruction.is_aimed_at || !cursors_[instruction.access].is_direct(count)) store_any(instruction, count);
-  }
-
-  void store_any(const TileInstruction& instruction, int count) const {
-    std::byte* const memory = buffers_[program_.accesses[instruction.access].buffer];
-    const Scattering where = scattering(instruction, 1);
-    const std::byte* const value = values_[instruction.operands[0]];
-    const unsigned step = instruction.varying_operands & 1U;
-    if (!instruction.varying) count = 1;
-    if (where.indices == nullptr && where.stride == 1) {
-      std::byte* const first = memory + where.start * instruction.bytes;
-      if (instruction.function == nullptr && step == 1) {
-        if (first != value) std::memmove(first, value, static_cast<std::size_t>(Index{count} * instruction.bytes));
-        return;
-      }
-      if (count % granule == 0) {
-        if (instruction.function == nullptr) return instruction.repeat(first, {{value}}, count);
-        return instruction.function(first, {{first, value}, 1U | step << 1U}, count);
-      }
-    }
-    if (instruction.function == nullptr) return scatter_tile(memory, where, value, step, instruction.bytes, count);
-    add_tile(memory, where, value, step, instruction.dtype, count);
-  }
-
-  /// Points the product's buffer at the current row, and computes a panel from that row on if need be.
-  void fill_panel(int number) {
-    const TileProduct& product = program_.products[number];
-    const TileBuffer& buffer = program_.buffers[product.panel];
-    const PanelProduct& shape = product.plan;
-    Panel& panel = panels_[number];
-    const Index row = product.row.at(sizes_, counters_);
-    const Index left = program_.accesses[product.left].offset.at(sizes_, counters_);
-    const Index right = program_.accesses[product.right].offset.at(sizes_, counters_);
-    const bool is_packed = panel.packed && panel.left == left && panel.right == right;
-    const int bytes = bytes_of(buffer.dtype);
-    if (!is_packed || row < panel.first || row >= panel.end) {
-      const auto matrix = [&](int access, const PanelProduct::Operand& operand) {
-        const bool is_read = sizes_[shape.depth] > 0 && sizes_[shape.columns] > 0;
-        return ProductCode::Operand{is_read ? address(program_.accesses[access], bytes) : nullptr,
-                                    sizes_[operand.row_stride], sizes_[operand.column_stride]};
-      };
-      const ProductCode::Call call{matrix(product.left, shape.left),
-                                   matrix(product.right, shape.right),
-                                   sizes_[shape.rows],
-                                   sizes_[shape.columns],
-                                   sizes_[shape.depth],
-                                   shape.skips};
-      std::byte* const scratch = panel.rows + run_.panel_bytes(buffer);
-      if (!is_packed && row != 0) product.code->multiply_panel(call, 0, 0, panel.rows, scratch);
-      panel = {panel.rows, row, row + rows_wanted(product, row), left, right, true};
-      product.code->multiply_panel(call, row, panel.end - row, panel.rows, scratch);
-    }
-    buffers_[product.panel] = panel.rows + (row - panel.first) * sizes_[shape.columns] * bytes;
-  }
-
-  /// A thread's share of the rows may end within a panel.
-  [[nodiscard]] Index rows_wanted(const TileProduct& product, Index row) const {
-    Index count = std::min(sizes_[product.plan.rows] - row, PanelProduct::panel_rows);
-    if (share_ == nullptr || product.row.parts.size() != 1) return count;
-    if (const int depth = product.row.parts[0].depth; depth == product.outermost_depth)
-      count = std::min(count, share_end_ - counters_[depth]);
+  /// The elements of the result from the box's first to its last.
+  [[nodiscard]] WEFT_DETAIL_INLINE Index reach(const BoxWalk& walk) const {
+    Index count = 1;
+    for (int axis = 0; axis < walk.rank; ++axis) count += (extent(walk.axes[axis]) - 1) * walk.axes[axis].strides[0];
     return count;
   }
 
-  const TileRun& run_;
-  const TileProgram& program_;
-  const Index* sizes_;
+  WEFT_DETAIL_INLINE void compute(const BoundInstruction& instruction) {
+    const auto operand = [&](int which) { return pointer_to(at_[instruction.operands[which]]); };
+    const TileOperands operands{{operand(0), operand(1), operand(2), operand(3)}, instruction.varying};
+    const auto count = static_cast<int>(reach(instruction.walk));
+    if (instruction.is_padded || count % granule == 0)
+      instruction.own->function(pointer_to(at_[instruction.result]), operands, count);
+    else
+      compute_exactly(instruction, operands, count);
+  }
+
+  /// Touches nothing past `count`. The last granule overlaps the others, or if there are none, is made of copies.
+  [[gnu::noinline]] void compute_exactly(const BoundInstruction& instruction, const TileOperands& operands, int count) {
+    std::byte* const out = pointer_to(at_[instruction.result]);
+    const Index rest = std::min(count, granule);
+    TileOperands last = operands;
+    for (int i = 0; i < max_operands; ++i) {
+      if (!has_axis(static_cast<int>(operands.varying), i)) continue;
+      last.at[i] += (count - rest) * bytes(instruction.operands[i]);
+      if (rest < granule) last.at[i] = copy(spare_[i], last.at[i], rest * bytes(instruction.operands[i]));
+    }
+    for (const bool is_last : {true, false})  // one call for both, whose target the processor then remembers
+      if (is_last || count > granule)
+        instruction.own->function(is_last ? spare_[max_operands] : out, is_last ? last : operands,
+                                  is_last ? static_cast<int>(rest) : count - count % granule);
+    copy(out + (count - rest) * bytes(instruction.result), spare_[max_operands], rest * bytes(instruction.result));
+  }
+
+  /// Combines the later half of the rows into the earlier, until one is left.
+  [[gnu::noinline]] void halve(const BoundInstruction& instruction) {
+    const BoxWalk::Axis& rows = instruction.walk.axes[instruction.walk.axes[0].strides[0] == 0 ? 0 : 1];
+    const std::byte* const tile = pointer_to(at_[instruction.result]);
+    for (Index left = extent(rows); left > 1; left -= left / 2) {
+      const std::byte* const later = tile + (left - left / 2) * rows.strides[1] * bytes(instruction.result);
+      compute_exactly(instruction, {{tile, later}, 3U}, static_cast<int>(left / 2 * rows.strides[1]));
+    }
+  }
+
+  [[nodiscard]] WEFT_DETAIL_INLINE Plane plane_of(const BoundInstruction& instruction, Index scale) const {
+    const BoxWalk::Axis* const axes = instruction.walk.axes;
+    const auto side = [&](int address, int which) __attribute__((always_inline)) {
+      return Plane::Side{at_[address], axes[0].strides[which], axes[1].strides[which]};
+    };
+    return {side(instruction.result, 0),
+            side(instruction.operands[0], 1),
+            side(instruction.operands[1], 2),
+            extent(axes[0]),
+            extent(axes[1]),
+            scale};
+  }
+
+  /// Calls `f(plane)` for each position along the axes from `inner` to `axis`.
+  template <class F>
+  [[gnu::noinline]] void for_each_plane(const BoundInstruction& instruction, int inner, int axis, Plane& plane,
+                                        F f) const {
+    const BoxWalk::Axis& own = instruction.walk.axes[axis];
+    const auto step = [&](int address, int which) {
+      return static_cast<Location>(own.strides[which] * bytes(address));
+    };
+    const Location steps[]{step(instruction.result, 0), step(instruction.operands[0], 1),
+                           step(instruction.operands[1], 2)};
+    const auto advance = [&](Location turns) {
+      plane.to.first += turns * steps[0];
+      plane.from.first += turns * steps[1];
+      plane.other.first += turns * steps[2];
+    };
+    for (Index left = extent(own); left > 0; --left, advance(1))
+      axis == inner ? f(plane) : for_each_plane(instruction, inner, axis - 1, plane, f);
+    advance(static_cast<Location>(-extent(own)));
+  }
+
+  /// Makes the rows of the box, for each matrix in it. A panel may hold them already, and takes in those that follow.
+  [[gnu::noinline]] void multiply(const BoundInstruction& instruction) {
+    const TileProduct& product = bound_.program->products[instruction.own->item];
+    const BoundProduct& bound = bound_.products[instruction.own->item];
+    const auto row = static_cast<Index>(at_[instruction.operands[2]]);
+    const Index count = reach(bound.rows);
+    ProductCode::Call call = bound.call;
+    Plane matrices = plane_of(instruction, 0);
+    if (product.plan.bare_store == none)
+      matrices.to.first = reinterpret_cast<Location>(own_ + bound_.addresses[instruction.result].offset);
+    for_each_plane(instruction, 0, std::max(instruction.walk.rank - 1, 0), matrices, [&](const Plane& each) {
+      const auto make = [&](Index first, Index rows) {
+        call.left.data = pointer_to(each.from.first);
+        call.right.data = pointer_to(each.other.first);
+        product.code->multiply(call, first, rows, pointer_to(each.to.first), own_ + bound.scratch);
+      };
+      if (!call.is_panel) return make(row, count);
+      Panel& panel = panels_[instruction.own->item];
+      const bool is_packed = panel.end > 0 && panel.left == each.from.first && panel.right == each.other.first;
+      if (!is_packed || row < panel.first || row + count > panel.end) {
+        const Index end = bound.is_shared ? std::min(part_end_, call.rows) : call.rows;
+        panel = {row, row + std::clamp(end - row, count, bound.panel_rows), each.from.first, each.other.first,
+                 panel.shift};
+        if (!is_packed && row != 0) make(0, 0);
+        make(row, panel.end - row);
+      }
+      const auto shift = static_cast<Location>((row - panel.first) * call.columns * bytes(instruction.result));
+      at_[instruction.result] += shift - std::exchange(panel.shift, shift);
+    });
+  }
+
+  const Binding& bound_;
   const Share* share_;  // null on one thread
-  std::byte* registers_ = nullptr;
-  std::byte* totals_ = nullptr;
-  const std::byte** values_ = nullptr;  // where each instruction's result lies
-  std::byte** buffers_ = nullptr;
-  Panel* panels_ = nullptr;
-  TileStream* streams_ = nullptr;
-  TileCursor* cursors_ = nullptr;  // for each access
-  Index* turns_ = nullptr;
-  Index counters_[Sizes::first_probe]{};
-  Index share_end_ = 0;  // of the outermost loop
+  std::byte* own_;      // this thread's scratch memory
+  Location* at_;        // where the current box of each address begins
+  Panel* panels_;
+  Index part_begin_ = 0, part_end_ = 0;  // of the outermost loop
   int phase_ = 0;
-  int least_prefetches_ = 1;  // of an instruction that prefetches in this run
+  Index counts_[Sizes::first_probe];  // the turns of the current box, for each depth
+  alignas(word) std::byte spare_[max_operands + 1][granule * word];
 };
 
 }  // namespace weft::detail

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/primitives/bitwise.hpp"
+#include "weft/interpreter/folds.hpp"
 #include "weft/interpreter/functions.hpp"
 
 namespace weft {
@@ -48,11 +50,17 @@ constexpr void add_code(OpCode& code, std::index_sequence<I...> /*operands*/) {
   } else if constexpr (op_accepts<Op, T>() && !std::is_class_v<T>) {
     for_type(code.tile, dtype_of<T>) = &apply_to_tile<Op, T, Arch, I...>;
   }
-  if constexpr (std::is_floating_point_v<T> && OneOf<Op, prim::Add, prim::Fma, prim::Maximum, prim::Minimum>) {
-    constexpr Bits identity = std::is_same_v<Op, prim::Maximum>   ? lowest(dtype_of<T>)
-                              : std::is_same_v<Op, prim::Minimum> ? highest(dtype_of<T>)
-                                                                  : 0;
-    for_type(code.fold, dtype_of<T>) = &fold_tile<Op, identity, T, Arch>;
+  constexpr bool on_floats =
+      std::is_floating_point_v<T> && OneOf<Op, prim::Add, prim::Fma, prim::Multiply, prim::Maximum, prim::Minimum>;
+  constexpr bool on_integers = (OneOf<T, std::int32_t, Index> && std::is_same_v<Op, prim::Add>) ||
+                               (std::is_same_v<T, Index> && std::is_same_v<Op, prim::Minimum>);  // for `argmax`
+  if constexpr (on_floats || on_integers || (std::is_same_v<T, bool> && OneOf<Op, prim::LogicalAnd, prim::LogicalOr>)) {
+    constexpr Bits identity = std::is_same_v<Op, prim::Maximum>    ? lowest(dtype_of<T>)
+                              : std::is_same_v<Op, prim::Minimum>  ? highest(dtype_of<T>)
+                              : std::is_same_v<Op, prim::Multiply> ? to_bits(1.0)
+                                                                   : Bits{std::is_same_v<Op, prim::LogicalAnd>};
+    using P = typename TilePack<std::conditional_t<sizeof(T) == 8, T, float>, Arch>::template With<T>;
+    for_type(code.fold, dtype_of<T>) = &Fold<Op, identity, P>::run;
   }
 }
 

@@ -25,8 +25,7 @@ using PairMakers = std::tuple<PairPart<prim::Add, 2>, PairPart<prim::Subtract, 2
                               PairPart<prim::Fma, 3>, PairPart<prim::Divide, 2>, PairPart<prim::Sqrt, 1>>;
 using PairUsers = std::tuple<PairPart<prim::Add, 2>, PairPart<prim::Subtract, 2>, PairPart<prim::Subtract, 2, 1>,
                              PairPart<prim::Multiply, 2>, PairPart<prim::Fma, 3>, PairPart<prim::Fma, 3, 2>,
-                             PairPart<prim::Divide, 2>, PairPart<prim::Add, 1, TilePair::folds>,
-                             PairPart<prim::Fma, 1, TilePair::folds>>;
+                             PairPart<prim::Divide, 2>>;
 
 /// Reads as a `TileReader` does, but what it gives is `Op` of the first operands.
 template <class Op, class P, std::size_t... I>
@@ -41,31 +40,12 @@ class OpReader {
   TileReader<P, packs_in_step<P>> readers_[sizeof...(I)];
 };
 
-/// Also writes out each pack that it reads.
-template <class Reader, class P>
-struct KeepingReader {
-  Reader reader;
-  typename P::Element* to;
-
-  [[nodiscard]] WEFT_DETAIL_INLINE P pack(int number) const {
-    const P result = reader.pack(number);
-    simd::store(to + number * P::size, result);
-    return result;
-  }
-  WEFT_DETAIL_INLINE void advance() {
-    reader.advance();
-    to += packs_in_step<P> * P::size;
-  }
-};
-
 template <class Maker, class User, class P, class = typename Maker::Operands, class = typename User::Operands>
 struct PairCode;
 
 template <class Maker, class User, class P, std::size_t... M, std::size_t... U>
 struct PairCode<Maker, User, P, std::index_sequence<M...>, std::index_sequence<U...>> {
   using Made = OpReader<typename Maker::Op, P, M...>;
-  static constexpr int prefetches =
-      tiles_prefetched(OneOf<typename Maker::Op, prim::Divide, prim::Sqrt> || OneOf<typename User::Op, prim::Divide>);
 
   template <int Number>
   WEFT_DETAIL_INLINE static auto reader(const TileOperands& operands) {
@@ -77,18 +57,11 @@ struct PairCode<Maker, User, P, std::index_sequence<M...>, std::index_sequence<U
   }
 
   static void run(std::byte* out, const TileOperands& operands, int count) {
-    if constexpr (User::at == TilePair::folds) {
-      fold_packs<typename User::Op, 0, P, prefetches>(
-          operands.total, operands, count,
-          KeepingReader<Made, P>{Made(operands), reinterpret_cast<typename P::Element*>(out)});
-    } else {
-      map_tile<packs_in_step<P>, prefetches>(out, operands, count, OpBody<typename User::Op>{}, reader<U>(operands)...);
-    }
+    map_tile<packs_in_step<P>>(out, count, OpBody<typename User::Op>{}, reader<U>(operands)...);
   }
 
   static constexpr TilePair pair() {
-    TilePair result{dtype_of<typename P::Element>, op_id<typename Maker::Op>, op_id<typename User::Op>, User::at,
-                    prefetches};
+    TilePair result{dtype_of<typename P::Element>, op_id<typename Maker::Op>, op_id<typename User::Op>, User::at};
     if constexpr (Maker::arity + User::arity - 1 <= max_operands) result.function = &run;
     return result;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,32 +14,33 @@ namespace weft::detail {
 
 /// A plan with all that the run-time engine works out ahead. It never changes, so any number of threads may run it.
 struct TilePlan : RunPlan {
-  std::vector<TileProgram> kernels;
+  std::vector<std::shared_ptr<const TileProgram>> kernels;
   std::vector<const OpCode*> routines;  // for each step
   /// For each output, the argument whose very memory every run must give it, or `none`.
   std::vector<int> replaced;
 
   /// `offers` may name, for each output, an argument of its type and shape that it should overwrite if that is safe.
   TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {})
-      : RunPlan(graph, target), replaced(std::move(offers)) {
+      : RunPlan(graph,
+                [&] {
+                  Target t = registry.core->target;
+                  t.cost_of_fold = double(knob("FOLD", 30)) / 10;
+                  t.has_variants = knob("VAR", 1);
+                  t.worth_parking = int(knob("PARK", 2));
+                  t.cost_across_rows = double(knob("ACROSS", 15)) / 10;
+                  t.box_bytes = knob("BOX", 8192);
+                  return t;
+                }()),
+        replaced(std::move(offers)) {
     share_homes();
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
-      kernels.push_back(schedule_tiles(plan, kernel, registry));
+      kernels.push_back(std::make_shared<const TileProgram>(schedule_tiles(plan, kernel, registry)));
     for (const Step& step : plan.steps)
       routines.push_back(step.kind == StepKind::routine ? &routine_for(plan.graph[step.node], registry) : nullptr);
     list_sizes();
   }
 
  private:
-  // A call on a tile costs about as much as one on 16 lanes, so loops are chosen as for registers of that width.
-  // Recomputing any op on a loaded value would take a pass of its own.
-  static constexpr Target target{.register_bytes = 64,
-                                 .registers = 16,
-                                 .worth_parking = 2,
-                                 .has_variants = false,
-                                 .has_tiles = false,
-                                 .shortest_part = 16384};
-
   /// Kernels know that two buffers are one by their home. A rank-0 argument may be measured before outputs have memory.
   void share_homes() {
     replaced.resize(static_cast<std::size_t>(plan.graph.outputs), none);

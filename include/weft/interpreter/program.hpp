@@ -1,114 +1,98 @@
-// A kernel as the run-time engine runs it: instructions on tiles, within loops.
+// A kernel as the interpreter holds it: instructions on the places where a box's values lie, within loops.
 #pragma once
 
 #include <cstdint>
 
 #include "weft/interpreter/call.hpp"
 #include "weft/interpreter/size_list.hpp"
-#include "weft/plan/linear.hpp"
-#include "weft/plan/plan.hpp"
+#include "weft/plan/boxes.hpp"
 
 namespace weft::detail {
 
-/// Memory that a kernel uses: a node's buffer, or scratch of its own.
-struct TileBuffer {
-  enum Role : std::uint8_t { node_home, own_area, shared_area, panel };
+/// A value for each element of a box.
+struct TilePlace {
+  enum Role : std::uint8_t {
+    tile,       // dense, in the register `number`
+    parked,     // likewise, but for every turn of the axis `number`
+    constant,   // number `number`
+    home,       // in the home `number`, at `start` plus the steps
+    panel,      // of the product `number`; `start` and the steps give the column
+    positions,  // is in no memory: the values are the offsets themselves
+  };
+  struct Step {
+    int axis = none;  // `none` for one that an index or a product takes
+    Size stride = Sizes::zero, extent = Sizes::one;
+  };
 
-  Role role = node_home;
+  Role role = tile;
   DType dtype = DType::boolean;
-  Extents shape{};   // of a panel, one row
-  int index = none;  // the home, or the product
-};
-
-/// Element `offset + lane * stride + index * scale` of a buffer, for an index below `index_extent`.
-struct TileAccess {
-  int buffer = none;
-  Linear offset;
-  int stream = none;  // if what follows each tile is likely to be wanted next, and not to be in the cache
-  Size stride = Sizes::zero, scale = Sizes::zero, index_extent = Sizes::one;
+  Vector<int> axes{};  // that it varies along, in the order of its layout
+  int number = none;
+  Size start = Sizes::zero;
+  Vector<Step> steps{};
+  Extents shape{};         // that the offsets must stay within
+  int source = none;       // a place that may turn out to serve as this one, so that nothing needs to be done
+  int destination = none;  // where a tile is about to be stored, and may as well be made
+  bool is_shared = false;  // by all threads
 };
 
 struct TileProduct {
   PanelProduct plan;
   const ProductCode* code = nullptr;
-  int left = none, right = none;  // accesses
-  Linear row;
-  int panel = none;  // buffer
-  int outermost_depth = 0;
+  Vector<int> batch_axes{};
 };
 
-/// A reduction. `partial`, `total` and `spare` are offsets in the register file.
-struct TileReduction {
-  DType dtype = DType::boolean, wide = DType::boolean;
-  bool across_lanes = false;  // the lanes feed one total, and not a total each
-  bool varying = false;       // there is a total for each lane
-  bool blocked = false;       // a sum that goes through `partial`, to keep its error from growing with its length
-  std::uint64_t identity = 0, wide_identity = 0;  // an element in the first bytes
-  TileFunction combine = nullptr, combine_wide = nullptr, widen = nullptr, add_product = nullptr, fold = nullptr;
-  Index partial = 0, total = 0, spare = 0;
+/// The total of a loop that has parts.
+struct TileTotal {
+  int place = none;
+  TileFunction combine = nullptr;
 };
 
 /// The values are far apart to keep a `switch` from becoming an indirect jump, which some processors always mispredict.
 enum class TileCode : std::uint8_t {
-  constant = 0,      // `element`
-  compute = 21,      // `function`; if there is an `access`, the result may go straight to where it will be stored
-                     // If there is an `item`, it also accumulates its result in that reduction.
-  position = 42,     // `access`, which has no buffer
-  index = 63,        // (int64), within `extent`
-  load = 84,         // `access`, with an index as its operand if it has one
-  store = 105,       // (value) or (value, index); adds if there is a `function`
-  product = 126,     // number `item`
-  begin = 147,       // the reduction `item`
-  accumulate = 168,  // likewise
-  finish = 189,      // likewise; `function` casts its total
-  loop = 210,        // runs the instructions up to `end` once for each position below `extent`, or each tile of them
-  parts = 231,       // an outermost `loop` that threads may share, with the reductions from `item` to `last_item`
+  compute = 0,    // `function`, on operands that are dense or one value
+  move = 31,      // (from) or (from, index), by `plane`
+  fold = 62,      // (x) or (x, y): takes one axis away, by `plane`
+  halve = 93,     // (x): the same by `function`, in place, for the last axis
+  product = 124,  // (left, right, row): number `item`
+  loop = 155,     // runs the instructions up to `end` for each box along the axis `item`
+  parts = 186,    // runs them for each part of that axis, and combines their totals
+  nothing = 217,
 };
 
-/// An instruction's position is also the number of its result.
 struct TileInstruction {
-  TileCode code = TileCode::constant;
-  DType dtype = DType::boolean;
-  bool varying = false;      // it works on a tile, and not on one value for all lanes
-  bool may_alias = false;    // load: the result may stay in the buffer
-  bool is_aimed_at = false;  // store: the maker of its value has its `access` too
-  int bytes = 1;             // of an element
-  int arity = 0;
-  int prefetches = 0;  // how many tiles' worth its function fetches ahead
-  int operands[max_operands]{};
-  unsigned varying_operands = 0;
-  TileFunction function = nullptr, repeat = nullptr;
-  std::uint64_t op = 0;  // of an elementwise compute, or the one that an accumulate folds by
-  Index storage = 0;     // of the result, in the register file
-  std::uint64_t element = 0;
-  int access = none, item = none, last_item = none;
-  Size extent = Sizes::zero;
-  int depth = 0, end = none;
-  Index shortest_part = 1;
+  /// What a move is for, and so what would make it needless.
+  enum Purpose : std::uint8_t { always, for_op, for_fold, to_store };
+
+  TileCode code = TileCode::compute;
+  Purpose purpose = always;
+  int result = none;
+  int operands[max_operands]{none, none, none, none};
+  TileFunction function = nullptr;
+  PlaneFunction plane = nullptr;
+  std::uint64_t op = 0;  // of an elementwise compute
+  Size scale = Sizes::zero;
+  int varies_as = none;     // a place: the instruction can be skipped until a loop along one of its axes moves on
+  Vector<int> reduced{};    // it keeps a total, which is needless if one box has all of these axes
+  bool is_chunked = false;  // a fold goes on from its result within a chunk, and the others wait for its end
+  int item = none, end = none;
+  int first_total = 0, end_total = 0;
+  int loop = none;  // the instruction of the one around it
+  Index shortest_part = 0;
 };
 
 struct TileProgram {
-  const CoreCode* core = nullptr;
-  int tile = granule;  // elements
-  Vector<TileInstruction> instructions;
-  Vector<TileBuffer> buffers;
-  Vector<TileAccess> accesses;
-  Vector<TileProduct> products;
-  Vector<TileReduction> reductions;
-  SizeList sizes;
-  Index register_bytes = 0;
-  int streams = 0;
-  int phases = 0;  // its `parts` instructions
+  Boxes boxes;
+  Vector<TileInstruction> instructions{};
+  Vector<TilePlace> places{};
+  Vector<std::uint64_t> constants{};  // each has an element in its first bytes
+  Vector<TileProduct> products{};
+  Vector<TileTotal> totals{};
+  SizeList sizes{}, starts{};  // the latter may change from run to run without a change to anything else
+  SizeList condition{};        // of a variant
   Size work = Sizes::zero;
-  Index lanes_in_work = 1;
-
-  void add_operand(TileInstruction& instruction, int value) const {
-    if (instructions[value].varying) {
-      instruction.varying = true;
-      instruction.varying_operands |= 1U << static_cast<unsigned>(instruction.arity);
-    }
-    instruction.operands[instruction.arity++] = value;
-  }
+  Index least_shared_work = 0;
+  int registers = 0, depths = 1;
 };
 
 }  // namespace weft::detail

@@ -1,4 +1,4 @@
-// Chooses a kernel's tile, and gives each of its values a place in a register file that stays in L1.
+// Gives each tile of a program a register that is likely to be in L1, or the place where it is about to be stored.
 #pragma once
 
 #include <algorithm>
@@ -7,73 +7,81 @@
 
 namespace weft::detail {
 
-/// A call costs as much as a cheap op on 100 floats, which favours long tiles. Under an outer vector loop, each parked
-/// value takes a tile for each turn of the inner one, which favours short ones.
-inline int tile_length(const Plan& plan, const Kernel& kernel) {
-  for (int id = kernel.first_term; id < kernel.end_term; ++id) {
-    const Term& term = plan.terms[id];
-    if (const int vector = plan.loops[term.loop].vector; vector != none && vector != term.loop) return 256;
-  }
-  return 1024;
-}
+class RegisterAssigner {
+ public:
+  explicit RegisterAssigner(TileProgram& program)
+      : program_(program),
+        code_(program.instructions),
+        places_(program.places),
+        made_at_(places_.size(), none),
+        last_use_(places_.size(), none) {}
 
-constexpr bool is_loop(TileCode code) { return code >= TileCode::loop; }
-constexpr bool has_result(TileCode code) { return code <= TileCode::load || code == TileCode::finish; }
-
-/// For each value, the position after which nothing reads it.
-inline Vector<int> last_uses(const Vector<TileInstruction>& code) {
-  Vector<int> last(code.size());
-  Vector<int> open;
-  for (int position = 0; position < code.size(); ++position) {
-    while (!open.empty() && code[open[open.size() - 1]].end <= position) open.pop();
-    last[position] = position;
-    for (int i = 0; i < code[position].arity; ++i) {
-      const int value = code[position].operands[i];
-      // A loop that began after the value was made reads it again on its next turn.
-      const int* const loop = std::ranges::upper_bound(open, value);
-      last[value] = std::max(last[value], loop == open.end() ? position : code[*loop].end);
+  void run() && {
+    for (int position = 0; position < code_.size(); ++position) {
+      for (const int operand : code_[position].operands)
+        for (int value = operand; value != none; value = places_[value].source) note_use(value, position);
+      if (const int result = code_[position].result; result != none && made_at_[result] == none)
+        made_at_[result] = position;
     }
-    if (is_loop(code[position].code)) open.push(position);
+    for (int position = 0; position < code_.size(); ++position) {
+      const int result = code_[position].result;
+      if (code_[position].purpose == TileInstruction::to_store) aim(code_[position]);
+      if (result != none && places_[result].role == TilePlace::tile && made_at_[result] == position) assign(position);
+    }
   }
-  return last;
-}
 
-inline void assign_registers(TileProgram& program) {
-  const auto fresh = [&](Index bytes) {
-    return (program.register_bytes += (bytes + 63) / 64 * 64) - (bytes + 63) / 64 * 64;
-  };
-  const auto bytes_of_result = [&](const TileInstruction& maker) {
-    return Index{maker.varying ? program.tile : granule} * maker.bytes;
-  };
-  const Vector<int> last = last_uses(program.instructions);
-  Vector<int> holders;  // for each register, the latest value in it
-  for (int position = 0; position < program.instructions.size(); ++position) {
-    TileInstruction& instruction = program.instructions[position];
-    if (!has_result(instruction.code)) continue;
-    // The register that was read last is the likeliest to be in the cache. An op on tiles may write over its operand.
-    int* holder = holders.end();
-    for (int& value : holders) {
-      const TileInstruction& old = program.instructions[value];
-      const bool may_overwrite = instruction.code == TileCode::compute && instruction.varying && old.varying;
-      if (last[value] < position + (may_overwrite ? 1 : 0) && bytes_of_result(old) == bytes_of_result(instruction) &&
-          (holder == holders.end() || last[value] > last[*holder]))
+ private:
+  /// A loop that began after the value was made reads it again on its next turn.
+  void note_use(int value, int position) {
+    last_use_[value] = std::max(last_use_[value], position);
+    for (int loop = code_[position].loop; made_at_[value] != none && loop > made_at_[value]; loop = code_[loop].loop)
+      last_use_[value] = std::max(last_use_[value], code_[loop].end);
+  }
+
+  /// The maker of a stored value may write it there itself, once nothing else needs that memory.
+  void aim(const TileInstruction& store) {
+    const TilePlace& to = places_[store.result];
+    const int made = places_[store.operands[0]].source;  // a total is made where it is reduced
+    TilePlace& from = places_[made == none ? store.operands[0] : made];
+    const int made_at = made == none ? made_at_[store.operands[0]] : none;
+    if (from.role != TilePlace::tile || (made == none && code_[made_at].loop != store.loop) || from.source != none ||
+        !std::ranges::equal(from.axes, to.axes))
+      return;
+    for (int other = 0; other < places_.size() && to.role == TilePlace::home; ++other)
+      if (other != store.result && places_[other].role == to.role && places_[other].number == to.number &&
+          (made_at_[other] != none || last_use_[other] > made_at))
+        return;
+    from.destination = store.result;
+  }
+
+  /// Whether the result must last from one box to the next, since the instruction may be skipped, or is part of a
+  /// total.
+  [[nodiscard]] bool lasts(const TileInstruction& maker) const {
+    const int loops = maker.loop == none ? 0 : program_.boxes.axes[code_[maker.loop].item].around.size();
+    return maker.varies_as == none || places_[maker.varies_as].axes.size() < loops;
+  }
+
+  /// The register that was read last is the likeliest to be in the cache. An op may write over its operand.
+  void assign(int position) {
+    const TileInstruction& maker = code_[position];
+    TilePlace& own = places_[maker.result];
+    const int free_before = position + (maker.code == TileCode::compute ? 1 : 0);
+    int* holder = nullptr;
+    for (int& value : holders_)
+      if (last_use_[value] < free_before && bytes_of(places_[value].dtype) == bytes_of(own.dtype) &&
+          std::ranges::equal(places_[value].axes, own.axes) &&
+          (holder == nullptr || last_use_[value] > last_use_[*holder]))
         holder = &value;
-    }
-    if (holder == holders.end()) {
-      instruction.storage = fresh(bytes_of_result(instruction));
-      holders.push(position);
-    } else {
-      instruction.storage = program.instructions[*holder].storage;
-      *holder = position;
-    }
+    const bool is_new = holder == nullptr || lasts(maker);
+    own.number = is_new ? program_.registers++ : places_[std::exchange(*holder, maker.result)].number;
+    if (is_new && !lasts(maker)) holders_.push(maker.result);
   }
-  for (TileReduction& reduction : program.reductions) {
-    const Index lanes = reduction.varying ? program.tile : granule;
-    const bool halves = reduction.across_lanes && reduction.fold == nullptr;
-    reduction.total = fresh(lanes * bytes_of(reduction.wide));
-    reduction.partial = fresh((halves ? program.tile + granule : lanes) * bytes_of(reduction.dtype));
-    reduction.spare = fresh(lanes * bytes_of(reduction.wide));
-  }
-}
+
+  TileProgram& program_;
+  const Vector<TileInstruction>& code_;
+  Vector<TilePlace>& places_;
+  Vector<int> made_at_, last_use_;  // for each place
+  Vector<int> holders_;             // for each register that may be used again, the latest value in it
+};
 
 }  // namespace weft::detail

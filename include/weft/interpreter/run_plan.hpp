@@ -42,7 +42,7 @@ struct RunPlan {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    plan = make_plan(simplify(graph, VectorProducts::as_sums), target);
+    plan = make_plan(simplify(graph), target);
     list_deep_sizes();
   }
 

@@ -13,6 +13,8 @@ namespace weft::detail {
 /// Works on an array with a value for every size, in which the leaves are already set. Counters there are 0.
 class SizeList {
  public:
+  std::vector<Size> inputs;  // the leaves that differ from run to run
+
   SizeList() = default;
   SizeList(const Sizes& sizes, std::vector<Size> wanted) {
     std::unordered_set<Size> seen;
@@ -20,7 +22,9 @@ class SizeList {
       const Size size = wanted.back();
       wanted.pop_back();
       const SizeExpr& expr = sizes[size];
-      if (is_leaf(expr.kind) || !seen.insert(size).second) continue;
+      if (!seen.insert(size).second) continue;
+      if (expr.kind == SizeKind::input || expr.kind == SizeKind::measured) inputs.push_back(size);
+      if (is_leaf(expr.kind)) continue;
       operations_.push_back({expr.kind, size, expr.left, expr.right});
       wanted.insert(wanted.end(), {expr.left, expr.right});
     }

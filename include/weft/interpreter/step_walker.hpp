@@ -44,7 +44,7 @@ class StepWalker {
   void bind_sizes(const auto& argument) {
     for (std::size_t number = 0; number < steps_.parameters.size(); ++number) {
       const RunPlan::Parameter& parameter = steps_.parameters[number];
-      const ArrayRef given = argument(number);
+      const ArrayRef& given = argument(number);
       if (given.dtype != parameter.dtype || given.dims.rank != parameter.shape.rank)
         refuse_argument(number, given, graph_.sizes.known(parameter.shape));
       for (int axis = 0; axis < given.dims.rank; ++axis)
@@ -57,7 +57,8 @@ class StepWalker {
   /// Follows `bind_sizes`, and refuses an argument whose extents disagree with the others'.
   [[nodiscard]] Index argument_bytes(std::size_t number, const ArrayRef& given) const {
     const Extents& shape = steps_.parameters[number].shape;
-    if (given.dims != dims_from(shape, sizes_)) refuse_argument(number, given, dims_from(shape, sizes_));
+    for (int axis = 0; axis < shape.rank; ++axis)
+      if (given.dims[axis] != sizes_[shape[axis]]) refuse_argument(number, given, dims_from(shape, sizes_));
     return bytes_from(given.dtype, shape, sizes_);
   }
 

@@ -30,7 +30,7 @@ class FlatRows {
       Term& term = plan_.terms[id];
       if (!is_addressed(term.kind)) continue;
       if (!nest_.runs_on(term.offset, outer, inner)) term.period = inner.extent;
-      term.offset = at_start(term.offset, outer.depth);
+      term.offset = at_start(sizes_, term.offset, 1U << outer.depth);
     }
     int* link = &plan_.loops[outer.parent].first_child;
     while (*link != rows) link = &plan_.loops[*link].next_sibling;
@@ -54,15 +54,6 @@ class FlatRows {
   }
 
   [[nodiscard]] constexpr bool uses(Size size, int depth) const { return (sizes_[size].depths >> depth & 1U) != 0; }
-
-  /// `size` while the counter at `depth` is 0.
-  constexpr Size at_start(Size size, int depth) {
-    if (!uses(size, depth)) return size;
-    const SizeExpr expr = sizes_[size];
-    if (is_leaf(expr.kind)) return Sizes::zero;
-    const Size left = at_start(expr.left, depth);
-    return sizes_.apply(expr.kind, left, at_start(expr.right, depth));
-  }
 
   Plan& plan_;
   Sizes& sizes_;

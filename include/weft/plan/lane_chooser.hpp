@@ -8,6 +8,10 @@
 
 namespace weft::detail {
 
+inline Index knob(const char* n, Index d) {
+  const char* s = getenv(n);
+  return s ? atol(s) : d;
+}
 /// Roughly, vector instructions.
 constexpr int cost_of(const Term& term) {
   if (term.kind == TermKind::elementwise || term.kind == TermKind::accumulate) return term.op->cost;
@@ -103,12 +107,15 @@ class LaneChooser {
   /// The least cost of one run of `loop`. Makes it its own vector loop if that takes it.
   constexpr double choose(int loop) {
     const bool is_strip = order(loop);
+    // A box fills its lanes from as many loops as it takes, and has the terms of all of them in lanes.
+    const bool is_boxed = target_.box_bytes > 0;
     double turn = 1;
     double entering = target_.cost_of_entering;
     for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
       turn += cost_of(plan_.terms[id]);
       if (plan_.terms[id].kind == TermKind::accumulate) entering = target_.cost_of_entering + target_.cost_of_chunks;
     }
+    if (is_boxed) turn /= lanes_;
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
       turn += choose(child);
     const double scalar = turn * static_cast<double>(turns(loop));
@@ -117,9 +124,11 @@ class LaneChooser {
     if (nest_.has_product(loop)) return scalar;
     const Index steps = (turns(loop) + lanes_ - 1) / lanes_;
     const double vector =
-        cost_in_lanes(loop, loop, static_cast<double>(steps)) + (sizes_.is_constant(own.extent) ? 0 : entering);
+        cost_in_lanes(loop, loop, is_boxed ? static_cast<double>(turns(loop)) / lanes_ : static_cast<double>(steps)) +
+        (sizes_.is_constant(own.extent) ? 0 : entering);
     // Strides make both ways slow, and then lanes are the safer bet: they also hide latency.
-    if (!is_strip && vector >= scalar && (own.first_child != none || turns(loop) < lanes_)) return scalar;
+    if (!is_strip && vector >= scalar && (own.first_child != none || (turns(loop) < lanes_ && !is_boxed)))
+      return scalar;
     own.vector = loop;
     return vector;
   }
@@ -131,8 +140,13 @@ class LaneChooser {
     for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
       const Term& term = plan_.terms[id];
       if (term.kind == TermKind::accumulate && total_of(plan_, id).loop < vector) once += target_.cost_of_fold;
+      // A box fills the lanes of all else from other loops.
+      if (term.kind == TermKind::accumulate && target_.box_bytes > 0 && loop != vector && turns(vector) < lanes_)
+        turn += double(knob("DOWN", 2)) * lanes_ / static_cast<double>(turns(vector));
       if (!is_addressed(term.kind) || term.kind == TermKind::position) {
         turn += cost_of(term);
+      } else if (target_.box_bytes > 0) {
+        turn += cost_in_box(term, vector);
       } else if (wants_tile(term, vector)) {
         turn += cost_of_transposing;
         once += cost_of_tile;
@@ -143,6 +157,20 @@ class LaneChooser {
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
       turn += cost_in_lanes(vector, child, static_cast<double>(turns(child)));
     return turn * steps + once;
+  }
+
+  /// A box transposes along any loop with a short stride, and only once for the loops that an access ignores.
+  constexpr double cost_in_box(const Term& term, int vector) {
+    const Size across = along(term, vector);
+    if (across == Sizes::zero || is_unit(across)) return 1;
+    double cost = lanes_;
+    double repeats = 1;
+    for (int loop = term.loop; loop != root_; loop = plan_.loops[loop].parent) {
+      const Index stride = sizes_.value_or(along(term, loop), lanes_);
+      if (stride == 0) repeats *= static_cast<double>(turns(loop));
+      if (stride == 1 || (stride != 0 && loop == vector && stride > -2 && stride <= 4)) cost = cost_of_transposing;
+    }
+    return repeats > 1 ? 2 + cost / repeats : cost;
   }
 
   constexpr double cost_of_access(const Term& term, int vector) {

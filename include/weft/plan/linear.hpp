@@ -46,6 +46,7 @@ struct Linear {
 /// The least and the greatest value of a sum of counters times steps.
 class Reach {
  public:
+  Reach() = default;
   Reach(const Linear& linear, const Index* sizes) : least_(sizes[linear.start]), most_(least_) {
     for (const Linear::Part& part : linear.parts) add(sizes[part.step], sizes[part.extent]);
   }
@@ -58,12 +59,20 @@ class Reach {
     return *this;
   }
 
+  [[nodiscard]] bool is_empty() const { return is_empty_; }
+  [[nodiscard]] Reach from(Index start) const {
+    Reach moved = *this;
+    moved.least_ = checked<SizeKind::add>(least_, start);
+    moved.most_ = checked<SizeKind::add>(most_, start);
+    return moved;
+  }
+
   void expect_below(Index count) const {
     if (!is_empty_ && (least_ < 0 || most_ >= count)) refuse_access();
   }
 
  private:
-  Index least_, most_;
+  Index least_ = 0, most_ = 0;
   bool is_empty_ = false;
 };
 

@@ -168,6 +168,15 @@ struct Plan {
   }
 };
 
+/// `size` while the counters at `depths`, one bit for each, are 0.
+constexpr Size at_start(Sizes& sizes, Size size, std::uint32_t depths) {
+  const SizeExpr expr = sizes[size];
+  if ((expr.depths & depths) == 0) return size;
+  if (is_leaf(expr.kind)) return Sizes::zero;
+  const Size left = at_start(sizes, expr.left, depths);
+  return sizes.apply(expr.kind, left, at_start(sizes, expr.right, depths));
+}
+
 constexpr const PanelProduct& product_of(const Plan& plan, const Term& term) {
   return plan.products[static_cast<int>(term.bits)];
 }

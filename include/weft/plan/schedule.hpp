@@ -226,6 +226,7 @@ class Scheduler {
     const std::uint64_t now = std::uint64_t{1} << phase;
     Vector<Entry> inner;
     Sweep sweep{.loop = loop};
+    bool multiplies = false;
     for (const Entry& entry : entries) {
       const Timing& timing = timings[entry.term];
       if (timing.child != loop || (timing.sweeps & now) == 0) continue;
@@ -236,21 +237,22 @@ class Scheduler {
       if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.parked))
         sweep.tiled.push(entry.term);
       if (terms_[entry.term].period != Sizes::zero) sweep.repeated.push(entry.term);
+      multiplies = multiplies || terms_[entry.term].kind == TermKind::product;
       if (terms_[entry.term].kind != TermKind::accumulate) continue;
       if (timing.awaited) sweep.begun.push(entry.term);
       if (terms_[entry.term].loop == loop) sweep.inside.push(entry.term);
     }
     if (inner.empty()) return;
-    divide(sweep);
+    divide(sweep, plan_.loops[loop].first_child == none && !multiplies);
     const int opener = schedule_.actions.push({Action::sweep, schedule_.sweeps.push(std::move(sweep))});
     turn(loop, inner);
     schedule_.actions[opener].end = schedule_.actions.size();
   }
 
-  constexpr void divide(Sweep& sweep) const {
+  constexpr void divide(Sweep& sweep, bool is_light) const {
     const Loop& loop = plan_.loops[sweep.loop];
     if (loop.parent == kernel_.root && kernel_.divisible)
-      sweep.shortest_part = loop.first_child == none ? plan_.target.shortest_part : 1;
+      sweep.shortest_part = is_light ? plan_.target.shortest_part : 1;
     const Index turns = Sweep::most_additions * (loop.vector == sweep.loop ? loop.copies * kernel_.lanes : loop.chains);
     bool has_chunks = !sweep.tiled.empty() && Tile::needs_chunks(loop);
     Index length = sweep.tiled.empty() ? Sweep::endless : Tile::turns;

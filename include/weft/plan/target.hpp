@@ -25,6 +25,8 @@ struct Target {
   bool has_tiles = true;       // transposed tiles, and the repeated rows of flat loops
   bool has_panels = true;      // otherwise each matrix product is a kernel of its own
   Index shortest_part = 8192;  // of an innermost loop: starting and ending it costs under 1 %. 0 if threads share none
+  /// Unless 0, a step is no register but a box of elements from several loops, whose values take up so many bytes.
+  Index box_bytes = 0;
 };
 
 }  // namespace weft::detail

@@ -19,7 +19,7 @@ class Vectoriser {
       nest_.merge_below(kernel.root);
       if (!target_.has_lanes) continue;
       is_large_ = exceeds(kernel.root, least_divisible_work);
-      if (is_large_ && target_.has_tiles) flatten_static_rows(kernel);
+      if (is_large_ && flattens()) flatten_static_rows(kernel);
       LaneChooser usual = chooser(kernel, {});
       const Choice choice = usual.run();
       settle(kernel, usual, {});
@@ -59,6 +59,9 @@ class Vectoriser {
     return chosen < 4 && widest >= 4 ? 4 : chosen;  // floats never take two
   }
 
+  /// A box is flat already.
+  [[nodiscard]] constexpr bool flattens() const { return target_.has_tiles && target_.box_bytes == 0; }
+
   constexpr void flatten_static_rows(const Kernel& kernel) {
     FlatRows flat(plan_, nest_);
     const int rows = flat.find(kernel.root);
@@ -71,7 +74,7 @@ class Vectoriser {
   constexpr bool add_flat_variant(int number, int loop) {
     FlatRows flat(plan_, nest_);
     const int rows = flat.find(plan_.kernels[number].root);
-    if (!target_.has_tiles || rows != plan_.loops[loop].parent) return false;
+    if (!flattens() || rows != plan_.loops[loop].parent) return false;
     Kernel twin = nest_.copy(plan_.kernels[number]);
     twin.condition = sizes_.multiply(at_most(plan_.loops[loop].extent, FlatRows::longest),
                                      at_least(plan_.loops[rows].extent, FlatRows::fewest));
@@ -245,7 +248,8 @@ class Vectoriser {
     if (own.first_child != none) body = {};
     for (int child = own.first_child; child != none; child = plan_.loops[child].next_sibling)
       if (const Body inner = settle_loop(child, lanes, bound); inner.cost > body.cost) body = inner;
-    if (own.vector == loop) own.copies = copies_for(body, own.first_child == none, lanes.turns(loop));
+    if (own.vector == loop && target_.box_bytes == 0)
+      own.copies = copies_for(body, own.first_child == none, lanes.turns(loop));
     if (own.vector == loop) set_chains(loop, own.copies, body);
     own.longest = own.extent == bound.short_extent ? bound.turns : sizes_.value_or(own.extent, dyn);
     own.reach = own.longest == dyn ? own.extent : sizes_.constant(own.longest);

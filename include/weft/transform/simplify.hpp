@@ -19,14 +19,9 @@ inline constexpr Index largest_plain_product = 16 * 16 * 16;
 /// So is any number of rows times a matrix with no extent above this, such as a rotation: each lane takes a row.
 inline constexpr Index largest_plain_transform = 4;
 
-/// What the product of a large argument and a vector becomes. The run-time engine takes a product's rows one at a
-/// time, so it is better off with sums.
-enum class VectorProducts : std::uint8_t { kept, as_sums };
-
 class Simplifier {
  public:
-  constexpr Simplifier(const Graph& source, VectorProducts vector_products)
-      : source_(source), vector_products_(vector_products), buckets_(source.nodes.size() + 1) {}
+  constexpr explicit Simplifier(const Graph& source) : source_(source), buckets_(source.nodes.size() + 1) {}
 
   constexpr Graph run() && {
     const Liveness live = Liveness::of_roots(source_);
@@ -180,7 +175,7 @@ class Simplifier {
     };
     if (is_tiny(row_axis + 1) && is_tiny(row_axis + 2)) work = 0;
     if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
-    const bool may_stay = is_floating(node.dtype) && has_vector && vector_products_ == VectorProducts::kept;
+    const bool may_stay = is_floating(node.dtype) && has_vector;
     if (may_stay && is_large_argument(node.operands[0])) return add(node);
     if (may_stay && is_large_argument(node.operands[1])) {
       // Threads share the rows of a product, so the long side must be those.
@@ -241,7 +236,6 @@ class Simplifier {
   }
 
   const Graph& source_;
-  VectorProducts vector_products_;
   Builder builder_;
   Graph& graph_ = builder_.graph;
   Rewriter rewriter_ = Rewriter::anew(source_, builder_);
@@ -251,8 +245,6 @@ class Simplifier {
 };
 
 /// The result has no `guard` or `identity` node, and no view of a view.
-constexpr Graph simplify(const Graph& graph, VectorProducts vector_products = VectorProducts::kept) {
-  return Simplifier(graph, vector_products).run();
-}
+constexpr Graph simplify(const Graph& graph) { return Simplifier(graph).run(); }
 
 }  // namespace weft::detail

@@ -39,7 +39,9 @@ foreach(group rows grids models)
 endforeach()
 weft_add_section(workloads ${contest} ${groups})
 
-weft_add_section(sweep sweep/cases.cpp sweep/kernels.cpp)
+weft_add_bench_objects(bench_swept -O2 sweep/kernels.cpp)
+weft_add_section(sweep sweep/cases.cpp $<TARGET_OBJECTS:bench_swept>)
+weft_add_section(sessions sweep/sessions.cpp $<TARGET_OBJECTS:bench_swept>)
 
 weft_add_bench_objects(bench_eigen_products "${best}" products/with_eigen.cpp)
 weft_add_section(products products/shapes.cpp products/with_weft.cpp $<TARGET_OBJECTS:bench_eigen_products>)

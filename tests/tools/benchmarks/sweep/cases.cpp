@@ -1,59 +1,25 @@
 // The `sweep` section: looks for cliffs, where a shape or layout costs much more for each element than a round one.
-#include <algorithm>
-#include <array>
 #include <functional>
 #include <iostream>
 #include <map>
-#include <numeric>
-#include <random>
 #include <string>
 #include <vector>
 
 #include "tools/benchmarks/support/timing.hpp"
-#include "tools/benchmarks/sweep/kernels.hpp"
+#include "tools/benchmarks/sweep/cases.hpp"
 
 namespace weft::bench {
 namespace {
 
-enum Layout : std::uint8_t { round_shape, dense, unaligned, sliced, every_other_column, column_major };
-constexpr std::array layout_names{", ns", "", ", unaligned", ", sliced", ", every other column", ", column-major"};
-
-struct Case {
-  std::int64_t rows, columns;
-  Layout layout = dense;
-
-  [[nodiscard]] std::string name() const {
-    return std::to_string(rows) + " × " + std::to_string(columns) + layout_names[layout];
-  }
-};
-
-/// Each case is compared with the round one above it, which has about as many elements. Those fit L1, fit L2, have the
-/// workloads' usual size, and have ten times that.
-// clang-format off
-constexpr Case cases[]{
-    {16, 128, round_shape}, {17, 127}, {200, 10}, {16, 128, unaligned}, {16, 128, sliced}, {16, 128, column_major},
-    {96, 256, round_shape}, {95, 257}, {8192, 3}, {2458, 10}, {1536, 16}, {96, 256, unaligned}, {96, 256, column_major},
-    {512, 768, round_shape}, {511, 767}, {384, 1024}, {131072, 3}, {98304, 4}, {49152, 8}, {39322, 10}, {24576, 16},
-    {23130, 17}, {6554, 60}, {3, 131072}, {512, 768, unaligned}, {512, 768, sliced}, {39322, 10, sliced},
-    {512, 768, every_other_column}, {512, 768, column_major}, {131072, 3, column_major},
-    {2000, 2000, round_shape}, {1999, 2001}, {2048, 2048}, {400000, 10}, {2000, 2000, column_major}};
-// clang-format on
-constexpr std::size_t most_elements = 2048 * 2048;
 constexpr double steepest = 1.5;
 
 template <class T>
 class Sweep {
  public:
   explicit Sweep(std::string type) : type_(std::move(type)) {
-    std::minstd_rand engine;
     for (const Case& c : cases) {
-      auto& picks = picks_.emplace_back(static_cast<std::size_t>(c.rows + c.columns));
-      for (const auto part : {std::span(picks).first(static_cast<std::size_t>(c.rows)),
-                              std::span(picks).last(static_cast<std::size_t>(c.columns))}) {
-        std::iota(part.begin(), part.end(), 0);
-        std::ranges::shuffle(part, engine);
-      }
-      rows_.push_back({c.name()});
+      picks_.push_back(c.picks());
+      rows_.push_back({c.name() + (c.layout == round_shape ? ", ns" : "")});
     }
   }
 
@@ -106,13 +72,8 @@ class Sweep {
   }
 
   [[nodiscard]] Operands<T> operands(std::size_t i) const {
-    const auto [rows, columns, layout] = cases[i];
-    Operands<T> o{rows, columns, columns, 1, matrix_.get(), weights_.get(), picks_[i].data(), out_.get()};
-    if (layout == unaligned) ++o.matrix, ++o.out;
-    if (layout == sliced) ++o.matrix, o.row_stride += 3;
-    if (layout == every_other_column) o.row_stride *= 2, o.column_stride = 2;
-    if (layout == column_major) o.row_stride = 1, o.column_stride = rows;
-    return o;
+    return cases[i].operands(matrix_.get(), weights_.get(), picks_[i].data(),
+                             out_.get() + (cases[i].layout == unaligned ? 1 : 0));
   }
 
   /// Compares elements from all over the result, the first and the last among them.

@@ -1,22 +1,12 @@
 // The swept kernels in weft, each beside its plain definition.
 #include "tools/benchmarks/sweep/kernels.hpp"
 
-#include <algorithm>
 #include <cmath>
 
-#include "weft/weft.hpp"
+#include "tools/benchmarks/sweep/functions.hpp"
 
 namespace weft::bench {
 namespace {
-
-constexpr auto scale_and_shift = compile([](auto x, auto shift) { return x * 2 + shift; });
-constexpr auto row_sums = compile([](auto x) { return sum<1>(x); });
-constexpr auto column_sums = compile([](auto x) { return sum<0>(x); });
-constexpr auto row_softmax = compile([](auto x) { return softmax<1>(x); });
-constexpr auto transposed = compile([](auto x) { return transpose(x); });
-constexpr auto picked_rows = compile([](auto x, auto picks) { return gather<0>(x, picks); });
-constexpr auto picked_columns = compile([](auto x, auto picks) { return gather<1>(x, picks); });
-constexpr auto product = compile([](auto x, auto weights) { return matmul(x, weights); });
 
 /// Hands `function` the matrix as a `View` if it is dense, and otherwise as a `StridedView`.
 template <class T>
@@ -41,8 +31,7 @@ std::vector<SweptKernel<T>> swept_kernels() {
   using O = const Operands<T>&;
   static constexpr auto alike = [](O o) { return view<dyn, dyn>(o.out, o.rows, o.columns); };
   static constexpr auto vector = [](O o) { return view<dyn>(o.weights, o.columns); };
-  // The product's result is never larger than its operand.
-  static constexpr auto width = [](O o) { return std::min<Index>(o.columns, 32); };
+  static constexpr auto width = [](O o) { return product_width(o.columns); };
   return {
       {"elementwise", [](O o) { return apply(scale_and_shift, alike(o), o, vector(o)); },
        [](O o, Index at) { return o.at(at / o.columns, at % o.columns) * 2 + o.weights[at % o.columns]; }},
