@@ -14,6 +14,8 @@ weft_declare_headers(eigen https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eig
                      8586084f71f9bde545ee7fa6d00288b264a2b7ac3607b974e54d13e7162c1c72)
 weft_declare_headers(json https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
                      d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
+weft_declare_headers(dlpack https://github.com/dmlc/dlpack/archive/v1.3.tar.gz
+                     f3d567f885f6c142183afc91a58873b31d0e0b36faa2e45c232b98c74596404f)
 
 # weft_fetch_for(COMPONENTS...): sets WEFT_<LIBRARY>_INCLUDE_DIR for each library that it fetches.
 function(weft_fetch_for)

@@ -4,9 +4,11 @@ cmake_policy(VERSION 3.25)
 # Sets the tables below in the calling function, which keeps them out of the user's variables.
 macro(weft_read_tables)
   # The component NAME is the header <weft/NAME.hpp> and the target weft::NAME. Each needs what the core does, too.
-  set(components weft data eigen io mesh mpi nn session threads types)
+  set(components weft cuda data dlpack eigen io mesh mpi nn session threads types)
   set(weft_needs xsimd hana)
+  set(cuda_needs dl pthread)
   set(data_needs pthread)
+  set(dlpack_needs dlpack)
   set(eigen_needs eigen)
   set(io_needs json pthread zlib)
   set(mesh_needs json pthread zlib)
@@ -17,11 +19,12 @@ macro(weft_read_tables)
   set(types_needs "")
 
   # For each header-only library: its name, a header to look for, its own CMake target, and its Debian package.
-  set(header_libraries xsimd hana eigen json)
+  set(header_libraries xsimd hana eigen json dlpack)
   set(xsimd_facts xsimd xsimd/xsimd.hpp xsimd libxsimd-dev)
   set(hana_facts Boost.Hana boost/hana.hpp Boost::hana libboost-dev)
   set(eigen_facts Eigen Eigen/Core Eigen3::Eigen libeigen3-dev)
   set(json_facts nlohmann/json nlohmann/json.hpp nlohmann_json::nlohmann_json nlohmann-json3-dev)
+  set(dlpack_facts DLPack dlpack/dlpack.h dlpack::dlpack libdlpack-dev)
 endmacro()
 
 # Sets `result` to the target of that library that the project already has, or else to its include folder, or else to
@@ -101,7 +104,7 @@ function(weft_add_targets include_dir)
   endif()
 
   if(NOT TARGET weft::weft)
-    foreach(dependency IN LISTS header_libraries ITEMS pthread zlib mpi)
+    foreach(dependency IN LISTS header_libraries ITEMS dl pthread zlib mpi)
       add_library(weft_${dependency} INTERFACE IMPORTED ${scope})
     endforeach()
     foreach(component IN LISTS components)
@@ -120,6 +123,7 @@ function(weft_add_targets include_dir)
     endif()
     find_package(Threads QUIET)
     weft_link(pthread Threads::Threads)
+    weft_link(dl "${CMAKE_DL_LIBS}")
     weft_mark_missing(mpi "MPI is looked for only on request. Name mpi in COMPONENTS, or in WEFT_COMPONENTS.")
   endif()
 

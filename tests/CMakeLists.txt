@@ -99,6 +99,8 @@ foreach(folder hlo interop models)
   endforeach()
 endforeach()
 
+add_subdirectory(system/gpu)
+
 # system/differential/run.py writes the functions. Only they need -O2.
 file(GLOB generated CONFIGURE_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/generated/*.cpp)
 weft_add_program(differential system/differential/check.cpp ${generated})

@@ -1,7 +1,6 @@
 // The run-time engine agrees with the reference evaluator on random graphs. WEFT_SEEDS sets how many are tried.
 #include <cstdint>
 #include <cstring>
-#include <random>
 #include <string>
 #include <vector>
 
@@ -45,15 +44,7 @@ TEST_CASE("a graph with damaged windows is refused or stays within its memory") 
   int stopped = 0;
   for (std::uint32_t seed = 0; seed < seeds(); ++seed) {
     RandomCase given = dense_case(seed);
-    Sizes& sizes = given.graph.sizes;
-    std::mt19937 random(seed);
-    for (IndexMap& map : given.graph.maps) {
-      Extents& damaged = random() % 2 == 0 ? map.start : map.step;
-      if (damaged.rank == 0 || random() % 3 != 0) continue;
-      Size& size = damaged[static_cast<int>(random() % static_cast<unsigned>(damaged.rank))];
-      const Index changes[]{-1, 1, 2, 1000, -1000, Index{1} << 40, Index{1} << 62};
-      size = sizes.add(size, sizes.constant(changes[random() % std::size(changes)]));
-    }
+    damage_windows(seed, given.graph);
     try {
       run(given);
     } catch (const Error& error) {

@@ -138,7 +138,7 @@ std::string faults(const Case& given, const PlainArray& got, const PlainArray& w
   return text;
 }
 
-std::string faults(const Case& given, const std::function<Arrays(const Arrays&)>& run) {
+std::string faults(const Case& given, const Run& run) {
   if (given.error) return error_mismatch([&] { run(given.inputs); }, {*given.error});
   try {
     const Arrays got = run(given.inputs);
@@ -171,8 +171,7 @@ OpTable& op_table() {
   return table;
 }
 
-void check_cases(const std::string& name, DType type, const std::vector<Slot>& arguments,
-                 const std::function<Arrays(const Arrays&)>& run) {
+void check_cases(const std::string& name, DType type, const std::vector<Slot>& arguments, const Run& run) {
   int count = 0;
   for (auto [at, end] = all_cases().equal_range(name); at != end; ++at) {
     const Case& given = at->second;
@@ -195,6 +194,10 @@ void check_same(const std::string& name, const Graph& typed, const Graph& untype
 
 void check_graph(const std::string& name, DType type, const std::vector<Slot>& arguments,
                  const std::vector<Slot>& results, const Graph& graph) {
+  if (other_engine != nullptr) {
+    if (const Run run = other_engine(graph)) check_cases(name, type, arguments, run);
+    return;
+  }
   {
     INFO("as traced");
     check_cases(name, type, arguments, [&](const Arrays& inputs) {

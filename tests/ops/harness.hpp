@@ -53,6 +53,11 @@ namespace numpy {
 
 using Arrays = std::vector<detail::PlainArray>;
 
+using Run = std::function<Arrays(const Arrays&)>;
+
+/// If a program sets this, graphs are checked on what it makes of them and on nothing else. It may pass one over.
+inline Run (*other_engine)(const detail::Graph&) = nullptr;
+
 /// What a type says about an argument or a result.
 struct Slot {
   detail::DType dtype;
@@ -60,8 +65,7 @@ struct Slot {
 };
 
 /// Checks `run` on the cases of this name and type that fit `arguments`.
-void check_cases(const std::string& name, detail::DType type, const std::vector<Slot>& arguments,
-                 const std::function<Arrays(const Arrays&)>& run);
+void check_cases(const std::string& name, detail::DType type, const std::vector<Slot>& arguments, const Run& run);
 
 /// Likewise checks a graph, as traced and as planned. `results` is what the types of its symbols promise.
 void check_graph(const std::string& name, detail::DType type, const std::vector<Slot>& arguments,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <random>
 #include <utility>
 
 #include "support/agreement.hpp"
@@ -41,6 +42,19 @@ inline RandomCase dense_case(std::uint32_t seed) {
     given.arguments.push_back(PlainArray::filled(DType::boolean, graph.sizes.evaluate(window, given.slots.data()), 0));
   }
   return given;
+}
+
+/// Moves or stretches some windows, as a forged file might.
+inline void damage_windows(std::uint32_t seed, Graph& graph) {
+  Sizes& sizes = graph.sizes;
+  std::mt19937 random(seed);
+  for (IndexMap& map : graph.maps) {
+    Extents& damaged = random() % 2 == 0 ? map.start : map.step;
+    if (damaged.rank == 0 || random() % 3 != 0) continue;
+    Size& size = damaged[static_cast<int>(random() % static_cast<unsigned>(damaged.rank))];
+    const Index changes[]{-1, 1, 2, 1000, -1000, Index{1} << 40, Index{1} << 62};
+    size = sizes.add(size, sizes.constant(changes[random() % std::size(changes)]));
+  }
 }
 
 }  // namespace weft::detail

@@ -118,6 +118,13 @@ struct Function : Calls<Function<F, S>, F, S> {
     return OnPool<F, S, std::remove_reference_t<P>>(pool);
   }
 
+  /// The same function on a `cuda::Device`, where it takes and gives tensors on that device.
+  template <class Device>
+    requires Device::detail_is_device
+  [[nodiscard]] auto on(const Device& device) const {
+    return device.template detail_bind<F, S>();
+  }
+
   /// Takes values or specs, and gives a callable that returns the text of a `Stage`.
   template <class... A>
   [[nodiscard]] auto get_compiler_ir(const A&... arguments) const {

@@ -26,7 +26,8 @@ WEFT_DETAIL_REFUSAL(NotAnArgument,
                     "extension types of them. A struct needs WEFT_EXTENSION_TYPE. For a container or an Eigen object, "
                     "pass weft::view(x).");
 
-WEFT_DETAIL_REFUSAL(SpecHasNoData, "a spec or a placeholder has no data to run on. Pass a tensor.");
+WEFT_DETAIL_REFUSAL(
+    SpecHasNoData, "a spec or a placeholder has no data to run on. Pass a tensor. One on a device needs f.on(device).");
 WEFT_DETAIL_REFUSAL(RankIsOpen, "AnyRank has a plan for each rank. Pass a value or a Spec to choose one.");
 
 /// Stands for the lack of an input signature.

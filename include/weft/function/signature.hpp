@@ -117,7 +117,7 @@ constexpr auto form_under() {
     }();
     if constexpr (is_variable<X>)
       return std::type_identity<WithDims<VariableSpec, typename Wanted::value_type, dims>>{};
-    else if constexpr (Stored<X> && !Dense<X>)
+    else if constexpr (has_strides<X>)
       return std::type_identity<WithDims<StridedSpec, typename Wanted::value_type, dims>>{};
     else
       return std::type_identity<WithDims<Spec, typename Wanted::value_type, dims>>{};

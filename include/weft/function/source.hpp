@@ -20,14 +20,19 @@ struct StridedSpec : Spec<T, Extents...> {};
 template <class T, Index... Extents>
 struct VariableSpec : Spec<T, Extents...> {};
 
+/// Whether a leaf of an argument brings strides of its own.
+template <class X>
+inline constexpr bool has_strides = holding<X> == Holding::strided;
+
 /// All that a specialisation depends on in one leaf of an argument, so that tensors and views share their code.
 template <class X>
 struct FormOfImpl {
   using type = Like<Spec, typename X::value_type, X>;
 };
-template <class T, Index... Extents>
-struct FormOfImpl<StridedView<T, Extents...>> {
-  using type = StridedSpec<std::remove_const_t<T>, Extents...>;
+template <class X>
+  requires has_strides<X>
+struct FormOfImpl<X> {
+  using type = Like<StridedSpec, typename X::value_type, X>;
 };
 template <Scalar X>
 struct FormOfImpl<X> {

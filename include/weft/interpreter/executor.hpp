@@ -156,32 +156,15 @@ class TileExecutor : StepWalker<TileExecutor> {
       context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes},
                          scratch_, plan_.heap_blocks);
     };
-    context_.timed(work, [&] {
-      KernelRecord record{.name = kernel_name(plan_, number), .scratch_bytes = scratch_bytes};
-      for_each_store(plan_, number, [&](const Term& store) { add_output(record, store.node); });
-      return record;
-    });
+    context_.timed(work, [&] { return kernel_record(number, scratch_bytes); });
   }
 
   void routine(int id, int position) {
     const OpCode& code = *tiles_.routines[static_cast<std::size_t>(position)];
     context_.expect_time_left();
-    const auto array = [&](int node) {
-      const Dims dims = dims_from(graph_[node].shape, sizes_);
-      checked_size(code.info->name, dims, bytes_of(graph_[node].dtype));
-      return RoutineCall::Array{buffer(node).data, dims, graph_[node].dtype, graph_[node].kind == Kind::uninitialized};
-    };
-    const Node& node = graph_[id];
-    RoutineCall call{.result = array(id), .operands = {}, .setting = node.setting()};
-    for (int i = 0; i < node.arity(); ++i) call.operands[i] = array(node.operands[i]);
-    for (int i = 1; i < node.op->results; ++i) call.parts[i - 1] = array(graph_.result_of(id, i));
-    if (!code.fits(call)) refuse_routine(node);
-    context_.timed([&] { for_type(code.routine, call.operands[0].dtype)(call); },
-                   [&] {
-                     KernelRecord record{.name = code.info->name};
-                     for_each_result(graph_, id, [&](int result) { add_output(record, result); });
-                     return record;
-                   });
+    const RoutineCall call = routine_call(id, [&](int node) { return buffer(node).data; });
+    if (!code.fits(call)) refuse_routine(graph_[id]);
+    context_.timed([&] { for_type(code.routine, call.operands[0].dtype)(call); }, [&] { return routine_record(id); });
   }
 
   const TilePlan& tiles_;

@@ -11,6 +11,7 @@
 #include "weft/graph/verify.hpp"
 #include "weft/interpreter/size_list.hpp"
 #include "weft/plan/pipeline.hpp"
+#include "weft/transform/narrow_products.hpp"
 
 namespace weft::detail {
 
@@ -42,7 +43,9 @@ struct RunPlan {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    plan = make_plan(simplify(graph), target);
+    Graph simplified = simplify(graph);
+    if (target.has_narrow_products) narrow_products(simplified);
+    plan = make_plan(simplified, target);
     list_deep_sizes();
   }
 
@@ -159,8 +162,8 @@ struct RunPlan {
   }
 };
 
-/// "kernel 2: exp, reduce add", for people.
-inline std::string kernel_name(const Plan& plan, int number) {
+/// "exp, reduce add", for people.
+inline std::string ops_in_kernel(const Plan& plan, int number) {
   std::vector<std::string> ops;
   for (int id = plan.kernels[number].first_term; id < plan.kernels[number].end_term; ++id) {
     const Term& term = plan.terms[id];
@@ -170,9 +173,15 @@ inline std::string kernel_name(const Plan& plan, int number) {
                                                                : "";
     if (!op.empty() && std::ranges::count(ops, op) == 0) ops.push_back(op);
   }
-  std::string name = "kernel " + std::to_string(number);
-  for (const char* separator = ": "; const std::string& op : ops) name += std::exchange(separator, ", ") + op;
-  return name;
+  std::string text;
+  for (const std::string& op : ops) text += (text.empty() ? "" : ", ") + op;
+  return text;
+}
+
+/// "kernel 2: exp, reduce add"
+inline std::string kernel_name(const Plan& plan, int number) {
+  const std::string ops = ops_in_kernel(plan, number);
+  return "kernel " + std::to_string(number) + (ops.empty() ? "" : ": ") + ops;
 }
 
 }  // namespace weft::detail

@@ -88,10 +88,29 @@ class StepWalker {
 
   [[nodiscard]] Index bytes(int node) const { return bytes_from(graph_[node].dtype, graph_[node].shape, sizes_); }
 
-  void add_output(KernelRecord& record, int node) const {
-    const Dims dims = dims_from(graph_[node].shape, sizes_);
-    record.output_bytes += bytes(node);
-    record.output_shapes.emplace_back(dims.begin(), dims.end());
+  /// `data(node)` gives each array's memory.
+  [[nodiscard]] RoutineCall routine_call(int id, const auto& data) const {
+    const Node& node = graph_[id];
+    const auto array = [&](int own) {
+      const Dims dims = dims_from(graph_[own].shape, sizes_);
+      checked_size(node.op->name, dims, bytes_of(graph_[own].dtype));
+      return RoutineCall::Array{data(own), dims, graph_[own].dtype, graph_[own].kind == Kind::uninitialized};
+    };
+    RoutineCall call{.result = array(id), .operands = {}, .setting = node.setting()};
+    for (int i = 0; i < node.arity(); ++i) call.operands[i] = array(node.operands[i]);
+    for (int i = 1; i < node.op->results; ++i) call.parts[i - 1] = array(graph_.result_of(id, i));
+    return call;
+  }
+
+  [[nodiscard]] KernelRecord kernel_record(int number, Index scratch_bytes) const {
+    KernelRecord record{.name = kernel_name(plan_, number), .scratch_bytes = scratch_bytes};
+    for_each_store(plan_, number, [&](const Term& store) { add_output(record, store.node); });
+    return record;
+  }
+  [[nodiscard]] KernelRecord routine_record(int id) const {
+    KernelRecord record{.name = graph_[id].op->name};
+    for_each_result(graph_, id, [&](int result) { add_output(record, result); });
+    return record;
   }
 
   [[noreturn, gnu::cold]] void refuse_argument(std::size_t number, const ArrayRef& given, const Dims& wanted) const {
@@ -112,6 +131,12 @@ class StepWalker {
   void evaluate_deep_sizes(int position) {
     if (const auto found = steps_.deep_sizes.find(position); found != steps_.deep_sizes.end())
       found->second.evaluate(sizes_);
+  }
+
+  void add_output(KernelRecord& record, int node) const {
+    const Dims dims = dims_from(graph_[node].shape, sizes_);
+    record.output_bytes += bytes(node);
+    record.output_shapes.emplace_back(dims.begin(), dims.end());
   }
 
   void check(const Check& check) const {

@@ -8,6 +8,8 @@
 #include <functional>
 #include <limits>
 #include <list>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -15,6 +17,7 @@
 #include <vector>
 
 #include "weft/dynamic/any_struct.hpp"
+#include "weft/interpreter/device.hpp"
 #include "weft/interpreter/executor.hpp"
 #include "weft/interpreter/op_set.hpp"
 #include "weft/interpreter/variable_lock.hpp"
@@ -33,6 +36,8 @@ struct LoadOptions {
   Index largest_buffer = std::numeric_limits<Index>::max();
   /// Shares the larger kernels among its threads. Without one, a call stays on the thread that makes it.
   PoolRef pool{};
+  /// A `cuda::Device` that runs the calls and holds the variables. Arguments and results are still on the host.
+  DeviceRef device{};
 };
 
 namespace detail::io {
@@ -42,6 +47,7 @@ struct LoadedSignature {
   Outline arguments, result;
   std::vector<std::size_t> assigned;
   TilePlan plan;
+  std::unique_ptr<const DeviceProgram> on_device;
 
   [[nodiscard]] std::string text() const { return name + arguments.text() + " -> " + result.text(); }
 };
@@ -60,12 +66,11 @@ inline std::uint64_t convert_number(const Outline& number, DType wanted) {
 
 class LoadedModel {
  public:
-  SavedVariables variables;
   VariableLock lock;
   std::vector<LoadedSignature> signatures;
 
   LoadedModel(ModelFile file, const Registry& builtin, const LoadOptions& options)
-      : variables(file), registry_(builtin.with(options.ops)), options_(options), description_(std::move(file.text)) {
+      : variables_(file), registry_(builtin.with(options.ops)), options_(options), description_(std::move(file.text)) {
     for (const auto& [name, x] : file.tensors) supplies_.tables.emplace(name, read_tensor(x));
     supplies_.find_op = [this](const std::string& name, Kind user) -> const OpInfo& {
       const OpCode* const code = registry_.find(name);
@@ -76,6 +81,30 @@ class LoadedModel {
     };
     for (const JsonField& json : file["signatures"].list(most_signatures))
       within("signature " + in_quotes(json["name"].text()), [&] { signatures.push_back(read_signature(json)); });
+    if (device() != nullptr)
+      for (const AnyTensor& x : variables_.values) on_device_.push_back({device()->put(ref_to(x))});
+  }
+
+  [[nodiscard]] const std::vector<std::string>& variable_names() const { return variables_.names; }
+
+  /// With their present values. Hold the lock to read.
+  const SavedVariables& variables() {
+    const std::scoped_lock fetching(fetching_);
+    for (std::size_t i = 0; i < on_device_.size(); ++i) {
+      if (on_device_[i].is_newer) variables_.values[i] = device()->get(on_device_[i].array);
+      on_device_[i].is_newer = false;
+    }
+    return variables_;
+  }
+
+  /// Hold the lock to assign.
+  void assign(std::string_view name, AnyTensor value) {
+    const std::size_t position = variables_.position(name);
+    const Outline wanted = Outline::of(ref_to(variables_.values[position]));
+    if (const Outline given = Outline::of(ref_to(value)); !wanted.admits(given))
+      fail(in_quotes(name) + " is " + wanted.text() + ", not " + given.text());
+    if (device() != nullptr) on_device_[position] = {device()->put(ref_to(value))};
+    variables_.values[position] = std::move(value);
   }
 
   /// The first signature of this name that `fits(signature, may_convert)`, if possible with its numbers as they are.
@@ -106,7 +135,8 @@ class LoadedModel {
 
     std::vector<ArrayRef> inputs;
     inputs.reserve(signature.plan.parameters.size());
-    for (const AnyTensor& x : variables.values) inputs.push_back(ref_to(x));
+    for (std::size_t i = 0; i < variables_.values.size(); ++i)
+      inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(variables_.values[i]));
     std::list<AnyTensor> numbers;
     for (const Outline* x : given) {
       const DType wanted = signature.plan.parameters[inputs.size()].dtype;
@@ -116,17 +146,19 @@ class LoadedModel {
       inputs.back().data = numbers.emplace_back(copy_of({wanted, {}, &bytes})).data();
     }
 
+    if (device() != nullptr) return run_on_device(signature, inputs, places, accept, context);
+
     // The variables change only once the whole call has succeeded.
     std::vector<AnyTensor> updates(signature.assigned.size());
     const auto output = [&](std::size_t number, DType dtype, const Dims& dims) -> void* {
       if (number < places.size()) return places[number](dims);
       number -= places.size();
-      if (dims != inputs[signature.assigned[number]].dims) fail("it would change the shape of a variable");
+      if (dims != inputs[signature.assigned[number]].dims) refuse_new_shape();
       return AnyTensorAccess::reset(updates[number], dtype, dims);
     };
     TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
     accept();
-    for (std::size_t k = 0; k < updates.size(); ++k) variables.values[signature.assigned[k]] = std::move(updates[k]);
+    for (std::size_t k = 0; k < updates.size(); ++k) variables_.values[signature.assigned[k]] = std::move(updates[k]);
   }
 
   /// The result's tensors, in order.
@@ -147,30 +179,58 @@ class LoadedModel {
     const auto reading = lock.to_read();
     RawTensors tensors;
     for (const auto& [name, x] : supplies_.tables) tensors.emplace(name, RawTensor::of(x));
-    for (const auto& variable : variables.raw()) tensors.insert(variable);
+    for (const auto& variable : variables().raw()) tensors.insert(variable);
     write_model(path, description_, tensors);
   }
 
  private:
+  struct VariableOnDevice {
+    DeviceArray array;
+    bool is_newer = false;  // than the value on the host
+  };
+
+  [[nodiscard]] const Accelerator* device() const { return options_.device.detail_accelerator.get(); }
+
+  [[noreturn]] static void refuse_new_shape() { fail("it would change the shape of a variable"); }
+
+  void run_on_device(const LoadedSignature& signature, const std::vector<ArrayRef>& inputs, const Places& places,
+                     const std::function<void()>& accept, const RunContext& context) {
+    std::vector<DeviceArgument> arguments;
+    arguments.reserve(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      arguments.push_back(i < on_device_.size() ? DeviceArgument::of(on_device_[i].array) : DeviceArgument{inputs[i]});
+    std::vector<DeviceArray> updates(signature.assigned.size());
+    std::vector<DeviceResult> results;
+    for (const auto& place : places)
+      results.push_back({.on_host = [&](DType, const Dims& dims) { return place(dims); }});
+    for (DeviceArray& update : updates) results.push_back({&update});
+    signature.on_device->run(arguments, results, context);
+    for (std::size_t k = 0; k < updates.size(); ++k)
+      if (updates[k].dims != on_device_[signature.assigned[k]].array.dims) refuse_new_shape();
+    accept();
+    for (std::size_t k = 0; k < updates.size(); ++k) on_device_[signature.assigned[k]] = {std::move(updates[k]), true};
+  }
+
   LoadedSignature read_signature(const JsonField& json) {
     Outline arguments = read_outline(json["arguments"]);
     Outline result = read_outline(json["result"]);
     if (arguments.kind != Outline::tuple) fail("'arguments' must be a tuple");
     std::vector<std::size_t> assigned;
-    for (const JsonField& name : json["assigns"].list(variables.names.size()))
-      assigned.push_back(variables.position(name.text()));
+    for (const JsonField& name : json["assigns"].list(variables_.names.size()))
+      assigned.push_back(variables_.position(name.text()));
     const Graph graph = GraphReader(json["graph"], supplies_).run();
     TilePlan plan(graph, registry_);
 
     std::vector<Outline> inputs;
     std::vector<Outline> outputs;
-    inputs.reserve(variables.values.size());
-    for (const AnyTensor& x : variables.values) inputs.push_back(Outline::of(ref_to(x)));
+    inputs.reserve(variables_.values.size());
+    for (const AnyTensor& x : variables_.values) inputs.push_back(Outline::of(ref_to(x)));
     arguments.for_each_leaf([&](const Outline& leaf) { inputs.push_back(leaf); });
     result.for_each_leaf([&](const Outline& leaf) { outputs.push_back(leaf); });
     for (const std::size_t position : assigned) outputs.push_back(inputs[position]);
     expect_interface(graph, inputs, outputs);
-    return {json["name"].text(), std::move(arguments), std::move(result), std::move(assigned), std::move(plan)};
+    return {json["name"].text(), std::move(arguments), std::move(result),
+            std::move(assigned), std::move(plan),      device() != nullptr ? device()->plan(graph) : nullptr};
   }
 
   /// Callers size their memory by the outlines, so the graph must agree with them.
@@ -186,6 +246,9 @@ class LoadedModel {
     }
   }
 
+  SavedVariables variables_;
+  std::vector<VariableOnDevice> on_device_;
+  std::mutex fetching_;
   Registry registry_;
   LoadOptions options_;
   std::string description_;

@@ -100,25 +100,21 @@ class Model {
   }
 
   /// The paths of the module's tensors, such as "layers.0.kernel".
-  [[nodiscard]] std::vector<std::string> variable_names() const { return loaded_->variables.names; }
+  [[nodiscard]] std::vector<std::string> variable_names() const { return loaded_->variable_names(); }
 
   /// A copy of a variable's present value.
   [[nodiscard]] AnyTensor variable(std::string_view name) const {
     const auto reading = loaded_->lock.to_read();
-    return detail::io::within("variable", [&] { return loaded_->variables.values[loaded_->variables.position(name)]; });
+    return detail::io::within("variable", [&] {
+      const detail::io::SavedVariables& variables = loaded_->variables();
+      return variables.values[variables.position(name)];
+    });
   }
 
   /// Gives a variable another value of the same type and shape. The file does not change.
   void assign(std::string_view name, AnyTensor value) const {
-    using namespace detail;
     const auto assigning = loaded_->lock.to_assign();
-    io::within("assign", [&] {
-      AnyTensor& held = loaded_->variables.values[loaded_->variables.position(name)];
-      const Outline wanted = Outline::of(ref_to(held));
-      if (const Outline given = Outline::of(ref_to(value)); !wanted.admits(given))
-        fail(io::in_quotes(name) + " is " + wanted.text() + ", not " + given.text());
-      held = std::move(value);
-    });
+    detail::io::within("assign", [&] { loaded_->assign(name, std::move(value)); });
   }
 
   /// Copies the variables' present values into a module: all of them, or on an error none.
@@ -126,7 +122,7 @@ class Model {
   void restore(Module& module) const {
     const auto reading = loaded_->lock.to_read();
     using namespace detail::io;
-    within("restore", [&] { deliver({match_variables(loaded_->variables.raw(), wanted_by(module)), {}}, module); });
+    within("restore", [&] { deliver({match_variables(loaded_->variables().raw(), wanted_by(module)), {}}, module); });
   }
 
   /// Writes the signatures and the variables' present values, as `weft::save` does.
@@ -138,7 +134,7 @@ class Model {
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Model& model) {
     const auto reading = model.loaded_->lock.to_read();
-    const detail::io::SavedVariables& variables = model.loaded_->variables;
+    const detail::io::SavedVariables& variables = model.loaded_->variables();
     for (std::size_t i = 0; i < variables.names.size(); ++i)
       out << "variable " << variables.names[i] << ": "
           << detail::Outline::of(detail::ref_to(variables.values[i])).text() << '\n';

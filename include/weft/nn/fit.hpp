@@ -44,7 +44,7 @@ concept OptimizerOrState = Optimizer<std::remove_cvref_t<X>> || is_training_stat
 void expect_untied(auto& model) {
   std::vector<std::pair<std::string, Footprint>> seen;
   const auto add = [&]<class Leaf>(const tree::Path& path, [[maybe_unused]] Leaf& leaf) {
-    if constexpr (is_variable<Leaf> || Dense<Leaf>) {
+    if constexpr (Dense<Leaf>) {
       const Footprint footprint = Footprint::of(learn::memory_in(leaf));
       for (const auto& [earlier, other] : seen)
         if (footprint.overlaps(other))

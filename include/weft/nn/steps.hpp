@@ -12,6 +12,7 @@
 #include "weft/nn/lambda.hpp"
 #include "weft/nn/optimizers.hpp"
 #include "weft/nn/options.hpp"
+#include "weft/ops/fill.hpp"
 #include "weft/ops/reductions.hpp"
 
 namespace weft::detail::learn {

@@ -38,9 +38,10 @@ struct Itinerary {
     SessionState::Cell* cell = nullptr;
     bool is_assigned = false;
   };
-  /// Has a plan or a call. A call's results are temporaries, side by side.
+  /// Has a plan, a plan on a device, or a call. A call's results are temporaries, side by side.
   struct Stage {
     std::unique_ptr<const Runnable> plan{};
+    std::unique_ptr<const DeviceProgram> on_device{};
     ScopeCall::Function call{};
     std::string name{};
     std::vector<Place> arguments{}, results{};
@@ -68,7 +69,7 @@ class ItineraryPlanner {
         registry_(registry),
         request_(request),
         itinerary_(itinerary),
-        cutter_(scope, request.feeds, request.effects, itinerary.texts) {}
+        cutter_(scope, request.feeds, request.effects, itinerary.texts, makes_calls()) {}
 
   void run() {
     itinerary_.fetches = request_.fetches.size();
@@ -77,7 +78,7 @@ class ItineraryPlanner {
       itinerary_.feeds.push_back(
           {scope_.name_of_node(node), scope_.graph[node].dtype, scope_.graph.sizes.known(scope_.graph[node].shape)});
     }
-    for (std::size_t call = 0; call < scope_.calls.size(); ++call)
+    for (std::size_t call = 0; makes_calls() && call < scope_.calls.size(); ++call)
       for (const int node : scope_.calls[call].results) call_of_[node] = call;
     plan_last_stage();
     while (!needed_calls_.empty()) {
@@ -89,6 +90,9 @@ class ItineraryPlanner {
   }
 
  private:
+  /// A compiled function's kernels are the host's, so a device takes the nodes that it was traced into.
+  [[nodiscard]] bool makes_calls() const { return state_.device == nullptr; }
+
   [[nodiscard]] bool is_fed(int node) const { return places_.contains(node) && places_.at(node).area == Place::feed; }
 
   std::size_t use_variable(int node) {
@@ -116,7 +120,11 @@ class ItineraryPlanner {
     const Subgraph cut = cutter_.cut(wanted);
     Itinerary::Stage stage{.results = std::move(results)};
     for (const int node : cut.parameters) stage.arguments.push_back(place_of(node));
-    stage.plan = std::make_unique<const Runnable>(cut.graph, registry_);
+    if (state_.device != nullptr) {
+      stage.on_device = state_.device->plan(cut.graph);
+    } else {
+      stage.plan = std::make_unique<const Runnable>(cut.graph, registry_);
+    }
     itinerary_.stages.push_back(std::move(stage));
   }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/interpreter/device.hpp"
 #include "weft/interpreter/op_set.hpp"
 #include "weft/runtime/pool_ref.hpp"
 #include "weft/session/feeds.hpp"
@@ -24,6 +25,8 @@ struct SessionOptions {
   OpSet ops{};
   /// How many of the most recently used plans `run` keeps. A callable keeps its own.
   std::size_t cached_plans = 64;
+  /// A `cuda::Device` that runs the graph and holds the variables. Feeds and fetches are still on the host.
+  DeviceRef device{};
 };
 
 struct RunOptions {

@@ -34,6 +34,7 @@ class Session {
       : scope_(detail::ScopeAccess::graph(scope)),
         options_(std::move(options)),
         registry_(detail::builtin_ops<Arch>().with(options_.ops)),
+        state_(options_.device.detail_accelerator.get()),
         cache_(options_.cached_plans) {}
 
   template <std::convertible_to<std::string> Text, class Arch = detail::simd::Native>
@@ -225,8 +226,9 @@ class Session {
       *metadata = {};
       if (options.trace) context.records = &metadata->kernels;
       for (const detail::Itinerary::Stage& stage : itinerary.stages)
-        if (options.output_graphs && stage.plan)
-          metadata->graphs.push_back(detail::graph_text(stage.plan->plan().graph));
+        if (options.output_graphs && stage.call == nullptr)
+          metadata->graphs.push_back(
+              detail::graph_text((stage.plan ? stage.plan->plan() : stage.on_device->plan()).graph));
     }
     context.start_clock(options.timeout.count() != 0 ? options.timeout : options_.timeout);
     return context;

@@ -41,8 +41,12 @@ class SessionRun {
     run_stages();
     for (const Itinerary::UsedVariable& variable : itinerary_.variables) {
       if (!variable.is_assigned) continue;
-      std::optional<AnyTensor>& value = variable.cell->value;
-      std::swap(value ? *value : value.emplace(), variable.cell->next);
+      SessionState::Cell& cell = *variable.cell;
+      if (state.device != nullptr) {
+        std::swap(cell.on_device, cell.next_on_device);
+      } else {
+        std::swap(cell.value ? *cell.value : cell.value.emplace(), cell.next);
+      }
     }
   }
 
@@ -60,8 +64,8 @@ class SessionRun {
 
   void run_stages() {
     for (const Itinerary::Stage& stage : itinerary_.stages) {
-      if (stage.call) {
-        call(stage);
+      if (stage.plan == nullptr) {
+        stage.call ? call(stage) : run_on_device(stage);
         continue;
       }
       stage.plan->run([&](std::size_t number) { return read(stage.arguments[number]); },
@@ -69,6 +73,31 @@ class SessionRun {
     }
     for (const auto& [place, number] : itinerary_.passed_on) copy_to(fetched_[number], read(place));
     context_.expect_time_left();
+  }
+
+  void run_on_device(const Itinerary::Stage& stage) {
+    std::vector<DeviceArgument> arguments;
+    for (const Place& place : stage.arguments) {
+      if (place.area != Place::variable) {
+        arguments.push_back({read(place)});
+        continue;
+      }
+      const Itinerary::UsedVariable& variable = itinerary_.variables[place.index];
+      if (variable.cell->on_device.memory == nullptr) refuse_unset(variable);
+      arguments.push_back(DeviceArgument::of(variable.cell->on_device));
+    }
+    std::vector<DeviceResult> results;
+    std::vector<DeviceArray> unfetched(itinerary_.temporaries);
+    for (const Place& place : stage.results) {
+      const auto fetch = [&](DType dtype, const Dims& dims) {
+        return AnyTensorAccess::reset(destination(place), dtype, dims);
+      };
+      results.push_back(place.area == Place::fetch ? DeviceResult{.on_host = fetch}
+                        : place.area == Place::temporary
+                            ? DeviceResult{&unfetched[place.index]}
+                            : DeviceResult{&itinerary_.variables[place.index].cell->next_on_device});
+    }
+    stage.on_device->run(arguments, results, context_);
   }
 
   void call(const Itinerary::Stage& stage) {
@@ -95,14 +124,17 @@ class SessionRun {
     });
   }
 
+  [[noreturn]] static void refuse_unset(const Itinerary::UsedVariable& variable) {
+    throw CodedError(StatusCode::failed_precondition,
+                     "run: the variable '" + variable.name + "' is read, but has no value yet");
+  }
+
   [[nodiscard]] ArrayRef read(const Place& place) const {
     if (place.area == Place::feed) return scratch_->feeds[place.index];
     if (place.area == Place::temporary) return ref_to(scratch_->temporaries[place.index]);
     const Itinerary::UsedVariable& variable = itinerary_.variables[place.index];
     const std::optional<AnyTensor>& value = variable.cell->value;
-    if (!value)
-      throw CodedError(StatusCode::failed_precondition,
-                       "run: the variable '" + variable.name + "' is read, but has no value yet");
+    if (!value) refuse_unset(variable);
     return ref_to(*value);
   }
 

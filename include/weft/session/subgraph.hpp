@@ -28,12 +28,13 @@ struct Subgraph {
 /// any other is taken from what is given.
 class SubgraphCutter {
  public:
-  /// `effects` are those that happen. `texts` keeps the words of the checks.
+  /// `effects` are those that happen. `texts` keeps the words of the checks. Calls are given only if `makes_calls`.
   SubgraphCutter(ScopeGraph& scope, const std::vector<int>& feeds, const std::set<int>& effects,
-                 std::deque<std::string>& texts)
+                 std::deque<std::string>& texts, bool makes_calls)
       : scope_(scope), source_(scope.graph), effects_(effects), texts_(texts), live_(source_, true) {
     for (const ScopeCall& call : scope.calls)
-      for (const int node : call.results) given_[node] = call.first_size;
+      for (const int node : call.results)
+        if (makes_calls) given_[node] = call.first_size;
     for (const auto& [node, variable] : scope.variable_at) given_[node] = none;
     for (const int node : feeds) given_[node] = none;
     for (const auto& [node, own_sizes] : given_) live_.cut(node);

@@ -24,6 +24,10 @@ struct SegmentExtremum : OnAnyType {
     return call.result.dtype == rows.dtype && call.result.dims == with_extent(rows.dims, 0, call.result.dims[0]);
   }
 
+  [[noreturn, gnu::cold]] static void refuse(Index id) {
+    fail(std::string(name) + ": id " + std::to_string(id) + " is out of range");
+  }
+
   template <class T, class Arch>
   static void run(const RoutineCall& call) {
     const Lines segments(call.result.dims, 0);
@@ -34,8 +38,7 @@ struct SegmentExtremum : OnAnyType {
     T* const result = static_cast<T*>(call.result.data);
     std::fill_n(result, segments.length * width, from_bits<T>(greatest ? lowest(dtype_of<T>) : highest(dtype_of<T>)));
     for (Index row = 0; row < call.operands[1].dims[0]; ++row) {
-      if (ids[row] < 0 || ids[row] >= segments.length)
-        fail(std::string(name) + ": id " + std::to_string(ids[row]) + " is out of range");
+      if (ids[row] < 0 || ids[row] >= segments.length) refuse(ids[row]);
       for (Index i = 0; i < width; ++i) {
         const T x = rows[row * width + i];
         T& best = result[ids[row] * width + i];

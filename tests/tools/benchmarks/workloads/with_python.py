@@ -93,17 +93,10 @@ class Xla(Workloads):
         return lambda: self.jax.block_until_ready(function(*arrays))
 
 
-class TorchCompile(Workloads):
-    title = "torch.compile"
-
+class Torch(Workloads):
     def __init__(self):
-        # conda-forge's PyTorch does not link its kernels to the vector maths library. So its test for SIMD fails, and
-        # it silently writes scalar code.
-        ctypes.CDLL(str(Path(sys.prefix, "lib", "libsleef.so")), ctypes.RTLD_GLOBAL)
-        os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
         import torch
 
-        torch.set_num_threads(1)
         self.xp, self.grad, self.rsqrt, self.relu = torch, torch.func.grad, torch.rsqrt, torch.relu
 
     def gelu(self, x):
@@ -117,6 +110,18 @@ class TorchCompile(Workloads):
 
     def layer_norm(self, x, gain, bias):
         return self.xp.nn.functional.layer_norm(x, gain.shape, gain, bias)
+
+
+class TorchCompile(Torch):
+    title = "torch.compile"
+
+    def __init__(self):
+        # conda-forge's PyTorch does not link its kernels to the vector maths library. So its test for SIMD fails, and
+        # it silently writes scalar code.
+        ctypes.CDLL(str(Path(sys.prefix, "lib", "libsleef.so")), ctypes.RTLD_GLOBAL)
+        os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
+        super().__init__()
+        self.xp.set_num_threads(1)
 
     def prepare(self, name, inputs):
         from torch._inductor.utils import run_and_get_code

@@ -59,7 +59,9 @@ class Checker {
       : operation_(operation),
         builder_(*a.value.builder),
         own_{a, b, c},
-        operands_(own_, c.value.id != none ? 3 : b.value.id != none ? 2 : 1) {}
+        operands_(own_, c.value.id != none   ? 3
+                        : b.value.id != none ? 2
+                                             : 1) {}
   Checker(const Checker&) = delete;
   Checker& operator=(const Checker&) = delete;
   ~Checker() = default;

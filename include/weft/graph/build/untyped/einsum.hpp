@@ -48,7 +48,8 @@ struct Labelled {
 /// Multiplies the operands two at a time, and sums over a label as soon as nothing else needs it.
 class Contraction {
  public:
-  constexpr Contraction(Vector<Labelled> terms, const Labels& output, Checker& check) : terms_(std::move(terms)), output_(output), check_(check) {
+  constexpr Contraction(Vector<Labelled> terms, const Labels& output, Checker& check)
+      : terms_(std::move(terms)), output_(output), check_(check) {
     for (Size& extent : extents_) extent = Sizes::one;
     for (int i = 0; i < terms_.size(); ++i) measure(i);
     for (Labelled& term : terms_) term = conformed(term).diagonal();
@@ -96,7 +97,7 @@ class Contraction {
                               {.operation = "einsum",
                                .problem = "shapes {} and {} differ along axes with the same letter",
                                .shown = {value.builder->graph[witnesses_[label]].shape, shape},
-.mistake = &letter_has_two_extents});
+                               .mistake = &letter_has_two_extents});
       }
     }
     return {without_axes(value, repeating), pick_axes(term.labels, ~repeating)};
@@ -162,7 +163,8 @@ class Contraction {
     const Labels rows = a.among(~b.set());
     const Labels columns = b.among(~a.set());
     const int widest = summed.rank == 0 ? 0 : batch.rank + summed.rank + (rows.rank == 0 || columns.rank == 0 ? 1 : 0);
-    if (!check_.require(batch.rank + rows.rank + columns.rank <= max_rank && widest <= max_rank, rank_too_high)) return a;
+    if (!check_.require(batch.rank + rows.rank + columns.rank <= max_rank && widest <= max_rank, rank_too_high))
+      return a;
     const Labels labels = chained(batch, rows, columns);
     const Value left = summed.rank == 0 ? arranged(a, labels) : as_matrices(a, batch, rows, summed);
     if (summed.rank == 0) return {left * arranged(b, labels), labels};

@@ -19,8 +19,8 @@ template <class Op>
 inline constexpr std::uint32_t types_taken_by =
     accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
 
-/// The type that the operands share, which must be one of `types`. It writes their nodes to `operands`. A number beside a
-/// 16-bit float is not rounded to it.
+/// The type that the operands share, which must be one of `types`. It writes their nodes to `operands`. A number beside
+/// a 16-bit float is not rounded to it.
 constexpr ElementType take_operands(const char* name, std::uint32_t types, Arguments given, Value* operands) {
   Checker check(name, *given.first->value.builder, given);
   const ElementType type = check.common_type();
@@ -62,7 +62,8 @@ constexpr Argument where(Argument mask, Argument yes, Argument no) {
 /// The texts must outlive the graph. An equation between extents needs no kernel, so is checked before anything runs.
 constexpr Argument expect(Value condition, Argument x, const char* operation, const char* problem) {
   const Node node = condition.node();
-  if (!Checker("expect", condition).require(node.dtype == DType::boolean && node.shape.rank == 0, not_one_bool)) return x;
+  if (!Checker("expect", condition).require(node.dtype == DType::boolean && node.shape.rank == 0, not_one_bool))
+    return x;
   const Value left{condition.builder, node.operands[0]};
   const bool equates = node.kind == Kind::elementwise && node.op_id == op_id<prim::Equal> && left.dtype() == DType::i64;
   const Size first = size_of(equates ? left : condition);

@@ -1,7 +1,7 @@
 // The elementwise functions that are short compositions of primitives, for `untyped::elementwise`.
 //
-// A `formula` gets its operands in one shape, and the 16-bit floats as float. They are `Value`s, declared `auto` so that
-// a file which does not use the function does not instantiate its parts.
+// A `formula` gets its operands in one shape, and the 16-bit floats as float. They are `Value`s, declared `auto` so
+// that a file which does not use the function does not instantiate its parts.
 #pragma once
 
 #include <limits>

@@ -56,7 +56,8 @@ struct Segments {
   }
 
   [[nodiscard]] constexpr Value extrema(bool greatest) const {
-    return routine<prim::SegmentExtremum>(rows.dtype(), with_extent(rows.shape(), 0, count), greatest ? 1 : 0, rows, ids);
+    return routine<prim::SegmentExtremum>(rows.dtype(), with_extent(rows.shape(), 0, count), greatest ? 1 : 0, rows,
+                                          ids);
   }
 };
 
@@ -84,7 +85,10 @@ constexpr Value take_along_axis(Value x, Value indices, int axis) {
   check.require(from.rank == given.rank, indices_do_not_fit);
   axis = check.axis(axis, from.rank);
   if (check.failed) return x;
-  const Check complaint{.operation = "take_along_axis", .problem = cannot_broadcast, .shown = {from, given}, .mistake = &indices_do_not_fit};
+  const Check complaint{.operation = "take_along_axis",
+                        .problem = cannot_broadcast,
+                        .shown = {from, given},
+                        .mistake = &indices_do_not_fit};
   const Extents shape = broadcast_shape(x.sizes(), with_extent(from, axis, Sizes::one), given);
   const Value array = stretch(x, with_extent(shape, axis, from[axis]), complaint);
   return take_along(array, axis, stretch(as_positions(indices), shape, complaint));

@@ -49,12 +49,11 @@ constexpr Value join(Joint joint, Arguments parts) {
   for (const Argument& given : parts) {
     Value part = given.as(type);
     const Extents shape = part.shape();
-    const Check complaint{
-        .operation = joint.name(),
-        .problem =
-            joint.is_new ? "shapes {} and {} differ" : "shapes {} and {} differ along an axis that is not joined",
-        .shown = {joint.is_new ? common : with_extent(common, joint.axis, first[joint.axis]), shape},
-.mistake = &cannot_join};
+    const Check complaint{.operation = joint.name(),
+                          .problem = joint.is_new ? "shapes {} and {} differ"
+                                                  : "shapes {} and {} differ along an axis that is not joined",
+                          .shown = {joint.is_new ? common : with_extent(common, joint.axis, first[joint.axis]), shape},
+                          .mistake = &cannot_join};
     for (int axis = 0; axis < shape.rank; ++axis)
       if (joint.shares(axis)) part = expect_extent(part, axis, common[axis], complaint);
     if (joint.is_new) part = with_unit_axis(part, joint.axis);

@@ -46,7 +46,7 @@ constexpr Value matmul(Value a, Value b) {
   Check complaint{.operation = "matmul",
                   .problem = "shapes {} and {} differ along the axis to sum over",
                   .shown = {a.shape(), b.shape()},
-.mistake = &cannot_multiply};
+                  .mistake = &cannot_multiply};
   const bool is_row = a.rank() == 1;
   const bool is_column = b.rank() == 1;
   const bool folds = a.rank() > 2 && b.rank() == 2 && is_floating(a.dtype()) && !has_own_strides(a);

@@ -34,7 +34,8 @@ constexpr Value normalize(const char* operation, bool centred, Arguments given, 
   Value x = widen(given[0]);
   if (centred) x = less_mean(x, axes);
   const Value power = mean_over(call<prim::Square>(x), axes);
-  const Value epsilon = tensors < given.count ? given[tensors].computed_as(type) : constant_like(power, default_epsilon);
+  const Value epsilon =
+      tensors < given.count ? given[tensors].computed_as(type) : constant_like(power, default_epsilon);
   x = x * spread(call<prim::Rsqrt>(power + epsilon), axes, x);
   for (int i = 1; i < tensors; ++i) {
     Value both[]{x, widen(given[i])};

@@ -25,7 +25,10 @@ constexpr Words words_of_key(const char* operation, Value key) {
   if (!Checker(operation, key).require(key.dtype() == DType::u32 && key.rank() == 1, not_a_key))
     return words_of(key.builder->constant(DType::u64, 0));
   key = expect_extent(key, 0, key.sizes().constant(2),
-                      {.operation = operation, .problem = "a key has shape (2), not {}", .shown = {key.shape()}, .mistake = &not_a_key});
+                      {.operation = operation,
+                       .problem = "a key has shape (2), not {}",
+                       .shown = {key.shape()},
+                       .mistake = &not_a_key});
   IndexMap second = IndexMap::into(1);
   second.start[0] = Sizes::one;
   return {view(key, IndexMap::into(1), {}), view(key, second, {})};
@@ -46,7 +49,8 @@ struct RandomBlocks {
   const char* operation;
   Words key, counter;
 
-  constexpr RandomBlocks(const char* name, Value given, const Extents& shape) : operation(name), key(words_of_key(name, given)) {
+  constexpr RandomBlocks(const char* name, Value given, const Extents& shape)
+      : operation(name), key(words_of_key(name, given)) {
     Builder& builder = *key.first.builder;
     const Size count = builder.graph.sizes.product(shape);
     counter = words_of(reshape(builder.iota({count}, 0), shape));
@@ -81,7 +85,9 @@ struct RandomBlocks {
 
 /// The upper 64 bits of the product of two uint64.
 constexpr Value high_product(Value a, Value b) {
-  const auto halves = [](Value x) { return Words{call<prim::RightShift>(x, 32), call<prim::BitwiseAnd>(x, UINT32_MAX)}; };
+  const auto halves = [](Value x) {
+    return Words{call<prim::RightShift>(x, 32), call<prim::BitwiseAnd>(x, UINT32_MAX)};
+  };
   const Words x = halves(a);
   const Words y = halves(b);
   const Words middle = halves(x.first * y.second + call<prim::RightShift>(x.second * y.second, 32));

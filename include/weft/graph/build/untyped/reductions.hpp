@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "weft/graph/build/untyped/checker.hpp"
+#include "weft/graph/primitives/activation.hpp"
 #include "weft/graph/primitives/bitwise.hpp"
 #include "weft/graph/primitives/power.hpp"
-#include "weft/graph/primitives/activation.hpp"
 
 namespace weft::detail {
 
@@ -45,7 +45,8 @@ struct Reduction {
     const Extents shape = terms.shape();
     Value x = terms;
     for (const Size extent : pick_axes(shape, axes))
-      x = guard(x, {Sizes::one, Check::at_most, extent, operation, "shape {} is empty along an axis to reduce", {shape}});
+      x = guard(x,
+                {Sizes::one, Check::at_most, extent, operation, "shape {} is empty along an axis to reduce", {shape}});
     return greatest ? reduce(x, axes, op_info<prim::Maximum, 2>, lowest(x.dtype()))
                     : reduce(x, axes, op_info<prim::Minimum, 2>, highest(x.dtype()));
   }
@@ -79,7 +80,8 @@ constexpr Value less_mean(Value x, int axes) { return x - spread(mean_over(x, ax
 constexpr Value variance_over(const Reduction& by, Value ddof) {
   const Value x = as_floating(by.terms);
   Value count = reduced_count(x, by.axes);
-  if (ddof.id != none && Checker(by.operation, ddof).require(ddof.rank() == 0, not_one_number)) count = call<prim::Relu>(count - cast(ddof, x.dtype()));
+  if (ddof.id != none && Checker(by.operation, ddof).require(ddof.rank() == 0, not_one_number))
+    count = call<prim::Relu>(count - cast(ddof, x.dtype()));
   return reduce_sum(call<prim::Square>(less_mean(x, by.axes)), by.axes) / count;
 }
 
@@ -170,8 +172,8 @@ constexpr Value norm(Value x, AxisList axes, bool keep) {
   // Double has room for the square of any other type. Its own extremes are scaled by a power of two, which is exact.
   if (by.dtype != DType::f64) return by.result(length(cast(by.terms, DType::f64)), keep);
   const Value greatest = detached_maximum(call<prim::Abs>(x), by.axes);
-  const Value scale =
-      detail::where(greatest > 0x1p400, 0x1p-600, detail::where(greatest < 0x1p-400, 0x1p600, constant_like(greatest, 1)));
+  const Value scale = detail::where(greatest > 0x1p400, 0x1p-600,
+                                    detail::where(greatest < 0x1p-400, 0x1p600, constant_like(greatest, 1)));
   return by.result(length(x * spread(scale, by.axes, x)) / scale, keep);
 }
 

@@ -66,7 +66,8 @@ constexpr Value expand_dims(Value x, AxisList axes) {
 /// Without axes, it removes those whose extent is a constant 1.
 constexpr Value squeeze(Value x, AxisList list) {
   const Extents from = x.shape();
-  const int axes = list.count == 0 ? axes_of_extent(x.sizes().known(from), 1) : Checker("squeeze", x).axes(list, from.rank);
+  const int axes =
+      list.count == 0 ? axes_of_extent(x.sizes().known(from), 1) : Checker("squeeze", x).axes(list, from.rank);
   const Check complaint{.operation = "squeeze",
                         .problem = "shape {} is not 1 along an axis to remove",
                         .shown = {from},

@@ -84,7 +84,9 @@ constexpr Selection select_window(Value x, Items<Cut> cuts, Arguments bounds, co
   for (int axis = 0; axis < from.rank; ++axis) {
     const Cut cut = axis < cuts.count ? cuts[axis] : Cut{};
     const auto bound = [&](Index fixed, int which) {
-      return cut.given > which ? size_of(check_bounds.integer(*next++)) : fixed == open_bound ? none : sizes.constant(fixed);
+      return cut.given > which     ? size_of(check_bounds.integer(*next++))
+             : fixed == open_bound ? none
+                                   : sizes.constant(fixed);
     };
     const Size start = bound(cut.start, 0);
     Span span;
@@ -137,8 +139,13 @@ constexpr Value split(Value x, int axis, Index parts, Index which) {
   check.require(which >= 0 && which < parts, bad_setting);
   if (check.failed) return x;
   const Size length = sizes.divide(shape[axis], parts);
-  x = guard(x, {sizes.remainder(shape[axis], parts), Check::equal, Sizes::zero, "split",
-                "shape {} does not divide into # equal parts", {shape, {sizes.constant(parts)}}, &cannot_split});
+  x = guard(x, {sizes.remainder(shape[axis], parts),
+                Check::equal,
+                Sizes::zero,
+                "split",
+                "shape {} does not divide into # equal parts",
+                {shape, {sizes.constant(parts)}},
+                &cannot_split});
   return part_along(x, axis, sizes.multiply(length, sizes.constant(which)), length);
 }
 

@@ -53,7 +53,13 @@ constexpr Value tile(Value x, const Extents& repeats) {
     return values;
   };
   for (const Size count : repeats)
-    x = guard(x, {Sizes::zero, Check::at_most, count, "tile", "the repeats {} must not be negative", {repeats}, &negative_extent});
+    x = guard(x, {Sizes::zero,
+                  Check::at_most,
+                  count,
+                  "tile",
+                  "the repeats {} must not be negative",
+                  {repeats},
+                  &negative_extent});
   return tile_axes(insert_axes(x, all_axes(rank - own), raised(x.shape())), raised(repeats));
 }
 

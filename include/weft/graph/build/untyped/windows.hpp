@@ -15,7 +15,8 @@ enum class Padding : std::uint8_t {
 
 namespace detail {
 
-WEFT_DETAIL_MISTAKE(bad_window_options, settings,
+WEFT_DETAIL_MISTAKE(
+    bad_window_options, settings,
     "each window size, stride and dilation must be positive, and one number or one for each spatial axis.");
 WEFT_DETAIL_MISTAKE(not_channels_last, shapes,
                     "the input must have the shape [batch, length, channels] in 1-D, and [batch, height, width, "
@@ -81,9 +82,16 @@ struct Sliding {
     map.walk(0);
     for (int axis = 0; axis < window.rank; ++axis) {
       const Course course = along(sizes, axis, from[axis + 1], window[axis]);
-      x = guard(x, {Sizes::one, Check::at_most, window[axis], operation, "the window's shape {} is empty", {window}, &window_does_not_fit});
+      x = guard(x, {Sizes::one,
+                    Check::at_most,
+                    window[axis],
+                    operation,
+                    "the window's shape {} is empty",
+                    {window},
+                    &window_does_not_fit});
       if (padding == Padding::valid)
-        x = guard(x, {course.span, Check::at_most, from[axis + 1], operation, problem, {from, window}, &window_does_not_fit});
+        x = guard(
+            x, {course.span, Check::at_most, from[axis + 1], operation, problem, {from, window}, &window_does_not_fit});
       margins.before[axis + 1] = course.before;
       margins.after[axis + 1] = course.after;
       map.walk(axis + 1, sizes.constant(strides[axis]));
@@ -132,7 +140,7 @@ constexpr Value convolve(const char* operation, int axes, Value x, Value kernel,
   const Check complaint{.operation = operation,
                         .problem = "an input of shape {} and a kernel of shape {} differ in their channels",
                         .shown = {x.shape(), kernel.shape()},
-.mistake = &kernel_does_not_match};
+                        .mistake = &kernel_does_not_match};
   const Size channels = sizes.is_constant(x.shape()[last]) ? x.shape()[last] : kernel.shape()[last - 1];
   x = expect_extent(widen(x), last, channels, complaint);
   kernel = expect_extent(widen(kernel), last - 1, channels, complaint);
@@ -166,8 +174,9 @@ constexpr Value pool_windows(const char* operation, int axes, bool averages, Val
   const Value result = pooled(wide);
   if (!averages) return cast(result, x.dtype());
   const Extents image = with_extent(with_extent(x.shape(), 0, Sizes::one), axes + 1, Sizes::one);
-  const Value counts = options.padding == Padding::valid ? cast(builder.value_of(x.sizes().product(window)), wide.dtype())
-                                                         : pooled(builder.constant(wide.dtype(), to_bits(1.0), image));
+  const Value counts = options.padding == Padding::valid
+                           ? cast(builder.value_of(x.sizes().product(window)), wide.dtype())
+                           : pooled(builder.constant(wide.dtype(), to_bits(1.0), image));
   return cast(result / counts, x.dtype());
 }
 

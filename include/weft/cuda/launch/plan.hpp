@@ -1,0 +1,154 @@
+// A graph as it is planned for a GPU, and the launches of each of its steps. It needs no device.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/cuda/launch/cumsum.hpp"
+#include "weft/cuda/launch/fused.hpp"
+#include "weft/cuda/launch/products.hpp"
+#include "weft/interpreter/run_plan.hpp"
+
+namespace weft::detail::gpu {
+
+/// The device form of a routine.
+struct DeviceRoutine {
+  std::uint64_t id;
+  int arity;
+  bool (*fits)(const RoutineCall&);
+  void (*launch)(Launcher&, const Graph&, int node);
+
+  template <class Op>
+  static constexpr DeviceRoutine of(int arity, void (*launch)(Launcher&, const Graph&, int)) {
+    return {op_id<Op>, arity, &Op::fits, launch};
+  }
+
+  static const DeviceRoutine& find(const OpInfo& op) {
+    static constexpr DeviceRoutine all[]{
+        of<prim::Cumsum>(1, launch_cumsum),
+        of<prim::Argsort>(2, [](Launcher& to, const Graph& graph, int id) { launch_ordering(to, graph, id, false); }),
+        of<prim::ArgTopK>(2, [](Launcher& to, const Graph& graph, int id) { launch_ordering(to, graph, id, true); }),
+        of<prim::SegmentExtremum>(2, launch_segment_extremum)};
+    for (const DeviceRoutine& routine : all)
+      if (routine.id == op.id && routine.arity == op.arity) return routine;
+    fail(std::string(op.name) + ": it has no device form. Run it on the host, on tensors that get has fetched");
+  }
+};
+
+/// A GPU does about forty instructions in the time that an element takes to go to memory and back.
+inline constexpr Target usual_target{.cost_of_storing = 40,
+                                     .has_lanes = false,
+                                     .has_variants = false,
+                                     .has_tiles = false,
+                                     .has_panels = false,
+                                     .has_narrow_products = true,
+                                     .shortest_part = 0};
+
+/// Any number of threads may use it.
+class GpuPlan : public RunPlan {
+ public:
+  struct KernelPlan {
+    LoopTree tree;
+    std::optional<ProductKernel> product{};
+    SizeList sizes{};
+    mutable Variants variants{};
+
+    KernelPlan(Plan& plan, int number) : tree(plan, number) {
+      if (ProductKernel::is_one(plan, tree)) product.emplace(plan, tree);
+      sizes = SizeList(plan.graph.sizes, tree.sizes);
+    }
+  };
+
+  /// The extents and the strides of a strided argument, whose parameter is only its memory.
+  struct Window {
+    int argument;
+    Extents shape, strides;
+  };
+
+  /// When an output may be written straight over an argument.
+  struct Overwriting {
+    std::vector<bool> is_in_the_way;  // for each argument
+    bool is_exposed = false;          // a step may fail once it has been written to
+    int except_over = none;           // unless it lies over this argument, and so is first written after the last check
+  };
+
+  std::deque<KernelPlan> kernels;
+  std::vector<bool> numbers, by_value;  // for each argument. A number that only kernels read needs no memory
+  Vector<bool> is_host_scratch{plan.graph.nodes.size()};  // for each node: it serves only a routine's form on the host
+  std::vector<Window> windows;
+  std::vector<Overwriting> overwriting;  // as `plan.outputs`
+  std::vector<Size> leaves;              // the sizes that the arguments settle
+
+  /// `are_numbers` says which arguments are numbers on the host, and `strided` which are strided views.
+  GpuPlan(const Graph& graph, OpTexts ops, std::vector<bool> are_numbers = {}, const std::vector<bool>& strided = {},
+          const Target& target = usual_target)
+      : RunPlan(graph, target), numbers(std::move(are_numbers)), ops_(std::move(ops)) {
+    numbers.resize(parameters.size());
+    by_value = numbers;
+    for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) kernels.emplace_back(plan, kernel);
+    list_sizes();
+    for (const Term& term : plan.terms) inspect(term);
+    for (const Step& step : plan.steps) {
+      if (step.kind == StepKind::routine) inspect(plan.graph[step.node]);
+      if (step.kind == StepKind::routine || step.kind == StepKind::copy)
+        for_each_read(plan, step, [&](int node) { needs_memory(node); });
+    }
+    for (int number = 0; number < plan.outputs.size(); ++number) overwriting.push_back(find_overwriting(number));
+    for (int id = 0; id < graph.nodes.size() && !strided.empty(); ++id)
+      if (graph[id].kind == Kind::parameter && strided[static_cast<std::size_t>(graph[id].number())])
+        windows.push_back({graph[id].number(), graph[id + 1].shape, graph.map_of(graph[id + 1]).step});
+    for (Size size = 0; size < plan.graph.sizes.exprs.size(); ++size)
+      if (const SizeKind kind = plan.graph.sizes[size].kind; kind == SizeKind::input || kind == SizeKind::measured)
+        leaves.push_back(size);
+  }
+
+  void launch_kernel(Launcher& launcher, int number) const {
+    const KernelPlan& kernel = kernels[static_cast<std::size_t>(number)];
+    if (kernel.product) return kernel.product->launch(launcher, plan);
+    FusedKernel(launcher, {plan, ops_, by_value}, kernel.tree).launch(kernel.variants);
+  }
+
+ private:
+  void needs_memory(int node) {
+    if (plan.graph[node].kind == Kind::parameter) by_value[static_cast<std::size_t>(plan.graph[node].number())] = false;
+  }
+
+  /// Whatever has no device form is refused now, and not once a run comes to it.
+  void inspect(const Term& term) {
+    if (term.op_id != 0)
+      ops_.expect(*term.op, term.kind == TermKind::elementwise ? plan.terms[term.operands[0]].dtype
+                                                               : plan.graph[term.node].dtype);
+    if ((term.kind == TermKind::load || term.kind == TermKind::store) && plan.home_of[term.node] == none)
+      fail("run: the graph is malformed: a kernel uses a value that is never stored");
+    if (term.kind == TermKind::load && term.operands[0] != none) needs_memory(term.node);
+    if (term.kind != TermKind::product) return;
+    needs_memory(product_of(plan, term).left.node);
+    needs_memory(product_of(plan, term).right.node);
+  }
+
+  void inspect(const Node& routine) {
+    DeviceRoutine::find(*routine.op);
+    if (routine.op->has_scratch) is_host_scratch[routine.operands[routine.op->arity - 1]] = true;
+  }
+
+  [[nodiscard]] Overwriting find_overwriting(int number) const {
+    const PlanOutput& output = plan.outputs[number];
+    Overwriting own{std::vector<bool>(parameters.size()), output.is_exposed};
+    for_each_argument_in_the_way(plan, output,
+                                 [&](int argument) { own.is_in_the_way[static_cast<std::size_t>(argument)] = true; });
+    int saves = 0;
+    for (const Save& save : plan.saves)
+      if (save.output == number) own.except_over = ++saves == 1 && save.only_checks ? output.journal_base : none;
+    return own;
+  }
+
+  OpTexts ops_;
+};
+
+}  // namespace weft::detail::gpu
