@@ -20,7 +20,7 @@ int misread_halves() {
     const int exponent = bits >> 10;
     const double exact = exponent == 0 ? std::ldexp(bits, -24) : std::ldexp(1024 + bits % 1024, exponent - 25);
     const auto read = [](int all) { return double{std::bit_cast<weft::half>(static_cast<std::uint16_t>(all))}; };
-    using Lanes = weft::detail::simd::raw::Vector<std::uint32_t, 16>;
+    using Lanes = weft::detail::simd::raw::Builtin<std::uint32_t, 16>;
     const Lanes decoded = weft::detail::simd::raw::Decode<weft::half>::apply(Lanes{static_cast<std::uint32_t>(bits)});
     if (double{std::bit_cast<float>(std::uint32_t{decoded[0]})} != exact) ++count;
     if (read(bits) != exact || read(bits | 0x8000) != -exact) ++count;

@@ -215,7 +215,7 @@ TEST_CASE("prefetch reads ahead by its count, and stops when the reader leaves")
   {
     const auto reader = endless.prefetch(3).begin();
     while (made < 4) std::this_thread::yield();
-    for (int turn = 0; turn < 20; ++turn) std::this_thread::yield();
+    for (int iteration = 0; iteration < 20; ++iteration) std::this_thread::yield();
   }
   CHECK(made == 4);
 

@@ -97,7 +97,7 @@ TEST_CASE("a loop's state keeps its shape") {
   CHECK_ERROR(f(2, Floats{1, 2}, Floats{3, 4, 5}), "for_range: the body returns shape (3) for a state of shape (2)");
 }
 
-TEST_CASE("no turn allocates, and a constant can be the initial state") {
+TEST_CASE("no iteration allocates, and a constant can be the initial state") {
   const auto f = weft::compile([](auto n, auto x) {
     const auto mirrored = weft::for_range(n, x, [](auto, auto s) { return slice(s, weft::every<-1>()) + 1; });
     return weft::for_range(10, weft::zeros<float, 3>(),
@@ -111,7 +111,7 @@ TEST_CASE("no turn allocates, and a constant can be the initial state") {
   CHECK(numbers(y) == Numbers{1020, 1010, 1010});
 }
 
-TEST_CASE("small state of any width and type trades places on each turn") {
+TEST_CASE("small state of any width and type trades places on each iteration") {
   using Wide = Tensor<double, 19>;
   const auto fibonacci = [](auto, auto s) {
     const auto& [a, b, odd] = s;

@@ -36,7 +36,7 @@ TEST_CASE("a loop has first and second derivatives", "[grad]") {
   CHECK(f(Tensor<double>(2), 0).first.item() == 1);
 }
 
-/// Were each turn of a loop to touch this many rows, it would take hours. The sanitizers make do with fewer.
+/// Were each iteration of a loop to touch this many rows, it would take hours. The sanitizers make do with fewer.
 #ifdef WEFT_SANITIZED
 constexpr weft::Index very_many_rows = 20'000;
 #else

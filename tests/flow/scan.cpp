@@ -66,7 +66,7 @@ TEST_CASE("scan carries a state and stacks its results") {
   CHECK_ERROR(f(Floats{0, 10}, Matrix::zeros(3, 2), Floats{1, 2}), "scan: the leading extents 3 and 2 differ");
 }
 
-TEST_CASE("scan takes linear time: no turn copies what it stacks") {
+TEST_CASE("scan takes linear time: no iteration copies what it stacks") {
   using namespace weft::detail;
   using Vector = weft::Spec<float, dyn>;
   const Plan& plan = plan_of<Source<decltype(running_sums), 0, Vector, weft::Spec<float, dyn, dyn>, Vector>>;

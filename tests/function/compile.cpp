@@ -17,7 +17,7 @@ using Matrix = Tensor<float, dyn, dyn>;
 
 constexpr auto scale = compile([](auto x, auto factor) { return x * factor; });
 
-// Two kernels with a buffer between them, and a row parked within one.
+// Two kernels with a buffer between them, and a row spilled within one.
 constexpr auto with_scratch = compile([](auto x) {
   const auto weights = softmax<-1>(x);
   return std::pair{weights + transpose(weights), sum<0>(x)};

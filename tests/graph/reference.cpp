@@ -87,8 +87,8 @@ TEST_CASE("the reference runs loops and branches") {
   const Value second = branch.yield(-fibonacci);
   branch.close();
   b.output(branch.result(first, second));
-  for (const auto& [turns, expected] : {std::pair{0, 0}, {5, -5}, {10, 55}, {1000, 144}})
-    CHECK(numbers(evaluate(b.graph, {array<Index>({}, {turns})})[0])[0] == expected);
+  for (const auto& [iterations, expected] : {std::pair{0, 0}, {5, -5}, {10, 55}, {1000, 144}})
+    CHECK(numbers(evaluate(b.graph, {array<Index>({}, {iterations})})[0])[0] == expected);
 }
 
 TEST_CASE("a failed check names the operation and its sizes") {

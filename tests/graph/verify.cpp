@@ -25,7 +25,7 @@ constexpr Graph sample() {
   const Value corner = reduce_sum(dot(part, x), 0b10);
   LoopBuilder loop(b, x.shape()[0]);
   const Value state = loop.carry(corner);
-  b.value_of(loop.turn());
+  b.value_of(loop.iteration());
   loop.next(state, state * state);
   loop.close();
   const Value power = loop.result(state);

@@ -110,7 +110,7 @@ TEST_CASE("a saved gradient has its cofactors, and leaves out what was not chose
 }
 
 constexpr auto in_turns = [](auto a, auto b) {
-  const auto step = [&](auto /*turn*/, auto x) { return matmul(inverse(a), sort<0>(x)) * det(a); };
+  const auto step = [&](auto /*iteration*/, auto x) { return matmul(inverse(a), sort<0>(x)) * det(a); };
   const auto slope = grad([&](auto x) { return sum(for_range(2, x, step)); })(b);
   return cond(sum(b) > 0, [&] { return slope; }, [&] { return solve(a, b); });
 };
@@ -129,7 +129,7 @@ TEST_CASE("a file holds a routine's setting, and not its scratch memory") {
   CHECK(routines == std::set<std::string>{R"("argsort"1 0)", R"("det"1 0)", R"("solve"2 0)", R"("solve"2 1)"});
   CHECK(signatures[0].dump().find("uninitialized") == std::string::npos);
 
-  // A turn multiplies the sorted vector by {{4, -1}, {0, 2}}, and only the first turn has to swap.
+  // An iteration multiplies the sorted vector by {{4, -1}, {0, 2}}, and only the first iteration has to swap.
   const LoadOptions options{.ops = OpSet().add<EigenOps>()};
   const Model model = load(folder / "model", options);
   CHECK(printed(model.call("in_turns", Tensor<double, 2>{10, 1})) == "[-2. 16.]");

@@ -90,7 +90,7 @@ TEST_CASE_METHOD(Targets, "a save writes through links") {
   fs::create_directory(folder / "volume");
   fs::create_symlink("volume/second", folder / "first");
   fs::create_symlink("../volume/file", folder / "volume/second");
-  for (int turn = 0; turn < 2; ++turn) {  // The chain dangles at first.
+  for (int iteration = 0; iteration < 2; ++iteration) {  // The chain dangles at first.
     fresh += '!';
     save(folder / "first");
     CHECK((fs::is_symlink(folder / "first") && fs::is_symlink(folder / "volume/second")));

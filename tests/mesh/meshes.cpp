@@ -349,7 +349,8 @@ TEST_CASE_METHOD(Square, "a split table is looked up where it lies, and a bad in
   const auto table = split(small_numbers<float>(1, 6, 4), {"Y", u});
   const auto ids = [&](int last) { return split(Tensor<int, 4>{5, 0, -2, last}, {"X"}); };
   CHECK(checked_traffic(look_up, table, ids(5)).find("all-gather") == std::string::npos);
-  for (int turn = 0; turn < 20; ++turn) CHECK_ERROR(partition(look_up)(table, ids(6)), "index 6", "extent 6");
+  for (int iteration = 0; iteration < 20; ++iteration)
+    CHECK_ERROR(partition(look_up)(table, ids(6)), "index 6", "extent 6");
 
   std::array<Elements, 2> got;
   std::thread other([&] { got[0] = all_elements(partition(look_up)(table, ids(1))); });
@@ -361,13 +362,13 @@ TEST_CASE_METHOD(Square, "a split table is looked up where it lies, and a bad in
 
 TEST_CASE_METHOD(Square, "loops run on shards, and an op without a rule gathers") {
   constexpr auto repeated = [](auto x, auto w) {
-    return for_range(3, zeros_like(x), [&](auto /*turn*/, auto state) { return matmul(state + x, w); });
+    return for_range(3, zeros_like(x), [&](auto /*iteration*/, auto state) { return matmul(state + x, w); });
   };
   const auto x = split(small_numbers<float>(1, 4, 6), {"X", u});
   CHECK(checked_traffic(repeated, x, split(small_numbers<float>(2, 6, 6), {u, u})).empty());
-  const auto summed = partition([](auto values, auto turns) {
-    const auto body = [](auto /*turn*/, auto state) { return state + sum(state); };
-    return for_range(turns, for_range(100, values, body), body);
+  const auto summed = partition([](auto values, auto iterations) {
+    const auto body = [](auto /*iteration*/, auto state) { return state + sum(state); };
+    return for_range(iterations, for_range(100, values, body), body);
   });
   const MeshPlan plan = summed.plan(x, 5);
   CHECK(plan.collectives.at(1).times == dyn);

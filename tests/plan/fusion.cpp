@@ -74,7 +74,7 @@ TEST_CASE("scratch memory does not grow with a broadcast product") {
     CAPTURE(n);
     const auto centres = Tensor<float, dyn, dyn>::zeros(n, n);
     const auto links = Tensor<float, dyn, dyn, dyn>::zeros(4, n, n);
-    // Each product has n * n elements or more. A few rows of it may be parked.
+    // Each product has n * n elements or more. A few rows of it may be spilled.
     const Index few_rows = 32 * n * 4;
     CHECK(bench::nbody.workspace(Tensor<float, 3, dyn>::zeros(3, n), Tensor<float, dyn>::zeros(n)).bytes() <= few_rows);
     CHECK(bench::balance.workspace(Tensor<float, dyn, dyn>::zeros(4, n), links).bytes() <= few_rows);

@@ -22,7 +22,7 @@ TEST_CASE("random graphs agree with the reference after every pass") {
   }
 }
 
-TEST_CASE("a parked row has room for the padding of every copy") {
+TEST_CASE("a spilled row has room for the padding of every copy") {
   Builder b;
   const Value columns = reduce_sum(b.parameter(DType::f32, {dyn, dyn}), 0b01);
   b.output(columns - reduce_sum(columns, 1));

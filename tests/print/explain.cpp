@@ -32,7 +32,7 @@ kernel 1:
   writes output 0 float32[n0, n1]
   for i1 < n0:
     for i2 < n1 in 8 SIMD lanes: reduce by maximum
-    for i2 < n1 in 8 SIMD lanes: subtract, exp, park row 0 in cache, reduce by add
+    for i2 < n1 in 8 SIMD lanes: subtract, exp, spill row 0 in cache, reduce by add
     for i2 < n1 in 8 SIMD lanes: reuse row 0, divide, store
   or, if n1 < 65 and 7 < n0, with i1 in SIMD lanes
 )");

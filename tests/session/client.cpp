@@ -248,7 +248,7 @@ TEST_CASE("after an error in building, earlier nodes still run") {
   const auto x = root.placeholder<float, dyn>("x");
   CHECK_ERROR(root.placeholder("y", "float", {}), "'float'", "types are bool, int8");
   const auto before = x + 1;
-  const auto body = [&](auto /*turn*/, auto s) { return s + root.placeholder<float>(); };
+  const auto body = [&](auto /*iteration*/, auto s) { return s + root.placeholder<float>(); };
   CHECK_ERROR(for_range(2, x, body), "placeholder", "inside a loop");
   Session session(root);
   CHECK(fetch(session, {{x, Floats{1}}}, {before}) == Results{{2}});

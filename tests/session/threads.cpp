@@ -36,9 +36,9 @@ TEST_CASE("eight threads share a session") {
   std::atomic<int> wrong = 0;
   const auto work = [&](int thread) {
     std::vector<AnyTensor> out;
-    for (int turn = 0; turn < 100; ++turn) {
-      const int value = thread * 1000 + turn;
-      const int added = turn % 3;
+    for (int iteration = 0; iteration < 100; ++iteration) {
+      const int value = thread * 1000 + iteration;
+      const int added = iteration % 3;
       const auto expect = [&](const Status& status, int wanted) {
         if (!status.ok() || out.at(0).view<int, 1>()(0) != wanted) ++wrong;
       };
@@ -130,7 +130,7 @@ TEST_CASE("eight threads share a loaded model, and readers do not keep an assign
     }
   };
   const auto assign = [&] {
-    for (int turn = 0; turn < 20; ++turn) model.call("bump");
+    for (int iteration = 0; iteration < 20; ++iteration) model.call("bump");
   };
   {
     std::vector<std::jthread> threads;

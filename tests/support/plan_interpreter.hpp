@@ -29,9 +29,9 @@ class PlanInterpreter {
         arguments_(arguments),
         programs_(schedule_all(plan)),
         slots_(std::move(slots)),
-        memories_(plan.homes.size()) {
+        memories_(plan.allocations.size()) {
     slots_.resize(static_cast<std::size_t>(graph_.sizes.slots));
-    for (CheckedMemory& memory : memories_) homes_.push(&memory);
+    for (CheckedMemory& memory : memories_) allocations_.push(&memory);
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
       if (node.kind == Kind::parameter) memory(id) = CheckedMemory(argument(node));
@@ -45,7 +45,7 @@ class PlanInterpreter {
   std::vector<PlainArray> run(bool in_place = false) {
     run(0, plan_.entry_steps);
     for (const PlanOutput& output : plan_.outputs) {
-      if (plan_.homes[plan_.home_of[output.node]].place != Home::output) continue;
+      if (plan_.allocations[plan_.allocation_of[output.node]].place != Allocation::output) continue;
       insist(!graph_.sizes.is_late(graph_[output.node].shape), "a late output is not on the heap");
       make_room_for(output.node);
       if (in_place && !has_map(graph_[output.node])) move_onto_argument(output);
@@ -72,20 +72,20 @@ class PlanInterpreter {
   }
   [[nodiscard]] bool was_replaced(int node) const { return std::ranges::count(replaced_, node) > 0; }
   CheckedMemory& memory(int node) {
-    insist(plan_.home_of[node] != none, "a step uses a node without a home");
-    return *homes_[plan_.home_of[node]];
+    insist(plan_.allocation_of[node] != none, "a step uses a node without an allocation");
+    return *allocations_[plan_.allocation_of[node]];
   }
-  [[nodiscard]] Home::Place place(int node) const { return plan_.homes[plan_.home_of[node]].place; }
+  [[nodiscard]] Allocation::Place place(int node) const { return plan_.allocations[plan_.allocation_of[node]].place; }
   void set_slot(Size of, Index value) { slots_[static_cast<std::size_t>(graph_.sizes[of].value)] = value; }
 
-  /// Each home on the stack reaches up to the next.
+  /// Each allocation on the stack reaches up to the next.
   void lay_out_stack() {
     Index end = plan_.stack_bytes;
-    for (int home = plan_.homes.size() - 1; home >= 0; --home) {
-      if (plan_.homes[home].place != Home::stack) continue;
-      insist(plan_.homes[home].index <= end, "homes on the stack are out of order");
-      memories_[home] = CheckedMemory(end - plan_.homes[home].index);
-      end = plan_.homes[home].index;
+    for (int allocation = plan_.allocations.size() - 1; allocation >= 0; --allocation) {
+      if (plan_.allocations[allocation].place != Allocation::stack) continue;
+      insist(plan_.allocations[allocation].index <= end, "allocations on the stack are out of order");
+      memories_[allocation] = CheckedMemory(end - plan_.allocations[allocation].index);
+      end = plan_.allocations[allocation].index;
     }
   }
 
@@ -121,7 +121,7 @@ class PlanInterpreter {
       if (node.kind != Kind::parameter || (output.may_replace >> node.number() & 1U) == 0 || was_replaced(id) ||
           node.dtype != graph_[output.node].dtype || dims(id) == Dims{dyn} || count(id) != count(output.node))
         continue;
-      homes_[plan_.home_of[output.node]] = &memory(id);
+      allocations_[plan_.allocation_of[output.node]] = &memory(id);
       replaced_.push_back(id);
       return;
     }
@@ -149,18 +149,18 @@ class PlanInterpreter {
             complain(check, dims(check.shown.first), dims(check.shown.second));
           break;
         case StepKind::allocate:
-          insist(place(step.node) == Home::heap, "allocation off the heap");
+          insist(place(step.node) == Allocation::heap, "allocation off the heap");
           make_room_for(step.node);
           break;
         case StepKind::kernel:
-          ProgramInterpreter(plan_, programs_[chosen_kernel(step.index)], ops_, slots_.data(), homes_).run();
+          ProgramInterpreter(plan_, programs_[chosen_kernel(step.index)], ops_, slots_.data(), allocations_).run();
           break;
         case StepKind::routine: run_routine(step.node); break;
         case StepKind::copy:
           memory(step.node).copy(graph_[step.node].dtype, count(step.node), memory(step.source));
           break;
         case StepKind::swap:
-          insist(place(step.node) == Home::heap && place(step.source) == Home::heap, "swap off the heap");
+          insist(place(step.node) == Allocation::heap && place(step.source) == Allocation::heap, "swap off the heap");
           std::swap(memory(step.node), memory(step.source));
           break;
         case StepKind::open:
@@ -182,10 +182,11 @@ class PlanInterpreter {
   void run_region(int position) {
     const Step& open = plan_.steps[position];
     const Index value = size(graph_[open.node].size());
-    const Index turns = graph_[open.node].kind == Kind::loop ? value : value != 0 ? 1 : 0;
+    const Index iterations = graph_[open.node].kind == Kind::loop ? value : value != 0 ? 1 : 0;
     const int go_on = graph_[plan_.steps[open.index].node].operands[1];
-    for (Index turn = 0; turn < turns && (go_on == none || memory(go_on).read(DType::boolean, 0) != 0); ++turn) {
-      if (open.source != none) set_slot(open.source, turn);
+    for (Index iteration = 0; iteration < iterations && (go_on == none || memory(go_on).read(DType::boolean, 0) != 0);
+         ++iteration) {
+      if (open.source != none) set_slot(open.source, iteration);
       run(position + 1, open.index);
     }
   }
@@ -215,7 +216,7 @@ class PlanInterpreter {
   Vector<Program> programs_;
   std::vector<Index> slots_;
   Vector<CheckedMemory> memories_;
-  Vector<CheckedMemory*> homes_;
+  Vector<CheckedMemory*> allocations_;
   std::vector<int> replaced_;
 };
 

@@ -53,7 +53,7 @@ class CheckedMemory {
   };
   [[nodiscard]] std::size_t position(DType type, Index at) const {
     const Index byte = origin_ + at * bytes_of(type);
-    insist(byte >= 0 && byte + bytes_of(type) <= std::ssize(cells_), "access outside a home or an area");
+    insist(byte >= 0 && byte + bytes_of(type) <= std::ssize(cells_), "access outside an allocation or an area");
     return static_cast<std::size_t>(byte);
   }
   void set(DType type, Index at, Cell cell) {
@@ -69,19 +69,19 @@ class CheckedMemory {
 class ProgramInterpreter {
  public:
   ProgramInterpreter(const Plan& plan, const Program& program, const OpTable& ops, const Index* slots,
-                     const Vector<CheckedMemory*>& homes)
+                     const Vector<CheckedMemory*>& allocations)
       : plan_(plan),
         program_(program),
         ops_(ops),
         slots_(slots),
-        homes_(homes),
+        allocations_(allocations),
         locals_(program.local_slots),
         lasting_(program.slots * program.copies),
         counters_(program.depths),
         chunks_(program.depths) {
     insist(program.lanes <= most_lanes, "too many lanes");
     for (const Area& area : program.areas) {
-      const Index count = area.product == none ? (size(area.extent) + area.turns) * area.pitch + program.lanes : 0;
+      const Index count = area.product == none ? (size(area.extent) + area.iterations) * area.pitch + program.lanes : 0;
       areas_.push(CheckedMemory(count * bytes_of(area.dtype)));
     }
   }
@@ -195,13 +195,13 @@ class ProgramInterpreter {
       return store_channels(instruction);
     } else {
       insist(opcode.varying == in_vector_loop(), "an instruction is wrong about being in a vector loop");
-      const bool takes_padding = in_vector_loop() && (opcode.code == Code::park || opcode.code == Code::unpark);
+      const bool takes_padding = in_vector_loop() && (opcode.code == Code::spill || opcode.code == Code::reload);
       const int count = takes_padding ? program_.lanes : live_lanes();
       for (int lane = 0; lane < count; ++lane) result[lane] = access(instruction, lane);
       for (int lane = count; lane < program_.lanes; ++lane)
         result[lane] = in_vector_loop() ? unwritten_bits(opcode.dtype) : result[0];
     }
-    if (opcode.code != Code::store && opcode.code != Code::park && opcode.code != Code::product)
+    if (opcode.code != Code::store && opcode.code != Code::spill && opcode.code != Code::product)
       at(instruction.result) = result;
   }
 
@@ -251,9 +251,9 @@ class ProgramInterpreter {
     const Opcode& opcode = instruction.opcode;
     const DType type = opcode.dtype;
     const Index ahead = in_vector_loop() ? copy_ * program_.lanes + lane : 0;
-    if (opcode.code == Code::park || opcode.code == Code::unpark) {
+    if (opcode.code == Code::spill || opcode.code == Code::reload) {
       const Index place = opcode.pitch * (counters_[opcode.depth] - range_of(opcode).begin) + ahead;
-      if (opcode.code == Code::unpark) return areas_[opcode.area].read(type, place);
+      if (opcode.code == Code::reload) return areas_[opcode.area].read(type, place);
       areas_[opcode.area].write(type, place, operand(instruction, 0, type)[lane]);
       return 0;
     }
@@ -273,7 +273,7 @@ class ProgramInterpreter {
     if (const int index = opcode.code == Code::store ? 1 : 0; index < opcode.arity)
       offset += size(opcode.scale) *
                 from_bits<Index>(operand(instruction, index, DType::i64)[opcode.varying_index ? lane : 0]);
-    CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.home, offset);
+    CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.allocation, offset);
     if (opcode.code == Code::load) return memory.read(type, offset);
     const Bits pair[]{operand(instruction, 0, type)[lane], opcode.op_id == 0 ? 0 : memory.read(type, offset)};
     memory.write(type, offset, opcode.op_id == 0 ? pair[0] : ops_.apply(*instruction.op, type, pair));
@@ -290,16 +290,16 @@ class ProgramInterpreter {
     insist(in_vector_loop(), "a tile lies outside a vector loop");
     counters_[opcode.depth] = range.begin;
     CheckedMemory& tile = areas_[opcode.area];
-    for (Index turn = 0; turn < range.end - range.begin; ++turn) {
+    for (Index iteration = 0; iteration < range.end - range.begin; ++iteration) {
       for (int lane = 0; lane < program_.lanes; ++lane) {
         const Index ahead = copy_ * program_.lanes + lane;
-        const Index place = turn * opcode.pitch + ahead;
+        const Index place = iteration * opcode.pitch + ahead;
         if (lane >= live_lanes()) {
           if (opcode.code == Code::fetch_tile) tile.write(opcode.dtype, place, unwritten_bits(opcode.dtype));
           continue;
         }
-        const Index offset = size(opcode.offset) + ahead * size(opcode.stride) + turn * size(opcode.scale);
-        CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.home, offset);
+        const Index offset = size(opcode.offset) + ahead * size(opcode.stride) + iteration * size(opcode.scale);
+        CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.allocation, offset);
         if (opcode.code == Code::fetch_tile)
           tile.write(opcode.dtype, place, memory.read(opcode.dtype, offset));
         else
@@ -313,28 +313,28 @@ class ProgramInterpreter {
     insist(in_vector_loop() && size(opcode.stride) == opcode.arity, "channels are not interleaved");
     for (int at = 0; at < live_lanes() * opcode.arity; ++at) {
       const Index offset = size(opcode.offset) + Index{copy_} * program_.lanes * opcode.arity + at;
-      buffer(plan_.terms[instruction.term].node, opcode.home, offset)
+      buffer(plan_.terms[instruction.term].node, opcode.allocation, offset)
           .write(opcode.dtype, offset, operand(instruction, at % opcode.arity, opcode.dtype)[at / opcode.arity]);
     }
   }
 
   void repeat_row(const Instruction& instruction) {
     const Opcode& opcode = instruction.opcode;
-    for (Index at = 0; size(opcode.scale) != 0 && at < program_.areas[opcode.area].turns; ++at) {
+    for (Index at = 0; size(opcode.scale) != 0 && at < program_.areas[opcode.area].iterations; ++at) {
       counters_[opcode.depth] = at % size(opcode.period);
       const Index offset = size(opcode.offset);
-      const CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.home, offset);
+      const CheckedMemory& memory = buffer(plan_.terms[instruction.term].node, opcode.allocation, offset);
       areas_[opcode.area].write(opcode.dtype, at, memory.read(opcode.dtype, offset));
     }
   }
 
-  /// A home may be larger than the buffer that lives in it, so the offset is checked against the node.
-  CheckedMemory& buffer(int node, int home, Index offset) {
-    insist(home != none, "access to a node without a home");
+  /// An allocation may be larger than the buffer that lives in it, so the offset is checked against the node.
+  CheckedMemory& buffer(int node, int allocation, Index offset) {
+    insist(allocation != none, "access to a node without an allocation");
     Index count = 1;
     for (const Size extent : plan_.graph[node].shape) count *= size(extent);
     insist(count == dyn || (offset >= 0 && offset < count), "access outside a buffer");
-    return *homes_[home];
+    return *allocations_[allocation];
   }
 
   void fill_panel(const Opcode& opcode) {
@@ -346,7 +346,8 @@ class ProgramInterpreter {
     const Index columns = size(product.columns);
     const auto factor = [&](const PanelProduct::Operand& matrix, Index row, Index column) {
       const Index offset = size(matrix.offset) + row * size(matrix.row_stride) + column * size(matrix.column_stride);
-      return from_bits<double>(buffer(matrix.node, plan_.home_of[matrix.node], offset).read(opcode.dtype, offset));
+      return from_bits<double>(
+          buffer(matrix.node, plan_.allocation_of[matrix.node], offset).read(opcode.dtype, offset));
     };
     CheckedMemory& panel = areas_[opcode.area] = CheckedMemory(rows * columns * bytes_of(opcode.dtype));
     for (Index at = 0; at < rows * columns; ++at) {
@@ -363,13 +364,13 @@ class ProgramInterpreter {
   const Program& program_;
   const OpTable& ops_;
   const Index* slots_;
-  const Vector<CheckedMemory*>& homes_;
+  const Vector<CheckedMemory*>& allocations_;
   Vector<CheckedMemory> areas_;
   Vector<Lanes> locals_, lasting_;
   Vector<Index> counters_;
   Vector<Range> chunks_;
   Range part_;
-  int positions_left_ = 0;  // in this turn of the vector loop; 0 outside one
+  int positions_left_ = 0;  // in this iteration of the vector loop; 0 outside one
   int copy_ = 0, copies_ = 1;
 };
 

@@ -46,7 +46,7 @@ class RandomGraph : RandomNodes {
       if (size.kind == SizeKind::measured) expect(static_cast<Size>(&size - sizes().exprs.begin()), 0);
     case_.graph = builder_.graph;
     case_.slots = slots_;
-    for (bool* const has : {&case_.target.has_variants, &case_.target.has_tiles, &case_.target.has_panels})
+    for (bool* const has : {&case_.target.has_variants, &case_.target.transposes_tiles, &case_.target.has_panels})
       *has = chance(90);
     if (chance(10)) case_.target.shortest_part = 0;
     return case_;
@@ -199,7 +199,7 @@ class RandomGraph : RandomNodes {
                      chance(60) ? most : sizes().minimum(indices_.empty() ? any_extent() : indices_.back(), most));
     scoped([&] {
       for (Bounded& carry : state) stock_.push_back(carry = {loop.carry(carry), tame});
-      indices_.push_back(expect(loop.turn(), 2));
+      indices_.push_back(expect(loop.iteration(), 2));
       const std::size_t body = stock_.size();
       grow(below(5));
       std::vector<Value> next;

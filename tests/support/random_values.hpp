@@ -171,7 +171,7 @@ class RandomValues {
   Builder builder_;
   std::vector<Bounded> stock_;
   std::vector<Size> extents_;  // the few that shapes are drawn from, so that they often agree
-  std::vector<Size> indices_;  // run-time numbers, such as the turns of the open loops
+  std::vector<Size> indices_;  // run-time numbers, such as the iterations of the open loops
   std::vector<Index> slots_;
 
  private:

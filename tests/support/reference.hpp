@@ -133,8 +133,8 @@ class ReferenceEvaluator {
     }
     for (int carry = opener + 1; graph_[carry].kind == Kind::carry; ++carry) set(carry, operand(graph_[carry], 0));
     const int go_on = graph_[end].operands[1];
-    for (Index turn = 0; turn < count && (go_on == none || values_[go_on].elements[0] != 0); ++turn) {
-      measure(opener, turn);
+    for (Index iteration = 0; iteration < count && (go_on == none || values_[go_on].elements[0] != 0); ++iteration) {
+      measure(opener, iteration);
       run(opener + 1, end);
       for (int next = end - 1; graph_[next].kind == Kind::next; --next) set(graph_[next].operands[0], values_[next]);
     }

@@ -39,10 +39,10 @@ IndexMap run_from(Size start, Size step = Sizes::one) {
   return map;
 }
 
-Value repeat(Size turns, Value initial, const auto& body) {
-  LoopBuilder loop(*initial.builder, turns);
+Value repeat(Size iterations, Value initial, const auto& body) {
+  LoopBuilder loop(*initial.builder, iterations);
   const Value state = loop.carry(initial);
-  loop.next(state, expect_shape(body(loop.turn(), state), state.shape(), "repeat"));
+  loop.next(state, expect_shape(body(loop.iteration(), state), state.shape(), "repeat"));
   loop.close();
   return loop.result(state);
 }
@@ -58,13 +58,13 @@ Value either(Value condition, const auto& yes, const auto& no) {
 
 /// The states of h = bend(h * w + x[i]).
 Value recurrence(const Values& v) {
-  const Size turns = v[0].shape()[0];
-  const Value blank = v[0].builder->uninitialized(DType::f64, stacked(turns, v[1].shape()));
-  LoopBuilder loop(*v[0].builder, turns);
+  const Size iterations = v[0].shape()[0];
+  const Value blank = v[0].builder->uninitialized(DType::f64, stacked(iterations, v[1].shape()));
+  LoopBuilder loop(*v[0].builder, iterations);
   const Value state = loop.carry(v[1]);
   const Value states = loop.carry(blank);
-  const Value next = expect_shape(bend(state * v[2] + row(v[0], loop.turn())), state.shape(), "recurrence");
-  const Value written = update(states, row_of_stack(loop.turn(), 1), next);
+  const Value next = expect_shape(bend(state * v[2] + row(v[0], loop.iteration())), state.shape(), "recurrence");
+  const Value written = update(states, row_of_stack(loop.iteration(), 1), next);
   loop.next(state, next);
   loop.next(states, written);
   loop.close();
@@ -188,13 +188,14 @@ TEST_CASE("derivatives of gathers and scatters with repeated and negative indice
 TEST_CASE("derivatives of loops", "[grad]") {
   check_derivatives(recurrence, points({{4, 2}, {2}, {2}}), 3);
   check_derivatives(recurrence, points({{0, 2}, {2}, {2}}));
-  SECTION("carries that swap, stay, count, or vary only from the second turn") {
+  SECTION("carries that swap, stay, count, or vary only from the second iteration") {
     check_derivatives(
         [](const Values& v) {
           const Value zero = zeros_like(v[0]);
-          const Value no_turns = v[0].builder->constant(DType::i64, 0);
+          const Value no_iterations = v[0].builder->constant(DType::i64, 0);
           LoopBuilder loop(*v[0].builder, v[1].shape()[0]);
-          const Values s{loop.carry(zero), loop.carry(zero), loop.carry(v[0]), loop.carry(no_turns), loop.carry(zero)};
+          const Values s{loop.carry(zero), loop.carry(zero), loop.carry(v[0]), loop.carry(no_iterations),
+                         loop.carry(zero)};
           const Values next{s[1], bend(s[0] + s[2] * row(v[1], size_of(s[3])) + s[4]), s[2], s[3] + 1, v[0]};
           for (std::size_t i = 0; i < s.size(); ++i) loop.next(s[i], next[i]);
           loop.close();
@@ -202,7 +203,7 @@ TEST_CASE("derivatives of loops", "[grad]") {
         },
         points({{}, {5}}));
   }
-  SECTION("nested, with bounds and extents that depend on the turn") {
+  SECTION("nested, with bounds and extents that depend on the iteration") {
     check_derivatives(
         [](const Values& v) {
           return repeat(v[0].shape()[0], v[1], [&](Size i, Value outer) {

@@ -150,7 +150,7 @@ TEST_CASE("control flow carries masked values") {
   CHECK(printed(weft::compile(choose)(false, a, b)) == "[22.0, 33.0, 108.0, _]");
   CHECK(printed(choose(false, a, b)) == "[22.0, 33.0, 108.0, _]");
 
-  const auto [turns, grown] = weft::while_loop(
+  const auto [iterations, grown] = weft::while_loop(
       [](auto state) { return state.first < 10; },
       [](auto state) { return std::pair{state.first + 1, state.second + (3.0 / 7)}; }, std::pair{0, b});
   CHECK(identical(grown, M<float, 4>{{26.285717F, 37.285698F, 112.285736F, 59.285698F}, b.mask}));

@@ -105,7 +105,8 @@ TEST_CASE("nested fields keep their shapes and values on several threads") {
     std::vector<std::jthread> threads;
     for (float first = 1; int& count : agreed)
       threads.emplace_back([&, own = first++] {
-        for (int turn = 0; turn < 100; ++turn) count += identical(negate(nested(own)), nested(-own)) ? 1 : 0;
+        for (int iteration = 0; iteration < 100; ++iteration)
+          count += identical(negate(nested(own)), nested(-own)) ? 1 : 0;
       });
   }
   CHECK(agreed == std::array{100, 100, 100, 100});

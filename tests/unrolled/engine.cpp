@@ -95,7 +95,7 @@ TEST_CASE("short rows and column-major views go through tiles") {
         check_against_reference([](auto y, auto row) { return y * y + row; },
                                 view<dyn, dyn>(x.data(), {count, n}, {down, across}), small_numbers<float>(32, n));
     }
-  // With eight lanes, the last turn has one whole copy of two.
+  // With eight lanes, the last iteration has one whole copy of two.
   check_against_reference([](auto x) { return x - sum<1>(x, keepdims); },
                           Tensor<float, 1000, 10>(small_numbers<float>(31, 1000, 10)));
 }
@@ -144,7 +144,7 @@ TEST_CASE("static shapes, short axes and rank 6") {
     check_against_reference([](auto p) { return p * (1 + sum<1>(p * p, keepdims)); },
                             Tensor<float, dyn, 3>(small_numbers<float>(6, n, 3)));
   for (const Index n : lengths)
-    check_against_reference([](auto p, auto turn) { return std::tuple{matmul(p, turn), p - sum<0>(p)}; },
+    check_against_reference([](auto p, auto iteration) { return std::tuple{matmul(p, iteration), p - sum<0>(p)}; },
                             Tensor<double, dyn, 2>(small_numbers<double>(30, n, 2)),
                             Tensor<double, 2, 2>{{0, -1}, {2, 3}});
   check_against_reference([](auto x) { return std::tuple{max<0, 2, 5>(x), transpose<1, 0, 3, 2, 5, 4>(x) - 1}; },

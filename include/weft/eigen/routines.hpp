@@ -150,7 +150,7 @@ struct Cofactors : MatrixRoutine<Cofactors> {
     const Value zeros = constant_like(a, 0);
     LoopBuilder loop(builder, a.shape()[a.rank() - 1]);
     const Value total = loop.carry(zeros);
-    const Value is_taken = builder.iota(a.shape(), a.rank() - 2) == builder.value_of(loop.turn());
+    const Value is_taken = builder.iota(a.shape(), a.rank() - 2) == builder.value_of(loop.iteration());
     loop.next(total, total + where(is_taken, 0, cofactors_of(where(is_taken, g, a))));
     loop.close();
     return std::array{loop.result(total), Value{}};

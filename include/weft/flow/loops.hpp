@@ -40,8 +40,8 @@ struct MayFollow : MayFollowImpl<Carry, Next> {};
 /// for each tree, the body, `advance` for each tree, `close`, and `result`.
 class TreeLoop {
  public:
-  constexpr TreeLoop(Builder& builder, Size turns, const char* operation)
-      : builder_(builder), loop_(builder, turns), opener_(builder.region), operation_(operation) {
+  constexpr TreeLoop(Builder& builder, Size iterations, const char* operation)
+      : builder_(builder), loop_(builder, iterations), opener_(builder.region), operation_(operation) {
     for (int& node : builder.variables) {
       if (node != none) node = carry_value({&builder, node}).id;
       variables_.push(node);
@@ -49,9 +49,9 @@ class TreeLoop {
     carried_variables_ = next_.size();
   }
 
-  [[nodiscard]] constexpr Size turn() const { return loop_.turn(); }
-  [[nodiscard]] constexpr Number<Index> turn_number() const {
-    return Number<Index>(builder_.value_of(turn()));  // NOLINT(*-braced-init-list): it is explicit
+  [[nodiscard]] constexpr Size iteration() const { return loop_.iteration(); }
+  [[nodiscard]] constexpr Number<Index> iteration_number() const {
+    return Number<Index>(builder_.value_of(iteration()));  // NOLINT(*-braced-init-list): it is explicit
   }
 
   /// Whether a size is known before the loop begins.
@@ -63,7 +63,7 @@ class TreeLoop {
     return state;
   }
 
-  /// Makes `next` the state of the next turn, and returns it with the types and shapes of `carried`.
+  /// Makes `next` the state of the next iteration, and returns it with the types and shapes of `carried`.
   template <class Tree, class Next>
   constexpr Tree advance(Tree carried, const Next& next) {
     if constexpr (tree::all_leaves<MayFollow, Tree, Next>()) {
@@ -140,7 +140,7 @@ struct ForRange {
     TreeLoop loop(builder, size_in(detail::to_symbol(builder, count)), "for_range");
     const auto state = loop.carry(start);
     auto argument = state;
-    loop.advance(state, detail::call_for_tree(body, loop.turn_number(), argument));
+    loop.advance(state, detail::call_for_tree(body, loop.iteration_number(), argument));
     loop.close();
     return loop.result(state);
   }
@@ -154,10 +154,10 @@ struct WhileLoop {
   template <class Initial, class... Bound>
   constexpr auto trace(Builder& builder, const Initial& initial, const Bound&... bound) const {
     const auto holds = [&](auto state) { return Symbol<bool>(to_condition(builder, condition(state))); };
-    const Size turns[]{size_in(detail::to_symbol(builder, bound))..., builder.graph.sizes.constant(INT64_MAX)};
+    const Size iterations[]{size_in(detail::to_symbol(builder, bound))..., builder.graph.sizes.constant(INT64_MAX)};
     const auto start = detail::initial_state(builder, initial);
     const Symbol<bool> starts = holds(start);
-    TreeLoop loop(builder, turns[0], "while_loop");
+    TreeLoop loop(builder, iterations[0], "while_loop");
     const auto state = loop.carry(start);
     const Symbol<bool> go_on = loop.carry(starts);
     auto argument = state;

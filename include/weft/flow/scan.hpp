@@ -32,19 +32,19 @@ constexpr Vector<Size> part_sizes(Builder& builder, const X& batch) {
   return sizes;
 }
 
-/// The element of a batch of symbols that belongs to a loop's turn.
+/// The element of a batch of symbols that belongs to a loop's iteration.
 template <class X>
-constexpr auto element_at_turn(Builder& builder, const X& batch, const TreeLoop& loop) {
+constexpr auto element_at_iteration(Builder& builder, const X& batch, const TreeLoop& loop) {
   const auto take = [&]<class Part>(const Part& part) {
     if constexpr (CustomEncoded<Part>) {
-      return detail::to_symbols(builder, BatchEncoder<Part>::unbatch(part, loop.turn_number()));
+      return detail::to_symbols(builder, BatchEncoder<Part>::unbatch(part, loop.iteration_number()));
     } else if constexpr (Part::rank == 0) {
       return part;  // it has been refused
     } else {
       constexpr Dims dims = without_rows(dims_in<Part>);
       const Extents row = pick_axes(part.detail_value.shape(), ~1);
       return SymbolOf<typename Part::value_type, dims>(
-          view(part.detail_value, row_of_stack(loop.turn(), row.rank), row));
+          view(part.detail_value, row_of_stack(loop.iteration(), row.rank), row));
     }
   };
   return detail::map_parts(take, batch);
@@ -60,13 +60,14 @@ constexpr auto blank_stacks(Builder& builder) {
   });
 }
 
-/// The carried `stack` with `row` as the row of this turn, which the planner writes in place.
-constexpr Value write_row(const TreeLoop& loop, Size turns, Value stack, Value row) {
+/// The carried `stack` with `row` as the row of this iteration, which the planner writes in place.
+constexpr Value write_row(const TreeLoop& loop, Size iterations, Value stack, Value row) {
   for (const Size extent : row.shape())
-    if (!loop.is_steady(extent)) fail("scan or map_fn: the shape of the body's result must not depend on the turn");
+    if (!loop.is_steady(extent))
+      fail("scan or map_fn: the shape of the body's result must not depend on the iteration");
   Vector<Node>& nodes = stack.builder->graph.nodes;
-  nodes[stack.id].shape = nodes[nodes[stack.id].operands[0]].shape = stacked(turns, row.shape());
-  return update(stack, row_of_stack(loop.turn(), row.rank()), row);
+  nodes[stack.id].shape = nodes[nodes[stack.id].operands[0]].shape = stacked(iterations, row.shape());
+  return update(stack, row_of_stack(loop.iteration(), row.rank()), row);
 }
 
 template <class X>
@@ -89,24 +90,25 @@ constexpr auto trace_scan(Builder& builder, const char* operation, const Step& s
   has_leading_axis<Batch>();
   const Vector<Size> sizes = detail::part_sizes(builder, batch);
   constexpr Index rows = leading_extent<Batch>.extent;
-  const Size turns = rows == dyn ? sizes[0] : builder.graph.sizes.constant(rows);
+  const Size iterations = rows == dyn ? sizes[0] : builder.graph.sizes.constant(rows);
 
-  using Element = decltype(detail::element_at_turn(builder, batch, std::declval<TreeLoop&>()));
+  using Element = decltype(detail::element_at_iteration(builder, batch, std::declval<TreeLoop&>()));
   using Y = decltype(step(start, std::declval<Element>()).second);
   const auto blank = blank_stacks<rows, Y>(builder);
 
-  TreeLoop loop(builder, turns, operation);
+  TreeLoop loop(builder, iterations, operation);
   const auto carry = loop.carry(start);
   const auto stacks = loop.carry(blank);
   // A guard would not do, since it goes with a part that the body does not read.
   for (const Size size : sizes) {
-    if (size == turns) continue;
-    builder.check({size, Check::equal, turns, operation, "the leading extents # and # differ", {{turns}, {size}}});
+    if (size == iterations) continue;
+    builder.check(
+        {size, Check::equal, iterations, operation, "the leading extents # and # differ", {{iterations}, {size}}});
   }
-  const auto [next, y] = step(carry, detail::element_at_turn(builder, batch, loop));
+  const auto [next, y] = step(carry, detail::element_at_iteration(builder, batch, loop));
   auto written = stacks;
   const auto write = [&](auto& stack, const auto& row) {
-    stack.detail_value = write_row(loop, turns, stack.detail_value, detail::to_symbol(builder, row).detail_value);
+    stack.detail_value = write_row(loop, iterations, stack.detail_value, detail::to_symbol(builder, row).detail_value);
   };
   tree::for_each(write, written, y);
   loop.advance(carry, next);

@@ -45,10 +45,11 @@ enum class Kind : std::uint8_t {
   // Regions. A region's nodes lie between the node that opens it and its end, and may use any outer node.
   loop,    // opens a region that runs `size` times
   carry,   // (initial): loop state. A loop's carries come first in its region
-  next,    // (carry, value): the state for the next turn. They come last in the region
+  next,    // (carry, value): the state for the next iteration. They come last in the region
   branch,  // opens a region that runs if its `size` is not 0. Branches come in pairs, of which one runs
   yield,   // (value): a branch's result
-  end,     // (opener) or (opener, carry): closes a region. A loop stops before a turn in which the bool carry is false
+  end,     // (opener) or (opener, carry): closes a region. A loop stops before an iteration in which the bool carry is
+           // false
   result,  // (end, carry) or (second end, first yield, second yield): a region's value, outside it
 
   // Roots.
@@ -65,7 +66,7 @@ struct Family {
     mark = 8,       // the operand's own elements
     array = 16,     // elements are moved or combined, in a way that a loop nest expresses
     opaque = 32,    // computed whole, by code of its own
-    state = 64,     // a value that enters a turn of a loop, or leaves a region
+    state = 64,     // a value that enters an iteration of a loop, or leaves a region
     control = 128,  // no value
   };
 };

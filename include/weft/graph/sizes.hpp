@@ -15,7 +15,7 @@ using Extents = PerAxis<Size>;
 enum class SizeKind : std::uint8_t {
   constant,
   input,     // an extent or stride of an argument
-  measured,  // the value of a rank-0 node, or the turn of a `loop` node
+  measured,  // the value of a rank-0 node, or the iteration of a `loop` node
   counter,   // the position within a loop of a kernel
   probe,     // evaluates to 0; stands in for an axis whose stride is wanted
   add,

@@ -1,4 +1,4 @@
-// Binds a kernel's program to the sizes of a run: lays out its tiles, and drops each move that has nothing to do.
+// Binds a kernel's program to the sizes of a run: lays out its registers, and drops each move that has nothing to do.
 #pragma once
 
 #include <algorithm>
@@ -23,32 +23,20 @@ class Binder {
     empty(binding.steps, places * program.depths);
     empty(steps_, places * program.depths);
     empty(binding.bounds, places);
-    reset(binding.loops, program.boxes.axes.size(), {});
+    reset(binding.loops, program.tiling.axes.size(), {});
     reset(binding.products, program.products.size(), {});
     empty(binding.totals, program.totals.size());
     reset(address_of_, places, none);
     reset(strides_, places * program.depths, {});
     reset(registers_, program.registers, Index{none});
-    reset(spans_, program.boxes.axes.size(), {});
+    reset(spans_, program.tiling.axes.size(), {});
     binding.scratch_bytes = 0;
     binding.phases = 0;
     binding.addresses.push({.base = Address::constants});
-    program.boxes.measure(sizes, spans_.begin());
+    program.tiling.measure(sizes, spans_.begin());
     for (const TileInstruction& instruction : program.instructions)
       if (instruction.code == TileCode::loop) bind_loop(instruction);
     bind_block(0, program.instructions.size());
-    if (knob("SHOW", 0)) {
-      for (int a = 0; a < binding.loops.size(); ++a)
-        printf("[d%d %ld/%ld%s]", loop(a).depth, loop(a).span, loop(a).extent,
-               program.boxes.axes[a].is_vector ? " v" : "");
-      for (auto& i : binding.instructions) {
-        printf(" %c", "cmfhplP"[int(i.code) / 31]);
-        if (i.level < 99) printf("%d", i.level);
-        for (int k = 0; k < i.walk.rank && i.code != TileCode::compute; ++k)
-          printf("(%ld:%ld,%ld)", i.walk.axes[k].times, i.walk.axes[k].strides[0], i.walk.axes[k].strides[1]);
-      }
-      puts("");
-    }  // DEBUG
     for (int total = 0; total < program.totals.size() && binding.phases > 0; ++total)
       binding.totals.push(address_of_[program.totals[total].place]);
     for (int axis = 0; axis < binding.loops.size(); ++axis) {
@@ -81,12 +69,12 @@ class Binder {
   Index& stride(int number, int axis) { return strides_[number * program_->depths + loop(axis).depth]; }
   Address& address(int number) { return bound_->addresses[address_of_[number]]; }
 
-  /// Parts with totals are whole boxes, so that no sum depends on the threads.
+  /// Parts with totals are whole tiles, so that no sum depends on the threads.
   void bind_loop(const TileInstruction& instruction) {
-    const Boxes::Axis& axis = program_->boxes.axes[instruction.item];
+    const Tiling::Axis& axis = program_->tiling.axes[instruction.item];
     BoundLoop& own = bound_->loops[instruction.item];
     const Index span = spans_[instruction.item];
-    own = {axis.depth, axis.around.size(), sizes_[axis.extent], span, axis.boxes_in_chunk(span)};
+    own = {axis.depth, axis.around.size(), sizes_[axis.extent], span, axis.tiles_in_chunk(span)};
     const Index shortest = axis.is_reduced ? own.span : axis.is_vector ? shortest_strip : 1;
     if (instruction.shortest_part == 0 || sizes_[program_->work] < program_->least_shared_work) return;
     own.part_step = axis.is_vector ? granule : 1;
@@ -94,24 +82,24 @@ class Binder {
     own.parts = Parts(own.extent, own.part_step, own.shortest_part).count;
   }
 
-  /// A loop that is one box needs no instruction.
+  /// A loop that is one tile needs no instruction.
   void bind_block(int position, int end) {
     while (position < end) {
       const TileInstruction& own = program_->instructions[position++];
-      const auto is_one_box = [&](int axis) { return loop(axis).is_whole() && loop(axis).extent > 0; };
+      const auto is_one_tile = [&](int axis) { return loop(axis).is_whole() && loop(axis).extent > 0; };
       BoundInstruction bound{.own = &own, .code = own.code, .level = level_of(own), .scale = sizes_[own.scale]};
       if (own.code == TileCode::loop && loop(own.item).extent <= 0) {
         position = own.end;
       } else if (own.code == TileCode::loop || own.code == TileCode::parts) {
-        if (own.code == TileCode::loop ? is_one_box(own.item) : loop(own.item).shortest_part == 0) continue;
+        if (own.code == TileCode::loop ? is_one_tile(own.item) : loop(own.item).shortest_part == 0) continue;
         bound_->phases += own.code == TileCode::parts ? 1 : 0;
         const int opener = bound_->instructions.push(bound);
         bind_block(std::exchange(position, own.end), own.end);
         bound_->instructions[opener].end = bound_->instructions.size();
-      } else if (!own.reduced.empty() && std::ranges::all_of(own.reduced, is_one_box)) {
+      } else if (!own.reduced.empty() && std::ranges::all_of(own.reduced, is_one_tile)) {
         if (place(own.result).source != none) serve_as(own.result, place(own.result).source);
       } else if (own.code != TileCode::nothing && bind_work(own, bound)) {
-        if (own.is_chunked && !is_one_box(program_->instructions[own.loop].item)) {
+        if (own.is_chunked && !is_one_tile(program_->instructions[own.loop].item)) {
           bound.scale = 1;
           bound.ends_chunk = own.code != TileCode::fold;
         }
@@ -167,7 +155,7 @@ class Binder {
     return first == axes.end() || stride(value, *first) == 1 ||
            (stride(value, *first) == 0 && reduced != none && reduced != *first);
   }
-  /// Whether it lies as a tile would, and no box of it has gaps that are not its own.
+  /// Whether it lies as a register would, and no tile of it has gaps that are not its own.
   bool is_dense(int value, const Vector<int>& axes) {
     Index count = 1;
     for (bool has_gaps = false; const int axis : axes) {
@@ -199,7 +187,7 @@ class Binder {
     return std::exchange(bound_->scratch_bytes, checked(SizeKind::add, bound_->scratch_bytes, wanted / 64 * 64));
   }
 
-  /// Gives a place its address and its strides when it is first used, so a loop without turns needs no memory.
+  /// Gives a place its address and its strides when it is first used, so a loop without iterations needs no memory.
   int locate(int number) {
     if (address_of_[number] != none) return address_of_[number];
     const TilePlace& own = place(number);
@@ -212,8 +200,8 @@ class Binder {
     if (own.role == TilePlace::constant) {
       found.base = Address::constants;
       found.offset = own.number * Index{sizeof(std::uint64_t)};
-    } else if (own.role == TilePlace::tile || own.role == TilePlace::parked) {
-      const int kept = own.role == TilePlace::parked ? own.number : none;
+    } else if (own.role == TilePlace::dense || own.role == TilePlace::spilled) {
+      const int kept = own.role == TilePlace::spilled ? own.number : none;
       Index count = 1;
       for (const int axis : own.axes) {
         stride(number, axis) = count;
@@ -233,18 +221,18 @@ class Binder {
         step_along(step.axis);
       }
     }
-    if (own.role == TilePlace::home) found.base = Address::in_home, found.home = own.number;
+    if (own.role == TilePlace::allocation) found.base = Address::in_allocation, found.allocation = own.number;
     if (own.role == TilePlace::positions) found.base = Address::nowhere;
     return address_of_[number] = bound_->addresses.push(found);
   }
 
-  /// Axes of one turn are left out, and two that stand still follow the rest.
-  BoxWalk walk(const Vector<int>& axes, int result, int first, int second) {
-    BoxWalk walk;
-    Index whole = 0;  // the extent of the last axis so far, if every box has all of it
+  /// Axes of one iteration are left out, and two that stand still follow the rest.
+  TileWalk walk(const Vector<int>& axes, int result, int first, int second) {
+    TileWalk walk;
+    Index whole = 0;  // the extent of the last axis so far, if every tile has all of it
     for (const int axis : axes) {
       if (loop(axis).span == 1) continue;
-      BoxWalk::Axis next{
+      TileWalk::Axis next{
           loop(axis).depth, 1, {stride(result, axis), stride(first, axis), second == none ? 0 : stride(second, axis)}};
       const auto runs_on = [whole](Index inner, Index outer) {
         return !overflows(SizeKind::multiply, inner, whole, inner) && inner == outer;
@@ -264,7 +252,7 @@ class Binder {
 
   /// A move's columns are where its result is contiguous. Its rows are where its source is, if that makes a plane worth
   /// transposing, and otherwise the longest axis.
-  void face_longest(BoxWalk& walk) {
+  void face_longest(TileWalk& walk) {
     const auto swap = [&](int a, int b) { std::swap(walk.axes[a], walk.axes[b]), std::swap(most_[a], most_[b]); };
     for (int axis = 1; axis < walk.rank; ++axis)
       if (walk.axes[axis].strides[0] == 1 && walk.axes[0].strides[0] != 1) swap(0, axis);
@@ -277,14 +265,14 @@ class Binder {
   }
 
   /// The axis along which the result stands still is one of a fold's plane.
-  static void face_reduced(BoxWalk& walk) {
-    const auto stands_still = [](const BoxWalk::Axis& axis) { return axis.strides[0] == 0; };
-    BoxWalk::Axis* const reduced = std::ranges::find_if(walk.axes, stands_still);
+  static void face_reduced(TileWalk& walk) {
+    const auto stands_still = [](const TileWalk::Axis& axis) { return axis.strides[0] == 0; };
+    TileWalk::Axis* const reduced = std::ranges::find_if(walk.axes, stands_still);
     if (reduced == walk.axes + walk.rank) ++walk.rank;
     if (reduced > walk.axes) std::rotate(walk.axes + 1, reduced, reduced + 1);
   }
 
-  /// A panel has the rows of a whole number of boxes, for each matrix of a batch in the box.
+  /// A panel has the rows of a whole number of tiles, for each matrix of a batch in the tile.
   bool bind_product(const TileInstruction& own, BoundInstruction& bound) {
     const TileProduct& product = program_->products[own.item];
     const PanelProduct& shape = product.plan;
@@ -296,10 +284,10 @@ class Binder {
     checked(SizeKind::multiply, checked(SizeKind::multiply, 64, std::max({rows, columns, Index{1}})),
             checked(SizeKind::add, depth, 64));
     const auto [left, right, row, unused] = own.operands;
-    Index in_box = 1;
+    Index in_tile = 1;
     for (const int axis : place(row).axes) {
       if (stride(row, axis) < 0) refuse_access();
-      in_box += (loop(axis).span - 1) * stride(row, axis);
+      in_tile += (loop(axis).span - 1) * stride(row, axis);
     }
     BoundProduct& made = bound_->products[own.item];
     made = {.call = {{nullptr, sizes_[shape.left.row_stride], sizes_[shape.left.column_stride]},
@@ -308,8 +296,8 @@ class Binder {
                      columns,
                      depth,
                      shape.skips,
-                     shape.bare_store == none && in_box < rows},
-            .panel_rows = std::min(rows, std::max(in_box, PanelProduct::panel_rows / in_box * in_box)),
+                     shape.bare_store == none && in_tile < rows},
+            .panel_rows = std::min(rows, std::max(in_tile, PanelProduct::panel_rows / in_tile * in_tile)),
             .scratch = take(product.code->scratch_bytes(rows, columns, depth), 1),
             .rows = walk(place(row).axes, row, row, none),
             .is_shared = loop(program_->instructions[own.loop].item).parts > 1};
@@ -335,8 +323,8 @@ class Binder {
   Vector<Index> strides_;    // for each place and depth
   Vector<Index> registers_;  // the offset of each that is in use
   Vector<AddressStep> steps_;
-  Vector<Index> spans_;             // for each axis
-  Index most_[Boxes::most_axes]{};  // the extents of the latest walk in a full box
+  Vector<Index> spans_;              // for each axis
+  Index most_[Tiling::most_axes]{};  // the extents of the latest walk in a full tile
 };
 
 }  // namespace weft::detail

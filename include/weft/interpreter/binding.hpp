@@ -9,33 +9,33 @@
 
 namespace weft::detail {
 
-/// Where the first box of a place begins.
+/// Where the first tile of a place begins.
 struct Address {
-  enum Base : std::uint8_t { nowhere, own_scratch, shared_scratch, constants, in_home };
+  enum Base : std::uint8_t { nowhere, own_scratch, shared_scratch, constants, in_allocation };
 
   Base base = own_scratch;
-  bool is_padded = false;  // may be read and written up to a granule past the box
+  bool is_padded = false;  // may be read and written up to a granule past the tile
   int bytes = 1;           // of an element
-  int home = none;
+  int allocation = none;
   Index offset = 0;          // in bytes
   Size start = Sizes::zero;  // in elements
 };
 
-/// How far an address moves with each turn of a loop.
+/// How far an address moves with each iteration of a loop.
 struct AddressStep {
   int address = none, axis = none;
   Location bytes = 0;
 };
 
-/// The axes of a box that an instruction goes over, merged where they run on. The first two make a `Plane`.
-struct BoxWalk {
+/// The axes of a tile that an instruction goes over, merged where they run on. The first two make a `Plane`.
+struct TileWalk {
   struct Axis {
-    int depth = 0;  // its extent is `times` the turns that the box has at this depth, which at 0 is 1
+    int depth = 0;  // its extent is `times` the iterations that the tile has at this depth, which at 0 is 1
     Index times = 1;
     Index strides[3]{};  // of the result and of two operands
   };
   int rank = 0;
-  Axis axes[Boxes::most_axes + 2]{};
+  Axis axes[Tiling::most_axes + 2]{};
 };
 
 struct BoundInstruction {
@@ -48,13 +48,13 @@ struct BoundInstruction {
   int result = 0, operands[max_operands]{};  // addresses; the first stands for none
   unsigned varying = 0;
   Index scale = 0;
-  BoxWalk walk{};
+  TileWalk walk{};
 };
 
 struct BoundLoop {
   int depth = 0, level = 0;
   Index extent = 0, span = 1;
-  Index chunk = 1;  // boxes
+  Index chunk = 1;  // tiles
   Index part_step = 1, shortest_part = 0, parts = 1;
   int first_step = 0, end_step = 0;
 
@@ -65,7 +65,7 @@ struct BoundProduct {
   ProductCode::Call call;
   Index panel_rows = 0;
   Index scratch = 0;  // the offset of its own
-  BoxWalk rows{};
+  TileWalk rows{};
   bool is_shared = false;  // its row is the counter of a loop with parts
 };
 

@@ -8,7 +8,7 @@
 
 namespace weft::detail {
 
-/// The memory of a home, and how much of it may be used.
+/// The memory of an allocation, and how much of it may be used.
 struct Memory {
   std::byte* data = nullptr;
   Index bytes = 0;
@@ -26,11 +26,11 @@ struct Bounds {
     return bounds;
   }
 
-  /// The start and the homes may have changed since it was made. For mere positions, it rules out overflow.
-  void check(const Index* sizes, const Memory* homes) const {
+  /// The start and the allocations may have changed since it was made. For mere positions, it rules out overflow.
+  void check(const Index* sizes, const Memory* allocations) const {
     const Reach own = reach.from(sizes[place->start]);
     if (place->role != TilePlace::positions || place->shape.rank > 0) own.expect_below(count);
-    if (place->role == TilePlace::home && bytes > homes[place->number].bytes) refuse_access();
+    if (place->role == TilePlace::allocation && bytes > allocations[place->number].bytes) refuse_access();
   }
 };
 

@@ -43,16 +43,15 @@ constexpr PerType<TileFunction> casts_from(std::integer_sequence<int, Type...> /
   return {cast_function<From, TypeOf<static_cast<DType>(Type)>, Arch>()...};
 }
 
-/// A box has no tails, and its moves suit any shape and strides, so it needs neither variants nor tiles. Recomputing
-/// any op on a loaded value would take a pass of its own.
+/// A tile has no tails. Recomputing any op on a loaded value would take a pass of its own.
 constexpr Target interpreter_target(int register_bytes) {
   return {.register_bytes = register_bytes,
-          .worth_parking = 2,
+          .worth_spilling = 2,
           .cost_of_fold = 3,
           .cost_of_entering = 0,
           .cost_of_chunks = 0,
           .shortest_part = 16384,
-          .box_bytes = 8192};
+          .tile_bytes = 8192};
 }
 
 template <class Arch, int... Type>

@@ -16,7 +16,7 @@ inline constexpr int granule = 32;
 
 struct TileOperands {
   const std::byte* at[max_operands]{};
-  /// One bit for each operand that is a tile. Any other is one value, repeated over a granule.
+  /// One bit for each operand that varies over the tile. Any other is one value, repeated over a granule.
   unsigned varying = 0;
 };
 
@@ -31,7 +31,7 @@ WEFT_DETAIL_INLINE T* pointer_to(Location location) {
   return reinterpret_cast<T*>(location);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Two axes of a box, at least one element along each, in up to three places.
+/// Two axes of a tile, at least one element along each, in up to three places.
 struct Plane {
   /// Steps count elements. A side that is not in use has none, and holds an `Index` of 0.
   struct Side {

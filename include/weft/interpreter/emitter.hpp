@@ -1,4 +1,4 @@
-// Writes a kernel's terms out as instructions on boxes, in the order that the schedule asks for.
+// Writes a kernel's terms out as instructions on tiles, in the order that the schedule asks for.
 #pragma once
 
 #include <algorithm>
@@ -44,8 +44,9 @@ class TileEmitter {
         kernel_(plan.kernels[kernel]),
         registry_(registry),
         states_(kernel_.end_term - kernel_.first_term),
-        program_{
-            .boxes = Boxes(plan, kernel_), .work = kernel_.work, .least_shared_work = Team::least_work * kernel_.lanes},
+        program_{.tiling = Tiling(plan, kernel_),
+                 .work = kernel_.work,
+                 .least_shared_work = Team::least_work * kernel_.lanes},
         used_{kernel_.work} {
     constant(DType::i64, 0);  // the index of a move that has none
   }
@@ -69,32 +70,32 @@ class TileEmitter {
     }
   }
 
-  void park(int id) {
+  void spill(int id) {
     const Term& term = plan_.terms[id];
     State& own = state(id);
-    const int axis = program_.boxes.axis_of(term.loop);
+    const int axis = program_.tiling.axis_of(term.loop);
     Vector<int> axes = place(own.value).axes;
     axes.push(axis);
-    if (own.parking == none)
-      own.parking = program_.places.push({.role = TilePlace::parked,
-                                          .dtype = term.dtype,
-                                          .axes = in_order(axes),
-                                          .number = axis,
-                                          .is_shared = plan_.loops[term.loop].parent == kernel_.root});
-    move(own.parking, own.value, {.purpose = TileInstruction::to_store});
-    if (place(own.value).role != TilePlace::tile) unpark(id);  // It is laid out there already.
+    if (own.spilling == none)
+      own.spilling = program_.places.push({.role = TilePlace::spilled,
+                                           .dtype = term.dtype,
+                                           .axes = in_order(axes),
+                                           .number = axis,
+                                           .is_shared = plan_.loops[term.loop].parent == kernel_.root});
+    move(own.spilling, own.value, {.purpose = TileInstruction::to_store});
+    if (place(own.value).role != TilePlace::dense) reload(id);  // It is laid out there already.
   }
-  void unpark(int id) { state(id).value = state(id).parking; }
+  void reload(int id) { state(id).value = state(id).spilling; }
 
   void open(Sweep& sweep) {
-    const int axis = program_.boxes.axis_of(sweep.loop);
+    const int axis = program_.tiling.axis_of(sweep.loop);
     if (const int first = program_.totals.size(); sweep.shortest_part > 0)
       sweep.parts = append(
           {.code = TileCode::parts, .item = axis, .first_total = first, .end_total = first + sweep.begun.size()});
     for (const int id : sweep.begun) {
       const DType wide = wide_type(plan_, id);
       // Its axes are not known until its terms are.
-      state(id).total = move(tile(wide, {}), constant(wide, plan_.terms[id].bits), {.reduced = needless_within(id)});
+      state(id).total = move(dense(wide, {}), constant(wide, plan_.terms[id].bits), {.reduced = needless_within(id)});
       if (sweep.parts != none) program_.totals.push({state(id).total, tile_function(*plan_.terms[id].op, wide)});
     }
     use(plan_.loops[sweep.loop].extent);
@@ -121,7 +122,7 @@ class TileEmitter {
 
  private:
   struct State {
-    int value = none, parking = none, total = none;
+    int value = none, spilling = none, total = none;
   };
   State& state(int term) { return states_[term - kernel_.first_term]; }
   int operand(const Term& term, int which) {
@@ -135,11 +136,11 @@ class TileEmitter {
     return program_.instructions.push(instruction);
   }
 
-  /// Each of these axes once, as the box around the next instruction has them.
+  /// Each of these axes once, as the tile around the next instruction has them.
   [[nodiscard]] Vector<int> in_order(const Vector<int>& axes) const {
     Vector<int> ordered;
     if (loop_ == none) return ordered;
-    for (const int axis : program_.boxes.axes[program_.instructions[loop_].item].around)
+    for (const int axis : program_.tiling.axes[program_.instructions[loop_].item].around)
       if (std::ranges::count(axes, axis) > 0) ordered.push(axis);
     return ordered;
   }
@@ -149,7 +150,7 @@ class TileEmitter {
     return in_order(axes);
   }
 
-  int tile(DType type, const Vector<int>& axes) { return program_.places.push({.dtype = type, .axes = axes}); }
+  int dense(DType type, const Vector<int>& axes) { return program_.places.push({.dtype = type, .axes = axes}); }
   int constant(DType type, Bits bits) {
     return program_.places.push(
         {.role = TilePlace::constant, .dtype = type, .number = program_.constants.push(element_of(type, bits))});
@@ -158,27 +159,28 @@ class TileEmitter {
   /// Memory, or mere positions, at an offset within the loops around a term.
   int addressed(TilePlace::Role role, const Term& term, Size offset, int node = none) {
     TilePlace own{.role = role, .dtype = term.dtype, .start = starts_.emplace_back(at_start(sizes_, offset, ~0U))};
-    if (role == TilePlace::home) {
-      if (plan_.home_of[node] == none) fail("run: the graph is malformed: a kernel uses a value that is never stored");
-      own.number = plan_.home_of[node];
+    if (role == TilePlace::allocation) {
+      if (plan_.allocation_of[node] == none)
+        fail("run: the graph is malformed: a kernel uses a value that is never stored");
+      own.number = plan_.allocation_of[node];
       own.shape = plan_.graph[node].shape;
       for (const Size extent : own.shape) use(extent);
     }
     for (int i = 0; term.loop != kernel_.root && i < around(term.loop).size(); ++i) {
       const int axis = around(term.loop)[i];
-      const Size stride = sizes_.stride(offset, program_.boxes.axes[axis].depth);
-      if (stride != Sizes::zero) own.steps.push({axis, use(stride), use(program_.boxes.axes[axis].extent)});
+      const Size stride = sizes_.stride(offset, program_.tiling.axes[axis].depth);
+      if (stride != Sizes::zero) own.steps.push({axis, use(stride), use(program_.tiling.axes[axis].extent)});
       if (stride != Sizes::zero || term.kind == TermKind::store) own.axes.push(axis);
     }
     return program_.places.push(own);
   }
   [[nodiscard]] const Vector<int>& around(int loop) const {
-    return program_.boxes.axes[program_.boxes.axis_of(loop)].around;
+    return program_.tiling.axes[program_.tiling.axis_of(loop)].around;
   }
 
   /// The place of a load or a store, whose operand `which` may be an index.
   int access(const Term& term, int which) {
-    const int memory = addressed(TilePlace::home, term, term.offset, term.node);
+    const int memory = addressed(TilePlace::allocation, term, term.offset, term.node);
     if (term.operands[which] != none)
       place(memory).steps.push({none, use(term.scale), use(plan_.terms[term.operands[which]].offset)});
     return memory;
@@ -193,21 +195,21 @@ class TileEmitter {
     append(how);
     return to;
   }
-  /// The same into a new tile.
+  /// The same into a new register.
   int make(int from, TileInstruction how) {
-    how.varies_as = tile(place(from).dtype, axes_of({from, how.operands[1]}));
+    how.varies_as = dense(place(from).dtype, axes_of({from, how.operands[1]}));
     return move(how.varies_as, from, how);
   }
 
   /// A value along these axes, in the layout that an op or a fold reads.
   int laid_out(int value, const Vector<int>& axes, TileInstruction::Purpose purpose, int reduced = none) {
     const auto has_axes = [&](int other) { return std::ranges::equal(place(other).axes, axes); };
-    if (value == none || (place(value).role == TilePlace::tile && has_axes(value))) return value;
+    if (value == none || (place(value).role == TilePlace::dense && has_axes(value))) return value;
     for (const int position : copies_)
       if (const TileInstruction& copy = program_.instructions[position];
           copy.operands[0] == value && copy.purpose == purpose && copy.item == reduced && has_axes(copy.result))
         return copy.result;
-    const int copy = tile(place(value).dtype, axes);
+    const int copy = dense(place(value).dtype, axes);
     place(copy).source = value;
     copies_.push(program_.instructions.size());
     return move(copy, value, {.purpose = purpose, .varies_as = value, .item = reduced});
@@ -221,7 +223,7 @@ class TileEmitter {
     bool is_overwritten = false;
     for_each_store(plan_, number_, [&](const Term& store) {
       is_stored = is_stored || store.operands[0] == id;
-      is_overwritten = is_overwritten || plan_.home_of[store.node] == place(memory).number;
+      is_overwritten = is_overwritten || plan_.allocation_of[store.node] == place(memory).number;
     });
     if (term.operands[0] == none && !(is_stored && is_overwritten)) return memory;
     return make(memory, {.operands = {none, operand(term, 0), none, none}, .scale = term.scale});
@@ -240,7 +242,7 @@ class TileEmitter {
     const auto [a, b, c, d] = instruction.operands;
     const Vector<int> axes = axes_of({a, b, c, d});
     for (int& value : instruction.operands) value = laid_out(value, axes, TileInstruction::for_op);
-    instruction.result = tile(type, axes);
+    instruction.result = dense(type, axes);
     if (!keeps_total) instruction.varies_as = instruction.result;
     append(instruction);
     return instruction.result;
@@ -268,15 +270,15 @@ class TileEmitter {
   [[nodiscard]] Vector<int> reduced_by(int id) const {
     Vector<int> axes;
     for (int loop = plan_.terms[id].loop; loop != total_of(plan_, id).loop; loop = plan_.loops[loop].parent)
-      axes.push(program_.boxes.axis_of(loop));
+      axes.push(program_.tiling.axis_of(loop));
     return axes;
   }
-  /// Narrow integers need their total even for one box, to widen it.
+  /// Narrow integers need their total even for one tile, to widen it.
   [[nodiscard]] Vector<int> needless_within(int id) const {
     return plan_.terms[id].dtype == total_of(plan_, id).dtype ? reduced_by(id) : Vector<int>();
   }
 
-  /// Takes the reduced axes of a box away one by one, and combines what is left into the total.
+  /// Takes the reduced axes of a tile away one by one, and combines what is left into the total.
   void accumulate(int id) {
     const Term& term = plan_.terms[id];
     int value = operand(term, 0);
@@ -299,10 +301,10 @@ class TileEmitter {
       std::rotate(position, position + 1, axes.end());
       if (fold.plane == nullptr) {
         fold.code = TileCode::halve;
-        fold.operands[0] = fold.operands[1] = move(tile(term.dtype, axes), value, {});
+        fold.operands[0] = fold.operands[1] = move(dense(term.dtype, axes), value, {});
       }
       axes.pop();
-      value = fold.result = tile(term.dtype, axes);
+      value = fold.result = dense(term.dtype, axes);
       if (fold.plane == nullptr) place(value).source = fold.operands[0];
       is_chunked = fold.is_chunked = is_chunked && fold.plane != nullptr;
       append(fold);
@@ -336,7 +338,7 @@ class TileEmitter {
     const Term& term = plan_.terms[id];
     const PanelProduct& shape = product_of(plan_, term);
     const auto matrix = [&](const PanelProduct::Operand& of, Size rows, Size columns) {
-      const int memory = addressed(TilePlace::home, term, of.offset, of.node);
+      const int memory = addressed(TilePlace::allocation, term, of.offset, of.node);
       place(memory).steps.push({none, use(of.row_stride), use(rows)});
       place(memory).steps.push({none, use(of.column_stride), use(columns)});
       return memory;

@@ -21,9 +21,9 @@ class TileExecutor : StepWalker<TileExecutor> {
  public:
   TileExecutor(const TilePlan& tiles, const RunContext& context) : StepWalker(tiles, context), tiles_(tiles) {
     state_->sizes = tiles.initial_sizes;
-    state_->homes.assign(static_cast<std::size_t>(plan_.homes.size()), {});
+    state_->allocations.assign(static_cast<std::size_t>(plan_.allocations.size()), {});
     sizes_ = state_->sizes.data();
-    homes_ = state_->homes.data();
+    allocations_ = state_->allocations.data();
   }
 
   /// `argument(number)` gives an `ArrayRef`. `output(number, dtype, dims)` gives memory that overlaps no argument,
@@ -35,7 +35,7 @@ class TileExecutor : StepWalker<TileExecutor> {
   /// The same, with a call of `pause()` before the step at `position`, which is in no region and is no entry step.
   void run(const auto& argument, const auto& output, int position, const auto& pause) {
     bind_sizes(argument);
-    bind_homes(argument);
+    bind_allocations(argument);
     run_steps(0, plan_.entry_steps);
     const auto place = [&](const Node& node) {
       const Dims dims = dims_from(node.shape, sizes_);
@@ -44,7 +44,7 @@ class TileExecutor : StepWalker<TileExecutor> {
     };
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
-      if (!tiles_.is_late(result)) home(result.node) = place(graph_[result.node]);
+      if (!tiles_.is_late(result)) allocation(result.node) = place(graph_[result.node]);
     run_steps(plan_.entry_steps, position);
     pause();
     run_steps(position, plan_.steps.size());
@@ -58,7 +58,7 @@ class TileExecutor : StepWalker<TileExecutor> {
 
   struct State {
     std::vector<Index> sizes;
-    std::vector<Memory> homes;
+    std::vector<Memory> allocations;
     Binder binder;
     std::array<Binding, 256> bindings;  // of the kernels that ran lately
 
@@ -66,19 +66,21 @@ class TileExecutor : StepWalker<TileExecutor> {
   };
 
   // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
-  void bind_homes(const auto& argument) {
+  void bind_allocations(const auto& argument) {
     std::byte* const stack = plan_.stack_bytes == 0 ? nullptr : reserve(plan_.heap_blocks + 1, plan_.stack_bytes);
     if (context_.hides_old_bytes) std::fill_n(stack, plan_.stack_bytes, std::byte{});
-    for (int number = 0; number < plan_.homes.size(); ++number) {
-      const Home& place = plan_.homes[number];
-      if (place.place == Home::stack) homes_[number] = {stack + place.index, plan_.stack_bytes - place.index};
-      if (place.place == Home::table)
-        homes_[number] = {static_cast<std::byte*>(const_cast<void*>(graph_.tables[static_cast<int>(place.index)])),
-                          tiles_.table_bytes[static_cast<std::size_t>(place.index)]};
-      if (place.place != Home::argument) continue;
+    for (int number = 0; number < plan_.allocations.size(); ++number) {
+      const Allocation& place = plan_.allocations[number];
+      if (place.place == Allocation::stack)
+        allocations_[number] = {stack + place.index, plan_.stack_bytes - place.index};
+      if (place.place == Allocation::table)
+        allocations_[number] = {
+            static_cast<std::byte*>(const_cast<void*>(graph_.tables[static_cast<int>(place.index)])),
+            tiles_.table_bytes[static_cast<std::size_t>(place.index)]};
+      if (place.place != Allocation::argument) continue;
       const auto position = static_cast<std::size_t>(place.index);
       const ArrayRef& given = argument(position);
-      homes_[number] = {static_cast<std::byte*>(const_cast<void*>(given.data)), argument_bytes(position, given)};
+      allocations_[number] = {static_cast<std::byte*>(const_cast<void*>(given.data)), argument_bytes(position, given)};
     }
   }
   // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
@@ -89,13 +91,15 @@ class TileExecutor : StepWalker<TileExecutor> {
   }
 
   std::byte* reserve(int block, Index bytes) { return static_cast<std::byte*>(scratch_.reserve_late(block, bytes)); }
-  [[nodiscard]] Memory& home(int node) const { return homes_[plan_.home_of[node]]; }
-  [[nodiscard]] int block(int node) const { return static_cast<int>(plan_.homes[plan_.home_of[node]].index); }
+  [[nodiscard]] Memory& allocation(int node) const { return allocations_[plan_.allocation_of[node]]; }
+  [[nodiscard]] int block(int node) const {
+    return static_cast<int>(plan_.allocations[plan_.allocation_of[node]].index);
+  }
 
   /// A node's memory, provided that all of the node lies in it.
   [[nodiscard]] Memory buffer(int node) const {
-    const Memory used{home(node).data, bytes(node)};
-    if (used.bytes > home(node).bytes) refuse_access();
+    const Memory used{allocation(node).data, bytes(node)};
+    if (used.bytes > allocation(node).bytes) refuse_access();
     return used;
   }
 
@@ -105,11 +109,13 @@ class TileExecutor : StepWalker<TileExecutor> {
     if (from.bytes > 0 && to.data != from.data) std::memmove(to.data, from.data, static_cast<std::size_t>(from.bytes));
   }
 
-  void allocate(int node) { home(node) = fresh({reserve(block(node), context_.allow(bytes(node))), bytes(node)}); }
-  void copy(int node, int source) const { copy(home(node), source); }
+  void allocate(int node) {
+    allocation(node) = fresh({reserve(block(node), context_.allow(bytes(node))), bytes(node)});
+  }
+  void copy(int node, int source) const { copy(allocation(node), source); }
   void swap(int node, int source) {
     scratch_.swap(block(node), block(source));
-    std::swap(home(node), home(source));
+    std::swap(allocation(node), allocation(source));
   }
   [[nodiscard]] Index measure(int node) const { return size_in(graph_[node].dtype, buffer(node).data); }
 
@@ -142,16 +148,17 @@ class TileExecutor : StepWalker<TileExecutor> {
   void run_kernel(int variant, int number) {
     const Binding& binding = bind(variant);
     binding.program->starts.evaluate(sizes_);
-    for (const Bounds& bounds : binding.bounds) bounds.check(sizes_, homes_);
-    TileRun run{binding, sizes_, homes_};
+    for (const Bounds& bounds : binding.bounds) bounds.check(sizes_, allocations_);
+    TileRun run{binding, sizes_, allocations_};
     const Index scratch_bytes = context_.allow(TileKernel::scratch_bytes(binding));
     const auto work = [&] {
       if (context_.team == nullptr || binding.phases == 0)
         return TileKernel::run(run, reserve(plan_.heap_blocks, scratch_bytes), nullptr);
-      // A team hands its `homes` to each thread untouched, so they can carry the whole run.
+      // A team hands its `allocations` to each thread untouched, so they can carry the whole run.
       void* const shared = &run;
-      const auto run_share = [](const Index* /*slots*/, void* const* homes, std::byte* scratch, const Share* share) {
-        TileKernel::run(*static_cast<const TileRun*>(*homes), scratch, share);
+      const auto run_share = [](const Index* /*slots*/, void* const* allocations, std::byte* scratch,
+                                const Share* share) {
+        TileKernel::run(*static_cast<const TileRun*>(*allocations), scratch, share);
       };
       context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes},
                          scratch_, plan_.heap_blocks);
@@ -170,7 +177,7 @@ class TileExecutor : StepWalker<TileExecutor> {
   const TilePlan& tiles_;
   ThreadLoan<State> state_;
   Scratch scratch_;
-  Memory* homes_ = nullptr;
+  Memory* allocations_ = nullptr;
 };
 
 }  // namespace weft::detail

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "weft/interpreter/moves.hpp"
-#include "weft/plan/boxes.hpp"
+#include "weft/plan/tiling.hpp"
 #include "weft/simd/lanes.hpp"
 
 namespace weft::detail {
@@ -28,7 +28,7 @@ class Fold {
   using T = typename P::Element;
   static constexpr bool multiplies = std::is_same_v<Op, prim::Fma>;
   using Combine = std::conditional_t<multiplies, prim::Add, Op>;
-  static constexpr int lanes = P::size, chains = Boxes::chains;
+  static constexpr int lanes = P::size, chains = Tiling::chains;
 
   WEFT_DETAIL_INLINE explicit Fold(const Plane& plane)
       : out_(Strided<T>(plane.to).first),
@@ -62,7 +62,7 @@ class Fold {
     } else {
       auto a = fold_each<Count / 2>(sums).template get<0>();
       auto b = fold_each<Count / 2>(sums + Count / 2).template get<0>();
-      simd::raw::Lanes<lanes>::template transpose<Count / 2>(a, b);
+      simd::raw::Shuffles<lanes>::template transpose<Count / 2>(a, b);
       return simd::apply<Combine>(P::of(a), P::of(b));
     }
   }

@@ -15,7 +15,7 @@ namespace weft::detail {
 struct TileRun {
   const Binding& binding;
   const Index* sizes;
-  const Memory* homes;
+  const Memory* allocations;
 };
 
 class TileKernel {
@@ -43,9 +43,9 @@ class TileKernel {
     Location shift = 0;  // from its first row to the current one
   };
 
-  /// What the loops say of the current box.
+  /// What the loops say of the current tile.
   struct Progress {
-    int moved = 0;  // the level of the innermost loop that is past its first box
+    int moved = 0;  // the level of the innermost loop that is past its first tile
     bool continues_chunk = false, ends_chunk = true;
   };
 
@@ -58,9 +58,10 @@ class TileKernel {
         panels_(reinterpret_cast<Panel*>(at_ + bound_.addresses.size())) {
     const void* const bases[]{nullptr, own_, scratch, bound_.program->constants.begin()};
     for (Location* at = at_; const Address& address : bound_.addresses)
-      *at++ = reinterpret_cast<Location>(address.base == Address::in_home ? run.homes[address.home].data
-                                                                          : bases[address.base]) +
-              static_cast<Location>(address.offset + run.sizes[address.start] * address.bytes);
+      *at++ =
+          reinterpret_cast<Location>(address.base == Address::in_allocation ? run.allocations[address.allocation].data
+                                                                            : bases[address.base]) +
+          static_cast<Location>(address.offset + run.sizes[address.start] * address.bytes);
     std::uninitialized_default_construct_n(panels_, bound_.products.size());
     counts_[0] = 1;
   }
@@ -94,19 +95,19 @@ class TileKernel {
 
   [[gnu::noinline]] void run_loop(int body, const BoundInstruction& instruction, int moved) {
     const BoundLoop& loop = bound_.loops[instruction.own->item];
-    const auto advance = [&](Index turns) {
+    const auto advance = [&](Index iterations) {
       for (int step = loop.first_step; step < loop.end_step; ++step)
-        at_[bound_.steps[step].address] += static_cast<Location>(turns) * bound_.steps[step].bytes;
+        at_[bound_.steps[step].address] += static_cast<Location>(iterations) * bound_.steps[step].bytes;
     };
     const Index end = loop.parts > 1 ? part_end_ : loop.extent;
     Index at = loop.parts > 1 ? part_begin_ : 0;
     if (at > 0) advance(at);
-    for (Index box = 0; at < end; moved = loop.level) {
+    for (Index tile = 0; at < end; moved = loop.level) {
       const Index count = counts_[loop.depth] = std::min(loop.span, end - at);
-      const bool continues = box > 0;
+      const bool continues = tile > 0;
       at += count;
-      box = box + 1 < loop.chunk && at < end ? box + 1 : 0;
-      run_block(body, instruction.end, {moved, continues, box == 0});
+      tile = tile + 1 < loop.chunk && at < end ? tile + 1 : 0;
+      run_block(body, instruction.end, {moved, continues, tile == 0});
       advance(at < end ? count : count - at);
     }
   }
@@ -119,7 +120,7 @@ class TileKernel {
     auto* const totals = static_cast<std::byte*>(share_ == nullptr ? panels_ + bound_.products.size() : share_->totals);
     const auto saved = [&](int item, Index part) { return totals + (item * Parts::most + part) * word; };
     const auto total = [&](int item) { return pointer_to(at_[bound_.totals[item]]); };
-    // A loop without turns still has a part, which sets its totals.
+    // A loop without iterations still has a part, which sets its totals.
     auto [at, end, length, part] =
         portion_of(share_, std::max<Index>(loop.extent, 1), loop.part_step, loop.shortest_part);
     if (own.first_total == own.end_total) length = end;
@@ -143,11 +144,11 @@ class TileKernel {
     return to;
   }
   [[nodiscard]] WEFT_DETAIL_INLINE int bytes(int address) const { return bound_.addresses[address].bytes; }
-  [[nodiscard]] WEFT_DETAIL_INLINE Index extent(const BoxWalk::Axis& axis) const {
+  [[nodiscard]] WEFT_DETAIL_INLINE Index extent(const TileWalk::Axis& axis) const {
     return counts_[axis.depth] * axis.times;
   }
-  /// The elements of the result from the box's first to its last.
-  [[nodiscard]] WEFT_DETAIL_INLINE Index reach(const BoxWalk& walk) const {
+  /// The elements of the result from the tile's first to its last.
+  [[nodiscard]] WEFT_DETAIL_INLINE Index reach(const TileWalk& walk) const {
     Index count = 1;
     for (int axis = 0; axis < walk.rank; ++axis) count += (extent(walk.axes[axis]) - 1) * walk.axes[axis].strides[0];
     return count;
@@ -182,7 +183,7 @@ class TileKernel {
 
   /// Combines the later half of the rows into the earlier, until one is left.
   [[gnu::noinline]] void halve(const BoundInstruction& instruction) {
-    const BoxWalk::Axis& rows = instruction.walk.axes[instruction.walk.axes[0].strides[0] == 0 ? 0 : 1];
+    const TileWalk::Axis& rows = instruction.walk.axes[instruction.walk.axes[0].strides[0] == 0 ? 0 : 1];
     const std::byte* const tile = pointer_to(at_[instruction.result]);
     for (Index left = extent(rows); left > 1; left -= left / 2) {
       const std::byte* const later = tile + (left - left / 2) * rows.strides[1] * bytes(instruction.result);
@@ -191,7 +192,7 @@ class TileKernel {
   }
 
   [[nodiscard]] WEFT_DETAIL_INLINE Plane plane_of(const BoundInstruction& instruction, Index scale) const {
-    const BoxWalk::Axis* const axes = instruction.walk.axes;
+    const TileWalk::Axis* const axes = instruction.walk.axes;
     const auto side = [&](int address, int which) __attribute__((always_inline)) {
       return Plane::Side{at_[address], axes[0].strides[which], axes[1].strides[which]};
     };
@@ -207,23 +208,23 @@ class TileKernel {
   template <class F>
   [[gnu::noinline]] void for_each_plane(const BoundInstruction& instruction, int inner, int axis, Plane& plane,
                                         F f) const {
-    const BoxWalk::Axis& own = instruction.walk.axes[axis];
+    const TileWalk::Axis& own = instruction.walk.axes[axis];
     const auto step = [&](int address, int which) {
       return static_cast<Location>(own.strides[which] * bytes(address));
     };
     const Location steps[]{step(instruction.result, 0), step(instruction.operands[0], 1),
                            step(instruction.operands[1], 2)};
-    const auto advance = [&](Location turns) {
-      plane.to.first += turns * steps[0];
-      plane.from.first += turns * steps[1];
-      plane.other.first += turns * steps[2];
+    const auto advance = [&](Location iterations) {
+      plane.to.first += iterations * steps[0];
+      plane.from.first += iterations * steps[1];
+      plane.other.first += iterations * steps[2];
     };
     for (Index left = extent(own); left > 0; --left, advance(1))
       axis == inner ? f(plane) : for_each_plane(instruction, inner, axis - 1, plane, f);
     advance(static_cast<Location>(-extent(own)));
   }
 
-  /// Makes the rows of the box, for each matrix in it. A panel may hold them already, and takes in those that follow.
+  /// Makes the rows of the tile, for each matrix in it. A panel may hold them already, and takes in those that follow.
   [[gnu::noinline]] void multiply(const BoundInstruction& instruction) {
     const TileProduct& product = bound_.program->products[instruction.own->item];
     const BoundProduct& bound = bound_.products[instruction.own->item];
@@ -257,11 +258,11 @@ class TileKernel {
   const Binding& bound_;
   const Share* share_;  // null on one thread
   std::byte* own_;      // this thread's scratch memory
-  Location* at_;        // where the current box of each address begins
+  Location* at_;        // where the current tile of each address begins
   Panel* panels_;
   Index part_begin_ = 0, part_end_ = 0;  // of the outermost loop
   int phase_ = 0;
-  Index counts_[Sizes::first_probe];  // the turns of the current box, for each depth
+  Index counts_[Sizes::first_probe];  // the iterations of the current tile, for each depth
   alignas(word) std::byte spare_[max_operands + 1][granule * word];
 };
 

@@ -56,7 +56,7 @@ WEFT_DETAIL_INLINE void copy_rows(const Plane& plane) {
   if constexpr (step > 1) {
     if (plane.columns < step) return copy_rows<T, Piece / 2, Repeats>(plane);
   }
-  using V = simd::raw::Vector<T, Piece>;
+  using V = simd::raw::Builtin<T, Piece>;
   const Strided<T> to(plane.to);
   const Strided<T> from(plane.from);
   const Strided<Index> indices(plane.other);
@@ -126,7 +126,7 @@ void copy_plane(const Plane& plane) {
     if (from.column_step == 1) return copy_rows<T, widest, false>(plane);
     if (from.column_step == 0 && scale == 0) return copy_rows<T, widest, true>(plane);
     if constexpr (sizeof(T) >= 4) {
-      using V = simd::raw::Vector<std::conditional_t<sizeof(T) == 4, float, double>, widest>;
+      using V = simd::raw::Builtin<std::conditional_t<sizeof(T) == 4, float, double>, widest>;
       constexpr Index lanes = simd::raw::lane_count<V>;
       if (from.column_step <= 4 && from.column_step >= -1 && scale == 0 && columns >= lanes &&
           (rows == 1 || from.row_step != 1))
@@ -172,12 +172,12 @@ inline void check_indices(const Plane& plane) {
 /// Writes the position that each element of `from`, which has no memory, would have. `to` has contiguous rows.
 template <class Arch>
 void write_positions(const Plane& plane) {
-  using V = simd::raw::Vector<Location, simd::register_bytes<Arch>>;
+  using V = simd::raw::Builtin<Location, simd::register_bytes<Arch>>;
   constexpr int lanes = simd::raw::lane_count<V>;
   const Strided<Location> to(plane.to);
   const auto step = static_cast<Location>(plane.from.column_step);
   for (Index row = 0, columns = plane.columns; row < plane.rows; ++row) {
-    V next = simd::raw::Lanes<lanes>::template iota<V>() * step +
+    V next = simd::raw::Shuffles<lanes>::template iota<V>() * step +
              (plane.from.first + static_cast<Location>(row * plane.from.row_step));
     Index at = 0;
     for (; at + lanes <= columns; at += lanes, next += lanes * step) simd::raw::write(to.row(row) + at, next);

@@ -21,18 +21,8 @@ struct TilePlan : RunPlan {
 
   /// `offers` may name, for each output, an argument of its type and shape that it should overwrite if that is safe.
   TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {})
-      : RunPlan(graph,
-                [&] {
-                  Target t = registry.core->target;
-                  t.cost_of_fold = double(knob("FOLD", 30)) / 10;
-                  t.has_variants = knob("VAR", 1);
-                  t.worth_parking = int(knob("PARK", 2));
-                  t.cost_across_rows = double(knob("ACROSS", 15)) / 10;
-                  t.box_bytes = knob("BOX", 8192);
-                  return t;
-                }()),
-        replaced(std::move(offers)) {
-    share_homes();
+      : RunPlan(graph, registry.core->target), replaced(std::move(offers)) {
+    share_allocations();
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
       kernels.push_back(std::make_shared<const TileProgram>(schedule_tiles(plan, kernel, registry)));
     for (const Step& step : plan.steps)
@@ -41,20 +31,22 @@ struct TilePlan : RunPlan {
   }
 
  private:
-  /// Kernels know that two buffers are one by their home. A rank-0 argument may be measured before outputs have memory.
-  void share_homes() {
+  /// Kernels know that two buffers are one by their allocation. A rank-0 argument may be measured before outputs have
+  /// memory.
+  void share_allocations() {
     replaced.resize(static_cast<std::size_t>(plan.graph.outputs), none);
     const Overwrites overwrites(plan);
-    Vector<int> new_home(plan.graph.parameters, none);
+    Vector<int> new_allocation(plan.graph.parameters, none);
     for (const PlanOutput& output : plan.outputs) {
       int& offer = replaced[static_cast<std::size_t>(plan.graph[output.node].number())];
       if (is_late(output) || plan.graph[output.node].shape.rank == 0) offer = none;
       if (offer != none && (overwrites.replaceable(output, offer) & 1U) == 0) offer = none;
-      if (offer != none && new_home[offer] == none) new_home[offer] = plan.home_of[output.node];
+      if (offer != none && new_allocation[offer] == none) new_allocation[offer] = plan.allocation_of[output.node];
     }
-    for (int& home : plan.home_of)
-      if (home != none && plan.homes[home].place == Home::argument)
-        if (const int shared = new_home[static_cast<int>(plan.homes[home].index)]; shared != none) home = shared;
+    for (int& allocation : plan.allocation_of)
+      if (allocation != none && plan.allocations[allocation].place == Allocation::argument)
+        if (const int shared = new_allocation[static_cast<int>(plan.allocations[allocation].index)]; shared != none)
+          allocation = shared;
   }
 
   static const OpCode& routine_for(const Node& node, const Registry& registry) {

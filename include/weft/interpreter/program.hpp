@@ -1,30 +1,30 @@
-// A kernel as the interpreter holds it: instructions on the places where a box's values lie, within loops.
+// A kernel as the interpreter holds it: instructions on the places where a tile's values lie, within loops.
 #pragma once
 
 #include <cstdint>
 
 #include "weft/interpreter/call.hpp"
 #include "weft/interpreter/size_list.hpp"
-#include "weft/plan/boxes.hpp"
+#include "weft/plan/tiling.hpp"
 
 namespace weft::detail {
 
-/// A value for each element of a box.
+/// A value for each element of a tile.
 struct TilePlace {
   enum Role : std::uint8_t {
-    tile,       // dense, in the register `number`
-    parked,     // likewise, but for every turn of the axis `number`
-    constant,   // number `number`
-    home,       // in the home `number`, at `start` plus the steps
-    panel,      // of the product `number`; `start` and the steps give the column
-    positions,  // is in no memory: the values are the offsets themselves
+    dense,       // in the register `number`
+    spilled,     // likewise, but for every iteration of the axis `number`
+    constant,    // number `number`
+    allocation,  // in the allocation `number`, at `start` plus the steps
+    panel,       // of the product `number`; `start` and the steps give the column
+    positions,   // is in no memory: the values are the offsets themselves
   };
   struct Step {
     int axis = none;  // `none` for one that an index or a product takes
     Size stride = Sizes::zero, extent = Sizes::one;
   };
 
-  Role role = tile;
+  Role role = dense;
   DType dtype = DType::boolean;
   Vector<int> axes{};  // that it varies along, in the order of its layout
   int number = none;
@@ -32,7 +32,7 @@ struct TilePlace {
   Vector<Step> steps{};
   Extents shape{};         // that the offsets must stay within
   int source = none;       // a place that may turn out to serve as this one, so that nothing needs to be done
-  int destination = none;  // where a tile is about to be stored, and may as well be made
+  int destination = none;  // where a register is about to be stored, and may as well be made
   bool is_shared = false;  // by all threads
 };
 
@@ -55,7 +55,7 @@ enum class TileCode : std::uint8_t {
   fold = 62,      // (x) or (x, y): takes one axis away, by `plane`
   halve = 93,     // (x): the same by `function`, in place, for the last axis
   product = 124,  // (left, right, row): number `item`
-  loop = 155,     // runs the instructions up to `end` for each box along the axis `item`
+  loop = 155,     // runs the instructions up to `end` for each tile along the axis `item`
   parts = 186,    // runs them for each part of that axis, and combines their totals
   nothing = 217,
 };
@@ -73,7 +73,7 @@ struct TileInstruction {
   std::uint64_t op = 0;  // of an elementwise compute
   Size scale = Sizes::zero;
   int varies_as = none;     // a place: the instruction can be skipped until a loop along one of its axes moves on
-  Vector<int> reduced{};    // it keeps a total, which is needless if one box has all of these axes
+  Vector<int> reduced{};    // it keeps a total, which is needless if one tile has all of these axes
   bool is_chunked = false;  // a fold goes on from its result within a chunk, and the others wait for its end
   int item = none, end = none;
   int first_total = 0, end_total = 0;
@@ -82,7 +82,7 @@ struct TileInstruction {
 };
 
 struct TileProgram {
-  Boxes boxes;
+  Tiling tiling;
   Vector<TileInstruction> instructions{};
   Vector<TilePlace> places{};
   Vector<std::uint64_t> constants{};  // each has an element in its first bytes

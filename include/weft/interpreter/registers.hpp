@@ -1,4 +1,4 @@
-// Gives each tile of a program a register that is likely to be in L1, or the place where it is about to be stored.
+// Gives each value of a program a register that is likely to be in L1, or the place where it is about to be stored.
 #pragma once
 
 #include <algorithm>
@@ -26,12 +26,12 @@ class RegisterAssigner {
     for (int position = 0; position < code_.size(); ++position) {
       const int result = code_[position].result;
       if (code_[position].purpose == TileInstruction::to_store) aim(code_[position]);
-      if (result != none && places_[result].role == TilePlace::tile && made_at_[result] == position) assign(position);
+      if (result != none && places_[result].role == TilePlace::dense && made_at_[result] == position) assign(position);
     }
   }
 
  private:
-  /// A loop that began after the value was made reads it again on its next turn.
+  /// A loop that began after the value was made reads it again on its next iteration.
   void note_use(int value, int position) {
     last_use_[value] = std::max(last_use_[value], position);
     for (int loop = code_[position].loop; made_at_[value] != none && loop > made_at_[value]; loop = code_[loop].loop)
@@ -44,20 +44,20 @@ class RegisterAssigner {
     const int made = places_[store.operands[0]].source;  // a total is made where it is reduced
     TilePlace& from = places_[made == none ? store.operands[0] : made];
     const int made_at = made == none ? made_at_[store.operands[0]] : none;
-    if (from.role != TilePlace::tile || (made == none && code_[made_at].loop != store.loop) || from.source != none ||
+    if (from.role != TilePlace::dense || (made == none && code_[made_at].loop != store.loop) || from.source != none ||
         !std::ranges::equal(from.axes, to.axes))
       return;
-    for (int other = 0; other < places_.size() && to.role == TilePlace::home; ++other)
+    for (int other = 0; other < places_.size() && to.role == TilePlace::allocation; ++other)
       if (other != store.result && places_[other].role == to.role && places_[other].number == to.number &&
           (made_at_[other] != none || last_use_[other] > made_at))
         return;
     from.destination = store.result;
   }
 
-  /// Whether the result must last from one box to the next, since the instruction may be skipped, or is part of a
+  /// Whether the result must last from one tile to the next, since the instruction may be skipped, or is part of a
   /// total.
   [[nodiscard]] bool lasts(const TileInstruction& maker) const {
-    const int loops = maker.loop == none ? 0 : program_.boxes.axes[code_[maker.loop].item].around.size();
+    const int loops = maker.loop == none ? 0 : program_.tiling.axes[code_[maker.loop].item].around.size();
     return maker.varies_as == none || places_[maker.varies_as].axes.size() < loops;
   }
 

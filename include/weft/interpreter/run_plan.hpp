@@ -35,7 +35,7 @@ struct RunPlan {
 
   /// Whether an output's shape depends on data, so that it is made in scratch memory and copied out.
   [[nodiscard]] bool is_late(const PlanOutput& output) const {
-    return plan.homes[plan.home_of[output.node]].place != Home::output;
+    return plan.allocations[plan.allocation_of[output.node]].place != Allocation::output;
   }
 
  protected:
@@ -143,7 +143,7 @@ struct RunPlan {
   }
 
   void add_shape(std::vector<Size>& sizes, int node) const {
-    if (plan.home_of[node] == none) fail("run: the graph is malformed: a step uses a value that is never stored");
+    if (plan.allocation_of[node] == none) fail("run: the graph is malformed: a step uses a value that is never stored");
     sizes.insert(sizes.end(), plan.graph[node].shape.begin(), plan.graph[node].shape.end());
   }
 

@@ -152,10 +152,11 @@ class StepWalker {
     const Step& step = plan_.steps[position];
     const Node& opener = graph_[step.node];
     const int go_on = graph_[plan_.steps[step.index].node].operands[1];
-    const Index turns = opener.kind == Kind::branch ? std::min<Index>(sizes_[opener.size()], 1) : sizes_[opener.size()];
-    for (Index turn = 0; turn < turns && (go_on == none || engine().measure(go_on) != 0); ++turn) {
+    const Index iterations =
+        opener.kind == Kind::branch ? std::min<Index>(sizes_[opener.size()], 1) : sizes_[opener.size()];
+    for (Index iteration = 0; iteration < iterations && (go_on == none || engine().measure(go_on) != 0); ++iteration) {
       context_.expect_time_left();
-      if (step.source != none) sizes_[step.source] = turn;
+      if (step.source != none) sizes_[step.source] = iteration;
       run_steps(position + 1, step.index);
     }
   }

@@ -29,7 +29,7 @@ inline std::uint32_t crc32(std::string_view bytes, std::uint32_t crc = 0) {
     std::memcpy(words, bytes.data(), 16);
     words[0] ^= crc;
     crc = 0;
-    // Backwards, so that the bytes which wait for the last turn come last.
+    // Backwards, so that the bytes which wait for the last iteration come last.
 #pragma GCC unroll 16
     for (std::size_t k = 0; k < 16; ++k) crc ^= table[k][words[3 - k / 4] >> (24 - 8 * (k % 4)) & 0xFFU];
   }

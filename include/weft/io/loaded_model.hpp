@@ -30,7 +30,7 @@ namespace weft {
 struct LoadOptions {
   /// The user's ops that the model names.
   OpSet ops{};
-  /// For each call. It is looked at between kernels and between the turns of a loop. Zero means none.
+  /// For each call. It is looked at between kernels and between the iterations of a loop. Zero means none.
   std::chrono::milliseconds timeout{};
   /// A call that needs more bytes than this for one tensor is an error.
   Index largest_buffer = std::numeric_limits<Index>::max();

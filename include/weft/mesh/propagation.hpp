@@ -106,7 +106,7 @@ class Propagation {
     return is_layout ? own : Split{};
   }
 
-  /// Loop state that starts whole, and is cut after a turn, is cut from the start. Returns whether any was.
+  /// Loop state that starts whole, and is cut after an iteration, is cut from the start. Returns whether any was.
   bool adopt_cuts(int end) {
     bool changed = false;
     for (int next = end - 1; graph_[next].kind == Kind::next; --next) {

@@ -40,15 +40,15 @@ class Resplitter {
     const Extents share = share_of(x.shape(), split);
     if (const Size run = sizes().constant(split.stride); share[split.axis] == run)
       return part_along(x, split.axis, sizes().multiply(size_of(position_), run), run);
-    const auto [turns, run] = runs_in(share, split);
-    return reshaped(part_along(reshaped(x, {turns, count_, run}), 1, size_of(position_), Sizes::one), share);
+    const auto [iterations, run] = runs_in(share, split);
+    return reshaped(part_along(reshaped(x, {iterations, count_, run}), 1, size_of(position_), Sizes::one), share);
   }
 
   [[nodiscard]] Value all_gather(Value x, const Split& split, Bits note) const {
     const Extents share = x.shape();
-    const auto [turns, run] = runs_in(share, split);
+    const auto [iterations, run] = runs_in(share, split);
     const Value stacked = routine<AllGather>(x.dtype(), times_devices(share, 0), note, x, link_);
-    return reshaped(swap_leading(stacked, count_, turns, run), times_devices(share, split.axis));
+    return reshaped(swap_leading(stacked, count_, iterations, run), times_devices(share, split.axis));
   }
 
   /// The sum of the devices' terms, whole or cut.
@@ -57,8 +57,8 @@ class Resplitter {
     if (split.state == Split::whole)
       return cast(routine<AllReduce>(x.dtype(), x.shape(), note, x, link_), term.dtype());
     const Extents share = share_of(x.shape(), split);
-    const auto [turns, run] = runs_in(share, split);
-    const Value stacked = reshaped(swap_leading(x, turns, count_, run), times_devices(share, 0));
+    const auto [iterations, run] = runs_in(share, split);
+    const Value stacked = reshaped(swap_leading(x, iterations, count_, run), times_devices(share, 0));
     return cast(routine<ReduceScatter>(x.dtype(), share, note, stacked, link_), term.dtype());
   }
 
@@ -97,8 +97,8 @@ class Resplitter {
 
   /// How many unbroken runs of the whole a share is made of, and the elements in each.
   [[nodiscard]] std::pair<Size, Size> runs_in(const Extents& share, const Split& split) const {
-    const Size turns = sizes().divide(share[split.axis], split.stride);
-    return {sizes().multiply(sizes().product(leading_axes(share, split.axis)), turns),
+    const Size iterations = sizes().divide(share[split.axis], split.stride);
+    return {sizes().multiply(sizes().product(leading_axes(share, split.axis)), iterations),
             sizes().product(splice_axes(share, 0, split.axis + 1, {sizes().constant(split.stride)}))};
   }
 

@@ -42,9 +42,9 @@ constexpr void for_each_write(const Plan& plan, const Step& step, F f) {
   if (step.kind == StepKind::kernel) for_each_store(plan, step.index, [&](const Term& store) { f(store.node); });
 }
 
-constexpr bool writes_to(const Plan& plan, const Step& step, int home) {
+constexpr bool writes_to(const Plan& plan, const Step& step, int allocation) {
   bool writes = false;
-  for_each_write(plan, step, [&](int node) { writes = writes || plan.home_of[node] == home; });
+  for_each_write(plan, step, [&](int node) { writes = writes || plan.allocation_of[node] == allocation; });
   return writes;
 }
 

@@ -1,4 +1,4 @@
-// Gives every stored node a home: copies that can happen in place vanish, and dead buffers are reused.
+// Gives every stored node an allocation: copies that can happen in place vanish, and dead buffers are reused.
 #pragma once
 
 #include <algorithm>
@@ -36,17 +36,18 @@ class BufferAssigner {
     find_last_reads();
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.kind == Kind::parameter) fix(id, {Home::argument, node.number()});
-      if (node.kind == Kind::table) fix(id, {Home::table, node.table()});
+      if (node.kind == Kind::parameter) fix(id, {Allocation::argument, node.number()});
+      if (node.kind == Kind::table) fix(id, {Allocation::table, node.table()});
       if (node.kind == Kind::result) next_result_[id] = std::exchange(next_result_[node.operands[0]], id);
       if (node.kind == Kind::output) plan_.outputs.push({.node = id});
-      if (node.kind == Kind::output && has_map(node)) fix(id, {Home::output, node.number()});
+      if (node.kind == Kind::output && has_map(node)) fix(id, {Allocation::output, node.number()});
     }
     for (now_ = 0; now_ < plan_.steps.size(); ++now_) visit(plan_.steps[now_]);
     place_groups();
     plan_.steps = Vector<Step>();
     for (const Step& step : steps_)
-      if (step.kind != StepKind::allocate || plan_.homes[plan_.home_of[step.node]].place == Home::heap)
+      if (step.kind != StepKind::allocate ||
+          plan_.allocations[plan_.allocation_of[step.node]].place == Allocation::heap)
         plan_.steps.push(step);
     match_regions(plan_);
   }
@@ -61,12 +62,12 @@ class BufferAssigner {
     int begin = 0, end = 0;
     int last_read = 0;     // of the value that it holds now
     Index bytes = 0;       // `dyn` unless small and static
-    bool fixed = false;    // `home` is given
-    bool swapped = false;  // trades memory with another group on each turn of a loop
+    bool fixed = false;    // `allocation` is given
+    bool swapped = false;  // trades memory with another group on each iteration of a loop
     bool late = false;
     bool yielded = false;
     int carry_of = none;  // the innermost open loop whose state it holds
-    Home home{};
+    Allocation allocation{};
   };
 
   constexpr void find_last_reads() {
@@ -76,7 +77,7 @@ class BufferAssigner {
       if (step.kind == StepKind::open) opened_at_[region = step.node] = position;
       if (step.kind == StepKind::close) region = graph_[step.node].region;
       for_each_read(plan_, step, [&](int node) {
-        // What a loop reads from outside, it reads again on its next turn.
+        // What a loop reads from outside, it reads again on its next iteration.
         int time = position;
         for (int loop = region; loop > graph_[node].region; loop = graph_[loop].region)
           if (graph_[loop].kind == Kind::loop) time = plan_.steps[opened_at_[loop]].index;
@@ -92,7 +93,9 @@ class BufferAssigner {
     return position;
   }
 
-  constexpr void fix(int node, Home home) { group_of_[node] = groups_.push({.fixed = true, .home = home}); }
+  constexpr void fix(int node, Allocation allocation) {
+    group_of_[node] = groups_.push({.fixed = true, .allocation = allocation});
+  }
 
   constexpr void allocate(int node) {
     const Index bytes = graph_.small_bytes(graph_[node], largest_on_stack);
@@ -158,7 +161,7 @@ class BufferAssigner {
     }
     if (node.kind == Kind::output && !own.late) {
       own.fixed = true;
-      own.home = {Home::output, node.number()};
+      own.allocation = {Allocation::output, node.number()};
     }
     if (node.kind == Kind::output) keep_until(own, plan_.steps.size());
   }
@@ -228,12 +231,13 @@ class BufferAssigner {
     return heap.pop();
   }
 
-  /// Groups are in order of their first use, so the first free home that fits will do.
+  /// Groups are in order of their first use, so the first free allocation that fits will do.
   constexpr void place_groups() {
-    Vector<int> home_of_group(groups_.size());
-    Vector<int> tenants;      // the latest group in each home
-    Vector<int> stack_homes;  // which are few, as the stack is small
-    // Two heaps of the other homes that can be reused: the one that is free soonest on top, and the first free one.
+    Vector<int> allocation_of_group(groups_.size());
+    Vector<int> tenants;            // the latest group in each allocation
+    Vector<int> stack_allocations;  // which are few, as the stack is small
+    // Two heaps of the other allocations that can be reused: the one that is free soonest on top, and the first free
+    // one.
     Vector<int> busy;
     Vector<int> free;
     const auto ends_later = [&](int a, int b) { return groups_[tenants[a]].end > groups_[tenants[b]].end; };
@@ -242,26 +246,28 @@ class BufferAssigner {
       if (group.merged_into != none) continue;
       const bool shares = !group.fixed && !group.swapped;
       const bool on_stack = shares && group.bytes != dyn && plan_.stack_bytes + group.bytes <= stack_limit;
-      const auto is_free = [&](int home) { return groups_[tenants[home]].end < group.begin; };
-      int home = none;
-      for (int i = 0; on_stack && home == none && i < stack_homes.size(); ++i)
-        if (is_free(stack_homes[i]) && groups_[tenants[stack_homes[i]]].bytes == group.bytes) home = stack_homes[i];
+      const auto is_free = [&](int allocation) { return groups_[tenants[allocation]].end < group.begin; };
+      int allocation = none;
+      for (int i = 0; on_stack && allocation == none && i < stack_allocations.size(); ++i)
+        if (is_free(stack_allocations[i]) && groups_[tenants[stack_allocations[i]]].bytes == group.bytes)
+          allocation = stack_allocations[i];
       while (!busy.empty() && is_free(busy[0])) push_onto(free, pop_from(busy, ends_later), std::greater{});
-      if (shares && !on_stack && !free.empty()) home = pop_from(free, std::greater{});
-      if (home == none) {
+      if (shares && !on_stack && !free.empty()) allocation = pop_from(free, std::greater{});
+      if (allocation == none) {
         if (!group.fixed)
-          group.home = on_stack ? Home{Home::stack, plan_.stack_bytes} : Home{Home::heap, plan_.heap_blocks++};
-        home = plan_.homes.push(group.home);
+          group.allocation = on_stack ? Allocation{Allocation::stack, plan_.stack_bytes}
+                                      : Allocation{Allocation::heap, plan_.heap_blocks++};
+        allocation = plan_.allocations.push(group.allocation);
         tenants.push(position);
         if (on_stack) plan_.stack_bytes += (group.bytes + 31) / 32 * 32;
-        if (on_stack) stack_homes.push(home);
+        if (on_stack) stack_allocations.push(allocation);
       }
-      tenants[home] = position;
-      home_of_group[position] = home;
-      if (shares && !on_stack) push_onto(busy, home, ends_later);
+      tenants[allocation] = position;
+      allocation_of_group[position] = allocation;
+      if (shares && !on_stack) push_onto(busy, allocation, ends_later);
     }
     for (int id = 0; id < graph_.nodes.size(); ++id)
-      plan_.home_of.push(group_of_[id] == none ? none : home_of_group[leader(id)]);
+      plan_.allocation_of.push(group_of_[id] == none ? none : allocation_of_group[leader(id)]);
   }
 
   Plan& plan_;

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-/// A kernel's need for one element of a node on each turn of its loops.
+/// A kernel's need for one element of a node on each iteration of its loops.
 struct Demand {
   int node = none;
   int kernel = none;

@@ -10,14 +10,14 @@ namespace weft::detail {
 class Overwrites {
  public:
   constexpr explicit Overwrites(const Plan& plan)
-      : plan_(plan), first_write_(plan.homes.size(), none), last_read_(plan.graph.parameters, none) {
-    // A write within a region may come before any read in it, on an earlier turn, so it counts as at the start.
+      : plan_(plan), first_write_(plan.allocations.size(), none), last_read_(plan.graph.parameters, none) {
+    // A write within a region may come before any read in it, on an earlier iteration, so it counts as at the start.
     for (int position = 0, start = 0, region_end = 0; position < plan.steps.size(); ++position) {
       const Step& step = plan.steps[position];
       if (position >= region_end) start = position;
       if (step.kind == StepKind::open && position >= region_end) region_end = step.index;
       for_each_write(plan, step, [&](int id) {
-        if (int& first = first_write_[plan.home_of[id]]; first == none) first = start;
+        if (int& first = first_write_[plan.allocation_of[id]]; first == none) first = start;
       });
       for_each_read(plan, step, [&](int id) {
         if (plan.graph[id].kind == Kind::parameter) last_read_[plan.graph[id].number()] = position;
@@ -27,15 +27,15 @@ class Overwrites {
 
   /// The position of the first step that writes to an output, or of the region that it lies in. It may be `none`.
   [[nodiscard]] constexpr int first_write(const PlanOutput& output) const {
-    return first_write_[plan_.home_of[output.node]];
+    return first_write_[plan_.allocation_of[output.node]];
   }
 
   /// One bit for each of 64 arguments from number `first` on: whether it may be the very memory of an output.
   [[nodiscard]] constexpr std::uint64_t replaceable(const PlanOutput& output, int first = 0) const {
     std::uint64_t allowed = ~std::uint64_t{0};
-    const int home = plan_.home_of[output.node];
+    const int allocation = plan_.allocation_of[output.node];
     const int position = first_write(output);
-    if (plan_.homes[home].place != Home::output || position == none) return allowed;
+    if (plan_.allocations[allocation].place != Allocation::output || position == none) return allowed;
     const auto forbid = [&](int number) {
       if (number >= first && number - first < 64) allowed &= ~(std::uint64_t{1} << (number - first));
     };
@@ -47,7 +47,7 @@ class Overwrites {
     const Step& step = plan_.steps[position];
     if (step.kind == StepKind::kernel)
       for_each_store(plan_, step.index, [&](const Term& store) {
-        if (plan_.home_of[store.node] == home) for_each_read_elsewhere(step.index, store, forbid_node);
+        if (plan_.allocation_of[store.node] == allocation) for_each_read_elsewhere(step.index, store, forbid_node);
       });
     else if (step.kind != StepKind::copy)
       for_each_read(plan_, step, forbid_node);
@@ -56,7 +56,7 @@ class Overwrites {
 
  private:
   /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
-  /// turn. A schedule puts stores last, so a read of that one comes first.
+  /// iteration. A schedule puts stores last, so a read of that one comes first.
   constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
     for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
       const Term& term = plan_.terms[id];
@@ -69,7 +69,7 @@ class Overwrites {
   }
 
   const Plan& plan_;
-  Vector<int> first_write_;  // for each home
+  Vector<int> first_write_;  // for each allocation
   Vector<int> last_read_;    // for each argument
 };
 

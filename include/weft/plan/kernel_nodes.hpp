@@ -22,7 +22,7 @@ inline KernelNodes nodes_of_kernel(const Plan& plan, int kernel) {
     nodes.computed.push(id);
     if (stored[id]) nodes.stored.push(id);
     for (const int operand : graph[id].operands)
-      if (operand != none && plan.home_of[operand] == none) computed[operand] = true;
+      if (operand != none && plan.allocation_of[operand] == none) computed[operand] = true;
   }
   nodes.computed.reverse();
   nodes.stored.reverse();

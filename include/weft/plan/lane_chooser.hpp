@@ -8,10 +8,6 @@
 
 namespace weft::detail {
 
-inline Index knob(const char* n, Index d) {
-  const char* s = getenv(n);
-  return s ? atol(s) : d;
-}
 /// Roughly, vector instructions.
 constexpr int cost_of(const Term& term) {
   if (term.kind == TermKind::elementwise || term.kind == TermKind::accumulate) return term.op->cost;
@@ -21,7 +17,7 @@ constexpr int cost_of(const Term& term) {
 /// What the costs assume of the sizes that only a run will know. By default, extents are long and views row-major.
 struct Guess {
   Size short_extent = none;
-  Index turns = 0;  // of `short_extent`
+  Index iterations = 0;  // of `short_extent`
   bool column_major = false;
 };
 
@@ -30,8 +26,8 @@ using Choice = std::uint64_t;
 
 class LaneChooser {
  public:
-  /// `may_tile` allows tiles, which cost a call and some scratch memory.
-  constexpr LaneChooser(Plan& plan, LoopNest& nest, const Kernel& kernel, Guess guess, bool may_tile)
+  /// `may_transpose` allows transposed tiles, which cost a call and some scratch memory.
+  constexpr LaneChooser(Plan& plan, LoopNest& nest, const Kernel& kernel, Guess guess, bool may_transpose)
       : plan_(plan),
         target_(plan.target),
         sizes_(plan.graph.sizes),
@@ -39,7 +35,7 @@ class LaneChooser {
         root_(kernel.root),
         lanes_(kernel.lanes),
         guess_(guess),
-        may_tile_(may_tile) {}
+        may_transpose_(may_transpose) {}
 
   /// Orders the loops and sets `Loop::vector`.
   constexpr Choice run() {
@@ -51,18 +47,19 @@ class LaneChooser {
     return choice;
   }
 
-  [[nodiscard]] constexpr Index turns(int loop) const {
+  [[nodiscard]] constexpr Index iterations(int loop) const {
     const Size size = plan_.loops[loop].extent;
-    const Index extent = size == guess_.short_extent ? guess_.turns : sizes_.value_or(size, usual_extent);
+    const Index extent = size == guess_.short_extent ? guess_.iterations : sizes_.value_or(size, usual_extent);
     return extent < 1 ? 1 : extent > 1'000'000 ? 1'000'000 : extent;
   }
 
-  /// Whether an access should go through a tile: its lanes lie in different rows, but its own loop runs along them.
-  constexpr bool wants_tile(const Term& term, int vector) {
+  /// Whether an access should go through a transposed tile: its lanes lie in different rows, but its own loop runs
+  /// along them.
+  constexpr bool wants_transposing(const Term& term, int vector) {
     const bool is_plain = term.kind == TermKind::load
                               ? term.operands[0] == none
                               : term.kind == TermKind::store && term.operands[1] == none && term.op_id == 0;
-    if (!may_tile_ || !is_plain || term.loop == vector || bytes_of(term.dtype) < 4) return false;
+    if (!may_transpose_ || !is_plain || term.loop == vector || bytes_of(term.dtype) < 4) return false;
     const Size stride = along(term, vector);
     return stride != Sizes::zero && !is_unit(stride) && is_unit(along(term, term.loop));
   }
@@ -98,7 +95,8 @@ class LaneChooser {
   constexpr bool order(int loop) {
     if (!nest_.may_exchange(loop)) return false;
     if (crosses(loop, TermKind::store)) nest_.exchange(loop);
-    if (!crosses(loop, TermKind::load) || turns(loop) < 2 * lanes_ || turns(plan_.loops[loop].first_child) < 2 * lanes_)
+    if (!crosses(loop, TermKind::load) || iterations(loop) < 2 * lanes_ ||
+        iterations(plan_.loops[loop].first_child) < 2 * lanes_)
       return false;
     nest_.exchange(loop);
     return true;
@@ -107,67 +105,68 @@ class LaneChooser {
   /// The least cost of one run of `loop`. Makes it its own vector loop if that takes it.
   constexpr double choose(int loop) {
     const bool is_strip = order(loop);
-    // A box fills its lanes from as many loops as it takes, and has the terms of all of them in lanes.
-    const bool is_boxed = target_.box_bytes > 0;
-    double turn = 1;
+    // A tile fills its lanes from as many loops as it takes, and has the terms of all of them in lanes.
+    const bool is_tiled = target_.tile_bytes > 0;
+    double iteration = 1;
     double entering = target_.cost_of_entering;
     for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
-      turn += cost_of(plan_.terms[id]);
+      iteration += cost_of(plan_.terms[id]);
       if (plan_.terms[id].kind == TermKind::accumulate) entering = target_.cost_of_entering + target_.cost_of_chunks;
     }
-    if (is_boxed) turn /= lanes_;
+    if (is_tiled) iteration /= lanes_;
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
-      turn += choose(child);
-    const double scalar = turn * static_cast<double>(turns(loop));
+      iteration += choose(child);
+    const double scalar = iteration * static_cast<double>(iterations(loop));
     Loop& own = plan_.loops[loop];
     own.vector = none;
     if (nest_.has_product(loop)) return scalar;
-    const Index steps = (turns(loop) + lanes_ - 1) / lanes_;
+    const Index steps = (iterations(loop) + lanes_ - 1) / lanes_;
     const double vector =
-        cost_in_lanes(loop, loop, is_boxed ? static_cast<double>(turns(loop)) / lanes_ : static_cast<double>(steps)) +
+        cost_in_lanes(loop, loop,
+                      is_tiled ? static_cast<double>(iterations(loop)) / lanes_ : static_cast<double>(steps)) +
         (sizes_.is_constant(own.extent) ? 0 : entering);
     // Strides make both ways slow, and then lanes are the safer bet: they also hide latency.
-    if (!is_strip && vector >= scalar && (own.first_child != none || (turns(loop) < lanes_ && !is_boxed)))
+    if (!is_strip && vector >= scalar && (own.first_child != none || (iterations(loop) < lanes_ && !is_tiled)))
       return scalar;
     own.vector = loop;
     return vector;
   }
 
-  /// The cost of `steps` turns of `loop`, which is the vector loop `vector` or lies in it.
+  /// The cost of `steps` iterations of `loop`, which is the vector loop `vector` or lies in it.
   constexpr double cost_in_lanes(int vector, int loop, double steps) {
-    double turn = 1;
+    double iteration = 1;
     double once = 0;
     for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id)) {
       const Term& term = plan_.terms[id];
       if (term.kind == TermKind::accumulate && total_of(plan_, id).loop < vector) once += target_.cost_of_fold;
-      // A box fills the lanes of all else from other loops.
-      if (term.kind == TermKind::accumulate && target_.box_bytes > 0 && loop != vector && turns(vector) < lanes_)
-        turn += double(knob("DOWN", 2)) * lanes_ / static_cast<double>(turns(vector));
+      // A tile fills the lanes of all else from other loops.
+      if (term.kind == TermKind::accumulate && target_.tile_bytes > 0 && loop != vector && iterations(vector) < lanes_)
+        iteration += 2.0 * lanes_ / static_cast<double>(iterations(vector));
       if (!is_addressed(term.kind) || term.kind == TermKind::position) {
-        turn += cost_of(term);
-      } else if (target_.box_bytes > 0) {
-        turn += cost_in_box(term, vector);
-      } else if (wants_tile(term, vector)) {
-        turn += cost_of_transposing;
+        iteration += cost_of(term);
+      } else if (target_.tile_bytes > 0) {
+        iteration += cost_in_tile(term, vector);
+      } else if (wants_transposing(term, vector)) {
+        iteration += cost_of_transposing;
         once += cost_of_tile;
       } else {
-        turn += cost_of_access(term, vector);
+        iteration += cost_of_access(term, vector);
       }
     }
     for (int child = plan_.loops[loop].first_child; child != none; child = plan_.loops[child].next_sibling)
-      turn += cost_in_lanes(vector, child, static_cast<double>(turns(child)));
-    return turn * steps + once;
+      iteration += cost_in_lanes(vector, child, static_cast<double>(iterations(child)));
+    return iteration * steps + once;
   }
 
-  /// A box transposes along any loop with a short stride, and only once for the loops that an access ignores.
-  constexpr double cost_in_box(const Term& term, int vector) {
+  /// A tile transposes along any loop with a short stride, and only once for the loops that an access ignores.
+  constexpr double cost_in_tile(const Term& term, int vector) {
     const Size across = along(term, vector);
     if (across == Sizes::zero || is_unit(across)) return 1;
     double cost = lanes_;
     double repeats = 1;
     for (int loop = term.loop; loop != root_; loop = plan_.loops[loop].parent) {
       const Index stride = sizes_.value_or(along(term, loop), lanes_);
-      if (stride == 0) repeats *= static_cast<double>(turns(loop));
+      if (stride == 0) repeats *= static_cast<double>(iterations(loop));
       if (stride == 1 || (stride != 0 && loop == vector && stride > -2 && stride <= 4)) cost = cost_of_transposing;
     }
     return repeats > 1 ? 2 + cost / repeats : cost;
@@ -177,7 +176,7 @@ class LaneChooser {
     const Size stride = along(term, vector);
     const int index = term.operands[term.kind == TermKind::store ? 1 : 0];
     const bool scattered = term.kind != TermKind::load_panel && index != none && plan_.terms[index].loop >= vector;
-    const double tail = turns(vector) < lanes_ ? target_.cost_of_tail : 1;
+    const double tail = iterations(vector) < lanes_ ? target_.cost_of_tail : 1;
     const double by_lane = (term.kind == TermKind::store ? 1.5 : 1) * lanes_;
     const double whole = scattered                                               ? 2 * by_lane
                          : stride == Sizes::zero && term.kind != TermKind::store ? 1
@@ -203,7 +202,7 @@ class LaneChooser {
   LoopNest& nest_;
   int root_, lanes_;
   Guess guess_;
-  bool may_tile_;
+  bool may_transpose_;
 };
 
 }  // namespace weft::detail

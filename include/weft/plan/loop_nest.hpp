@@ -43,11 +43,11 @@ class LoopNest {
     }
   }
 
-  /// Whether an address runs straight on from the last turn of `inner` to the next turn of `outer`.
+  /// Whether an address runs straight on from the last iteration of `inner` to the next iteration of `outer`.
   constexpr bool runs_on(Size offset, const Loop& outer, const Loop& inner) {
     return sizes_.stride(offset, outer.depth) == sizes_.multiply(sizes_.stride(offset, inner.depth), inner.extent);
   }
-  /// The only loop within the one that `link` names takes its place and its turns. Addresses are left as they are.
+  /// The only loop within the one that `link` names takes its place and its iterations. Addresses are left as they are.
   constexpr void absorb(int& link) {
     const Loop& outer = plan_.loops[link];
     Loop& inner = plan_.loops[outer.first_child];
@@ -63,7 +63,7 @@ class LoopNest {
            plan_.loops[inner].first_child == none;
   }
 
-  /// Whether `loop` holds nothing but one innermost loop, whose turns may run in any order.
+  /// Whether `loop` holds nothing but one innermost loop, whose iterations may run in any order.
   [[nodiscard]] constexpr bool may_exchange(int loop) const {
     if (!holds_only_innermost(loop)) return false;
     for (int id = first_term_[plan_.loops[loop].first_child]; id != none; id = next_term_[id])

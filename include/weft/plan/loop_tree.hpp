@@ -22,8 +22,8 @@ class LoopTree {
     std::vector<int> path{};      // the loops from the outermost to this one, without the root
     std::vector<int> accesses{};  // the loads and stores in it, at any depth
     int cost = 0;                 // of the terms directly in it
-    bool reduces = false;         // its turns feed a total outside it
-    bool is_revisited = false;    // one turn of its parent sweeps it several times
+    bool reduces = false;         // its iterations feed a total outside it
+    bool is_revisited = false;    // one iteration of its parent sweeps it several times
     bool has_effects = false;     // a total, an accumulate or a store lies directly in it
   };
 
@@ -56,7 +56,7 @@ class LoopTree {
 
   [[nodiscard]] bool varies(int id, int loop) const { return (term(id).depths >> (*this)[loop].depth & 1U) != 0; }
 
-  /// How a term's offset grows from one turn of a loop around it to the next.
+  /// How a term's offset grows from one iteration of a loop around it to the next.
   [[nodiscard]] Size step(int id, int loop) const {
     for (const Linear::Part& part : term(id).offset.parts)
       if (part.depth == (*this)[loop].depth) return part.step;
@@ -67,12 +67,12 @@ class LoopTree {
   Branch& at(int loop) { return loops[static_cast<std::size_t>(loop)]; }
 
   /// Without its counters, a size is often a constant, which a compiler can make use of.
-  static Size at_first_turn(Sizes& all, Size size) {
+  static Size at_first_iteration(Sizes& all, Size size) {
     const SizeExpr expr = all[size];
     if (expr.depths == 0) return size;
     if (is_leaf(expr.kind)) return Sizes::zero;
-    const Size left = at_first_turn(all, expr.left);
-    return all.apply(expr.kind, left, at_first_turn(all, expr.right));
+    const Size left = at_first_iteration(all, expr.left);
+    return all.apply(expr.kind, left, at_first_iteration(all, expr.right));
   }
 
   void add_loop(const Plan& plan, int loop, int parent) {
@@ -94,7 +94,7 @@ class LoopTree {
     sizes.insert(sizes.end(), {own.offset, own.scale});
     if (is_addressed(own.kind) && own.kind != TermKind::load_panel)
       leaf.offset = Linear::of(plan, own.offset, own.loop);
-    sizes.push_back(leaf.offset.start = at_first_turn(plan.graph.sizes, leaf.offset.start));
+    sizes.push_back(leaf.offset.start = at_first_iteration(plan.graph.sizes, leaf.offset.start));
     for (const Linear::Part& part : leaf.offset.parts) {
       leaf.depths |= 1U << part.depth;
       sizes.push_back(part.step);

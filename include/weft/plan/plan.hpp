@@ -17,20 +17,20 @@ struct Loop {
   Size counter = Sizes::zero;
   int first_child = none, next_sibling = none;
   int vector = none;         // the loop that runs in SIMD lanes: this one, one around it, or `none`
-  int copies = 1;            // for a vector loop, the SIMD steps in one turn
+  int copies = 1;            // for a vector loop, the SIMD steps in one iteration
   int chains = 1;            // for a loop within one, the partial results that each reduction takes in turn
   Index longest = dyn;       // a bound on `extent`, if there is one
-  Size reach = Sizes::zero;  // that or `extent`, plus the copies that its last turn may run on nothing but padding
+  Size reach = Sizes::zero;  // that or `extent`, plus the copies that its last iteration may run on nothing but padding
 };
 
 /// Where lanes lie in different rows and a loop within runs along those rows, a stretch of them is transposed into
 /// scratch memory before that loop, or out of it afterwards. That takes a third of the time of going lane by lane.
-struct Tile {
-  /// A loop of up to `most_turns` has one tile. A longer one has a tile for each chunk of `turns`.
-  static constexpr Index turns = 32, most_turns = 64;
+struct TransposedTile {
+  /// A loop of up to `most_iterations` has one tile. A longer one has a tile for each chunk of `iterations`.
+  static constexpr Index iterations = 32, most_iterations = 64;
 
-  static constexpr bool needs_chunks(const Loop& loop) { return loop.longest == dyn || loop.longest > most_turns; }
-  static constexpr Index turns_in(const Loop& loop) { return needs_chunks(loop) ? turns : loop.longest; }
+  static constexpr bool needs_chunks(const Loop& loop) { return loop.longest == dyn || loop.longest > most_iterations; }
+  static constexpr Index iterations_in(const Loop& loop) { return needs_chunks(loop) ? iterations : loop.longest; }
 };
 
 enum class TermKind : std::uint8_t {
@@ -61,8 +61,9 @@ struct Term {
   Size offset = Sizes::zero;
   Size scale = Sizes::zero;
   Size stride = Sizes::zero;  // how `offset` grows from one SIMD lane to the next
-  Size pace = Sizes::zero;    // for an access through a `Tile`, how it grows from one turn of its loop to the next
-  Size period = Sizes::zero;  // for a load in a loop over flattened rows, the turns after which it starts again
+  Size pace =
+      Sizes::zero;  // for an access through a `TransposedTile`, how it grows from one iteration of its loop to the next
+  Size period = Sizes::zero;  // for a load in a loop over flattened rows, the iterations after which it starts again
 };
 
 constexpr bool is_addressed(TermKind kind) {
@@ -103,12 +104,12 @@ struct Kernel {
 enum class StepKind : std::uint8_t {
   measure,   // reads `node`'s value into the slot of the size `index`
   check,     // of the `check` node `node`
-  allocate,  // makes `node`'s home large enough for its shape
+  allocate,  // makes `node`'s allocation large enough for its shape
   kernel,    // number `index`
   routine,   // of the `routine` node `node`
   copy,      // `node`'s buffer becomes a copy of `source`'s
-  swap,      // `node`'s and `source`'s homes, both on the heap, exchange their memory
-  open,      // the region of `node`, which lasts until step `index`; a loop puts its turn in the size `source`
+  swap,      // `node`'s and `source`'s allocations, both on the heap, exchange their memory
+  open,      // the region of `node`, which lasts until step `index`; a loop puts its iteration in the size `source`
   close,     // of the `end` node `node`
 };
 
@@ -120,7 +121,7 @@ struct Step {
 };
 
 /// Memory that one buffer after another lives in.
-struct Home {
+struct Allocation {
   enum Place : std::uint8_t { argument, output, table, stack, heap };
 
   Place place = heap;
@@ -128,7 +129,8 @@ struct Home {
 };
 
 struct PlanOutput {
-  int node = none;  // its `output` node. If the shape is late, its home is on the heap, and the caller copies it out
+  int node =
+      none;  // its `output` node. If the shape is late, its allocation is on the heap, and the caller copies it out
   /// One bit for each of the first 64 arguments: whether it may be the very memory of this output.
   std::uint64_t may_replace = 0;
   bool is_exposed = false;  // a step may fail once it has been written to
@@ -152,8 +154,8 @@ struct Plan {
   Vector<Loop> loops;
   Vector<Term> terms;
   Vector<PanelProduct> products;
-  Vector<Home> homes;
-  Vector<int> home_of;  // for each node; `none` if it never goes to memory
+  Vector<Allocation> allocations;
+  Vector<int> allocation_of;  // for each node; `none` if it never goes to memory
   Vector<PlanOutput> outputs;
   Vector<Save> saves;
   Index stack_bytes = 0;
@@ -162,8 +164,8 @@ struct Plan {
   template <class Self, class F>
   static constexpr auto arrays(Self& self, F f) {
     return Graph::arrays(self.graph, [&](auto&... of_graph) {
-      return f(of_graph..., self.steps, self.kernels, self.loops, self.terms, self.products, self.homes, self.home_of,
-               self.outputs, self.saves);
+      return f(of_graph..., self.steps, self.kernels, self.loops, self.terms, self.products, self.allocations,
+               self.allocation_of, self.outputs, self.saves);
     });
   }
 };

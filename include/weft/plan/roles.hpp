@@ -2,8 +2,8 @@
 //
 // The bits of a thread's number in its block are dealt out to the loops from the outside in. The loop along which
 // memory is contiguous takes the lowest, so that a warp's accesses coalesce, and an innermost loop takes all that are
-// left. Each thread also takes several turns at once, to have enough loads in flight. The turns that one block does not
-// cover go to other blocks, or are taken one tile after another.
+// left. Each thread also takes several iterations at once, to have enough loads in flight. The iterations that one
+// block does not cover go to other blocks, or are taken one tile after another.
 //
 // Nothing here depends on the card or on an address, so the order of every reduction depends on the shapes alone.
 #pragma once
@@ -24,11 +24,11 @@
 namespace weft::detail {
 
 struct Role {
-  int shift = 0, bits = 0;  // which bits of a thread's number tell its turns
-  int width = 1;            // adjacent turns of one thread, which one access may move together
-  int items = 1;            // all the turns of one thread in one tile: a multiple of `width`
+  int shift = 0, bits = 0;  // which bits of a thread's number tell its iterations
+  int width = 1;            // adjacent iterations of one thread, which one access may move together
+  int items = 1;            // all the iterations of one thread in one tile: a multiple of `width`
   int free_threads = 0;     // a mask of the bits that neither it nor a loop around it has
-  bool is_whole = false;    // one tile covers it, so that a value for each turn can stay in registers
+  bool is_whole = false;    // one tile covers it, so that a value for each iteration can stay in registers
   bool spreads = false;     // the loops directly in it are spread over blocks, so each sweep is a launch
 
   [[nodiscard]] int threads() const { return ((1 << bits) - 1) << shift; }
@@ -41,7 +41,7 @@ struct Role {
 struct Roles {
   int threads = 0;  // in a block
   std::vector<Role> loops{};
-  std::vector<int> packed_along{};  // for each term, the loop whose `width` turns it moves as one, or `none`
+  std::vector<int> packed_along{};  // for each term, the loop whose `width` iterations it moves as one, or `none`
 
   [[nodiscard]] const Role& operator[](int loop) const { return loops[static_cast<std::size_t>(loop)]; }
   friend auto operator<=>(const Roles&, const Roles&) = default;
@@ -61,7 +61,7 @@ class RoleChooser {
     for (int loop = 1; loop < std::ssize(tree_.loops); ++loop) {
       for (const int id : tree_[loop].accesses)
         if (std::abs(value_(tree_.step(id, loop)).value_or(0)) == 1) weight(loop) += traffic(id);
-      if (tree_[loop].is_revisited && turns(loop) > Index{grid_.most_resident} << grid_.block_bits)
+      if (tree_[loop].is_revisited && iterations(loop) > Index{grid_.most_resident} << grid_.block_bits)
         bits = grid_.block_bits + 1;
     }
     roles_.threads = 1 << bits;
@@ -85,17 +85,17 @@ class RoleChooser {
   static int bits_for(Index count) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))); }
   static Index ceiling(Index a, Index b) { return (a - 1) / b + 1; }
 
-  [[nodiscard]] Index turns(int loop) const {
+  [[nodiscard]] Index iterations(int loop) const {
     return std::max<Index>(value_(tree_[loop].extent).value_or(tree_[loop].parent == 0 ? 1 << 20 : 1024), 1);
   }
-  Index packs(int loop) { return turns(loop) / role(loop).width; }
-  Index tiles(int loop) { return ceiling(turns(loop), role(loop).tile()); }
+  Index packs(int loop) { return iterations(loop) / role(loop).width; }
+  Index tiles(int loop) { return ceiling(iterations(loop), role(loop).tile()); }
 
   /// How often the body of a loop runs, if it counts only the loops in `depths`.
   [[nodiscard]] double runs(int loop, std::uint32_t depths = ~0U) const {
     double count = 1;
     for (const int outer : tree_[loop].path)
-      if ((depths >> tree_[outer].depth & 1U) != 0) count *= static_cast<double>(turns(outer));
+      if ((depths >> tree_[outer].depth & 1U) != 0) count *= static_cast<double>(iterations(outer));
     return count;
   }
 
@@ -112,7 +112,7 @@ class RoleChooser {
   }
   [[nodiscard]] bool encloses(int outer, int inner) const { return std::ranges::count(tree_[inner].path, outer) > 0; }
 
-  /// Whether neighbouring threads should take neighbouring turns of it. A tie goes to the innermost loop.
+  /// Whether neighbouring threads should take neighbouring iterations of it. A tie goes to the innermost loop.
   bool is_contiguous(int loop) {
     return tree_[loop].children.empty() ? weight(loop) >= rival_weight(loop) : weight(loop) > rival_weight(loop);
   }
@@ -121,7 +121,7 @@ class RoleChooser {
   int coalescing_bits(int loop) { return role(loop).width > 1 ? 3 : is_transposed(loop) ? 4 : 5; }
   bool is_transposed(int loop) { return rival_weight(loop) > 0 && 4 * rival_weight(loop) >= weight(loop); }
 
-  /// Whether each run of `width` turns of an access lies in one aligned piece of its buffer.
+  /// Whether each run of `width` iterations of an access lies in one aligned piece of its buffer.
   [[nodiscard]] bool can_pack(int id, int loop, int width) const {
     const auto is_aligned = [&](Size size) { return value_(size).value_or(1) % width == 0; };
     const LoopTree::Leaf& access = tree_.term(id);
@@ -140,7 +140,7 @@ class RoleChooser {
       std::erase_if(packed, [&](int id) { return !can_pack(id, loop, width); });
       double moved = 0;
       for (const int id : packed) moved += traffic(id);
-      if (width > most || turns(loop) % width != 0 || moved < 0.75 * weight(loop)) continue;
+      if (width > most || iterations(loop) % width != 0 || moved < 0.75 * weight(loop)) continue;
       role(loop).width = width;
       for (const int id : packed) roles_.packed_along[static_cast<std::size_t>(id - tree_.first_term)] = loop;
     }
@@ -175,12 +175,12 @@ class RoleChooser {
     }
     if (is_contiguous(loop)) {
       // Within one warp, a reduction needs no barrier.
-      if (tree_[loop].is_revisited && turns(loop) <= 32 * grid_.most_resident) return std::min(all, 5);
-      return is_transposed(loop) ? least : std::max(least, bits_for(ceiling(turns(loop), wanted_items(loop))));
+      if (tree_[loop].is_revisited && iterations(loop) <= 32 * grid_.most_resident) return std::min(all, 5);
+      return is_transposed(loop) ? least : std::max(least, bits_for(ceiling(iterations(loop), wanted_items(loop))));
     }
     return tree_[loop].reduces && runs(tree_[loop].parent) >= 4 * grid_.enough_threads
                ? 0
-               : bits_for(ceiling(turns(loop), 4));
+               : bits_for(ceiling(iterations(loop), 4));
   }
   int inner_bits(int loop) {
     int most = 0;
@@ -230,7 +230,8 @@ class RoleChooser {
     return std::max(count, 1.0);
   }
 
-  /// Spreading costs nothing in a turn that only sweeps one loop. Any other turn then takes several launches.
+  /// Spreading costs nothing in an iteration that only sweeps one loop. Any other iteration then takes several
+  /// launches.
   void choose_spreads(int loop, double blocks) {
     const bool is_free = tree_[loop].children.size() == 1 && !tree_[loop].has_effects;
     role(loop).spreads = is_free ? serial_tiles(loop) > 1
@@ -243,7 +244,7 @@ class RoleChooser {
   }
 
   const Plan& plan_;
-  const Grid& grid_;
+  const BlockGrid& grid_;
   const LoopTree& tree_;
   std::function<std::optional<Index>(Size)> value_;
   std::vector<double> weights_;

@@ -49,21 +49,24 @@ class RollbackPlanner {
       if (ways_to_fail(plan_, plan_.steps[position]) > 0) last_failure_ = position;
     // A shape that depends on data meets its destination last of all.
     for (const PlanOutput& output : plan_.outputs)
-      if (plan_.homes[plan_.home_of[output.node]].place != Home::output) last_failure_ = plan_.steps.size();
+      if (plan_.allocations[plan_.allocation_of[output.node]].place != Allocation::output)
+        last_failure_ = plan_.steps.size();
     if (last_failure_ == none) return;
     is_argument_ = find_updated_arguments(graph_);
     can_journal_ = Vector<bool>(plan_.outputs.size(), true);
-    Vector<int> output_in(plan_.homes.size(), none);
+    Vector<int> output_in(plan_.allocations.size(), none);
     for (int number = 0; number < plan_.outputs.size(); ++number)
-      if (const int home = plan_.home_of[plan_.outputs[number].node]; plan_.homes[home].place == Home::output)
-        output_in[home] = number;
+      if (const int allocation = plan_.allocation_of[plan_.outputs[number].node];
+          plan_.allocations[allocation].place == Allocation::output)
+        output_in[allocation] = number;
     for (int position = 0, loop_end = 0; position < plan_.steps.size(); ++position) {
       const Step& step = plan_.steps[position];
       if (step.kind == StepKind::open && graph_[step.node].kind == Kind::loop && position >= loop_end)
         loop_end = step.index;
       if (position > last_failure_ && position >= loop_end) break;
       for_each_write(plan_, step, [&](int id) {
-        if (const int number = output_in[plan_.home_of[id]]; number != none) note_write(number, id, position, loop_end);
+        if (const int number = output_in[plan_.allocation_of[id]]; number != none)
+          note_write(number, id, position, loop_end);
       });
     }
     for (int number = 0; number < plan_.outputs.size(); ++number)
@@ -83,7 +86,7 @@ class RollbackPlanner {
     } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[id])) {
       can_journal = false;
     } else if (position < loop_end) {
-      // A journal would grow with the turns, so such a loop is left to stop part-way.
+      // A journal would grow with the iterations, so such a loop is left to stop part-way.
       can_journal = can_journal && last_failure_ < loop_end;
     } else {
       can_journal = can_journal && add_save(position, number);
@@ -96,7 +99,7 @@ class RollbackPlanner {
     const Node& node = graph_[step.node];
     if (graph_.sizes.is_late(graph_[node.operands[1]].shape)) return false;
     const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
-    if (indices != none && (!is_argument_[step.node] || plan_.home_of[indices] == none)) return false;
+    if (indices != none && (!is_argument_[step.node] || plan_.allocation_of[indices] == none)) return false;
     const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;
     saves_.push({position, output, indices, only_checks});
     return true;

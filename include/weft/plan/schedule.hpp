@@ -1,4 +1,4 @@
-// Orders a kernel's terms into sweeps of its loops, and parks costly values that several sweeps need.
+// Orders a kernel's terms into sweeps of its loops, and spills costly values that several sweeps need.
 #pragma once
 
 #include "weft/graph/primitives/arithmetic.hpp"
@@ -36,12 +36,12 @@ constexpr bool has_one_loop(const Plan& plan, const Kernel& kernel, int id) {
 struct Sweep {
   /// Additions to a partial sum before it goes to its total. 32 keeps even a sum of equal terms within 1e-6.
   static constexpr Index most_additions = 32;
-  static_assert(Tile::turns <= most_additions, "one chunk serves a loop's sums and its tiles");
+  static_assert(TransposedTile::iterations <= most_additions, "one chunk serves a loop's sums and its tiles");
   static constexpr Index endless = Index{1} << 62;
 
   int loop = none;
   Index shortest_part = 0;  // unless 0, the loop is split into `Parts`, which threads may share
-  Index chunk = 0;          // unless 0, partial results go to their totals, and tiles move, after so many turns
+  Index chunk = 0;          // unless 0, partial results go to their totals, and tiles move, after so many iterations
   Vector<int> begun{};      // the accumulate terms whose outermost loop this is
   Vector<int> inside{};     // those whose innermost loop this is
   Vector<int> tiled{};      // the accesses that go through tiles
@@ -53,9 +53,9 @@ struct Schedule {
   struct Action {
     enum Kind : std::uint8_t {
       compute,  // `item` is a term
-      park,     // keeps the term's value, for each turn of its loop, for a later sweep
-      unpark,
-      sweep,  // `item` is a sweep, and each turn of its loop runs the actions up to `end`
+      spill,    // keeps the term's value, for each iteration of its loop, for a later sweep
+      reload,
+      sweep,  // `item` is a sweep, and each iteration of its loop runs the actions up to `end`
     };
     Kind kind = compute;
     int item = none, end = none;
@@ -64,15 +64,15 @@ struct Schedule {
   Vector<Action> actions;
   Vector<Sweep> sweeps;
 
-  /// Calls `engine.compute(term)`, `park(term)` and `unpark(term)`, and around the actions of each sweep, `open` and
+  /// Calls `engine.compute(term)`, `spill(term)` and `reload(term)`, and around the actions of each sweep, `open` and
   /// `close`. Those get an `Engine::Sweep`, which derives from `Sweep`.
   template <class Engine>
   constexpr void follow(Engine& engine, int position = 0, int end = none) const {
     for (end = end == none ? actions.size() : end; position < end;) {
       const Action action = actions[position++];
       if (action.kind == Action::compute) engine.compute(action.item);
-      if (action.kind == Action::park) engine.park(action.item);
-      if (action.kind == Action::unpark) engine.unpark(action.item);
+      if (action.kind == Action::spill) engine.spill(action.item);
+      if (action.kind == Action::reload) engine.reload(action.item);
       if (action.kind != Action::sweep) continue;
       typename Engine::Sweep open{sweeps[action.item]};
       engine.open(open);
@@ -85,41 +85,41 @@ struct Schedule {
 
 class Scheduler {
  public:
-  /// A target without lanes parks only in registers, where it is free. `resident` says for each of the kernel's
-  /// terms whether all its turns fit there.
+  /// A target without lanes spills only in registers, where it is free. `resident` says for each of the kernel's
+  /// terms whether all its iterations fit there.
   constexpr Scheduler(const Plan& plan, int kernel, const bool* resident = nullptr)
       : plan_(plan), kernel_(plan.kernels[kernel]), terms_(plan.terms.begin()), resident_(resident) {}
 
   constexpr Schedule run() && {
     Vector<Entry> entries;
     for (int term = kernel_.first_term; term < kernel_.end_term; ++term) entries.push({term});
-    turn(kernel_.root, entries);
+    iteration(kernel_.root, entries);
     return std::move(schedule_);
   }
 
  private:
   using Action = Schedule::Action;
 
-  /// Outermost rows may not fit any cache, so parking them must save more.
-  static constexpr int worth_parking_outermost = 12;
+  /// Outermost rows may not fit any cache, so spilling them must save more.
+  static constexpr int worth_spilling_outermost = 12;
 
   struct Entry {
     int term = none;
-    enum Action : std::uint8_t { compute, compute_and_park, unpark } action = compute;
+    enum Action : std::uint8_t { compute, compute_and_spill, reload } action = compute;
   };
 
-  /// What one turn of a loop works out for each of its terms. A phase ends with sweeps of the inner loops, and a total
-  /// is ready in the phase after its sweep.
+  /// What one iteration of a loop works out for each of its terms. A phase ends with sweeps of the inner loops, and a
+  /// total is ready in the phase after its sweep.
   struct Timing {
     int phase = 0;
     std::uint64_t sweeps = 0;  // the phases whose sweep needs it
     int child = none;          // the loop directly under this one that holds it
     int weight = 0;
-    bool awaited = false, last_shared = false, parked = false;
+    bool awaited = false, last_shared = false, spilled = false;
   };
 
-  /// Emits one turn of `loop`. `entries` holds, operands first, all that the turn must compute.
-  constexpr void turn(int loop, const Vector<Entry>& entries) {
+  /// Emits one iteration of `loop`. `entries` holds, operands first, all that the iteration must compute.
+  constexpr void iteration(int loop, const Vector<Entry>& entries) {
     if (plan_.loops[loop].first_child == none) {
       for (const Entry& entry : entries) emit(entry);
       return;
@@ -128,7 +128,7 @@ class Scheduler {
     const Timings timings{storage.begin(), kernel_.first_term};
     const int last = assign_phases(loop, entries, timings);
     assign_sweeps(loop, entries, timings);
-    if (last > 0 && choose_parks(loop, entries, timings)) assign_sweeps(loop, entries, timings);
+    if (last > 0 && choose_spills(loop, entries, timings)) assign_sweeps(loop, entries, timings);
     for (int phase = 0; phase <= last; ++phase) {
       for (const Entry& entry : entries)
         if (const Term& term = terms_[entry.term];
@@ -154,7 +154,7 @@ class Scheduler {
       const Term& term = terms_[entry.term];
       Timing& timing = timings[entry.term];
       for (int inner = term.loop; inner != loop; inner = plan_.loops[inner].parent) timing.child = inner;
-      if (entry.action == Entry::unpark) continue;
+      if (entry.action == Entry::reload) continue;
       for (int i = 0; i < max_operands && term.operands[i] != none; ++i)
         if (const int ready = timings[term.operands[i]].phase; ready > timing.phase) timing.phase = ready;
       if (term.kind == TermKind::total && term.loop == loop) {
@@ -167,7 +167,7 @@ class Scheduler {
     return last;
   }
 
-  /// Whatever nothing in this turn waits for goes in the last sweep, so that stores follow all loads.
+  /// Whatever nothing in this iteration waits for goes in the last sweep, so that stores follow all loads.
   constexpr void assign_sweeps(int loop, const Vector<Entry>& entries, Timings timings) const {
     int last = 0;
     for (const Entry& entry : entries) {
@@ -183,7 +183,7 @@ class Scheduler {
       if (term.kind == TermKind::store ||
           (term.kind == TermKind::accumulate && total_of(plan_, entries[position].term).loop < loop))
         timing.sweeps = std::uint64_t{1} << last;
-      const std::uint64_t computed = timing.parked ? timing.sweeps & -timing.sweeps : timing.sweeps;
+      const std::uint64_t computed = timing.spilled ? timing.sweeps & -timing.sweeps : timing.sweeps;
       for (int i = 0; i < max_operands && term.operands[i] != none; ++i) {
         Timing& operand = timings[term.operands[i]];
         operand.sweeps |= computed;
@@ -191,15 +191,15 @@ class Scheduler {
     }
   }
 
-  /// Parks the last value that sweeps share before they part ways, if recomputing it costs more.
-  [[nodiscard]] constexpr bool choose_parks(int loop, const Vector<Entry>& entries, Timings timings) const {
+  /// Spills the last value that sweeps share before they part ways, if recomputing it costs more.
+  [[nodiscard]] constexpr bool choose_spills(int loop, const Vector<Entry>& entries, Timings timings) const {
     for (const Entry& entry : entries) {
       const Term& term = terms_[entry.term];
       for (int i = 0; term.loop != loop && i < max_operands && term.operands[i] != none; ++i)
         if (Timing& operand = timings[term.operands[i]]; operand.sweeps != timings[entry.term].sweeps)
           operand.last_shared = true;
     }
-    const int least_weight = loop == kernel_.root ? worth_parking_outermost : plan_.target.worth_parking;
+    const int least_weight = loop == kernel_.root ? worth_spilling_outermost : plan_.target.worth_spilling;
     bool any = false;
     for (const Entry& entry : entries) {
       const Term& term = terms_[entry.term];
@@ -207,17 +207,17 @@ class Scheduler {
       if (term.loop == loop) continue;
       // A product must not be swept twice: its panel has moved on.
       const bool is_heavy = term.kind == TermKind::total || term.kind == TermKind::product;
-      timing.weight = is_heavy                   ? worth_parking_outermost
-                      : term.pace != Sizes::zero ? plan_.target.worth_parking
+      timing.weight = is_heavy                   ? worth_spilling_outermost
+                      : term.pace != Sizes::zero ? plan_.target.worth_spilling
                                                  : cost_of(term);
       for (int i = 0; i < max_operands && term.operands[i] != none; ++i)
-        timing.weight += timings[term.operands[i]].parked ? 1 : timings[term.operands[i]].weight;
-      if (timing.weight > worth_parking_outermost) timing.weight = worth_parking_outermost;
-      timing.parked =
+        timing.weight += timings[term.operands[i]].spilled ? 1 : timings[term.operands[i]].weight;
+      if (timing.weight > worth_spilling_outermost) timing.weight = worth_spilling_outermost;
+      timing.spilled =
           timing.last_shared && term.loop == timing.child && term.kind != TermKind::product &&
           (timing.sweeps & (timing.sweeps - 1)) != 0 &&
           (plan_.target.has_lanes ? timing.weight >= least_weight : resident_[entry.term - kernel_.first_term]);
-      any = any || timing.parked;
+      any = any || timing.spilled;
     }
     return any;
   }
@@ -231,10 +231,10 @@ class Scheduler {
       const Timing& timing = timings[entry.term];
       if (timing.child != loop || (timing.sweeps & now) == 0) continue;
       const bool is_first = (timing.sweeps & (now - 1)) == 0;
-      inner.push({entry.term, !timing.parked || timing.sweeps == now ? Entry::compute
-                              : is_first                             ? Entry::compute_and_park
-                                                                     : Entry::unpark});
-      if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.parked))
+      inner.push({entry.term, !timing.spilled || timing.sweeps == now ? Entry::compute
+                              : is_first                              ? Entry::compute_and_spill
+                                                                      : Entry::reload});
+      if (terms_[entry.term].pace != Sizes::zero && terms_[entry.term].loop == loop && (is_first || !timing.spilled))
         sweep.tiled.push(entry.term);
       if (terms_[entry.term].period != Sizes::zero) sweep.repeated.push(entry.term);
       multiplies = multiplies || terms_[entry.term].kind == TermKind::product;
@@ -245,7 +245,7 @@ class Scheduler {
     if (inner.empty()) return;
     divide(sweep, plan_.loops[loop].first_child == none && !multiplies);
     const int opener = schedule_.actions.push({Action::sweep, schedule_.sweeps.push(std::move(sweep))});
-    turn(loop, inner);
+    iteration(loop, inner);
     schedule_.actions[opener].end = schedule_.actions.size();
   }
 
@@ -253,19 +253,21 @@ class Scheduler {
     const Loop& loop = plan_.loops[sweep.loop];
     if (loop.parent == kernel_.root && kernel_.divisible)
       sweep.shortest_part = is_light ? plan_.target.shortest_part : 1;
-    const Index turns = Sweep::most_additions * (loop.vector == sweep.loop ? loop.copies * kernel_.lanes : loop.chains);
-    bool has_chunks = !sweep.tiled.empty() && Tile::needs_chunks(loop);
-    Index length = sweep.tiled.empty() ? Sweep::endless : Tile::turns;
+    const Index iterations =
+        Sweep::most_additions * (loop.vector == sweep.loop ? loop.copies * kernel_.lanes : loop.chains);
+    bool has_chunks = !sweep.tiled.empty() && TransposedTile::needs_chunks(loop);
+    Index length = sweep.tiled.empty() ? Sweep::endless : TransposedTile::iterations;
     for (const int id : sweep.inside) {
-      has_chunks = has_chunks || !has_one_loop(plan_, kernel_, id) || loop.longest == dyn || loop.longest > 2 * turns;
-      if (loses_bits(plan_, id) && turns < length) length = turns;
+      has_chunks =
+          has_chunks || !has_one_loop(plan_, kernel_, id) || loop.longest == dyn || loop.longest > 2 * iterations;
+      if (loses_bits(plan_, id) && iterations < length) length = iterations;
     }
     if (has_chunks) sweep.chunk = length;
   }
 
   constexpr void emit(const Entry& entry) {
-    schedule_.actions.push({entry.action == Entry::unpark ? Action::unpark : Action::compute, entry.term});
-    if (entry.action == Entry::compute_and_park) schedule_.actions.push({Action::park, entry.term});
+    schedule_.actions.push({entry.action == Entry::reload ? Action::reload : Action::compute, entry.term});
+    if (entry.action == Entry::compute_and_spill) schedule_.actions.push({Action::spill, entry.term});
   }
 
   const Plan& plan_;

@@ -6,9 +6,9 @@
 namespace weft::detail {
 
 /// What a target without lanes has in their place. The defaults suit any recent NVIDIA card.
-struct Grid {
+struct BlockGrid {
   int block_bits = 8;            // a block has 2^8 threads, or twice as many for a long row
-  int most_items = 16;           // the turns that one thread takes at once, over all loops
+  int most_items = 16;           // the iterations that one thread takes at once, over all loops
   int most_resident = 32;        // the same, where that keeps a row in registers between sweeps
   int bytes_in_flight = 128;     // what a thread must load at once to keep the memory busy
   int enough_threads = 1 << 17;  // to fill the largest card
@@ -22,7 +22,7 @@ struct Target {
   int registers = 16;
 
   int cost_of_storing = 8;  // up to this, recomputing an element is cheaper than a round trip through memory
-  int worth_parking = 3;    // the least cost of a value that later sweeps load and do not recompute
+  int worth_spilling = 3;   // the least cost of a value that later sweeps load and do not recompute
 
   // What the choice of lanes weighs.
   double cost_of_tail = 3;        // an access to fewer elements than there are lanes
@@ -33,13 +33,13 @@ struct Target {
 
   bool has_lanes = true;             // otherwise a run spreads each kernel over a grid of threads: see plan/roles.hpp
   bool has_variants = true;          // for shapes and strides that only a run knows
-  bool has_tiles = true;             // transposed tiles, and the repeated rows of flat loops
+  bool transposes_tiles = true;      // transposed tiles, and the repeated rows of flat loops
   bool has_panels = true;            // otherwise each matrix product is a kernel of its own
   bool has_narrow_products = false;  // they can read 16-bit floats
   Index shortest_part = 8192;  // of an innermost loop: starting and ending it costs under 1 %. 0 if threads share none
-  /// Unless 0, a step is no register but a box of elements from several loops, whose values take up so many bytes.
-  Index box_bytes = 0;
-  Grid grid{};
+  /// Unless 0, a step is no register but a tile of elements from several loops, whose values take up so many bytes.
+  Index tile_bytes = 0;
+  BlockGrid grid{};
 };
 
 }  // namespace weft::detail

@@ -35,13 +35,13 @@ class Vectoriser {
   }
 
  private:
-  /// Turns of an innermost loop below which no body is heavy enough to repay waking a thread.
+  /// Iterations of an innermost loop below which no body is heavy enough to repay waking a thread.
   static constexpr Index least_divisible_work = 8192;
   /// Terms of a kernel and of a plan beyond which variants would cost too much build time.
   static constexpr int largest_varied = 128, largest_varied_plan = 1024;
 
   constexpr LaneChooser chooser(const Kernel& kernel, Guess guess) {
-    return {plan_, nest_, kernel, guess, is_large_ && target_.has_tiles};
+    return {plan_, nest_, kernel, guess, is_large_ && target_.transposes_tiles};
   }
 
   /// The narrowest lane that fills a register. Wider types take two, and narrower ones part of one.
@@ -59,8 +59,8 @@ class Vectoriser {
     return chosen < 4 && widest >= 4 ? 4 : chosen;  // floats never take two
   }
 
-  /// A box is flat already.
-  [[nodiscard]] constexpr bool flattens() const { return target_.has_tiles && target_.box_bytes == 0; }
+  /// A tile is flat already.
+  [[nodiscard]] constexpr bool flattens() const { return target_.transposes_tiles && target_.tile_bytes == 0; }
 
   constexpr void flatten_static_rows(const Kernel& kernel) {
     FlatRows flat(plan_, nest_);
@@ -90,9 +90,9 @@ class Vectoriser {
 
   /// A light reduction down a few columns keeps its lanes, but wants chains in place of idle copies.
   constexpr void add_narrow_variant(int number, int loop) {
-    const Guess guess{.short_extent = plan_.loops[loop].extent, .turns = 2 * Index{lanes_}};
+    const Guess guess{.short_extent = plan_.loops[loop].extent, .iterations = 2 * Index{lanes_}};
     Kernel twin = nest_.copy(plan_.kernels[number]);
-    twin.condition = at_most(guess.short_extent, guess.turns);
+    twin.condition = at_most(guess.short_extent, guess.iterations);
     LaneChooser lanes = chooser(twin, guess);
     lanes.run();
     add_variant(number, twin, lanes, guess);
@@ -104,17 +104,18 @@ class Vectoriser {
     struct Band {
       Index typical, longest;
     };
-    constexpr Band bands[]{{3, 6}, {10, 14}, {20, 28}, {36, 48}, {60, Tile::most_turns}};
+    constexpr Band bands[]{{3, 6}, {10, 14}, {20, 28}, {36, 48}, {60, TransposedTile::most_iterations}};
     Guess guess{.short_extent = plan_.loops[loop].extent};
     Kernel twin = nest_.copy(kernel);
     for (const Band band : bands) {
       if (chooser(twin, {guess.short_extent, band.typical}).run() == usual) break;
-      guess.turns = band.longest;
+      guess.iterations = band.longest;
     }
-    if (guess.turns == 0) return nest_.discard(twin);
-    twin.condition = at_most(guess.short_extent, guess.turns);
+    if (guess.iterations == 0) return nest_.discard(twin);
+    twin.condition = at_most(guess.short_extent, guess.iterations);
     // Rows that fill two registers are planned as such, unless that leads back to the usual lanes.
-    const bool fills_two = guess.turns >= 2 * lanes_ && chooser(twin, {guess.short_extent, 2 * lanes_}).run() != usual;
+    const bool fills_two =
+        guess.iterations >= 2 * lanes_ && chooser(twin, {guess.short_extent, 2 * lanes_}).run() != usual;
     LaneChooser lanes = chooser(twin, {guess.short_extent, fills_two ? 2 * lanes_ : 3});
     if (lanes.run() == usual) return nest_.discard(twin);
     add_variant(number, twin, lanes, guess);
@@ -164,10 +165,10 @@ class Vectoriser {
   }
 
   /// Lanes across rows gain nothing unless there are enough rows to fill them. A workspace is sized for every variant,
-  /// so the rows that this one would park count only then.
+  /// so the rows that this one would spill count only then.
   constexpr void require_full_lanes(Kernel& twin, int id, Size short_extent, Size full = Sizes::one) {
     Loop& loop = plan_.loops[id];
-    if (loop.vector == id && loop.first_child != none && (loop.extent != short_extent || has_tiles(twin))) {
+    if (loop.vector == id && loop.first_child != none && (loop.extent != short_extent || transposes_tiles(twin))) {
       full = at_least(loop.extent, lanes_);
       twin.condition = sizes_.multiply(twin.condition, full);
     } else if (!sizes_.is_constant(loop.reach)) {
@@ -177,7 +178,7 @@ class Vectoriser {
       require_full_lanes(twin, child, short_extent, full);
   }
 
-  [[nodiscard]] constexpr bool has_tiles(const Kernel& kernel) const {
+  [[nodiscard]] constexpr bool transposes_tiles(const Kernel& kernel) const {
     for (int id = kernel.first_term; id < kernel.end_term; ++id)
       if (plan_.terms[id].pace != Sizes::zero) return true;
     return false;
@@ -200,12 +201,12 @@ class Vectoriser {
     }
   }
 
-  [[nodiscard]] constexpr bool exceeds(int loop, Index turns) const {
-    const Index extent = sizes_.value_or(plan_.loops[loop].extent, turns + 1);
-    if (extent > turns || nest_.has_product(loop)) return true;
+  [[nodiscard]] constexpr bool exceeds(int loop, Index iterations) const {
+    const Index extent = sizes_.value_or(plan_.loops[loop].extent, iterations + 1);
+    if (extent > iterations || nest_.has_product(loop)) return true;
     for (int child = plan_.loops[loop].first_child; child != none && extent > 0;
          child = plan_.loops[child].next_sibling)
-      if (exceeds(child, turns / extent)) return true;
+      if (exceeds(child, iterations / extent)) return true;
     return false;
   }
   constexpr Size work_in(int loop) {
@@ -226,7 +227,7 @@ class Vectoriser {
 
   struct Body {
     int cost = 0, accumulators = 0;
-    bool has_tile = false, has_period = false;
+    bool is_transposed = false, has_period = false;
   };
 
   /// Returns what the costliest innermost loop under `loop` holds.
@@ -238,20 +239,20 @@ class Vectoriser {
       term.stride = term.pace = Sizes::zero;
       if (own.vector != none && is_addressed(term.kind)) {
         term.stride = sizes_.stride(term.offset, plan_.loops[own.vector].depth);
-        if (lanes.wants_tile(term, own.vector)) term.pace = sizes_.stride(term.offset, own.depth);
+        if (lanes.wants_transposing(term, own.vector)) term.pace = sizes_.stride(term.offset, own.depth);
       }
       body.cost += cost_of(term);
-      body.has_tile = body.has_tile || term.pace != Sizes::zero;
+      body.is_transposed = body.is_transposed || term.pace != Sizes::zero;
       body.has_period = body.has_period || term.period != Sizes::zero;
       if (term.kind == TermKind::accumulate) ++body.accumulators;
     }
     if (own.first_child != none) body = {};
     for (int child = own.first_child; child != none; child = plan_.loops[child].next_sibling)
       if (const Body inner = settle_loop(child, lanes, bound); inner.cost > body.cost) body = inner;
-    if (own.vector == loop && target_.box_bytes == 0)
-      own.copies = copies_for(body, own.first_child == none, lanes.turns(loop));
+    if (own.vector == loop && target_.tile_bytes == 0)
+      own.copies = copies_for(body, own.first_child == none, lanes.iterations(loop));
     if (own.vector == loop) set_chains(loop, own.copies, body);
-    own.longest = own.extent == bound.short_extent ? bound.turns : sizes_.value_or(own.extent, dyn);
+    own.longest = own.extent == bound.short_extent ? bound.iterations : sizes_.value_or(own.extent, dyn);
     own.reach = own.longest == dyn ? own.extent : sizes_.constant(own.longest);
     if (own.first_child != none) own.reach = sizes_.add(own.reach, sizes_.constant(Index{own.copies - 1} * lanes_));
     return body;
@@ -259,22 +260,22 @@ class Vectoriser {
 
   /// An accumulator waits about four cycles for its last addition, so a light body needs several in flight. Around
   /// an inner loop, copies also widen the strip of each row that one pass covers.
-  [[nodiscard]] constexpr int copies_for(Body body, bool is_innermost, Index turns) const {
-    int copies = body.accumulators == 0 || body.has_tile ? (is_innermost && body.cost > 8 ? 1 : 2)
-                 : is_innermost                          ? (body.cost > 16 * body.accumulators + 16 ? 1 : 4)
-                                                         : (body.cost > 32   ? 1
-                                                            : body.cost > 12 ? 4
-                                                                             : target_.registers / 2);
-    if (body.has_period && copies == 2) copies = 4;  // finding the place in the row is paid once a turn
+  [[nodiscard]] constexpr int copies_for(Body body, bool is_innermost, Index iterations) const {
+    int copies = body.accumulators == 0 || body.is_transposed ? (is_innermost && body.cost > 8 ? 1 : 2)
+                 : is_innermost                               ? (body.cost > 16 * body.accumulators + 16 ? 1 : 4)
+                                                              : (body.cost > 32   ? 1
+                                                                 : body.cost > 12 ? 4
+                                                                                  : target_.registers / 2);
+    if (body.has_period && copies == 2) copies = 4;  // finding the place in the row is paid once an iteration
     if (copies > 8) copies = 8;
-    while (copies > 1 && (copies - 1) * lanes_ >= turns) --copies;
+    while (copies > 1 && (copies - 1) * lanes_ >= iterations) --copies;
     return copies;
   }
 
-  /// Where a narrow strip has too few copies for that, the turns of its inner loop go to several accumulators.
+  /// Where a narrow strip has too few copies for that, the iterations of its inner loop go to several accumulators.
   constexpr void set_chains(int vector, int copies, Body body) {
     const int in_flight = copies * body.accumulators;
-    if (body.has_tile || in_flight == 0 || in_flight > 4 || body.cost * copies > 16) return;
+    if (body.is_transposed || in_flight == 0 || in_flight > 4 || body.cost * copies > 16) return;
     for (int id = plan_.loops[vector].first_child; id != none; id = plan_.loops[id].next_sibling)
       if (Loop& loop = plan_.loops[id]; loop.first_child == none && (loop.longest == dyn || loop.longest >= 32))
         loop.chains = in_flight > 2 ? 2 : 4;

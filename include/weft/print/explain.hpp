@@ -18,14 +18,14 @@ class Explainer {
 
   std::string run() && {
     int on_stack = 0;
-    for (const Home& home : plan_.homes) on_stack += home.place == Home::stack ? 1 : 0;
+    for (const Allocation& allocation : plan_.allocations) on_stack += allocation.place == Allocation::stack ? 1 : 0;
     text_ = counted(plan_.fused_kernels, "kernel") + ", " + counted(plan_.heap_blocks + on_stack, "scratch buffer");
     if (on_stack > 0) text_ += " (" + std::to_string(on_stack) + " on the stack)";
     text_ += '\n';
     for (const Step& step : plan_.steps) describe(step);
     for (const PlanOutput& output : plan_.outputs)
-      if (plan_.homes[plan_.home_of[output.node]].place != Home::output)
-        line("copy " + home_name(output.node) + " to output " + std::to_string(graph_[output.node].number()));
+      if (plan_.allocations[plan_.allocation_of[output.node]].place != Allocation::output)
+        line("copy " + allocation_name(output.node) + " to output " + std::to_string(graph_[output.node].number()));
     return std::move(text_);
   }
 
@@ -36,44 +36,45 @@ class Explainer {
   [[nodiscard]] std::string size(Size of) const { return size_text(graph_.sizes, of); }
   void line(const std::string& text) { text_.append(2 * indent_, ' ').append(text).push_back('\n'); }
 
-  [[nodiscard]] std::string home_name(int node) const {
-    const int position = plan_.home_of[node];
-    const Home& home = plan_.homes[position];
-    if (home.place < Home::stack)
-      return (home.place == Home::argument ? "argument "
-              : home.place == Home::output ? "output "
-                                           : "table ") +
-             std::to_string(home.index);
+  [[nodiscard]] std::string allocation_name(int node) const {
+    const int position = plan_.allocation_of[node];
+    const Allocation& allocation = plan_.allocations[position];
+    if (allocation.place < Allocation::stack)
+      return (allocation.place == Allocation::argument ? "argument "
+              : allocation.place == Allocation::output ? "output "
+                                                       : "table ") +
+             std::to_string(allocation.index);
     int number = 0;
-    for (int earlier = 0; earlier < position; ++earlier) number += plan_.homes[earlier].place >= Home::stack ? 1 : 0;
+    for (int earlier = 0; earlier < position; ++earlier)
+      number += plan_.allocations[earlier].place >= Allocation::stack ? 1 : 0;
     return "scratch " + std::to_string(number);
   }
   [[nodiscard]] std::string buffer(int node) const {
-    return home_name(node) + " " + type_text(graph_.sizes, graph_[node].dtype, graph_[node].shape);
+    return allocation_name(node) + " " + type_text(graph_.sizes, graph_[node].dtype, graph_[node].shape);
   }
 
   void describe(const Step& step) {
     const Node& node = graph_[step.node];
     switch (step.kind) {
-      case StepKind::measure: return line("read " + size(step.index) + " from " + home_name(step.node));
+      case StepKind::measure: return line("read " + size(step.index) + " from " + allocation_name(step.node));
       case StepKind::check: return line("check " + check_text(graph_.sizes, graph_.check_of(node)));
       case StepKind::allocate: return;
       case StepKind::kernel: return describe_kernel(step.index);
       case StepKind::routine: {
         std::string operands;
-        for (int which = 0; which < node.arity(); ++which) list_item(operands, home_name(node.operands[which]));
+        for (int which = 0; which < node.arity(); ++which) list_item(operands, allocation_name(node.operands[which]));
         std::string results;
         for_each_result(graph_, step.node, [&](int result) { list_item(results, buffer(result)); });
         return line(std::string(node.op->name) + " of " + operands + " into " + results);
       }
-      case StepKind::copy: return line("copy " + home_name(step.source) + " to " + buffer(step.node));
-      case StepKind::swap: return line("swap " + home_name(step.source) + " and " + home_name(step.node));
+      case StepKind::copy: return line("copy " + allocation_name(step.source) + " to " + buffer(step.node));
+      case StepKind::swap: return line("swap " + allocation_name(step.source) + " and " + allocation_name(step.node));
       case StepKind::open: {
         const int go_on = graph_[plan_.steps[step.index].node].operands[1];
         const std::string head = node.kind == Kind::branch ? "if "
                                  : step.source == none     ? "repeat "
                                                            : "for " + size(step.source) + " < ";
-        line(head + size(node.size()) + (go_on == none ? ":" : ", while " + home_name(go_on) + ":"));
+        line(head + size(node.size()) + (go_on == none ? ":" : ", while " + allocation_name(go_on) + ":"));
         ++indent_;
         return;
       }
@@ -179,7 +180,7 @@ class Explainer {
         return {};
       return std::string("reduce by ") + (opcode.arity == 3 ? "multiply-add" : term.op->name);
     }
-    const bool is_tile = opcode.area != none && program.areas[opcode.area].turns > 0;
+    const bool is_tile = opcode.area != none && program.areas[opcode.area].iterations > 0;
     const bool strided = opcode.varying && opcode.stride != Sizes::one && opcode.stride != Sizes::zero;
     switch (opcode.code) {
       case Code::elementwise: return instruction.op->name;
@@ -192,8 +193,8 @@ class Explainer {
       case Code::fetch_tile: return "transpose rows into a tile";
       case Code::flush_tile: return "transpose a tile into rows";
       case Code::repeat_row: return "repeat a row of " + size(opcode.period);
-      case Code::park: return is_tile ? "store" : "park row " + std::to_string(opcode.area) + " in cache";
-      case Code::unpark: return is_tile ? "" : "reuse row " + std::to_string(opcode.area);
+      case Code::spill: return is_tile ? "store" : "spill row " + std::to_string(opcode.area) + " in cache";
+      case Code::reload: return is_tile ? "" : "reuse row " + std::to_string(opcode.area);
       default: return {};
     }
   }

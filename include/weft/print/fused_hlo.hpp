@@ -25,7 +25,7 @@ inline bool runs_as_fusion(const Plan& plan, const KernelNodes& nodes, const Sco
     for (const Index extent : out.dims(node))
       if (extent < 2) return false;
     for (const int operand : node.operands)
-      if (operand != none && plan.home_of[operand] != none &&
+      if (operand != none && plan.allocation_of[operand] != none &&
           (graph[operand].kind != Kind::parameter || !is_floating(graph[operand].dtype)))
         return false;
   }

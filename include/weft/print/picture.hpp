@@ -71,7 +71,8 @@ class Picture {
   [[nodiscard]] int written_output(int id) const {
     if (!is_written(graph_[id].kind)) return none;
     for (const PlanOutput& output : plan_.outputs)
-      if (graph_[output.node].operands[0] == id && plan_.home_of[output.node] == plan_.home_of[id]) return output.node;
+      if (graph_[output.node].operands[0] == id && plan_.allocation_of[output.node] == plan_.allocation_of[id])
+        return output.node;
     return none;
   }
 
@@ -89,8 +90,8 @@ class Picture {
       if (node.region != region) continue;
       if (node.kind == Kind::next && node.operands[0] != node.operands[1])
         edge(memory(node.operands[1]), memory(node.operands[0]),
-             "style=dashed, constraint=false, label=\" next turn \"");
-      if (node.kind == Kind::next || node.kind == Kind::yield || plan_.home_of[id] == none ||
+             "style=dashed, constraint=false, label=\" next iteration \"");
+      if (node.kind == Kind::next || node.kind == Kind::yield || plan_.allocation_of[id] == none ||
           written_output(id) != none)
         continue;
       box(memory(id), (is_written(node.kind) ? "scratch" : node_title(graph_, node)) + '\n' + type_of(node),
@@ -104,7 +105,7 @@ class Picture {
     }
   }
 
-  /// Joins the computed numbers and the turns that `size` depends on to `user`.
+  /// Joins the computed numbers and the iterations that `size` depends on to `user`.
   void draw_size(Size size, const std::string& user) {
     const SizeExpr& expr = graph_.sizes[size];
     if (fixed_(size) || expr.kind == SizeKind::input) return;
@@ -127,7 +128,7 @@ class Picture {
     const Node& node = graph_[opener];
     const int end = graph_.end_of(opener);
     const int go_on = graph_[end].operands[1];
-    std::string heading = fixed_(node.size()) ? "for " + extent_text(node.size()) + " turns" : "for";
+    std::string heading = fixed_(node.size()) ? "for " + extent_text(node.size()) + " iterations" : "for";
     if (go_on != none) heading = "while";
     if (node.kind == Kind::branch) heading = is_second_branch(opener) ? "else" : "if";
     text_ += "subgraph cluster_region_" + std::to_string(opener) + " {\ngraph [" + label(node_title(graph_, node)) +
@@ -160,7 +161,9 @@ class Picture {
     const bool is_alike = node.kind == Kind::elementwise || node.kind == Kind::select;
     return is_alike ? text : text + '\n' + type_of(node);
   }
-  [[nodiscard]] bool is_inline(int id) const { return graph_[id].kind == Kind::constant && plan_.home_of[id] == none; }
+  [[nodiscard]] bool is_inline(int id) const {
+    return graph_[id].kind == Kind::constant && plan_.allocation_of[id] == none;
+  }
 
   void draw_kernel(int kernel) {
     const KernelNodes nodes = nodes_of_kernel(plan_, kernel);

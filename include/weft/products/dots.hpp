@@ -35,7 +35,7 @@ struct DotProducts {
       V a = add_lanes<Count / 2>(sums);
       V b = a;
       if constexpr (Count <= sum_count) b = add_lanes<Count / 2>(sums + Count / 2);
-      raw::Lanes<lanes>::template transpose<Count / 2>(a, b);
+      raw::Shuffles<lanes>::template transpose<Count / 2>(a, b);
       return a + b;
     }
   }

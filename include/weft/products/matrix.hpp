@@ -70,7 +70,7 @@ template <int Scale, class V>
 WEFT_DETAIL_INLINE void transpose_square(V* rows) {
 #pragma GCC unroll 16
   for (int i = 0; i < raw::lane_count<V>; ++i)
-    if ((i & Scale) == 0) raw::Lanes<raw::lane_count<V>>::template transpose<Scale>(rows[i], rows[i + Scale]);
+    if ((i & Scale) == 0) raw::Shuffles<raw::lane_count<V>>::template transpose<Scale>(rows[i], rows[i + Scale]);
   if constexpr (Scale > 1) transpose_square<Scale / 2>(rows);
 }
 

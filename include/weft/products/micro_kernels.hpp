@@ -72,7 +72,7 @@ struct TiledProduct {
       }
 #pragma GCC unroll 8
       for (int i = 0; i < Rows; ++i) {
-        const V factor = raw::Lanes<lanes>::template splat<V>(left[i][left_at]);
+        const V factor = raw::Shuffles<lanes>::template splat<V>(left[i][left_at]);
 #pragma GCC unroll 8
         for (int j = 0; j < Registers; ++j)
           sums[way * Rows + i][j] = add_product<P>(sums[way * Rows + i][j], factor, row[j]);

@@ -55,7 +55,7 @@ class PoolTeam final : public Team {
     const bool ahead = tasks > 1 && kernel.rows_ahead > 0 && kernel.rows_ahead < enough_rows * tasks;
     const auto run_share = [&](int phase, Index task) {
       const Share share{phase, task, tasks, memory + areas_bytes, task * kernel.scratch_bytes, ahead};
-      kernel.run(kernel.slots, kernel.homes, memory, &share);
+      kernel.run(kernel.slots, kernel.allocations, memory, &share);
     };
     // While it waits, a pool may run other tasks on this thread. Their calls must not get the blocks in use.
     const ThreadScratch::SetAside in_use;

@@ -54,9 +54,9 @@ struct Portion {
 }
 
 struct SharedKernel {
-  void (*run)(const Index* slots, void* const* homes, std::byte* scratch, const Share* share);
+  void (*run)(const Index* slots, void* const* allocations, std::byte* scratch, const Share* share);
   const Index* slots;
-  void* const* homes;
+  void* const* allocations;
   int phases;
   Index totals_bytes, scratch_bytes;
   Index rows_ahead = 0;  // of a product that could be made ahead

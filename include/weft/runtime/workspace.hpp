@@ -46,7 +46,7 @@ struct WorkspaceAccess {
   static Blocks& blocks(Workspace& workspace) { return workspace.blocks_; }
 };
 
-/// Is asked between the turns of a call's loops, and throws to end it.
+/// Is asked between the iterations of a call's loops, and throws to end it.
 class Watch {
  public:
   virtual void expect_time_left() const = 0;

@@ -30,7 +30,7 @@ struct SessionOptions {
 };
 
 struct RunOptions {
-  /// Zero means the session's. It is checked between kernels and between the turns of a loop.
+  /// Zero means the session's. It is checked between kernels and between the iterations of a loop.
   std::chrono::milliseconds timeout{};
   /// Whether to fill in `RunMetadata::kernels`.
   bool trace = false;

@@ -82,7 +82,7 @@ class Session {
       auto callable =
           std::make_shared<Callable>(std::move(request).finish(), options.run_options, options_.cached_plans);
       try {
-        if (callable->request.open_feeds.empty()) callable->itinerary = plan("run_callable", callable->request);
+        if (callable->request.open_feeds.empty()) callable->plan = make_session_plan("run_callable", callable->request);
       } catch (const detail::MissingFeed&) {
         callable->missing_feed = std::current_exception();
       }
@@ -120,9 +120,9 @@ class Session {
   struct Callable {
     detail::Request request;
     RunOptions options;
-    detail::PlanCache<std::vector<int>, detail::Itinerary> by_forms;  // if the rank of a feed is not known
-    std::shared_ptr<const detail::Itinerary> itinerary;               // otherwise
-    std::exception_ptr missing_feed;                                  // or in place of that
+    detail::PlanCache<std::vector<int>, detail::SessionPlan> by_forms;  // if the rank of a feed is not known
+    std::shared_ptr<const detail::SessionPlan> plan;                    // otherwise
+    std::exception_ptr missing_feed;                                    // or in place of that
 
     Callable(detail::Request wanted, const RunOptions& how, std::size_t plans)
         : request(std::move(wanted)), options(how), by_forms(std::max<std::size_t>(plans, 1)) {}
@@ -139,26 +139,26 @@ class Session {
                  (handle > 0 && handle < next_handle_ ? " was released" : " is unknown"));
   }
 
-  std::shared_ptr<const detail::Itinerary> plan(const char* operation, const detail::Request& request) {
-    const auto itinerary = std::make_shared<detail::Itinerary>();
+  std::shared_ptr<const detail::SessionPlan> make_session_plan(const char* operation, const detail::Request& request) {
+    const auto plan = std::make_shared<detail::SessionPlan>();
     if (scope_->open_ranks.empty()) {
-      detail::ItineraryPlanner(operation, *scope_, state_, registry_, request, *itinerary).run();
+      detail::SessionPlanner(operation, *scope_, state_, registry_, request, *plan).run();
     } else {
       detail::RankedScope copy(operation, *scope_, request);
-      detail::ItineraryPlanner(operation, copy.ranked, state_, registry_, copy.request, *itinerary).run();
+      detail::SessionPlanner(operation, copy.ranked, state_, registry_, copy.request, *plan).run();
     }
-    return itinerary;
+    return plan;
   }
 
-  std::shared_ptr<const detail::Itinerary> plan_for(Callable& callable, const std::vector<AnyTensor>& inputs) {
-    if (callable.itinerary) return callable.itinerary;
+  std::shared_ptr<const detail::SessionPlan> plan_for(Callable& callable, const std::vector<AnyTensor>& inputs) {
+    if (callable.plan) return callable.plan;
     thread_local std::vector<int> forms;  // so that a warm call allocates nothing
     forms.clear();
     for (const std::size_t feed : callable.request.open_feeds) forms.push_back(detail::form_of(inputs[feed]));
     return callable.by_forms.find_or_make(forms, [&] {
       detail::Request request = callable.request;
       request.forms = forms;
-      return plan("run_callable", request);
+      return make_session_plan("run_callable", request);
     });
   }
 
@@ -178,10 +178,10 @@ class Session {
       for (const Feed& feed : feeds)
         for (const AnyTensor& value : feed.detail_values) values.push_back(&value);
       for (const std::size_t feed : request.open_feeds) request.forms.push_back(detail::form_of(*values[feed]));
-      const auto itinerary = cache_.find_or_make(request, [&] { return plan("run", request); });
-      const detail::RunContext context = begin(*itinerary, team, options, metadata);
-      std::vector<AnyTensor> fetched(itinerary->fetches);
-      detail::SessionRun run(*itinerary, context, fetched);
+      const auto plan = cache_.find_or_make(request, [&] { return make_session_plan("run", request); });
+      const detail::RunContext context = begin(*plan, team, options, metadata);
+      std::vector<AnyTensor> fetched(plan->fetches);
+      detail::SessionRun run(*plan, context, fetched);
       for (const AnyTensor* value : values) run.feed(*value);
       run.run(state_);
       if (outputs != nullptr) *outputs = std::move(fetched);
@@ -196,14 +196,14 @@ class Session {
       if (const std::size_t feeds = callable->request.feeds.size(); inputs.size() != feeds)
         detail::fail("run_callable: it has " + std::to_string(feeds) + " feeds, but " + std::to_string(inputs.size()) +
                      (inputs.size() == 1 ? " input was given" : " inputs were given"));
-      const auto itinerary = plan_for(*callable, inputs);
-      const detail::RunContext context = begin(*itinerary, team, callable->options, metadata);
-      if (outputs == nullptr && itinerary->fetches > 0)
+      const auto plan = plan_for(*callable, inputs);
+      const detail::RunContext context = begin(*plan, team, callable->options, metadata);
+      if (outputs == nullptr && plan->fetches > 0)
         detail::fail("run_callable: it has fetches, but the pointer for the outputs is null");
       std::vector<AnyTensor> apart;
       std::vector<AnyTensor>& fetched = outputs == nullptr || outputs == &inputs ? apart : *outputs;
-      fetched.resize(itinerary->fetches);
-      detail::SessionRun run(*itinerary, context, fetched);
+      fetched.resize(plan->fetches);
+      detail::SessionRun run(*plan, context, fetched);
       for (const AnyTensor& value : inputs) run.feed(value);
       run.run(state_);
       if (outputs == &inputs) *outputs = std::move(apart);
@@ -219,13 +219,13 @@ class Session {
   }
 
   /// Resets the metadata, and starts the clock.
-  detail::RunContext begin(const detail::Itinerary& itinerary, const detail::Team* team, const RunOptions& options,
+  detail::RunContext begin(const detail::SessionPlan& plan, const detail::Team* team, const RunOptions& options,
                            RunMetadata* metadata) const {
     detail::RunContext context{.team = team};
     if (metadata != nullptr) {
       *metadata = {};
       if (options.trace) context.records = &metadata->kernels;
-      for (const detail::Itinerary::Stage& stage : itinerary.stages)
+      for (const detail::SessionPlan::Stage& stage : plan.stages)
         if (options.output_graphs && stage.call == nullptr)
           metadata->graphs.push_back(
               detail::graph_text((stage.plan ? stage.plan->plan() : stage.on_device->plan()).graph));
@@ -238,7 +238,7 @@ class Session {
   SessionOptions options_;
   detail::Registry registry_;
   detail::SessionState state_;
-  detail::PlanCache<detail::Request, detail::Itinerary> cache_;  // A scope only grows, so no entry goes stale.
+  detail::PlanCache<detail::Request, detail::SessionPlan> cache_;  // A scope only grows, so no entry goes stale.
   std::shared_mutex callables_mutex_;
   std::map<CallableHandle, std::shared_ptr<Callable>> callables_;
   CallableHandle next_handle_ = 1;

@@ -1,4 +1,4 @@
-// One run of a session: checks the feeds, follows the itinerary, and then keeps the assignments.
+// One run of a session: checks the feeds, follows the plan, and then keeps the assignments.
 #pragma once
 
 #include <cstddef>
@@ -7,22 +7,22 @@
 #include <utility>
 #include <vector>
 
-#include "weft/session/itinerary.hpp"
+#include "weft/session/session_plan.hpp"
 
 namespace weft::detail {
 
 class SessionRun {
  public:
   /// `fetched` has room for the fetches, and holds no feed.
-  SessionRun(const Itinerary& itinerary, const RunContext& context, std::span<AnyTensor> fetched)
-      : itinerary_(itinerary), context_(context), fetched_(fetched) {
+  SessionRun(const SessionPlan& plan, const RunContext& context, std::span<AnyTensor> fetched)
+      : plan_(plan), context_(context), fetched_(fetched) {
     scratch_->feeds.clear();
-    if (scratch_->temporaries.size() < itinerary.temporaries) scratch_->temporaries.resize(itinerary.temporaries);
+    if (scratch_->temporaries.size() < plan.temporaries) scratch_->temporaries.resize(plan.temporaries);
   }
 
   /// Takes the value of the next feed.
   void feed(const AnyTensor& value) {
-    const Itinerary::Expected& expected = itinerary_.feeds[scratch_->feeds.size()];
+    const SessionPlan::Expected& expected = plan_.feeds[scratch_->feeds.size()];
     const ArrayRef& given = scratch_->feeds.emplace_back(ref_to(value));
     if (given.dtype != expected.dtype)
       fail("run: '" + expected.name + "' is " + name_of(expected.dtype) + ", but is fed " + name_of(given.dtype));
@@ -32,14 +32,14 @@ class SessionRun {
   }
 
   void run(SessionState& state) {
-    if (itinerary_.variables.empty()) return run_stages();
-    if (!itinerary_.assigns) {
+    if (plan_.variables.empty()) return run_stages();
+    if (!plan_.assigns) {
       const auto lock = state.lock.to_read(context_);
       return run_stages();
     }
     const auto lock = state.lock.to_assign(context_);
     run_stages();
-    for (const Itinerary::UsedVariable& variable : itinerary_.variables) {
+    for (const SessionPlan::UsedVariable& variable : plan_.variables) {
       if (!variable.is_assigned) continue;
       SessionState::Cell& cell = *variable.cell;
       if (state.device != nullptr) {
@@ -63,7 +63,7 @@ class SessionRun {
   };
 
   void run_stages() {
-    for (const Itinerary::Stage& stage : itinerary_.stages) {
+    for (const SessionPlan::Stage& stage : plan_.stages) {
       if (stage.plan == nullptr) {
         stage.call ? call(stage) : run_on_device(stage);
         continue;
@@ -71,23 +71,23 @@ class SessionRun {
       stage.plan->run([&](std::size_t number) { return read(stage.arguments[number]); },
                       [&](std::size_t number) -> AnyTensor& { return destination(stage.results[number]); }, context_);
     }
-    for (const auto& [place, number] : itinerary_.passed_on) copy_to(fetched_[number], read(place));
+    for (const auto& [place, number] : plan_.passed_on) copy_to(fetched_[number], read(place));
     context_.expect_time_left();
   }
 
-  void run_on_device(const Itinerary::Stage& stage) {
+  void run_on_device(const SessionPlan::Stage& stage) {
     std::vector<DeviceArgument> arguments;
     for (const Place& place : stage.arguments) {
       if (place.area != Place::variable) {
         arguments.push_back({read(place)});
         continue;
       }
-      const Itinerary::UsedVariable& variable = itinerary_.variables[place.index];
+      const SessionPlan::UsedVariable& variable = plan_.variables[place.index];
       if (variable.cell->on_device.memory == nullptr) refuse_unset(variable);
       arguments.push_back(DeviceArgument::of(variable.cell->on_device));
     }
     std::vector<DeviceResult> results;
-    std::vector<DeviceArray> unfetched(itinerary_.temporaries);
+    std::vector<DeviceArray> unfetched(plan_.temporaries);
     for (const Place& place : stage.results) {
       const auto fetch = [&](DType dtype, const Dims& dims) {
         return AnyTensorAccess::reset(destination(place), dtype, dims);
@@ -95,12 +95,12 @@ class SessionRun {
       results.push_back(place.area == Place::fetch ? DeviceResult{.on_host = fetch}
                         : place.area == Place::temporary
                             ? DeviceResult{&unfetched[place.index]}
-                            : DeviceResult{&itinerary_.variables[place.index].cell->next_on_device});
+                            : DeviceResult{&plan_.variables[place.index].cell->next_on_device});
     }
     stage.on_device->run(arguments, results, context_);
   }
 
-  void call(const Itinerary::Stage& stage) {
+  void call(const SessionPlan::Stage& stage) {
     context_.expect_time_left();
     scratch_->arguments.clear();
     for (const Place& place : stage.arguments) scratch_->arguments.push_back(read(place));
@@ -124,7 +124,7 @@ class SessionRun {
     });
   }
 
-  [[noreturn]] static void refuse_unset(const Itinerary::UsedVariable& variable) {
+  [[noreturn]] static void refuse_unset(const SessionPlan::UsedVariable& variable) {
     throw CodedError(StatusCode::failed_precondition,
                      "run: the variable '" + variable.name + "' is read, but has no value yet");
   }
@@ -132,7 +132,7 @@ class SessionRun {
   [[nodiscard]] ArrayRef read(const Place& place) const {
     if (place.area == Place::feed) return scratch_->feeds[place.index];
     if (place.area == Place::temporary) return ref_to(scratch_->temporaries[place.index]);
-    const Itinerary::UsedVariable& variable = itinerary_.variables[place.index];
+    const SessionPlan::UsedVariable& variable = plan_.variables[place.index];
     const std::optional<AnyTensor>& value = variable.cell->value;
     if (!value) refuse_unset(variable);
     return ref_to(*value);
@@ -141,10 +141,10 @@ class SessionRun {
   [[nodiscard]] AnyTensor& destination(const Place& place) const {
     if (place.area == Place::fetch) return fetched_[place.index];
     return place.area == Place::temporary ? scratch_->temporaries[place.index]
-                                          : itinerary_.variables[place.index].cell->next;
+                                          : plan_.variables[place.index].cell->next;
   }
 
-  const Itinerary& itinerary_;
+  const SessionPlan& plan_;
   const RunContext& context_;
   std::span<AnyTensor> fetched_;
   ThreadLoan<Scratch> scratch_;

@@ -115,9 +115,9 @@ WEFT_DETAIL_INLINE Batch<T, A> divide(Batch<T, A> a, Operand<T, A> b) {
     } else {
       // No instruction set divides integer lanes, but a float that is wide enough truncates to the same quotient.
       // GCC vectorises a conversion only by way of 32-bit integers.
-      using Word = raw::Vector<std::conditional_t<sizeof(T) == 4, T, std::int32_t>, 4 * Batch<T, A>::size>;
+      using Word = raw::Builtin<std::conditional_t<sizeof(T) == 4, T, std::int32_t>, 4 * Batch<T, A>::size>;
       using Wide = std::conditional_t<sizeof(T) == 4, double, float>;
-      using Real = raw::Vector<Wide, sizeof(Wide) * Batch<T, A>::size>;
+      using Real = raw::Builtin<Wide, sizeof(Wide) * Batch<T, A>::size>;
       const Real quotient = __builtin_convertvector(__builtin_convertvector(top, Word), Real) /
                             __builtin_convertvector(__builtin_convertvector(bottom, Word), Real);
       return simd::from_builtin<T, A>(__builtin_convertvector(__builtin_convertvector(quotient, Word), decltype(top)));

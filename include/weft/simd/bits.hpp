@@ -22,7 +22,7 @@ WEFT_DETAIL_INLINE auto to_builtin(Batch<T, A> x) {
   if constexpr (prints<A>) {
     return A::template bit_cast<U>(x);
   } else {
-    return __builtin_bit_cast(raw::Vector<U, sizeof(x)>, x.data);
+    return __builtin_bit_cast(raw::Builtin<U, sizeof(x)>, x.data);
   }
 }
 

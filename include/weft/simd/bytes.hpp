@@ -14,7 +14,7 @@ inline namespace WEFT_DETAIL_ARCH {
 static_assert(std::endian::native == std::endian::little, "weft: big-endian targets are not supported");
 
 template <std::size_t Bytes>
-using Words = Vector<std::uint64_t, Bytes>;
+using Words = Builtin<std::uint64_t, Bytes>;
 
 /// Reads a `T` at any alignment.
 template <class T>
@@ -39,7 +39,7 @@ WEFT_DETAIL_INLINE V read_low(const void* from) {
   else if constexpr (Bytes == 8)
     return V(pad<sizeof(V)>(Words<16>{read<std::uint64_t>(from), 0}));
   else
-    return V(pad<sizeof(V)>(Vector<std::uint32_t, 16>{read<Unsigned<Bytes>>(from), 0, 0, 0}));
+    return V(pad<sizeof(V)>(Builtin<std::uint32_t, 16>{read<Unsigned<Bytes>>(from), 0, 0, 0}));
 }
 
 /// Writes the first `Bytes` bytes of `v`.
@@ -97,7 +97,7 @@ WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
 #endif
 #if defined(__AVX2__)
   if constexpr (sizeof(V) == 32 && unit >= 4) {
-    const auto mask = Vector<int, 32>{0, 1, 2, 3, 4, 5, 6, 7} < lanes * static_cast<int>(unit / 4);
+    const auto mask = Builtin<int, 32>{0, 1, 2, 3, 4, 5, 6, 7} < lanes * static_cast<int>(unit / 4);
     return V(_mm256_maskload_ps(static_cast<const float*>(from), __m256i(mask)));
   } else
 #endif
@@ -119,7 +119,7 @@ WEFT_DETAIL_INLINE void write_pieces(std::byte* to, V v, std::size_t count) {
       write_low<half>(to, v);
       to += half;
       if constexpr (half >= 8)
-        v = Lanes<lane_count<V>>::template exchange<half / 8>(v);
+        v = Shuffles<lane_count<V>>::template exchange<half / 8>(v);
       else
         v >>= 8 * half;
     }

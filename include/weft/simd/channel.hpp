@@ -35,7 +35,7 @@ class ChannelReader {
   template <int Pieces>
   WEFT_DETAIL_INLINE static auto stack(const std::byte* from) {
     if constexpr (Pieces == 1)
-      return raw::read<Vector<T, 16>>(from);
+      return raw::read<Builtin<T, 16>>(from);
     else
       return join(stack<Pieces / 2>(from), stack<Pieces / 2>(from + Pieces / 2 * Stride * 16));
   }

@@ -169,19 +169,19 @@ struct Encode {
 };
 
 #if defined(__F16C__)
-WEFT_DETAIL_INLINE Vector<float, 32> from_halves(Vector<std::uint16_t, 16> bits) {
+WEFT_DETAIL_INLINE Builtin<float, 32> from_halves(Builtin<std::uint16_t, 16> bits) {
   return _mm256_cvtph_ps(__m128i(bits));
 }
-WEFT_DETAIL_INLINE Words<16> to_halves(Vector<float, 32> v) {
+WEFT_DETAIL_INLINE Words<16> to_halves(Builtin<float, 32> v) {
   return Words<16>(_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 #endif
 #if defined(__AVX512F__)
 // The unmasked forms draw a false warning from GCC 12.
-WEFT_DETAIL_INLINE Vector<float, 64> from_halves(Vector<std::uint16_t, 32> bits) {
+WEFT_DETAIL_INLINE Builtin<float, 64> from_halves(Builtin<std::uint16_t, 32> bits) {
   return _mm512_maskz_cvtph_ps(0xFFFF, __m256i(bits));
 }
-WEFT_DETAIL_INLINE Words<32> to_halves(Vector<float, 64> v) {
+WEFT_DETAIL_INLINE Words<32> to_halves(Builtin<float, 64> v) {
   return Words<32>(_mm512_maskz_cvtps_ph(0xFFFF, v, _MM_FROUND_TO_NEAREST_INT));
 }
 #endif

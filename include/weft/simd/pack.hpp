@@ -23,7 +23,7 @@ template <class T, int N, class Arch>
 struct Pack {
   using Element = T;
   using Part = Batch<Lane<T, N, Arch>, Arch>;
-  using Vector = raw::Vector<Lane<T, N, Arch>, sizeof(Part)>;
+  using Builtin = raw::Builtin<Lane<T, N, Arch>, sizeof(Part)>;
   template <class U>
   using With = Pack<U, N, Arch>;
 
@@ -42,7 +42,7 @@ struct Pack {
   }
 
   template <int I>
-  [[nodiscard]] WEFT_DETAIL_INLINE Vector get() const {
+  [[nodiscard]] WEFT_DETAIL_INLINE Builtin get() const {
     return Vector(part[I].data);
   }
 };
@@ -86,7 +86,7 @@ WEFT_DETAIL_INLINE SignedPack<P> mask_for(Pack<bool, N, Arch> mask) {
 /// `value` in every lane.
 template <class P>
 WEFT_DETAIL_INLINE P splat(typename P::Element value) {
-  using V = typename P::Vector;
+  using V = typename P::Builtin;
   using L = raw::LaneOf<V>;
   L lane;
   if constexpr (std::is_same_v<typename P::Element, bool>)
@@ -95,7 +95,7 @@ WEFT_DETAIL_INLINE P splat(typename P::Element value) {
     lane = value.bits;
   else
     lane = value;
-  const V all = raw::Lanes<raw::lane_count<V>>::template splat<V>(lane);
+  const V all = raw::Shuffles<raw::lane_count<V>>::template splat<V>(lane);
   if constexpr (P::parts == 1)
     return P::of(all);
   else
@@ -105,8 +105,8 @@ WEFT_DETAIL_INLINE P splat(typename P::Element value) {
 /// The integers 0, 1, 2, ...
 template <class P>
 WEFT_DETAIL_INLINE P iota() {
-  using V = typename P::Vector;
-  using All = raw::Lanes<raw::lane_count<V>>;
+  using V = typename P::Builtin;
+  using All = raw::Shuffles<raw::lane_count<V>>;
   if constexpr (P::parts == 1)
     return P::of(All::template iota<V>());
   else
@@ -116,8 +116,8 @@ WEFT_DETAIL_INLINE P iota() {
 /// A pack of bools that is true in the first `count` lanes. `count` runs from 0 to the pack's size.
 template <class P>
 WEFT_DETAIL_INLINE P first_lanes(int count) {
-  using V = typename SignedPack<P>::Vector;
-  return P::of(raw::Lanes<P::size>::template iota<V>() < static_cast<raw::LaneOf<V>>(count));
+  using V = typename SignedPack<P>::Builtin;
+  return P::of(raw::Shuffles<P::size>::template iota<V>() < static_cast<raw::LaneOf<V>>(count));
 }
 
 /// The element in lane 0.
@@ -149,7 +149,7 @@ WEFT_DETAIL_INLINE Pack<T, N, Arch> select(Pack<bool, N, Arch> mask, Pack<T, N, 
 /// A mask as a register whose lanes are all ones or zero. On AVX-512 it starts as one bit for each lane.
 template <class T, class Arch>
 WEFT_DETAIL_INLINE auto mask_lanes(Mask<T, Arch> mask) {
-  using Bits = raw::Vector<Signed<sizeof(T)>, sizeof(Batch<T, Arch>)>;
+  using Bits = raw::Builtin<Signed<sizeof(T)>, sizeof(Batch<T, Arch>)>;
   if constexpr (sizeof(mask) == sizeof(Bits)) {
     return Bits(mask.data);
   } else {
@@ -184,7 +184,7 @@ WEFT_DETAIL_INLINE V fold_batch(B x) {
   if constexpr (Distance == 0) {
     return V(x.data);
   } else {
-    const V other = raw::Lanes<raw::lane_count<V>>::template exchange<Distance>(V(x.data));
+    const V other = raw::Shuffles<raw::lane_count<V>>::template exchange<Distance>(V(x.data));
     return fold_batch<Op, Distance / 2, V, B>(Op::apply(x, B(typename B::register_type(other))));
   }
 }
@@ -192,11 +192,11 @@ WEFT_DETAIL_INLINE V fold_batch(B x) {
 /// Combines all the lanes by `Op::apply`, in a fixed tree, and gives the result in each of them.
 template <class Op, class P>
 WEFT_DETAIL_INLINE P fold_lanes(P x) {
-  using V = typename P::Vector;
+  using V = typename P::Builtin;
   if constexpr (P::parts == 2) x.part[0] = Op::apply(x.part[0], x.part[1]);
   const V folded = fold_batch<Op, P::part_size / 2, V>(x.part[0]);
   // The other lanes met their operands in another order, which can change the sign of a zero.
-  const V all = raw::Lanes<raw::lane_count<V>>::template pick<0, 0>(folded, folded);
+  const V all = raw::Shuffles<raw::lane_count<V>>::template pick<0, 0>(folded, folded);
   if constexpr (P::parts == 1)
     return P::of(all);
   else

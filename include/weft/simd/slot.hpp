@@ -9,14 +9,14 @@
 namespace weft::detail::simd {
 
 /// The optimiser keeps only the members that are used. They are separate, and not a union, because GCC copies an
-/// accumulator on every turn of a loop if it changes type on the way round.
+/// accumulator on every iteration of a loop if it changes type on the way round.
 template <class Arch>
 struct Slot {
   static constexpr std::size_t bytes = register_bytes<Arch>;
 
-  raw::Vector<float, bytes> floats;
-  raw::Vector<double, bytes> doubles[2];
-  raw::Vector<std::int64_t, bytes> integers[2];
+  raw::Builtin<float, bytes> floats;
+  raw::Builtin<double, bytes> doubles[2];
+  raw::Builtin<std::int64_t, bytes> integers[2];
 
   template <class P>
   [[nodiscard]] WEFT_DETAIL_INLINE P get() const {
@@ -37,7 +37,7 @@ struct Slot {
 
   template <class P>
   WEFT_DETAIL_INLINE void set(P pack) {
-    using Integers = raw::Vector<std::int64_t, bytes>;
+    using Integers = raw::Builtin<std::int64_t, bytes>;
     if constexpr (std::is_same_v<typename P::Element, float>) {
       floats = pack.template get<0>();
     } else if constexpr (std::is_same_v<typename P::Element, double>) {

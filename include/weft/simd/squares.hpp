@@ -53,7 +53,7 @@ class Squares {
   static constexpr bool has_channels = Count > 1 && Count < side;
 
   WEFT_DETAIL_INLINE static void transpose(V* stack) {
-    using All = Lanes<lane_count<V>>;
+    using All = Shuffles<lane_count<V>>;
     if constexpr (side == 2) {
       All::template transpose<1>(stack[0], stack[1]);
     } else {
@@ -66,8 +66,8 @@ class Squares {
 
   /// The same row of each square in a stack.
   template <int Count, std::size_t Width>
-  WEFT_DETAIL_INLINE static Vector<Element, Width> collect(const std::byte* row, Index stride) {
-    using Piece = Vector<Element, 16>;
+  WEFT_DETAIL_INLINE static Builtin<Element, Width> collect(const std::byte* row, Index stride) {
+    using Piece = Builtin<Element, 16>;
     if constexpr (Width > 16) {
       constexpr Index half = Width / sizeof(Element) / 2;
       return join(collect<Count, Width / 2>(row, stride), collect<Count, Width / 2>(row + half * stride, stride));

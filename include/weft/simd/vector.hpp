@@ -14,17 +14,17 @@ namespace weft::detail::simd::raw {
 inline namespace WEFT_DETAIL_ARCH {
 
 template <class T, std::size_t Bytes>
-struct VectorImpl {
+struct BuiltinImpl {
   using type [[gnu::vector_size(Bytes)]] = T;
 };
 
 /// `Bytes` bytes of `T`, with the arithmetic, comparison and `?:` operators lane by lane.
 template <class T, std::size_t Bytes>
-using Vector = typename VectorImpl<T, Bytes>::type;
+using Builtin = typename BuiltinImpl<T, Bytes>::type;
 
 /// A vector of `T` that is as large as `V`.
 template <class T, class V>
-using Like = Vector<T, sizeof(V)>;
+using Like = Builtin<T, sizeof(V)>;
 
 template <class V>
 using LaneOf = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
@@ -34,10 +34,10 @@ inline constexpr int lane_count = static_cast<int>(sizeof(V) / sizeof(LaneOf<V>)
 
 /// Shuffles that give `Count` lanes. A class, so that its members share one pack of lane numbers.
 template <int Count, class = std::make_integer_sequence<int, Count>>
-struct Lanes;
+struct Shuffles;
 
 template <int Count, int... I>
-struct Lanes<Count, std::integer_sequence<int, I...>> {
+struct Shuffles<Count, std::integer_sequence<int, I...>> {
   /// Lanes First, First + Step, ... of `a` followed by `b`.
   template <int First, int Step = 1, class V>
   WEFT_DETAIL_INLINE static auto pick(V a, V b) {
@@ -87,14 +87,14 @@ struct Lanes<Count, std::integer_sequence<int, I...>> {
   template <class To, int First, class V>
   WEFT_DETAIL_INLINE static auto convert(V v) {
     // Unlike a conversion of half a register, this is one that GCC 12 keeps in one piece.
-    const auto all = __builtin_convertvector(v, Vector<To, sizeof(To) * lane_count<V>>);
+    const auto all = __builtin_convertvector(v, Builtin<To, sizeof(To) * lane_count<V>>);
     return __builtin_shufflevector(all, all, (First + I)...);
   }
 
   /// Converts the lanes of `a` followed by those of `b`.
   template <class To, class V>
   WEFT_DETAIL_INLINE static auto convert(V a, V b) {
-    return __builtin_convertvector(__builtin_shufflevector(a, b, I...), Vector<To, sizeof(To) * Count>);
+    return __builtin_convertvector(__builtin_shufflevector(a, b, I...), Builtin<To, sizeof(To) * Count>);
   }
 
   template <class V>
@@ -110,41 +110,41 @@ struct Lanes<Count, std::integer_sequence<int, I...>> {
 
 template <class V>
 WEFT_DETAIL_INLINE auto low_half(V v) {
-  return Lanes<lane_count<V> / 2>::template pick<0>(v, v);
+  return Shuffles<lane_count<V> / 2>::template pick<0>(v, v);
 }
 
 template <class V>
 WEFT_DETAIL_INLINE auto high_half(V v) {
-  return Lanes<lane_count<V> / 2>::template pick<lane_count<V> / 2>(v, v);
+  return Shuffles<lane_count<V> / 2>::template pick<lane_count<V> / 2>(v, v);
 }
 
 template <class V>
 WEFT_DETAIL_INLINE auto join(V low, V high) {
 #if defined(__AVX2__) && !defined(__clang__)
   if constexpr (sizeof(V) == 16) {
-    return Vector<LaneOf<V>, 32>(_mm256_set_m128i(__m128i(high), __m128i(low)));
+    return Builtin<LaneOf<V>, 32>(_mm256_set_m128i(__m128i(high), __m128i(low)));
 #if defined(__AVX512F__)
   } else if constexpr (sizeof(V) == 32) {
-    return Vector<LaneOf<V>, 64>(
+    return Builtin<LaneOf<V>, 64>(
         _mm512_maskz_inserti64x4(0xFF, _mm512_castsi256_si512(__m256i(low)), __m256i(high), 1));
 #endif
   } else
 #endif
-    return Lanes<2 * lane_count<V>>::template pick<0>(low, high);
+    return Shuffles<2 * lane_count<V>>::template pick<0>(low, high);
 }
 
 /// `v` at the start of a vector of `Bytes` bytes. The rest is unspecified.
 template <std::size_t Bytes, class V>
-WEFT_DETAIL_INLINE Vector<LaneOf<V>, Bytes> pad(V v) {
+WEFT_DETAIL_INLINE Builtin<LaneOf<V>, Bytes> pad(V v) {
   if constexpr (sizeof(V) == Bytes) {
     return v;
 #if defined(__AVX__)
   } else if constexpr (sizeof(V) == 16) {
-    return pad<Bytes>(Vector<LaneOf<V>, 32>(_mm256_castsi128_si256(__m128i(v))));
+    return pad<Bytes>(Builtin<LaneOf<V>, 32>(_mm256_castsi128_si256(__m128i(v))));
 #endif
 #if defined(__AVX512F__)
   } else if constexpr (sizeof(V) == 32) {
-    return Vector<LaneOf<V>, 64>(_mm512_castsi256_si512(__m256i(v)));
+    return Builtin<LaneOf<V>, 64>(_mm512_castsi256_si512(__m256i(v)));
 #endif
   } else {
     return pad<Bytes>(join(v, V{}));
@@ -202,7 +202,7 @@ WEFT_DETAIL_INLINE Like<To, V> widen(V v) {
   [[maybe_unused]] constexpr int skip = Part * count * static_cast<int>(sizeof(From));
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    const __m256i source = Lanes<4>::pick<skip / 8>(__m512i(v), __m512i(v));
+    const __m256i source = Shuffles<4>::pick<skip / 8>(__m512i(v), __m512i(v));
     if constexpr (std::is_integral_v<To>)
       return Result(extend<From, sizeof(To)>(source));
     else if constexpr (std::is_integral_v<From>)
@@ -227,7 +227,7 @@ WEFT_DETAIL_INLINE Like<To, V> widen(V v) {
   } else
 #endif
       if constexpr (sizeof(To) == 2 * sizeof(From)) {
-    return Lanes<count>::template convert<To, Part * count>(v);
+    return Shuffles<count>::template convert<To, Part * count>(v);
   } else {
     using Middle = std::conditional_t<std::is_signed_v<From>, Signed<2 * sizeof(From)>, Unsigned<2 * sizeof(From)>>;
     return widen<To, Part>(widen<Middle, 0>(v));
@@ -244,11 +244,11 @@ WEFT_DETAIL_INLINE Like<To, V> narrow(V a, V b) {
   } else
 #endif
       if constexpr (std::is_integral_v<LaneOf<V>>) {
-    return Lanes<lane_count<Result>>::template pick<0, 2>(Result(a), Result(b));
+    return Shuffles<lane_count<Result>>::template pick<0, 2>(Result(a), Result(b));
   } else if constexpr (sizeof(V) == 64) {
-    return join(__builtin_convertvector(a, Vector<To, 32>), __builtin_convertvector(b, Vector<To, 32>));
+    return join(__builtin_convertvector(a, Builtin<To, 32>), __builtin_convertvector(b, Builtin<To, 32>));
   } else {
-    return Lanes<lane_count<Result>>::template convert<To>(a, b);
+    return Shuffles<lane_count<Result>>::template convert<To>(a, b);
   }
 }
 
@@ -258,11 +258,11 @@ WEFT_DETAIL_INLINE Like<To, V> narrow(V v) {
   using From = LaneOf<V>;
 #if defined(__AVX2__)
   if constexpr (sizeof(V) == 32 && std::is_same_v<From, double>) {
-    return pad<32>(__builtin_convertvector(v, Vector<To, 16>));
+    return pad<32>(__builtin_convertvector(v, Builtin<To, 16>));
   } else if constexpr (sizeof(V) == 32 && sizeof(To) < 4) {
-    using Piece = Vector<Unsigned<16 * sizeof(To) / sizeof(From)>, 16>;
-    const auto bytes = __m256i(Lanes<32>::compact<sizeof(To), sizeof(From)>(Like<std::uint8_t, V>(v)));
-    return Like<To, V>(pad<32>(Lanes<lane_count<Piece>>::template interleave<0>(
+    using Piece = Builtin<Unsigned<16 * sizeof(To) / sizeof(From)>, 16>;
+    const auto bytes = __m256i(Shuffles<32>::compact<sizeof(To), sizeof(From)>(Like<std::uint8_t, V>(v)));
+    return Like<To, V>(pad<32>(Shuffles<lane_count<Piece>>::template interleave<0>(
         Piece(_mm256_castsi256_si128(bytes)), Piece(_mm256_extracti128_si256(bytes, 1)))));
   } else
 #endif

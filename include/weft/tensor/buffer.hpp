@@ -149,7 +149,7 @@ class alignas(memory_alignment) BufferHeader {
   }
 
   /// No tensor's shape or elements change in here, and `pure` says so: else a loop would reload every extent on each
-  /// turn. The call cannot be dropped or delayed, since the store needs its result.
+  /// iteration. The call cannot be dropped or delayed, since the store needs its result.
   [[gnu::pure, gnu::cold, gnu::noinline]] void* after_hand_over(void* address) {
     if (must_wait(State{load()})) hand_over();
     asm volatile("" : "+r"(address));

@@ -53,10 +53,10 @@ inline Real real(half value) {
 }
 
 /// "-1.25e+03" is {"-1", "25", "e+03"}.
-struct Parts {
+struct Digits {
   std::string whole, fraction, exponent;
 
-  explicit Parts(const std::string& number) : whole(number.substr(0, number.find_first_of(".e"))) {
+  explicit Digits(const std::string& number) : whole(number.substr(0, number.find_first_of(".e"))) {
     const std::size_t e = number.find('e');
     if (e != std::string::npos) exponent = number.substr(e);
     if (number.find('.') != std::string::npos) fraction = number.substr(0, e).substr(whole.size() + 1);
@@ -64,11 +64,11 @@ struct Parts {
 };
 
 /// The shortest digits, unless there are more than NumPy's precision of 8 after the point.
-inline Parts rounded(Real number, std::chars_format format) {
+inline Digits rounded(Real number, std::chars_format format) {
   constexpr int precision = 8;
-  Parts parts(chars(number.shortest, format));
+  Digits parts(chars(number.shortest, format));
   if (parts.fraction.size() > precision) {
-    parts = Parts(chars(number.exact, format, precision));
+    parts = Digits(chars(number.exact, format, precision));
     parts.fraction.erase(parts.fraction.find_last_not_of('0') + 1);
   }
   return parts;
@@ -94,7 +94,7 @@ inline Words aligned_reals(const std::vector<Real>& numbers, std::chars_format f
   std::size_t exponent = 0;
   for (const Real number : numbers) {
     if (!std::isfinite(number.exact)) continue;
-    const Parts parts = rounded(number, format);
+    const Digits parts = rounded(number, format);
     raise_to(fraction, parts.fraction.size());
     raise_to(exponent, parts.exponent.size());
   }
@@ -104,9 +104,9 @@ inline Words aligned_reals(const std::vector<Real>& numbers, std::chars_format f
       words.push_back(non_finite(number.exact));
       continue;
     }
-    Parts parts = rounded(number, format);
+    Digits parts = rounded(number, format);
     if (format == std::chars_format::scientific) {
-      if (parts.fraction.size() < fraction) parts = Parts(chars(number.exact, format, static_cast<int>(fraction)));
+      if (parts.fraction.size() < fraction) parts = Digits(chars(number.exact, format, static_cast<int>(fraction)));
       parts.exponent.insert(2, exponent - parts.exponent.size(), '0');
     }
     parts.fraction.resize(fraction, ' ');

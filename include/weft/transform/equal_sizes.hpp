@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 /// Whether a check can run before anything else does. One inside a branch must wait to see if the branch is taken, and
-/// a bound inside a loop, to see if the loop has a turn.
+/// a bound inside a loop, to see if the loop has an iteration.
 constexpr bool is_checked_on_entry(const Graph& graph, const Node& node) {
   const Check& check = graph.check_of(node);
   if (check.is_late(graph.sizes)) return false;

@@ -33,9 +33,9 @@ struct Strategy {
 
 constexpr bool is_sum(const Node& node) { return node.op_id == op_id<prim::Add>; }
 
-/// One loop of a primitive, whose turns are independent, so that devices can share them: the axis that it runs along in
-/// the result and in each operand. That is `none` for a value that every turn uses alike, and `summed` for one that all
-/// turns add to.
+/// One loop of a primitive, whose iterations are independent, so that devices can share them: the axis that it runs
+/// along in the result and in each operand. That is `none` for a value that every iteration uses alike, and `summed`
+/// for one that all iterations add to.
 struct Course {
   static constexpr int summed = -2;
 

@@ -1,4 +1,4 @@
-// Carries a loop's 16-bit float state in float, so that it is rounded once at the end and not on every turn.
+// Carries a loop's 16-bit float state in float, so that it is rounded once at the end and not on every iteration.
 #pragma once
 
 #include <utility>

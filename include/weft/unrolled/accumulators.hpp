@@ -25,7 +25,7 @@ class Accumulators {
     int parts = none, chunks = none, start = none;  // instructions
   };
 
-  /// `before_loop` is called before each run of the loop's turns.
+  /// `before_loop` is called before each run of the loop's iterations.
   constexpr void open(Sweep& sweep, const auto& before_loop) {
     const Loop& loop = plan_.loops[sweep.loop];
     const bool is_vector = loop.vector == sweep.loop;

@@ -35,7 +35,7 @@ constexpr AreaFacts area_facts(const Plan& plan, const Kernel& kernel, const Pro
     const bool known =
         facts.static_bytes != dyn && area.product == none && extent >= 0 && extent <= AreaFacts::most_on_stack;
     facts.static_bytes =
-        known ? facts.static_bytes + (extent + area.turns) * area.pitch * bytes_of(area.dtype) + AreaFacts::padding
+        known ? facts.static_bytes + (extent + area.iterations) * area.pitch * bytes_of(area.dtype) + AreaFacts::padding
               : dyn;
   }
   if (facts.static_bytes > AreaFacts::most_on_stack) facts.static_bytes = dyn;
@@ -52,7 +52,7 @@ WEFT_DETAIL_INLINE Index area_bytes(const Index* slots) {
   const auto at_least_zero = [](Index extent) { return extent < 0 ? 0 : extent; };
   Index bytes = 0;
   if constexpr (area.product == none) {
-    const Index extent = at_least_zero(size_value<Source, area.extent, true>(slots)) + area.turns;
+    const Index extent = at_least_zero(size_value<Source, area.extent, true>(slots)) + area.iterations;
     bytes = checked(SizeKind::multiply, extent, area.pitch * Index{sizeof(T)}) + 2 * simd::register_bytes<simd::Native>;
   } else {
     constexpr PanelProduct product = plan_of<Source>.products[area.product];

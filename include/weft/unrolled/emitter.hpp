@@ -57,7 +57,7 @@ class Emitter {
     state(id).value = code_.define(instruction);
   }
 
-  constexpr void park(int id) {
+  constexpr void spill(int id) {
     const Loop& loop = plan_.loops[terms_[id].loop];
     if (state(id).tile != none && !state(id).tile_in_chunk) {  // the tile already holds the whole row
       state(id).area = state(id).tile;
@@ -68,9 +68,9 @@ class Emitter {
                                                  .extent = loop.reach,
                                                  .pitch = pitch_in(terms_[id].loop),
                                                  .shared = plan_.loops[loop.parent].parent == none});
-    put(parked(Code::park, id, state(id).area), state(id).value);
+    put(spilled(Code::spill, id, state(id).area), state(id).value);
   }
-  constexpr void unpark(int id) { state(id).value = code_.define(parked(Code::unpark, id, state(id).area)); }
+  constexpr void reload(int id) { state(id).value = code_.define(spilled(Code::reload, id, state(id).area)); }
 
   constexpr void open(Accumulators::Sweep& sweep) {
     for (const int id : sweep.repeated) repeat_row(id);
@@ -114,7 +114,7 @@ class Emitter {
       opcode.area = state(term.operands[0]).area;
     } else {
       opcode.code = term.kind == TermKind::load ? Code::load : Code::store;
-      opcode.home = plan_.home_of[term.node];
+      opcode.allocation = plan_.allocation_of[term.node];
       opcode.op_id = term.op_id;
       const int index = term.operands[term.kind == TermKind::load ? 0 : 1];
       opcode.varying_index = index != none && code_.is_varying(state(index).value);
@@ -136,13 +136,13 @@ class Emitter {
     return true;
   }
 
-  /// Elements from one turn of a loop to the next in a parked row.
+  /// Elements from one iteration of a loop to the next in a spilled row.
   [[nodiscard]] constexpr Index pitch_in(int loop) const {
     const int vector = plan_.loops[loop].vector;
     return vector == none || vector == loop ? 1 : code_.program.lanes * plan_.loops[vector].copies;
   }
 
-  constexpr Instruction parked(Code code, int id, int area) {
+  constexpr Instruction spilled(Code code, int id, int area) {
     return {.opcode = {.code = code,
                        .dtype = terms_[id].dtype,
                        .area = area,
@@ -152,49 +152,50 @@ class Emitter {
                        .varying = code_.varying},
             .term = id};
   }
-  constexpr void put(Instruction park, int value) {
-    park.opcode.arity = 1;
-    park.operands[0].slot = value;
-    code_.define(park);
+  constexpr void put(Instruction spill, int value) {
+    spill.opcode.arity = 1;
+    spill.operands[0].slot = value;
+    code_.define(spill);
   }
 
   constexpr void open_tile(int id, bool in_chunk) {
     const Term& term = terms_[id];
     State& own = state(id);
     if (own.tile == none)
-      own.tile = code_.program.areas.push(
-          {.dtype = term.dtype, .turns = Tile::turns_in(plan_.loops[term.loop]), .pitch = pitch_in(term.loop)});
+      own.tile = code_.program.areas.push({.dtype = term.dtype,
+                                           .iterations = TransposedTile::iterations_in(plan_.loops[term.loop]),
+                                           .pitch = pitch_in(term.loop)});
     own.tile_in_chunk = in_chunk;
     if (term.kind == TermKind::load) move_tile(Code::fetch_tile, id);
   }
   constexpr void move_tile(Code code, int id) {
     const Term& term = terms_[id];
-    Instruction move = parked(code, id, state(id).tile);
+    Instruction move = spilled(code, id, state(id).tile);
     move.opcode.bits = static_cast<Bits>(plan_.loops[term.loop].extent);
     move.opcode.offset = term.offset;
     move.opcode.stride = term.stride;
     move.opcode.scale = term.pace;
-    move.opcode.home = plan_.home_of[term.node];
+    move.opcode.allocation = plan_.allocation_of[term.node];
     code_.define(move);
   }
   constexpr void use_tile(int id) {
     if (terms_[id].kind == TermKind::store)
-      put(parked(Code::park, id, state(id).tile), state(terms_[id].operands[0]).value);
+      put(spilled(Code::spill, id, state(id).tile), state(terms_[id].operands[0]).value);
     else
-      state(id).value = code_.define(parked(Code::unpark, id, state(id).tile));
+      state(id).value = code_.define(spilled(Code::reload, id, state(id).tile));
   }
 
-  /// The row goes on for one turn of its loop past its end, so that a turn can begin anywhere in it.
+  /// The row goes on for one iteration of its loop past its end, so that an iteration can begin anywhere in it.
   constexpr void repeat_row(int id) {
     const Term& term = terms_[id];
     if (state(id).row != none) return;
-    const Index turns = plan_.graph.sizes.value_or(term.period, FlatRows::longest) +
-                        code_.program.lanes * plan_.loops[term.loop].copies;
-    state(id).row = code_.program.areas.push({.dtype = term.dtype, .turns = turns, .pitch = 1});
+    const Index iterations = plan_.graph.sizes.value_or(term.period, FlatRows::longest) +
+                             code_.program.lanes * plan_.loops[term.loop].copies;
+    state(id).row = code_.program.areas.push({.dtype = term.dtype, .iterations = iterations, .pitch = 1});
     Instruction fill = repeated(Code::repeat_row, id);
     fill.opcode.offset = term.offset;
     fill.opcode.scale = plan_.loops[term.loop].extent;
-    fill.opcode.home = plan_.home_of[term.node];
+    fill.opcode.allocation = plan_.allocation_of[term.node];
     code_.define(fill);
   }
   constexpr Instruction repeated(Code code, int id) {

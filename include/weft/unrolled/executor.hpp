@@ -35,7 +35,7 @@ constexpr int save_before(const Plan& plan, int step) {
 
 /// Whether a kernel is so little work that calling it would show.
 constexpr bool is_tiny(const Plan& plan, const Program& program) {
-  constexpr int few = 64;  // turns of a loop, and instructions
+  constexpr int few = 64;  // iterations of a loop, and instructions
   constexpr int largest_inlined_plan = 512;
   for (const Instruction& instruction : program.instructions)
     if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, few + 1) > few)
@@ -62,14 +62,16 @@ class Executor {
   /// Runs the checks that the arguments' shapes settle.
   WEFT_DETAIL_INLINE void enter(const void* const* arguments) {
     [&]<int... H>(std::integer_sequence<int, H...>) {
-      [[maybe_unused]] const int each[]{0, (bind<H, plan.homes[H].place, plan.homes[H].index>(arguments), 0)...};
-    }(Upto<plan.homes.size()>{});
+      [[maybe_unused]] const int each[]{
+          0, (bind<H, plan.allocations[H].place, plan.allocations[H].index>(arguments), 0)...};
+    }(Upto<plan.allocations.size()>{});
     run_steps<0, plan.entry_steps>();
   }
 
   /// Whether an output's shape depends on data. Such an output is left in scratch memory, at `output_data`.
   template <int K>
-  static constexpr bool is_late = plan.homes[plan.home_of[plan.outputs[K].node]].place != Home::output;
+  static constexpr bool is_late =
+      plan.allocations[plan.allocation_of[plan.outputs[K].node]].place != Allocation::output;
 
   template <int K>
   [[nodiscard]] WEFT_DETAIL_INLINE Dims output_dims() const {
@@ -78,8 +80,8 @@ class Executor {
   }
   template <int K>
   WEFT_DETAIL_INLINE void*& output_data() {
-    constexpr int home = plan.home_of[plan.outputs[K].node];
-    return homes_[home];
+    constexpr int allocation = plan.allocation_of[plan.outputs[K].node];
+    return allocations_[allocation];
   }
 
   /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
@@ -121,25 +123,25 @@ class Executor {
   /// The areas of a small product lie on the stack, since finding a block takes as long as its arithmetic.
   static constexpr Index few_bytes = plan.products.empty() ? 0 : 1024;
 
-  template <int H, Home::Place Place, Index Position>
+  template <int H, Allocation::Place Place, Index Position>
   WEFT_DETAIL_INLINE void bind([[maybe_unused]] const void* const* arguments) {
     // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
-    if constexpr (Place == Home::argument) homes_[H] = const_cast<void*>(arguments[Position]);
-    if constexpr (Place == Home::table) {
+    if constexpr (Place == Allocation::argument) allocations_[H] = const_cast<void*>(arguments[Position]);
+    if constexpr (Place == Allocation::table) {
       constexpr const void* table = plan.graph.tables[static_cast<int>(Position)];
-      homes_[H] = const_cast<void*>(table);
+      allocations_[H] = const_cast<void*>(table);
     }
     // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
-    if constexpr (Place == Home::stack) homes_[H] = stack_ + Position;
+    if constexpr (Place == Allocation::stack) allocations_[H] = stack_ + Position;
   }
 
   template <int NodeId>
   WEFT_DETAIL_INLINE void*& data() {
-    constexpr int home = plan.home_of[NodeId];
-    return homes_[home];
+    constexpr int allocation = plan.allocation_of[NodeId];
+    return allocations_[allocation];
   }
   template <int NodeId>
-  static constexpr int block = static_cast<int>(plan.homes[plan.home_of[NodeId]].index);
+  static constexpr int block = static_cast<int>(plan.allocations[plan.allocation_of[NodeId]].index);
 
   /// Returns the bytes that a kernel's areas need.
   template <Step S>
@@ -284,7 +286,7 @@ class Executor {
         constexpr int phases = phases_before(program, program.instructions.size());
         constexpr Index totals =
             totals_before(program, program.instructions.size()) * Parts::most * Index{sizeof(Slot)};
-        return scratch.team->run({&run_kernel_apart<Source, Number>, slots, homes_, phases, totals,
+        return scratch.team->run({&run_kernel_apart<Source, Number>, slots, allocations_, phases, totals,
                                   kernel_scratch_bytes<Source, Number>(slots),
                                   rows_ahead<Source, Number, area_made_ahead(plan, kernel, program)>(slots)},
                                  scratch, late_block);
@@ -298,9 +300,9 @@ class Executor {
     else if constexpr (facts.static_bytes == dyn)
       areas = static_cast<std::byte*>(scratch.reserve_late(late_block, kernel_scratch_bytes<Source, Number>(slots)));
     if constexpr (!plan.kernels[Number].divisible && is_tiny(plan, program))
-      run_kernel<Source, Number>(slots, homes_, areas, nullptr, Upto<program.areas.size()>{});
+      run_kernel<Source, Number>(slots, allocations_, areas, nullptr, Upto<program.areas.size()>{});
     else
-      run_kernel_apart<Source, Number>(slots, homes_, areas, nullptr);
+      run_kernel_apart<Source, Number>(slots, allocations_, areas, nullptr);
   }
 
   template <int NodeId>
@@ -326,7 +328,7 @@ class Executor {
       return !plan.kernels[S.index].divisible && is_tiny(plan, program_of<Source, S.index>) &&
              program_of<Source, S.index>.areas.empty();
     else
-      return S.kind == StepKind::copy && small_home_bytes(plan, plan.home_of[S.node]) > 0;
+      return S.kind == StepKind::copy && small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
   }
   template <int Position, int... I>
   static constexpr bool is_tight(std::integer_sequence<int, I...> /*steps*/) {
@@ -337,14 +339,14 @@ class Executor {
     return true;
   }
 
-  /// Under a watch it runs in stretches, so that no turn pays for looking.
+  /// Under a watch it runs in stretches, so that no iteration pays for looking.
   template <int Position>
-  WEFT_DETAIL_INLINE void tight_loop(Index turns) {
-    if (scratch.watch == nullptr) return TightLoop<Source, Position>::run(0, turns, slots, homes_);
+  WEFT_DETAIL_INLINE void tight_loop(Index iterations) {
+    if (scratch.watch == nullptr) return TightLoop<Source, Position>::run(0, iterations, slots, allocations_);
     constexpr Index stretch = 1024;
-    for (Index first = 0, last = 0; first < turns && goes_on<Source, Position>(homes_); first = last) {
-      last = turns - first > stretch ? first + stretch : turns;
-      TightLoop<Source, Position>::run(first, last, slots, homes_);
+    for (Index first = 0, last = 0; first < iterations && goes_on<Source, Position>(allocations_); first = last) {
+      last = iterations - first > stretch ? first + stretch : iterations;
+      TightLoop<Source, Position>::run(first, last, slots, allocations_);
       scratch.watch->expect_time_left();
     }
   }
@@ -353,11 +355,11 @@ class Executor {
   WEFT_DETAIL_INLINE void region() {
     constexpr Step step = plan.steps[Position];
     constexpr Node opener = plan.graph[step.node];
-    const Index turns = size_value<Source, opener.size(), true>(slots);
-    for (Index turn = 0; turn < turns && goes_on<Source, Position>(homes_); ++turn) {
+    const Index iterations = size_value<Source, opener.size(), true>(slots);
+    for (Index iteration = 0; iteration < iterations && goes_on<Source, Position>(allocations_); ++iteration) {
       if constexpr (step.source != none) {
         constexpr Index slot = plan.graph.sizes[step.source].value;
-        slots[slot] = turn;
+        slots[slot] = iteration;
       }
       run_steps<Position + 1, step.index>();
       if constexpr (opener.kind == Kind::branch) break;
@@ -366,7 +368,7 @@ class Executor {
     }
   }
 
-  void* homes_[plan.homes.size() + 1U]{};
+  void* allocations_[plan.allocations.size() + 1U]{};
   static constexpr bool has_saves = !plan.saves.empty();
   [[no_unique_address]] std::conditional_t<has_saves, Journal[plan.outputs.size() + 1U], std::false_type> journals_;
   std::byte* areas_;

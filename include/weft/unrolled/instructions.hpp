@@ -182,7 +182,7 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   if constexpr (O.code == Code::load_panel)
     base = reinterpret_cast<T*>(frame.areas[O.area]);
   else
-    base = static_cast<T*>(frame.homes[O.home]);
+    base = static_cast<T*>(frame.allocations[O.allocation]);
 
   if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
@@ -218,7 +218,7 @@ WEFT_DETAIL_INLINE void store_channels(Frame& frame, Cursor cursor, const Slot* 
   using P = PackOf<O.dtype, Frame::lanes>;
   if (cursor.count == 0) return;
   const Index offset = frame.template size<O.offset>() + cursor.first * O.arity;
-  simd::store_channels<P, O.arity>(static_cast<TypeOf<O.dtype>*>(frame.homes[O.home]) + offset,
+  simd::store_channels<P, O.arity>(static_cast<TypeOf<O.dtype>*>(frame.allocations[O.allocation]) + offset,
                                    {operands[Channel]->template get<P>()...}, cursor.count);
 }
 
@@ -226,17 +226,18 @@ template <Opcode O, int Rows, class Frame>
 WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
   constexpr auto bytes = static_cast<std::size_t>(bytes_of(O.dtype));
   const Index begin = frame.counters[O.depth] = O.in_chunk ? frame.chunk_begin[O.depth] : 0;
-  const Index turns =
+  const Index iterations =
       (O.in_chunk ? frame.chunk_end[O.depth] : frame.template size<static_cast<Size>(O.bits)>()) - begin;
   const Index stride = frame.template size<O.stride>();
   // A copy that is all padding has no rows, and so no address.
-  const Index offset = cursor.count > 0 && turns > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
+  const Index offset = cursor.count > 0 && iterations > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
   simd::TileMover<bytes, Frame::lanes, Rows, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
-      static_cast<std::byte*>(frame.homes[O.home]) + offset * Index{bytes}, stride, frame.template size<O.scale>(),
-      cursor.count, turns, frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
+      static_cast<std::byte*>(frame.allocations[O.allocation]) + offset * Index{bytes}, stride,
+      frame.template size<O.scale>(), cursor.count, iterations,
+      frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
 }
 
-/// In a whole turn, the first copy fetches for all, and the last flushes for all.
+/// In a whole iteration, the first copy fetches for all, and the last flushes for all.
 template <Opcode O, class Frame>
 WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   constexpr auto all = static_cast<int>(O.pitch);
@@ -260,7 +261,7 @@ WEFT_DETAIL_INLINE Index remainder_by(Index value, Index period, std::uint64_t r
 template <Opcode O, class Frame>
 WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
   using T = TypeOf<O.dtype>;
-  constexpr Index length = Frame::program.areas[O.area].turns;
+  constexpr Index length = Frame::program.areas[O.area].iterations;
   constexpr Index longest = Frame::plan.graph.sizes.value_or(O.period, FlatRows::longest);
   const Index period = frame.template size<O.period>();
   frame.reciprocals[O.area] = 0;
@@ -269,7 +270,7 @@ WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
   Index& column = frame.counters[O.depth] = 0;
   for (Index at = 0; at < period + (length - longest); ++at, column = column + 1 == period ? 0 : column + 1)
     reinterpret_cast<T*>(frame.areas[O.area])[at] =
-        static_cast<const T*>(frame.homes[O.home])[frame.template size<O.offset>()];
+        static_cast<const T*>(frame.allocations[O.allocation])[frame.template size<O.offset>()];
 }
 
 template <Opcode O, bool Partial, class Frame>
@@ -301,13 +302,13 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
     const Index column =
         remainder_by(frame.counters[O.depth], frame.template size<O.period>(), frame.reciprocals[O.area]);
     out.set(simd::load<P>(reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + column + cursor.first));
-  } else if constexpr (O.code == Code::park || O.code == Code::unpark) {
+  } else if constexpr (O.code == Code::spill || O.code == Code::reload) {
     constexpr Walk walk = O.varying ? Walk::contiguous : Walk::single;
-    Index turn = frame.counters[O.depth];
-    if constexpr (O.in_chunk) turn -= frame.chunk_begin[O.depth];
+    Index iteration = frame.counters[O.depth];
+    if constexpr (O.in_chunk) iteration -= frame.chunk_begin[O.depth];
     auto* const at =
-        reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + turn * O.pitch + cursor.copy * Frame::lanes;
-    if constexpr (O.code == Code::park)
+        reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + iteration * O.pitch + cursor.copy * Frame::lanes;
+    if constexpr (O.code == Code::spill)
       write_lanes<walk, false>(at, 1, a.get<P>(), Frame::lanes);
     else
       out.set(read_lanes<P, walk, false>(at, 1, Frame::lanes));

@@ -29,7 +29,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr unsigned depth_count = program.depths;
 
   Index slots[plan.graph.sizes.slots + 1U];
-  void* homes[plan.homes.size() + 1U];
+  void* allocations[plan.allocations.size() + 1U];
   std::byte* areas[program.areas.size() + 1U];
   Index counters[depth_count];
   Index chunk_begin[depth_count], chunk_end[depth_count];
@@ -144,9 +144,9 @@ WEFT_DETAIL_INLINE void run_unless_padding(F& frame, Index left) {
     run_stretch<Begin, false>(frame, {Copy, cursor.first, F::lanes}, Upto<End - Begin>{});
 }
 
-/// The positions of the vector loop at `Position` from `at` on, which are fewer than one turn takes. They run the same
-/// body, on masked lanes at the very end. Around an inner loop the tail keeps its copies, to run that loop only once,
-/// and within it skips those that are all padding.
+/// The positions of the vector loop at `Position` from `at` on, which are fewer than one iteration takes. They run the
+/// same body, on masked lanes at the very end. Around an inner loop the tail keeps its copies, to run that loop only
+/// once, and within it skips those that are all padding.
 template <int Position, class F>
 WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_unused]] Index end) {
   constexpr Opcode loop = F::program.instructions[Position].opcode;
@@ -280,12 +280,12 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
 }
 
 template <class Source, int Number, int... A>
-WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* homes, [[maybe_unused]] std::byte* scratch,
+WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, [[maybe_unused]] std::byte* scratch,
                                    const Share* share, std::integer_sequence<int, A...> /*areas*/) {
   using F = Frame<Source, Number>;
   F frame;
   copy_each(frame.slots, slots, Upto<F::plan.graph.sizes.slots>{});
-  copy_each(frame.homes, homes, Upto<F::plan.homes.size()>{});
+  copy_each(frame.allocations, allocations, Upto<F::plan.allocations.size()>{});
   frame.share = share;
   frame.done = false;
   [[maybe_unused]] const Index own = share == nullptr ? 0 : share->scratch_offset;
@@ -303,9 +303,9 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* homes, [[may
 
 /// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
 template <class Source, int Number>
-[[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* homes, std::byte* scratch,
-                                                            const Share* share) {
-  run_kernel<Source, Number>(slots, homes, scratch, share, Upto<program_of<Source, Number>.areas.size()>{});
+[[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* allocations,
+                                                            std::byte* scratch, const Share* share) {
+  run_kernel<Source, Number>(slots, allocations, scratch, share, Upto<program_of<Source, Number>.areas.size()>{});
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -31,8 +31,8 @@ inline namespace WEFT_DETAIL_ARCH {
 /// An operand of an empty product may have no memory, and so no address at its offset.
 template <class T, PanelProduct::Operand M, class Frame>
 WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame, bool is_empty) {
-  constexpr int home = Frame::plan.home_of[M.node];
-  return {static_cast<const T*>(frame.homes[home]) + (is_empty ? 0 : frame.template size<M.offset>()),
+  constexpr int allocation = Frame::plan.allocation_of[M.node];
+  return {static_cast<const T*>(frame.allocations[allocation]) + (is_empty ? 0 : frame.template size<M.offset>()),
           frame.template size<M.row_stride>(), frame.template size<M.column_stride>()};
 }
 
@@ -53,11 +53,11 @@ constexpr bool is_bare_product(const Plan& plan, const Program& program, const O
 template <class T, PanelProduct P, class Frame>
 WEFT_DETAIL_INLINE T* bare_destination(Frame& frame, Index row) {
   constexpr Term store = Frame::plan.terms[P.bare_store];
-  constexpr int home = Frame::plan.home_of[store.node];
+  constexpr int allocation = Frame::plan.allocation_of[store.node];
   constexpr Index row_depth = Frame::plan.graph.sizes[P.row].value;
   frame.counters[row_depth] = row;
   if constexpr (P.columns != Sizes::one) frame.counters[row_depth + 1] = 0;
-  return static_cast<T*>(frame.homes[home]) + frame.template size<store.offset>();
+  return static_cast<T*>(frame.allocations[allocation]) + frame.template size<store.offset>();
 }
 
 /// Does the work of the loop around a bare product, for the rows [begin, end). Its area holds no panel.

@@ -9,7 +9,7 @@ namespace weft::detail {
 
 // Outside a vector loop, every lane of a register holds the same value. Inside, lane l of copy c stands for the
 // position `counter + c * lanes + l`, and lanes at or past the extent are padding: they never touch memory. In
-// the last turn, an engine may deal the steps out to the copies differently, but in the same order.
+// the last iteration, an engine may deal the steps out to the copies differently, but in the same order.
 enum class Code : std::uint8_t {
   // These need nothing but their registers.
   constant,     // `bits`
@@ -21,17 +21,18 @@ enum class Code : std::uint8_t {
 
   // These use sizes or memory, as the term of the same name does.
   position,
-  load,  // from `home`; operand 0, if any, is an index
+  load,  // from `allocation`; operand 0, if any, is an index
   index,
-  store,           // to `home`; operand 1, if any, is an index
-  store_channels,  // to `home`: `arity` operands, whose lanes take turns in memory
+  store,           // to `allocation`; operand 1, if any, is an index
+  store_channels,  // to `allocation`: `arity` operands, whose lanes take turns in memory
   product,         // into `area`; `depth` is that of the outermost loop
   load_panel,      // from `area`
-  park,        // (x): into `area`, at `pitch` times the counter at `depth`; past a pitch of 1, each copy has its lanes
-  unpark,      // the reverse, padding included. With `in_chunk`, both count from the start of the chunk
-  fetch_tile,  // parks what a load would read in the loop at `depth`, over the chunk or over [0, the size `bits`)
-  flush_tile,  // likewise stores what that loop has parked. For both, `scale` is the term's pace
-  repeat_row,  // fills `area` with what a load reads in `period` turns at `depth`, over and over, unless `scale` is 0
+  spill,       // (x): into `area`, at `pitch` times the counter at `depth`; past a pitch of 1, each copy has its lanes
+  reload,      // the reverse, padding included. With `in_chunk`, both count from the start of the chunk
+  fetch_tile,  // spills what a load would read in the loop at `depth`, over the chunk or over [0, the size `bits`)
+  flush_tile,  // likewise stores what that loop has spilled. For both, `scale` is the term's pace
+  repeat_row,  // fills `area` with what a load reads in `period` iterations at `depth`, over and over, unless `scale`
+               // is 0
   load_repeated,  // from there, at the counter modulo `period`
 
   // These run the instructions after them, up to `Instruction::end`, over the range [0, `offset`), or over the current
@@ -51,10 +52,10 @@ struct Opcode {
   std::uint64_t op_id = 0;  // a store with one adds to what is there
   Bits bits = 0;
   Size offset = Sizes::zero, stride = Sizes::zero, scale = Sizes::zero, period = Sizes::zero;
-  int home = none, area = none;
+  int allocation = none, area = none;
   int depth = 0;
   Index pitch = 0;
-  int copies = 0;  // loop: SIMD steps in one turn, or 0 if it is no vector loop
+  int copies = 0;  // loop: SIMD steps in one iteration, or 0 if it is no vector loop
   bool in_part = false, in_chunk = false, whole_steps = false;
   bool innermost = false;      // loop
   bool varying = false;        // lies in a vector loop
@@ -81,11 +82,11 @@ struct Instruction {
 /// Scratch memory of one kernel.
 struct Area {
   DType dtype = DType::boolean;
-  int product = none;  // holds that product's panel and packed operands; otherwise a parked row
+  int product = none;  // holds that product's panel and packed operands; otherwise a spilled row
   Size extent = Sizes::zero;
-  Index turns = 0;      // of a tile or a repeated row, which have no `extent`
-  Index pitch = 0;      // a row has `(extent + turns) * pitch` elements, and one SIMD step of padding
-  bool shared = false;  // by all threads; otherwise each has its own
+  Index iterations = 0;  // of a tile or a repeated row, which have no `extent`
+  Index pitch = 0;       // a row has `(extent + iterations) * pitch` elements, and one SIMD step of padding
+  bool shared = false;   // by all threads; otherwise each has its own
 };
 
 struct Program {

@@ -13,11 +13,11 @@ namespace weft::detail {
 /// A few registers' worth. Larger state gains nothing from being local.
 inline constexpr Index largest_local_state = 256;
 
-/// The size of every buffer that lives in a home, if that is static, small and the same for all. Otherwise 0.
-constexpr Index small_home_bytes(const Plan& plan, int home) {
+/// The size of every buffer that lives in an allocation, if that is static, small and the same for all. Otherwise 0.
+constexpr Index small_allocation_bytes(const Plan& plan, int allocation) {
   Index common = 0;
   for (int id = 0; id < plan.graph.nodes.size(); ++id) {
-    if (plan.home_of[id] != home) continue;
+    if (plan.allocation_of[id] != allocation) continue;
     const Index bytes = plan.graph.small_bytes(plan.graph[id], largest_local_state);
     if (bytes <= 0 || (common != 0 && bytes != common)) return 0;
     common = bytes;
@@ -25,30 +25,30 @@ constexpr Index small_home_bytes(const Plan& plan, int home) {
   return common;
 }
 
-/// How the loop that opens at some step uses a home.
-struct LocalHome {
+/// How the loop that opens at some step uses an allocation.
+struct LocalAllocation {
   Index bytes = 0;  // 0 unless it is small, and written in the loop
   bool is_carry = false;
 
-  constexpr LocalHome(const Plan& plan, int open, int home) {
+  constexpr LocalAllocation(const Plan& plan, int open, int allocation) {
     for (int position = open + 1; position < plan.steps[open].index && bytes == 0; ++position)
-      if (writes_to(plan, plan.steps[position], home)) bytes = small_home_bytes(plan, home);
+      if (writes_to(plan, plan.steps[position], allocation)) bytes = small_allocation_bytes(plan, allocation);
     for (int id = plan.steps[open].node + 1; plan.graph[id].kind == Kind::carry; ++id)
-      is_carry = is_carry || plan.home_of[id] == home;
+      is_carry = is_carry || plan.allocation_of[id] == allocation;
   }
 };
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// Whether the region that opens at step `Open` may take another turn.
+/// Whether the region that opens at step `Open` may take another iteration.
 template <class Source, int Open>
-WEFT_DETAIL_INLINE bool goes_on([[maybe_unused]] void* const* homes) {
+WEFT_DETAIL_INLINE bool goes_on([[maybe_unused]] void* const* allocations) {
   constexpr const Plan& plan = plan_of<Source>;
   if constexpr (constexpr int flag = plan.graph[plan.steps[plan.steps[Open].index].node].operands[1]; flag == none) {
     return true;
   } else {
-    constexpr int home = plan.home_of[flag];
-    return *static_cast<const bool*>(homes[home]);
+    constexpr int allocation = plan.allocation_of[flag];
+    return *static_cast<const bool*>(allocations[allocation]);
   }
 }
 
@@ -69,61 +69,63 @@ WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
 template <class Source, int Open>
 class TightLoop {
  public:
-  /// Runs the turns from `first` up to `last`.
+  /// Runs the iterations from `first` up to `last`.
   [[gnu::noinline]] WEFT_DETAIL_FLATTEN static void run(Index first, Index last, const Index* outer_slots,
                                                         void* const* outer) {
     Index slots[plan.graph.sizes.slots + 1U];
-    void* homes[plan.homes.size() + 1U];
+    void* allocations[plan.allocations.size() + 1U];
     copy_each(slots, outer_slots, Upto<plan.graph.sizes.slots>{});
-    copy_each(homes, outer, Upto<plan.homes.size()>{});
-    localise<0>(first, last, slots, homes);
+    copy_each(allocations, outer, Upto<plan.allocations.size()>{});
+    localise<0>(first, last, slots, allocations);
   }
 
  private:
   static constexpr const Plan& plan = plan_of<Source>;
   static constexpr Step open = plan.steps[Open];
 
-  static constexpr int next_local(int home) {
-    while (home < plan.homes.size() && LocalHome(plan, Open, home).bytes == 0) ++home;
-    return home;
+  static constexpr int next_local(int allocation) {
+    while (allocation < plan.allocations.size() && LocalAllocation(plan, Open, allocation).bytes == 0) ++allocation;
+    return allocation;
   }
 
-  /// Each home gets a variable of its own, since one array for all would stay in memory.
+  /// Each allocation gets a variable of its own, since one array for all would stay in memory.
   template <int From>
-  WEFT_DETAIL_INLINE static void localise(Index first, Index last, Index* slots, void** homes) {
-    if constexpr (constexpr int home = next_local(From); home == plan.homes.size()) {
-      turn_over(first, last, slots, homes, Upto<open.index - Open - 1>{});
+  WEFT_DETAIL_INLINE static void localise(Index first, Index last, Index* slots, void** allocations) {
+    if constexpr (constexpr int allocation = next_local(From); allocation == plan.allocations.size()) {
+      turn_over(first, last, slots, allocations, Upto<open.index - Open - 1>{});
     } else {
-      constexpr LocalHome local(plan, Open, home);
+      constexpr LocalAllocation local(plan, Open, allocation);
       alignas(64) std::byte state[static_cast<std::size_t>(local.bytes)];
-      [[maybe_unused]] void* const outer = std::exchange(homes[home], state);
+      [[maybe_unused]] void* const outer = std::exchange(allocations[allocation], state);
       if constexpr (local.is_carry) copy_state<local.bytes>(state, outer);
-      localise<home + 1>(first, last, slots, homes);
+      localise<allocation + 1>(first, last, slots, allocations);
       if constexpr (local.is_carry) copy_state<local.bytes>(outer, state);
     }
   }
 
   template <int... I>
-  WEFT_DETAIL_INLINE static void turn_over(Index first, Index last, Index* slots, [[maybe_unused]] void* const* homes,
+  WEFT_DETAIL_INLINE static void turn_over(Index first, Index last, Index* slots,
+                                           [[maybe_unused]] void* const* allocations,
                                            std::integer_sequence<int, I...> /*steps*/) {
-    for (Index turn = first; turn < last && goes_on<Source, Open>(homes); ++turn) {
+    for (Index iteration = first; iteration < last && goes_on<Source, Open>(allocations); ++iteration) {
       if constexpr (open.source != none) {
         constexpr Index slot = plan.graph.sizes[open.source].value;
-        slots[slot] = turn;
+        slots[slot] = iteration;
       }
-      (run_step<plan.steps[Open + 1 + I]>(slots, homes), ...);
+      (run_step<plan.steps[Open + 1 + I]>(slots, allocations), ...);
     }
   }
 
   template <int NodeId>
-  static constexpr int home_of = plan.home_of[NodeId];
+  static constexpr int allocation_of = plan.allocation_of[NodeId];
 
   template <Step S>
-  WEFT_DETAIL_INLINE static void run_step(const Index* slots, void* const* homes) {
+  WEFT_DETAIL_INLINE static void run_step(const Index* slots, void* const* allocations) {
     if constexpr (S.kind == StepKind::kernel) {
-      run_kernel<Source, S.index>(slots, homes, nullptr, nullptr, Upto<0>{});
-    } else if constexpr (home_of<S.node> != home_of<S.source>) {
-      copy_state<small_home_bytes(plan, home_of<S.node>)>(homes[home_of<S.node>], homes[home_of<S.source>]);
+      run_kernel<Source, S.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
+    } else if constexpr (allocation_of<S.node> != allocation_of<S.source>) {
+      copy_state<small_allocation_bytes(plan, allocation_of<S.node>)>(allocations[allocation_of<S.node>],
+                                                                      allocations[allocation_of<S.source>]);
     }
   }
 };

@@ -132,7 +132,7 @@ Matrix slope(const Matrix& m) {
 
 #if CASE == 13
 // expect: Check their number
-Matrix turns(const Matrix& m) {
+Matrix iterations(const Matrix& m) {
 #ifdef BAD
   return weft::for_range(3, m, [](auto s) { return s * 2; });
 #else

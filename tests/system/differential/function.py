@@ -117,7 +117,7 @@ class Function:
         self.work = []  # for each line, its number of elements in each candidate case
         self.names = 0
         self.depth = 0
-        self.turns = ONE  # how often the next line runs
+        self.iterations = ONE  # how often the next line runs
         self.in_loop = self.in_gradient = self.must_stay_whole = False
         self.may_stop_midway = False  # it has a loop that updates a part of a tensor
 
@@ -153,7 +153,7 @@ class Function:
 
     def spend(self, shape):
         # An empty axis still leaves loops over the others.
-        self.work.append(size_of(extent.map(lambda n: max(n, 1)) for extent in (*shape, self.turns)))
+        self.work.append(size_of(extent.map(lambda n: max(n, 1)) for extent in (*shape, self.iterations)))
 
     def write(self, line):
         self.lines.append("  " * (self.depth + 1) + line)

@@ -31,12 +31,12 @@ def next_state(f, state):
     return f.let(f"clip({value}, -9, 9)" if state.is_whole else f"tanh({value})", value, is_whole=state.is_whole)
 
 
-def loop_body(f, x, turns):
+def loop_body(f, x, iterations):
     """The state of a loop that starts as `x`, and the context in which to write its body."""
     is_whole = not x.is_float or (x.is_whole and f.chance(0.7))
     state = replace(x, name=f.name("state"), is_whole=is_whole)
     must_stay_whole = f.must_stay_whole or (is_whole and x.is_float)
-    return state, f.body(in_loop=True, turns=f.turns * turns, must_stay_whole=must_stay_whole)
+    return state, f.body(in_loop=True, iterations=f.iterations * iterations, must_stay_whole=must_stay_whole)
 
 
 def branch(f, x):
@@ -50,28 +50,28 @@ def branch(f, x):
 
 
 def repeat(f, x):
-    turns = Extent.of(f.pick([0, 1, 2, 3, 3, 4]))
-    state, body = loop_body(f, x, turns)
+    iterations = Extent.of(f.pick([0, 1, 2, 3, 3, 4]))
+    state, body = loop_body(f, x, iterations)
     with body as lines:
         result = next_state(f, state)
     if f.in_gradient or f.chance(0.6):
-        return f.let(f"for_range({turns}, {x}, {f.lambda_text([f.name('turn'), state], lines, result)})", state)
+        return f.let(f"for_range({iterations}, {x}, {f.lambda_text([f.name('iteration'), state], lines, result)})", state)
     both = f.name("both")
     lines.insert(0, f"{'  ' * (f.depth + 2)}const auto {state} = {both}.second;")
     step = f.lambda_text([both], lines, f"std::pair{{{both}.first + 1, {result}}}")
-    return f.let(f"while_loop([](auto s) {{ return s.first < {turns}; }}, {step}, std::pair{{0, {x}}}).second", state)
+    return f.let(f"while_loop([](auto s) {{ return s.first < {iterations}; }}, {step}, std::pair{{0, {x}}}).second", state)
 
 
 def update_rows(f, x):
     """A loop in which each row is made from another, which may happen in place."""
-    axis, turn = f.pick(range(x.rank)), f.name("turn")
+    axis, iteration = f.pick(range(x.rank)), f.name("iteration")
     state, body = loop_body(f, x, x.shape[axis])
     with body as lines:
-        other = f.pick([f"{turn} / 2", f"-1 - {turn}"])
+        other = f.pick([f"{iteration} / 2", f"-1 - {iteration}"])
         row = next_state(f, f.let(f"slice({state}, {cut(axis, f'at({other})')})", state, shape=x.shape_with(axis)))
-        result = f.let(f"update_slice({state}, {row}, {cut(axis, f'at({turn})')})", state)
+        result = f.let(f"update_slice({state}, {row}, {cut(axis, f'at({iteration})')})", state)
     f.may_stop_midway = True
-    return f.let(f"for_range(extent<{axis}>({x}), {x}, {f.lambda_text([turn, state], lines, result)})", state)
+    return f.let(f"for_range(extent<{axis}>({x}), {x}, {f.lambda_text([iteration, state], lines, result)})", state)
 
 
 def scan(f, x):
@@ -89,7 +89,7 @@ def scan(f, x):
 def map_rows(f, x):
     require(x.rank > 1)
     row = replace(x, name=f.name("row"), shape=x.shape[1:])
-    with f.body(in_loop=True, turns=f.turns * x.shape[0]) as lines:
+    with f.body(in_loop=True, iterations=f.iterations * x.shape[0]) as lines:
         y = chain(f, row, f.pick([1, 2]))
     return f.let(f"map_fn({f.lambda_text([row], lines, y)}, {x})", y, shape=[x.shape[0], *y.shape])
 
@@ -97,7 +97,7 @@ def map_rows(f, x):
 def gradient(f, x):
     require(x.is_float and not f.in_gradient)
     point = replace(x, name=f.name("point"))
-    with f.body(in_gradient=True, turns=f.turns * Extent.of(3)) as lines:
+    with f.body(in_gradient=True, iterations=f.iterations * Extent.of(3)) as lines:
         y = chain(f, point, f.pick([1, 2, 3]), lambda value: value.is_float)
         y = f.let(f"sum({y} * {operand(f, y.element, y.shape)})", y, shape=[])
     return f.let(f"grad({f.lambda_text([point], lines, y)})({x})", x, is_whole=False)

@@ -98,12 +98,12 @@ TEST_CASE("a warm call allocates nothing, and is one launch of a graph", "[api]"
   auto y = gpu.put(Numbers::zeros(3));
   const long allocations = calls_of("cuMemAllocFromPoolAsync");
   const long graphs = calls_of("cuGraphLaunch");
-  for (int turn = 0; turn < 4; ++turn) {
-    gpu.put_into(x, Numbers{1, 2, static_cast<float>(turn)});
+  for (int iteration = 0; iteration < 4; ++iteration) {
+    gpu.put_into(x, Numbers{1, 2, static_cast<float>(iteration)});
     const long waits = calls_of("cuStreamSynchronize");
     centred_flip.on(gpu).with(workspace).into(y, x);
     CHECK(calls_of("cuStreamSynchronize") == waits);
-    CHECK(elements(gpu.get(y)) == Elements{0, -turn + 0.0, -2.0 - turn});
+    CHECK(elements(gpu.get(y)) == Elements{0, -iteration + 0.0, -2.0 - iteration});
   }
   CHECK(workspace.bytes() == bytes);
   CHECK(calls_of("cuMemAllocFromPoolAsync") == allocations);
@@ -134,7 +134,7 @@ TEST_CASE("a failed call leaves its arguments and variables as they were", "[api
   const auto good = gpu.put(Tensor<int, dyn>{1, -1});
   const auto bad = gpu.put(Tensor<int, dyn>{0, 2});
   const long copies = calls_of("cuMemcpyDtoDAsync_v2");
-  for (int turn = 0; turn < 3; ++turn)
+  for (int iteration = 0; iteration < 3; ++iteration)
     CHECK_ERROR(add_rows.on(gpu).into(table, table, bad, rows), "index 2 is out of range for extent 2");
   add_rows.on(gpu).into(table, table, good, rows);
   CHECK(calls_of("cuMemcpyDtoDAsync_v2") == copies);
@@ -202,7 +202,7 @@ TEST_CASE("warm calls can be captured in a user's graph", "[api]") {
   const OwnStream stream(any);
   const cuda::Device gpu = any.with_stream(stream.handle);
   auto x = gpu.put(Numbers{1, 2, 3});
-  for (int turn = 0; turn < 2; ++turn) centred_flip.on(gpu).into(x, x);
+  for (int iteration = 0; iteration < 2; ++iteration) centred_flip.on(gpu).into(x, x);
 
   const detail::gpu::Context::Current current(detail::gpu::Context::of(0));
   CUgraph_st* graph = nullptr;
@@ -226,7 +226,7 @@ TEST_CASE("threads may share a device and a function", "[api]") {
   for (int& own : right)
     threads.emplace_back([&, scale = static_cast<float>(&own - right)] {
       const auto x = gpu.put(Numbers{scale, 2, 3});
-      for (int turn = 0; turn < 20; ++turn)
+      for (int iteration = 0; iteration < 20; ++iteration)
         own += elements(gpu.get(centred_flip.on(gpu)(x))) == Elements{0, -3, -5} ? 1 : 0;
     });
   threads.clear();

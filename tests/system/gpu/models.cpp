@@ -33,8 +33,9 @@ TEST_CASE("a session runs on a device, and keeps its variables there", "[api]") 
   Session session(root, {.device = gpu});
   const Floats given{3, 4};
   CHECK(fetch(session, {{x, given}}, {y, arange(sum(cast<int>(x)) - 4)}) == Results{{106, 108}, {0, 1, 2}});
-  for (const double turn : {1, 2, 3})
-    CHECK(fetch(session, {{x, given}, {at, Ints{1, 0}}}, {total}, {add}) == Results{{1 + 4 * turn, 2 + 3 * turn}});
+  for (const double iteration : {1, 2, 3})
+    CHECK(fetch(session, {{x, given}, {at, Ints{1, 0}}}, {total}, {add}) ==
+          Results{{1 + 4 * iteration, 2 + 3 * iteration}});
   check_invalid(session.run({{x, given}, {at, Ints{1, 2}}}, {}, {add}, nullptr), {"index 2 is out of range"});
   CHECK(fetch(session, {}, {total}) == Results{{13, 11}});
 

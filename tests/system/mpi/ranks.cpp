@@ -156,20 +156,20 @@ TEST_CASE_METHOD(Ranks, "ranks that call different meshes, or make different one
 }
 
 TEST_CASE("a rank that destroys its mesh is an error on the others, and all can make a new one") {
-  for (int turn = 0; turn < 8; ++turn) {
+  for (int iteration = 0; iteration < 8; ++iteration) {
     MPI_Comm ranks = MPI_COMM_WORLD;
-    if (turn >= 4) MPI_Comm_dup(MPI_COMM_WORLD, &ranks);
+    if (iteration >= 4) MPI_Comm_dup(MPI_COMM_WORLD, &ranks);
     std::optional x = eight_on(mpi::mesh({{"batch", 4}}, ranks));
     CHECK(all_elements(*x) == Elements(8, 1));
-    if (x->layout().mesh().is_local(turn % 4)) {
+    if (x->layout().mesh().is_local(iteration % 4)) {
       CHECK_ERROR(save_weights("/dev/null", *x), "has left");
       CHECK_ERROR(unshard(*x), "destroyed the mesh");
-    } else if (turn % 2 == 0 || x->layout().mesh().is_local(0)) {
+    } else if (iteration % 2 == 0 || x->layout().mesh().is_local(0)) {
       x.reset();
     }
-    if (turn % 2 == 0) MPI_Barrier(MPI_COMM_WORLD);
+    if (iteration % 2 == 0) MPI_Barrier(MPI_COMM_WORLD);
     CHECK(all_elements(eight_on(mpi::mesh({{"batch", 4}}, ranks))) == Elements(8, 1));
-    if (turn >= 4) MPI_Comm_free(&ranks);
+    if (iteration >= 4) MPI_Comm_free(&ranks);
   }
 }
 

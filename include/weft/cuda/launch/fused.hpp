@@ -42,10 +42,10 @@ class FusedKernel {
     divide(0, 1);
     if (variant_.listed_store != none) {
       std::vector<int> path = path_of(variant_.listed_store);
-      const Amount width = variant_.lists_rows ? turns({path.back()}) : 1;
+      const Amount width = variant_.lists_rows ? iterations({path.back()}) : 1;
       if (variant_.lists_rows) path.pop_back();
       listed_.emplace(launcher_, plan_.terms[variant_.listed_store].dtype, variant_.is_narrow ? DType::i32 : DType::i64,
-                      turns(path), width);
+                      iterations(path), width);
     }
     for (const FusedLaunch& launch : variants.find_or_write(sources_, tree_, variant_)) {
       std::vector<Word> arguments;
@@ -62,7 +62,7 @@ class FusedKernel {
   std::optional<Index> known(Size size) { return launcher_.size(size).known(); }
   [[nodiscard]] const std::vector<int>& path_of(int id) const { return tree_[tree_.term(id).loop].path; }
 
-  Amount turns(const std::vector<int>& loops) {
+  Amount iterations(const std::vector<int>& loops) {
     Amount count = 1;
     for (const int loop : loops) count = count * launcher_.extent(tree_[loop].extent);
     return count;
@@ -86,7 +86,7 @@ class FusedKernel {
       if (term.op_id == 0 || (tree_.term(id).index == none && !may_collide(id))) continue;
       variant_.listed_store = id;
       variant_.lists_rows = has_separate_rows(id);
-      variant_.is_narrow = variant_.is_narrow && turns(path_of(id)).value() <= INT32_MAX;
+      variant_.is_narrow = variant_.is_narrow && iterations(path_of(id)).value() <= INT32_MAX;
     }
   }
 
@@ -100,7 +100,7 @@ class FusedKernel {
     return sum;
   }
 
-  /// Whether two turns of an update may write to one element.
+  /// Whether two iterations of an update may write to one element.
   bool may_collide(int id) {
     std::vector<std::pair<Index, Index>> walks;
     for (const int loop : path_of(id)) {
@@ -143,7 +143,7 @@ class FusedKernel {
     if (!variant_.roles[loop].spreads) return;
     for (const int child : tree_[loop].children) {
       const Amount room = (tree_[child].reduces ? plan_.target.grid.enough_blocks : Launcher::most_blocks) / blocks;
-      const Amount own = most(least(turns({child}).pieces(variant_.roles[child].tile()), room), 1);
+      const Amount own = most(least(iterations({child}).pieces(variant_.roles[child].tile()), room), 1);
       parts_[static_cast<std::size_t>(child)] = own;
       divide(child, blocks * own);
     }
@@ -165,7 +165,7 @@ class FusedKernel {
     const auto [place, is_new] = totals_.try_emplace(id);
     if (is_new)
       place->second = launcher_.temporary((parts(loops_in_parts(tree_, variant_.roles, id)) + 1) *
-                                          turns(path_of(id + 1)) * bytes_of(total_of(plan_, id).dtype));
+                                          iterations(path_of(id + 1)) * bytes_of(total_of(plan_, id).dtype));
     return place->second;
   }
 

@@ -104,11 +104,12 @@ class HostWriter final : public Launcher {
     return Amount(fill("m$0", {expr.value}));
   }
   Word buffer(int node) override {
-    const Home& home = plan_.homes[plan_.home_of[node]];
-    const bool is_value = home.place == Home::argument && own_.by_value[static_cast<std::size_t>(home.index)];
+    const Allocation& allocation = plan_.allocations[plan_.allocation_of[node]];
+    const bool is_value =
+        allocation.place == Allocation::argument && own_.by_value[static_cast<std::size_t>(allocation.index)];
     constexpr const char* places[]{"(char*)argument$0", "(char*)result$0", "table$0.data", "stack.data + $0",
                                    "heap$0.data"};
-    return Amount(fill(is_value ? "argument$0" : places[home.place], {home.index}));
+    return Amount(fill(is_value ? "argument$0" : places[allocation.place], {allocation.index}));
   }
   bool is_aligned(int /*node*/) override { return true; }
   Word temporary(const Amount& bytes) override { return reserve(fill("temporary$0", {next_temporary_++}), bytes); }
@@ -250,16 +251,16 @@ class HostWriter final : public Launcher {
 
   void open_region(const Step& step) {
     const Node& opener = graph_[step.node];
-    const std::string turns = size(opener.size()).text();
-    if (opener.kind == Kind::branch) return open(fill("if ($0 > 0) {", {turns}));
-    open(fill("for (i64 turn = 0; turn < $0; ++turn) {", {turns}));
+    const std::string iterations = size(opener.size()).text();
+    if (opener.kind == Kind::branch) return open(fill("if ($0 > 0) {", {iterations}));
+    open(fill("for (i64 iteration = 0; iteration < $0; ++iteration) {", {iterations}));
     if (const int go_on = graph_[plan_.steps[step.index].node].operands[1]; go_on != none)
       line("i64 goes_on; " + measure(go_on, "goes_on") + " if (goes_on == 0) break;");
-    if (step.source != none) line(size(step.source).text() + " = turn;");
+    if (step.source != none) line(size(step.source).text() + " = iteration;");
   }
 
   void write(const Step& step) {
-    const auto block = [&](int node) { return fill("heap$0", {plan_.homes[plan_.home_of[node]].index}); };
+    const auto block = [&](int node) { return fill("heap$0", {plan_.allocations[plan_.allocation_of[node]].index}); };
     switch (step.kind) {
       case StepKind::kernel: return own_.launch_kernel(*this, step.index);
       case StepKind::routine: return DeviceRoutine::find(*graph_[step.node].op).launch(*this, graph_, step.node);

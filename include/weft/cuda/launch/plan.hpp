@@ -45,7 +45,7 @@ struct DeviceRoutine {
 inline constexpr Target usual_target{.cost_of_storing = 40,
                                      .has_lanes = false,
                                      .has_variants = false,
-                                     .has_tiles = false,
+                                     .transposes_tiles = false,
                                      .has_panels = false,
                                      .has_narrow_products = true,
                                      .shortest_part = 0};
@@ -99,7 +99,9 @@ class GpuPlan : public RunPlan {
       if (step.kind == StepKind::routine || step.kind == StepKind::copy)
         for_each_read(plan, step, [&](int node) { needs_memory(node); });
     }
-    for (int number = 0; number < plan.outputs.size(); ++number) overwriting.push_back(find_overwriting(number));
+    const Overwrites overwrites(plan);
+    for (int number = 0; number < plan.outputs.size(); ++number)
+      overwriting.push_back(find_overwriting(overwrites, number));
     for (int id = 0; id < graph.nodes.size() && !strided.empty(); ++id)
       if (graph[id].kind == Kind::parameter && strided[static_cast<std::size_t>(graph[id].number())])
         windows.push_back({graph[id].number(), graph[id + 1].shape, graph.map_of(graph[id + 1]).step});
@@ -124,7 +126,7 @@ class GpuPlan : public RunPlan {
     if (term.op_id != 0)
       ops_.expect(*term.op, term.kind == TermKind::elementwise ? plan.terms[term.operands[0]].dtype
                                                                : plan.graph[term.node].dtype);
-    if ((term.kind == TermKind::load || term.kind == TermKind::store) && plan.home_of[term.node] == none)
+    if ((term.kind == TermKind::load || term.kind == TermKind::store) && plan.allocation_of[term.node] == none)
       fail("run: the graph is malformed: a kernel uses a value that is never stored");
     if (term.kind == TermKind::load && term.operands[0] != none) needs_memory(term.node);
     if (term.kind != TermKind::product) return;
@@ -137,11 +139,11 @@ class GpuPlan : public RunPlan {
     if (routine.op->has_scratch) is_host_scratch[routine.operands[routine.op->arity - 1]] = true;
   }
 
-  [[nodiscard]] Overwriting find_overwriting(int number) const {
+  [[nodiscard]] Overwriting find_overwriting(const Overwrites& overwrites, int number) const {
     const PlanOutput& output = plan.outputs[number];
-    Overwriting own{std::vector<bool>(parameters.size()), output.is_exposed};
-    for_each_argument_in_the_way(plan, output,
-                                 [&](int argument) { own.is_in_the_way[static_cast<std::size_t>(argument)] = true; });
+    Overwriting own{{}, output.is_exposed};
+    for (int argument = 0; argument < plan.graph.parameters; ++argument)
+      own.is_in_the_way.push_back((overwrites.replaceable(output, argument) & 1U) == 0);
     int saves = 0;
     for (const Save& save : plan.saves)
       if (save.output == number) own.except_over = ++saves == 1 && save.only_checks ? output.journal_base : none;

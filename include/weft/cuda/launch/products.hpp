@@ -33,8 +33,8 @@ $5    if constexpr (only_mends) {
     }
     // Neighbouring threads go along whichever axis is contiguous.
     const auto fetch = [&]($1 (&to)[16][65], const $0* from, i64 start, i64 step, i64 count, i64 k_step, i64 k_count) {
-      EACH(turn, 4) {
-        const int slot = turn * 256 + threadIdx.x, k = k_step == 1 ? slot % 16 : slot / 64, i = k_step == 1 ? slot / 16 : slot % 64;
+      EACH(iteration, 4) {
+        const int slot = iteration * 256 + threadIdx.x, k = k_step == 1 ? slot % 16 : slot / 64, i = k_step == 1 ? slot / 16 : slot % 64;
         to[k][i] = i < count && k < k_count ? convert<$1>(from[start + i * step + k * k_step]) : 0;
       }
     };

@@ -55,7 +55,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
   /// Follows `enter`. Returns what serves every call with this key, or else null, and has then sent all of it.
   std::shared_ptr<const Recording> record() {
     recording_ = std::make_shared<Recording>();
-    bind_homes();
+    bind_allocations();
     run_steps(plan_.entry_steps, plan_.steps.size());
     steps_.late_output_sizes.evaluate(sizes_);
     const bool has_late_shapes =
@@ -88,7 +88,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
   [[nodiscard]] bool is_watched() const { return context_.records != nullptr || context_.deadline; }
 
   Amount size(Size size) override { return sizes_[size]; }
-  Word buffer(int node) override { return home(node).start; }
+  Word buffer(int node) override { return allocation(node).start; }
   bool is_aligned(int node) override { return is_slot_aligned(buffer(node).slot); }
   Word temporary(const Amount& bytes) override { return reserve(next_temporary_++, context_.allow(bytes.value())); }
   Word fault() override {
@@ -155,7 +155,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
   }
   [[nodiscard]] Address address_of(int slot) const { return call_.lists.slots[static_cast<std::size_t>(slot)]; }
   [[nodiscard]] bool is_slot_aligned(int slot) const { return slot >= slots_.tables || address_of(slot) % 16 == 0; }
-  Place& home(int node) { return homes_[static_cast<std::size_t>(plan_.home_of[node])]; }
+  Place& allocation(int node) { return allocations_[static_cast<std::size_t>(plan_.allocation_of[node])]; }
 
   // The blocks are those of the heap, the stack, the staged results and a step's temporaries, in that order.
   Word reserve(int block, Index bytes) {
@@ -165,23 +165,24 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
     return {slots_.blocks + block, 0};
   }
 
-  void bind_homes() {
+  void bind_allocations() {
     const Word stack = reserve(plan_.heap_blocks, plan_.stack_bytes);
     if (context_.hides_old_bytes) clear({stack, plan_.stack_bytes});
-    for (const Home& own : plan_.homes) {
+    for (const Allocation& own : plan_.allocations) {
       const auto number = static_cast<std::size_t>(own.index);
       const auto index = static_cast<int>(own.index);
-      homes_.push_back(own.place == Home::argument ? Place{{index, 0}, argument_bytes(number, parameter(number))}
-                       : own.place == Home::table  ? Place{{slots_.tables + index, 0}, steps_.table_bytes[number]}
-                       : own.place == Home::stack  ? Place{stack.after(own.index), plan_.stack_bytes - own.index}
-                       : own.place == Home::heap   ? Place{reserve(index, 0)}
-                                                   : Place{});
+      allocations_.push_back(
+          own.place == Allocation::argument ? Place{{index, 0}, argument_bytes(number, parameter(number))}
+          : own.place == Allocation::table  ? Place{{slots_.tables + index, 0}, steps_.table_bytes[number]}
+          : own.place == Allocation::stack  ? Place{stack.after(own.index), plan_.stack_bytes - own.index}
+          : own.place == Allocation::heap   ? Place{reserve(index, 0)}
+                                            : Place{});
     }
     next_temporary_ = plan_.heap_blocks + 1;
     for (const PlanOutput& output : plan_.outputs) {
       if (steps_.is_late(output)) continue;
       const bool is_staged = call_.lists.is_staged[static_cast<std::size_t>(graph_[output.node].number())];
-      home(output.node) = {is_staged ? temporary(bytes(output.node)) : result_of(output), bytes(output.node)};
+      allocation(output.node) = {is_staged ? temporary(bytes(output.node)) : result_of(output), bytes(output.node)};
       hide_old_bytes(output.node);
     }
     first_temporary_ = next_temporary_;
@@ -191,22 +192,22 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
     if (place.bytes > 0) recording_->commands.push_back({Command::clear, place.bytes, {place.start}});
   }
   void hide_old_bytes(int node) {
-    if (context_.hides_old_bytes && steps_.may_leave_gaps) clear(home(node));
+    if (context_.hides_old_bytes && steps_.may_leave_gaps) clear(allocation(node));
   }
 
   void allocate(int node) {
     const Index size = call_.plan.is_host_scratch[node] ? 0 : context_.allow(bytes(node));
-    home(node) = {reserve(home(node).start.slot - slots_.blocks, size), size};
+    allocation(node) = {reserve(allocation(node).start.slot - slots_.blocks, size), size};
     hide_old_bytes(node);
   }
-  void swap(int node, int source) { std::swap(home(node), home(source)); }
+  void swap(int node, int source) { std::swap(allocation(node), allocation(source)); }
 
   void expect_whole(int node) {
-    if (bytes(node) > home(node).bytes) refuse_access();
+    if (bytes(node) > allocation(node).bytes) refuse_access();
   }
 
   void copy(int node, int source) {
-    if (bytes(source) > home(node).bytes) refuse_access();
+    if (bytes(source) > allocation(node).bytes) refuse_access();
     copy(buffer(node), source);
   }
   void copy(const Word& to, int source) {
@@ -294,7 +295,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
   Call call_;
   Slots slots_;
   std::shared_ptr<Recording> recording_;
-  std::vector<Place> homes_;
+  std::vector<Place> allocations_;
   int first_temporary_ = 0, next_temporary_ = 0;
   bool may_fault_ = false, has_sent_ = false;
 };

@@ -1,7 +1,8 @@
 // Writes a fused kernel by following its schedule, in as many launches as its roles call for.
 //
-// Blocks cannot wait for each other. So where a turn spreads its loops over blocks, each of its sweeps is a launch.
-// After one that feeds totals, another launch combines the parts. The last also does the turn's own stores.
+// Blocks cannot wait for each other. So where an iteration spreads its loops over blocks, each of its sweeps is a
+// launch. After one that feeds totals, another launch combines the parts. The last also does the iteration's own
+// stores.
 #pragma once
 
 #include <algorithm>
@@ -24,10 +25,10 @@ struct FusedLaunch {
 
 /// What one launch does of a schedule.
 struct FusedStage {
-  std::vector<int> sweeps{};  // the actions that lead to its turn
-  // If that turn spreads its loops:
+  std::vector<int> sweeps{};  // the actions that lead to its iteration
+  // If that iteration spreads its loops:
   int combines = none;    // the action whose totals it completes
-  bool finishes = false;  // it does the turn's stores and accumulates
+  bool finishes = false;  // it does the iteration's stores and accumulates
 };
 
 class StageWriter {
@@ -52,7 +53,7 @@ class StageWriter {
                      {loop, block, parts}));
       block += " / " + parts;
     }
-    turn(0, 0, schedule_.actions.size());
+    iteration(0, 0, schedule_.actions.size());
     const std::string rest = fill("($0) {\n$1}\n", {out_.signature.text, out_.text});
     return {std::make_shared<KernelText>("fused " + ops_in_kernel(plan_, tree_.kernel), variant_.roles.threads, rest,
                                          std::move(out_.helpers)),
@@ -68,7 +69,7 @@ class StageWriter {
   [[nodiscard]] const Sweep& sweep_at(int position) const { return schedule_.sweeps[schedule_.actions[position].item]; }
   [[nodiscard]] int loop_of(int position) const { return tree_.number_of(sweep_at(position).loop); }
 
-  void turn(int loop, int position, int end) {
+  void iteration(int loop, int position, int end) {
     const bool spreads = variant_.roles[loop].spreads;
     const std::size_t level = tree_[loop].path.size();
     const bool has_effects = !spreads || (level == stage_.sweeps.size() && stage_.finishes);
@@ -108,10 +109,10 @@ class StageWriter {
   void act(const Action& action, bool has_effects) {
     const int id = action.item;
     const TermKind kind = plan_.terms[id].kind;
-    if (action.kind == Action::park) {
+    if (action.kind == Action::spill) {
       const std::vector<int> loops = out_.loops_of(id);
       out_.line(fill("$0$1$2 = $3;", {out_.each(loops), out_.name(id, "kept"), out_.subscripts(loops), out_.item(id)}));
-    } else if (action.kind == Action::unpark) {
+    } else if (action.kind == Action::reload) {
       out_.line(fill("auto& $0 = $1;", {out_.name(id), out_.name(id, "kept")}));
     } else if (kind == TermKind::accumulate) {
       if (has_effects) reductions_.accumulate(id);
@@ -125,14 +126,14 @@ class StageWriter {
     const int end = schedule_.actions[position].end;
     for (int inner = position + 1; inner < end; ++inner)
       if (const Action& action = schedule_.actions[inner];
-          action.kind == Action::park && tree_.term(action.item).loop == loop)
+          action.kind == Action::spill && tree_.term(action.item).loop == loop)
         out_.declare(action.item, "kept");
     std::vector<int> begun(sweep_at(position).begun.begin(), sweep_at(position).begun.end());
     if (is_spread) std::erase_if(begun, [&](int id) { return !is_fed_here(id); });
 
     for (const int id : begun) reductions_.begin(id);
     out_.open(loop, is_spread);
-    turn(loop, position + 1, end);
+    iteration(loop, position + 1, end);
     out_.close();
     for (const int id : begun) {
       reductions_.finish(id);
@@ -157,7 +158,7 @@ class StageWriter {
   ReductionWriter reductions_;
 };
 
-/// Adds the stages for the turn that `sweeps` lead to.
+/// Adds the stages for the iteration that `sweeps` lead to.
 inline void find_stages(const Plan& plan, const LoopTree& tree, const Roles& roles, const Schedule& schedule,
                         const std::vector<int>& sweeps, std::vector<FusedStage>& stages) {
   using Action = Schedule::Action;

@@ -11,7 +11,7 @@
 
 namespace weft::detail::gpu {
 
-/// The loops whose turns feed a total.
+/// The loops whose iterations feed a total.
 inline std::vector<int> loops_crossed(const LoopTree& tree, int id) {
   const std::vector<int>& path = tree[tree.term(id).loop].path;
   return {path.begin() + std::ssize(tree[tree.term(id + 1).loop].path), path.end()};

@@ -16,9 +16,9 @@ namespace weft::detail::gpu {
 struct Variant {
   Roles roles;
   bool is_narrow = false;  // every offset fits in 32 bits
-  /// An additive store whose turns may collide. It lists its offsets and its values, for a sort to bring together.
+  /// An additive store whose iterations may collide. It lists its offsets and its values, for a sort to bring together.
   int listed_store = none;
-  bool lists_rows = false;  // one offset serves all the turns of that store's own loop
+  bool lists_rows = false;  // one offset serves all the iterations of that store's own loop
 
   friend auto operator<=>(const Variant&, const Variant&) = default;
 };

@@ -113,7 +113,7 @@ class TermWriter : public TileWriter {
     write(id, packed_along(id), fill("$0 + ($1)", {buffer(term), offset(id)}), term.op);
   }
 
-  /// Whether the other threads of a turn may have yet to read what a store will overwrite.
+  /// Whether the other threads of an iteration may have yet to read what a store will overwrite.
   [[nodiscard]] bool may_be_in_place(const Term& store) const {
     return std::ranges::any_of(tree_[0].accesses, [&](int id) {
       const Term& load = plan_.terms[id];
@@ -147,7 +147,7 @@ class TermWriter : public TileWriter {
     const Loops entries(path.begin(), path.end() - (variant_.lists_rows ? 1 : 0));
     const int index = tree_.term(id).index;
     line(fill("$0if ($1$2) $3[$4] = $5$6;",
-              {each(path), is_owner(path), variant_.lists_rows ? " && " + turn(path.back()) + " == 0" : "",
+              {each(path), is_owner(path), variant_.lists_rows ? " && " + iteration(path.back()) + " == 0" : "",
                signature.name({KernelParameter::offsets}, variant_.is_narrow ? "i32*" : "i64*"), position(entries),
                index == none ? "" : item(index) + " < 0 ? -1 : ", indexed_offset(id)}));
   }

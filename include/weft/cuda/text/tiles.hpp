@@ -1,8 +1,8 @@
-// Writes loops, and statements on the turns of them that one thread holds at once.
+// Writes loops, and statements on the iterations of them that one thread holds at once.
 //
-// In loop 2, k2 goes over a thread's items. Each has a turn i2[k2], and in2[k2] says whether that is
-// inside the loop. Padding repeats the last turns, so it can load and compute like any other, and every thread of a
-// block reaches every barrier. A value is an array, with an axis for each loop that it varies along and that has
+// In loop 2, k2 goes over a thread's items. Each has an iteration i2[k2], and in2[k2] says whether that is
+// inside the loop. Padding repeats the last iterations, so it can load and compute like any other, and every thread of
+// a block reaches every barrier. A value is an array, with an axis for each loop that it varies along and that has
 // several items.
 #pragma once
 
@@ -29,7 +29,7 @@ class TileWriter {
 
   void line(const std::string& statement) { text.append(2 * indent_, ' ').append(statement) += '\n'; }
 
-  /// Opens one turn of a loop over tiles. Blocks share a loop that is spread.
+  /// Opens one iteration of a loop over tiles. Blocks share a loop that is spread.
   void open(int loop, bool is_spread) {
     const Role& role = roles_[loop];
     const std::string extent = size(tree_[loop].extent);
@@ -49,7 +49,7 @@ class TileWriter {
     if (role.width > 1) first = fill("($0) * $1", {first, role.width});
     line(fill("Int i$0$1; bool in$0$1;", {loop, dimensions({loop})}));
     line(fill("$0{ const Int first = at$1 + $2; $3 = first < $4; $5 = lesser<Int>(first, $4 - $6)$7; }",
-              {each({loop}), loop, first, inside({loop}), extent, turn(loop), role.width,
+              {each({loop}), loop, first, inside({loop}), extent, iteration(loop), role.width,
                role.width > 1 ? fill(" + k$0 % $1", {loop, role.width}) : ""}));
   }
   void close() {
@@ -92,7 +92,7 @@ class TileWriter {
     return for_items(loops, [&](int loop) { return fill(loop == packed ? "[k$0 + lane]" : "[k$0]", {loop}); });
   }
 
-  [[nodiscard]] std::string turn(int loop) const { return fill("i$0$1", {loop, subscripts({loop})}); }
+  [[nodiscard]] std::string iteration(int loop) const { return fill("i$0$1", {loop, subscripts({loop})}); }
 
   /// Whether the current item is no padding along any of the loops.
   [[nodiscard]] std::string inside(const Loops& loops) const {
@@ -101,7 +101,7 @@ class TileWriter {
     return all.empty() ? "true" : all;
   }
 
-  /// The same, in just one of the threads that hold a turn of the innermost of them. `path` begins at the root.
+  /// The same, in just one of the threads that hold an iteration of the innermost of them. `path` begins at the root.
   [[nodiscard]] std::string is_owner(const Loops& path) const {
     const int others = roles_[path.empty() ? 0 : path.back()].free_threads;
     return inside(path) + (others == 0 ? "" : fill(" && (threadIdx.x & $0) == 0", {others}));
@@ -113,13 +113,14 @@ class TileWriter {
     std::string sum = term.offset.start == Sizes::zero ? "" : size(term.offset.start, type);
     for (const int loop : tree_[term.loop].path)
       if (const Size step = tree_.step(id, loop); step != Sizes::zero)
-        append(sum, " + ", turn(loop) + (step == Sizes::one ? "" : " * " + size(step, type)));
+        append(sum, " + ", iteration(loop) + (step == Sizes::one ? "" : " * " + size(step, type)));
     return sum.empty() ? "0" : sum;
   }
 
-  /// The row-major position of the current item among all the turns of some loops, after `outermost` such arrays.
+  /// The row-major position of the current item among all the iterations of some loops, after `outermost` such arrays.
   std::string position(const Loops& loops, std::string outermost = "0") {
-    for (const int loop : loops) outermost = fill("($0) * $1 + $2", {outermost, size(tree_[loop].extent), turn(loop)});
+    for (const int loop : loops)
+      outermost = fill("($0) * $1 + $2", {outermost, size(tree_[loop].extent), iteration(loop)});
     return outermost;
   }
 

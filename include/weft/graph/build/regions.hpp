@@ -16,14 +16,14 @@ constexpr Value final_state(int end, Value carry) {
 /// `close`, and `result` for each value that is wanted.
 class LoopBuilder {
  public:
-  constexpr LoopBuilder(Builder& builder, Size turns, bool conditional = false)
+  constexpr LoopBuilder(Builder& builder, Size iterations, bool conditional = false)
       : builder_(&builder),
-        opener_(builder.add({.kind = Kind::loop, .attribute = turns, .bits = to_bits(conditional)}).id) {
+        opener_(builder.add({.kind = Kind::loop, .attribute = iterations, .bits = to_bits(conditional)}).id) {
     builder.region = opener_;
   }
 
   /// Counts from 0.
-  [[nodiscard]] constexpr Size turn() const { return builder_->graph.sizes.measured(opener_, true); }
+  [[nodiscard]] constexpr Size iteration() const { return builder_->graph.sizes.measured(opener_, true); }
 
   [[nodiscard]] constexpr Value carry(Value initial) const { return builder_->add(over(Kind::carry, initial)); }
 

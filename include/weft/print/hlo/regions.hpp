@@ -26,12 +26,12 @@ inline Vector<int> results_of(const Graph& graph, int end) {
   return results;
 }
 
-/// The state is the turn, the carries, and then the outer values that the loop uses, which pass through unchanged.
+/// The state is the iteration, the carries, and then the outer values that the loop uses, which pass through unchanged.
 inline int write_loop(Scope& out, int opener, const Writer& writer) {
   const Graph& graph = out.graph();
   const int end = graph.end_of(opener);
-  const Size turns = graph[opener].size();
-  if (out.fixed(turns).value_or(1) <= 0) {
+  const Size iterations = graph[opener].size();
+  if (out.fixed(iterations).value_or(1) <= 0) {
     // The body of a loop that never runs may slice what is empty.
     for (const int id : results_of(graph, end)) out.bind(id, out.value(graph[graph[id].operands[1]].operands[0]));
     return end;
@@ -43,7 +43,7 @@ inline int write_loop(Scope& out, int opener, const Writer& writer) {
     body.bind(id, body.take(out.value(graph[id].operands[0])));
   Vector<Array> next(body.inputs().size());
   const int limit = next.size();
-  if (!out.fixed(turns)) body.take(out.size(turns));
+  if (!out.fixed(iterations)) body.take(out.size(iterations));
   writer.write(body, opener);
   for (int id = end - 1; graph[id].kind == Kind::next; --id)
     next[graph[id].operands[0] - opener] = body.value(graph[id].operands[1]);
@@ -58,9 +58,9 @@ inline int write_loop(Scope& out, int opener, const Writer& writer) {
 
   Computation test(out.module());
   test.declare_state(type);
-  const Array turn = read(test, test.state(), 0);
-  const auto count = out.fixed(turns);
-  Array go_on = test.compare(turn, "LT", count ? test.integer(*count) : read(test, test.state(), limit));
+  const Array iteration = read(test, test.state(), 0);
+  const auto count = out.fixed(iterations);
+  Array go_on = test.compare(iteration, "LT", count ? test.integer(*count) : read(test, test.state(), limit));
   if (const int carry = graph[end].operands[1]; carry != none)
     go_on = test.binary("and", go_on, read(test, test.state(), carry - opener));
 

@@ -87,7 +87,7 @@ class Choices {
   struct Facts {
     bool linear = false;
     Gaps gaps = no_gaps;
-    int next = none;  // of a carry: its value on the next turn
+    int next = none;  // of a carry: its value on the next iteration
   };
 
   constexpr Facts& at(int id) { return facts_[id - begin_]; }
@@ -179,18 +179,19 @@ class Choices {
     return anywhere;
   }
 
-  /// Whether a loop is sure to leave no gaps in a carry: its last turn does not, or each turn adds a row of its own.
+  /// Whether a loop is sure to leave no gaps in a carry: its last iteration does not, or each iteration adds a row of
+  /// its own.
   constexpr bool is_filled(int carry) {
     Sizes& sizes = graph_.sizes;
     const int loop = graph_[carry].region;
-    const Size turns = graph_[loop].size();
+    const Size iterations = graph_[loop].size();
     const int next = at(carry).next;
-    if (!has_gaps(next)) return sizes.value_or(turns, 0) > 0;
+    if (!has_gaps(next)) return sizes.value_or(iterations, 0) > 0;
     const Node& write = graph_[next];
     if (write.kind != Kind::update || write.operands[0] != carry || has_gaps(write.operands[1])) return false;
     const Extents& row = graph_[write.operands[1]].shape;
-    const Size from_end = sizes.subtract(sizes.subtract(turns, Sizes::one), sizes.measured(loop, true));
-    return row.rank < max_rank && write.shape == stacked(turns, row) &&
+    const Size from_end = sizes.subtract(sizes.subtract(iterations, Sizes::one), sizes.measured(loop, true));
+    return row.rank < max_rank && write.shape == stacked(iterations, row) &&
            graph_.map_of(write) == row_of_stack(from_end, row.rank);
   }
 

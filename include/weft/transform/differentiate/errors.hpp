@@ -13,7 +13,7 @@
 
 #define WEFT_DETAIL_NO_DERIVATIVE " has no derivative. Give it one, or use stop_gradient or custom_gradient"
 #define WEFT_DETAIL_OPEN_LOOP \
-  "grad: cannot differentiate while_loop, whose number of turns is not known in advance. Use scan or for_range"
+  "grad: cannot differentiate while_loop, whose number of iterations is not known in advance. Use scan or for_range"
 #define WEFT_DETAIL_DEEP_STATE "grad: a loop's state can have at most 7 axes, as its history takes one more"
 
 namespace weft::detail {

@@ -17,9 +17,9 @@ constexpr Vector<Value> jacobians(const Pullback& pullback, const Vector<Value>&
   LoopBuilder loop(builder, count);
   for (Value& each : rows) each = loop.carry(each);
   const Value positions = reshape(builder.iota({count}, 0), y.shape());
-  Vector<Value> written = pullback(y, cast(positions == builder.value_of(loop.turn()), y.dtype()));
+  Vector<Value> written = pullback(y, cast(positions == builder.value_of(loop.iteration()), y.dtype()));
   for (int i = 0; i < rows.size(); ++i)
-    written[i] = update(rows[i], row_of_stack(loop.turn(), inputs[i].rank()), written[i]);
+    written[i] = update(rows[i], row_of_stack(loop.iteration(), inputs[i].rank()), written[i]);
   for (int i = 0; i < rows.size(); ++i) loop.next(rows[i], written[i]);
   loop.close();
 

@@ -30,7 +30,7 @@ class LoopState {
     return id != carry || !is_used_once(carry) || graph_[carry].shape.rank == 0;
   }
 
-  /// Whether each turn writes a row of its own into the carry and does nothing else with it, as `scan` does.
+  /// Whether each iteration writes a row of its own into the carry and does nothing else with it, as `scan` does.
   [[nodiscard]] constexpr bool collects_rows(int carry) const {
     const Node& write = graph_[next_value(carry)];
     if (reads_changes(carry) || write.kind != Kind::update || write.operands[0] != carry) return false;
@@ -49,7 +49,7 @@ class LoopState {
     return graph_[id].kind == Kind::update || graph_[id].kind == Kind::scatter;
   }
 
-  /// Whether a size is sure to differ on every turn.
+  /// Whether a size is sure to differ on every iteration.
   [[nodiscard]] constexpr bool never_repeats(Size size) const {
     const SizeExpr& expr = graph_.sizes[size];
     if (expr.kind == SizeKind::multiply) return graph_.sizes.value_or(expr.right, 0) != 0 && never_repeats(expr.left);

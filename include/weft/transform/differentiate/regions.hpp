@@ -28,9 +28,10 @@ constexpr Vector<Adjoint> BackwardSweep::outer_sources(int opener, int end) {
   return sources;
 }
 
-constexpr Value BackwardSweep::state_on_turn(const LoopState& state, int carry, Size turn) {
+constexpr Value BackwardSweep::state_on_iteration(const LoopState& state, int carry, Size iteration) {
   const Extents shape = graph_[carry].shape;
-  if (const int tape = tapes_[carry]; tape != none) return view(value(tape), row_of_stack(turn, shape.rank), shape);
+  if (const int tape = tapes_[carry]; tape != none)
+    return view(value(tape), row_of_stack(iteration, shape.rank), shape);
   if (state.reads_changes(carry)) refuse_loop(graph_, Obstacle::deep_state);
   return alias(value(graph_[carry].operands[0]));
 }
@@ -54,16 +55,16 @@ constexpr int BackwardSweep::derive_region(int end) {
   return opener;
 }
 
-/// Appends a loop that takes a region's turns from last to first. It carries the cotangents of the state, and the
+/// Appends a loop that takes a region's iterations from last to first. It carries the cotangents of the state, and the
 /// running cotangents of the outer values that the body uses.
 ///
-/// A branch, whose yields are operand `yield` of `results`, counts as a loop of one turn or none. Carries change in
-/// place, where yields would copy a whole array for each row that a branch within a loop reads.
+/// A branch, whose yields are operand `yield` of `results`, counts as a loop of one iteration or none. Carries change
+/// in place, where yields would copy a whole array for each row that a branch within a loop reads.
 constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& results, int yield) {
   if (results.empty()) return;
   const LoopState state(graph_, opener, end);
   Vector<Adjoint> carried = outer_sources(opener, end);
-  Vector<Adjoint> collected;  // each turn reads its own row of these, so they need no carry
+  Vector<Adjoint> collected;  // each iteration reads its own row of these, so they need no carry
   for (const int carry : state.carries()) {
     if (!active_[carry]) continue;
     const bool collects = !active_[graph_[carry].operands[0]] && state.collects_rows(carry);
@@ -72,15 +73,15 @@ constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& re
   if (carried.empty()) return;
   for (Adjoint& each : carried) each.cotangent = or_zeros(each.cotangent, each.node);
 
-  const Size turns = graph_[opener].size();
-  LoopBuilder loop(builder_, turns, is_conditional(graph_[opener]));
+  const Size iterations = graph_[opener].size();
+  LoopBuilder loop(builder_, iterations, is_conditional(graph_[opener]));
   for (Adjoint& each : carried) each.cotangent = loop.carry(each.cotangent);
-  const Size turn = graph_.sizes.subtract(graph_.sizes.subtract(turns, Sizes::one), loop.turn());
+  const Size iteration = graph_.sizes.subtract(graph_.sizes.subtract(iterations, Sizes::one), loop.iteration());
 
   const int body = graph_.nodes.size();
   Replay replay(builder_, opener + 1, end);
-  if (const Size own = graph_.sizes.measure_of(opener); own != none) replay.bind_size(own, turn);
-  for (const int carry : state.carries()) replay.bind(carry, state_on_turn(state, carry, turn));
+  if (const Size own = graph_.sizes.measure_of(opener); own != none) replay.bind_size(own, iteration);
+  for (const int carry : state.carries()) replay.bind(carry, state_on_iteration(state, carry, iteration));
   for (const Adjoint& each : carried)
     if (each.node < opener) replay.bind(each.node, alias(value(each.node)));
   replay.run(opener);

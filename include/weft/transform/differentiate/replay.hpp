@@ -1,4 +1,4 @@
-// Appends a copy of recorded nodes, in which counted loops also keep the state that each turn began with.
+// Appends a copy of recorded nodes, in which counted loops also keep the state that each iteration began with.
 #pragma once
 
 #include "weft/graph/build/axes.hpp"
@@ -13,8 +13,8 @@ class Replay : public Rewriter {
   constexpr Replay(Builder& builder, int begin, int end)
       : Rewriter(within(builder, begin, end)), builder_(builder), graph_(builder.graph), begin_(begin), end_(end) {}
 
-  /// For each carry of a copied loop, the node that holds its value on every turn. A tape that the backward pass does
-  /// not read is dead code, and so costs nothing.
+  /// For each carry of a copied loop, the node that holds its value on every iteration. A tape that the backward pass
+  /// does not read is dead code, and so costs nothing.
   [[nodiscard]] constexpr const Renaming& tapes() const { return tapes_; }
 
   /// Copies the nodes, which lie in `region`, into the builder's. The carries of `region` itself must have stand-ins;
@@ -60,10 +60,10 @@ class Replay : public Rewriter {
   }
 
   constexpr Value blank_stack(int opener, int carry) {
-    Size turns = size(graph_[opener].size());
-    if (graph_.sizes[turns].kind != SizeKind::input) turns = graph_.sizes.maximum(turns, Sizes::zero);
+    Size iterations = size(graph_[opener].size());
+    if (graph_.sizes[iterations].kind != SizeKind::input) iterations = graph_.sizes.maximum(iterations, Sizes::zero);
     const Value initial = value(graph_[carry].operands[0]);
-    return builder_.uninitialized(initial.dtype(), stacked(turns, initial.shape()));
+    return builder_.uninitialized(initial.dtype(), stacked(iterations, initial.shape()));
   }
 
   Builder& builder_;

@@ -98,7 +98,7 @@ constexpr Value running_products(Value rows, bool backwards) {
   const Value product = loop.carry(one);
   const Value products = loop.carry(blank);
   const IndexMap row = row_of_stack(
-      backwards ? sizes.subtract(sizes.subtract(count, Sizes::one), loop.turn()) : loop.turn(), shape.rank);
+      backwards ? sizes.subtract(sizes.subtract(count, Sizes::one), loop.iteration()) : loop.iteration(), shape.rank);
   const Value written = update(products, row, product);
   loop.next(product, product * view(rows, row, shape));
   loop.next(products, written);

@@ -209,7 +209,7 @@ class BackwardSweep {
   constexpr void reverse(int opener, int end, const Vector<int>& results, int yield);
   constexpr Vector<int> results_of(int end);
   constexpr Vector<Adjoint> outer_sources(int opener, int end);
-  constexpr Value state_on_turn(const LoopState& state, int carry, Size turn);
+  constexpr Value state_on_iteration(const LoopState& state, int carry, Size iteration);
 
   Builder& builder_;
   Graph& graph_;

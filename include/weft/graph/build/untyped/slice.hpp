@@ -93,7 +93,7 @@ constexpr Selection select_window(Value x, Items<Cut> cuts, Arguments bounds, co
     if (cut.form == Cut::range) {
       span = range_span(sizes, start, bound(cut.stop, 1), cut.step, from[axis]);
     } else {
-      // A loop's turn is never negative, and without the wrap its addresses stay linear.
+      // A loop's iteration is never negative, and without the wrap its addresses stay linear.
       const bool counts_up =
           sizes[start].kind == SizeKind::measured && x.builder->graph[sizes[start].node].kind == Kind::loop;
       span = {counts_up ? start : wrap_position(sizes, start, from[axis]),

@@ -27,7 +27,7 @@ struct Place {
 };
 
 /// It holds all that a run needs of the scope, and never changes, so any number of threads may follow it.
-struct Itinerary {
+struct SessionPlan {
   struct Expected {
     std::string name;
     DType dtype = DType::boolean;
@@ -58,24 +58,24 @@ struct Itinerary {
 };
 
 /// Works back from the fetches, since only a stage's graph shows which calls it needs.
-class ItineraryPlanner {
+class SessionPlanner {
  public:
   /// `operation` begins each message.
-  ItineraryPlanner(const char* operation, ScopeGraph& scope, SessionState& state, const Registry& registry,
-                   const Request& request, Itinerary& itinerary)
+  SessionPlanner(const char* operation, ScopeGraph& scope, SessionState& state, const Registry& registry,
+                 const Request& request, SessionPlan& plan)
       : operation_(operation),
         scope_(scope),
         state_(state),
         registry_(registry),
         request_(request),
-        itinerary_(itinerary),
-        cutter_(scope, request.feeds, request.effects, itinerary.texts, makes_calls()) {}
+        plan_(plan),
+        cutter_(scope, request.feeds, request.effects, plan.texts, makes_calls()) {}
 
   void run() {
-    itinerary_.fetches = request_.fetches.size();
+    plan_.fetches = request_.fetches.size();
     for (const int node : request_.feeds) {
-      places_[node] = {Place::feed, itinerary_.feeds.size()};
-      itinerary_.feeds.push_back(
+      places_[node] = {Place::feed, plan_.feeds.size()};
+      plan_.feeds.push_back(
           {scope_.name_of_node(node), scope_.graph[node].dtype, scope_.graph.sizes.known(scope_.graph[node].shape)});
     }
     for (std::size_t call = 0; makes_calls() && call < scope_.calls.size(); ++call)
@@ -86,7 +86,7 @@ class ItineraryPlanner {
       plan_call(call, first_result);
       needed_calls_.erase(call);
     }
-    std::ranges::reverse(itinerary_.stages);
+    std::ranges::reverse(plan_.stages);
   }
 
  private:
@@ -96,13 +96,13 @@ class ItineraryPlanner {
   [[nodiscard]] bool is_fed(int node) const { return places_.contains(node) && places_.at(node).area == Place::feed; }
 
   std::size_t use_variable(int node) {
-    const auto [place, is_new] = variables_.try_emplace(node, itinerary_.variables.size());
+    const auto [place, is_new] = variables_.try_emplace(node, plan_.variables.size());
     if (is_new)
-      itinerary_.variables.push_back({scope_.name_of_node(node), &state_.cell(*scope_.origin, scope_.original(node))});
+      plan_.variables.push_back({scope_.name_of_node(node), &state_.cell(*scope_.origin, scope_.original(node))});
     return place->second;
   }
 
-  Place new_temporary() { return {Place::temporary, itinerary_.temporaries++}; }
+  Place new_temporary() { return {Place::temporary, plan_.temporaries++}; }
 
   /// Of a feed, a variable or a call's result.
   Place place_of(int node) {
@@ -110,7 +110,7 @@ class ItineraryPlanner {
     if (scope_.variable_at.contains(node)) return {Place::variable, use_variable(node)};
     if (scope_.problems.contains(node)) std::rethrow_exception(scope_.problems.at(node));
     if (!call_of_.contains(node)) throw scope_.missing(operation_, node);
-    needed_calls_[call_of_.at(node)] = itinerary_.temporaries;
+    needed_calls_[call_of_.at(node)] = plan_.temporaries;
     for (const int result : scope_.calls[call_of_.at(node)].results) places_.try_emplace(result, new_temporary());
     return places_.at(node);
   }
@@ -118,14 +118,14 @@ class ItineraryPlanner {
   void add_graph(const std::vector<int>& wanted, std::vector<Place> results) {
     if (wanted.empty()) return;
     const Subgraph cut = cutter_.cut(wanted);
-    Itinerary::Stage stage{.results = std::move(results)};
+    SessionPlan::Stage stage{.results = std::move(results)};
     for (const int node : cut.parameters) stage.arguments.push_back(place_of(node));
     if (state_.device != nullptr) {
       stage.on_device = state_.device->plan(cut.graph);
     } else {
       stage.plan = std::make_unique<const Runnable>(cut.graph, registry_);
     }
-    itinerary_.stages.push_back(std::move(stage));
+    plan_.stages.push_back(std::move(stage));
   }
 
   void plan_last_stage() {
@@ -146,7 +146,7 @@ class ItineraryPlanner {
       const int node =
           fetch.what == Referent::variable && last_values.contains(fetch.id) ? last_values.at(fetch.id) : fetch.id;
       if (call_of_.contains(node) && !is_fed(node)) {
-        itinerary_.passed_on.emplace_back(place_of(node), number);
+        plan_.passed_on.emplace_back(place_of(node), number);
       } else {
         want(node, {Place::fetch, number});
       }
@@ -154,7 +154,7 @@ class ItineraryPlanner {
     for (const int node : request_.unfetched) want(node, new_temporary());
     for (const auto& [variable, value] : last_values) {
       const std::size_t number = use_variable(variable);
-      itinerary_.variables[number].is_assigned = itinerary_.assigns = true;
+      plan_.variables[number].is_assigned = plan_.assigns = true;
       want(value, {Place::variable, number});
     }
     add_graph(wanted, std::move(results));
@@ -162,7 +162,7 @@ class ItineraryPlanner {
 
   void plan_call(std::size_t number, std::size_t first_result) {
     const ScopeCall& call = scope_.calls[number];
-    Itinerary::Stage stage{.call = call.function, .name = scope_.name_of_node(call.results[0])};
+    SessionPlan::Stage stage{.call = call.function, .name = scope_.name_of_node(call.results[0])};
     for (std::size_t i = 0; i < call.results.size(); ++i) stage.results.push_back({Place::temporary, first_result + i});
     std::vector<int> wanted;
     std::vector<Place> results;
@@ -174,7 +174,7 @@ class ItineraryPlanner {
         results.push_back(stage.arguments.emplace_back(new_temporary()));
       }
     }
-    itinerary_.stages.push_back(std::move(stage));
+    plan_.stages.push_back(std::move(stage));
     add_graph(wanted, std::move(results));
   }
 
@@ -183,7 +183,7 @@ class ItineraryPlanner {
   SessionState& state_;
   const Registry& registry_;
   const Request& request_;
-  Itinerary& itinerary_;
+  SessionPlan& plan_;
   SubgraphCutter cutter_;
   std::map<int, Place> places_;                      // of feeds and of needed calls' results
   std::map<int, std::size_t> variables_, call_of_;   // by node

@@ -1,7 +1,7 @@
-// Sizes the box of elements that one step covers, on a target whose steps span several loops.
+// Sizes the tile of elements that one step covers, on a target whose steps span several loops.
 //
-// A box takes some turns of each loop around an instruction. It lies in memory with the vector loop innermost, and
-// then the other loops from the inside out. Short rows therefore fill a step as well as long ones, at any depth.
+// A tile takes some iterations of each loop around an instruction. It lies in memory with the vector loop innermost,
+// and then the other loops from the inside out. Short rows therefore fill a step as well as long ones, at any depth.
 #pragma once
 
 #include <algorithm>
@@ -11,31 +11,31 @@
 
 namespace weft::detail {
 
-class Boxes {
+class Tiling {
  public:
-  /// The most loops that one box takes several turns of.
+  /// The most loops that one tile takes several iterations of.
   static constexpr int most_axes = 6;
-  /// The partial results that an engine keeps while it reduces a box along one axis, in each lane.
+  /// The partial results that an engine keeps while it reduces a tile along one axis, in each lane.
   static constexpr int chains = 8;
 
-  /// A loop of the kernel. Its span is the number of its turns in a box.
+  /// A loop of the kernel. Its span is the number of its iterations in a tile.
   struct Axis {
     int loop = none, depth = 0;
     Size extent = Sizes::one;
     bool is_vector = false, is_reduced = false;
     Index least_span = 1, most_span = std::numeric_limits<Index>::max();
-    Vector<int> around{};  // itself and the axes around it, in the order of a box
+    Vector<int> around{};  // itself and the axes around it, in the order of a tile
 
-    /// How many boxes a reduction takes in before its partial results go to its total.
-    [[nodiscard]] Index boxes_in_chunk(Index span) const {
+    /// How many tiles a reduction takes in before its partial results go to its total.
+    [[nodiscard]] Index tiles_in_chunk(Index span) const {
       return is_vector ? chains : std::clamp<Index>(most_span / span, 1, Sweep::most_additions);
     }
   };
   Vector<Axis> axes;
 
-  Boxes() = default;
+  Tiling() = default;
   /// Adds the strides that it needs to the plan's sizes.
-  Boxes(Plan& plan, const Kernel& kernel) {
+  Tiling(Plan& plan, const Kernel& kernel) {
     add_axes(plan, kernel.root, {});
     Index widest = 0;  // of the values that take room
     bool is_bare = false;
@@ -50,8 +50,8 @@ class Boxes {
     }
     // Mere copies and reductions go straight from memory to memory, and so does a bare product.
     room_ = is_bare       ? std::numeric_limits<Index>::max()
-            : widest == 0 ? 2 * plan.target.box_bytes
-                          : plan.target.box_bytes / widest;
+            : widest == 0 ? 2 * plan.target.tile_bytes
+                          : plan.target.tile_bytes / widest;
     for (Axis& axis : axes)
       if (axis.is_reduced && !axis.is_vector && widest == 0) axis.least_span = short_run;
   }
@@ -60,7 +60,7 @@ class Boxes {
     return static_cast<int>(std::ranges::find(axes, loop, &Axis::loop) - axes.begin());
   }
 
-  /// Sets the span of each axis, given the value of each size. Loops in several boxes suit the smallest.
+  /// Sets the span of each axis, given the value of each size. Loops in several tiles suit the smallest.
   void measure(const Index* sizes, Index* spans) const {
     std::fill_n(spans, axes.size(), room_);
     const auto extent_of = [&](int number) { return std::max<Index>(sizes[axes[number].extent], 1); };
