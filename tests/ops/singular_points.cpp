@@ -205,7 +205,8 @@ TEST_CASE("at a singular point a derivative is right, a convention, or not finit
   const List flat(4);
   const List undefined(4, nan);
   check_all({
-      {"abs", origin, {0, 0}, flat, F(abs(a))},
+      {"abs", origin, {0, 0}, {nan, 0, 0, 0}, F(abs(a))},
+      {"abs of a square", origin, {0, 0}, {nan, 0, 0, 0}, F(abs(square(a)))},
       {"abs, squared", origin, {0, 0}, {nan, 0, 0, 0}, F(square(abs(a)))},
       {"copysign, squared", {0, 1}, {0, 0}, {nan, 0, 0, 0}, F(square(copysign(a, b)))},
       {"norm", origin, {0, 0}, undefined, F(norm(x))},

@@ -73,4 +73,11 @@ constexpr V singular_where(V mask, V x) {
   return with_derivative_of(x * where(mask, nan_like(x), 1), x);
 }
 
+/// `g` times `sign`, the slope of a kink at `x` = 0. That slope is 0 there by convention, and has no derivative.
+template <std::same_as<Value> V>
+constexpr V across_kink(V g, V x, V sign) {
+  const V kink = x == 0;
+  return singular_where(kink, g) * with_derivative_of(where(kink, x * nan_like(x), 0), sign);
+}
+
 }  // namespace weft::detail

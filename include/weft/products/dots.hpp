@@ -11,7 +11,7 @@ namespace weft::detail::simd {
 template <class T, class Arch>
 struct DotProducts {
   using P = Full<T, Arch>;
-  using V = typename P::Vector;
+  using V = typename P::Raw;
   static constexpr int lanes = P::size;
 
   /// Enough sums in flight to hide the latency of each.

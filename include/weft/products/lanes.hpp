@@ -35,7 +35,7 @@ class LaneProducts {
 
  private:
   using P = Full<T, Arch>;
-  using V = typename P::Vector;
+  using V = typename P::Raw;
   static constexpr int lanes = P::size;
   static constexpr int side = raw::Squares<V>::side;
 

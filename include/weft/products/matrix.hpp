@@ -59,10 +59,10 @@ WEFT_DETAIL_INLINE void fetch_ahead([[maybe_unused]] const T* from, [[maybe_unus
 
 /// `sum + a * b`, rounded once where the instruction set can. The operators would leave that to the compiler's tuning.
 template <class P>
-WEFT_DETAIL_INLINE typename P::Vector add_product(typename P::Vector sum, typename P::Vector a, typename P::Vector b) {
+WEFT_DETAIL_INLINE typename P::Raw add_product(typename P::Raw sum, typename P::Raw a, typename P::Raw b) {
   using Part = typename P::Part;
   using Register = typename Part::register_type;
-  return typename P::Vector(simd::fma(Part(Register(a)), Part(Register(b)), Part(Register(sum))).data);
+  return typename P::Raw(simd::fma(Part(Register(a)), Part(Register(b)), Part(Register(sum))).data);
 }
 
 /// Transposes a square of registers, by transposing its 2 by 2 blocks at each scale from `Scale` down.
@@ -78,7 +78,7 @@ WEFT_DETAIL_INLINE void transpose_square(V* rows) {
 /// elements long. Zeros fill up the last register of each row.
 template <class P, int Width, class T>
 [[gnu::noinline]] void pack_strips(Matrix<T> from, Index rows, Index columns, T* to) {
-  using V = typename P::Vector;
+  using V = typename P::Raw;
   constexpr int lanes = P::size;
   Index column = 0;
   if (from.column_stride == 1 && columns >= Width) {

@@ -23,7 +23,7 @@ enum class Packing : std::uint8_t {
 template <class T, class Arch>
 struct TiledProduct {
   using P = Full<T, Arch>;
-  using V = typename P::Vector;
+  using V = typename P::Raw;
   static constexpr int lanes = P::size;
 
   /// A full tile takes three quarters of the registers, and leaves the rest to the operands.

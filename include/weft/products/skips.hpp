@@ -11,7 +11,7 @@ namespace weft::detail::simd {
 template <class T, class Arch>
 [[gnu::noinline]] void recompute_without_zeros(const Product<T>& p, Index row, Index column, int count, T* out) {
   using P = Full<T, Arch>;
-  using V = typename P::Vector;
+  using V = typename P::Raw;
   constexpr Index block = 512;  // as in the kernels, so that the error grows no faster
   V total{};
   for (Index first = 0; first < p.depth; first += block) {

@@ -35,7 +35,7 @@ WEFT_DETAIL_INLINE Stored<P> bools_to_bytes(P bools) {
 /// Loads a whole pack.
 template <class P>
 WEFT_DETAIL_INLINE P load(const typename P::Element* from) {
-  using V = typename Stored<P>::Builtin;
+  using V = typename Stored<P>::Raw;
   const V low = raw::read_low<V, part_bytes<P>>(from);
   if constexpr (!std::is_same_v<P, Stored<P>>)
     return bytes_to_bools<P>(Stored<P>::of(low));
@@ -48,7 +48,7 @@ WEFT_DETAIL_INLINE P load(const typename P::Element* from) {
 /// Loads the first `count` elements, from none to all, and makes the others zero.
 template <class P>
 WEFT_DETAIL_INLINE P load(const typename P::Element* from, int count) {
-  using V = typename Stored<P>::Builtin;
+  using V = typename Stored<P>::Raw;
   if (__builtin_constant_p(count) && count == P::size) return load<P>(from);
   if constexpr (!std::is_same_v<P, Stored<P>>) {
     return bytes_to_bools<P>(Stored<P>::of(raw::read_some<V, part_bytes<P>>(from, count)));
@@ -72,7 +72,7 @@ template <class P, class Offsets, int... I>
 WEFT_DETAIL_INLINE P load_each(const typename P::Element* base, const Offsets& offsets, int count,
                                std::integer_sequence<int, I...> /*lanes of one part*/) {
   using S = Stored<P>;
-  using V = typename S::Builtin;
+  using V = typename S::Raw;
   using L = raw::LaneOf<V>;
   V low{};
   [[maybe_unused]] V high{};
@@ -108,7 +108,7 @@ WEFT_DETAIL_INLINE P load_strided(const typename P::Element* from, Index stride,
 /// Loads a whole pack from one channel of interleaved data. This alone also reads the elements in between.
 template <class P, Index Stride>
 WEFT_DETAIL_INLINE P load_channel(const typename P::Element* from) {
-  using V = typename P::Builtin;
+  using V = typename P::Raw;
   using Reader = raw::ChannelReader<raw::LaneOf<V>, P::size, Stride>;
   if constexpr (Stride == -1) {
     using All = raw::Shuffles<raw::lane_count<V>>;
@@ -170,7 +170,7 @@ WEFT_DETAIL_INLINE void store_strided(T* to, Index stride, Pack<T, N, Arch> x, i
 template <class P, int Count>
 WEFT_DETAIL_INLINE void store_channels(typename P::Element* to, const P (&channels)[static_cast<unsigned>(Count)],
                                        int count) {
-  using V = typename P::Builtin;
+  using V = typename P::Raw;
   if constexpr (std::is_same_v<P, Stored<P>> && part_bytes<P> == sizeof(V)) {
     if (count == P::size) {
       V parts[2][static_cast<unsigned>(Count)];

@@ -23,14 +23,14 @@ template <class T, int N, class Arch>
 struct Pack {
   using Element = T;
   using Part = Batch<Lane<T, N, Arch>, Arch>;
-  using Builtin = raw::Builtin<Lane<T, N, Arch>, sizeof(Part)>;
+  using Raw = raw::Builtin<Lane<T, N, Arch>, sizeof(Part)>;
   template <class U>
   using With = Pack<U, N, Arch>;
 
   static constexpr int size = N;
-  static constexpr int parts = N > raw::lane_count<Vector> ? 2 : 1;
+  static constexpr int parts = N > raw::lane_count<Raw> ? 2 : 1;
   static constexpr int part_size = N / parts;
-  static_assert(part_size <= raw::lane_count<Vector>, "weft: a pack has at most two registers");
+  static_assert(part_size <= raw::lane_count<Raw>, "weft: a pack has at most two registers");
 
   Part part[static_cast<unsigned>(parts)];
 
@@ -42,8 +42,8 @@ struct Pack {
   }
 
   template <int I>
-  [[nodiscard]] WEFT_DETAIL_INLINE Builtin get() const {
-    return Vector(part[I].data);
+  [[nodiscard]] WEFT_DETAIL_INLINE Raw get() const {
+    return Raw(part[I].data);
   }
 };
 
@@ -51,8 +51,8 @@ struct Pack {
 /// one width it keeps the bits.
 template <class To, class From>
 WEFT_DETAIL_INLINE To resize_lanes(From x) {
-  using Target = raw::LaneOf<typename To::Vector>;
-  constexpr std::size_t from_bytes = sizeof(raw::LaneOf<typename From::Vector>);
+  using Target = raw::LaneOf<typename To::Raw>;
+  constexpr std::size_t from_bytes = sizeof(raw::LaneOf<typename From::Raw>);
   const auto low = x.template get<0>();
   if constexpr (sizeof(Target) == from_bytes) {
     if constexpr (To::parts == 1)
@@ -75,7 +75,7 @@ WEFT_DETAIL_INLINE To resize_lanes(From x) {
 
 /// The pack of signed integers whose lanes line up with those of `P`.
 template <class P>
-using SignedPack = typename P::template With<Signed<sizeof(raw::LaneOf<typename P::Vector>)>>;
+using SignedPack = typename P::template With<Signed<sizeof(raw::LaneOf<typename P::Raw>)>>;
 
 /// A pack of bools as lanes of all ones or zero that line up with those of `P`.
 template <class P, int N, class Arch>
@@ -86,7 +86,7 @@ WEFT_DETAIL_INLINE SignedPack<P> mask_for(Pack<bool, N, Arch> mask) {
 /// `value` in every lane.
 template <class P>
 WEFT_DETAIL_INLINE P splat(typename P::Element value) {
-  using V = typename P::Builtin;
+  using V = typename P::Raw;
   using L = raw::LaneOf<V>;
   L lane;
   if constexpr (std::is_same_v<typename P::Element, bool>)
@@ -105,7 +105,7 @@ WEFT_DETAIL_INLINE P splat(typename P::Element value) {
 /// The integers 0, 1, 2, ...
 template <class P>
 WEFT_DETAIL_INLINE P iota() {
-  using V = typename P::Builtin;
+  using V = typename P::Raw;
   using All = raw::Shuffles<raw::lane_count<V>>;
   if constexpr (P::parts == 1)
     return P::of(All::template iota<V>());
@@ -116,7 +116,7 @@ WEFT_DETAIL_INLINE P iota() {
 /// A pack of bools that is true in the first `count` lanes. `count` runs from 0 to the pack's size.
 template <class P>
 WEFT_DETAIL_INLINE P first_lanes(int count) {
-  using V = typename SignedPack<P>::Builtin;
+  using V = typename SignedPack<P>::Raw;
   return P::of(raw::Shuffles<P::size>::template iota<V>() < static_cast<raw::LaneOf<V>>(count));
 }
 
@@ -192,7 +192,7 @@ WEFT_DETAIL_INLINE V fold_batch(B x) {
 /// Combines all the lanes by `Op::apply`, in a fixed tree, and gives the result in each of them.
 template <class Op, class P>
 WEFT_DETAIL_INLINE P fold_lanes(P x) {
-  using V = typename P::Builtin;
+  using V = typename P::Raw;
   if constexpr (P::parts == 2) x.part[0] = Op::apply(x.part[0], x.part[1]);
   const V folded = fold_batch<Op, P::part_size / 2, V>(x.part[0]);
   // The other lanes met their operands in another order, which can change the sign of a zero.

@@ -3,7 +3,8 @@ add_library(gpu_support STATIC EXCLUDE_FROM_ALL support.cpp)
 target_link_libraries(gpu_support PUBLIC weft_test_support weft::cuda)
 target_precompile_headers(gpu_support REUSE_FROM weft_test_support)
 
-weft_add_test_program(gpu_tests EXCLUDE_FROM_ALL random_graphs.cpp large_shapes.cpp functions.cpp models.cpp)
+weft_add_test_program(gpu_tests EXCLUDE_FROM_ALL random_graphs.cpp large_shapes.cpp functions.cpp models.cpp
+                      libraries.cpp)
 target_link_libraries(gpu_tests PRIVATE gpu_support weft_test_main weft_test_ops weft::dlpack)
 
 if(TARGET test_ops)
@@ -28,6 +29,9 @@ if(WEFT_CUDA_INCLUDE_DIR)
   list(JOIN compile " " compile)
   target_compile_definitions(gpu_stand_in PRIVATE WEFT_HOST_COMPILE="${compile}")
 endif()
+
+add_executable(gpu_source EXCLUDE_FROM_ALL ahead_of_time/source.cpp)
+target_link_libraries(gpu_source PRIVATE weft_develop weft::cuda)
 
 add_executable(gpu_compile EXCLUDE_FROM_ALL compile.cpp)
 target_link_libraries(gpu_compile PRIVATE weft_develop weft::cuda)

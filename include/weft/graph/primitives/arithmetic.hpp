@@ -86,7 +86,7 @@ struct Abs {
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::abs(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) {
     // The slope of 0 is a number and no choice, as in square(abs(x)) what lies beneath the kink still counts.
-    return singular_where(x == 0, g) * (cast(x > 0, x.dtype()) - cast(x < 0, x.dtype()));
+    return across_kink(g, x, cast(x > 0, x.dtype()) - cast(x < 0, x.dtype()));
   }
 };
 

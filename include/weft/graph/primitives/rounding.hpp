@@ -56,7 +56,7 @@ struct Copysign : OnFloats {
   static constexpr const char* hlo = "select(compare.LT.TOTALORDER($1, 0), negate(abs($0)), abs($0))";
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::copysign(a, b); }
   static constexpr auto derivative(auto g, auto y, auto a, auto /*b*/) {
-    return std::array{singular_where(a == 0, g) * (call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};
+    return std::array{across_kink(g, a, call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};
   }
 };
 
