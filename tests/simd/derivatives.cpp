@@ -32,6 +32,7 @@ struct Number {
   friend auto operator<=>(Number a, Number b) = default;
   friend Number where(bool condition, Number a, Number b) { return condition ? a : b; }
   friend Number singular_where(bool /*mask*/, Number x) { return x; }
+  friend Number across_kink(Number g, Number /*x*/, Number sign) { return g.value * sign.value; }
   friend Number constant_like(Number /*partner*/, double x) { return x; }
 };
 

@@ -95,7 +95,8 @@ constexpr auto with_pullback(Builder& builder, const F& f, Then then, std::tuple
   auto results = detail::symbols_for<Transform>(
       builder, std::apply([&](auto&... x) { return detail::call_for_tree(f, x...); }, arguments));
   const bool waits = builder.is_observed() && builder.observer->defers(begin);
-  const Pullback pullback(builder, waits ? Vector<Value>() : inputs);
+  const Vector<Value> no_inputs;  // GCC 12 would destroy a temporary in this conditional twice
+  const Pullback pullback(builder, waits ? no_inputs : inputs);
   tree::for_each([&](auto& leaf) { node_of(leaf) = pullback.primal(node_of(leaf)); }, results);
   const auto derive = [&](Value y) {
     if (waits) return builder.observer->defer(&derive_later<Transform>, begin, inputs, y);
