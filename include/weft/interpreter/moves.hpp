@@ -117,6 +117,30 @@ WEFT_DETAIL_INLINE void copy_channel(const Plane& plane) {
   }
 }
 
+template <class T, class Arch>
+void copy_plane(const Plane& plane);
+
+/// Transposes a source whose short step is not 1, through a block in which its gaps have been closed.
+template <class T, class Arch>
+[[gnu::noinline]] void transpose_channel(const Plane& plane) {
+  constexpr Index side = 32;
+  alignas(64) T block[side * side];
+  const auto closed = reinterpret_cast<Location>(block);
+  const auto start = [](const Plane::Side& of, Index row, Index column) {
+    return of.first + static_cast<Location>(row * of.row_step + column * of.column_step) * sizeof(T);
+  };
+  for (Index row = 0; row < plane.rows; row += side) {
+    for (Index column = 0; column < plane.columns; column += side) {
+      const Index rows = simd::at_most(plane.rows - row, side);
+      const Index columns = simd::at_most(plane.columns - column, side);
+      const Plane::Side from{start(plane.from, row, column), plane.from.row_step, plane.from.column_step};
+      const Plane::Side to{start(plane.to, row, column), 1, plane.to.row_step};
+      copy_plane<T, Arch>({{closed, 1, side}, from, plane.other, rows, columns});
+      copy_plane<T, Arch>({to, {closed, side, 1}, plane.other, columns, rows});
+    }
+  }
+}
+
 /// `T` is an unsigned type of the elements' width. `other` has an index into `from` for each.
 template <class T, class Arch>
 void copy_plane(const Plane& plane) {
@@ -136,6 +160,9 @@ void copy_plane(const Plane& plane) {
       if (from.row_step == 1 && scale == 0 && rows >= lanes && columns > 1)
         return transpose_rows<V, true>(Strided<T>({from.first, 1, from.column_step}), columns, rows,
                                        Strided<T>(to).first, to.row_step);
+      if (from.row_step > 1 && from.row_step <= 4 && from.column_step > 4 && scale == 0 && rows >= lanes &&
+          columns >= lanes)
+        return transpose_channel<T, Arch>(plane);
     }
   }
   for_each_pair<T>(plane, [](T* a, const T* b, Index offset) { simd::raw::write(a, simd::raw::read<T>(b + offset)); });

@@ -1,6 +1,7 @@
 // Chooses by cost which of a kernel's loops run in SIMD lanes, and how each access then reaches memory.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "weft/graph/op.hpp"
@@ -162,7 +163,7 @@ class LaneChooser {
   constexpr double cost_in_tile(const Term& term, int vector) {
     const Size across = along(term, vector);
     if (across == Sizes::zero || is_unit(across)) return 1;
-    double cost = lanes_;
+    double cost = std::max<double>(lanes_, 2 * cost_of_transposing);  // element by element
     double repeats = 1;
     for (int loop = term.loop; loop != root_; loop = plan_.loops[loop].parent) {
       const Index stride = sizes_.value_or(along(term, loop), lanes_);

@@ -43,6 +43,7 @@ class Tiling {
       const Term& term = plan.terms[id];
       if (term.loop == kernel.root) continue;
       is_bare = is_bare || (term.kind == TermKind::product && product_of(plan, term).bare_store != none);
+      if (term.kind == TermKind::load) repeats_ = repeats_ || ignores_outer_loop(plan, term);
       if (term.kind == TermKind::accumulate)
         bound_reduction(plan, kernel, id);
       else if (is_addressed(term.kind) ? favour_rows_of(plan, term) : term.kind != TermKind::total)
@@ -52,6 +53,7 @@ class Tiling {
     room_ = is_bare       ? std::numeric_limits<Index>::max()
             : widest == 0 ? 2 * plan.target.tile_bytes
                           : plan.target.tile_bytes / widest;
+    repeats_ = repeats_ && widest > 0 && !is_bare && std::ranges::none_of(axes, &Axis::is_reduced);
     for (Axis& axis : axes)
       if (axis.is_reduced && !axis.is_vector && widest == 0) axis.least_span = short_run;
   }
@@ -67,9 +69,13 @@ class Tiling {
     for (const int innermost : innermost_) {
       const Vector<int>& order = axes[innermost].around;
       Index taken = 1;
+      double elements = 1;
+      for (const int number : order) elements *= static_cast<double>(extent_of(number));
+      const bool is_cut = repeats_ && elements < static_cast<double>(fewest_rows * room_);
+      const Index all = is_cut ? std::max(static_cast<Index>(elements), room_) / fewest_rows : room_;
       for (int position = 0, rank = 0; position < order.size(); ++position) {
         const int number = order[position];
-        Index room = room_ / taken;
+        Index room = all / taken;
         for (int later = position + 1; later < order.size(); ++later)
           room /= std::min(axes[order[later]].least_span, extent_of(order[later]));
         room = std::min(axes[number].most_span, std::max(room, short_run / taken));
@@ -113,6 +119,11 @@ class Tiling {
     }
   }
 
+  bool ignores_outer_loop(Plan& plan, const Term& load) const {
+    const int outermost = axes[axis_of(load.loop)].around.end()[-1];
+    return plan.graph.sizes.stride(load.offset, axes[outermost].depth) == Sizes::zero;
+  }
+
   /// An access whose rows cross the lanes needs a run of them to transpose.
   bool favour_rows_of(Plan& plan, const Term& term) {
     const int vector = plan.loops[term.loop].vector;
@@ -127,6 +138,9 @@ class Tiling {
 
   Vector<int> innermost_;
   Index room_ = 1;  // elements
+  /// Whether it broadcasts a row. Only the first tile is filled with copies of that, so even a small array gets
+  /// several.
+  bool repeats_ = false;
 };
 
 }  // namespace weft::detail
