@@ -150,6 +150,22 @@ TEST_CASE("rows, columns and products around the edges of tiles and panels") {
   }
 }
 
+TEST_CASE("a view with gaps is transposed, around the edges of blocks") {
+  const Scope root;
+  const auto x = root.placeholder<float, dyn, dyn>();
+  const auto y = transpose(slice(x, whole, every<3>()));
+  Session session(root);
+  for (const auto& [rows, columns] : {std::pair<Index, Index>{8, 8}, {33, 65}, {70, 39}, {200, 9}}) {
+    const auto a = small_numbers<float>(1, rows, 3 * columns - 2);
+    std::vector<AnyTensor> out;
+    REQUIRE(session.run({{x, a}}, {y}, &out).ok());
+    auto wanted = Tensor<float, dyn, dyn>::zeros(columns, rows);
+    for (Index i = 0; i < rows; ++i)
+      for (Index j = 0; j < columns; ++j) wanted(j, i) = a(i, 3 * j);
+    CHECK(identical(out[0].as<float, dyn, dyn>(), wanted));
+  }
+}
+
 TEST_CASE("routines, random numbers and NaN") {
   const Scope root;
   const auto x = root.constant(Floats{3, 1, 2});

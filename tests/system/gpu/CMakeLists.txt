@@ -9,7 +9,7 @@ target_link_libraries(gpu_tests PRIVATE gpu_support weft_test_main weft_test_ops
 
 if(TARGET test_ops)
   weft_add_test_program(gpu_fixtures EXCLUDE_FROM_ALL fixtures.cpp $<FILTER:$<TARGET_OBJECTS:test_ops>,EXCLUDE,pch>)
-  target_link_libraries(gpu_fixtures PRIVATE gpu_support weft_test_main)
+  target_link_libraries(gpu_fixtures PRIVATE gpu_support weft_test_main weft_test_ops)
   add_dependencies(gpu_fixtures test_ops)
 endif()
 
