@@ -14,3 +14,11 @@ conda_install() {
 # Each takes the build folder. The newest xtensor needs an older xsimd than the newest, so they are kept apart.
 install_newest() { conda_install "$1/conda" xsimd eigen catch2; }
 install_xtensor() { conda_install "$1/xtensor" 'xtensor>=0.27' xsimd; }
+
+# The parts of the CUDA toolkit that are needed without a GPU, unless the system has it.
+install_cuda() {
+  command -v nvcc >/dev/null && return 0
+  conda_install "$1/cuda" cuda-version=13.0 cuda-nvcc-impl cuda-nvrtc-dev cuda-driver-dev libcublas-dev
+  export CUDA_HOME=$1/cuda/targets/x86_64-linux PATH=$PATH:$1/cuda/bin
+  export WEFT_NVRTC=$CUDA_HOME/lib/libnvrtc.so.13
+}

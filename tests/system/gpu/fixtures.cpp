@@ -1,6 +1,9 @@
 // Has the tests of tests/ops, whose objects this is linked with, check their fixtures on the device.
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <set>
+#include <string_view>
 
 #include "ops/harness.hpp"
 #include "system/gpu/support.hpp"
@@ -8,11 +11,24 @@
 namespace weft::detail::gpu {
 namespace {
 
-const bool installed = (test::numpy::other_engine = [](const Graph& graph) -> test::numpy::Run {
+bool is_solver(const Node& node) {
+  static const std::set<std::string_view> solvers{"cholesky", "det", "solve"};
+  return node.kind == Kind::routine && solvers.contains(node.op->name);
+}
+
+test::numpy::Run on_device(const Graph& graph) {
   static std::uint32_t seen = 0;
   if (!is_in_shard(seen++)) return {};
-  return [program = std::make_shared<GpuProgram>(graph, test_ops())](const auto& inputs) { return run_on_device(*program, inputs); };
-}, true);
+  if (std::ranges::any_of(graph.nodes, is_solver)) {
+    CHECK_ERROR(GpuProgram(graph, test_ops()), "no device form");
+    return {};
+  }
+  return [program = std::make_shared<GpuProgram>(graph, test_ops())](const auto& inputs) {
+    return run_on_device(*program, inputs);
+  };
+}
+
+const bool installed = (test::numpy::other_engine = &on_device, true);
 
 }  // namespace
 }  // namespace weft::detail::gpu

@@ -14,9 +14,9 @@
 
 namespace weft::detail::gpu {
 
-inline constexpr const char* file_text = R"(// Written by weft. Compile it with: nvcc -std=c++17 --fmad=false
+inline constexpr const char* file_text = R"(// Written by weft. Compile it with: nvcc -std=c++17 --fmad=false [-Dweft_function=another_name]
 //
-// WEFT_FUNCTION starts the work on a stream. Its arrays are dense, row-major and apart, in device memory that is aligned
+// weft_function starts the work on a stream. Its arrays are dense, row-major and apart, in device memory that is aligned
 // to 16 bytes. It returns cudaErrorInvalidValue for extents that do not fit together, and for an index out of range.
 $0
 #ifndef __CUDACC_RTC__
@@ -26,9 +26,6 @@ $0
 $1
 $2
 #ifndef __CUDACC_RTC__
-#ifndef WEFT_FUNCTION
-#define WEFT_FUNCTION weft_function
-#endif
 #define TRY(call) if (const cudaError_t status = call) return status
 
 namespace {
@@ -65,7 +62,7 @@ template <class T> cudaError_t fetch(T& to, const void* from, cudaStream_t strea
 }
 }  // namespace
 
-extern "C" cudaError_t WEFT_FUNCTION($3) {
+extern "C" cudaError_t weft_function($3) {
 $4  return cudaSuccess;
 }
 #endif

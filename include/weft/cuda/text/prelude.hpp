@@ -94,7 +94,7 @@ template <class T> DEVICE T shifted_right(T x, T count) {
 #define RARE(name) template <class... T> static __device__ __noinline__ auto rare_##name(T... x) { return name(x...); }
 RARE(sin) RARE(cos) RARE(tan) RARE(fmod)
 
-DEVICE void report(Fault* fault, u64 cause, i64 index, i64 extent) {
+[[maybe_unused]] static __device__ __noinline__ void report(Fault* fault, u64 cause, i64 index, i64 extent) {
   if (atomicCAS(&fault->cause, 0ULL, cause) == 0) fault->index = index, fault->extent = extent;
 }
 // Wraps a negative index once. One that is then out of range gives -1, and is reported unless it is padding.
