@@ -13,6 +13,7 @@
 #include "weft/ops/gather.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/normalization.hpp"
+#include "weft/ops/reductions.hpp"
 #include "weft/ops/shapes.hpp"
 
 namespace weft {

@@ -3,6 +3,7 @@
 
 #include "weft/ops/composites.hpp"
 #include "weft/ops/elementwise.hpp"
+#include "weft/ops/fill.hpp"
 #include "weft/ops/normalization.hpp"
 #include "weft/ops/reductions.hpp"
 #include "weft/ops/shapes.hpp"

@@ -55,11 +55,15 @@ def repeat(f, x):
     with body as lines:
         result = next_state(f, state)
     if f.in_gradient or f.chance(0.6):
-        return f.let(f"for_range({iterations}, {x}, {f.lambda_text([f.name('iteration'), state], lines, result)})", state)
+        return f.let(
+            f"for_range({iterations}, {x}, {f.lambda_text([f.name('iteration'), state], lines, result)})", state
+        )
     both = f.name("both")
     lines.insert(0, f"{'  ' * (f.depth + 2)}const auto {state} = {both}.second;")
     step = f.lambda_text([both], lines, f"std::pair{{{both}.first + 1, {result}}}")
-    return f.let(f"while_loop([](auto s) {{ return s.first < {iterations}; }}, {step}, std::pair{{0, {x}}}).second", state)
+    return f.let(
+        f"while_loop([](auto s) {{ return s.first < {iterations}; }}, {step}, std::pair{{0, {x}}}).second", state
+    )
 
 
 def update_rows(f, x):

@@ -14,7 +14,8 @@
 
 namespace weft::detail::gpu {
 
-inline constexpr const char* file_text = R"(// Written by weft. Compile it with: nvcc -std=c++17 --fmad=false [-Dweft_function=another_name]
+inline constexpr const char* file_text =
+    R"(// Written by weft. Compile it with: nvcc -std=c++17 --fmad=false [-Dweft_function=another_name]
 //
 // weft_function starts the work on a stream. Its arrays are dense, row-major and apart, in device memory that is aligned
 // to 16 bytes. It returns cudaErrorInvalidValue for extents that do not fit together, and for an index out of range.

@@ -55,7 +55,7 @@ class Parcel {
 
   /// Gives each piece's slot its address.
   void place(const StreamRef& stream, DeviceScratch& scratch, DeviceScratch::Block block, std::vector<Address>& slots) {
-    std::ranges::stable_partition(pieces_, &Piece::is_small);
+    std::ranges::partition(pieces_, &Piece::is_small);
     Index total = 0;
     for (Piece& piece : pieces_) {
       piece.offset = total;

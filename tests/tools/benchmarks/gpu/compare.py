@@ -155,7 +155,9 @@ def compare_workloads(weft, bandwidth):
     xla, formulas = Xla(), Torch()
     jax = xla.jax
     jax.config.update("jax_default_matmul_precision", "highest")
-    print_heading("Workload", "Largest input", "weft, µs", "torch.compile", "XLA", "Better peer ÷ weft", "Of a copy's bandwidth")
+    print_heading(
+        "Workload", "Largest input", "weft, µs", "torch.compile", "XLA", "Better peer ÷ weft", "Of a copy's bandwidth"
+    )
     ratios = {}
     for problem in WORKLOADS:
         name, inputs = problem.name, make_inputs(problem)
@@ -166,9 +168,18 @@ def compare_workloads(weft, bandwidth):
             check(f"{name} in weft", results, formula, inputs)
             check(f"{name} in torch.compile", as_list(compiled(*inputs)), formula, inputs)
             check(f"{name} in XLA", [torch.from_dlpack(y) for y in as_list(jitted())], formula, inputs)
-            ours, *theirs = microseconds([weft.repeat, torch_repeating(compiled, *inputs), repeating(jitted, jax.block_until_ready)])
+            ours, *theirs = microseconds(
+                [weft.repeat, torch_repeating(compiled, *inputs), repeating(jitted, jax.block_until_ready)]
+            )
             ratios[name] = min(theirs) / ours
-            print_row(name, shape_of(problem), ours, *theirs, f"{ratios[name]:.2f}", share_of_copy(problem, inputs, results, ours, bandwidth))
+            print_row(
+                name,
+                shape_of(problem),
+                ours,
+                *theirs,
+                f"{ratios[name]:.2f}",
+                share_of_copy(problem, inputs, results, ours, bandwidth),
+            )
         torch.cuda.empty_cache()
     print_row("Geometric mean", "", "", "", "", f"{statistics.geometric_mean(ratios.values()):.2f}", "")
     del ratios["mlp_latency"]  # There the peers' time is Python's.
@@ -191,7 +202,9 @@ def time_small_calls(weft):
     for problem in SMALL, next(each for each in WORKLOADS if each.name == "mlp_latency"):
         with weft.started(problem.name, make_inputs(problem)):
             for anew in False, True:
-                times = microseconds([functools.partial(weft.repeat, waits=waits, anew=anew) for waits in (False, True)])
+                times = microseconds(
+                    [functools.partial(weft.repeat, waits=waits, anew=anew) for waits in (False, True)]
+                )
                 print_row(problem.name, "new" if anew else "`into`", *times)
 
 

@@ -30,14 +30,39 @@ WORKLOADS = [
     Problem("softmax", [TOKENS], 1),
     Problem("add_layer_norm", [TOKENS, TOKENS, normal(768), normal(768)], 1),
     Problem("adam", [WEIGHTS, WEIGHTS, Input(WEIGHTS.shape, "positive"), WEIGHTS], 1),
-    Problem("masked_mean", [Input((16384, 8192), "positive"), Input((16384, 8192), "mask"), Input((8192,), "positive")], 1),
+    Problem(
+        "masked_mean", [Input((16384, 8192), "positive"), Input((16384, 8192), "mask"), Input((8192,), "positive")], 1
+    ),
     Problem("balance", [normal(524288, 16), Input((524288, 16, 16), "positive")], 1),
     Problem("stencil", [normal(8194, 8194)], 1),
     Problem("nbody", [normal(3, 16384), Input((16384,), "positive")]),
     Problem("column_stats", [normal(2097152, 60)], 2),
-    Problem("mlp_latency", [normal(1, 32), normal(32, 64), normal(64), normal(64, 64), normal(64), normal(64, 10), normal(10)]),
-    Problem("train_step", [normal(784, 256, scale=0.05), normal(256), normal(256, 10, scale=0.05), normal(10), normal(32768, 784), Input((32768, 10), "one_hot")]),
-    Problem("encoder_layer", [normal(4096, 384), *[PROJECTION] * 4, normal(384, 1536, scale=0.05), normal(1536, 384, scale=0.03), normal(384), normal(384)]),
+    Problem(
+        "mlp_latency",
+        [normal(1, 32), normal(32, 64), normal(64), normal(64, 64), normal(64), normal(64, 10), normal(10)],
+    ),
+    Problem(
+        "train_step",
+        [
+            normal(784, 256, scale=0.05),
+            normal(256),
+            normal(256, 10, scale=0.05),
+            normal(10),
+            normal(32768, 784),
+            Input((32768, 10), "one_hot"),
+        ],
+    ),
+    Problem(
+        "encoder_layer",
+        [
+            normal(4096, 384),
+            *[PROJECTION] * 4,
+            normal(384, 1536, scale=0.05),
+            normal(1536, 384, scale=0.03),
+            normal(384),
+            normal(384),
+        ],
+    ),
 ]
 
 # Plain operations on awkward shapes.
