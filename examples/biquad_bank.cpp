@@ -63,6 +63,7 @@ constexpr auto filter = weft::compile([](auto bank, auto first, auto second, aut
 });
 
 /// The same filters in plain C++, on local copies that the compiler can keep in registers.
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[gnu::noinline]] void filter_plainly(const Bank bank, std::array<PerBand, 2>& delays, Samples samples, float* out) {
   auto [first, second] = delays;
   for (const float x : samples) {

@@ -13,7 +13,7 @@ namespace {
 namespace nn = weft::nn;
 using weft::dyn, weft::Tensor, weft::unsharded;
 
-constexpr auto make_network = [](auto key) {
+constexpr auto make_network = [](const auto& key) {
   const auto [first, second] = weft::rng::split(key);
   return nn::Sequential{nn::dense<16, 64>(first, weft::op::Tanh{}), nn::dense<64, 4>(second)};
 };

@@ -319,7 +319,7 @@ class xsimd::batch_bool<T, weft::detail::gpu::Printing> {
   Local local;
 
   explicit batch_bool(Local given) : local(given) {}
-  explicit batch_bool(bool value = false) : local{.bits = value} {}
+  explicit batch_bool(bool value = false) : local{.bits = value ? 1U : 0U} {}
 
   static batch_bool of(const char* symbol, Local a, Local b) {
     return batch_bool(weft::detail::gpu::FunctionBody::let(weft::detail::DType::boolean, "$0 $3 $1", symbol, a, b));
@@ -659,6 +659,7 @@ namespace weft::detail::gpu {
 
 /// Where kernels report the first index that was out of range. The prelude has its twin.
 struct Fault {
+  // NOLINTNEXTLINE(performance-enum-size): it has the layout of that twin
   enum Cause : std::uint64_t { nothing, index_of_element, id_of_segment };
 
   Cause cause = nothing;
@@ -1025,6 +1026,7 @@ inline void launch_cumsum(Launcher& launcher, const Graph& graph, int id) {
 // Combines rows that go to the same place, in a fixed order. Atomics would round differently from run to run.
 
 #include <string>
+#include <utility>
 
 // ==== weft/cuda/launch/sort.hpp
 // Sorts lines: each tile by a bitonic network in shared memory, and then by merging runs of twice the length each time.
@@ -1195,11 +1197,11 @@ struct ListedRows {
   Amount count, width;
   Word rows{}, offsets{};
 
-  ListedRows(Launcher& launcher, DType element, DType offset, const Amount& row_count, const Amount& row_width)
+  ListedRows(Launcher& launcher, DType element, DType offset, Amount row_count, Amount row_width)
       : type(element),
         offset_type(offset),
-        count(row_count),
-        width(row_width),
+        count(std::move(row_count)),
+        width(std::move(row_width)),
         rows(launcher.temporary(count * width * bytes_of(type))),
         offsets(launcher.temporary(count * bytes_of(offset_type))) {}
 
@@ -1319,6 +1321,7 @@ inline void launch_segment_extremum(Launcher& launcher, const Graph& graph, int 
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -1601,7 +1604,7 @@ class RoleChooser {
     double bytes = 0;
     for (const int id : tree_[loop].accesses)
       if (plan_.terms[id].kind == TermKind::load) bytes += traffic(id) / runs(tree_.term(id).loop);
-    const auto items = static_cast<unsigned>(grid_.bytes_in_flight / std::max(bytes, 1.0) + 0.5);
+    const auto items = static_cast<unsigned>(std::lround(grid_.bytes_in_flight / std::max(bytes, 1.0)));
     const int most = std::min(affordable_items(loop), role(loop).width > 4 ? grid_.most_resident : grid_.most_items);
     return std::min(static_cast<int>(std::bit_floor(std::max(items, 4U))), most);
   }
@@ -3582,7 +3585,7 @@ class Parcel {
 
   /// Gives each piece's slot its address.
   void place(const StreamRef& stream, DeviceScratch& scratch, DeviceScratch::Block block, std::vector<Address>& slots) {
-    std::ranges::stable_partition(pieces_, &Piece::is_small);
+    std::ranges::partition(pieces_, &Piece::is_small);
     Index total = 0;
     for (Piece& piece : pieces_) {
       piece.offset = total;
@@ -4100,6 +4103,7 @@ class LibraryProducts {
  public:
   explicit LibraryProducts(const Products& products) : products_(products) {
     Index out = products.rows.value() * products.columns.value();
+    // NOLINTNEXTLINE(modernize-loop-convert): <ranges> is slow to parse
     for (auto batch = products.batches.rbegin(); batch != products.batches.rend(); ++batch) {
       const Axis axis{batch->count.value(), {batch->right_stride.value(), batch->left_stride.value(), out}};
       const auto continues = [&](int which) {
@@ -4137,8 +4141,9 @@ class LibraryProducts {
         matrix(columns, rows, 1, columns)};
     BlasProduct::Matrix laid_out[3];
     for (int which = 0; which < 3; ++which) {
-      if (!matrices[which] || batch.strides[which] < 0) return {};
-      laid_out[which] = *matrices[which];
+      const std::optional<BlasProduct::Matrix>& found = matrices[which];
+      if (!found || batch.strides[which] < 0) return {};
+      laid_out[which] = *found;
       laid_out[which].batch_stride = batch.strides[which];
       Index bits = (is_aligned(starts[which].slot) ? 16 : element(which)) | starts[which].amount.value() |
                    laid_out[which].leading * element(which);
@@ -5016,7 +5021,7 @@ class DeviceFunction {
   template <class Destination, class... A>
   void into(Destination&& destination, const A&... arguments) const {
     using Targets = std::remove_reference_t<Destination>;
-    const auto run = [&]<class Call>(Call& call, bool /*result*/) {
+    const auto run = [&]<class Call>([[maybe_unused]] Call& call, bool /*result*/) {
       if constexpr ((std::is_const_v<Targets> && owns_on_device<std::remove_const_t<Targets>>) ||
                     !tree::all_leaves<ReceivesAnywhere, Targets, typename Call::Result>()) {
         refuse<DestinationDoesNotFit<Targets, typename Call::Result>>();
@@ -5335,7 +5340,8 @@ struct Sharing<X> {
 
 namespace weft::detail::gpu {
 
-inline constexpr const char* file_text = R"(// Written by weft. Compile it with: nvcc -std=c++17 --fmad=false [-Dweft_function=another_name]
+inline constexpr const char* file_text =
+    R"(// Written by weft. Compile it with: nvcc -std=c++17 --fmad=false [-Dweft_function=another_name]
 //
 // weft_function starts the work on a stream. Its arrays are dense, row-major and apart, in device memory that is aligned
 // to 16 bytes. It returns cudaErrorInvalidValue for extents that do not fit together, and for an index out of range.

@@ -2000,7 +2000,7 @@ Registry with_collectives(const Registry& registry) {
 }
 
 inline bool may_fail(const Plan& plan, const Step& step) {
-  return ways_to_fail(plan, step) > 0 && !(step.kind == StepKind::routine && collective_kind(plan.graph[step.node]));
+  return ways_to_fail(plan, step) > 0 && (step.kind != StepKind::routine || !collective_kind(plan.graph[step.node]));
 }
 
 /// The first position outside all regions from which no step can fail on its data.

@@ -261,7 +261,7 @@ struct ScopeCall {
   Function function;
 };
 
-struct ScopeGraph;
+struct ScopeGraph;  // NOLINT(*-virtual-class-destructor): it is final
 
 /// Work whose nodes can be built only once a run has fed the ranks. Until then its results are `uninitialized` nodes.
 struct Deferred {
@@ -1342,6 +1342,7 @@ class SubgraphCutter {
   std::map<int, Referent> find_goals(const std::set<int>& nodes, const std::vector<int>& wanted) {
     std::map<int, Referent> goals;
     for (const int node : wanted) goals[node] = {Referent::value, node};
+    // NOLINTNEXTLINE(modernize-loop-convert): <ranges> is slow to parse
     for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
       const int id = *at;
       const Node& node = source_[id];

@@ -304,7 +304,7 @@ inline bool is_single_threaded() {
 
 class Mutex {
   friend class Lock;
-  enum State : int { free, taken, wanted };
+  enum State : int { free, taken, wanted };  // NOLINT(performance-enum-size): a futex is an int
   std::atomic<State> state_{free};
 };
 
@@ -942,6 +942,7 @@ namespace weft::detail {
 refuse_finite_math();
 /// The other two show only in what the optimiser takes for granted.
 [[gnu::used]] inline void expect_nan_and_infinity(double x) {
+  // NOLINTNEXTLINE(readability-implicit-bool-conversion): these built-ins give an int
   if (__builtin_constant_p(__builtin_isnan(x)) || __builtin_constant_p(__builtin_isinf(x))) refuse_finite_math();
 }
 }  // namespace weft::detail
@@ -1330,7 +1331,8 @@ class alignas(memory_alignment) BufferHeader {
     {
       const Lock lock(copies_mutex_);
       Copy& copy = copies_->all[version];
-      if ((copy.holders += step) > 0) return;
+      copy.holders += step;
+      if (copy.holders > 0) return;
       FreeAligned{}(copy.elements);
       copy.next_unused = std::exchange(copies_->first_unused, version);
       if (--copies_->in_use > 0) return;
@@ -1671,8 +1673,10 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
 
   /// Evaluates an expression, which may read this very tensor.
   template <detail::Lazy Expression>
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
   constexpr Tensor& operator=(Expression&& expression) {
     if constexpr (detail::follows_tensor<std::remove_cvref_t<Expression>>) {
+      // NOLINTNEXTLINE(misc-unconventional-assign-operator): that gives *this
       return *this = detail::Keeper<std::remove_cvref_t<Expression>>::keep(std::forward<Expression>(expression));
     } else {
       detail::Follower::freeze_all(this, false);
@@ -7997,6 +8001,7 @@ class Lent : Follower {
   using Values = Kept<TensorType>;
 
   /// The slice reads only `region`.
+  // NOLINTNEXTLINE(cppcoreguidelines-slicing): it keeps only the shape
   Lent(TensorType& tensor, const Region& region) : Follower(&keep_values), shape_(tensor), region_(region) {
     follow(&tensor);
   }
@@ -8016,6 +8021,7 @@ class Lent : Follower {
   }
 
   /// What it reads now.
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it has its own values once it no longer follows
   [[nodiscard]] Values values() const& { return old_values() != nullptr ? *old_ : present_values(); }
   [[nodiscard]] Values values() && {
     Values kept = values();
@@ -8229,6 +8235,7 @@ struct Keeper<Expr<Op, First, Bounds...>> {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return Expr<Op, Kept<First>, Bounds...>{
           {{detail::keep(std::forward<X>(x).detail_operands.ExprOperand<0, First>::operand)},
+           // NOLINTNEXTLINE(bugprone-use-after-move): each operand is forwarded once
            {std::forward<X>(x).detail_operands.ExprOperand<I + 1, Bounds>::operand}...}};
     }(std::index_sequence_for<Bounds...>{});
   }
@@ -15561,6 +15568,20 @@ class Fuser {
 namespace weft::detail {
 
 class Overwrites {
+  // Clang evaluates a member template only if it is defined above its first use.
+  /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
+  /// iteration. A schedule puts stores last, so a read of that one comes first.
+  constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
+    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
+      const Term& term = plan_.terms[id];
+      const bool is_same = term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
+      if (term.kind == TermKind::load && !is_same) f(term.node);
+      if (term.kind != TermKind::product) continue;
+      f(product_of(plan_, term).left.node);
+      f(product_of(plan_, term).right.node);
+    }
+  }
+
  public:
   constexpr explicit Overwrites(const Plan& plan)
       : plan_(plan), first_write_(plan.allocations.size(), none), last_read_(plan.graph.parameters, none) {
@@ -15608,19 +15629,6 @@ class Overwrites {
   }
 
  private:
-  /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
-  /// iteration. A schedule puts stores last, so a read of that one comes first.
-  constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
-    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
-      const Term& term = plan_.terms[id];
-      const bool is_same = term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
-      if (term.kind == TermKind::load && !is_same) f(term.node);
-      if (term.kind != TermKind::product) continue;
-      f(product_of(plan_, term).left.node);
-      f(product_of(plan_, term).right.node);
-    }
-  }
-
   const Plan& plan_;
   Vector<int> first_write_;  // for each allocation
   Vector<int> last_read_;    // for each argument
@@ -22778,6 +22786,7 @@ struct Evaluator {
       refuse<PlaceholderHasNoData<E>>();
     } else {
       detail::yield_temporaries(target, std::forward<Given>(expression));
+      // NOLINTNEXTLINE(bugprone-use-after-move): that only lets go of what the assignment may overwrite
       Specialisation<Identity, FormOf<E>>::into(scratch, "assign", target, expression);
     }
   }
@@ -25399,6 +25408,7 @@ struct Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): the function
           }
           return true;
         },
+        // NOLINTNEXTLINE(bugprone-use-after-move): only what the call does not read has been taken
         arguments...);
   }
 };
@@ -28265,6 +28275,13 @@ namespace weft::detail {
 /// A 16-bit value is wide if it comes from a float without an explicit cast, and has only been moved or chosen since.
 /// State is wide if the body gives it a wide value. State that is only updated in part, such as a cache, is not.
 class WideState {
+  // Clang evaluates a member template only if it is defined above its first use.
+  [[nodiscard]] constexpr bool any_carry(auto holds) const {
+    for (int carry = opener_ + 1; graph_[carry].kind == Kind::carry; ++carry)
+      if (holds(carry)) return true;
+    return false;
+  }
+
  public:
   /// Where a loop that has just been closed has such state, appends a copy in which the wide values are floats.
   constexpr WideState(Builder& builder, int opener)
@@ -28288,12 +28305,6 @@ class WideState {
   }
 
  private:
-  [[nodiscard]] constexpr bool any_carry(auto holds) const {
-    for (int carry = opener_ + 1; graph_[carry].kind == Kind::carry; ++carry)
-      if (holds(carry)) return true;
-    return false;
-  }
-
   [[nodiscard]] constexpr bool is_wide(int id) const { return id > opener_ && is_wide_[id - opener_]; }
 
   constexpr void find_wide_values() {

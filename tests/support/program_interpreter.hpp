@@ -12,6 +12,7 @@
 
 #include "support/reference.hpp"
 #include "weft/plan/plan.hpp"
+#include "weft/runtime/team.hpp"
 #include "weft/unrolled/program.hpp"
 
 namespace weft::detail {

@@ -19,6 +19,7 @@ namespace weft::detail {
 refuse_finite_math();
 /// The other two show only in what the optimiser takes for granted.
 [[gnu::used]] inline void expect_nan_and_infinity(double x) {
+  // NOLINTNEXTLINE(readability-implicit-bool-conversion): these built-ins give an int
   if (__builtin_constant_p(__builtin_isnan(x)) || __builtin_constant_p(__builtin_isinf(x))) refuse_finite_math();
 }
 }  // namespace weft::detail

@@ -20,7 +20,7 @@ inline bool is_single_threaded() {
 
 class Mutex {
   friend class Lock;
-  enum State : int { free, taken, wanted };
+  enum State : int { free, taken, wanted };  // NOLINT(performance-enum-size): a futex is an int
   std::atomic<State> state_{free};
 };
 

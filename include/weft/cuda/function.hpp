@@ -63,7 +63,7 @@ class DeviceFunction {
   template <class Destination, class... A>
   void into(Destination&& destination, const A&... arguments) const {
     using Targets = std::remove_reference_t<Destination>;
-    const auto run = [&]<class Call>(Call& call, bool /*result*/) {
+    const auto run = [&]<class Call>([[maybe_unused]] Call& call, bool /*result*/) {
       if constexpr ((std::is_const_v<Targets> && owns_on_device<std::remove_const_t<Targets>>) ||
                     !tree::all_leaves<ReceivesAnywhere, Targets, typename Call::Result>()) {
         refuse<DestinationDoesNotFit<Targets, typename Call::Result>>();

@@ -64,6 +64,7 @@ struct Calls {  // NOLINT(bugprone-crtp-constructor-accessibility): the function
           }
           return true;
         },
+        // NOLINTNEXTLINE(bugprone-use-after-move): only what the call does not read has been taken
         arguments...);
   }
 };

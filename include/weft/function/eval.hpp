@@ -36,6 +36,7 @@ struct Evaluator {
       refuse<PlaceholderHasNoData<E>>();
     } else {
       detail::yield_temporaries(target, std::forward<Given>(expression));
+      // NOLINTNEXTLINE(bugprone-use-after-move): that only lets go of what the assignment may overwrite
       Specialisation<Identity, FormOf<E>>::into(scratch, "assign", target, expression);
     }
   }

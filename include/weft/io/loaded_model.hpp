@@ -135,8 +135,8 @@ class LoadedModel {
 
     std::vector<ArrayRef> inputs;
     inputs.reserve(signature.plan.parameters.size());
-    for (std::size_t i = 0; i < variables_.values.size(); ++i)
-      inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(variables_.values[i]));
+    // With a device, another thread may be fetching these values.
+    for (const AnyTensor& x : variables_.values) inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(x));
     std::list<AnyTensor> numbers;
     for (const Outline* x : given) {
       const DType wanted = signature.plan.parameters[inputs.size()].dtype;

@@ -161,6 +161,7 @@ struct Keeper<Expr<Op, First, Bounds...>> {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return Expr<Op, Kept<First>, Bounds...>{
           {{detail::keep(std::forward<X>(x).detail_operands.ExprOperand<0, First>::operand)},
+           // NOLINTNEXTLINE(bugprone-use-after-move): each operand is forwarded once
            {std::forward<X>(x).detail_operands.ExprOperand<I + 1, Bounds>::operand}...}};
     }(std::index_sequence_for<Bounds...>{});
   }

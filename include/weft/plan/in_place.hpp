@@ -8,6 +8,20 @@
 namespace weft::detail {
 
 class Overwrites {
+  // Clang evaluates a member template only if it is defined above its first use.
+  /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
+  /// iteration. A schedule puts stores last, so a read of that one comes first.
+  constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
+    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
+      const Term& term = plan_.terms[id];
+      const bool is_same = term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
+      if (term.kind == TermKind::load && !is_same) f(term.node);
+      if (term.kind != TermKind::product) continue;
+      f(product_of(plan_, term).left.node);
+      f(product_of(plan_, term).right.node);
+    }
+  }
+
  public:
   constexpr explicit Overwrites(const Plan& plan)
       : plan_(plan), first_write_(plan.allocations.size(), none), last_read_(plan.graph.parameters, none) {
@@ -55,19 +69,6 @@ class Overwrites {
   }
 
  private:
-  /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
-  /// iteration. A schedule puts stores last, so a read of that one comes first.
-  constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
-    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
-      const Term& term = plan_.terms[id];
-      const bool is_same = term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
-      if (term.kind == TermKind::load && !is_same) f(term.node);
-      if (term.kind != TermKind::product) continue;
-      f(product_of(plan_, term).left.node);
-      f(product_of(plan_, term).right.node);
-    }
-  }
-
   const Plan& plan_;
   Vector<int> first_write_;  // for each allocation
   Vector<int> last_read_;    // for each argument

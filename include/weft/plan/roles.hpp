@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -160,7 +161,7 @@ class RoleChooser {
     double bytes = 0;
     for (const int id : tree_[loop].accesses)
       if (plan_.terms[id].kind == TermKind::load) bytes += traffic(id) / runs(tree_.term(id).loop);
-    const auto items = static_cast<unsigned>(grid_.bytes_in_flight / std::max(bytes, 1.0) + 0.5);
+    const auto items = static_cast<unsigned>(std::lround(grid_.bytes_in_flight / std::max(bytes, 1.0)));
     const int most = std::min(affordable_items(loop), role(loop).width > 4 ? grid_.most_resident : grid_.most_items);
     return std::min(static_cast<int>(std::bit_floor(std::max(items, 4U))), most);
   }

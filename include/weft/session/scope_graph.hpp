@@ -35,7 +35,7 @@ struct ScopeCall {
   Function function;
 };
 
-struct ScopeGraph;
+struct ScopeGraph;  // NOLINT(*-virtual-class-destructor): it is final
 
 /// Work whose nodes can be built only once a run has fed the ranks. Until then its results are `uninitialized` nodes.
 struct Deferred {

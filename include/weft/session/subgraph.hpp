@@ -92,6 +92,7 @@ class SubgraphCutter {
   std::map<int, Referent> find_goals(const std::set<int>& nodes, const std::vector<int>& wanted) {
     std::map<int, Referent> goals;
     for (const int node : wanted) goals[node] = {Referent::value, node};
+    // NOLINTNEXTLINE(modernize-loop-convert): <ranges> is slow to parse
     for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
       const int id = *at;
       const Node& node = source_[id];

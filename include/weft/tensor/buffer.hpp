@@ -219,7 +219,8 @@ class alignas(memory_alignment) BufferHeader {
     {
       const Lock lock(copies_mutex_);
       Copy& copy = copies_->all[version];
-      if ((copy.holders += step) > 0) return;
+      copy.holders += step;
+      if (copy.holders > 0) return;
       FreeAligned{}(copy.elements);
       copy.next_unused = std::exchange(copies_->first_unused, version);
       if (--copies_->in_use > 0) return;

@@ -23,6 +23,7 @@ class Lent : Follower {
   using Values = Kept<TensorType>;
 
   /// The slice reads only `region`.
+  // NOLINTNEXTLINE(cppcoreguidelines-slicing): it keeps only the shape
   Lent(TensorType& tensor, const Region& region) : Follower(&keep_values), shape_(tensor), region_(region) {
     follow(&tensor);
   }
@@ -42,6 +43,7 @@ class Lent : Follower {
   }
 
   /// What it reads now.
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it has its own values once it no longer follows
   [[nodiscard]] Values values() const& { return old_values() != nullptr ? *old_ : present_values(); }
   [[nodiscard]] Values values() && {
     Values kept = values();

@@ -87,8 +87,10 @@ class Tensor : public detail::Iterable<detail::Storage<T, Extents...>> {
 
   /// Evaluates an expression, which may read this very tensor.
   template <detail::Lazy Expression>
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
   constexpr Tensor& operator=(Expression&& expression) {
     if constexpr (detail::follows_tensor<std::remove_cvref_t<Expression>>) {
+      // NOLINTNEXTLINE(misc-unconventional-assign-operator): that gives *this
       return *this = detail::Keeper<std::remove_cvref_t<Expression>>::keep(std::forward<Expression>(expression));
     } else {
       detail::Follower::freeze_all(this, false);

@@ -12,6 +12,13 @@ namespace weft::detail {
 /// A 16-bit value is wide if it comes from a float without an explicit cast, and has only been moved or chosen since.
 /// State is wide if the body gives it a wide value. State that is only updated in part, such as a cache, is not.
 class WideState {
+  // Clang evaluates a member template only if it is defined above its first use.
+  [[nodiscard]] constexpr bool any_carry(auto holds) const {
+    for (int carry = opener_ + 1; graph_[carry].kind == Kind::carry; ++carry)
+      if (holds(carry)) return true;
+    return false;
+  }
+
  public:
   /// Where a loop that has just been closed has such state, appends a copy in which the wide values are floats.
   constexpr WideState(Builder& builder, int opener)
@@ -35,12 +42,6 @@ class WideState {
   }
 
  private:
-  [[nodiscard]] constexpr bool any_carry(auto holds) const {
-    for (int carry = opener_ + 1; graph_[carry].kind == Kind::carry; ++carry)
-      if (holds(carry)) return true;
-    return false;
-  }
-
   [[nodiscard]] constexpr bool is_wide(int id) const { return id > opener_ && is_wide_[id - opener_]; }
 
   constexpr void find_wide_values() {

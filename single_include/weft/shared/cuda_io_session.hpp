@@ -1249,9 +1249,10 @@ class Fold {
     P sums[unsigned{Packs}];
 #pragma GCC unroll 4
     for (P& sum : sums) sum = identity();
-    for (Index row = first; row < end; ++row)
+    for (Index row = first; row < end; ++row) {
 #pragma GCC unroll 4
       for (int i = 0; i < Packs; ++i) sums[i] = with<Partial, Scales>(sums[i], row, column + Index{i} * lanes, count);
+    }
 #pragma GCC unroll 4
     for (int i = 0; i < Packs; ++i) put(column + Index{i} * lanes, sums[i], count, first > 0 || continues_);
   }

@@ -10,6 +10,8 @@
 #include "interpreter/results.hpp"
 #include "support/test.hpp"
 #include "system/gpu/support.hpp"
+#include "weft/graph/text.hpp"
+#include "weft/weft.hpp"
 
 namespace weft::detail::gpu {
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "weft/cuda/launch/sort.hpp"
 
@@ -37,11 +38,11 @@ struct ListedRows {
   Amount count, width;
   Word rows{}, offsets{};
 
-  ListedRows(Launcher& launcher, DType element, DType offset, const Amount& row_count, const Amount& row_width)
+  ListedRows(Launcher& launcher, DType element, DType offset, Amount row_count, Amount row_width)
       : type(element),
         offset_type(offset),
-        count(row_count),
-        width(row_width),
+        count(std::move(row_count)),
+        width(std::move(row_width)),
         rows(launcher.temporary(count * width * bytes_of(type))),
         offsets(launcher.temporary(count * bytes_of(offset_type))) {}
 

@@ -19,6 +19,7 @@ class LibraryProducts {
  public:
   explicit LibraryProducts(const Products& products) : products_(products) {
     Index out = products.rows.value() * products.columns.value();
+    // NOLINTNEXTLINE(modernize-loop-convert): <ranges> is slow to parse
     for (auto batch = products.batches.rbegin(); batch != products.batches.rend(); ++batch) {
       const Axis axis{batch->count.value(), {batch->right_stride.value(), batch->left_stride.value(), out}};
       const auto continues = [&](int which) {
@@ -56,8 +57,9 @@ class LibraryProducts {
         matrix(columns, rows, 1, columns)};
     BlasProduct::Matrix laid_out[3];
     for (int which = 0; which < 3; ++which) {
-      if (!matrices[which] || batch.strides[which] < 0) return {};
-      laid_out[which] = *matrices[which];
+      const std::optional<BlasProduct::Matrix>& found = matrices[which];
+      if (!found || batch.strides[which] < 0) return {};
+      laid_out[which] = *found;
       laid_out[which].batch_stride = batch.strides[which];
       Index bits = (is_aligned(starts[which].slot) ? 16 : element(which)) | starts[which].amount.value() |
                    laid_out[which].leading * element(which);

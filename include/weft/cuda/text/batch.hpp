@@ -77,7 +77,7 @@ class xsimd::batch_bool<T, weft::detail::gpu::Printing> {
   Local local;
 
   explicit batch_bool(Local given) : local(given) {}
-  explicit batch_bool(bool value = false) : local{.bits = value} {}
+  explicit batch_bool(bool value = false) : local{.bits = value ? 1U : 0U} {}
 
   static batch_bool of(const char* symbol, Local a, Local b) {
     return batch_bool(weft::detail::gpu::FunctionBody::let(weft::detail::DType::boolean, "$0 $3 $1", symbol, a, b));

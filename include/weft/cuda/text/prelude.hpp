@@ -13,6 +13,7 @@ namespace weft::detail::gpu {
 
 /// Where kernels report the first index that was out of range. The prelude has its twin.
 struct Fault {
+  // NOLINTNEXTLINE(performance-enum-size): it has the layout of that twin
   enum Cause : std::uint64_t { nothing, index_of_element, id_of_segment };
 
   Cause cause = nothing;
