@@ -2,3 +2,4 @@
 #pragma once
 
 #include "weft/dynamic/dlpack.hpp"
+#include "weft/weft.hpp"

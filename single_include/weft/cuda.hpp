@@ -2865,7 +2865,6 @@ class GpuPlan : public RunPlan {
 #include <string>
 #include <type_traits>
 
-#include "shared/dlpack_weft.hpp"
 
 namespace weft::detail::gpu {
 

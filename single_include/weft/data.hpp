@@ -215,7 +215,6 @@ bool is_wanted(F& predicate, const E& element) {
 #include <stop_token>
 #include <utility>
 
-#include "shared/dlpack_weft.hpp"
 
 namespace weft::detail {
 

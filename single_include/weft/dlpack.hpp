@@ -42,7 +42,7 @@
 #include <utility>
 
 #include "shared/cuda_dlpack.hpp"
-#include "shared/dlpack_weft.hpp"
+#include "weft.hpp"
 
 namespace weft {
 namespace detail {

@@ -56,7 +56,6 @@
 #include <Eigen/Core>
 #include <type_traits>
 
-#include "shared/dlpack_weft.hpp"
 
 namespace weft::detail {
 

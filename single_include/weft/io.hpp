@@ -462,7 +462,6 @@ inline std::uint32_t crc32(std::string_view bytes, std::uint32_t crc = 0) {
 #include <string_view>
 #include <vector>
 
-#include "shared/dlpack_weft.hpp"
 
 namespace weft::detail::io {
 

@@ -113,7 +113,6 @@
 #include <string_view>
 #include <utility>
 
-#include "shared/dlpack_weft.hpp"
 
 namespace weft {
 

@@ -77,7 +77,7 @@
 #include <string>
 #include <thread>
 
-#include "shared/dlpack_weft.hpp"
+#include "weft.hpp"
 
 namespace weft::detail {
 

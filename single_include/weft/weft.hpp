@@ -140,7 +140,339 @@ struct Misuse;
 #include <iosfwd>
 #include <string>
 
-#include "shared/dlpack_weft.hpp"
+// ==== weft/base/dtype.hpp
+// The element types, as C++ types and as values.
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+// ==== weft/base/half.hpp
+// The two 16-bit floating-point storage types.
+
+#include <bit>
+#include <cstdint>
+
+namespace weft {
+
+/// IEEE 754 binary16. It only stores: arithmetic happens in float.
+struct half {
+  std::uint16_t bits;
+
+  half() = default;
+  /// Rounds to the nearest value, ties to even.
+  constexpr half(float value) : bits(round(value)) {}
+
+  constexpr operator float() const {
+    const std::uint32_t sign = (bits & 0x8000U) << 16U;
+    const std::uint32_t rest = (bits & 0x7FFFU) << 13U;
+    if (rest >= 0x0F800000U) return std::bit_cast<float>(sign | rest | 0x7F800000U);
+    if (rest >= 0x00800000U) return std::bit_cast<float>(sign | (rest + 0x38000000U));
+    // No step may meet a subnormal float, since a thread that flushes those to zero would lose the value.
+    return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(static_cast<float>(bits & 0x3FFU) * 0x1p-24F));
+  }
+
+ private:
+  static constexpr std::uint16_t round(float value) {
+    const auto all = std::bit_cast<std::uint32_t>(value);
+    const std::uint32_t magnitude = all & 0x7FFFFFFFU;
+    std::uint32_t result = 0;
+    if (magnitude > 0x7F800000U) {
+      result = 0x7E00U;
+    } else if (magnitude >= 0x47800000U) {
+      result = 0x7C00U;
+    } else if (magnitude < 0x38800000U) {
+      // Floats near 0.5 are spaced as subnormal halves are, so the addition does the rounding.
+      result = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3F000000U;
+    } else {
+      result = (magnitude - 0x38000000U + 0xFFFU + ((magnitude >> 13U) & 1U)) >> 13U;
+    }
+    return static_cast<std::uint16_t>(result | ((all >> 16U) & 0x8000U));
+  }
+};
+
+/// The upper half of a float. It only stores: arithmetic happens in float.
+struct bfloat16 {
+  std::uint16_t bits;
+
+  bfloat16() = default;
+  /// Rounds to the nearest value, ties to even.
+  constexpr bfloat16(float value) : bits(round(std::bit_cast<std::uint32_t>(value))) {}
+
+  constexpr operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+
+ private:
+  static constexpr std::uint16_t round(std::uint32_t all) {
+    const bool is_nan = (all & 0x7FFFFFFFU) > 0x7F800000U;
+    return static_cast<std::uint16_t>((is_nan ? all | 0x400000U : all + 0x7FFFU + ((all >> 16U) & 1U)) >> 16U);
+  }
+};
+
+}  // namespace weft
+
+namespace weft {
+namespace detail {
+
+template <class T, class... Options>
+concept OneOf = (std::same_as<T, Options> || ...);
+
+}  // namespace detail
+
+/// A type that a tensor can hold.
+template <class T>
+concept Element = detail::OneOf<T, bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+                                std::uint16_t, std::uint32_t, std::uint64_t, half, bfloat16, float, double>;
+
+namespace detail {
+
+enum class DType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
+
+struct DTypeFacts {
+  const char* name;  // NumPy's
+  int bytes;
+};
+inline constexpr DTypeFacts dtype_facts[]{
+    {"bool", 1},   {"int8", 1},   {"int16", 2},   {"int32", 4},    {"int64", 8},   {"uint8", 1},   {"uint16", 2},
+    {"uint32", 4}, {"uint64", 8}, {"float16", 2}, {"bfloat16", 2}, {"float32", 4}, {"float64", 8},
+};
+
+constexpr const char* name_of(DType type) { return dtype_facts[static_cast<int>(type)].name; }
+constexpr int bytes_of(DType type) { return dtype_facts[static_cast<int>(type)].bytes; }
+constexpr bool is_floating(DType type) { return type >= DType::f16; }
+constexpr bool is_integer(DType type) { return type >= DType::i8 && type <= DType::u64; }
+constexpr bool is_unsigned(DType type) { return type >= DType::u8 && type <= DType::u64; }
+constexpr bool is_storage_only(DType type) { return type == DType::f16 || type == DType::bf16; }
+
+/// Calls `f(std::type_identity<T>{})` for the C++ type that `type` stands for.
+template <class F>
+constexpr decltype(auto) visit_dtype(DType type, F&& f) {
+  switch (type) {
+    case DType::boolean: return f(std::type_identity<bool>{});
+    case DType::i8: return f(std::type_identity<std::int8_t>{});
+    case DType::i16: return f(std::type_identity<std::int16_t>{});
+    case DType::i32: return f(std::type_identity<std::int32_t>{});
+    case DType::i64: return f(std::type_identity<std::int64_t>{});
+    case DType::u8: return f(std::type_identity<std::uint8_t>{});
+    case DType::u16: return f(std::type_identity<std::uint16_t>{});
+    case DType::u32: return f(std::type_identity<std::uint32_t>{});
+    case DType::u64: return f(std::type_identity<std::uint64_t>{});
+    case DType::f16: return f(std::type_identity<half>{});
+    case DType::bf16: return f(std::type_identity<bfloat16>{});
+    case DType::f32: return f(std::type_identity<float>{});
+    case DType::f64: break;
+  }
+  return f(std::type_identity<double>{});
+}
+
+template <DType D>
+struct TypeOfImpl;
+template <class T>
+struct DTypeOfImpl;
+
+#define WEFT_DETAIL_PAIR(Type, tag)            \
+  template <>                                  \
+  struct TypeOfImpl<DType::tag> {              \
+    using type = Type;                         \
+  };                                           \
+  template <>                                  \
+  struct DTypeOfImpl<Type> {                   \
+    static constexpr DType value = DType::tag; \
+  }
+WEFT_DETAIL_PAIR(bool, boolean);
+WEFT_DETAIL_PAIR(std::int8_t, i8);
+WEFT_DETAIL_PAIR(std::int16_t, i16);
+WEFT_DETAIL_PAIR(std::int32_t, i32);
+WEFT_DETAIL_PAIR(std::int64_t, i64);
+WEFT_DETAIL_PAIR(std::uint8_t, u8);
+WEFT_DETAIL_PAIR(std::uint16_t, u16);
+WEFT_DETAIL_PAIR(std::uint32_t, u32);
+WEFT_DETAIL_PAIR(std::uint64_t, u64);
+WEFT_DETAIL_PAIR(half, f16);
+WEFT_DETAIL_PAIR(bfloat16, bf16);
+WEFT_DETAIL_PAIR(float, f32);
+WEFT_DETAIL_PAIR(double, f64);
+#undef WEFT_DETAIL_PAIR
+
+template <DType D>
+using TypeOf = typename TypeOfImpl<D>::type;
+template <class T>
+inline constexpr DType dtype_of = DTypeOfImpl<T>::value;
+
+template <class T>
+concept Floating = OneOf<T, half, bfloat16, float, double>;
+
+}  // namespace detail
+}  // namespace weft
+// ==== weft/base/shape.hpp
+// Extents, and shapes as types and as values.
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <utility>
+
+// ==== weft/base/error.hpp
+// The one exception type, and the one way to raise it.
+
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+
+namespace weft {
+
+/// Thrown for bad input that types cannot show. The message begins with the operation's name.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+/// Throws `Error`, or prints and aborts where exceptions are off. Reached in a constant expression, it stops the
+/// build at the line that holds the message.
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail(const char* message) {
+#if defined(__cpp_exceptions)
+  throw Error(message);
+#else
+  static_cast<void>(std::fprintf(stderr, "weft: %s\n", message));
+  std::abort();
+#endif
+}
+
+[[noreturn, gnu::cold]] inline void fail(const std::string& message) { fail(message.c_str()); }
+
+/// The error for a limit that is passed: `before`, the limit's value, and `after`.
+[[noreturn, gnu::cold]] inline void fail_at_limit(const char* before, int limit, const char* after = "") {
+  fail(before + std::to_string(limit) + after);
+}
+
+}  // namespace detail
+}  // namespace weft
+
+namespace weft {
+
+/// The type of every extent, stride and index.
+using Index = std::int64_t;
+
+/// Marks an extent that is known only at run time.
+inline constexpr Index dyn = -1;
+
+/// The highest rank of any tensor.
+inline constexpr int max_rank = 8;
+
+namespace detail {
+
+/// One value per axis, held inline so that it copies trivially and can be a template argument.
+template <class T>
+struct PerAxis {
+  int rank = 0;
+  T at[max_rank]{};
+
+  constexpr PerAxis() = default;
+  constexpr PerAxis(std::initializer_list<T> values) {
+    for (const T& value : values) push_back(value);
+  }
+  constexpr void push_back(T value) {
+    if (rank == max_rank) fail_at_limit("a tensor has at most ", max_rank, " axes");
+    at[rank++] = value;
+  }
+  constexpr T& operator[](int axis) { return at[axis]; }
+  constexpr const T& operator[](int axis) const { return at[axis]; }
+  [[nodiscard]] constexpr const T* begin() const { return at; }
+  [[nodiscard]] constexpr const T* end() const { return at + rank; }
+
+  friend constexpr bool operator==(const PerAxis& a, const PerAxis& b) {
+    if (a.rank != b.rank) return false;
+    for (int axis = 0; axis < a.rank; ++axis)
+      if (a.at[axis] != b.at[axis]) return false;
+    return true;
+  }
+};
+
+/// Whether bit `axis` is set in a mask of axes.
+constexpr bool has_axis(int mask, int axis) { return (mask >> axis & 1) != 0; }
+constexpr int all_axes(int rank) { return (1 << rank) - 1; }
+
+/// The entries of `values` whose axes are in the mask.
+template <class T>
+constexpr PerAxis<T> pick_axes(const PerAxis<T>& values, int mask) {
+  PerAxis<T> picked;
+  for (int axis = 0; axis < values.rank; ++axis)
+    if (has_axis(mask, axis)) picked.push_back(values[axis]);
+  return picked;
+}
+
+/// A shape as a value, for computing with.
+using Dims = PerAxis<Index>;
+
+/// A shape as a type, which is how compile errors show it. `dyn` appears there as -1.
+template <Index... Extents>
+struct Shape {
+  static constexpr int rank = sizeof...(Extents);
+  static constexpr Dims dims{Extents...};
+  static constexpr bool is_static = ((Extents != dyn) && ...);
+};
+
+template <template <class, Index...> class Kind, class T, Dims D, class = std::make_integer_sequence<int, D.rank>>
+struct WithDimsImpl;
+template <template <class, Index...> class Kind, class T, Dims D, int... Axis>
+struct WithDimsImpl<Kind, T, D, std::integer_sequence<int, Axis...>> {
+  using type = Kind<T, D.at[Axis]...>;
+};
+
+/// `Kind<T, extents...>` for the extents in `D`.
+template <template <class, Index...> class Kind, class T, Dims D>
+using WithDims = typename WithDimsImpl<Kind, T, D>::type;
+
+/// Whether the extents make a valid list of template arguments.
+template <Index... Extents>
+concept ValidExtents = sizeof...(Extents) <= max_rank && ((Extents >= 0 || Extents == dyn) && ...);
+
+/// Whether some tensor could have both shapes.
+constexpr bool compatible(const Dims& a, const Dims& b) {
+  if (a.rank != b.rank) return false;
+  for (int axis = 0; axis < a.rank; ++axis)
+    if (a[axis] != b[axis] && a[axis] != dyn && b[axis] != dyn) return false;
+  return true;
+}
+
+/// The strides of a row-major array, in elements.
+constexpr Dims dense_strides(const Dims& dims) {
+  Dims strides = dims;
+  Index stride = 1;
+  for (int axis = dims.rank - 1; axis >= 0; stride *= dims[axis--]) strides[axis] = stride;
+  return strides;
+}
+
+/// "(2, 3)". Shapes in types spell an unknown extent as `dyn`; measured ones print every number as it is.
+inline std::string shape_text(const Dims& dims, bool spell_dyn = false) {
+  std::string text = "(";
+  for (int axis = 0; axis < dims.rank; ++axis) {
+    if (axis > 0) text += ", ";
+    text += spell_dyn && dims[axis] == dyn ? "dyn" : std::to_string(dims[axis]);
+  }
+  return text + ")";
+}
+
+[[noreturn, gnu::cold]] inline void refuse_shape(const char* operation, const Dims& dims, const char* reason) {
+  fail(std::string(operation) + ": shape " + shape_text(dims) + " " + reason);
+}
+
+/// The number of elements in a shape. Refuses a negative extent, and a shape whose strides in bytes would overflow.
+constexpr Index checked_size(const char* operation, const Dims& dims, Index element_bytes) {
+  Index bytes = element_bytes;
+  Index size = 1;
+  for (const Index extent : dims) {
+    if (extent < 0) refuse_shape(operation, dims, "has a negative extent");
+    if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes)) refuse_shape(operation, dims, "is too large");
+    size *= extent;
+  }
+  return size;
+}
+
+}  // namespace detail
+}  // namespace weft
 
 namespace weft {
 
@@ -272,6 +604,141 @@ constexpr T* copy_braces(const auto& rows, const Dims& dims, T* out) {
 }
 
 }  // namespace weft::detail
+// ==== weft/tensor/concepts.hpp
+// The kinds of tensor, and the concepts that sort them.
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft {
+namespace detail {
+
+/// An element type, which a read-only view makes const.
+template <class T>
+concept ViewElement = Element<std::remove_const_t<T>>;
+
+template <class T, Index... Extents>
+class Snapshot;
+
+}  // namespace detail
+
+template <Element T, Index... Extents>
+  requires detail::ValidExtents<Extents...>
+class Tensor;
+
+template <detail::ViewElement T, Index... Extents>
+  requires detail::ValidExtents<Extents...>
+class View;
+
+template <detail::ViewElement T, Index... Extents>
+  requires detail::ValidExtents<Extents...>
+class StridedView;
+
+namespace detail {
+
+enum class Holding : std::uint8_t { nothing, owned, shared, borrowed, strided };
+
+template <class X>
+inline constexpr Holding holding = Holding::nothing;
+template <class T, Index... Extents>
+inline constexpr Holding holding<Tensor<T, Extents...>> = Holding::owned;
+template <class T, Index... Extents>
+inline constexpr Holding holding<Snapshot<T, Extents...>> = Holding::shared;
+template <class T, Index... Extents>
+inline constexpr Holding holding<View<T, Extents...>> = Holding::borrowed;
+template <class T, Index... Extents>
+inline constexpr Holding holding<StridedView<T, Extents...>> = Holding::strided;
+
+template <class X>
+inline constexpr bool is_tensor = holding<std::remove_cvref_t<X>> == Holding::owned;
+template <class X>
+inline constexpr bool is_view = holding<std::remove_cvref_t<X>> >= Holding::borrowed;
+
+/// Has its elements in memory.
+template <class X>
+concept Stored = (holding<std::remove_cvref_t<X>> != Holding::nothing);
+
+/// Has its elements in memory, in row-major order and without gaps.
+template <class X>
+concept Dense = Stored<X> && (holding<std::remove_cvref_t<X>> != Holding::strided);
+
+/// Has elements that are yet to be computed.
+template <class X>
+concept Lazy = std::remove_cvref_t<X>::detail_is_lazy;
+
+/// Whether it is a slice, or the like, of a tensor that can be written through it.
+template <class X>
+inline constexpr bool follows_tensor = false;
+
+/// Turns an operand into what an expression keeps of it.
+template <class X>
+struct Keeper;
+
+/// A higher layer defines `Evaluator<E>::into(tensor, lazy)`, which resizes the tensor and computes into it.
+template <class E>
+struct Evaluator;
+
+// Variables, so that a failed assertion on one shows its arguments.
+template <class Target, class Source>
+inline constexpr bool assignable_shape = compatible(Target::dims, Source::dims);
+template <class Target, class Source>
+inline constexpr bool assignable_element = std::is_same_v<Target, Source>;
+
+/// Has elements of type `T`, and a shape that may turn out to be `Extents`.
+template <class X, class T, Index... Extents>
+concept Fits = assignable_element<std::remove_const_t<T>, typename std::remove_cvref_t<X>::value_type> &&
+               assignable_shape<Shape<Extents...>, typename std::remove_cvref_t<X>::shape_type>;
+
+/// No concept, since Clang would spell out each part of one under every conversion that fails.
+template <class X, class T, Index... Extents>
+inline constexpr bool converts_to_tensor = Lazy<X> || (Stored<X> && Fits<X, T, Extents...>);
+
+template <template <class, Index...> class Kind, class T, class Shape>
+struct LikeImpl;
+template <template <class, Index...> class Kind, class T, Index... Extents>
+struct LikeImpl<Kind, T, Shape<Extents...>> {
+  using type = Kind<T, Extents...>;
+};
+
+/// `Kind<T, extents...>` for the extents in the type `X`.
+template <template <class, Index...> class Kind, class T, class X>
+using Like = typename LikeImpl<Kind, T, typename X::shape_type>::type;
+
+/// `x.data()` for code that only reads, or has prepared its write already: no holder is given a copy.
+template <Stored X>
+constexpr auto* address_of(X& x) {
+  if constexpr (requires { x.detail_address(); })
+    return x.detail_address();
+  else
+    return x.data();
+}
+
+/// The extents that `x` has at run time.
+template <Stored X>
+constexpr Dims dims_of(const X& x) {
+  Dims dims;
+  dims.rank = X::rank;
+  [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+    ((dims[Axis] = x.extent(Axis)), ...);
+  }(std::make_integer_sequence<int, X::rank>{});
+  return dims;
+}
+
+/// The strides of `x`, in elements.
+template <Stored X>
+constexpr Dims strides_of(const X& x) {
+  Dims strides;
+  strides.rank = X::rank;
+  [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+    ((strides[Axis] = x.stride(Axis)), ...);
+  }(std::make_integer_sequence<int, X::rank>{});
+  return strides;
+}
+
+}  // namespace detail
+}  // namespace weft
 // ==== weft/tensor/follower.hpp
 // How a slice follows its tensor: through moves, and until the tensor is given other values or is gone.
 //

@@ -33,7 +33,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "dlpack_weft.hpp"
+#include "../weft.hpp"
 
 namespace weft::detail {
 

@@ -224,7 +224,6 @@ inline AnyTensor copy_of(const ArrayRef& from) {
 
 #include <string>
 
-#include "dlpack_weft.hpp"
 
 namespace weft::detail {
 

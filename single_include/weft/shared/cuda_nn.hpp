@@ -33,7 +33,7 @@
 #include <optional>
 #include <vector>
 
-#include "dlpack_weft.hpp"
+#include "../weft.hpp"
 
 namespace weft {
 namespace nn {
@@ -83,7 +83,6 @@ struct Tally {
 #include <tuple>
 #include <type_traits>
 
-#include "../weft.hpp"
 
 namespace weft {
 namespace detail::learn {
