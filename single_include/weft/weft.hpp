@@ -1380,12 +1380,10 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 // `Hold`. Whoever is about to write to a held buffer first gives the holders a copy, so the buffer itself never moves.
 
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <thread>
 #include <utility>
 
 // ==== weft/base/config.hpp
@@ -1723,7 +1721,7 @@ class alignas(memory_alignment) BufferHeader {
     else
       for (const Region& region : regions_) region.copy(elements(), memory.get());
     publish(std::move(memory), next_version);
-    while (readers_.load() != 0) std::this_thread::sleep_for(std::chrono::microseconds(1));
+    for (int count = readers_.load(); count != 0; count = readers_.load()) readers_.wait(count);
     change(busy);
   }
 
@@ -1918,7 +1916,7 @@ class ReadLock {
   ReadLock(const ReadLock&) = delete;
   ReadLock& operator=(const ReadLock&) = delete;
   ~ReadLock() {
-    if (header_ != nullptr) header_->readers_.fetch_sub(1, std::memory_order_release);
+    if (header_ != nullptr && header_->readers_.fetch_sub(1) == 1) header_->readers_.notify_one();
   }
 
   void take(const Hold& hold) {
@@ -4786,7 +4784,7 @@ struct DerivativeProbe : Op, NamesDerivative {};
 template <class Op>
 concept HasDerivative = !requires { &DerivativeProbe<Op>::derivative; };
 
-// A plan is a value, so it names an op by its id, and the static engine needs the op's type back. Describing an op
+// A plan is a value, so it names an op by its id, and the unrolled engine needs the op's type back. Describing an op
 // defines this friend, whose return type is that answer. Two ops with one name therefore do not compile.
 template <std::uint64_t Id>
 struct OpKey {
@@ -6192,7 +6190,7 @@ struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense
     Dims dims;
-    // The run-time engine sets these for `fits`.
+    // The interpreter sets these for `fits`.
     DType dtype = DType::boolean;
     bool is_scratch = false;
   };
@@ -14267,7 +14265,6 @@ constexpr void find_bare_products(Plan& plan) {
 // Gives every stored node an allocation: copies that can happen in place vanish, and dead buffers are reused.
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 // ==== weft/plan/accesses.hpp
@@ -14551,6 +14548,7 @@ class BufferAssigner {
     // one.
     Vector<int> busy;
     Vector<int> free;
+    const auto is_greater = [](int a, int b) { return a > b; };
     const auto ends_later = [&](int a, int b) { return groups_[tenants[a]].end > groups_[tenants[b]].end; };
     for (int position = 0; position < groups_.size(); ++position) {
       Group& group = groups_[position];
@@ -14562,8 +14560,8 @@ class BufferAssigner {
       for (int i = 0; on_stack && allocation == none && i < stack_allocations.size(); ++i)
         if (is_free(stack_allocations[i]) && groups_[tenants[stack_allocations[i]]].bytes == group.bytes)
           allocation = stack_allocations[i];
-      while (!busy.empty() && is_free(busy[0])) push_onto(free, pop_from(busy, ends_later), std::greater{});
-      if (shares && !on_stack && !free.empty()) allocation = pop_from(free, std::greater{});
+      while (!busy.empty() && is_free(busy[0])) push_onto(free, pop_from(busy, ends_later), is_greater);
+      if (shares && !on_stack && !free.empty()) allocation = pop_from(free, is_greater);
       if (allocation == none) {
         if (!group.fixed)
           group.allocation = on_stack ? Allocation{Allocation::stack, plan_.stack_bytes}
@@ -17463,7 +17461,7 @@ enum class Code : std::uint8_t {
   parts,  // once for each of `Parts`. Its last `arity` instructions each fold operand 1, the part's total, into another
 };
 
-/// All that decides an instruction's machine code. The static engine keys its templates on this, so instructions
+/// All that decides an instruction's machine code. The unrolled engine keys its templates on this, so instructions
 /// that differ only in their registers share one instantiation.
 struct Opcode {
   Code code = Code::constant;
@@ -18513,7 +18511,7 @@ struct Source {
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::detail
 // ==== weft/unrolled/executor.hpp
-// The static engine: unrolls a plan's steps into straight C++.
+// The unrolled engine: unrolls a plan's steps into straight C++.
 
 #include <cstddef>
 #include <cstring>

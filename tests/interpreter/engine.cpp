@@ -1,4 +1,4 @@
-// What random graphs are too small or too tame to show of the run-time engine.
+// What random graphs are too small or too tame to show of the interpreter.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>

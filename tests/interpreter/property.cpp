@@ -1,4 +1,4 @@
-// The run-time engine agrees with the reference evaluator on random graphs. WEFT_SEEDS sets how many are tried.
+// The interpreter agrees with the reference evaluator on random graphs. WEFT_SEEDS sets how many are tried.
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -24,7 +24,7 @@ std::vector<PlainArray> run(const RandomCase& given, const RunContext& context =
   return results;
 }
 
-TEST_CASE("the run-time engine agrees with the reference on random graphs") {
+TEST_CASE("the interpreter agrees with the reference on random graphs") {
   for (std::uint32_t seed = 0; seed < seeds(); ++seed) {
     const RandomCase given = dense_case(seed);
     if (given.must_fail) {

@@ -1,4 +1,4 @@
-// Numerical faults that users have met in other tensor libraries, each run on the static engine.
+// Numerical faults that users have met in other tensor libraries, each run on the unrolled engine.
 #include <algorithm>
 #include <climits>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Moving, joining, selecting and ordering elements, against NumPy. Each function is checked on every type through a
-// run-time trace, and on one through the static engine.
+// run-time trace, and on one through the unrolled engine.
 #include <tuple>
 #include <vector>
 

@@ -14,7 +14,7 @@ using VectorSpec = Spec<float, dyn>;
 using MatrixSpec = Spec<float, dyn, dyn>;
 
 template <auto F, class... Specs>
-constexpr int kernels = decltype(compile<F, Specs...>().get_concrete_function())::kernel_count;
+constexpr int kernel_count = decltype(compile<F, Specs...>().get_concrete_function())::kernel_count;
 
 template <auto F, class... Specs>
 std::string plan() {
@@ -42,25 +42,26 @@ constexpr auto forces = [](auto p) {
 }  // namespace
 
 TEST_CASE("softmax, layer norm and an Adam update are one kernel each") {
-  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, MatrixSpec> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return softmax<0>(x); }, MatrixSpec> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Spec<float, 3>> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return softmax<-1>(x); }, Spec<float, dyn, 3>> == 1);
+  STATIC_REQUIRE(kernel_count<[](auto x) { return softmax<-1>(x); }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernel_count<[](auto x) { return softmax<0>(x); }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernel_count<[](auto x) { return softmax<-1>(x); }, Spec<float, 3>> == 1);
+  STATIC_REQUIRE(kernel_count<[](auto x) { return softmax<-1>(x); }, Spec<float, dyn, 3>> == 1);
   STATIC_REQUIRE(
-      kernels<[](auto x, auto w) { return softmax<-1>(matmul(x, w)); }, Spec<float, dyn, 4>, Spec<float, 4, 3>> == 1);
-  STATIC_REQUIRE(kernels<layer_norm_by_hand, MatrixSpec, VectorSpec, VectorSpec> == 1);
-  STATIC_REQUIRE(kernels<adam, VectorSpec, VectorSpec, VectorSpec, VectorSpec> == 1);
+      kernel_count<[](auto x, auto w) { return softmax<-1>(matmul(x, w)); }, Spec<float, dyn, 4>, Spec<float, 4, 3>> ==
+      1);
+  STATIC_REQUIRE(kernel_count<layer_norm_by_hand, MatrixSpec, VectorSpec, VectorSpec> == 1);
+  STATIC_REQUIRE(kernel_count<adam, VectorSpec, VectorSpec, VectorSpec, VectorSpec> == 1);
 }
 
 TEST_CASE("slices, transposes and unrelated outputs share a kernel") {
-  STATIC_REQUIRE(kernels<[](auto x) { return slice(exp(x), from<1>()) + 1; }, MatrixSpec> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return sum<0>(transpose(x * 2)); }, MatrixSpec> == 1);
-  STATIC_REQUIRE(kernels<[](auto x) { return std::tuple{x + 1, sum<1>(x), max(x)}; }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernel_count<[](auto x) { return slice(exp(x), from<1>()) + 1; }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernel_count<[](auto x) { return sum<0>(transpose(x * 2)); }, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernel_count<[](auto x) { return std::tuple{x + 1, sum<1>(x), max(x)}; }, MatrixSpec> == 1);
 }
 
 TEST_CASE("a reduction over a broadcast difference never builds the difference") {
-  STATIC_REQUIRE(kernels<distances, MatrixSpec, MatrixSpec> == 1);
-  STATIC_REQUIRE(kernels<forces, Spec<float, 3, dyn>> == 1);
+  STATIC_REQUIRE(kernel_count<distances, MatrixSpec, MatrixSpec> == 1);
+  STATIC_REQUIRE(kernel_count<forces, Spec<float, 3, dyn>> == 1);
   const auto x = Tensor<float, dyn, dyn>::zeros(100, 1000);
   const Index result_bytes = Index{100} * 100 * 4;
   CHECK(compile<distances>().workspace(x, x).bytes() <= 2 * result_bytes);

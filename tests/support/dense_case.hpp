@@ -1,4 +1,4 @@
-// Random graphs in the form that the run-time engine takes, and the ops that they need.
+// Random graphs in the form that the interpreter takes, and the ops that they need.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The static engine against the reference evaluator, on fixed graphs over many shapes.
+// The unrolled engine against the reference evaluator, on fixed graphs over many shapes.
 #include <cmath>
 #include <cstdint>
 #include <tuple>

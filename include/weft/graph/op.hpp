@@ -74,7 +74,7 @@ struct DerivativeProbe : Op, NamesDerivative {};
 template <class Op>
 concept HasDerivative = !requires { &DerivativeProbe<Op>::derivative; };
 
-// A plan is a value, so it names an op by its id, and the static engine needs the op's type back. Describing an op
+// A plan is a value, so it names an op by its id, and the unrolled engine needs the op's type back. Describing an op
 // defines this friend, whose return type is that answer. Two ops with one name therefore do not compile.
 template <std::uint64_t Id>
 struct OpKey {

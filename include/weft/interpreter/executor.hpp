@@ -1,10 +1,11 @@
-// The run-time engine: walks a plan's steps, and checks each against the memory that it is given.
+// The interpreter: walks a plan's steps, and checks each against the memory that it is given.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <functional>
 #include <utility>
 #include <vector>
 

@@ -1,4 +1,4 @@
-// The SIMD loops of the run-time engine, around the same op bodies that the static engine inlines.
+// The SIMD loops of the interpreter, around the same op bodies that the unrolled engine inlines.
 #pragma once
 
 #include <algorithm>

@@ -12,7 +12,7 @@
 
 namespace weft::detail {
 
-/// A plan with all that the run-time engine works out ahead. It never changes, so any number of threads may run it.
+/// A plan with all that the interpreter works out ahead. It never changes, so any number of threads may run it.
 struct TilePlan : RunPlan {
   std::vector<std::shared_ptr<const TileProgram>> kernels;
   std::vector<const OpCode*> routines;  // for each step

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "weft/graph/op.hpp"
@@ -240,6 +239,7 @@ class BufferAssigner {
     // one.
     Vector<int> busy;
     Vector<int> free;
+    const auto is_greater = [](int a, int b) { return a > b; };
     const auto ends_later = [&](int a, int b) { return groups_[tenants[a]].end > groups_[tenants[b]].end; };
     for (int position = 0; position < groups_.size(); ++position) {
       Group& group = groups_[position];
@@ -251,8 +251,8 @@ class BufferAssigner {
       for (int i = 0; on_stack && allocation == none && i < stack_allocations.size(); ++i)
         if (is_free(stack_allocations[i]) && groups_[tenants[stack_allocations[i]]].bytes == group.bytes)
           allocation = stack_allocations[i];
-      while (!busy.empty() && is_free(busy[0])) push_onto(free, pop_from(busy, ends_later), std::greater{});
-      if (shares && !on_stack && !free.empty()) allocation = pop_from(free, std::greater{});
+      while (!busy.empty() && is_free(busy[0])) push_onto(free, pop_from(busy, ends_later), is_greater);
+      if (shares && !on_stack && !free.empty()) allocation = pop_from(free, is_greater);
       if (allocation == none) {
         if (!group.fixed)
           group.allocation = on_stack ? Allocation{Allocation::stack, plan_.stack_bytes}

@@ -5,12 +5,10 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <thread>
 #include <utility>
 
 #include "weft/base/config.hpp"
@@ -144,7 +142,7 @@ class alignas(memory_alignment) BufferHeader {
     else
       for (const Region& region : regions_) region.copy(elements(), memory.get());
     publish(std::move(memory), next_version);
-    while (readers_.load() != 0) std::this_thread::sleep_for(std::chrono::microseconds(1));
+    for (int count = readers_.load(); count != 0; count = readers_.load()) readers_.wait(count);
     change(busy);
   }
 
@@ -339,7 +337,7 @@ class ReadLock {
   ReadLock(const ReadLock&) = delete;
   ReadLock& operator=(const ReadLock&) = delete;
   ~ReadLock() {
-    if (header_ != nullptr) header_->readers_.fetch_sub(1, std::memory_order_release);
+    if (header_ != nullptr && header_->readers_.fetch_sub(1) == 1) header_->readers_.notify_one();
   }
 
   void take(const Hold& hold) {

@@ -1,4 +1,4 @@
-// The static engine: unrolls a plan's steps into straight C++.
+// The unrolled engine: unrolls a plan's steps into straight C++.
 #pragma once
 
 #include <cstddef>

@@ -43,7 +43,7 @@ enum class Code : std::uint8_t {
   parts,  // once for each of `Parts`. Its last `arity` instructions each fold operand 1, the part's total, into another
 };
 
-/// All that decides an instruction's machine code. The static engine keys its templates on this, so instructions
+/// All that decides an instruction's machine code. The unrolled engine keys its templates on this, so instructions
 /// that differ only in their registers share one instantiation.
 struct Opcode {
   Code code = Code::constant;

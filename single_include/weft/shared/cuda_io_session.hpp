@@ -1275,7 +1275,7 @@ class Fold {
 
 }  // namespace weft::detail
 // ==== weft/interpreter/functions.hpp
-// The SIMD loops of the run-time engine, around the same op bodies that the static engine inlines.
+// The SIMD loops of the interpreter, around the same op bodies that the unrolled engine inlines.
 
 #include <algorithm>
 #include <cstddef>

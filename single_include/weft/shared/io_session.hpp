@@ -1486,12 +1486,13 @@ inline TileProgram schedule_tiles(Plan& plan, int kernel, const Registry& regist
 
 }  // namespace weft::detail
 // ==== weft/interpreter/executor.hpp
-// The run-time engine: walks a plan's steps, and checks each against the memory that it is given.
+// The interpreter: walks a plan's steps, and checks each against the memory that it is given.
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -1775,7 +1776,7 @@ class TileKernel {
 
 namespace weft::detail {
 
-/// A plan with all that the run-time engine works out ahead. It never changes, so any number of threads may run it.
+/// A plan with all that the interpreter works out ahead. It never changes, so any number of threads may run it.
 struct TilePlan : RunPlan {
   std::vector<std::shared_ptr<const TileProgram>> kernels;
   std::vector<const OpCode*> routines;  // for each step

@@ -1,4 +1,4 @@
-// The device agrees with the run-time engine of the CPU on shapes that take several blocks, and on every op's bits.
+// The device agrees with the interpreter of the CPU on shapes that take several blocks, and on every op's bits.
 #include <cmath>
 #include <cstdint>
 #include <cstring>

@@ -53,7 +53,7 @@ struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense
     Dims dims;
-    // The run-time engine sets these for `fits`.
+    // The interpreter sets these for `fits`.
     DType dtype = DType::boolean;
     bool is_scratch = false;
   };
