@@ -55,9 +55,9 @@ def dense_strides(shape: Sequence[int]) -> list[int]:
 
 
 def buffer_data(buffer: gdb.Value, element: gdb.Type) -> gdb.Value:
-    """The elements follow the buffer's header."""
+    """The elements follow the buffer's header. Buffers without any share a header that counts no bytes."""
     header = buffer["header_"]
-    return (header + 1 if header else header).cast(element.pointer())
+    return (header + 1 if header["bytes_"] else gdb.Value(0)).cast(element.pointer())
 
 
 @dataclass

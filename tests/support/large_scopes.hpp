@@ -50,7 +50,8 @@ class LargeScope {
         {"reductions", [](LargeScope&, Vector y, int number) { return y - sum(y + number); }},
         {"constants", [](LargeScope& scope, Vector y, int) -> Vector { return y * scope.root_.constant(2.0F); }, false},
         {"concats", [](LargeScope& scope, Vector y, int number) { return concat<0>(y, scope.x_ + number); }, false},
-        {"slices", [](LargeScope&, Vector y, int) { return y + sum(slice(y, range(0, cast<Index>(sum(y))))); }},
+        {"slices",
+         [](LargeScope&, Vector y, int number) { return y + sum(slice(y, range(0, cast<Index>(sum(y + number))))); }},
         {"scatters", [](LargeScope&, Vector y, int number) { return scatter_add(y, cast<Index>(y + number), y); }},
         {"loops",
          [](LargeScope&, Vector y, int number) {

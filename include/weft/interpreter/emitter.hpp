@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <set>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -49,6 +50,10 @@ class TileEmitter {
                  .least_shared_work = Team::least_work * kernel_.lanes},
         used_{kernel_.work} {
     constant(DType::i64, 0);  // the index of a move that has none
+    for_each_store(plan, kernel, [&](const Term& store) {
+      state(store.operands[0]).is_stored = true;
+      written_.insert(plan.allocation_of[store.node]);
+    });
   }
 
   void compute(int id) {
@@ -123,6 +128,7 @@ class TileEmitter {
  private:
   struct State {
     int value = none, spilling = none, total = none;
+    bool is_stored = false;
   };
   State& state(int term) { return states_[term - kernel_.first_term]; }
   int operand(const Term& term, int which) {
@@ -219,13 +225,7 @@ class TileEmitter {
   int load(int id) {
     const Term& term = plan_.terms[id];
     const int memory = access(term, 0);
-    bool is_stored = false;
-    bool is_overwritten = false;
-    for_each_store(plan_, number_, [&](const Term& store) {
-      is_stored = is_stored || store.operands[0] == id;
-      is_overwritten = is_overwritten || plan_.allocation_of[store.node] == place(memory).number;
-    });
-    if (term.operands[0] == none && !(is_stored && is_overwritten)) return memory;
+    if (term.operands[0] == none && !(state(id).is_stored && written_.contains(place(memory).number))) return memory;
     return make(memory, {.operands = {none, operand(term, 0), none, none}, .scale = term.scale});
   }
 
@@ -372,6 +372,7 @@ class TileEmitter {
   int loop_ = none;     // the instruction of the one around the next
   Vector<int> copies_;  // the moves of `laid_out` whose results still stand
   std::vector<Size> used_, starts_;
+  std::set<int> written_;  // allocations
   bool is_bare_ = false;
 };
 

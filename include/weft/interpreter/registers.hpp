@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 
 #include "weft/interpreter/program.hpp"
 
@@ -17,6 +18,8 @@ class RegisterAssigner {
         last_use_(places_.size(), none) {}
 
   void run() && {
+    for (int place = 0; place < places_.size(); ++place)
+      if (places_[place].role == TilePlace::allocation) in_allocation_[places_[place].number].push(place);
     for (int position = 0; position < code_.size(); ++position) {
       for (const int operand : code_[position].operands)
         for (int value = operand; value != none; value = places_[value].source) note_use(value, position);
@@ -47,10 +50,9 @@ class RegisterAssigner {
     if (from.role != TilePlace::dense || (made == none && code_[made_at].loop != store.loop) || from.source != none ||
         !std::ranges::equal(from.axes, to.axes))
       return;
-    for (int other = 0; other < places_.size() && to.role == TilePlace::allocation; ++other)
-      if (other != store.result && places_[other].role == to.role && places_[other].number == to.number &&
-          (made_at_[other] != none || last_use_[other] > made_at))
-        return;
+    if (to.role == TilePlace::allocation)
+      for (const int other : in_allocation_[to.number])
+        if (other != store.result && (made_at_[other] != none || last_use_[other] > made_at)) return;
     from.destination = store.result;
   }
 
@@ -80,8 +82,9 @@ class RegisterAssigner {
   TileProgram& program_;
   const Vector<TileInstruction>& code_;
   Vector<TilePlace>& places_;
-  Vector<int> made_at_, last_use_;  // for each place
-  Vector<int> holders_;             // for each register that may be used again, the latest value in it
+  Vector<int> made_at_, last_use_;            // for each place
+  std::map<int, Vector<int>> in_allocation_;  // the places in each
+  Vector<int> holders_;                       // for each register that may be used again, the latest value in it
 };
 
 }  // namespace weft::detail

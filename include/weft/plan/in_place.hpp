@@ -24,7 +24,10 @@ class Overwrites {
 
  public:
   constexpr explicit Overwrites(const Plan& plan)
-      : plan_(plan), first_write_(plan.allocations.size(), none), last_read_(plan.graph.parameters, none) {
+      : plan_(plan),
+        first_write_(plan.allocations.size(), none),
+        last_read_(plan.graph.parameters, none),
+        is_aligned_(plan.kernels.size()) {
     // A write within a region may come before any read in it, on an earlier iteration, so it counts as at the start.
     for (int position = 0, start = 0, region_end = 0; position < plan.steps.size(); ++position) {
       const Step& step = plan.steps[position];
@@ -36,6 +39,8 @@ class Overwrites {
       for_each_read(plan, step, [&](int id) {
         if (plan.graph[id].kind == Kind::parameter) last_read_[plan.graph[id].number()] = position;
       });
+      if (step.kind == StepKind::kernel && plan.outputs.size() > 1)
+        is_aligned_[step.index] = has_one_offset(step.index);
     }
   }
 
@@ -59,6 +64,7 @@ class Overwrites {
     for (int number = first; number < last_read_.size() && number - first < 64; ++number)
       if (last_read_[number] > position) forbid(number);
     const Step& step = plan_.steps[position];
+    if (step.kind == StepKind::kernel && is_aligned_[step.index]) return allowed;
     if (step.kind == StepKind::kernel)
       for_each_store(plan_, step.index, [&](const Term& store) {
         if (plan_.allocation_of[store.node] == allocation) for_each_read_elsewhere(step.index, store, forbid_node);
@@ -69,9 +75,24 @@ class Overwrites {
   }
 
  private:
+  /// Whether a kernel stores, and reads arguments, at one offset only. Then no output needs a search of its terms.
+  [[nodiscard]] constexpr bool has_one_offset(int kernel) const {
+    Size offset = none;
+    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
+      const Term& term = plan_.terms[id];
+      if (term.kind == TermKind::product) return false;
+      const bool is_store = term.kind == TermKind::store;
+      if (!is_store && (term.kind != TermKind::load || plan_.graph[term.node].kind != Kind::parameter)) continue;
+      if (term.operands[is_store ? 1 : 0] != none || (offset != none && term.offset != offset)) return false;
+      offset = term.offset;
+    }
+    return true;
+  }
+
   const Plan& plan_;
   Vector<int> first_write_;  // for each allocation
   Vector<int> last_read_;    // for each argument
+  Vector<bool> is_aligned_;  // for each kernel: `has_one_offset`
 };
 
 constexpr void find_replaceable_arguments(Plan& plan) {

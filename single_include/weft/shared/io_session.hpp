@@ -985,6 +985,7 @@ class Binder {
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <set>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -1036,6 +1037,7 @@ inline void join_pairs(TileProgram& program, std::span<const TilePair> pairs) {
 // Gives each value of a program a register that is likely to be in L1, or the place where it is about to be stored.
 
 #include <algorithm>
+#include <map>
 
 
 namespace weft::detail {
@@ -1050,6 +1052,8 @@ class RegisterAssigner {
         last_use_(places_.size(), none) {}
 
   void run() && {
+    for (int place = 0; place < places_.size(); ++place)
+      if (places_[place].role == TilePlace::allocation) in_allocation_[places_[place].number].push(place);
     for (int position = 0; position < code_.size(); ++position) {
       for (const int operand : code_[position].operands)
         for (int value = operand; value != none; value = places_[value].source) note_use(value, position);
@@ -1080,10 +1084,9 @@ class RegisterAssigner {
     if (from.role != TilePlace::dense || (made == none && code_[made_at].loop != store.loop) || from.source != none ||
         !std::ranges::equal(from.axes, to.axes))
       return;
-    for (int other = 0; other < places_.size() && to.role == TilePlace::allocation; ++other)
-      if (other != store.result && places_[other].role == to.role && places_[other].number == to.number &&
-          (made_at_[other] != none || last_use_[other] > made_at))
-        return;
+    if (to.role == TilePlace::allocation)
+      for (const int other : in_allocation_[to.number])
+        if (other != store.result && (made_at_[other] != none || last_use_[other] > made_at)) return;
     from.destination = store.result;
   }
 
@@ -1113,8 +1116,9 @@ class RegisterAssigner {
   TileProgram& program_;
   const Vector<TileInstruction>& code_;
   Vector<TilePlace>& places_;
-  Vector<int> made_at_, last_use_;  // for each place
-  Vector<int> holders_;             // for each register that may be used again, the latest value in it
+  Vector<int> made_at_, last_use_;            // for each place
+  std::map<int, Vector<int>> in_allocation_;  // the places in each
+  Vector<int> holders_;                       // for each register that may be used again, the latest value in it
 };
 
 }  // namespace weft::detail
@@ -1152,6 +1156,10 @@ class TileEmitter {
                  .least_shared_work = Team::least_work * kernel_.lanes},
         used_{kernel_.work} {
     constant(DType::i64, 0);  // the index of a move that has none
+    for_each_store(plan, kernel, [&](const Term& store) {
+      state(store.operands[0]).is_stored = true;
+      written_.insert(plan.allocation_of[store.node]);
+    });
   }
 
   void compute(int id) {
@@ -1226,6 +1234,7 @@ class TileEmitter {
  private:
   struct State {
     int value = none, spilling = none, total = none;
+    bool is_stored = false;
   };
   State& state(int term) { return states_[term - kernel_.first_term]; }
   int operand(const Term& term, int which) {
@@ -1322,13 +1331,7 @@ class TileEmitter {
   int load(int id) {
     const Term& term = plan_.terms[id];
     const int memory = access(term, 0);
-    bool is_stored = false;
-    bool is_overwritten = false;
-    for_each_store(plan_, number_, [&](const Term& store) {
-      is_stored = is_stored || store.operands[0] == id;
-      is_overwritten = is_overwritten || plan_.allocation_of[store.node] == place(memory).number;
-    });
-    if (term.operands[0] == none && !(is_stored && is_overwritten)) return memory;
+    if (term.operands[0] == none && !(state(id).is_stored && written_.contains(place(memory).number))) return memory;
     return make(memory, {.operands = {none, operand(term, 0), none, none}, .scale = term.scale});
   }
 
@@ -1475,6 +1478,7 @@ class TileEmitter {
   int loop_ = none;     // the instruction of the one around the next
   Vector<int> copies_;  // the moves of `laid_out` whose results still stand
   std::vector<Size> used_, starts_;
+  std::set<int> written_;  // allocations
   bool is_bare_ = false;
 };
 

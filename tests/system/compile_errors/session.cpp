@@ -12,7 +12,8 @@ auto scaled(weft::AnyRankSymbol<int> x) { return sum(cast<float>(x) * 0.5); }
 #endif
 
 #if CASE == 2
-// expect: Convert with x.as<...>()
+// expect: for_range
+// expect: AnySymbol
 auto looped(const weft::AnySymbol& x) {
 #ifdef BAD
   return weft::for_range(3, x, [](auto, auto s) { return s * 2; });
