@@ -1147,7 +1147,6 @@ class TileEmitter {
   TileEmitter(Plan& plan, int kernel, const Registry& registry)
       : plan_(plan),
         sizes_(plan.graph.sizes),
-        number_(kernel),
         kernel_(plan.kernels[kernel]),
         registry_(registry),
         states_(kernel_.end_term - kernel_.first_term),
@@ -1470,7 +1469,6 @@ class TileEmitter {
 
   Plan& plan_;
   Sizes& sizes_;
-  int number_;
   const Kernel& kernel_;
   const Registry& registry_;
   Vector<State> states_;
