@@ -15,6 +15,7 @@
 #include "weft/tree/specs.hpp"
 
 // Operations
+#include "weft/ops/assignment.hpp"
 #include "weft/ops/composites.hpp"
 #include "weft/ops/constant.hpp"
 #include "weft/ops/convolution.hpp"

@@ -1419,11 +1419,16 @@ static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant g
 // A kernel is fast only once all its steps are inlined into one function. Unoptimised and sanitized builds gain
 // nothing from that, and would pay for it in build time and stack.
 #if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define WEFT_DETAIL_SANITIZED
+#if __has_feature(thread_sanitizer)
+#define WEFT_DETAIL_TSAN
+#elif __has_feature(address_sanitizer)
+#define WEFT_DETAIL_ASAN
 #endif
 #endif
-#if !defined(WEFT_DETAIL_SANITIZED) && (defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__))
+#if !defined(WEFT_DETAIL_TSAN) && defined(__SANITIZE_THREAD__)
+#define WEFT_DETAIL_TSAN
+#endif
+#if defined(WEFT_DETAIL_TSAN) || defined(WEFT_DETAIL_ASAN) || defined(__SANITIZE_ADDRESS__)
 #define WEFT_DETAIL_SANITIZED
 #endif
 #if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED)
@@ -1595,6 +1600,11 @@ struct Region {
 
 }  // namespace weft::detail
 
+#if defined(WEFT_DETAIL_TSAN)
+extern "C" void AnnotateIgnoreReadsBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreReadsEnd(const char* file, int line);
+#endif
+
 namespace weft::detail {
 
 /// A cache line, and the widest register of any instruction set.
@@ -1719,10 +1729,22 @@ class alignas(memory_alignment) BufferHeader {
     if ((state & whole) != 0)
       Region{.end = static_cast<Index>(bytes_)}.copy(elements(), memory.get());
     else
-      for (const Region& region : regions_) region.copy(elements(), memory.get());
+      copy_regions(memory.get());
     publish(std::move(memory), next_version);
     for (int count = readers_.load(); count != 0; count = readers_.load()) readers_.wait(count);
     change(busy);
+  }
+
+  /// A region only bounds what its holders read, so it may take in bytes that another thread is writing. Nothing ever
+  /// reads the copy of those.
+  void copy_regions(std::byte* to) {
+#if defined(WEFT_DETAIL_TSAN)
+    AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+#endif
+    for (const Region& region : regions_) region.copy(elements(), to);
+#if defined(WEFT_DETAIL_TSAN)
+    AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+#endif
   }
 
   /// No tensor's shape or elements change in here, and `pure` says so: else a loop would reload every extent on each
@@ -3316,25 +3338,14 @@ template <class A, detail::Related<A> B>
 }  // namespace weft
 
 // Operations
-// ==== weft/ops/composites.hpp
-// The elementwise functions that are compositions. Those that are primitives are in the catalogue.
+// ==== weft/ops/assignment.hpp
+// Fits the source of an assignment to the shape of its destination.
 
-#include <utility>
+// ==== weft/graph/build/untyped/fill.hpp
+// Tensors that take no memory: those with one value everywhere, and those whose elements follow from their positions.
 
-// ==== weft/graph/build/untyped/formulas.hpp
-// The elementwise functions that are short compositions of primitives, for `untyped::elementwise`.
-//
-// A `formula` gets its operands in one shape, and the 16-bit floats as float. They are `Value`s, declared `auto` so
-// that a file which does not use the function does not instantiate its parts.
-
-#include <limits>
-#include <numbers>
-
-// ==== weft/graph/build/untyped/elementwise.hpp
-// The elementwise operations: ops, compositions of them, `where` and `expect`.
-
-#include <cstddef>
-#include <utility>
+// ==== weft/graph/build/untyped/shapes.hpp
+// The operations that rearrange axes, and `extent`.
 
 // ==== weft/graph/build/untyped/checker.hpp
 // What the operations in this folder check their operands with.
@@ -6474,11 +6485,138 @@ class Checker {
 };
 
 }  // namespace weft::detail
-// ==== weft/graph/primitives/comparison.hpp
-// The primitives that give bools: comparisons, and tests of a number's class.
 
-#include <concepts>
+namespace weft::detail {
 
+WEFT_DETAIL_MISTAKE(not_a_permutation, shapes, "transpose: name every axis of the operand, or none to reverse them.");
+WEFT_DETAIL_MISTAKE(cannot_squeeze, shapes, "squeeze: an axis to remove must have extent 1.");
+WEFT_DETAIL_MISTAKE(cannot_reshape, misfit,
+                    "reshape: the two shapes cannot hold the same number of elements (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(cannot_broadcast_to, misfit, "the first shape does not broadcast to the second (-1 is dyn).");
+
+/// The mask of the axes whose extent is `extent`.
+constexpr int axes_of_extent(const Dims& dims, Index extent) {
+  int mask = 0;
+  for (int axis = 0; axis < dims.rank; ++axis) mask |= (dims[axis] == extent ? 1 : 0) << axis;
+  return mask;
+}
+
+/// Whether any values of the extents that are not constant could give two shapes as many elements.
+constexpr bool may_reshape(const Dims& from, const Dims& to) {
+  const auto known_product = [](const Dims& dims) {
+    Index product = 1;
+    for (const Index extent : dims) product = checked(SizeKind::multiply, product, extent < 0 ? 1 : extent);
+    return product;
+  };
+  const Index have = known_product(from);
+  const Index want = known_product(to);
+  const bool is_open = axes_of_extent(to, dyn) != 0;
+  if (axes_of_extent(from, dyn) != 0) return is_open || (have == 0 ? want == 0 : want % have == 0);
+  return !is_open || want == 0 ? have == want : have % want == 0;
+}
+
+namespace untyped {
+
+constexpr Argument extent(Value x, int axis) {
+  Checker check("extent", x);
+  axis = check.axis(axis, x.rank());
+  return {x.builder->value_of(x.shape()[axis]), true};
+}
+
+/// Without an order, it reverses the axes.
+constexpr Value transpose(Value x, AxisList order) {
+  Checker check("transpose", x);
+  const int rank = x.rank();
+  if (check.require(order.count == 0 || order.count == rank, not_a_permutation)) check.axes(order, rank);
+  if (check.failed) return x;
+  PerAxis<int> axes;
+  for (int i = 0; i < rank; ++i) axes.push_back(order.count == 0 ? rank - 1 - i : wrap_axis(order[i], rank));
+  return permute(x, axes);
+}
+
+/// The axes are positions in the result.
+constexpr Value expand_dims(Value x, AxisList axes) {
+  Checker check("expand_dims", x);
+  const Extents from = x.shape();
+  const int rank = from.rank + axes.count;
+  const int added = check.require(rank <= max_rank, rank_too_high) ? check.axes(axes, rank) : 0;
+  if (check.failed) return x;
+  Extents shape;
+  for (int own = 0; shape.rank < rank;) shape.push_back(has_axis(added, shape.rank) ? Sizes::one : from[own++]);
+  return insert_axes(x, added, shape);
+}
+
+/// Without axes, it removes those whose extent is a constant 1.
+constexpr Value squeeze(Value x, AxisList list) {
+  const Extents from = x.shape();
+  const int axes =
+      list.count == 0 ? axes_of_extent(x.sizes().known(from), 1) : Checker("squeeze", x).axes(list, from.rank);
+  const Check complaint{.operation = "squeeze",
+                        .problem = "shape {} is not 1 along an axis to remove",
+                        .shown = {from},
+                        .mistake = &cannot_squeeze};
+  for (int axis = 0; axis < from.rank; ++axis)
+    if (has_axis(axes, axis)) x = expect_extent(x, axis, Sizes::one, complaint);
+  return without_axes(x, axes);
+}
+
+/// Without axes, it reverses them all.
+constexpr Value flip(Value x, AxisList axes) { return flip_axes(x, Checker("flip", x).axes_or_all(axes, x.rank())); }
+
+/// One extent may be `none`, and is then inferred.
+constexpr Value reshape(Value x, Extents shape) {
+  Builder& builder = *x.builder;
+  Sizes& sizes = x.sizes();
+  int inferred = none;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    if (shape[axis] != none) continue;
+    Checker("reshape", x).require(inferred == none, bad_setting);
+    shape[inferred = axis] = Sizes::one;
+  }
+  x = expect_valid(x, shape, "reshape");
+  const Size others = sizes.product(shape);
+  const Extents wanted = inferred == none ? shape : with_extent(shape, inferred, sizes.constant(dyn));
+  if ((inferred != none && others == Sizes::zero) || !may_reshape(sizes.known(x.shape()), sizes.known(wanted)))
+    reject(builder, {.operation = "reshape",
+                     .problem = "shape {} cannot become {}",
+                     .shown = {x.shape(), wanted},
+                     .mistake = &cannot_reshape});
+  if (inferred != none) {
+    const Size total = sizes.product(x.shape());
+    const Index divisor = sizes.value_or(others, 0);
+    shape[inferred] =
+        divisor > 0 ? sizes.divide(total, divisor) : size_of(builder.value_of(total) / builder.value_of(others));
+  }
+  return detail::reshape(x, shape);
+}
+
+/// As `stretch`, but an extent that turns out to be 1 at run time repeats too.
+constexpr Value broadcast_to(Value x, const Extents& shape) {
+  Sizes& sizes = x.sizes();
+  const Extents from = x.shape();
+  Check complaint{.operation = "broadcast_to",
+                  .problem = "shape {} does not broadcast to {}",
+                  .shown = {from, shape},
+                  .mistake = &cannot_broadcast_to};
+  if (from.rank > shape.rank) return stretch(x, shape, complaint);
+  IndexMap map = IndexMap::into(from.rank);
+  x = expect_valid(x, shape, "broadcast_to");
+  for (int axis = 0, own = from.rank - shape.rank; axis < shape.rank; ++axis, ++own) {
+    if (own < 0 || from[own] == Sizes::one) {
+      map.repeat();
+    } else if (from[own] == shape[axis]) {
+      map.walk(own);
+    } else {
+      complaint.left = sizes.multiply(sizes.subtract(from[own], Sizes::one), sizes.subtract(from[own], shape[axis]));
+      x = guard(x, complaint);
+      map.walk(own, sizes.less(Sizes::one, from[own]));
+    }
+  }
+  return view(x, map, shape);
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
 // ==== weft/graph/primitives/bitwise.hpp
 // The primitives on bits and bools. A bool is a lane of all ones or of zeros, so the two share their code.
 
@@ -6549,6 +6687,11 @@ struct LogicalNot : OnBools {
 };
 
 }  // namespace weft::detail::prim
+// ==== weft/graph/primitives/comparison.hpp
+// The primitives that give bools: comparisons, and tests of a number's class.
+
+#include <concepts>
+
 
 namespace weft::detail::prim {
 
@@ -6625,290 +6768,24 @@ struct Signbit : OnFloats {
 constexpr Value attains(std::same_as<Value> auto x, Value best) { return call<LogicalOr>(x == best, x != x); }
 
 }  // namespace weft::detail::prim
-
-namespace weft::detail {
-
-WEFT_DETAIL_MISTAKE(mask_is_not_bool, types, "where: the first operand must hold bools. Compare it with something.");
-WEFT_DETAIL_MISTAKE(not_one_bool, shapes, "expect: the condition must be a bool of rank 0. Reduce it with all or any.");
-
-/// A composition, which has a `formula` in place of an op's `apply`. See formulas.hpp.
-struct Composite {};
-
-template <class Op>
-inline constexpr std::uint32_t types_taken_by =
-    accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
-
-/// The type that the operands share, which must be one of `types`. It writes their nodes to `operands`. A number beside
-/// a 16-bit float is not rounded to it.
-constexpr ElementType take_operands(const char* name, std::uint32_t types, Arguments given, Value* operands) {
-  Checker check(name, *given.first->value.builder, given);
-  const ElementType type = check.common_type();
-  check.accepts((types >> static_cast<int>(type.dtype) & 1U) != 0);
-  for (const Argument& x : given) *operands++ = x.as(computed_type(type.dtype));
-  return type;
-}
-
-namespace untyped {
-
-/// Applies an op or a composite: `elementwise<prim::Add>({x, y})`. Numbers alone give a number.
-template <class Op, std::size_t Arity>
-constexpr Argument elementwise(const Argument (&given)[Arity]) {
-  Value operands[Arity];
-  const ElementType type = take_operands(Op::name, types_taken_by<Op>, Arguments(given, Arity), operands);
-  const DType dtype = Predicate<Op> ? DType::boolean : type.dtype;
-  if constexpr (std::is_base_of_v<Composite, Op>) {
-    for (Value& x : operands) x = widen(x);
-    broadcast_together(Op::name, operands, Arity);
-    if (operands[0].builder->checking == Checking::inferring) return {cast(operands[0], dtype), type.is_number};
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Argument(cast(Op::formula(operands[I]...), dtype), type.is_number);
-    }(std::make_index_sequence<Arity>{});
-  } else {
-    // An op may stand aside for other nodes, where it sees that they serve these operands better.
-    if constexpr (Value expanded; requires { Op::expand(operands[0], operands[1], expanded); })
-      if (Op::expand(operands[0], operands[1], expanded)) return {cast(expanded, dtype), type.is_number};
-    return {cast(detail::elementwise(op_info<Op, Arity>, operands), dtype), type.is_number};
-  }
-}
-
-constexpr Argument where(Argument mask, Argument yes, Argument no) {
-  Checker check("where", mask, yes, no);
-  check.require(mask.value.dtype() == DType::boolean, mask_is_not_bool);
-  const ElementType type = check.common_type(1);
-  return {detail::where(mask.value, yes.as(type.dtype), no.as(type.dtype)), mask.is_number && type.is_number};
-}
-
-/// The texts must outlive the graph. An equation between extents needs no kernel, so is checked before anything runs.
-constexpr Argument expect(Value condition, Argument x, const char* operation, const char* problem) {
-  const Node node = condition.node();
-  if (!Checker("expect", condition).require(node.dtype == DType::boolean && node.shape.rank == 0, not_one_bool))
-    return x;
-  const Value left{condition.builder, node.operands[0]};
-  const bool equates = node.kind == Kind::elementwise && node.op_id == op_id<prim::Equal> && left.dtype() == DType::i64;
-  const Size first = size_of(equates ? left : condition);
-  const Size second = equates ? size_of({condition.builder, node.operands[1]}) : Sizes::one;
-  return {guard(x, {first, Check::equal, second, operation, problem}), x.is_number};
-}
-
-}  // namespace untyped
-}  // namespace weft::detail
-// ==== weft/graph/primitives/activation.hpp
-// The activation functions that are primitives, for the sake of their tails or their derivatives.
-
-// ==== weft/graph/primitives/exponential.hpp
-// The exponential and logarithmic primitives.
-
-#include <array>
-#include <numbers>
-
-// ==== weft/simd/math/exponential.hpp
-// Exponentials over the whole range, subnormal results included, without a branch.
-
-#include <concepts>
-#include <numbers>
-
-// ==== weft/simd/math/coefficients.hpp
-// The polynomials and split constants of the vector maths. Generated by tests/tools/accuracy/fit.py: do not edit.
+// ==== weft/graph/primitives/remainder.hpp
+// The primitives for the floored quotient and the two remainders.
 
 #include <array>
 
-namespace weft::detail::simd::fitted {
+// ==== weft/graph/primitives/rounding.hpp
+// The primitives that round, or that change a number's sign or last bit. Integers round to themselves.
 
-template <class T>
-constexpr auto by_type(auto for_float, auto for_double) {
-  if constexpr (sizeof(T) == sizeof(float)) {
-    return for_float;
-  } else {
-    return for_double;
-  }
-}
+#include <array>
+#include <concepts>
 
-// A polynomial P lists its lowest degree first. A constant is the sum of its parts.
-// NOLINTBEGIN(modernize-use-std-numbers)
-
-/// exp(x) = 1 + x + x^2 P(x) for |x| <= ln(2) / 2
-template <class T>
-inline constexpr auto exp = by_type<T>(
-    std::array{4.99999970e-01F, 1.66665435e-01F, 4.16672006e-02F, 8.36658012e-03F, 1.38825062e-03F},
-    std::array{5.0000000000000000e-01, 1.6666666666666677e-01, 4.1666666666666505e-02, 8.3333333333216082e-03,
-               1.3888888888962891e-03, 1.9841269886206972e-04, 2.4801587171866367e-05, 2.7557244105139508e-06,
-               2.7557402922606725e-07, 2.5109081065200354e-08, 2.0875332987427714e-09});
-
-/// log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2) for |s| <= 0.172
-template <class T>
-inline constexpr auto log = by_type<T>(
-    std::array{6.66667759e-01F, 3.99775416e-01F, 2.98717290e-01F},
-    std::array{6.6666666666667340e-01, 3.9999999999414682e-01, 2.8571428742386501e-01, 2.2222198573337001e-01,
-               1.8183564316966852e-01, 1.5314050806553206e-01, 1.4795947016138308e-01});
-
-/// log((1 + s) / (1 - s)) = 2 s + 2 s^3 / 3 + s^5 P(s^2) for |s| <= 0.172
-template <class T>
-inline constexpr auto precise_log = by_type<T>(
-    std::array{4.00001526e-01F, 2.85471350e-01F, 2.34185711e-01F},
-    std::array{3.9999999999999980e-01, 2.8571428571445101e-01, 2.2222222217539531e-01, 1.8181818869938646e-01,
-               1.5384556896646986e-01, 1.3336316432190493e-01, 1.1674838541262554e-01, 1.1988846296045307e-01});
-
-/// sinh(x) = x + x^3 P(x^2) for |x| <= 1
-template <class T>
-inline constexpr auto sinh = by_type<T>(
-    std::array{1.66667163e-01F, 8.33028369e-03F, 2.03721938e-04F},
-    std::array{1.6666666666666669e-01, 8.3333333333331476e-03, 1.9841269841431867e-04, 2.7557319157073576e-06,
-               2.5052123136460718e-08, 1.6057259788487929e-10, 7.7587482217035211e-13});
-
-/// tanh(x) = x + x^3 P(x^2) for |x| <= 0.173
-template <class T>
-inline constexpr auto tanh =
-    by_type<T>(std::array{-3.33312660e-01F, 1.31102338e-01F},
-               std::array{-3.3333333333332477e-01, 1.3333333332778838e-01, -5.3968252773549698e-02,
-                          2.1869370086052650e-02, -8.8572877929272188e-03, 3.4445795658261213e-03});
-
-/// sin(x) = x + x^3 P(x^2) for |x| <= 0.793
-template <class T>
-inline constexpr auto sin =
-    by_type<T>(std::array{-1.66666538e-01F, 8.33211280e-03F, -1.95087414e-04F},
-               std::array{-1.6666666666666627e-01, 8.3333333333209404e-03, -1.9841269828618573e-04,
-                          2.7557313275957648e-06, -2.5050692466480895e-08, 1.5892961244116072e-10});
-
-/// cos(x) = 1 + x^2 P(x^2) for |x| <= 0.793
-template <class T>
-inline constexpr auto cos = by_type<T>(
-    std::array{-5.00000000e-01F, 4.16666158e-02F, -1.38865900e-03F, 2.43750728e-05F},
-    std::array{-5.0000000000000000e-01, 4.1666666666666442e-02, -1.3888888888859143e-03, 2.4801587282625422e-05,
-               -2.7557312737163850e-07, 2.0875533953133751e-09, -1.1350903171724197e-11});
-
-/// x cot(x) = 1 + x^2 P(x^2) for |x| <= 0.793
-template <class T>
-inline constexpr auto cot =
-    by_type<T>(std::array{-3.33333343e-01F, -2.22220682e-02F, -2.11749272e-03F, -2.08286787e-04F, -2.59805638e-05F},
-               std::array{-3.3333333333333476e-01, -2.2222222222133558e-02, -2.1164021183051151e-03,
-                          -2.1164019159474116e-04, -2.1377918573641717e-05, -2.1639754520948684e-06,
-                          -2.2020354972609243e-07, -2.0976165128328246e-08, -3.1220885715159176e-09});
-
-/// arcsin(x) = x + x^3 P(x^2) for |x| <= 0.5
-template <class T>
-inline constexpr auto arcsin = by_type<T>(
-    std::array{1.66667521e-01F, 7.49529749e-02F, 4.54703793e-02F, 2.41795126e-02F, 4.21663038e-02F},
-    std::array{1.6666666666665408e-01, 7.5000000003369954e-02, 4.4642856828342625e-02, 3.0381959136387759e-02,
-               2.2371758064253823e-02, 1.7359704555766946e-02, 1.3885237510344936e-02, 1.2169198248833994e-02,
-               6.5280329627915318e-03, 1.9528108314112849e-02, -1.6224008575020626e-02, 3.1912103868408641e-02});
-
-/// arctan(x) = x + x^3 P(x^2) for |x| <= 1
-template <class T>
-inline constexpr auto arctan = by_type<T>(
-    std::array{-3.33331525e-01F, 1.99937731e-01F, -1.42110571e-01F, 1.06660135e-01F, -7.55223408e-02F, 4.32120897e-02F,
-               -1.63680706e-02F, 2.92072771e-03F},
-    std::array{-3.3333333333333071e-01, 1.9999999999951470e-01, -1.4285714282575665e-01, 1.1111111007041134e-01,
-               -9.0909070032366007e-02, 7.6922798419674310e-02, -6.6664040781814315e-02, 5.8805279311847224e-02,
-               -5.2535190501491268e-02, 4.7223238446193951e-02, -4.2191830901683547e-02, 3.6641992861788798e-02,
-               -2.9903985338659917e-02, 2.1985006006903968e-02, -1.3900701369245269e-02, 7.1966017409227827e-03,
-               -2.8849685544594457e-03, 8.3133935278836650e-04, -1.5216462270524906e-04, 1.3225448915220177e-05});
-
-/// erf(x) = x + x P(x^2) for |x| <= 1
-template <class T>
-inline constexpr auto erf = by_type<T>(
-    std::array{1.28379121e-01F, -3.76123250e-01F, 1.12801798e-01F, -2.67113112e-02F, 4.91755223e-03F, -5.63142588e-04F},
-    std::array{1.2837916709551256e-01, -3.7612638903183521e-01, 1.1283791670944184e-01, -2.6866170643111392e-02,
-               5.2239776061179851e-03, -8.5483259292957233e-04, 1.2055293576452452e-04, -1.4924712295175016e-05,
-               1.6447131505017825e-06, -1.6206313366484330e-07, 1.3710979123094308e-08, -7.7794667763879866e-10});
-
-/// erf(x) = 1 - 2^P(x - 1) for 1 <= x <= 4
-inline constexpr auto erf_tail = std::array{-2.66841674e+00F, -3.80722427e+00F, -1.21636260e+00F, -5.98728284e-02F,
-                                            1.42695289e-02F,  -2.63458793e-03F, 2.67724390e-04F};
-
-/// erfc(x) = exp(-x^2) (1 + P((x - 3) / (x + 3))) / (1 + 2 x) from x = 0.5 until it underflows
-template <class T>
-inline constexpr auto erfc = by_type<T>(
-    std::array{2.53008097e-01F, -1.35620773e-01F, -4.75652628e-02F, 1.29633278e-01F, -1.19227529e-01F, 6.84323758e-02F,
-               -2.39915103e-02F, 2.01273197e-03F, 2.18598032e-03F},
-    std::array{2.5300805826972966e-01,  -1.3562110612458131e-01, -4.7562294353449955e-02, 1.2964515870277987e-01,
-               -1.1927366341536420e-01, 6.8308027343207942e-02,  -2.3770514917044537e-02, 2.5293918302438131e-03,
-               1.8886903341333494e-03,  -7.7983241569730887e-04, -1.0515956244358311e-04, 1.2510022579526397e-04,
-               4.9480605686178100e-06,  -2.0103882722841969e-05, -7.2599704128701476e-07, 3.4802645856663105e-06,
-               3.4308729325406749e-07,  -6.2772040010888178e-07, -1.2011912105379642e-07, 1.0986735667055880e-07,
-               2.2318345027759615e-08,  -1.4694365848283250e-08});
-
-/// ndtr(-x) = exp(-x^2 / 2) P((x - 4) / (x + 4)) / (x + 4) from x = 0 until it underflows
-template <class T>
-inline constexpr auto ndtr = by_type<T>(
-    std::array{7.55285144e-01F, -6.07896566e-01F, 3.87136906e-01F, -1.86523452e-01F, 6.04038201e-02F, -7.52522144e-03F,
-               -3.51246353e-03F, 1.56986131e-03F, 1.79168448e-04F, -1.32059373e-04F},
-    std::array{7.5528513041575152e-01, -6.0789664197189208e-01, 3.8713740074221947e-01,  -1.8652185795966539e-01,
-               6.0396574890666091e-02, -7.5401889664359007e-03, -3.4796923616034498e-03, 1.6308184532898621e-03,
-               1.3334424849161073e-04, -2.3109490379531218e-04, -1.9078438022865720e-06, 3.5144570063273348e-05,
-               7.1497498874543711e-07, -5.9200125141494542e-06, -6.2522748091789679e-07, 1.0218597543327637e-06,
-               2.6415373074914857e-07, -1.5659531810231866e-07, -7.7210426335822873e-08, 1.6071526276856869e-08,
-               1.4619576871532020e-08, -3.3973479784632087e-10, -1.1968340346795603e-09});
-
-/// sqrt(2) erfinv(x) = x P(16 / sqrt(8 - log(1 - x^2)) - 4) for |x| <= 1 - epsilon
-template <class T>
-inline constexpr auto normal = by_type<T>(
-    std::array{3.76384258e+00F, -1.99525571e+00F, 2.90661842e-01F, -8.40184465e-02F, 4.75330576e-02F, 1.32309692e-02F,
-               4.76381509e-03F, -6.24724012e-03F, -5.06699830e-03F, 1.55095395e-03F, 2.30409577e-03F, -1.13021478e-03F,
-               6.09571180e-05F, 2.84678918e-05F},
-    std::array{3.7638426223478354e+00,  -1.9952548695197538e+00, 2.9065472949857074e-01,  -8.4036665832711646e-02,
-               4.7642756701696896e-02,  1.3302560635258876e-02,  4.1521934952513766e-03,  -6.0891007198274703e-03,
-               -3.6890585853228577e-03, 3.9884480530189492e-04,  1.3708741183319124e-03,  3.4302322253948697e-04,
-               -2.5275894084684407e-04, -1.7125067943894737e-04, -5.7233315874605075e-06, 3.6876894274243616e-05,
-               2.0896591460946071e-05,  6.8583818766366418e-07,  -6.9418019473105389e-06, -3.6831139498492543e-06,
-               7.0303873963170013e-07,  1.5119526390524152e-06,  4.1274000981360676e-07,  -3.3973917798933689e-07,
-               -2.6768395393592071e-07, 3.1177370309266281e-08,  9.1256405610589411e-08,  7.6406437037030255e-09,
-               -2.1810011897962145e-08, -3.7608861846876443e-09, 3.8069952388465133e-09,  7.7506346226293808e-10,
-               -4.6962960183611704e-10, -9.1469641143341858e-11, 3.6855798792320178e-11,  5.8020964999843656e-12,
-               -1.3851951944529959e-12, -1.4110700053517760e-13});
-
-/// lgamma(x) = (x - 1) (x - 2) P(x - 1.5) for 1 <= x <= 2
-template <class T>
-inline constexpr auto lgamma = by_type<T>(
-    std::array{4.83128965e-01F, -1.45959899e-01F, 6.29110485e-02F, -3.13079916e-02F, 1.68082230e-02F, -9.43649095e-03F,
-               5.32519072e-03F, -3.11589404e-03F, 2.44835112e-03F, -1.52642850e-03F},
-    std::array{4.8312895054098087e-01, -1.4595989591430594e-01, 6.2911401074564346e-02, -3.1308487501054229e-02,
-               1.6797098631279716e-02, -9.4256224447618921e-03, 5.4464578388402308e-03, -3.2120742227835608e-03,
-               1.9229163202509692e-03, -1.1644113393861433e-03, 7.1151895574463227e-04, -4.3803554747582078e-04,
-               2.7131475752592164e-04, -1.6856941332104900e-04, 1.0534937836301388e-04, -6.7946053939267837e-05,
-               4.3047260103502948e-05, -2.1470228470303460e-05, 1.3149098134421961e-05, -1.8542538745552394e-05,
-               1.2169592322734567e-05});
-
-/// lgamma(x) = (x - 0.5) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x for x >= 8
-template <class T>
-inline constexpr auto stirling =
-    by_type<T>(std::array{8.33332390e-02F, -2.75988271e-03F},
-               std::array{8.3333333333332454e-02, -2.7777777768047207e-03, 7.9365041874689883e-04,
-                          -5.9516986240235818e-04, 8.3532071045343812e-04, -1.6090328963965881e-03});
-
-/// ln(2); the first part times any exponent is exact
-template <class T>
-inline constexpr auto ln2 = by_type<T>(std::array{6.93145752e-01F, 1.42860677e-06F},
-                                       std::array{6.9314718056011770e-01, -1.7239444525614835e-13});
-
-/// log10(2); the first part times any exponent is exact
-template <class T>
-inline constexpr auto log10_2 = by_type<T>(std::array{3.01025391e-01F, 4.60503907e-06F},
-                                           std::array{3.0102999566406652e-01, -8.5323443170571066e-14});
-
-/// 2 / 3
-template <class T>
-inline constexpr auto two_thirds = by_type<T>(std::array{6.66666687e-01F, -1.98682155e-08F},
-                                              std::array{6.6666666666666663e-01, 3.7007434154171883e-17});
-
-/// pi / 2
-template <class T>
-inline constexpr auto half_pi =
-    by_type<T>(std::array{1.57079637e+00F, -4.37113883e-08F, -1.71512451e-15F},
-               std::array{1.5707963267948966e+00, 6.1232339957367660e-17, -1.4973849048591698e-33});
-
-/// pi / 2; each part but the last times an integer below 2^13 (2^20 in double) is exact
-template <class T>
-inline constexpr auto half_pi_unfused = by_type<T>(
-    std::array{1.57031250e+00F, 4.83751297e-04F, 7.54953362e-08F, 2.56328292e-12F, 6.12323426e-17F},
-    std::array{1.5707963267341256e+00, 6.0771005063039660e-11, 2.0222662487111665e-21, 8.4784276603688996e-32});
-
-// NOLINTEND(modernize-use-std-numbers)
-
-}  // namespace weft::detail::simd::fitted
-// ==== weft/simd/math/double_word.hpp
-// Numbers held as the sum of two floats, for the few steps that need about twice the precision.
+// ==== weft/simd/rounding.hpp
+// Rounding to integers, signs and neighbouring floats. Zeros keep their sign, as in C.
 
 #include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
 
 // ==== weft/simd/math/approximation.hpp
 // What the transcendental functions are built from: the layout of a float, polynomials and a scalar way out.
@@ -7011,630 +6888,6 @@ template <std::floating_point T, class A>
 
 namespace weft::detail::simd {
 
-template <std::floating_point T, class A>
-struct DoubleWord {
-  Batch<T, A> high;
-  Batch<T, A> low;
-};
-
-/// a + b without error, if a is zero or its exponent is no less than b's.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE DoubleWord<T, A> exact_sum(Batch<T, A> a, Operand<T, A> b) {
-  const auto high = a + b;
-  return {high, (a - high) + b};
-}
-
-/// a * b without error, unless it overflows or underflows. An unfused double keeps about 100 of the 106 bits.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE DoubleWord<T, A> exact_product(Batch<T, A> a, Operand<T, A> b) {
-  const auto high = simd::multiply(a, b);
-  if constexpr (has_fma<A>) {
-    return {high, simd::fms(a, b, high)};
-  } else {
-    // Dekker's product, with the halves cut by a mask, which cannot overflow.
-    constexpr auto upper_half = ~Unsigned<sizeof(T)>{0} << (fraction_bits<T> / 2 + 1);
-    const auto a_high = simd::from_builtin<T, A>(simd::bits_of(a) & upper_half);
-    const auto b_high = simd::from_builtin<T, A>(simd::bits_of(b) & upper_half);
-    const auto a_low = a - a_high;
-    const auto b_low = b - b_high;
-    const auto most = simd::fma(a_low, b_high, simd::fma(a_high, b_low, simd::fms(a_high, b_high, high)));
-    return {high, simd::fma(a_low, b_low, most)};
-  }
-}
-
-/// a + b, on the same condition as `exact_sum`.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE DoubleWord<T, A> precise_sum(DoubleWord<T, A> a, DoubleWord<T, A> b) {
-  const auto sum = simd::exact_sum(a.high, b.high);
-  return {sum.high, sum.low + (a.low + b.low)};
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE DoubleWord<T, A> precise_product(DoubleWord<T, A> a, DoubleWord<T, A> b) {
-  const auto product = simd::exact_product(a.high, b.high);
-  return {product.high, simd::fma(a.high, b.low, simd::fma(a.low, b.high, product.low))};
-}
-
-/// c - a * b, where the two nearly cancel.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> residual(Batch<T, A> a, Batch<T, A> b, Batch<T, A> c) {
-  if constexpr (has_fma<A>) {
-    return simd::fnma(a, b, c);
-  } else {
-    const auto product = simd::exact_product(a, b);
-    return (c - product.high) - product.low;
-  }
-}
-
-}  // namespace weft::detail::simd
-
-namespace weft::detail::simd {
-
-/// exp overflows above this, even when halved, and is zero below its negative.
-template <std::floating_point T>
-inline constexpr T exp_reach = fitted::by_type<T>(110.F, 760.);
-
-/// An integer k, as a number and in the low bits of k + `shift`.
-template <std::floating_point T, class A>
-struct Exponent {
-  /// Twice the bias, since 2^k is made as two factors: alone it can overflow or underflow where the result does not.
-  static constexpr T shift = integer_shift<T> + 2 * exponent_bias<T>;
-
-  Batch<T, A> shifted;
-
-  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> value() const { return shifted - shift; }
-  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> first_factor() const {
-    return simd::from_biased_exponent<T, A>(simd::bits_of(shifted) >> 1);
-  }
-  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> second_factor() const {
-    return simd::from_biased_exponent<T, A>(simd::bits_of(shifted) - (simd::bits_of(shifted) >> 1));
-  }
-};
-
-/// The k for which 2^k is nearest to exp(x).
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Exponent<T, A> nearest_exponent(Batch<T, A> x) {
-  return {simd::fma(x, std::numbers::log2e_v<T>, Exponent<T, A>::shift)};
-}
-
-/// x - k ln(2)
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> minus_ln2_times(Batch<T, A> k, Batch<T, A> x) {
-  return simd::fma(k, -fitted::ln2<T>[1], simd::fma(k, -fitted::ln2<T>[0], x));
-}
-
-/// 2^k exp(r) for |r| <= ln(2) / 2.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> scaled_exp(Exponent<T, A> k, Batch<T, A> r) {
-  const auto excess = simd::fma(r * r, simd::paired_polynomial(r, fitted::exp<T>), r);
-  const auto first = k.first_factor();
-  return simd::multiply(simd::fma(excess, first, first), k.second_factor());
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> exp(Batch<T, A> x) {
-  x = simd::clamp(x, -exp_reach<T>, exp_reach<T>);
-  const auto k = simd::nearest_exponent(x);
-  return simd::scaled_exp(k, simd::minus_ln2_times(k.value(), x));
-}
-
-/// exp(x) / 2, which is finite for a little longer than exp(x).
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> half_exp(Batch<T, A> x) {
-  x = simd::clamp(x, -exp_reach<T>, exp_reach<T>);
-  const auto k = simd::nearest_exponent(x);
-  return simd::scaled_exp(Exponent<T, A>{k.shifted - T{1}}, simd::minus_ln2_times(k.value(), x));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> exp2(Batch<T, A> x) {
-  constexpr T reach = exp_reach<T> * std::numbers::log2e_v<T>;
-  x = simd::clamp(x, -reach, reach);
-  const Exponent<T, A> k{x + Exponent<T, A>::shift};
-  return simd::scaled_exp(k, (x - k.value()) * std::numbers::ln2_v<T>);
-}
-
-/// So close before its last rounding that a result which T can hold comes out exactly.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> precise_exp(DoubleWord<T, A> x) {
-  const auto high = simd::clamp(x.high, -exp_reach<T>, exp_reach<T>);
-  const auto low = simd::choose(high == x.high, x.low, T{0});
-  const auto k = simd::nearest_exponent(high);
-  const auto r =
-      simd::exact_sum(simd::fnma(k.value(), fitted::ln2<T>[0], high), simd::fnma(k.value(), fitted::ln2<T>[1], low));
-  const auto linear = simd::exact_sum(Batch<T, A>(T{1}), r.high);
-  const auto rest =
-      simd::fma(r.high * r.high, simd::polynomial(r.high, fitted::exp<T>), simd::fma(r.low, linear.high, linear.low));
-  return simd::multiply((linear.high + rest) * k.first_factor(), k.second_factor());
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> expm1(Batch<T, A> x) {
-  // Below the lower bound the result is -1. The upper one overflows, while half of 2^k does not.
-  const auto bounded = simd::clamp(x, T{-40}, fitted::by_type<T>(89.F, 710.));
-  const auto k = simd::nearest_exponent(bounded);
-  const auto r = simd::minus_ln2_times(k.value(), bounded);
-  const auto small = simd::fma(r * r, simd::polynomial(r, fitted::exp<T>), r);
-  const auto half_scale = simd::from_biased_exponent<T, A>(simd::bits_of(k.shifted) - (exponent_bias<T> + 1));
-  const auto half = simd::fma(half_scale, small, half_scale - T{0.5});
-  return simd::choose(k.value() == T{0}, simd::copysign(small, x), half + half);
-}
-
-}  // namespace weft::detail::simd
-// ==== weft/simd/math/logarithm.hpp
-// Logarithms over the whole range, with C's answers at zero, infinity and below zero.
-
-#include <concepts>
-#include <limits>
-#include <numbers>
-
-
-namespace weft::detail::simd {
-
-/// x = 2^exponent (1 + fraction), with 1 + fraction between sqrt(1/2) and sqrt(2).
-template <std::floating_point T, class A>
-struct Binade {
-  Batch<T, A> exponent;
-  Batch<T, A> fraction;
-};
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Binade<T, A> binade_of_normal(Batch<T, A> x) {
-  using Bits = Unsigned<sizeof(T)>;
-  constexpr T carrier = two_to<T, fraction_bits<T>>;  // Its low bits hold an integer, which saves a conversion.
-  constexpr auto lowest = __builtin_bit_cast(Bits, std::numbers::sqrt2_v<T> / 2);
-  constexpr auto fraction_mask = (Bits{1} << fraction_bits<T>)-1;
-  const auto bits = simd::bits_of(x) + (__builtin_bit_cast(Bits, T{1}) - lowest);
-  const auto exponent = simd::from_builtin<T, A>((bits >> fraction_bits<T>) | __builtin_bit_cast(Bits, carrier));
-  return {exponent - (carrier + exponent_bias<T>), simd::from_builtin<T, A>((bits & fraction_mask) + lowest) - T{1}};
-}
-
-/// Where log(x) is not finite, the exponent is log(x). The fraction is always finite.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Binade<T, A> binade_of(Batch<T, A> x) {
-  constexpr T smallest = std::numeric_limits<T>::min();
-  if (!simd::in_any_lane(simd::not_equal(simd::clamp(x, smallest, std::numeric_limits<T>::max()), x))) [[likely]] {
-    return simd::binade_of_normal(x);
-  }
-  const auto subnormal = x < smallest;
-  auto [exponent, fraction] = simd::binade_of_normal(simd::choose(subnormal, x * two_to<T, fraction_bits<T>>, x));
-  exponent = simd::choose(subnormal, exponent - T{fraction_bits<T>}, exponent);
-  exponent = simd::choose(x < infinity<T>, exponent, x);
-  exponent = simd::choose(x == T{0}, -infinity<T>, exponent);
-  return {simd::choose(x < T{0}, not_a_number<T>, exponent), fraction};
-}
-
-/// log(1 + f) for a binade's fraction. It is a series in s = f / (2 + f), whose first term 2 s equals f - s f.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> log_of_fraction(Batch<T, A> f) {
-  const auto s = simd::divide(f, f + T{2});
-  const auto square = s * s;
-  return simd::fnma(s, simd::fnma(square, simd::polynomial(square, fitted::log<T>), f), f);
-}
-
-/// k (parts[0] + parts[1]) + rest. An infinite k stays so, whatever the sign of the second part.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> add_multiple(Batch<T, A> k, const auto& parts, Batch<T, A> rest) {
-  const auto finite = simd::clamp(k, T{-2 * exponent_bias<T>}, T{2 * exponent_bias<T>});
-  return simd::fma(k, parts[0], simd::fma(finite, parts[1], rest));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> log(Batch<T, A> x) {
-  const auto [exponent, fraction] = simd::binade_of(x);
-  return simd::add_multiple(exponent, fitted::ln2<T>, simd::log_of_fraction(fraction));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> log2(Batch<T, A> x) {
-  const auto [exponent, fraction] = simd::binade_of(x);
-  return simd::fma(simd::log_of_fraction(fraction), std::numbers::log2e_v<T>, exponent);
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> log10(Batch<T, A> x) {
-  const auto [exponent, fraction] = simd::binade_of(x);
-  return simd::add_multiple(exponent, fitted::log10_2<T>, simd::log_of_fraction(fraction) * std::numbers::log10e_v<T>);
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> log1p(Batch<T, A> x) {
-  const auto sum = x + T{1};
-  const auto rough = simd::log(sum);
-  const auto lost = x - (sum - T{1});
-  return simd::copysign(simd::choose(simd::isfinite(rough), rough + simd::divide(lost, sum), rough), x);
-}
-
-/// x times the logarithm of y, and 0 where x is 0 unless y is NaN, as in SciPy.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> weighted_log(Batch<T, A> x, Batch<T, A> y, Batch<T, A> logarithm) {
-  return simd::choose((x == T{0}) & (y == y), T{0}, simd::multiply(x, logarithm));
-}
-
-/// log(x) to about eleven more bits than T has: pow multiplies the error by up to log of the largest number.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE DoubleWord<T, A> precise_log(Batch<T, A> x) {
-  const auto [exponent, f] = simd::binade_of(x);
-  const auto divisor = simd::exact_sum(Batch<T, A>(T{2}), f);
-  const auto quotient = simd::divide(f, divisor.high);
-  const auto lost = simd::fnma(quotient, divisor.low, simd::residual(quotient, divisor.high, f));
-  const DoubleWord<T, A> s{quotient, simd::divide(lost, divisor.high)};
-
-  const auto square = simd::precise_product(s, s);
-  const auto higher = simd::multiply(square.high, simd::polynomial(square.high, fitted::precise_log<T>));
-  auto series = simd::exact_sum(Batch<T, A>(fitted::two_thirds<T>[0]), higher);
-  series.low += fitted::two_thirds<T>[1];
-  const auto cubic = simd::precise_product(simd::precise_product(square, s), series);
-  const auto of_fraction = simd::precise_sum(DoubleWord<T, A>{s.high + s.high, s.low + s.low}, cubic);
-
-  const DoubleWord<T, A> of_exponent{simd::multiply(exponent, fitted::ln2<T>[0]),
-                                     simd::multiply(exponent, fitted::ln2<T>[1])};
-  const auto sum = simd::precise_sum(of_exponent, of_fraction);
-  const auto result = simd::exact_sum(sum.high, sum.low);
-  return {simd::choose(simd::isfinite(exponent), result.high, exponent), result.low};
-}
-
-}  // namespace weft::detail::simd
-
-namespace weft::detail::prim {
-
-struct Exp : OnFloats {
-  static constexpr const char* name = "exp";
-  static constexpr int cost = 18;
-  static constexpr const char* hlo = "exponential($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::exp(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * y; }
-};
-
-struct Exp2 : OnFloats {
-  static constexpr const char* name = "exp2";
-  static constexpr int cost = 17;
-  static constexpr const char* hlo = "power(2, $0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::exp2(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * std::numbers::ln2); }
-};
-
-struct Expm1 : OnFloats {
-  static constexpr const char* name = "expm1";
-  static constexpr int cost = 24;
-  static constexpr const char* hlo = "exponential-minus-one($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::expm1(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Exp>(x); }
-};
-
-struct Log : OnFloats {
-  static constexpr const char* name = "log";
-  static constexpr int cost = 26;
-  static constexpr const char* hlo = "log($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / x; }
-};
-
-struct Log2 : OnFloats {
-  static constexpr const char* name = "log2";
-  static constexpr int cost = 23;
-  static constexpr const char* hlo = "divide(log($0), 0.6931471805599453)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log2(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / x * std::numbers::log2e; }
-};
-
-struct Log10 : OnFloats {
-  static constexpr const char* name = "log10";
-  static constexpr int cost = 27;
-  static constexpr const char* hlo = "divide(log($0), 2.302585092994046)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log10(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / x * std::numbers::log10e; }
-};
-
-struct Log1p : OnFloats {
-  static constexpr const char* name = "log1p";
-  static constexpr int cost = 40;
-  static constexpr const char* hlo = "log-plus-one($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log1p(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (1 + x); }
-};
-
-/// The cotangent of b in a log(b). Where both are 0 it is 0, as it is all along a = 0.
-constexpr auto derive_weighted_log(auto g, auto a, auto b) {
-  const auto origin = call<LogicalAnd>(a == 0, b == 0);
-  return g * singular_where(origin, a) / where(origin, 1, b);
-}
-
-/// a log(b)
-struct Xlogy : OnFloats {
-  static constexpr const char* name = "xlogy";
-  static constexpr int cost = 31;
-  static constexpr const char* hlo = "select(and(compare.EQ($0, 0), compare.EQ($1, $1)), 0, multiply($0, log($1)))";
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::weighted_log(a, b, simd::log(b)); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
-    return std::array{g * call<Log>(b), derive_weighted_log(g, a, b)};
-  }
-};
-
-/// a log(1 + b)
-struct Xlog1py : OnFloats {
-  static constexpr const char* name = "xlog1py";
-  static constexpr int cost = 45;
-  static constexpr const char* hlo =
-      "select(and(compare.EQ($0, 0), compare.EQ($1, $1)), 0, multiply($0, log-plus-one($1)))";
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::weighted_log(a, b, simd::log1p(b)); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
-    return std::array{g * call<Log1p>(b), derive_weighted_log(g, a, 1 + b)};
-  }
-};
-
-}  // namespace weft::detail::prim
-// ==== weft/simd/math/activation.hpp
-// The activation functions whose plain formulas would overflow or lose their tails.
-
-#include <concepts>
-#include <numbers>
-
-
-namespace weft::detail::simd {
-
-/// With x = k ln(2) + r, this is 2^k / (2^k + exp(-r)). Both sides are scaled up, so that 2^k stays a normal number
-/// where the quotient is subnormal.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> sigmoid(Batch<T, A> x) {
-  constexpr int lift = 2 * fraction_bits<T>;
-  constexpr T shift = integer_shift<T> + exponent_bias<T> + lift;
-  x = simd::clamp(x, -exp_reach<T>, T{40});
-  const auto shifted = simd::fma(x, std::numbers::log2e_v<T>, shift);
-  const auto k = shifted - shift;
-  const auto t = simd::fma(k, fitted::ln2<T>[1], simd::fms(k, fitted::ln2<T>[0], x));
-  const auto power = simd::from_biased_exponent<T, A>(simd::bits_of(shifted));
-  const auto excess = simd::fma(t * t, simd::paired_polynomial(t, fitted::exp<T>), t);
-  return simd::divide(power, simd::fma(excess, two_to<T, lift>, power + two_to<T, lift>));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> softplus(Batch<T, A> x) {
-  return simd::at_least(x, T{0}) + simd::log1p(simd::exp(simd::negative(simd::abs(x))));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> log_sigmoid(Batch<T, A> x) {
-  return simd::negative(simd::softplus(simd::negative(x)));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> elu(Batch<T, A> x) {
-  return simd::choose(x > T{0}, x, simd::expm1(x));
-}
-
-/// The slopes of selu just above and just below zero, which keep a layer's mean at 0 and its variance at 1.
-inline constexpr double selu_slope_above = 1.0507009873554804934;
-inline constexpr double selu_slope_below = 1.7580993408473768599;
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> selu(Batch<T, A> x) {
-  const auto slope = simd::choose(x > T{0}, static_cast<T>(selu_slope_above), static_cast<T>(selu_slope_below));
-  return simd::multiply(simd::elu(x), slope);
-}
-
-}  // namespace weft::detail::simd
-
-namespace weft::detail::prim {
-
-struct Relu {
-  static constexpr const char* name = "relu";
-  static constexpr const char* hlo = "select(compare.LT($0, 0), 0, $0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::at_least(x, typename decltype(x)::value_type{0}); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return where(y <= 0, 0, g); }
-};
-
-struct Sigmoid : OnFloats {
-  static constexpr const char* name = "sigmoid";
-  static constexpr int cost = 20;
-  static constexpr const char* hlo = "logistic($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sigmoid(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * (1 - y)); }
-};
-
-struct Softplus : OnFloats {
-  static constexpr const char* name = "softplus";
-  static constexpr int cost = 62;
-  static constexpr const char* hlo = "add(maximum($0, 0), log-plus-one(exponential(negate(abs($0)))))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::softplus(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(x); }
-};
-
-struct LogSigmoid : OnFloats {
-  static constexpr const char* name = "log_sigmoid";
-  static constexpr int cost = 64;
-  static constexpr const char* hlo = "negate(add(maximum(negate($0), 0), log-plus-one(exponential(negate(abs($0))))))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log_sigmoid(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(-x); }
-};
-
-struct Elu : OnFloats {
-  static constexpr const char* name = "elu";
-  static constexpr int cost = 26;
-  static constexpr const char* hlo = "select(compare.GT($0, 0), $0, exponential-minus-one($0))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::elu(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * where(y < 0, y + 1, 1); }
-};
-
-struct Selu : OnFloats {
-  static constexpr const char* name = "selu";
-  static constexpr int cost = 28;
-  static constexpr const char* hlo =
-      "select(compare.GT($0, 0), multiply(1.0507009873554805, $0), multiply(1.7580993408473768, "
-      "exponential-minus-one($0)))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::selu(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) {
-    return g * where(y < 0, y + simd::selu_slope_below, simd::selu_slope_above);
-  }
-};
-
-}  // namespace weft::detail::prim
-// ==== weft/graph/primitives/special.hpp
-// The error function, the normal distribution function and the logarithm of the gamma function.
-
-#include <numbers>
-
-// ==== weft/simd/math/special.hpp
-// The error function, the logarithm of the gamma function, and the derivatives of the latter.
-
-#include <array>
-#include <concepts>
-#include <cstddef>
-#include <numbers>
-
-// ==== weft/simd/math/trigonometric.hpp
-// The circular functions and their inverses.
-
-#include <concepts>
-#include <cstddef>
-#include <numbers>
-
-
-namespace weft::detail::simd {
-
-/// An angle as quarter turns, counted in the low bits of `turns`, plus a remainder of at most pi / 4.
-template <std::floating_point T, class A>
-struct Angle {
-  /// Beyond this the parts of pi / 2 are too few, and the C library takes over.
-  static constexpr T reach = has_fma<A> ? fitted::by_type<T>(0x1p17F, 0x1p30) : fitted::by_type<T>(0x1p13F, 0x1p20);
-
-  Batch<T, A> turns;
-  Batch<T, A> rest;
-
-  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> by_parity(Batch<T, A> even, Batch<T, A> odd) const {
-    const auto parity = simd::signed_bits_of(simd::from_builtin<T, A>(simd::bits_of(turns) << (lane_bits<T> - 1)));
-    if constexpr (prints<A>) {
-      return A::select(parity < 0, odd, even);
-    } else {
-      return simd::from_builtin<T, A>(parity < 0 ? simd::to_builtin<T>(odd) : simd::to_builtin<T>(even));
-    }
-  }
-};
-
-/// Cody and Waite's reduction. Without FMA it takes more steps, so what each rounds away is added back.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Angle<T, A> angle_of(Batch<T, A> x) {
-  constexpr auto parts = [] {
-    if constexpr (has_fma<A>) {
-      return fitted::half_pi<T>;
-    } else {
-      return fitted::half_pi_unfused<T>;
-    }
-  }();
-  const auto turns = simd::fma(x, 2 * std::numbers::inv_pi_v<T>, integer_shift<T>);
-  const auto k = turns - integer_shift<T>;
-  auto rest = simd::fnma(k, parts[0], x);
-  Batch<T, A> lost(T{0});
-#pragma GCC unroll 4
-  for (std::size_t i = 1; i < parts.size(); ++i) {
-    const auto next = simd::fnma(k, parts[i], rest);
-    if constexpr (!has_fma<A>) lost += simd::fnma(k, parts[i], rest - next);
-    rest = next;
-  }
-  return {turns, has_fma<A> ? rest : rest + lost};
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> sine_of(Angle<T, A> angle) {
-  const auto size = angle.by_parity(simd::odd_polynomial(angle.rest, fitted::sin<T>),
-                                    simd::even_polynomial(angle.rest, fitted::cos<T>));
-  return simd::flip_sign(size, simd::from_builtin<T, A>(simd::bits_of(angle.turns) << (lane_bits<T> - 2)));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> redo_large_angles(Batch<T, A> x, Batch<T, A> result, auto scalar) {
-  const auto large = simd::abs(x) > Angle<T, A>::reach;
-  if (simd::in_any_lane(large)) [[unlikely]]
-    return simd::redo_lanes(large, result, scalar, x);
-  return result;
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> sin(Batch<T, A> x) {
-  const auto result = simd::flip_sign(simd::sine_of(simd::angle_of(simd::abs(x))), x);
-  return simd::redo_large_angles(x, result, ScalarSin{});
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> cos(Batch<T, A> x) {
-  auto angle = simd::angle_of(simd::abs(x));
-  angle.turns += T{1};
-  return simd::redo_large_angles(x, simd::sine_of(angle), ScalarCos{});
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> tan(Batch<T, A> x) {
-  const auto angle = simd::angle_of(simd::abs(x));
-  const auto adjacent = simd::even_polynomial(angle.rest, fitted::cot<T>);
-  const auto ratio =
-      simd::divide(angle.by_parity(angle.rest, simd::negative(adjacent)), angle.by_parity(adjacent, angle.rest));
-  return simd::redo_large_angles(x, simd::flip_sign(ratio, x), ScalarTan{});
-}
-
-/// Quarters * pi / 2 - angle
-template <int Quarters, std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> complement(Batch<T, A> angle) {
-  return (Quarters * fitted::half_pi<T>[0] - angle) + Quarters * fitted::half_pi<T>[1];
-}
-
-/// arcsin(size) up to a size of 1/2. Beyond that, where arcsin grows too steep for a polynomial, arccos(size).
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> arcsin_or_arccos(Batch<T, A> size) {
-  const auto steep = size > T{0.5};
-  const auto square = simd::choose(steep, simd::fnma(size, T{0.5}, T{0.5}), size * size);
-  const auto sine = simd::choose(steep, simd::sqrt(square), size);
-  const auto angle = simd::fma(sine * square, simd::polynomial(square, fitted::arcsin<T>), sine);
-  return simd::choose(steep, angle + angle, angle);
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> arcsin(Batch<T, A> x) {
-  const auto size = simd::abs(x);
-  const auto angle = simd::arcsin_or_arccos(size);
-  return simd::copysign(simd::choose(size > T{0.5}, simd::complement<1>(angle), angle), x);
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> arccos(Batch<T, A> x) {
-  const auto angle = simd::arcsin_or_arccos(simd::abs(x));
-  const auto outer = simd::choose(x < T{0}, simd::complement<2>(angle), angle);
-  return simd::choose(simd::abs(x) > T{0.5}, outer, simd::complement<1>(simd::copysign(angle, x)));
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> arctan(Batch<T, A> x) {
-  const auto size = simd::abs(x);
-  const auto steep = size > T{1};
-  const auto angle = simd::odd_polynomial(simd::choose(steep, simd::divide(T{1}, size), size), fitted::arctan<T>);
-  return simd::copysign(simd::choose(steep, simd::complement<1>(angle), angle), x);
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> arctan2(Batch<T, A> y, Batch<T, A> x) {
-  const auto rise = simd::abs(y);
-  const auto run = simd::abs(x);
-  const auto steep = rise > run;
-  auto slope = simd::divide(simd::choose(steep, run, rise), simd::choose(steep, rise, run));
-  slope = simd::choose(rise == run, simd::choose(rise == T{0}, T{0}, T{1}), slope);  // Two zeros or two infinities.
-  auto angle = simd::odd_polynomial(slope, fitted::arctan<T>);
-  const auto left = simd::signbit(x);
-  angle = simd::choose(steep, simd::complement<1>(simd::flip_sign(angle, x)),
-                       simd::choose(left, simd::complement<2>(angle), angle));
-  return simd::copysign(angle, y);
-}
-
-}  // namespace weft::detail::simd
-// ==== weft/simd/rounding.hpp
-// Rounding to integers, signs and neighbouring floats. Zeros keep their sign, as in C.
-
-#include <concepts>
-#include <cstdint>
-#include <limits>
-#include <type_traits>
-
-
-namespace weft::detail::simd {
-
 /// Elsewhere xsimd rounds through integers, which loses the sign of zero.
 template <class Arch>
 inline constexpr bool has_rounding =
@@ -7731,358 +6984,387 @@ WEFT_DETAIL_INLINE Batch<T, A> nextafter(Batch<T, A> from, Batch<T, A> to) {
 
 }  // namespace weft::detail::simd
 
+namespace weft::detail::prim {
+
+struct Rounding {
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo_integer = "$0";
+};
+
+struct Floor : Rounding {
+  static constexpr const char* name = "floor";
+  static constexpr const char* hlo = "floor($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::floor(x); }
+};
+
+struct Ceil : Rounding {
+  static constexpr const char* name = "ceil";
+  static constexpr const char* hlo = "ceil($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ceil(x); }
+};
+
+struct Trunc : Rounding {
+  static constexpr const char* name = "trunc";
+  static constexpr const char* hlo = "select(compare.LT($0, 0), ceil($0), floor($0))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::trunc(x); }
+};
+
+struct Rint : Rounding {
+  static constexpr const char* name = "rint";
+  static constexpr const char* hlo = "round-nearest-even($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::rint(x); }
+};
+
+struct Sign {
+  static constexpr const char* name = "sign";
+  static constexpr int cost = 5;
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo = "select(compare.EQ($0, 0), 0, sign($0))";
+  static constexpr const char* hlo_integer = "select(compare.LT($0, 0), negate(1), minimum($0, 1))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sign(x); }
+};
+
+struct Copysign : OnFloats {
+  static constexpr const char* name = "copysign";
+  static constexpr int cost = 3;
+  static constexpr const char* hlo = "select(compare.LT.TOTALORDER($1, 0), negate(abs($0)), abs($0))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::copysign(a, b); }
+  static constexpr auto derivative(auto g, auto y, auto a, auto /*b*/) {
+    return std::array{across_kink(g, a, call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};
+  }
+};
+
+/// It has no HLO spelling, since it counts in the bits of a float.
+struct Nextafter : OnFloats {
+  static constexpr const char* name = "nextafter";
+  static constexpr int cost = 14;
+  WEFT_DETAIL_INLINE static auto apply(auto from, auto to) { return simd::nextafter(from, to); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*from*/, auto /*to*/) {
+    return std::array{g, constant_like(g, 0)};
+  }
+
+  /// A float's step would be lost on the way back to 16 bits. A step of 5/8 epsilon rounds to the neighbour instead.
+  template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
+  static constexpr bool expand(V from, V to, V& result) {
+    const DType type = is_storage_only(from.dtype()) ? from.dtype() : to.dtype();  // The other may be a number.
+    if (!is_storage_only(type)) return false;
+    const bool is_half = type == DType::f16;
+    const double greatest = is_half ? 65504 : 0x1.fep127;
+    const V x = widen(cast(widen(from), type, /*is_explicit=*/true));
+    const V target = widen(cast(widen(to), type, /*is_explicit=*/true));
+    const V size = call<Abs>(x);
+    const V step = call<Maximum>(size * (is_half ? 0x5p-13 : 0x5p-10), is_half ? 0x1p-24 : 0x1p-133);
+    const V moved = where(call<IsInf>(x), greatest, x + where(target > x, step, -step));
+    const V stepped = call<Copysign>(moved, where(x == 0, target, x));
+    const V next = where(call<LogicalOr>(x == target, call<IsNan>(target)), target, stepped);
+    result = cast(with_derivative_of(x, next), type, /*is_explicit=*/true);
+    return true;
+  }
+};
+
+}  // namespace weft::detail::prim
+// ==== weft/simd/math/remainder.hpp
+// Remainders and the floored quotient, with NumPy's answers. An integer divisor of zero gives zero.
+
+#include <concepts>
+#include <limits>
+
+// ==== weft/simd/math/double_word.hpp
+// Numbers held as the sum of two floats, for the few steps that need about twice the precision.
+
+#include <concepts>
+
+
 namespace weft::detail::simd {
 
-/// For |x| <= 1.
 template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> erf_near_zero(Batch<T, A> x) {
-  return simd::fma(x, simd::polynomial(x * x, fitted::erf<T>), x);
+struct DoubleWord {
+  Batch<T, A> high;
+  Batch<T, A> low;
+};
+
+/// a + b without error, if a is zero or its exponent is no less than b's.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE DoubleWord<T, A> exact_sum(Batch<T, A> a, Operand<T, A> b) {
+  const auto high = a + b;
+  return {high, (a - high) + b};
 }
 
-/// For x >= 1/2.
+/// a * b without error, unless it overflows or underflows. An unfused double keeps about 100 of the 106 bits.
 template <std::floating_point T, class A>
-Batch<T, A> erfc_of_positive(Batch<T, A> x) {
-  x = simd::at_most(x, fitted::by_type<T>(10.5F, 27.5));  // The result is zero from here on.
-  const auto gaussian = simd::precise_exp(simd::exact_product(simd::negative(x), x));
-  const auto correction = simd::polynomial(simd::divide(x - T{3}, x + T{3}), fitted::erfc<T>);
-  return simd::divide(simd::fma(gaussian, correction, gaussian), simd::fma(x, T{2}, T{1}));
-}
-
-/// erfc(x) for x >= 1, with an error that is small beside 1 but not beside the result.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> erf_shortfall(Batch<T, A> x) {
-  if constexpr (std::same_as<T, float>) {
-    return simd::exp2(simd::polynomial(simd::at_most(x, T{4}) - T{1}, fitted::erf_tail));
+WEFT_DETAIL_INLINE DoubleWord<T, A> exact_product(Batch<T, A> a, Operand<T, A> b) {
+  const auto high = simd::multiply(a, b);
+  if constexpr (has_fma<A>) {
+    return {high, simd::fms(a, b, high)};
   } else {
-    return simd::erfc_of_positive(x);
+    // Dekker's product, with the halves cut by a mask, which cannot overflow.
+    constexpr auto upper_half = ~Unsigned<sizeof(T)>{0} << (fraction_bits<T> / 2 + 1);
+    const auto a_high = simd::from_builtin<T, A>(simd::bits_of(a) & upper_half);
+    const auto b_high = simd::from_builtin<T, A>(simd::bits_of(b) & upper_half);
+    const auto a_low = a - a_high;
+    const auto b_low = b - b_high;
+    const auto most = simd::fma(a_low, b_high, simd::fma(a_high, b_low, simd::fms(a_high, b_high, high)));
+    return {high, simd::fma(a_low, b_low, most)};
   }
 }
 
+/// a + b, on the same condition as `exact_sum`.
 template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> erf(Batch<T, A> x) {
-  const auto size = simd::abs(x);
-  return simd::copysign(simd::choose(size < T{1}, simd::erf_near_zero(size), T{1} - simd::erf_shortfall(size)), x);
-}
-
-template <std::floating_point T, class A>
-Batch<T, A> erfc(Batch<T, A> x) {
-  const auto size = simd::abs(x);
-  const auto tail = simd::erfc_of_positive(size);
-  return simd::choose(size < T{0.5}, T{1} - simd::erf_near_zero(x), simd::choose(x < T{0}, T{2} - tail, tail));
-}
-
-/// The standard normal distribution function. It keeps its precision in the lower tail, which (1 + erf) / 2 would not.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> ndtr(Batch<T, A> x) {
-  const auto size = simd::at_most(simd::abs(x), fitted::by_type<T>(14.5F, 39.));  // The tail is zero from here on.
-  const auto inverse = simd::divide(T{1}, size + T{4});
-  const auto ratio = inverse * simd::paired_polynomial((size - T{4}) * inverse, fitted::ndtr<T>);
-  const auto exponent = simd::exact_product(size * T{-0.5}, size);
-  const auto k = simd::nearest_exponent(exponent.high);
-  const auto gaussian = simd::scaled_exp(k, simd::minus_ln2_times(k.value(), exponent.high) + exponent.low);
-  const auto tail = simd::multiply(gaussian, ratio);
-  return simd::choose(x > T{0}, T{1} - tail, tail);
-}
-
-/// Steps x into [1, 2) by gamma(x + 1) = x gamma(x). Only the chosen lanes are right, and cost time.
-template <std::floating_point T, class A>
-Batch<T, A> lgamma_by_recurrence(Mask<T, A> chosen, Batch<T, A> x) {
-  const auto whole = simd::floor(x);
-  const auto fraction = x - whole;
-  const auto steps = simd::choose(chosen, simd::abs(whole - T{1}), T{0});
-  const auto first = simd::at_most(x, fraction + T{1});
-  Batch<T, A> product(T{1});
-  Batch<T, A> step(T{0});
-  const auto take_a_step = [&] {
-    product = simd::choose(step < steps, product * (first + step), product);
-    step += T{1};
-  };
-  simd::while_in_any_lane([&] { return step < steps; }, take_a_step, product, step);
-  const auto stepped = simd::flip_sign(simd::log(simd::abs(product)), whole - T{1});
-  return simd::fma(fraction * (fraction - T{1}), simd::polynomial(fraction - T{0.5}, fitted::lgamma<T>), stepped);
-}
-
-/// Stirling's series, for x >= 8.
-template <std::floating_point T, class A>
-Batch<T, A> lgamma_of_large(Batch<T, A> x) {
-  constexpr auto offset = static_cast<T>(0.41893853320467274178);  // (log(2 pi) - 1) / 2
-  const auto inverse = simd::divide(T{1}, x);
-  const auto series = simd::fma(inverse, simd::polynomial(inverse * inverse, fitted::stirling<T>), offset);
-  return simd::fma(x - T{0.5}, simd::log(x) - T{1}, series);
+WEFT_DETAIL_INLINE DoubleWord<T, A> precise_sum(DoubleWord<T, A> a, DoubleWord<T, A> b) {
+  const auto sum = simd::exact_sum(a.high, b.high);
+  return {sum.high, sum.low + (a.low + b.low)};
 }
 
 template <std::floating_point T, class A>
-Batch<T, A> lgamma(Batch<T, A> x) {
-  constexpr T pi = std::numbers::pi_v<T>;
-  // The two terms of the reflection formula cancel near the zeros, so the recurrence reaches well past the last one.
-  constexpr T lowest_stepped = -32;
-  const auto size = simd::abs(x);
-  auto result = simd::lgamma_of_large(size);
-  const auto reflected = x <= lowest_stepped;
-  if (simd::in_any_lane(reflected)) {
-    const auto sine = simd::sin(simd::abs(x - simd::rint(x)) * pi);
-    const auto mirror = simd::log(simd::divide(pi, size * sine)) - result;
-    result = simd::choose(reflected, simd::choose(sine > T{0}, mirror, infinity<T>), result);
-  }
-  const auto stepped = (x > lowest_stepped) & (x < T{8});
-  if (simd::in_any_lane(stepped)) result = simd::choose(stepped, simd::lgamma_by_recurrence(stepped, x), result);
-  return result;
+WEFT_DETAIL_INLINE DoubleWord<T, A> precise_product(DoubleWord<T, A> a, DoubleWord<T, A> b) {
+  const auto product = simd::exact_product(a.high, b.high);
+  return {product.high, simd::fma(a.high, b.low, simd::fma(a.low, b.high, product.low))};
 }
 
-/// The coefficients B(2k) (2k + Order - 1)! / (2k)! of the asymptotic series, where B are the Bernoulli numbers.
-template <int Order, std::floating_point T>
-inline constexpr auto polygamma_series = [] {
-  constexpr std::array bernoulli{1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6, -3617. / 510};
-  std::array<T, bernoulli.size()> series{};
-  for (std::size_t i = 0; i < series.size(); ++i) {
-    const auto degree = static_cast<double>(2 * i + 2);
-    double term = bernoulli[i] / degree;
-    for (int j = 0; j < Order; ++j) term *= degree + j;
-    series[i] = static_cast<T>(term);
-  }
-  return series;
-}();
-
-/// For x >= 0. The recurrence takes x to where the asymptotic series is accurate.
-template <int Order, std::floating_point T, class A>
-Batch<T, A> polygamma_of_positive(Batch<T, A> x) {
-  constexpr int steps = fitted::by_type<T>(5, 12);
-  const auto power = [](Batch<T, A> base) { return Order == 0 ? base : Order == 1 ? base * base : base * base * base; };
-  const auto far = x + T{steps};
-  const auto inverse = simd::divide(T{1}, far);
-  const auto series =
-      simd::fma(inverse, simd::polynomial(inverse * inverse, polygamma_series<Order, T>), Order == 2 ? T{1} : T{0.5});
-  Batch<T, A> leading = Order == 1 ? inverse : inverse * inverse;
-  if constexpr (Order == 0) leading = simd::negative(simd::log(far));
-  auto sum = simd::fma(series, power(inverse), leading);
-  for (int step = steps - 1; step >= 0; --step)
-    sum += simd::divide(Order == 2 ? T{2} : T{1}, power(x + static_cast<T>(step)));
-  return Order == 1 ? sum : simd::negative(sum);
-}
-
-/// The derivative of lgamma of order `Order + 1`. At a negative integer it is infinite if both sides agree, else NaN.
-template <int Order, std::floating_point T, class A>
-  requires(Order <= 2)
-Batch<T, A> polygamma(Batch<T, A> x) {
-  constexpr T pi = std::numbers::pi_v<T>;
-  const auto reflected = x < T{0};
-  const auto direct = simd::polygamma_of_positive<Order>(simd::choose(reflected, T{1} - x, x));
-  if (!simd::in_any_lane(reflected)) return direct;
-
-  // The reflection formula subtracts a derivative of pi cot(pi x). Near a half, cot is the tangent of what is left.
-  const auto offset = x - simd::rint(x);
-  const auto size = simd::abs(offset);
-  const auto near_half = size > T{0.25};
-  const auto tangent = simd::tan(simd::choose(near_half, T{0.5} - size, size) * pi);
-  const auto cotangent = simd::flip_sign(simd::choose(near_half, tangent, simd::divide(T{1}, tangent)), offset);
-  const auto slope = simd::fma(cotangent, cotangent, T{1}) * (pi * pi);
-  if constexpr (Order == 1) {
-    return simd::choose(reflected, simd::rounded(slope) - direct, direct);
+/// c - a * b, where the two nearly cancel.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> residual(Batch<T, A> a, Batch<T, A> b, Batch<T, A> c) {
+  if constexpr (has_fma<A>) {
+    return simd::fnma(a, b, c);
   } else {
-    const auto mirror = simd::fnma(cotangent, Order == 0 ? Batch<T, A>(pi) : slope * (2 * pi), direct);
-    return simd::choose(reflected, simd::choose(offset == T{0}, not_a_number<T>, mirror), direct);
+    const auto product = simd::exact_product(a, b);
+    return (c - product.high) - product.low;
   }
 }
 
 }  // namespace weft::detail::simd
 
-// HLO has no erfc, and 1 - erf loses the tail. From 2 on, this takes the even part of Laplace's continued fraction.
-// It leaves erfc($0) in $1.
-// clang-format off
-#define WEFT_DETAIL_TERM(whole, part) "$2 = subtract(add($1, " #whole "), divide(" #part ", $2)); "
-#define WEFT_DETAIL_ERFC \
-  "$1 = multiply(2, multiply($0, $0)); $2 = add($1, 97); " \
-  WEFT_DETAIL_TERM(93, 2256) WEFT_DETAIL_TERM(89, 2070) WEFT_DETAIL_TERM(85, 1892) WEFT_DETAIL_TERM(81, 1722) \
-  WEFT_DETAIL_TERM(77, 1560) WEFT_DETAIL_TERM(73, 1406) WEFT_DETAIL_TERM(69, 1260) WEFT_DETAIL_TERM(65, 1122) \
-  WEFT_DETAIL_TERM(61, 992) WEFT_DETAIL_TERM(57, 870) WEFT_DETAIL_TERM(53, 756) WEFT_DETAIL_TERM(49, 650) \
-  WEFT_DETAIL_TERM(45, 552) WEFT_DETAIL_TERM(41, 462) WEFT_DETAIL_TERM(37, 380) WEFT_DETAIL_TERM(33, 306) \
-  WEFT_DETAIL_TERM(29, 240) WEFT_DETAIL_TERM(25, 182) WEFT_DETAIL_TERM(21, 132) WEFT_DETAIL_TERM(17, 90) \
-  WEFT_DETAIL_TERM(13, 56) WEFT_DETAIL_TERM(9, 30) WEFT_DETAIL_TERM(5, 12) WEFT_DETAIL_TERM(1, 2) \
-  "$1 = multiply(exponential(multiply(-0.5, $1)), divide(multiply(1.1283791670955126, $0), $2)); " \
-  "$1 = select(and(compare.GT($0, 2), compare.LT($0, 30)), $1, subtract(1, erf($0))); "
-// clang-format on
+namespace weft::detail::simd {
+
+/// The exact remainder, with the sign of a.
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> fmod(Batch<T, A> a, Batch<T, A> b) {
+  if constexpr (std::integral<T>) {
+    return simd::choose(b == T{0}, T{0}, simd::fnma(simd::divide(a, b), b, a));
+  } else {
+    // Below this the rounded quotient is at most one too large, and the residual is exact.
+    constexpr int exact_bits = has_fma<A> ? fraction_bits<T> : fraction_bits<T> / 2;
+    constexpr T largest_quotient = two_to<T, exact_bits>;
+    const auto top = simd::abs(a);
+    const auto bottom = simd::abs(b);
+    const auto quotient = simd::trunc(simd::divide(top, bottom));
+    auto rest = simd::residual(quotient, bottom, top);
+    rest = simd::choose(rest < T{0}, rest + bottom, rest);
+    rest = simd::choose(top < bottom, top, rest);
+    const auto hard = (quotient >= largest_quotient) | (top > std::numeric_limits<T>::max() / 2);
+    if (simd::in_any_lane(hard)) [[unlikely]] {
+      rest = simd::redo_lanes(hard, rest, ScalarFmod{}, top, bottom);
+    }
+    return simd::copysign(rest, a);
+  }
+}
+
+/// Where truncation rounded the quotient up, given the remainder that it left.
+template <class T, class A>
+WEFT_DETAIL_INLINE Mask<T, A> rounded_up(Batch<T, A> rest, Batch<T, A> divisor) {
+  const Batch<T, A> zero(T{0});
+  return (simd::less(rest, zero) & simd::less(zero, divisor)) | (simd::less(zero, rest) & simd::less(divisor, zero));
+}
+
+/// The remainder with the sign of b.
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> mod(Batch<T, A> a, Batch<T, A> b) {
+  const auto rest = simd::fmod(a, b);
+  const auto result = simd::choose(simd::rounded_up(rest, b), simd::add(rest, b), rest);
+  if constexpr (std::integral<T>) {
+    return result;
+  } else {
+    return simd::copysign(result, b);
+  }
+}
+
+/// The quotient that goes with `mod`. It is not floor(a / b): 1 over 0.1 gives 9, since 0.1 is stored too large.
+template <class T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> floor_div(Batch<T, A> a, Batch<T, A> b) {
+  const auto rest = simd::fmod(a, b);
+  const auto excess = simd::choose(simd::rounded_up(rest, b), T{1}, T{0});
+  if constexpr (std::integral<T>) {
+    return simd::subtract(simd::divide(a, b), excess);
+  } else {
+    const auto nearly = simd::divide(a - rest, b) - excess;
+    const auto below = simd::floor(nearly);
+    const auto quotient = simd::choose(nearly - below > T{0.5}, below + T{1}, below);
+    const auto plain = simd::divide(a, b);
+    return simd::choose(b == T{0}, plain, simd::copysign(quotient, plain));
+  }
+}
+
+}  // namespace weft::detail::simd
 
 namespace weft::detail::prim {
 
-struct Erf : OnFloats {
-  static constexpr const char* name = "erf";
-  static constexpr int cost = 40;
-  static constexpr const char* hlo = "erf($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erf(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
-    return g * (2 * std::numbers::inv_sqrtpi * call<Exp>(-(x * x)));
+struct FloorDiv {
+  static constexpr const char* name = "floor_div";
+  static constexpr int cost = 45;
+  static constexpr bool piecewise_constant = true;
+  static constexpr const char* hlo =
+      "$2 = remainder($0, $1); $2 = subtract(round-nearest-even(divide(subtract($0, $2), $1)), "
+      "select(or(and(compare.LT($2, 0), compare.GT($1, 0)), and(compare.GT($2, 0), compare.LT($1, 0))), 1, 0)); "
+      "select(compare.EQ($1, 0), divide($0, $1), select(compare.EQ($2, 0), multiply(0, divide($0, $1)), $2))";
+  static constexpr const char* hlo_integer =
+      "select(compare.EQ($1, 0), 0, subtract(divide($0, $1), select(or(and(compare.LT(remainder($0, $1), 0), "
+      "compare.GT($1, 0)), and(compare.GT(remainder($0, $1), 0), compare.LT($1, 0))), 1, 0)))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::floor_div(a, b); }
+};
+
+/// The remainder with the sign of b.
+struct Mod {
+  static constexpr const char* name = "mod";
+  static constexpr int cost = 32;
+  static constexpr const char* hlo =
+      "$2 = remainder($0, $1); select(compare.EQ($2, 0), multiply(0, sign($1)), "
+      "select(compare.EQ(sign($2), sign($1)), $2, add($2, $1)))";
+  static constexpr const char* hlo_integer =
+      "select(compare.EQ($1, 0), 0, select(or(and(compare.LT(remainder($0, $1), 0), compare.GT($1, 0)), "
+      "and(compare.GT(remainder($0, $1), 0), compare.LT($1, 0))), add(remainder($0, $1), $1), remainder($0, $1)))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::mod(a, b); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
+    return std::array{g, -(g * call<FloorDiv>(a, b))};
   }
 };
 
-struct Erfc : OnFloats {
-  static constexpr const char* name = "erfc";
-  static constexpr int cost = 70;
-  static constexpr const char* hlo = WEFT_DETAIL_ERFC "$1";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erfc(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
-    return g * (-2 * std::numbers::inv_sqrtpi * call<Exp>(-(x * x)));
+/// The remainder with the sign of a.
+struct Fmod {
+  static constexpr const char* name = "fmod";
+  static constexpr int cost = 22;
+  static constexpr const char* hlo = "remainder($0, $1)";
+  static constexpr const char* hlo_integer = "select(compare.EQ($1, 0), 0, remainder($0, $1))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::fmod(a, b); }
+  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
+    return std::array{g, -(g * call<Rint>((a - y) / b))};
   }
-};
-
-struct Ndtr : OnFloats {
-  static constexpr const char* name = "ndtr";
-  static constexpr int cost = 42;
-  static constexpr const char* hlo = "$0 = multiply($0, -0.7071067811865476); " WEFT_DETAIL_ERFC "multiply(0.5, $1)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ndtr(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
-    return g * (std::numbers::inv_sqrtpi / std::numbers::sqrt2 * call<Exp>(-0.5 * x * x));
-  }
-};
-
-// HLO has none of the gamma functions. Those before Lgamma exist only as its first three derivatives.
-
-struct Tetragamma : OnFloats {
-  static constexpr const char* name = "tetragamma";
-  static constexpr int cost = 120;
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<2>(x); }
-};
-
-struct Trigamma : OnFloats {
-  static constexpr const char* name = "trigamma";
-  static constexpr int cost = 110;
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<1>(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Tetragamma>(x); }
-};
-
-struct Digamma : OnFloats {
-  static constexpr const char* name = "digamma";
-  static constexpr int cost = 120;
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<0>(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Trigamma>(x); }
-};
-
-struct Lgamma : OnFloats {
-  static constexpr const char* name = "lgamma";
-  static constexpr int cost = 130;
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::lgamma(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Digamma>(x); }
 };
 
 }  // namespace weft::detail::prim
 
-#undef WEFT_DETAIL_TERM
-#undef WEFT_DETAIL_ERFC
+namespace weft::detail {
 
-namespace weft::detail::composite {
+/// `value` in a type and a shape that it must fit.
+constexpr Value filled(const char* operation, Argument value, DType type, const Extents& shape,
+                       const Mistake& mistake = cannot_broadcast_to) {
+  Checker(operation, value).has_type(value, type);
+  const Check complaint{.operation = operation,
+                        .problem = "shape {} does not broadcast to {}",
+                        .shown = {value.value.shape(), shape},
+                        .mistake = &mistake};
+  return stretch(cast(value.as(type), type), shape, complaint);
+}
 
-struct Clip : Composite, prim::OnAnyType {
-  static constexpr const char* name = "clip";
-  static constexpr Value formula(auto x, auto low, auto high) {
-    return call<prim::Minimum>(call<prim::Maximum>(x, low), high);
+/// The bounds of `arange`, all int64 or all double.
+struct Progression {
+  Value start, stop, step;
+
+  /// Whether floating bounds describe a finite number of terms.
+  [[nodiscard]] constexpr Value is_sound() const {
+    return call<prim::LogicalAnd>(call<prim::IsFinite>((stop - start) / step), call<prim::IsFinite>(step));
+  }
+
+  /// The fewest steps that reach or pass `stop`. It is not positive if they never do.
+  [[nodiscard]] constexpr Size steps() const {
+    if (is_floating(step.dtype()))
+      return size_of(cast(where(is_sound(), call<prim::Ceil>((stop - start) / step), 0), DType::i64));
+    if (step.node().kind != Kind::constant) return size_of(-call<prim::FloorDiv>(start - stop, step));
+    // With a constant step the length stays symbolic, so it is known before any kernel runs.
+    Sizes& sizes = step.sizes();
+    const auto by = from_bits<Index>(step.node().value());
+    if (by == 0) return Sizes::zero;
+    const Size from = size_of(by > 0 ? start : stop);
+    const Size span = sizes.maximum(sizes.subtract(size_of(by > 0 ? stop : start), from), Sizes::zero);
+    const Index stride = by > 0 ? by : checked(SizeKind::multiply, by, -1);
+    return sizes.divide(sizes.add(span, sizes.constant(stride - 1)), stride);
+  }
+
+  [[nodiscard]] constexpr Value terms() const {
+    const Value positions = step.builder->iota({step.sizes().maximum(steps(), Sizes::zero)}, 0);
+    const Value result = cast(positions, step.dtype()) * step + start;
+    if (is_floating(step.dtype())) {
+      return guard(result, {size_of(is_sound()), Check::equal, Sizes::one, "arange",
+                            "the bounds and the step must be finite, and the step must not be 0"});
+    }
+    const Size by = size_of(step);
+    Sizes& sizes = step.sizes();
+    const Size moves = sizes.add(sizes.less(by, Sizes::zero), sizes.less(Sizes::zero, by));
+    return guard(result, {moves, Check::equal, Sizes::one, "arange", "the step must not be 0"});
   }
 };
 
-struct SquaredDifference : Composite {
-  static constexpr const char* name = "squared_difference";
-  static constexpr Value formula(auto a, auto b) { return call<prim::Square>(a - b); }
-};
+namespace untyped {
 
-struct Reciprocal : Composite, prim::OnFloats {
-  static constexpr const char* name = "reciprocal";
-  static constexpr Value formula(auto x) { return 1 / x; }
-};
+constexpr Value zeros(Builder& builder, DType type, const Extents& shape) {
+  return expect_valid(builder.constant(type, 0, shape), shape, "zeros");
+}
 
-struct DivideNoNan : Composite, prim::OnFloats {
-  static constexpr const char* name = "divide_no_nan";
-  static constexpr Value formula(auto a, auto b) {
-    const Value zero = b == 0;
-    return where(zero, 0, a) / where(zero, 1, b);
+constexpr Value ones(Builder& builder, DType type, const Extents& shape) {
+  return expect_valid(builder.constant(type, number_as(type, 1), shape), shape, "ones");
+}
+
+constexpr Value full(Argument value, DType type, const Extents& shape) {
+  return expect_valid(filled("full", value, type, shape), shape, "full");
+}
+
+constexpr Value zeros_like(Value x, DType type) { return x.builder->constant(type, 0, x.shape()); }
+constexpr Value ones_like(Value x, DType type) { return x.builder->constant(type, number_as(type, 1), x.shape()); }
+constexpr Value full_like(Value x, Argument value, DType type) { return filled("full_like", value, type, x.shape()); }
+
+/// The bounds are a stop, a start and a stop, or those and a step. The result is int64, or double if any is floating.
+constexpr Value arange(Builder& builder, Arguments bounds) {
+  Checker check("arange", builder, bounds);
+  check.require(bounds.count >= 1 && bounds.count <= 3, bad_setting);
+  DType type = DType::i64;
+  for (const Value bound : bounds) {
+    check.require(bound.rank() == 0, not_one_number);
+    if (is_floating(bound.dtype())) type = DType::f64;
   }
-};
+  if (check.failed) return builder.constant(type, 0, {Sizes::zero});
+  const auto bound = [&](int which, int otherwise) {
+    return which >= 0 && which < bounds.count ? convert_number(bounds[which], type)
+                                              : builder.constant(type, number_as(type, otherwise));
+  };
+  const int first = bounds.count == 1 ? -1 : 0;
+  return Progression{bound(first, 0), bound(first + 1, 0), bound(2, 1)}.terms();
+}
 
-struct ReciprocalNoNan : Composite, prim::OnFloats {
-  static constexpr const char* name = "reciprocal_no_nan";
-  static constexpr Value formula(auto x) { return DivideNoNan::formula(constant_like(x, 1), x); }
-};
+constexpr Value arange(Builder& builder, Arguments bounds, DType type) {
+  const Value exact = arange(builder, bounds);
+  Checker("arange", builder, bounds).has_type({exact, true}, type);
+  return cast(exact, type);
+}
 
-struct MultiplyNoNan : Composite, prim::OnFloats {
-  static constexpr const char* name = "multiply_no_nan";
-  static constexpr Value formula(auto a, auto b) {
-    // A finite `a` stays, since it is the derivative by `b`.
-    return where(call<prim::LogicalOr>(b != 0, call<prim::IsFinite>(a)), a, 0) * b;
-  }
-};
+constexpr Value linspace(Value start, Value stop, Size count, DType type) {
+  Builder& builder = *start.builder;
+  Checker check("linspace", start, stop);
+  check.accepts(is_floating(type));
+  if (!check.require(start.rank() == 0 && stop.rank() == 0, not_one_number)) return builder.constant(type, 0, {count});
+  const Value first = convert_number(start, DType::f64);
+  const Value last = convert_number(stop, DType::f64);
+  const Value steps = call<prim::Maximum>(cast(builder.value_of(count), DType::f64) - 1, 1);
+  const Value position = cast(builder.iota({count}, 0), DType::f64);
+  const Value spaced = detail::where(position == steps, last, position * ((last - first) / steps) + first);
+  return expect_valid(cast(spaced, type), {count}, "linspace");
+}
 
-struct Xdivy : Composite, prim::OnFloats {
-  static constexpr const char* name = "xdivy";
-  static constexpr Value formula(auto a, auto b) {
-    // Dividing by infinity makes the result 0, and its derivative by `b`. By `a` it has none.
-    const Value undefined = call<prim::LogicalAnd>(a == 0, call<prim::LogicalNot>(call<prim::Abs>(b) > 0));
-    return singular_where(undefined, a) / where(undefined, std::numeric_limits<double>::infinity(), b);
-  }
-};
+constexpr Value eye(Builder& builder, DType type, Size rows, Size columns) {
+  const Value row = builder.iota({rows, columns}, 0);
+  return expect_valid(cast(row == builder.iota({rows, columns}, 1), type), {rows, columns}, "eye");
+}
 
-struct Logaddexp : Composite, prim::OnFloats {
-  static constexpr const char* name = "logaddexp";
-  static constexpr Value formula(auto a, auto b) {
-    // One mask picks both, so that a tie shares the gradient. Equal infinities would have NaN between them.
-    const Value first = a >= b;
-    const Value high = where(first, a, b);
-    const Value gap = where(first, b, a) - high;
-    return high + call<prim::Softplus>(with_derivative_of(gap, where(a == b, 0, gap)));
-  }
-};
+constexpr Value one_hot(Value indices, Size depth, DType type) {
+  Checker check("one_hot", indices);
+  const int rank = indices.rank();
+  check.accepts(is_integer(indices.dtype()));
+  if (!check.require(rank < max_rank, rank_too_high)) return cast(indices, type);
+  const Extents shape = splice_axes(indices.shape(), rank, 0, {depth});
+  const Value wanted = insert_axes(cast(indices, DType::i64), 1 << rank, shape);
+  return expect_valid(cast(wanted == indices.builder->iota(shape, rank), type), shape, "one_hot");
+}
 
-struct Gelu : Composite, prim::OnFloats {
-  static constexpr const char* name = "gelu";
-  static constexpr Value formula(auto x) { return x * call<prim::Ndtr>(x); }
-};
-
-struct GeluTanh : Composite, prim::OnFloats {
-  static constexpr const char* name = "gelu_tanh";
-  static constexpr Value formula(auto x) {
-    // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative u.
-    constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    return x * call<prim::Sigmoid>(x * (slope * 0.044715 * (x * x) + slope));
-  }
-};
-
-struct Silu : Composite, prim::OnFloats {
-  static constexpr const char* name = "silu";
-  static constexpr Value formula(auto x) { return x * call<prim::Sigmoid>(x); }
-};
-
-struct LeakyRelu : Composite, prim::OnFloats {
-  static constexpr const char* name = "leaky_relu";
-  static constexpr Value formula(auto x, auto slope) { return where(x > 0, x, slope * x); }
-  static constexpr Value formula(auto x) { return formula(x, constant_like(x, 0.2)); }
-};
-
-struct Relu6 : Composite {
-  static constexpr const char* name = "relu6";
-  // `minimum` gives a tie to its first operand, which makes the gradient 0 at 6.
-  static constexpr Value formula(auto x) { return call<prim::Minimum>(constant_like(x, 6), call<prim::Relu>(x)); }
-};
-
-struct Softsign : Composite, prim::OnFloats {
-  static constexpr const char* name = "softsign";
-  static constexpr Value formula(auto x) { return x / (1 + call<prim::Abs>(x)); }
-};
-
-struct SigmoidCrossEntropyWithLogits : Composite, prim::OnFloats {
-  static constexpr const char* name = "sigmoid_cross_entropy_with_logits";
-  static constexpr Value formula(auto labels, auto logits) {
-    // One mask picks the side for both terms. `relu` and `abs` would give the wrong gradient at 0.
-    const Value positive = logits >= 0;
-    const Value tail = call<prim::Softplus>(where(positive, -logits, logits));
-    return logits * (cast(positive, logits.dtype()) - labels) + tail;
-  }
-};
-
-}  // namespace weft::detail::composite
-// ==== weft/ops/elementwise.hpp
-// The elementwise functions and operators.
-
-#include <cstddef>
-#include <iosfwd>
-#include <type_traits>
-#include <utility>
-
+}  // namespace untyped
+}  // namespace weft::detail
 // ==== weft/ops/callable.hpp
 // The one door that every operation goes through: to a handler, into the graph being traced, or into an expression.
 //
@@ -9039,6 +8321,1239 @@ constexpr Extents fill_extents(const char* operation, Builder& builder, Argument
 
 }  // namespace detail
 }  // namespace weft
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(cannot_assign_shape, misfit,
+                    "assign: the source's shape (first) does not broadcast to the destination's (-1 is dyn).");
+
+/// Broadcasts its first operand to a destination's shape, given that shape's `dyn` extents.
+template <class T, Index... Dims>
+struct Assign : Callable<Assign<T, Dims...>> {
+  static constexpr Value build(auto x, auto... extents) {
+    const Extents shape = fill_extents<Dims...>("assign", *x.value.builder, {extents...});
+    return filled("assign", x, dtype_of<T>, shape, cannot_assign_shape);
+  }
+};
+
+/// The same, given the value that it replaces.
+struct Reassign : Callable<Reassign> {
+  static constexpr Value build(auto x, auto old) {
+    return filled("assign", x, old.value.dtype(), old.value.shape(), cannot_assign_shape);
+  }
+};
+
+}  // namespace weft::detail
+// ==== weft/ops/composites.hpp
+// The elementwise functions that are compositions. Those that are primitives are in the catalogue.
+
+#include <utility>
+
+// ==== weft/graph/build/untyped/formulas.hpp
+// The elementwise functions that are short compositions of primitives, for `untyped::elementwise`.
+//
+// A `formula` gets its operands in one shape, and the 16-bit floats as float. They are `Value`s, declared `auto` so
+// that a file which does not use the function does not instantiate its parts.
+
+#include <limits>
+#include <numbers>
+
+// ==== weft/graph/build/untyped/elementwise.hpp
+// The elementwise operations: ops, compositions of them, `where` and `expect`.
+
+#include <cstddef>
+#include <utility>
+
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(mask_is_not_bool, types, "where: the first operand must hold bools. Compare it with something.");
+WEFT_DETAIL_MISTAKE(not_one_bool, shapes, "expect: the condition must be a bool of rank 0. Reduce it with all or any.");
+
+/// A composition, which has a `formula` in place of an op's `apply`. See formulas.hpp.
+struct Composite {};
+
+template <class Op>
+inline constexpr std::uint32_t types_taken_by =
+    accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
+
+/// The type that the operands share, which must be one of `types`. It writes their nodes to `operands`. A number beside
+/// a 16-bit float is not rounded to it.
+constexpr ElementType take_operands(const char* name, std::uint32_t types, Arguments given, Value* operands) {
+  Checker check(name, *given.first->value.builder, given);
+  const ElementType type = check.common_type();
+  check.accepts((types >> static_cast<int>(type.dtype) & 1U) != 0);
+  for (const Argument& x : given) *operands++ = x.as(computed_type(type.dtype));
+  return type;
+}
+
+namespace untyped {
+
+/// Applies an op or a composite: `elementwise<prim::Add>({x, y})`. Numbers alone give a number.
+template <class Op, std::size_t Arity>
+constexpr Argument elementwise(const Argument (&given)[Arity]) {
+  Value operands[Arity];
+  const ElementType type = take_operands(Op::name, types_taken_by<Op>, Arguments(given, Arity), operands);
+  const DType dtype = Predicate<Op> ? DType::boolean : type.dtype;
+  if constexpr (std::is_base_of_v<Composite, Op>) {
+    for (Value& x : operands) x = widen(x);
+    broadcast_together(Op::name, operands, Arity);
+    if (operands[0].builder->checking == Checking::inferring) return {cast(operands[0], dtype), type.is_number};
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return Argument(cast(Op::formula(operands[I]...), dtype), type.is_number);
+    }(std::make_index_sequence<Arity>{});
+  } else {
+    // An op may stand aside for other nodes, where it sees that they serve these operands better.
+    if constexpr (Value expanded; requires { Op::expand(operands[0], operands[1], expanded); })
+      if (Op::expand(operands[0], operands[1], expanded)) return {cast(expanded, dtype), type.is_number};
+    return {cast(detail::elementwise(op_info<Op, Arity>, operands), dtype), type.is_number};
+  }
+}
+
+constexpr Argument where(Argument mask, Argument yes, Argument no) {
+  Checker check("where", mask, yes, no);
+  check.require(mask.value.dtype() == DType::boolean, mask_is_not_bool);
+  const ElementType type = check.common_type(1);
+  return {detail::where(mask.value, yes.as(type.dtype), no.as(type.dtype)), mask.is_number && type.is_number};
+}
+
+/// The texts must outlive the graph. An equation between extents needs no kernel, so is checked before anything runs.
+constexpr Argument expect(Value condition, Argument x, const char* operation, const char* problem) {
+  const Node node = condition.node();
+  if (!Checker("expect", condition).require(node.dtype == DType::boolean && node.shape.rank == 0, not_one_bool))
+    return x;
+  const Value left{condition.builder, node.operands[0]};
+  const bool equates = node.kind == Kind::elementwise && node.op_id == op_id<prim::Equal> && left.dtype() == DType::i64;
+  const Size first = size_of(equates ? left : condition);
+  const Size second = equates ? size_of({condition.builder, node.operands[1]}) : Sizes::one;
+  return {guard(x, {first, Check::equal, second, operation, problem}), x.is_number};
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
+// ==== weft/graph/primitives/activation.hpp
+// The activation functions that are primitives, for the sake of their tails or their derivatives.
+
+// ==== weft/graph/primitives/exponential.hpp
+// The exponential and logarithmic primitives.
+
+#include <array>
+#include <numbers>
+
+// ==== weft/simd/math/exponential.hpp
+// Exponentials over the whole range, subnormal results included, without a branch.
+
+#include <concepts>
+#include <numbers>
+
+// ==== weft/simd/math/coefficients.hpp
+// The polynomials and split constants of the vector maths. Generated by tests/tools/accuracy/fit.py: do not edit.
+
+#include <array>
+
+namespace weft::detail::simd::fitted {
+
+template <class T>
+constexpr auto by_type(auto for_float, auto for_double) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return for_float;
+  } else {
+    return for_double;
+  }
+}
+
+// A polynomial P lists its lowest degree first. A constant is the sum of its parts.
+// NOLINTBEGIN(modernize-use-std-numbers)
+
+/// exp(x) = 1 + x + x^2 P(x) for |x| <= ln(2) / 2
+template <class T>
+inline constexpr auto exp = by_type<T>(
+    std::array{4.99999970e-01F, 1.66665435e-01F, 4.16672006e-02F, 8.36658012e-03F, 1.38825062e-03F},
+    std::array{5.0000000000000000e-01, 1.6666666666666677e-01, 4.1666666666666505e-02, 8.3333333333216082e-03,
+               1.3888888888962891e-03, 1.9841269886206972e-04, 2.4801587171866367e-05, 2.7557244105139508e-06,
+               2.7557402922606725e-07, 2.5109081065200354e-08, 2.0875332987427714e-09});
+
+/// log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2) for |s| <= 0.172
+template <class T>
+inline constexpr auto log = by_type<T>(
+    std::array{6.66667759e-01F, 3.99775416e-01F, 2.98717290e-01F},
+    std::array{6.6666666666667340e-01, 3.9999999999414682e-01, 2.8571428742386501e-01, 2.2222198573337001e-01,
+               1.8183564316966852e-01, 1.5314050806553206e-01, 1.4795947016138308e-01});
+
+/// log((1 + s) / (1 - s)) = 2 s + 2 s^3 / 3 + s^5 P(s^2) for |s| <= 0.172
+template <class T>
+inline constexpr auto precise_log = by_type<T>(
+    std::array{4.00001526e-01F, 2.85471350e-01F, 2.34185711e-01F},
+    std::array{3.9999999999999980e-01, 2.8571428571445101e-01, 2.2222222217539531e-01, 1.8181818869938646e-01,
+               1.5384556896646986e-01, 1.3336316432190493e-01, 1.1674838541262554e-01, 1.1988846296045307e-01});
+
+/// sinh(x) = x + x^3 P(x^2) for |x| <= 1
+template <class T>
+inline constexpr auto sinh = by_type<T>(
+    std::array{1.66667163e-01F, 8.33028369e-03F, 2.03721938e-04F},
+    std::array{1.6666666666666669e-01, 8.3333333333331476e-03, 1.9841269841431867e-04, 2.7557319157073576e-06,
+               2.5052123136460718e-08, 1.6057259788487929e-10, 7.7587482217035211e-13});
+
+/// tanh(x) = x + x^3 P(x^2) for |x| <= 0.173
+template <class T>
+inline constexpr auto tanh =
+    by_type<T>(std::array{-3.33312660e-01F, 1.31102338e-01F},
+               std::array{-3.3333333333332477e-01, 1.3333333332778838e-01, -5.3968252773549698e-02,
+                          2.1869370086052650e-02, -8.8572877929272188e-03, 3.4445795658261213e-03});
+
+/// sin(x) = x + x^3 P(x^2) for |x| <= 0.793
+template <class T>
+inline constexpr auto sin =
+    by_type<T>(std::array{-1.66666538e-01F, 8.33211280e-03F, -1.95087414e-04F},
+               std::array{-1.6666666666666627e-01, 8.3333333333209404e-03, -1.9841269828618573e-04,
+                          2.7557313275957648e-06, -2.5050692466480895e-08, 1.5892961244116072e-10});
+
+/// cos(x) = 1 + x^2 P(x^2) for |x| <= 0.793
+template <class T>
+inline constexpr auto cos = by_type<T>(
+    std::array{-5.00000000e-01F, 4.16666158e-02F, -1.38865900e-03F, 2.43750728e-05F},
+    std::array{-5.0000000000000000e-01, 4.1666666666666442e-02, -1.3888888888859143e-03, 2.4801587282625422e-05,
+               -2.7557312737163850e-07, 2.0875533953133751e-09, -1.1350903171724197e-11});
+
+/// x cot(x) = 1 + x^2 P(x^2) for |x| <= 0.793
+template <class T>
+inline constexpr auto cot =
+    by_type<T>(std::array{-3.33333343e-01F, -2.22220682e-02F, -2.11749272e-03F, -2.08286787e-04F, -2.59805638e-05F},
+               std::array{-3.3333333333333476e-01, -2.2222222222133558e-02, -2.1164021183051151e-03,
+                          -2.1164019159474116e-04, -2.1377918573641717e-05, -2.1639754520948684e-06,
+                          -2.2020354972609243e-07, -2.0976165128328246e-08, -3.1220885715159176e-09});
+
+/// arcsin(x) = x + x^3 P(x^2) for |x| <= 0.5
+template <class T>
+inline constexpr auto arcsin = by_type<T>(
+    std::array{1.66667521e-01F, 7.49529749e-02F, 4.54703793e-02F, 2.41795126e-02F, 4.21663038e-02F},
+    std::array{1.6666666666665408e-01, 7.5000000003369954e-02, 4.4642856828342625e-02, 3.0381959136387759e-02,
+               2.2371758064253823e-02, 1.7359704555766946e-02, 1.3885237510344936e-02, 1.2169198248833994e-02,
+               6.5280329627915318e-03, 1.9528108314112849e-02, -1.6224008575020626e-02, 3.1912103868408641e-02});
+
+/// arctan(x) = x + x^3 P(x^2) for |x| <= 1
+template <class T>
+inline constexpr auto arctan = by_type<T>(
+    std::array{-3.33331525e-01F, 1.99937731e-01F, -1.42110571e-01F, 1.06660135e-01F, -7.55223408e-02F, 4.32120897e-02F,
+               -1.63680706e-02F, 2.92072771e-03F},
+    std::array{-3.3333333333333071e-01, 1.9999999999951470e-01, -1.4285714282575665e-01, 1.1111111007041134e-01,
+               -9.0909070032366007e-02, 7.6922798419674310e-02, -6.6664040781814315e-02, 5.8805279311847224e-02,
+               -5.2535190501491268e-02, 4.7223238446193951e-02, -4.2191830901683547e-02, 3.6641992861788798e-02,
+               -2.9903985338659917e-02, 2.1985006006903968e-02, -1.3900701369245269e-02, 7.1966017409227827e-03,
+               -2.8849685544594457e-03, 8.3133935278836650e-04, -1.5216462270524906e-04, 1.3225448915220177e-05});
+
+/// erf(x) = x + x P(x^2) for |x| <= 1
+template <class T>
+inline constexpr auto erf = by_type<T>(
+    std::array{1.28379121e-01F, -3.76123250e-01F, 1.12801798e-01F, -2.67113112e-02F, 4.91755223e-03F, -5.63142588e-04F},
+    std::array{1.2837916709551256e-01, -3.7612638903183521e-01, 1.1283791670944184e-01, -2.6866170643111392e-02,
+               5.2239776061179851e-03, -8.5483259292957233e-04, 1.2055293576452452e-04, -1.4924712295175016e-05,
+               1.6447131505017825e-06, -1.6206313366484330e-07, 1.3710979123094308e-08, -7.7794667763879866e-10});
+
+/// erf(x) = 1 - 2^P(x - 1) for 1 <= x <= 4
+inline constexpr auto erf_tail = std::array{-2.66841674e+00F, -3.80722427e+00F, -1.21636260e+00F, -5.98728284e-02F,
+                                            1.42695289e-02F,  -2.63458793e-03F, 2.67724390e-04F};
+
+/// erfc(x) = exp(-x^2) (1 + P((x - 3) / (x + 3))) / (1 + 2 x) from x = 0.5 until it underflows
+template <class T>
+inline constexpr auto erfc = by_type<T>(
+    std::array{2.53008097e-01F, -1.35620773e-01F, -4.75652628e-02F, 1.29633278e-01F, -1.19227529e-01F, 6.84323758e-02F,
+               -2.39915103e-02F, 2.01273197e-03F, 2.18598032e-03F},
+    std::array{2.5300805826972966e-01,  -1.3562110612458131e-01, -4.7562294353449955e-02, 1.2964515870277987e-01,
+               -1.1927366341536420e-01, 6.8308027343207942e-02,  -2.3770514917044537e-02, 2.5293918302438131e-03,
+               1.8886903341333494e-03,  -7.7983241569730887e-04, -1.0515956244358311e-04, 1.2510022579526397e-04,
+               4.9480605686178100e-06,  -2.0103882722841969e-05, -7.2599704128701476e-07, 3.4802645856663105e-06,
+               3.4308729325406749e-07,  -6.2772040010888178e-07, -1.2011912105379642e-07, 1.0986735667055880e-07,
+               2.2318345027759615e-08,  -1.4694365848283250e-08});
+
+/// ndtr(-x) = exp(-x^2 / 2) P((x - 4) / (x + 4)) / (x + 4) from x = 0 until it underflows
+template <class T>
+inline constexpr auto ndtr = by_type<T>(
+    std::array{7.55285144e-01F, -6.07896566e-01F, 3.87136906e-01F, -1.86523452e-01F, 6.04038201e-02F, -7.52522144e-03F,
+               -3.51246353e-03F, 1.56986131e-03F, 1.79168448e-04F, -1.32059373e-04F},
+    std::array{7.5528513041575152e-01, -6.0789664197189208e-01, 3.8713740074221947e-01,  -1.8652185795966539e-01,
+               6.0396574890666091e-02, -7.5401889664359007e-03, -3.4796923616034498e-03, 1.6308184532898621e-03,
+               1.3334424849161073e-04, -2.3109490379531218e-04, -1.9078438022865720e-06, 3.5144570063273348e-05,
+               7.1497498874543711e-07, -5.9200125141494542e-06, -6.2522748091789679e-07, 1.0218597543327637e-06,
+               2.6415373074914857e-07, -1.5659531810231866e-07, -7.7210426335822873e-08, 1.6071526276856869e-08,
+               1.4619576871532020e-08, -3.3973479784632087e-10, -1.1968340346795603e-09});
+
+/// sqrt(2) erfinv(x) = x P(16 / sqrt(8 - log(1 - x^2)) - 4) for |x| <= 1 - epsilon
+template <class T>
+inline constexpr auto normal = by_type<T>(
+    std::array{3.76384258e+00F, -1.99525571e+00F, 2.90661842e-01F, -8.40184465e-02F, 4.75330576e-02F, 1.32309692e-02F,
+               4.76381509e-03F, -6.24724012e-03F, -5.06699830e-03F, 1.55095395e-03F, 2.30409577e-03F, -1.13021478e-03F,
+               6.09571180e-05F, 2.84678918e-05F},
+    std::array{3.7638426223478354e+00,  -1.9952548695197538e+00, 2.9065472949857074e-01,  -8.4036665832711646e-02,
+               4.7642756701696896e-02,  1.3302560635258876e-02,  4.1521934952513766e-03,  -6.0891007198274703e-03,
+               -3.6890585853228577e-03, 3.9884480530189492e-04,  1.3708741183319124e-03,  3.4302322253948697e-04,
+               -2.5275894084684407e-04, -1.7125067943894737e-04, -5.7233315874605075e-06, 3.6876894274243616e-05,
+               2.0896591460946071e-05,  6.8583818766366418e-07,  -6.9418019473105389e-06, -3.6831139498492543e-06,
+               7.0303873963170013e-07,  1.5119526390524152e-06,  4.1274000981360676e-07,  -3.3973917798933689e-07,
+               -2.6768395393592071e-07, 3.1177370309266281e-08,  9.1256405610589411e-08,  7.6406437037030255e-09,
+               -2.1810011897962145e-08, -3.7608861846876443e-09, 3.8069952388465133e-09,  7.7506346226293808e-10,
+               -4.6962960183611704e-10, -9.1469641143341858e-11, 3.6855798792320178e-11,  5.8020964999843656e-12,
+               -1.3851951944529959e-12, -1.4110700053517760e-13});
+
+/// lgamma(x) = (x - 1) (x - 2) P(x - 1.5) for 1 <= x <= 2
+template <class T>
+inline constexpr auto lgamma = by_type<T>(
+    std::array{4.83128965e-01F, -1.45959899e-01F, 6.29110485e-02F, -3.13079916e-02F, 1.68082230e-02F, -9.43649095e-03F,
+               5.32519072e-03F, -3.11589404e-03F, 2.44835112e-03F, -1.52642850e-03F},
+    std::array{4.8312895054098087e-01, -1.4595989591430594e-01, 6.2911401074564346e-02, -3.1308487501054229e-02,
+               1.6797098631279716e-02, -9.4256224447618921e-03, 5.4464578388402308e-03, -3.2120742227835608e-03,
+               1.9229163202509692e-03, -1.1644113393861433e-03, 7.1151895574463227e-04, -4.3803554747582078e-04,
+               2.7131475752592164e-04, -1.6856941332104900e-04, 1.0534937836301388e-04, -6.7946053939267837e-05,
+               4.3047260103502948e-05, -2.1470228470303460e-05, 1.3149098134421961e-05, -1.8542538745552394e-05,
+               1.2169592322734567e-05});
+
+/// lgamma(x) = (x - 0.5) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x for x >= 8
+template <class T>
+inline constexpr auto stirling =
+    by_type<T>(std::array{8.33332390e-02F, -2.75988271e-03F},
+               std::array{8.3333333333332454e-02, -2.7777777768047207e-03, 7.9365041874689883e-04,
+                          -5.9516986240235818e-04, 8.3532071045343812e-04, -1.6090328963965881e-03});
+
+/// ln(2); the first part times any exponent is exact
+template <class T>
+inline constexpr auto ln2 = by_type<T>(std::array{6.93145752e-01F, 1.42860677e-06F},
+                                       std::array{6.9314718056011770e-01, -1.7239444525614835e-13});
+
+/// log10(2); the first part times any exponent is exact
+template <class T>
+inline constexpr auto log10_2 = by_type<T>(std::array{3.01025391e-01F, 4.60503907e-06F},
+                                           std::array{3.0102999566406652e-01, -8.5323443170571066e-14});
+
+/// 2 / 3
+template <class T>
+inline constexpr auto two_thirds = by_type<T>(std::array{6.66666687e-01F, -1.98682155e-08F},
+                                              std::array{6.6666666666666663e-01, 3.7007434154171883e-17});
+
+/// pi / 2
+template <class T>
+inline constexpr auto half_pi =
+    by_type<T>(std::array{1.57079637e+00F, -4.37113883e-08F, -1.71512451e-15F},
+               std::array{1.5707963267948966e+00, 6.1232339957367660e-17, -1.4973849048591698e-33});
+
+/// pi / 2; each part but the last times an integer below 2^13 (2^20 in double) is exact
+template <class T>
+inline constexpr auto half_pi_unfused = by_type<T>(
+    std::array{1.57031250e+00F, 4.83751297e-04F, 7.54953362e-08F, 2.56328292e-12F, 6.12323426e-17F},
+    std::array{1.5707963267341256e+00, 6.0771005063039660e-11, 2.0222662487111665e-21, 8.4784276603688996e-32});
+
+// NOLINTEND(modernize-use-std-numbers)
+
+}  // namespace weft::detail::simd::fitted
+
+namespace weft::detail::simd {
+
+/// exp overflows above this, even when halved, and is zero below its negative.
+template <std::floating_point T>
+inline constexpr T exp_reach = fitted::by_type<T>(110.F, 760.);
+
+/// An integer k, as a number and in the low bits of k + `shift`.
+template <std::floating_point T, class A>
+struct Exponent {
+  /// Twice the bias, since 2^k is made as two factors: alone it can overflow or underflow where the result does not.
+  static constexpr T shift = integer_shift<T> + 2 * exponent_bias<T>;
+
+  Batch<T, A> shifted;
+
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> value() const { return shifted - shift; }
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> first_factor() const {
+    return simd::from_biased_exponent<T, A>(simd::bits_of(shifted) >> 1);
+  }
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> second_factor() const {
+    return simd::from_biased_exponent<T, A>(simd::bits_of(shifted) - (simd::bits_of(shifted) >> 1));
+  }
+};
+
+/// The k for which 2^k is nearest to exp(x).
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Exponent<T, A> nearest_exponent(Batch<T, A> x) {
+  return {simd::fma(x, std::numbers::log2e_v<T>, Exponent<T, A>::shift)};
+}
+
+/// x - k ln(2)
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> minus_ln2_times(Batch<T, A> k, Batch<T, A> x) {
+  return simd::fma(k, -fitted::ln2<T>[1], simd::fma(k, -fitted::ln2<T>[0], x));
+}
+
+/// 2^k exp(r) for |r| <= ln(2) / 2.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> scaled_exp(Exponent<T, A> k, Batch<T, A> r) {
+  const auto excess = simd::fma(r * r, simd::paired_polynomial(r, fitted::exp<T>), r);
+  const auto first = k.first_factor();
+  return simd::multiply(simd::fma(excess, first, first), k.second_factor());
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> exp(Batch<T, A> x) {
+  x = simd::clamp(x, -exp_reach<T>, exp_reach<T>);
+  const auto k = simd::nearest_exponent(x);
+  return simd::scaled_exp(k, simd::minus_ln2_times(k.value(), x));
+}
+
+/// exp(x) / 2, which is finite for a little longer than exp(x).
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> half_exp(Batch<T, A> x) {
+  x = simd::clamp(x, -exp_reach<T>, exp_reach<T>);
+  const auto k = simd::nearest_exponent(x);
+  return simd::scaled_exp(Exponent<T, A>{k.shifted - T{1}}, simd::minus_ln2_times(k.value(), x));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> exp2(Batch<T, A> x) {
+  constexpr T reach = exp_reach<T> * std::numbers::log2e_v<T>;
+  x = simd::clamp(x, -reach, reach);
+  const Exponent<T, A> k{x + Exponent<T, A>::shift};
+  return simd::scaled_exp(k, (x - k.value()) * std::numbers::ln2_v<T>);
+}
+
+/// So close before its last rounding that a result which T can hold comes out exactly.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> precise_exp(DoubleWord<T, A> x) {
+  const auto high = simd::clamp(x.high, -exp_reach<T>, exp_reach<T>);
+  const auto low = simd::choose(high == x.high, x.low, T{0});
+  const auto k = simd::nearest_exponent(high);
+  const auto r =
+      simd::exact_sum(simd::fnma(k.value(), fitted::ln2<T>[0], high), simd::fnma(k.value(), fitted::ln2<T>[1], low));
+  const auto linear = simd::exact_sum(Batch<T, A>(T{1}), r.high);
+  const auto rest =
+      simd::fma(r.high * r.high, simd::polynomial(r.high, fitted::exp<T>), simd::fma(r.low, linear.high, linear.low));
+  return simd::multiply((linear.high + rest) * k.first_factor(), k.second_factor());
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> expm1(Batch<T, A> x) {
+  // Below the lower bound the result is -1. The upper one overflows, while half of 2^k does not.
+  const auto bounded = simd::clamp(x, T{-40}, fitted::by_type<T>(89.F, 710.));
+  const auto k = simd::nearest_exponent(bounded);
+  const auto r = simd::minus_ln2_times(k.value(), bounded);
+  const auto small = simd::fma(r * r, simd::polynomial(r, fitted::exp<T>), r);
+  const auto half_scale = simd::from_biased_exponent<T, A>(simd::bits_of(k.shifted) - (exponent_bias<T> + 1));
+  const auto half = simd::fma(half_scale, small, half_scale - T{0.5});
+  return simd::choose(k.value() == T{0}, simd::copysign(small, x), half + half);
+}
+
+}  // namespace weft::detail::simd
+// ==== weft/simd/math/logarithm.hpp
+// Logarithms over the whole range, with C's answers at zero, infinity and below zero.
+
+#include <concepts>
+#include <limits>
+#include <numbers>
+
+
+namespace weft::detail::simd {
+
+/// x = 2^exponent (1 + fraction), with 1 + fraction between sqrt(1/2) and sqrt(2).
+template <std::floating_point T, class A>
+struct Binade {
+  Batch<T, A> exponent;
+  Batch<T, A> fraction;
+};
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Binade<T, A> binade_of_normal(Batch<T, A> x) {
+  using Bits = Unsigned<sizeof(T)>;
+  constexpr T carrier = two_to<T, fraction_bits<T>>;  // Its low bits hold an integer, which saves a conversion.
+  constexpr auto lowest = __builtin_bit_cast(Bits, std::numbers::sqrt2_v<T> / 2);
+  constexpr auto fraction_mask = (Bits{1} << fraction_bits<T>)-1;
+  const auto bits = simd::bits_of(x) + (__builtin_bit_cast(Bits, T{1}) - lowest);
+  const auto exponent = simd::from_builtin<T, A>((bits >> fraction_bits<T>) | __builtin_bit_cast(Bits, carrier));
+  return {exponent - (carrier + exponent_bias<T>), simd::from_builtin<T, A>((bits & fraction_mask) + lowest) - T{1}};
+}
+
+/// Where log(x) is not finite, the exponent is log(x). The fraction is always finite.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Binade<T, A> binade_of(Batch<T, A> x) {
+  constexpr T smallest = std::numeric_limits<T>::min();
+  if (!simd::in_any_lane(simd::not_equal(simd::clamp(x, smallest, std::numeric_limits<T>::max()), x))) [[likely]] {
+    return simd::binade_of_normal(x);
+  }
+  const auto subnormal = x < smallest;
+  auto [exponent, fraction] = simd::binade_of_normal(simd::choose(subnormal, x * two_to<T, fraction_bits<T>>, x));
+  exponent = simd::choose(subnormal, exponent - T{fraction_bits<T>}, exponent);
+  exponent = simd::choose(x < infinity<T>, exponent, x);
+  exponent = simd::choose(x == T{0}, -infinity<T>, exponent);
+  return {simd::choose(x < T{0}, not_a_number<T>, exponent), fraction};
+}
+
+/// log(1 + f) for a binade's fraction. It is a series in s = f / (2 + f), whose first term 2 s equals f - s f.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> log_of_fraction(Batch<T, A> f) {
+  const auto s = simd::divide(f, f + T{2});
+  const auto square = s * s;
+  return simd::fnma(s, simd::fnma(square, simd::polynomial(square, fitted::log<T>), f), f);
+}
+
+/// k (parts[0] + parts[1]) + rest. An infinite k stays so, whatever the sign of the second part.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> add_multiple(Batch<T, A> k, const auto& parts, Batch<T, A> rest) {
+  const auto finite = simd::clamp(k, T{-2 * exponent_bias<T>}, T{2 * exponent_bias<T>});
+  return simd::fma(k, parts[0], simd::fma(finite, parts[1], rest));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> log(Batch<T, A> x) {
+  const auto [exponent, fraction] = simd::binade_of(x);
+  return simd::add_multiple(exponent, fitted::ln2<T>, simd::log_of_fraction(fraction));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> log2(Batch<T, A> x) {
+  const auto [exponent, fraction] = simd::binade_of(x);
+  return simd::fma(simd::log_of_fraction(fraction), std::numbers::log2e_v<T>, exponent);
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> log10(Batch<T, A> x) {
+  const auto [exponent, fraction] = simd::binade_of(x);
+  return simd::add_multiple(exponent, fitted::log10_2<T>, simd::log_of_fraction(fraction) * std::numbers::log10e_v<T>);
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> log1p(Batch<T, A> x) {
+  const auto sum = x + T{1};
+  const auto rough = simd::log(sum);
+  const auto lost = x - (sum - T{1});
+  return simd::copysign(simd::choose(simd::isfinite(rough), rough + simd::divide(lost, sum), rough), x);
+}
+
+/// x times the logarithm of y, and 0 where x is 0 unless y is NaN, as in SciPy.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> weighted_log(Batch<T, A> x, Batch<T, A> y, Batch<T, A> logarithm) {
+  return simd::choose((x == T{0}) & (y == y), T{0}, simd::multiply(x, logarithm));
+}
+
+/// log(x) to about eleven more bits than T has: pow multiplies the error by up to log of the largest number.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE DoubleWord<T, A> precise_log(Batch<T, A> x) {
+  const auto [exponent, f] = simd::binade_of(x);
+  const auto divisor = simd::exact_sum(Batch<T, A>(T{2}), f);
+  const auto quotient = simd::divide(f, divisor.high);
+  const auto lost = simd::fnma(quotient, divisor.low, simd::residual(quotient, divisor.high, f));
+  const DoubleWord<T, A> s{quotient, simd::divide(lost, divisor.high)};
+
+  const auto square = simd::precise_product(s, s);
+  const auto higher = simd::multiply(square.high, simd::polynomial(square.high, fitted::precise_log<T>));
+  auto series = simd::exact_sum(Batch<T, A>(fitted::two_thirds<T>[0]), higher);
+  series.low += fitted::two_thirds<T>[1];
+  const auto cubic = simd::precise_product(simd::precise_product(square, s), series);
+  const auto of_fraction = simd::precise_sum(DoubleWord<T, A>{s.high + s.high, s.low + s.low}, cubic);
+
+  const DoubleWord<T, A> of_exponent{simd::multiply(exponent, fitted::ln2<T>[0]),
+                                     simd::multiply(exponent, fitted::ln2<T>[1])};
+  const auto sum = simd::precise_sum(of_exponent, of_fraction);
+  const auto result = simd::exact_sum(sum.high, sum.low);
+  return {simd::choose(simd::isfinite(exponent), result.high, exponent), result.low};
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::prim {
+
+struct Exp : OnFloats {
+  static constexpr const char* name = "exp";
+  static constexpr int cost = 18;
+  static constexpr const char* hlo = "exponential($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::exp(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * y; }
+};
+
+struct Exp2 : OnFloats {
+  static constexpr const char* name = "exp2";
+  static constexpr int cost = 17;
+  static constexpr const char* hlo = "power(2, $0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::exp2(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * std::numbers::ln2); }
+};
+
+struct Expm1 : OnFloats {
+  static constexpr const char* name = "expm1";
+  static constexpr int cost = 24;
+  static constexpr const char* hlo = "exponential-minus-one($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::expm1(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Exp>(x); }
+};
+
+struct Log : OnFloats {
+  static constexpr const char* name = "log";
+  static constexpr int cost = 26;
+  static constexpr const char* hlo = "log($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / x; }
+};
+
+struct Log2 : OnFloats {
+  static constexpr const char* name = "log2";
+  static constexpr int cost = 23;
+  static constexpr const char* hlo = "divide(log($0), 0.6931471805599453)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log2(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / x * std::numbers::log2e; }
+};
+
+struct Log10 : OnFloats {
+  static constexpr const char* name = "log10";
+  static constexpr int cost = 27;
+  static constexpr const char* hlo = "divide(log($0), 2.302585092994046)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log10(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / x * std::numbers::log10e; }
+};
+
+struct Log1p : OnFloats {
+  static constexpr const char* name = "log1p";
+  static constexpr int cost = 40;
+  static constexpr const char* hlo = "log-plus-one($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log1p(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (1 + x); }
+};
+
+/// The cotangent of b in a log(b). Where both are 0 it is 0, as it is all along a = 0.
+constexpr auto derive_weighted_log(auto g, auto a, auto b) {
+  const auto origin = call<LogicalAnd>(a == 0, b == 0);
+  return g * singular_where(origin, a) / where(origin, 1, b);
+}
+
+/// a log(b)
+struct Xlogy : OnFloats {
+  static constexpr const char* name = "xlogy";
+  static constexpr int cost = 31;
+  static constexpr const char* hlo = "select(and(compare.EQ($0, 0), compare.EQ($1, $1)), 0, multiply($0, log($1)))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::weighted_log(a, b, simd::log(b)); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
+    return std::array{g * call<Log>(b), derive_weighted_log(g, a, b)};
+  }
+};
+
+/// a log(1 + b)
+struct Xlog1py : OnFloats {
+  static constexpr const char* name = "xlog1py";
+  static constexpr int cost = 45;
+  static constexpr const char* hlo =
+      "select(and(compare.EQ($0, 0), compare.EQ($1, $1)), 0, multiply($0, log-plus-one($1)))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::weighted_log(a, b, simd::log1p(b)); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
+    return std::array{g * call<Log1p>(b), derive_weighted_log(g, a, 1 + b)};
+  }
+};
+
+}  // namespace weft::detail::prim
+// ==== weft/simd/math/activation.hpp
+// The activation functions whose plain formulas would overflow or lose their tails.
+
+#include <concepts>
+#include <numbers>
+
+
+namespace weft::detail::simd {
+
+/// With x = k ln(2) + r, this is 2^k / (2^k + exp(-r)). Both sides are scaled up, so that 2^k stays a normal number
+/// where the quotient is subnormal.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> sigmoid(Batch<T, A> x) {
+  constexpr int lift = 2 * fraction_bits<T>;
+  constexpr T shift = integer_shift<T> + exponent_bias<T> + lift;
+  x = simd::clamp(x, -exp_reach<T>, T{40});
+  const auto shifted = simd::fma(x, std::numbers::log2e_v<T>, shift);
+  const auto k = shifted - shift;
+  const auto t = simd::fma(k, fitted::ln2<T>[1], simd::fms(k, fitted::ln2<T>[0], x));
+  const auto power = simd::from_biased_exponent<T, A>(simd::bits_of(shifted));
+  const auto excess = simd::fma(t * t, simd::paired_polynomial(t, fitted::exp<T>), t);
+  return simd::divide(power, simd::fma(excess, two_to<T, lift>, power + two_to<T, lift>));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> softplus(Batch<T, A> x) {
+  return simd::at_least(x, T{0}) + simd::log1p(simd::exp(simd::negative(simd::abs(x))));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> log_sigmoid(Batch<T, A> x) {
+  return simd::negative(simd::softplus(simd::negative(x)));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> elu(Batch<T, A> x) {
+  return simd::choose(x > T{0}, x, simd::expm1(x));
+}
+
+/// The slopes of selu just above and just below zero, which keep a layer's mean at 0 and its variance at 1.
+inline constexpr double selu_slope_above = 1.0507009873554804934;
+inline constexpr double selu_slope_below = 1.7580993408473768599;
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> selu(Batch<T, A> x) {
+  const auto slope = simd::choose(x > T{0}, static_cast<T>(selu_slope_above), static_cast<T>(selu_slope_below));
+  return simd::multiply(simd::elu(x), slope);
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::prim {
+
+struct Relu {
+  static constexpr const char* name = "relu";
+  static constexpr const char* hlo = "select(compare.LT($0, 0), 0, $0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::at_least(x, typename decltype(x)::value_type{0}); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return where(y <= 0, 0, g); }
+};
+
+struct Sigmoid : OnFloats {
+  static constexpr const char* name = "sigmoid";
+  static constexpr int cost = 20;
+  static constexpr const char* hlo = "logistic($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sigmoid(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * (1 - y)); }
+};
+
+struct Softplus : OnFloats {
+  static constexpr const char* name = "softplus";
+  static constexpr int cost = 62;
+  static constexpr const char* hlo = "add(maximum($0, 0), log-plus-one(exponential(negate(abs($0)))))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::softplus(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(x); }
+};
+
+struct LogSigmoid : OnFloats {
+  static constexpr const char* name = "log_sigmoid";
+  static constexpr int cost = 64;
+  static constexpr const char* hlo = "negate(add(maximum(negate($0), 0), log-plus-one(exponential(negate(abs($0))))))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log_sigmoid(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(-x); }
+};
+
+struct Elu : OnFloats {
+  static constexpr const char* name = "elu";
+  static constexpr int cost = 26;
+  static constexpr const char* hlo = "select(compare.GT($0, 0), $0, exponential-minus-one($0))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::elu(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * where(y < 0, y + 1, 1); }
+};
+
+struct Selu : OnFloats {
+  static constexpr const char* name = "selu";
+  static constexpr int cost = 28;
+  static constexpr const char* hlo =
+      "select(compare.GT($0, 0), multiply(1.0507009873554805, $0), multiply(1.7580993408473768, "
+      "exponential-minus-one($0)))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::selu(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) {
+    return g * where(y < 0, y + simd::selu_slope_below, simd::selu_slope_above);
+  }
+};
+
+}  // namespace weft::detail::prim
+// ==== weft/graph/primitives/special.hpp
+// The error function, the normal distribution function and the logarithm of the gamma function.
+
+#include <numbers>
+
+// ==== weft/simd/math/special.hpp
+// The error function, the logarithm of the gamma function, and the derivatives of the latter.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <numbers>
+
+// ==== weft/simd/math/trigonometric.hpp
+// The circular functions and their inverses.
+
+#include <concepts>
+#include <cstddef>
+#include <numbers>
+
+
+namespace weft::detail::simd {
+
+/// An angle as quarter turns, counted in the low bits of `turns`, plus a remainder of at most pi / 4.
+template <std::floating_point T, class A>
+struct Angle {
+  /// Beyond this the parts of pi / 2 are too few, and the C library takes over.
+  static constexpr T reach = has_fma<A> ? fitted::by_type<T>(0x1p17F, 0x1p30) : fitted::by_type<T>(0x1p13F, 0x1p20);
+
+  Batch<T, A> turns;
+  Batch<T, A> rest;
+
+  [[nodiscard]] WEFT_DETAIL_INLINE Batch<T, A> by_parity(Batch<T, A> even, Batch<T, A> odd) const {
+    const auto parity = simd::signed_bits_of(simd::from_builtin<T, A>(simd::bits_of(turns) << (lane_bits<T> - 1)));
+    if constexpr (prints<A>) {
+      return A::select(parity < 0, odd, even);
+    } else {
+      return simd::from_builtin<T, A>(parity < 0 ? simd::to_builtin<T>(odd) : simd::to_builtin<T>(even));
+    }
+  }
+};
+
+/// Cody and Waite's reduction. Without FMA it takes more steps, so what each rounds away is added back.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Angle<T, A> angle_of(Batch<T, A> x) {
+  constexpr auto parts = [] {
+    if constexpr (has_fma<A>) {
+      return fitted::half_pi<T>;
+    } else {
+      return fitted::half_pi_unfused<T>;
+    }
+  }();
+  const auto turns = simd::fma(x, 2 * std::numbers::inv_pi_v<T>, integer_shift<T>);
+  const auto k = turns - integer_shift<T>;
+  auto rest = simd::fnma(k, parts[0], x);
+  Batch<T, A> lost(T{0});
+#pragma GCC unroll 4
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const auto next = simd::fnma(k, parts[i], rest);
+    if constexpr (!has_fma<A>) lost += simd::fnma(k, parts[i], rest - next);
+    rest = next;
+  }
+  return {turns, has_fma<A> ? rest : rest + lost};
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> sine_of(Angle<T, A> angle) {
+  const auto size = angle.by_parity(simd::odd_polynomial(angle.rest, fitted::sin<T>),
+                                    simd::even_polynomial(angle.rest, fitted::cos<T>));
+  return simd::flip_sign(size, simd::from_builtin<T, A>(simd::bits_of(angle.turns) << (lane_bits<T> - 2)));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> redo_large_angles(Batch<T, A> x, Batch<T, A> result, auto scalar) {
+  const auto large = simd::abs(x) > Angle<T, A>::reach;
+  if (simd::in_any_lane(large)) [[unlikely]]
+    return simd::redo_lanes(large, result, scalar, x);
+  return result;
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> sin(Batch<T, A> x) {
+  const auto result = simd::flip_sign(simd::sine_of(simd::angle_of(simd::abs(x))), x);
+  return simd::redo_large_angles(x, result, ScalarSin{});
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> cos(Batch<T, A> x) {
+  auto angle = simd::angle_of(simd::abs(x));
+  angle.turns += T{1};
+  return simd::redo_large_angles(x, simd::sine_of(angle), ScalarCos{});
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> tan(Batch<T, A> x) {
+  const auto angle = simd::angle_of(simd::abs(x));
+  const auto adjacent = simd::even_polynomial(angle.rest, fitted::cot<T>);
+  const auto ratio =
+      simd::divide(angle.by_parity(angle.rest, simd::negative(adjacent)), angle.by_parity(adjacent, angle.rest));
+  return simd::redo_large_angles(x, simd::flip_sign(ratio, x), ScalarTan{});
+}
+
+/// Quarters * pi / 2 - angle
+template <int Quarters, std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> complement(Batch<T, A> angle) {
+  return (Quarters * fitted::half_pi<T>[0] - angle) + Quarters * fitted::half_pi<T>[1];
+}
+
+/// arcsin(size) up to a size of 1/2. Beyond that, where arcsin grows too steep for a polynomial, arccos(size).
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> arcsin_or_arccos(Batch<T, A> size) {
+  const auto steep = size > T{0.5};
+  const auto square = simd::choose(steep, simd::fnma(size, T{0.5}, T{0.5}), size * size);
+  const auto sine = simd::choose(steep, simd::sqrt(square), size);
+  const auto angle = simd::fma(sine * square, simd::polynomial(square, fitted::arcsin<T>), sine);
+  return simd::choose(steep, angle + angle, angle);
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> arcsin(Batch<T, A> x) {
+  const auto size = simd::abs(x);
+  const auto angle = simd::arcsin_or_arccos(size);
+  return simd::copysign(simd::choose(size > T{0.5}, simd::complement<1>(angle), angle), x);
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> arccos(Batch<T, A> x) {
+  const auto angle = simd::arcsin_or_arccos(simd::abs(x));
+  const auto outer = simd::choose(x < T{0}, simd::complement<2>(angle), angle);
+  return simd::choose(simd::abs(x) > T{0.5}, outer, simd::complement<1>(simd::copysign(angle, x)));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> arctan(Batch<T, A> x) {
+  const auto size = simd::abs(x);
+  const auto steep = size > T{1};
+  const auto angle = simd::odd_polynomial(simd::choose(steep, simd::divide(T{1}, size), size), fitted::arctan<T>);
+  return simd::copysign(simd::choose(steep, simd::complement<1>(angle), angle), x);
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> arctan2(Batch<T, A> y, Batch<T, A> x) {
+  const auto rise = simd::abs(y);
+  const auto run = simd::abs(x);
+  const auto steep = rise > run;
+  auto slope = simd::divide(simd::choose(steep, run, rise), simd::choose(steep, rise, run));
+  slope = simd::choose(rise == run, simd::choose(rise == T{0}, T{0}, T{1}), slope);  // Two zeros or two infinities.
+  auto angle = simd::odd_polynomial(slope, fitted::arctan<T>);
+  const auto left = simd::signbit(x);
+  angle = simd::choose(steep, simd::complement<1>(simd::flip_sign(angle, x)),
+                       simd::choose(left, simd::complement<2>(angle), angle));
+  return simd::copysign(angle, y);
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+/// For |x| <= 1.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> erf_near_zero(Batch<T, A> x) {
+  return simd::fma(x, simd::polynomial(x * x, fitted::erf<T>), x);
+}
+
+/// For x >= 1/2.
+template <std::floating_point T, class A>
+Batch<T, A> erfc_of_positive(Batch<T, A> x) {
+  x = simd::at_most(x, fitted::by_type<T>(10.5F, 27.5));  // The result is zero from here on.
+  const auto gaussian = simd::precise_exp(simd::exact_product(simd::negative(x), x));
+  const auto correction = simd::polynomial(simd::divide(x - T{3}, x + T{3}), fitted::erfc<T>);
+  return simd::divide(simd::fma(gaussian, correction, gaussian), simd::fma(x, T{2}, T{1}));
+}
+
+/// erfc(x) for x >= 1, with an error that is small beside 1 but not beside the result.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> erf_shortfall(Batch<T, A> x) {
+  if constexpr (std::same_as<T, float>) {
+    return simd::exp2(simd::polynomial(simd::at_most(x, T{4}) - T{1}, fitted::erf_tail));
+  } else {
+    return simd::erfc_of_positive(x);
+  }
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> erf(Batch<T, A> x) {
+  const auto size = simd::abs(x);
+  return simd::copysign(simd::choose(size < T{1}, simd::erf_near_zero(size), T{1} - simd::erf_shortfall(size)), x);
+}
+
+template <std::floating_point T, class A>
+Batch<T, A> erfc(Batch<T, A> x) {
+  const auto size = simd::abs(x);
+  const auto tail = simd::erfc_of_positive(size);
+  return simd::choose(size < T{0.5}, T{1} - simd::erf_near_zero(x), simd::choose(x < T{0}, T{2} - tail, tail));
+}
+
+/// The standard normal distribution function. It keeps its precision in the lower tail, which (1 + erf) / 2 would not.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> ndtr(Batch<T, A> x) {
+  const auto size = simd::at_most(simd::abs(x), fitted::by_type<T>(14.5F, 39.));  // The tail is zero from here on.
+  const auto inverse = simd::divide(T{1}, size + T{4});
+  const auto ratio = inverse * simd::paired_polynomial((size - T{4}) * inverse, fitted::ndtr<T>);
+  const auto exponent = simd::exact_product(size * T{-0.5}, size);
+  const auto k = simd::nearest_exponent(exponent.high);
+  const auto gaussian = simd::scaled_exp(k, simd::minus_ln2_times(k.value(), exponent.high) + exponent.low);
+  const auto tail = simd::multiply(gaussian, ratio);
+  return simd::choose(x > T{0}, T{1} - tail, tail);
+}
+
+/// Steps x into [1, 2) by gamma(x + 1) = x gamma(x). Only the chosen lanes are right, and cost time.
+template <std::floating_point T, class A>
+Batch<T, A> lgamma_by_recurrence(Mask<T, A> chosen, Batch<T, A> x) {
+  const auto whole = simd::floor(x);
+  const auto fraction = x - whole;
+  const auto steps = simd::choose(chosen, simd::abs(whole - T{1}), T{0});
+  const auto first = simd::at_most(x, fraction + T{1});
+  Batch<T, A> product(T{1});
+  Batch<T, A> step(T{0});
+  const auto take_a_step = [&] {
+    product = simd::choose(step < steps, product * (first + step), product);
+    step += T{1};
+  };
+  simd::while_in_any_lane([&] { return step < steps; }, take_a_step, product, step);
+  const auto stepped = simd::flip_sign(simd::log(simd::abs(product)), whole - T{1});
+  return simd::fma(fraction * (fraction - T{1}), simd::polynomial(fraction - T{0.5}, fitted::lgamma<T>), stepped);
+}
+
+/// Stirling's series, for x >= 8.
+template <std::floating_point T, class A>
+Batch<T, A> lgamma_of_large(Batch<T, A> x) {
+  constexpr auto offset = static_cast<T>(0.41893853320467274178);  // (log(2 pi) - 1) / 2
+  const auto inverse = simd::divide(T{1}, x);
+  const auto series = simd::fma(inverse, simd::polynomial(inverse * inverse, fitted::stirling<T>), offset);
+  return simd::fma(x - T{0.5}, simd::log(x) - T{1}, series);
+}
+
+template <std::floating_point T, class A>
+Batch<T, A> lgamma(Batch<T, A> x) {
+  constexpr T pi = std::numbers::pi_v<T>;
+  // The two terms of the reflection formula cancel near the zeros, so the recurrence reaches well past the last one.
+  constexpr T lowest_stepped = -32;
+  const auto size = simd::abs(x);
+  auto result = simd::lgamma_of_large(size);
+  const auto reflected = x <= lowest_stepped;
+  if (simd::in_any_lane(reflected)) {
+    const auto sine = simd::sin(simd::abs(x - simd::rint(x)) * pi);
+    const auto mirror = simd::log(simd::divide(pi, size * sine)) - result;
+    result = simd::choose(reflected, simd::choose(sine > T{0}, mirror, infinity<T>), result);
+  }
+  const auto stepped = (x > lowest_stepped) & (x < T{8});
+  if (simd::in_any_lane(stepped)) result = simd::choose(stepped, simd::lgamma_by_recurrence(stepped, x), result);
+  return result;
+}
+
+/// The coefficients B(2k) (2k + Order - 1)! / (2k)! of the asymptotic series, where B are the Bernoulli numbers.
+template <int Order, std::floating_point T>
+inline constexpr auto polygamma_series = [] {
+  constexpr std::array bernoulli{1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6, -3617. / 510};
+  std::array<T, bernoulli.size()> series{};
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    const auto degree = static_cast<double>(2 * i + 2);
+    double term = bernoulli[i] / degree;
+    for (int j = 0; j < Order; ++j) term *= degree + j;
+    series[i] = static_cast<T>(term);
+  }
+  return series;
+}();
+
+/// For x >= 0. The recurrence takes x to where the asymptotic series is accurate.
+template <int Order, std::floating_point T, class A>
+Batch<T, A> polygamma_of_positive(Batch<T, A> x) {
+  constexpr int steps = fitted::by_type<T>(5, 12);
+  const auto power = [](Batch<T, A> base) { return Order == 0 ? base : Order == 1 ? base * base : base * base * base; };
+  const auto far = x + T{steps};
+  const auto inverse = simd::divide(T{1}, far);
+  const auto series =
+      simd::fma(inverse, simd::polynomial(inverse * inverse, polygamma_series<Order, T>), Order == 2 ? T{1} : T{0.5});
+  Batch<T, A> leading = Order == 1 ? inverse : inverse * inverse;
+  if constexpr (Order == 0) leading = simd::negative(simd::log(far));
+  auto sum = simd::fma(series, power(inverse), leading);
+  for (int step = steps - 1; step >= 0; --step)
+    sum += simd::divide(Order == 2 ? T{2} : T{1}, power(x + static_cast<T>(step)));
+  return Order == 1 ? sum : simd::negative(sum);
+}
+
+/// The derivative of lgamma of order `Order + 1`. At a negative integer it is infinite if both sides agree, else NaN.
+template <int Order, std::floating_point T, class A>
+  requires(Order <= 2)
+Batch<T, A> polygamma(Batch<T, A> x) {
+  constexpr T pi = std::numbers::pi_v<T>;
+  const auto reflected = x < T{0};
+  const auto direct = simd::polygamma_of_positive<Order>(simd::choose(reflected, T{1} - x, x));
+  if (!simd::in_any_lane(reflected)) return direct;
+
+  // The reflection formula subtracts a derivative of pi cot(pi x). Near a half, cot is the tangent of what is left.
+  const auto offset = x - simd::rint(x);
+  const auto size = simd::abs(offset);
+  const auto near_half = size > T{0.25};
+  const auto tangent = simd::tan(simd::choose(near_half, T{0.5} - size, size) * pi);
+  const auto cotangent = simd::flip_sign(simd::choose(near_half, tangent, simd::divide(T{1}, tangent)), offset);
+  const auto slope = simd::fma(cotangent, cotangent, T{1}) * (pi * pi);
+  if constexpr (Order == 1) {
+    return simd::choose(reflected, simd::rounded(slope) - direct, direct);
+  } else {
+    const auto mirror = simd::fnma(cotangent, Order == 0 ? Batch<T, A>(pi) : slope * (2 * pi), direct);
+    return simd::choose(reflected, simd::choose(offset == T{0}, not_a_number<T>, mirror), direct);
+  }
+}
+
+}  // namespace weft::detail::simd
+
+// HLO has no erfc, and 1 - erf loses the tail. From 2 on, this takes the even part of Laplace's continued fraction.
+// It leaves erfc($0) in $1.
+// clang-format off
+#define WEFT_DETAIL_TERM(whole, part) "$2 = subtract(add($1, " #whole "), divide(" #part ", $2)); "
+#define WEFT_DETAIL_ERFC \
+  "$1 = multiply(2, multiply($0, $0)); $2 = add($1, 97); " \
+  WEFT_DETAIL_TERM(93, 2256) WEFT_DETAIL_TERM(89, 2070) WEFT_DETAIL_TERM(85, 1892) WEFT_DETAIL_TERM(81, 1722) \
+  WEFT_DETAIL_TERM(77, 1560) WEFT_DETAIL_TERM(73, 1406) WEFT_DETAIL_TERM(69, 1260) WEFT_DETAIL_TERM(65, 1122) \
+  WEFT_DETAIL_TERM(61, 992) WEFT_DETAIL_TERM(57, 870) WEFT_DETAIL_TERM(53, 756) WEFT_DETAIL_TERM(49, 650) \
+  WEFT_DETAIL_TERM(45, 552) WEFT_DETAIL_TERM(41, 462) WEFT_DETAIL_TERM(37, 380) WEFT_DETAIL_TERM(33, 306) \
+  WEFT_DETAIL_TERM(29, 240) WEFT_DETAIL_TERM(25, 182) WEFT_DETAIL_TERM(21, 132) WEFT_DETAIL_TERM(17, 90) \
+  WEFT_DETAIL_TERM(13, 56) WEFT_DETAIL_TERM(9, 30) WEFT_DETAIL_TERM(5, 12) WEFT_DETAIL_TERM(1, 2) \
+  "$1 = multiply(exponential(multiply(-0.5, $1)), divide(multiply(1.1283791670955126, $0), $2)); " \
+  "$1 = select(and(compare.GT($0, 2), compare.LT($0, 30)), $1, subtract(1, erf($0))); "
+// clang-format on
+
+namespace weft::detail::prim {
+
+struct Erf : OnFloats {
+  static constexpr const char* name = "erf";
+  static constexpr int cost = 40;
+  static constexpr const char* hlo = "erf($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erf(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
+    return g * (2 * std::numbers::inv_sqrtpi * call<Exp>(-(x * x)));
+  }
+};
+
+struct Erfc : OnFloats {
+  static constexpr const char* name = "erfc";
+  static constexpr int cost = 70;
+  static constexpr const char* hlo = WEFT_DETAIL_ERFC "$1";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::erfc(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
+    return g * (-2 * std::numbers::inv_sqrtpi * call<Exp>(-(x * x)));
+  }
+};
+
+struct Ndtr : OnFloats {
+  static constexpr const char* name = "ndtr";
+  static constexpr int cost = 42;
+  static constexpr const char* hlo = "$0 = multiply($0, -0.7071067811865476); " WEFT_DETAIL_ERFC "multiply(0.5, $1)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ndtr(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) {
+    return g * (std::numbers::inv_sqrtpi / std::numbers::sqrt2 * call<Exp>(-0.5 * x * x));
+  }
+};
+
+// HLO has none of the gamma functions. Those before Lgamma exist only as its first three derivatives.
+
+struct Tetragamma : OnFloats {
+  static constexpr const char* name = "tetragamma";
+  static constexpr int cost = 120;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<2>(x); }
+};
+
+struct Trigamma : OnFloats {
+  static constexpr const char* name = "trigamma";
+  static constexpr int cost = 110;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<1>(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Tetragamma>(x); }
+};
+
+struct Digamma : OnFloats {
+  static constexpr const char* name = "digamma";
+  static constexpr int cost = 120;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::polygamma<0>(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Trigamma>(x); }
+};
+
+struct Lgamma : OnFloats {
+  static constexpr const char* name = "lgamma";
+  static constexpr int cost = 130;
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::lgamma(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Digamma>(x); }
+};
+
+}  // namespace weft::detail::prim
+
+#undef WEFT_DETAIL_TERM
+#undef WEFT_DETAIL_ERFC
+
+namespace weft::detail::composite {
+
+struct Clip : Composite, prim::OnAnyType {
+  static constexpr const char* name = "clip";
+  static constexpr Value formula(auto x, auto low, auto high) {
+    return call<prim::Minimum>(call<prim::Maximum>(x, low), high);
+  }
+};
+
+struct SquaredDifference : Composite {
+  static constexpr const char* name = "squared_difference";
+  static constexpr Value formula(auto a, auto b) { return call<prim::Square>(a - b); }
+};
+
+struct Reciprocal : Composite, prim::OnFloats {
+  static constexpr const char* name = "reciprocal";
+  static constexpr Value formula(auto x) { return 1 / x; }
+};
+
+struct DivideNoNan : Composite, prim::OnFloats {
+  static constexpr const char* name = "divide_no_nan";
+  static constexpr Value formula(auto a, auto b) {
+    const Value zero = b == 0;
+    return where(zero, 0, a) / where(zero, 1, b);
+  }
+};
+
+struct ReciprocalNoNan : Composite, prim::OnFloats {
+  static constexpr const char* name = "reciprocal_no_nan";
+  static constexpr Value formula(auto x) { return DivideNoNan::formula(constant_like(x, 1), x); }
+};
+
+struct MultiplyNoNan : Composite, prim::OnFloats {
+  static constexpr const char* name = "multiply_no_nan";
+  static constexpr Value formula(auto a, auto b) {
+    // A finite `a` stays, since it is the derivative by `b`.
+    return where(call<prim::LogicalOr>(b != 0, call<prim::IsFinite>(a)), a, 0) * b;
+  }
+};
+
+struct Xdivy : Composite, prim::OnFloats {
+  static constexpr const char* name = "xdivy";
+  static constexpr Value formula(auto a, auto b) {
+    // Dividing by infinity makes the result 0, and its derivative by `b`. By `a` it has none.
+    const Value undefined = call<prim::LogicalAnd>(a == 0, call<prim::LogicalNot>(call<prim::Abs>(b) > 0));
+    return singular_where(undefined, a) / where(undefined, std::numeric_limits<double>::infinity(), b);
+  }
+};
+
+struct Logaddexp : Composite, prim::OnFloats {
+  static constexpr const char* name = "logaddexp";
+  static constexpr Value formula(auto a, auto b) {
+    // One mask picks both, so that a tie shares the gradient. Equal infinities would have NaN between them.
+    const Value first = a >= b;
+    const Value high = where(first, a, b);
+    const Value gap = where(first, b, a) - high;
+    return high + call<prim::Softplus>(with_derivative_of(gap, where(a == b, 0, gap)));
+  }
+};
+
+struct Gelu : Composite, prim::OnFloats {
+  static constexpr const char* name = "gelu";
+  static constexpr Value formula(auto x) { return x * call<prim::Ndtr>(x); }
+};
+
+struct GeluTanh : Composite, prim::OnFloats {
+  static constexpr const char* name = "gelu_tanh";
+  static constexpr Value formula(auto x) {
+    // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel for negative u.
+    constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+    return x * call<prim::Sigmoid>(x * (slope * 0.044715 * (x * x) + slope));
+  }
+};
+
+struct Silu : Composite, prim::OnFloats {
+  static constexpr const char* name = "silu";
+  static constexpr Value formula(auto x) { return x * call<prim::Sigmoid>(x); }
+};
+
+struct LeakyRelu : Composite, prim::OnFloats {
+  static constexpr const char* name = "leaky_relu";
+  static constexpr Value formula(auto x, auto slope) { return where(x > 0, x, slope * x); }
+  static constexpr Value formula(auto x) { return formula(x, constant_like(x, 0.2)); }
+};
+
+struct Relu6 : Composite {
+  static constexpr const char* name = "relu6";
+  // `minimum` gives a tie to its first operand, which makes the gradient 0 at 6.
+  static constexpr Value formula(auto x) { return call<prim::Minimum>(constant_like(x, 6), call<prim::Relu>(x)); }
+};
+
+struct Softsign : Composite, prim::OnFloats {
+  static constexpr const char* name = "softsign";
+  static constexpr Value formula(auto x) { return x / (1 + call<prim::Abs>(x)); }
+};
+
+struct SigmoidCrossEntropyWithLogits : Composite, prim::OnFloats {
+  static constexpr const char* name = "sigmoid_cross_entropy_with_logits";
+  static constexpr Value formula(auto labels, auto logits) {
+    // One mask picks the side for both terms. `relu` and `abs` would give the wrong gradient at 0.
+    const Value positive = logits >= 0;
+    const Value tail = call<prim::Softplus>(where(positive, -logits, logits));
+    return logits * (cast(positive, logits.dtype()) - labels) + tail;
+  }
+};
+
+}  // namespace weft::detail::composite
+// ==== weft/ops/elementwise.hpp
+// The elementwise functions and operators.
+
+#include <cstddef>
+#include <iosfwd>
+#include <type_traits>
+#include <utility>
+
 // ==== weft/ops/catalogue.hpp
 // Every elementwise primitive that is a public function, as `X(function, Tag, number of operands)`.
 //
@@ -9336,211 +9851,6 @@ struct Arctanh : OnFloats {
   static constexpr const char* hlo = "multiply(0.5, subtract(log-plus-one($0), log-plus-one(negate($0))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arctanh(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / ((1 - x) * (1 + x)); }
-};
-
-}  // namespace weft::detail::prim
-// ==== weft/graph/primitives/remainder.hpp
-// The primitives for the floored quotient and the two remainders.
-
-#include <array>
-
-// ==== weft/graph/primitives/rounding.hpp
-// The primitives that round, or that change a number's sign or last bit. Integers round to themselves.
-
-#include <array>
-#include <concepts>
-
-
-namespace weft::detail::prim {
-
-struct Rounding {
-  static constexpr bool piecewise_constant = true;
-  static constexpr const char* hlo_integer = "$0";
-};
-
-struct Floor : Rounding {
-  static constexpr const char* name = "floor";
-  static constexpr const char* hlo = "floor($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::floor(x); }
-};
-
-struct Ceil : Rounding {
-  static constexpr const char* name = "ceil";
-  static constexpr const char* hlo = "ceil($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::ceil(x); }
-};
-
-struct Trunc : Rounding {
-  static constexpr const char* name = "trunc";
-  static constexpr const char* hlo = "select(compare.LT($0, 0), ceil($0), floor($0))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::trunc(x); }
-};
-
-struct Rint : Rounding {
-  static constexpr const char* name = "rint";
-  static constexpr const char* hlo = "round-nearest-even($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::rint(x); }
-};
-
-struct Sign {
-  static constexpr const char* name = "sign";
-  static constexpr int cost = 5;
-  static constexpr bool piecewise_constant = true;
-  static constexpr const char* hlo = "select(compare.EQ($0, 0), 0, sign($0))";
-  static constexpr const char* hlo_integer = "select(compare.LT($0, 0), negate(1), minimum($0, 1))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sign(x); }
-};
-
-struct Copysign : OnFloats {
-  static constexpr const char* name = "copysign";
-  static constexpr int cost = 3;
-  static constexpr const char* hlo = "select(compare.LT.TOTALORDER($1, 0), negate(abs($0)), abs($0))";
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::copysign(a, b); }
-  static constexpr auto derivative(auto g, auto y, auto a, auto /*b*/) {
-    return std::array{across_kink(g, a, call<Sign>(a) * call<Sign>(y)), constant_like(g, 0)};
-  }
-};
-
-/// It has no HLO spelling, since it counts in the bits of a float.
-struct Nextafter : OnFloats {
-  static constexpr const char* name = "nextafter";
-  static constexpr int cost = 14;
-  WEFT_DETAIL_INLINE static auto apply(auto from, auto to) { return simd::nextafter(from, to); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto /*from*/, auto /*to*/) {
-    return std::array{g, constant_like(g, 0)};
-  }
-
-  /// A float's step would be lost on the way back to 16 bits. A step of 5/8 epsilon rounds to the neighbour instead.
-  template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
-  static constexpr bool expand(V from, V to, V& result) {
-    const DType type = is_storage_only(from.dtype()) ? from.dtype() : to.dtype();  // The other may be a number.
-    if (!is_storage_only(type)) return false;
-    const bool is_half = type == DType::f16;
-    const double greatest = is_half ? 65504 : 0x1.fep127;
-    const V x = widen(cast(widen(from), type, /*is_explicit=*/true));
-    const V target = widen(cast(widen(to), type, /*is_explicit=*/true));
-    const V size = call<Abs>(x);
-    const V step = call<Maximum>(size * (is_half ? 0x5p-13 : 0x5p-10), is_half ? 0x1p-24 : 0x1p-133);
-    const V moved = where(call<IsInf>(x), greatest, x + where(target > x, step, -step));
-    const V stepped = call<Copysign>(moved, where(x == 0, target, x));
-    const V next = where(call<LogicalOr>(x == target, call<IsNan>(target)), target, stepped);
-    result = cast(with_derivative_of(x, next), type, /*is_explicit=*/true);
-    return true;
-  }
-};
-
-}  // namespace weft::detail::prim
-// ==== weft/simd/math/remainder.hpp
-// Remainders and the floored quotient, with NumPy's answers. An integer divisor of zero gives zero.
-
-#include <concepts>
-#include <limits>
-
-
-namespace weft::detail::simd {
-
-/// The exact remainder, with the sign of a.
-template <class T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> fmod(Batch<T, A> a, Batch<T, A> b) {
-  if constexpr (std::integral<T>) {
-    return simd::choose(b == T{0}, T{0}, simd::fnma(simd::divide(a, b), b, a));
-  } else {
-    // Below this the rounded quotient is at most one too large, and the residual is exact.
-    constexpr int exact_bits = has_fma<A> ? fraction_bits<T> : fraction_bits<T> / 2;
-    constexpr T largest_quotient = two_to<T, exact_bits>;
-    const auto top = simd::abs(a);
-    const auto bottom = simd::abs(b);
-    const auto quotient = simd::trunc(simd::divide(top, bottom));
-    auto rest = simd::residual(quotient, bottom, top);
-    rest = simd::choose(rest < T{0}, rest + bottom, rest);
-    rest = simd::choose(top < bottom, top, rest);
-    const auto hard = (quotient >= largest_quotient) | (top > std::numeric_limits<T>::max() / 2);
-    if (simd::in_any_lane(hard)) [[unlikely]] {
-      rest = simd::redo_lanes(hard, rest, ScalarFmod{}, top, bottom);
-    }
-    return simd::copysign(rest, a);
-  }
-}
-
-/// Where truncation rounded the quotient up, given the remainder that it left.
-template <class T, class A>
-WEFT_DETAIL_INLINE Mask<T, A> rounded_up(Batch<T, A> rest, Batch<T, A> divisor) {
-  const Batch<T, A> zero(T{0});
-  return (simd::less(rest, zero) & simd::less(zero, divisor)) | (simd::less(zero, rest) & simd::less(divisor, zero));
-}
-
-/// The remainder with the sign of b.
-template <class T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> mod(Batch<T, A> a, Batch<T, A> b) {
-  const auto rest = simd::fmod(a, b);
-  const auto result = simd::choose(simd::rounded_up(rest, b), simd::add(rest, b), rest);
-  if constexpr (std::integral<T>) {
-    return result;
-  } else {
-    return simd::copysign(result, b);
-  }
-}
-
-/// The quotient that goes with `mod`. It is not floor(a / b): 1 over 0.1 gives 9, since 0.1 is stored too large.
-template <class T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> floor_div(Batch<T, A> a, Batch<T, A> b) {
-  const auto rest = simd::fmod(a, b);
-  const auto excess = simd::choose(simd::rounded_up(rest, b), T{1}, T{0});
-  if constexpr (std::integral<T>) {
-    return simd::subtract(simd::divide(a, b), excess);
-  } else {
-    const auto nearly = simd::divide(a - rest, b) - excess;
-    const auto below = simd::floor(nearly);
-    const auto quotient = simd::choose(nearly - below > T{0.5}, below + T{1}, below);
-    const auto plain = simd::divide(a, b);
-    return simd::choose(b == T{0}, plain, simd::copysign(quotient, plain));
-  }
-}
-
-}  // namespace weft::detail::simd
-
-namespace weft::detail::prim {
-
-struct FloorDiv {
-  static constexpr const char* name = "floor_div";
-  static constexpr int cost = 45;
-  static constexpr bool piecewise_constant = true;
-  static constexpr const char* hlo =
-      "$2 = remainder($0, $1); $2 = subtract(round-nearest-even(divide(subtract($0, $2), $1)), "
-      "select(or(and(compare.LT($2, 0), compare.GT($1, 0)), and(compare.GT($2, 0), compare.LT($1, 0))), 1, 0)); "
-      "select(compare.EQ($1, 0), divide($0, $1), select(compare.EQ($2, 0), multiply(0, divide($0, $1)), $2))";
-  static constexpr const char* hlo_integer =
-      "select(compare.EQ($1, 0), 0, subtract(divide($0, $1), select(or(and(compare.LT(remainder($0, $1), 0), "
-      "compare.GT($1, 0)), and(compare.GT(remainder($0, $1), 0), compare.LT($1, 0))), 1, 0)))";
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::floor_div(a, b); }
-};
-
-/// The remainder with the sign of b.
-struct Mod {
-  static constexpr const char* name = "mod";
-  static constexpr int cost = 32;
-  static constexpr const char* hlo =
-      "$2 = remainder($0, $1); select(compare.EQ($2, 0), multiply(0, sign($1)), "
-      "select(compare.EQ(sign($2), sign($1)), $2, add($2, $1)))";
-  static constexpr const char* hlo_integer =
-      "select(compare.EQ($1, 0), 0, select(or(and(compare.LT(remainder($0, $1), 0), compare.GT($1, 0)), "
-      "and(compare.GT(remainder($0, $1), 0), compare.LT($1, 0))), add(remainder($0, $1), $1), remainder($0, $1)))";
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::mod(a, b); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
-    return std::array{g, -(g * call<FloorDiv>(a, b))};
-  }
-};
-
-/// The remainder with the sign of a.
-struct Fmod {
-  static constexpr const char* name = "fmod";
-  static constexpr int cost = 22;
-  static constexpr const char* hlo = "remainder($0, $1)";
-  static constexpr const char* hlo_integer = "select(compare.EQ($1, 0), 0, remainder($0, $1))";
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::fmod(a, b); }
-  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
-    return std::array{g, -(g * call<Rint>((a - y) / b))};
-  }
 };
 
 }  // namespace weft::detail::prim
@@ -10711,268 +11021,6 @@ constexpr auto concat(List&& list) {
 #include <type_traits>
 #include <utility>
 
-// ==== weft/graph/build/untyped/fill.hpp
-// Tensors that take no memory: those with one value everywhere, and those whose elements follow from their positions.
-
-// ==== weft/graph/build/untyped/shapes.hpp
-// The operations that rearrange axes, and `extent`.
-
-
-namespace weft::detail {
-
-WEFT_DETAIL_MISTAKE(not_a_permutation, shapes, "transpose: name every axis of the operand, or none to reverse them.");
-WEFT_DETAIL_MISTAKE(cannot_squeeze, shapes, "squeeze: an axis to remove must have extent 1.");
-WEFT_DETAIL_MISTAKE(cannot_reshape, misfit,
-                    "reshape: the two shapes cannot hold the same number of elements (-1 is dyn).");
-WEFT_DETAIL_MISTAKE(cannot_broadcast_to, misfit, "the first shape does not broadcast to the second (-1 is dyn).");
-
-/// The mask of the axes whose extent is `extent`.
-constexpr int axes_of_extent(const Dims& dims, Index extent) {
-  int mask = 0;
-  for (int axis = 0; axis < dims.rank; ++axis) mask |= (dims[axis] == extent ? 1 : 0) << axis;
-  return mask;
-}
-
-/// Whether any values of the extents that are not constant could give two shapes as many elements.
-constexpr bool may_reshape(const Dims& from, const Dims& to) {
-  const auto known_product = [](const Dims& dims) {
-    Index product = 1;
-    for (const Index extent : dims) product = checked(SizeKind::multiply, product, extent < 0 ? 1 : extent);
-    return product;
-  };
-  const Index have = known_product(from);
-  const Index want = known_product(to);
-  const bool is_open = axes_of_extent(to, dyn) != 0;
-  if (axes_of_extent(from, dyn) != 0) return is_open || (have == 0 ? want == 0 : want % have == 0);
-  return !is_open || want == 0 ? have == want : have % want == 0;
-}
-
-namespace untyped {
-
-constexpr Argument extent(Value x, int axis) {
-  Checker check("extent", x);
-  axis = check.axis(axis, x.rank());
-  return {x.builder->value_of(x.shape()[axis]), true};
-}
-
-/// Without an order, it reverses the axes.
-constexpr Value transpose(Value x, AxisList order) {
-  Checker check("transpose", x);
-  const int rank = x.rank();
-  if (check.require(order.count == 0 || order.count == rank, not_a_permutation)) check.axes(order, rank);
-  if (check.failed) return x;
-  PerAxis<int> axes;
-  for (int i = 0; i < rank; ++i) axes.push_back(order.count == 0 ? rank - 1 - i : wrap_axis(order[i], rank));
-  return permute(x, axes);
-}
-
-/// The axes are positions in the result.
-constexpr Value expand_dims(Value x, AxisList axes) {
-  Checker check("expand_dims", x);
-  const Extents from = x.shape();
-  const int rank = from.rank + axes.count;
-  const int added = check.require(rank <= max_rank, rank_too_high) ? check.axes(axes, rank) : 0;
-  if (check.failed) return x;
-  Extents shape;
-  for (int own = 0; shape.rank < rank;) shape.push_back(has_axis(added, shape.rank) ? Sizes::one : from[own++]);
-  return insert_axes(x, added, shape);
-}
-
-/// Without axes, it removes those whose extent is a constant 1.
-constexpr Value squeeze(Value x, AxisList list) {
-  const Extents from = x.shape();
-  const int axes =
-      list.count == 0 ? axes_of_extent(x.sizes().known(from), 1) : Checker("squeeze", x).axes(list, from.rank);
-  const Check complaint{.operation = "squeeze",
-                        .problem = "shape {} is not 1 along an axis to remove",
-                        .shown = {from},
-                        .mistake = &cannot_squeeze};
-  for (int axis = 0; axis < from.rank; ++axis)
-    if (has_axis(axes, axis)) x = expect_extent(x, axis, Sizes::one, complaint);
-  return without_axes(x, axes);
-}
-
-/// Without axes, it reverses them all.
-constexpr Value flip(Value x, AxisList axes) { return flip_axes(x, Checker("flip", x).axes_or_all(axes, x.rank())); }
-
-/// One extent may be `none`, and is then inferred.
-constexpr Value reshape(Value x, Extents shape) {
-  Builder& builder = *x.builder;
-  Sizes& sizes = x.sizes();
-  int inferred = none;
-  for (int axis = 0; axis < shape.rank; ++axis) {
-    if (shape[axis] != none) continue;
-    Checker("reshape", x).require(inferred == none, bad_setting);
-    shape[inferred = axis] = Sizes::one;
-  }
-  x = expect_valid(x, shape, "reshape");
-  const Size others = sizes.product(shape);
-  const Extents wanted = inferred == none ? shape : with_extent(shape, inferred, sizes.constant(dyn));
-  if ((inferred != none && others == Sizes::zero) || !may_reshape(sizes.known(x.shape()), sizes.known(wanted)))
-    reject(builder, {.operation = "reshape",
-                     .problem = "shape {} cannot become {}",
-                     .shown = {x.shape(), wanted},
-                     .mistake = &cannot_reshape});
-  if (inferred != none) {
-    const Size total = sizes.product(x.shape());
-    const Index divisor = sizes.value_or(others, 0);
-    shape[inferred] =
-        divisor > 0 ? sizes.divide(total, divisor) : size_of(builder.value_of(total) / builder.value_of(others));
-  }
-  return detail::reshape(x, shape);
-}
-
-/// As `stretch`, but an extent that turns out to be 1 at run time repeats too.
-constexpr Value broadcast_to(Value x, const Extents& shape) {
-  Sizes& sizes = x.sizes();
-  const Extents from = x.shape();
-  Check complaint{.operation = "broadcast_to",
-                  .problem = "shape {} does not broadcast to {}",
-                  .shown = {from, shape},
-                  .mistake = &cannot_broadcast_to};
-  if (from.rank > shape.rank) return stretch(x, shape, complaint);
-  IndexMap map = IndexMap::into(from.rank);
-  x = expect_valid(x, shape, "broadcast_to");
-  for (int axis = 0, own = from.rank - shape.rank; axis < shape.rank; ++axis, ++own) {
-    if (own < 0 || from[own] == Sizes::one) {
-      map.repeat();
-    } else if (from[own] == shape[axis]) {
-      map.walk(own);
-    } else {
-      complaint.left = sizes.multiply(sizes.subtract(from[own], Sizes::one), sizes.subtract(from[own], shape[axis]));
-      x = guard(x, complaint);
-      map.walk(own, sizes.less(Sizes::one, from[own]));
-    }
-  }
-  return view(x, map, shape);
-}
-
-}  // namespace untyped
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-/// `value` in a type and a shape that it must fit.
-constexpr Value filled(const char* operation, Argument value, DType type, const Extents& shape,
-                       const Mistake& mistake = cannot_broadcast_to) {
-  Checker(operation, value).has_type(value, type);
-  const Check complaint{.operation = operation,
-                        .problem = "shape {} does not broadcast to {}",
-                        .shown = {value.value.shape(), shape},
-                        .mistake = &mistake};
-  return stretch(cast(value.as(type), type), shape, complaint);
-}
-
-/// The bounds of `arange`, all int64 or all double.
-struct Progression {
-  Value start, stop, step;
-
-  /// Whether floating bounds describe a finite number of terms.
-  [[nodiscard]] constexpr Value is_sound() const {
-    return call<prim::LogicalAnd>(call<prim::IsFinite>((stop - start) / step), call<prim::IsFinite>(step));
-  }
-
-  /// The fewest steps that reach or pass `stop`. It is not positive if they never do.
-  [[nodiscard]] constexpr Size steps() const {
-    if (is_floating(step.dtype()))
-      return size_of(cast(where(is_sound(), call<prim::Ceil>((stop - start) / step), 0), DType::i64));
-    if (step.node().kind != Kind::constant) return size_of(-call<prim::FloorDiv>(start - stop, step));
-    // With a constant step the length stays symbolic, so it is known before any kernel runs.
-    Sizes& sizes = step.sizes();
-    const auto by = from_bits<Index>(step.node().value());
-    if (by == 0) return Sizes::zero;
-    const Size from = size_of(by > 0 ? start : stop);
-    const Size span = sizes.maximum(sizes.subtract(size_of(by > 0 ? stop : start), from), Sizes::zero);
-    const Index stride = by > 0 ? by : checked(SizeKind::multiply, by, -1);
-    return sizes.divide(sizes.add(span, sizes.constant(stride - 1)), stride);
-  }
-
-  [[nodiscard]] constexpr Value terms() const {
-    const Value positions = step.builder->iota({step.sizes().maximum(steps(), Sizes::zero)}, 0);
-    const Value result = cast(positions, step.dtype()) * step + start;
-    if (is_floating(step.dtype())) {
-      return guard(result, {size_of(is_sound()), Check::equal, Sizes::one, "arange",
-                            "the bounds and the step must be finite, and the step must not be 0"});
-    }
-    const Size by = size_of(step);
-    Sizes& sizes = step.sizes();
-    const Size moves = sizes.add(sizes.less(by, Sizes::zero), sizes.less(Sizes::zero, by));
-    return guard(result, {moves, Check::equal, Sizes::one, "arange", "the step must not be 0"});
-  }
-};
-
-namespace untyped {
-
-constexpr Value zeros(Builder& builder, DType type, const Extents& shape) {
-  return expect_valid(builder.constant(type, 0, shape), shape, "zeros");
-}
-
-constexpr Value ones(Builder& builder, DType type, const Extents& shape) {
-  return expect_valid(builder.constant(type, number_as(type, 1), shape), shape, "ones");
-}
-
-constexpr Value full(Argument value, DType type, const Extents& shape) {
-  return expect_valid(filled("full", value, type, shape), shape, "full");
-}
-
-constexpr Value zeros_like(Value x, DType type) { return x.builder->constant(type, 0, x.shape()); }
-constexpr Value ones_like(Value x, DType type) { return x.builder->constant(type, number_as(type, 1), x.shape()); }
-constexpr Value full_like(Value x, Argument value, DType type) { return filled("full_like", value, type, x.shape()); }
-
-/// The bounds are a stop, a start and a stop, or those and a step. The result is int64, or double if any is floating.
-constexpr Value arange(Builder& builder, Arguments bounds) {
-  Checker check("arange", builder, bounds);
-  check.require(bounds.count >= 1 && bounds.count <= 3, bad_setting);
-  DType type = DType::i64;
-  for (const Value bound : bounds) {
-    check.require(bound.rank() == 0, not_one_number);
-    if (is_floating(bound.dtype())) type = DType::f64;
-  }
-  if (check.failed) return builder.constant(type, 0, {Sizes::zero});
-  const auto bound = [&](int which, int otherwise) {
-    return which >= 0 && which < bounds.count ? convert_number(bounds[which], type)
-                                              : builder.constant(type, number_as(type, otherwise));
-  };
-  const int first = bounds.count == 1 ? -1 : 0;
-  return Progression{bound(first, 0), bound(first + 1, 0), bound(2, 1)}.terms();
-}
-
-constexpr Value arange(Builder& builder, Arguments bounds, DType type) {
-  const Value exact = arange(builder, bounds);
-  Checker("arange", builder, bounds).has_type({exact, true}, type);
-  return cast(exact, type);
-}
-
-constexpr Value linspace(Value start, Value stop, Size count, DType type) {
-  Builder& builder = *start.builder;
-  Checker check("linspace", start, stop);
-  check.accepts(is_floating(type));
-  if (!check.require(start.rank() == 0 && stop.rank() == 0, not_one_number)) return builder.constant(type, 0, {count});
-  const Value first = convert_number(start, DType::f64);
-  const Value last = convert_number(stop, DType::f64);
-  const Value steps = call<prim::Maximum>(cast(builder.value_of(count), DType::f64) - 1, 1);
-  const Value position = cast(builder.iota({count}, 0), DType::f64);
-  const Value spaced = detail::where(position == steps, last, position * ((last - first) / steps) + first);
-  return expect_valid(cast(spaced, type), {count}, "linspace");
-}
-
-constexpr Value eye(Builder& builder, DType type, Size rows, Size columns) {
-  const Value row = builder.iota({rows, columns}, 0);
-  return expect_valid(cast(row == builder.iota({rows, columns}, 1), type), {rows, columns}, "eye");
-}
-
-constexpr Value one_hot(Value indices, Size depth, DType type) {
-  Checker check("one_hot", indices);
-  const int rank = indices.rank();
-  check.accepts(is_integer(indices.dtype()));
-  if (!check.require(rank < max_rank, rank_too_high)) return cast(indices, type);
-  const Extents shape = splice_axes(indices.shape(), rank, 0, {depth});
-  const Value wanted = insert_axes(cast(indices, DType::i64), 1 << rank, shape);
-  return expect_valid(cast(wanted == indices.builder->iota(shape, rank), type), shape, "one_hot");
-}
-
-}  // namespace untyped
-}  // namespace weft::detail
 
 namespace weft {
 namespace detail {
@@ -18269,32 +18317,6 @@ constexpr auto call_for_tree(const F& f, A&&... arguments) {
 
 #include <tuple>
 
-// ==== weft/ops/assignment.hpp
-// Fits the source of an assignment to the shape of its destination.
-
-
-namespace weft::detail {
-
-WEFT_DETAIL_MISTAKE(cannot_assign_shape, misfit,
-                    "assign: the source's shape (first) does not broadcast to the destination's (-1 is dyn).");
-
-/// Broadcasts its first operand to a destination's shape, given that shape's `dyn` extents.
-template <class T, Index... Dims>
-struct Assign : Callable<Assign<T, Dims...>> {
-  static constexpr Value build(auto x, auto... extents) {
-    const Extents shape = fill_extents<Dims...>("assign", *x.value.builder, {extents...});
-    return filled("assign", x, dtype_of<T>, shape, cannot_assign_shape);
-  }
-};
-
-/// The same, given the value that it replaces.
-struct Reassign : Callable<Reassign> {
-  static constexpr Value build(auto x, auto old) {
-    return filled("assign", x, old.value.dtype(), old.value.shape(), cannot_assign_shape);
-  }
-};
-
-}  // namespace weft::detail
 
 namespace weft {
 

@@ -31,11 +31,16 @@ static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant g
 // A kernel is fast only once all its steps are inlined into one function. Unoptimised and sanitized builds gain
 // nothing from that, and would pay for it in build time and stack.
 #if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define WEFT_DETAIL_SANITIZED
+#if __has_feature(thread_sanitizer)
+#define WEFT_DETAIL_TSAN
+#elif __has_feature(address_sanitizer)
+#define WEFT_DETAIL_ASAN
 #endif
 #endif
-#if !defined(WEFT_DETAIL_SANITIZED) && (defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__))
+#if !defined(WEFT_DETAIL_TSAN) && defined(__SANITIZE_THREAD__)
+#define WEFT_DETAIL_TSAN
+#endif
+#if defined(WEFT_DETAIL_TSAN) || defined(WEFT_DETAIL_ASAN) || defined(__SANITIZE_ADDRESS__)
 #define WEFT_DETAIL_SANITIZED
 #endif
 #if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED)

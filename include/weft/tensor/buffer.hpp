@@ -16,6 +16,11 @@
 #include "weft/base/vector.hpp"
 #include "weft/tensor/region.hpp"
 
+#if defined(WEFT_DETAIL_TSAN)
+extern "C" void AnnotateIgnoreReadsBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreReadsEnd(const char* file, int line);
+#endif
+
 namespace weft::detail {
 
 /// A cache line, and the widest register of any instruction set.
@@ -140,10 +145,22 @@ class alignas(memory_alignment) BufferHeader {
     if ((state & whole) != 0)
       Region{.end = static_cast<Index>(bytes_)}.copy(elements(), memory.get());
     else
-      for (const Region& region : regions_) region.copy(elements(), memory.get());
+      copy_regions(memory.get());
     publish(std::move(memory), next_version);
     for (int count = readers_.load(); count != 0; count = readers_.load()) readers_.wait(count);
     change(busy);
+  }
+
+  /// A region only bounds what its holders read, so it may take in bytes that another thread is writing. Nothing ever
+  /// reads the copy of those.
+  void copy_regions(std::byte* to) {
+#if defined(WEFT_DETAIL_TSAN)
+    AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+#endif
+    for (const Region& region : regions_) region.copy(elements(), to);
+#if defined(WEFT_DETAIL_TSAN)
+    AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+#endif
   }
 
   /// No tensor's shape or elements change in here, and `pure` says so: else a loop would reload every extent on each
