@@ -9,6 +9,8 @@
 #include "support/random_graph.hpp"
 #include "weft/graph/text.hpp"
 #include "weft/plan/pipeline.hpp"
+#include "weft/transform/scalarise.hpp"
+#include "weft/transform/unroll.hpp"
 
 namespace weft::detail {
 
@@ -47,6 +49,14 @@ inline std::string disagreement(const RandomCase& given) {
     stage = "simplified";
     const Graph simplified = simplify(given.graph);
     outcome([&] { return evaluate_reference(simplified, ops, given.arguments, given.slots); });
+    stage = "written out";
+    const Graph written_out = simplify(scalarise(simplify(unroll(simplified, 1000)), 2000));
+    outcome([&] { return evaluate_reference(written_out, ops, given.arguments, given.slots); });
+    stage = "written out and planned";
+    if (written_out.nodes.size() != simplified.nodes.size())
+      outcome([&] {
+        return PlanInterpreter(make_plan(written_out, given.target), ops, given.arguments, given.slots).run(true);
+      });
     stage = "planned";
     const Plan plan = make_plan(simplified, given.target);
     PlanInterpreter in_place(plan, ops, given.arguments, given.slots);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/program_interpreter.hpp"
+#include "weft/plan/in_place.hpp"
 #include "weft/plan/schedule.hpp"
 #include "weft/unrolled/emitter.hpp"
 
@@ -116,10 +117,12 @@ class PlanInterpreter {
   }
 
   void move_onto_argument(const PlanOutput& output) {
+    const Overwrites overwrites(plan_);
     for (int id = 0; id < graph_.nodes.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.kind != Kind::parameter || (output.may_replace >> node.number() & 1U) == 0 || was_replaced(id) ||
-          node.dtype != graph_[output.node].dtype || dims(id) == Dims{dyn} || count(id) != count(output.node))
+      if (node.kind != Kind::parameter || (overwrites.replaceable(output, node.number()) & 1U) == 0 ||
+          was_replaced(id) || node.dtype != graph_[output.node].dtype || dims(id) == Dims{dyn} ||
+          count(id) != count(output.node))
         continue;
       allocations_[plan_.allocation_of[output.node]] = &memory(id);
       replaced_.push_back(id);

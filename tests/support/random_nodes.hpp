@@ -227,7 +227,10 @@ class RandomNodes : protected RandomValues {
       map.repeat();
       window.push_back(number(2 + below(7)));
     }
-    const Bounded values = limited(fit(as(chance(25) ? x : pick(), x.dtype()), window), tame);
+    Bounded values = fit(as(chance(25) ? x : pick(), x.dtype()), window);
+    // The old elements of the window itself, as `x[1:] += y` reads them.
+    if (x.dtype() != DType::boolean && chance(30)) values = combined({view(x, map, window), x.bound}, values);
+    values = limited(values, tame);
     if (adds) return {update_add(x, map, values), x.bound + 8 * values.bound};
     return {update(x, map, values), std::max(x.bound, values.bound)};
   }

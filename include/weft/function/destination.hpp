@@ -61,7 +61,7 @@ void copy_out(Target& target, const void* source) {
 struct Hazards {
   const Footprint* arguments;
   int count;
-  std::uint64_t may_replace;  // as in `PlanOutput`
+  const std::uint64_t* replaceable;  // the output's bits in `Plan::replaceable`
   bool always;
 
   [[nodiscard]] WEFT_DETAIL_INLINE bool threaten(const Footprint& target) const {
@@ -69,7 +69,7 @@ struct Hazards {
 #pragma GCC unroll 4
     for (int number = 0; number < count; ++number)
       if (const Footprint& argument = arguments[number]; target.overlaps(argument))
-        found = found || !target.coincides(argument) || number >= 64 || (may_replace >> number & 1U) == 0;
+        found = found || !target.coincides(argument) || (replaceable[number / 64] >> number % 64 & 1U) == 0;
     return found;
   }
 };

@@ -63,7 +63,9 @@ WEFT_DETAIL_INLINE bool must_survive_failure(const Call<Source>& call, const Tar
   if (K < facts.new_count) return false;
   const Footprint own = Footprint::of(target);
   if (K >= facts.variables_from || own.end - own.begin <= std::uintptr_t{max_inline_bytes}) return true;
-  return Hazards{call.footprints, Call<Source>::parameters, 0, false}.threaten(own);
+  for (int number = 0; number < Call<Source>::parameters; ++number)
+    if (own.overlaps(call.footprints[number])) return true;
+  return false;
 }
 
 /// Runs the call into the targets from `K` on. `fit_late` is the last thing that may fail.
@@ -99,7 +101,8 @@ WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, Tar
       });
     } else {
       const Dims dims = executor.template output_dims<K>();
-      Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters, output.may_replace,
+      Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters,
+                      plan.replaceable.begin() + output.first_word,
                       (!Dense<Target> && !takes_strides) || (is_slight && K >= facts.new_count)};
       [[maybe_unused]] Index journal_bytes = dyn;
       if constexpr (output.is_exposed) {

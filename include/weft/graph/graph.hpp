@@ -187,6 +187,18 @@ struct Graph {
     return bytes;
   }
 
+  /// A guess at the elements of a node's value, for weighing it against another or against a cache. It is 1 only if
+  /// they are, and exact for a small static shape.
+  [[nodiscard]] constexpr Index likely_count(const Node& node) const {
+    constexpr Index usual_extent = 400, most = Index{1} << 30;
+    Index count = 1;
+    for (const Size size : node.shape) {
+      const Index extent = sizes.value_or(size, dyn);
+      count = (count < most ? count : most) * (extent < 0 ? usual_extent : extent < most ? extent : most);
+    }
+    return count;
+  }
+
   /// Lists the arrays, for `frozen`.
   template <class Self, class F>
   static constexpr auto arrays(Self& self, F f) {
@@ -207,6 +219,13 @@ constexpr bool has_map(const Node& node) {
                                    : kind_table[static_cast<int>(node.kind)].reference == Reference::map;
 }
 constexpr bool has_indices(const Node& node) { return node.kind == Kind::gather || node.kind == Kind::scatter; }
+constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
+
+/// The first operand whose elements it reads. A `next` and a `result` only name their carry or their yields.
+constexpr int first_read(const Node& node) {
+  return node.kind == Kind::next ? 1 : node.kind == Kind::result ? max_operands : 0;
+}
+
 constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop || node.kind == Kind::branch; }
 /// For a node that opens a region: whether the checks inside apply only if it runs, as where a loop stands in for a
 /// branch.

@@ -27,6 +27,21 @@ constexpr void for_each_read(const Plan& plan, const Step& step, F f) {
   }
 }
 
+/// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
+/// iteration. A schedule puts stores last, so a read of that one comes first.
+template <class F>
+constexpr void for_each_read_elsewhere(const Plan& plan, int kernel, const Term& store, F f) {
+  for (int id = plan.kernels[kernel].first_term; id < plan.kernels[kernel].end_term; ++id) {
+    const Term& term = plan.terms[id];
+    const bool is_same = term.offset == store.offset && term.period == Sizes::zero && term.operands[0] == none &&
+                         store.operands[1] == none;
+    if (term.kind == TermKind::load && !is_same) f(term.node);
+    if (term.kind != TermKind::product) continue;
+    f(product_of(plan, term).left.node);
+    f(product_of(plan, term).right.node);
+  }
+}
+
 /// Calls `f(term)` for each store of a kernel.
 template <class F>
 constexpr void for_each_store(const Plan& plan, int kernel, F f) {

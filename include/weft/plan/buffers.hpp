@@ -28,6 +28,7 @@ class BufferAssigner {
         last_read_(graph_.nodes.size()),
         opened_at_(graph_.nodes.size()),
         group_of_(graph_.nodes.size(), none),
+        carry_of_(graph_.nodes.size(), none),
         next_result_(graph_.nodes.size()) {}
 
   constexpr void run() {
@@ -38,6 +39,9 @@ class BufferAssigner {
       if (node.kind == Kind::parameter) fix(id, {Allocation::argument, node.number()});
       if (node.kind == Kind::table) fix(id, {Allocation::table, node.table()});
       if (node.kind == Kind::result) next_result_[id] = std::exchange(next_result_[node.operands[0]], id);
+      if (node.kind == Kind::next && graph_[node.operands[1]].region == node.region &&
+          graph_[node.operands[1]].shape == node.shape)
+        carry_of_[node.operands[1]] = node.operands[0];
       if (node.kind == Kind::output) plan_.outputs.push({.node = id});
       if (node.kind == Kind::output && has_map(node)) fix(id, {Allocation::output, node.number()});
     }
@@ -118,7 +122,11 @@ class BufferAssigner {
       case StepKind::routine: for_each_result(graph_, step.node, [&](int result) { allocate(result); }); break;
       case StepKind::kernel:
         for_each_store(plan_, step.index, [&](const Term& store) {
-          if (group_of_[store.node] == none) allocate(store.node);
+          if (group_of_[store.node] != none) return;
+          if (renews_in_place(step.index, store))
+            join(store.node, leader(carry_of_[store.node]));
+          else
+            allocate(store.node);
         });
         break;
       case StepKind::copy:
@@ -132,6 +140,17 @@ class BufferAssigner {
       default: break;
     }
     steps_.push(step);
+  }
+
+  /// Whether a kernel can write a carry's next value over it. That halves the cache that a large state takes.
+  constexpr bool renews_in_place(int kernel, const Term& store) {
+    const int carry = carry_of_[store.node];
+    if (carry == none || plan_.loops[store.loop].first_child != none) return false;
+    const int own = leader(carry);
+    bool is_free = groups_[own].bytes == dyn && !groups_[own].fixed && groups_[own].last_read <= now_;
+    for_each_read_elsewhere(plan_, kernel, store,
+                            [&](int node) { is_free = is_free && group_of_[node] != none && leader(node) != own; });
+    return is_free;
   }
 
   constexpr void take_over_or_copy(int id, int source) {
@@ -273,6 +292,7 @@ class BufferAssigner {
   Plan& plan_;
   const Graph& graph_;
   Vector<int> last_read_, opened_at_, group_of_;  // for each node
+  Vector<int> carry_of_;                          // whose next value it is, if it is made in that loop
   Vector<int> next_result_;                       // lists the results of each `end`, up to a 0
   Vector<Group> groups_;
   Vector<Step> steps_;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "weft/plan/demands.hpp"
+#include "weft/plan/old_values.hpp"
 #include "weft/plan/profile.hpp"
 #include "weft/plan/rollback.hpp"
 #include "weft/transform/equal_sizes.hpp"
@@ -46,17 +47,21 @@ class Fuser {
   static constexpr int most_demands = 16;
   /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
   static constexpr int largest_kernel = 640, size_of_reduction = 24;
+  /// In bytes. A failed call cannot undo part of a chain, so it works on a copy of the whole array.
+  static constexpr Index largest_chained = 1024;
 
   struct Need {
     int first_demand = none;
     int tree = none;    // of the same demands, by their kernel
     int reader = none;  // the earliest step that must find it in memory
+    int writer = none;  // for an update, its kernel's step
     bool measured = false;
   };
   struct Draft {
     int step = none;
     int root = none;  // the node that it was made for
     int size = 0;
+    int base = none;  // what it can read from the memory of its root, which is an update of that
   };
 
   constexpr void visit(int id) {
@@ -73,7 +78,7 @@ class Fuser {
       case Kind::branch: return visit_opener(id);
       case Kind::next: return read_by(node.operands[1], plan_.steps.push({StepKind::copy, id, node.operands[1]}));
       case Kind::output:
-        if (has_map(node)) return write_window(id, node.operands[0], none);
+        if (has_map(node)) return write_window(new_kernel(id), node, node.operands[0], none);
         [[fallthrough]];
       case Kind::yield: return copy_into(id);
       case Kind::routine:
@@ -109,30 +114,36 @@ class Fuser {
   }
 
   constexpr void visit_update(int id) {
+    if (needs_[id].writer != none) return;
     const Node& node = graph_[id];
     serve_from_memory(id, none);
-    write_window(id, node.operands[1], node.operands[2]);
-    // The base can be updated in place only if the kernel that does so no longer reads it.
-    for (int i = 1; i < 3 && profiles_[node.operands[0]].uses > 1; ++i)
-      if (node.operands[i] != none && may_read(node.operands[i], node.operands[0], 8))
-        read_by(node.operands[i], plan_.steps.size() - 1);
-    if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), plan_.steps.size() - 1);
-    copy_into(id);
-  }
-
-  /// Looks `depth` nodes down, and beyond that assumes the worst.
-  [[nodiscard]] constexpr bool may_read(int id, int base, int depth) const {
-    if (id <= base || !is_fusible(graph_[id].kind)) return id == base;
-    const Node& node = graph_[id];
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
-      if (depth == 0 || may_read(node.operands[i], base, depth - 1 - i > 0 ? depth - 1 - i : 0)) return true;
-    return false;
-  }
-
-  /// A kernel that writes `values` through the map of node `id`.
-  constexpr void write_window(int id, int values, int indices) {
-    const Node& node = graph_[id];
     const int kernel = new_kernel(id);
+    const int step = drafts_[kernel].step;
+    int base = id;
+    do {
+      const Node& piece = graph_[base];
+      write_window(kernel, piece, piece.operands[1], piece.operands[2]);
+      needs_[base].writer = step;
+      base = piece.operands[0];
+    } while (shares_kernel(node, base));
+    if (old_values_.protect(id, [&](int early) { read_by(early, step); })) drafts_[kernel].base = base;
+    if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), step);
+    read_by(base, plan_.steps.push({StepKind::copy, id, base}));
+  }
+
+  /// A chain of updates that each set one element of a small array, as `stack` makes of numbers, is one kernel.
+  [[nodiscard]] constexpr bool shares_kernel(const Node& last, int earlier) const {
+    const auto sets_one = [&](const Node& node) {
+      return node.kind == Kind::update && node.op_id == 0 && graph_.likely_count(graph_[node.operands[1]]) == 1;
+    };
+    const Node& node = graph_[earlier];
+    return sets_one(node) && sets_one(last) && profiles_[earlier].uses == 1 && node.region == last.region &&
+           node.shape.rank > 0 && graph_[node.operands[0]].shape == last.shape && node.shape == last.shape &&
+           graph_.small_bytes(node, largest_chained) != dyn;
+  }
+
+  /// Has a kernel write `values` to its root, through the map of `node`.
+  constexpr void write_window(int kernel, const Node& node, int values, int indices) {
     int loop = plan_.kernels[kernel].root;
     Extents window;
     for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
@@ -140,10 +151,14 @@ class Fuser {
     if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);
     const int value = demand(values, kernel, index, none);
-    add_store(id, value, intern(kernel, place), loop, indices == none ? none : demand(indices, kernel, index, none));
+    add_store(drafts_[kernel].root, value, intern(kernel, place), loop,
+              indices == none ? none : demand(indices, kernel, index, none));
   }
 
   constexpr void visit_fusible(int id) {
+    if (old_values_.hinders_renewal(graph_[id])) read_by(id, plan_.steps.size() - 1);
+    const int deadline = old_values_.deadline(id);
+    if (deadline != none && (old_values_.is_cut(id) || must_store(id))) store_before(id, needs_[deadline].writer);
     demands_.stored[id] = must_store(id);
     const int computing_kernel = demands_.stored[id] ? store(id) : all_kernels;
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
@@ -151,6 +166,12 @@ class Fuser {
     if (computing_kernel != all_kernels) serve_from_memory(id, computing_kernel);
   }
   static constexpr int all_kernels = -2;
+
+  /// Sees to it that no kernel after `step` computes a node.
+  constexpr void store_before(int id, int step) {
+    for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
+      if (drafts_[demands_.all[demand].kernel].step < step) return read_by(id, step);
+  }
 
   [[nodiscard]] constexpr bool must_store(int id) {
     const Node& node = graph_[id];
@@ -176,7 +197,13 @@ class Fuser {
       if (demand.revisited) ++repeats;
       if (overlaps_any(index, position)) ++repeats;
     }
-    return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : plan_.target.cost_of_storing);
+    return repeats > 0 && profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing(node));
+  }
+
+  [[nodiscard]] constexpr int cost_of_storing(const Node& node) const {
+    const Target& target = plan_.target;
+    return graph_.likely_count(node) > target.cache_bytes / bytes_of(node.dtype) ? target.cost_beyond_cache
+                                                                                 : target.cost_of_storing;
   }
 
   /// Whether it is a product that needs a kernel of its own. With one column, its epilogue could use only one lane.
@@ -302,6 +329,8 @@ class Fuser {
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node) {
       if (demands_.all[demand].kernel == except_kernel) continue;
       demands_.all[demand].role = Demand::load;
+      if (const Draft& reader = drafts_[demands_.all[demand].kernel]; reader.base == id)
+        demands_.all[demand].node = reader.root;
       enlist(demand);
     }
   }
@@ -411,6 +440,7 @@ class Fuser {
   Demands& demands_;
   const Vector<Profile>& profiles_;
   Vector<bool> is_argument_ = find_updated_arguments(graph_);
+  OldValues old_values_{graph_};
   Vector<Need> needs_;
   Vector<Draft> drafts_;
 };

@@ -8,20 +8,6 @@
 namespace weft::detail {
 
 class Overwrites {
-  // Clang evaluates a member template only if it is defined above its first use.
-  /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
-  /// iteration. A schedule puts stores last, so a read of that one comes first.
-  constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
-    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
-      const Term& term = plan_.terms[id];
-      const bool is_same = term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
-      if (term.kind == TermKind::load && !is_same) f(term.node);
-      if (term.kind != TermKind::product) continue;
-      f(product_of(plan_, term).left.node);
-      f(product_of(plan_, term).right.node);
-    }
-  }
-
  public:
   constexpr explicit Overwrites(const Plan& plan)
       : plan_(plan),
@@ -67,7 +53,8 @@ class Overwrites {
     if (step.kind == StepKind::kernel && is_aligned_[step.index]) return allowed;
     if (step.kind == StepKind::kernel)
       for_each_store(plan_, step.index, [&](const Term& store) {
-        if (plan_.allocation_of[store.node] == allocation) for_each_read_elsewhere(step.index, store, forbid_node);
+        if (plan_.allocation_of[store.node] == allocation)
+          for_each_read_elsewhere(plan_, step.index, store, forbid_node);
       });
     else if (step.kind != StepKind::copy)
       for_each_read(plan_, step, forbid_node);
@@ -80,7 +67,7 @@ class Overwrites {
     Size offset = none;
     for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
       const Term& term = plan_.terms[id];
-      if (term.kind == TermKind::product) return false;
+      if (term.kind == TermKind::product || term.period != Sizes::zero) return false;
       const bool is_store = term.kind == TermKind::store;
       if (!is_store && (term.kind != TermKind::load || plan_.graph[term.node].kind != Kind::parameter)) continue;
       if (term.operands[is_store ? 1 : 0] != none || (offset != none && term.offset != offset)) return false;
@@ -95,9 +82,14 @@ class Overwrites {
   Vector<bool> is_aligned_;  // for each kernel: `has_one_offset`
 };
 
+/// Fills in `Plan::replaceable`. The engines that plan at run time ask only about the arguments that they care for.
 constexpr void find_replaceable_arguments(Plan& plan) {
   const Overwrites overwrites(plan);
-  for (PlanOutput& output : plan.outputs) output.may_replace = overwrites.replaceable(output);
+  for (PlanOutput& output : plan.outputs) {
+    output.first_word = plan.replaceable.size();
+    for (int first = 0; first < plan.graph.parameters; first += 64)
+      plan.replaceable.push(overwrites.replaceable(output, first));
+  }
 }
 
 }  // namespace weft::detail

@@ -32,7 +32,6 @@ constexpr Plan lay_out(Plan plan) {
   Vectoriser(plan).run();
   find_bare_products(plan);
   BufferAssigner(plan).run();
-  find_replaceable_arguments(plan);
   RollbackPlanner(plan).run();
   return plan;
 }

@@ -131,8 +131,7 @@ struct Allocation {
 struct PlanOutput {
   int node =
       none;  // its `output` node. If the shape is late, its allocation is on the heap, and the caller copies it out
-  /// One bit for each of the first 64 arguments: whether it may be the very memory of this output.
-  std::uint64_t may_replace = 0;
+  int first_word = 0;       // of its bits in `Plan::replaceable`
   bool is_exposed = false;  // a step may fail once it has been written to
   int journal_base = none;  // if it lies over this argument, the saves are enough to undo those writes
 };
@@ -158,6 +157,8 @@ struct Plan {
   Vector<int> allocation_of;  // for each node; `none` if it never goes to memory
   Vector<PlanOutput> outputs;
   Vector<Save> saves;
+  /// For each output, one bit for each argument: whether that may be its very memory.
+  Vector<std::uint64_t> replaceable;
   Index stack_bytes = 0;
   int heap_blocks = 0;
 
@@ -165,7 +166,7 @@ struct Plan {
   static constexpr auto arrays(Self& self, F f) {
     return Graph::arrays(self.graph, [&](auto&... of_graph) {
       return f(of_graph..., self.steps, self.kernels, self.loops, self.terms, self.products, self.allocations,
-               self.allocation_of, self.outputs, self.saves);
+               self.allocation_of, self.outputs, self.saves, self.replaceable);
     });
   }
 };

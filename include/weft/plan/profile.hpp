@@ -84,9 +84,7 @@ constexpr Vector<Profile> profile(const Graph& graph) {
   for (int id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph[id];
     Profile& own = all[id];
-    // A `next` and a `result` name their carry, but no iteration reads it through them.
-    const int first = node.kind == Kind::next ? 1 : node.kind == Kind::result ? max_operands : 0;
-    for (int i = first; i < max_operands && node.operands[i] != none; ++i) ++all[node.operands[i]].uses;
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) ++all[node.operands[i]].uses;
     switch (node.kind) {
       case Kind::iota: own.flat = false; [[fallthrough]];
       case Kind::constant: own.expanded = true; break;

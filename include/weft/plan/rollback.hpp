@@ -18,8 +18,6 @@ constexpr int stored_indices(const Graph& graph, const Node& scatter) {
   return narrow.kind == Kind::parameter && narrow.dtype == DType::i32 ? graph[id].operands[0] : id;
 }
 
-constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
-
 /// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
 constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
   Vector<bool> found(graph.nodes.size());
@@ -97,7 +95,9 @@ class RollbackPlanner {
   constexpr bool add_save(int position, int output) {
     const Step& step = plan_.steps[position];
     const Node& node = graph_[step.node];
-    if (graph_.sizes.is_late(graph_[node.operands[1]].shape)) return false;
+    // A base that is never stored belongs to a chain of updates, which this one kernel makes.
+    if (graph_.sizes.is_late(graph_[node.operands[1]].shape) || plan_.allocation_of[node.operands[0]] == none)
+      return false;
     const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
     if (indices != none && (!is_argument_[step.node] || plan_.allocation_of[indices] == none)) return false;
     const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;

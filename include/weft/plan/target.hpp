@@ -21,8 +21,10 @@ struct Target {
   int register_bytes = 32;
   int registers = 16;
 
-  int cost_of_storing = 8;  // up to this, recomputing an element is cheaper than a round trip through memory
-  int worth_spilling = 3;   // the least cost of a value that later sweeps load and do not recompute
+  int cost_of_storing = 8;     // up to this, recomputing an element is cheaper than a round trip through memory
+  int cost_beyond_cache = 48;  // the same for an array of more than `cache_bytes`
+  Index cache_bytes = 4 << 20;
+  int worth_spilling = 3;  // the least cost of a value that later sweeps load and do not recompute
 
   // What the choice of lanes weighs.
   double cost_of_tail = 3;        // an access to fewer elements than there are lanes

@@ -8,6 +8,8 @@
 #include "weft/transform/dead_code.hpp"
 #include "weft/transform/equal_sizes.hpp"
 #include "weft/transform/fold.hpp"
+#include "weft/transform/late_updates.hpp"
+#include "weft/transform/loop_sizes.hpp"
 
 namespace weft::detail {
 
@@ -29,13 +31,15 @@ class Simplifier {
     is_implied_ = merge_equal_sizes(source_, live, rewriter_);
     rewriter_.walk(0, source_.nodes.size(), [&](int id) { return Value{&builder_, live[id] ? rewrite(id) : none}; });
     for (const int check : hoisted_) builder_.add(check_node(check));
-    return without_dead_code(graph_);
+    return with_late_updates(without_dead_code(graph_));
   }
 
  private:
   constexpr int rewrite(int id) {
     if (has_check(source_.nodes[id])) return check(id);
-    const Node node = rewriter_.translate(id);
+    Node node = rewriter_.translate(id);
+    if (graph_.sizes.measures != none && !is_alternative(node))
+      for_each_size(graph_, node, [this](Size& size) { size = loop_sizes_.simplified(size); });
     switch (node.kind) {
       case Kind::view: return view(node.operands[0], graph_.maps.pop(), node.shape);
       case Kind::identity: return node.operands[0];
@@ -47,12 +51,27 @@ class Simplifier {
     }
   }
 
-  /// A check keeps its original sizes: it is what makes the renaming of all others true. For that reason,
-  /// one that runs on entry leaves its loop, which may yet turn out to be dead.
+  constexpr Size size(Size old) { return loop_sizes_.simplified(rewriter_.size(old)); }
+
+  /// A late check runs after those on entry, so it can take the simpler sizes.
+  constexpr bool may_fail(Check& check) {
+    const Sizes& sizes = graph_.sizes;
+    if (!check.is_late(sizes))
+      return !sizes.is_constant(check.left) || !sizes.is_constant(check.right) ||
+             !check.holds(sizes[check.left].value, sizes[check.right].value);
+    Check simpler = check;
+    simpler.left = size(check.left);
+    simpler.right = size(check.right);
+    if (simpler.is_late(sizes)) check = simpler;
+    return !loop_sizes_.always_holds(simpler);
+  }
+
+  /// A check on entry keeps its original sizes: it is what makes the renaming of all others true. For that reason, it
+  /// also leaves its loop, which may yet turn out to be dead.
   constexpr int check(int id) {
     const Node& node = source_[id];
-    if (!is_implied_[id]) {
-      const int kept = graph_.checks.push(source_.check_of(node));
+    if (Check check = source_.check_of(node); !is_implied_[id] && may_fail(check)) {
+      const int kept = graph_.checks.push(check);
       if (node.region != none && is_checked_on_entry(source_, node))
         hoisted_.push(kept);
       else
@@ -60,13 +79,27 @@ class Simplifier {
     }
     if (node.kind == Kind::check) return none;
     Extents shape = node.shape;
-    for (int axis = 0; axis < shape.rank; ++axis) shape.at[axis] = rewriter_.size(shape.at[axis]);
+    for (int axis = 0; axis < shape.rank; ++axis) shape.at[axis] = size(shape.at[axis]);
     const int x = rewriter_[node.operands[0]];
     return graph_[x].shape == shape ? x : view(x, IndexMap::identity(shape.rank), shape);
   }
 
+  static constexpr bool repeats(const IndexMap& map, const Extents& shape) {
+    for (int w = 0; w < shape.rank; ++w)
+      if (map.axis.at[w] == none && shape.at[w] != Sizes::one) return true;
+    return false;
+  }
+
+  /// Whether a view takes a small part of an array that may be overwritten. It then stays apart from its broadcast, so
+  /// that the planner can set it aside.
+  [[nodiscard]] constexpr bool is_part_of_state(const Node& view) const {
+    const Node& whole = graph_[view.operands[0]];
+    return (is_in(whole.kind, Family::state) || is_partial_write(whole) || whole.kind == Kind::parameter) &&
+           view.shape.rank < whole.shape.rank;
+  }
+
   constexpr int view(int x, IndexMap map, const Extents& shape) {
-    if (graph_[x].kind == Kind::view) {
+    while (graph_[x].kind == Kind::view && !(repeats(map, shape) && is_part_of_state(graph_[x]))) {
       map = graph_.map_of(graph_[x]).after(graph_.sizes, map);
       x = graph_[x].operands[0];
     }
@@ -239,12 +272,13 @@ class Simplifier {
   Builder builder_;
   Graph& graph_ = builder_.graph;
   Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  LoopSizes loop_sizes_{graph_};
   Vector<bool> is_implied_;
   Vector<int> hoisted_;          // checks
   Vector<int> buckets_, chain_;  // a hash table of nodes, each stored plus one so that 0 is empty
 };
 
-/// The result has no `guard` or `identity` node, and no view of a view.
+/// The result has no `guard` or `identity` node. A view of a view is a broadcast of a small part.
 constexpr Graph simplify(const Graph& graph) { return Simplifier(graph).run(); }
 
 }  // namespace weft::detail

@@ -6,26 +6,11 @@
 #include <utility>
 
 #include "weft/graph/build/combining.hpp"
-#include "weft/graph/complaint.hpp"
 #include "weft/runtime/workspace.hpp"
 #include "weft/unrolled/kernel.hpp"
 #include "weft/unrolled/tight_loop.hpp"
 
 namespace weft::detail {
-
-/// The steps in a range that lie in no region opened within it.
-template <int Capacity>
-struct DirectSteps {
-  int at[Capacity + 1U]{};
-  int count = 0;
-
-  constexpr DirectSteps(const Plan& plan, int begin) {
-    for (int position = begin; position < begin + Capacity; ++position) {
-      at[count++] = position;
-      if (plan.steps[position].kind == StepKind::open) position = plan.steps[position].index;
-    }
-  }
-};
 
 constexpr int save_before(const Plan& plan, int step) {
   for (int number = 0; number < plan.saves.size(); ++number)
@@ -37,6 +22,7 @@ constexpr int save_before(const Plan& plan, int step) {
 constexpr bool is_tiny(const Plan& plan, const Program& program) {
   constexpr int few = 64;  // iterations of a loop, and instructions
   constexpr int largest_inlined_plan = 512;
+  if (is_scalar(program)) return plan.terms.size() <= largest_inlined_plan;
   for (const Instruction& instruction : program.instructions)
     if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, few + 1) > few)
       return false;
@@ -170,14 +156,11 @@ class Executor {
 
   template <int Begin, int End>
   WEFT_DETAIL_INLINE void run_steps() {
-    run_listed<Begin, End>(Upto<direct<Begin, End>.count>{});
+    run_listed<Begin, End>(Upto<direct_steps<Source, Begin, End>.count>{});
   }
-  template <int Begin, int End>
-  static constexpr DirectSteps<End - Begin> direct{plan, Begin};
-
   template <int Begin, int End, int... I>
   WEFT_DETAIL_INLINE void run_listed(std::integer_sequence<int, I...> /*steps*/) {
-    [[maybe_unused]] const int each[]{0, (run_step<direct<Begin, End>.at[I]>(), 0)...};
+    [[maybe_unused]] const int each[]{0, (run_step<direct_steps<Source, Begin, End>.at[I]>(), 0)...};
   }
 
   template <int Position>
@@ -188,10 +171,9 @@ class Executor {
       if constexpr (constexpr int number = save_before(plan, Position); number != none) save<plan.saves[number]>();
       choose_kernel<step.index, plan.kernels[step.index].variant>();
     } else if constexpr (step.kind == StepKind::measure) {
-      constexpr Index slot = plan.graph.sizes[step.index].value;
-      slots[slot] = as_size(*static_cast<const TypeOf<node.dtype>*>(data<step.node>()));
+      run_measure<Source, step>(slots, allocations_);
     } else if constexpr (step.kind == StepKind::check) {
-      check<node.check()>();
+      run_check<Source, node.check()>(slots);
     } else if constexpr (step.kind == StepKind::allocate) {
       if constexpr (plan.graph.sizes.is_late(node.shape))
         data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
@@ -250,21 +232,6 @@ class Executor {
       writes.check();
     else
       journals_[S.output].save(static_cast<TypeOf<plan.graph[node].dtype>*>(data<node>()), writes);
-  }
-
-  /// Saturates, so that a huge unsigned value is out of range and not negative.
-  template <class T>
-  static constexpr Index as_size(T value) {
-    if constexpr (std::is_same_v<T, std::uint64_t>) value = value >> 63U != 0 ? ~T{0} >> 1U : value;
-    return static_cast<Index>(value);
-  }
-
-  template <int Number>
-  WEFT_DETAIL_INLINE void check() const {
-    constexpr Check check = plan.graph.checks[Number];
-    if (!check.holds(size_value<Source, check.left, true>(slots), size_value<Source, check.right, true>(slots)))
-      complain({.operation = check.operation, .problem = check.problem}, shape_value<Source, check.shown.first>(slots),
-               shape_value<Source, check.shown.second>(slots));
   }
 
   template <int Number, int Variant>
@@ -327,12 +294,16 @@ class Executor {
     if constexpr (S.kind == StepKind::kernel)
       return !plan.kernels[S.index].divisible && is_tiny(plan, program_of<Source, S.index>) &&
              program_of<Source, S.index>.areas.empty();
+    else if constexpr (S.kind == StepKind::copy)
+      return small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
+    else if constexpr (S.kind == StepKind::open)
+      return plan.graph[S.node].kind == Kind::branch;
     else
-      return S.kind == StepKind::copy && small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
+      return S.kind == StepKind::measure || S.kind == StepKind::check || S.kind == StepKind::close;
   }
   template <int Position, int... I>
   static constexpr bool is_tight(std::integer_sequence<int, I...> /*steps*/) {
-    const bool fit[]{plan.graph[plan.steps[Position].node].kind == Kind::loop && sizeof...(I) <= 32,
+    const bool fit[]{plan.graph[plan.steps[Position].node].kind == Kind::loop && sizeof...(I) <= 64,
                      fits_tight_loop<plan.steps[Position + 1 + I]>()...};
     for (const bool fits : fit)
       if (!fits) return false;

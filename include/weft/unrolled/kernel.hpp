@@ -8,6 +8,7 @@
 #include "weft/runtime/team.hpp"
 #include "weft/unrolled/areas.hpp"
 #include "weft/unrolled/instructions.hpp"
+#include "weft/unrolled/scalar_kernel.hpp"
 
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
@@ -279,7 +280,15 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   }
 }
 
+template <class Source, int Number>
+  requires(is_scalar(program_of<Source, Number>))
+WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, std::byte* /*scratch*/,
+                                   const Share* /*share*/, Upto<0> /*areas*/) {
+  run_scalar_kernel<Source, Number>(slots, allocations, Upto<program_of<Source, Number>.instructions.size()>{});
+}
+
 template <class Source, int Number, int... A>
+  requires(!is_scalar(program_of<Source, Number>))
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, [[maybe_unused]] std::byte* scratch,
                                    const Share* share, std::integer_sequence<int, A...> /*areas*/) {
   using F = Frame<Source, Number>;

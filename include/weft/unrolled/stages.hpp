@@ -1,10 +1,14 @@
 // Runs the passes inside the C++ compiler, one constant evaluation for each stage.
 #pragma once
 
+#include <type_traits>
+
 #include "weft/base/freeze.hpp"
 #include "weft/plan/pipeline.hpp"
 #include "weft/simd/target.hpp"
 #include "weft/transform/differentiate/errors.hpp"
+#include "weft/transform/scalarise.hpp"
+#include "weft/transform/unroll.hpp"
 #include "weft/unrolled/emitter.hpp"
 
 namespace weft::detail {
@@ -33,14 +37,46 @@ struct Simplifying {
   }
 };
 
+/// The nodes that a graph may grow to, by unrolling and scalarising, and still be planned within the compiler's limit.
+#if defined(__clang__)
+inline constexpr int most_written_out = 600;
+#else
+inline constexpr int most_written_out = 2400;
+#endif
+
+template <class Before>
+struct SimplifyingAgain {
+  using Result = Graph;
+  static constexpr int guess = frozen<Before>.nodes.size();
+
+  static constexpr Graph compute() { return simplify(frozen<Before>); }
+};
+
+template <class Before, Graph (*Pass)(const Graph&, int)>
+struct WritingOut {
+  using Result = Graph;
+  static constexpr int guess = 8 * frozen<Before>.nodes.size();
+
+  static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out); }
+};
+
+// Most graphs skip these stages.
+template <class Before>
+using Unrolled = std::conditional_t<has_short_loop(frozen<Before>, most_written_out),
+                                    SimplifyingAgain<WritingOut<Before, unroll>>, Before>;
+template <class Before>
+using Scalarised = std::conditional_t<ScalarGroups(frozen<Before>, most_written_out).any(),
+                                      SimplifyingAgain<WritingOut<Before, scalarise>>, Before>;
+
 inline namespace WEFT_DETAIL_ARCH {
 
 template <class Source>
 struct Fusing {
   using Result = Plan;
-  static constexpr int guess = 4 * frozen<Simplifying<Source>>.nodes.size();
+  using Before = Scalarised<Unrolled<Simplifying<Source>>>;
+  static constexpr int guess = 4 * frozen<Before>.nodes.size();
   static constexpr Plan compute() {
-    return fuse(frozen<Simplifying<Source>>, {simd::register_bytes<simd::Native>, simd::register_count<simd::Native>});
+    return fuse(frozen<Before>, {simd::register_bytes<simd::Native>, simd::register_count<simd::Native>});
   }
 };
 
@@ -48,7 +84,11 @@ template <class Source>
 struct Planning {
   using Result = Plan;
   static constexpr int guess = Fusing<Source>::guess;
-  static constexpr Plan compute() { return lay_out(frozen<Fusing<Source>>); }
+  static constexpr Plan compute() {
+    Plan plan = lay_out(frozen<Fusing<Source>>);
+    find_replaceable_arguments(plan);
+    return plan;
+  }
 };
 
 template <class Source>

@@ -7,6 +7,7 @@
 
 #include "weft/plan/accesses.hpp"
 #include "weft/unrolled/kernel.hpp"
+#include "weft/unrolled/steps.hpp"
 
 namespace weft::detail {
 
@@ -40,18 +41,6 @@ struct LocalAllocation {
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// Whether the region that opens at step `Open` may take another iteration.
-template <class Source, int Open>
-WEFT_DETAIL_INLINE bool goes_on([[maybe_unused]] void* const* allocations) {
-  constexpr const Plan& plan = plan_of<Source>;
-  if constexpr (constexpr int flag = plan.graph[plan.steps[plan.steps[Open].index].node].operands[1]; flag == none) {
-    return true;
-  } else {
-    constexpr int allocation = plan.allocation_of[flag];
-    return *static_cast<const bool*>(allocations[allocation]);
-  }
-}
-
 /// Copies by whole registers. GCC's `memcpy` goes by halves, and a load that spans two recent stores stalls.
 template <Index Bytes>
 WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
@@ -65,7 +54,7 @@ WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
   }
 }
 
-/// The loop that opens at step `Open`, and holds only copies of small buffers, and kernels that need no scratch memory.
+/// The loop that opens at step `Open`, and holds no other loop, nothing that needs scratch memory and no large copy.
 template <class Source, int Open>
 class TightLoop {
  public:
@@ -92,7 +81,7 @@ class TightLoop {
   template <int From>
   WEFT_DETAIL_INLINE static void localise(Index first, Index last, Index* slots, void** allocations) {
     if constexpr (constexpr int allocation = next_local(From); allocation == plan.allocations.size()) {
-      turn_over(first, last, slots, allocations, Upto<open.index - Open - 1>{});
+      iterate(first, last, slots, allocations);
     } else {
       constexpr LocalAllocation local(plan, Open, allocation);
       alignas(64) std::byte state[static_cast<std::size_t>(local.bytes)];
@@ -103,29 +92,45 @@ class TightLoop {
     }
   }
 
-  template <int... I>
-  WEFT_DETAIL_INLINE static void turn_over(Index first, Index last, Index* slots,
-                                           [[maybe_unused]] void* const* allocations,
-                                           std::integer_sequence<int, I...> /*steps*/) {
+  WEFT_DETAIL_INLINE static void iterate(Index first, Index last, Index* slots, void* const* allocations) {
     for (Index iteration = first; iteration < last && goes_on<Source, Open>(allocations); ++iteration) {
       if constexpr (open.source != none) {
         constexpr Index slot = plan.graph.sizes[open.source].value;
         slots[slot] = iteration;
       }
-      (run_step<plan.steps[Open + 1 + I]>(slots, allocations), ...);
+      run_body<Open + 1, open.index>(slots, allocations);
     }
+  }
+
+  template <int Begin, int End>
+  WEFT_DETAIL_INLINE static void run_body(Index* slots, void* const* allocations) {
+    run_listed<Begin, End>(slots, allocations, Upto<direct_steps<Source, Begin, End>.count>{});
+  }
+
+  template <int Begin, int End, int... I>
+  WEFT_DETAIL_INLINE static void run_listed([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations,
+                                            std::integer_sequence<int, I...> /*steps*/) {
+    (run_step<direct_steps<Source, Begin, End>.at[I]>(slots, allocations), ...);
   }
 
   template <int NodeId>
   static constexpr int allocation_of = plan.allocation_of[NodeId];
 
-  template <Step S>
-  WEFT_DETAIL_INLINE static void run_step(const Index* slots, void* const* allocations) {
-    if constexpr (S.kind == StepKind::kernel) {
-      run_kernel<Source, S.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
-    } else if constexpr (allocation_of<S.node> != allocation_of<S.source>) {
-      copy_state<small_allocation_bytes(plan, allocation_of<S.node>)>(allocations[allocation_of<S.node>],
-                                                                      allocations[allocation_of<S.source>]);
+  template <int Position>
+  WEFT_DETAIL_INLINE static void run_step([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations) {
+    constexpr Step step = plan.steps[Position];
+    if constexpr (step.kind == StepKind::kernel) {
+      run_kernel<Source, step.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
+    } else if constexpr (step.kind == StepKind::measure) {
+      run_measure<Source, step>(slots, allocations);
+    } else if constexpr (step.kind == StepKind::check) {
+      run_check<Source, plan.graph[step.node].check()>(slots);
+    } else if constexpr (step.kind == StepKind::open) {
+      if (size_value<Source, plan.graph[step.node].size(), true>(slots) > 0)
+        run_body<Position + 1, step.index>(slots, allocations);
+    } else if constexpr (allocation_of<step.node> != allocation_of<step.source>) {
+      copy_state<small_allocation_bytes(plan, allocation_of<step.node>)>(allocations[allocation_of<step.node>],
+                                                                         allocations[allocation_of<step.source>]);
     }
   }
 };

@@ -18,10 +18,11 @@ endfunction()
 # weft is built at -O2, and the yardsticks and peers at their best. GCC 12 warns falsely within Eigen 5, and
 # within its own AVX-512 intrinsics.
 set(best -O3 -DNDEBUG $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized$<SEMICOLON>-Wno-uninitialized>)
-weft_add_bench_objects(bench_contest -O2 workloads/contest.cpp workloads/problems.cpp)
+weft_add_bench_objects(bench_contest -O2 support/contest.cpp)
 target_compile_definitions(bench_contest PRIVATE WEFT_EXCHANGE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/exchange")
 weft_add_bench_objects(bench_peers "${best}" workloads/by_hand.cpp workloads/with_eigen.cpp)
-set(contest $<TARGET_OBJECTS:bench_contest> $<TARGET_OBJECTS:bench_peers>)
+weft_add_bench_objects(bench_problems -O2 workloads/problems.cpp workloads/report.cpp)
+set(contest $<TARGET_OBJECTS:bench_contest> $<TARGET_OBJECTS:bench_problems> $<TARGET_OBJECTS:bench_peers>)
 
 if(WEFT_XTENSOR_INCLUDE_DIR)
   weft_add_bench_objects(bench_xtensor "${best}" workloads/with_xtensor.cpp)
@@ -38,6 +39,12 @@ foreach(group rows grids models)
   list(APPEND groups $<TARGET_OBJECTS:bench_weft_${group}>)
 endforeach()
 weft_add_section(workloads ${contest} ${groups})
+
+file(GLOB sources CONFIGURE_DEPENDS suites/*_by_loops.cpp)
+weft_add_bench_objects(bench_loops "${best}" ${sources})
+file(GLOB sources CONFIGURE_DEPENDS suites/*_with_weft.cpp)
+weft_add_section(suites ${sources} suites/problems.cpp suites/report.cpp $<TARGET_OBJECTS:bench_contest>
+                 $<TARGET_OBJECTS:bench_loops>)
 
 weft_add_bench_objects(bench_swept -O2 sweep/kernels.cpp)
 weft_add_section(sweep sweep/cases.cpp $<TARGET_OBJECTS:bench_swept>)

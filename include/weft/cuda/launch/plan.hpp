@@ -43,6 +43,7 @@ struct DeviceRoutine {
 
 /// A GPU does about forty instructions in the time that an element takes to go to memory and back.
 inline constexpr Target usual_target{.cost_of_storing = 40,
+                                     .cost_beyond_cache = 40,
                                      .has_lanes = false,
                                      .has_variants = false,
                                      .transposes_tiles = false,

@@ -118,7 +118,8 @@ class TermWriter : public TileWriter {
     return std::ranges::any_of(tree_[0].accesses, [&](int id) {
       const Term& load = plan_.terms[id];
       return load.kind == TermKind::load && load.offset == store.offset &&
-             plan_.graph[load.node].kind == Kind::parameter;
+             (plan_.graph[load.node].kind == Kind::parameter ||
+              plan_.allocation_of[load.node] == plan_.allocation_of[store.node]);
     });
   }
 

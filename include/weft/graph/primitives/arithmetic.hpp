@@ -8,16 +8,17 @@
 
 #include "weft/graph/primitives/traits.hpp"
 #include "weft/simd/arithmetic.hpp"
+#include "weft/simd/scalar.hpp"
 
 namespace weft::detail::prim {
 
-/// The type in which arithmetic on T cannot overflow.
-template <class T>
-using Wrapping = std::conditional_t<std::integral<T>, std::uint64_t, T>;
+using simd::Wrapping;
 
 struct Add {
   static constexpr const char* name = "add";
   static constexpr const char* hlo = "add($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::add(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return std::array{g, g}; }
   template <class T>
@@ -29,6 +30,8 @@ struct Add {
 struct Subtract {
   static constexpr const char* name = "subtract";
   static constexpr const char* hlo = "subtract($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::subtract(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return std::array{g, -g}; }
   template <class T>
@@ -40,6 +43,8 @@ struct Subtract {
 struct Multiply {
   static constexpr const char* name = "multiply";
   static constexpr const char* hlo = "multiply($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::multiply(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) { return std::array{g * b, g * a}; }
   template <class T>
@@ -51,6 +56,8 @@ struct Multiply {
 struct Negative {
   static constexpr const char* name = "negative";
   static constexpr const char* hlo = "negate($0)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::negative(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*x*/) { return -g; }
   template <class T>
@@ -64,6 +71,8 @@ struct Divide {
   static constexpr int cost = 5;
   static constexpr const char* hlo = "divide($0, $1)";
   static constexpr const char* hlo_integer = "select(compare.EQ($1, 0), 0, divide($0, $1))";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::divide(a, b); }
   static constexpr auto derivative(auto g, auto y, auto /*a*/, auto b) {
     const auto share = g / b;
@@ -94,6 +103,8 @@ struct Maximum : OnAnyType {
   static constexpr const char* name = "maximum";
   static constexpr int cost = 3;
   static constexpr const char* hlo = "maximum($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = std::integral<T>;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::maximum(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
     return std::array{where(a < b, 0, g), where(a >= b, 0, g)};  // A NaN is not left unchosen.
@@ -108,6 +119,8 @@ struct Minimum : OnAnyType {
   static constexpr const char* name = "minimum";
   static constexpr int cost = 3;
   static constexpr const char* hlo = "minimum($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = std::integral<T>;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::minimum(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
     return std::array{where(a > b, 0, g), where(a <= b, 0, g)};
@@ -121,6 +134,8 @@ struct Minimum : OnAnyType {
 struct Square {
   static constexpr const char* name = "square";
   static constexpr const char* hlo = "multiply($0, $0)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::multiply(x, x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * (x + x); }
 };
@@ -145,6 +160,8 @@ struct Rsqrt : OnFloats {
 struct Fma {
   static constexpr const char* name = "fma";
   static constexpr const char* hlo = "add(multiply($0, $1), $2)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b, auto c) { return simd::fma(a, b, c); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b, auto /*c*/) {
     return std::array{g * b, g * a, g};
@@ -155,6 +172,8 @@ struct Fma {
 struct Fms {
   static constexpr const char* name = "fms";
   static constexpr const char* hlo = "subtract(multiply($0, $1), $2)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b, auto c) { return simd::fms(a, b, c); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b, auto /*c*/) {
     return std::array{g * b, g * a, -g};
@@ -165,6 +184,8 @@ struct Fms {
 struct Fnma {
   static constexpr const char* name = "fnma";
   static constexpr const char* hlo = "subtract($2, multiply($0, $1))";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b, auto c) { return simd::fnma(a, b, c); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b, auto /*c*/) {
     return std::array{-(g * b), -(g * a), g};

@@ -6,6 +6,7 @@
 #include "weft/graph/primitives/bitwise.hpp"
 #include "weft/graph/primitives/traits.hpp"
 #include "weft/simd/comparison.hpp"
+#include "weft/simd/scalar.hpp"
 
 namespace weft::detail::prim {
 
@@ -16,36 +17,48 @@ struct Comparison : OnAnyType {
 struct Equal : Comparison {
   static constexpr const char* name = "equal";
   static constexpr const char* hlo = "compare.EQ($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::equal(a, b); }
 };
 
 struct NotEqual : Comparison {
   static constexpr const char* name = "not_equal";
   static constexpr const char* hlo = "compare.NE($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::not_equal(a, b); }
 };
 
 struct Less : Comparison {
   static constexpr const char* name = "less";
   static constexpr const char* hlo = "compare.LT($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less(a, b); }
 };
 
 struct LessEqual : Comparison {
   static constexpr const char* name = "less_equal";
   static constexpr const char* hlo = "compare.LE($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less_equal(a, b); }
 };
 
 struct Greater : Comparison {
   static constexpr const char* name = "greater";
   static constexpr const char* hlo = "compare.GT($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less(b, a); }
 };
 
 struct GreaterEqual : Comparison {
   static constexpr const char* name = "greater_equal";
   static constexpr const char* hlo = "compare.GE($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less_equal(b, a); }
 };
 

@@ -43,7 +43,40 @@ class LoopState {
     return false;
   }
 
+  /// If the body only updates a large carry and reads a few small parts of it: those reads, which cost less to keep
+  /// than the carry does. Otherwise nothing.
+  [[nodiscard]] constexpr Vector<int> small_reads(int carry) const {
+    Vector<int> reads;
+    Vector<bool> is_state(uses_.size());
+    is_state[carry - opener_] = true;
+    Index count = 0;
+    for (int id = carry + 1; id < opener_ + uses_.size(); ++id) {
+      const Node& node = graph_[id];
+      for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+        if (node.operands[i] < opener_ || !is_state[node.operands[i] - opener_]) continue;
+        if (node.kind == Kind::next && node.operands[0] == carry) continue;
+        if (i > 0 || node.region != opener_) return {};
+        if (is_write(id) || node.kind == Kind::guard) {
+          is_state[id - opener_] = true;
+        } else if ((node.kind == Kind::view || node.kind == Kind::gather) && can_stack(node.shape)) {
+          reads.push(id);
+          count += graph_.likely_count(node) / 4 + 1;
+        } else {
+          return {};
+        }
+      }
+    }
+    if (count > graph_.likely_count(graph_[carry]) / 16) return {};
+    return reads;
+  }
+
  private:
+  [[nodiscard]] constexpr bool can_stack(const Extents& shape) const {
+    for (const Size extent : shape)
+      if (!graph_.sizes.is_steady(extent, opener_)) return false;
+    return shape.rank < max_rank;
+  }
+
   [[nodiscard]] constexpr bool is_used_once(int id) const { return id > opener_ && uses_[id - opener_] == 1; }
   [[nodiscard]] constexpr bool is_write(int id) const {
     return graph_[id].kind == Kind::update || graph_[id].kind == Kind::scatter;

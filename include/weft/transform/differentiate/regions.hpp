@@ -32,7 +32,7 @@ constexpr Value BackwardSweep::state_on_iteration(const LoopState& state, int ca
   const Extents shape = graph_[carry].shape;
   if (const int tape = tapes_[carry]; tape != none)
     return view(value(tape), row_of_stack(iteration, shape.rank), shape);
-  if (state.reads_changes(carry)) refuse_loop(graph_, Obstacle::deep_state);
+  if (state.reads_changes(carry) && state.small_reads(carry).empty()) refuse_loop(graph_, Obstacle::deep_state);
   return alias(value(graph_[carry].operands[0]));
 }
 
@@ -99,6 +99,13 @@ constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& re
   }
   run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds, made_);
 
+  // Until now a read had to be one of the state, to send its cotangent there. Its value comes from its tape.
+  for (int id = opener + 1; id < end; ++id) {
+    if (graph_[id].region != opener || graph_[id].kind == Kind::carry || tapes_[id] == none) continue;
+    const Node read = graph_[replay[id]];
+    graph_.nodes[replay[id]] = view_node(graph_, tapes_[id], row_of_stack(iteration, read.shape.rank), read.shape);
+    graph_.nodes[replay[id]].region = read.region;
+  }
   for (Adjoint& input : inputs) input.cotangent = or_zeros(input.cotangent, input.node);
   for (int i = 0; i < carried.size(); ++i) loop.next(carried[i].cotangent, inputs[i].cotangent);
   loop.close();

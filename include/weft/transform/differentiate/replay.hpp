@@ -13,8 +13,8 @@ class Replay : public Rewriter {
   constexpr Replay(Builder& builder, int begin, int end)
       : Rewriter(within(builder, begin, end)), builder_(builder), graph_(builder.graph), begin_(begin), end_(end) {}
 
-  /// For each carry of a copied loop, the node that holds its value on every iteration. A tape that the backward pass
-  /// does not read is dead code, and so costs nothing.
+  /// For each carry of a copied loop, or for each of its `small_reads`, the node that holds its value on every
+  /// iteration. A tape that the backward pass does not read is dead code, and so costs nothing.
   [[nodiscard]] constexpr const Renaming& tapes() const { return tapes_; }
 
   /// Copies the nodes, which lie in `region`, into the builder's. The carries of `region` itself must have stand-ins;
@@ -31,7 +31,7 @@ class Replay : public Rewriter {
 
  private:
   struct Tape {
-    int carry = none;
+    int node = none;
     Value stack{}, written{};
   };
 
@@ -39,31 +39,42 @@ class Replay : public Rewriter {
     const int end = graph_.end_of(opener);
     const LoopState state(graph_, opener, end);
     Vector<Tape> tapes;
-    for (const int carry : state.carries())
-      if (graph_[end].operands[1] == none && graph_[carry].shape.rank < max_rank && state.reads_changes(carry))
-        tapes.push({carry, blank_stack(opener, carry)});
-
+    for (const int carry : state.carries()) {
+      if (graph_[end].operands[1] != none || !state.reads_changes(carry)) continue;
+      const Vector<int> reads = state.small_reads(carry);
+      for (const int read : reads) tapes.push({read, blank_stack(opener, read)});
+      if (reads.empty() && graph_[carry].shape.rank < max_rank) tapes.push({carry, blank_stack(opener, carry)});
+    }
+    int nexts = end;
+    while (graph_[nexts - 1].kind == Kind::next) --nexts;
     const int body = opener + 1 + state.carries().size();
     const int outside = builder_.region;
     walk(opener, body);
     builder_.region = (*this)[opener];
     for (Tape& tape : tapes) tape.stack = builder_.add(over(Kind::carry, tape.stack));
-    for (Tape& tape : tapes) {
-      const Value now = value(tape.carry);
-      tape.written = update(tape.stack, row_of_stack(graph_.sizes.measured(builder_.region, true), now.rank()), now);
-    }
-    walk(body, end);
+    const auto record = [&](bool carries) {
+      for (Tape& tape : tapes) {
+        if ((tape.node < body) != carries) continue;
+        const Value now = value(tape.node);
+        tape.written = update(tape.stack, row_of_stack(graph_.sizes.measured(builder_.region, true), now.rank()), now);
+      }
+    };
+    record(true);
+    walk(body, nexts);
+    record(false);
+    walk(nexts, end);
     for (const Tape& tape : tapes) builder_.add(over(Kind::next, tape.stack, tape.written.id));
     builder_.region = outside;
     walk(end, end + 1);
-    for (const Tape& tape : tapes) tapes_.set((*this)[tape.carry], final_state((*this)[end], tape.stack).id);
+    for (const Tape& tape : tapes) tapes_.set((*this)[tape.node], final_state((*this)[end], tape.stack).id);
   }
 
-  constexpr Value blank_stack(int opener, int carry) {
+  constexpr Value blank_stack(int opener, int id) {
     Size iterations = size(graph_[opener].size());
     if (graph_.sizes[iterations].kind != SizeKind::input) iterations = graph_.sizes.maximum(iterations, Sizes::zero);
-    const Value initial = value(graph_[carry].operands[0]);
-    return builder_.uninitialized(initial.dtype(), stacked(iterations, initial.shape()));
+    Extents shape = graph_[id].shape;
+    for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = size(shape[axis]);
+    return builder_.uninitialized(graph_[id].dtype, stacked(iterations, shape));
   }
 
   Builder& builder_;

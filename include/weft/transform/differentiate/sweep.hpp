@@ -21,11 +21,12 @@ class BackwardSweep {
     for (const Adjoint& input : inputs) sweep.cotangent(input.node) = input.cotangent;
     for (const Adjoint& result : results) sweep.add(result.node, result.cotangent);
     for (int id = end - 1; id >= begin; --id) id = sweep.visit(id);
-    for (const int update : sweep.postponed_) sweep.derive_overwritten(update);
     for (Adjoint& input : inputs) input.cotangent = sweep.cotangent(input.node);
   }
 
  private:
+  static constexpr int most_moved = 32;
+
   constexpr BackwardSweep(Builder& builder, int begin, int end, const Renaming& tapes, const Vector<Adjoint>& inputs,
                           const Vector<Adjoint>& results, LinearNodes& made)
       : builder_(builder),
@@ -51,7 +52,22 @@ class BackwardSweep {
   constexpr void add(int id, Value g) {
     if (g.id == none || !active_[id] || is_zero(graph_[g.id])) return;
     Value& total = cotangent(id);
-    total = total.id == none ? g : total + g;
+    total = total.id == none ? g : is_windows_in_zeros(total.id) ? added_to(g, total.id) : total + g;
+  }
+
+  [[nodiscard]] constexpr bool is_windows_in_zeros(int id) const {
+    for (int count = 0; count < most_moved && is_partial_write(graph_[id]) && graph_[id].op_id != 0; ++count)
+      if (is_zero(graph_[id = graph_[id].operands[0]])) return true;
+    return false;
+  }
+
+  /// Adds such windows to `g`, which spares a pass over the whole array.
+  constexpr Value added_to(Value g, int windows) {
+    Node node = graph_[windows];
+    if (!is_partial_write(node)) return g;
+    node.operands[0] = added_to(g, node.operands[0]).id;
+    node.shape = g.shape();
+    return builder_.add(node);
   }
 
   constexpr void add_product(int id, Value a, Value b) {
@@ -173,20 +189,8 @@ class BackwardSweep {
     if (!active_[base]) return;
     if (node.op_id != 0) return add(base, g);
     if (id == next_in_row_ || follows_its_neighbours(id)) return add(next_in_row_ = base, g);
-    // Clearing the window happens in place only once every read of it is done.
-    if (const int array = behind_guards(base); active_.is_input(array) && graph_[array].shape == node.shape) {
-      postponed_.push(id);
-    } else {
-      add(base, without_window(node, g));
-    }
-  }
-  constexpr void derive_overwritten(int update) {
-    const Node node = graph_[update];
-    add(behind_guards(node.operands[0]), without_window(node, cotangent(update)));
-  }
-  constexpr Value without_window(const Node& node, Value g) {
-    const Value zeros = zero_cotangent(value(node.operands[1]));
-    return update(g, map_of(node), zeros);
+    const Value zeros = zero_cotangent(value(values));
+    add(base, update(g, map_of(node), zeros));
   }
 
   /// Whether an update is the last of several that lie end to end over a constant, as those of a `concat` do. Nothing
@@ -220,7 +224,6 @@ class BackwardSweep {
   Vector<Value> cotangents_;
   Vector<int> results_;     // of regions, with a cotangent
   int next_in_row_ = none;  // the base of an update that follows its neighbours does so too
-  Vector<int> postponed_;   // updates of an input
 };
 
 }  // namespace weft::detail

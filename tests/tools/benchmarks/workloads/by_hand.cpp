@@ -7,7 +7,7 @@
 #include <numeric>
 #include <xsimd/xsimd.hpp>
 
-#include "tools/benchmarks/workloads/problems.hpp"
+#include "tools/benchmarks/support/contest.hpp"
 
 namespace weft::bench {
 namespace {

@@ -1,5 +1,5 @@
 // weft's solutions of the workloads that broadcast, slice, or reduce more than a row.
-#include "tools/benchmarks/workloads/with_weft.hpp"
+#include "tools/benchmarks/workloads/contender.hpp"
 
 namespace weft::bench {
 namespace {

@@ -1,5 +1,5 @@
 // weft's solutions of the workloads with matrix products. A model fixes every extent but that of the batch.
-#include "tools/benchmarks/workloads/with_weft.hpp"
+#include "tools/benchmarks/workloads/contender.hpp"
 
 namespace weft::bench {
 namespace {

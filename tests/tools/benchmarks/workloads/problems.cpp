@@ -1,12 +1,9 @@
 // The shapes and random inputs of the twelve workloads.
-#include "tools/benchmarks/workloads/problems.hpp"
-
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
-#include "tools/benchmarks/support/timing.hpp"
+#include "tools/benchmarks/support/contest.hpp"
 
 namespace weft::bench {
 namespace {
@@ -14,28 +11,28 @@ namespace {
 using Extents = std::vector<std::int64_t>;
 
 Array normal(Extents shape, float scale = 1) {
-  Array array{std::move(shape), false, nullptr};
+  Array array{std::move(shape), "float32", nullptr};
   array.memory = normal_numbers(array.size() + 16, scale);
   return array;
 }
 
 Array zeros(Extents shape) {
   Array array = normal(std::move(shape));
-  std::ranges::fill(array.floats(), 0.F);
+  std::ranges::fill(array.elements(), 0.F);
   return array;
 }
 
 Array positive(Extents shape) {
   Array array = normal(std::move(shape));
-  for (float& element : array.floats()) element = std::abs(element);
+  for (float& element : array.elements()) element = std::abs(element);
   return array;
 }
 
 Array coin_flips(Extents shape) {
   const Array draws = normal(shape);
   Array array = normal(std::move(shape));
-  array.is_mask = true;
-  std::ranges::transform(draws.floats(), array.data<bool>(), [](float draw) { return draw > 0; });
+  array.type = "bool";
+  std::ranges::transform(draws.elements(), array.data<bool>(), [](float draw) { return draw > 0; });
   return array;
 }
 
@@ -46,10 +43,6 @@ Array one_hot(std::int64_t rows, std::int64_t classes) {
 }
 
 }  // namespace
-
-std::size_t Array::size() const {
-  return static_cast<std::size_t>(std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
-}
 
 std::vector<Problem> problems() {
   const Extents tokens{512, 768};

@@ -1,5 +1,5 @@
 // weft's solutions of the elementwise and row-wise steps of a transformer and its optimiser.
-#include "tools/benchmarks/workloads/with_weft.hpp"
+#include "tools/benchmarks/workloads/contender.hpp"
 
 namespace weft::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <unsupported/Eigen/CXX11/Tensor>
 
-#include "tools/benchmarks/workloads/problems.hpp"
+#include "tools/benchmarks/support/contest.hpp"
 
 namespace weft::bench {
 namespace {

@@ -8,7 +8,7 @@
 #include <xtensor/core/xnoalias.hpp>
 #include <xtensor/views/xview.hpp>
 
-#include "tools/benchmarks/workloads/problems.hpp"
+#include "tools/benchmarks/support/contest.hpp"
 
 namespace weft::bench {
 namespace {

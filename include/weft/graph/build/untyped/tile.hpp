@@ -71,6 +71,16 @@ constexpr Value roll(Value x, Value shift, int axis) {
   Builder& builder = *x.builder;
   const Extents shape = x.shape();
   const Size length = shape[axis];
+  if (const Index count = x.sizes().value_or(length, 0);
+      count > 0 && shift.node().kind == Kind::constant && shift.dtype() != DType::u64 && axis == shape.rank - 1) {
+    const Index moved = (x.sizes()[size_of(shift)].value % count + count) % count;
+    if (moved == 0) return x;
+    const Size kept = x.sizes().constant(count - moved);
+    const Size wrapped = x.sizes().constant(moved);
+    const Value front = update(builder.uninitialized(x.dtype(), shape), IndexMap::identity(shape.rank),
+                               part_along(x, axis, kept, wrapped));
+    return update(front, offset_along(shape.rank, axis, wrapped), part_along(x, axis, Sizes::zero, kept));
+  }
   const Value offset = call<prim::Mod>(cast(shift, DType::i64), builder.value_of(length));
   // A gather of whole rows fuses at no cost, and counts a negative position from the end.
   if (axis < shape.rank - 1 || shape.rank == max_rank) return gather_along(x, axis, builder.iota({length}, 0) - offset);

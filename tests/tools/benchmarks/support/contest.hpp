@@ -1,20 +1,23 @@
-// The data of the twelve workloads, as plain memory that every contender reads and writes alike.
+// A contest on some problems, whose data is plain memory that every contender reads and writes alike.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "tools/benchmarks/support/timing.hpp"
+
 namespace weft::bench {
 
-/// Row-major floats, or bools. They start on a cache line and have a spare one after them, for loops without tails.
+/// Row-major elements. They start on a cache line and have a spare one after them, for loops without tails.
 struct Array {
   std::vector<std::int64_t> shape;
-  bool is_mask = false;
+  std::string type;  // as NumPy names it
   std::shared_ptr<void> memory;
 
   [[nodiscard]] std::size_t size() const;
@@ -22,7 +25,10 @@ struct Array {
   [[nodiscard]] T* data() const {
     return static_cast<T*>(memory.get());
   }
-  [[nodiscard]] std::span<float> floats() const { return {data(), size()}; }
+  template <class T = float>
+  [[nodiscard]] std::span<T> elements() const {
+    return {data<T>(), size()};
+  }
 };
 
 using Arrays = std::vector<Array>;
@@ -35,6 +41,7 @@ struct Problem {
   double matrix_flops = 0;
 };
 
+/// Each section that holds a contest defines this.
 std::vector<Problem> problems();
 
 struct Solution {
@@ -44,5 +51,15 @@ struct Solution {
 
 /// Enters a contender's solutions: `const bool entered = enter("Eigen", {...});`
 bool enter(const std::string& contender, const std::vector<Solution>& solutions);
+
+/// Those that the filter picks, and that this program has weft's solution of.
+std::vector<Problem> selected_problems();
+
+/// Things by problem, and then by contender.
+template <class T>
+using Grid = std::map<std::string, std::map<std::string, T>>;
+
+/// Checks the results against each other, and returns the microseconds of each solution.
+Grid<double> hold_contest(const std::vector<Problem>& selected, Turns turns);
 
 }  // namespace weft::bench
