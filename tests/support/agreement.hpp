@@ -9,6 +9,8 @@
 #include "support/random_graph.hpp"
 #include "weft/graph/text.hpp"
 #include "weft/plan/pipeline.hpp"
+#include "weft/transform/block_loops.hpp"
+#include "weft/transform/peel.hpp"
 #include "weft/transform/scalarise.hpp"
 #include "weft/transform/unroll.hpp"
 
@@ -27,6 +29,12 @@ inline void expect_same(const std::vector<PlainArray>& got, const std::vector<Pl
         fail(name + ", element " + std::to_string(i) + " is " + bits_text(a.dtype, a.elements[i]) + ", not " +
              bits_text(b.dtype, b.elements[i]));
   }
+}
+
+/// After the passes that only the unrolled engine runs.
+inline Graph rewritten(Graph graph) {
+  for (const auto pass : {unroll, scalarise, block_loops, peel}) graph = simplify(pass(graph, 2000));
+  return graph;
 }
 
 /// Empty if all stages agree. Otherwise names the first that does not, and how.
@@ -49,13 +57,13 @@ inline std::string disagreement(const RandomCase& given) {
     stage = "simplified";
     const Graph simplified = simplify(given.graph);
     outcome([&] { return evaluate_reference(simplified, ops, given.arguments, given.slots); });
-    stage = "written out";
-    const Graph written_out = simplify(scalarise(simplify(unroll(simplified, 1000)), 2000));
-    outcome([&] { return evaluate_reference(written_out, ops, given.arguments, given.slots); });
-    stage = "written out and planned";
-    if (written_out.nodes.size() != simplified.nodes.size())
+    stage = "rewritten";
+    const Graph changed = rewritten(simplified);
+    outcome([&] { return evaluate_reference(changed, ops, given.arguments, given.slots); });
+    stage = "rewritten and planned";
+    if (changed.nodes.size() != simplified.nodes.size())
       outcome([&] {
-        return PlanInterpreter(make_plan(written_out, given.target), ops, given.arguments, given.slots).run(true);
+        return PlanInterpreter(make_plan(changed, given.target), ops, given.arguments, given.slots).run(true);
       });
     stage = "planned";
     const Plan plan = make_plan(simplified, given.target);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/random_nodes.hpp"
+#include "weft/graph/primitives/remainder.hpp"
 #include "weft/plan/plan.hpp"
 
 // NOLINTBEGIN(cppcoreguidelines-slicing): the builders take a `Bounded` as its plain `Value`
@@ -20,7 +21,7 @@ struct RandomCase {
   bool must_fail = false;  // by a check of the operation "planted"
 
   static const OpTable& ops() {
-    return test::ops<prim::Square, prim::Fma, prim::Fms, prim::Fnma, CostlyNegative, Reversal, Mirror>();
+    return test::ops<prim::Square, prim::Mod, prim::Fma, prim::Fms, prim::Fnma, CostlyNegative, Reversal, Mirror>();
   }
 };
 

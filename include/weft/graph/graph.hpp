@@ -221,6 +221,24 @@ constexpr bool has_map(const Node& node) {
 constexpr bool has_indices(const Node& node) { return node.kind == Kind::gather || node.kind == Kind::scatter; }
 constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
 
+/// Whether all its elements are one number.
+constexpr bool is_fill(const Graph& graph, const Node& node) {
+  return node.kind == Kind::constant || (node.kind == Kind::view && graph[node.operands[0]].shape.rank == 0);
+}
+
+/// Whether a window of this shape meets some element several times, by standing still along an axis.
+constexpr bool has_repeats(const IndexMap& map, const Extents& shape) {
+  for (int w = 0; w < shape.rank; ++w)
+    if (map.axis.at[w] == none && shape.at[w] != Sizes::one) return true;
+  return false;
+}
+
+/// Whether a copy of `part` is likely to cost little beside one of `whole`.
+constexpr bool is_small_beside(const Graph& graph, const Node& part, const Node& whole) {
+  const Index count = graph.likely_count(part);
+  return (count == 1 ? 2 : 4 * count) <= graph.likely_count(whole);
+}
+
 /// The first operand whose elements it reads. A `next` and a `result` only name their carry or their yields.
 constexpr int first_read(const Node& node) {
   return node.kind == Kind::next ? 1 : node.kind == Kind::result ? max_operands : 0;

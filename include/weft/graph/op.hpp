@@ -29,6 +29,9 @@ struct OpInfo {
   int linear_operand = none;  // see `RoutineCall`
   Value (*reach)(Value result, Value paths) = nullptr;
   bool is_separable = false;  // a routine that can run on a slice, along any axis, of its first operand and its result
+  /// A routine whose last operand is a formula for its result. It never reads that, but derivatives, HLO and engines
+  /// without the routine do.
+  bool is_shortcut = false;
   bool can_fold = false;
   Bits (*fold)(DType, const Bits* operands) = nullptr;
 
@@ -133,6 +136,7 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
   static_assert(result_count<Op> <= max_results);
   info.results = result_count<Op>;
   if constexpr (requires { Op::is_separable; }) info.is_separable = Op::is_separable;
+  if constexpr (requires { Op::is_shortcut; }) info.is_shortcut = Op::is_shortcut;
   if constexpr (requires { Op::cost; }) info.cost = Op::cost;
   if constexpr (requires { Op::piecewise_constant; }) info.piecewise_constant = Op::piecewise_constant;
   if constexpr (requires { Op::may_fail; }) info.may_fail = Op::may_fail;

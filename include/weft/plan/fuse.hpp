@@ -66,7 +66,11 @@ class Fuser {
 
   constexpr void visit(int id) {
     const Node& node = graph_[id];
-    if (needs_[id].measured && node.kind != Kind::parameter && node.kind != Kind::loop) measure(id);
+    if (needs_[id].measured && node.kind != Kind::parameter && node.kind != Kind::loop) {
+      measure(id);
+      // Reductions that are measured one after the other can then share a pass.
+      for (int last = id; is_measured_beside(last - 1, last); --last) measure(last - 1);
+    }
     switch (node.kind) {
       case Kind::update:
       case Kind::scatter: return visit_update(id);
@@ -104,8 +108,13 @@ class Fuser {
     read_by(source, plan_.steps.push({StepKind::copy, id, source}));
   }
   constexpr void measure(int id) {
+    needs_[id].measured = false;
     for (Size size = sizes_.measure_of(id); size != none; size = sizes_.measure_of(id, size))
       read_by(id, plan_.steps.push({StepKind::measure, id, none, size}));
+  }
+
+  [[nodiscard]] constexpr bool is_measured_beside(int earlier, int later) const {
+    return graph_[later].kind == Kind::reduce && graph_[earlier].kind == Kind::reduce && needs_[earlier].measured;
   }
 
   constexpr void visit_opener(int id) {
@@ -157,6 +166,8 @@ class Fuser {
 
   constexpr void visit_fusible(int id) {
     if (old_values_.hinders_renewal(graph_[id])) read_by(id, plan_.steps.size() - 1);
+    if (graph_[id].kind == Kind::reduce && is_demanded_in_loop(id, unrolled_axes(id)))
+      read_by(id, plan_.steps.size() - 1);
     const int deadline = old_values_.deadline(id);
     if (deadline != none && (old_values_.is_cut(id) || must_store(id))) store_before(id, needs_[deadline].writer);
     demands_.stored[id] = must_store(id);
@@ -273,7 +284,30 @@ class Fuser {
            (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
   }
 
-  /// Loops over every element of `id`. Short axes across which costly work is shared are written out instead.
+  /// The short axes of a node across which costly work is shared, which are better written out than looped over.
+  [[nodiscard]] constexpr int unrolled_axes(int id) const {
+    const Extents& shape = graph_[id].shape;
+    const Profile& profile = profiles_[id];
+    if (profile.shared_axes == 0 || profile.has_product) return 0;
+    int unrolled = 0;
+    Index count = 1;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      const Index extent = sizes_.value_or(shape[axis], 0);
+      if (has_axis(profile.shared_axes, axis) || extent < 2 || extent > longest_unrolled_axis / count) continue;
+      unrolled |= 1 << axis;
+      count *= extent;
+    }
+    return unrolled;
+  }
+
+  [[nodiscard]] constexpr bool is_demanded_in_loop(int id, int axes) const {
+    for (int demand = needs_[id].first_demand; axes != 0 && demand != none; demand = demands_.all[demand].next_of_node)
+      for (const Size position : pick_axes(index_of(demands_.all[demand]), axes))
+        if (sizes_[position].depths != 0) return true;
+    return false;
+  }
+
+  /// Loops over every element of `id`.
   constexpr void add_roots(int id, int kernel) {
     const Extents& shape = graph_[id].shape;
     const Profile& profile = profiles_[id];
@@ -284,18 +318,13 @@ class Fuser {
     index.rank = shape.rank;
     for (int axis = 0; axis < shape.rank; ++axis)
       if (has_axis(outer, axis)) index[axis] = enter_axis(plan_, loop, shape[axis]);
-    int unrolled = 0;
+    const int unrolled = unrolled_axes(id);
     Index count = 1;
     for (int axis = 0; axis < shape.rank; ++axis) {
-      if (has_axis(outer, axis)) continue;
-      const Index extent = sizes_.value_or(shape[axis], 0);
-      if (profile.shared_axes != 0 && !has_axis(profile.shared_axes, axis) && !profile.has_product && extent > 1 &&
-          extent <= longest_unrolled_axis && count * extent <= longest_unrolled_axis) {
-        unrolled |= 1 << axis;
-        count *= extent;
-      } else {
+      if (has_axis(unrolled, axis))
+        count *= sizes_[shape[axis]].value;
+      else if (!has_axis(outer, axis))
         index[axis] = enter_axis(plan_, loop, shape[axis]);
-      }
     }
     for (Index position = 0; position < count; ++position) {
       Index rest = position;

@@ -117,14 +117,9 @@ class OldValues {
   /// Below this many elements, two buffers that take turns fit a cache as well as one does.
   static constexpr Index large = 1 << 15;
 
-  [[nodiscard]] constexpr bool is_small_beside(const Node& part, const Node& whole) const {
-    const Index count = graph_.likely_count(part);
-    return (count == 1 ? 2 : 4 * count) <= graph_.likely_count(whole);
-  }
-
   /// A reduction or a product is computed once wherever it stands, so storing it adds little.
   [[nodiscard]] constexpr bool may_cut(const Node& node, int update) const {
-    return node.kind == Kind::reduce || node.kind == Kind::dot || is_small_beside(node, graph_[update]);
+    return node.kind == Kind::reduce || node.kind == Kind::dot || is_small_beside(graph_, node, graph_[update]);
   }
 
   static constexpr bool is_fused(const Node& node) { return is_fusible(node.kind) && !is_partial_write(node); }
@@ -140,7 +135,7 @@ class OldValues {
       Facts& operand = facts_[x];
       if (operand.first_reader == none) operand.first_reader = id;
       if (graph_[x].kind == Kind::carry && !is_pointwise(node.kind))
-        operand.is_mixed = operand.is_mixed || node.kind != Kind::view || !is_small_beside(node, graph_[x]);
+        operand.is_mixed = operand.is_mixed || node.kind != Kind::view || !is_small_beside(graph_, node, graph_[x]);
       if (!is_fused(node)) continue;
       const Node& last = graph_[last_reader[x]];
       const bool is_overwritten = is_partial_write(last) && last.operands[0] == x && last.region == graph_[x].region;

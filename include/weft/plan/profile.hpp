@@ -24,6 +24,7 @@ struct Profile {
   int reduction = none;
   /// The axes on which a costly value that is broadcast into it depends. Their loops are best outermost.
   int shared_axes = 0;
+  int shared_weight = 0;  // of that value
   /// That value reduces something of this shape, so moving those loops outwards keeps it in cache.
   bool reorder = false;
 };
@@ -49,6 +50,7 @@ constexpr void profile_view(const Graph& graph, const Node& node, const Profile&
   }
   own.flat = walking == 0;
   own.reorder = operand.reorder;
+  own.shared_weight = operand.shared_weight;
   own.expanded = repeats || operand.expanded;
   if (!repeats) {
     own.weight = operand.weight;
@@ -56,6 +58,7 @@ constexpr void profile_view(const Graph& graph, const Node& node, const Profile&
     own.reduction = operand.reduction;
   } else if (operand.weight > Profile::cheap) {
     own.shared_axes = walking;
+    own.shared_weight = operand.weight;
     own.reorder = operand.reduction != none && graph[graph[operand.reduction].operands[0]].shape == node.shape &&
                   !has_few_long_columns(graph, node.shape, walking);
   }
@@ -71,7 +74,8 @@ constexpr void profile_elementwise(const Node& node, const Profile* all, Profile
     own.flat = own.flat && operand.flat;
     own.has_product = own.has_product || operand.has_product;
     if (own.reduction == none) own.reduction = operand.reduction;
-    if (own.shared_axes != 0) continue;
+    if (own.shared_axes != 0 && (operand.shared_axes == 0 || operand.shared_weight <= own.shared_weight)) continue;
+    own.shared_weight = operand.shared_weight;
     own.shared_axes = operand.shared_axes;
     own.reorder = operand.reorder;
   }
@@ -101,6 +105,7 @@ constexpr Vector<Profile> profile(const Graph& graph) {
       case Kind::reduce: {
         const Profile& operand = all[node.operands[0]];
         own = {.weight = Profile::heavy, .flat = false, .has_product = operand.has_product, .reduction = id};
+        own.shared_weight = operand.shared_weight;
         for (int axis = 0, kept = 0; kept < node.shape.rank; ++axis)
           if (!has_axis(node.axes(), axis)) own.shared_axes |= (operand.shared_axes >> axis & 1) << kept++;
         break;

@@ -11,8 +11,9 @@ namespace weft::detail {
 class Liveness {
  public:
   /// Wants the parameters, the outputs, and the checks outside every region. Only sizes that depend on data are found.
-  static constexpr Liveness of_roots(const Graph& graph) {
+  static constexpr Liveness of_roots(const Graph& graph, bool takes_shortcuts = false) {
     Liveness live(graph, false);
+    live.takes_shortcuts_ = takes_shortcuts;
     for (const int root : live.roots_) live.reach(root);
     live.spread();
     return live;
@@ -108,7 +109,10 @@ class Liveness {
         for (const Size extent : node.shape) reach_size(extent);
         continue;
       }
-      for (int i = 0; i < (node.kind == Kind::identity ? 1 : max_operands) && node.operands[i] != none; ++i)
+      const int needed = node.kind == Kind::identity                                              ? 1
+                         : node.kind == Kind::routine && takes_shortcuts_ && node.op->is_shortcut ? node.op->arity - 1
+                                                                                                  : max_operands;
+      for (int i = 0; i < needed && node.operands[i] != none; ++i)
         if (!facts[node.operands[i]].is_live) reach(node.operands[i]);
       if (node.region != none) reach(node.region);
       if (visits_sizes) for_each_size(*graph_, node, [this](Size size) { reach_size(size); });
@@ -124,6 +128,7 @@ class Liveness {
   Vector<Size> sizes_;
   int visited_ = 0;  // of `nodes_`
   bool every_size_;
+  bool takes_shortcuts_ = false;  // so that their formulas are not needed
 };
 
 constexpr Graph without_dead_code(const Graph& graph) {

@@ -23,10 +23,11 @@ inline constexpr Index largest_plain_transform = 4;
 
 class Simplifier {
  public:
-  constexpr explicit Simplifier(const Graph& source) : source_(source), buckets_(source.nodes.size() + 1) {}
+  constexpr Simplifier(const Graph& source, bool takes_shortcuts)
+      : source_(source), buckets_(source.nodes.size() + 1), takes_shortcuts_(takes_shortcuts) {}
 
   constexpr Graph run() && {
-    const Liveness live = Liveness::of_roots(source_);
+    const Liveness live = Liveness::of_roots(source_, takes_shortcuts_);
     chain_.reserve(source_.nodes.size());
     is_implied_ = merge_equal_sizes(source_, live, rewriter_);
     rewriter_.walk(0, source_.nodes.size(), [&](int id) { return Value{&builder_, live[id] ? rewrite(id) : none}; });
@@ -47,8 +48,31 @@ class Simplifier {
       case Kind::reduce: return reduce(node);
       case Kind::dot: return dot(node);
       case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
+      case Kind::routine: return node.op->is_shortcut ? shortcut(node) : add(node);
+      case Kind::loop:
+        for (int carry = id + 1; source_[carry].kind == Kind::carry; ++carry)
+          if (const int initial = rewriter_[source_[carry].operands[0]]; initial != none)
+            initials_.set(carry, unshared(initial));
+        return add(node);
+      case Kind::carry: node.operands[0] = initials_[id]; return add(node);
+      case Kind::update:
+      case Kind::scatter: node.operands[0] = unshared(node.operands[0]); return add(node);
       default: return add(node);
     }
+  }
+
+  /// What is about to be overwritten gets a fill of its own, which is quicker than a copy of a shared one.
+  constexpr int unshared(int id) {
+    if (!is_fill(graph_, graph_[id])) return id;
+    chain_.push(0);
+    return builder_.add(graph_[id]).id;
+  }
+
+  constexpr int shortcut(Node node) {
+    int& formula = node.operands[node.op->arity - 1];
+    if (!takes_shortcuts_) return formula;
+    formula = node.operands[0];
+    return add(node);
   }
 
   constexpr Size size(Size old) { return loop_sizes_.simplified(rewriter_.size(old)); }
@@ -84,22 +108,16 @@ class Simplifier {
     return graph_[x].shape == shape ? x : view(x, IndexMap::identity(shape.rank), shape);
   }
 
-  static constexpr bool repeats(const IndexMap& map, const Extents& shape) {
-    for (int w = 0; w < shape.rank; ++w)
-      if (map.axis.at[w] == none && shape.at[w] != Sizes::one) return true;
-    return false;
-  }
-
   /// Whether a view takes a small part of an array that may be overwritten. It then stays apart from its broadcast, so
   /// that the planner can set it aside.
   [[nodiscard]] constexpr bool is_part_of_state(const Node& view) const {
     const Node& whole = graph_[view.operands[0]];
     return (is_in(whole.kind, Family::state) || is_partial_write(whole) || whole.kind == Kind::parameter) &&
-           view.shape.rank < whole.shape.rank;
+           is_small_beside(graph_, view, whole);
   }
 
   constexpr int view(int x, IndexMap map, const Extents& shape) {
-    while (graph_[x].kind == Kind::view && !(repeats(map, shape) && is_part_of_state(graph_[x]))) {
+    while (graph_[x].kind == Kind::view && !(has_repeats(map, shape) && is_part_of_state(graph_[x]))) {
       map = graph_.map_of(graph_[x]).after(graph_.sizes, map);
       x = graph_[x].operands[0];
     }
@@ -276,9 +294,14 @@ class Simplifier {
   Vector<bool> is_implied_;
   Vector<int> hoisted_;          // checks
   Vector<int> buckets_, chain_;  // a hash table of nodes, each stored plus one so that 0 is empty
+  bool takes_shortcuts_;
+  Renaming initials_;  // of carries
 };
 
 /// The result has no `guard` or `identity` node. A view of a view is a broadcast of a small part.
-constexpr Graph simplify(const Graph& graph) { return Simplifier(graph).run(); }
+/// A routine that is a shortcut loses its formula, or else gives way to it.
+constexpr Graph simplify(const Graph& graph, bool takes_shortcuts = true) {
+  return Simplifier(graph, takes_shortcuts).run();
+}
 
 }  // namespace weft::detail

@@ -135,21 +135,27 @@ WEFT_DETAIL_INLINE P ramp(Index start, Index stride) {
                                 simd::apply<prim::Multiply>(simd::iota<P>(), simd::splat<P>(stride)));
 }
 
+[[gnu::noinline]] inline void wrap_indices(Index* indices, int count, Index extent) {
+  for (int lane = 0; lane < count; ++lane) indices[lane] = checked_index(indices[lane], extent);
+}
+
 /// `checked_index` for the first `count` lanes.
 template <class P>
 WEFT_DETAIL_INLINE P checked_indices(P indices, Index extent, int count) {
-  const P zero = simd::splat<P>(0);
-  const P wrapped = simd::select(simd::apply<prim::Less>(indices, zero),
-                                 simd::apply<prim::Add>(indices, simd::splat<P>(extent)), indices);
-  // The sign is set where an index is below 0 or above the last.
-  P signs = simd::apply<prim::BitwiseOr>(wrapped, simd::apply<prim::Subtract>(simd::splat<P>(extent - 1), wrapped));
-  if (count < P::size) signs = simd::select(simd::first_lanes<typename P::template With<bool>>(count), signs, zero);
-  if (simd::first(simd::fold_lanes<prim::BitwiseOr>(signs)) < 0) [[unlikely]] {
-    Index each[static_cast<unsigned>(P::size)];
-    simd::store(each, indices);
-    for (int lane = 0; lane < count; ++lane) checked_index(each[lane], extent);
-  }
-  return wrapped;
+  // As unsigned numbers, the indices that count from the end are out of range too.
+  using Unsigned = typename P::template With<std::uint64_t>;
+  if (count < P::size)
+    indices = simd::select(simd::first_lanes<typename P::template With<bool>>(count), indices, simd::splat<P>(0));
+  const Unsigned positions = simd::convert<std::uint64_t>(indices);
+  const Unsigned end = simd::splat<Unsigned>(static_cast<std::uint64_t>(extent));
+  auto is_beyond = simd::less_equal(end.part[0], positions.part[0]);
+  if constexpr (P::parts == 2) is_beyond = is_beyond | simd::less_equal(end.part[1], positions.part[1]);
+  if (!simd::in_any_lane(is_beyond)) [[likely]]
+    return indices;
+  Index each[static_cast<unsigned>(P::size)];
+  simd::store(each, indices);
+  wrap_indices(each, count, extent);
+  return simd::load<P>(each);
 }
 
 struct ScatteredOffsets {
@@ -164,6 +170,7 @@ WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P val
   using T = typename P::Element;
   T values[static_cast<unsigned>(P::size)];
   simd::store(values, value);
+#pragma GCC unroll 8
   for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
 }
 
@@ -187,6 +194,7 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
     simd::store(each, index.get<PackOf<DType::i64, lanes>>());
+    asm("" : "+m"(each));  // Loading each index is quicker than shuffling it out of its register.
     const ScatteredOffsets offsets{each, frame.template size<O.scale>(), stride};
     if constexpr (O.code == Code::store)
       add_each(base + offset, offsets, value.get<P>(), cursor.count);

@@ -6,7 +6,9 @@
 #include "weft/base/freeze.hpp"
 #include "weft/plan/pipeline.hpp"
 #include "weft/simd/target.hpp"
+#include "weft/transform/block_loops.hpp"
 #include "weft/transform/differentiate/errors.hpp"
+#include "weft/transform/peel.hpp"
 #include "weft/transform/scalarise.hpp"
 #include "weft/transform/unroll.hpp"
 #include "weft/unrolled/emitter.hpp"
@@ -26,18 +28,18 @@ struct Tracing {
   }
 };
 
-template <class Source>
+template <class Source, bool TakesShortcuts = true>
 struct Simplifying {
   using Result = Graph;
   static constexpr int guess = 2 * frozen<Tracing<Source>>.nodes.size();
   static constexpr Graph compute() {
     constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
     report_obstacle<obstacle.cause, obstacle.op_id>();
-    return simplify(frozen<Tracing<Source>>);
+    return simplify(frozen<Tracing<Source>>, TakesShortcuts);
   }
 };
 
-/// The nodes that a graph may grow to, by unrolling and scalarising, and still be planned within the compiler's limit.
+/// The nodes that a graph may grow to, in these passes, and still be planned within the compiler's limit.
 #if defined(__clang__)
 inline constexpr int most_written_out = 600;
 #else
@@ -53,7 +55,7 @@ struct SimplifyingAgain {
 };
 
 template <class Before, Graph (*Pass)(const Graph&, int)>
-struct WritingOut {
+struct Rewriting {
   using Result = Graph;
   static constexpr int guess = 8 * frozen<Before>.nodes.size();
 
@@ -61,38 +63,54 @@ struct WritingOut {
 };
 
 // Most graphs skip these stages.
+template <bool Applies, class Before, Graph (*Pass)(const Graph&, int)>
+using Rewritten = std::conditional_t<Applies, SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
 template <class Before>
-using Unrolled = std::conditional_t<has_short_loop(frozen<Before>, most_written_out),
-                                    SimplifyingAgain<WritingOut<Before, unroll>>, Before>;
+using Unrolled = Rewritten<has_short_loop(frozen<Before>, most_written_out), Before, unroll>;
 template <class Before>
-using Scalarised = std::conditional_t<ScalarGroups(frozen<Before>, most_written_out).any(),
-                                      SimplifyingAgain<WritingOut<Before, scalarise>>, Before>;
+using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out).any(), Before, scalarise>;
+template <class Before>
+using Blocked = Rewritten<has_loop_over_columns(frozen<Before>), Before, block_loops>;
+template <class Before>
+using Peeled = Rewritten<Joins(frozen<Before>).any_root(), Before, peel>;
+
+constexpr bool has_shortcut(const Graph& graph) {
+  for (const Node& node : graph.nodes)
+    if (node.kind == Kind::routine && node.op->is_shortcut) return true;
+  return false;
+}
 
 inline namespace WEFT_DETAIL_ARCH {
 
-template <class Source>
+template <class Before>
 struct Fusing {
   using Result = Plan;
-  using Before = Scalarised<Unrolled<Simplifying<Source>>>;
   static constexpr int guess = 4 * frozen<Before>.nodes.size();
+
   static constexpr Plan compute() {
     return fuse(frozen<Before>, {simd::register_bytes<simd::Native>, simd::register_count<simd::Native>});
   }
 };
 
-template <class Source>
+template <class Before>
 struct Planning {
   using Result = Plan;
-  static constexpr int guess = Fusing<Source>::guess;
+  static constexpr int guess = Fusing<Before>::guess;
+
   static constexpr Plan compute() {
-    Plan plan = lay_out(frozen<Fusing<Source>>);
+    Plan plan = lay_out(frozen<Fusing<Before>>);
     find_replaceable_arguments(plan);
     return plan;
   }
 };
 
 template <class Source>
-inline constexpr const Plan& plan_of = frozen<Planning<Source>>;
+inline constexpr const Plan& plan_of = frozen<Planning<Peeled<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>;
+
+/// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
+template <class Source>
+inline constexpr const Plan& plan_for_hlo =
+    frozen<Planning<Scalarised<Unrolled<Simplifying<Source, !has_shortcut(frozen<Simplifying<Source>>)>>>>>;
 
 template <class Source, int Number>
 struct Scheduling {

@@ -49,6 +49,7 @@ inline constexpr Target usual_target{.cost_of_storing = 40,
                                      .transposes_tiles = false,
                                      .has_panels = false,
                                      .has_narrow_products = true,
+                                     .takes_shortcuts = false,
                                      .shortest_part = 0};
 
 /// Any number of threads may use it.

@@ -3,6 +3,7 @@
 
 #include "weft/graph/primitives/cumsum.hpp"
 #include "weft/graph/primitives/order.hpp"
+#include "weft/graph/primitives/reduce_runs.hpp"
 #include "weft/graph/primitives/segment_extremum.hpp"
 
-#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2)
+#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3)

@@ -1,5 +1,6 @@
 // The shapes and random inputs of the kernels from NPBench and GradBench.
 #include <algorithm>
+#include <new>
 #include <numeric>
 #include <random>
 #include <utility>
@@ -16,9 +17,11 @@ template <class T>
 Array uniform(const char* type, Extents shape, double low, double high) {
   static std::minstd_rand engine;
   Array array{std::move(shape), type, nullptr};
-  array.memory = normal_numbers<double>(array.size() * sizeof(T) / sizeof(double) + 8);
-  std::uniform_real_distribution draw(low, high);
-  std::ranges::generate(array.elements<T>(), [&] { return static_cast<T>(draw(engine)); });
+  static constexpr std::align_val_t line{64};
+  array.memory = {::operator new(array.size() * sizeof(T) + 64, line),
+                  [](void* memory) { ::operator delete(memory, line); }};
+  const double scale = (high - low) / std::minstd_rand::modulus;
+  for (T& x : array.elements<T>()) x = static_cast<T>(low + scale * static_cast<double>(engine()));
   return array;
 }
 
@@ -75,7 +78,6 @@ Arrays operator+(Array first, Arrays others) {
 std::vector<Problem> problems() {
   const Array matrix = reals({2000, 2000});
   const Array large = reals({3000, 3000});
-  const Array result = reals({2000, 2000});
   const auto mixture = [] {
     return Arrays{reals({50}, -1, 1), reals({50, 20}), reals({50, 20}, -1, 1), reals({50, 190}, -1, 1)};
   };
@@ -88,7 +90,7 @@ std::vector<Problem> problems() {
       {"fdtd_2d", reals({60}) + several(3, {400, 450}), several(3, {400, 450})},
       {"hdiff", {reals({132, 132, 160}), reals({128, 128, 160})}, {reals({128, 128, 160})}},
 
-      {"gemver", matrix + several(8, {2000}), result + several(2, {2000})},
+      {"gemver", matrix + several(8, {2000}), reals({2000, 2000}) + several(2, {2000})},
       {"gesummv", {matrix, reals({2000, 2000}), reals({2000})}, {reals({2000})}},
       {"atax", large + several(1, {3000}), several(1, {3000})},
       {"bicg", large + several(2, {3000}), several(2, {3000})},
@@ -111,7 +113,7 @@ std::vector<Problem> problems() {
 
       {"arc_distance", several(4, {500'000}), several(1, {500'000})},
       {"compute", {longs({2000, 2000}), longs({2000, 2000}), number(4), number(3), number(9)}, {longs({2000, 2000})}},
-      {"go_fast", {matrix}, {result}},
+      {"go_fast", {matrix}, {reals({2000, 2000})}},
       {"softmax", {floats({16, 16, 128, 128})}, {floats({16, 16, 128, 128})}},
       {"azimint_naive", number(100) + several(2, {400'000}), {reals({100})}},
       {"azimint_hist", number(1000) + several(2, {400'000}), {reals({1000})}},

@@ -70,7 +70,7 @@ void time_contenders(const std::vector<Problem>& selected, Turns turns, Grid<dou
   }
 }
 
-/// Hands the inputs and the agreed results to with_python.py, which says what its files hold, and reads its times.
+/// Hands the inputs and the agreed results to a script, in files that with_python.py describes, and reads its times.
 void time_python(const std::string& command, const std::vector<Problem>& selected, Grid<double>& times) {
   const fs::path folder = WEFT_EXCHANGE_FOLDER;
   fs::remove_all(folder);

@@ -151,10 +151,10 @@ def check(what, results, outputs):
         np.testing.assert_allclose(ours, theirs, rtol=3e-4, atol=3e-4 * np.abs(theirs).mean(), err_msg=what)
 
 
-def best_times(calls):
+def best_times(calls, turns=TURNS):
     """Microseconds, measured as the C++ contenders are: a warm call and then a short turn, for each in rotation."""
     best = dict.fromkeys(calls, math.inf)
-    for _ in range(TURNS):
+    for _ in range(turns):
         for what, call in calls.items():
             warming = timeit.timeit(call, number=1)
             number = math.ceil(TURN_SECONDS / min(warming, best[what]))

@@ -41,6 +41,26 @@ constexpr Value tile_axes(Value x, Extents repeats) {
   return is_done ? x : tile_axes(x, repeats);
 }
 
+/// The elements that a roll takes from the end to the front, if a size can say so without reading the shift.
+constexpr Size constant_roll(Sizes& sizes, Value shift, Size length) {
+  constexpr Index most = 4;
+  if (shift.node().kind != Kind::constant || shift.dtype() == DType::u64) return none;
+  const auto by = from_bits<Index>(shift.node().value());
+  const Index count = sizes.value_or(length, 0);
+  if (count <= 0 && (by < -most || by > most)) return none;
+  size_of(shift);  // which tells a session that the shift can no longer be fed
+  if (count > 0) return sizes.constant((by % count + count) % count);
+  // A size divides only by constants, so each whole turn is taken off on its own.
+  const Index distance = by < 0 ? -by : by;
+  Size rest = sizes.constant(distance);
+  for (Index turns = 1; turns < distance; ++turns) {
+    const Size fits = sizes.less(sizes.multiply(length, sizes.constant(turns)), sizes.constant(distance));
+    rest = sizes.subtract(rest, sizes.multiply(fits, length));
+  }
+  rest = sizes.minimum(rest, length);
+  return by < 0 ? sizes.subtract(length, rest) : rest;
+}
+
 namespace untyped {
 
 /// The repeats go with the last axes. More of them than axes add leading axes.
@@ -71,12 +91,9 @@ constexpr Value roll(Value x, Value shift, int axis) {
   Builder& builder = *x.builder;
   const Extents shape = x.shape();
   const Size length = shape[axis];
-  if (const Index count = x.sizes().value_or(length, 0);
-      count > 0 && shift.node().kind == Kind::constant && shift.dtype() != DType::u64 && axis == shape.rank - 1) {
-    const Index moved = (x.sizes()[size_of(shift)].value % count + count) % count;
-    if (moved == 0) return x;
-    const Size kept = x.sizes().constant(count - moved);
-    const Size wrapped = x.sizes().constant(moved);
+  if (const Size wrapped = axis == shape.rank - 1 ? constant_roll(x.sizes(), shift, length) : none; wrapped != none) {
+    if (wrapped == Sizes::zero) return x;
+    const Size kept = x.sizes().subtract(length, wrapped);
     const Value front = update(builder.uninitialized(x.dtype(), shape), IndexMap::identity(shape.rank),
                                part_along(x, axis, kept, wrapped));
     return update(front, offset_along(shape.rank, axis, wrapped), part_along(x, axis, Sizes::zero, kept));

@@ -1,0 +1,78 @@
+// The routine that reduces runs of rows, as those of a ragged array are, straight from their offsets.
+#pragma once
+
+#include <array>
+#include <limits>
+
+#include "weft/graph/build/combining.hpp"
+#include "weft/graph/primitives/lines.hpp"
+#include "weft/graph/primitives/traits.hpp"
+
+namespace weft::detail::prim {
+
+/// Its operands are the rows, the int64 offsets, and its formula. Sums are taken in double.
+struct ReduceRuns : OnFloats {
+  static constexpr const char* name = "reduce_runs";
+  static constexpr const char* hlo = "$2";
+  static constexpr bool is_shortcut = true;
+
+  enum Setting : std::uint8_t { sum, mean, greatest, least };
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& rows = call.operands[0];
+    const RoutineCall::Array& offsets = call.operands[1];
+    return rows.dims.rank > 0 && offsets.dtype == DType::i64 && offsets.dims.rank == 1 && call.setting <= least &&
+           call.result.dtype == rows.dtype && call.result.dims == with_extent(rows.dims, 0, offsets.dims[0] - 1);
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const auto extreme = [is_greatest = call.setting == greatest](double best, double x) {
+      return (is_greatest ? x > best : x < best) || x != x ? x : best;
+    };
+    if (call.setting <= mean)
+      fold<T>(call, 0, [](double total, double x) { return total + x; });
+    else
+      fold<T>(call, call.setting == greatest ? -infinity : infinity, extreme);
+  }
+
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*rows*/, auto /*offsets*/, auto /*formula*/) {
+    return std::array{Value{}, Value{}, g};
+  }
+
+ private:
+  template <class T>
+  static void fold(const RoutineCall& call, double start, const auto& combine) {
+    const Lines runs(call.result.dims, 0);
+    const auto* const offsets = static_cast<const Index*>(call.operands[1].data);
+    for (Index run = 0; run < runs.length; ++run) {
+      const Index first = offsets[run];
+      const Index end = offsets[run + 1];
+      if (first < 0 || end < first || end > call.operands[0].dims[0]) fail("reduce_runs: an offset is out of order");
+      constexpr int block = 8;
+      Index column = 0;
+      for (; column <= runs.inner - block; column += block)
+        fold_columns<T, block>(call, runs.inner, run, column, start, combine);
+      for (; column < runs.inner; ++column) fold_columns<T, 1>(call, runs.inner, run, column, start, combine);
+    }
+  }
+
+  template <class T, unsigned Count>
+  WEFT_DETAIL_INLINE static void fold_columns(const RoutineCall& call, Index width, Index run, Index column,
+                                              double start, const auto& combine) {
+    const auto* const rows = static_cast<const T*>(call.operands[0].data);
+    const auto* const offsets = static_cast<const Index*>(call.operands[1].data) + run;
+    double totals[Count];
+    for (double& total : totals) total = start;
+    for (Index row = offsets[0]; row < offsets[1]; ++row)
+      for (unsigned i = 0; i < Count; ++i)
+        totals[i] = combine(totals[i], static_cast<double>(rows[row * width + column + i]));
+    const auto length = static_cast<double>(offsets[1] - offsets[0]);
+    for (unsigned i = 0; i < Count; ++i)
+      static_cast<T*>(call.result.data)[run * width + column + i] =
+          static_cast<T>(call.setting == mean ? totals[i] / length : totals[i]);
+  }
+};
+
+}  // namespace weft::detail::prim

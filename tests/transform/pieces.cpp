@@ -1,0 +1,170 @@
+// Peeled joins, blocked loops and updates in place mean what they did, down to extents of 0 and 1.
+#include <string>
+#include <vector>
+
+#include "support/agreement.hpp"
+#include "support/seeds.hpp"
+#include "support/test.hpp"
+#include "weft/graph/build/untyped/join.hpp"
+#include "weft/graph/build/untyped/pad.hpp"
+#include "weft/graph/build/untyped/slice.hpp"
+#include "weft/graph/build/untyped/tile.hpp"
+#include "weft/graph/text.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Programs as users write them, on int32 arrays of one `dyn` shape.
+class RandomProgram : RandomValues {
+ public:
+  RandomProgram(std::uint32_t seed, int least_rank) : RandomValues(seed) {
+    Dims dims;
+    for (int rank = least_rank + below(4 - least_rank); rank > 0; --rank)
+      dims.push_back(dims.rank == 0 && chance(15) ? 70 : one_of({0, 1, 2, 3, 4, 5, 6, 9, 12}));
+    Dims open = dims;
+    for (int axis = 0; axis < dims.rank; ++axis) open[axis] = dyn;
+    shape_ = builder_.inputs(open);
+    for (Value& x : arguments_) {
+      x = builder_.parameter_of(DType::i32, shape_);
+      PlainArray& given = case_.arguments.emplace_back(PlainArray::filled(DType::i32, dims, 0));
+      for (Bits& bits : given.elements) bits = number_as(DType::i32, below(100));
+    }
+    case_.slots.assign(dims.begin(), dims.end());
+  }
+
+  RandomCase stencil() && {
+    const Value y = combined(shifted(2), shifted(2));
+    if (chance(70)) return finished({y});
+    return finished({untyped::concat({y, arguments_[0]}, below(shape_.rank)) * 3});
+  }
+
+  /// Two arrays, each of whose columns follows from the columns before it.
+  RandomCase recurrence() && {
+    const Index margin = below(2);
+    const auto column = [&](Size position, Index shift = 0) {
+      std::vector<Cut> cuts(static_cast<std::size_t>(shape_.rank));
+      if (margin > 0) cuts[0] = {.start = 1 + shift, .stop = shift == 1 ? open_bound : shift - 1};
+      cuts.back() = {.form = Cut::at, .given = 1};
+      const Argument bound = builder_.value_of(position);
+      return [cuts, bound](Value x, Value values = {}) {
+        const Items<Cut> all(cuts.data(), x.rank());
+        return values.id == none ? untyped::slice(x, all, {bound}) : untyped::update_slice(x, values, all, {bound});
+      };
+    };
+    const Value starts[]{chance(50) ? arguments_[0] : constant_like(arguments_[0], 1), arguments_[1]};
+    LoopBuilder loop(builder_, sizes().add(shape_[shape_.rank - 1], number(-1)));
+    const Value p = loop.carry(starts[0]);
+    const Value q = loop.carry(starts[1]);
+    const auto before = column(loop.iteration());
+    const auto now = column(sizes().add(loop.iteration(), Sizes::one));
+    // A neighbouring row of the state keeps the rows from being independent.
+    const Value beside = column(loop.iteration(), below(3) - 1)(chance(20) ? p : arguments_[1]);
+    const Value new_p = now(p, combined(before(q), beside));
+    const Value new_q = now(q, combined(before(chance(50) ? p : new_p), now(chance(50) ? p : q)));
+    loop.next(p, new_p);
+    loop.next(q, new_q);
+    loop.close();
+    return finished({loop.result(p), loop.result(q)});
+  }
+
+  /// In a loop, some of `x[:i]`, `x[i:i+1]`, `x[i+1:]`, `x[::2]` and `x[1::2]` are set from the others.
+  RandomCase elimination() && {
+    const Value start = arguments_[0];
+    LoopBuilder loop(builder_, shape_[0]);
+    const Value state = loop.carry(start);
+    const Size i = loop.iteration();
+    const Size next = sizes().add(i, Sizes::one);
+    const auto window = [&] {
+      const int form = below(5);
+      const Size bounds[]{Sizes::zero, i, next, shape_[0], Sizes::zero, shape_[0], Sizes::one, shape_[0]};
+      const int first = form < 3 ? form : 2 * form - 2;
+      const Span span = range_span(sizes(), bounds[first], bounds[first + 1], form < 3 ? 1 : 2, shape_[0]);
+      IndexMap map = offset_along(shape_.rank, 0, span.start);
+      map.step[0] = number(form < 3 ? 1 : 2);
+      return std::pair{map, with_extent(shape_, 0, span.length)};
+    };
+    Value x = state;
+    for (int count = 1 + below(2); count > 0; --count) {
+      const auto [map, shape] = window();
+      const auto [other_map, other_shape] = window();
+      const Size common = sizes().minimum(shape[0], other_shape[0]);
+      const Extents both = with_extent(shape, 0, common);
+      const Value from = chance(75) ? x : state;
+      const Value row = view(from, row_of_stack(i, shape_.rank - 1), pick_axes(shape_, ~1));
+      const Value other = chance(30) ? insert_axes(reduce_sum(view(from, other_map, other_shape), 1), 1, both)
+                                     : view(from, other_map, both);
+      const Value values = combined(combined(view(from, map, both), other), chance(50) ? row : constant_like(row, 2));
+      x = chance(20) ? update_add(x, map, values) : update(x, map, values);
+    }
+    loop.next(state, x);
+    loop.close();
+    return finished({loop.result(state)});
+  }
+
+ private:
+  Value combined(Value a, Value b) { return chance(50) ? a * 3 + b : a - b; }
+
+  /// Something of the arguments' shape.
+  Value shifted(int depth) {
+    if (depth == 0 || chance(15)) return arguments_[below(2)];
+    const Value x = chance(25) ? combined(shifted(depth - 1), shifted(depth - 1)) : shifted(chance(50) ? 0 : depth - 1);
+    if (chance(35))
+      return untyped::roll(x, builder_.constant(DType::i32, to_bits(Index{below(7) - 3})), below(shape_.rank));
+    std::vector<Size> widths;
+    IndexMap map = IndexMap::identity(shape_.rank);
+    for (int axis = 0; axis < shape_.rank; ++axis) {
+      const Index before = one_of({0, 0, 1, 2});
+      const Index after = one_of({0, 0, 1});
+      widths.insert(widths.end(), {number(before), number(after)});
+      map.start[axis] = number(below(before + after + 1));
+    }
+    return view(
+        untyped::pad(x, Items(widths.data(), 2 * shape_.rank), PadMode::constant, builder_.constant(DType::i32, 7)),
+        map, shape_);
+  }
+
+  RandomCase finished(std::initializer_list<Value> results) {
+    for (const Value result : results) builder_.output(result);
+    case_.graph = builder_.graph;
+    case_.slots.resize(static_cast<std::size_t>(sizes().slots));
+    return case_;
+  }
+
+  RandomCase case_;
+  Extents shape_;
+  Value arguments_[2];
+};
+
+/// Returns the share of the programs for which `applies(simplified graph)` holds.
+double check_programs(const auto& make, const auto& applies) {
+  const auto seeds = test::seed_count(100);
+  double count = 0;
+  for (std::uint32_t seed = 0; seed < seeds; ++seed) {
+    const RandomCase given = make(seed);
+    if (const std::string fault = disagreement(given); !fault.empty())
+      FAIL("seed " << seed << ", " << fault << "\n" << graph_text(given.graph));
+    count += applies(simplify(given.graph)) ? 1 : 0;
+  }
+  return count / seeds;
+}
+
+TEST_CASE("formulas over pads, rolls and joins agree with the reference when they are peeled") {
+  const auto is_peeled = [](const Graph& graph) { return peel(graph, 2000).nodes.size() > graph.nodes.size(); };
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).stencil(); }, is_peeled) > 0.4);
+}
+
+TEST_CASE("recurrences along the last axis agree with the reference when they are blocked") {
+  const auto is_blocked = [](const Graph& graph) { return block_loops(graph, 0).nodes.size() > graph.nodes.size(); };
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 2).recurrence(); }, is_blocked) > 0.6);
+}
+
+TEST_CASE("windows that are set from each other agree with the reference, and are mostly set in place") {
+  const auto copies_once = [](const Graph& graph) {
+    const Plan plan = make_plan(graph, {});
+    return std::ranges::count(plan.steps, StepKind::copy, &Step::kind) == 1;
+  };
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).elimination(); }, copies_once) > 0.7);
+}
+
+}  // namespace
+}  // namespace weft::detail
