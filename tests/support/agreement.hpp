@@ -12,6 +12,8 @@
 #include "weft/transform/block_loops.hpp"
 #include "weft/transform/peel.hpp"
 #include "weft/transform/scalarise.hpp"
+#include "weft/transform/share_matrix.hpp"
+#include "weft/transform/skew_loops.hpp"
 #include "weft/transform/unroll.hpp"
 
 namespace weft::detail {
@@ -33,7 +35,8 @@ inline void expect_same(const std::vector<PlainArray>& got, const std::vector<Pl
 
 /// After the passes that only the unrolled engine runs.
 inline Graph rewritten(Graph graph) {
-  for (const auto pass : {unroll, scalarise, block_loops, peel}) graph = simplify(pass(graph, 2000));
+  for (const auto pass : {unroll, scalarise, block_loops, skew_loops, share_matrix, peel})
+    graph = simplify(pass(graph, 2000));
   return graph;
 }
 
@@ -59,12 +62,12 @@ inline std::string disagreement(const RandomCase& given) {
     outcome([&] { return evaluate_reference(simplified, ops, given.arguments, given.slots); });
     stage = "rewritten";
     const Graph changed = rewritten(simplified);
-    outcome([&] { return evaluate_reference(changed, ops, given.arguments, given.slots); });
+    std::vector<Index> slots = given.slots;
+    slots.resize(static_cast<std::size_t>(changed.sizes.slots), 1);
+    outcome([&] { return evaluate_reference(changed, ops, given.arguments, slots); });
     stage = "rewritten and planned";
     if (changed.nodes.size() != simplified.nodes.size())
-      outcome([&] {
-        return PlanInterpreter(make_plan(changed, given.target), ops, given.arguments, given.slots).run(true);
-      });
+      outcome([&] { return PlanInterpreter(make_plan(changed, given.target), ops, given.arguments, slots).run(true); });
     stage = "planned";
     const Plan plan = make_plan(simplified, given.target);
     PlanInterpreter in_place(plan, ops, given.arguments, given.slots);

@@ -17,9 +17,9 @@ namespace {
 /// Programs as users write them, on int32 arrays of one `dyn` shape.
 class RandomProgram : RandomValues {
  public:
-  RandomProgram(std::uint32_t seed, int least_rank) : RandomValues(seed) {
-    Dims dims;
-    for (int rank = least_rank + below(4 - least_rank); rank > 0; --rank)
+  /// Unless `dims` gives the shape, it is a small one.
+  RandomProgram(std::uint32_t seed, int least_rank, Dims dims = {}) : RandomValues(seed) {
+    for (int rank = dims.rank > 0 ? 0 : least_rank + below(4 - least_rank); rank > 0; --rank)
       dims.push_back(dims.rank == 0 && chance(15) ? 70 : one_of({0, 1, 2, 3, 4, 5, 6, 9, 12}));
     Dims open = dims;
     for (int axis = 0; axis < dims.rank; ++axis) open[axis] = dyn;
@@ -90,19 +90,53 @@ class RandomProgram : RandomValues {
       const Size common = sizes().minimum(shape[0], other_shape[0]);
       const Extents both = with_extent(shape, 0, common);
       const Value from = chance(75) ? x : state;
-      const Value row = view(from, row_of_stack(i, shape_.rank - 1), pick_axes(shape_, ~1));
+      const Value row = row_of(from, i);
       const Value other = chance(30) ? insert_axes(reduce_sum(view(from, other_map, other_shape), 1), 1, both)
                                      : view(from, other_map, both);
       const Value values = combined(combined(view(from, map, both), other), chance(50) ? row : constant_like(row, 2));
       x = chance(20) ? update_add(x, map, values) : update(x, map, values);
+    }
+    if (chance(30)) {
+      BranchBuilder branch(builder_, sizes().remainder(i, 2));
+      const Value changed = branch.yield(update(x, row_of_stack(i, shape_.rank - 1), row_of(x, Sizes::zero) + 1));
+      const Value old = branch.yield(row_of(x, i));
+      branch.otherwise();
+      const Value kept = branch.yield(x);
+      const Value first = branch.yield(row_of(x, Sizes::zero));
+      branch.close();
+      const Value array = branch.result(changed, kept);
+      x = update_add(array, row_of_stack(Sizes::zero, shape_.rank - 1), branch.result(old, first));
     }
     loop.next(state, x);
     loop.close();
     return finished({loop.result(state)});
   }
 
+  /// Steps in which the inner rows of an array, or its first, follow from those around them in the other or in itself.
+  RandomCase time_steps() && {
+    const Cut cuts[]{{.stop = -2}, {.start = 1, .stop = -1}, {.start = 2}};
+    const auto rows = [&](Value x, int cut) { return untyped::slice(x, {cuts[cut]}); };
+    LoopBuilder loop(builder_, number(one_of({4, 5, 13})));
+    const Value carries[]{loop.carry(arguments_[0]), loop.carry(arguments_[1])};
+    Value state[]{carries[0], carries[1]};
+    const Value time = cast(builder_.value_of(loop.iteration()), DType::i32);
+    for (int stage = 0, count = 2 + below(2); stage < count; ++stage) {
+      Value& to = state[stage % 2];
+      const Value from = state[(stage + (chance(10) ? 0 : 1)) % 2];
+      const Value values = combined(rows(from, below(3)), rows(chance(50) ? from : to, 1)) + rows(from, 2 * below(2));
+      to = untyped::update_slice(to, values + time, {cuts[1]});
+      if (case_.slots[0] > 1 && chance(30))
+        to = update(to, row_of_stack(Sizes::zero, shape_.rank - 1), row_of(to, Sizes::one));
+    }
+    for (int i = 0; i < 2; ++i) loop.next(carries[i], state[i]);
+    loop.close();
+    return finished({loop.result(carries[0]), loop.result(carries[1])});
+  }
+
  private:
   Value combined(Value a, Value b) { return chance(50) ? a * 3 + b : a - b; }
+
+  Value row_of(Value x, Size row) { return view(x, row_of_stack(row, shape_.rank - 1), pick_axes(shape_, ~1)); }
 
   /// Something of the arguments' shape.
   Value shifted(int depth) {
@@ -136,8 +170,8 @@ class RandomProgram : RandomValues {
 };
 
 /// Returns the share of the programs for which `applies(simplified graph)` holds.
-double check_programs(const auto& make, const auto& applies) {
-  const auto seeds = test::seed_count(100);
+double check_programs(const auto& make, const auto& applies, std::uint32_t share = 1) {
+  const auto seeds = test::seed_count(100) / share;
   double count = 0;
   for (std::uint32_t seed = 0; seed < seeds; ++seed) {
     const RandomCase given = make(seed);
@@ -164,6 +198,13 @@ TEST_CASE("windows that are set from each other agree with the reference, and ar
     return std::ranges::count(plan.steps, StepKind::copy, &Step::kind) == 1;
   };
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).elimination(); }, copies_once) > 0.7);
+}
+
+TEST_CASE("stencils agree with the reference when they are blocked over time") {
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).time_steps(); }, has_stencil, 2) > 0.5);
+  // Only arrays that outgrow the cache have several blocks.
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1, {4100 + Index{seed}}).time_steps(); },
+                       has_stencil, 50) > 0);
 }
 
 }  // namespace

@@ -98,6 +98,22 @@ class Rewriter {
     builder_.region = region;
   }
 
+  /// Copies the whole graph, but for the regions that `replace(opener)` builds something else for. That gives the
+  /// region's results their stand-ins, and returns the last node that it has dealt with, or else `none`.
+  template <class Replace>
+  constexpr void replace_regions(const Replace& replace) {
+    for (int id = 0, last = none; id<source_.nodes.size(); id = last> id ? last + 1 : id + 1)
+      step(id,
+           [&](int /*id*/) { return opens_region(source_[id]) && (last = replace(id)) != none ? Value{} : copy(id); });
+  }
+
+  /// Makes `finals[i]` stand for each result of carry `i` of a loop.
+  constexpr void bind_results(int opener, int end, const Vector<Value>& finals) {
+    for (int id = end + 1; id < source_.nodes.size(); ++id)
+      if (const Node& node = source_[id]; node.kind == Kind::result && node.operands[0] == end)
+        bind(id, finals[node.operands[1] - opener - 1]);
+  }
+
   /// Nothing may come between a loop's carries, or between its `next` nodes. So ahead of each such run of nodes,
   /// `prepare(id)` is called for all of them, and builds the operands that their rule will need.
   template <class Rule, class Prepare>

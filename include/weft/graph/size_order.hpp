@@ -18,7 +18,9 @@ class SizeOrder {
     Index factors[most_parts]{};
   };
 
-  constexpr explicit SizeOrder(const Graph& graph) : graph_(graph) {}
+  constexpr explicit SizeOrder(const Graph& graph) : SizeOrder(graph, graph.sizes) {}
+  /// For sizes that have been added to a copy of the graph's.
+  constexpr SizeOrder(const Graph& graph, const Sizes& sizes) : graph_(graph), sizes_(sizes) {}
 
   /// Whether `a + gap <= b`.
   [[nodiscard]] constexpr bool at_most(Size a, Size b, Index gap = 0) const {
@@ -36,7 +38,7 @@ class SizeOrder {
   /// Adds `factor * size`. The parts stay in the order of their positions.
   constexpr void add(Sum& sum, Size size, Index factor) const {
     if (sum.count == none) return;
-    const SizeExpr& expr = graph_.sizes.exprs[size];
+    const SizeExpr& expr = sizes_.exprs[size];
     if (expr.nesting > deepest || !is_modest(factor) || !is_modest(expr.value) || !is_modest(sum.constant)) {
       sum.count = none;
     } else if (expr.kind == SizeKind::constant) {
@@ -44,7 +46,7 @@ class SizeOrder {
     } else if (expr.kind == SizeKind::add) {
       add(sum, expr.left, factor);
       add(sum, expr.right, factor);
-    } else if (const Index scale = expr.kind == SizeKind::multiply ? graph_.sizes.value_or(expr.right, 0) : 0;
+    } else if (const Index scale = expr.kind == SizeKind::multiply ? sizes_.value_or(expr.right, 0) : 0;
                scale != 0 && is_modest(scale)) {
       add(sum, expr.left, factor * scale);
     } else {
@@ -84,7 +86,7 @@ class SizeOrder {
 
   /// A part's bounds may name only parts of a lower rank: a loop's count can use the iteration of an outer one.
   [[nodiscard]] constexpr int rank_of(Size part) const {
-    const SizeExpr& expr = graph_.sizes.exprs[part];
+    const SizeExpr& expr = sizes_.exprs[part];
     return is_leaf(expr.kind) ? expr.node : graph_.nodes.size() + expr.nesting;
   }
 
@@ -95,7 +97,7 @@ class SizeOrder {
     int chosen = 0;
     for (int i = 1; i < sum.count; ++i)
       if (rank_of(sum.parts[i]) > rank_of(sum.parts[chosen])) chosen = i;
-    const SizeExpr& expr = graph_.sizes.exprs[sum.parts[chosen]];
+    const SizeExpr& expr = sizes_.exprs[sum.parts[chosen]];
     const Index factor = sum.factors[chosen];
     remove(sum, chosen);
     const auto holds_with = [&](Size bound) {
@@ -128,6 +130,7 @@ class SizeOrder {
   }
 
   const Graph& graph_;
+  const Sizes& sizes_;
 };
 
 }  // namespace weft::detail

@@ -84,6 +84,7 @@ struct Sizes {
   Vector<SizeExpr> exprs;
   int slots = 0;         // how many inputs and measured values a run keeps
   Size measures = none;  // the root of their tree
+  Size alone = none;     // see `is_alone`
 
   static constexpr Sizes make() {
     Sizes sizes;
@@ -110,6 +111,9 @@ struct Sizes {
   constexpr Size input(StrideAxis axis = StrideAxis::no_stride) {
     return exprs.push({.kind = SizeKind::input, .value = slots++, .axis = axis});
   }
+  /// An input that is 1 if the call has no pool of threads, and otherwise 0. No value may depend on it.
+  constexpr Size is_alone() { return alone = alone == none ? input() : alone; }
+
   constexpr Size measured(int node, bool late) {
     if (const Size known = measure_of(node); known != none) return known;
     return measure_from(node, exprs.push({.kind = SizeKind::measured, .value = slots++, .late = late}));

@@ -160,7 +160,7 @@ class LoopBlocker {
 
   /// Returns the final value of each carry. All blocks have one extent, so the last may overlap the one before it. Each
   /// starts from the initial state, and so writes the same values there.
-  constexpr Vector<int> run() {
+  constexpr Vector<Value> run() {
     Vector<Value> wholes;
     for (int i = 0; i < blocks_.carries; ++i) wholes.push(blank_for(blocks_.opener + 1 + i));
     const auto [rows, count] = division();
@@ -177,9 +177,8 @@ class LoopBlocker {
     }
     for (int i = 0; i < blocks_.carries; ++i) outer.next(wholes[i], written[i]);
     outer.close();
-    Vector<int> finals;
-    for (const Value whole : wholes) finals.push(outer.result(whole).id);
-    return finals;
+    for (Value& whole : wholes) whole = outer.result(whole);
+    return wholes;
   }
 
  private:
@@ -266,22 +265,13 @@ constexpr bool has_loop_over_columns(const Graph& graph) {
 constexpr Graph block_loops(const Graph& graph, int /*most_nodes*/) {
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
-  Renaming finals;  // of each carry of a blocked loop
-  for (int id = 0; id < graph.nodes.size(); ++id) {
-    int last = id;
-    rewriter.step(id, [&](int /*id*/) {
-      const Node& node = graph[id];
-      if (node.kind == Kind::result && finals[node.operands[1]] != none) return builder.twin(finals[node.operands[1]]);
-      if (node.kind != Kind::loop) return rewriter.copy(id);
-      const LoopBlocks blocks(graph, id, builder.graph.sizes);
-      if (!blocks.pay()) return rewriter.copy(id);
-      for (int carry = id + 1; const int whole : LoopBlocker(graph, blocks, builder, rewriter).run())
-        finals.set(carry++, whole);
-      last = blocks.end;
-      return Value{};
-    });
-    id = last;
-  }
+  rewriter.replace_regions([&](int opener) {
+    if (graph[opener].kind != Kind::loop) return none;
+    const LoopBlocks blocks(graph, opener, builder.graph.sizes);
+    if (!blocks.pay()) return none;
+    rewriter.bind_results(opener, blocks.end, LoopBlocker(graph, blocks, builder, rewriter).run());
+    return blocks.end;
+  });
   return std::move(builder.graph);
 }
 

@@ -38,13 +38,13 @@ class Joins {
 
   [[nodiscard]] constexpr bool any_root() const { return any_root_; }
   [[nodiscard]] constexpr bool is_root(int id) const { return facts_[id].is_root; }
-  [[nodiscard]] constexpr bool is_join(int id) const { return facts_[id].is_join && !facts_[id].is_stored; }
-  [[nodiscard]] constexpr bool reads_join(int id) const { return facts_[id].reads_join; }
+  [[nodiscard]] constexpr bool is_join(int id) const { return facts_[id].is_join; }
   [[nodiscard]] constexpr bool is_stored(int id) const { return facts_[id].is_stored; }
 
  private:
   /// Smaller results would not repay a kernel for each piece.
   static constexpr Index fewest_elements = 256;
+  static constexpr Index widest_edges = 8;  // at both ends of an axis together
 
   struct Facts {
     bool is_join = false, reads_join = false, is_stored = false, is_root = false;
@@ -55,10 +55,16 @@ class Joins {
     Facts& own = facts_[id];
     if (node.kind == Kind::update) {
       const Node& base = graph_[node.operands[0]];
-      own.is_join = (base.kind == Kind::uninitialized || is_fill(graph_, base) || facts_[node.operands[0]].is_join) &&
+      const Facts& below = facts_[node.operands[0]];
+      own.is_join = (base.kind == Kind::uninitialized || is_fill(graph_, base) || (below.is_join && !below.is_root)) &&
                     is_box(graph_.map_of(node)) && !graph_.sizes.is_late(graph_.map_of(node).start) &&
                     (node.op_id == 0 || !has_repeats(graph_.map_of(node), graph_[node.operands[1]].shape)) &&
                     !graph_.sizes.is_late(graph_[node.operands[1]].shape) && base.shape == node.shape;
+    }
+    if (node.kind == Kind::update && !own.is_join && is_better_out_of_place(node)) {
+      own = {.is_join = true, .is_stored = true, .is_root = true};
+      any_root_ = true;
+      return;
     }
     const bool passes_on = is_pointwise(node.kind) || node.kind == Kind::view;
     own.reads_join = own.is_join;
@@ -69,12 +75,39 @@ class Joins {
       const bool is_whole = node.kind == Kind::gather || is_partial_write(node)
                                 ? i == 0 && !own.is_join
                                 : node.kind == Kind::dot || !is_fusible(node.kind);
-      if (!is_whole) continue;
+      if (!is_whole || operand.is_stored) continue;
       operand.is_stored = true;
       operand.is_root = operand.reads_join && is_pointwise(graph_[x].kind) && !graph_.sizes.is_late(graph_[x].shape) &&
                         graph_.likely_count(graph_[x]) >= fewest_elements;
       any_root_ = any_root_ || operand.is_root;
     }
+  }
+
+  /// An update of all but the edges, from other elements of its base, cannot happen in place. Its values would wait in
+  /// scratch memory, so it is quicker to make a new array and copy the edges.
+  [[nodiscard]] constexpr bool is_better_out_of_place(const Node& node) const {
+    const IndexMap& map = graph_.map_of(node);
+    const Extents& window = graph_[node.operands[1]].shape;
+    if (node.op_id != 0 || window.rank != node.shape.rank || !is_box(map) ||
+        graph_.likely_count(node) < fewest_elements || graph_[node.operands[0]].shape != node.shape ||
+        graph_.sizes.is_late(node.shape) || graph_.sizes.is_late(window) || graph_.sizes.is_late(map.start))
+      return false;
+    for (int axis = 0; axis < window.rank; ++axis)
+      if (map.axis[axis] != axis || !SizeOrder(graph_).at_most(node.shape[axis], window[axis], -widest_edges) ||
+          2 * graph_.sizes.value_or(window[axis], widest_edges) < graph_.sizes.value_or(node.shape[axis], 0))
+        return false;
+    int steps = 64;
+    return reads_shifted(node.operands[1], node, steps);
+  }
+
+  constexpr bool reads_shifted(int id, const Node& update, int& steps) const {
+    const Node& node = graph_[id];
+    if (id <= update.operands[0] || --steps < 0 || (node.kind != Kind::view && !is_pointwise(node.kind))) return false;
+    if (node.kind == Kind::view && node.operands[0] == update.operands[0])
+      return !is_small_beside(graph_, node, update) && graph_.map_of(node).start != graph_.map_of(update).start;
+    for (int i = 0; i < node.arity(); ++i)
+      if (reads_shifted(node.operands[i], update, steps)) return true;
+    return false;
   }
 
   const Graph& graph_;
@@ -139,7 +172,7 @@ class JoinReads {
   constexpr int visit(int id, const IndexMap& map, bool is_hidden) {
     const Node& node = graph_[id];
     const bool is_near = node.region == graph_[root_].region && (id == root_ || !joins_.is_stored(id));
-    if (node.kind == Kind::view && is_box(graph_.map_of(node)) && !joins_.is_stored(id))
+    if (node.kind == Kind::view && is_box(graph_.map_of(node)) && (id == root_ || !joins_.is_stored(id)))
       return visit(node.operands[0], graph_.map_of(node).after(sizes_, map), is_hidden);
     bool is_repeated = false;
     for (int known = 0; known < all.size(); ++known) {

@@ -24,12 +24,16 @@ class ScalarGroups {
     for (int id = 0; id < graph.nodes.size(); ++id)
       if (may_split(graph[id])) enrol(id);
     Index room = most_nodes - graph.nodes.size();
-    for (int id = 0; id < graph.nodes.size(); ++id) {
-      Group& group = groups_[id];
-      group.is_chosen =
-          group.leader == id && group.has_piece && group.has_work && group.saving > 0 && group.growth <= room;
-      if (group.is_chosen) room -= group.growth;
-      any_ = any_ || group.is_chosen;
+    // Once there is scalar code, a short sum beside it is better as part of that.
+    for (const bool with_pieces : {true, false}) {
+      for (int id = 0; id < graph.nodes.size() && (with_pieces || any_); ++id) {
+        Group& group = groups_[id];
+        if (group.leader != id || group.has_piece != with_pieces || !group.has_work || group.saving <= 0 ||
+            group.growth > room)
+          continue;
+        any_ = group.is_chosen = true;
+        room -= group.growth;
+      }
     }
   }
 
@@ -75,7 +79,10 @@ class ScalarGroups {
   constexpr void enrol(int id) {
     const Node& node = graph_[id];
     Group& own = groups_[id];
-    own = {.leader = id, .growth = -1, .has_piece = node.kind == Kind::update, .has_work = node.kind != Kind::update};
+    own = {.leader = id,
+           .growth = -1,
+           .has_piece = node.kind == Kind::update,
+           .has_work = node.kind != Kind::update || node.op_id != 0};
     const Index count = graph_.likely_count(node);
     if (node.kind == Kind::update) {
       own.saving = cost_of_piece;

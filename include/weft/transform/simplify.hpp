@@ -8,6 +8,7 @@
 #include "weft/transform/dead_code.hpp"
 #include "weft/transform/equal_sizes.hpp"
 #include "weft/transform/fold.hpp"
+#include "weft/transform/guarded_updates.hpp"
 #include "weft/transform/late_updates.hpp"
 #include "weft/transform/loop_sizes.hpp"
 
@@ -32,7 +33,7 @@ class Simplifier {
     is_implied_ = merge_equal_sizes(source_, live, rewriter_);
     rewriter_.walk(0, source_.nodes.size(), [&](int id) { return Value{&builder_, live[id] ? rewrite(id) : none}; });
     for (const int check : hoisted_) builder_.add(check_node(check));
-    return with_late_updates(without_dead_code(graph_));
+    return with_late_updates(with_guarded_updates(without_dead_code(graph_)));
   }
 
  private:

@@ -81,7 +81,13 @@ class Executor {
     areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
   }
 
-  WEFT_DETAIL_INLINE void run() { run_steps<plan.entry_steps, plan.steps.size()>(); }
+  WEFT_DETAIL_INLINE void run() {
+    if constexpr (constexpr Size alone = plan.graph.sizes.alone; alone != none) {
+      constexpr Index slot = plan.graph.sizes[alone].value;
+      slots[slot] = scratch.team == nullptr ? 1 : 0;
+    }
+    run_steps<plan.entry_steps, plan.steps.size()>();
+  }
 
   /// The memory that a journal of output `K` needs, or `dyn` if a copy of the whole output is no more.
   template <int K>
@@ -297,7 +303,7 @@ class Executor {
     else if constexpr (S.kind == StepKind::copy)
       return small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
     else if constexpr (S.kind == StepKind::open)
-      return plan.graph[S.node].kind == Kind::branch;
+      return is_conditional(plan.graph[S.node]) && S.source == none;
     else
       return S.kind == StepKind::measure || S.kind == StepKind::check || S.kind == StepKind::close;
   }

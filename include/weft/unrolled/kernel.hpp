@@ -180,36 +180,6 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
   }
 }
 
-/// The store of the innermost loop at `position` whose rows begin anywhere, if the loop may begin with a part of a
-/// step. A store that spans two cache lines costs as much as two.
-constexpr int store_to_align(const Plan& plan, const Program& program, int position) {
-  constexpr int longest_body = 32;  // Beyond that, the arithmetic hides it.
-  const Instruction& loop = program.instructions[position];
-  if (!loop.opcode.innermost || loop.opcode.in_chunk || plan.graph.sizes.is_constant(loop.opcode.offset) ||
-      !program.areas.empty() || loop.end - position > longest_body)
-    return none;
-  int store = none;
-  for (int at = position + 1; at < loop.end; ++at) {
-    const Opcode& opcode = program.instructions[at].opcode;
-    if (opcode.code == Code::keep) return none;
-    if (opcode.code == Code::store && opcode.arity == 1 && opcode.stride == Sizes::one &&
-        plan.graph.sizes[opcode.offset].kind == SizeKind::add && bytes_of(opcode.dtype) >= 4)
-      store = at;
-  }
-  return store;
-}
-
-/// From `at`. Rows that are aligned or short are taken whole.
-template <Opcode Store, class F>
-WEFT_DETAIL_INLINE Index steps_to_alignment(F& frame, int depth, Index at, Index end) {
-  constexpr Index fewest_steps = 12;
-  frame.counters[depth] = at;
-  const Index first = static_cast<Index>(reinterpret_cast<std::uintptr_t>(frame.allocations[Store.allocation]) /
-                                         sizeof(TypeOf<Store.dtype>));
-  const Index steps = -(first + frame.template size<Store.offset>()) & (F::lanes - 1);
-  return steps == 0 || end - at < fewest_steps * F::lanes ? end - at : steps;
-}
-
 /// Runs the parts of an outermost loop: all of them, or this thread's share.
 template <int Position, class F, int... Total>
 WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...> /*totals*/) {
@@ -290,17 +260,6 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
         (run_unless_padding<body, after, Copy, sizeof...(Copy)>(frame, left), ...);
       else
         run_block<body, after, Partial>(frame, left, copies);
-    }
-  } else if constexpr (constexpr int store = store_to_align(F::plan, F::program, Position); store != none) {
-    // Two rounds through the same code: up to the first aligned store, and then the rest.
-    for (Index stop = at + steps_to_alignment<F::program.instructions[store].opcode>(frame, loop.depth, at, end);;
-         at = stop, stop = end) {
-      for (; at <= stop - loop.pitch; at += loop.pitch) {
-        frame.counters[loop.depth] = at;
-        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
-      }
-      run_tail<Position>(frame, at, stop);
-      if (stop == end) break;
     }
   } else {
     if constexpr (loop.innermost && !loop.in_chunk && !loop.in_part && extent > loop.pitch &&

@@ -10,6 +10,8 @@
 #include "weft/transform/differentiate/errors.hpp"
 #include "weft/transform/peel.hpp"
 #include "weft/transform/scalarise.hpp"
+#include "weft/transform/share_matrix.hpp"
+#include "weft/transform/skew_loops.hpp"
 #include "weft/transform/unroll.hpp"
 #include "weft/unrolled/emitter.hpp"
 
@@ -72,6 +74,10 @@ using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out).any(
 template <class Before>
 using Blocked = Rewritten<has_loop_over_columns(frozen<Before>), Before, block_loops>;
 template <class Before>
+using Skewed = Rewritten<has_stencil(frozen<Before>), Before, skew_loops>;
+template <class Before>
+using Shared = Rewritten<shares_matrix(frozen<Before>), Before, share_matrix>;
+template <class Before>
 using Peeled = Rewritten<Joins(frozen<Before>).any_root(), Before, peel>;
 
 constexpr bool has_shortcut(const Graph& graph) {
@@ -105,7 +111,8 @@ struct Planning {
 };
 
 template <class Source>
-inline constexpr const Plan& plan_of = frozen<Planning<Peeled<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>;
+inline constexpr const Plan& plan_of =
+    frozen<Planning<Peeled<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>;
 
 /// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
 template <class Source>

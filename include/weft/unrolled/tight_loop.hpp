@@ -54,7 +54,8 @@ WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
   }
 }
 
-/// The loop that opens at step `Open`, and holds no other loop, nothing that needs scratch memory and no large copy.
+/// The loop that opens at step `Open`, and holds no loop but one that stands for a branch, nothing that needs scratch
+/// memory and no large copy.
 template <class Source, int Open>
 class TightLoop {
  public:

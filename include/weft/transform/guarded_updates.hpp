@@ -1,0 +1,109 @@
+// Lets a branch within a loop update an array in place.
+//
+// A branch's result is memory of its own, so each yield would copy the whole array. As two loops that run once or not
+// at all, the pair hands one carry on instead.
+#pragma once
+
+#include <utility>
+
+#include "weft/graph/build/regions.hpp"
+#include "weft/graph/rewriter.hpp"
+
+namespace weft::detail {
+
+class GuardedUpdates {
+ public:
+  /// `second` opens the second branch of a pair.
+  constexpr GuardedUpdates(const Graph& graph, int second)
+      : graph_(graph), openers_{graph.alternative_to(second), second}, ends_{second - 1, graph.end_of(second)} {
+    bool has_update = false;
+    for (int id = ends_[1] + 1; id < graph.nodes.size(); ++id) {
+      const Node& node = graph[id];
+      if (node.kind != Kind::result || node.operands[0] != ends_[1]) continue;
+      if (graph[node.operands[1]].shape != graph[node.operands[2]].shape || graph.sizes.is_late(node.shape)) return;
+      const int array = array_behind(node, 0);
+      const bool is_shared = array < openers_[0] && array == array_behind(node, 1) && graph[array].shape == node.shape;
+      has_update = has_update || (is_shared && graph.small_bytes(node, 256) == dyn);
+      results_.push({id, is_shared ? array : none});
+    }
+    int region = graph[second].region;
+    while (region != none && is_conditional(graph[region])) region = graph[region].region;
+    // Outside a loop it would cost a failed call its promise to leave the array as it was.
+    pays_ = has_update && region != none;
+  }
+
+  [[nodiscard]] constexpr bool pays() const { return pays_; }
+
+  /// Builds both loops, gives the results their stand-ins, and returns the end of the pair.
+  constexpr int rewrite(Builder& builder, Rewriter& rewriter) const {
+    Vector<Value> state;
+    for (const Result& each : results_) {
+      const Node& node = graph_[each.id];
+      state.push(each.array != none ? rewriter.value(each.array) : builder.uninitialized(node.dtype, node.shape));
+    }
+    const Vector<Value> initial = state;
+    for (int side = 0; side < 2; ++side) {
+      const int outside = builder.region;
+      LoopBuilder loop(builder, graph_[openers_[side]].size(), true);
+      const int inside = builder.region;
+      rewriter.bind(openers_[side], {&builder, inside});
+      for (int i = 0; i < state.size(); ++i) {
+        state[i] = loop.carry(state[i]);
+        if (results_[i].array != none) rewriter.bind(results_[i].array, state[i]);
+      }
+      rewriter.walk(openers_[side] + 1, ends_[side], [&](int id) {
+        return graph_[id].kind == Kind::yield && builder.region == inside ? rewriter.value(graph_[id].operands[0])
+                                                                          : rewriter.copy(id);
+      });
+      for (int i = 0; i < state.size(); ++i)
+        loop.next(state[i], rewriter.value(graph_[results_[i].id].operands[1 + side]));
+      loop.close();
+      for (Value& x : state) x = loop.result(x);
+      builder.region = outside;
+    }
+    for (int i = 0; i < state.size(); ++i) {
+      if (results_[i].array != none) rewriter.bind(results_[i].array, initial[i]);
+      rewriter.bind(results_[i].id, state[i]);
+    }
+    return ends_[1];
+  }
+
+ private:
+  struct Result {
+    int id = none;
+    int array = none;  // that both branches update or pass on
+  };
+
+  [[nodiscard]] constexpr int array_behind(const Node& result, int side) const {
+    int id = graph_[result.operands[1 + side]].operands[0];
+    while (id > openers_[side] && is_partial_write(graph_[id])) id = graph_[id].operands[0];
+    return graph_[id].shape.rank > 0 ? id : graph_.nodes.size();
+  }
+
+  const Graph& graph_;
+  int openers_[2], ends_[2];
+  Vector<Result> results_;
+  bool pays_ = false;
+};
+
+/// Whether a node opens the first of a pair of branches that is better as loops.
+constexpr bool guards_update(const Graph& graph, int id) {
+  return graph[id].kind == Kind::branch && graph[id].region != none && !is_alternative(graph[id]) &&
+         GuardedUpdates(graph, graph.end_of(id) + 1).pays();
+}
+
+constexpr Graph with_guarded_updates(Graph graph) {
+  int id = 0;
+  for (const Node* const nodes = graph.nodes.begin(); id < graph.nodes.size(); ++id)
+    if (nodes[id].kind == Kind::branch && guards_update(graph, id)) break;
+  if (id == graph.nodes.size()) return graph;
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.replace_regions([&](int opener) {
+    return guards_update(graph, opener) ? GuardedUpdates(graph, graph.end_of(opener) + 1).rewrite(builder, rewriter)
+                                        : none;
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
