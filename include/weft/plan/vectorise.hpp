@@ -30,6 +30,7 @@ class Vectoriser {
       const bool is_light_strip = loop != none && plan_.loops[loop].first_child != none && plan_.loops[loop].copies > 4;
       if (is_light_strip) add_narrow_variant(number, loop);
       add_column_major_variant(number, choice);
+      if (loop != none && add_one_step_variant(number, loop, choice)) continue;
       if (loop != none && !is_light_strip && !add_flat_variant(number, loop)) add_short_variant(number, loop, choice);
     }
   }
@@ -87,6 +88,27 @@ class Vectoriser {
 
   constexpr Size at_most(Size size, Index bound) { return sizes_.less(size, sizes_.constant(bound + 1)); }
   constexpr Size at_least(Size size, Index bound) { return sizes_.less(sizes_.constant(bound - 1), size); }
+
+  /// Indexed rows lie anywhere, so lanes across them would go one by one. A row that fits a register takes one masked
+  /// step instead. Reports whether masks are so cheap that no other variant can be better.
+  constexpr bool add_one_step_variant(int number, int loop, Choice usual) {
+    bool has_index = false;
+    for (int id = nest_.first_term(plan_.loops[loop].parent); id != none; id = nest_.next_term(id))
+      has_index = has_index || plan_.terms[id].kind == TermKind::index;
+    for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id))
+      if (plan_.terms[id].kind == TermKind::accumulate) return false;
+    if (!has_index || plan_.loops[loop].first_child != none || target_.tile_bytes > 0) return false;
+    const Guess bound{.short_extent = plan_.loops[loop].extent, .iterations = lanes_};
+    Kernel twin = nest_.copy(plan_.kernels[number]);
+    twin.condition = at_most(bound.short_extent, lanes_);
+    LaneChooser lanes = chooser(twin, bound);
+    if (lanes.run() != usual) {
+      nest_.discard(twin);
+      return false;
+    }
+    add_variant(number, twin, lanes, bound);
+    return target_.register_bytes == 64;
+  }
 
   /// A light reduction down a few columns keeps its lanes, but wants chains in place of idle copies.
   constexpr void add_narrow_variant(int number, int loop) {

@@ -251,6 +251,12 @@ template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> maximum(Batch<T, A> a, Operand<T, A> b) {
   if constexpr (bounds_keep_nan<T, A>) {
     return simd::at_least(a, b);
+#if defined(__AVX512F__)
+  } else if constexpr (!prints<A> && sizeof(a) == 64 && sizeof(T) == 4) {
+    return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+  } else if constexpr (!prints<A> && sizeof(a) == 64) {
+    return _mm512_mask_max_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
+#endif
   } else {
     return simd::with_nan_of(b, simd::at_least(a, b));
   }
@@ -261,6 +267,12 @@ template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> minimum(Batch<T, A> a, Operand<T, A> b) {
   if constexpr (bounds_keep_nan<T, A>) {
     return simd::at_most(a, b);
+#if defined(__AVX512F__)
+  } else if constexpr (!prints<A> && sizeof(a) == 64 && sizeof(T) == 4) {
+    return _mm512_mask_min_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+  } else if constexpr (!prints<A> && sizeof(a) == 64) {
+    return _mm512_mask_min_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
+#endif
   } else {
     return simd::with_nan_of(b, simd::at_most(a, b));
   }

@@ -56,6 +56,9 @@ class Accumulators {
     opcode.code = Code::loop;
     opcode.copies = is_vector ? loop.copies : 0;
     opcode.innermost = loop.first_child == none;
+    opcode.is_one_step = is_vector && opcode.innermost && sweep.chunk == 0 && !opcode.in_part &&
+                         !plan_.graph.sizes.is_constant(loop.extent) && loop.longest != dyn &&
+                         loop.longest <= kernel_.lanes;
     sweep.start = code_.begin_loop(opcode);
     code_.varying = loop.vector != none;
   }

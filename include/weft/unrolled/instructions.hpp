@@ -237,8 +237,8 @@ WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
   const Index iterations =
       (O.in_chunk ? frame.chunk_end[O.depth] : frame.template size<static_cast<Size>(O.bits)>()) - begin;
   const Index stride = frame.template size<O.stride>();
-  // A copy that is all padding has no rows, and so no address.
-  const Index offset = cursor.count > 0 && iterations > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
+  // Empty rows may have no address.
+  const Index offset = iterations > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
   simd::TileMover<bytes, Frame::lanes, Rows, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
       static_cast<std::byte*>(frame.allocations[O.allocation]) + offset * Index{bytes}, stride,
       frame.template size<O.scale>(), cursor.count, iterations,
@@ -249,6 +249,7 @@ WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
 template <Opcode O, class Frame>
 WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   constexpr auto all = static_cast<int>(O.pitch);
+  if (cursor.count == 0) return;
   if (cursor.whole_copies * Frame::lanes != all)
     move_rows<O, Frame::lanes>(frame, cursor);
   else if (cursor.copy == (O.code == Code::fetch_tile ? 0 : cursor.whole_copies - 1))

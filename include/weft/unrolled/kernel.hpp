@@ -246,6 +246,9 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     }
   } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
     write_product<F::program.instructions[body].opcode>(frame, at, end);
+  } else if constexpr (loop.is_one_step) {
+    frame.counters[loop.depth] = 0;
+    if (end > 0) run_block<body, after, true>(frame, end, Upto<1>{});
   } else if constexpr (loop.copies == 0) {
     if constexpr (Partial && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
       // Jumping over a copy that is all padding would double the time of so light a body.

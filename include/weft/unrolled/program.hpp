@@ -57,6 +57,7 @@ struct Opcode {
   Index pitch = 0;
   int copies = 0;  // loop: SIMD steps in one iteration, or 0 if it is no vector loop
   bool in_part = false, in_chunk = false, whole_steps = false;
+  bool is_one_step = false;    // loop: its extent is no more than the lanes
   bool innermost = false;      // loop
   bool varying = false;        // lies in a vector loop
   bool varying_index = false;  // load, store: the index differs from lane to lane
