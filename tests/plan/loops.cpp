@@ -64,6 +64,19 @@ TEST_CASE("the gradient of a loop keeps the elements that it reads, and not its 
   for (const Index n : {1000, 10'000}) CHECK(slope.workspace(Tensor<double, dyn>::zeros(n)).bytes() < 8 * n * 8);
 }
 
+TEST_CASE("the gradient of a loop over blocks of run-time length copies no whole array") {
+  static constexpr auto slope = weft::compile(weft::grad([](auto x, auto length) {
+    const auto blocks = weft::for_range(2, zeros_like(x), [&](auto i, auto y) {
+      const auto block = weft::range(i * length, (i + 1) * length);
+      return update_slice(y, square(slice(x, block)), block);
+    });
+    return sum(blocks * x);
+  }));
+  const Tensor<double, dyn> x{1, 2, 3, 4, 5};
+  CHECK(elements(slope(x, 2)) == weft::test::Elements{3, 12, 27, 48, 0});
+  CHECK(!copies_in_loop(slope, x, 2));
+}
+
 TEST_CASE("any number of arguments may be overwritten by their results") {
   weft::detail::Builder builder;
   for (int number = 0; number < 130; ++number) builder.output(-builder.parameter(weft::detail::DType::f32, {dyn}));

@@ -35,8 +35,11 @@ inline void expect_same(const std::vector<PlainArray>& got, const std::vector<Pl
 
 /// After the passes that only the unrolled engine runs.
 inline Graph rewritten(Graph graph) {
-  for (const auto pass : {unroll, scalarise, block_loops, skew_loops, share_matrix, peel})
-    graph = simplify(pass(graph, 2000));
+  for (const auto pass : {unroll, scalarise, block_loops, skew_loops, share_matrix, peel}) {
+    graph = pass(graph, 2000);
+    verify(graph);
+    graph = simplify(graph, {.keeps_products = true});
+  }
   return graph;
 }
 

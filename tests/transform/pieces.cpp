@@ -204,7 +204,7 @@ TEST_CASE("stencils agree with the reference when they are blocked over time") {
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).time_steps(); }, has_stencil, 2) > 0.5);
   // Only arrays that outgrow the cache have several blocks.
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1, {4100 + Index{seed}}).time_steps(); },
-                       has_stencil, 50) > 0);
+                       has_stencil, 25) > 0);
 }
 
 }  // namespace

@@ -54,7 +54,8 @@ TEST_CASE("a stencil reads through a pad and a roll, without scratch memory") {
         wanted(i, j) = (i > 0 ? x(i - 1, j) : 100) + (i < n - 1 ? x(i + 1, j) : 100) + 3 * x(i, (j + n - 1) % n);
     CHECK(elements(around(x)) == elements(wanted));
   }
-  CHECK(around.workspace(small_numbers<float>(1, 200, 200)).bytes() < 200 * 200);
+  const std::string plan = around.get_compiler_ir(weft::Spec<float, dyn, dyn>{})(weft::Stage::plan);
+  CHECK(plan.starts_with("2 kernels, no scratch buffers"));
 }
 
 TEST_CASE("a stencil that is blocked over time gives what whole passes do") {

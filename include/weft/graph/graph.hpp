@@ -246,7 +246,7 @@ constexpr int first_read(const Node& node) {
 
 constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop || node.kind == Kind::branch; }
 /// For a node that opens a region: whether the checks inside apply only if it runs, as where a loop stands in for a
-/// branch.
+/// branch. Such a loop has at most one iteration.
 constexpr bool is_conditional(const Node& node) { return node.kind == Kind::branch || node.bits != 0; }
 /// For a cast: whether it rounds on purpose, and not only to give a result the type of its 16-bit operands.
 constexpr bool is_explicit(const Node& cast) { return cast.bits != 0; }

@@ -102,9 +102,14 @@ class Rewriter {
   /// region's results their stand-ins, and returns the last node that it has dealt with, or else `none`.
   template <class Replace>
   constexpr void replace_regions(const Replace& replace) {
-    for (int id = 0, last = none; id<source_.nodes.size(); id = last> id ? last + 1 : id + 1)
-      step(id,
-           [&](int /*id*/) { return opens_region(source_[id]) && (last = replace(id)) != none ? Value{} : copy(id); });
+    for (int id = 0; id < source_.nodes.size(); ++id) {
+      int last = none;
+      step(id, [&](int /*id*/) {
+        if (opens_region(source_[id])) last = replace(id);
+        return last == none ? copy(id) : Value{};
+      });
+      if (last != none) id = last;
+    }
   }
 
   /// Makes `finals[i]` stand for each result of carry `i` of a loop.
@@ -146,7 +151,7 @@ class Rewriter {
         renames_sizes_(mode == Mode::across || (mode == Mode::within && source.sizes.measures != none)) {}
 
   constexpr Size make_size(Size old) {
-    const SizeExpr expr = source_.sizes.exprs[old];
+    const SizeExpr expr = (mode_ == Mode::anew ? graph_ : source_).sizes.exprs[old];  // A pass may have added it.
     if (!is_leaf(expr.kind)) {
       const Size left = size(expr.left);
       const Size right = size(expr.right);

@@ -43,7 +43,7 @@ struct RunPlan {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    Graph simplified = simplify(graph, target.takes_shortcuts);
+    Graph simplified = simplify(graph, {.takes_shortcuts = target.takes_shortcuts});
     if (target.has_narrow_products) narrow_products(simplified);
     plan = make_plan(simplified, target);
     list_deep_sizes();

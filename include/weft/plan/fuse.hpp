@@ -54,7 +54,7 @@ class Fuser {
     int first_demand = none;
     int tree = none;    // of the same demands, by their kernel
     int reader = none;  // the earliest step that must find it in memory
-    int writer = none;  // for an update, its kernel's step
+    int writer = none;  // for an update, its kernel's step; for a carry, that of its loop
     bool measured = false;
   };
   struct Draft {
@@ -118,8 +118,11 @@ class Fuser {
   }
 
   constexpr void visit_opener(int id) {
-    plan_.steps.push({StepKind::open, id, sizes_.measure_of(id)});
-    for (int carry = id + 1; graph_[carry].kind == Kind::carry; ++carry) copy_into(carry);
+    const int step = plan_.steps.push({StepKind::open, id, sizes_.measure_of(id)});
+    for (int carry = id + 1; graph_[carry].kind == Kind::carry; ++carry) {
+      needs_[carry].writer = step;
+      copy_into(carry);
+    }
   }
 
   constexpr void visit_update(int id) {

@@ -76,7 +76,7 @@ class OldValues {
     for (int id = 0; id < graph.nodes.size(); ++id) inspect(id, last_reader);
   }
 
-  /// The first update after a node that overwrites what it reads, or `none`.
+  /// The first update or carry after a node that takes over memory that it reads, or `none`.
   [[nodiscard]] constexpr int deadline(int id) const { return facts_[id].deadline; }
 
   /// Whether storing it by its deadline costs little beside a copy of that update's base.
@@ -117,8 +117,12 @@ class OldValues {
   /// Below this many elements, two buffers that take turns fit a cache as well as one does.
   static constexpr Index large = 1 << 15;
 
-  /// A reduction or a product is computed once wherever it stands, so storing it adds little.
+  /// A reduction or a product is computed once wherever it stands, so storing it adds little. A window that moves from
+  /// one iteration to the next is taken to be small.
   [[nodiscard]] constexpr bool may_cut(const Node& node, int update) const {
+    if (node.kind == Kind::view && graph_.sizes.is_late(graph_.map_of(node).start) &&
+        !has_repeats(graph_.map_of(node), node.shape))
+      return true;
     return node.kind == Kind::reduce || node.kind == Kind::dot || is_small_beside(graph_, node, graph_[update]);
   }
 
@@ -137,12 +141,24 @@ class OldValues {
       if (graph_[x].kind == Kind::carry && !is_pointwise(node.kind))
         operand.is_mixed = operand.is_mixed || node.kind != Kind::view || !is_small_beside(graph_, node, graph_[x]);
       if (!is_fused(node)) continue;
-      const Node& last = graph_[last_reader[x]];
-      const bool is_overwritten = is_partial_write(last) && last.operands[0] == x && last.region == graph_[x].region;
-      const int deadline = is_overwritten ? last_reader[x] : operand.is_cut ? none : operand.deadline;
+      const int deadline = takes_over(graph_[last_reader[x]], x) ? last_reader[x]
+                           : operand.is_cut                      ? none
+                                                                 : operand.deadline;
       if (deadline > id && (own.deadline == none || deadline < own.deadline)) own.deadline = deadline;
     }
-    own.is_cut = own.deadline != none && may_cut(node, own.deadline);
+    own.is_cut = own.deadline != none && (may_cut(node, own.deadline) || is_window_of(node, graph_[own.deadline]));
+  }
+
+  [[nodiscard]] constexpr bool takes_over(const Node& user, int x) const {
+    const int region = user.kind == Kind::carry ? graph_[user.region].region : user.region;
+    return (is_partial_write(user) || user.kind == Kind::carry) && user.operands[0] == x && region == graph_[x].region;
+  }
+
+  /// Whether a node is the very elements that an update overwrites, which a gradient reads before it clears them.
+  [[nodiscard]] constexpr bool is_window_of(const Node& node, const Node& update) const {
+    return node.kind == Kind::view && update.kind == Kind::update && node.operands[0] == update.operands[0] &&
+           node.shape == graph_[update.operands[1]].shape &&
+           is_same_window(window_of(graph_, node), window_of(graph_, update));
   }
 
   /// Whether an update's kernel would read, for node `id`, elements that it may have overwritten. `in_step` says that

@@ -13,11 +13,11 @@ namespace weft::detail {
 
 class GuardedUpdates {
  public:
-  /// `second` opens the second branch of a pair.
-  constexpr GuardedUpdates(const Graph& graph, int second)
+  /// `second` opens the second branch of a pair. `last_result` has that of each `end` node.
+  constexpr GuardedUpdates(const Graph& graph, int second, const Renaming& last_result)
       : graph_(graph), openers_{graph.alternative_to(second), second}, ends_{second - 1, graph.end_of(second)} {
     bool has_update = false;
-    for (int id = ends_[1] + 1; id < graph.nodes.size(); ++id) {
+    for (int id = ends_[1] + 1; id <= last_result[ends_[1]]; ++id) {
       const Node& node = graph[id];
       if (node.kind != Kind::result || node.operands[0] != ends_[1]) continue;
       if (graph[node.operands[1]].shape != graph[node.operands[2]].shape || graph.sizes.is_late(node.shape)) return;
@@ -86,22 +86,27 @@ class GuardedUpdates {
   bool pays_ = false;
 };
 
-/// Whether a node opens the first of a pair of branches that is better as loops.
-constexpr bool guards_update(const Graph& graph, int id) {
-  return graph[id].kind == Kind::branch && graph[id].region != none && !is_alternative(graph[id]) &&
-         GuardedUpdates(graph, graph.end_of(id) + 1).pays();
-}
-
 constexpr Graph with_guarded_updates(Graph graph) {
-  int id = 0;
-  for (const Node* const nodes = graph.nodes.begin(); id < graph.nodes.size(); ++id)
-    if (nodes[id].kind == Kind::branch && guards_update(graph, id)) break;
-  if (id == graph.nodes.size()) return graph;
+  Renaming last_result;
+  Vector<int> seconds;
+  for (int id = 0; const Node& node : graph.nodes) {
+    if (node.kind == Kind::result) last_result.set(node.operands[0], id);
+    if (node.kind == Kind::branch && node.region != none && is_alternative(node)) seconds.push(id);
+    ++id;
+  }
+  Renaming chosen;  // from the first branch of a pair to the second
+  bool any = false;
+  for (const int second : seconds) {
+    if (!GuardedUpdates(graph, second, last_result).pays()) continue;
+    chosen.set(graph.alternative_to(second), second);
+    any = true;
+  }
+  if (!any) return graph;
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
   rewriter.replace_regions([&](int opener) {
-    return guards_update(graph, opener) ? GuardedUpdates(graph, graph.end_of(opener) + 1).rewrite(builder, rewriter)
-                                        : none;
+    return chosen[opener] == none ? none
+                                  : GuardedUpdates(graph, chosen[opener], last_result).rewrite(builder, rewriter);
   });
   return std::move(builder.graph);
 }

@@ -186,7 +186,7 @@ class Scalariser {
     const Node& node = source_[id];
     State& state = states_[id];
     // Those of a node outside the group are made once, where its own region can see them.
-    if (state.first == none && node.region == builder_.region) {
+    if (state.first == none && (node.region == none ? none : rewriter_[node.region]) == builder_.region) {
       Vector<int> made;
       for (Index count = source_.likely_count(node); made.size() < count;)
         made.push(node.kind == Kind::uninitialized               ? none

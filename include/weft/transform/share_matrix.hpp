@@ -105,11 +105,18 @@ class MatrixSharer {
   /// A block stays in L2, and a matrix that is smaller than the last cache needs no blocks.
   static constexpr Index block_bytes = 1 << 19, cached_bytes = 4 << 20, fewest_rows = 16;
 
-  /// The sums along the rows so far, and the sums down them, which are kept in double.
-  struct State {
-    Value along, down;
+  struct Block {
+    Value along;
+    Size first, count;
   };
 
+  struct Products {
+    Value along;  // all of it so far
+    Value down;   // over the rows at hand, or over each of their blocks
+  };
+
+  /// The loop takes one block at a time, or all at once if threads can share them. Either way each block's sums are
+  /// made alone, and added up in double at the end, so the bits are the same.
   constexpr void make_both() {
     const Node& matrix = source_[matrix_];
     const Size rows = matrix.shape[0];
@@ -118,34 +125,49 @@ class MatrixSharer {
     const Size count =
         sizes_.multiply(blocks.count, sizes_.less(sizes_.constant(cached_bytes), sizes_.multiply(rows, row_bytes)));
     const Size covered = sizes_.multiply(count, blocks.rows);
-    const State blank{builder_.uninitialized(matrix.dtype, source_[pair_.along].shape), {}};
-    const State rest = add_block(blank, covered, sizes_.subtract(rows, covered));
-    LoopBuilder loop(builder_, count);
+    const Value blank = builder_.uninitialized(matrix.dtype, source_[pair_.along].shape);
+    const Products rest = multiply({blank, covered, sizes_.subtract(rows, covered)}, {});
+    const Value no_sums = builder_.uninitialized(matrix.dtype, stacked(count, source_[pair_.down].shape));
+
+    const Size at_once = sizes_.choose(sizes_.is_alone(), Sizes::one, count);
+    LoopBuilder loop(builder_, sizes_.choose(sizes_.is_alone(), count, sizes_.minimum(count, Sizes::one)));
     const Value along = loop.carry(rest.along);
-    const Value down = loop.carry(rest.down);
-    const State next = add_block({along, down}, sizes_.multiply(loop.iteration(), blocks.rows), blocks.rows);
+    const Value sums = loop.carry(no_sums);
+    const Block taken{along, sizes_.multiply(loop.iteration(), blocks.rows), sizes_.multiply(at_once, blocks.rows)};
+    const Products next = multiply(taken, {at_once, blocks.rows});
+    const Value more_sums = update(sums, offset_along(3, 0, loop.iteration()), next.down);
     loop.next(along, next.along);
-    loop.next(down, next.down);
+    loop.next(sums, more_sums);
     loop.close();
     rewriter_.bind(pair_.along, loop.result(along));
-    rewriter_.bind(pair_.down, cast(loop.result(down), matrix.dtype));
+    const Value total = reduce_sum(cast(loop.result(sums), DType::f64), 1);
+    rewriter_.bind(pair_.down, cast(total + cast(rest.down, DType::f64), matrix.dtype));
   }
 
-  constexpr State add_block(State state, Size first, Size count) {
-    const Value block = part_along(rewriter_.value(matrix_), 0, first, count);
+  /// Unless `batch` is empty, it is the number of blocks that the rows are taken as, and the rows of each.
+  constexpr Products multiply(Block block, const Extents& batch) {
+    const auto map_from = [&](Size first) {
+      IndexMap map = IndexMap::into(2);
+      map.start[0] = first;
+      if (batch.rank > 0) map.walk(0, batch[1]);
+      map.walk(0);
+      map.walk(1);
+      return map;
+    };
+    const auto rows_from = [&](Value x, Size first) {
+      Extents shape = batch.rank > 0 ? batch : Extents{block.count};
+      shape.push_back(x.shape()[1]);
+      return view(x, map_from(first), shape);
+    };
+    const Value matrix = rows_from(rewriter_.value(matrix_), block.first);
     const Node& along = source_[pair_.along];
-    state.along =
-        update(state.along, offset_along(2, 0, first), dot(block, rewriter_.value(along.operands[1]), along.skips()));
+    Value x = rewriter_.value(along.operands[1]);
+    if (batch.rank > 0) x = insert_axes(x, 1, stacked(batch[0], x.shape()));
+    block.along = update(block.along, map_from(block.first), dot(matrix, x, along.skips()));
     const Node& down = source_[pair_.down];
-    const Value weights = rows_of(down.operands[1], 0, {state.along, first, count});
-    const Value sums = cast(dot(transpose_matrices(block), weights, down.skips()), DType::f64);
-    return {state.along, state.down.id == none ? sums : state.down + sums};
+    const Value weights = rows_from(rows_of(down.operands[1], 0, block), Sizes::zero);
+    return {block.along, dot(transpose_matrices(matrix), weights, down.skips())};
   }
-
-  struct Block {
-    Value along;
-    Size first, count;
-  };
 
   constexpr Value rows_of(int id, int axis, const Block& block) {
     if (!pair_.depends(id)) return part_along(rewriter_.value(id), axis, block.first, block.count);

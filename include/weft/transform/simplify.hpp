@@ -22,13 +22,18 @@ inline constexpr Index largest_plain_product = 16 * 16 * 16;
 /// So is any number of rows times a matrix with no extent above this, such as a rotation: each lane takes a row.
 inline constexpr Index largest_plain_transform = 4;
 
+struct SimplifyOptions {
+  bool takes_shortcuts = true;  // A routine that is a shortcut loses its formula. Otherwise it gives way to it.
+  bool keeps_products = false;  // A pass has chosen them.
+};
+
 class Simplifier {
  public:
-  constexpr Simplifier(const Graph& source, bool takes_shortcuts)
-      : source_(source), buckets_(source.nodes.size() + 1), takes_shortcuts_(takes_shortcuts) {}
+  constexpr Simplifier(const Graph& source, SimplifyOptions options)
+      : source_(source), buckets_(source.nodes.size() + 1), options_(options) {}
 
   constexpr Graph run() && {
-    const Liveness live = Liveness::of_roots(source_, takes_shortcuts_);
+    const Liveness live = Liveness::of_roots(source_, options_.takes_shortcuts);
     chain_.reserve(source_.nodes.size());
     is_implied_ = merge_equal_sizes(source_, live, rewriter_);
     rewriter_.walk(0, source_.nodes.size(), [&](int id) { return Value{&builder_, live[id] ? rewrite(id) : none}; });
@@ -47,7 +52,7 @@ class Simplifier {
       case Kind::identity: return node.operands[0];
       case Kind::reshape: return reshape(node);
       case Kind::reduce: return reduce(node);
-      case Kind::dot: return dot(node);
+      case Kind::dot: return options_.keeps_products ? add(node) : dot(node);
       case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
       case Kind::routine: return node.op->is_shortcut ? shortcut(node) : add(node);
       case Kind::loop:
@@ -71,7 +76,7 @@ class Simplifier {
 
   constexpr int shortcut(Node node) {
     int& formula = node.operands[node.op->arity - 1];
-    if (!takes_shortcuts_) return formula;
+    if (!options_.takes_shortcuts) return formula;
     formula = node.operands[0];
     return add(node);
   }
@@ -295,14 +300,11 @@ class Simplifier {
   Vector<bool> is_implied_;
   Vector<int> hoisted_;          // checks
   Vector<int> buckets_, chain_;  // a hash table of nodes, each stored plus one so that 0 is empty
-  bool takes_shortcuts_;
+  SimplifyOptions options_;
   Renaming initials_;  // of carries
 };
 
 /// The result has no `guard` or `identity` node. A view of a view is a broadcast of a small part.
-/// A routine that is a shortcut loses its formula, or else gives way to it.
-constexpr Graph simplify(const Graph& graph, bool takes_shortcuts = true) {
-  return Simplifier(graph, takes_shortcuts).run();
-}
+constexpr Graph simplify(const Graph& graph, SimplifyOptions options = {}) { return Simplifier(graph, options).run(); }
 
 }  // namespace weft::detail

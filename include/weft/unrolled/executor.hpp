@@ -81,6 +81,8 @@ class Executor {
     areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
   }
 
+  /// Until here `is_alone` has been 0, so scratch memory has been reserved for a call with threads, which needs the
+  /// more.
   WEFT_DETAIL_INLINE void run() {
     if constexpr (constexpr Size alone = plan.graph.sizes.alone; alone != none) {
       constexpr Index slot = plan.graph.sizes[alone].value;

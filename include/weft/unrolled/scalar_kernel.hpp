@@ -129,7 +129,7 @@ WEFT_DETAIL_INLINE void run_scalar_kernel(const Index* slots, void* const* alloc
                                           std::integer_sequence<int, I...> /*instructions*/) {
   constexpr const Instruction* code = program_of<Source, Number>.instructions.begin();
   const ScalarFrame<Source> frame{slots, allocations};
-  ScalarSlot locals[program_of<Source, Number>.local_slots + 0U];
+  ScalarSlot locals[program_of<Source, Number>.local_slots + 0U]{};
   [[maybe_unused]] const int each[]{(execute_scalar<code[I].opcode>(&frame, locals[constant_of<code[I].result.slot>],
                                                                     locals[constant_of<code[I].operands[0].slot>],
                                                                     locals[constant_of<code[I].operands[1].slot>],

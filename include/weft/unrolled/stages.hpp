@@ -37,7 +37,7 @@ struct Simplifying {
   static constexpr Graph compute() {
     constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
     report_obstacle<obstacle.cause, obstacle.op_id>();
-    return simplify(frozen<Tracing<Source>>, TakesShortcuts);
+    return simplify(frozen<Tracing<Source>>, {.takes_shortcuts = TakesShortcuts});
   }
 };
 
@@ -53,7 +53,7 @@ struct SimplifyingAgain {
   using Result = Graph;
   static constexpr int guess = frozen<Before>.nodes.size();
 
-  static constexpr Graph compute() { return simplify(frozen<Before>); }
+  static constexpr Graph compute() { return simplify(frozen<Before>, {.keeps_products = true}); }
 };
 
 template <class Before, Graph (*Pass)(const Graph&, int)>

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <limits>
+#include <type_traits>
 
 #include "weft/graph/build/combining.hpp"
 #include "weft/graph/primitives/lines.hpp"
@@ -21,8 +22,9 @@ struct ReduceRuns : OnFloats {
   static constexpr bool fits(const RoutineCall& call) {
     const RoutineCall::Array& rows = call.operands[0];
     const RoutineCall::Array& offsets = call.operands[1];
-    return rows.dims.rank > 0 && offsets.dtype == DType::i64 && offsets.dims.rank == 1 && call.setting <= least &&
-           call.result.dtype == rows.dtype && call.result.dims == with_extent(rows.dims, 0, offsets.dims[0] - 1);
+    return !is_storage_only(rows.dtype) && rows.dims.rank > 0 && offsets.dtype == DType::i64 &&
+           offsets.dims.rank == 1 && call.setting <= least && call.result.dtype == rows.dtype &&
+           call.result.dims == with_extent(rows.dims, 0, offsets.dims[0] - 1);
   }
 
   template <class T, class Arch>
@@ -31,7 +33,9 @@ struct ReduceRuns : OnFloats {
     const auto extreme = [is_greatest = call.setting == greatest](double best, double x) {
       return (is_greatest ? x > best : x < best) || x != x ? x : best;
     };
-    if (call.setting <= mean)
+    if constexpr (std::is_class_v<T>)
+      fail("reduce_runs: 16-bit floats must be widened");
+    else if (call.setting <= mean)
       fold<T>(call, 0, [](double total, double x) { return total + x; });
     else
       fold<T>(call, call.setting == greatest ? -infinity : infinity, extreme);
