@@ -190,7 +190,8 @@ struct Graph {
   /// A guess at the elements of a node's value, for weighing it against another or against a cache. It is 1 only if
   /// they are, and exact for a small static shape.
   [[nodiscard]] constexpr Index likely_count(const Node& node) const {
-    constexpr Index usual_extent = 400, most = Index{1} << 30;
+    constexpr Index usual_extent = 400;
+    constexpr Index most = Index{1} << 30;
     Index count = 1;
     for (const Size size : node.shape) {
       const Index extent = sizes.value_or(size, dyn);

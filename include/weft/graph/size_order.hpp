@@ -64,7 +64,8 @@ class SizeOrder {
     int at = 0;
     while (at < sum.count && sum.parts[at] < part) ++at;
     if (at < sum.count && sum.parts[at] == part) {
-      if ((sum.factors[at] += factor) == 0) remove(sum, at);
+      sum.factors[at] += factor;
+      if (sum.factors[at] == 0) remove(sum, at);
     } else if (sum.count == Sum::most_parts) {
       sum.count = none;
     } else {

@@ -60,7 +60,8 @@ class LoopBlocks {
 
   /// Whether a view or an update in a loop takes a column that moves with the iteration, in a loop over nearly all.
   static constexpr bool takes_column(const Graph& graph, const Node& node) {
-    constexpr Index few_left_out = 8, large = 1 << 16;
+    constexpr Index few_left_out = 8;
+    constexpr Index large = 1 << 16;
     if ((node.kind != Kind::view && node.kind != Kind::update) || node.region == none) return false;
     const Node& array = graph[node.operands[0]];
     const IndexMap& map = graph.map_of(node);

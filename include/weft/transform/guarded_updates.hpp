@@ -15,7 +15,7 @@ class GuardedUpdates {
  public:
   /// `second` opens the second branch of a pair. `last_result` has that of each `end` node.
   constexpr GuardedUpdates(const Graph& graph, int second, const Renaming& last_result)
-      : graph_(graph), openers_{graph.alternative_to(second), second}, ends_{second - 1, graph.end_of(second)} {
+      : graph_(graph), second_(second) {
     bool has_update = false;
     for (int id = ends_[1] + 1; id <= last_result[ends_[1]]; ++id) {
       const Node& node = graph[id];
@@ -81,7 +81,9 @@ class GuardedUpdates {
   }
 
   const Graph& graph_;
-  int openers_[2], ends_[2];
+  int second_;
+  int openers_[2]{graph_.alternative_to(second_), second_};
+  int ends_[2]{second_ - 1, graph_.end_of(second_)};
   Vector<Result> results_;
   bool pays_ = false;
 };

@@ -29,7 +29,7 @@ class UpdateDelayer {
     return false;
   }
 
-  constexpr Graph run() const {
+  [[nodiscard]] constexpr Graph run() const {
     Builder builder;
     Rewriter rewriter = Rewriter::anew(source_, builder);
     copy_region(rewriter, 0, source_.nodes.size());

@@ -39,7 +39,8 @@ constexpr bool is_row_by_row(const Graph& graph, const ProductPair& pair, int id
   if (id == pair.earlier()) return id == pair.along && axis == 0;
   for (int i = 0; i < graph[id].arity(); ++i) {
     const int own = rows_of_operand(graph, graph[id], axis, i);
-    if (own == Course::summed || --steps < 0 || !is_row_by_row(graph, pair, graph[id].operands[i], own, steps))
+    --steps;
+    if (own == Course::summed || steps < 0 || !is_row_by_row(graph, pair, graph[id].operands[i], own, steps))
       return false;
   }
   return true;

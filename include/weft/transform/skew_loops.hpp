@@ -68,7 +68,7 @@ class Stencil {
     } else if (node.kind != Kind::check) {
       // Each block repeats what does not depend on the state, so that must be cheap.
       is_sound_ = (is_pointwise(node.kind) || node.kind == Kind::view || is_in(node.kind, Family::generator)) &&
-                  !(is_dependent(id) && sizes_.measure_of(id) != none);
+                  (!is_dependent(id) || sizes_.measure_of(id) == none);
     }
   }
 

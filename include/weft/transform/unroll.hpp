@@ -9,7 +9,9 @@ namespace weft::detail {
 
 /// Whether a loop has a few iterations, whose copies come to at most `room` nodes, all of them small.
 constexpr bool is_short_loop(const Graph& graph, int opener, int room) {
-  constexpr Index most_iterations = 16, most_nodes = 256, most_bytes = 512;
+  constexpr Index most_iterations = 16;
+  constexpr Index most_nodes = 256;
+  constexpr Index most_bytes = 512;
   const Node& loop = graph[opener];
   const Index iterations = graph.sizes.value_or(loop.size(), 0);
   if (iterations < 1 || iterations > most_iterations) return false;

@@ -56,8 +56,10 @@ class BackwardSweep {
   }
 
   [[nodiscard]] constexpr bool is_windows_in_zeros(int id) const {
-    for (int count = 0; count < most_moved && is_partial_write(graph_[id]) && graph_[id].op_id != 0; ++count)
-      if (is_zero(graph_[id = graph_[id].operands[0]])) return true;
+    for (int count = 0; count < most_moved && is_partial_write(graph_[id]) && graph_[id].op_id != 0; ++count) {
+      id = graph_[id].operands[0];
+      if (is_zero(graph_[id])) return true;
+    }
     return false;
   }
 

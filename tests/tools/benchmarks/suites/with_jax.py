@@ -41,7 +41,9 @@ def jacobi_1d(to, a):
 
 @alternating
 def jacobi_2d(to, a):
-    return to.at[INNER, INNER].set(0.2 * (a[INNER, INNER] + a[INNER, :-2] + a[INNER, 2:] + a[2:, INNER] + a[:-2, INNER]))
+    return to.at[INNER, INNER].set(
+        0.2 * (a[INNER, INNER] + a[INNER, :-2] + a[INNER, 2:] + a[2:, INNER] + a[:-2, INNER])
+    )
 
 
 @alternating
