@@ -64,6 +64,17 @@ TEST_CASE("the gradient of a loop keeps the elements that it reads, and not its 
   for (const Index n : {1000, 10'000}) CHECK(slope.workspace(Tensor<double, dyn>::zeros(n)).bytes() < 8 * n * 8);
 }
 
+TEST_CASE("the gradient of a loop keeps no more of a range than its greatest length") {
+  static constexpr auto slope = weft::compile(weft::grad([](auto start) {
+    return sum(weft::for_range(extent<0>(start), start, [](auto i, auto s) {
+      return update_slice(s, square(slice(s, weft::range(i, i + 2))), weft::range(i, i + 2));
+    }));
+  }));
+  // a^2 + b^4 + c^4
+  CHECK(elements(slope(Tensor<double, dyn>{5, 2, 3})) == weft::test::Elements{10, 32, 108});
+  CHECK(slope.workspace(Tensor<double, dyn>::zeros(10'000)).bytes() < 10 * 10'000 * 8);
+}
+
 TEST_CASE("the gradient of a loop over blocks of run-time length copies no whole array") {
   static constexpr auto slope = weft::compile(weft::grad([](auto x, auto length) {
     const auto blocks = weft::for_range(2, zeros_like(x), [&](auto i, auto y) {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "weft/graph/builder.hpp"
+#include "weft/transform/loop_sizes.hpp"
 
 namespace weft::detail {
 
 class LoopState {
  public:
-  constexpr LoopState(const Graph& graph, int opener, int end)
+  constexpr LoopState(Graph& graph, int opener, int end)
       : graph_(graph), opener_(opener), uses_(end - opener), next_(end - opener) {
     for (int id = opener + 1; id < end; ++id) {
       const Node& node = graph[id];
@@ -58,23 +59,36 @@ class LoopState {
         if (i > 0 || node.region != opener_) return {};
         if (is_write(id) || node.kind == Kind::guard) {
           is_state[id - opener_] = true;
-        } else if ((node.kind == Kind::view || node.kind == Kind::gather) && can_stack(node.shape)) {
-          reads.push(id);
-          count += graph_.likely_count(node) / 4 + 1;
-        } else {
-          return {};
+          continue;
         }
+        if ((node.kind != Kind::view && node.kind != Kind::gather) || node.shape.rank == max_rank) return {};
+        const Node row{.shape = row_of_tape(id)};
+        for (const Size extent : row.shape)
+          if (extent == none) return {};
+        reads.push(id);
+        count += graph_.likely_count(row) / 4 + 1;
       }
     }
     if (count > graph_.likely_count(graph_[carry]) / 16) return {};
     return reads;
   }
 
+  /// A node's shape with room for it on every iteration. An extent is `none` where there is no such bound.
+  [[nodiscard]] constexpr Extents row_of_tape(int id) const {
+    Extents shape = graph_[id].shape;
+    for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = room_for(shape[axis]);
+    return shape;
+  }
+
  private:
-  [[nodiscard]] constexpr bool can_stack(const Extents& shape) const {
-    for (const Size extent : shape)
-      if (!graph_.sizes.is_steady(extent, opener_)) return false;
-    return shape.rank < max_rank;
+  /// An extent that stays the same, and is at least `extent` on every iteration, or `none`.
+  [[nodiscard]] constexpr Size room_for(Size extent) const {
+    if (graph_.sizes.is_steady(extent, opener_)) return extent;
+    const Size simpler = LoopSizes(graph_).simplified(extent);
+    if (graph_.sizes.is_steady(simpler, opener_)) return graph_.sizes.maximum(simpler, Sizes::zero);
+    for (Index bound = 2; bound <= 64; bound *= 2)
+      if (const Size room = graph_.sizes.constant(bound); SizeOrder(graph_).at_most(simpler, room)) return room;
+    return none;
   }
 
   [[nodiscard]] constexpr bool is_used_once(int id) const { return id > opener_ && uses_[id - opener_] == 1; }
@@ -91,7 +105,7 @@ class LoopState {
     return graph_.sizes.is_steady(expr.right, opener_) && never_repeats(expr.left);
   }
 
-  const Graph& graph_;
+  Graph& graph_;
   int opener_;
   Vector<int> uses_, next_;  // for each node of the loop
   Vector<int> carries_;

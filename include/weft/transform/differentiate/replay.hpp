@@ -42,8 +42,9 @@ class Replay : public Rewriter {
     for (const int carry : state.carries()) {
       if (graph_[end].operands[1] != none || !state.reads_changes(carry)) continue;
       const Vector<int> reads = state.small_reads(carry);
-      for (const int read : reads) tapes.push({read, blank_stack(opener, read)});
-      if (reads.empty() && graph_[carry].shape.rank < max_rank) tapes.push({carry, blank_stack(opener, carry)});
+      for (const int read : reads) tapes.push({read, blank_stack(opener, read, state.row_of_tape(read))});
+      if (reads.empty() && graph_[carry].shape.rank < max_rank)
+        tapes.push({carry, blank_stack(opener, carry, graph_[carry].shape)});
     }
     int nexts = end;
     while (graph_[nexts - 1].kind == Kind::next) --nexts;
@@ -69,10 +70,9 @@ class Replay : public Rewriter {
     for (const Tape& tape : tapes) tapes_.set((*this)[tape.node], final_state((*this)[end], tape.stack).id);
   }
 
-  constexpr Value blank_stack(int opener, int id) {
+  constexpr Value blank_stack(int opener, int id, Extents shape) {
     Size iterations = size(graph_[opener].size());
     if (graph_.sizes[iterations].kind != SizeKind::input) iterations = graph_.sizes.maximum(iterations, Sizes::zero);
-    Extents shape = graph_[id].shape;
     for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = size(shape[axis]);
     return builder_.uninitialized(graph_[id].dtype, stacked(iterations, shape));
   }
