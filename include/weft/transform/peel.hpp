@@ -279,12 +279,13 @@ class Peeler {
 
 /// The result has about `most_nodes` at most, and needs simplifying.
 constexpr Graph peel(const Graph& graph, int most_nodes) {
+  constexpr int usual_growth = 200;
   const Joins joins(graph);
   if (!joins.any_root()) return graph;
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
   rewriter.walk(0, graph.nodes.size(), [&](int id) {
-    const bool has_room = builder.graph.nodes.size() + graph.nodes.size() - id < most_nodes;
+    const bool has_room = builder.graph.nodes.size() + graph.nodes.size() - id + usual_growth < most_nodes;
     const Value peeled = joins.is_root(id) && has_room ? Peeler(graph, joins, id, builder, rewriter).run() : Value{};
     return peeled.id != none ? peeled : rewriter.copy(id);
   });

@@ -43,7 +43,7 @@ class ScalarGroups {
  private:
   static constexpr Index most_elements = 64;
   /// In instructions: a piece's store and the wait for it, and combining the lanes of a reduction.
-  static constexpr Index cost_of_piece = 12, cost_of_fold = 8;
+  static constexpr Index cost_of_piece = 24, cost_of_fold = 8;
 
   struct Group {
     int leader = none;

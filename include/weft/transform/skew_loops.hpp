@@ -248,8 +248,8 @@ constexpr bool has_stencil(const Graph& graph) {
   return false;
 }
 
-/// The result needs simplifying.
-constexpr Graph skew_loops(const Graph& graph, int /*most_nodes*/) {
+/// The result has about `most_nodes` at most, and needs simplifying.
+constexpr Graph skew_loops(const Graph& graph, int most_nodes) {
   if (!has_stencil(graph)) return graph;
   const Joins joins(graph);
   Builder builder;
@@ -257,7 +257,9 @@ constexpr Graph skew_loops(const Graph& graph, int /*most_nodes*/) {
   rewriter.replace_regions([&](int opener) {
     if (graph[opener].kind != Kind::loop) return none;
     const Stencil stencil(graph, joins, opener, builder.graph.sizes);
-    if (!stencil.pays()) return none;
+    int nodes = builder.graph.nodes.size() + graph.nodes.size() - stencil.end;
+    for (const Stencil::Stage& stage : stencil.stages) nodes += stage.reads.size();
+    if (!stencil.pays() || nodes > most_nodes) return none;
     rewriter.bind_results(opener, stencil.end, LoopSkewer(graph, stencil, builder, rewriter).run());
     return stencil.end;
   });
