@@ -1982,7 +1982,8 @@ class TermWriter : public TileWriter {
     return std::ranges::any_of(tree_[0].accesses, [&](int id) {
       const Term& load = plan_.terms[id];
       return load.kind == TermKind::load && load.offset == store.offset &&
-             plan_.graph[load.node].kind == Kind::parameter;
+             (plan_.graph[load.node].kind == Kind::parameter ||
+              plan_.allocation_of[load.node] == plan_.allocation_of[store.node]);
     });
   }
 
@@ -2676,11 +2677,13 @@ struct DeviceRoutine {
 
 /// A GPU does about forty instructions in the time that an element takes to go to memory and back.
 inline constexpr Target usual_target{.cost_of_storing = 40,
+                                     .cost_beyond_cache = 40,
                                      .has_lanes = false,
                                      .has_variants = false,
                                      .transposes_tiles = false,
                                      .has_panels = false,
                                      .has_narrow_products = true,
+                                     .takes_shortcuts = false,
                                      .shortest_part = 0};
 
 /// Any number of threads may use it.

@@ -670,6 +670,7 @@ struct weft::BatchEncoder<weft::types::Ragged<Values, Offsets>> {
 // ==== weft/types/ragged_dispatch.hpp
 // What weft's functions do with ragged values. Each takes time in proportion to the values and the rows.
 
+#include "shared/cuda_io_session_types.hpp"
 
 namespace weft::types::detail {
 
@@ -731,11 +732,27 @@ constexpr auto apply_to_values(const auto& op, const Lead& lead, const X& x, con
   }
 }
 
-/// `Segment` is a tag such as `op::SegmentSum<>`.
-template <class Segment, bool Keep>
+using Runs = weft::detail::prim::ReduceRuns;
+
+/// `formula`, or the routine that computes it from the offsets alone.
+template <int Setting>
+struct OverOffsets : weft::detail::Callable<OverOffsets<Setting>> {
+  static constexpr weft::detail::Value build(auto values, auto offsets, auto formula) {
+    using weft::detail::Value;
+    const Value y = formula;
+    const Value x = values;
+    if (!weft::detail::op_info<Runs, 3>.accepts(x.dtype()) || is_storage_only(x.dtype())) return y;
+    return weft::detail::routine<Runs>(y.dtype(), y.shape(), Setting, x, Value(offsets), y);
+  }
+};
+
+/// `Segment` is a tag such as `op::SegmentSum<>`, and `Setting` says the same to the routine.
+template <class Segment, int Setting, bool Keep>
 struct ReduceRows {
   constexpr auto operator()(const auto& ragged) const {
-    const auto rows = Segment{}(ragged.values, ragged.row_ids(), ragged.row_count());
+    const auto offsets = detail::checked_offsets(ragged);
+    const auto ids = detail::ids_between(offsets, weft::extent<0>(ragged.values));
+    const auto rows = OverOffsets<Setting>{}(ragged.values, offsets, Segment{}(ragged.values, ids, ragged.row_count()));
     if constexpr (Keep)
       return weft::expand_dims<1>(rows);
     else
@@ -764,9 +781,9 @@ struct weft::Dispatch<weft::types::Ragged<Values, Offsets>> {
   template <int Axis>
   static constexpr bool along_rows = Axis == 1 || Axis == -Values::rank;
 
-  template <class Segment, bool Keep>
+  template <class Segment, int Setting, bool Keep>
   static constexpr auto reduce_rows(const Self& x) {
-    return weft::compile(types::detail::ReduceRows<Segment, Keep>{})(x);
+    return weft::compile(types::detail::ReduceRows<Segment, Setting, Keep>{})(x);
   }
 
  public:
@@ -786,22 +803,22 @@ struct weft::Dispatch<weft::types::Ragged<Values, Offsets>> {
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Sum<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentSum<>, Keep>(x);
+    return reduce_rows<op::SegmentSum<>, types::detail::Runs::sum, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Mean<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMean<>, Keep>(x);
+    return reduce_rows<op::SegmentMean<>, types::detail::Runs::mean, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Max<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMax<>, Keep>(x);
+    return reduce_rows<op::SegmentMax<>, types::detail::Runs::greatest, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Min<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMin<>, Keep>(x);
+    return reduce_rows<op::SegmentMin<>, types::detail::Runs::least, Keep>(x);
   }
 
   template <int Axis>

@@ -3664,6 +3664,7 @@ struct Sizes {
   Vector<SizeExpr> exprs;
   int slots = 0;         // how many inputs and measured values a run keeps
   Size measures = none;  // the root of their tree
+  Size alone = none;     // see `is_alone`
 
   static constexpr Sizes make() {
     Sizes sizes;
@@ -3690,6 +3691,9 @@ struct Sizes {
   constexpr Size input(StrideAxis axis = StrideAxis::no_stride) {
     return exprs.push({.kind = SizeKind::input, .value = slots++, .axis = axis});
   }
+  /// An input that is 1 if the call has no pool of threads, and otherwise 0. No value may depend on it.
+  constexpr Size is_alone() { return alone = alone == none ? input() : alone; }
+
   constexpr Size measured(int node, bool late) {
     if (const Size known = measure_of(node); known != none) return known;
     return measure_from(node, exprs.push({.kind = SizeKind::measured, .value = slots++, .late = late}));
@@ -4053,6 +4057,19 @@ struct Graph {
     return bytes;
   }
 
+  /// A guess at the elements of a node's value, for weighing it against another or against a cache. It is 1 only if
+  /// they are, and exact for a small static shape.
+  [[nodiscard]] constexpr Index likely_count(const Node& node) const {
+    constexpr Index usual_extent = 400;
+    constexpr Index most = Index{1} << 30;
+    Index count = 1;
+    for (const Size size : node.shape) {
+      const Index extent = sizes.value_or(size, dyn);
+      count = (count < most ? count : most) * (extent < 0 ? usual_extent : extent < most ? extent : most);
+    }
+    return count;
+  }
+
   /// Lists the arrays, for `frozen`.
   template <class Self, class F>
   static constexpr auto arrays(Self& self, F f) {
@@ -4073,9 +4090,34 @@ constexpr bool has_map(const Node& node) {
                                    : kind_table[static_cast<int>(node.kind)].reference == Reference::map;
 }
 constexpr bool has_indices(const Node& node) { return node.kind == Kind::gather || node.kind == Kind::scatter; }
+constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
+
+/// Whether all its elements are one number.
+constexpr bool is_fill(const Graph& graph, const Node& node) {
+  return node.kind == Kind::constant || (node.kind == Kind::view && graph[node.operands[0]].shape.rank == 0);
+}
+
+/// Whether a window of this shape meets some element several times, by standing still along an axis.
+constexpr bool has_repeats(const IndexMap& map, const Extents& shape) {
+  for (int w = 0; w < shape.rank; ++w)
+    if (map.axis.at[w] == none && shape.at[w] != Sizes::one) return true;
+  return false;
+}
+
+/// Whether a copy of `part` is likely to cost little beside one of `whole`.
+constexpr bool is_small_beside(const Graph& graph, const Node& part, const Node& whole) {
+  const Index count = graph.likely_count(part);
+  return (count == 1 ? 2 : 4 * count) <= graph.likely_count(whole);
+}
+
+/// The first operand whose elements it reads. A `next` and a `result` only name their carry or their yields.
+constexpr int first_read(const Node& node) {
+  return node.kind == Kind::next ? 1 : node.kind == Kind::result ? max_operands : 0;
+}
+
 constexpr bool opens_region(const Node& node) { return node.kind == Kind::loop || node.kind == Kind::branch; }
 /// For a node that opens a region: whether the checks inside apply only if it runs, as where a loop stands in for a
-/// branch.
+/// branch. Such a loop has at most one iteration.
 constexpr bool is_conditional(const Node& node) { return node.kind == Kind::branch || node.bits != 0; }
 /// For a cast: whether it rounds on purpose, and not only to give a result the type of its 16-bit operands.
 constexpr bool is_explicit(const Node& cast) { return cast.bits != 0; }
@@ -4750,6 +4792,9 @@ struct OpInfo {
   int linear_operand = none;  // see `RoutineCall`
   Value (*reach)(Value result, Value paths) = nullptr;
   bool is_separable = false;  // a routine that can run on a slice, along any axis, of its first operand and its result
+  /// A routine whose last operand is a formula for its result. It never reads that, but derivatives, HLO and engines
+  /// without the routine do.
+  bool is_shortcut = false;
   bool can_fold = false;
   Bits (*fold)(DType, const Bits* operands) = nullptr;
 
@@ -4854,6 +4899,7 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
   static_assert(result_count<Op> <= max_results);
   info.results = result_count<Op>;
   if constexpr (requires { Op::is_separable; }) info.is_separable = Op::is_separable;
+  if constexpr (requires { Op::is_shortcut; }) info.is_shortcut = Op::is_shortcut;
   if constexpr (requires { Op::cost; }) info.cost = Op::cost;
   if constexpr (requires { Op::piecewise_constant; }) info.piecewise_constant = Op::piecewise_constant;
   if constexpr (requires { Op::may_fail; }) info.may_fail = Op::may_fail;
@@ -5953,6 +5999,12 @@ template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> maximum(Batch<T, A> a, Operand<T, A> b) {
   if constexpr (bounds_keep_nan<T, A>) {
     return simd::at_least(a, b);
+#if defined(__AVX512F__)
+  } else if constexpr (!prints<A> && sizeof(a) == 64 && sizeof(T) == 4) {
+    return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+  } else if constexpr (!prints<A> && sizeof(a) == 64) {
+    return _mm512_mask_max_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
+#endif
   } else {
     return simd::with_nan_of(b, simd::at_least(a, b));
   }
@@ -5963,6 +6015,12 @@ template <class T, class A>
 WEFT_DETAIL_INLINE Batch<T, A> minimum(Batch<T, A> a, Operand<T, A> b) {
   if constexpr (bounds_keep_nan<T, A>) {
     return simd::at_most(a, b);
+#if defined(__AVX512F__)
+  } else if constexpr (!prints<A> && sizeof(a) == 64 && sizeof(T) == 4) {
+    return _mm512_mask_min_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+  } else if constexpr (!prints<A> && sizeof(a) == 64) {
+    return _mm512_mask_min_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
+#endif
   } else {
     return simd::with_nan_of(b, simd::at_most(a, b));
   }
@@ -5990,16 +6048,164 @@ WEFT_DETAIL_INLINE Batch<T, A> rsqrt(Batch<T, A> x) {
 }
 
 }  // namespace weft::detail::simd
+// ==== weft/simd/scalar.hpp
+// The commonest functions of batches again, for one number. Each gives what a lane would hold.
 
-namespace weft::detail::prim {
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+
+namespace weft::detail::simd {
+
+template <class T>
+concept Scalar = std::is_arithmetic_v<T>;
 
 /// The type in which arithmetic on T cannot overflow.
 template <class T>
 using Wrapping = std::conditional_t<std::integral<T>, std::uint64_t, T>;
 
+template <Scalar T>
+WEFT_DETAIL_INLINE T rounded(T x) {
+  if constexpr (std::floating_point<T>) {
+#if defined(__SSE2__)
+    asm("" : "+x"(x));
+#elif defined(__ARM_NEON)
+    asm("" : "+w"(x));
+#else
+    asm("" : "+m"(x));
+#endif
+  }
+  return x;
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T add(T a, T b) {
+  return static_cast<T>(static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b));
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T subtract(T a, T b) {
+  return static_cast<T>(static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b));
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T multiply(T a, T b) {
+  return simd::rounded(static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b)));
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T negative(T x) {
+  return static_cast<T>(-static_cast<Wrapping<T>>(x));
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T divide(T a, T b) {
+  if constexpr (std::integral<T>) {
+    if (b == 0) return 0;
+    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return simd::negative(a);
+  }
+  return simd::rounded(static_cast<T>(a / b));
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T fma(T a, T b, T c) {
+  if constexpr (std::integral<T> || !has_fma<Native>)
+    return simd::add(simd::multiply(a, b), c);
+  else if constexpr (std::same_as<T, float>)
+    return __builtin_fmaf(a, b, c);
+  else
+    return __builtin_fma(a, b, c);
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T fms(T a, T b, T c) {
+  return simd::fma(a, b, simd::negative(c));
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE T fnma(T a, T b, T c) {
+  return simd::fma(simd::negative(a), b, c);
+}
+
+// Which zero or which NaN comes out of floats depends on the instruction set, so they stay in batches.
+template <std::integral T>
+WEFT_DETAIL_INLINE T maximum(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <std::integral T>
+WEFT_DETAIL_INLINE T minimum(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE bool equal(T a, T b) {
+  return a == b;
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE bool not_equal(T a, T b) {
+  return a != b;
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE bool less(T a, T b) {
+  return a < b;
+}
+
+template <Scalar T>
+WEFT_DETAIL_INLINE bool less_equal(T a, T b) {
+  return a <= b;
+}
+
+template <std::integral T>
+WEFT_DETAIL_INLINE T bitwise_and(T a, T b) {
+  return static_cast<T>(a & b);
+}
+
+template <std::integral T>
+WEFT_DETAIL_INLINE T bitwise_or(T a, T b) {
+  return static_cast<T>(a | b);
+}
+
+template <std::integral T>
+WEFT_DETAIL_INLINE T bitwise_xor(T a, T b) {
+  return static_cast<T>(a ^ b);
+}
+
+template <std::integral T>
+WEFT_DETAIL_INLINE T invert(T x) {
+  if constexpr (std::same_as<T, bool>)
+    return !x;
+  else
+    return static_cast<T>(~x);
+}
+
+template <std::integral T>
+WEFT_DETAIL_INLINE T left_shift(T x, T count) {
+  const auto n = static_cast<std::uint64_t>(count);
+  return n < lane_bits<T> ? static_cast<T>(static_cast<std::uint64_t>(x) << n) : T{0};
+}
+
+template <std::integral T>
+WEFT_DETAIL_INLINE T right_shift(T x, T count) {
+  const auto n = static_cast<std::uint64_t>(count);
+  if (n < lane_bits<T>) return static_cast<T>(x >> n);
+  return std::is_signed_v<T> ? static_cast<T>(x >> (lane_bits<T> - 1)) : T{0};
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::prim {
+
+using simd::Wrapping;
+
 struct Add {
   static constexpr const char* name = "add";
   static constexpr const char* hlo = "add($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::add(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return std::array{g, g}; }
   template <class T>
@@ -6011,6 +6217,8 @@ struct Add {
 struct Subtract {
   static constexpr const char* name = "subtract";
   static constexpr const char* hlo = "subtract($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::subtract(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return std::array{g, -g}; }
   template <class T>
@@ -6022,6 +6230,8 @@ struct Subtract {
 struct Multiply {
   static constexpr const char* name = "multiply";
   static constexpr const char* hlo = "multiply($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::multiply(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) { return std::array{g * b, g * a}; }
   template <class T>
@@ -6033,6 +6243,8 @@ struct Multiply {
 struct Negative {
   static constexpr const char* name = "negative";
   static constexpr const char* hlo = "negate($0)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::negative(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto /*x*/) { return -g; }
   template <class T>
@@ -6046,6 +6258,8 @@ struct Divide {
   static constexpr int cost = 5;
   static constexpr const char* hlo = "divide($0, $1)";
   static constexpr const char* hlo_integer = "select(compare.EQ($1, 0), 0, divide($0, $1))";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::divide(a, b); }
   static constexpr auto derivative(auto g, auto y, auto /*a*/, auto b) {
     const auto share = g / b;
@@ -6076,6 +6290,8 @@ struct Maximum : OnAnyType {
   static constexpr const char* name = "maximum";
   static constexpr int cost = 3;
   static constexpr const char* hlo = "maximum($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = std::integral<T>;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::maximum(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
     return std::array{where(a < b, 0, g), where(a >= b, 0, g)};  // A NaN is not left unchosen.
@@ -6090,6 +6306,8 @@ struct Minimum : OnAnyType {
   static constexpr const char* name = "minimum";
   static constexpr int cost = 3;
   static constexpr const char* hlo = "minimum($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = std::integral<T>;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::minimum(a, b); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b) {
     return std::array{where(a > b, 0, g), where(a <= b, 0, g)};
@@ -6103,6 +6321,8 @@ struct Minimum : OnAnyType {
 struct Square {
   static constexpr const char* name = "square";
   static constexpr const char* hlo = "multiply($0, $0)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::multiply(x, x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * (x + x); }
 };
@@ -6127,6 +6347,8 @@ struct Rsqrt : OnFloats {
 struct Fma {
   static constexpr const char* name = "fma";
   static constexpr const char* hlo = "add(multiply($0, $1), $2)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b, auto c) { return simd::fma(a, b, c); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b, auto /*c*/) {
     return std::array{g * b, g * a, g};
@@ -6137,6 +6359,8 @@ struct Fma {
 struct Fms {
   static constexpr const char* name = "fms";
   static constexpr const char* hlo = "subtract(multiply($0, $1), $2)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b, auto c) { return simd::fms(a, b, c); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b, auto /*c*/) {
     return std::array{g * b, g * a, -g};
@@ -6147,6 +6371,8 @@ struct Fms {
 struct Fnma {
   static constexpr const char* name = "fnma";
   static constexpr const char* hlo = "subtract($2, multiply($0, $1))";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b, auto c) { return simd::fnma(a, b, c); }
   static constexpr auto derivative(auto g, auto /*y*/, auto a, auto b, auto /*c*/) {
     return std::array{-(g * b), -(g * a), g};
@@ -6626,24 +6852,32 @@ namespace weft::detail::prim {
 struct BitwiseAnd : OnIntegersAndBools {
   static constexpr const char* name = "bitwise_and";
   static constexpr const char* hlo = "and($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::bitwise_and(a, b); }
 };
 
 struct BitwiseOr : OnIntegersAndBools {
   static constexpr const char* name = "bitwise_or";
   static constexpr const char* hlo = "or($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::bitwise_or(a, b); }
 };
 
 struct BitwiseXor : OnIntegersAndBools {
   static constexpr const char* name = "bitwise_xor";
   static constexpr const char* hlo = "xor($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::bitwise_xor(a, b); }
 };
 
 struct Invert : OnIntegersAndBools {
   static constexpr const char* name = "invert";
   static constexpr const char* hlo = "not($0)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::invert(x); }
 };
 
@@ -6651,6 +6885,8 @@ struct LeftShift : OnIntegers {
   static constexpr const char* name = "left_shift";
   static constexpr int cost = 3;
   static constexpr const char* hlo = "shift-left($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x, auto count) { return simd::left_shift(x, count); }
 };
 
@@ -6659,30 +6895,40 @@ struct RightShift : OnIntegers {
   static constexpr int cost = 3;
   static constexpr const char* hlo =
       "select(compare.LT($0, 0), shift-right-arithmetic($0, $1), shift-right-logical($0, $1))";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x, auto count) { return simd::right_shift(x, count); }
 };
 
 struct LogicalAnd : OnBools {
   static constexpr const char* name = "logical_and";
   static constexpr const char* hlo = "and($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::bitwise_and(a, b); }
 };
 
 struct LogicalOr : OnBools {
   static constexpr const char* name = "logical_or";
   static constexpr const char* hlo = "or($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::bitwise_or(a, b); }
 };
 
 struct LogicalXor : OnBools {
   static constexpr const char* name = "logical_xor";
   static constexpr const char* hlo = "xor($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::bitwise_xor(a, b); }
 };
 
 struct LogicalNot : OnBools {
   static constexpr const char* name = "logical_not";
   static constexpr const char* hlo = "not($0)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::invert(x); }
 };
 
@@ -6702,36 +6948,48 @@ struct Comparison : OnAnyType {
 struct Equal : Comparison {
   static constexpr const char* name = "equal";
   static constexpr const char* hlo = "compare.EQ($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::equal(a, b); }
 };
 
 struct NotEqual : Comparison {
   static constexpr const char* name = "not_equal";
   static constexpr const char* hlo = "compare.NE($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::not_equal(a, b); }
 };
 
 struct Less : Comparison {
   static constexpr const char* name = "less";
   static constexpr const char* hlo = "compare.LT($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less(a, b); }
 };
 
 struct LessEqual : Comparison {
   static constexpr const char* name = "less_equal";
   static constexpr const char* hlo = "compare.LE($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less_equal(a, b); }
 };
 
 struct Greater : Comparison {
   static constexpr const char* name = "greater";
   static constexpr const char* hlo = "compare.GT($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less(b, a); }
 };
 
 struct GreaterEqual : Comparison {
   static constexpr const char* name = "greater_equal";
   static constexpr const char* hlo = "compare.GE($0, $1)";
+  template <class T>
+  static constexpr bool takes_scalars = true;
   WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::less_equal(b, a); }
 };
 
@@ -12178,6 +12436,26 @@ constexpr Value tile_axes(Value x, Extents repeats) {
   return is_done ? x : tile_axes(x, repeats);
 }
 
+/// The elements that a roll takes from the end to the front, if a size can say so without reading the shift.
+constexpr Size constant_roll(Sizes& sizes, Value shift, Size length) {
+  constexpr Index most = 4;
+  if (shift.node().kind != Kind::constant || shift.dtype() == DType::u64) return none;
+  const auto by = from_bits<Index>(shift.node().value());
+  const Index count = sizes.value_or(length, 0);
+  if (count <= 0 && (by < -most || by > most)) return none;
+  size_of(shift);  // which tells a session that the shift can no longer be fed
+  if (count > 0) return sizes.constant((by % count + count) % count);
+  // A size divides only by constants, so each whole turn is taken off on its own.
+  const Index distance = by < 0 ? -by : by;
+  Size rest = sizes.constant(distance);
+  for (Index turns = 1; turns < distance; ++turns) {
+    const Size fits = sizes.less(sizes.multiply(length, sizes.constant(turns)), sizes.constant(distance));
+    rest = sizes.subtract(rest, sizes.multiply(fits, length));
+  }
+  rest = sizes.minimum(rest, length);
+  return by < 0 ? sizes.subtract(length, rest) : rest;
+}
+
 namespace untyped {
 
 /// The repeats go with the last axes. More of them than axes add leading axes.
@@ -12208,6 +12486,13 @@ constexpr Value roll(Value x, Value shift, int axis) {
   Builder& builder = *x.builder;
   const Extents shape = x.shape();
   const Size length = shape[axis];
+  if (const Size wrapped = axis == shape.rank - 1 ? constant_roll(x.sizes(), shift, length) : none; wrapped != none) {
+    if (wrapped == Sizes::zero) return x;
+    const Size kept = x.sizes().subtract(length, wrapped);
+    const Value front = update(builder.uninitialized(x.dtype(), shape), IndexMap::identity(shape.rank),
+                               part_along(x, axis, kept, wrapped));
+    return update(front, offset_along(shape.rank, axis, wrapped), part_along(x, axis, Sizes::zero, kept));
+  }
   const Value offset = call<prim::Mod>(cast(shift, DType::i64), builder.value_of(length));
   // A gather of whole rows fuses at no cost, and counts a negative position from the end.
   if (axis < shape.rank - 1 || shape.rank == max_rank) return gather_along(x, axis, builder.iota({length}, 0) - offset);
@@ -13501,6 +13786,7 @@ struct Span {
 
 /// Counts a negative position from the end.
 constexpr Size wrap_position(Sizes& sizes, Size position, Size extent) {
+  if (sizes[position].kind == SizeKind::input) return position;  // an argument's extent
   return sizes.add(position, sizes.multiply(sizes.less(position, Sizes::zero), extent));
 }
 
@@ -13960,6 +14246,8 @@ inline namespace WEFT_DETAIL_ARCH {
 // ==== weft/unrolled/stages.hpp
 // Runs the passes inside the C++ compiler, one constant evaluation for each stage.
 
+#include <type_traits>
+
 // ==== weft/base/freeze.hpp
 // Keeps the result of a constant evaluation, whose vectors would otherwise be freed when it ends.
 
@@ -14075,8 +14363,10 @@ struct Target {
   int register_bytes = 32;
   int registers = 16;
 
-  int cost_of_storing = 8;  // up to this, recomputing an element is cheaper than a round trip through memory
-  int worth_spilling = 3;   // the least cost of a value that later sweeps load and do not recompute
+  int cost_of_storing = 8;     // up to this, recomputing an element is cheaper than a round trip through memory
+  int cost_beyond_cache = 48;  // the same for an array of more than `cache_bytes`
+  Index cache_bytes = 4 << 20;
+  int worth_spilling = 3;  // the least cost of a value that later sweeps load and do not recompute
 
   // What the choice of lanes weighs.
   double cost_of_tail = 3;        // an access to fewer elements than there are lanes
@@ -14090,6 +14380,7 @@ struct Target {
   bool transposes_tiles = true;      // transposed tiles, and the repeated rows of flat loops
   bool has_panels = true;            // otherwise each matrix product is a kernel of its own
   bool has_narrow_products = false;  // they can read 16-bit floats
+  bool takes_shortcuts = true;       // it has the routines that stand for formulas
   Index shortest_part = 8192;  // of an innermost loop: starting and ending it costs under 1 %. 0 if threads share none
   /// Unless 0, a step is no register but a tile of elements from several loops, whose values take up so many bytes.
   Index tile_bytes = 0;
@@ -14223,8 +14514,7 @@ struct Allocation {
 struct PlanOutput {
   int node =
       none;  // its `output` node. If the shape is late, its allocation is on the heap, and the caller copies it out
-  /// One bit for each of the first 64 arguments: whether it may be the very memory of this output.
-  std::uint64_t may_replace = 0;
+  int first_word = 0;       // of its bits in `Plan::replaceable`
   bool is_exposed = false;  // a step may fail once it has been written to
   int journal_base = none;  // if it lies over this argument, the saves are enough to undo those writes
 };
@@ -14250,6 +14540,8 @@ struct Plan {
   Vector<int> allocation_of;  // for each node; `none` if it never goes to memory
   Vector<PlanOutput> outputs;
   Vector<Save> saves;
+  /// For each output, one bit for each argument: whether that may be its very memory.
+  Vector<std::uint64_t> replaceable;
   Index stack_bytes = 0;
   int heap_blocks = 0;
 
@@ -14257,7 +14549,7 @@ struct Plan {
   static constexpr auto arrays(Self& self, F f) {
     return Graph::arrays(self.graph, [&](auto&... of_graph) {
       return f(of_graph..., self.steps, self.kernels, self.loops, self.terms, self.products, self.allocations,
-               self.allocation_of, self.outputs, self.saves);
+               self.allocation_of, self.outputs, self.saves, self.replaceable);
     });
   }
 };
@@ -14342,6 +14634,21 @@ constexpr void for_each_read(const Plan& plan, const Step& step, F f) {
   }
 }
 
+/// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
+/// iteration. A schedule puts stores last, so a read of that one comes first.
+template <class F>
+constexpr void for_each_read_elsewhere(const Plan& plan, int kernel, const Term& store, F f) {
+  for (int id = plan.kernels[kernel].first_term; id < plan.kernels[kernel].end_term; ++id) {
+    const Term& term = plan.terms[id];
+    const bool is_same = term.offset == store.offset && term.period == Sizes::zero && term.operands[0] == none &&
+                         store.operands[1] == none;
+    if (term.kind == TermKind::load && !is_same) f(term.node);
+    if (term.kind != TermKind::product) continue;
+    f(product_of(plan, term).left.node);
+    f(product_of(plan, term).right.node);
+  }
+}
+
 /// Calls `f(term)` for each store of a kernel.
 template <class F>
 constexpr void for_each_store(const Plan& plan, int kernel, F f) {
@@ -14385,6 +14692,7 @@ class BufferAssigner {
         last_read_(graph_.nodes.size()),
         opened_at_(graph_.nodes.size()),
         group_of_(graph_.nodes.size(), none),
+        carry_of_(graph_.nodes.size(), none),
         next_result_(graph_.nodes.size()) {}
 
   constexpr void run() {
@@ -14395,6 +14703,9 @@ class BufferAssigner {
       if (node.kind == Kind::parameter) fix(id, {Allocation::argument, node.number()});
       if (node.kind == Kind::table) fix(id, {Allocation::table, node.table()});
       if (node.kind == Kind::result) next_result_[id] = std::exchange(next_result_[node.operands[0]], id);
+      if (node.kind == Kind::next && graph_[node.operands[1]].region == node.region &&
+          graph_[node.operands[1]].shape == node.shape)
+        carry_of_[node.operands[1]] = node.operands[0];
       if (node.kind == Kind::output) plan_.outputs.push({.node = id});
       if (node.kind == Kind::output && has_map(node)) fix(id, {Allocation::output, node.number()});
     }
@@ -14475,7 +14786,11 @@ class BufferAssigner {
       case StepKind::routine: for_each_result(graph_, step.node, [&](int result) { allocate(result); }); break;
       case StepKind::kernel:
         for_each_store(plan_, step.index, [&](const Term& store) {
-          if (group_of_[store.node] == none) allocate(store.node);
+          if (group_of_[store.node] != none) return;
+          if (renews_in_place(step.index, store))
+            join(store.node, leader(carry_of_[store.node]));
+          else
+            allocate(store.node);
         });
         break;
       case StepKind::copy:
@@ -14489,6 +14804,17 @@ class BufferAssigner {
       default: break;
     }
     steps_.push(step);
+  }
+
+  /// Whether a kernel can write a carry's next value over it. That halves the cache that a large state takes.
+  constexpr bool renews_in_place(int kernel, const Term& store) {
+    const int carry = carry_of_[store.node];
+    if (carry == none || plan_.loops[store.loop].first_child != none) return false;
+    const int own = leader(carry);
+    bool is_free = groups_[own].bytes == dyn && !groups_[own].fixed && groups_[own].last_read <= now_;
+    for_each_read_elsewhere(plan_, kernel, store,
+                            [&](int node) { is_free = is_free && group_of_[node] != none && leader(node) != own; });
+    return is_free;
   }
 
   constexpr void take_over_or_copy(int id, int source) {
@@ -14630,6 +14956,7 @@ class BufferAssigner {
   Plan& plan_;
   const Graph& graph_;
   Vector<int> last_read_, opened_at_, group_of_;  // for each node
+  Vector<int> carry_of_;                          // whose next value it is, if it is made in that loop
   Vector<int> next_result_;                       // lists the results of each `end`, up to a 0
   Vector<Group> groups_;
   Vector<Step> steps_;
@@ -14786,242 +15113,151 @@ constexpr Extents flat_index(int rank, Size position) {
 }
 
 }  // namespace weft::detail
-// ==== weft/plan/profile.hpp
-// What fusion wants to know about each node before it decides anything.
-
-
-namespace weft::detail {
-
-struct Profile {
-  /// Cheaper than this, a value is recomputed wherever a broadcast repeats it: a load would cost about as much.
-  static constexpr int cheap = 2;
-  /// The weight of a reduction or a product, which is never worth doing twice.
-  static constexpr int heavy = 1000;
-
-  int uses = 0;
-  /// Vector instructions per element, down to memory or to a broadcast, below which a value answers for itself.
-  int weight = 0;
-  /// Made of broadcasts alone, so in memory it would dwarf its inputs.
-  bool expanded = false;
-  /// Its elements can be found by their row-major position, without splitting that into an index.
-  bool flat = true;
-  bool has_product = false;
-  /// The reduction that it is an elementwise function of.
-  int reduction = none;
-  /// The axes on which a costly value that is broadcast into it depends. Their loops are best outermost.
-  int shared_axes = 0;
-  /// That value reduces something of this shape, so moving those loops outwards keeps it in cache.
-  bool reorder = false;
-};
-
-/// Going over such a matrix column by column would use a part of each cache line, once for each column.
-constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, int shared_axes) {
-  constexpr Index few = 7;
-  constexpr Index many = 1024;
-  return shape.rank >= 2 && shared_axes == 1 << (shape.rank - 1) &&
-         graph.sizes.value_or(shape[shape.rank - 1], many) <= few &&
-         graph.sizes.value_or(shape[shape.rank - 2], many) >= many;
-}
-
-constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
-  const IndexMap& map = graph.map_of(node);
-  int walking = 0;
-  bool repeats = false;
-  for (int w = 0; w < node.shape.rank; ++w) {
-    const int axis = map.axis.at[w];
-    repeats = repeats || (axis == none && node.shape.at[w] != Sizes::one);
-    if (axis != none) walking |= 1 << w;
-    if (axis != none && has_axis(operand.shared_axes, axis)) own.shared_axes |= 1 << w;
-  }
-  own.flat = walking == 0;
-  own.reorder = operand.reorder;
-  own.expanded = repeats || operand.expanded;
-  if (!repeats) {
-    own.weight = operand.weight;
-    own.has_product = operand.has_product;
-    own.reduction = operand.reduction;
-  } else if (operand.weight > Profile::cheap) {
-    own.shared_axes = walking;
-    own.reorder = operand.reduction != none && graph[graph[operand.reduction].operands[0]].shape == node.shape &&
-                  !has_few_long_columns(graph, node.shape, walking);
-  }
-}
-
-constexpr void profile_elementwise(const Node& node, const Profile* all, Profile& own) {
-  own.weight = node.kind == Kind::elementwise ? node.op->cost : 1;
-  own.expanded = true;
-  for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
-    const Profile& operand = all[node.operands[i]];
-    own.weight += operand.weight;
-    own.expanded = own.expanded && operand.expanded;
-    own.flat = own.flat && operand.flat;
-    own.has_product = own.has_product || operand.has_product;
-    if (own.reduction == none) own.reduction = operand.reduction;
-    if (own.shared_axes != 0) continue;
-    own.shared_axes = operand.shared_axes;
-    own.reorder = operand.reorder;
-  }
-  if (own.weight > Profile::heavy) own.weight = Profile::heavy;
-}
-
-constexpr Vector<Profile> profile(const Graph& graph) {
-  Vector<Profile> profiles(graph.nodes.size());
-  Profile* const all = profiles.begin();
-  for (int id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph[id];
-    Profile& own = all[id];
-    // A `next` and a `result` name their carry, but no iteration reads it through them.
-    const int first = node.kind == Kind::next ? 1 : node.kind == Kind::result ? max_operands : 0;
-    for (int i = first; i < max_operands && node.operands[i] != none; ++i) ++all[node.operands[i]].uses;
-    switch (node.kind) {
-      case Kind::iota: own.flat = false; [[fallthrough]];
-      case Kind::constant: own.expanded = true; break;
-      case Kind::elementwise:
-      case Kind::select:
-      case Kind::cast: profile_elementwise(node, all, own); break;
-      case Kind::view: profile_view(graph, node, all[node.operands[0]], own); break;
-      case Kind::reshape:
-        own = all[node.operands[0]];
-        own.uses = own.shared_axes = 0;
-        break;
-      case Kind::gather: own = {.weight = 4, .flat = false}; break;
-      case Kind::dot: own = {.weight = Profile::heavy, .flat = false, .has_product = true}; break;
-      case Kind::reduce: {
-        const Profile& operand = all[node.operands[0]];
-        own = {.weight = Profile::heavy, .flat = false, .has_product = operand.has_product, .reduction = id};
-        for (int axis = 0, kept = 0; kept < node.shape.rank; ++axis)
-          if (!has_axis(node.axes(), axis)) own.shared_axes |= (operand.shared_axes >> axis & 1) << kept++;
-        break;
-      }
-      default: break;
-    }
-  }
-  return profiles;
-}
-
-}  // namespace weft::detail
-// ==== weft/plan/rollback.hpp
-// Works out what it takes for a failed call to leave a destination as it was.
+// ==== weft/plan/old_values.hpp
+// Works out what must be read ahead of each update, so that it can happen in place.
 //
-// Most outputs need nothing, since every step that can fail comes before their first write. One that is exposed to a
-// later failure waits in scratch memory instead. That would copy a whole table to change a few of its rows, so an
-// output that only updates parts of an argument keeps a journal of those parts.
+// An update takes over the memory of its base, unless something reads the old values later. Its own kernel may read the
+// element that it is writing, and any that lie outside its window. Other reads are cut off by storing, before the
+// update, the first node on their way that is small.
+
+// ==== weft/graph/size_order.hpp
+// Proves that one size is at most another, from the ranges of loops' iterations and the signs of extents.
 
 
 namespace weft::detail {
 
-/// The node that a journal reads a scatter's indices from: int32 or int64 in memory, under at most one view.
-constexpr int stored_indices(const Graph& graph, const Node& scatter) {
-  int id = scatter.operands[2];
-  if (graph[id].kind == Kind::view) id = graph[id].operands[0];
-  if (graph[id].kind != Kind::cast) return id;
-  const Node& narrow = graph[graph[id].operands[0]];
-  return narrow.kind == Kind::parameter && narrow.dtype == DType::i32 ? graph[id].operands[0] : id;
-}
-
-constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
-
-/// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
-constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
-  Vector<bool> found(graph.nodes.size());
-  for (bool* at = found.begin(); const Node& node : graph.nodes)
-    *at++ = node.kind == Kind::parameter || (node.region == none && is_partial_write(node) && found[node.operands[0]]);
-  return found;
-}
-
-/// How many causes a step has to raise an error.
-constexpr int ways_to_fail(const Plan& plan, const Step& step) {
-  const Node& node = plan.graph[step.node];
-  if (step.kind == StepKind::routine) return node.op->may_fail ? 1 : 0;
-  if (step.kind == StepKind::allocate) return plan.graph.sizes.is_late(node.shape) ? 1 : 0;
-  if (step.kind != StepKind::kernel) return step.kind == StepKind::check ? 1 : 0;
-  int count = 0;
-  for (int id = plan.kernels[step.index].first_term; id < plan.kernels[step.index].end_term; ++id)
-    count += plan.terms[id].kind == TermKind::index ? 1 : 0;
-  return count;
-}
-
-class RollbackPlanner {
+/// A proof holds wherever its sizes have values. It gives up after a few steps, so a `false` proves nothing.
+class SizeOrder {
  public:
-  constexpr explicit RollbackPlanner(Plan& plan) : plan_(plan), graph_(plan.graph) {}
+  /// A constant plus multiples of sizes that are no sums themselves.
+  struct Sum {
+    static constexpr int most_parts = 6;
 
-  constexpr void run() {
-    for (int position = plan_.steps.size() - 1; position >= plan_.entry_steps && last_failure_ == none; --position)
-      if (ways_to_fail(plan_, plan_.steps[position]) > 0) last_failure_ = position;
-    // A shape that depends on data meets its destination last of all.
-    for (const PlanOutput& output : plan_.outputs)
-      if (plan_.allocations[plan_.allocation_of[output.node]].place != Allocation::output)
-        last_failure_ = plan_.steps.size();
-    if (last_failure_ == none) return;
-    is_argument_ = find_updated_arguments(graph_);
-    can_journal_ = Vector<bool>(plan_.outputs.size(), true);
-    Vector<int> output_in(plan_.allocations.size(), none);
-    for (int number = 0; number < plan_.outputs.size(); ++number)
-      if (const int allocation = plan_.allocation_of[plan_.outputs[number].node];
-          plan_.allocations[allocation].place == Allocation::output)
-        output_in[allocation] = number;
-    for (int position = 0, loop_end = 0; position < plan_.steps.size(); ++position) {
-      const Step& step = plan_.steps[position];
-      if (step.kind == StepKind::open && graph_[step.node].kind == Kind::loop && position >= loop_end)
-        loop_end = step.index;
-      if (position > last_failure_ && position >= loop_end) break;
-      for_each_write(plan_, step, [&](int id) {
-        if (const int number = output_in[plan_.allocation_of[id]]; number != none)
-          note_write(number, id, position, loop_end);
-      });
+    Index constant = 0;
+    int count = 0;  // `none` once it has grown too long or too large
+    Size parts[most_parts]{};
+    Index factors[most_parts]{};
+  };
+
+  constexpr explicit SizeOrder(const Graph& graph) : SizeOrder(graph, graph.sizes) {}
+  /// For sizes that have been added to a copy of the graph's.
+  constexpr SizeOrder(const Graph& graph, const Sizes& sizes) : graph_(graph), sizes_(sizes) {}
+
+  /// Whether `a + gap <= b`.
+  [[nodiscard]] constexpr bool at_most(Size a, Size b, Index gap = 0) const {
+    Sum room{.constant = -gap};
+    add(room, b, 1);
+    add(room, a, -1);
+    return is_never_negative(room);
+  }
+
+  [[nodiscard]] constexpr bool is_never_negative(const Sum& sum) const {
+    int steps = most_steps;
+    return prove(sum, steps);
+  }
+
+  /// Adds `factor * size`. The parts stay in the order of their positions.
+  constexpr void add(Sum& sum, Size size, Index factor) const {
+    if (sum.count == none) return;
+    const SizeExpr& expr = sizes_.exprs[size];
+    if (expr.nesting > deepest || !is_modest(factor) || !is_modest(expr.value) || !is_modest(sum.constant)) {
+      sum.count = none;
+    } else if (expr.kind == SizeKind::constant) {
+      sum.constant += factor * expr.value;
+    } else if (expr.kind == SizeKind::add) {
+      add(sum, expr.left, factor);
+      add(sum, expr.right, factor);
+    } else if (const Index scale = expr.kind == SizeKind::multiply ? sizes_.value_or(expr.right, 0) : 0;
+               scale != 0 && is_modest(scale)) {
+      add(sum, expr.left, factor * scale);
+    } else {
+      insert(sum, size, factor);
     }
-    for (int number = 0; number < plan_.outputs.size(); ++number)
-      if (!can_journal_[number]) plan_.outputs[number].journal_base = none;
-    for (const Save& save : saves_)
-      if (plan_.outputs[save.output].journal_base != none) plan_.saves.push(save);
   }
 
  private:
-  /// The step at `position` writes node `id`, which lies in output `number`.
-  constexpr void note_write(int number, int id, int position, int loop_end) {
-    PlanOutput& output = plan_.outputs[number];
-    const Step& step = plan_.steps[position];
-    bool& can_journal = can_journal_[number];
-    if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
-      output.journal_base = graph_[step.source].number();
-    } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[id])) {
-      can_journal = false;
-    } else if (position < loop_end) {
-      // A journal would grow with the iterations, so such a loop is left to stop part-way.
-      can_journal = can_journal && last_failure_ < loop_end;
+  static constexpr int most_steps = 48, deepest = 12;
+
+  /// Two of these multiply without overflow.
+  static constexpr bool is_modest(Index value) { return value > -(1 << 30) && value < 1 << 30; }
+
+  static constexpr void insert(Sum& sum, Size part, Index factor) {
+    int at = 0;
+    while (at < sum.count && sum.parts[at] < part) ++at;
+    if (at < sum.count && sum.parts[at] == part) {
+      sum.factors[at] += factor;
+      if (sum.factors[at] == 0) remove(sum, at);
+    } else if (sum.count == Sum::most_parts) {
+      sum.count = none;
     } else {
-      can_journal = can_journal && add_save(position, number);
+      for (int i = sum.count++; i > at; --i) {
+        sum.parts[i] = sum.parts[i - 1];
+        sum.factors[i] = sum.factors[i - 1];
+      }
+      sum.parts[at] = part;
+      sum.factors[at] = factor;
     }
-    output.is_exposed = true;
   }
 
-  constexpr bool add_save(int position, int output) {
-    const Step& step = plan_.steps[position];
-    const Node& node = graph_[step.node];
-    if (graph_.sizes.is_late(graph_[node.operands[1]].shape)) return false;
-    const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
-    if (indices != none && (!is_argument_[step.node] || plan_.allocation_of[indices] == none)) return false;
-    const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;
-    saves_.push({position, output, indices, only_checks});
-    return true;
+  static constexpr void remove(Sum& sum, int at) {
+    for (--sum.count; at < sum.count; ++at) {
+      sum.parts[at] = sum.parts[at + 1];
+      sum.factors[at] = sum.factors[at + 1];
+    }
   }
 
-  Plan& plan_;
+  /// A part's bounds may name only parts of a lower rank: a loop's count can use the iteration of an outer one.
+  [[nodiscard]] constexpr int rank_of(Size part) const {
+    const SizeExpr& expr = sizes_.exprs[part];
+    return is_leaf(expr.kind) ? expr.node : graph_.nodes.size() + expr.nesting;
+  }
+
+  /// Puts a bound in the place of one part after another, until a number is left.
+  constexpr bool prove(Sum sum, int& steps) const {
+    if (sum.count == none || --steps < 0) return false;
+    if (sum.count == 0) return sum.constant >= 0;
+    int chosen = 0;
+    for (int i = 1; i < sum.count; ++i)
+      if (rank_of(sum.parts[i]) > rank_of(sum.parts[chosen])) chosen = i;
+    const SizeExpr& expr = sizes_.exprs[sum.parts[chosen]];
+    const Index factor = sum.factors[chosen];
+    remove(sum, chosen);
+    const auto holds_with = [&](Size bound) {
+      Sum rest = sum;
+      add(rest, bound, factor);
+      return prove(rest, steps);
+    };
+    const auto is_natural = [&](Size size) {
+      Sum alone;
+      add(alone, size, 1);
+      return prove(alone, steps);
+    };
+    switch (expr.kind) {
+      case SizeKind::minimum:
+      case SizeKind::maximum:
+        return (expr.kind == SizeKind::maximum) == (factor > 0) ? holds_with(expr.left) || holds_with(expr.right)
+                                                                : holds_with(expr.left) && holds_with(expr.right);
+      case SizeKind::less: return holds_with(factor > 0 ? Sizes::zero : Sizes::one);
+      case SizeKind::divide: return is_natural(expr.left) && holds_with(factor > 0 ? Sizes::zero : expr.left);
+      case SizeKind::multiply:
+        return factor > 0 && is_natural(expr.left) && is_natural(expr.right) && prove(sum, steps);
+      case SizeKind::input: return factor > 0 && !expr.is_stride() && prove(sum, steps);
+      case SizeKind::measured:
+        if (expr.node == none || graph_[expr.node].kind != Kind::loop) return false;
+        if (factor > 0) return prove(sum, steps);
+        sum.constant -= factor;
+        return holds_with(graph_[expr.node].size());
+      default: return false;
+    }
+  }
+
   const Graph& graph_;
-  Vector<bool> is_argument_;  // for each node
-  Vector<bool> can_journal_;  // for each output
-  Vector<Save> saves_;
-  int last_failure_ = none;  // a position among the steps
+  const Sizes& sizes_;
 };
 
 }  // namespace weft::detail
-// ==== weft/transform/equal_sizes.hpp
-// Gives one name to extents that a graph's checks prove equal, so that their loops can be shared.
-
-#include <utility>
-
-// ==== weft/transform/dead_code.hpp
-// Finds the nodes that the outputs depend on, and drops the rest.
+// ==== weft/transform/late_updates.hpp
+// Moves updates behind the reads of their old values, so that they can happen in place.
 
 #include <utility>
 
@@ -15123,6 +15359,27 @@ class Rewriter {
     builder_.region = region;
   }
 
+  /// Copies the whole graph, but for the regions that `replace(opener)` builds something else for. That gives the
+  /// region's results their stand-ins, and returns the last node that it has dealt with, or else `none`.
+  template <class Replace>
+  constexpr void replace_regions(const Replace& replace) {
+    for (int id = 0; id < source_.nodes.size(); ++id) {
+      int last = none;
+      step(id, [&](int /*id*/) {
+        if (opens_region(source_[id])) last = replace(id);
+        return last == none ? copy(id) : Value{};
+      });
+      if (last != none) id = last;
+    }
+  }
+
+  /// Makes `finals[i]` stand for each result of carry `i` of a loop.
+  constexpr void bind_results(int opener, int end, const Vector<Value>& finals) {
+    for (int id = end + 1; id < source_.nodes.size(); ++id)
+      if (const Node& node = source_[id]; node.kind == Kind::result && node.operands[0] == end)
+        bind(id, finals[node.operands[1] - opener - 1]);
+  }
+
   /// Nothing may come between a loop's carries, or between its `next` nodes. So ahead of each such run of nodes,
   /// `prepare(id)` is called for all of them, and builds the operands that their rule will need.
   template <class Rule, class Prepare>
@@ -15155,7 +15412,7 @@ class Rewriter {
         renames_sizes_(mode == Mode::across || (mode == Mode::within && source.sizes.measures != none)) {}
 
   constexpr Size make_size(Size old) {
-    const SizeExpr expr = source_.sizes.exprs[old];
+    const SizeExpr expr = (mode_ == Mode::anew ? graph_ : source_).sizes.exprs[old];  // A pass may have added it.
     if (!is_leaf(expr.kind)) {
       const Size left = size(expr.left);
       const Size right = size(expr.right);
@@ -15191,12 +15448,527 @@ class Rewriter {
 
 namespace weft::detail {
 
+/// For each node, the last one that reads it, or 0.
+constexpr Vector<int> last_readers(const Graph& graph) {
+  Vector<int> last(graph.nodes.size());
+  for (int id = 0; const Node& node : graph.nodes) {
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) last[node.operands[i]] = id;
+    ++id;
+  }
+  return last;
+}
+
+/// An update whose base has a later reader waits until something needs it, or until its region ends. Those that follow
+/// it wait too, since its values may read their bases.
+class UpdateDelayer {
+ public:
+  constexpr explicit UpdateDelayer(const Graph& source) : source_(source) {}
+
+  [[nodiscard]] constexpr bool has_work() const {
+    for (int id = 0; id < source_.nodes.size(); ++id)
+      if (is_partial_write(source_[id]) && is_early(id)) return true;
+    return false;
+  }
+
+  [[nodiscard]] constexpr Graph run() const {
+    Builder builder;
+    Rewriter rewriter = Rewriter::anew(source_, builder);
+    copy_region(rewriter, 0, source_.nodes.size());
+    return std::move(builder.graph);
+  }
+
+ private:
+  [[nodiscard]] constexpr bool is_early(int update) const { return last_reader_[source_[update].operands[0]] > update; }
+
+  constexpr void copy_region(Rewriter& rewriter, int begin, int end) const {
+    Vector<int> waiting;
+    int released = 0;
+    int needed_until = none;  // the last reader of a waiting update's base
+    const auto release = [&](int last) {
+      for (; released < waiting.size() && waiting[released] <= last; ++released)
+        rewriter.walk(waiting[released], waiting[released] + 1);
+    };
+    for (int id = begin; id < end; ++id) {
+      const Node& node = source_[id];
+      // One of rank 0 may be measured, which no operand shows.
+      if (is_partial_write(node) && node.shape.rank > 0 && (released < waiting.size() || is_early(id))) {
+        waiting.push(id);
+        if (const int last = last_reader_[node.operands[0]]; last > needed_until) needed_until = last;
+        continue;
+      }
+      int last = opens_region(node) ? source_.end_of(id) : id;
+      const int own_end = last;
+      if (node.kind == Kind::branch && !is_alternative(node)) last = source_.end_of(last + 1);
+      if (opens_region(node) ? needed_until < id && !is_alternative(node)
+                             : !has_value(node) && node.kind != Kind::check)
+        release(id);
+      for (int user = id; user <= last && released < waiting.size(); ++user)
+        for (const int operand : source_[user].operands)
+          if (operand != none && operand < id && rewriter[operand] == none) release(operand);
+      rewriter.walk(id, id + 1);
+      if (own_end == id) continue;
+      copy_region(rewriter, id + 1, own_end);
+      rewriter.walk(own_end, own_end + 1);
+      id = own_end;
+    }
+    release(end);
+  }
+
+  const Graph& source_;
+  Vector<int> last_reader_ = last_readers(source_);
+};
+
+constexpr Graph with_late_updates(Graph graph) {
+  bool has_update = false;
+  for (const Node& node : graph.nodes) has_update = has_update || is_partial_write(node);
+  if (!has_update) return graph;
+  const UpdateDelayer delayer(graph);
+  if (!delayer.has_work()) return graph;
+  return delayer.run();
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Some elements of an array: those that a node's map leads to from a shape.
+struct ArrayWindow {
+  const IndexMap& map;
+  const Extents& shape;
+  int open_axis = none;  // along which indices may lead anywhere
+};
+
+constexpr ArrayWindow window_of(const Graph& graph, const Node& node) {
+  return {graph.map_of(node), is_partial_write(node) ? graph[node.operands[1]].shape : node.shape,
+          has_indices(node) ? node.axis() : none};
+}
+
+/// Whether all that `low` reaches along an axis lies below all that `high` does.
+constexpr bool lies_below(const Graph& graph, const ArrayWindow& low, const ArrayWindow& high, int axis) {
+  const SizeOrder order(graph);
+  SizeOrder::Sum gap{.constant = -1};
+  const auto add_edge = [&](const ArrayWindow& window, Index sign) {
+    order.add(gap, window.map.start[axis], sign);
+    for (int w = 0; w < window.shape.rank; ++w) {
+      if (window.map.axis[w] != axis) continue;
+      const Index step = graph.sizes.value_or(window.map.step[w], 0);
+      if (step == 0 || step == INT64_MIN) return false;
+      if ((step > 0) == (sign > 0)) continue;
+      order.add(gap, window.shape[w], sign * step);
+      order.add(gap, Sizes::one, -sign * step);
+    }
+    return true;
+  };
+  return add_edge(high, 1) && add_edge(low, -1) && order.is_never_negative(gap);
+}
+
+/// Whether both walk along an axis by one step, from starts that keep them between each other, as even and odd do.
+constexpr bool interleave(const Graph& graph, const ArrayWindow& a, const ArrayWindow& b, int axis) {
+  Size step = none;
+  for (const ArrayWindow* const window : {&a, &b}) {
+    for (int w = 0; w < window->shape.rank; ++w) {
+      if (window->map.axis[w] != axis) continue;
+      if (step != none && step != window->map.step[w]) return false;
+      step = window->map.step[w];
+    }
+  }
+  const Index period = step == none ? 0 : graph.sizes.value_or(step, 0);
+  SizeOrder::Sum distance;
+  SizeOrder(graph).add(distance, a.map.start[axis], 1);
+  SizeOrder(graph).add(distance, b.map.start[axis], -1);
+  return period > 1 && distance.count == 0 && distance.constant % period != 0;
+}
+
+constexpr bool are_apart(const Graph& graph, const ArrayWindow& a, const ArrayWindow& b) {
+  for (int axis = 0; axis < a.map.start.rank; ++axis)
+    if (axis != a.open_axis && axis != b.open_axis &&
+        (lies_below(graph, a, b, axis) || lies_below(graph, b, a, axis) || interleave(graph, a, b, axis)))
+      return true;
+  return false;
+}
+
+class OldValues {
+ public:
+  constexpr explicit OldValues(const Graph& graph) : graph_(graph), facts_(graph.nodes.size()) {
+    bool has_state = false;
+    for (const Node& node : graph.nodes) has_state = has_state || is_partial_write(node) || node.kind == Kind::next;
+    if (!has_state) return;
+    const Vector<int> last_reader = last_readers(graph);
+    for (int id = 0; id < graph.nodes.size(); ++id) inspect(id, last_reader);
+  }
+
+  /// The first update or carry after a node that takes over memory that it reads, or `none`.
+  [[nodiscard]] constexpr int deadline(int id) const { return facts_[id].deadline; }
+
+  /// Whether storing it by its deadline costs little beside a copy of that update's base.
+  [[nodiscard]] constexpr bool is_cut(int id) const { return facts_[id].is_cut; }
+
+  /// Whether it is one of a few small parts, such as a row, without which a loop could renew its large state in place.
+  [[nodiscard]] constexpr bool hinders_renewal(const Node& node) const {
+    return node.kind == Kind::view && facts_[node.operands[0]].is_renewed && !facts_[node.operands[0]].is_mixed;
+  }
+
+  /// Calls `store(node)` for what must be in memory before an update's kernel runs. Returns whether that kernel can
+  /// then read the base from the memory that it writes.
+  template <class Store>
+  constexpr bool protect(int update, const Store& store) {
+    const Node& node = graph_[update];
+    if (node.shape != graph_[node.operands[0]].shape) return false;
+    // Stores come after all loads.
+    if (graph_.likely_count(graph_[node.operands[1]]) == 1) return true;
+    Vector<int> cuts;
+    for (int i = 1; i < 3 && node.operands[i] != none; ++i) {
+      if (node.operands[i] == node.operands[0]) return false;
+      if (collides(node.operands[i], update, node.op_id == 0, cuts)) cuts.push(node.operands[i]);
+    }
+    for (const int cut : cuts) store(cut);
+    return true;
+  }
+
+ private:
+  struct Facts {
+    int first_reader = none, deadline = none;
+    int examined_for[2]{none, none};  // the update that `collides` is about, out of step with it and in step
+    bool collides[2]{};
+    bool is_cut = false;
+    bool is_renewed = false;  // a large carry whose next value is elementwise
+    bool is_mixed = false;    // it has a reader that is neither elementwise nor a small view
+  };
+
+  /// Below this many elements, two buffers that take turns fit a cache as well as one does.
+  static constexpr Index large = 1 << 15;
+
+  /// A reduction or a product is computed once wherever it stands, so storing it adds little.
+  [[nodiscard]] constexpr bool may_cut(const Node& node, int update) const {
+    return node.kind == Kind::reduce || node.kind == Kind::dot || is_small_beside(graph_, node, graph_[update]);
+  }
+
+  static constexpr bool is_fused(const Node& node) { return is_fusible(node.kind) && !is_partial_write(node); }
+
+  constexpr void inspect(int id, const Vector<int>& last_reader) {
+    const Node& node = graph_[id];
+    Facts& own = facts_[id];
+    if (node.kind == Kind::next)
+      facts_[node.operands[0]].is_renewed =
+          is_pointwise(graph_[node.operands[1]].kind) && graph_.likely_count(node) >= large;
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+      const int x = node.operands[i];
+      Facts& operand = facts_[x];
+      if (operand.first_reader == none) operand.first_reader = id;
+      if (graph_[x].kind == Kind::carry && !is_pointwise(node.kind))
+        operand.is_mixed = operand.is_mixed || node.kind != Kind::view || !is_small_beside(graph_, node, graph_[x]);
+      if (!is_fused(node)) continue;
+      const int deadline = takes_over(graph_[last_reader[x]], x) ? last_reader[x]
+                           : operand.is_cut                      ? none
+                                                                 : operand.deadline;
+      if (deadline > id && (own.deadline == none || deadline < own.deadline)) own.deadline = deadline;
+    }
+    own.is_cut = own.deadline != none && (may_cut(node, own.deadline) || is_window_of(node, graph_[own.deadline]));
+  }
+
+  [[nodiscard]] constexpr bool takes_over(const Node& user, int x) const {
+    const int region = user.kind == Kind::carry ? graph_[user.region].region : user.region;
+    return (is_partial_write(user) || user.kind == Kind::carry) && user.operands[0] == x && region == graph_[x].region;
+  }
+
+  /// Whether a node is the very elements that an update overwrites, which a gradient reads before it clears them.
+  [[nodiscard]] constexpr bool is_window_of(const Node& node, const Node& update) const {
+    return node.kind == Kind::view && update.kind == Kind::update && node.operands[0] == update.operands[0] &&
+           node.shape == graph_[update.operands[1]].shape &&
+           is_same_window(window_of(graph_, node), window_of(graph_, update));
+  }
+
+  /// Whether an update's kernel would read, for node `id`, elements that it may have overwritten. `in_step` says that
+  /// it wants the node at the position of the value that it is storing.
+  constexpr bool collides(int id, int update, bool in_step, Vector<int>& cuts) {
+    const int base = graph_[update].operands[0];
+    const Node& node = graph_[id];
+    if (id < facts_[base].first_reader || !is_fused(node)) return id == base;
+    Facts& own = facts_[id];
+    const int way = in_step ? 1 : 0;
+    if (std::exchange(own.examined_for[way], update) == update) return own.collides[way];
+    bool found = false;
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
+      if (i == 0 && node.operands[0] == base && has_map(node)) {
+        const ArrayWindow read = window_of(graph_, node);
+        const ArrayWindow written = window_of(graph_, graph_[update]);
+        const bool is_same = in_step && node.kind == Kind::view && is_same_window(read, written);
+        found = !is_same && !are_apart(graph_, read, written);
+      } else if (collides(node.operands[i], update, in_step && is_pointwise(node.kind), cuts)) {
+        found = true;
+      }
+    }
+    if (found && may_cut(node, update)) {
+      cuts.push(id);
+      found = false;
+    }
+    return own.collides[way] = found;
+  }
+
+  /// They have one shape.
+  static constexpr bool is_same_window(const ArrayWindow& a, const ArrayWindow& b) {
+    for (int w = 0; w < a.shape.rank; ++w)
+      if (a.shape[w] != Sizes::one && (a.map.axis[w] != b.map.axis[w] || a.map.step[w] != b.map.step[w])) return false;
+    return a.map.start == b.map.start;
+  }
+
+  const Graph& graph_;
+  Vector<Facts> facts_;
+};
+
+}  // namespace weft::detail
+// ==== weft/plan/profile.hpp
+// What fusion wants to know about each node before it decides anything.
+
+
+namespace weft::detail {
+
+struct Profile {
+  /// Cheaper than this, a value is recomputed wherever a broadcast repeats it: a load would cost about as much.
+  static constexpr int cheap = 2;
+  /// The weight of a reduction or a product, which is never worth doing twice.
+  static constexpr int heavy = 1000;
+
+  int uses = 0;
+  /// Vector instructions per element, down to memory or to a broadcast, below which a value answers for itself.
+  int weight = 0;
+  /// Made of broadcasts alone, so in memory it would dwarf its inputs.
+  bool expanded = false;
+  /// Its elements can be found by their row-major position, without splitting that into an index.
+  bool flat = true;
+  bool has_product = false;
+  /// The reduction that it is an elementwise function of.
+  int reduction = none;
+  /// The axes on which a costly value that is broadcast into it depends. Their loops are best outermost.
+  int shared_axes = 0;
+  int shared_weight = 0;  // of that value
+  /// That value reduces something of this shape, so moving those loops outwards keeps it in cache.
+  bool reorder = false;
+};
+
+/// Going over such a matrix column by column would use a part of each cache line, once for each column.
+constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, int shared_axes) {
+  constexpr Index few = 7;
+  constexpr Index many = 1024;
+  return shape.rank >= 2 && shared_axes == 1 << (shape.rank - 1) &&
+         graph.sizes.value_or(shape[shape.rank - 1], many) <= few &&
+         graph.sizes.value_or(shape[shape.rank - 2], many) >= many;
+}
+
+constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
+  const IndexMap& map = graph.map_of(node);
+  int walking = 0;
+  bool repeats = false;
+  for (int w = 0; w < node.shape.rank; ++w) {
+    const int axis = map.axis.at[w];
+    repeats = repeats || (axis == none && node.shape.at[w] != Sizes::one);
+    if (axis != none) walking |= 1 << w;
+    if (axis != none && has_axis(operand.shared_axes, axis)) own.shared_axes |= 1 << w;
+  }
+  own.flat = walking == 0;
+  own.reorder = operand.reorder;
+  own.shared_weight = operand.shared_weight;
+  own.expanded = repeats || operand.expanded;
+  if (!repeats) {
+    own.weight = operand.weight;
+    own.has_product = operand.has_product;
+    own.reduction = operand.reduction;
+  } else if (operand.weight > Profile::cheap) {
+    own.shared_axes = walking;
+    own.shared_weight = operand.weight;
+    own.reorder = operand.reduction != none && graph[graph[operand.reduction].operands[0]].shape == node.shape &&
+                  !has_few_long_columns(graph, node.shape, walking);
+  }
+}
+
+constexpr void profile_elementwise(const Node& node, const Profile* all, Profile& own) {
+  own.weight = node.kind == Kind::elementwise ? node.op->cost : 1;
+  own.expanded = true;
+  for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
+    const Profile& operand = all[node.operands[i]];
+    own.weight += operand.weight;
+    own.expanded = own.expanded && operand.expanded;
+    own.flat = own.flat && operand.flat;
+    own.has_product = own.has_product || operand.has_product;
+    if (own.reduction == none) own.reduction = operand.reduction;
+    if (own.shared_axes != 0 && (operand.shared_axes == 0 || operand.shared_weight <= own.shared_weight)) continue;
+    own.shared_weight = operand.shared_weight;
+    own.shared_axes = operand.shared_axes;
+    own.reorder = operand.reorder;
+  }
+  if (own.weight > Profile::heavy) own.weight = Profile::heavy;
+}
+
+constexpr Vector<Profile> profile(const Graph& graph) {
+  Vector<Profile> profiles(graph.nodes.size());
+  Profile* const all = profiles.begin();
+  for (int id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph[id];
+    Profile& own = all[id];
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) ++all[node.operands[i]].uses;
+    switch (node.kind) {
+      case Kind::iota: own.flat = false; [[fallthrough]];
+      case Kind::constant: own.expanded = true; break;
+      case Kind::elementwise:
+      case Kind::select:
+      case Kind::cast: profile_elementwise(node, all, own); break;
+      case Kind::view: profile_view(graph, node, all[node.operands[0]], own); break;
+      case Kind::reshape:
+        own = all[node.operands[0]];
+        own.uses = own.shared_axes = 0;
+        break;
+      case Kind::gather: own = {.weight = 4, .flat = false}; break;
+      case Kind::dot: own = {.weight = Profile::heavy, .flat = false, .has_product = true}; break;
+      case Kind::reduce: {
+        const Profile& operand = all[node.operands[0]];
+        own = {.weight = Profile::heavy, .flat = false, .has_product = operand.has_product, .reduction = id};
+        own.shared_weight = operand.shared_weight;
+        for (int axis = 0, kept = 0; kept < node.shape.rank; ++axis)
+          if (!has_axis(node.axes(), axis)) own.shared_axes |= (operand.shared_axes >> axis & 1) << kept++;
+        break;
+      }
+      default: break;
+    }
+  }
+  return profiles;
+}
+
+}  // namespace weft::detail
+// ==== weft/plan/rollback.hpp
+// Works out what it takes for a failed call to leave a destination as it was.
+//
+// Most outputs need nothing, since every step that can fail comes before their first write. One that is exposed to a
+// later failure waits in scratch memory instead. That would copy a whole table to change a few of its rows, so an
+// output that only updates parts of an argument keeps a journal of those parts.
+
+
+namespace weft::detail {
+
+/// The node that a journal reads a scatter's indices from: int32 or int64 in memory, under at most one view.
+constexpr int stored_indices(const Graph& graph, const Node& scatter) {
+  int id = scatter.operands[2];
+  if (graph[id].kind == Kind::view) id = graph[id].operands[0];
+  if (graph[id].kind != Kind::cast) return id;
+  const Node& narrow = graph[graph[id].operands[0]];
+  return narrow.kind == Kind::parameter && narrow.dtype == DType::i32 ? graph[id].operands[0] : id;
+}
+
+/// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
+constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
+  Vector<bool> found(graph.nodes.size());
+  for (bool* at = found.begin(); const Node& node : graph.nodes)
+    *at++ = node.kind == Kind::parameter || (node.region == none && is_partial_write(node) && found[node.operands[0]]);
+  return found;
+}
+
+/// How many causes a step has to raise an error.
+constexpr int ways_to_fail(const Plan& plan, const Step& step) {
+  const Node& node = plan.graph[step.node];
+  if (step.kind == StepKind::routine) return node.op->may_fail ? 1 : 0;
+  if (step.kind == StepKind::allocate) return plan.graph.sizes.is_late(node.shape) ? 1 : 0;
+  if (step.kind != StepKind::kernel) return step.kind == StepKind::check ? 1 : 0;
+  int count = 0;
+  for (int id = plan.kernels[step.index].first_term; id < plan.kernels[step.index].end_term; ++id)
+    count += plan.terms[id].kind == TermKind::index ? 1 : 0;
+  return count;
+}
+
+class RollbackPlanner {
+ public:
+  constexpr explicit RollbackPlanner(Plan& plan) : plan_(plan), graph_(plan.graph) {}
+
+  constexpr void run() {
+    for (int position = plan_.steps.size() - 1; position >= plan_.entry_steps && last_failure_ == none; --position)
+      if (ways_to_fail(plan_, plan_.steps[position]) > 0) last_failure_ = position;
+    // A shape that depends on data meets its destination last of all.
+    for (const PlanOutput& output : plan_.outputs)
+      if (plan_.allocations[plan_.allocation_of[output.node]].place != Allocation::output)
+        last_failure_ = plan_.steps.size();
+    if (last_failure_ == none) return;
+    is_argument_ = find_updated_arguments(graph_);
+    can_journal_ = Vector<bool>(plan_.outputs.size(), true);
+    Vector<int> output_in(plan_.allocations.size(), none);
+    for (int number = 0; number < plan_.outputs.size(); ++number)
+      if (const int allocation = plan_.allocation_of[plan_.outputs[number].node];
+          plan_.allocations[allocation].place == Allocation::output)
+        output_in[allocation] = number;
+    for (int position = 0, loop_end = 0; position < plan_.steps.size(); ++position) {
+      const Step& step = plan_.steps[position];
+      if (step.kind == StepKind::open && graph_[step.node].kind == Kind::loop && position >= loop_end)
+        loop_end = step.index;
+      if (position > last_failure_ && position >= loop_end) break;
+      for_each_write(plan_, step, [&](int id) {
+        if (const int number = output_in[plan_.allocation_of[id]]; number != none)
+          note_write(number, id, position, loop_end);
+      });
+    }
+    for (int number = 0; number < plan_.outputs.size(); ++number)
+      if (!can_journal_[number]) plan_.outputs[number].journal_base = none;
+    for (const Save& save : saves_)
+      if (plan_.outputs[save.output].journal_base != none) plan_.saves.push(save);
+  }
+
+ private:
+  /// The step at `position` writes node `id`, which lies in output `number`.
+  constexpr void note_write(int number, int id, int position, int loop_end) {
+    PlanOutput& output = plan_.outputs[number];
+    const Step& step = plan_.steps[position];
+    bool& can_journal = can_journal_[number];
+    if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
+      output.journal_base = graph_[step.source].number();
+    } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[id])) {
+      can_journal = false;
+    } else if (position < loop_end) {
+      // A journal would grow with the iterations, so such a loop is left to stop part-way.
+      can_journal = can_journal && last_failure_ < loop_end;
+    } else {
+      can_journal = can_journal && add_save(position, number);
+    }
+    output.is_exposed = true;
+  }
+
+  constexpr bool add_save(int position, int output) {
+    const Step& step = plan_.steps[position];
+    const Node& node = graph_[step.node];
+    // A base that is never stored belongs to a chain of updates, which this one kernel makes.
+    if (graph_.sizes.is_late(graph_[node.operands[1]].shape) || plan_.allocation_of[node.operands[0]] == none)
+      return false;
+    const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
+    if (indices != none && (!is_argument_[step.node] || plan_.allocation_of[indices] == none)) return false;
+    const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;
+    saves_.push({position, output, indices, only_checks});
+    return true;
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  Vector<bool> is_argument_;  // for each node
+  Vector<bool> can_journal_;  // for each output
+  Vector<Save> saves_;
+  int last_failure_ = none;  // a position among the steps
+};
+
+}  // namespace weft::detail
+// ==== weft/transform/equal_sizes.hpp
+// Gives one name to extents that a graph's checks prove equal, so that their loops can be shared.
+
+#include <utility>
+
+// ==== weft/transform/dead_code.hpp
+// Finds the nodes that the outputs depend on, and drops the rest.
+
+#include <utility>
+
+
+namespace weft::detail {
+
 /// The nodes and the sizes that some wanted nodes need. A derivative rule computes nothing, so it is never among them.
 class Liveness {
  public:
   /// Wants the parameters, the outputs, and the checks outside every region. Only sizes that depend on data are found.
-  static constexpr Liveness of_roots(const Graph& graph) {
+  static constexpr Liveness of_roots(const Graph& graph, bool takes_shortcuts = false) {
     Liveness live(graph, false);
+    live.takes_shortcuts_ = takes_shortcuts;
     for (const int root : live.roots_) live.reach(root);
     live.spread();
     return live;
@@ -15292,7 +16064,10 @@ class Liveness {
         for (const Size extent : node.shape) reach_size(extent);
         continue;
       }
-      for (int i = 0; i < (node.kind == Kind::identity ? 1 : max_operands) && node.operands[i] != none; ++i)
+      const int needed = node.kind == Kind::identity                                              ? 1
+                         : node.kind == Kind::routine && takes_shortcuts_ && node.op->is_shortcut ? node.op->arity - 1
+                                                                                                  : max_operands;
+      for (int i = 0; i < needed && node.operands[i] != none; ++i)
         if (!facts[node.operands[i]].is_live) reach(node.operands[i]);
       if (node.region != none) reach(node.region);
       if (visits_sizes) for_each_size(*graph_, node, [this](Size size) { reach_size(size); });
@@ -15308,6 +16083,7 @@ class Liveness {
   Vector<Size> sizes_;
   int visited_ = 0;  // of `nodes_`
   bool every_size_;
+  bool takes_shortcuts_ = false;  // so that their formulas are not needed
 };
 
 constexpr Graph without_dead_code(const Graph& graph) {
@@ -15426,6 +16202,267 @@ constexpr int unchanged_operand(const Graph& graph, const Node& node) {
 }
 
 }  // namespace weft::detail
+// ==== weft/transform/guarded_updates.hpp
+// Lets a branch within a loop update an array in place.
+//
+// A branch's result is memory of its own, so each yield would copy the whole array. As two loops that run once or not
+// at all, the pair hands one carry on instead.
+
+#include <utility>
+
+// ==== weft/graph/build/regions.hpp
+// Builds loops and branches.
+
+
+namespace weft::detail {
+
+/// The value of a carry after the loop that `end` closes.
+constexpr Value final_state(int end, Value carry) {
+  Node node = over(Kind::result, carry, carry.id);
+  node.operands[0] = end;
+  return carry.builder->add(node);
+}
+
+/// Call in this order: `carry` for each piece of state, then whatever builds the body, `next` for each carry,
+/// `close`, and `result` for each value that is wanted.
+class LoopBuilder {
+ public:
+  constexpr LoopBuilder(Builder& builder, Size iterations, bool conditional = false)
+      : builder_(&builder),
+        opener_(builder.add({.kind = Kind::loop, .attribute = iterations, .bits = to_bits(conditional)}).id) {
+    builder.region = opener_;
+  }
+
+  /// Counts from 0.
+  [[nodiscard]] constexpr Size iteration() const { return builder_->graph.sizes.measured(opener_, true); }
+
+  [[nodiscard]] constexpr Value carry(Value initial) const { return builder_->add(over(Kind::carry, initial)); }
+
+  /// `value` has the type and the shape of `carry`.
+  constexpr void next(Value carry, Value value) const { builder_->add(over(Kind::next, carry, value.id)); }
+
+  /// `go_on`, if given, is a rank-0 bool carry.
+  constexpr void close(Value go_on = {}) {
+    builder_->region = builder_->graph[opener_].region;
+    end_ = builder_->add({.kind = Kind::end, .operands = {opener_, go_on.id, none, none}}).id;
+  }
+
+  [[nodiscard]] constexpr Value result(Value carry) const { return final_state(end_, carry); }
+
+ private:
+  Builder* builder_;
+  int opener_;
+  int end_ = none;
+};
+
+/// Call in this order: whatever builds the first branch, `yield` for each of its values, `otherwise`, the same for
+/// the second branch, `close`, and `result` for each pair of yields.
+class BranchBuilder {
+ public:
+  /// `condition` is 1 or 0.
+  constexpr BranchBuilder(Builder& builder, Size condition) : builder_(&builder), condition_(condition) {
+    open(condition, false);
+  }
+
+  [[nodiscard]] constexpr Value yield(Value value) const { return builder_->add(over(Kind::yield, value)); }
+
+  constexpr void otherwise() {
+    close();
+    open(builder_->graph.sizes.subtract(Sizes::one, condition_), true);
+  }
+
+  constexpr void close() {
+    const int opener = builder_->region;
+    builder_->region = builder_->graph[opener].region;
+    end_ = builder_->add({.kind = Kind::end, .operands = {opener, none, none, none}}).id;
+  }
+
+  /// The yields have one type and rank.
+  [[nodiscard]] constexpr Value result(Value first, Value second) const {
+    Node node = over(Kind::result, first, first.id, second.id);
+    node.operands[0] = end_;
+    for (int axis = 0; axis < node.shape.rank; ++axis)
+      node.shape[axis] = builder_->graph.sizes.choose(condition_, node.shape[axis], second.shape()[axis]);
+    return builder_->add(node);
+  }
+
+ private:
+  constexpr void open(Size condition, bool is_second) {
+    builder_->region = builder_->add({.kind = Kind::branch, .attribute = condition, .bits = to_bits(is_second)}).id;
+  }
+
+  Builder* builder_;
+  Size condition_;
+  int end_ = none;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+class GuardedUpdates {
+ public:
+  /// `second` opens the second branch of a pair. `last_result` has that of each `end` node.
+  constexpr GuardedUpdates(const Graph& graph, int second, const Renaming& last_result)
+      : graph_(graph), second_(second) {
+    bool has_update = false;
+    for (int id = ends_[1] + 1; id <= last_result[ends_[1]]; ++id) {
+      const Node& node = graph[id];
+      if (node.kind != Kind::result || node.operands[0] != ends_[1]) continue;
+      if (graph[node.operands[1]].shape != graph[node.operands[2]].shape || graph.sizes.is_late(node.shape)) return;
+      const int array = array_behind(node, 0);
+      const bool is_shared = array < openers_[0] && array == array_behind(node, 1) && graph[array].shape == node.shape;
+      has_update = has_update || (is_shared && graph.small_bytes(node, 256) == dyn);
+      results_.push({id, is_shared ? array : none});
+    }
+    int region = graph[second].region;
+    while (region != none && is_conditional(graph[region])) region = graph[region].region;
+    // Outside a loop it would cost a failed call its promise to leave the array as it was.
+    pays_ = has_update && region != none;
+  }
+
+  [[nodiscard]] constexpr bool pays() const { return pays_; }
+
+  /// Builds both loops, gives the results their stand-ins, and returns the end of the pair.
+  constexpr int rewrite(Builder& builder, Rewriter& rewriter) const {
+    Vector<Value> state;
+    for (const Result& each : results_) {
+      const Node& node = graph_[each.id];
+      state.push(each.array != none ? rewriter.value(each.array) : builder.uninitialized(node.dtype, node.shape));
+    }
+    const Vector<Value> initial = state;
+    for (int side = 0; side < 2; ++side) {
+      const int outside = builder.region;
+      LoopBuilder loop(builder, graph_[openers_[side]].size(), true);
+      const int inside = builder.region;
+      rewriter.bind(openers_[side], {&builder, inside});
+      for (int i = 0; i < state.size(); ++i) {
+        state[i] = loop.carry(state[i]);
+        if (results_[i].array != none) rewriter.bind(results_[i].array, state[i]);
+      }
+      rewriter.walk(openers_[side] + 1, ends_[side], [&](int id) {
+        return graph_[id].kind == Kind::yield && builder.region == inside ? rewriter.value(graph_[id].operands[0])
+                                                                          : rewriter.copy(id);
+      });
+      for (int i = 0; i < state.size(); ++i)
+        loop.next(state[i], rewriter.value(graph_[results_[i].id].operands[1 + side]));
+      loop.close();
+      for (Value& x : state) x = loop.result(x);
+      builder.region = outside;
+    }
+    for (int i = 0; i < state.size(); ++i) {
+      if (results_[i].array != none) rewriter.bind(results_[i].array, initial[i]);
+      rewriter.bind(results_[i].id, state[i]);
+    }
+    return ends_[1];
+  }
+
+ private:
+  struct Result {
+    int id = none;
+    int array = none;  // that both branches update or pass on
+  };
+
+  [[nodiscard]] constexpr int array_behind(const Node& result, int side) const {
+    int id = graph_[result.operands[1 + side]].operands[0];
+    while (id > openers_[side] && is_partial_write(graph_[id])) id = graph_[id].operands[0];
+    return graph_[id].shape.rank > 0 ? id : graph_.nodes.size();
+  }
+
+  const Graph& graph_;
+  int second_;
+  int openers_[2]{graph_.alternative_to(second_), second_};
+  int ends_[2]{second_ - 1, graph_.end_of(second_)};
+  Vector<Result> results_;
+  bool pays_ = false;
+};
+
+constexpr Graph with_guarded_updates(Graph graph) {
+  Renaming last_result;
+  Vector<int> seconds;
+  for (int id = 0; const Node& node : graph.nodes) {
+    if (node.kind == Kind::result) last_result.set(node.operands[0], id);
+    if (node.kind == Kind::branch && node.region != none && is_alternative(node)) seconds.push(id);
+    ++id;
+  }
+  Renaming chosen;  // from the first branch of a pair to the second
+  bool any = false;
+  for (const int second : seconds) {
+    if (!GuardedUpdates(graph, second, last_result).pays()) continue;
+    chosen.set(graph.alternative_to(second), second);
+    any = true;
+  }
+  if (!any) return graph;
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.replace_regions([&](int opener) {
+    return chosen[opener] == none ? none
+                                  : GuardedUpdates(graph, chosen[opener], last_result).rewrite(builder, rewriter);
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/loop_sizes.hpp
+// Simplifies the sizes within loops by the range of each iteration.
+//
+// A slice wraps a negative position and clamps its bounds. In `for_range(n, ...)`, `x[i + 1]` and `x[:i]` need neither,
+// and without them addresses are linear, equal extents are one size, and most checks are seen to hold.
+
+
+namespace weft::detail {
+
+class LoopSizes {
+ public:
+  constexpr explicit LoopSizes(Graph& graph) : sizes_(graph.sizes), order_(graph) {}
+
+  /// The loops that `size` uses must be in the graph.
+  constexpr Size simplified(Size size) {
+    const SizeExpr expr = sizes_.exprs[size];
+    if (!expr.late || is_leaf(expr.kind) || expr.nesting > deepest) return size;
+    if (const Size known = known_[size]; known != none) return known;
+    const Size left = simplified(expr.left);
+    const Size result = combine(expr.kind, left, simplified(expr.right));
+    known_.set(size, result);
+    return result;
+  }
+
+  [[nodiscard]] constexpr bool always_holds(const Check& check) const {
+    return check.relation == Check::equal ? check.left == check.right : order_.at_most(check.left, check.right);
+  }
+
+ private:
+  static constexpr int deepest = 32;
+
+  constexpr Size combine(SizeKind kind, Size a, Size b) {
+    if (kind == SizeKind::less) {
+      if (order_.at_most(b, a)) return Sizes::zero;
+      if (order_.at_most(a, b, 1)) return Sizes::one;
+    } else if (kind == SizeKind::minimum || kind == SizeKind::maximum) {
+      if (order_.at_most(a, b)) return kind == SizeKind::minimum ? a : b;
+      if (order_.at_most(b, a)) return kind == SizeKind::minimum ? b : a;
+    } else if (kind == SizeKind::add) {
+      SizeOrder::Sum sum;
+      order_.add(sum, a, 1);
+      order_.add(sum, b, 1);
+      if (sum.count != none) return size_of(sum);
+    }
+    return sizes_.apply(kind, a, b);
+  }
+
+  constexpr Size size_of(const SizeOrder::Sum& sum) {
+    Size result = Sizes::zero;
+    for (int i = 0; i < sum.count; ++i)
+      result = sizes_.add(result, sizes_.multiply(sum.parts[i], sizes_.constant(sum.factors[i])));
+    return sizes_.add(result, sizes_.constant(sum.constant));
+  }
+
+  Sizes& sizes_;
+  SizeOrder order_;
+  Renaming known_;
+};
+
+}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -15437,40 +16474,86 @@ inline constexpr Index largest_plain_product = 16 * 16 * 16;
 /// So is any number of rows times a matrix with no extent above this, such as a rotation: each lane takes a row.
 inline constexpr Index largest_plain_transform = 4;
 
+struct SimplifyOptions {
+  bool takes_shortcuts = true;  // A routine that is a shortcut loses its formula. Otherwise it gives way to it.
+  bool keeps_products = false;  // A pass has chosen them.
+};
+
 class Simplifier {
  public:
-  constexpr explicit Simplifier(const Graph& source) : source_(source), buckets_(source.nodes.size() + 1) {}
+  constexpr Simplifier(const Graph& source, SimplifyOptions options)
+      : source_(source), buckets_(source.nodes.size() + 1), options_(options) {}
 
   constexpr Graph run() && {
-    const Liveness live = Liveness::of_roots(source_);
+    const Liveness live = Liveness::of_roots(source_, options_.takes_shortcuts);
     chain_.reserve(source_.nodes.size());
     is_implied_ = merge_equal_sizes(source_, live, rewriter_);
     rewriter_.walk(0, source_.nodes.size(), [&](int id) { return Value{&builder_, live[id] ? rewrite(id) : none}; });
     for (const int check : hoisted_) builder_.add(check_node(check));
-    return without_dead_code(graph_);
+    return with_late_updates(with_guarded_updates(without_dead_code(graph_)));
   }
 
  private:
   constexpr int rewrite(int id) {
     if (has_check(source_.nodes[id])) return check(id);
-    const Node node = rewriter_.translate(id);
+    Node node = rewriter_.translate(id);
+    if (graph_.sizes.measures != none && !is_alternative(node))
+      for_each_size(graph_, node, [this](Size& size) { size = loop_sizes_.simplified(size); });
     switch (node.kind) {
       case Kind::view: return view(node.operands[0], graph_.maps.pop(), node.shape);
       case Kind::identity: return node.operands[0];
       case Kind::reshape: return reshape(node);
       case Kind::reduce: return reduce(node);
-      case Kind::dot: return dot(node);
+      case Kind::dot: return options_.keeps_products ? add(node) : dot(node);
       case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
+      case Kind::routine: return node.op->is_shortcut ? shortcut(node) : add(node);
+      case Kind::loop:
+        for (int carry = id + 1; source_[carry].kind == Kind::carry; ++carry)
+          if (const int initial = rewriter_[source_[carry].operands[0]]; initial != none)
+            initials_.set(carry, unshared(initial));
+        return add(node);
+      case Kind::carry: node.operands[0] = initials_[id]; return add(node);
+      case Kind::update:
+      case Kind::scatter: node.operands[0] = unshared(node.operands[0]); return add(node);
       default: return add(node);
     }
   }
 
-  /// A check keeps its original sizes: it is what makes the renaming of all others true. For that reason,
-  /// one that runs on entry leaves its loop, which may yet turn out to be dead.
+  /// What is about to be overwritten gets a fill of its own, which is quicker than a copy of a shared one.
+  constexpr int unshared(int id) {
+    if (!is_fill(graph_, graph_[id])) return id;
+    chain_.push(0);
+    return builder_.add(graph_[id]).id;
+  }
+
+  constexpr int shortcut(Node node) {
+    int& formula = node.operands[node.op->arity - 1];
+    if (!options_.takes_shortcuts) return formula;
+    formula = node.operands[0];
+    return add(node);
+  }
+
+  constexpr Size size(Size old) { return loop_sizes_.simplified(rewriter_.size(old)); }
+
+  /// A late check runs after those on entry, so it can take the simpler sizes.
+  constexpr bool may_fail(Check& check) {
+    const Sizes& sizes = graph_.sizes;
+    if (!check.is_late(sizes))
+      return !sizes.is_constant(check.left) || !sizes.is_constant(check.right) ||
+             !check.holds(sizes[check.left].value, sizes[check.right].value);
+    Check simpler = check;
+    simpler.left = size(check.left);
+    simpler.right = size(check.right);
+    if (simpler.is_late(sizes)) check = simpler;
+    return !loop_sizes_.always_holds(simpler);
+  }
+
+  /// A check on entry keeps its original sizes: it is what makes the renaming of all others true. For that reason, it
+  /// also leaves its loop, which may yet turn out to be dead.
   constexpr int check(int id) {
     const Node& node = source_[id];
-    if (!is_implied_[id]) {
-      const int kept = graph_.checks.push(source_.check_of(node));
+    if (Check check = source_.check_of(node); !is_implied_[id] && may_fail(check)) {
+      const int kept = graph_.checks.push(check);
       if (node.region != none && is_checked_on_entry(source_, node))
         hoisted_.push(kept);
       else
@@ -15478,13 +16561,21 @@ class Simplifier {
     }
     if (node.kind == Kind::check) return none;
     Extents shape = node.shape;
-    for (int axis = 0; axis < shape.rank; ++axis) shape.at[axis] = rewriter_.size(shape.at[axis]);
+    for (int axis = 0; axis < shape.rank; ++axis) shape.at[axis] = size(shape.at[axis]);
     const int x = rewriter_[node.operands[0]];
     return graph_[x].shape == shape ? x : view(x, IndexMap::identity(shape.rank), shape);
   }
 
+  /// Whether a view takes a small part of an array that may be overwritten. It then stays apart from its broadcast, so
+  /// that the planner can set it aside.
+  [[nodiscard]] constexpr bool is_part_of_state(const Node& view) const {
+    const Node& whole = graph_[view.operands[0]];
+    return (is_in(whole.kind, Family::state) || is_partial_write(whole) || whole.kind == Kind::parameter) &&
+           is_small_beside(graph_, view, whole);
+  }
+
   constexpr int view(int x, IndexMap map, const Extents& shape) {
-    if (graph_[x].kind == Kind::view) {
+    while (graph_[x].kind == Kind::view && !(has_repeats(map, shape) && is_part_of_state(graph_[x]))) {
       map = graph_.map_of(graph_[x]).after(graph_.sizes, map);
       x = graph_[x].operands[0];
     }
@@ -15657,13 +16748,16 @@ class Simplifier {
   Builder builder_;
   Graph& graph_ = builder_.graph;
   Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  LoopSizes loop_sizes_{graph_};
   Vector<bool> is_implied_;
   Vector<int> hoisted_;          // checks
   Vector<int> buckets_, chain_;  // a hash table of nodes, each stored plus one so that 0 is empty
+  SimplifyOptions options_;
+  Renaming initials_;  // of carries
 };
 
-/// The result has no `guard` or `identity` node, and no view of a view.
-constexpr Graph simplify(const Graph& graph) { return Simplifier(graph).run(); }
+/// The result has no `guard` or `identity` node. A view of a view is a broadcast of a small part.
+constexpr Graph simplify(const Graph& graph, SimplifyOptions options = {}) { return Simplifier(graph, options).run(); }
 
 }  // namespace weft::detail
 
@@ -15702,22 +16796,30 @@ class Fuser {
   static constexpr int most_demands = 16;
   /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
   static constexpr int largest_kernel = 640, size_of_reduction = 24;
+  /// In bytes. A failed call cannot undo part of a chain, so it works on a copy of the whole array.
+  static constexpr Index largest_chained = 1024;
 
   struct Need {
     int first_demand = none;
     int tree = none;    // of the same demands, by their kernel
     int reader = none;  // the earliest step that must find it in memory
+    int writer = none;  // for an update, its kernel's step; for a carry, that of its loop
     bool measured = false;
   };
   struct Draft {
     int step = none;
     int root = none;  // the node that it was made for
     int size = 0;
+    int base = none;  // what it can read from the memory of its root, which is an update of that
   };
 
   constexpr void visit(int id) {
     const Node& node = graph_[id];
-    if (needs_[id].measured && node.kind != Kind::parameter && node.kind != Kind::loop) measure(id);
+    if (needs_[id].measured && node.kind != Kind::parameter && node.kind != Kind::loop) {
+      measure(id);
+      // Reductions that are measured one after the other can then share a pass.
+      for (int last = id; is_measured_beside(last - 1, last); --last) measure(last - 1);
+    }
     switch (node.kind) {
       case Kind::update:
       case Kind::scatter: return visit_update(id);
@@ -15729,7 +16831,7 @@ class Fuser {
       case Kind::branch: return visit_opener(id);
       case Kind::next: return read_by(node.operands[1], plan_.steps.push({StepKind::copy, id, node.operands[1]}));
       case Kind::output:
-        if (has_map(node)) return write_window(id, node.operands[0], none);
+        if (has_map(node)) return write_window(new_kernel(id), node, node.operands[0], none);
         [[fallthrough]];
       case Kind::yield: return copy_into(id);
       case Kind::routine:
@@ -15755,40 +16857,54 @@ class Fuser {
     read_by(source, plan_.steps.push({StepKind::copy, id, source}));
   }
   constexpr void measure(int id) {
+    needs_[id].measured = false;
     for (Size size = sizes_.measure_of(id); size != none; size = sizes_.measure_of(id, size))
       read_by(id, plan_.steps.push({StepKind::measure, id, none, size}));
   }
 
+  [[nodiscard]] constexpr bool is_measured_beside(int earlier, int later) const {
+    return graph_[later].kind == Kind::reduce && graph_[earlier].kind == Kind::reduce && needs_[earlier].measured;
+  }
+
   constexpr void visit_opener(int id) {
-    plan_.steps.push({StepKind::open, id, sizes_.measure_of(id)});
-    for (int carry = id + 1; graph_[carry].kind == Kind::carry; ++carry) copy_into(carry);
+    const int step = plan_.steps.push({StepKind::open, id, sizes_.measure_of(id)});
+    for (int carry = id + 1; graph_[carry].kind == Kind::carry; ++carry) {
+      needs_[carry].writer = step;
+      copy_into(carry);
+    }
   }
 
   constexpr void visit_update(int id) {
+    if (needs_[id].writer != none) return;
     const Node& node = graph_[id];
     serve_from_memory(id, none);
-    write_window(id, node.operands[1], node.operands[2]);
-    // The base can be updated in place only if the kernel that does so no longer reads it.
-    for (int i = 1; i < 3 && profiles_[node.operands[0]].uses > 1; ++i)
-      if (node.operands[i] != none && may_read(node.operands[i], node.operands[0], 8))
-        read_by(node.operands[i], plan_.steps.size() - 1);
-    if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), plan_.steps.size() - 1);
-    copy_into(id);
-  }
-
-  /// Looks `depth` nodes down, and beyond that assumes the worst.
-  [[nodiscard]] constexpr bool may_read(int id, int base, int depth) const {
-    if (id <= base || !is_fusible(graph_[id].kind)) return id == base;
-    const Node& node = graph_[id];
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
-      if (depth == 0 || may_read(node.operands[i], base, depth - 1 - i > 0 ? depth - 1 - i : 0)) return true;
-    return false;
-  }
-
-  /// A kernel that writes `values` through the map of node `id`.
-  constexpr void write_window(int id, int values, int indices) {
-    const Node& node = graph_[id];
     const int kernel = new_kernel(id);
+    const int step = drafts_[kernel].step;
+    int base = id;
+    do {
+      const Node& piece = graph_[base];
+      write_window(kernel, piece, piece.operands[1], piece.operands[2]);
+      needs_[base].writer = step;
+      base = piece.operands[0];
+    } while (shares_kernel(node, base));
+    if (old_values_.protect(id, [&](int early) { read_by(early, step); })) drafts_[kernel].base = base;
+    if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), step);
+    read_by(base, plan_.steps.push({StepKind::copy, id, base}));
+  }
+
+  /// A chain of updates that each set one element of a small array, as `stack` makes of numbers, is one kernel.
+  [[nodiscard]] constexpr bool shares_kernel(const Node& last, int earlier) const {
+    const auto sets_one = [&](const Node& node) {
+      return node.kind == Kind::update && node.op_id == 0 && graph_.likely_count(graph_[node.operands[1]]) == 1;
+    };
+    const Node& node = graph_[earlier];
+    return sets_one(node) && sets_one(last) && profiles_[earlier].uses == 1 && node.region == last.region &&
+           node.shape.rank > 0 && graph_[node.operands[0]].shape == last.shape && node.shape == last.shape &&
+           graph_.small_bytes(node, largest_chained) != dyn;
+  }
+
+  /// Has a kernel write `values` to its root, through the map of `node`.
+  constexpr void write_window(int kernel, const Node& node, int values, int indices) {
     int loop = plan_.kernels[kernel].root;
     Extents window;
     for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
@@ -15796,10 +16912,16 @@ class Fuser {
     if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);
     const int value = demand(values, kernel, index, none);
-    add_store(id, value, intern(kernel, place), loop, indices == none ? none : demand(indices, kernel, index, none));
+    add_store(drafts_[kernel].root, value, intern(kernel, place), loop,
+              indices == none ? none : demand(indices, kernel, index, none));
   }
 
   constexpr void visit_fusible(int id) {
+    if (old_values_.hinders_renewal(graph_[id])) read_by(id, plan_.steps.size() - 1);
+    if (graph_[id].kind == Kind::reduce && is_demanded_in_loop(id, unrolled_axes(id)))
+      read_by(id, plan_.steps.size() - 1);
+    const int deadline = old_values_.deadline(id);
+    if (deadline != none && (old_values_.is_cut(id) || must_store(id))) store_before(id, needs_[deadline].writer);
     demands_.stored[id] = must_store(id);
     const int computing_kernel = demands_.stored[id] ? store(id) : all_kernels;
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
@@ -15807,6 +16929,12 @@ class Fuser {
     if (computing_kernel != all_kernels) serve_from_memory(id, computing_kernel);
   }
   static constexpr int all_kernels = -2;
+
+  /// Sees to it that no kernel after `step` computes a node.
+  constexpr void store_before(int id, int step) {
+    for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
+      if (drafts_[demands_.all[demand].kernel].step < step) return read_by(id, step);
+  }
 
   [[nodiscard]] constexpr bool must_store(int id) {
     const Node& node = graph_[id];
@@ -15832,7 +16960,13 @@ class Fuser {
       if (demand.revisited) ++repeats;
       if (overlaps_any(index, position)) ++repeats;
     }
-    return profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : plan_.target.cost_of_storing);
+    return repeats > 0 && profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing(node));
+  }
+
+  [[nodiscard]] constexpr int cost_of_storing(const Node& node) const {
+    const Target& target = plan_.target;
+    return graph_.likely_count(node) > target.cache_bytes / bytes_of(node.dtype) ? target.cost_beyond_cache
+                                                                                 : target.cost_of_storing;
   }
 
   /// Whether it is a product that needs a kernel of its own. With one column, its epilogue could use only one lane.
@@ -15902,7 +17036,30 @@ class Fuser {
            (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
   }
 
-  /// Loops over every element of `id`. Short axes across which costly work is shared are written out instead.
+  /// The short axes of a node across which costly work is shared, which are better written out than looped over.
+  [[nodiscard]] constexpr int unrolled_axes(int id) const {
+    const Extents& shape = graph_[id].shape;
+    const Profile& profile = profiles_[id];
+    if (profile.shared_axes == 0 || profile.has_product) return 0;
+    int unrolled = 0;
+    Index count = 1;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      const Index extent = sizes_.value_or(shape[axis], 0);
+      if (has_axis(profile.shared_axes, axis) || extent < 2 || extent > longest_unrolled_axis / count) continue;
+      unrolled |= 1 << axis;
+      count *= extent;
+    }
+    return unrolled;
+  }
+
+  [[nodiscard]] constexpr bool is_demanded_in_loop(int id, int axes) const {
+    for (int demand = needs_[id].first_demand; axes != 0 && demand != none; demand = demands_.all[demand].next_of_node)
+      for (const Size position : pick_axes(index_of(demands_.all[demand]), axes))
+        if (sizes_[position].depths != 0) return true;
+    return false;
+  }
+
+  /// Loops over every element of `id`.
   constexpr void add_roots(int id, int kernel) {
     const Extents& shape = graph_[id].shape;
     const Profile& profile = profiles_[id];
@@ -15913,18 +17070,13 @@ class Fuser {
     index.rank = shape.rank;
     for (int axis = 0; axis < shape.rank; ++axis)
       if (has_axis(outer, axis)) index[axis] = enter_axis(plan_, loop, shape[axis]);
-    int unrolled = 0;
+    const int unrolled = unrolled_axes(id);
     Index count = 1;
     for (int axis = 0; axis < shape.rank; ++axis) {
-      if (has_axis(outer, axis)) continue;
-      const Index extent = sizes_.value_or(shape[axis], 0);
-      if (profile.shared_axes != 0 && !has_axis(profile.shared_axes, axis) && !profile.has_product && extent > 1 &&
-          extent <= longest_unrolled_axis && count * extent <= longest_unrolled_axis) {
-        unrolled |= 1 << axis;
-        count *= extent;
-      } else {
+      if (has_axis(unrolled, axis))
+        count *= sizes_[shape[axis]].value;
+      else if (!has_axis(outer, axis))
         index[axis] = enter_axis(plan_, loop, shape[axis]);
-      }
     }
     for (Index position = 0; position < count; ++position) {
       Index rest = position;
@@ -15958,6 +17110,8 @@ class Fuser {
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node) {
       if (demands_.all[demand].kernel == except_kernel) continue;
       demands_.all[demand].role = Demand::load;
+      if (const Draft& reader = drafts_[demands_.all[demand].kernel]; reader.base == id)
+        demands_.all[demand].node = reader.root;
       enlist(demand);
     }
   }
@@ -16067,6 +17221,7 @@ class Fuser {
   Demands& demands_;
   const Vector<Profile>& profiles_;
   Vector<bool> is_argument_ = find_updated_arguments(graph_);
+  OldValues old_values_{graph_};
   Vector<Need> needs_;
   Vector<Draft> drafts_;
 };
@@ -16081,20 +17236,6 @@ class Fuser {
 namespace weft::detail {
 
 class Overwrites {
-  // Clang evaluates a member template only if it is defined above its first use.
-  /// Calls `f(node)` for each buffer that a kernel reads at other elements than the one that `store` writes on that
-  /// iteration. A schedule puts stores last, so a read of that one comes first.
-  constexpr void for_each_read_elsewhere(int kernel, const Term& store, const auto& f) const {
-    for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
-      const Term& term = plan_.terms[id];
-      const bool is_same = term.offset == store.offset && term.operands[0] == none && store.operands[1] == none;
-      if (term.kind == TermKind::load && !is_same) f(term.node);
-      if (term.kind != TermKind::product) continue;
-      f(product_of(plan_, term).left.node);
-      f(product_of(plan_, term).right.node);
-    }
-  }
-
  public:
   constexpr explicit Overwrites(const Plan& plan)
       : plan_(plan),
@@ -16140,7 +17281,8 @@ class Overwrites {
     if (step.kind == StepKind::kernel && is_aligned_[step.index]) return allowed;
     if (step.kind == StepKind::kernel)
       for_each_store(plan_, step.index, [&](const Term& store) {
-        if (plan_.allocation_of[store.node] == allocation) for_each_read_elsewhere(step.index, store, forbid_node);
+        if (plan_.allocation_of[store.node] == allocation)
+          for_each_read_elsewhere(plan_, step.index, store, forbid_node);
       });
     else if (step.kind != StepKind::copy)
       for_each_read(plan_, step, forbid_node);
@@ -16153,7 +17295,7 @@ class Overwrites {
     Size offset = none;
     for (int id = plan_.kernels[kernel].first_term; id < plan_.kernels[kernel].end_term; ++id) {
       const Term& term = plan_.terms[id];
-      if (term.kind == TermKind::product) return false;
+      if (term.kind == TermKind::product || term.period != Sizes::zero) return false;
       const bool is_store = term.kind == TermKind::store;
       if (!is_store && (term.kind != TermKind::load || plan_.graph[term.node].kind != Kind::parameter)) continue;
       if (term.operands[is_store ? 1 : 0] != none || (offset != none && term.offset != offset)) return false;
@@ -16168,9 +17310,14 @@ class Overwrites {
   Vector<bool> is_aligned_;  // for each kernel: `has_one_offset`
 };
 
+/// Fills in `Plan::replaceable`. The engines that plan at run time ask only about the arguments that they care for.
 constexpr void find_replaceable_arguments(Plan& plan) {
   const Overwrites overwrites(plan);
-  for (PlanOutput& output : plan.outputs) output.may_replace = overwrites.replaceable(output);
+  for (PlanOutput& output : plan.outputs) {
+    output.first_word = plan.replaceable.size();
+    for (int first = 0; first < plan.graph.parameters; first += 64)
+      plan.replaceable.push(overwrites.replaceable(output, first));
+  }
 }
 
 }  // namespace weft::detail
@@ -16858,6 +18005,7 @@ class Vectoriser {
       const bool is_light_strip = loop != none && plan_.loops[loop].first_child != none && plan_.loops[loop].copies > 4;
       if (is_light_strip) add_narrow_variant(number, loop);
       add_column_major_variant(number, choice);
+      if (loop != none && add_one_step_variant(number, loop, choice)) continue;
       if (loop != none && !is_light_strip && !add_flat_variant(number, loop)) add_short_variant(number, loop, choice);
     }
   }
@@ -16915,6 +18063,27 @@ class Vectoriser {
 
   constexpr Size at_most(Size size, Index bound) { return sizes_.less(size, sizes_.constant(bound + 1)); }
   constexpr Size at_least(Size size, Index bound) { return sizes_.less(sizes_.constant(bound - 1), size); }
+
+  /// Indexed rows lie anywhere, so lanes across them would go one by one. A row that fits a register takes one masked
+  /// step instead. Reports whether masks are so cheap that no other variant can be better.
+  constexpr bool add_one_step_variant(int number, int loop, Choice usual) {
+    bool has_index = false;
+    for (int id = nest_.first_term(plan_.loops[loop].parent); id != none; id = nest_.next_term(id))
+      has_index = has_index || plan_.terms[id].kind == TermKind::index;
+    for (int id = nest_.first_term(loop); id != none; id = nest_.next_term(id))
+      if (plan_.terms[id].kind == TermKind::accumulate) return false;
+    if (!has_index || plan_.loops[loop].first_child != none || target_.tile_bytes > 0) return false;
+    const Guess bound{.short_extent = plan_.loops[loop].extent, .iterations = lanes_};
+    Kernel twin = nest_.copy(plan_.kernels[number]);
+    twin.condition = at_most(bound.short_extent, lanes_);
+    LaneChooser lanes = chooser(twin, bound);
+    if (lanes.run() != usual) {
+      nest_.discard(twin);
+      return false;
+    }
+    add_variant(number, twin, lanes, bound);
+    return target_.register_bytes == 64;
+  }
 
   /// A light reduction down a few columns keeps its lanes, but wants chains in place of idle copies.
   constexpr void add_narrow_variant(int number, int loop) {
@@ -17416,12 +18585,352 @@ constexpr Plan lay_out(Plan plan) {
   Vectoriser(plan).run();
   find_bare_products(plan);
   BufferAssigner(plan).run();
-  find_replaceable_arguments(plan);
   RollbackPlanner(plan).run();
   return plan;
 }
 
 constexpr Plan make_plan(const Graph& graph, const Target& target) { return lay_out(fuse(graph, target)); }
+
+}  // namespace weft::detail
+// ==== weft/transform/block_loops.hpp
+// Runs a loop that walks along the last axis of its arrays on one block of rows after another.
+//
+// Each iteration of such a loop, as of a recursive filter or a tridiagonal solve, takes one element from every row.
+// Over all the rows, each cache line is long gone when its next element is wanted. Over a few, it is still there.
+
+#include <utility>
+
+// ==== weft/transform/courses.hpp
+// How an axis passes through each primitive.
+
+
+namespace weft::detail {
+
+constexpr bool is_sum(const Node& node) { return node.op_id == op_id<prim::Add>; }
+
+/// One loop of a primitive, whose iterations are independent, so that they can be dealt out: the axis that it runs
+/// along in the result and in each operand. That is `none` for a value that every iteration uses alike, and `summed`
+/// for one that all iterations add to.
+struct Course {
+  static constexpr int summed = -2;
+
+  int result = none;
+  int operands[max_operands]{none, none, none, none};
+  Size start = Sizes::zero;  // where a window begins in its array
+};
+
+constexpr Vector<Course> window_courses(const Graph& graph, const Node& node) {
+  const IndexMap& map = graph.map_of(node);
+  const bool writes = node.kind == Kind::update || node.kind == Kind::scatter;
+  const Extents& window = writes ? graph[node.operands[1]].shape : node.shape;
+  Vector<Course> all;
+  for (int w = 0; w < window.rank; ++w) {
+    const int axis = map.step[w] == Sizes::zero ? none : map.axis[w];
+    if (axis == none) {
+      if (!writes) all.push({w, {none, w}});
+      if (writes && is_sum(node)) all.push({Course::summed, {Course::summed, w, w}});
+      continue;
+    }
+    // Where windows slide or skip, a share would need its neighbours' elements.
+    bool is_alone = map.step[w] == Sizes::one;
+    for (int other = 0; other < window.rank; ++other)
+      is_alone = is_alone && (other == w || map.axis[other] != axis || window[other] == Sizes::one);
+    if (is_alone) all.push({writes ? axis : w, {axis, w, w}, map.start[axis]});
+  }
+  // Along the indexed axis, each share serves the indices that fall in it.
+  const int indexed = node.axis();
+  if (node.kind == Kind::gather) all.push({Course::summed, {indexed, none}});
+  if (node.kind == Kind::scatter) all.push({indexed, {indexed, none, none}});
+  return all;
+}
+
+/// How each axis passes through a node. A reshape has no courses, since it may merge axes.
+constexpr Vector<Course> courses(const Graph& graph, const Node& node) {
+  Vector<Course> all;
+  const int rank = node.shape.rank;
+  if (node.kind == Kind::routine && node.op->is_separable) {
+    for (int axis = 0; axis < rank; ++axis) all.push({axis, {axis, none}});
+  } else if (node.kind == Kind::uninitialized ||
+             is_in(node.kind, Family::generator | Family::pointwise | Family::mark)) {
+    for (int axis = 0; axis < rank; ++axis) all.push({axis, {axis, axis, axis, axis}});
+  } else if (node.kind == Kind::reduce) {
+    for (int axis = 0, kept = 0; axis < graph[node.operands[0]].shape.rank; ++axis)
+      all.push({!has_axis(node.axes(), axis) ? kept++ : is_sum(node) ? Course::summed : none, {axis}});
+  } else if (node.kind == Kind::dot) {
+    all.push({rank - 2, {rank - 2, none}});
+    all.push({rank - 1, {none, rank - 1}});
+    all.push({Course::summed, {rank - 1, rank - 2}});
+    for (int axis = 0; axis < rank - 2; ++axis) all.push({axis, {axis, axis}});
+  } else if (has_map(node)) {
+    return window_courses(graph, node);
+  }
+  return all;
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Finds the axis along which each node of a loop splits into independent blocks, if all its state does.
+class LoopBlocks {
+ public:
+  /// The rows of a node are the positions along `axis` from `origin` on. Without an axis, all blocks need all of it.
+  struct Rows {
+    int axis = none;
+    Size origin = Sizes::zero;
+    bool is_known = false;
+  };
+
+  int opener, end = none, carries = 0;
+  Size count = none;  // of rows
+  Index across = 1;   // the likely elements of a row that one iteration takes
+  Size width = none;  // an extent among those that is not constant
+
+  /// `sizes` must include those of the graph.
+  constexpr LoopBlocks(const Graph& graph, int loop, Sizes& sizes) : opener(loop), graph_(graph), sizes_(sizes) {
+    end = graph.end_of(opener);
+    while (graph[opener + 1 + carries].kind == Kind::carry) ++carries;
+    rows_ = Vector<Rows>(end - opener);
+    is_sound_ = graph[end].operands[1] == none;
+    for (int id = end - 1; is_sound_ && id > opener; --id) visit(id);
+    for (int carry = opener + 1; is_sound_ && carry <= opener + carries; ++carry) is_sound_ = has_rows(carry);
+  }
+
+  [[nodiscard]] constexpr bool pay() const { return is_sound_ && walks_columns_; }
+  constexpr const Rows& operator[](int id) const { return rows_[id - opener]; }
+
+  /// The axis of each operand of a node in the loop.
+  [[nodiscard]] constexpr Course course_of(int id) const {
+    for (const Course& course : courses(graph_, graph_[id]))
+      if (course.result == (*this)[id].axis) return course;
+    return {};
+  }
+
+  /// Where the rows begin in an operand of a node in the loop.
+  [[nodiscard]] constexpr Size origin_of(int id, const Course& course, int operand) const {
+    const Node& node = graph_[id];
+    const Size own = (*this)[id].origin;
+    if (node.kind == Kind::update) return operand == 0 ? own : Sizes::zero;
+    return has_map(node) && operand == 0 ? sizes_.add(own, course.start) : own;
+  }
+
+  /// Whether a view or an update in a loop takes a column that moves with the iteration, in a loop over nearly all.
+  static constexpr bool takes_column(const Graph& graph, const Node& node) {
+    constexpr Index few_left_out = 8;
+    constexpr Index large = 1 << 16;
+    if ((node.kind != Kind::view && node.kind != Kind::update) || node.region == none) return false;
+    const Node& array = graph[node.operands[0]];
+    const IndexMap& map = graph.map_of(node);
+    const int last = array.shape.rank - 1;
+    bool walks_rows = false;
+    for (const int axis : map.axis) {
+      if (axis == last) return false;
+      walks_rows = walks_rows || axis == 0;
+    }
+    return walks_rows && graph[node.region].kind == Kind::loop &&
+           !graph.sizes.is_steady(map.start[last], node.region) && graph.likely_count(array) >= large &&
+           SizeOrder(graph).at_most(array.shape[last], graph[node.region].size(), -few_left_out);
+  }
+
+ private:
+  constexpr void require(int id, Rows wanted) {
+    if (id < opener) return;
+    Rows& rows = rows_[id - opener];
+    is_sound_ = is_sound_ && (!rows.is_known || (rows.axis == wanted.axis && rows.origin == wanted.origin));
+    rows = {wanted.axis, wanted.origin, true};
+  }
+
+  constexpr void require_count(Size extent) {
+    is_sound_ = is_sound_ && (count == none || count == extent) && !sizes_[extent].late;
+    count = extent;
+  }
+
+  /// A stack that `scan` fills has its iterations first. The rows that an update leaves out must stay as they are.
+  constexpr void visit_next(const Node& next) {
+    const Node& value = graph_[next.operands[1]];
+    Rows rows{.axis = 0};
+    if (value.kind == Kind::update && value.region == opener) {
+      const IndexMap& map = graph_.map_of(value);
+      int base = next.operands[1];
+      while (graph_[base].kind == Kind::update) base = graph_[base].operands[0];
+      is_sound_ = base == next.operands[0] && map.axis.rank > 0 && map.axis[0] != none;
+      if (is_sound_) rows = {map.axis[0], map.start[map.axis[0]]};
+    } else {
+      is_sound_ = next.shape.rank > 0 && value.region == opener;
+      if (is_sound_) require_count(next.shape[0]);
+    }
+    require(next.operands[0], rows);
+    require(next.operands[1], rows);
+  }
+
+  constexpr void visit(int id) {
+    const Node& node = graph_[id];
+    if (node.kind == Kind::next) return visit_next(node);
+    if (node.kind == Kind::check || node.kind == Kind::carry) return;
+    const Rows rows = (*this)[id];
+    if (rows.axis == none) {
+      // Every block repeats it.
+      is_sound_ = is_fusible(node.kind) && (node.kind == Kind::view || node.shape.rank < 2);
+      for (int i = 0; i < node.arity(); ++i) require(node.operands[i], {});
+      return;
+    }
+    const Course course = course_of(id);
+    is_sound_ = course.result == rows.axis && node.kind != Kind::scatter && node.kind != Kind::routine &&
+                node.kind != Kind::dot && (node.kind != Kind::iota || node.axis() != rows.axis);
+    if (is_sound_ && node.kind == Kind::update) {
+      is_sound_ = course.start == rows.origin;
+      require_count(graph_[node.operands[1]].shape[course.operands[1]]);
+    }
+    for (int i = 0; is_sound_ && i < node.arity(); ++i)
+      require(node.operands[i],
+              course.operands[i] == none ? Rows{} : Rows{course.operands[i], origin_of(id, course, i)});
+    if (walks_columns_ || !is_sound_ || course.operands[0] != 0 || !takes_column(graph_, node)) return;
+    walks_columns_ = true;
+    const Extents& array = graph_[node.operands[0]].shape;
+    for (int axis = 1; axis < array.rank - 1; ++axis) {
+      if (!sizes_.is_constant(array[axis])) width = array[axis];
+      if (across < 1024) across *= sizes_.value_or(array[axis], 1) < 1024 ? sizes_.value_or(array[axis], 1) : 1024;
+    }
+  }
+
+  /// Whether a carry has rows, and they lie within it before any check of the loop has run.
+  [[nodiscard]] constexpr bool has_rows(int carry) const {
+    const Rows& rows = (*this)[carry];
+    if (rows.axis == none || count == none || !sizes_.is_constant(rows.origin) || sizes_.is_late(graph_[carry].shape))
+      return false;
+    const SizeExpr& clamped = sizes_[count];
+    const Size length = clamped.kind == SizeKind::maximum && clamped.right == Sizes::zero ? clamped.left : count;
+    const Index origin = sizes_[rows.origin].value;
+    return origin >= 0 && SizeOrder(graph_).at_most(length, graph_[carry].shape[rows.axis], origin);
+  }
+
+  const Graph& graph_;
+  Sizes& sizes_;
+  Vector<Rows> rows_;
+  bool is_sound_ = false, walks_columns_ = false;
+};
+
+class LoopBlocker {
+ public:
+  constexpr LoopBlocker(const Graph& source, const LoopBlocks& blocks, Builder& builder, Rewriter& rewriter)
+      : source_(source), blocks_(blocks), builder_(builder), rewriter_(rewriter), sizes_(builder.graph.sizes) {}
+
+  /// Returns the final value of each carry. All blocks have one extent, so the last may overlap the one before it. Each
+  /// starts from the initial state, and so writes the same values there.
+  constexpr Vector<Value> run() {
+    Vector<Value> wholes;
+    for (int i = 0; i < blocks_.carries; ++i) wholes.push(blank_for(blocks_.opener + 1 + i));
+    const auto [rows, count] = division();
+    LoopBuilder outer(builder_, count);
+    for (Value& whole : wholes) whole = outer.carry(whole);
+    extent_ = sizes_.minimum(rows, blocks_.count);
+    first_ = sizes_.minimum(sizes_.multiply(outer.iteration(), rows), sizes_.subtract(blocks_.count, extent_));
+    const int end = copy_loop();
+    Vector<Value> written;
+    for (int i = 0; i < blocks_.carries; ++i) {
+      const int carry = blocks_.opener + 1 + i;
+      const Value block = final_state(end, rewriter_.value(carry));
+      written.push(update(wholes[i], rows_in(block.rank(), blocks_[carry].axis, blocks_[carry].origin), block));
+    }
+    for (int i = 0; i < blocks_.carries; ++i) outer.next(wholes[i], written[i]);
+    outer.close();
+    for (Value& whole : wholes) whole = outer.result(whole);
+    return wholes;
+  }
+
+ private:
+  /// The cache lines that an iteration takes from each array: enough to repay a kernel's call, and few enough for L1.
+  static constexpr Index lines = 64;
+
+  /// The rows in a block, and the blocks. Even without rows there is one, for the checks in the loop.
+  constexpr std::pair<Size, Size> division() {
+    const auto of = [&](Index rows) {
+      const Size blocks = sizes_.divide(sizes_.add(blocks_.count, sizes_.constant(rows - 1)), rows);
+      return std::pair{sizes_.constant(rows), sizes_.maximum(blocks, Sizes::one)};
+    };
+    const Index most = blocks_.across > 0 && blocks_.across < lines ? lines / blocks_.across : 1;
+    if (blocks_.width == none) return of(most);
+    const auto narrow = of((most + 3) / 4);
+    const auto wide = of(1);
+    const Size is_narrow = sizes_.less(blocks_.width, sizes_.constant(lines / 2));
+    return {sizes_.choose(is_narrow, narrow.first, wide.first), sizes_.choose(is_narrow, narrow.second, wide.second)};
+  }
+
+  constexpr Value blank_for(int carry) {
+    const Node& node = source_[carry];
+    if (node.shape[blocks_[carry].axis] == blocks_.count) return builder_.uninitialized(node.dtype, node.shape);
+    return rewriter_.value(node.operands[0]);
+  }
+
+  constexpr IndexMap rows_in(int rank, int axis, Size origin) {
+    return offset_along(rank, axis, sizes_.add(origin, first_));
+  }
+
+  constexpr Value block_of(int outer, int axis, Size origin) {
+    const Node& node = source_[outer];
+    const Extents shape = with_extent(node.shape, axis, extent_);
+    if (node.kind == Kind::uninitialized) return builder_.uninitialized(node.dtype, shape);
+    return view(rewriter_.value(outer), rows_in(shape.rank, axis, origin), shape);
+  }
+
+  /// Returns the end of the copy.
+  constexpr int copy_loop() {
+    const int outside = builder_.region;
+    Vector<Value> initials;
+    for (int carry = blocks_.opener + 1; initials.size() < blocks_.carries; ++carry)
+      initials.push(block_of(source_[carry].operands[0], blocks_[carry].axis, blocks_[carry].origin));
+    rewriter_.bind(blocks_.opener, rewriter_.copy(blocks_.opener));
+    rewriter_.walk(blocks_.opener + 1, blocks_.end, [&](int id) {
+      const Node& node = source_[id];
+      if (node.kind == Kind::carry) return builder_.add(over(Kind::carry, initials[id - blocks_.opener - 1]));
+      if (node.kind == Kind::next)
+        return builder_.add(over(Kind::next, rewriter_.value(node.operands[0]), rewriter_[node.operands[1]]));
+      return blocks_[id].axis == none ? rewriter_.copy(id) : narrowed(id);
+    });
+    builder_.region = outside;
+    return rewriter_.copy(blocks_.end).id;
+  }
+
+  constexpr Value narrowed(int id) {
+    const Course course = blocks_.course_of(id);
+    const Node& old = source_[id];
+    Node node = rewriter_.translate(id);
+    node.shape[course.result] = extent_;
+    if (has_map(node) && course.operands[0] != none)
+      builder_.graph.maps[node.map()].start[course.operands[0]] = Sizes::zero;
+    for (int i = 0; i < old.arity(); ++i)
+      if (old.operands[i] < blocks_.opener && course.operands[i] != none)
+        node.operands[i] = block_of(old.operands[i], course.operands[i], blocks_.origin_of(id, course, i)).id;
+    return builder_.add(node);
+  }
+
+  const Graph& source_;
+  const LoopBlocks& blocks_;
+  Builder& builder_;
+  Rewriter& rewriter_;
+  Sizes& sizes_;
+  Size first_ = none, extent_ = none;  // of the block's rows
+};
+
+constexpr bool has_loop_over_columns(const Graph& graph) {
+  for (const Node& node : graph.nodes)
+    if (node.region != none && LoopBlocks::takes_column(graph, node)) return true;
+  return false;
+}
+
+/// The result needs simplifying.
+constexpr Graph block_loops(const Graph& graph, int /*most_nodes*/) {
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.replace_regions([&](int opener) {
+    if (graph[opener].kind != Kind::loop) return none;
+    const LoopBlocks blocks(graph, opener, builder.graph.sizes);
+    if (!blocks.pay()) return none;
+    rewriter.bind_results(opener, blocks.end, LoopBlocker(graph, blocks, builder, rewriter).run());
+    return blocks.end;
+  });
+  return std::move(builder.graph);
+}
 
 }  // namespace weft::detail
 // ==== weft/transform/differentiate/errors.hpp
@@ -17469,6 +18978,1353 @@ constexpr void report_obstacle() {
 #undef WEFT_DETAIL_NO_DERIVATIVE
 #undef WEFT_DETAIL_OPEN_LOOP
 #undef WEFT_DETAIL_DEEP_STATE
+// ==== weft/transform/peel.hpp
+// Fuses `pad`, `concat`, `stack` and `roll` into their readers, by computing those piece by piece.
+//
+// Within a piece, each read of a join falls on one side of every seam, so it can go straight to that part. Seams along
+// one axis give a kernel for each piece. Seams near the edges give one kernel for the interior, and one more that a
+// loop runs on every slab along the edges.
+
+#include <utility>
+
+// ==== weft/transform/join_reads.hpp
+// Follows an elementwise formula down through views and joins, to the parts that it reads.
+
+
+namespace weft::detail {
+
+/// Whether each axis of a window stands still or walks an axis of its own, one element at a time.
+constexpr bool is_box(const IndexMap& map) {
+  int walked = 0;
+  for (int w = 0; w < map.axis.rank; ++w) {
+    if (map.axis[w] == none) continue;
+    if (map.step[w] != Sizes::one || has_axis(walked, map.axis[w])) return false;
+    walked |= 1 << map.axis[w];
+  }
+  return true;
+}
+
+/// The axis of a window that walks an axis of its array, or `none`.
+constexpr int walker_of(const IndexMap& map, int axis) {
+  for (int w = 0; w < map.axis.rank; ++w)
+    if (map.axis[w] == axis) return w;
+  return none;
+}
+
+/// A *join* is an update of a box in blank memory, in a fill or in another join, as `concat`, `stack` and `pad` make. A
+/// *root* is an elementwise function of joins that goes to memory anyway.
+class Joins {
+ public:
+  constexpr explicit Joins(const Graph& graph) : graph_(graph) {
+    bool has_update = false;
+    for (const Node& node : graph.nodes) has_update = has_update || node.kind == Kind::update;
+    if (!has_update) return;
+    facts_ = Vector<Facts>(graph.nodes.size());
+    for (int id = 0; id < graph.nodes.size(); ++id) inspect(id);
+  }
+
+  [[nodiscard]] constexpr bool any_root() const { return any_root_; }
+  [[nodiscard]] constexpr bool is_root(int id) const { return facts_[id].is_root; }
+  [[nodiscard]] constexpr bool is_join(int id) const { return facts_[id].is_join; }
+  [[nodiscard]] constexpr bool is_stored(int id) const { return facts_[id].is_stored; }
+
+ private:
+  /// Smaller results would not repay a kernel for each piece.
+  static constexpr Index fewest_elements = 256;
+  static constexpr Index widest_edges = 8;  // at both ends of an axis together
+
+  struct Facts {
+    bool is_join = false, reads_join = false, is_stored = false, is_root = false;
+  };
+
+  constexpr void inspect(int id) {
+    const Node& node = graph_[id];
+    Facts& own = facts_[id];
+    if (node.kind == Kind::update) {
+      const Node& base = graph_[node.operands[0]];
+      const Facts& below = facts_[node.operands[0]];
+      own.is_join = (base.kind == Kind::uninitialized || is_fill(graph_, base) || (below.is_join && !below.is_root)) &&
+                    is_box(graph_.map_of(node)) && !graph_.sizes.is_late(graph_.map_of(node).start) &&
+                    (node.op_id == 0 || !has_repeats(graph_.map_of(node), graph_[node.operands[1]].shape)) &&
+                    !graph_.sizes.is_late(graph_[node.operands[1]].shape) && base.shape == node.shape;
+    }
+    if (node.kind == Kind::update && !own.is_join && is_better_out_of_place(node)) {
+      own = {.is_join = true, .is_stored = true, .is_root = true};
+      any_root_ = true;
+      return;
+    }
+    const bool passes_on = is_pointwise(node.kind) || node.kind == Kind::view;
+    own.reads_join = own.is_join;
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+      const int x = node.operands[i];
+      Facts& operand = facts_[x];
+      if (passes_on && graph_[x].region == node.region) own.reads_join = own.reads_join || operand.reads_join;
+      const bool is_whole = node.kind == Kind::gather || is_partial_write(node)
+                                ? i == 0 && !own.is_join
+                                : node.kind == Kind::dot || !is_fusible(node.kind);
+      if (!is_whole || operand.is_stored) continue;
+      operand.is_stored = true;
+      operand.is_root = operand.reads_join && is_pointwise(graph_[x].kind) && !graph_.sizes.is_late(graph_[x].shape) &&
+                        graph_.likely_count(graph_[x]) >= fewest_elements;
+      any_root_ = any_root_ || operand.is_root;
+    }
+  }
+
+  /// An update of all but the edges, from other elements of its base, cannot happen in place. Its values would wait in
+  /// scratch memory, so it is quicker to make a new array and copy the edges.
+  [[nodiscard]] constexpr bool is_better_out_of_place(const Node& node) const {
+    const IndexMap& map = graph_.map_of(node);
+    const Extents& window = graph_[node.operands[1]].shape;
+    if (node.op_id != 0 || window.rank != node.shape.rank || !is_box(map) ||
+        graph_.likely_count(node) < fewest_elements || graph_[node.operands[0]].shape != node.shape ||
+        graph_.sizes.is_late(node.shape) || graph_.sizes.is_late(window) || graph_.sizes.is_late(map.start))
+      return false;
+    for (int axis = 0; axis < window.rank; ++axis)
+      if (map.axis[axis] != axis || !SizeOrder(graph_).at_most(node.shape[axis], window[axis], -widest_edges) ||
+          2 * graph_.sizes.value_or(window[axis], widest_edges) < graph_.sizes.value_or(node.shape[axis], 0))
+        return false;
+    int steps = 64;
+    return reads_shifted(node.operands[1], node, steps);
+  }
+
+  constexpr bool reads_shifted(int id, const Node& update, int& steps) const {
+    const Node& node = graph_[id];
+    if (id <= update.operands[0] || --steps < 0 || (node.kind != Kind::view && !is_pointwise(node.kind))) return false;
+    if (node.kind == Kind::view && node.operands[0] == update.operands[0])
+      return !is_small_beside(graph_, node, update) && graph_.map_of(node).start != graph_.map_of(update).start;
+    for (int i = 0; i < node.arity(); ++i)
+      if (reads_shifted(node.operands[i], update, steps)) return true;
+    return false;
+  }
+
+  const Graph& graph_;
+  Vector<Facts> facts_;
+  bool any_root_ = false;
+};
+
+/// A node, as the index of a root leads to it.
+struct JoinRead {
+  enum Form : std::uint8_t {
+    leaf,       // it is read as it is
+    pointwise,  // it is computed from `operands`
+    join,       // it is its values, `operands[1]`, within its box, and elsewhere its base, which may be `none`
+  };
+
+  Form form = leaf;
+  int node = none;
+  IndexMap map{};
+  int operands[max_operands]{none, none, none, none};  // earlier reads
+  bool is_hidden = false;                              // behind a join, so that the map may lead outside it
+};
+
+/// The positions of a root's axis that lie in a join's box along one axis of that. Without such an axis, only 0 counts.
+struct JoinSpan {
+  int axis = none;
+  Size begin = Sizes::zero, end = Sizes::zero;
+};
+
+/// All that one element of a root reads, operands first.
+class JoinReads {
+ public:
+  Vector<JoinRead> all;
+  /// False if there are too many, if they would compute much twice, or if a product or a reduction would lose its
+  /// fusion.
+  bool are_worth_it = true;
+
+  /// Their maps use `sizes`, which must include those of the graph.
+  constexpr JoinReads(const Graph& graph, const Joins& joins, int root, Sizes& sizes)
+      : graph_(graph), joins_(joins), sizes_(sizes), root_(root) {
+    visit(root, IndexMap::identity(graph[root].shape.rank), false);
+  }
+
+  /// For each axis along which a join's box leaves something out.
+  [[nodiscard]] constexpr Vector<JoinSpan> spans(const JoinRead& read) const {
+    Vector<JoinSpan> found;
+    if (read.form != JoinRead::join || read.operands[0] == none) return found;
+    const Node& node = graph_[read.node];
+    const IndexMap& box = graph_.map_of(node);
+    for (int axis = 0; axis < node.shape.rank; ++axis) {
+      const int walker = walker_of(box, axis);
+      const Size length = walker == none ? Sizes::one : graph_[node.operands[1]].shape[walker];
+      if (box.start[axis] == Sizes::zero && length == node.shape[axis]) continue;
+      const Size begin = sizes_.subtract(box.start[axis], read.map.start[axis]);
+      found.push({walker_of(read.map, axis), begin, sizes_.add(begin, length)});
+    }
+    return found;
+  }
+
+ private:
+  static constexpr int most_reads = 96, most_repeated_cost = 32;
+
+  constexpr int visit(int id, const IndexMap& map, bool is_hidden) {
+    const Node& node = graph_[id];
+    const bool is_near = node.region == graph_[root_].region && (id == root_ || !joins_.is_stored(id));
+    if (node.kind == Kind::view && is_box(graph_.map_of(node)) && (id == root_ || !joins_.is_stored(id)))
+      return visit(node.operands[0], graph_.map_of(node).after(sizes_, map), is_hidden);
+    bool is_repeated = false;
+    for (int known = 0; known < all.size(); ++known) {
+      if (all[known].node != id) continue;
+      if (all[known].is_hidden == is_hidden && all[known].map == map) return known;
+      is_repeated = is_repeated || all[known].map != map;
+    }
+    are_worth_it = are_worth_it && ++visits_ <= most_reads;
+    if (!are_worth_it) return none;
+    JoinRead read{.node = id, .map = map, .is_hidden = is_hidden};
+    const bool is_large = 4 * graph_.likely_count(node) > graph_.likely_count(graph_[root_]);
+    if (is_near && joins_.is_join(id)) {
+      read.form = JoinRead::join;
+      if (graph_[node.operands[0]].kind != Kind::uninitialized)
+        read.operands[0] = visit(node.operands[0], map, is_hidden);
+      read.operands[1] = visit(node.operands[1], into_values(node, map), true);
+    } else if (is_near && is_pointwise(node.kind) && is_large) {
+      read.form = JoinRead::pointwise;
+      for (int i = 0; i < node.arity(); ++i) read.operands[i] = visit(node.operands[i], map, is_hidden);
+      if (is_repeated) repeated_cost_ += node.kind == Kind::elementwise ? node.op->cost : 1;
+    } else if (is_near && is_large && !is_hidden && node.kind != Kind::gather && node.kind != Kind::view) {
+      are_worth_it = !is_in(node.kind, Family::array) || is_partial_write(node);
+    }
+    are_worth_it = are_worth_it && repeated_cost_ <= most_repeated_cost;
+    return all.push(read);
+  }
+
+  /// From a map into a join to one into its values.
+  constexpr IndexMap into_values(const Node& join, IndexMap map) {
+    const IndexMap& box = graph_.map_of(join);
+    Extents start;
+    for (const int axis : box.axis)
+      start.push_back(axis == none ? Sizes::zero : sizes_.subtract(map.start[axis], box.start[axis]));
+    map.start = start;
+    for (int w = 0; w < map.axis.rank; ++w) {
+      if (map.axis[w] != none) map.axis[w] = walker_of(box, map.axis[w]);
+      if (map.axis[w] == none) map.step[w] = Sizes::zero;
+    }
+    return map;
+  }
+
+  const Graph& graph_;
+  const Joins& joins_;
+  Sizes& sizes_;
+  int root_;
+  int visits_ = 0, repeated_cost_ = 0;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+class Peeler {
+ public:
+  constexpr Peeler(const Graph& source, const Joins& joins, int root, Builder& builder, Rewriter& rewriter)
+      : source_(source),
+        root_(source[root]),
+        builder_(builder),
+        rewriter_(rewriter),
+        sizes_(builder.graph.sizes),
+        reads_(source, joins, root, sizes_) {
+    for (int read = 0; reads_.are_worth_it && read < reads_.all.size(); ++read)
+      spans_.push(reads_.spans(reads_.all[read]));
+  }
+
+  /// A default `Value` if the root is better left as it is.
+  constexpr Value run() {
+    bool has_join = false;
+    for (const JoinRead& read : reads_.all) has_join = has_join || read.form == JoinRead::join;
+    if (!reads_.are_worth_it || !has_join) return {};
+    const Value whole = along_one_axis();
+    return whole.id != none ? whole : around_interior();
+  }
+
+ private:
+  static constexpr int most_pieces = 4;
+  /// The slabs on one side of an axis, and on all sides together.
+  static constexpr Index widest_edge = 4, most_slabs = 64;
+
+  /// A box of the root. `stop` is `start` plus `shape` unless that is empty.
+  struct Piece {
+    Extents start, stop, shape;
+  };
+
+  enum class Side : std::uint8_t { inside, outside, unknown };
+
+  [[nodiscard]] constexpr Piece whole_root() const {
+    return {IndexMap::into(root_.shape.rank).start, root_.shape, root_.shape};
+  }
+
+  [[nodiscard]] constexpr Side side_of(int read, const Piece& piece) const {
+    Side side = Side::inside;
+    for (const JoinSpan& span : spans_[read]) {
+      const Size start = span.axis == none ? Sizes::zero : piece.start[span.axis];
+      const Size stop = span.axis == none ? Sizes::one : piece.stop[span.axis];
+      if (order_.at_most(stop, span.begin) || order_.at_most(span.end, start)) return Side::outside;
+      if (!order_.at_most(span.begin, start) || !order_.at_most(stop, span.end)) side = Side::unknown;
+    }
+    return side;
+  }
+
+  /// Whether the side of every join that a piece comes to is known.
+  [[nodiscard]] constexpr bool is_settled(const Piece& piece) const {
+    Vector<bool> is_needed(reads_.all.size());
+    is_needed[reads_.all.size() - 1] = true;
+    for (int position = reads_.all.size() - 1; position >= 0; --position) {
+      if (!is_needed[position]) continue;
+      const JoinRead& read = reads_.all[position];
+      const Side side = side_of(position, piece);
+      if (side == Side::unknown) return false;
+      for (int i = 0; i < max_operands; ++i) {
+        const bool is_passed_by =
+            read.form == JoinRead::join && (side == Side::outside ? i == 1 : i == 0 && source_[read.node].op_id == 0);
+        if (read.operands[i] != none && !is_passed_by) is_needed[read.operands[i]] = true;
+      }
+    }
+    return true;
+  }
+
+  constexpr Value along_one_axis() {
+    int axis = none;
+    Vector<Size> seams;
+    for (const Vector<JoinSpan>& spans : spans_)
+      for (const JoinSpan& span : spans)
+        if (span.axis != none &&
+            (!add_seam(seams, axis, span.axis, span.begin) || !add_seam(seams, axis, span.axis, span.end)))
+          return {};
+    Vector<Piece> pieces(seams.size() + 1, whole_root());
+    for (int i = 0; i < seams.size(); ++i) pieces[i].stop[axis] = pieces[i + 1].start[axis] = seams[i];
+    for (Piece& piece : pieces) {
+      if (axis != none) piece.shape[axis] = sizes_.subtract(piece.stop[axis], piece.start[axis]);
+      if (!is_settled(piece)) return {};
+    }
+    Value whole = builder_.uninitialized(root_.dtype, root_.shape);
+    for (const Piece& piece : pieces) whole = write(whole, piece, false);
+    return whole;
+  }
+
+  /// Keeps the seams that cut the root in order. Returns false if that cannot be done along one axis.
+  constexpr bool add_seam(Vector<Size>& seams, int& axis, int own_axis, Size seam) const {
+    const Size extent = root_.shape[own_axis];
+    if (order_.at_most(seam, Sizes::zero) || order_.at_most(extent, seam)) return true;
+    if ((axis != none && axis != own_axis) || !order_.at_most(Sizes::zero, seam) || !order_.at_most(seam, extent))
+      return false;
+    axis = own_axis;
+    int at = 0;
+    for (; at < seams.size() && order_.at_most(seams[at], seam); ++at)
+      if (order_.at_most(seam, seams[at])) return true;
+    if (seams.size() + 1 == most_pieces || (at < seams.size() && !order_.at_most(seam, seams[at]))) return false;
+    for (int i = seams.push(seam); i > at; --i) std::swap(seams[i], seams[i - 1]);
+    return true;
+  }
+
+  /// The positions at each end of an axis that lie beyond some seam.
+  struct Edges {
+    Index front = 0, back = 0;
+  };
+
+  constexpr bool widen(Edges& edges, Size extent, Size seam) {
+    for (Index width = 0; width <= widest_edge; ++width) {
+      const bool in_front = order_.at_most(seam, sizes_.constant(width));
+      if (!in_front && !order_.at_most(extent, seam, -width)) continue;
+      Index& side = in_front ? edges.front : edges.back;
+      if (width > side) side = width;
+      return true;
+    }
+    return false;
+  }
+
+  constexpr Value around_interior() {
+    Edges edges[max_rank];
+    for (const Vector<JoinSpan>& spans : spans_)
+      for (const JoinSpan& span : spans)
+        for (const Size seam : {span.begin, span.end})
+          if (span.axis != none && !widen(edges[span.axis], root_.shape[span.axis], seam)) return {};
+    Piece interior = whole_root();
+    Index slots = 1;
+    Index centre = 0;
+    Size has_elements = Sizes::one;
+    for (int axis = 0; axis < root_.shape.rank; ++axis) {
+      const auto [front, back] = edges[axis];
+      const Size extent = root_.shape[axis];
+      has_elements = sizes_.multiply(has_elements, sizes_.less(Sizes::zero, extent));
+      if (front + back == 0) continue;
+      if (sizes_.value_or(extent, INT64_MAX) < 4 * (front + back)) return {};
+      interior.start[axis] = sizes_.constant(front);
+      interior.stop[axis] = sizes_.add(extent, sizes_.constant(-back));
+      interior.shape[axis] = sizes_.maximum(sizes_.add(extent, sizes_.constant(-front - back)), Sizes::zero);
+      centre += slots * front;
+      slots *= front + back + 1;
+    }
+    if (slots == 1 || slots > most_slabs || !is_settled(interior) || !has_room_for_slabs()) return {};
+
+    const Value started = write(builder_.uninitialized(root_.dtype, root_.shape), interior, false);
+    LoopBuilder loop(builder_, sizes_.multiply(has_elements, sizes_.constant(slots - 1)));
+    const Value whole = loop.carry(started);
+    const Size slot = sizes_.add(loop.iteration(), sizes_.less(sizes_.constant(centre - 1), loop.iteration()));
+    loop.next(whole, write(whole, slab(slot, edges), true));
+    loop.close();
+    return loop.result(whole);
+  }
+
+  /// Along each axis, a slab is one position of an edge or else the interior. A short axis leaves some empty.
+  constexpr Piece slab(Size slot, const Edges* edges) {
+    Piece piece = whole_root();
+    for (int axis = 0; axis < root_.shape.rank; ++axis) {
+      const Index count = edges[axis].front + edges[axis].back + 1;
+      if (count == 1) continue;
+      const Size extent = root_.shape[axis];
+      const Size front = sizes_.constant(edges[axis].front);
+      const auto boundary = [&](Size number) {
+        const Size from_end = sizes_.add(sizes_.add(extent, number), sizes_.constant(-count));
+        const Size at_least = sizes_.minimum(sizes_.minimum(number, front), extent);
+        return sizes_.maximum(at_least, sizes_.multiply(sizes_.less(front, number), from_end));
+      };
+      const Size own = sizes_.remainder(slot, count);
+      piece.start[axis] = boundary(own);
+      piece.stop[axis] = boundary(sizes_.add(own, Sizes::one));
+      piece.shape[axis] = sizes_.subtract(piece.stop[axis], piece.start[axis]);
+      slot = sizes_.divide(slot, count);
+    }
+    return piece;
+  }
+
+  /// The slabs' kernel reads both sides of each seam, and chooses. The other side's window must fit somewhere in its
+  /// leaf.
+  [[nodiscard]] constexpr bool has_room_for_slabs() const {
+    for (const JoinRead& read : reads_.all) {
+      const Node& node = source_[read.node];
+      if (read.form != JoinRead::leaf || !read.is_hidden || node.kind == Kind::constant) continue;
+      for (int axis = 0; axis < node.shape.rank; ++axis) {
+        const int walker = walker_of(read.map, axis);
+        if (!order_.at_most(walker == none ? Sizes::one : root_.shape[walker], node.shape[axis])) return false;
+      }
+    }
+    return true;
+  }
+
+  constexpr Value write(Value whole, const Piece& piece, bool is_slab) {
+    IndexMap place = IndexMap::identity(root_.shape.rank);
+    place.start = piece.start;
+    Vector<int> made(reads_.all.size(), none);
+    return update(whole, place, {&builder_, compute(reads_.all.size() - 1, {piece, place, is_slab, made})});
+  }
+
+  struct Task {
+    const Piece& piece;
+    const IndexMap& place;
+    bool is_slab;
+    Vector<int>& made;  // for each read
+  };
+
+  constexpr int compute(int position, const Task& task) {
+    if (task.made[position] != none) return task.made[position];
+    const JoinRead& read = reads_.all[position];
+    Node node = source_[read.node];
+    node.shape = task.piece.shape;
+    if (read.form == JoinRead::join) return task.made[position] = choose(position, task);
+    if (read.form == JoinRead::leaf && node.kind != Kind::constant) return task.made[position] = leaf(read, task);
+    for (int i = 0; i < max_operands && read.operands[i] != none; ++i)
+      node.operands[i] = compute(read.operands[i], task);
+    return task.made[position] = builder_.add(node).id;
+  }
+
+  constexpr int choose(int position, const Task& task) {
+    const JoinRead& read = reads_.all[position];
+    const Side side = task.is_slab && !spans_[position].empty() ? Side::unknown : side_of(position, task.piece);
+    if (side == Side::outside) return compute(read.operands[0], task);
+    Value inside{&builder_, compute(read.operands[1], task)};
+    if (const Node& join = source_[read.node]; join.op_id != 0 && read.operands[0] != none)
+      inside = builder_.add(
+          with_op(over(Kind::elementwise, {&builder_, compute(read.operands[0], task)}, inside.id), *join.op));
+    if (side == Side::inside) return inside.id;
+    Size flag = Sizes::one;
+    for (const JoinSpan& span : spans_[position]) {
+      const Size at = span.axis == none ? Sizes::zero : task.piece.start[span.axis];
+      flag = sizes_.multiply(
+          flag, sizes_.multiply(sizes_.less(span.begin, sizes_.add(at, Sizes::one)), sizes_.less(at, span.end)));
+    }
+    const Value mask = stretch(cast(builder_.value_of(flag), DType::boolean), task.piece.shape, {});
+    Node choice = over(Kind::select, inside, inside.id, compute(read.operands[0], task));
+    choice.operands[0] = mask.id;
+    return builder_.add(choice).id;
+  }
+
+  constexpr int leaf(const JoinRead& read, const Task& task) {
+    const Node& node = source_[read.node];
+    const Extents& shape = task.piece.shape;
+    IndexMap map = read.map.after(sizes_, task.place);
+    for (int axis = 0; task.is_slab && axis < node.shape.rank; ++axis) {
+      const int walker = walker_of(map, axis);
+      const Size last =
+          sizes_.subtract(node.shape[axis], walker == none ? Sizes::one : sizes_.maximum(shape[walker], Sizes::one));
+      if (read.is_hidden || walker != none)
+        map.start[axis] = sizes_.maximum(sizes_.minimum(map.start[axis], last), Sizes::zero);
+    }
+    // A view of a gather would store all of it for the loop.
+    if (node.kind != Kind::gather || node.region != root_.region)
+      return view(rewriter_.value(read.node), map, shape).id;
+    const Value indices = view(rewriter_.value(node.operands[1]), map, shape);
+    return gather(rewriter_.value(node.operands[0]), source_.map_of(node).after(sizes_, map), node.axis(), indices).id;
+  }
+
+  const Graph& source_;
+  const Node& root_;
+  Builder& builder_;
+  Rewriter& rewriter_;
+  Sizes& sizes_;
+  SizeOrder order_{builder_.graph};
+  JoinReads reads_;
+  Vector<Vector<JoinSpan>> spans_;  // for each read
+};
+
+/// The result has about `most_nodes` at most, and needs simplifying.
+constexpr Graph peel(const Graph& graph, int most_nodes) {
+  constexpr int usual_growth = 200;
+  const Joins joins(graph);
+  if (!joins.any_root()) return graph;
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.walk(0, graph.nodes.size(), [&](int id) {
+    const bool has_room = builder.graph.nodes.size() + graph.nodes.size() - id + usual_growth < most_nodes;
+    const Value peeled = joins.is_root(id) && has_room ? Peeler(graph, joins, id, builder, rewriter).run() : Value{};
+    return peeled.id != none ? peeled : rewriter.copy(id);
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/scalarise.hpp
+// Turns small static tensors that are built from pieces into one node for each element.
+//
+// Each piece of a `concat` is a kernel, and whoever reads the whole then waits for its stores. As scalars, slices and
+// joins cost nothing, and a whole function becomes one stretch of code in registers.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// Groups the small nodes that read each other, and picks the groups that are quicker as scalars.
+class ScalarGroups {
+ public:
+  /// The graph may grow to about `most_nodes`.
+  constexpr ScalarGroups(const Graph& graph, int most_nodes) : graph_(graph) {
+    bool has_piece = false;
+    for (const Node& node : graph.nodes) has_piece = has_piece || (node.kind == Kind::update && may_split(node));
+    if (!has_piece) return;
+    groups_ = Vector<Group>(graph.nodes.size());
+    for (int id = 0; id < graph.nodes.size(); ++id)
+      if (may_split(graph[id])) enrol(id);
+    Index room = most_nodes - graph.nodes.size();
+    // Once there is scalar code, a short sum beside it is better as part of that.
+    for (const bool with_pieces : {true, false}) {
+      for (int id = 0; id < graph.nodes.size() && (with_pieces || any_); ++id) {
+        Group& group = groups_[id];
+        if (group.leader != id || group.has_piece != with_pieces || !group.has_work || group.saving <= 0 ||
+            group.growth > room)
+          continue;
+        any_ = group.is_chosen = true;
+        room -= group.growth;
+      }
+    }
+  }
+
+  [[nodiscard]] constexpr bool any() const { return any_; }
+  [[nodiscard]] constexpr bool has(int id) const { return groups_[id].leader != none && groups_[leader(id)].is_chosen; }
+
+ private:
+  static constexpr Index most_elements = 64;
+  /// In instructions: a piece's store and the wait for it, and combining the lanes of a reduction.
+  static constexpr Index cost_of_piece = 24, cost_of_fold = 8;
+
+  struct Group {
+    int leader = none;
+    Index saving = 0, growth = 0;  // in instructions, and in nodes
+    bool has_piece = false, has_work = false, is_chosen = false;
+  };
+
+  [[nodiscard]] constexpr bool is_small(const Node& node) const {
+    return graph_.small_bytes(node, most_elements * bytes_of(node.dtype)) > 0;
+  }
+
+  [[nodiscard]] constexpr bool may_split(const Node& node) const {
+    const bool moves = node.kind == Kind::view || node.kind == Kind::reshape || node.kind == Kind::update;
+    if ((!moves && !is_pointwise(node.kind) && node.kind != Kind::reduce) || !is_small(node)) return false;
+    if (node.kind == Kind::view) return node.shape.rank > 0 || (is_small(graph_[node.operands[0]]) && is_static(node));
+    if (node.kind == Kind::update)
+      return node.shape.rank > 0 && is_small(graph_[node.operands[0]]) && is_small(graph_[node.operands[1]]) &&
+             is_static(node);
+    return is_pointwise(node.kind) ? node.shape.rank > 0 : is_small(graph_[node.operands[0]]);
+  }
+
+  [[nodiscard]] constexpr bool is_static(const Node& node) const {
+    bool found = true;
+    for_each_size(graph_, node, [&](Size size) { found = found && graph_.sizes.is_constant(size); });
+    return found;
+  }
+
+  [[nodiscard]] constexpr int leader(int id) const {
+    while (groups_[id].leader != id) id = groups_[id].leader;
+    return id;
+  }
+
+  constexpr void enrol(int id) {
+    const Node& node = graph_[id];
+    Group& own = groups_[id];
+    own = {.leader = id,
+           .growth = -1,
+           .has_piece = node.kind == Kind::update,
+           .has_work = node.kind != Kind::update || node.op_id != 0};
+    const Index count = graph_.likely_count(node);
+    if (node.kind == Kind::update) {
+      own.saving = cost_of_piece;
+      if (node.op_id != 0) own.growth += graph_.likely_count(graph_[node.operands[1]]);
+    } else if (node.kind == Kind::reduce) {
+      own.growth += graph_.likely_count(graph_[node.operands[0]]) - count;
+      own.saving = cost_of_fold - own.growth;
+    } else if (is_pointwise(node.kind)) {
+      own.growth += count;
+      own.saving =
+          (node.kind == Kind::elementwise ? node.op->cost : 1) * ((count * bytes_of(node.dtype) + 31) / 32 - count);
+    }
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
+      const int x = node.operands[i];
+      if (groups_[x].leader == none || graph_[x].shape.rank == 0) continue;
+      const int other = leader(x);
+      const int kept = leader(id);
+      if (other != kept) merge(other < kept ? other : kept, other < kept ? kept : other);
+    }
+  }
+
+  constexpr void merge(int into, int from) {
+    Group& kept = groups_[into];
+    Group& gone = groups_[from];
+    gone.leader = into;
+    kept.saving += gone.saving;
+    kept.growth += gone.growth;
+    kept.has_piece = kept.has_piece || gone.has_piece;
+    kept.has_work = kept.has_work || gone.has_work;
+  }
+
+  const Graph& graph_;
+  Vector<Group> groups_;
+  bool any_ = false;
+};
+
+class Scalariser {
+ public:
+  constexpr Scalariser(const Graph& source, const ScalarGroups& chosen)
+      : source_(source), chosen_(chosen), states_(source.nodes.size()) {}
+
+  /// The result needs simplifying.
+  constexpr Graph run() && {
+    for (int id = 0; id < source_.nodes.size(); ++id) {
+      const Node& node = source_[id];
+      const bool reads_elements = chosen_.has(id) && (node.kind != Kind::view || has_constant_map(node));
+      for (int i = 0; !reads_elements && i < max_operands && node.operands[i] != none; ++i)
+        states_[node.operands[i]].is_read_whole = true;
+      if (node.kind == Kind::next && source_[node.operands[1]].region == node.region)
+        states_[node.operands[1]].carry = node.operands[0];
+    }
+    rewriter_.walk(0, source_.nodes.size(), [&](int id) { return chosen_.has(id) ? split(id) : rewriter_.copy(id); });
+    return std::move(builder_.graph);
+  }
+
+ private:
+  struct State {
+    int first = none;  // of its elements
+    int carry = none;  // whose next value it is
+    bool is_read_whole = false;
+  };
+
+  [[nodiscard]] constexpr bool has_constant_map(const Node& view) const {
+    bool found = true;
+    for_each_size(source_, view, [&](Size size) { found = found && source_.sizes.is_constant(size); });
+    return found;
+  }
+
+  /// The index of a row-major position.
+  constexpr Extents index_of(Index position, const Extents& shape) {
+    Extents index = shape;
+    for (int axis = shape.rank - 1; axis >= 0; --axis) {
+      const Index extent = sizes_[shape[axis]].value;
+      index[axis] = sizes_.constant(position % extent);
+      position /= extent;
+    }
+    return index;
+  }
+
+  /// `none` unless the index is constant and lies within the shape. If it does not, a check fails before it is used.
+  constexpr int position_of(const Extents& index, const Extents& shape) {
+    Index position = 0;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      const Index at = sizes_.value_or(index[axis], -1);
+      if (at < 0 || at >= sizes_[shape[axis]].value) return none;
+      position = position * sizes_[shape[axis]].value + at;
+    }
+    return static_cast<int>(position);
+  }
+
+  constexpr int element_at(int id, const Extents& index) {
+    if (const int position = states_[id].first == none ? none : position_of(index, source_[id].shape); position != none)
+      return elements_[states_[id].first + position];
+    if (rewriter_[id] == none) return builder_.constant(source_[id].dtype, 0).id;
+    if (source_[id].kind == Kind::iota) return builder_.value_of(index[source_[id].axis()]).id;
+    if (index.rank == 0) return rewriter_[id];
+    return builder_.add(view_node(builder_.graph, rewriter_[id], {.start = index}, {})).id;
+  }
+
+  constexpr int element(int id, int position) {
+    const Node& node = source_[id];
+    State& state = states_[id];
+    // Those of a node outside the group are made once, where its own region can see them.
+    if (state.first == none && (node.region == none ? none : rewriter_[node.region]) == builder_.region) {
+      Vector<int> made;
+      for (Index count = source_.likely_count(node); made.size() < count;)
+        made.push(node.kind == Kind::uninitialized               ? none
+                  : node.kind == Kind::constant && !made.empty() ? made[0]
+                                                                 : element_at(id, index_of(made.size(), node.shape)));
+      keep(id, made);
+    }
+    return state.first == none ? element_at(id, index_of(position, node.shape)) : elements_[state.first + position];
+  }
+
+  /// What nothing has written may have any value.
+  constexpr int defined(int element, DType type) { return element != none ? element : builder_.constant(type, 0).id; }
+
+  constexpr void keep(int id, const Vector<int>& made) {
+    states_[id].first = elements_.size();
+    for (const int each : made) elements_.push(each);
+  }
+
+  constexpr Value split(int id) {
+    const Node& node = source_[id];
+    const int count = static_cast<int>(source_.likely_count(node));
+    Vector<int> made(count, none);
+    for (int position = 0; node.kind != Kind::reduce && position < count; ++position)
+      made[position] = compute(node, position);
+    if (node.kind == Kind::reduce) fold(node, made);
+    if (node.kind == Kind::update) overwrite(node, made);
+    keep(id, made);
+    if (node.shape.rank == 0) return {&builder_, defined(made[0], node.dtype)};
+    if (!states_[id].is_read_whole) return {};
+    return node.kind == Kind::view && !chosen_.has(node.operands[0]) ? rewriter_.copy(id) : pack(id, made);
+  }
+
+  constexpr int compute(Node node, int position) {
+    if (node.kind == Kind::view)
+      return element_at(node.operands[0], source_.map_of(node).apply(sizes_, index_of(position, node.shape)));
+    if (!is_pointwise(node.kind)) return element(node.operands[0], position);
+    node.shape = {};
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+      node.operands[i] = defined(element(node.operands[i], position), source_[node.operands[i]].dtype);
+    return builder_.add(node).id;
+  }
+
+  constexpr int combine(const Node& node, int a, int b) {
+    const Node both{.kind = Kind::elementwise,
+                    .dtype = node.dtype,
+                    .operands = {defined(a, node.dtype), defined(b, node.dtype), none, none}};
+    return builder_.add(with_op(both, *node.op)).id;
+  }
+
+  constexpr void fold(const Node& node, Vector<int>& totals) {
+    const Node& x = source_[node.operands[0]];
+    for (int position = 0; position < source_.likely_count(x); ++position) {
+      int& total = totals[position_of(pick_axes(index_of(position, x.shape), ~node.axes()), node.shape)];
+      const int next = element(node.operands[0], position);
+      total = total == none ? next : combine(node, total, next);
+    }
+  }
+
+  constexpr void overwrite(const Node& node, Vector<int>& all) {
+    const Node& values = source_[node.operands[1]];
+    for (int position = 0; position < source_.likely_count(values); ++position) {
+      const int place = position_of(source_.map_of(node).apply(sizes_, index_of(position, values.shape)), node.shape);
+      if (place == none) continue;
+      const int value = element(node.operands[1], position);
+      all[place] = node.op_id == 0 ? value : combine(node, all[place], value);
+    }
+  }
+
+  /// A loop's state is written over its old value. The planner makes one kernel of such a chain.
+  constexpr Value pack(int id, const Vector<int>& all) {
+    const Node& node = source_[id];
+    const int carry = states_[id].carry;
+    Value whole = carry == none ? builder_.uninitialized(node.dtype, node.shape) : rewriter_.value(carry);
+    for (int position = 0; position < all.size(); ++position)
+      if (all[position] != none)
+        whole = update(whole, {.start = index_of(position, node.shape)}, {&builder_, all[position]});
+    return whole;
+  }
+
+  const Graph& source_;
+  const ScalarGroups& chosen_;
+  Builder builder_;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  Sizes& sizes_ = builder_.graph.sizes;
+  Vector<State> states_;
+  Vector<int> elements_;  // nodes of the new graph, or `none` where nothing has been written
+};
+
+constexpr Graph scalarise(const Graph& graph, int most_nodes) {
+  const ScalarGroups chosen(graph, most_nodes);
+  if (!chosen.any()) return graph;
+  return Scalariser(graph, chosen).run();
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/share_matrix.hpp
+// Lets `A x` and `y A` read a large matrix once, by making both from one block of its rows after another.
+//
+// `y` may be an elementwise function of `A x`, as in the gradient of a linear model.
+
+#include <utility>
+
+// ==== weft/transform/block_size.hpp
+// How many rows make a block that fits a cache.
+
+
+namespace weft::detail {
+
+struct BlockSize {
+  Size rows;
+  Size count;  // of whole blocks
+};
+
+/// Blocks of at most `bytes`, unless `fewest` rows are more. A size divides only by constants, so this chooses among a
+/// few.
+constexpr BlockSize blocks_of(Sizes& sizes, Size rows, Size row_bytes, Index bytes, Index fewest) {
+  BlockSize chosen{sizes.constant(fewest), sizes.divide(rows, fewest)};
+  for (Index each = 4 * fewest; each <= 256 * fewest; each *= 4) {
+    const Size fits = sizes.less(row_bytes, sizes.constant(bytes / each + 1));
+    const Size count = sizes.divide(rows, each);
+    chosen = {sizes.choose(fits, sizes.constant(each), chosen.rows), sizes.choose(fits, count, chosen.count)};
+  }
+  return chosen;
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Two products with a vector, of one argument and of its transpose.
+struct ProductPair {
+  int along = none, down = none;  // the one that sums along the rows, and the one that sums down them
+  Vector<bool> follows{};         // for each node from the earlier to the later, whether it depends on the earlier
+
+  [[nodiscard]] constexpr int earlier() const { return along < down ? along : down; }
+  [[nodiscard]] constexpr int later() const { return along < down ? down : along; }
+  [[nodiscard]] constexpr bool depends(int id) const { return id >= earlier() && follows[id - earlier()]; }
+};
+
+/// The axis of an operand that a node's rows come from, if they do so one for one. Otherwise `Course::summed`.
+constexpr int rows_of_operand(const Graph& graph, const Node& node, int axis, int operand) {
+  if (node.kind != Kind::view && !is_pointwise(node.kind)) return Course::summed;
+  for (const Course& course : courses(graph, node))
+    if (course.result == axis && course.start == Sizes::zero && course.operands[operand] != none)
+      return course.operands[operand];
+  return Course::summed;
+}
+
+/// Whether a block of a node's rows needs only the same block of the earlier product.
+constexpr bool is_row_by_row(const Graph& graph, const ProductPair& pair, int id, int axis, int& steps) {
+  if (!pair.depends(id)) return true;
+  if (id == pair.earlier()) return id == pair.along && axis == 0;
+  for (int i = 0; i < graph[id].arity(); ++i) {
+    const int own = rows_of_operand(graph, graph[id], axis, i);
+    --steps;
+    if (own == Course::summed || steps < 0 || !is_row_by_row(graph, pair, graph[id].operands[i], own, steps))
+      return false;
+  }
+  return true;
+}
+
+/// The argument that a product with a vector reads whole, as it is or transposed, or `none`.
+constexpr int matrix_of(const Graph& graph, const Node& node, bool is_transposed) {
+  constexpr Index large = 1 << 17;
+  if (node.kind != Kind::dot || node.shape.rank != 2 || node.shape[1] != Sizes::one) return none;
+  int id = node.operands[0];
+  if (is_transposed) {
+    const Node& view = graph[id];
+    if (view.kind != Kind::view) return none;
+    id = view.operands[0];
+    const IndexMap& map = graph.map_of(view);
+    const Extents& shape = graph[id].shape;
+    if (shape.rank != 2 || view.shape != Extents{shape[1], shape[0]} || map.axis[0] != 1 ||
+        map.step != Extents{Sizes::one, Sizes::one})
+      return none;
+  }
+  return graph[id].kind == Kind::parameter && graph.likely_count(graph[id]) >= large ? id : none;
+}
+
+/// The first pair that can share its reads. What lies between the two must be free to move behind both.
+constexpr ProductPair find_product_pair(const Graph& graph) {
+  for (int first = 0; first < graph.nodes.size(); ++first) {
+    if (graph[first].kind != Kind::dot) continue;
+    const bool is_along = matrix_of(graph, graph[first], false) != none;
+    const int matrix = matrix_of(graph, graph[first], !is_along);
+    Vector<bool> follows(1, true);
+    for (int id = first + 1; matrix != none && id < graph.nodes.size(); ++id) {
+      const Node& node = graph[id];
+      bool depends = false;
+      for (const int operand : node.operands) depends = depends || (operand >= first && follows[operand - first]);
+      if ((!has_value(node) && node.kind != Kind::check) || (depends && graph.sizes.measure_of(id) != none)) break;
+      follows.push(depends);
+      if (matrix_of(graph, node, is_along) != matrix) continue;
+      ProductPair pair{is_along ? first : id, is_along ? id : first, follows};
+      if (int steps = 64; is_row_by_row(graph, pair, node.operands[1], 0, steps)) return pair;
+    }
+  }
+  return {};
+}
+
+class MatrixSharer {
+ public:
+  constexpr MatrixSharer(const Graph& source, const ProductPair& pair)
+      : source_(source), pair_(pair), matrix_(source[pair.along].operands[0]) {}
+
+  /// The result needs simplifying.
+  constexpr Graph run() && {
+    const auto unless_dependent = [&](int id) { return pair_.depends(id) ? Value{} : rewriter_.copy(id); };
+    rewriter_.walk(0, pair_.later(), unless_dependent);
+    rewriter_.step(pair_.later(), [&](int /*id*/) {
+      make_both();
+      return Value{};
+    });
+    rewriter_.walk(pair_.earlier(), source_.nodes.size());
+    return std::move(builder_.graph);
+  }
+
+ private:
+  /// A block stays in L2, and a matrix that is smaller than the last cache needs no blocks.
+  static constexpr Index block_bytes = 1 << 19, cached_bytes = 4 << 20, fewest_rows = 16;
+
+  struct Block {
+    Value along;
+    Size first, count;
+  };
+
+  struct Products {
+    Value along;  // all of it so far
+    Value down;   // over the rows at hand, or over each of their blocks
+  };
+
+  /// The loop takes one block at a time, or all at once if threads can share them. Either way each block's sums are
+  /// made alone, and added up in double at the end, so the bits are the same.
+  constexpr void make_both() {
+    const Node& matrix = source_[matrix_];
+    const Size rows = matrix.shape[0];
+    const Size row_bytes = sizes_.multiply(matrix.shape[1], sizes_.constant(bytes_of(matrix.dtype)));
+    const BlockSize blocks = blocks_of(sizes_, rows, row_bytes, block_bytes, fewest_rows);
+    const Size count =
+        sizes_.multiply(blocks.count, sizes_.less(sizes_.constant(cached_bytes), sizes_.multiply(rows, row_bytes)));
+    const Size covered = sizes_.multiply(count, blocks.rows);
+    const Value blank = builder_.uninitialized(matrix.dtype, source_[pair_.along].shape);
+    const Products rest = multiply({blank, covered, sizes_.subtract(rows, covered)}, {});
+    const Value no_sums = builder_.uninitialized(matrix.dtype, stacked(count, source_[pair_.down].shape));
+
+    const Size at_once = sizes_.choose(sizes_.is_alone(), Sizes::one, count);
+    LoopBuilder loop(builder_, sizes_.choose(sizes_.is_alone(), count, sizes_.minimum(count, Sizes::one)));
+    const Value along = loop.carry(rest.along);
+    const Value sums = loop.carry(no_sums);
+    const Block taken{along, sizes_.multiply(loop.iteration(), blocks.rows), sizes_.multiply(at_once, blocks.rows)};
+    const Products next = multiply(taken, {at_once, blocks.rows});
+    const Value more_sums = update(sums, offset_along(3, 0, loop.iteration()), next.down);
+    loop.next(along, next.along);
+    loop.next(sums, more_sums);
+    loop.close();
+    rewriter_.bind(pair_.along, loop.result(along));
+    const Value total = reduce_sum(cast(loop.result(sums), DType::f64), 1);
+    rewriter_.bind(pair_.down, cast(total + cast(rest.down, DType::f64), matrix.dtype));
+  }
+
+  /// Unless `batch` is empty, it is the number of blocks that the rows are taken as, and the rows of each.
+  constexpr Products multiply(Block block, const Extents& batch) {
+    const auto map_from = [&](Size first) {
+      IndexMap map = IndexMap::into(2);
+      map.start[0] = first;
+      if (batch.rank > 0) map.walk(0, batch[1]);
+      map.walk(0);
+      map.walk(1);
+      return map;
+    };
+    const auto rows_from = [&](Value x, Size first) {
+      Extents shape = batch.rank > 0 ? batch : Extents{block.count};
+      shape.push_back(x.shape()[1]);
+      return view(x, map_from(first), shape);
+    };
+    const Value matrix = rows_from(rewriter_.value(matrix_), block.first);
+    const Node& along = source_[pair_.along];
+    Value x = rewriter_.value(along.operands[1]);
+    if (batch.rank > 0) x = insert_axes(x, 1, stacked(batch[0], x.shape()));
+    block.along = update(block.along, map_from(block.first), dot(matrix, x, along.skips()));
+    const Node& down = source_[pair_.down];
+    const Value weights = rows_from(rows_of(down.operands[1], 0, block), Sizes::zero);
+    return {block.along, dot(transpose_matrices(matrix), weights, down.skips())};
+  }
+
+  constexpr Value rows_of(int id, int axis, const Block& block) {
+    if (!pair_.depends(id)) return part_along(rewriter_.value(id), axis, block.first, block.count);
+    if (id == pair_.along) return part_along(block.along, 0, block.first, block.count);
+    const Node& old = source_[id];
+    Node node = rewriter_.translate(id);
+    node.shape[axis] = block.count;
+    for (int i = 0; i < old.arity(); ++i)
+      node.operands[i] = rows_of(old.operands[i], rows_of_operand(source_, old, axis, i), block).id;
+    return builder_.add(node);
+  }
+
+  const Graph& source_;
+  const ProductPair& pair_;
+  int matrix_;
+  Builder builder_;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  Sizes& sizes_ = builder_.graph.sizes;
+};
+
+constexpr bool shares_matrix(const Graph& graph) { return find_product_pair(graph).along != none; }
+
+constexpr Graph share_matrix(const Graph& graph, int /*most_nodes*/) {
+  const ProductPair pair = find_product_pair(graph);
+  if (pair.along == none) return graph;
+  return MatrixSharer(graph, pair).run();
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/skew_loops.hpp
+// Blocks a stencil over time: takes one block of rows through several iterations while it is in the cache.
+//
+// The loop's body is a series of updates, each of which reads rows a few away from those that it writes. If each update
+// lags that far behind the one before, it finds the same values as it would after whole passes.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// The updates of a loop and what each reads, if the loop can be skewed.
+class Stencil {
+ public:
+  struct Stage {
+    int update = none;
+    int walker = none;  // the axis of its values that runs down the rows. Without one it writes a single row
+    Vector<JoinRead> reads{};
+  };
+
+  int opener, end;
+  int carries = 0;
+  Index reach = 0;  // the farthest that a read lies from its write, in rows
+  Vector<Stage> stages;
+
+  /// `sizes` must include those of the graph.
+  constexpr Stencil(const Graph& graph, const Joins& joins, int loop, Sizes& sizes)
+      : opener(loop),
+        end(graph.end_of(loop)),
+        graph_(graph),
+        sizes_(sizes),
+        carry_of_(end - opener, none),
+        is_dependent_(end - opener) {
+    is_sound_ = graph[end].operands[1] == none && !is_conditional(graph[opener]) &&
+                sizes.value_or(graph[opener].size(), 4) >= 4;
+    for (int id = opener + 1; is_sound_ && id < end; ++id) visit(id, joins);
+  }
+
+  [[nodiscard]] constexpr bool pays() const { return is_sound_ && reach > 0 && is_large_; }
+
+  /// The number of the carry that a node is a version of, or `none`.
+  [[nodiscard]] constexpr int carry_of(int id) const { return id > opener ? carry_of_[id - opener] : none; }
+  [[nodiscard]] constexpr bool is_dependent(int id) const { return id > opener && is_dependent_[id - opener]; }
+
+ private:
+  static constexpr Index farthest = 4, large = 1 << 16;
+  static constexpr int most_stages = 12;
+
+  constexpr void visit(int id, const Joins& joins) {
+    const Node& node = graph_[id];
+    for (const int operand : node.operands) is_dependent_[id - opener] = is_dependent(id) || is_dependent(operand);
+    if (node.kind == Kind::carry) {
+      is_dependent_[id - opener] = true;
+      carry_of_[id - opener] = carries++;
+      latest_.push(id);
+      is_sound_ = node.shape.rank > 0 && node.shape.rank < max_rank && !sizes_.is_late(node.shape);
+      is_large_ =
+          is_large_ || (is_sound_ && (!sizes_.is_constant(node.shape[0]) || graph_.likely_count(node) >= large));
+    } else if (node.kind == Kind::next) {
+      is_sound_ = node.operands[1] == latest_[carry_of(node.operands[0])];
+    } else if (node.kind == Kind::update) {
+      add_stage(id, joins);
+    } else if (node.kind != Kind::check) {
+      // Each block repeats what does not depend on the state, so that must be cheap.
+      is_sound_ = (is_pointwise(node.kind) || node.kind == Kind::view || is_in(node.kind, Family::generator)) &&
+                  (!is_dependent(id) || sizes_.measure_of(id) == none);
+    }
+  }
+
+  constexpr void add_stage(int id, const Joins& joins) {
+    const Node& node = graph_[id];
+    const IndexMap& map = graph_.map_of(node);
+    const int carry = carry_of(node.operands[0]);
+    is_sound_ = carry != none && latest_[carry] == node.operands[0] && is_box(map) && stages.size() < most_stages &&
+                !sizes_.is_late(map.start) && !sizes_.is_late(graph_[node.operands[1]].shape);
+    if (!is_sound_) return;
+    JoinReads reads(graph_, joins, node.operands[1], sizes_);
+    is_sound_ = reads.are_worth_it;
+    const int walker = walker_of(map, 0);
+    for (const JoinRead& read : reads.all)
+      is_sound_ = is_sound_ && read.form != JoinRead::join && is_near(read, node, walker);
+    stages.push({id, walker, std::move(reads.all)});
+    carry_of_[id - opener] = carry;
+    latest_[carry] = id;
+  }
+
+  /// Whether a read of the state keeps its distance from the write, and finds nothing that this update has changed.
+  constexpr bool is_near(const JoinRead& read, const Node& update, int walker) {
+    if (read.form != JoinRead::leaf || !is_dependent(read.node)) return true;
+    const IndexMap& map = graph_.map_of(update);
+    const int carry = carry_of(read.node);
+    if (carry == none || latest_[carry] != read.node || walker_of(read.map, 0) != walker) return false;
+    SizeOrder::Sum distance;
+    SizeOrder(graph_, sizes_).add(distance, read.map.start[0], 1);
+    SizeOrder(graph_, sizes_).add(distance, map.start[0], -1);
+    if (distance.count != 0) return false;
+    const Index rows = distance.constant < 0 ? -distance.constant : distance.constant;
+    if (rows > reach) reach = rows;
+    return rows <= farthest && (read.node != update.operands[0] || read.map == map || (walker == none && rows > 0));
+  }
+
+  const Graph& graph_;
+  Sizes& sizes_;
+  Vector<int> carry_of_;       // for each node of the loop
+  Vector<bool> is_dependent_;  // likewise: on the state
+  Vector<int> latest_;         // for each carry
+  bool is_sound_ = false, is_large_ = false;
+};
+
+class LoopSkewer {
+  // Clang evaluates a member template only if it is defined above its first use.
+  template <class Body>
+  constexpr void repeat(Size count, const Body& body) {
+    LoopBuilder loop(builder_, count);
+    for (Value& x : state_) x = loop.carry(x);
+    const Vector<Value> carries = state_;
+    body(loop.iteration());
+    for (int i = 0; i < carries.size(); ++i) loop.next(carries[i], state_[i]);
+    loop.close();
+    for (int i = 0; i < carries.size(); ++i) state_[i] = loop.result(carries[i]);
+  }
+
+ public:
+  constexpr LoopSkewer(const Graph& source, const Stencil& stencil, Builder& builder, Rewriter& rewriter)
+      : source_(source), stencil_(stencil), builder_(builder), rewriter_(rewriter), sizes_(builder.graph.sizes) {
+    for (int i = 0; i < stencil.carries; ++i) state_.push(rewriter.value(source[stencil.opener + 1 + i].operands[0]));
+  }
+
+  /// Returns the final value of each carry.
+  constexpr Vector<Value> run() && {
+    const Size iterations = source_[stencil_.opener].size();
+    const Index lag = stencil_.stages.size() * stencil_.reach;
+    const Index depth = lag < most_lag / 2 ? most_lag / lag : 2;
+    const BlockSize blocks = division(depth * lag);
+    repeat(sizes_.divide(sizes_.add(iterations, sizes_.constant(depth - 1)), depth), [&](Size round) {
+      const Size done = sizes_.multiply(round, sizes_.constant(depth));
+      repeat(blocks.count, [&](Size block) {
+        repeat(sizes_.minimum(sizes_.constant(depth), sizes_.subtract(iterations, done)), [&](Size step) {
+          const Size first =
+              sizes_.subtract(sizes_.multiply(block, blocks.rows), sizes_.multiply(step, sizes_.constant(lag)));
+          copy_body(sizes_.add(done, step), first, blocks.rows);
+        });
+      });
+    });
+    return std::move(state_);
+  }
+
+ private:
+  /// The rows that the last update of a round lags behind the first. They stay in the cache beside the block's own.
+  static constexpr Index most_lag = 24;
+  static constexpr Index block_bytes = 1 << 17, line_block_bytes = 1 << 15, cached_bytes = 1 << 20;
+
+  /// One block takes all the rows if they fit the cache, or if threads could share each pass. No bit depends on it.
+  constexpr BlockSize division(Index lag) {
+    Size rows = Sizes::zero;
+    Size row_bytes = Sizes::zero;
+    bool are_lines = true;
+    for (const Value x : state_) {
+      rows = rows == Sizes::zero ? x.shape()[0] : sizes_.maximum(rows, x.shape()[0]);
+      row_bytes = sizes_.add(
+          row_bytes, sizes_.multiply(sizes_.product(pick_axes(x.shape(), ~1)), sizes_.constant(bytes_of(x.dtype()))));
+      are_lines = are_lines && x.rank() == 1;
+    }
+    const Size span = sizes_.add(rows, sizes_.constant(lag));
+    const BlockSize blocks = blocks_of(sizes_, span, row_bytes, are_lines ? line_block_bytes : block_bytes, 4);
+    const Size is_large =
+        sizes_.less(sizes_.constant(are_lines ? line_block_bytes : cached_bytes), sizes_.multiply(rows, row_bytes));
+    const Size blocked = sizes_.multiply(is_large, sizes_.is_alone());
+    return {sizes_.choose(blocked, blocks.rows, span), sizes_.add(sizes_.multiply(blocked, blocks.count), Sizes::one)};
+  }
+
+  constexpr void copy_body(Size iteration, Size first, Size rows) {
+    for (Size own = source_.sizes.measure_of(stencil_.opener); own != none;
+         own = source_.sizes.measure_of(stencil_.opener, own))
+      rewriter_.bind_size(own, iteration);
+    for (int id = stencil_.opener + 1, stage = 0; id < stencil_.end; ++id) {
+      if (source_[id].kind == Kind::update) {
+        write(stencil_.stages[stage], sizes_.add(first, sizes_.constant(-stage * stencil_.reach)), rows);
+        ++stage;
+      } else if (!stencil_.is_dependent(id)) {
+        rewriter_.bind(id, rewriter_.copy(id));
+      }
+    }
+  }
+
+  /// What a stage writes to the `rows` from `first` on. A single row gets an axis, whose extent is 1 or 0.
+  constexpr void write(const Stencil::Stage& stage, Size first, Size rows) {
+    Node node = source_[stage.update];
+    Extents shape = source_[node.operands[1]].shape;
+    const IndexMap& map = source_.map_of(node);
+    const Size length = stage.walker == none ? Sizes::one : shape[stage.walker];
+    const auto within = [&](Size row) {
+      return sizes_.minimum(sizes_.maximum(sizes_.subtract(row, map.start[0]), Sizes::zero), length);
+    };
+    const Size begin = within(first);
+    const Size count = sizes_.subtract(within(sizes_.add(first, rows)), begin);
+    IndexMap part = IndexMap::into(shape.rank);
+    if (stage.walker == none) part.repeat();
+    for (int axis = 0; axis < shape.rank; ++axis) part.walk(axis);
+    if (stage.walker != none) part.start[stage.walker] = begin;
+    shape = stage.walker == none ? stacked(count, shape) : with_extent(shape, stage.walker, count);
+    Vector<int> made;
+    for (const JoinRead& read : stage.reads) made.push(compute(read, made, part, shape));
+    Value& array = state_[stencil_.carry_of(stage.update)];
+    node.operands[0] = array.id;
+    node.operands[1] = made.pop();
+    node.attribute = builder_.graph.maps.push(map.after(sizes_, part));
+    array = builder_.add(node);
+  }
+
+  constexpr int compute(const JoinRead& read, const Vector<int>& made, const IndexMap& part, const Extents& shape) {
+    if (read.form == JoinRead::leaf) {
+      const int carry = stencil_.carry_of(read.node);
+      IndexMap map = read.map;
+      for (int axis = 0; axis < map.start.rank; ++axis) map.start[axis] = rewriter_.size(map.start[axis]);
+      return view(carry == none ? rewriter_.value(read.node) : state_[carry], map.after(sizes_, part), shape).id;
+    }
+    Node node = source_[read.node];
+    node.shape = shape;
+    for (int i = 0; i < max_operands && read.operands[i] != none; ++i) node.operands[i] = made[read.operands[i]];
+    return builder_.add(node).id;
+  }
+
+  const Graph& source_;
+  const Stencil& stencil_;
+  Builder& builder_;
+  Rewriter& rewriter_;
+  Sizes& sizes_;
+  Vector<Value> state_;
+};
+
+constexpr bool has_stencil(const Graph& graph) {
+  // A loop's first update is enough to rule most out.
+  bool has_candidate = false;
+  for (const Node& node : graph.nodes)
+    has_candidate = has_candidate || (node.kind == Kind::update && graph[node.operands[0]].kind == Kind::carry &&
+                                      !graph.sizes.is_late(graph.map_of(node).start));
+  if (!has_candidate) return false;
+  const Joins joins(graph);
+  Sizes sizes = graph.sizes;
+  for (int id = 0; id < graph.nodes.size(); ++id)
+    if (graph[id].kind == Kind::loop && Stencil(graph, joins, id, sizes).pays()) return true;
+  return false;
+}
+
+/// The result has about `most_nodes` at most, and needs simplifying.
+constexpr Graph skew_loops(const Graph& graph, int most_nodes) {
+  if (!has_stencil(graph)) return graph;
+  const Joins joins(graph);
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.replace_regions([&](int opener) {
+    if (graph[opener].kind != Kind::loop) return none;
+    const Stencil stencil(graph, joins, opener, builder.graph.sizes);
+    int nodes = builder.graph.nodes.size() + graph.nodes.size() - stencil.end;
+    for (const Stencil::Stage& stage : stencil.stages) nodes += stage.reads.size();
+    if (!stencil.pays() || nodes > most_nodes) return none;
+    rewriter.bind_results(opener, stencil.end, LoopSkewer(graph, stencil, builder, rewriter).run());
+    return stencil.end;
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/unroll.hpp
+// Writes out short loops over small values.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// Whether a loop has a few iterations, whose copies come to at most `room` nodes, all of them small.
+constexpr bool is_short_loop(const Graph& graph, int opener, int room) {
+  constexpr Index most_iterations = 16;
+  constexpr Index most_nodes = 256;
+  constexpr Index most_bytes = 512;
+  const Node& loop = graph[opener];
+  const Index iterations = graph.sizes.value_or(loop.size(), 0);
+  if (iterations < 1 || iterations > most_iterations) return false;
+  const int end = graph.end_of(opener);
+  const Index nodes = iterations * (end - opener);
+  if (graph[end].operands[1] != none || nodes > most_nodes || nodes > room) return false;
+  for (int id = opener + 1; id < end; ++id) {
+    const Node& node = graph[id];
+    if (opens_region(node) || node.kind == Kind::routine || graph.small_bytes(node, most_bytes) == dyn) return false;
+  }
+  return true;
+}
+
+constexpr bool has_short_loop(const Graph& graph, int most_nodes) {
+  for (int id = 0; const Node& node : graph.nodes) {
+    if (node.kind == Kind::loop && is_short_loop(graph, id, most_nodes - graph.nodes.size())) return true;
+    ++id;
+  }
+  return false;
+}
+
+/// Appends a loop's iterations, and returns the last value of each carry. The loop itself stays, as dead code.
+constexpr Vector<int> write_out(Builder& builder, int opener, int end) {
+  Graph& graph = builder.graph;
+  Vector<int> state;
+  while (graph[opener + 1 + state.size()].kind == Kind::carry) state.push(graph[opener + 1 + state.size()].operands[0]);
+  int nexts = end;
+  while (graph[nexts - 1].kind == Kind::next) --nexts;
+  for (Index iteration = 0, count = graph.sizes[graph[opener].size()].value; iteration < count; ++iteration) {
+    Rewriter body = Rewriter::within(builder, opener + 1, end);
+    for (Size own = graph.sizes.measure_of(opener); own != none; own = graph.sizes.measure_of(opener, own))
+      body.bind_size(own, graph.sizes.constant(iteration));
+    for (int i = 0; i < state.size(); ++i) body.bind(opener + 1 + i, {&builder, state[i]});
+    body.walk(opener + 1, nexts);
+    for (int next = nexts; next < end; ++next)
+      state[graph[next].operands[0] - opener - 1] = body[graph[next].operands[1]];
+  }
+  return state;
+}
+
+/// The result has about `most_nodes` at most, and needs simplifying.
+constexpr Graph unroll(const Graph& graph, int most_nodes) {
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  Renaming finals;  // of each carry of a loop that is written out
+  rewriter.walk(0, graph.nodes.size(), [&](int id) {
+    const Node& node = graph[id];
+    if (node.kind == Kind::result && finals[node.operands[1]] != none) return builder.twin(finals[node.operands[1]]);
+    const Value copy = rewriter.copy(id);
+    const int room = most_nodes - graph.nodes.size() - (copy.id - id);
+    if (const int opener = node.operands[0];
+        node.kind == Kind::end && graph[opener].kind == Kind::loop && is_short_loop(graph, opener, room))
+      for (int carry = opener + 1; const int last : write_out(builder, rewriter[opener], copy.id))
+        finals.set(carry++, last);
+    return copy;
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
 // ==== weft/unrolled/emitter.hpp
 // Writes a kernel's terms out as instructions on registers, in the order that the scheduler asks for.
 
@@ -17544,6 +20400,7 @@ struct Opcode {
   Index pitch = 0;
   int copies = 0;  // loop: SIMD steps in one iteration, or 0 if it is no vector loop
   bool in_part = false, in_chunk = false, whole_steps = false;
+  bool is_one_step = false;    // loop: its extent is no more than the lanes
   bool innermost = false;      // loop
   bool varying = false;        // lies in a vector loop
   bool varying_index = false;  // load, store: the index differs from lane to lane
@@ -17736,6 +20593,9 @@ class Accumulators {
     opcode.code = Code::loop;
     opcode.copies = is_vector ? loop.copies : 0;
     opcode.innermost = loop.first_child == none;
+    opcode.is_one_step = is_vector && opcode.innermost && sweep.chunk == 0 && !opcode.in_part &&
+                         !plan_.graph.sizes.is_constant(loop.extent) && loop.longest != dyn &&
+                         loop.longest <= kernel_.lanes;
     sweep.start = code_.begin_loop(opcode);
     code_.varying = loop.vector != none;
   }
@@ -18166,37 +21026,94 @@ struct Tracing {
   }
 };
 
-template <class Source>
+template <class Source, bool TakesShortcuts = true>
 struct Simplifying {
   using Result = Graph;
   static constexpr int guess = 2 * frozen<Tracing<Source>>.nodes.size();
   static constexpr Graph compute() {
     constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
     report_obstacle<obstacle.cause, obstacle.op_id>();
-    return simplify(frozen<Tracing<Source>>);
+    return simplify(frozen<Tracing<Source>>, {.takes_shortcuts = TakesShortcuts});
   }
 };
+
+/// The nodes that a graph may grow to, in these passes, and still be planned within the compiler's limit.
+#if defined(__clang__)
+inline constexpr int most_written_out = 600;
+#else
+inline constexpr int most_written_out = 2400;
+#endif
+
+template <class Before>
+struct SimplifyingAgain {
+  using Result = Graph;
+  static constexpr int guess = frozen<Before>.nodes.size();
+
+  static constexpr Graph compute() { return simplify(frozen<Before>, {.keeps_products = true}); }
+};
+
+template <class Before, Graph (*Pass)(const Graph&, int)>
+struct Rewriting {
+  using Result = Graph;
+  static constexpr int guess = 8 * frozen<Before>.nodes.size();
+
+  static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out); }
+};
+
+// Most graphs skip these stages.
+template <bool Applies, class Before, Graph (*Pass)(const Graph&, int)>
+using Rewritten = std::conditional_t<Applies, SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
+template <class Before>
+using Unrolled = Rewritten<has_short_loop(frozen<Before>, most_written_out), Before, unroll>;
+template <class Before>
+using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out).any(), Before, scalarise>;
+template <class Before>
+using Blocked = Rewritten<has_loop_over_columns(frozen<Before>), Before, block_loops>;
+template <class Before>
+using Skewed = Rewritten<has_stencil(frozen<Before>), Before, skew_loops>;
+template <class Before>
+using Shared = Rewritten<shares_matrix(frozen<Before>), Before, share_matrix>;
+template <class Before>
+using Peeled = Rewritten<Joins(frozen<Before>).any_root(), Before, peel>;
+
+constexpr bool has_shortcut(const Graph& graph) {
+  for (const Node& node : graph.nodes)
+    if (node.kind == Kind::routine && node.op->is_shortcut) return true;
+  return false;
+}
 
 inline namespace WEFT_DETAIL_ARCH {
 
-template <class Source>
+template <class Before>
 struct Fusing {
   using Result = Plan;
-  static constexpr int guess = 4 * frozen<Simplifying<Source>>.nodes.size();
+  static constexpr int guess = 4 * frozen<Before>.nodes.size();
+
   static constexpr Plan compute() {
-    return fuse(frozen<Simplifying<Source>>, {simd::register_bytes<simd::Native>, simd::register_count<simd::Native>});
+    return fuse(frozen<Before>, {simd::register_bytes<simd::Native>, simd::register_count<simd::Native>});
+  }
+};
+
+template <class Before>
+struct Planning {
+  using Result = Plan;
+  static constexpr int guess = Fusing<Before>::guess;
+
+  static constexpr Plan compute() {
+    Plan plan = lay_out(frozen<Fusing<Before>>);
+    find_replaceable_arguments(plan);
+    return plan;
   }
 };
 
 template <class Source>
-struct Planning {
-  using Result = Plan;
-  static constexpr int guess = Fusing<Source>::guess;
-  static constexpr Plan compute() { return lay_out(frozen<Fusing<Source>>); }
-};
+inline constexpr const Plan& plan_of =
+    frozen<Planning<Peeled<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>;
 
+/// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
 template <class Source>
-inline constexpr const Plan& plan_of = frozen<Planning<Source>>;
+inline constexpr const Plan& plan_for_hlo =
+    frozen<Planning<Scalarised<Unrolled<Simplifying<Source, !has_shortcut(frozen<Simplifying<Source>>)>>>>>;
 
 template <class Source, int Number>
 struct Scheduling {
@@ -21468,21 +24385,27 @@ WEFT_DETAIL_INLINE P ramp(Index start, Index stride) {
                                 simd::apply<prim::Multiply>(simd::iota<P>(), simd::splat<P>(stride)));
 }
 
+[[gnu::noinline]] inline void wrap_indices(Index* indices, int count, Index extent) {
+  for (int lane = 0; lane < count; ++lane) indices[lane] = checked_index(indices[lane], extent);
+}
+
 /// `checked_index` for the first `count` lanes.
 template <class P>
 WEFT_DETAIL_INLINE P checked_indices(P indices, Index extent, int count) {
-  const P zero = simd::splat<P>(0);
-  const P wrapped = simd::select(simd::apply<prim::Less>(indices, zero),
-                                 simd::apply<prim::Add>(indices, simd::splat<P>(extent)), indices);
-  // The sign is set where an index is below 0 or above the last.
-  P signs = simd::apply<prim::BitwiseOr>(wrapped, simd::apply<prim::Subtract>(simd::splat<P>(extent - 1), wrapped));
-  if (count < P::size) signs = simd::select(simd::first_lanes<typename P::template With<bool>>(count), signs, zero);
-  if (simd::first(simd::fold_lanes<prim::BitwiseOr>(signs)) < 0) [[unlikely]] {
-    Index each[static_cast<unsigned>(P::size)];
-    simd::store(each, indices);
-    for (int lane = 0; lane < count; ++lane) checked_index(each[lane], extent);
-  }
-  return wrapped;
+  // As unsigned numbers, the indices that count from the end are out of range too.
+  using Unsigned = typename P::template With<std::uint64_t>;
+  if (count < P::size)
+    indices = simd::select(simd::first_lanes<typename P::template With<bool>>(count), indices, simd::splat<P>(0));
+  const Unsigned positions = simd::convert<std::uint64_t>(indices);
+  const Unsigned end = simd::splat<Unsigned>(static_cast<std::uint64_t>(extent));
+  auto is_beyond = simd::less_equal(end.part[0], positions.part[0]);
+  if constexpr (P::parts == 2) is_beyond = is_beyond | simd::less_equal(end.part[1], positions.part[1]);
+  if (!simd::in_any_lane(is_beyond)) [[likely]]
+    return indices;
+  Index each[static_cast<unsigned>(P::size)];
+  simd::store(each, indices);
+  wrap_indices(each, count, extent);
+  return simd::load<P>(each);
 }
 
 struct ScatteredOffsets {
@@ -21497,6 +24420,7 @@ WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P val
   using T = typename P::Element;
   T values[static_cast<unsigned>(P::size)];
   simd::store(values, value);
+#pragma GCC unroll 8
   for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
 }
 
@@ -21520,6 +24444,7 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
     simd::store(each, index.get<PackOf<DType::i64, lanes>>());
+    asm("" : "+m"(each));  // Loading each index is quicker than shuffling it out of its register.
     const ScatteredOffsets offsets{each, frame.template size<O.scale>(), stride};
     if constexpr (O.code == Code::store)
       add_each(base + offset, offsets, value.get<P>(), cursor.count);
@@ -21562,8 +24487,8 @@ WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
   const Index iterations =
       (O.in_chunk ? frame.chunk_end[O.depth] : frame.template size<static_cast<Size>(O.bits)>()) - begin;
   const Index stride = frame.template size<O.stride>();
-  // A copy that is all padding has no rows, and so no address.
-  const Index offset = cursor.count > 0 && iterations > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
+  // Empty rows may have no address.
+  const Index offset = iterations > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
   simd::TileMover<bytes, Frame::lanes, Rows, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
       static_cast<std::byte*>(frame.allocations[O.allocation]) + offset * Index{bytes}, stride,
       frame.template size<O.scale>(), cursor.count, iterations,
@@ -21574,6 +24499,7 @@ WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
 template <Opcode O, class Frame>
 WEFT_DETAIL_INLINE void move_tile(Frame& frame, Cursor cursor) {
   constexpr auto all = static_cast<int>(O.pitch);
+  if (cursor.count == 0) return;
   if (cursor.whole_copies * Frame::lanes != all)
     move_rows<O, Frame::lanes>(frame, cursor);
   else if (cursor.copy == (O.code == Code::fetch_tile ? 0 : cursor.whole_copies - 1))
@@ -21648,6 +24574,147 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
   } else {
     access<O, Partial>(frame, cursor, out, a, O.code == Code::store ? b : a);
   }
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
+// ==== weft/unrolled/scalar_kernel.hpp
+// Unrolls a kernel without loops into scalar code.
+//
+// In a chain of single numbers, each step waits for the last. Scalar instructions have the shorter waits, and keep
+// integers beside the addresses that they go into.
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft::detail {
+
+constexpr bool is_scalar(const Program& program) {
+  for (const Instruction& instruction : program.instructions)
+    if (instruction.opcode.code > Code::store || is_storage_only(instruction.opcode.dtype)) return false;
+  return true;
+}
+
+/// A register that can hold a number of any type but the 16-bit floats.
+struct ScalarSlot {
+  float single;
+  double wide;
+  std::int64_t integer;
+
+  template <class T>
+  [[nodiscard]] WEFT_DETAIL_INLINE T get() const {
+    if constexpr (std::is_same_v<T, float>)
+      return single;
+    else if constexpr (std::is_same_v<T, double>)
+      return wide;
+    else
+      return static_cast<T>(integer);
+  }
+
+  template <class T>
+  WEFT_DETAIL_INLINE void set(T value) {
+    if constexpr (std::is_same_v<T, float>)
+      single = value;
+    else if constexpr (std::is_same_v<T, double>)
+      wide = value;
+    else
+      integer = static_cast<std::int64_t>(value);  // NOLINT(bugprone-signed-char-misuse): an int8 is a number
+  }
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+template <class T>
+WEFT_DETAIL_INLINE auto in_lanes(T x) {
+  return simd::splat<simd::Pack<T, simd::register_bytes<simd::Native> / 4, simd::Native>>(x);
+}
+
+/// An op that has no scalar form runs on one register's worth of copies.
+template <class Op, class T, class... More>
+WEFT_DETAIL_INLINE auto apply_to_scalars(T x, More... more) {
+  if constexpr (requires { requires Op::template takes_scalars<T>; }) {
+    return Op::apply(x, more...);
+  } else {
+    using P = simd::Pack<T, simd::register_bytes<simd::Native> / (sizeof(T) == 8 ? 8 : 4), simd::Native>;
+    return simd::first(simd::apply<Op>(simd::splat<P>(x), simd::splat<P>(more)...));
+  }
+}
+
+/// It knows nothing of its kernel, so all share its instantiation.
+template <Opcode O>
+WEFT_DETAIL_INLINE void execute_scalar(const void* /*frame*/, ScalarSlot& out, [[maybe_unused]] const ScalarSlot& a,
+                                       [[maybe_unused]] const ScalarSlot& b, [[maybe_unused]] const ScalarSlot& c,
+                                       [[maybe_unused]] const ScalarSlot& d)
+  requires(is_pure(O.code))
+{
+  using T = TypeOf<O.dtype>;
+  using S = TypeOf<O.source>;
+  if constexpr (O.code == Code::constant) {
+    constexpr T value = from_bits<T>(O.bits);
+    out.set(value);
+  } else if constexpr (O.code == Code::select) {
+    out.set(a.get<bool>() ? b.get<T>() : c.get<T>());
+  } else if constexpr (O.code == Code::cast && is_floating(O.source) && is_integer(O.dtype)) {
+    out.set(simd::first(simd::convert<T>(in_lanes(a.get<S>()))));  // It saturates.
+  } else if constexpr (O.code == Code::cast) {
+    out.set(static_cast<T>(a.get<S>()));  // NOLINT(bugprone-signed-char-misuse)
+  } else {
+    using Op = OpWithId<O.op_id>;
+    if constexpr (O.arity == 1) out.set<T>(apply_to_scalars<Op>(a.get<S>()));
+    if constexpr (O.arity == 2) out.set<T>(apply_to_scalars<Op>(a.get<S>(), b.get<S>()));
+    if constexpr (O.arity == 3) out.set<T>(apply_to_scalars<Op>(a.get<S>(), b.get<S>(), c.get<S>()));
+    if constexpr (O.arity == 4) out.set<T>(apply_to_scalars<Op>(a.get<S>(), b.get<S>(), c.get<S>(), d.get<S>()));
+  }
+}
+
+template <class Source>
+struct ScalarFrame {
+  const Index* slots;
+  void* const* allocations;
+};
+
+template <Opcode O, class Source>
+WEFT_DETAIL_INLINE void execute_scalar(const ScalarFrame<Source>* frame, [[maybe_unused]] ScalarSlot& out,
+                                       [[maybe_unused]] const ScalarSlot& a, [[maybe_unused]] const ScalarSlot& b,
+                                       const ScalarSlot& /*c*/, const ScalarSlot& /*d*/)
+  requires(!is_pure(O.code))
+{
+  using T = TypeOf<O.dtype>;
+  Index offset = size_value<Source, O.offset>(frame->slots);
+  if constexpr (O.code == Code::position) {
+    out.set(offset);
+  } else if constexpr (O.code == Code::index) {
+    out.set(checked_index(a.get<Index>(), offset));
+  } else {
+    if constexpr (O.arity == (O.code == Code::store ? 2 : 1))
+      offset += (O.code == Code::store ? b : a).get<Index>() * size_value<Source, O.scale>(frame->slots);
+    T& element = static_cast<T*>(frame->allocations[O.allocation])[offset];
+    if constexpr (O.code == Code::load)
+      out.set(element);
+    else if constexpr (O.op_id == 0)
+      element = a.get<T>();
+    else
+      element = simd::add(element, a.get<T>());
+  }
+}
+
+template <int N>
+inline constexpr int constant_of = N;
+
+template <class Source, int Number, int... I>
+WEFT_DETAIL_INLINE void run_scalar_kernel(const Index* slots, void* const* allocations,
+                                          std::integer_sequence<int, I...> /*instructions*/) {
+  constexpr const Instruction* code = program_of<Source, Number>.instructions.begin();
+  const ScalarFrame<Source> frame{slots, allocations};
+  ScalarSlot locals[program_of<Source, Number>.local_slots + 0U]{};
+  [[maybe_unused]] const int each[]{(execute_scalar<code[I].opcode>(&frame, locals[constant_of<code[I].result.slot>],
+                                                                    locals[constant_of<code[I].operands[0].slot>],
+                                                                    locals[constant_of<code[I].operands[1].slot>],
+                                                                    locals[constant_of<code[I].operands[2].slot>],
+                                                                    locals[constant_of<code[I].operands[3].slot>]),
+                                     0)...};
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -21889,6 +24956,9 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     }
   } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
     write_product<F::program.instructions[body].opcode>(frame, at, end);
+  } else if constexpr (loop.is_one_step) {
+    frame.counters[loop.depth] = 0;
+    if (end > 0) run_block<body, after, true>(frame, end, Upto<1>{});
   } else if constexpr (loop.copies == 0) {
     if constexpr (Partial && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
       // Jumping over a copy that is all padding would double the time of so light a body.
@@ -21923,7 +24993,15 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   }
 }
 
+template <class Source, int Number>
+  requires(is_scalar(program_of<Source, Number>))
+WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, std::byte* /*scratch*/,
+                                   const Share* /*share*/, Upto<0> /*areas*/) {
+  run_scalar_kernel<Source, Number>(slots, allocations, Upto<program_of<Source, Number>.instructions.size()>{});
+}
+
 template <class Source, int Number, int... A>
+  requires(!is_scalar(program_of<Source, Number>))
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, [[maybe_unused]] std::byte* scratch,
                                    const Share* share, std::integer_sequence<int, A...> /*areas*/) {
   using F = Frame<Source, Number>;
@@ -21961,6 +25039,68 @@ template <class Source, int Number>
 #include <cstring>
 #include <utility>
 
+// ==== weft/unrolled/steps.hpp
+// The steps of a plan that only look at sizes, and which steps a region runs itself.
+
+#include <cstdint>
+#include <type_traits>
+
+
+namespace weft::detail {
+
+/// The steps in a range that lie in no region opened within it.
+template <int Capacity>
+struct DirectSteps {
+  int at[Capacity + 1U]{};
+  int count = 0;
+
+  constexpr DirectSteps(const Plan& plan, int begin) {
+    for (int position = begin; position < begin + Capacity; ++position) {
+      at[count++] = position;
+      if (plan.steps[position].kind == StepKind::open) position = plan.steps[position].index;
+    }
+  }
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+template <class Source, int Begin, int End>
+inline constexpr DirectSteps<End - Begin> direct_steps{plan_of<Source>, Begin};
+
+/// A huge unsigned value saturates, so that it is out of range and not negative.
+template <class Source, Step S>
+WEFT_DETAIL_INLINE void run_measure(Index* slots, void* const* allocations) {
+  constexpr const Plan& plan = plan_of<Source>;
+  constexpr DType type = plan.graph[S.node].dtype;
+  constexpr int allocation = plan.allocation_of[S.node];
+  constexpr Index slot = plan.graph.sizes[S.index].value;
+  auto value = *static_cast<const TypeOf<type>*>(allocations[allocation]);
+  if constexpr (type == DType::u64) value = value >> 63U != 0 ? ~std::uint64_t{0} >> 1U : value;
+  slots[slot] = static_cast<Index>(value);  // NOLINT(bugprone-signed-char-misuse): an int8 is a number
+}
+
+template <class Source, int Number>
+WEFT_DETAIL_INLINE void run_check(const Index* slots) {
+  constexpr Check check = plan_of<Source>.graph.checks[Number];
+  if (!check.holds(size_value<Source, check.left, true>(slots), size_value<Source, check.right, true>(slots)))
+    complain({.operation = check.operation, .problem = check.problem}, shape_value<Source, check.shown.first>(slots),
+             shape_value<Source, check.shown.second>(slots));
+}
+
+/// Whether the region that opens at step `Open` may take another iteration.
+template <class Source, int Open>
+WEFT_DETAIL_INLINE bool goes_on([[maybe_unused]] void* const* allocations) {
+  constexpr const Plan& plan = plan_of<Source>;
+  if constexpr (constexpr int flag = plan.graph[plan.steps[plan.steps[Open].index].node].operands[1]; flag == none) {
+    return true;
+  } else {
+    constexpr int allocation = plan.allocation_of[flag];
+    return *static_cast<const bool*>(allocations[allocation]);
+  }
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -21994,18 +25134,6 @@ struct LocalAllocation {
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// Whether the region that opens at step `Open` may take another iteration.
-template <class Source, int Open>
-WEFT_DETAIL_INLINE bool goes_on([[maybe_unused]] void* const* allocations) {
-  constexpr const Plan& plan = plan_of<Source>;
-  if constexpr (constexpr int flag = plan.graph[plan.steps[plan.steps[Open].index].node].operands[1]; flag == none) {
-    return true;
-  } else {
-    constexpr int allocation = plan.allocation_of[flag];
-    return *static_cast<const bool*>(allocations[allocation]);
-  }
-}
-
 /// Copies by whole registers. GCC's `memcpy` goes by halves, and a load that spans two recent stores stalls.
 template <Index Bytes>
 WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
@@ -22019,7 +25147,8 @@ WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
   }
 }
 
-/// The loop that opens at step `Open`, and holds only copies of small buffers, and kernels that need no scratch memory.
+/// The loop that opens at step `Open`, and holds no loop but one that stands for a branch, nothing that needs scratch
+/// memory and no large copy.
 template <class Source, int Open>
 class TightLoop {
  public:
@@ -22046,7 +25175,7 @@ class TightLoop {
   template <int From>
   WEFT_DETAIL_INLINE static void localise(Index first, Index last, Index* slots, void** allocations) {
     if constexpr (constexpr int allocation = next_local(From); allocation == plan.allocations.size()) {
-      turn_over(first, last, slots, allocations, Upto<open.index - Open - 1>{});
+      iterate(first, last, slots, allocations);
     } else {
       constexpr LocalAllocation local(plan, Open, allocation);
       alignas(64) std::byte state[static_cast<std::size_t>(local.bytes)];
@@ -22057,29 +25186,45 @@ class TightLoop {
     }
   }
 
-  template <int... I>
-  WEFT_DETAIL_INLINE static void turn_over(Index first, Index last, Index* slots,
-                                           [[maybe_unused]] void* const* allocations,
-                                           std::integer_sequence<int, I...> /*steps*/) {
+  WEFT_DETAIL_INLINE static void iterate(Index first, Index last, Index* slots, void* const* allocations) {
     for (Index iteration = first; iteration < last && goes_on<Source, Open>(allocations); ++iteration) {
       if constexpr (open.source != none) {
         constexpr Index slot = plan.graph.sizes[open.source].value;
         slots[slot] = iteration;
       }
-      (run_step<plan.steps[Open + 1 + I]>(slots, allocations), ...);
+      run_body<Open + 1, open.index>(slots, allocations);
     }
+  }
+
+  template <int Begin, int End>
+  WEFT_DETAIL_INLINE static void run_body(Index* slots, void* const* allocations) {
+    run_listed<Begin, End>(slots, allocations, Upto<direct_steps<Source, Begin, End>.count>{});
+  }
+
+  template <int Begin, int End, int... I>
+  WEFT_DETAIL_INLINE static void run_listed([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations,
+                                            std::integer_sequence<int, I...> /*steps*/) {
+    (run_step<direct_steps<Source, Begin, End>.at[I]>(slots, allocations), ...);
   }
 
   template <int NodeId>
   static constexpr int allocation_of = plan.allocation_of[NodeId];
 
-  template <Step S>
-  WEFT_DETAIL_INLINE static void run_step(const Index* slots, void* const* allocations) {
-    if constexpr (S.kind == StepKind::kernel) {
-      run_kernel<Source, S.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
-    } else if constexpr (allocation_of<S.node> != allocation_of<S.source>) {
-      copy_state<small_allocation_bytes(plan, allocation_of<S.node>)>(allocations[allocation_of<S.node>],
-                                                                      allocations[allocation_of<S.source>]);
+  template <int Position>
+  WEFT_DETAIL_INLINE static void run_step([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations) {
+    constexpr Step step = plan.steps[Position];
+    if constexpr (step.kind == StepKind::kernel) {
+      run_kernel<Source, step.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
+    } else if constexpr (step.kind == StepKind::measure) {
+      run_measure<Source, step>(slots, allocations);
+    } else if constexpr (step.kind == StepKind::check) {
+      run_check<Source, plan.graph[step.node].check()>(slots);
+    } else if constexpr (step.kind == StepKind::open) {
+      if (size_value<Source, plan.graph[step.node].size(), true>(slots) > 0)
+        run_body<Position + 1, step.index>(slots, allocations);
+    } else if constexpr (allocation_of<step.node> != allocation_of<step.source>) {
+      copy_state<small_allocation_bytes(plan, allocation_of<step.node>)>(allocations[allocation_of<step.node>],
+                                                                         allocations[allocation_of<step.source>]);
     }
   }
 };
@@ -22088,20 +25233,6 @@ class TightLoop {
 }  // namespace weft::detail
 
 namespace weft::detail {
-
-/// The steps in a range that lie in no region opened within it.
-template <int Capacity>
-struct DirectSteps {
-  int at[Capacity + 1U]{};
-  int count = 0;
-
-  constexpr DirectSteps(const Plan& plan, int begin) {
-    for (int position = begin; position < begin + Capacity; ++position) {
-      at[count++] = position;
-      if (plan.steps[position].kind == StepKind::open) position = plan.steps[position].index;
-    }
-  }
-};
 
 constexpr int save_before(const Plan& plan, int step) {
   for (int number = 0; number < plan.saves.size(); ++number)
@@ -22113,6 +25244,7 @@ constexpr int save_before(const Plan& plan, int step) {
 constexpr bool is_tiny(const Plan& plan, const Program& program) {
   constexpr int few = 64;  // iterations of a loop, and instructions
   constexpr int largest_inlined_plan = 512;
+  if (is_scalar(program)) return plan.terms.size() <= largest_inlined_plan;
   for (const Instruction& instruction : program.instructions)
     if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, few + 1) > few)
       return false;
@@ -22171,7 +25303,15 @@ class Executor {
     areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
   }
 
-  WEFT_DETAIL_INLINE void run() { run_steps<plan.entry_steps, plan.steps.size()>(); }
+  /// Until here `is_alone` has been 0, so scratch memory has been reserved for a call with threads, which needs the
+  /// more.
+  WEFT_DETAIL_INLINE void run() {
+    if constexpr (constexpr Size alone = plan.graph.sizes.alone; alone != none) {
+      constexpr Index slot = plan.graph.sizes[alone].value;
+      slots[slot] = scratch.team == nullptr ? 1 : 0;
+    }
+    run_steps<plan.entry_steps, plan.steps.size()>();
+  }
 
   /// The memory that a journal of output `K` needs, or `dyn` if a copy of the whole output is no more.
   template <int K>
@@ -22246,14 +25386,11 @@ class Executor {
 
   template <int Begin, int End>
   WEFT_DETAIL_INLINE void run_steps() {
-    run_listed<Begin, End>(Upto<direct<Begin, End>.count>{});
+    run_listed<Begin, End>(Upto<direct_steps<Source, Begin, End>.count>{});
   }
-  template <int Begin, int End>
-  static constexpr DirectSteps<End - Begin> direct{plan, Begin};
-
   template <int Begin, int End, int... I>
   WEFT_DETAIL_INLINE void run_listed(std::integer_sequence<int, I...> /*steps*/) {
-    [[maybe_unused]] const int each[]{0, (run_step<direct<Begin, End>.at[I]>(), 0)...};
+    [[maybe_unused]] const int each[]{0, (run_step<direct_steps<Source, Begin, End>.at[I]>(), 0)...};
   }
 
   template <int Position>
@@ -22264,10 +25401,9 @@ class Executor {
       if constexpr (constexpr int number = save_before(plan, Position); number != none) save<plan.saves[number]>();
       choose_kernel<step.index, plan.kernels[step.index].variant>();
     } else if constexpr (step.kind == StepKind::measure) {
-      constexpr Index slot = plan.graph.sizes[step.index].value;
-      slots[slot] = as_size(*static_cast<const TypeOf<node.dtype>*>(data<step.node>()));
+      run_measure<Source, step>(slots, allocations_);
     } else if constexpr (step.kind == StepKind::check) {
-      check<node.check()>();
+      run_check<Source, node.check()>(slots);
     } else if constexpr (step.kind == StepKind::allocate) {
       if constexpr (plan.graph.sizes.is_late(node.shape))
         data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
@@ -22326,21 +25462,6 @@ class Executor {
       writes.check();
     else
       journals_[S.output].save(static_cast<TypeOf<plan.graph[node].dtype>*>(data<node>()), writes);
-  }
-
-  /// Saturates, so that a huge unsigned value is out of range and not negative.
-  template <class T>
-  static constexpr Index as_size(T value) {
-    if constexpr (std::is_same_v<T, std::uint64_t>) value = value >> 63U != 0 ? ~T{0} >> 1U : value;
-    return static_cast<Index>(value);
-  }
-
-  template <int Number>
-  WEFT_DETAIL_INLINE void check() const {
-    constexpr Check check = plan.graph.checks[Number];
-    if (!check.holds(size_value<Source, check.left, true>(slots), size_value<Source, check.right, true>(slots)))
-      complain({.operation = check.operation, .problem = check.problem}, shape_value<Source, check.shown.first>(slots),
-               shape_value<Source, check.shown.second>(slots));
   }
 
   template <int Number, int Variant>
@@ -22403,12 +25524,16 @@ class Executor {
     if constexpr (S.kind == StepKind::kernel)
       return !plan.kernels[S.index].divisible && is_tiny(plan, program_of<Source, S.index>) &&
              program_of<Source, S.index>.areas.empty();
+    else if constexpr (S.kind == StepKind::copy)
+      return small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
+    else if constexpr (S.kind == StepKind::open)
+      return is_conditional(plan.graph[S.node]) && S.source == none;
     else
-      return S.kind == StepKind::copy && small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
+      return S.kind == StepKind::measure || S.kind == StepKind::check || S.kind == StepKind::close;
   }
   template <int Position, int... I>
   static constexpr bool is_tight(std::integer_sequence<int, I...> /*steps*/) {
-    const bool fit[]{plan.graph[plan.steps[Position].node].kind == Kind::loop && sizeof...(I) <= 32,
+    const bool fit[]{plan.graph[plan.steps[Position].node].kind == Kind::loop && sizeof...(I) <= 64,
                      fits_tight_loop<plan.steps[Position + 1 + I]>()...};
     for (const bool fits : fit)
       if (!fits) return false;
@@ -22736,7 +25861,7 @@ void copy_out(Target& target, const void* source) {
 struct Hazards {
   const Footprint* arguments;
   int count;
-  std::uint64_t may_replace;  // as in `PlanOutput`
+  const std::uint64_t* replaceable;  // the output's bits in `Plan::replaceable`
   bool always;
 
   [[nodiscard]] WEFT_DETAIL_INLINE bool threaten(const Footprint& target) const {
@@ -22744,7 +25869,7 @@ struct Hazards {
 #pragma GCC unroll 4
     for (int number = 0; number < count; ++number)
       if (const Footprint& argument = arguments[number]; target.overlaps(argument))
-        found = found || !target.coincides(argument) || number >= 64 || (may_replace >> number & 1U) == 0;
+        found = found || !target.coincides(argument) || (replaceable[number / 64] >> number % 64 & 1U) == 0;
     return found;
   }
 };
@@ -23004,7 +26129,9 @@ WEFT_DETAIL_INLINE bool must_survive_failure(const Call<Source>& call, const Tar
   if (K < facts.new_count) return false;
   const Footprint own = Footprint::of(target);
   if (K >= facts.variables_from || own.end - own.begin <= std::uintptr_t{max_inline_bytes}) return true;
-  return Hazards{call.footprints, Call<Source>::parameters, 0, false}.threaten(own);
+  for (int number = 0; number < Call<Source>::parameters; ++number)
+    if (own.overlaps(call.footprints[number])) return true;
+  return false;
 }
 
 /// Runs the call into the targets from `K` on. `fit_late` is the last thing that may fail.
@@ -23040,7 +26167,8 @@ WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, Tar
       });
     } else {
       const Dims dims = executor.template output_dims<K>();
-      Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters, output.may_replace,
+      Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters,
+                      plan.replaceable.begin() + output.first_word,
                       (!Dense<Target> && !takes_strides) || (is_slight && K >= facts.new_count)};
       [[maybe_unused]] Index journal_bytes = dyn;
       if constexpr (output.is_exposed) {
@@ -25393,8 +28521,8 @@ class CompilerIr {
   [[nodiscard]] std::string operator()(Stage stage = Stage::hlo) const {
     switch (stage) {
       case Stage::hlo: return hlo_text(without_dead_code(frozen<Tracing<DenseSource>>), slots_);
-      case Stage::optimized_hlo: return fused_hlo_text(plan_of<DenseSource>, slots_);
-      case Stage::optimized_hlo_dot: return picture_text(plan_of<DenseSource>, slots_);
+      case Stage::optimized_hlo: return fused_hlo_text(plan_for_hlo<DenseSource>, slots_);
+      case Stage::optimized_hlo_dot: return picture_text(plan_for_hlo<DenseSource>, slots_);
       case Stage::plan: return explanation(Upto<plan_of<Source>.kernels.size()>{});
     }
     fail("get_compiler_ir: there is no stage " + std::to_string(static_cast<int>(stage)));
@@ -26923,93 +30051,6 @@ constexpr auto run_construct(const Construct& construct, const A&... arguments) 
 
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::detail
-// ==== weft/graph/build/regions.hpp
-// Builds loops and branches.
-
-
-namespace weft::detail {
-
-/// The value of a carry after the loop that `end` closes.
-constexpr Value final_state(int end, Value carry) {
-  Node node = over(Kind::result, carry, carry.id);
-  node.operands[0] = end;
-  return carry.builder->add(node);
-}
-
-/// Call in this order: `carry` for each piece of state, then whatever builds the body, `next` for each carry,
-/// `close`, and `result` for each value that is wanted.
-class LoopBuilder {
- public:
-  constexpr LoopBuilder(Builder& builder, Size iterations, bool conditional = false)
-      : builder_(&builder),
-        opener_(builder.add({.kind = Kind::loop, .attribute = iterations, .bits = to_bits(conditional)}).id) {
-    builder.region = opener_;
-  }
-
-  /// Counts from 0.
-  [[nodiscard]] constexpr Size iteration() const { return builder_->graph.sizes.measured(opener_, true); }
-
-  [[nodiscard]] constexpr Value carry(Value initial) const { return builder_->add(over(Kind::carry, initial)); }
-
-  /// `value` has the type and the shape of `carry`.
-  constexpr void next(Value carry, Value value) const { builder_->add(over(Kind::next, carry, value.id)); }
-
-  /// `go_on`, if given, is a rank-0 bool carry.
-  constexpr void close(Value go_on = {}) {
-    builder_->region = builder_->graph[opener_].region;
-    end_ = builder_->add({.kind = Kind::end, .operands = {opener_, go_on.id, none, none}}).id;
-  }
-
-  [[nodiscard]] constexpr Value result(Value carry) const { return final_state(end_, carry); }
-
- private:
-  Builder* builder_;
-  int opener_;
-  int end_ = none;
-};
-
-/// Call in this order: whatever builds the first branch, `yield` for each of its values, `otherwise`, the same for
-/// the second branch, `close`, and `result` for each pair of yields.
-class BranchBuilder {
- public:
-  /// `condition` is 1 or 0.
-  constexpr BranchBuilder(Builder& builder, Size condition) : builder_(&builder), condition_(condition) {
-    open(condition, false);
-  }
-
-  [[nodiscard]] constexpr Value yield(Value value) const { return builder_->add(over(Kind::yield, value)); }
-
-  constexpr void otherwise() {
-    close();
-    open(builder_->graph.sizes.subtract(Sizes::one, condition_), true);
-  }
-
-  constexpr void close() {
-    const int opener = builder_->region;
-    builder_->region = builder_->graph[opener].region;
-    end_ = builder_->add({.kind = Kind::end, .operands = {opener, none, none, none}}).id;
-  }
-
-  /// The yields have one type and rank.
-  [[nodiscard]] constexpr Value result(Value first, Value second) const {
-    Node node = over(Kind::result, first, first.id, second.id);
-    node.operands[0] = end_;
-    for (int axis = 0; axis < node.shape.rank; ++axis)
-      node.shape[axis] = builder_->graph.sizes.choose(condition_, node.shape[axis], second.shape()[axis]);
-    return builder_->add(node);
-  }
-
- private:
-  constexpr void open(Size condition, bool is_second) {
-    builder_->region = builder_->add({.kind = Kind::branch, .attribute = condition, .bits = to_bits(is_second)}).id;
-  }
-
-  Builder* builder_;
-  Size condition_;
-  int end_ = none;
-};
-
-}  // namespace weft::detail
 
 namespace weft {
 namespace detail {
@@ -27364,7 +30405,7 @@ namespace weft::detail {
 
 class LoopState {
  public:
-  constexpr LoopState(const Graph& graph, int opener, int end)
+  constexpr LoopState(Graph& graph, int opener, int end)
       : graph_(graph), opener_(opener), uses_(end - opener), next_(end - opener) {
     for (int id = opener + 1; id < end; ++id) {
       const Node& node = graph[id];
@@ -27400,7 +30441,53 @@ class LoopState {
     return false;
   }
 
+  /// If the body only updates a large carry and reads a few small parts of it: those reads, which cost less to keep
+  /// than the carry does. Otherwise nothing.
+  [[nodiscard]] constexpr Vector<int> small_reads(int carry) const {
+    Vector<int> reads;
+    Vector<bool> is_state(uses_.size());
+    is_state[carry - opener_] = true;
+    Index count = 0;
+    for (int id = carry + 1; id < opener_ + uses_.size(); ++id) {
+      const Node& node = graph_[id];
+      for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+        if (node.operands[i] < opener_ || !is_state[node.operands[i] - opener_]) continue;
+        if (node.kind == Kind::next && node.operands[0] == carry) continue;
+        if (i > 0 || node.region != opener_) return {};
+        if (is_write(id) || node.kind == Kind::guard) {
+          is_state[id - opener_] = true;
+          continue;
+        }
+        if ((node.kind != Kind::view && node.kind != Kind::gather) || node.shape.rank == max_rank) return {};
+        const Node row{.shape = row_of_tape(id)};
+        for (const Size extent : row.shape)
+          if (extent == none) return {};
+        reads.push(id);
+        count += graph_.likely_count(row) / 4 + 1;
+      }
+    }
+    if (count > graph_.likely_count(graph_[carry]) / 16) return {};
+    return reads;
+  }
+
+  /// A node's shape with room for it on every iteration. An extent is `none` where there is no such bound.
+  [[nodiscard]] constexpr Extents row_of_tape(int id) const {
+    Extents shape = graph_[id].shape;
+    for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = room_for(shape[axis]);
+    return shape;
+  }
+
  private:
+  /// An extent that stays the same, and is at least `extent` on every iteration, or `none`.
+  [[nodiscard]] constexpr Size room_for(Size extent) const {
+    if (graph_.sizes.is_steady(extent, opener_)) return extent;
+    const Size simpler = LoopSizes(graph_).simplified(extent);
+    if (graph_.sizes.is_steady(simpler, opener_)) return graph_.sizes.maximum(simpler, Sizes::zero);
+    for (Index bound = 2; bound <= 64; bound *= 2)
+      if (const Size room = graph_.sizes.constant(bound); SizeOrder(graph_).at_most(simpler, room)) return room;
+    return none;
+  }
+
   [[nodiscard]] constexpr bool is_used_once(int id) const { return id > opener_ && uses_[id - opener_] == 1; }
   [[nodiscard]] constexpr bool is_write(int id) const {
     return graph_[id].kind == Kind::update || graph_[id].kind == Kind::scatter;
@@ -27415,7 +30502,7 @@ class LoopState {
     return graph_.sizes.is_steady(expr.right, opener_) && never_repeats(expr.left);
   }
 
-  const Graph& graph_;
+  Graph& graph_;
   int opener_;
   Vector<int> uses_, next_;  // for each node of the loop
   Vector<int> carries_;
@@ -27430,8 +30517,8 @@ class Replay : public Rewriter {
   constexpr Replay(Builder& builder, int begin, int end)
       : Rewriter(within(builder, begin, end)), builder_(builder), graph_(builder.graph), begin_(begin), end_(end) {}
 
-  /// For each carry of a copied loop, the node that holds its value on every iteration. A tape that the backward pass
-  /// does not read is dead code, and so costs nothing.
+  /// For each carry of a copied loop, or for each of its `small_reads`, the node that holds its value on every
+  /// iteration. A tape that the backward pass does not read is dead code, and so costs nothing.
   [[nodiscard]] constexpr const Renaming& tapes() const { return tapes_; }
 
   /// Copies the nodes, which lie in `region`, into the builder's. The carries of `region` itself must have stand-ins;
@@ -27448,7 +30535,7 @@ class Replay : public Rewriter {
 
  private:
   struct Tape {
-    int carry = none;
+    int node = none;
     Value stack{}, written{};
   };
 
@@ -27456,31 +30543,42 @@ class Replay : public Rewriter {
     const int end = graph_.end_of(opener);
     const LoopState state(graph_, opener, end);
     Vector<Tape> tapes;
-    for (const int carry : state.carries())
-      if (graph_[end].operands[1] == none && graph_[carry].shape.rank < max_rank && state.reads_changes(carry))
-        tapes.push({carry, blank_stack(opener, carry)});
-
+    for (const int carry : state.carries()) {
+      if (graph_[end].operands[1] != none || !state.reads_changes(carry)) continue;
+      const Vector<int> reads = state.small_reads(carry);
+      for (const int read : reads) tapes.push({read, blank_stack(opener, read, state.row_of_tape(read))});
+      if (reads.empty() && graph_[carry].shape.rank < max_rank)
+        tapes.push({carry, blank_stack(opener, carry, graph_[carry].shape)});
+    }
+    int nexts = end;
+    while (graph_[nexts - 1].kind == Kind::next) --nexts;
     const int body = opener + 1 + state.carries().size();
     const int outside = builder_.region;
     walk(opener, body);
     builder_.region = (*this)[opener];
     for (Tape& tape : tapes) tape.stack = builder_.add(over(Kind::carry, tape.stack));
-    for (Tape& tape : tapes) {
-      const Value now = value(tape.carry);
-      tape.written = update(tape.stack, row_of_stack(graph_.sizes.measured(builder_.region, true), now.rank()), now);
-    }
-    walk(body, end);
+    const auto record = [&](bool carries) {
+      for (Tape& tape : tapes) {
+        if ((tape.node < body) != carries) continue;
+        const Value now = value(tape.node);
+        tape.written = update(tape.stack, row_of_stack(graph_.sizes.measured(builder_.region, true), now.rank()), now);
+      }
+    };
+    record(true);
+    walk(body, nexts);
+    record(false);
+    walk(nexts, end);
     for (const Tape& tape : tapes) builder_.add(over(Kind::next, tape.stack, tape.written.id));
     builder_.region = outside;
     walk(end, end + 1);
-    for (const Tape& tape : tapes) tapes_.set((*this)[tape.carry], final_state((*this)[end], tape.stack).id);
+    for (const Tape& tape : tapes) tapes_.set((*this)[tape.node], final_state((*this)[end], tape.stack).id);
   }
 
-  constexpr Value blank_stack(int opener, int carry) {
+  constexpr Value blank_stack(int opener, int id, Extents shape) {
     Size iterations = size(graph_[opener].size());
     if (graph_.sizes[iterations].kind != SizeKind::input) iterations = graph_.sizes.maximum(iterations, Sizes::zero);
-    const Value initial = value(graph_[carry].operands[0]);
-    return builder_.uninitialized(initial.dtype(), stacked(iterations, initial.shape()));
+    for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = size(shape[axis]);
+    return builder_.uninitialized(graph_[id].dtype, stacked(iterations, shape));
   }
 
   Builder& builder_;
@@ -27998,11 +31096,12 @@ class BackwardSweep {
     for (const Adjoint& input : inputs) sweep.cotangent(input.node) = input.cotangent;
     for (const Adjoint& result : results) sweep.add(result.node, result.cotangent);
     for (int id = end - 1; id >= begin; --id) id = sweep.visit(id);
-    for (const int update : sweep.postponed_) sweep.derive_overwritten(update);
     for (Adjoint& input : inputs) input.cotangent = sweep.cotangent(input.node);
   }
 
  private:
+  static constexpr int most_moved = 32;
+
   constexpr BackwardSweep(Builder& builder, int begin, int end, const Renaming& tapes, const Vector<Adjoint>& inputs,
                           const Vector<Adjoint>& results, LinearNodes& made)
       : builder_(builder),
@@ -28028,7 +31127,24 @@ class BackwardSweep {
   constexpr void add(int id, Value g) {
     if (g.id == none || !active_[id] || is_zero(graph_[g.id])) return;
     Value& total = cotangent(id);
-    total = total.id == none ? g : total + g;
+    total = total.id == none ? g : is_windows_in_zeros(total.id) ? added_to(g, total.id) : total + g;
+  }
+
+  [[nodiscard]] constexpr bool is_windows_in_zeros(int id) const {
+    for (int count = 0; count < most_moved && is_partial_write(graph_[id]) && graph_[id].op_id != 0; ++count) {
+      id = graph_[id].operands[0];
+      if (is_zero(graph_[id])) return true;
+    }
+    return false;
+  }
+
+  /// Adds such windows to `g`, which spares a pass over the whole array.
+  constexpr Value added_to(Value g, int windows) {
+    Node node = graph_[windows];
+    if (!is_partial_write(node)) return g;
+    node.operands[0] = added_to(g, node.operands[0]).id;
+    node.shape = g.shape();
+    return builder_.add(node);
   }
 
   constexpr void add_product(int id, Value a, Value b) {
@@ -28150,20 +31266,8 @@ class BackwardSweep {
     if (!active_[base]) return;
     if (node.op_id != 0) return add(base, g);
     if (id == next_in_row_ || follows_its_neighbours(id)) return add(next_in_row_ = base, g);
-    // Clearing the window happens in place only once every read of it is done.
-    if (const int array = behind_guards(base); active_.is_input(array) && graph_[array].shape == node.shape) {
-      postponed_.push(id);
-    } else {
-      add(base, without_window(node, g));
-    }
-  }
-  constexpr void derive_overwritten(int update) {
-    const Node node = graph_[update];
-    add(behind_guards(node.operands[0]), without_window(node, cotangent(update)));
-  }
-  constexpr Value without_window(const Node& node, Value g) {
-    const Value zeros = zero_cotangent(value(node.operands[1]));
-    return update(g, map_of(node), zeros);
+    const Value zeros = zero_cotangent(value(values));
+    add(base, update(g, map_of(node), zeros));
   }
 
   /// Whether an update is the last of several that lie end to end over a constant, as those of a `concat` do. Nothing
@@ -28197,7 +31301,6 @@ class BackwardSweep {
   Vector<Value> cotangents_;
   Vector<int> results_;     // of regions, with a cotangent
   int next_in_row_ = none;  // the base of an update that follows its neighbours does so too
-  Vector<int> postponed_;   // updates of an input
 };
 
 }  // namespace weft::detail
@@ -28231,7 +31334,7 @@ constexpr Value BackwardSweep::state_on_iteration(const LoopState& state, int ca
   const Extents shape = graph_[carry].shape;
   if (const int tape = tapes_[carry]; tape != none)
     return view(value(tape), row_of_stack(iteration, shape.rank), shape);
-  if (state.reads_changes(carry)) refuse_loop(graph_, Obstacle::deep_state);
+  if (state.reads_changes(carry) && state.small_reads(carry).empty()) refuse_loop(graph_, Obstacle::deep_state);
   return alias(value(graph_[carry].operands[0]));
 }
 
@@ -28298,6 +31401,13 @@ constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& re
   }
   run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds, made_);
 
+  // Until now a read had to be one of the state, to send its cotangent there. Its value comes from its tape.
+  for (int id = opener + 1; id < end; ++id) {
+    if (graph_[id].region != opener || graph_[id].kind == Kind::carry || tapes_[id] == none) continue;
+    const Node read = graph_[replay[id]];
+    graph_.nodes[replay[id]] = view_node(graph_, tapes_[id], row_of_stack(iteration, read.shape.rank), read.shape);
+    graph_.nodes[replay[id]].region = read.region;
+  }
   for (Adjoint& input : inputs) input.cotangent = or_zeros(input.cotangent, input.node);
   for (int i = 0; i < carried.size(); ++i) loop.next(carried[i].cotangent, inputs[i].cotangent);
   loop.close();

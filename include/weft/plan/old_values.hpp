@@ -117,12 +117,8 @@ class OldValues {
   /// Below this many elements, two buffers that take turns fit a cache as well as one does.
   static constexpr Index large = 1 << 15;
 
-  /// A reduction or a product is computed once wherever it stands, so storing it adds little. A window that moves from
-  /// one iteration to the next is taken to be small.
+  /// A reduction or a product is computed once wherever it stands, so storing it adds little.
   [[nodiscard]] constexpr bool may_cut(const Node& node, int update) const {
-    if (node.kind == Kind::view && graph_.sizes.is_late(graph_.map_of(node).start) &&
-        !has_repeats(graph_.map_of(node), node.shape))
-      return true;
     return node.kind == Kind::reduce || node.kind == Kind::dot || is_small_beside(graph_, node, graph_[update]);
   }
 

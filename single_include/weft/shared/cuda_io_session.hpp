@@ -212,8 +212,9 @@ inline AnyTensor copy_of(const ArrayRef& from) {
 // ==== weft/graph/primitives/routines.hpp
 // Every routine of the core, as `X(Struct, number of operands)`, for whatever finds ops by name or by id.
 
+#include "cuda_io_session_types.hpp"
 
-#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2)
+#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3)
 // ==== weft/graph/verify.hpp
 // Refuses a graph that breaks the rules in graph.hpp, and says which node and which rule.
 
@@ -1935,7 +1936,7 @@ struct RunPlan {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    Graph simplified = simplify(graph);
+    Graph simplified = simplify(graph, {.takes_shortcuts = target.takes_shortcuts});
     if (target.has_narrow_products) narrow_products(simplified);
     plan = make_plan(simplified, target);
     list_deep_sizes();

@@ -35,6 +35,7 @@ struct Span {
 
 /// Counts a negative position from the end.
 constexpr Size wrap_position(Sizes& sizes, Size position, Size extent) {
+  if (sizes[position].kind == SizeKind::input) return position;  // an argument's extent
   return sizes.add(position, sizes.multiply(sizes.less(position, Sizes::zero), extent));
 }
 
