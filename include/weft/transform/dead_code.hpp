@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "weft/graph/op.hpp"
 #include "weft/graph/rewriter.hpp"
 
 namespace weft::detail {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "weft/graph/build/axes.hpp"
 #include "weft/graph/build/combining.hpp"
 #include "weft/graph/primitives/lines.hpp"
 #include "weft/graph/primitives/traits.hpp"
