@@ -135,27 +135,36 @@ WEFT_DETAIL_INLINE P ramp(Index start, Index stride) {
                                 simd::apply<prim::Multiply>(simd::iota<P>(), simd::splat<P>(stride)));
 }
 
-[[gnu::noinline]] inline void wrap_indices(Index* indices, int count, Index extent) {
-  for (int lane = 0; lane < count; ++lane) indices[lane] = checked_index(indices[lane], extent);
+[[gnu::noinline]] inline void check_each(const Index* indices, int count, Index extent) {
+  for (int lane = 0; lane < count; ++lane) checked_index(indices[lane], extent);
+}
+
+/// Whether some lane is not in [0, extent). As an unsigned number, a negative one is beyond the end too.
+template <class P>
+WEFT_DETAIL_INLINE bool is_any_outside(P indices, Index extent) {
+  using Unsigned = typename P::template With<std::uint64_t>;
+  const Unsigned positions = simd::convert<std::uint64_t>(indices);
+  const Unsigned end = simd::splat<Unsigned>(static_cast<std::uint64_t>(extent));
+  auto is_beyond = simd::less_equal(end.part[0], positions.part[0]);
+  if constexpr (P::parts == 2) is_beyond = is_beyond | simd::less_equal(end.part[1], positions.part[1]);
+  return simd::in_any_lane(is_beyond);
 }
 
 /// `checked_index` for the first `count` lanes.
 template <class P>
 WEFT_DETAIL_INLINE P checked_indices(P indices, Index extent, int count) {
-  // As unsigned numbers, the indices that count from the end are out of range too.
-  using Unsigned = typename P::template With<std::uint64_t>;
-  if (count < P::size)
-    indices = simd::select(simd::first_lanes<typename P::template With<bool>>(count), indices, simd::splat<P>(0));
-  const Unsigned positions = simd::convert<std::uint64_t>(indices);
-  const Unsigned end = simd::splat<Unsigned>(static_cast<std::uint64_t>(extent));
-  auto is_beyond = simd::less_equal(end.part[0], positions.part[0]);
-  if constexpr (P::parts == 2) is_beyond = is_beyond | simd::less_equal(end.part[1], positions.part[1]);
-  if (!simd::in_any_lane(is_beyond)) [[likely]]
+  const P zero = simd::splat<P>(0);
+  if (count < P::size) indices = simd::select(simd::first_lanes<typename P::template With<bool>>(count), indices, zero);
+  if (!is_any_outside(indices, extent)) [[likely]]
     return indices;
-  Index each[static_cast<unsigned>(P::size)];
-  simd::store(each, indices);
-  wrap_indices(each, count, extent);
-  return simd::load<P>(each);
+  const P wrapped = simd::select(simd::apply<prim::Less>(indices, zero),
+                                 simd::apply<prim::Add>(indices, simd::splat<P>(extent)), indices);
+  if (is_any_outside(wrapped, extent)) [[unlikely]] {
+    Index each[static_cast<unsigned>(P::size)];
+    simd::store(each, indices);
+    check_each(each, count, extent);
+  }
+  return wrapped;
 }
 
 struct ScatteredOffsets {
