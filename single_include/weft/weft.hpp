@@ -15758,10 +15758,9 @@ constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, in
 constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
   const IndexMap& map = graph.map_of(node);
   int walking = 0;
-  bool repeats = false;
+  const bool repeats = has_repeats(map, node.shape);
   for (int w = 0; w < node.shape.rank; ++w) {
     const int axis = map.axis.at[w];
-    repeats = repeats || (axis == none && node.shape.at[w] != Sizes::one);
     if (axis != none) walking |= 1 << w;
     if (axis != none && has_axis(operand.shared_axes, axis)) own.shared_axes |= 1 << w;
   }
@@ -17416,7 +17415,7 @@ class Lowering {
     Term term = access(TermKind::store, demand);
     term.operands[0] = term_of_[demand.operands[0]];
     term.loop = demand.inner_loop;
-    if (node.kind == Kind::update || node.kind == Kind::scatter) {
+    if (is_partial_write(node)) {
       term.op = node.op;
       term.op_id = node.op_id;
     }
@@ -18621,7 +18620,7 @@ struct Course {
 
 constexpr Vector<Course> window_courses(const Graph& graph, const Node& node) {
   const IndexMap& map = graph.map_of(node);
-  const bool writes = node.kind == Kind::update || node.kind == Kind::scatter;
+  const bool writes = is_partial_write(node);
   const Extents& window = writes ? graph[node.operands[1]].shape : node.shape;
   Vector<Course> all;
   for (int w = 0; w < window.rank; ++w) {
@@ -19500,6 +19499,13 @@ constexpr Graph peel(const Graph& graph, int most_nodes) {
 
 namespace weft::detail {
 
+/// Whether every size that a node uses, in its index map too, is a constant.
+constexpr bool has_constant_sizes(const Graph& graph, const Node& node) {
+  bool found = true;
+  for_each_size(graph, node, [&](Size size) { found = found && graph.sizes.is_constant(size); });
+  return found;
+}
+
 /// Groups the small nodes that read each other, and picks the groups that are quicker as scalars.
 class ScalarGroups {
  public:
@@ -19546,17 +19552,12 @@ class ScalarGroups {
   [[nodiscard]] constexpr bool may_split(const Node& node) const {
     const bool moves = node.kind == Kind::view || node.kind == Kind::reshape || node.kind == Kind::update;
     if ((!moves && !is_pointwise(node.kind) && node.kind != Kind::reduce) || !is_small(node)) return false;
-    if (node.kind == Kind::view) return node.shape.rank > 0 || (is_small(graph_[node.operands[0]]) && is_static(node));
+    if (node.kind == Kind::view)
+      return node.shape.rank > 0 || (is_small(graph_[node.operands[0]]) && has_constant_sizes(graph_, node));
     if (node.kind == Kind::update)
       return node.shape.rank > 0 && is_small(graph_[node.operands[0]]) && is_small(graph_[node.operands[1]]) &&
-             is_static(node);
+             has_constant_sizes(graph_, node);
     return is_pointwise(node.kind) ? node.shape.rank > 0 : is_small(graph_[node.operands[0]]);
-  }
-
-  [[nodiscard]] constexpr bool is_static(const Node& node) const {
-    bool found = true;
-    for_each_size(graph_, node, [&](Size size) { found = found && graph_.sizes.is_constant(size); });
-    return found;
   }
 
   [[nodiscard]] constexpr int leader(int id) const {
@@ -19616,7 +19617,7 @@ class Scalariser {
   constexpr Graph run() && {
     for (int id = 0; id < source_.nodes.size(); ++id) {
       const Node& node = source_[id];
-      const bool reads_elements = chosen_.has(id) && (node.kind != Kind::view || has_constant_map(node));
+      const bool reads_elements = chosen_.has(id) && (node.kind != Kind::view || has_constant_sizes(source_, node));
       for (int i = 0; !reads_elements && i < max_operands && node.operands[i] != none; ++i)
         states_[node.operands[i]].is_read_whole = true;
       if (node.kind == Kind::next && source_[node.operands[1]].region == node.region)
@@ -19632,12 +19633,6 @@ class Scalariser {
     int carry = none;  // whose next value it is
     bool is_read_whole = false;
   };
-
-  [[nodiscard]] constexpr bool has_constant_map(const Node& view) const {
-    bool found = true;
-    for_each_size(source_, view, [&](Size size) { found = found && source_.sizes.is_constant(size); });
-    return found;
-  }
 
   /// The index of a row-major position.
   constexpr Extents index_of(Index position, const Extents& shape) {
@@ -24385,27 +24380,36 @@ WEFT_DETAIL_INLINE P ramp(Index start, Index stride) {
                                 simd::apply<prim::Multiply>(simd::iota<P>(), simd::splat<P>(stride)));
 }
 
-[[gnu::noinline]] inline void wrap_indices(Index* indices, int count, Index extent) {
-  for (int lane = 0; lane < count; ++lane) indices[lane] = checked_index(indices[lane], extent);
+[[gnu::noinline]] inline void check_each(const Index* indices, int count, Index extent) {
+  for (int lane = 0; lane < count; ++lane) checked_index(indices[lane], extent);
+}
+
+/// Whether some lane is not in [0, extent). As an unsigned number, a negative one is beyond the end too.
+template <class P>
+WEFT_DETAIL_INLINE bool is_any_outside(P indices, Index extent) {
+  using Unsigned = typename P::template With<std::uint64_t>;
+  const Unsigned positions = simd::convert<std::uint64_t>(indices);
+  const Unsigned end = simd::splat<Unsigned>(static_cast<std::uint64_t>(extent));
+  auto is_beyond = simd::less_equal(end.part[0], positions.part[0]);
+  if constexpr (P::parts == 2) is_beyond = is_beyond | simd::less_equal(end.part[1], positions.part[1]);
+  return simd::in_any_lane(is_beyond);
 }
 
 /// `checked_index` for the first `count` lanes.
 template <class P>
 WEFT_DETAIL_INLINE P checked_indices(P indices, Index extent, int count) {
-  // As unsigned numbers, the indices that count from the end are out of range too.
-  using Unsigned = typename P::template With<std::uint64_t>;
-  if (count < P::size)
-    indices = simd::select(simd::first_lanes<typename P::template With<bool>>(count), indices, simd::splat<P>(0));
-  const Unsigned positions = simd::convert<std::uint64_t>(indices);
-  const Unsigned end = simd::splat<Unsigned>(static_cast<std::uint64_t>(extent));
-  auto is_beyond = simd::less_equal(end.part[0], positions.part[0]);
-  if constexpr (P::parts == 2) is_beyond = is_beyond | simd::less_equal(end.part[1], positions.part[1]);
-  if (!simd::in_any_lane(is_beyond)) [[likely]]
+  const P zero = simd::splat<P>(0);
+  if (count < P::size) indices = simd::select(simd::first_lanes<typename P::template With<bool>>(count), indices, zero);
+  if (!is_any_outside(indices, extent)) [[likely]]
     return indices;
-  Index each[static_cast<unsigned>(P::size)];
-  simd::store(each, indices);
-  wrap_indices(each, count, extent);
-  return simd::load<P>(each);
+  const P wrapped = simd::select(simd::apply<prim::Less>(indices, zero),
+                                 simd::apply<prim::Add>(indices, simd::splat<P>(extent)), indices);
+  if (is_any_outside(wrapped, extent)) [[unlikely]] {
+    Index each[static_cast<unsigned>(P::size)];
+    simd::store(each, indices);
+    check_each(each, count, extent);
+  }
+  return wrapped;
 }
 
 struct ScatteredOffsets {
@@ -30424,7 +30428,8 @@ class LoopState {
   [[nodiscard]] constexpr bool reads_changes(int carry) const {
     int id = next_value(carry);
     if (id == carry) return false;
-    while (is_used_once(id) && (is_write(id) || graph_[id].kind == Kind::guard)) id = graph_[id].operands[0];
+    while (is_used_once(id) && (is_partial_write(graph_[id]) || graph_[id].kind == Kind::guard))
+      id = graph_[id].operands[0];
     return id != carry || !is_used_once(carry) || graph_[carry].shape.rank == 0;
   }
 
@@ -30454,7 +30459,7 @@ class LoopState {
         if (node.operands[i] < opener_ || !is_state[node.operands[i] - opener_]) continue;
         if (node.kind == Kind::next && node.operands[0] == carry) continue;
         if (i > 0 || node.region != opener_) return {};
-        if (is_write(id) || node.kind == Kind::guard) {
+        if (is_partial_write(node) || node.kind == Kind::guard) {
           is_state[id - opener_] = true;
           continue;
         }
@@ -30489,9 +30494,6 @@ class LoopState {
   }
 
   [[nodiscard]] constexpr bool is_used_once(int id) const { return id > opener_ && uses_[id - opener_] == 1; }
-  [[nodiscard]] constexpr bool is_write(int id) const {
-    return graph_[id].kind == Kind::update || graph_[id].kind == Kind::scatter;
-  }
 
   /// Whether a size is sure to differ on every iteration.
   [[nodiscard]] constexpr bool never_repeats(Size size) const {

@@ -96,7 +96,7 @@ class Lowering {
     Term term = access(TermKind::store, demand);
     term.operands[0] = term_of_[demand.operands[0]];
     term.loop = demand.inner_loop;
-    if (node.kind == Kind::update || node.kind == Kind::scatter) {
+    if (is_partial_write(node)) {
       term.op = node.op;
       term.op_id = node.op_id;
     }

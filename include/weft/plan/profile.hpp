@@ -41,10 +41,9 @@ constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, in
 constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
   const IndexMap& map = graph.map_of(node);
   int walking = 0;
-  bool repeats = false;
+  const bool repeats = has_repeats(map, node.shape);
   for (int w = 0; w < node.shape.rank; ++w) {
     const int axis = map.axis.at[w];
-    repeats = repeats || (axis == none && node.shape.at[w] != Sizes::one);
     if (axis != none) walking |= 1 << w;
     if (axis != none && has_axis(operand.shared_axes, axis)) own.shared_axes |= 1 << w;
   }

@@ -21,7 +21,7 @@ struct Course {
 
 constexpr Vector<Course> window_courses(const Graph& graph, const Node& node) {
   const IndexMap& map = graph.map_of(node);
-  const bool writes = node.kind == Kind::update || node.kind == Kind::scatter;
+  const bool writes = is_partial_write(node);
   const Extents& window = writes ? graph[node.operands[1]].shape : node.shape;
   Vector<Course> all;
   for (int w = 0; w < window.rank; ++w) {

@@ -12,6 +12,13 @@
 
 namespace weft::detail {
 
+/// Whether every size that a node uses, in its index map too, is a constant.
+constexpr bool has_constant_sizes(const Graph& graph, const Node& node) {
+  bool found = true;
+  for_each_size(graph, node, [&](Size size) { found = found && graph.sizes.is_constant(size); });
+  return found;
+}
+
 /// Groups the small nodes that read each other, and picks the groups that are quicker as scalars.
 class ScalarGroups {
  public:
@@ -58,17 +65,12 @@ class ScalarGroups {
   [[nodiscard]] constexpr bool may_split(const Node& node) const {
     const bool moves = node.kind == Kind::view || node.kind == Kind::reshape || node.kind == Kind::update;
     if ((!moves && !is_pointwise(node.kind) && node.kind != Kind::reduce) || !is_small(node)) return false;
-    if (node.kind == Kind::view) return node.shape.rank > 0 || (is_small(graph_[node.operands[0]]) && is_static(node));
+    if (node.kind == Kind::view)
+      return node.shape.rank > 0 || (is_small(graph_[node.operands[0]]) && has_constant_sizes(graph_, node));
     if (node.kind == Kind::update)
       return node.shape.rank > 0 && is_small(graph_[node.operands[0]]) && is_small(graph_[node.operands[1]]) &&
-             is_static(node);
+             has_constant_sizes(graph_, node);
     return is_pointwise(node.kind) ? node.shape.rank > 0 : is_small(graph_[node.operands[0]]);
-  }
-
-  [[nodiscard]] constexpr bool is_static(const Node& node) const {
-    bool found = true;
-    for_each_size(graph_, node, [&](Size size) { found = found && graph_.sizes.is_constant(size); });
-    return found;
   }
 
   [[nodiscard]] constexpr int leader(int id) const {
@@ -128,7 +130,7 @@ class Scalariser {
   constexpr Graph run() && {
     for (int id = 0; id < source_.nodes.size(); ++id) {
       const Node& node = source_[id];
-      const bool reads_elements = chosen_.has(id) && (node.kind != Kind::view || has_constant_map(node));
+      const bool reads_elements = chosen_.has(id) && (node.kind != Kind::view || has_constant_sizes(source_, node));
       for (int i = 0; !reads_elements && i < max_operands && node.operands[i] != none; ++i)
         states_[node.operands[i]].is_read_whole = true;
       if (node.kind == Kind::next && source_[node.operands[1]].region == node.region)
@@ -144,12 +146,6 @@ class Scalariser {
     int carry = none;  // whose next value it is
     bool is_read_whole = false;
   };
-
-  [[nodiscard]] constexpr bool has_constant_map(const Node& view) const {
-    bool found = true;
-    for_each_size(source_, view, [&](Size size) { found = found && source_.sizes.is_constant(size); });
-    return found;
-  }
 
   /// The index of a row-major position.
   constexpr Extents index_of(Index position, const Extents& shape) {

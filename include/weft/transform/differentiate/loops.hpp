@@ -27,7 +27,8 @@ class LoopState {
   [[nodiscard]] constexpr bool reads_changes(int carry) const {
     int id = next_value(carry);
     if (id == carry) return false;
-    while (is_used_once(id) && (is_write(id) || graph_[id].kind == Kind::guard)) id = graph_[id].operands[0];
+    while (is_used_once(id) && (is_partial_write(graph_[id]) || graph_[id].kind == Kind::guard))
+      id = graph_[id].operands[0];
     return id != carry || !is_used_once(carry) || graph_[carry].shape.rank == 0;
   }
 
@@ -57,7 +58,7 @@ class LoopState {
         if (node.operands[i] < opener_ || !is_state[node.operands[i] - opener_]) continue;
         if (node.kind == Kind::next && node.operands[0] == carry) continue;
         if (i > 0 || node.region != opener_) return {};
-        if (is_write(id) || node.kind == Kind::guard) {
+        if (is_partial_write(node) || node.kind == Kind::guard) {
           is_state[id - opener_] = true;
           continue;
         }
@@ -92,9 +93,6 @@ class LoopState {
   }
 
   [[nodiscard]] constexpr bool is_used_once(int id) const { return id > opener_ && uses_[id - opener_] == 1; }
-  [[nodiscard]] constexpr bool is_write(int id) const {
-    return graph_[id].kind == Kind::update || graph_[id].kind == Kind::scatter;
-  }
 
   /// Whether a size is sure to differ on every iteration.
   [[nodiscard]] constexpr bool never_repeats(Size size) const {
