@@ -2,6 +2,9 @@
 #pragma once
 
 #include "weft/graph/builder.hpp"
+#include "weft/transform/differentiate/tapes.hpp"
+#include "weft/transform/differentiate/versions.hpp"
+#include "weft/transform/join_reads.hpp"
 #include "weft/transform/loop_sizes.hpp"
 
 namespace weft::detail {
@@ -76,12 +79,98 @@ class LoopState {
 
   /// A node's shape with room for it on every iteration. An extent is `none` where there is no such bound.
   [[nodiscard]] constexpr Extents row_of_tape(int id) const {
-    Extents shape = graph_[id].shape;
-    for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = room_for(shape[axis]);
+    const Node& read = graph_[id];
+    Extents shape = read.shape;
+    for (int w = 0; w < shape.rank; ++w) {
+      shape[w] = room_for(shape[w]);
+      const int axis = graph_.map_of(read).axis[w];
+      if (shape[w] == none && axis != none && graph_.sizes.value_or(graph_.map_of(read).step[w], 0) != 0)
+        shape[w] = room_for(graph_[read.operands[0]].shape[axis]);
+    }
     return shape;
   }
 
+  /// If the body changes little of a carry, whatever it reads: boxes around its writes, last first. Otherwise nothing.
+  [[nodiscard]] constexpr Vector<Overwritten> small_writes(int carry) const {
+    Vector<Overwritten> boxes;
+    Index count = 0;
+    int last = none;
+    for (int id = next_value(carry); id != carry;) {
+      Vector<int> writes;
+      const int older = older_version(graph_, id, writes);
+      if (older < carry) return {};
+      const int stage = graph_[id].kind == Kind::result ? graph_[graph_[id].operands[1]].region : id;
+      if (last == none && (!is_used_once(id) || graph_[stage].kind == Kind::loop)) last = id;
+      for (const int write : writes) {
+        Overwritten box{.carry = carry, .stage = stage, .version = older};
+        count += surround(write, box);
+        boxes.push(box);
+      }
+      id = older;
+    }
+    for (Overwritten& box : boxes) box.last = last == none ? carry : last;
+    const Index whole = graph_.likely_count(graph_[carry]);
+    if (count > whole / 4 || whole < 16) return {};
+    return boxes;
+  }
+
  private:
+  /// Gives a box one shape for all iterations, and a start that is known before its stage. It lies within the array
+  /// even if the write does not happen. Returns its likely count of elements.
+  constexpr Index surround(int write, Overwritten& box) const {
+    Sizes& sizes = graph_.sizes;
+    const Node& node = graph_[write];
+    const IndexMap& map = graph_.map_of(node);
+    const Extents& array = graph_[box.carry].shape;
+    Node likely;
+    for (int axis = 0; axis < array.rank; ++axis) {
+      Size start = has_indices(node) && node.axis() == axis ? none : LoopSizes(graph_).simplified(map.start[axis]);
+      Size length = Sizes::one;
+      for (int w = 0; w < map.axis.rank; ++w)
+        if (map.axis[w] == axis) extend(start, length, graph_[node.operands[1]].shape[w], map.step[w]);
+      if (start != none && !sizes.is_steady(start, box.stage)) cover_iterations(start, length, box.stage);
+      likely.shape.push_back(start == none ? array[axis] : length);
+      if (start == none || write != box.stage || walker_of(map, axis) != none)
+        length = sizes.minimum(likely.shape[axis], array[axis]);
+      box.shape.push_back(length);
+      box.start.push_back(length == array[axis]
+                              ? Sizes::zero
+                              : sizes.maximum(sizes.minimum(start, sizes.subtract(array[axis], length)), Sizes::zero));
+    }
+    return graph_.likely_count(likely);
+  }
+
+  /// Widens a run to hold `count` copies of it, `step` apart. `start` becomes `none` if no steady length will do.
+  constexpr void extend(Size& start, Size& length, Size count, Size step) const {
+    Sizes& sizes = graph_.sizes;
+    const Size room = room_for(count);
+    if (start == none || room == none || !sizes.is_constant(step)) {
+      start = none;
+      return;
+    }
+    const Size span = sizes.multiply(sizes.maximum(sizes.subtract(room, Sizes::one), Sizes::zero), step);
+    if (sizes[step].value < 0) start = sizes.add(start, span);
+    length = sizes[step].value < 0 ? sizes.subtract(length, span) : sizes.add(length, span);
+  }
+
+  /// Likewise for a start that moves evenly with the loops within a stage.
+  constexpr void cover_iterations(Size& start, Size& length, int stage) const {
+    Sizes& sizes = graph_.sizes;
+    SizeOrder::Sum sum;
+    SizeOrder(graph_).add(sum, start, 1);
+    start = sum.count == none ? none : sizes.constant(sum.constant);
+    for (int i = 0; i < sum.count && start != none; ++i) {
+      const int node = sizes[sum.parts[i]].node;
+      const Size factor = sizes.constant(sum.factors[i]);
+      if (sizes.is_steady(sum.parts[i], stage))
+        start = sizes.add(start, sizes.multiply(sum.parts[i], factor));
+      else if (node != none && graph_[node].kind == Kind::loop)
+        extend(start, length, graph_[node].size(), factor);
+      else
+        start = none;
+    }
+  }
+
   /// An extent that stays the same, and is at least `extent` on every iteration, or `none`.
   [[nodiscard]] constexpr Size room_for(Size extent) const {
     if (graph_.sizes.is_steady(extent, opener_)) return extent;

@@ -13,7 +13,7 @@ class BackwardSweep {
  public:
   /// Adds to each of `inputs` what flows to it from `results`, through the nodes from `begin` up to `end`. It notes in
   /// `made` what the new nodes alone do not show.
-  static constexpr void run(Builder& builder, int begin, int end, const Renaming& tapes, Vector<Adjoint>& inputs,
+  static constexpr void run(Builder& builder, int begin, int end, const Tapes& tapes, Vector<Adjoint>& inputs,
                             const Vector<Adjoint>& results, LinearNodes& made) {
     if (inputs.empty()) return;
     BackwardSweep sweep(builder, begin, end, tapes, inputs, results, made);
@@ -27,7 +27,7 @@ class BackwardSweep {
  private:
   static constexpr int most_moved = 32;
 
-  constexpr BackwardSweep(Builder& builder, int begin, int end, const Renaming& tapes, const Vector<Adjoint>& inputs,
+  constexpr BackwardSweep(Builder& builder, int begin, int end, const Tapes& tapes, const Vector<Adjoint>& inputs,
                           const Vector<Adjoint>& results, LinearNodes& made)
       : builder_(builder),
         graph_(builder.graph),
@@ -212,15 +212,18 @@ class BackwardSweep {
 
   // Regions, in regions.hpp.
   constexpr int derive_region(int end);
-  constexpr void reverse(int opener, int end, const Vector<int>& results, int yield);
+  constexpr void reverse(int opener, int end, const Vector<int>& results, int yield, const Renaming& changed);
+  constexpr void derive_branches(int first, int second, int end, const Vector<int>& results);
   constexpr Vector<int> results_of(int end);
   constexpr Vector<Adjoint> outer_sources(int opener, int end);
   constexpr Value state_on_iteration(const LoopState& state, int carry, Size iteration);
+  [[nodiscard]] constexpr Overwritten first_box_of(int carry) const;
+  constexpr Value rewound(Value x, int carry, Replay& replay, Size iteration);
 
   Builder& builder_;
   Graph& graph_;
   int begin_;
-  const Renaming& tapes_;
+  const Tapes& tapes_;
   LinearNodes& made_;
   Activity active_;
   Vector<Value> cotangents_;
