@@ -23,9 +23,7 @@ constexpr State drift{0, 0, 0, 0.02, 0.005};  // the standard deviation of what 
 constexpr Tensor<double, 3, 2> beacons{{-150, -100}, {150, -100}, {0, 200}};
 
 constexpr auto motion = [](auto state) {
-  const auto heading = slice(state, weft::at<2>());
-  const auto speed = slice(state, weft::at<3>());
-  const auto turn = slice(state, weft::at<4>());
+  const auto [x, y, heading, speed, turn] = unstack(state);
   return state + period * weft::stack<0>(speed * cos(heading), speed * sin(heading), turn, 0, 0);
 };
 

@@ -12,6 +12,7 @@
 #include "weft/tensor/view.hpp"
 #include "weft/tree/extension.hpp"
 #include "weft/tree/identical.hpp"
+#include "weft/tree/map.hpp"
 #include "weft/tree/specs.hpp"
 
 // Operations
@@ -35,6 +36,7 @@
 #include "weft/ops/slice.hpp"
 #include "weft/ops/sort.hpp"
 #include "weft/ops/split.hpp"
+#include "weft/ops/subscript.hpp"
 
 // The engine
 #include "weft/unrolled/instruction_set.hpp"

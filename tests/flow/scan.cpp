@@ -89,6 +89,32 @@ TEST_CASE("scan runs eagerly, from a number, and keeps a static length") {
   CHECK(numbers(ys) == Numbers{1, 2, 6, 24});
 }
 
+TEST_CASE("a reversed scan leaves each result in its own row, and its gradient takes linear time") {
+  const auto f = weft::compile([](auto rewards) {
+    const auto returns = [](auto xs) {
+      const auto discount = [](auto later, auto x) { return std::pair{x + later / 2, x + later / 2}; };
+      return weft::scan<{.reverse = true}>(discount, 0.0F, xs);
+    };
+    return std::pair{returns(rewards),
+                     weft::grad([&](auto xs) { return sum(square(returns(xs).second)) / 2; })(rewards)};
+  });
+  const auto [scanned, slopes] = f(Floats{1, 2, 8});
+  CHECK(scanned.first.item() == 4);
+  CHECK(numbers(scanned.second) == Numbers{4, 6, 8});
+  CHECK(numbers(slopes) == Numbers{4, 8, 12});
+  CHECK(f(Floats()).second.size() == 0);
+  CHECK(f(Floats::full(1, 500'000)).second(100) == 4);  // which would take minutes if each row touched all the others
+}
+
+TEST_CASE("a loop's counter is a subscript, also of a variable") {
+  const weft::Variable<float, 2, 2> m(Tensor<float, 2, 2>{{1, 2}, {3, 4}});
+  const auto f = weft::compile([](auto x, auto n) {
+    return weft::for_range(n, 0.0F, [&](auto i, auto total) { return total + x(i, i) * x[-1 - i][0]; });
+  });
+  CHECK(f(m, 2).item() == 7);
+  CHECK_ERROR(f(m, 3), "out of range for shape (2, 2)");
+}
+
 TEST_CASE("map_fn maps over a batchable struct") {
   const auto balance = [](const Networks& batch) {
     const auto greedy = [](auto net) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "support/test.hpp"
+#include "weft/tree/map.hpp"
 
 namespace {
 
@@ -42,6 +43,14 @@ TEST_CASE("map moves from an rvalue, but not through a tie") {
   CHECK(*std::get<0>(moved) == 4);
   int x = 0;
   CHECK(tree::map([](int& leaf) { return &leaf; }, std::tie(x)) == tuple{&x});
+}
+
+TEST_CASE("tree_map pairs the leaves of several trees") {
+  const Nested<double> halves = weft::tree_map([](int leaf) { return leaf / 2.0; }, nested);
+  const Nested<double> sums = weft::tree_map([](int a, double b) { return a + b; }, nested, halves);
+  CHECK(tree::leaves(sums) == tuple{4.5, 7.5, 3.0, 10.5});
+  CHECK(weft::tree_map([](int a, int b, int c) { return a * b - c; }, pair{2, 3}, array{4, 5}, tuple{1, 2}) ==
+        pair{7, 13});
 }
 
 TEST_CASE("for_each pairs the leaves of several trees by reference") {

@@ -32,19 +32,18 @@ constexpr Vector<Size> part_sizes(Builder& builder, const X& batch) {
   return sizes;
 }
 
-/// The element of a batch of symbols that belongs to a loop's iteration.
+/// The element of a batch of symbols that belongs to a loop's iteration, and lies at `position`.
 template <class X>
-constexpr auto element_at_iteration(Builder& builder, const X& batch, const TreeLoop& loop) {
+constexpr auto element_at_iteration(Builder& builder, const X& batch, Size position) {
   const auto take = [&]<class Part>(const Part& part) {
     if constexpr (CustomEncoded<Part>) {
-      return detail::to_symbols(builder, BatchEncoder<Part>::unbatch(part, loop.iteration_number()));
+      return detail::to_symbols(builder, BatchEncoder<Part>::unbatch(part, Number<Index>(builder.value_of(position))));
     } else if constexpr (Part::rank == 0) {
       return part;  // it has been refused
     } else {
       constexpr Dims dims = without_rows(dims_in<Part>);
       const Extents row = pick_axes(part.detail_value.shape(), ~1);
-      return SymbolOf<typename Part::value_type, dims>(
-          view(part.detail_value, row_of_stack(loop.iteration(), row.rank), row));
+      return SymbolOf<typename Part::value_type, dims>(view(part.detail_value, row_of_stack(position, row.rank), row));
     }
   };
   return detail::map_parts(take, batch);
@@ -61,13 +60,13 @@ constexpr auto blank_stacks(Builder& builder) {
 }
 
 /// The carried `stack` with `row` as the row of this iteration, which the planner writes in place.
-constexpr Value write_row(const TreeLoop& loop, Size iterations, Value stack, Value row) {
+constexpr Value write_row(const TreeLoop& loop, Size iterations, Size position, Value stack, Value row) {
   for (const Size extent : row.shape())
     if (!loop.is_steady(extent))
       fail("scan or map_fn: the shape of the body's result must not depend on the iteration");
   Vector<Node>& nodes = stack.builder->graph.nodes;
   nodes[stack.id].shape = nodes[nodes[stack.id].operands[0]].shape = stacked(iterations, row.shape());
-  return update(stack, row_of_stack(loop.iteration(), row.rank()), row);
+  return update(stack, row_of_stack(position, row.rank()), row);
 }
 
 template <class X>
@@ -86,13 +85,13 @@ constexpr auto batch_from_rows(const X& stacks) {
 /// `step(carry, x)` gives a pair.
 template <class Step, class Carry, class Batch>
 constexpr auto trace_scan(Builder& builder, const char* operation, const Step& step, const Carry& start,
-                          const Batch& batch) {
+                          const Batch& batch, bool reverse = false) {
   has_leading_axis<Batch>();
   const Vector<Size> sizes = detail::part_sizes(builder, batch);
   constexpr Index rows = leading_extent<Batch>.extent;
   const Size iterations = rows == dyn ? sizes[0] : builder.graph.sizes.constant(rows);
 
-  using Element = decltype(detail::element_at_iteration(builder, batch, std::declval<TreeLoop&>()));
+  using Element = decltype(detail::element_at_iteration(builder, batch, Sizes::zero));
   using Y = decltype(step(start, std::declval<Element>()).second);
   const auto blank = blank_stacks<rows, Y>(builder);
 
@@ -105,10 +104,14 @@ constexpr auto trace_scan(Builder& builder, const char* operation, const Step& s
     builder.check(
         {size, Check::equal, iterations, operation, "the leading extents # and # differ", {{iterations}, {size}}});
   }
-  const auto [next, y] = step(carry, detail::element_at_iteration(builder, batch, loop));
+  Sizes& all = builder.graph.sizes;
+  const Size position =
+      reverse ? all.subtract(all.add(iterations, all.constant(-1)), loop.iteration()) : loop.iteration();
+  const auto [next, y] = step(carry, detail::element_at_iteration(builder, batch, position));
   auto written = stacks;
   const auto write = [&](auto& stack, const auto& row) {
-    stack.detail_value = write_row(loop, iterations, stack.detail_value, detail::to_symbol(builder, row).detail_value);
+    stack.detail_value =
+        write_row(loop, iterations, position, stack.detail_value, detail::to_symbol(builder, row).detail_value);
   };
   tree::for_each(write, written, y);
   loop.advance(carry, next);
@@ -121,7 +124,7 @@ constexpr auto trace_scan(Builder& builder, const char* operation, const Step& s
 template <class X>
 concept PairLike = tree::Node<X> && requires { requires std::tuple_size<X>::value == 2; };
 
-template <class Body>
+template <class Body, bool Reverse>
 struct Scan {
   [[no_unique_address]] Body body;
 
@@ -137,7 +140,7 @@ struct Scan {
       }
     };
     const auto start = detail::initial_state(builder, initial);
-    return detail::trace_scan(builder, "scan", step, start, detail::to_symbols(builder, batch));
+    return detail::trace_scan(builder, "scan", step, start, detail::to_symbols(builder, batch), Reverse);
   }
 };
 
@@ -159,14 +162,18 @@ struct MapFn {
 
 }  // namespace detail
 
+struct ScanOptions {
+  bool reverse = false;  // goes from the last row to the first, and leaves each `y` in the row of its `x`
+};
+
 inline namespace WEFT_DETAIL_ARCH {
 
 /// Walks along axis 0 of the tensors in `xs`. `body(carry, x)` returns `std::pair{carry, y}`, and the result is the
 /// last carry and all the `y`, stacked. The carry keeps its initial types and shapes.
-template <class Body, detail::State Initial, detail::State Xs>
+template <ScanOptions Options = ScanOptions{}, class Body, detail::State Initial, detail::State Xs>
   requires std::is_class_v<Body>
 constexpr auto scan(const Body& body, const Initial& initial, const Xs& xs) {
-  return detail::run_construct(detail::Scan<Body>{body}, initial, xs);
+  return detail::run_construct(detail::Scan<Body, Options.reverse>{body}, initial, xs);
 }
 
 /// The batch of `body(x)` for each element of `batch`. An extension type, in or out, needs a `BatchEncoder`.

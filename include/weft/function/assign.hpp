@@ -18,6 +18,7 @@ WEFT_DETAIL_REFUSAL(
 WEFT_DETAIL_REFUSAL(TargetIsNoSymbol,
                     "only a symbol can take a symbol's value. In a compiled function, start an accumulator as "
                     "zeros_like(x).");
+WEFT_DETAIL_REFUSAL(VariableHasAssign, "assign: to write to a variable, call its member, as in v.assign(y).");
 
 /// Calls `f` with the extents that are `dyn` in the type of `x`.
 template <int Axis = 0, class X, class F, class... Found>
@@ -116,6 +117,16 @@ void assign(Target&& target, X&& source) {
   }
 }
 
+/// A likely mistake.
+template <class Target, Operand X>
+  requires detail::Symbolic<Target> || detail::Untyped<Target>
+constexpr void assign(const Target& /*target*/, const X& /*source*/) {
+  if constexpr (detail::is_variable<Target>)
+    detail::refuse<detail::VariableHasAssign<Target>>();
+  else
+    detail::refuse<detail::SymbolWrittenTo<Target, X>>();
+}
+
 // `x += y` writes into a tensor, a view, a slice or a variable, and rebinds a symbol or an extension value.
 #define WEFT_DETAIL_COMPOUND(symbol, Tag)                                                        \
   template <TensorLike X, Operand Y>                                                             \
@@ -128,6 +139,8 @@ void assign(Target&& target, X&& source) {
     } else if constexpr (detail::Stored<X> || detail::Lazy<X>) {                                 \
       if constexpr (detail::follows_tensor<std::remove_cvref_t<X>>) detail::base_of(x).rejoin(); \
       weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));                                         \
+    } else if constexpr (detail::Symbolic<X> && !std::is_lvalue_reference_v<X>) {                \
+      detail::refuse<detail::SymbolWrittenTo<X, Y>>();                                           \
     } else {                                                                                     \
       x = op::Tag{}(x, std::forward<Y>(y));                                                      \
     }                                                                                            \

@@ -5,6 +5,7 @@
 
 #include "weft/ops/assignment.hpp"
 #include "weft/ops/elementwise.hpp"
+#include "weft/ops/subscript.hpp"
 #include "weft/tree/structure.hpp"
 
 namespace weft {
@@ -52,6 +53,8 @@ struct VariableSymbol {
   [[nodiscard]] constexpr S read() const { return S(Value{detail_value.builder, node()}); }
   [[nodiscard]] constexpr S value() const { return read(); }
   constexpr operator S() const { return read(); }
+  constexpr auto operator[](const auto& index) const { return read()[index]; }
+  constexpr auto operator()(const auto&... indices) const { return read()(indices...); }
 
   template <class Self = S>
   constexpr explicit operator bool() const {

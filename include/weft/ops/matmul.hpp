@@ -1,4 +1,4 @@
-// The matrix product, and sums of products.
+// The matrix product, products of vectors, and sums of products.
 #pragma once
 
 #include <utility>
@@ -6,6 +6,7 @@
 #include "weft/base/fixed_string.hpp"
 #include "weft/graph/build/untyped/einsum.hpp"
 #include "weft/graph/build/untyped/matmul.hpp"
+#include "weft/graph/build/untyped/vectors.hpp"
 #include "weft/ops/callable.hpp"
 
 namespace weft {
@@ -13,6 +14,14 @@ namespace op {
 
 struct Matmul : detail::Callable<Matmul> {
   static constexpr detail::Value build(auto a, auto b) { return detail::untyped::matmul(a, b); }
+};
+
+struct Dot : detail::Callable<Dot> {
+  static constexpr detail::Argument build(auto a, auto b) { return detail::untyped::dot_product(a, b); }
+};
+
+struct Cross : detail::Callable<Cross> {
+  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::cross(a, b); }
 };
 
 template <detail::FixedString Subscripts>
@@ -29,6 +38,20 @@ struct Einsum : detail::Leaf<Einsum<Subscripts>> {
 template <TensorLike A, TensorLike B>
 constexpr auto matmul(A&& a, B&& b) {
   return op::Matmul{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// The inner product of vectors, and `matmul` of matrices. In general it sums over the last axis of `a` and the last
+/// but one of `b`, and the result has all their other axes. With a number, it is `a * b`.
+template <class A, class B>
+  requires detail::Operands<A, B>
+constexpr auto dot(A&& a, B&& b) {
+  return op::Dot{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// The cross product of the vectors along the last axis, whose extent is 3. The other axes broadcast.
+template <TensorLike A, TensorLike B>
+constexpr auto cross(A&& a, B&& b) {
+  return op::Cross{}(std::forward<A>(a), std::forward<B>(b));
 }
 
 /// A sum of products in NumPy's notation: `einsum<"bij,bjk->bik">(x, y)`. Without `->`, the result has the letters

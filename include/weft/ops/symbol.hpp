@@ -18,12 +18,22 @@ struct Number;
 WEFT_DETAIL_REFUSAL(SymbolAsCondition,
                     "a symbol has no value while its function is traced, so it cannot steer a C++ if, while or ?:. "
                     "Use weft::cond or weft::while_loop, or weft::where for each element.");
-WEFT_DETAIL_REFUSAL(SymbolHasNoElements,
-                    "a symbol has no elements while its function is traced, so x(i), x[i] and item() cannot "
-                    "work. Select with weft::slice(x, weft::at(i)); a symbol of rank 0 serves as a number.");
+WEFT_DETAIL_REFUSAL(SymbolHasNoValue,
+                    "a symbol has no value while its function is traced, so item() cannot work. A symbol of rank 0 "
+                    "serves as a number.");
+WEFT_DETAIL_REFUSAL(SymbolInCmath,
+                    "<cmath> takes only numbers, and a symbol has no value while its function is traced. Write "
+                    "weft::cos(x) for std::cos(x), and so on.");
+WEFT_DETAIL_REFUSAL(SymbolWrittenTo,
+                    "a symbol has no memory, so nothing can be written into it or through x[i] or a slice. Make a new "
+                    "value: x = weft::update_slice(x, y, weft::at(i)), or for all of it, x = y.");
 WEFT_DETAIL_REFUSAL(SymbolKeepsItsType,
                     "a C++ variable keeps its type (first), so this value (second) needs a new variable. To start "
                     "from a constant, write zeros_like(x) or full_like(x, value).");
+
+/// ops/subscript.hpp defines `x[i]` and `x(i, j)`.
+template <class X>
+struct Subscript;
 
 /// `x` with the static extents of `dims`, which a run-time check confirms where the graph cannot.
 constexpr Value expect_dims(Value x, const Dims& dims, const char* operation) {
@@ -47,6 +57,9 @@ struct Symbol {
   detail::Value detail_value;
 
   constexpr explicit Symbol(detail::Value value) : detail_value(value) {}
+  Symbol(const Symbol&) = default;
+  Symbol& operator=(const Symbol&) & = default;
+  ~Symbol() = default;
 
   /// Converts where each extent is equal or `dyn`. From `dyn` to static, it records a check.
   template <Index... Others>
@@ -67,6 +80,13 @@ struct Symbol {
     return detail::Number<N>(builder.value_of(builder.graph.sizes.product(detail_value.shape())));
   }
 
+  /// Row `index`, or an element of a vector. A negative index counts from the end, and one out of range is an error.
+  constexpr auto operator[](const auto& index) const { return detail::Subscript<Symbol>::leading(*this, index); }
+  /// One element, likewise.
+  constexpr auto operator()(const auto&... indices) const {
+    return detail::Subscript<Symbol>::element(*this, indices...);
+  }
+
   // The rest are likely mistakes, which C++ alone would answer with a cascade of errors.
   template <class Self = Symbol>
   constexpr explicit operator bool() const {
@@ -74,19 +94,26 @@ struct Symbol {
   }
   template <class X>
     requires(!std::is_convertible_v<const X&, Symbol> || detail::WasRefused<X>)
-  constexpr Symbol& operator=(const X& /*other*/) {
+  constexpr Symbol& operator=(const X& /*other*/) & {
     detail::refuse<detail::SymbolKeepsItsType<Symbol, X>>();
     return *this;
   }
-  constexpr auto operator()(const auto&... /*indices*/) const { return refuse_elements(); }
-  constexpr auto operator[](const auto& /*index*/) const { return refuse_elements(); }
-  [[nodiscard]] constexpr auto item() const { return refuse_elements(); }
+  template <class X>
+  constexpr Symbol& operator=(const X& /*other*/) && {
+    detail::refuse<detail::SymbolWrittenTo<Symbol, X>>();
+    return *this;
+  }
+  [[nodiscard]] constexpr auto item() const { return detail::refused<detail::SymbolHasNoValue<Symbol>>(); }
   template <class Real>
     requires detail::selects_cmath_overload<Real>
-  operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x)
-
- private:
-  static constexpr auto refuse_elements() { return detail::refused<detail::SymbolHasNoElements<Symbol>>(); }
+#if defined(__clang__)
+  // Clang cannot evaluate <cmath> while it traces, so a stand-in would cause a second error.
+  operator Real() const = delete;  // <cmath> takes only numbers: write weft::cos(x) for std::cos(x), and so on
+#else
+  constexpr operator Real() const {
+    return detail::refused<detail::SymbolInCmath<Symbol>>(Real{1});
+  }
+#endif
 };
 
 namespace detail {

@@ -31,7 +31,7 @@ constexpr int checked_axis(const char* operation, int axis, int rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
-/// A deleted conversion to this type turns `std::exp(x)` into one short error. No element has it, so it disturbs
+/// A refused conversion to this type turns `std::exp(x)` into one short error. No element has it, so it disturbs
 /// nothing else.
 template <class T>
 inline constexpr bool selects_cmath_overload = std::is_same_v<T, long double>;

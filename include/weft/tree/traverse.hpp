@@ -40,13 +40,15 @@ constexpr auto assemble([[maybe_unused]] const F& child_at) {
   }(Positions<X>{});
 }
 
-/// The structure of `x` around the values `f(leaf)`. The leaves of an rvalue arrive as rvalues.
-template <class F, class X>
-constexpr auto map(F&& f, X&& x) {
+/// The structure of `x` around the values `f(leaf, more_leaves...)`. The leaves of an rvalue arrive as rvalues.
+template <class F, class X, class... More>
+constexpr auto map(F&& f, X&& x, More&&... more) {
   if constexpr (Node<X>) {
-    return tree::assemble<X>([&]<std::size_t I>(Position<I>) { return tree::map(f, child<I>(std::forward<X>(x))); });
+    return tree::assemble<X>([&]<std::size_t I>(Position<I>) {
+      return tree::map(f, child<I>(std::forward<X>(x)), child<I>(std::forward<More>(more))...);
+    });
   } else {
-    return f(std::forward<X>(x));
+    return f(std::forward<X>(x), std::forward<More>(more)...);
   }
 }
 

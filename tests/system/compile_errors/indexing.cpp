@@ -88,3 +88,96 @@ const auto case_9 = weft::eval(segment_sum(transpose(x), rows, 4));
 const auto case_9 = segment_sum(x, rows, 4);
 #endif
 #endif
+
+#if CASE == 10
+// expect: x = weft::update_slice(x, y, weft::at(i))
+const auto case_10 = weft::compile([](auto m) {
+#ifdef BAD
+  assign(slice(m, weft::at(0)), 1);
+#else
+  m = update_slice(m, 1, weft::at(0));
+#endif
+  return m;
+})(x);
+#endif
+
+#if CASE == 11
+// expect: x = weft::update_slice(x, y, weft::at(i))
+const auto case_11 = weft::compile([](auto m) {
+#ifdef BAD
+  m[0] = m[1];
+#else
+  m = update_slice(m, m[1], weft::at(0));
+#endif
+  return m;
+})(x);
+#endif
+
+#if CASE == 12
+// expect: x = weft::update_slice(x, y, weft::at(i))
+const auto case_12 = weft::compile([](auto m) {
+#ifdef BAD
+  m(0, 1) += 1;
+#else
+  m = update_slice(m, m(0, 1) + 1, weft::at(0), weft::at(1));
+#endif
+  return m;
+})(x);
+#endif
+
+#if CASE == 13
+// expect: For a range use weft::slice
+const auto case_13 = weft::compile([](auto m) {
+#ifdef BAD
+  return m[weft::from<1>()] + 1;
+#else
+  return slice(m, weft::from<1>()) + 1;
+#endif
+})(x);
+#endif
+
+#if CASE == 14
+// expect: weft: cross: the last extent of both operands must be 3
+// expect: Shape<3, 2>
+const auto case_14 = weft::compile([](auto m) {
+#ifdef BAD
+  return cross(m, transpose(m));
+#else
+  return cross(m, m[0]);
+#endif
+})(x);
+#endif
+
+#if CASE == 15
+// expect: weft: dot: the first shape
+// expect: Shape<2, 3>
+const auto case_15 = weft::compile([](auto m) {
+#ifdef BAD
+  return dot(m, m);
+#else
+  return dot(m, m[0]);
+#endif
+})(x);
+#endif
+
+#if CASE == 16
+// expect: as in unstack<0, 3>(x)
+const auto case_16 = weft::compile([](auto m) {
+#ifdef BAD
+  return unstack(slice(m, weft::range(0, 2)));
+#else
+  return weft::unstack<0, 2>(slice(m, weft::range(0, 2)));
+#endif
+})(x);
+#endif
+
+#if CASE == 17
+// expect: tree_map: the arguments must have one structure
+const auto case_17 = weft::compile([](auto m) {
+#ifdef BAD
+  return weft::tree_map(weft::op::Add{}, std::pair{m, m}, m);
+#else
+  return weft::tree_map(weft::op::Add{}, std::pair{m, m}, std::pair{m, 1});
+#endif
+})(x);
+#endif

@@ -63,13 +63,13 @@ float of_sum(const Matrix& m) { return eval(m + m)(0, 0); }
 #endif
 
 #if CASE == 7
-// expect: a symbol has no elements
+// expect: For a row, write x[i]
 // expect: Symbol<float, 2, 3>
 Tensor<float, 3> of_symbol(const Matrix& m) {
 #ifdef BAD
-  return weft::compile([](auto x) { return tanh(x[0]) + 1; })(m);
+  return weft::compile([](auto x) { return tanh(x(0)) + 1; })(m);
 #else
-  return weft::compile([](auto x) { return tanh(slice(x, weft::at(0))) + 1; })(m);
+  return weft::compile([](auto x) { return tanh(x[0]) + 1; })(m);
 #endif
 }
 #endif
@@ -96,12 +96,12 @@ void copy_row(Matrix& m) { assign(slice(m, weft::at(0)), slice(m, weft::at(1)));
 #endif
 
 #if CASE == 10
-// expect: weft::exp(x) for std::exp(x)
+// expect: weft::cos(x) for std::cos(x)
 auto in_std(const Matrix& m) {
 #ifdef BAD
-  return weft::compile([](auto x) { return std::exp(x); })(m);
+  return weft::compile([](auto x) { return x * std::cos(x(0, 0)); })(m);
 #else
-  return weft::compile([](auto x) { return weft::exp(x); })(m);
+  return weft::compile([](auto x) { return x * cos(x(0, 0)); })(m);
 #endif
 }
 #endif

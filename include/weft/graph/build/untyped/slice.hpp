@@ -11,6 +11,7 @@ namespace weft::detail {
 WEFT_DETAIL_MISTAKE(too_many_cuts, shapes, "the slice names more axes than the operand has.");
 WEFT_DETAIL_MISTAKE(cut_out_of_range, shapes, "an index or a window of the slice lies outside the operand's shape.");
 WEFT_DETAIL_MISTAKE(cannot_split, shapes, "split: the number of parts must divide the axis's extent. See split_at.");
+WEFT_DETAIL_MISTAKE(cannot_unstack, shapes, "unstack: the number of parts must be the axis's extent.");
 
 /// Stands for a bound that is left out, as in `x[2:]`.
 inline constexpr Index open_bound = INT64_MIN;
@@ -148,6 +149,21 @@ constexpr Value split(Value x, int axis, Index parts, Index which) {
                 {shape, {sizes.constant(parts)}},
                 &cannot_split});
   return part_along(x, axis, sizes.multiply(length, sizes.constant(which)), length);
+}
+
+/// Position `which` of an axis that has `count`, and which goes.
+constexpr Value unstack(Value x, int axis, Index count, Index which) {
+  Checker check("unstack", x);
+  Sizes& sizes = x.sizes();
+  axis = check.axis(axis, x.rank());
+  check.require(which >= 0 && which < count, bad_setting);
+  if (check.failed) return x;
+  x = expect_extent(x, axis, sizes.constant(count),
+                    {.operation = "unstack",
+                     .problem = "shape {} does not have # positions along the axis",
+                     .shown = {x.shape(), {sizes.constant(count)}},
+                     .mistake = &cannot_unstack});
+  return without_axes(part_along(x, axis, sizes.constant(which), Sizes::one), 1 << axis);
 }
 
 /// The part `start:stop` along an axis.
