@@ -1,4 +1,4 @@
-// Eigen and weft together: views of each other's arrays, and linear solvers.
+// Eigen and weft together: views of each other's arrays, linear solvers, and decompositions.
 #pragma once
 
 #include "weft/weft.hpp"
@@ -14,6 +14,7 @@
 #pragma GCC diagnostic pop
 #endif
 
+#include "weft/eigen/decompositions.hpp"
 #include "weft/eigen/maps.hpp"
 #include "weft/eigen/solvers.hpp"
 #include "weft/eigen/views.hpp"

@@ -150,6 +150,13 @@ const Row rows[]{
     WEFT_TEST_ROW(inverse, d.x()),
     WEFT_TEST_ROW(det, d.x()),
     WEFT_TEST_ROW(cholesky, d.x()),
+    WEFT_TEST_ROW(cholesky_solve, d.x(), d.x()),
+    WEFT_TEST_ROW(solve_triangular, d.x(), d.x(), {.trans = d.rarely(), .unit_diagonal = d.rarely()}),
+    WEFT_TEST_ROW(slogdet, d.x()),
+    WEFT_TEST_ROW(qr, d.x(), d.below(2)),
+    WEFT_TEST_ROW(eigh, d.x(), d.below(2)),
+    WEFT_TEST_ROW(svd, d.x(), d.below(3)),
+    WEFT_TEST_ROW(lstsq, d.x(), d.x()),
 };
 
 #undef WEFT_TEST_REDUCTION

@@ -117,7 +117,8 @@ constexpr auto in_turns = [](auto a, auto b) {
 
 TEST_CASE("a file holds a routine's setting, and not its scratch memory") {
   const Folder folder;
-  save(folder / "model", Tensor<double, 2, 2>{{2, 1}, {0, 4}}, signature<"solved", solved, Spec<double, 2>>,
+  using Matrix = Tensor<double, dyn, dyn>;  // A small static one would need no routine.
+  save(folder / "model", Matrix{{2, 1}, {0, 4}}, signature<"solved", solved, Spec<double, 2>>,
        signature<"in_turns", in_turns, Spec<double, 2>>);
   auto file = detail::io::ModelFile::read(folder / "model");
   auto& signatures = file.description["signatures"];
@@ -134,7 +135,7 @@ TEST_CASE("a file holds a routine's setting, and not its scratch memory") {
   const Model model = load(folder / "model", options);
   CHECK(printed(model.call("in_turns", Tensor<double, 2>{10, 1})) == "[-2. 16.]");
   CHECK(printed(model.call("in_turns", Tensor<double, 2>{-10, -8})) == "[-4. -2.]");
-  model.assign("module", Tensor<double, 2, 2>());
+  model.assign("module", Matrix::zeros(2, 2));
   CHECK_ERROR((model.call("in_turns", Tensor<double, 2>{10, 1})), "inverse: ", "singular");
   CHECK_ERROR((model.call("solved", Tensor<double, 2>{10, 1})), "solve: ", "singular");
 

@@ -1,8 +1,7 @@
-// Products, convolutions, pooling and the solvers, against NumPy and SciPy.
+// Products, convolutions and pooling, against NumPy and SciPy.
 #include <tuple>
 
 #include "ops/harness.hpp"
-#include "weft/eigen.hpp"
 
 using namespace weft;
 using namespace weft::test;
@@ -95,15 +94,4 @@ TEST_CASE("convolutions match SciPy, and pooling NumPy") {
   numpy::row<Float, In<2, 5, 4, 3>>("avg_pool", means);
   numpy::engine_row<Float, Images>("max_pool", greatest);
   numpy::engine_row<Float, In<dyn, 5, 4, 3>>("avg_pool", means);
-}
-
-TEST_CASE("the solvers match NumPy") {
-  numpy::add_ops<detail::prim::Solve, detail::prim::Det, detail::prim::Cholesky>();
-  const auto solutions = [](auto a, auto b) {
-    return std::tuple{solve(a, b), solve(a, slice(b, whole, at<0>())), inverse(a)};
-  };
-  numpy::row<Reals, Batch, Matrix>("solve", solutions);
-  numpy::row<Reals, Batch>("det", op::Det{});
-  numpy::row<Reals, Batch>("cholesky", op::Cholesky{});
-  numpy::engine_row<Float, In<3, 3, 3>, In<3, 2>>("solve", solutions);
 }

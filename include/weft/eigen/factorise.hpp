@@ -51,6 +51,14 @@ void eliminate(DenseMatrix<T> a, Index k, DenseMatrix<T> b, Index first) {
   }
 }
 
+/// Overwrites `b` with the solution for one triangle of `a`.
+template <int Triangle, class T>
+void substitute(DenseMatrix<T> a, DenseMatrix<T> b) {
+  const Index tiles = (a.rows + a.tile_size - 1) / a.tile_size;
+  for (Index step = 0; step < tiles; ++step)
+    eliminate<Triangle>(a, ((Triangle & Eigen::Lower) != 0 ? step : tiles - 1 - step) * a.tile_size, b, 0);
+}
+
 /// LU with partial pivoting. It calls `swapped(i, j)` for each exchange of rows, and returns false at a pivot of 0.
 template <class T, class F>
 bool factorise_lu(DenseMatrix<T> matrix, F swapped) {
@@ -79,9 +87,8 @@ bool factorise_lu(DenseMatrix<T> matrix, F swapped) {
 template <class T>
 bool solve_in_place(DenseMatrix<T> a, DenseMatrix<T> b) {
   if (!factorise_lu(a, [&](Index i, Index j) { b.whole().row(i).swap(b.whole().row(j)); })) return false;
-  Index k = 0;
-  for (; k < a.rows; k += a.tile_size) eliminate<Eigen::UnitLower>(a, k, b, 0);
-  while (k > 0) eliminate<Eigen::Upper>(a, k -= a.tile_size, b, 0);
+  substitute<Eigen::UnitLower>(a, b);
+  substitute<Eigen::Upper>(a, b);
   return true;
 }
 
@@ -138,10 +145,9 @@ void find_cofactors(DenseMatrix<T> matrix, T* exchanged, DenseMatrix<T> result) 
     for (Index below = k + 1; below < n; ++below) a.row(below).tail(n - k - 1) -= (a(below, k) /= a(k, k)) * right;
     right /= a(k, k);
   }
-  Index k = 0;
-  for (; k < n; k += matrix.tile_size) eliminate<Eigen::UnitLower>(matrix, k, result, 0);
+  substitute<Eigen::UnitLower>(matrix, result);
   for (Index row = 0; row < n; ++row) x.row(row) *= diagonal_product(matrix, sign, row);
-  while (k > 0) eliminate<Eigen::UnitUpper>(matrix, k -= matrix.tile_size, result, 0);
+  substitute<Eigen::UnitUpper>(matrix, result);
   for (Index row = n - 1; row >= 0; --row) x.row(row).swap(x.row(static_cast<Index>(exchanged[row])));
   x.transposeInPlace();
 }

@@ -12,7 +12,8 @@ namespace weft::detail::gpu {
 namespace {
 
 bool is_solver(const Node& node) {
-  static const std::set<std::string_view> solvers{"cholesky", "det", "solve"};
+  static const std::set<std::string_view> solvers{"cholesky",         "det", "eigh", "qr", "slogdet", "solve",
+                                                  "solve_triangular", "svd"};
   return node.kind == Kind::routine && solvers.contains(node.op->name);
 }
 

@@ -79,7 +79,13 @@ void write_composites(const test::FunctionCases& add) {
     return sum(where(visible, tanh(matmul(x, w)), 0)) + sum(where(transpose(visible), matmul(w, transpose(x)), 0));
   };
   add("hidden_rows", grad(hidden_rows), noise<float, 20, 20>(14), rows);
-  add("cholesky", [](auto a) { return cholesky(matmul(a, transpose(a))); }, noise<double, 4, 9>(12));
+  add("cholesky", [](auto a) { return cholesky(matmul(a, transpose(a))); }, noise<double, 5, 9>(12));
+  constexpr auto systems = [](auto a) {
+    const auto positive = matmul(a, transpose(a));
+    return std::pair{cholesky_solve(cholesky(positive), a),
+                     solve(slice(positive, upto<3>(), upto<3>()), slice(a, upto<3>()))};
+  };
+  add("systems", systems, noise<double, 5, 9>(15));
 }
 
 }  // namespace

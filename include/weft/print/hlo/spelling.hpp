@@ -15,6 +15,7 @@
 //   sort.LT(keys)                the int64 positions in stable order, cut to the result's extent
 //   scatter.add(0, ids, rows)    in the result's shape, each row folded into the one that its id names
 //   cholesky(a)                  the lower factors
+//   triangular-solve.true(a, b)  the solutions for the lower triangles, or with `false` the upper
 #pragma once
 
 #include <charconv>
@@ -116,6 +117,9 @@ class Speller {
     if (const std::size_t dot = suffix.find('.'); dot != std::string::npos) suffix.replace(dot, 1, ", type=");
     if (opcode == "reverse") return out_->reverse(arguments[0], 1 << axis_);
     if (opcode == "cholesky") return lower_factors(*out_, arguments[0]);
+    if (opcode == "triangular-solve")
+      return out_->add(dtype_, dims_, "triangular-solve", {arguments[0], arguments[1]},
+                       ", left_side=true, lower=" + suffix + ", transpose_a=NO_TRANSPOSE");
     if (opcode == "sort") return sorted_positions(*out_, suffix, arguments[0], axis_, dims_);
     if (opcode == "reduce-window") {
       require(arguments.size() == 2);
