@@ -3,9 +3,9 @@
 
 # Folders joined by + are one program, which spares the compiler what they have in common. These take longest to build,
 # so they start first, and a folder that is not listed follows them.
-set(programs ops nn types flow function+runtime session+interpreter mesh io unrolled+plan+print simd+products
+set(programs ops nn types flow function+runtime session+interpreter mesh io+fft unrolled+plan+print simd+products
              transform+graph tensor+base+tree)
-set(folders_with_sessions interpreter io mesh ops session)
+set(folders_with_sessions fft interpreter io mesh ops session)
 
 weft_find_catch2()
 add_library(weft_test_options INTERFACE)

@@ -78,7 +78,7 @@ TEST_CASE("load_npy names what is wrong with a file") {
       {"PK\3\4", ".npz"},
       {npy("", "", 4), "version 4.0"},
       {"\x93NUMPY\2\0\xFF\xFF\xFF\xFF"s, "limit"},
-      {npy(header("'<c8'", "()")), "'<c8' is not supported"},
+      {npy(header("'<c32'", "()")), "'<c32' is not supported"},
       {npy(header("[('a', '<f4')]", "()")), "structured"},
       {npy(header("'<f4'", "(-1,)")), "negative"},
       {npy(header("'<f4'", "(4294967296, 4294967296)")), "too large"},

@@ -162,7 +162,7 @@ TEST_CASE("placeholders whose types are known only at run time") {
   CHECK((x.dtype() == "float32" && x.shape() == std::vector<Index>{dyn, 2}));
   CHECK_ERROR((x.as<int, dyn, 2>()), "float32", "int32");
   CHECK_ERROR((x.as<float, dyn, 3>()), "(dyn, 2)", "(dyn, 3)");
-  CHECK_ERROR(root.placeholder("y", "complex64", {}), "'complex64'");
+  CHECK_ERROR(root.placeholder("y", "complex32", {}), "'complex32'");
   CHECK_ERROR(root.placeholder("y", "bool", {-2}), "negative");
   const auto total = sum(x.as<float, 1, 2>()) + root.constant(AnyTensor(1.F)).as<float>();
   Session session(root);

@@ -43,7 +43,7 @@ auto planned(const auto& make) {
     return 0;
   };
   (static_cast<void>(tree::make<Passings>(note)), ...);
-  return make(graph_of<Traced>(), op_texts_for<frozen<Tracing<Traced>>>(), numbers, strided);
+  return make(graph_of<Traced>(), op_texts_for<real_graph_of<Traced>>(), numbers, strided);
 }
 
 template <class Traced, class... Passings>
@@ -144,7 +144,7 @@ class DeviceCall {
 
   const GpuProgram& program_;
   std::array<DeviceArgument, parameters> arguments_;
-  std::array<std::uint64_t, parameters> numbers_{};
+  std::array<std::uint64_t[2], parameters> numbers_{};  // room for a complex one
   std::array<const DeviceArray*, variable_count> variables_{};
   std::size_t arguments_seen_ = 0, variables_seen_ = 0;
   std::list<AnyTensor> evaluated_;

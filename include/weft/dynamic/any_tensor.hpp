@@ -1,6 +1,7 @@
 // A tensor whose element type and rank are known only at run time.
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstring>
 #include <iosfwd>
@@ -22,7 +23,7 @@ struct AnyTensorAccess;
 
 /// The first element type for which `spelling` gives `text`.
 std::optional<DType> dtype_spelled(std::string_view text, const auto& spelling) {
-  for (int number = 0; number <= static_cast<int>(DType::f64); ++number)
+  for (int number = 0; number <= static_cast<int>(DType::c128); ++number)
     if (text == spelling(static_cast<DType>(number))) return static_cast<DType>(number);
   return {};
 }
@@ -117,7 +118,11 @@ class AnyTensor {
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const AnyTensor& x) {
     return out << detail::visit_dtype(x.dtype_, [&]<class T>(std::type_identity<T>) {
-             return detail::text::of_tensor(static_cast<const T*>(x.data()), x.dims_, detail::dense_strides(x.dims_));
+             const detail::Dims strides = detail::dense_strides(x.dims_);
+             if constexpr (std::is_floating_point_v<T>)
+               if (detail::is_complex(x.dtype_))
+                 return detail::text::of_tensor(static_cast<const std::complex<T>*>(x.data()), x.dims_, strides);
+             return detail::text::of_tensor(static_cast<const T*>(x.data()), x.dims_, strides);
            });
   }
 

@@ -23,6 +23,7 @@ inline DLDataType dlpack_type(DType type) {
   constexpr int bool_code = 6;  // kDLBool, which DLPack has had since 0.8
   const int code = type == DType::boolean ? bool_code
                    : type == DType::bf16  ? int{kDLBfloat}
+                   : is_complex(type) ? int{kDLComplex}
                    : is_floating(type)    ? int{kDLFloat}
                    : is_unsigned(type)    ? int{kDLUInt}
                                           : int{kDLInt};

@@ -25,7 +25,7 @@ WEFT_DETAIL_REFUSAL(JacobianRankTooHigh, "jacobian: the result and the argument 
 
 template <class X>
     struct IsNotFloating : std::bool_constant < requires {
-  requires !Floating<typename X::value_type>;
+  requires !Inexact<typename X::value_type>;
 }>{};
 
 /// The arguments to differentiate by. One stands alone, and several make a tuple.
@@ -113,7 +113,7 @@ concept LossWithMore = requires { requires std::tuple_size<X>::value > 0 && Loss
 
 /// What types cannot show of untyped symbols.
 inline void check_loss(const Vector<Value>& inputs, Value loss) {
-  Checker("grad", loss).require(loss.rank() == 0 && is_floating(loss.dtype()), loss_is_not_scalar);
+  Checker("grad", loss).require(loss.rank() == 0 && is_real_floating(loss.dtype()), loss_is_not_scalar);
   for (const Value x : inputs)
     if (is_floating(x.dtype())) return;
   for (const Value x : inputs) Checker("grad", x).require(false, nothing_to_differentiate);
@@ -157,7 +157,10 @@ struct Gradient {
 
 template <class Y, class X>
 constexpr auto jacobian_block(Value block) {
-  if constexpr (Y::rank + X::rank > max_rank) {
+  if constexpr (Complex<typename Y::value_type>) {
+    refuse<Misuse<&no_complex_form, Y>>();
+    return X(block);
+  } else if constexpr (Y::rank + X::rank > max_rank) {
     refuse<JacobianRankTooHigh<typename Y::shape_type, typename X::shape_type>>();
     return X(block);
   } else {

@@ -36,7 +36,7 @@ constexpr Tree take_symbols(const Value* next) {
 
 /// A number stands for itself everywhere, and what is not floating takes no cotangent.
 template <class X, class G>
-struct IsCotangentOf : std::bool_constant<!Floating<typename X::value_type> || Weak<G> ||
+struct IsCotangentOf : std::bool_constant<!Inexact<typename X::value_type> || Weak<G> ||
                                           (std::is_same_v<typename X::value_type, typename G::value_type> &&
                                            compatible(dims_in<X>, dims_in<G>))> {};
 
@@ -64,7 +64,7 @@ struct CustomRule {
 
   template <class X, class G>
   static constexpr Value fitted(const X& x, const G& slope) {
-    if constexpr (!Floating<typename X::value_type>) {
+    if constexpr (!Inexact<typename X::value_type>) {
       return {};
     } else if constexpr (Weak<G>) {
       return stretch(Argument(slope.detail_value, true).computed_as(x.detail_value.dtype()), x.detail_value.shape(),

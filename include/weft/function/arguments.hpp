@@ -144,7 +144,7 @@ class Call {
     if constexpr (Stored<X> && !Dense<X>) (give(x.stride(Axis), next), ...);
   }
 
-  std::uint64_t numbers_[parameters + 1U];
+  std::uint64_t numbers_[parameters + 1U][2];  // room for a complex one
   int inputs_ = 0;
 };
 

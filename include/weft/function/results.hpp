@@ -49,6 +49,14 @@ WEFT_DETAIL_INLINE void* reserve_staging(Executor<Source>& executor) {
                                   bytes_for(executor.template output_dims<K>(), bytes_of(type)));
 }
 
+/// The plan has a last axis for the parts of complex numbers, which their target does not.
+template <int K, class Target, class Source>
+WEFT_DETAIL_INLINE Dims dims_for(const Executor<Source>& executor) {
+  Dims dims = executor.template output_dims<K>();
+  if constexpr (Complex<typename Target::value_type>) dims.at[--dims.rank] = 0;
+  return dims;
+}
+
 /// What a call knows of its targets.
 struct TargetFacts {
   const char* operation;
@@ -97,10 +105,10 @@ WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, Tar
     if constexpr (Executor<Source>::template is_late<K>) {
       run_from<K + 1>(call, targets, facts, [&] {
         fit_late();
-        destination.prepare_late(executor.template output_dims<K>());
+        destination.prepare_late(dims_for<K, Target>(executor));
       });
     } else {
-      const Dims dims = executor.template output_dims<K>();
+      const Dims dims = dims_for<K, Target>(executor);
       Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters,
                       plan.replaceable.begin() + output.first_word,
                       (!Dense<Target> && !takes_strides) || (is_slight && K >= facts.new_count)};

@@ -129,10 +129,17 @@ constexpr std::uint32_t accepted_types(std::integer_sequence<int, Type...>) {
   return ((op_accepts<Op, TypeOf<static_cast<DType>(Type)>>() ? 1U << Type : 0U) | ...);
 }
 
+/// One bit for each `DType`. An elementwise op that `takes_complex` has a formula in transform/complex_formulas.hpp, and
+/// a `derivative` that holds for complex numbers too.
+template <class Op>
+inline constexpr std::uint32_t types_taken_by =
+    accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{}) |
+    (requires { Op::takes_complex; } ? 3U << static_cast<int>(DType::c64) : 0U);
+
 template <class Op, std::size_t... I>
 constexpr OpInfo describe(std::index_sequence<I...>) {
   OpInfo info{.name = Op::name, .id = OpEntry<Op>::id, .arity = sizeof...(I), .returns_bool = Predicate<Op>};
-  info.types = accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
+  info.types = types_taken_by<Op>;
   static_assert(result_count<Op> <= max_results);
   info.results = result_count<Op>;
   if constexpr (requires { Op::is_separable; }) info.is_separable = Op::is_separable;

@@ -11,6 +11,7 @@
 namespace weft::detail {
 
 /// A floating value as the bits of a double, and any other as a 64-bit integer. Comparing bits tells +0 from -0.
+/// A complex value has only its real part here, and an imaginary part of 0.
 using Bits = std::uint64_t;
 
 template <class T>
@@ -40,7 +41,7 @@ inline constexpr Bits infinity_bits = to_bits(std::numeric_limits<double>::infin
 constexpr Bits narrow(DType type, Bits bits) {
   // A conversion that overflows is not a constant expression.
   const Bits magnitude = bits & ~sign_bit;
-  if (is_floating(type) && type != DType::f64 && magnitude >= to_bits(0x1.ffffffp127) && magnitude < infinity_bits)
+  if (is_floating(type) && part_type(type) != DType::f64 && magnitude >= to_bits(0x1.ffffffp127) && magnitude < infinity_bits)
     return (bits & sign_bit) | infinity_bits;
   return visit_dtype(type, [bits]<class T>(std::type_identity<T>) { return to_bits(from_bits<T>(bits)); });
 }

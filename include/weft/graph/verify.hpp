@@ -48,7 +48,7 @@ class Verifier {
 
   constexpr void check_nesting(const Node& node) {
     require(static_cast<int>(node.kind) < kind_count, "unknown kind");
-    require(node.dtype <= DType::f64, "unknown element type");
+    require(node.dtype <= DType::c128, "unknown element type");
     require(valid_rank(node.shape.rank), "the rank is out of range");
     require((std::exchange(unpaired_, none) != none) == is_alternative(node),
             "a branch must be followed by its alternative");

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/graph/primitives/complex.hpp"
 #include "weft/graph/primitives/random.hpp"
 #include "weft/graph/primitives/routines.hpp"
 #include "weft/interpreter/op_set.hpp"
@@ -15,6 +16,7 @@
 // clang-format off
 #define WEFT_DETAIL_INTERNAL_OPS(X) \
   X(Fma, 3) X(Fms, 3) X(Fnma, 3) \
+  X(Conj, 1) X(Imag, 1) X(Compose, 2) \
   X(Digamma, 1) X(Trigamma, 1) X(Tetragamma, 1) \
   X(ThreefryFirst, 4) X(ThreefrySecond, 4) X(ThreefryMixed, 4) X(NormalFromUniform, 1)
 // clang-format on

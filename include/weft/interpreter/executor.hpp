@@ -45,13 +45,13 @@ class TileExecutor : StepWalker<TileExecutor> {
     };
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
-      if (!tiles_.is_late(result)) allocation(result.node) = place(graph_[result.node]);
+      if (!tiles_.is_late(result)) allocation(result.node) = place(tiles_.declared(result));
     run_steps(plan_.entry_steps, position);
     pause();
     run_steps(position, plan_.steps.size());
     tiles_.late_output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
-      if (tiles_.is_late(result)) copy(place(graph_[result.node]), result.node);
+      if (tiles_.is_late(result)) copy(place(tiles_.declared(result)), result.node);
   }
 
  private:

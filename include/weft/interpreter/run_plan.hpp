@@ -8,9 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/build/axes.hpp"
 #include "weft/graph/verify.hpp"
 #include "weft/interpreter/size_list.hpp"
 #include "weft/plan/pipeline.hpp"
+#include "weft/transform/lower_complex.hpp"
 #include "weft/transform/narrow_products.hpp"
 
 namespace weft::detail {
@@ -26,6 +28,7 @@ struct RunPlan {
 
   Plan plan;
   std::vector<Parameter> parameters;
+  std::vector<DType> output_types;  // as the graph declared them
   std::vector<SizeList> step_sizes;    // what each step needs, apart from kernels
   std::map<int, SizeList> deep_sizes;  // to evaluate after a `measure` step, or under `none`, at the start
   SizeList parameter_sizes, output_sizes, late_output_sizes;
@@ -38,12 +41,21 @@ struct RunPlan {
     return plan.allocations[plan.allocation_of[output.node]].place != Allocation::output;
   }
 
+  /// An output as the caller sees it. The plan has a complex one as real, with one more axis.
+  [[nodiscard]] Node declared(const PlanOutput& output) const {
+    Node node = plan.graph[output.node];
+    node.dtype = output_types[static_cast<std::size_t>(node.number())];
+    if (is_complex(node.dtype)) node.shape = leading_axes(node.shape, node.shape.rank - 1);
+    return node;
+  }
+
  protected:
   RunPlan(const Graph& graph, const Target& target) {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    Graph simplified = simplify(graph, {.takes_shortcuts = target.takes_shortcuts});
+    const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts};
+    Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
     if (target.has_narrow_products) narrow_products(simplified);
     plan = make_plan(simplified, target);
     list_deep_sizes();
@@ -110,10 +122,12 @@ struct RunPlan {
   void find_parameters(const Graph& graph) {
     if (graph.parameters > graph.nodes.size()) refuse_graph("parameter", graph.nodes.size(), "no node stands for it");
     parameters.resize(static_cast<std::size_t>(graph.parameters));
+    output_types.resize(static_cast<std::size_t>(graph.outputs));
     Vector<int> node_of(graph.parameters, none);
     for (int id = 0; id < graph.nodes.size(); ++id) {
       const Node& node = graph[id];
       if (node.kind == Kind::output && has_map(node)) refuse_graph("node", id, "an output must be dense");
+      if (node.kind == Kind::output) output_types[static_cast<std::size_t>(node.number())] = node.dtype;
       if (node.kind == Kind::parameter && std::exchange(node_of[node.number()], id) != none)
         refuse_graph("node", id, "another parameter has its number");
     }

@@ -16,12 +16,14 @@ namespace weft::detail::io {
 
 /// Whether every value of one floating type is a value of another, wider one.
 constexpr bool widens(DType from, DType to) {
-  return is_floating(from) && is_floating(to) && bytes_of(from) < bytes_of(to);
+  return is_floating(from) && is_floating(to) && is_complex(from) == is_complex(to) && bytes_of(from) < bytes_of(to);
 }
 
 /// The elements of `piece` as valid ones of the type `to`, which is `from` or widens it. They may be put in `room`.
 inline std::string_view converted(std::string_view piece, DType from, DType to, std::string& room) {
   if (from == to && from != DType::boolean) return piece;
+  from = part_type(from);
+  to = part_type(to);
   const std::size_t count = piece.size() / static_cast<std::size_t>(bytes_of(from));
   room.resize(count * static_cast<std::size_t>(bytes_of(to)));
   const auto convert = [count, in = piece.data(), out = room.data()]<class From, class To>(From saved, To wanted) {

@@ -47,7 +47,7 @@ inline AnyTensor read_npy(std::size_t size, const ReadNext& read) {
   const auto read_elements = [&](char* to, std::size_t count) {
     read(to, count);
     if (!header.is_big_endian) return;
-    const int width = bytes_of(header.dtype);
+    const int width = bytes_of(part_type(header.dtype));
     for (char* element = to; element != to + count; element += width) std::reverse(element, element + width);
   };
   Incoming x{{header.dtype, header.dims}};

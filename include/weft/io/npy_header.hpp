@@ -20,6 +20,7 @@ namespace weft::detail::io {
 /// A kind and a width, such as "f4".
 inline std::string npy_type(DType dtype) {
   return (dtype == DType::boolean ? "b"
+          : is_complex(dtype) ? "c"
           : is_floating(dtype)    ? "f"
           : is_unsigned(dtype)    ? "u"
                                   : "i") +
@@ -53,6 +54,8 @@ inline constexpr NpyAliases npy_aliases[]{
     {DType::f16, " e half "},
     {DType::f32, " f single "},
     {DType::f64, " d double float float_ "},
+    {DType::c64, " F csingle singlecomplex "},
+    {DType::c128, " D cdouble complex complex_ cfloat "},
 };
 
 /// `type` is without its byte order.

@@ -31,6 +31,7 @@ using RawTensors = std::map<std::string, RawTensor>;
 inline std::string safetensors_type(DType dtype) {
   if (dtype == DType::boolean) return "BOOL";
   return (dtype == DType::bf16 ? "BF"
+          : is_complex(dtype) ? "C"
           : is_floating(dtype) ? "F"
           : is_unsigned(dtype) ? "U"
                                : "I") +
@@ -206,7 +207,7 @@ inline void write_safetensors(const std::filesystem::path& path, const RawTensor
   std::vector<const RawTensor*> in_order;
   std::size_t offset = 0;
   // With the widest elements first, every tensor is aligned and there are no gaps.
-  for (const int width : {8, 4, 2, 1}) {
+  for (const int width : {16, 8, 4, 2, 1}) {
     for (const auto& [name, x] : tensors) {
       if (bytes_of(x.dtype) != width) continue;
       const std::size_t end = offset + x.size();

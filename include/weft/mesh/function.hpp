@@ -12,6 +12,7 @@
 #include "weft/interpreter/plan_cache.hpp"
 #include "weft/mesh/fix_sizes.hpp"
 #include "weft/mesh/program.hpp"
+#include "weft/transform/lower_complex.hpp"
 
 namespace weft::detail {
 
@@ -21,6 +22,7 @@ class MeshFunction {
   /// `traced` takes dense arguments.
   MeshFunction(const Graph& traced, Registry registry)
       : traced_(without_dead_code(traced)), registry_(std::move(registry)) {
+    if (has_complex(traced_)) fail("partition: a function on a mesh cannot use complex numbers. Keep their parts apart");
     shaping_ = shaping_arguments(traced_);
   }
 

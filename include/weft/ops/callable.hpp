@@ -48,7 +48,7 @@ struct ConstantLeaves {
   constexpr auto operator()(const X& x) const {
     if constexpr (Scalar<X>) {
       using N = NumberType<X>;
-      return Number<N>(builder->constant(dtype_of<N>, to_bits(static_cast<N>(x))));
+      return Number<N>(constant_of(*builder, static_cast<N>(x)));
     } else {
       refuse<DataInTrace<X>>();
       return stand_in<typename X::value_type, dims_in<X>>(*builder);

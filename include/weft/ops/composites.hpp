@@ -1,8 +1,10 @@
 // The elementwise functions that are compositions. Those that are primitives are in the catalogue.
 #pragma once
 
+#include <cstddef>
 #include <utility>
 
+#include "weft/graph/build/untyped/complex.hpp"
 #include "weft/graph/build/untyped/formulas.hpp"
 #include "weft/ops/elementwise.hpp"
 
@@ -48,6 +50,32 @@ WEFT_DETAIL_COMPOSITE(softsign, Softsign, 1, 1)
 /// `-labels * log(p) - (1 - labels) * log(1 - p)` for `p = sigmoid(logits)`, without overflow.
 WEFT_DETAIL_COMPOSITE(sigmoid_cross_entropy_with_logits, SigmoidCrossEntropyWithLogits, 2, 2)
 #undef WEFT_DETAIL_COMPOSITE
+
+// The same for a function between complex numbers and their parts.
+#define WEFT_DETAIL_COMPLEX(function, Tag, arity) \
+  namespace op { \
+  struct Tag : detail::Callable<Tag> { \
+    static constexpr std::size_t detail_inputs = arity; \
+    static constexpr detail::Argument build(auto... x) { return detail::untyped::function(x...); } \
+  }; \
+  } \
+  template <class... X> \
+    requires(sizeof...(X) == (arity)) && detail::Operands<X...> \
+  constexpr auto function(X&&... x) { \
+    return op::Tag{}(std::forward<X>(x)...); \
+  }
+
+/// The real part. A real tensor is its own.
+WEFT_DETAIL_COMPLEX(real, Real, 1)
+/// The imaginary part, which for a real tensor is 0.
+WEFT_DETAIL_COMPLEX(imag, Imag, 1)
+/// The complex conjugate. A real tensor is its own.
+WEFT_DETAIL_COMPLEX(conj, Conj, 1)
+/// `arctan2(imag(z), real(z))`
+WEFT_DETAIL_COMPLEX(angle, Angle, 1)
+/// `make_complex(re, im)`: the complex numbers with these parts, which are both float or both double.
+WEFT_DETAIL_COMPLEX(make_complex, MakeComplex, 2)
+#undef WEFT_DETAIL_COMPLEX
 
 namespace op {
 

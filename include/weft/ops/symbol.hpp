@@ -1,16 +1,25 @@
 // Typed handles to the nodes of a graph that is being traced.
 #pragma once
 
+#include <complex>  // which xsimd reads in any case
 #include <cstdint>
 #include <type_traits>
 
 #include "weft/graph/build/numbers.hpp"
+#include "weft/graph/primitives/complex.hpp"
 #include "weft/ops/refused.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/layout.hpp"
 
 namespace weft {
 namespace detail {
+
+template <OneOf<float, double> Part>
+inline constexpr bool is_complex_type<std::complex<Part>> = true;
+template <>
+struct TypeOfImpl<DType::c64> : std::type_identity<std::complex<float>> {};
+template <>
+struct TypeOfImpl<DType::c128> : std::type_identity<std::complex<double>> {};
 
 template <Element N>
 struct Number;
@@ -135,7 +144,7 @@ concept Weak = std::remove_cvref_t<X>::is_number;
 
 /// A plain C++ number.
 template <class X>
-concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || OneOf<std::remove_cvref_t<X>, half, bfloat16>;
+concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || OneOf<std::remove_cvref_t<X>, half, bfloat16> || Complex<std::remove_cvref_t<X>>;
 
 /// The element type that stands for a C++ number type, such as `long long`.
 template <class N>
@@ -143,6 +152,16 @@ using NumberType =
     std::conditional_t<Element<N>, N,
                        std::conditional_t<std::is_floating_point_v<N>, double,
                                           std::conditional_t<std::is_signed_v<N>, std::int64_t, std::uint64_t>>>;
+
+template <Element N>
+constexpr Value constant_of(Builder& builder, N number) {
+  if constexpr (Complex<N>) {
+    const Value re = constant_of(builder, number.real());
+    return from_parts(re, constant_of(builder, number.imag()));
+  } else {
+    return builder.constant(dtype_of<N>, to_bits(number));
+  }
+}
 
 template <class T, Dims D>
 using SymbolOf = WithDims<Symbol, T, D>;

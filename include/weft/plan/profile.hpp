@@ -89,7 +89,12 @@ constexpr Vector<Profile> profile(const Graph& graph) {
     Profile& own = all[id];
     for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) ++all[node.operands[i]].uses;
     switch (node.kind) {
-      case Kind::iota: own.flat = false; [[fallthrough]];
+      case Kind::iota:
+        own.flat = false;
+        // What chooses between the two halves of each pair, as of a complex number, is best written out.
+        if (node.axis() == node.shape.rank - 1 && graph.sizes.value_or(node.shape[node.axis()], 0) == 2)
+          own.shared_axes = all_axes(node.axis());
+        [[fallthrough]];
       case Kind::constant: own.expanded = true; break;
       case Kind::elementwise:
       case Kind::select:

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/base/dtype.hpp"
 #include "weft/base/shape.hpp"
 
 namespace weft::detail {
@@ -30,6 +31,9 @@ struct Literal {
       if (std::cmp_not_equal(+value, +given)) fail("Tensor: a number in braces does not fit the element type");
     if (!std::is_constant_evaluated()) asm("" : "+m"(value));
   }
+  constexpr Literal(auto re, auto im)
+    requires Complex<T>
+      : Literal(T(static_cast<typename T::value_type>(re), static_cast<typename T::value_type>(im))) {}
   constexpr operator T() const { return value; }
 };
 #else

@@ -142,11 +142,40 @@ Words real_words(const std::vector<T>& values, bool lone) {
   return aligned_reals(numbers, scientific ? std::chars_format::scientific : std::chars_format::fixed);
 }
 
+/// "1.5-2.j ": each part is lined up among its own kind. A `lone` number is "(1.5-2j)", or "-2j" if its real part is +0.
+template <class Z>
+Words complex_words(const std::vector<Z>& values, bool lone) {
+  std::vector<typename Z::value_type> parts[2];
+  for (const Z z : values) {
+    parts[0].push_back(z.real());
+    parts[1].push_back(z.imag());
+  }
+  Words words = real_words(parts[0], lone);
+  Words ends = real_words(parts[1], lone);
+  if (lone) {
+    const bool is_imaginary = words[0] == "0.0";
+    for (Words* const part : {&words, &ends})
+      if (std::string& word = part->front(); word.ends_with(".0")) word.resize(word.size() - 2);
+    if (is_imaginary) return {ends[0] + 'j'};
+    return {'(' + words[0] + (ends[0][0] == '-' ? "" : "+") + ends[0] + "j)"};
+  }
+  for (std::string& end : ends) {
+    end.erase(0, end.find_first_not_of(' '));
+    if (end[0] != '-') end.insert(0, 1, '+');
+    end.insert(end.find_last_not_of(' ') + 1, 1, 'j');
+  }
+  align_right(ends);
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] += ends[i];
+  return words;
+}
+
 /// One word for each value. A `lone` value is a rank-0 tensor, which prints as a Python number does.
 template <class T>
 Words words_for(const std::vector<T>& values, bool lone) {
   if constexpr (Floating<T>) {
     return real_words(values, lone);
+  } else if constexpr (Complex<T>) {
+    return complex_words(values, lone);
   } else {
     Words words;
     for (const T value : values) {

@@ -92,10 +92,14 @@ constexpr auto visible_mean(const auto& x) {
   return total(weft::cast<Accumulator<T>>(x.with_default(false))) / weft::cast<Accumulator<T>>(total(x.mask));
 }
 
-/// The visible entries less their mean, likewise, and 0 for the others.
+/// The visible entries less their mean, likewise, and 0 for the others. Of complex ones it gives the size.
 template <class T, int... Axes>
 constexpr auto visible_deviations(const auto& x) {
-  return weft::where(x.mask, weft::cast<Accumulator<T>>(x.values) - detail::visible_mean<T, true, Axes...>(x), 0);
+  const auto all = weft::cast<Accumulator<T>>(x.values) - detail::visible_mean<T, true, Axes...>(x);
+  if constexpr (std::is_same_v<T, Part<T>>)
+    return weft::where(x.mask, all, 0);
+  else
+    return weft::where(x.mask, weft::abs(all), 0);
 }
 
 /// What a variance is divided by.
@@ -126,6 +130,7 @@ struct weft::Dispatch<weft::types::Masked<Values, Mask>> {
   using Self = types::Masked<Values, Mask>;
   using T = types::detail::ElementOf<Values>;
   using Average = std::conditional_t<types::detail::Floating<T>, T, double>;
+  using Spread = types::detail::Part<Average>;
 
   static constexpr auto least = types::detail::bound<T, false>();
   static constexpr auto greatest = types::detail::bound<T, true>();
@@ -236,11 +241,11 @@ struct weft::Dispatch<weft::types::Masked<Values, Mask>> {
   template <bool Keep, int... Axes>
   static constexpr auto call(op::Variance<Keep, Axes...> /*op*/, const Self& x, const auto&... ddof) {
     const auto total = op::Sum<Keep, Axes...>{}(weft::square(types::detail::visible_deviations<Average, Axes...>(x)));
-    return weft::cast<Average>(total / types::detail::visible_freedom<Average, Keep, Axes...>(x, ddof...));
+    return weft::cast<Spread>(total / types::detail::visible_freedom<Spread, Keep, Axes...>(x, ddof...));
   }
   template <bool Keep, int... Axes>
   static constexpr auto call(op::Stddev<Keep, Axes...> /*op*/, const Self& x, const auto&... ddof) {
     const auto length = op::Norm<Keep, Axes...>{}(types::detail::visible_deviations<Average, Axes...>(x));
-    return weft::cast<Average>(length / weft::sqrt(types::detail::visible_freedom<Average, Keep, Axes...>(x, ddof...)));
+    return weft::cast<Spread>(length / weft::sqrt(types::detail::visible_freedom<Spread, Keep, Axes...>(x, ddof...)));
   }
 };

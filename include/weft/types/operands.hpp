@@ -32,6 +32,15 @@ concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 template <class T>
 using Accumulator = std::conditional_t<Floating<T> && sizeof(T) < sizeof(float), float, T>;
 
+template <class T>
+struct PartImpl : std::type_identity<T> {};
+template <class T>
+  requires requires(T z) { z.imag(); }
+struct PartImpl<T> : std::type_identity<typename T::value_type> {};
+/// The type of a complex type's parts, and any other type itself.
+template <class T>
+using Part = typename PartImpl<T>::type;
+
 /// Has elements, or can compute them now.
 template <class X>
 concept Evaluable = requires(const X& x) { weft::eval(x); };

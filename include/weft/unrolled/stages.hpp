@@ -8,6 +8,7 @@
 #include "weft/simd/target.hpp"
 #include "weft/transform/block_loops.hpp"
 #include "weft/transform/differentiate/errors.hpp"
+#include "weft/transform/lower_complex.hpp"
 #include "weft/transform/peel.hpp"
 #include "weft/transform/scalarise.hpp"
 #include "weft/transform/share_matrix.hpp"
@@ -30,14 +31,26 @@ struct Tracing {
   }
 };
 
+template <class Source>
+struct LoweringComplex {
+  using Result = Graph;
+  static constexpr int guess = 16 * frozen<Tracing<Source>>.nodes.size();
+  static constexpr Graph compute() { return lower_complex(frozen<Tracing<Source>>); }
+};
+
+/// The graph as it was traced, in real numbers.
+template <class Source>
+inline constexpr const Graph& real_graph_of =
+    frozen<std::conditional_t<has_complex(frozen<Tracing<Source>>), LoweringComplex<Source>, Tracing<Source>>>;
+
 template <class Source, bool TakesShortcuts = true>
 struct Simplifying {
   using Result = Graph;
-  static constexpr int guess = 2 * frozen<Tracing<Source>>.nodes.size();
+  static constexpr int guess = 2 * real_graph_of<Source>.nodes.size();
   static constexpr Graph compute() {
     constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
     report_obstacle<obstacle.cause, obstacle.op_id>();
-    return simplify(frozen<Tracing<Source>>, {.takes_shortcuts = TakesShortcuts});
+    return simplify(real_graph_of<Source>, {.takes_shortcuts = TakesShortcuts});
   }
 };
 

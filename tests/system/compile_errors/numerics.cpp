@@ -50,3 +50,13 @@ Floats extent_left_out() { return weft::zeros<float, dyn>(); }
 Floats extent_given() { return weft::zeros<float, dyn>(3); }
 #endif
 #endif
+
+#if CASE == 6
+// expect: no form for complex numbers
+using Complexes = weft::Tensor<std::complex<float>, 3>;
+#ifdef BAD
+std::complex<float> greatest(const Complexes& z) { return max(z).item(); }
+#else
+float greatest_size(const Complexes& z) { return max(abs(z)).item(); }
+#endif
+#endif

@@ -177,7 +177,7 @@ class HostWriter final : public Launcher {
              fill(needs_memory ? "$0 number$1"
                   : is_number  ? "$0 argument$1"
                                : "const $0* argument$1",
-                  {c_name(parameter.dtype), number}));
+                  {c_name(part_type(parameter.dtype)), number}));
       for (int axis = 0; axis < parameter.shape.rank; ++axis)
         if (has_axis(parameter.sets_input, axis)) parameters_ += ", i64 " + size(parameter.shape[axis]).text();
       manual_ += fill("//   argument$0: $1$2\n",

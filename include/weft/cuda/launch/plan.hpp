@@ -92,6 +92,7 @@ class GpuPlan : public RunPlan {
           const Target& target = usual_target)
       : RunPlan(graph, target), numbers(std::move(are_numbers)), ops_(std::move(ops)) {
     numbers.resize(parameters.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = numbers[i] && !is_complex(parameters[i].dtype);
     by_value = numbers;
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) kernels.emplace_back(plan, kernel);
     list_sizes();

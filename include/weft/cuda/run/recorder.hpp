@@ -143,7 +143,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
     for (std::size_t position = 0; const PlanOutput& output : plan_.outputs) {
       const GpuPlan::Overwriting& overwriting = call_.plan.overwriting[position++];
       if (steps_.is_late(output) != are_late) continue;
-      const Node& node = graph_[output.node];
+      const Node node = steps_.declared(output);
       static_cast<void>(context_.allow(byte_count("run", node.dtype, dims_from(node.shape, sizes_))));
       call_.bindings.place(node, dims_from(node.shape, sizes_), are_late ? nullptr : &overwriting);
     }

@@ -11,6 +11,7 @@ namespace weft::detail {
 
 /// Folds the axes in the mask `axes` away. `op` must be associative and commutative.
 constexpr Value reduce(Value x, int axes, const OpInfo& op, Bits identity) {
+  expect_complex_form(x, op);
   if (axes == 0) return x;
   const int wide = widen(x).id;
   return cast(x.builder->add(with_op(reduce_node(x.builder->graph, wide, axes, identity), op)), x.dtype());
@@ -48,7 +49,7 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 /// fits(const RoutineCall&)` says what `run` can safely take. A routine that derivatives apply to a cotangent says
 /// which is its `linear_operand`. Given numbers that are 0 where that is unchosen and positive elsewhere, `static Value
 /// reach(Value result, Value paths)` gives the same for the result. One with several results says how many in
-/// `results`, and its `derivative` takes what `OpInfo::derive` does.
+/// `results`, and its `derivative` takes what `OpInfo::derive` does. One that `takes_complex` is given each complex array as a real one with a last axis of 2.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense
@@ -67,6 +68,7 @@ template <class Op, std::same_as<Value>... More>
 constexpr Value routine(DType dtype, const Extents& shape, Bits setting, Value x, More... more) {
   constexpr bool has_scratch = requires { &Op::scratch; };
   Node node = with_op(over(Kind::routine, x, more.id...), op_info<Op, (has_scratch ? 2 : 1) + sizeof...(More)>);
+  for (const Value operand : {x, more...}) expect_complex_form(operand, *node.op);
   node.dtype = dtype;
   node.shape = shape;
   node.bits = setting;

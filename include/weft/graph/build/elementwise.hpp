@@ -9,13 +9,38 @@
 
 namespace weft::detail {
 
+WEFT_DETAIL_MISTAKE(no_complex_form, types,
+                    "this operation has no form for complex numbers. Take real(z), imag(z) or abs(z) first.");
+
+/// Casts, ops, reductions and routines all come here, so a composition of them needs no check of its own.
+constexpr void refuse_complex(Value x, const char* operation) {
+  if (x.builder->checking != Checking::inferring) complain({&no_complex_form, operation}, name_of(x.dtype()));
+  x.builder->note({&no_complex_form, operation});
+}
+constexpr void expect_complex_form(Value x, const OpInfo& op) {
+  if (const DType type = x.dtype(); is_complex(type) && !op.accepts(type)) refuse_complex(x, op.name);
+}
+
+/// `x` itself, unless it is complex.
+constexpr Value real_part(Value x) {
+  if (!is_complex(x.dtype())) return x;
+  Node node = over(Kind::cast, x);
+  node.dtype = part_type(node.dtype);
+  return x.builder->add(node);
+}
+
+/// It never drops an imaginary part.
 constexpr Value cast(Value x, DType type, bool is_explicit = false) {
   Node node = over(Kind::cast, x);
   if (node.dtype == type) return x;
+  if (node.dtype >= DType::c64 && !is_complex(type) && type != DType::boolean) refuse_complex(x, "cast");
   node.dtype = type;
   node.bits = is_explicit && is_storage_only(type) ? 1 : 0;
   return x.builder->add(node);
 }
+
+/// A cast that may, as the node does.
+constexpr Value project(Value x, DType type) { return cast(is_complex(type) ? x : real_part(x), type); }
 
 /// The type that `type` is computed in: float for the 16-bit floats.
 constexpr DType computed_type(DType type) { return is_storage_only(type) ? DType::f32 : type; }
@@ -34,6 +59,7 @@ constexpr Value unrounded(Value x) {
 /// 16-bit float, and the result has the type of the first.
 constexpr Value elementwise(const OpInfo& op, Value* operands) {
   const DType stored = operands[0].dtype();
+  if (stored >= DType::c64) expect_complex_form(operands[0], op);
   broadcast_together(op.name, operands, op.arity);
   Node node = with_op(over(Kind::elementwise, operands[0]), op);
   const bool widened = is_storage_only(stored);

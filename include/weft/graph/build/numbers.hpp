@@ -15,11 +15,14 @@ struct ElementType {
   friend constexpr ElementType operator|(ElementType a, ElementType b) {
     if (!a.is_number || !b.is_number) return a.is_number ? b : a;
     if (is_floating(a.dtype) != is_floating(b.dtype)) return is_floating(a.dtype) ? a : b;
+    if (is_floating(a.dtype) && is_complex(a.dtype) != is_complex(b.dtype))
+      return ElementType{complex_of(a.dtype)} | ElementType{complex_of(b.dtype)};
     return bytes_of(b.dtype) > bytes_of(a.dtype) || a.dtype == DType::boolean ? b : a;
   }
 
   [[nodiscard]] constexpr bool can_be(DType type) const {
     if (!is_number) return dtype == type;
+    if (is_complex(dtype)) return is_complex(type);
     return is_floating(type) || dtype == DType::boolean || (!is_floating(dtype) && type != DType::boolean);
   }
 };
@@ -27,7 +30,7 @@ struct ElementType {
 /// Sets `bits` to the value of a cast of the constant `x`, where that is sure to be what the engines would give.
 constexpr bool fold_cast(const Node& x, DType type, Bits& bits) {
   if (is_floating(x.dtype)) {
-    if (!is_floating(type) || (is_storage_only(type) && x.dtype == DType::f64)) return false;
+    if (!is_floating(type) || (is_storage_only(type) && part_type(x.dtype) == DType::f64)) return false;
     bits = narrow(type, x.value());
   } else if (is_floating(type)) {
     const auto value = from_bits<Index>(x.value());
@@ -82,6 +85,19 @@ struct Argument {
   [[nodiscard]] constexpr Value as(DType type) const { return is_number ? convert_number(value, type) : value; }
   /// The same in the type that `type` is computed in. A number goes there directly, and so keeps its precision.
   [[nodiscard]] constexpr Value computed_as(DType type) const { return widen(as(computed_type(type))); }
+
+  /// A tensor of floats or doubles as one of complex numbers, and anything else as it is.
+  [[nodiscard]] constexpr Argument promoted() const {
+    const DType own = value.dtype();
+    return !is_number && (own == DType::f32 || own == DType::f64) ? Argument(cast(value, complex_of(own))) : *this;
+  }
 };
+
+/// Lets real tensors meet complex operands, in the operations that allow it.
+constexpr void promote_together(Argument* operands, int count) {
+  bool has_complex = false;
+  for (int i = 0; i < count; ++i) has_complex = has_complex || operands[i].value.dtype() >= DType::c64;
+  for (int i = 0; has_complex && i < count; ++i) operands[i] = operands[i].promoted();
+}
 
 }  // namespace weft::detail

@@ -16,6 +16,7 @@ using simd::Wrapping;
 
 struct Add {
   static constexpr const char* name = "add";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "add($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -29,6 +30,7 @@ struct Add {
 
 struct Subtract {
   static constexpr const char* name = "subtract";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "subtract($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -42,6 +44,7 @@ struct Subtract {
 
 struct Multiply {
   static constexpr const char* name = "multiply";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "multiply($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -55,6 +58,7 @@ struct Multiply {
 
 struct Negative {
   static constexpr const char* name = "negative";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "negate($0)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -68,6 +72,7 @@ struct Negative {
 
 struct Divide {
   static constexpr const char* name = "divide";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 5;
   static constexpr const char* hlo = "divide($0, $1)";
   static constexpr const char* hlo_integer = "select(compare.EQ($1, 0), 0, divide($0, $1))";
@@ -133,6 +138,7 @@ struct Minimum : OnAnyType {
 
 struct Square {
   static constexpr const char* name = "square";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "multiply($0, $0)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -142,6 +148,7 @@ struct Square {
 
 struct Sqrt : OnFloats {
   static constexpr const char* name = "sqrt";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 6;
   static constexpr const char* hlo = "sqrt($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sqrt(x); }

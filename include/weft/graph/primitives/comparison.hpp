@@ -16,6 +16,7 @@ struct Comparison : OnAnyType {
 
 struct Equal : Comparison {
   static constexpr const char* name = "equal";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "compare.EQ($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -24,6 +25,7 @@ struct Equal : Comparison {
 
 struct NotEqual : Comparison {
   static constexpr const char* name = "not_equal";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "compare.NE($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -64,12 +66,14 @@ struct GreaterEqual : Comparison {
 
 struct IsNan : Comparison {
   static constexpr const char* name = "isnan";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "compare.NE($0, $0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::isnan(x); }
 };
 
 struct IsInf {
   static constexpr const char* name = "isinf";
+  static constexpr bool takes_complex = true;
   static constexpr bool returns_bool = true;
   static constexpr const char* hlo_integer = "compare.NE($0, $0)";
   static constexpr const char* hlo = "compare.EQ(abs($0), inf)";
@@ -78,6 +82,7 @@ struct IsInf {
 
 struct IsFinite {
   static constexpr const char* name = "isfinite";
+  static constexpr bool takes_complex = true;
   static constexpr bool returns_bool = true;
   static constexpr const char* hlo_integer = "compare.EQ($0, $0)";
   static constexpr const char* hlo = "is-finite($0)";

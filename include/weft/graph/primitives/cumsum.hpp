@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "weft/graph/primitives/complex.hpp"
 #include "weft/graph/primitives/lines.hpp"
 
 namespace weft::detail {
@@ -95,8 +96,12 @@ struct Cumsum {
 
 }  // namespace prim
 
-/// `x` is a 64-bit integer, a float or a double.
+/// `x` is a 64-bit integer, a float, a double or complex.
 constexpr Value cumulative_sum(Value x, int axis, bool backwards) {
+  if (is_complex(x.dtype())) {
+    const Value re = cumulative_sum(real_part(x), axis, backwards);
+    return from_parts(re, cumulative_sum(imaginary_part(x), axis, backwards));
+  }
   return routine<prim::Cumsum>(x.dtype(), x.shape(), 2 * static_cast<Bits>(axis) + (backwards ? 1U : 0U), x);
 }
 

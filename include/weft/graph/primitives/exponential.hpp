@@ -15,6 +15,7 @@ namespace weft::detail::prim {
 
 struct Exp : OnFloats {
   static constexpr const char* name = "exp";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 18;
   static constexpr const char* hlo = "exponential($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::exp(x); }
@@ -39,6 +40,7 @@ struct Expm1 : OnFloats {
 
 struct Log : OnFloats {
   static constexpr const char* name = "log";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 26;
   static constexpr const char* hlo = "log($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log(x); }
@@ -47,6 +49,7 @@ struct Log : OnFloats {
 
 struct Log2 : OnFloats {
   static constexpr const char* name = "log2";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 23;
   static constexpr const char* hlo = "divide(log($0), 0.6931471805599453)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log2(x); }
@@ -55,6 +58,7 @@ struct Log2 : OnFloats {
 
 struct Log10 : OnFloats {
   static constexpr const char* name = "log10";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 27;
   static constexpr const char* hlo = "divide(log($0), 2.302585092994046)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log10(x); }

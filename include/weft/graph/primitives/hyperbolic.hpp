@@ -9,6 +9,7 @@ namespace weft::detail::prim {
 
 struct Tanh : OnFloats {
   static constexpr const char* name = "tanh";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 19;
   static constexpr const char* hlo = "tanh($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::tanh(x); }
@@ -19,6 +20,7 @@ struct Cosh;
 
 struct Sinh : OnFloats {
   static constexpr const char* name = "sinh";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 36;
   static constexpr const char* hlo =
       "$1 = exponential(multiply(0.5, abs($0))); select(compare.GT(abs($0), 40), multiply(multiply(multiply(0.5, "
@@ -30,6 +32,7 @@ struct Sinh : OnFloats {
 
 struct Cosh : OnFloats {
   static constexpr const char* name = "cosh";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 27;
   static constexpr const char* hlo =
       "$1 = exponential(multiply(0.5, abs($0))); select(compare.GT(abs($0), 40), multiply(multiply(0.5, $1), $1), "

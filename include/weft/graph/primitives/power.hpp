@@ -13,6 +13,7 @@ namespace weft::detail::prim {
 
 struct Pow {
   static constexpr const char* name = "pow";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 110;
   static constexpr const char* hlo = "power($0, $1)";
   // XLA reads only six bits of an integer exponent, so this takes them six at a time.
@@ -28,7 +29,7 @@ struct Pow {
   static constexpr auto derivative(auto g, auto y, auto a, auto b) {
     // a^0 is constant in a, and 0^b in b. Up to b = 1, the mixed derivative at a = 0 is not finite.
     const auto at_zero = a == 0;
-    const auto rough = call<LogicalAnd>(at_zero, b <= 1);
+    const auto rough = call<LogicalAnd>(at_zero, real_part(b) <= 1);
     const auto lowered = singular_where(rough, b) - cast(call<LogicalOr>(a != 0, b != 0), b.dtype());
     const auto base = singular_where(rough, a) + cast(at_zero, a.dtype());
     return std::array{g * (b * call<Pow>(a, lowered)), g * (y * call<Log>(base))};

@@ -13,6 +13,7 @@ struct Cos;
 
 struct Sin : OnFloats {
   static constexpr const char* name = "sin";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 25;
   static constexpr const char* hlo = "sine($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sin(x); }
@@ -21,6 +22,7 @@ struct Sin : OnFloats {
 
 struct Cos : OnFloats {
   static constexpr const char* name = "cos";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 24;
   static constexpr const char* hlo = "cosine($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cos(x); }
@@ -29,6 +31,7 @@ struct Cos : OnFloats {
 
 struct Tan : OnFloats {
   static constexpr const char* name = "tan";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 32;
   static constexpr const char* hlo = "tan($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::tan(x); }

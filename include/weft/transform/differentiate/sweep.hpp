@@ -114,7 +114,7 @@ class BackwardSweep {
         if (active_[second]) add(second, where(value(x), g, 0));
         if (active_[node.operands[2]]) add(node.operands[2], where(value(x), 0, g));
         return;
-      case Kind::cast: return add(x, cast(g, computed_type(graph_[x].dtype)));
+      case Kind::cast: return add(x, project(g, computed_type(graph_[x].dtype)));
       case Kind::guard:
       case Kind::reshape: return add(x, turned_back(node, g));
       case Kind::view: return add_window(x, {g, map_of(node)});

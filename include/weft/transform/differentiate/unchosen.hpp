@@ -100,7 +100,7 @@ class UnchosenRepair {
     twin.dtype = computed_type(twin.dtype);
     for (int i = 0; i < node.arity(); ++i)
       if (is_floating(graph_[node.operands[i]].dtype)) twin.operands[i] = paths(node.operands[i]).id;
-    return node.kind == Kind::cast ? cast({&builder_, twin.operands[0]}, twin.dtype) : builder_.add(twin);
+    return node.kind == Kind::cast ? project({&builder_, twin.operands[0]}, twin.dtype) : builder_.add(twin);
   }
 
   constexpr Value paths_through_op(int id, const Node& node) {
@@ -116,7 +116,9 @@ class UnchosenRepair {
         total = Choices::is_product(node) ? where(more != 0, total, 0) : total + more;
     }
     // A custom gradient may apply any op to its cotangent. Where that makes a number of 0, the number stays.
-    return is_known ? total : where(call<prim::Abs>(copy_of(id)) > 0, 1, total);
+    if (is_known) return total;
+    const Value y = copy_of(id);
+    return where(is_complex(node.dtype) ? call<prim::LogicalAnd>(y != 0, y == y) : call<prim::Abs>(y) > 0, 1, total);
   }
 
   constexpr Value paths_through_product(int id, const Node& node) {

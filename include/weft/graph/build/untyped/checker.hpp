@@ -19,6 +19,7 @@ WEFT_DETAIL_MISTAKE(types_differ, types,
 WEFT_DETAIL_MISTAKE(number_does_not_fit, types,
                     "a floating number cannot take an integer tensor's type, nor any number a bool tensor's. Convert "
                     "the tensor with weft::cast<T>(x).");
+WEFT_DETAIL_MISTAKE(number_is_complex, types, "a complex number cannot take this tensor's type. Convert the tensor with weft::cast<T>(x).");
 WEFT_DETAIL_MISTAKE(type_not_accepted, types,
                     "this operation does not take this element type. Convert with weft::cast<T>(x).");
 WEFT_DETAIL_MISTAKE(not_integers, types, "indices must be integers. Convert them with weft::cast<T>(x).");
@@ -69,11 +70,18 @@ class Checker {
   /// For element types, ranks and settings. What depends on extents is a `guard` with a `Check::mistake`.
   constexpr bool require(bool holds, const Mistake& mistake) { return holds || report({&mistake, operation_}); }
 
-  constexpr void accepts(bool holds) { require(holds, type_not_accepted); }
+  /// That the element type will do, and that no operand is complex.
+  constexpr void accepts(bool holds) {
+    for (const Value x : operands_) require(!is_complex(x.dtype()), no_complex_form);
+    require(holds, type_not_accepted);
+  }
+  /// For an operation whose formula also holds for complex numbers.
+  constexpr void accepts_with_complex(bool holds) { require(holds, type_not_accepted); }
 
   /// That `x` has this type, or is a number that can take it.
   constexpr void has_type(Argument x, DType type) {
-    require(x.type().can_be(type), x.is_number ? number_does_not_fit : types_differ);
+    if (x.type().can_be(type)) return;
+    require(false, !x.is_number ? types_differ : is_complex(x.value.dtype()) ? number_is_complex : number_does_not_fit);
   }
 
   /// The type that the operands from `first` on must share.

@@ -188,7 +188,7 @@ constexpr Value einsum(Builder& builder, std::string_view subscripts, Arguments 
   const EinsumSpec spec(subscripts, operands, check);
   const bool is_read = !check.failed;
   const DType type = check.common_type().dtype;
-  check.accepts(type != DType::boolean);
+  check.accepts_with_complex(type != DType::boolean);
   if (!is_read) return builder.constant(type, 0);
   Vector<Labelled> terms;
   for (const Argument& x : operands) terms.push({x.computed_as(type), spec.operands[terms.size()]});

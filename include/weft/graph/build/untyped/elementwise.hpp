@@ -1,11 +1,14 @@
 // The elementwise operations: ops, compositions of them, `where` and `expect`.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <utility>
 
 #include "weft/graph/build/untyped/checker.hpp"
 #include "weft/graph/primitives/comparison.hpp"
+#include "weft/graph/primitives/complex.hpp"
+#include "weft/graph/primitives/power.hpp"
 
 namespace weft::detail {
 
@@ -15,18 +18,24 @@ WEFT_DETAIL_MISTAKE(not_one_bool, shapes, "expect: the condition must be a bool 
 /// A composition, which has a `formula` in place of an op's `apply`. See formulas.hpp.
 struct Composite {};
 
-template <class Op>
-inline constexpr std::uint32_t types_taken_by =
-    accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
-
 /// The type that the operands share, which must be one of `types`. It writes their nodes to `operands`. A number beside
 /// a 16-bit float is not rounded to it.
 constexpr ElementType take_operands(const char* name, std::uint32_t types, Arguments given, Value* operands) {
+  Argument promoted[max_operands];
+  for (int i = 0; i < given.count; ++i) promoted[i] = given.first[i];
+  promote_together(promoted, given.count);
+  given.first = promoted;
   Checker check(name, *given.first->value.builder, given);
   const ElementType type = check.common_type();
-  check.accepts((types >> static_cast<int>(type.dtype) & 1U) != 0);
+  check.require((types >> static_cast<int>(type.dtype) & 1U) != 0,
+                is_complex(type.dtype) ? no_complex_form : type_not_accepted);
   for (const Argument& x : given) *operands++ = x.as(computed_type(type.dtype));
   return type;
+}
+
+constexpr Value modulus(std::same_as<Value> auto z) {
+  const Value re = real_part(z);
+  return call<prim::Hypot>(re, imaginary_part(z));
 }
 
 namespace untyped {
@@ -34,6 +43,8 @@ namespace untyped {
 /// Applies an op or a composite: `elementwise<prim::Add>({x, y})`. Numbers alone give a number.
 template <class Op, std::size_t Arity>
 constexpr Argument elementwise(const Argument (&given)[Arity]) {
+  if constexpr (std::is_same_v<Op, prim::Abs>)
+    if (is_complex(given[0].value.dtype())) return {modulus(given[0].value), given[0].is_number};
   Value operands[Arity];
   const ElementType type = take_operands(Op::name, types_taken_by<Op>, Arguments(given, Arity), operands);
   const DType dtype = Predicate<Op> ? DType::boolean : type.dtype;
@@ -53,6 +64,8 @@ constexpr Argument elementwise(const Argument (&given)[Arity]) {
 }
 
 constexpr Argument where(Argument mask, Argument yes, Argument no) {
+  if (is_complex(yes.value.dtype())) no = no.promoted();
+  if (is_complex(no.value.dtype())) yes = yes.promoted();
   Checker check("where", mask, yes, no);
   check.require(mask.value.dtype() == DType::boolean, mask_is_not_bool);
   const ElementType type = check.common_type(1);

@@ -28,6 +28,7 @@ struct SquaredDifference : Composite {
 
 struct Reciprocal : Composite, prim::OnFloats {
   static constexpr const char* name = "reciprocal";
+  static constexpr bool takes_complex = true;
   static constexpr Value formula(auto x) { return 1 / x; }
 };
 

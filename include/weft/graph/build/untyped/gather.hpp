@@ -50,7 +50,7 @@ struct Segments {
 
   /// The sums in 64 bits. Rows are added one by one, so in float the error would grow with a segment's length.
   [[nodiscard]] constexpr Value totals(Value of) const {
-    const DType type = is_floating(of.dtype()) ? DType::f64 : is_unsigned(of.dtype()) ? DType::u64 : DType::i64;
+    const DType type = is_floating(of.dtype()) ? in_double(of.dtype()) : is_unsigned(of.dtype()) ? DType::u64 : DType::i64;
     const Value zeros = of.builder->constant(type, 0, with_extent(of.shape(), 0, count));
     return scatter_add_along(zeros, 0, ids, cast(of, type), "segment_sum");
   }
@@ -71,7 +71,7 @@ constexpr Value gather(Value x, Value indices, int axis) {
 
 constexpr Value scatter_add(Value x, Value indices, Argument values, int axis) {
   Checker check("scatter_add", x, indices, values);
-  check.accepts(x.dtype() != DType::boolean);
+  check.accepts_with_complex(x.dtype() != DType::boolean);
   check.has_type(values, x.dtype());
   axis = indexed_axis(check, x, indices, axis);
   return check.failed ? x : scatter_add_along(x, axis, indices, values.computed_as(x.dtype()), "scatter_add");
@@ -101,8 +101,8 @@ constexpr Value segment_sum(Value x, Value ids, Size count) {
 
 constexpr Value segment_mean(Value x, Value ids, Size count) {
   const Segments segments("segment_mean", x, ids, count);
-  const Value totals = segments.totals(cast(segments.rows, DType::f64));
-  const Value lengths = cast(segments.totals(constant_like(segments.ids, 1)), DType::f64);
+  const Value totals = segments.totals(cast(segments.rows, in_double(x.dtype())));
+  const Value lengths = cast(segments.totals(constant_like(segments.ids, 1)), totals.dtype());
   return rounded_to(x.dtype(), totals / insert_axes(lengths, ~1, totals.shape()));
 }
 

@@ -39,8 +39,10 @@ constexpr Value dot_of_rows(Value a, Value b) {
 namespace untyped {
 
 constexpr Value matmul(Value a, Value b) {
+  if (is_complex(a.dtype())) b = Argument(b).promoted();
+  if (is_complex(b.dtype())) a = Argument(a).promoted();
   Checker check("matmul", a, b);
-  check.accepts(check.common_type().dtype != DType::boolean);
+  check.accepts_with_complex(check.common_type().dtype != DType::boolean);
   if (!check.require(a.rank() > 0 && b.rank() > 0, cannot_multiply)) return a.rank() == 0 ? b : a;
   Sizes& sizes = a.sizes();
   Check complaint{.operation = "matmul",

@@ -128,13 +128,13 @@ constexpr Value random_bits(Value key, DType type, const Extents& shape) {
 }
 
 constexpr Value random_uniform(Value key, DType type, const Extents& shape) {
-  Checker("rng::uniform", key).accepts(is_floating(type));
+  Checker("rng::uniform", key).accepts(is_real_floating(type));
   const RandomBlocks blocks("rng::uniform", key, shape);
   return blocks.result(blocks.fraction(type), type);
 }
 
 constexpr Value random_normal(Value key, DType type, const Extents& shape) {
-  Checker("rng::normal", key).accepts(is_floating(type));
+  Checker("rng::normal", key).accepts(is_real_floating(type));
   const RandomBlocks blocks("rng::normal", key, shape);
   // The middle of each step, so that the distribution is symmetric. This too is exact, fused or not.
   const double epsilon = type == DType::f64 ? 0x1p-52 : 0x1p-23;
@@ -143,7 +143,7 @@ constexpr Value random_normal(Value key, DType type, const Extents& shape) {
 
 constexpr Value random_bernoulli(Value key, Argument p, const Extents& shape) {
   const DType type = p.is_number ? DType::f32 : p.value.dtype();
-  Checker("rng::bernoulli", key, p).accepts(is_floating(type));
+  Checker("rng::bernoulli", key, p).accepts(is_real_floating(type));
   const RandomBlocks blocks("rng::bernoulli", key, shape);
   const Value chance = widen(filled(blocks.operation, p, type, shape));
   return blocks.result(blocks.fraction(chance.dtype()) < chance, DType::boolean);

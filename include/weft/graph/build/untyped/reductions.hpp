@@ -7,6 +7,7 @@
 #include "weft/graph/build/untyped/checker.hpp"
 #include "weft/graph/primitives/activation.hpp"
 #include "weft/graph/primitives/bitwise.hpp"
+#include "weft/graph/primitives/complex.hpp"
 #include "weft/graph/primitives/power.hpp"
 
 namespace weft::detail {
@@ -17,9 +18,12 @@ constexpr Value as_total(Value x) {
 }
 constexpr Value as_floating(Value x) { return is_floating(x.dtype()) ? x : cast(x, DType::f64); }
 
-/// A floating result in the type of a floating operand, whichever it was computed in.
+constexpr DType in_double(DType type) { return is_complex(type) ? DType::c128 : DType::f64; }
+
+/// A floating result in the precision of a floating operand, whichever it was computed in.
 constexpr Value rounded_to(DType operand, Value result) {
-  return is_floating(operand) && is_floating(result.dtype()) ? cast(result, operand) : result;
+  if (!is_floating(operand) || !is_floating(result.dtype())) return result;
+  return cast(result, is_complex(result.dtype()) ? operand : part_type(operand));
 }
 
 /// What every reduction begins and ends with. It is computed from `terms`, which has the 16-bit floats as float.
@@ -31,6 +35,13 @@ struct Reduction {
 
   constexpr Reduction(const char* name, Value x, AxisList list)
       : operation(name), dtype(x.dtype()), axes(Checker(name, x).axes_or_all(list, x.rank())), terms(widen(x)) {}
+
+  /// The same reduction of other terms.
+  [[nodiscard]] constexpr Reduction of(Value other) const {
+    Reduction same = *this;
+    same.terms = other;
+    return same;
+  }
 
   [[nodiscard]] constexpr Value result(Value reduced, bool keep) const {
     reduced = rounded_to(dtype, reduced);
@@ -79,6 +90,10 @@ constexpr Value less_mean(Value x, int axes) { return x - spread(mean_over(x, ax
 /// `ddof`, unless it is left empty, lowers the divisor.
 constexpr Value variance_over(const Reduction& by, Value ddof) {
   const Value x = as_floating(by.terms);
+  if (is_complex(x.dtype())) {
+    const Value across = variance_over(by.of(real_part(x)), ddof);
+    return across + variance_over(by.of(imaginary_part(x)), ddof);
+  }
   Value count = reduced_count(x, by.axes);
   if (ddof.id != none && Checker(by.operation, ddof).require(ddof.rank() == 0, not_one_number))
     count = call<prim::Relu>(count - cast(ddof, x.dtype()));
@@ -167,6 +182,10 @@ constexpr Value stddev(Value x, AxisList axes, bool keep, Value ddof = {}) {
 }
 
 constexpr Value norm(Value x, AxisList axes, bool keep) {
+  if (is_complex(x.dtype())) {
+    const Value across = norm(real_part(x), axes, keep);
+    return call<prim::Hypot>(across, norm(imaginary_part(x), axes, keep));
+  }
   const Reduction by("norm", x, axes);
   const auto length = [&](Value of) { return root_of_squares(reduce_sum(call<prim::Square>(of), by.axes)); };
   // Double has room for the square of any other type. Its own extremes are scaled by a power of two, which is exact.

@@ -17,7 +17,7 @@ namespace untyped {
 /// NumPy's `dot`. That name belongs to the function that builds the node.
 constexpr Argument dot_product(Argument left, Argument right) {
   Checker check("dot", left, right);
-  check.accepts(check.common_type().dtype != DType::boolean);
+  check.accepts_with_complex(check.common_type().dtype != DType::boolean);
   Value a = left;
   Value b = right;
   if (a.rank() == 0 || b.rank() == 0) return elementwise<prim::Multiply>({left, right});
@@ -44,7 +44,7 @@ constexpr Argument dot_product(Argument left, Argument right) {
 constexpr Value cross(Value a, Value b) {
   Checker check("cross", a, b);
   const DType type = check.common_type().dtype;
-  check.accepts(type != DType::boolean);
+  check.accepts_with_complex(type != DType::boolean);
   if (!check.require(a.rank() > 0 && b.rank() > 0, cannot_cross)) return a.rank() == 0 ? b : a;
   Sizes& sizes = a.sizes();
   const Check complaint{.operation = "cross",

@@ -130,7 +130,7 @@ constexpr Value convolve(const char* operation, int axes, Value x, Value kernel,
   const Sliding sliding{options.strides, options.dilation, options.padding};
   Checker check(operation, x, kernel);
   const DType type = check.common_type().dtype;
-  check.accepts(type != DType::boolean);
+  check.accepts_with_complex(type != DType::boolean);
   sliding.check_input(check, x, axes);
   check.require(kernel.rank() == x.rank(), kernel_does_not_match);
   if (check.failed) return x;

@@ -1,0 +1,148 @@
+"""Writes fixtures/cases.npz with NumPy, SciPy and JAX. Usage: python tests/fft/cases.py"""
+
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+jax.config.update("jax_enable_x64", True)
+rng = np.random.default_rng(20)
+arrays = {}
+WIDER = {"float32": np.float64, "complex64": np.complex128, "float64": np.longdouble, "complex128": np.clongdouble}
+
+
+def reals(*shape):
+    return rng.uniform(-2, 2, shape)
+
+
+def complexes(*shape):
+    return reals(*shape) + 1j * reals(*shape)
+
+
+def in_precision(x, real):
+    x = np.asarray(x)
+    return x.astype({"f": real, "c": np.result_type(real, np.complex64)}.get(x.dtype.kind, x.dtype))
+
+
+def add(name, function, *inputs, precisions=(np.float32, np.float64), widen=False):
+    """Records a tuple of results, as `name/bits/out0` and so on. With `widen`, they are computed more precisely."""
+    for real in precisions:
+        with np.errstate(all="ignore"):
+            given = [in_precision(x, real) for x in inputs]
+            results = function(*(x.astype(WIDER.get(x.dtype.name, x.dtype)) if widen else x for x in given))
+            prefix = f"{name}/{np.finfo(real).bits}"
+            arrays.update({f"{prefix}/in{i}": x for i, x in enumerate(given)})
+            arrays.update({f"{prefix}/out{i}": in_precision(y, real) for i, y in enumerate(results)})
+
+
+def add_double(name, function, *inputs):
+    add(name, function, *inputs, precisions=[np.float64])
+
+
+def grid(parts):
+    return np.array([complex(x, y) for x in parts for y in parts])
+
+
+def add_complex_cases():
+    functions = [np.sqrt, np.exp, np.log, np.log2, np.log10, np.sin, np.cos, np.tan, np.sinh, np.cosh, np.tanh]
+    for real in (np.float32, np.float64):
+        limits = np.finfo(real)
+        steep = np.log(limits.max) + 0.25
+        add(
+            "functions",
+            lambda z: (np.stack([f(z) for f in functions]), np.stack([abs(z), np.angle(z)])),
+            np.concatenate(
+                [grid([0.0, -0.0, -1.5, np.inf, -np.inf, np.nan]), complexes(9), [steep + 1j, 1 - steep * 1j]]
+            ),
+            precisions=[real],
+            widen=True,
+        )
+        ends = grid([limits.max * 0.75, -limits.max, limits.smallest_subnormal * 3, -limits.tiny, 1.0])
+        add(
+            "extremes",
+            lambda z: (np.sqrt(z), np.log(z), z / z[::-1], z / z.conj(), abs(z)),
+            ends,
+            precisions=[real],
+            widen=True,
+        )
+    add("near_one", lambda z: (np.log(z).real,), [1 + 1e-9j, 1.0001 + 0j, -1e-5 - 1j], widen=True)
+    special = grid([0.0, -2.0, np.inf, np.nan])
+    add(
+        "special_pairs",
+        lambda a, b: (
+            np.stack([a + b, a - b, a / b]),
+            np.stack([a == b, a != b]),
+            np.isnan(a),
+            np.isinf(a),
+            np.isfinite(a),
+        ),
+        special[:, None],
+        grid([0.0, -2.0])[None],
+    )
+    add(
+        "arithmetic",
+        lambda a, b, x: (
+            np.stack(
+                [a * b, a / b, a**b, -a, a * a, 1 / a, x * a.conj(), x / b + (2 - 1j), x * 1j, np.where(x > 0, x, b)]
+            ),
+        ),
+        complexes(19),
+        complexes(19),
+        reals(19),
+        widen=True,
+    )
+    add("powers", lambda a, b: (a**b,), np.array([1j, -4, 1 + 1j])[:, None], np.array([[0, 1, 2, 3, 4, -1, -2 + 0j]]))
+    add("powers_of_zero", lambda a, b: (a**b,), np.zeros(4, complex), [0, 2.5, 1 + 1j, -0.5])
+    add(
+        "reductions",
+        lambda z: (
+            z.sum(0),
+            z.mean(),
+            z.prod((0, 2)),
+            z.var(1),
+            z.std(),
+            np.linalg.norm(z, axis=2),
+            z.cumsum(1),
+            z.all(),
+        ),
+        complexes(3, 5, 2),
+        widen=True,
+    )
+    add(
+        "products",
+        lambda a, b, x: (a @ b, a @ x, x.T @ b, a @ b[:, 0], np.einsum("ij,ji", a, b)),
+        complexes(3, 6),
+        complexes(6, 3),
+        reals(6, 2),
+    )
+
+    def moves(z, i):
+        updated, added = z.copy(), z.copy()
+        updated[1:3] = z[:2] * z[2:]
+        np.add.at(added, i, z[:3])
+        return z.T, z[::-1].reshape(-1), np.concatenate([z, z * z]), z[i], np.pad(z, 1), updated, added
+
+    add("moves", moves, complexes(4, 3), [2, 0, 2])
+
+    def loss(z, w, x):
+        y = jnp.exp(z * x) / w + jnp.sqrt(z) * jnp.conj(w) + jnp.log(w) ** z + jnp.tanh(jnp.sin(z)).T
+        y = jnp.where(x > 0, y @ w, jax.lax.complex(jnp.angle(y), jnp.imag(w)))
+        return jnp.sum(jnp.abs(jnp.cumsum(y, 0))) + jnp.real(jnp.prod(z)) + jnp.var(w) + jnp.linalg.norm(y)
+
+    def curvature(z, w, x):
+        return jnp.sum(jnp.imag(jax.grad(loss)(z, w, x) * w))
+
+    add_double(
+        "gradients",
+        lambda *x: (*jax.grad(loss, (0, 1, 2))(*x), jax.grad(curvature)(*x)),
+        complexes(3, 3),
+        complexes(3, 3),
+        reals(3, 3),
+    )
+
+
+if __name__ == "__main__":
+    add_complex_cases()
+    arrays["big_endian"] = np.array([1 - 2j, 0.5j], ">c8")
+    np.savez(Path(__file__).parent / "fixtures/cases.npz", **arrays)
