@@ -140,7 +140,7 @@ TEST_CASE("every op and every kind of format 1 is still known by its name") {
          "add subtract multiply divide maximum minimum equal not_equal less less_equal greater greater_equal "
          "bitwise_and bitwise_or bitwise_xor left_shift right_shift logical_and logical_or logical_xor xlogy xlog1py "
          "pow hypot floor_div mod fmod copysign nextafter arctan2 segment_extremum");
-  ops_of(3, "fma fms fnma reduce_runs");
+  ops_of(3, "fma fms fnma reduce_runs repeat_runs");
   ops_of(4, "threefry_first threefry_second threefry_mixed");
 
   // The fixture has the other kinds.

@@ -33,7 +33,13 @@ class RandomProgram : RandomValues {
   }
 
   RandomCase stencil() && {
+    if (chance(30)) arguments_[1] = flip_axes(arguments_[1], all_axes(shape_.rank));
     const Value y = combined(shifted(2), shifted(2));
+    if (chance(30)) {
+      const int axes = 1 + below(all_axes(shape_.rank));
+      return finished(
+          {chance(50) ? reduce_sum(y, axes) : reduce(y, axes, op_info<prim::Maximum, 2>, lowest(y.dtype()))});
+    }
     if (chance(70)) return finished({y});
     return finished({untyped::concat({y, arguments_[0]}, below(shape_.rank)) * 3});
   }
@@ -185,6 +191,21 @@ double check_programs(const auto& make, const auto& applies, std::uint32_t share
 TEST_CASE("formulas over pads, rolls and joins agree with the reference when they are peeled") {
   const auto is_peeled = [](const Graph& graph) { return peel(graph, 2000).nodes.size() > graph.nodes.size(); };
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).stencil(); }, is_peeled) > 0.4);
+}
+
+TEST_CASE("a reduction over a join, and rolls of a strided view, store no joined array") {
+  const auto scratch_blocks = [](bool is_strided, const auto& function) {
+    Builder builder;
+    builder.output(function(builder.parameter(DType::f32, {dyn, dyn}, is_strided)));
+    return make_plan(rewritten(simplify(builder.graph)), {}).heap_blocks;
+  };
+  const auto rolled = [](Value x, Index by) {
+    return untyped::roll(x, x.builder->constant(DType::i32, to_bits(by)), 1);
+  };
+  const auto bend = [&](Value x) { return rolled(x, 1) + rolled(x, -1); };
+  CHECK(scratch_blocks(false, [](Value x) { return reduce_sum(untyped::concat({x, x * x}, 1), 3); }) == 0);
+  CHECK(scratch_blocks(false, [&](Value x) { return reduce_sum(bend(x) * x, 3); }) == 0);
+  CHECK(scratch_blocks(true, bend) == 0);
 }
 
 TEST_CASE("recurrences along the last axis agree with the reference when they are blocked") {

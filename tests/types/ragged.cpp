@@ -62,6 +62,18 @@ TEST_CASE("gradients pass through rows") {
   for (int i = 0; const double expected : {0.1875, 2 - 0.1875, 2.0}) CHECK(slope.values(i++) == Approx(expected));
 }
 
+TEST_CASE("the gradient of a mean spreads over its row, and is 0 in a row that was not chosen") {
+  static constexpr auto slope = weft::compile(weft::grad([](auto r) {
+    const auto means = weft::mean<1>(sqrt(r));
+    return sum(where(means > 0, means, 0));
+  }));
+  // A long row of 4, an empty row, and a row at which the root has no slope.
+  Rows rows{Floats::full(4, 22), {0, 20, 20, 22}};
+  rows.values(20) = rows.values(21) = 0;
+  const auto slopes = slope(rows).values;
+  for (Index i = 0; i < 22; ++i) CHECK(slopes(i) == Approx(i < 20 ? 0.25 / 20 : 0));
+}
+
 TEST_CASE("ragged values convert to and from dense ones") {
   using Points = Tensor<int, dyn, dyn, 2>;
   const Tensor<int, dyn> lengths{2, 0, 1};

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "weft/plan/demands.hpp"
+#include "weft/plan/fusion_policy.hpp"
 #include "weft/plan/old_values.hpp"
 #include "weft/plan/profile.hpp"
 #include "weft/plan/rollback.hpp"
@@ -43,26 +44,8 @@ class Fuser {
   }
 
  private:
-  /// More demands than this on one node would multiply through its operands.
-  static constexpr int most_demands = 16;
-  /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
-  static constexpr int largest_kernel = 640, size_of_reduction = 24;
-  /// In bytes. A failed call cannot undo part of a chain, so it works on a copy of the whole array.
-  static constexpr Index largest_chained = 1024;
-
-  struct Need {
-    int first_demand = none;
-    int tree = none;    // of the same demands, by their kernel
-    int reader = none;  // the earliest step that must find it in memory
-    int writer = none;  // for an update, its kernel's step; for a carry, that of its loop
-    bool measured = false;
-  };
-  struct Draft {
-    int step = none;
-    int root = none;  // the node that it was made for
-    int size = 0;
-    int base = none;  // what it can read from the memory of its root, which is an update of that
-  };
+  using Need = FusionPolicy::Need;
+  using Draft = FusionPolicy::Draft;
 
   constexpr void visit(int id) {
     const Node& node = graph_[id];
@@ -82,7 +65,7 @@ class Fuser {
       case Kind::branch: return visit_opener(id);
       case Kind::next: return read_by(node.operands[1], plan_.steps.push({StepKind::copy, id, node.operands[1]}));
       case Kind::output:
-        if (has_map(node)) return write_window(new_kernel(id), node, node.operands[0], none);
+        if (has_map(node)) return write_window(new_kernel(id), id, node, node.operands[0], none);
         [[fallthrough]];
       case Kind::yield: return copy_into(id);
       case Kind::routine:
@@ -128,34 +111,25 @@ class Fuser {
   constexpr void visit_update(int id) {
     if (needs_[id].writer != none) return;
     const Node& node = graph_[id];
+    const int shared = policy_.kernel_for_scatter(id);
     serve_from_memory(id, none);
-    const int kernel = new_kernel(id);
+    const int kernel = shared != none ? shared : new_kernel(id);
     const int step = drafts_[kernel].step;
     int base = id;
     do {
       const Node& piece = graph_[base];
-      write_window(kernel, piece, piece.operands[1], piece.operands[2]);
+      write_window(kernel, id, piece, piece.operands[1], piece.operands[2]);
       needs_[base].writer = step;
       base = piece.operands[0];
-    } while (shares_kernel(node, base));
-    if (old_values_.protect(id, [&](int early) { read_by(early, step); })) drafts_[kernel].base = base;
+    } while (policy_.shares_kernel(node, base));
+    if (shared == none && old_values_.protect(id, [&](int early) { read_by(early, step); }))
+      drafts_[kernel].base = base;
     if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), step);
     read_by(base, plan_.steps.push({StepKind::copy, id, base}));
   }
 
-  /// A chain of updates that each set one element of a small array, as `stack` makes of numbers, is one kernel.
-  [[nodiscard]] constexpr bool shares_kernel(const Node& last, int earlier) const {
-    const auto sets_one = [&](const Node& node) {
-      return node.kind == Kind::update && node.op_id == 0 && graph_.likely_count(graph_[node.operands[1]]) == 1;
-    };
-    const Node& node = graph_[earlier];
-    return sets_one(node) && sets_one(last) && profiles_[earlier].uses == 1 && node.region == last.region &&
-           node.shape.rank > 0 && graph_[node.operands[0]].shape == last.shape && node.shape == last.shape &&
-           graph_.small_bytes(node, largest_chained) != dyn;
-  }
-
-  /// Has a kernel write `values` to its root, through the map of `node`.
-  constexpr void write_window(int kernel, const Node& node, int values, int indices) {
+  /// Has a kernel write `values` to `target`, through the map of `node`.
+  constexpr void write_window(int kernel, int target, const Node& node, int values, int indices) {
     int loop = plan_.kernels[kernel].root;
     Extents window;
     for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
@@ -163,17 +137,17 @@ class Fuser {
     if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);
     const int value = demand(values, kernel, index, none);
-    add_store(drafts_[kernel].root, value, intern(kernel, place), loop,
+    add_store(target, value, intern(kernel, place), loop,
               indices == none ? none : demand(indices, kernel, index, none));
   }
 
   constexpr void visit_fusible(int id) {
     if (old_values_.hinders_renewal(graph_[id])) read_by(id, plan_.steps.size() - 1);
-    if (graph_[id].kind == Kind::reduce && is_demanded_in_loop(id, unrolled_axes(id)))
-      read_by(id, plan_.steps.size() - 1);
+    if (graph_[id].kind == Kind::reduce && policy_.needs_own_loops(id)) read_by(id, plan_.steps.size() - 1);
     const int deadline = old_values_.deadline(id);
-    if (deadline != none && (old_values_.is_cut(id) || must_store(id))) store_before(id, needs_[deadline].writer);
-    demands_.stored[id] = must_store(id);
+    if (deadline != none && (old_values_.is_cut(id) || policy_.must_store(id)))
+      store_before(id, needs_[deadline].writer);
+    demands_.stored[id] = policy_.must_store(id);
     const int computing_kernel = demands_.stored[id] ? store(id) : all_kernels;
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
       if (computing_kernel == all_kernels || demands_.all[demand].kernel == computing_kernel) compute(demand);
@@ -185,58 +159,6 @@ class Fuser {
   constexpr void store_before(int id, int step) {
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
       if (drafts_[demands_.all[demand].kernel].step < step) return read_by(id, step);
-  }
-
-  [[nodiscard]] constexpr bool must_store(int id) {
-    const Node& node = graph_[id];
-    const Profile& profile = profiles_[id];
-    if (needs_[id].reader != none) return true;
-    if (node.kind == Kind::view || node.kind == Kind::reshape) return false;
-    int count = 0;
-    int repeats = 0;
-    for (int position = needs_[id].first_demand; position != none; ++count) {
-      const Demand& demand = demands_.all[position];
-      position = demand.next_of_node;
-      if (demand.in_memory) return true;
-      if (profile.weight == 0) continue;
-      if (count == most_demands) return true;
-      const DemandIndex& index = demands_.indices[demand.index];
-      const Draft& draft = drafts_[demand.kernel];
-      if (graph_[draft.root].region != node.region || draft.size > largest_kernel) return true;
-      if (profile.weight > Profile::cheap && !uses_every_loop(plan_, index.loop, index.depths) &&
-          (!profile.expanded || profile.weight >= Profile::heavy))
-        return true;
-      if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
-      if (stands_alone(node, draft)) return true;
-      if (demand.revisited) ++repeats;
-      if (overlaps_any(index, position)) ++repeats;
-    }
-    return repeats > 0 && profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing(node));
-  }
-
-  [[nodiscard]] constexpr int cost_of_storing(const Node& node) const {
-    const Target& target = plan_.target;
-    return graph_.likely_count(node) > target.cache_bytes / bytes_of(node.dtype) ? target.cost_beyond_cache
-                                                                                 : target.cost_of_storing;
-  }
-
-  /// Whether it is a product that needs a kernel of its own. With one column, its epilogue could use only one lane.
-  [[nodiscard]] constexpr bool stands_alone(const Node& node, const Draft& reader) const {
-    return node.kind == Kind::dot &&
-           (!plan_.target.has_panels || (node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0));
-  }
-
-  /// Demands for different constant positions along some axis never want the same element.
-  [[nodiscard]] constexpr bool overlaps_any(const DemandIndex& index, int others) const {
-    for (; others != none; others = demands_.all[others].next_of_node) {
-      const Extents& other = demands_.indices[demands_.all[others].index].at;
-      bool apart = false;
-      for (int axis = 0; axis < other.rank && !apart; ++axis)
-        apart = other.at[axis] != index.at.at[axis] && sizes_.is_constant(other.at[axis]) &&
-                sizes_.is_constant(index.at.at[axis]);
-      if (!apart) return true;
-    }
-    return false;
   }
 
   /// Finds or makes the kernel that writes `id` to memory.
@@ -251,63 +173,17 @@ class Fuser {
       earliest = position;
     }
     const int reader = earliest == none ? none : demands_.all[earliest].kernel;
-    if (reader != none && alone && is_open_to(reader, id) && !stands_alone(graph_[id], drafts_[reader]) &&
-        covers_once(plan_, demands_, demands_.all[earliest])) {
+    if (reader != none && alone && policy_.is_open_to(reader, id) &&
+        !policy_.stands_alone(graph_[id], drafts_[reader]) && covers_once(plan_, demands_, demands_.all[earliest])) {
       const Demand demand = demands_.all[earliest];
       add_store(id, earliest, demand.index, demands_.indices[demand.index].loop, none);
       return reader;
     }
     int kernel = drafts_.size() - 1;
-    if (kernel == reader || !is_open_to(kernel, id) || !sweeps_alike(drafts_[kernel].root, id)) kernel = new_kernel(id);
+    if (kernel == reader || !policy_.is_open_to(kernel, id) || !policy_.sweeps_alike(drafts_[kernel].root, id))
+      kernel = new_kernel(id);
     add_roots(id, kernel);
     return kernel;
-  }
-
-  [[nodiscard]] constexpr bool is_open_to(int kernel, int id) const {
-    const Draft& draft = drafts_[kernel];
-    return draft.step > needs_[id].reader && draft.size <= largest_kernel &&
-           graph_[draft.root].region == graph_[id].region;
-  }
-
-  /// Whether two unrelated nodes go over their inputs in the same way, and so gain from sharing loops.
-  [[nodiscard]] constexpr bool sweeps_alike(int a, int b) const {
-    const Profile& first = profiles_[a];
-    const Profile& second = profiles_[b];
-    if (graph_[a].kind == Kind::update || !is_fusible(graph_[a].kind) || graph_[a].kind == Kind::scatter) return false;
-    if (first.has_product || second.has_product || first.reorder != second.reorder) return false;
-    const auto swept = [&](int id) {
-      const int reduction = profiles_[id].reduction;
-      return graph_[reduction == none ? id : graph_[reduction].operands[0]].shape;
-    };
-    const auto outer_axes_reduced = [&](int id) {
-      const int reduction = profiles_[id].reduction;
-      return reduction == none || has_axis(graph_[reduction].axes(), swept(id).rank - 1) ? 0 : graph_[reduction].axes();
-    };
-    return swept(a).rank == 0 || swept(b).rank == 0 ||
-           (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
-  }
-
-  /// The short axes of a node across which costly work is shared, which are better written out than looped over.
-  [[nodiscard]] constexpr int unrolled_axes(int id) const {
-    const Extents& shape = graph_[id].shape;
-    const Profile& profile = profiles_[id];
-    if (profile.shared_axes == 0 || profile.has_product) return 0;
-    int unrolled = 0;
-    Index count = 1;
-    for (int axis = 0; axis < shape.rank; ++axis) {
-      const Index extent = sizes_.value_or(shape[axis], 0);
-      if (has_axis(profile.shared_axes, axis) || extent < 2 || extent > longest_unrolled_axis / count) continue;
-      unrolled |= 1 << axis;
-      count *= extent;
-    }
-    return unrolled;
-  }
-
-  [[nodiscard]] constexpr bool is_demanded_in_loop(int id, int axes) const {
-    for (int demand = needs_[id].first_demand; axes != 0 && demand != none; demand = demands_.all[demand].next_of_node)
-      for (const Size position : pick_axes(index_of(demands_.all[demand]), axes))
-        if (sizes_[position].depths != 0) return true;
-    return false;
   }
 
   /// Loops over every element of `id`.
@@ -321,7 +197,7 @@ class Fuser {
     index.rank = shape.rank;
     for (int axis = 0; axis < shape.rank; ++axis)
       if (has_axis(outer, axis)) index[axis] = enter_axis(plan_, loop, shape[axis]);
-    const int unrolled = unrolled_axes(id);
+    const int unrolled = policy_.unrolled_axes(id);
     Index count = 1;
     for (int axis = 0; axis < shape.rank; ++axis) {
       if (has_axis(unrolled, axis))
@@ -410,7 +286,7 @@ class Fuser {
       ask(0, index, true, none);
       ask(1, index, true, none);
     } else if (node.kind == Kind::reduce) {
-      drafts_[own.kernel].size += size_of_reduction;
+      drafts_[own.kernel].size += FusionPolicy::size_of_reduction;
       const Extents& from = graph_[node.operands[0]].shape;
       const Extents kept = index_of(own);
       int loop = demands_.indices[own.index].loop;
@@ -475,6 +351,7 @@ class Fuser {
   OldValues old_values_{graph_};
   Vector<Need> needs_;
   Vector<Draft> drafts_;
+  FusionPolicy policy_{plan_, demands_, profiles_, needs_, drafts_};
 };
 
 }  // namespace weft::detail

@@ -92,7 +92,12 @@ WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    if (!is_two_pieces(count)) return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
+    if constexpr (unit >= 4) {
+      if (!is_two_pieces(count))
+        return V(_mm512_maskz_loadu_epi32(static_cast<__mmask16>((1U << count / 4) - 1), from));
+    } else if (!is_two_pieces(count)) {
+      return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
+    }
   }
 #endif
 #if defined(__AVX2__)
@@ -106,6 +111,21 @@ WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
     return V(pad<sizeof(V)>(read_pieces<Bytes, unit>(static_cast<const std::byte*>(from), count)));
   }
 }
+
+#if defined(__AVX512F__)
+/// Reads eight elements of 4 or 8 bytes where `mask` has a bit, and makes the others zero.
+template <int Unit, class V>
+WEFT_DETAIL_INLINE auto gather(const void* base, V offsets, unsigned mask) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"  // within the macros that GCC has without optimisation
+  const auto lanes = static_cast<__mmask8>(mask);
+  if constexpr (Unit == 8)
+    return Words<64>(_mm512_mask_i64gather_epi64(_mm512_setzero_si512(), lanes, __m512i(offsets), base, 8));
+  else
+    return Words<32>(_mm512_mask_i64gather_epi32(_mm256_setzero_si256(), lanes, __m512i(offsets), base, 4));
+#pragma GCC diagnostic pop
+}
+#endif
 
 /// Writes the first `count` bytes of `v`, a multiple of `Unit` that is less than `Bytes`. AVX2 has a masked store,
 /// but AMD's processors take tens of cycles over it.
@@ -132,6 +152,12 @@ template <std::size_t Bytes, class V>
 WEFT_DETAIL_INLINE void write_some(void* to, V v, int lanes) {
   constexpr std::size_t unit = sizeof(LaneOf<V>);
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
+#if defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 64 && unit >= 4) {
+    if (!is_two_pieces(count))
+      return _mm512_mask_storeu_epi32(to, static_cast<__mmask16>((1U << count / 4) - 1), __m512i(v));
+  }
+#endif
   if (count == Bytes) return write_low<Bytes>(to, v);
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {

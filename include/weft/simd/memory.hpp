@@ -99,6 +99,30 @@ WEFT_DETAIL_INLINE P load_each(const typename P::Element* base, const Offsets& o
     return P::of(low, high);
 }
 
+/// Whether `gather` beats `load_each`. Before AVX-512, the instruction is slower on many processors.
+template <class P>
+inline constexpr bool has_gather =
+    sizeof(typename P::Raw) == 64 && P::size * sizeof(typename P::Element) >= 64 && sizeof(typename P::Element) >= 4;
+
+/// `load_each`, for offsets in a pack of int64.
+template <class P, class Offsets>
+WEFT_DETAIL_INLINE P gather([[maybe_unused]] const typename P::Element* base, [[maybe_unused]] Offsets offsets,
+                            [[maybe_unused]] int count) {
+#if defined(__AVX512F__)
+  constexpr int unit = sizeof(typename P::Element);
+  const unsigned mask = (1U << static_cast<unsigned>(count)) - 1;
+  const auto low = raw::gather<unit>(base, offsets.template get<0>(), mask);
+  if constexpr (Offsets::parts == 1)
+    return P::of(low);
+  else if constexpr (unit == 8)
+    return P::of(low, raw::gather<unit>(base, offsets.template get<1>(), mask >> 8U));
+  else
+    return P::of(raw::join(low, raw::gather<unit>(base, offsets.template get<1>(), mask >> 8U)));
+#else
+  return {};
+#endif
+}
+
 /// Loads `count` elements that lie `stride` elements apart, and makes the others zero.
 template <class P>
 WEFT_DETAIL_INLINE P load_strided(const typename P::Element* from, Index stride, int count) {
@@ -136,6 +160,24 @@ WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x) {
   if constexpr (P::parts == 2) raw::write(to + P::part_size, x.template get<1>());
 }
 
+/// Stores a whole pack that is about to be loaded element by element. Such a load waits long for the upper half of a
+/// store of 64 bytes.
+template <class T, int N, class Arch>
+WEFT_DETAIL_INLINE void store_to_reload(T (&to)[static_cast<unsigned>(N)], Pack<T, N, Arch> x) {
+  using P = Pack<T, N, Arch>;
+  if constexpr (!std::is_same_v<T, bool> && part_bytes<P> == 64) {
+    constexpr int half = P::part_size / 2;
+    raw::write(to, raw::low_half(x.template get<0>()));
+    raw::write(to + half, raw::high_half(x.template get<0>()));
+    if constexpr (P::parts == 2) {
+      raw::write(to + 2 * half, raw::low_half(x.template get<1>()));
+      raw::write(to + 3 * half, raw::high_half(x.template get<1>()));
+    }
+  } else {
+    store(to, x);
+  }
+}
+
 /// Stores the first `count` elements, from none to all.
 template <class T, int N, class Arch>
 WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x, int count) {
@@ -161,7 +203,7 @@ template <class T, int N, class Arch>
 WEFT_DETAIL_INLINE void store_strided(T* to, Index stride, Pack<T, N, Arch> x, int count) {
   // Narrow loads from one wide store do not stall, and cost less than taking each lane out by shuffles.
   T elements[static_cast<unsigned>(N)];
-  store(elements, x);
+  store_to_reload(elements, x);
 #pragma GCC unroll 8
   for (int lane = 0; lane < count; ++lane) raw::write(to + lane * stride, elements[lane]);
 }

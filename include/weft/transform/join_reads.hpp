@@ -25,7 +25,7 @@ constexpr int walker_of(const IndexMap& map, int axis) {
 }
 
 /// A *join* is an update of a box in blank memory, in a fill or in another join, as `concat`, `stack` and `pad` make. A
-/// *root* is an elementwise function of joins that goes to memory anyway.
+/// *root* is an elementwise function of joins that goes to memory anyway, or a reduction of one that nothing else uses.
 class Joins {
  public:
   constexpr explicit Joins(const Graph& graph) : graph_(graph) {
@@ -34,6 +34,8 @@ class Joins {
     if (!has_update) return;
     facts_ = Vector<Facts>(graph.nodes.size());
     for (int id = 0; id < graph.nodes.size(); ++id) inspect(id);
+    for (int id = 0; id < graph.nodes.size(); ++id)
+      if (graph[id].kind == Kind::reduce && is_only_reduced(graph[id])) any_root_ = facts_[id].is_root = true;
   }
 
   [[nodiscard]] constexpr bool any_root() const { return any_root_; }
@@ -48,11 +50,22 @@ class Joins {
 
   struct Facts {
     bool is_join = false, reads_join = false, is_stored = false, is_root = false;
+    bool follows_reduction = false;  // of a join, with which it is better off in one kernel
+    int uses = 0;
   };
+
+  [[nodiscard]] constexpr bool is_only_reduced(const Node& reduction) const {
+    const Node& x = graph_[reduction.operands[0]];
+    const Facts& facts = facts_[reduction.operands[0]];
+    return facts.reads_join && facts.uses == 1 && !facts.follows_reduction && x.region == reduction.region &&
+           !graph_.sizes.is_late(x.shape) && graph_.likely_count(x) >= fewest_elements;
+  }
 
   constexpr void inspect(int id) {
     const Node& node = graph_[id];
     Facts& own = facts_[id];
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) ++facts_[node.operands[i]].uses;
+    if (node.kind == Kind::reduce) own.follows_reduction = facts_[node.operands[0]].reads_join;
     if (node.kind == Kind::update) {
       const Node& base = graph_[node.operands[0]];
       const Facts& below = facts_[node.operands[0]];
@@ -72,6 +85,7 @@ class Joins {
       const int x = node.operands[i];
       Facts& operand = facts_[x];
       if (passes_on && graph_[x].region == node.region) own.reads_join = own.reads_join || operand.reads_join;
+      if (passes_on && operand.follows_reduction) own.follows_reduction = true;
       const bool is_whole = node.kind == Kind::gather || is_partial_write(node)
                                 ? i == 0 && !own.is_join
                                 : node.kind == Kind::dot || !is_fusible(node.kind);

@@ -2,7 +2,7 @@
 //
 // Within a piece, each read of a join falls on one side of every seam, so it can go straight to that part. Seams along
 // one axis give a kernel for each piece. Seams near the edges give one kernel for the interior, and one more that a
-// loop runs on every slab along the edges.
+// loop runs on every slab along the edges. A reduction combines what it finds in each piece.
 #pragma once
 
 #include <utility>
@@ -20,11 +20,12 @@ class Peeler {
  public:
   constexpr Peeler(const Graph& source, const Joins& joins, int root, Builder& builder, Rewriter& rewriter)
       : source_(source),
-        root_(source[root]),
+        result_(source[root]),
+        root_(reduces() ? source[result_.operands[0]] : result_),
         builder_(builder),
         rewriter_(rewriter),
         sizes_(builder.graph.sizes),
-        reads_(source, joins, root, sizes_) {
+        reads_(source, joins, reduces() ? result_.operands[0] : root, sizes_) {
     for (int read = 0; reads_.are_worth_it && read < reads_.all.size(); ++read)
       spans_.push(reads_.spans(reads_.all[read]));
   }
@@ -49,6 +50,13 @@ class Peeler {
   };
 
   enum class Side : std::uint8_t { inside, outside, unknown };
+
+  [[nodiscard]] constexpr bool reduces() const { return result_.kind == Kind::reduce; }
+
+  constexpr Value blank() {
+    return reduces() ? builder_.constant(result_.dtype, result_.identity(), result_.shape)
+                     : builder_.uninitialized(root_.dtype, root_.shape);
+  }
 
   [[nodiscard]] constexpr Piece whole_root() const {
     return {IndexMap::into(root_.shape.rank).start, root_.shape, root_.shape};
@@ -97,7 +105,7 @@ class Peeler {
       if (axis != none) piece.shape[axis] = sizes_.subtract(piece.stop[axis], piece.start[axis]);
       if (!is_settled(piece)) return {};
     }
-    Value whole = builder_.uninitialized(root_.dtype, root_.shape);
+    Value whole = blank();
     for (const Piece& piece : pieces) whole = write(whole, piece, false);
     return whole;
   }
@@ -157,7 +165,7 @@ class Peeler {
     }
     if (slots == 1 || slots > most_slabs || !is_settled(interior) || !has_room_for_slabs()) return {};
 
-    const Value started = write(builder_.uninitialized(root_.dtype, root_.shape), interior, false);
+    const Value started = write(blank(), interior, false);
     LoopBuilder loop(builder_, sizes_.multiply(has_elements, sizes_.constant(slots - 1)));
     const Value whole = loop.carry(started);
     const Size slot = sizes_.add(loop.iteration(), sizes_.less(sizes_.constant(centre - 1), loop.iteration()));
@@ -188,25 +196,56 @@ class Peeler {
     return piece;
   }
 
-  /// The slabs' kernel reads both sides of each seam, and chooses. The other side's window must fit somewhere in its
-  /// leaf.
+  /// The slabs' kernel reads both sides of each seam, and chooses. So the other side needs something to read.
   [[nodiscard]] constexpr bool has_room_for_slabs() const {
     for (const JoinRead& read : reads_.all) {
+      if (has_room(read)) continue;
       const Node& node = source_[read.node];
-      if (read.form != JoinRead::leaf || !read.is_hidden || node.kind == Kind::constant) continue;
-      for (int axis = 0; axis < node.shape.rank; ++axis) {
-        const int walker = walker_of(read.map, axis);
-        if (!order_.at_most(walker == none ? Sizes::one : root_.shape[walker], node.shape[axis])) return false;
-      }
+      if (node.kind != Kind::view || source_[node.operands[0]].kind != Kind::parameter ||
+          !is_always_read(node.operands[0]))
+        return false;
     }
     return true;
+  }
+
+  /// Whether any slab's window fits somewhere in a leaf.
+  [[nodiscard]] constexpr bool has_room(const JoinRead& read) const {
+    const Node& node = source_[read.node];
+    if (read.form != JoinRead::leaf || !read.is_hidden || node.kind == Kind::constant) return true;
+    for (int axis = 0; axis < node.shape.rank; ++axis) {
+      const int walker = walker_of(read.map, axis);
+      if (!order_.at_most(walker == none ? Sizes::one : root_.shape[walker], node.shape[axis])) return false;
+    }
+    return true;
+  }
+
+  /// Whether each element of the root reads some view of an array, which then has a first element.
+  [[nodiscard]] constexpr bool is_always_read(int array) const {
+    Vector<bool> finds;
+    for (const JoinRead& read : reads_.all) {
+      const Node& node = source_[read.node];
+      bool found = node.kind == Kind::view && node.operands[0] == array;
+      for (const int operand : read.operands) found = found || (operand != none && finds[operand]);
+      if (read.form == JoinRead::join)
+        found = finds[read.operands[1]] && (read.operands[0] == none || finds[read.operands[0]]);
+      finds.push(found);
+    }
+    return finds.pop();
   }
 
   constexpr Value write(Value whole, const Piece& piece, bool is_slab) {
     IndexMap place = IndexMap::identity(root_.shape.rank);
     place.start = piece.start;
     Vector<int> made(reads_.all.size(), none);
-    return update(whole, place, {&builder_, compute(reads_.all.size() - 1, {piece, place, is_slab, made})});
+    const int values = compute(reads_.all.size() - 1, {piece, place, is_slab, made});
+    if (!reduces()) return update(whole, place, {&builder_, values});
+    const Value part =
+        builder_.add(with_op(reduce_node(builder_.graph, values, result_.axes(), result_.identity()), *result_.op));
+    place = IndexMap::identity(part.rank());
+    place.start = pick_axes(piece.start, ~result_.axes());
+    const Value both =
+        builder_.add(with_op(over(Kind::elementwise, view(whole, place, part.shape()), part.id), *result_.op));
+    return part.shape() == result_.shape ? both : update(whole, place, both);
   }
 
   struct Task {
@@ -260,6 +299,7 @@ class Peeler {
       if (read.is_hidden || walker != none)
         map.start[axis] = sizes_.maximum(sizes_.minimum(map.start[axis], last), Sizes::zero);
     }
+    if (task.is_slab && !has_room(read)) return window_or_first(node, map, shape);
     // A view of a gather would store all of it for the loop.
     if (node.kind != Kind::gather || node.region != root_.region)
       return view(rewriter_.value(read.node), map, shape).id;
@@ -267,8 +307,23 @@ class Peeler {
     return gather(rewriter_.value(node.operands[0]), source_.map_of(node).after(sizes_, map), node.axis(), indices).id;
   }
 
+  /// A window of a view, or wherever that does not fit, the first element of its array.
+  constexpr int window_or_first(const Node& part, const IndexMap& window, const Extents& shape) {
+    Size fits = Sizes::one;
+    for (int axis = 0; axis < part.shape.rank; ++axis) {
+      const int walker = walker_of(window, axis);
+      const Size length = walker == none ? Sizes::one : shape[walker];
+      fits = sizes_.multiply(fits, sizes_.less(length, sizes_.add(part.shape[axis], Sizes::one)));
+    }
+    IndexMap map = source_.map_of(part).after(sizes_, window);
+    for (int axis = 0; axis < map.start.rank; ++axis) map.start[axis] = sizes_.multiply(map.start[axis], fits);
+    for (int w = 0; w < map.step.rank; ++w) map.step[w] = sizes_.multiply(map.step[w], fits);
+    return view(rewriter_.value(part.operands[0]), map, shape).id;
+  }
+
   const Graph& source_;
-  const Node& root_;
+  const Node& result_;
+  const Node& root_;  // that, or what it reduces
   Builder& builder_;
   Rewriter& rewriter_;
   Sizes& sizes_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "weft/graph/primitives/repeat_runs.hpp"
 #include "weft/types/operands.hpp"
 #include "weft/types/print.hpp"
 #include "weft/weft.hpp"
@@ -24,18 +25,18 @@ constexpr auto checked_offsets(const auto& ragged) {
   return weft::expect<"Ragged", "the offsets must rise from 0 to the number of values">(sound, offsets);
 }
 
-/// The row of each of `count` values, which is the number of rows that end at or before it.
-constexpr auto ids_between(const auto& offsets, const auto& count) {
-  const auto ends = weft::scatter_add(weft::zeros<Index, dyn>(count + 1), weft::slice(offsets, from<1>()), 1);
-  return weft::cumsum(weft::slice(ends, upto<-1>()));
-}
+/// The row of each of `count` values.
+struct IdsBetween : weft::detail::Callable<IdsBetween> {
+  static constexpr weft::detail::Value build(auto offsets, auto count) {
+    return weft::detail::ids_of_runs(offsets, weft::detail::size_of(count));
+  }
+};
 
 // These use an operand several times, which in an expression would compute it as often. So they are compiled
 // functions: on tensors they run at once, and on symbols they join the caller's graph.
 
-inline constexpr auto row_ids = weft::compile([](const auto& ragged) {
-  return detail::ids_between(detail::checked_offsets(ragged), weft::extent<0>(ragged.values));
-});
+inline constexpr auto row_ids = weft::compile(
+    [](const auto& ragged) { return IdsBetween{}(detail::checked_offsets(ragged), weft::extent<0>(ragged.values)); });
 
 inline constexpr auto padded_rows = weft::compile([]<class R>(const R& ragged, const auto& fill) {
   using T = ElementOf<decltype(R::values)>;
@@ -130,7 +131,7 @@ inline constexpr auto trim_rows = weft::compile([](const auto& dense, const auto
       detail::offsets_for(weft::expect<"ragged_from_dense", "a length is negative, or more than a row holds">(
           weft::all(lengths >= 0 && lengths <= width), lengths));
   const auto count = weft::slice(offsets, at<-1>());
-  const auto ids = detail::ids_between(offsets, count);
+  const auto ids = IdsBetween{}(offsets, count);
   const auto columns = weft::arange(count) - weft::gather(offsets, ids);
   return Ragged{weft::gather(detail::merge_rows(dense), (ids * width) + columns), offsets};
 });

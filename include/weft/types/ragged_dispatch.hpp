@@ -66,25 +66,32 @@ constexpr auto apply_to_values(const auto& op, const Lead& lead, const X& x, con
 
 using Runs = weft::detail::prim::ReduceRuns;
 
-/// `formula`, or the routine that computes it from the offsets alone.
+/// Reduces each run of values. The offsets must be sound.
 template <int Setting>
 struct OverOffsets : weft::detail::Callable<OverOffsets<Setting>> {
-  static constexpr weft::detail::Value build(auto values, auto offsets, auto formula) {
-    using weft::detail::Value;
-    const Value y = formula;
-    const Value x = values;
-    if (!weft::detail::op_info<Runs, 3>.accepts(x.dtype()) || is_storage_only(x.dtype())) return y;
-    return weft::detail::routine<Runs>(y.dtype(), y.shape(), Setting, x, Value(offsets), y);
+  static constexpr weft::detail::Value build(weft::detail::Value x, weft::detail::Value offsets) {
+    using namespace weft::detail;
+    const Size count = x.sizes().subtract(offsets.shape()[0], Sizes::one);
+    const Segments runs(x, ids_of_runs(offsets, x.shape()[0]), count);
+    const Value y = Setting <= Runs::mean ? rounded_to(x.dtype(), Setting == Runs::sum ? runs.sums() : runs.means())
+                                          : weft::detail::cast(runs.extrema(Setting == Runs::greatest), x.dtype());
+    if (!op_info<Runs, 3>.accepts(x.dtype()) || is_storage_only(x.dtype())) return y;
+    return routine<Runs>(y.dtype(), y.shape(), Setting, x, offsets, y);
   }
 };
 
-/// `Segment` is a tag such as `op::SegmentSum<>`, and `Setting` says the same to the routine.
-template <class Segment, int Setting, bool Keep>
+/// One row for each run becomes one for each of the values.
+struct OverRuns : weft::detail::Callable<OverRuns> {
+  static constexpr weft::detail::Value build(weft::detail::Value rows, weft::detail::Value offsets,
+                                             weft::detail::Value values) {
+    return weft::detail::repeat_runs(rows, offsets, values.shape()[0]);
+  }
+};
+
+template <int Setting, bool Keep>
 struct ReduceRows {
   constexpr auto operator()(const auto& ragged) const {
-    const auto offsets = detail::checked_offsets(ragged);
-    const auto ids = detail::ids_between(offsets, weft::extent<0>(ragged.values));
-    const auto rows = OverOffsets<Setting>{}(ragged.values, offsets, Segment{}(ragged.values, ids, ragged.row_count()));
+    const auto rows = OverOffsets<Setting>{}(ragged.values, detail::checked_offsets(ragged));
     if constexpr (Keep)
       return weft::expand_dims<1>(rows);
     else
@@ -94,12 +101,12 @@ struct ReduceRows {
 
 inline constexpr auto softmax_of_rows = weft::compile([]<class R>(const R& ragged) {
   using T = ElementOf<decltype(R::values)>;
-  const auto ids = ragged.row_ids();
+  const auto offsets = detail::checked_offsets(ragged);
   const auto values = weft::cast<Accumulator<T>>(ragged.values);
-  const auto greatest = weft::segment_max(weft::stop_gradient(values), ids, ragged.row_count());
-  const auto weights = weft::exp(values - weft::gather(greatest, ids));
-  const auto totals = weft::segment_sum(weights, ids, ragged.row_count());
-  return ragged.with_values(weft::cast<T>(weights / weft::gather(totals, ids)));
+  const auto greatest = OverOffsets<Runs::greatest>{}(weft::stop_gradient(values), offsets);
+  const auto weights = weft::exp(values - OverRuns{}(greatest, offsets, values));
+  const auto totals = OverOffsets<Runs::sum>{}(weights, offsets);
+  return ragged.with_values(weft::cast<T>(weights / OverRuns{}(totals, offsets, values)));
 });
 
 }  // namespace weft::types::detail
@@ -113,9 +120,9 @@ struct weft::Dispatch<weft::types::Ragged<Values, Offsets>> {
   template <int Axis>
   static constexpr bool along_rows = Axis == 1 || Axis == -Values::rank;
 
-  template <class Segment, int Setting, bool Keep>
+  template <int Setting, bool Keep>
   static constexpr auto reduce_rows(const Self& x) {
-    return weft::compile(types::detail::ReduceRows<Segment, Setting, Keep>{})(x);
+    return weft::compile(types::detail::ReduceRows<Setting, Keep>{})(x);
   }
 
  public:
@@ -135,22 +142,22 @@ struct weft::Dispatch<weft::types::Ragged<Values, Offsets>> {
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Sum<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentSum<>, types::detail::Runs::sum, Keep>(x);
+    return reduce_rows<types::detail::Runs::sum, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Mean<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMean<>, types::detail::Runs::mean, Keep>(x);
+    return reduce_rows<types::detail::Runs::mean, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Max<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMax<>, types::detail::Runs::greatest, Keep>(x);
+    return reduce_rows<types::detail::Runs::greatest, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Min<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMin<>, types::detail::Runs::least, Keep>(x);
+    return reduce_rows<types::detail::Runs::least, Keep>(x);
   }
 
   template <int Axis>

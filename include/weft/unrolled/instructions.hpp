@@ -178,7 +178,7 @@ template <class P, class Offsets>
 WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P value, int count) {
   using T = typename P::Element;
   T values[static_cast<unsigned>(P::size)];
-  simd::store(values, value);
+  simd::store_to_reload(values, value);
 #pragma GCC unroll 8
   for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
 }
@@ -200,9 +200,16 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   else
     base = static_cast<T*>(frame.allocations[O.allocation]);
 
-  if constexpr (O.varying_index) {
+  if constexpr (O.varying_index && O.code == Code::load && simd::has_gather<P>) {
+    using Offsets = PackOf<DType::i64, lanes>;
+    Offsets offsets = index.get<Offsets>();
+    if constexpr (O.scale != Sizes::one)
+      offsets = simd::apply<prim::Multiply>(offsets, simd::splat<Offsets>(frame.template size<O.scale>()));
+    if constexpr (O.stride != Sizes::zero) offsets = simd::apply<prim::Add>(offsets, ramp<Offsets>(0, stride));
+    out.set(simd::gather<P>(base + offset, offsets, cursor.count));
+  } else if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
-    simd::store(each, index.get<PackOf<DType::i64, lanes>>());
+    simd::store_to_reload(each, index.get<PackOf<DType::i64, lanes>>());
     asm("" : "+m"(each));  // Loading each index is quicker than shuffling it out of its register.
     const ScatteredOffsets offsets{each, frame.template size<O.scale>(), stride};
     if constexpr (O.code == Code::store)

@@ -13,6 +13,8 @@
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
 
+inline constexpr int cache_line_bytes = 64;
+
 template <class T, int... I>
 WEFT_DETAIL_INLINE void copy_each([[maybe_unused]] T* to, [[maybe_unused]] const T* from,
                                   std::integer_sequence<int, I...> /*positions*/) {
@@ -180,6 +182,49 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
   }
 }
 
+/// In an innermost loop whose steps may begin anywhere, the first store of whole registers. Otherwise `none`.
+constexpr int store_to_align(const Plan& plan, const Program& program, int loop) {
+  const Opcode& own = program.instructions[loop].opcode;
+  if (!own.innermost || own.in_chunk || plan.graph.sizes.value_or(own.offset, 1024) < 8 * program.lanes) return none;
+  int store = none;
+  for (int position = program.instructions[loop].end - 1; position > loop; --position) {
+    const Opcode& opcode = program.instructions[position].opcode;
+    if (opcode.code == Code::keep || opcode.code > Code::store) return none;
+    if (opcode.code == Code::store && opcode.arity == 1 && opcode.stride == Sizes::one &&
+        bytes_of(opcode.dtype) * program.lanes >= cache_line_bytes)
+      store = position;
+  }
+  return store;
+}
+
+/// Where a register is as wide as a cache line, each unaligned access takes two lines. So a masked step at the start
+/// brings the store, and the loads that lie like it, to the next line. It shares its code with the tail.
+template <int Position, int Store, class F>
+WEFT_DETAIL_INLINE void run_aligned(F& frame, Index at, Index end) {
+  constexpr Opcode loop = F::program.instructions[Position].opcode;
+  constexpr Opcode store = F::program.instructions[Store].opcode;
+  constexpr int after = F::program.instructions[Position].end;
+  constexpr Index bytes = bytes_of(store.dtype);
+  frame.counters[loop.depth] = at;
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(frame.allocations[store.allocation]) +
+                                 static_cast<std::uintptr_t>(frame.template size<store.offset>()) * bytes;
+  Index count = static_cast<Index>(-address % cache_line_bytes) / bytes;
+  // A short row would not repay one more step.
+  if (end - at < 8 * F::lanes && (end - at <= F::lanes || count <= ((end - at - 1) & (F::lanes - 1)))) count = 0;
+  while (at < end) {
+    if (count > 0) {
+      frame.counters[loop.depth] = at;
+      run_stretch<Position + 1, true>(frame, {0, 0, static_cast<int>(count)}, Upto<after - Position - 1>{});
+      at += count;
+    }
+    for (; at <= end - loop.pitch; at += loop.pitch) {
+      frame.counters[loop.depth] = at;
+      run_block<Position + 1, after, false>(frame, 0, Upto<loop.copies>{});
+    }
+    count = end - at < F::lanes ? end - at : F::lanes;
+  }
+}
+
 /// Runs the parts of an outermost loop: all of them, or this thread's share.
 template <int Position, class F, int... Total>
 WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...> /*totals*/) {
@@ -264,6 +309,11 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
       else
         run_block<body, after, Partial>(frame, left, copies);
     }
+  } else if constexpr (constexpr int store = simd::register_bytes<simd::Native> == cache_line_bytes
+                                                 ? store_to_align(F::plan, F::program, Position)
+                                                 : none;
+                       store != none) {
+    run_aligned<Position, store>(frame, at, end);
   } else {
     if constexpr (loop.innermost && !loop.in_chunk && !loop.in_part && extent > loop.pitch &&
                   extent <= 4 * loop.pitch) {

@@ -7,8 +7,12 @@
 
 #include "weft/graph/build/axes.hpp"
 #include "weft/graph/build/combining.hpp"
+#include "weft/graph/primitives/arithmetic.hpp"
 #include "weft/graph/primitives/lines.hpp"
+#include "weft/graph/primitives/repeat_runs.hpp"
 #include "weft/graph/primitives/traits.hpp"
+#include "weft/simd/convert.hpp"
+#include "weft/simd/memory.hpp"
 
 namespace weft::detail::prim {
 
@@ -36,25 +40,65 @@ struct ReduceRuns : OnFloats {
     };
     if constexpr (std::is_class_v<T>)
       fail("reduce_runs: 16-bit floats must be widened");
+    else if (call.setting <= mean && Lines(call.result.dims, 0).inner == 1)
+      add_in_lanes<T, Arch>(call);
     else if (call.setting <= mean)
       fold<T>(call, 0, [](double total, double x) { return total + x; });
     else
       fold<T>(call, call.setting == greatest ? -infinity : infinity, extreme);
   }
 
-  static constexpr auto derivative(auto g, auto /*y*/, auto /*rows*/, auto /*offsets*/, auto /*formula*/) {
-    return std::array{Value{}, Value{}, g};
+  static constexpr auto derivative(auto g, auto y, auto rows, auto offsets, auto /*formula*/) {
+    const Bits setting = y.node().setting();
+    if (setting > mean) return std::array{Value{}, Value{}, g};
+    if (setting == mean) {
+      const Size runs = y.shape()[0];
+      const Value lengths = part_along(offsets, 0, Sizes::one, runs) - part_along(offsets, 0, Sizes::zero, runs);
+      g = g / insert_axes(cast(lengths, g.dtype()), ~1, g.shape());
+    }
+    return std::array{repeat_runs(g, offsets, rows.shape()[0]), Value{}, Value{}};
   }
 
  private:
+  WEFT_DETAIL_INLINE static void check_run(Index first, Index end, Index rows) {
+    if (first < 0 || end < first || end > rows) fail("reduce_runs: an offset is out of order");
+  }
+
+  /// Sums runs of single numbers. Two masked steps take a short run without a branch on its length.
+  template <class T, class Arch>
+  static void add_in_lanes(const RoutineCall& call) {
+    constexpr int lanes = simd::register_bytes<Arch> / sizeof(double);
+    using Narrow = simd::Pack<T, lanes, Arch>;
+    const auto* const rows = static_cast<const T*>(call.operands[0].data);
+    const auto* const offsets = static_cast<const Index*>(call.operands[1].data);
+    auto* const result = static_cast<T*>(call.result.data);
+    const Index row_count = call.operands[0].dims[0];
+    const bool divides = call.setting == mean;
+    for (Index run = 0, runs = call.result.dims[0]; run < runs; ++run) {
+      Index at = offsets[run];
+      const Index end = offsets[run + 1];
+      check_run(at, end, row_count);
+      auto low = simd::splat<simd::Pack<double, lanes, Arch>>(0);
+      auto high = low;
+      for (; end - at > 2 * lanes; at += 2 * lanes) {
+        low = simd::apply<Add>(low, simd::convert<double>(simd::load<Narrow>(rows + at)));
+        high = simd::apply<Add>(high, simd::convert<double>(simd::load<Narrow>(rows + at + lanes)));
+      }
+      const auto left = static_cast<int>(end - at);
+      const int first = left < lanes ? left : lanes;
+      low = simd::apply<Add>(low, simd::convert<double>(simd::load<Narrow>(rows + at, first)));
+      high = simd::apply<Add>(high, simd::convert<double>(simd::load<Narrow>(rows + at + first, left - first)));
+      const double total = simd::first(simd::fold_lanes<Add>(simd::apply<Add>(low, high)));
+      result[run] = static_cast<T>(divides ? total / static_cast<double>(end - offsets[run]) : total);
+    }
+  }
+
   template <class T>
   static void fold(const RoutineCall& call, double start, const auto& combine) {
     const Lines runs(call.result.dims, 0);
     const auto* const offsets = static_cast<const Index*>(call.operands[1].data);
     for (Index run = 0; run < runs.length; ++run) {
-      const Index first = offsets[run];
-      const Index end = offsets[run + 1];
-      if (first < 0 || end < first || end > call.operands[0].dims[0]) fail("reduce_runs: an offset is out of order");
+      check_run(offsets[run], offsets[run + 1], call.operands[0].dims[0]);
       constexpr int block = 8;
       Index column = 0;
       for (; column <= runs.inner - block; column += block)

@@ -4,6 +4,8 @@
 #include "weft/graph/primitives/cumsum.hpp"
 #include "weft/graph/primitives/order.hpp"
 #include "weft/graph/primitives/reduce_runs.hpp"
+#include "weft/graph/primitives/repeat_runs.hpp"
 #include "weft/graph/primitives/segment_extremum.hpp"
 
-#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3)
+#define WEFT_DETAIL_ROUTINES(X) \
+  X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3) X(RepeatRuns, 3)

@@ -24,8 +24,13 @@ constexpr int indexed_axis(Checker& check, Value x, Value indices, int axis) {
 struct Segments {
   Value rows, ids;
   Size count;
+  const char* operation = "";
+  bool is_sound = false;  // the ids are known to be in range
 
-  constexpr Segments(const char* operation, Value x, Value given, Size segments) : count(segments) {
+  constexpr Segments(Value x, Value sound_ids, Size segments)
+      : rows(widen(x)), ids(sound_ids), count(segments), is_sound(true) {}
+
+  constexpr Segments(const char* name, Value x, Value given, Size segments) : count(segments), operation(name) {
     Checker check(operation, x, given);
     check.require(is_integer(given.dtype()), not_integers);
     if (!check.require(x.rank() > 0 && given.rank() == 1, not_one_id_per_row)) {
@@ -39,25 +44,56 @@ struct Segments {
                          .problem = "values of shape {} need one id for each row, but the ids have shape {}",
                          .shown = {from, given.shape()},
                          .mistake = &not_one_id_per_row});
-    // A gather would count a negative position from the end, which for an id would hide an error.
-    const char* const problem = "id # is out of range for # segments";
-    const Size least = size_of(reduce(ids, 1, op_info<prim::Minimum, 2>, highest(DType::i64)));
-    const Size greatest = size_of(reduce(ids, 1, op_info<prim::Maximum, 2>, lowest(DType::i64)));
-    const Size last = x.sizes().subtract(count, Sizes::one);
-    ids = guard(ids, {Sizes::zero, Check::at_most, least, operation, problem, {{least}, {count}}});
-    ids = guard(ids, {greatest, Check::at_most, last, operation, problem, {{greatest}, {count}}});
   }
 
-  /// The sums in 64 bits. Rows are added one by one, so in float the error would grow with a segment's length.
-  [[nodiscard]] constexpr Value totals(Value of) const {
-    const DType type = is_floating(of.dtype()) ? in_double(of.dtype()) : is_unsigned(of.dtype()) ? DType::u64 : DType::i64;
-    const Value zeros = of.builder->constant(type, 0, with_extent(of.shape(), 0, count));
-    return scatter_add_along(zeros, 0, ids, cast(of, type), "segment_sum");
+  [[nodiscard]] constexpr Value sums() const { return checked(totals(rows, positions())); }
+
+  [[nodiscard]] constexpr Value means() const {
+    const Value at = positions();
+    const Value all = totals(cast(rows, in_double(rows.dtype())), at);
+    const Value lengths = checked(totals(constant_like(at, 1), at));
+    return all / insert_axes(cast(lengths, all.dtype()), ~1, all.shape());
   }
 
   [[nodiscard]] constexpr Value extrema(bool greatest) const {
     return routine<prim::SegmentExtremum>(rows.dtype(), with_extent(rows.shape(), 0, count), greatest ? 1 : 0, rows,
-                                          ids);
+                                          checked(ids));
+  }
+
+ private:
+  /// `x`, provided that the ids are in range. A scatter would count a negative one from the end, and so hide an error.
+  [[nodiscard]] constexpr Value checked(Value x) const {
+    if (is_sound) return x;
+    const char* const problem = "id # is out of range for # segments";
+    const Size least = size_of(reduce(ids, 1, op_info<prim::Minimum, 2>, highest(DType::i64)));
+    const Size greatest = size_of(reduce(ids, 1, op_info<prim::Maximum, 2>, lowest(DType::i64)));
+    const Size last = x.sizes().subtract(count, Sizes::one);
+    x = guard(x, {Sizes::zero, Check::at_most, least, operation, problem, {{least}, {count}}});
+    return guard(x, {greatest, Check::at_most, last, operation, problem, {{greatest}, {count}}});
+  }
+
+  /// The ids, kept in range. They can then be checked afterwards, by reductions that share the scatter's pass.
+  [[nodiscard]] constexpr Value positions() const {
+    if (is_sound) return ids;
+    Sizes& sizes = ids.sizes();
+    const Size length = ids.shape()[0];
+    const Value some = guard(ids, {sizes.minimum(length, Sizes::one),
+                                   Check::at_most,
+                                   count,
+                                   operation,
+                                   "there are # ids, but no segments",
+                                   {{length}}});
+    const Value last = ids.builder->value_of(sizes.subtract(count, Sizes::one));
+    return call<prim::Minimum>(call<prim::Maximum>(some, 0), last);
+  }
+
+  /// The sums in 64 bits. Rows are added one by one, so in float the error would grow with a segment's length.
+  [[nodiscard]] constexpr Value totals(Value of, Value at) const {
+    const DType type = is_floating(of.dtype())   ? in_double(of.dtype())
+                       : is_unsigned(of.dtype()) ? DType::u64
+                                                 : DType::i64;
+    const Value zeros = of.builder->constant(type, 0, with_extent(of.shape(), 0, count));
+    return scatter_add_along(zeros, 0, at, cast(of, type), "segment_sum");
   }
 };
 
@@ -95,15 +131,11 @@ constexpr Value take_along_axis(Value x, Value indices, int axis) {
 }
 
 constexpr Value segment_sum(Value x, Value ids, Size count) {
-  const Segments segments("segment_sum", x, ids, count);
-  return rounded_to(x.dtype(), segments.totals(segments.rows));
+  return rounded_to(x.dtype(), Segments("segment_sum", x, ids, count).sums());
 }
 
 constexpr Value segment_mean(Value x, Value ids, Size count) {
-  const Segments segments("segment_mean", x, ids, count);
-  const Value totals = segments.totals(cast(segments.rows, in_double(x.dtype())));
-  const Value lengths = cast(segments.totals(constant_like(segments.ids, 1)), totals.dtype());
-  return rounded_to(x.dtype(), totals / insert_axes(lengths, ~1, totals.shape()));
+  return rounded_to(x.dtype(), Segments("segment_mean", x, ids, count).means());
 }
 
 constexpr Value segment_max(Value x, Value ids, Size count) {
