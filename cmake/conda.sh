@@ -15,6 +15,12 @@ conda_install() {
 install_newest() { conda_install "$1/conda" xsimd eigen catch2; }
 install_xtensor() { conda_install "$1/xtensor" 'xtensor>=0.27' xsimd; }
 
+# NumPy, PyTorch and JAX in one environment.
+install_python_peers() {
+  conda_install "$1/python_peers" python=3.13 pytorch-cpu=2.14.1 numpy=2.4.6 pip
+  "$1/python_peers/bin/pip" install --quiet --requirement "$1/../tests/system/hlo/requirements.txt"
+}
+
 # The parts of the CUDA toolkit that are needed without a GPU, unless the system has it.
 install_cuda() {
   command -v nvcc >/dev/null && return 0

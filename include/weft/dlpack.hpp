@@ -1,4 +1,4 @@
-// `to_dlpack` and `from_dlpack`, for the tensors of <weft/cuda.hpp>. It needs DLPack's own header.
+// Exchanges tensors with other libraries without a copy, on the host or on a GPU. It needs DLPack's own header.
 #pragma once
 
 #include "weft/dynamic/dlpack.hpp"
