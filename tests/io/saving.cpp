@@ -98,6 +98,18 @@ TEST_CASE("the solvers are saved, and supplied at load") {
   CHECK(printed(model.call("solved", Tensor<double, 2>{10, 8})) == "([4. 2.], 8.0, [ 8. 10.])");
 }
 
+constexpr auto summary = [](auto knots, auto x) {
+  const auto kept = compress(x > 0, x);
+  return std::tuple{median(kept), cumprod(kept), searchsorted(knots, kept), interp(kept, knots, knots * 2)};
+};
+
+TEST_CASE("a saved function selects and searches") {
+  const Folder folder;
+  save(folder / "model", Tensor<float, 2>{2, 4}, signature<"summary", summary, Spec<float, dyn>>);
+  CHECK(printed(load(folder / "model").call("summary", Tensor<float, dyn>{3, -1, 5, 1})) ==
+        "(3.0, [ 3. 15. 15.], [1 2 0], [6. 8. 4.])");
+}
+
 constexpr auto visible_slopes = [](auto w, auto x) {
   return grad([&](auto v) { return det(v) + sum(where(isfinite(sum<1>(x, keepdims)), matmul(x, v), 0)); })(w);
 };

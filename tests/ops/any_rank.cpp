@@ -56,6 +56,14 @@ TEST_CASE("values of unknown rank agree with NumPy", "[numpy]") {
   check("roll", {matrix, slot(DType::i64, 0)},
         [](Inputs x) { return Fetches{roll<0>(x[0], x[1]), roll<-1>(x[0], x[1])}; });
   check("concat", {matrix, matrix}, [](Inputs x) { return Fetches{concat(x)}; });
+  check("compress", {matrix, slot(DType::boolean, 2)}, [](Inputs x) {
+    const auto [rows, columns] = nonzero<2>(x[0]);
+    return Fetches{compress(x[1], x[0]), compress<0>(any<1>(x[1]), x[0]), compress<-1>(any<0>(x[1]), x[0]), rows,
+                   columns};
+  });
+  check("interp", {vector, vector, vector}, [](Inputs x) {
+    return Fetches{interp(x[0], x[1], x[2]), interp(x[0], x[1], x[2], -7, 9), interp(1, x[1], x[2])};
+  });
   check("top_k", {matrix, slot(DType::i64, 0)},
         [](Inputs x) { return Fetches{top_k(x[0], x[1]), top_k<1, 0>(slice(x[0], whole, upto<3>()))}; });
 }

@@ -168,9 +168,9 @@ constexpr Extents Value::shape() const { return builder->graph.nodes[id].shape; 
 constexpr Sizes& Value::sizes() const { return builder->graph.sizes; }
 
 /// A node of `kind` over `x` and more operands, with `x`'s type and shape until the caller says otherwise.
-constexpr Node over(Kind kind, Value x, int second = none, int third = none) {
+constexpr Node over(Kind kind, Value x, int second = none, int third = none, int fourth = none) {
   const Node& operand = x.builder->graph.nodes[x.id];
-  return {.kind = kind, .dtype = operand.dtype, .shape = operand.shape, .operands = {x.id, second, third, none}};
+  return {.kind = kind, .dtype = operand.dtype, .shape = operand.shape, .operands = {x.id, second, third, fourth}};
 }
 
 /// `x`, with a derivative of zero.

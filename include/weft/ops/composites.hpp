@@ -37,6 +37,10 @@ WEFT_DETAIL_COMPOSITE(multiply_no_nan, MultiplyNoNan, 2, 2)
 WEFT_DETAIL_COMPOSITE(xdivy, Xdivy, 2, 2)
 /// `log(exp(a) + exp(b))`, without overflow.
 WEFT_DETAIL_COMPOSITE(logaddexp, Logaddexp, 2, 2)
+/// The inverse of `erf`. It is infinite at -1 and 1, and NaN beyond them.
+WEFT_DETAIL_COMPOSITE(erfinv, Erfinv, 1, 1)
+/// The derivative of `lgamma`.
+WEFT_DETAIL_COMPOSITE(digamma, Digamma, 1, 1)
 /// `x * ndtr(x)`: the exact Gaussian error linear unit.
 WEFT_DETAIL_COMPOSITE(gelu, Gelu, 1, 1)
 /// `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))`, for models that were trained with this form of `gelu`.
@@ -52,17 +56,17 @@ WEFT_DETAIL_COMPOSITE(sigmoid_cross_entropy_with_logits, SigmoidCrossEntropyWith
 #undef WEFT_DETAIL_COMPOSITE
 
 // The same for a function between complex numbers and their parts.
-#define WEFT_DETAIL_COMPLEX(function, Tag, arity) \
-  namespace op { \
-  struct Tag : detail::Callable<Tag> { \
-    static constexpr std::size_t detail_inputs = arity; \
+#define WEFT_DETAIL_COMPLEX(function, Tag, arity)                                                  \
+  namespace op {                                                                                   \
+  struct Tag : detail::Callable<Tag> {                                                             \
+    static constexpr std::size_t detail_inputs = arity;                                            \
     static constexpr detail::Argument build(auto... x) { return detail::untyped::function(x...); } \
-  }; \
-  } \
-  template <class... X> \
-    requires(sizeof...(X) == (arity)) && detail::Operands<X...> \
-  constexpr auto function(X&&... x) { \
-    return op::Tag{}(std::forward<X>(x)...); \
+  };                                                                                               \
+  }                                                                                                \
+  template <class... X>                                                                            \
+    requires(sizeof...(X) == (arity)) && detail::Operands<X...>                                    \
+  constexpr auto function(X&&... x) {                                                              \
+    return op::Tag{}(std::forward<X>(x)...);                                                       \
   }
 
 /// The real part. A real tensor is its own.

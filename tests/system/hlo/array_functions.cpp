@@ -85,6 +85,11 @@ void write_composites(const test::FunctionCases& add) {
     return std::pair{cholesky_solve(cholesky(positive), a),
                      solve(slice(positive, upto<3>(), upto<3>()), slice(a, upto<3>()))};
   };
+  constexpr auto statistics = [](auto x) {
+    const auto knots = sort(slice(x, at<0>()));
+    return std::tuple{median<1>(x), cumprod<0>(x), searchsorted(knots, x), interp(x, knots, slice(x, at<1>()))};
+  };
+  add("statistics", statistics, noise<double, 3, 6>(16));
   add("systems", systems, noise<double, 5, 9>(15));
 }
 

@@ -46,6 +46,8 @@ file(GLOB sources CONFIGURE_DEPENDS suites/*_with_weft.cpp)
 weft_add_section(suites ${sources} suites/problems.cpp suites/report.cpp $<TARGET_OBJECTS:bench_contest>
                  $<TARGET_OBJECTS:bench_loops>)
 
+weft_add_section(numpy numpy/functions.cpp $<TARGET_OBJECTS:bench_contest>)
+
 weft_add_bench_objects(bench_swept -O2 sweep/kernels.cpp)
 weft_add_section(sweep sweep/cases.cpp $<TARGET_OBJECTS:bench_swept>)
 weft_add_section(sessions sweep/sessions.cpp $<TARGET_OBJECTS:bench_swept>)

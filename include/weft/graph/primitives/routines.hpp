@@ -6,6 +6,10 @@
 #include "weft/graph/primitives/reduce_runs.hpp"
 #include "weft/graph/primitives/repeat_runs.hpp"
 #include "weft/graph/primitives/segment_extremum.hpp"
+#include "weft/graph/primitives/shortcuts.hpp"
 
+// clang-format off
 #define WEFT_DETAIL_ROUTINES(X) \
-  X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3) X(RepeatRuns, 3)
+  X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3) X(RepeatRuns, 3) \
+  X(Compress, 3) X(OrderStatistics, 3) X(Searchsorted, 3) X(Interp, 4) X(Cumprod, 2)
+// clang-format on

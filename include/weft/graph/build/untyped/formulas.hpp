@@ -10,6 +10,7 @@
 #include "weft/graph/build/untyped/elementwise.hpp"
 #include "weft/graph/primitives/activation.hpp"
 #include "weft/graph/primitives/bitwise.hpp"
+#include "weft/graph/primitives/random.hpp"
 #include "weft/graph/primitives/special.hpp"
 
 namespace weft::detail::composite {
@@ -71,6 +72,28 @@ struct Logaddexp : Composite, prim::OnFloats {
     const Value gap = where(first, b, a) - high;
     return high + call<prim::Softplus>(with_derivative_of(gap, where(a == b, 0, gap)));
   }
+};
+
+struct Erfinv : Composite, prim::OnFloats {
+  static constexpr const char* name = "erfinv";
+  static constexpr const char* rule = name;
+  static constexpr Value formula(auto x) {
+    const auto size = call<prim::Abs>(x);
+    // The primitive's polynomial stops short of the last double below 1.
+    const auto last = where(size < 1, 5.8635847487551676, nan_like(x));
+    const auto edge = x * where(size == 1, std::numeric_limits<double>::infinity(), last);
+    const auto inside = call<prim::NormalFromUniform>(x) * (1 / std::numbers::sqrt2);
+    return with_rule<Erfinv>(x, where(size < 1 - 0x1p-53, inside, edge));
+  }
+  static constexpr Value derivative(auto g, auto y, auto /*x*/) {
+    return g * (0.5 / std::numbers::inv_sqrtpi * call<prim::Exp>(y * y));
+  }
+};
+
+struct Digamma : Composite, prim::OnFloats {
+  static constexpr const char* name = "digamma";
+  // The primitive takes either zero for the positive one.
+  static constexpr Value formula(auto x) { return where(x == 0, -1 / x, call<prim::Digamma>(x)); }
 };
 
 struct Gelu : Composite, prim::OnFloats {
