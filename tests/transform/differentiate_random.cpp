@@ -10,6 +10,8 @@
 #include "support/agreement.hpp"
 #include "support/differences.hpp"
 #include "support/seeds.hpp"
+#include "support/test.hpp"
+#include "weft/transform/differentiate/jacobian.hpp"
 
 namespace weft::detail {
 namespace {
@@ -31,8 +33,7 @@ struct DerivableMirror : Mirror {
 };
 
 /// Makes every floating node double and every op differentiable, and returns a sum over the floating outputs.
-Value as_loss(Builder& builder, Vector<Value>& inputs) {
-  test::Values outputs;
+Value as_loss(Builder& builder, Vector<Value>& inputs, test::Values& outputs) {
   for (int id = 0; id < builder.graph.nodes.size(); ++id) {
     Node& node = builder.graph.nodes[id];
     if (is_floating(node.dtype)) node.dtype = DType::f64;
@@ -52,6 +53,11 @@ Value as_loss(Builder& builder, Vector<Value>& inputs) {
   Value loss = builder.constant(DType::f64, 0);
   for (const Value output : outputs) loss = loss + test::weighted_sum(output);
   return loss;
+}
+
+Value as_loss(Builder& builder, Vector<Value>& inputs) {
+  test::Values outputs;
+  return as_loss(builder, inputs, outputs);
 }
 
 bool can_differentiate(const RandomCase& given) {
@@ -126,6 +132,73 @@ TEST_CASE("the gradients of random graphs match a central difference", "[grad]")
     CHECK_NOTHROW(tested += check_gradient(seed) ? 1 : 0);
   }
   CHECK(tested > seeds / 4);
+}
+
+/// Returns whether some derivative was not 0. Even seeds compare Jacobians, and odd ones a product with one vector.
+bool check_directions(std::uint32_t seed) {
+  RandomCase given = random_case(seed);
+  if (!can_differentiate(given)) return false;
+  for (PlainArray& argument : given.arguments)
+    if (is_floating(argument.dtype)) argument.dtype = DType::f64;
+  Builder builder;
+  builder.graph = given.graph;
+  Vector<Value> inputs;
+  test::Values outputs;
+  const Value loss = as_loss(builder, inputs, outputs);
+  if (inputs.empty()) return false;
+  const auto is_modest = [&](Value x) {
+    return !x.sizes().is_late(x.shape()) && x.sizes().evaluate(x.sizes().product(x.shape()), given.slots.data()) <= 24;
+  };
+  Vector<Value> forward;
+  Vector<Value> backward;
+  if (seed % 2 == 0 && std::ranges::all_of(inputs, is_modest)) {
+    Vector<Value> results(1, loss);
+    for (const Value y : outputs)
+      if (is_modest(y) && y.rank() <= 4) results.push(y);
+    forward = Jacobians::of(inputs, results, seed % 4 == 0 ? Direction::forward : Direction::cheaper);
+    backward = Jacobians::of(inputs, results, Direction::backward);
+  } else {
+    const int end = builder.graph.nodes.size();
+    Seeds seeds;
+    for (const Value x : inputs) seeds.all.push({x.id, x * x + 0.5});
+    Vector<Value> results(1, loss);
+    forward = push_forward(builder, 0, end, seeds, results, false);
+    const Pullback pullback(builder, inputs);
+    const Vector<Value> slopes = pullback(pullback.primal(loss), constant_like(loss, 1));
+    backward.push(constant_like(loss, 0));
+    for (int i = 0; i < inputs.size(); ++i)
+      backward[0] = backward[0] + reduce_sum(slopes[i] * seeds.all[i].cotangent, all_axes(slopes[i].rank()));
+  }
+  for (int i = 0; i < forward.size(); ++i) {
+    builder.output(forward[i]);
+    builder.output(backward[i]);
+  }
+  verify(builder.graph);
+  static const OpTable ops = RandomCase::ops()
+                                 .with<DerivableReversal, DerivableMirror, prim::LogicalAnd, prim::LogicalNot,
+                                       prim::RightShift, prim::BitwiseAnd>();
+  const auto found = evaluate_reference(simplify(builder.graph), ops, given.arguments, given.slots);
+  bool has_slope = false;
+  for (std::size_t i = 0; i < found.size(); i += 2) {
+    REQUIRE(found[i].dims == found[i + 1].dims);
+    const std::vector<double> a = test::numbers(found[i]);
+    const std::vector<double> b = test::numbers(found[i + 1]);
+    double largest = 0;
+    for (const double each : b) largest = std::max(largest, std::abs(each));
+    CHECK(std::ranges::equal(a, b, [&](double x, double y) { return std::abs(x - y) <= 1e-9 * (1 + largest); }));
+    has_slope = has_slope || largest > 0;
+  }
+  return has_slope;
+}
+
+TEST_CASE("forward and reverse mode agree on random graphs", "[grad]") {
+  const auto seeds = weft::test::seed_count(200);
+  std::uint32_t tested = 0;
+  for (std::uint32_t seed = 0; seed < seeds; ++seed) {
+    INFO("seed " << seed);
+    CHECK_NOTHROW(tested += check_directions(seed) ? 1 : 0);
+  }
+  CHECK(tested > seeds / 5);
 }
 
 /// Beneath slopes that are all NaN, a gradient shows which elements were taken for chosen.

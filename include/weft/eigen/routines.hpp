@@ -96,6 +96,7 @@ template <class Op>
 struct MatrixRoutine {
   template <class T>
   static constexpr bool accepts = std::floating_point<T>;
+  static constexpr Bits on_batch(Bits setting) { return setting; }
 
   template <class T, class Arch>
   static void run(const RoutineCall& call) {
@@ -172,7 +173,7 @@ struct Solve : MatrixRoutine<Solve> {
     const auto to = derive_solution(g, x, a, static_cast<Solving>(x.node().setting()), System::general);
     return std::array{to[0], to[1], Value{}};
   }
-  static constexpr int linear_operand = 1;
+  static constexpr int linear_operand = 1, columns_operand = 1;
   static constexpr Value reach(Value /*x*/, Value paths) { return line_totals(paths, 2); }
 };
 
@@ -201,7 +202,7 @@ struct SolveTriangular : MatrixRoutine<SolveTriangular> {
     return derive_solution(g, x, a, static_cast<Solving>(setting / 2),
                            setting % 2 != 0 ? System::lower : System::upper);
   }
-  static constexpr int linear_operand = 1;
+  static constexpr int linear_operand = 1, columns_operand = 1;
   static constexpr Value reach(Value /*x*/, Value paths) { return line_totals(paths, 2); }
 };
 

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/flow/grad.hpp"
+#include "weft/flow/transformed.hpp"
 
 namespace weft {
 namespace op {
@@ -34,12 +34,6 @@ constexpr Tree take_symbols(const Value* next) {
       [&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(cast(*next++, dtype_of<typename Leaf::value_type>)); });
 }
 
-/// A number stands for itself everywhere, and what is not floating takes no cotangent.
-template <class X, class G>
-struct IsCotangentOf : std::bool_constant<!Inexact<typename X::value_type> || Weak<G> ||
-                                          (std::is_same_v<typename X::value_type, typename G::value_type> &&
-                                           compatible(dims_in<X>, dims_in<G>))> {};
-
 /// `Backward` as the derivative of a call that gives `Y` for the symbols `S`.
 template <class Backward, class Y, class... S>
 struct CustomRule {
@@ -54,24 +48,15 @@ struct CustomRule {
         std::apply([&](const S&... x) { return detail::call_for_tree(Backward{}, g, y, x...); }, arguments);
     using Returned = decltype(detail::to_symbols(builder, returned));
     using Derived = std::conditional_t<sizeof...(S) == 1, std::tuple<Returned>, Returned>;
-    if constexpr (tree::all_leaves<IsCotangentOf, Arguments, Derived>()) {
-      tree::for_each([&](const auto& x, const auto& slope) { *derived++ = fitted(x, slope); }, arguments,
-                     Derived{detail::to_symbols(builder, returned)});
+    if constexpr (tree::all_leaves<IsDerivativeOf, Arguments, Derived>()) {
+      tree::for_each(
+          [&](const auto& x, const auto& slope) {
+            *derived++ = detail::derivative_for(x, slope, "custom_gradient",
+                                                "a cotangent has shape {}, but its argument has {}");
+          },
+          arguments, Derived{detail::to_symbols(builder, returned)});
     } else {
       refuse<CotangentsDoNotFit<Arguments, Returned>>();
-    }
-  }
-
-  template <class X, class G>
-  static constexpr Value fitted(const X& x, const G& slope) {
-    if constexpr (!Inexact<typename X::value_type>) {
-      return {};
-    } else if constexpr (Weak<G>) {
-      return stretch(Argument(slope.detail_value, true).computed_as(x.detail_value.dtype()), x.detail_value.shape(),
-                     {});
-    } else {
-      return expect_shape(unrounded(slope.detail_value), x.detail_value.shape(), "custom_gradient",
-                          "a cotangent has shape {}, but its argument has {}");
     }
   }
 
@@ -101,7 +86,7 @@ struct CustomGradient {
 
 }  // namespace detail
 
-/// `x`, as a constant to `grad` and `jacobian`. It may be a tree.
+/// `x`, as a constant to every derivative. It may be a tree.
 template <class X>
   requires TensorLike<X> || detail::tree::Node<X>
 [[nodiscard]] constexpr auto stop_gradient(X&& x) {

@@ -1,4 +1,4 @@
-// `scan` and `map_fn`: loops that walk along a batch and stack their results.
+// `scan`: a loop that walks along a batch and stacks its results.
 #pragma once
 
 #include <tuple>
@@ -15,7 +15,7 @@ namespace detail {
 WEFT_DETAIL_REFUSAL(ScanNeedsPair,
                     "scan: the body must return std::pair{carry, y}. For no y, write std::tuple{} in its place.");
 WEFT_DETAIL_REFUSAL(CannotBatchResult,
-                    "scan or map_fn: the body returns a type whose weft::BatchEncoder has no from_rows.");
+                    "scan, map_fn or vmap: the body returns a type whose weft::BatchEncoder has no from_rows.");
 
 /// The number of elements in each part of a batch of symbols.
 template <class X>
@@ -63,7 +63,7 @@ constexpr auto blank_stacks(Builder& builder) {
 constexpr Value write_row(const TreeLoop& loop, Size iterations, Size position, Value stack, Value row) {
   for (const Size extent : row.shape())
     if (!loop.is_steady(extent))
-      fail("scan or map_fn: the shape of the body's result must not depend on the iteration");
+      fail("scan, map_fn or vmap: the shape of the body's result must not depend on the iteration");
   Vector<Node>& nodes = stack.builder->graph.nodes;
   nodes[stack.id].shape = nodes[nodes[stack.id].operands[0]].shape = stacked(iterations, row.shape());
   return update(stack, row_of_stack(position, row.rank()), row);
@@ -82,7 +82,7 @@ constexpr auto batch_from_rows(const X& stacks) {
   return detail::map_parts(encode, stacks);
 }
 
-/// `step(carry, x)` gives a pair.
+/// `step(carry, x)` gives a pair. So does this: the last carry, and the rows stacked field by field.
 template <class Step, class Carry, class Batch>
 constexpr auto trace_scan(Builder& builder, const char* operation, const Step& step, const Carry& start,
                           const Batch& batch, bool reverse = false) {
@@ -118,7 +118,7 @@ constexpr auto trace_scan(Builder& builder, const char* operation, const Step& s
   loop.advance(stacks, written);
   loop.close();
   const auto last = loop.result(carry);
-  return std::pair{last, detail::batch_from_rows(loop.result(stacks))};
+  return std::pair{last, loop.result(stacks)};
 }
 
 template <class X>
@@ -140,23 +140,9 @@ struct Scan {
       }
     };
     const auto start = detail::initial_state(builder, initial);
-    return detail::trace_scan(builder, "scan", step, start, detail::to_symbols(builder, batch), Reverse);
-  }
-};
-
-template <class Body>
-struct MapFn {
-  [[no_unique_address]] Body body;
-
-  template <class Batch>
-  constexpr auto trace(Builder& builder, const Batch& batch) const {
-    const auto symbols = detail::to_symbols(builder, batch);
-    const auto step = [&](std::tuple<> nothing, auto x) {
-      auto y = detail::call_for_tree(body, x);
-      if constexpr (has_encoders<std::remove_const_t<decltype(symbols)>>()) has_encoders<decltype(y)>();
-      return std::make_pair(nothing, y);
-    };
-    return detail::trace_scan(builder, "map_fn", step, std::tuple<>{}, symbols).second;
+    const auto [last, stacks] =
+        detail::trace_scan(builder, "scan", step, start, detail::to_symbols(builder, batch), Reverse);
+    return std::pair{last, detail::batch_from_rows(stacks)};
   }
 };
 
@@ -174,13 +160,6 @@ template <ScanOptions Options = ScanOptions{}, class Body, detail::State Initial
   requires std::is_class_v<Body>
 constexpr auto scan(const Body& body, const Initial& initial, const Xs& xs) {
   return detail::run_construct(detail::Scan<Body, Options.reverse>{body}, initial, xs);
-}
-
-/// The batch of `body(x)` for each element of `batch`. An extension type, in or out, needs a `BatchEncoder`.
-template <class Body, detail::State Batch>
-  requires std::is_class_v<Body>
-constexpr auto map_fn(const Body& body, const Batch& batch) {
-  return detail::run_construct(detail::MapFn<Body>{body}, batch);
 }
 
 }  // namespace WEFT_DETAIL_ARCH

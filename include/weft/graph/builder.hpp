@@ -62,6 +62,7 @@ struct Builder {
   Vector<Builder*> met;     // by a probe
   unsigned generation = 0;  // how many scopes have lived at this address before
   Renaming sizes_of;        // the nodes that have been turned into sizes
+  Index written_out = 0;    // the nodes that tracing has added by writing small tensors out
   Observer* observer = nullptr;
 
   // Under GCC's sanitizer, comparing pointers is no constant expression.

@@ -42,6 +42,7 @@ struct Node {
   [[nodiscard]] constexpr int axes() const { return attribute; }   // one bit for each
   [[nodiscard]] constexpr int skips() const { return attribute; }  // 0, 1 or `none`
   [[nodiscard]] constexpr Size size() const { return attribute; }
+  [[nodiscard]] constexpr int batch_axes() const { return kind == Kind::call ? static_cast<int>(bits) : 0; }
   /// The routine or the call that it is a result of, or `none`.
   [[nodiscard]] constexpr int call() const {
     return kind == Kind::part ? operands[0] : kind == Kind::identity ? operands[1] : none;
@@ -222,6 +223,12 @@ constexpr bool has_map(const Node& node) {
 constexpr bool has_indices(const Node& node) { return node.kind == Kind::gather || node.kind == Kind::scatter; }
 constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
 
+/// Whether it is fresh memory, or that with pieces written into it. Some of it may not have been written yet.
+constexpr bool is_in_pieces(const Graph& graph, int id) {
+  while (graph[id].kind == Kind::update && graph[id].op_id == 0) id = graph[id].operands[0];
+  return graph[id].kind == Kind::uninitialized;
+}
+
 /// Whether all its elements are one number.
 constexpr bool is_fill(const Graph& graph, const Node& node) {
   return node.kind == Kind::constant || (node.kind == Kind::view && graph[node.operands[0]].shape.rank == 0);
@@ -301,6 +308,11 @@ constexpr Bits hash_of(const Graph& graph, const Node& node) {
 
 constexpr Node constant_node(DType dtype, Bits value, const Extents& shape) {
   return {.kind = Kind::constant, .dtype = dtype, .shape = shape, .bits = value};
+}
+/// A routine with another `setting`, or a gather or a scatter with another `axis`.
+constexpr Node with_setting(Node node, Bits setting) {
+  node.bits = setting;
+  return node;
 }
 constexpr Node check_node(int check) { return {.kind = Kind::check, .attribute = check}; }
 constexpr Node view_node(Graph& graph, int x, const IndexMap& map, const Extents& shape) {

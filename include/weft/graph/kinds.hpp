@@ -40,7 +40,8 @@ enum class Kind : std::uint8_t {
   routine,   // `op` run on whole dense operands, with a `setting`. Its own value is the first result
   part,      // (routine): result `number`, from 1. Each comes after the routine, in its region, and lives as long
   argument,  // (x) or (x, the argument before): a list of any length
-  call,      // (last argument): computes nothing, but has `op` as the derivative of the identities that name it
+  call,      // (last argument): computes nothing, but has `op` as the derivative of the identities that name it. They
+             // and the arguments have `batch_axes` more leading axes than the op knows of
 
   // Regions. A region's nodes lie between the node that opens it and its end, and may use any outer node.
   loop,    // opens a region that runs `size` times

@@ -11,14 +11,26 @@ namespace weft::detail {
 /// `x` as a new node. An input of differentiation must be one, so that other uses of `x` count as constants.
 constexpr Value alias(Value x) { return x.builder->twin(x.id); }
 
+/// The same for a user's argument. Even where `x` is a 0 or a mask, a derivative by it must take it for any number.
+constexpr Value unknown(Value x) {
+  const Value same = alias(x);
+  x.builder->graph.nodes[same.id].bits = 1;
+  return same;
+}
+constexpr bool is_unknown(const Node& node) { return node.kind == Kind::view && node.bits != 0; }
+
 /// Gives `results` the derivative `rule` with respect to `arguments`, and replaces them with nodes that say so.
-constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* results) {
+constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* results, int batch_axes = 0) {
   if (rule.arity == 0 || rule.results == 0) return;
   Builder& builder = *results->builder;
   int last = none;
   for (int i = 0; i < rule.arity; ++i)
     last = builder.add({.kind = Kind::argument, .operands = {arguments[i].id, last, none, none}}).id;
-  const int call = builder.add(with_op({.kind = Kind::call, .operands = {last, none, none, none}}, rule)).id;
+  const int call =
+      builder
+          .add(with_op(
+              {.kind = Kind::call, .operands = {last, none, none, none}, .bits = static_cast<Bits>(batch_axes)}, rule))
+          .id;
   for (int i = 0; i < rule.results; ++i) {
     Node node = over(Kind::identity, results[i], call);
     node.attribute = i;
@@ -37,8 +49,15 @@ constexpr void for_each_argument(const Graph& graph, int call, F f) {
 }
 
 template <class Rule>
-inline constexpr OpInfo rule_info{
-    .name = Rule::rule, .id = hash_name(Rule::rule), .arity = 1, .can_derive = true, .derive = &derive_op<Rule, 0>};
+inline constexpr OpInfo rule_info{.name = Rule::rule,
+                                  .id = hash_name(Rule::rule),
+                                  .arity = 1,
+                                  .can_derive = true,
+                                  .derive = &derive_op<Rule, 0>,
+                                  .is_separable = requires {Rule::is_separable;
+}  // namespace weft::detail
+}
+;
 
 /// `y` as a function of `x` alone, whose derivative is `Rule::derivative(g, y, x)`, as for an op. `Rule::rule` names
 /// it.
@@ -50,6 +69,7 @@ constexpr Value with_rule(Value x, Value y) {
 
 struct PassThrough {
   static constexpr const char* rule = "pass_through";
+  static constexpr bool is_separable = true;
   static constexpr Value derivative(Value g, Value /*y*/, Value /*x*/) { return g; }
 };
 

@@ -28,7 +28,11 @@ struct OpInfo {
   void (*derive)(const Value* cotangents, const Value* results, const Value* operands, Value* derived) = nullptr;
   int linear_operand = none;  // see `RoutineCall`
   Value (*reach)(Value result, Value paths) = nullptr;
-  bool is_separable = false;  // a routine that can run on a slice, along any axis, of its first operand and its result
+  bool is_separable =
+      false;  // a routine or a rule that holds for a slice, along any axis, of its operand and its result
+  bool takes_batch = false;  // see `RoutineCall`
+  Bits (*on_batch)(Bits setting) = nullptr;
+  int columns_operand = none;
   /// A routine whose last operand is a formula for its result. It never reads that, but derivatives, HLO and engines
   /// without the routine do.
   bool is_shortcut = false;
@@ -129,8 +133,8 @@ constexpr std::uint32_t accepted_types(std::integer_sequence<int, Type...>) {
   return ((op_accepts<Op, TypeOf<static_cast<DType>(Type)>>() ? 1U << Type : 0U) | ...);
 }
 
-/// One bit for each `DType`. An elementwise op that `takes_complex` has a formula in transform/complex_formulas.hpp, and
-/// a `derivative` that holds for complex numbers too.
+/// One bit for each `DType`. An elementwise op that `takes_complex` has a formula in transform/complex_formulas.hpp,
+/// and a `derivative` that holds for complex numbers too.
 template <class Op>
 inline constexpr std::uint32_t types_taken_by =
     accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{}) |
@@ -161,6 +165,11 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
     info.linear_operand = Op::linear_operand;
     info.reach = &Op::reach;
   }
+  if constexpr (requires { &Op::on_batch; }) {
+    info.takes_batch = true;
+    info.on_batch = &Op::on_batch;
+  }
+  if constexpr (requires { Op::columns_operand; }) info.columns_operand = Op::columns_operand;
   if constexpr (requires { &Op::scratch; }) {
     info.has_scratch = true;
     info.scratch = &Op::scratch;

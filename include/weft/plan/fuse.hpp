@@ -65,7 +65,8 @@ class Fuser {
       case Kind::branch: return visit_opener(id);
       case Kind::next: return read_by(node.operands[1], plan_.steps.push({StepKind::copy, id, node.operands[1]}));
       case Kind::output:
-        if (has_map(node)) return write_window(new_kernel(id), id, node, node.operands[0], none);
+        if (has_map(node))
+          return write_window(enter_window(new_kernel(id), node.operands[0]), id, node, node.operands[0], none);
         [[fallthrough]];
       case Kind::yield: return copy_into(id);
       case Kind::routine:
@@ -116,23 +117,35 @@ class Fuser {
     const int kernel = shared != none ? shared : new_kernel(id);
     const int step = drafts_[kernel].step;
     int base = id;
+    int pieces = policy_.pieces_in_one_loop(id);
+    Window window;
     do {
       const Node& piece = graph_[base];
-      write_window(kernel, id, piece, piece.operands[1], piece.operands[2]);
+      if (base == id || pieces <= 0) window = enter_window(kernel, piece.operands[1]);
+      write_window(window, id, piece, piece.operands[1], piece.operands[2]);
       needs_[base].writer = step;
       base = piece.operands[0];
-    } while (policy_.shares_kernel(node, base));
+    } while (--pieces > 0 || policy_.shares_kernel(node, base));
     if (shared == none && old_values_.protect(id, [&](int early) { read_by(early, step); }))
       drafts_[kernel].base = base;
     if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), step);
     read_by(base, plan_.steps.push({StepKind::copy, id, base}));
   }
 
+  /// The loops of a kernel over the elements of a node.
+  struct Window {
+    int kernel = none, loop = none;
+    Extents index{};
+  };
+  constexpr Window enter_window(int kernel, int values) {
+    Window window{kernel, plan_.kernels[kernel].root};
+    for (const Size extent : graph_[values].shape) window.index.push_back(enter_axis(plan_, window.loop, extent));
+    return window;
+  }
+
   /// Has a kernel write `values` to `target`, through the map of `node`.
-  constexpr void write_window(int kernel, int target, const Node& node, int values, int indices) {
-    int loop = plan_.kernels[kernel].root;
-    Extents window;
-    for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
+  constexpr void write_window(const Window& loops, int target, const Node& node, int values, int indices) {
+    const auto& [kernel, loop, window] = loops;
     Extents place = graph_.map_of(node).apply(sizes_, window);
     if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);

@@ -95,6 +95,21 @@ class FusionPolicy {
            graph_.small_bytes(node, largest_chained) != dyn;
   }
 
+  /// How many pieces of a join, from `last` back, are written in one loop. The rows that `stack` joins, and the
+  /// elements of a batch of small samples, often share most of their work.
+  [[nodiscard]] constexpr int pieces_in_one_loop(int last) const {
+    constexpr int most = 64;
+    int count = 1;
+    bool has_work = false;
+    for (int id = last; count <= most; id = graph_[id].operands[0], ++count) {
+      const Profile& values = profiles_[graph_[id].operands[1]];
+      if (values.has_product) return 1;
+      has_work = has_work || values.weight > Profile::cheap;
+      if (count == most || !is_next_row(graph_[id])) break;
+    }
+    return has_work && count > 1 && is_in_pieces(graph_, last) ? count : 1;
+  }
+
   /// A kernel that a scatter into a fill can join, or `none`. Each of the scatters and the bounds over one array of
   /// indices would otherwise read those from memory.
   [[nodiscard]] constexpr int kernel_for_scatter(int id) const {
@@ -158,6 +173,24 @@ class FusionPolicy {
   static constexpr int most_demands = 16;
   /// In bytes. A failed call cannot undo part of a chain, so it works on a copy of the whole array.
   static constexpr Index largest_chained = 1024;
+
+  /// Whether an update's window is like that of the one before, but further along an axis that neither walks.
+  [[nodiscard]] constexpr bool is_next_row(const Node& later) const {
+    const Node& earlier = graph_[later.operands[0]];
+    if (later.kind != Kind::update || earlier.kind != Kind::update || profiles_[later.operands[0]].uses != 1 ||
+        earlier.region != later.region || graph_[earlier.operands[1]].shape != graph_[later.operands[1]].shape)
+      return false;
+    const IndexMap& a = graph_.map_of(earlier);
+    const IndexMap& b = graph_.map_of(later);
+    int walked = 0;
+    for (int w = 0; w < a.axis.rank; ++w)
+      if (a.axis[w] != none && graph_[later.operands[1]].shape[w] != Sizes::one) walked |= 1 << a.axis[w];
+    if (walked == 0 || a.axis != b.axis || a.step != b.step) return false;
+    for (int axis = 0; axis < a.start.rank; ++axis)
+      if (a.start[axis] != b.start[axis])
+        return !has_axis(walked, axis) && sizes_.value_or(a.start[axis], INT64_MAX) < sizes_.value_or(b.start[axis], 0);
+    return false;
+  }
 
   [[nodiscard]] constexpr bool is_scatter_into_fill(int id) const {
     const int base = graph_[id].operands[0];

@@ -8,7 +8,8 @@
 
 namespace weft::detail {
 
-/// The nodes and the sizes that some wanted nodes need. A derivative rule computes nothing, so it is never among them.
+/// The nodes and the sizes that some wanted nodes need. A derivative rule computes nothing, so as a rule it is not
+/// among them.
 class Liveness {
  public:
   /// Wants the parameters, the outputs, and the checks outside every region. Only sizes that depend on data are found.
@@ -16,6 +17,15 @@ class Liveness {
     Liveness live(graph, false);
     live.takes_shortcuts_ = takes_shortcuts;
     for (const int root : live.roots_) live.reach(root);
+    live.spread();
+    return live;
+  }
+
+  /// Wants some nodes of a graph that is still being traced, and may yet be differentiated.
+  static constexpr Liveness with_rules(const Graph& graph, const Vector<int>& wanted) {
+    Liveness live(graph, false);
+    live.keeps_rules_ = true;
+    for (const int node : wanted) live.reach(node);
     live.spread();
     return live;
   }
@@ -30,6 +40,9 @@ class Liveness {
         case Kind::parameter:
         case Kind::output: roots_.push(id); break;
         case Kind::check: node.region == none ? void(roots_.push(id)) : tie(node.region, id); break;
+        case Kind::identity:
+          if (node.operands[1] != none) tie(node.operands[1], id);
+          break;
         case Kind::part:
         case Kind::next:
         case Kind::end: tie(node.operands[0], id); break;
@@ -110,7 +123,7 @@ class Liveness {
         for (const Size extent : node.shape) reach_size(extent);
         continue;
       }
-      const int needed = node.kind == Kind::identity                                              ? 1
+      const int needed = node.kind == Kind::identity && !keeps_rules_                             ? 1
                          : node.kind == Kind::routine && takes_shortcuts_ && node.op->is_shortcut ? node.op->arity - 1
                                                                                                   : max_operands;
       for (int i = 0; i < needed && node.operands[i] != none; ++i)
@@ -129,6 +142,7 @@ class Liveness {
   Vector<Size> sizes_;
   int visited_ = 0;  // of `nodes_`
   bool every_size_;
+  bool keeps_rules_ = false;
   bool takes_shortcuts_ = false;  // so that their formulas are not needed
 };
 

@@ -8,6 +8,7 @@
 #include "weft/simd/target.hpp"
 #include "weft/transform/block_loops.hpp"
 #include "weft/transform/differentiate/errors.hpp"
+#include "weft/transform/growth.hpp"
 #include "weft/transform/lower_complex.hpp"
 #include "weft/transform/peel.hpp"
 #include "weft/transform/scalarise.hpp"
@@ -54,13 +55,6 @@ struct Simplifying {
   }
 };
 
-/// The nodes that a graph may grow to, in these passes, and still be planned within the compiler's limit.
-#if defined(__clang__)
-inline constexpr int most_written_out = 600;
-#else
-inline constexpr int most_written_out = 2400;
-#endif
-
 template <class Before>
 struct SimplifyingAgain {
   using Result = Graph;
@@ -74,16 +68,16 @@ struct Rewriting {
   using Result = Graph;
   static constexpr int guess = 8 * frozen<Before>.nodes.size();
 
-  static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out); }
+  static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out()); }
 };
 
 // Most graphs skip these stages.
 template <bool Applies, class Before, Graph (*Pass)(const Graph&, int)>
 using Rewritten = std::conditional_t<Applies, SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
 template <class Before>
-using Unrolled = Rewritten<has_short_loop(frozen<Before>, most_written_out), Before, unroll>;
+using Unrolled = Rewritten<has_short_loop(frozen<Before>, most_written_out()), Before, unroll>;
 template <class Before>
-using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out).any(), Before, scalarise>;
+using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out()).any(), Before, scalarise>;
 template <class Before>
 using Blocked = Rewritten<has_loop_over_columns(frozen<Before>), Before, block_loops>;
 template <class Before>

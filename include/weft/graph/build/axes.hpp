@@ -59,6 +59,12 @@ constexpr Value transpose_matrices(Value x) {
   return permute(x, order);
 }
 
+/// `x` with axis `from` at position `to`, and the others in order.
+constexpr Value move_axis(Value x, int from, int to) {
+  if (from == to) return x;
+  return permute(x, splice_axes(splice_axes(IndexMap::identity(x.rank()).axis, from, 1, {}), to, 0, {from}));
+}
+
 /// `length` elements from `start` on. The caller sees to it that they lie within `x`.
 constexpr Value part_along(Value x, int axis, Size start, Size length) {
   return view(x, offset_along(x.rank(), axis, start), with_extent(x.shape(), axis, length));

@@ -49,7 +49,12 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 /// fits(const RoutineCall&)` says what `run` can safely take. A routine that derivatives apply to a cotangent says
 /// which is its `linear_operand`. Given numbers that are 0 where that is unchosen and positive elsewhere, `static Value
 /// reach(Value result, Value paths)` gives the same for the result. One with several results says how many in
-/// `results`, and its `derivative` takes what `OpInfo::derive` does. One that `takes_complex` is given each complex array as a real one with a last axis of 2.
+/// `results`, and its `derivative` takes what `OpInfo::derive` does. One that `takes_complex` is given each complex
+/// array as a real one with a last axis of 2.
+///
+/// `vmap` calls a routine once for each sample, unless `static Bits on_batch(Bits setting)` gives its setting for
+/// operands and results with one more leading axis. If each column of the result depends only on that column of one
+/// operand, as in a solver, it names that as its `columns_operand`.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense

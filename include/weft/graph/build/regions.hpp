@@ -12,6 +12,14 @@ constexpr Value final_state(int end, Value carry) {
   return carry.builder->add(node);
 }
 
+/// The results, before node `limit`, of the region that `end` closes.
+constexpr Vector<int> results_of_region(const Graph& graph, int end, int limit) {
+  Vector<int> results;
+  for (int id = end + 1; id < limit; ++id)
+    if (graph[id].kind == Kind::result && graph[id].operands[0] == end) results.push(id);
+  return results;
+}
+
 /// Call in this order: `carry` for each piece of state, then whatever builds the body, `next` for each carry,
 /// `close`, and `result` for each value that is wanted.
 class LoopBuilder {

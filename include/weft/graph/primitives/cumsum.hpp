@@ -49,6 +49,8 @@ struct Cumsum {
   static constexpr int axis(Bits setting) { return static_cast<int>(setting / 2); }
   static constexpr bool backwards(Bits setting) { return setting % 2 != 0; }
 
+  static constexpr Bits on_batch(Bits setting) { return setting + 2; }
+
   static constexpr bool fits(const RoutineCall& call) {
     const RoutineCall::Array& x = call.operands[0];
     return call.setting / 2 < static_cast<Bits>(x.dims.rank) && call.result.dims == x.dims &&

@@ -105,6 +105,8 @@ constexpr bool fits_ordering(const RoutineCall& call) {
 
 /// The base of the routines that call `order_lines`.
 struct OrderingRoutine {
+  static constexpr Bits on_batch(Bits setting) { return setting + 1; }
+
   static constexpr Node scratch(Graph& graph, const Node& routine) {
     const bool has_that_axis =
         routine.setting() < static_cast<Bits>(routine.shape.rank);  // `fits` refuses it otherwise

@@ -7,7 +7,8 @@
 
 namespace weft::detail {
 
-/// A node and its cotangent, which is a default `Value` while nothing has contributed to it.
+/// A node and its cotangent, or on the way forward its tangent, which is a default `Value` while nothing has
+/// contributed to it.
 struct Adjoint {
   int node = none;
   Value cotangent{};

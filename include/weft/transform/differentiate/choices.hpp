@@ -29,17 +29,26 @@ constexpr bool covers(Sizes& sizes, const IndexMap& map, const Extents& window, 
   return true;
 }
 
+/// Says of some roots that they belong to a Jacobian's basis of `count` directions, and are 0 in all but one.
+struct UnitRoots {
+  int count = 0;
+  Renaming positions{};
+};
+
 /// Covers the nodes from `begin` to the end of the graph as it is now.
 class Choices {
  public:
-  constexpr Choices(Graph& graph, int begin, const Vector<int>& roots)
-      : graph_(graph), begin_(begin), facts_(graph.nodes.size() - begin) {
+  constexpr Choices(Graph& graph, int begin, const Vector<int>& roots, const UnitRoots& basis)
+      : graph_(graph), begin_(begin), basis_(basis), facts_(graph.nodes.size() - begin) {
     for (const int root : roots) at(root).linear = true;
     spread();
   }
 
   /// Whether the node is computed from a root.
   [[nodiscard]] constexpr bool is_linear(int id) const { return id >= begin_ && facts_[id - begin_].linear; }
+
+  /// If the node is all gap in some directions of the basis and has none in the others: one bit for each of the others.
+  [[nodiscard]] constexpr Bits directions(int id) const { return id >= begin_ ? facts_[id - begin_].directions : 0; }
 
   /// Any other node has gaps only if it is plainly masked: zeros, bools as numbers, or a choice with 0 on one side.
   [[nodiscard]] constexpr bool has_gaps(int id) const {
@@ -50,7 +59,7 @@ class Choices {
       case Kind::cast: return graph_[node.operands[0]].dtype == DType::boolean || has_gaps(node.operands[0]);
       case Kind::guard:
       case Kind::view:
-      case Kind::reshape: return has_gaps(node.operands[0]);
+      case Kind::reshape: return !is_unknown(node) && has_gaps(node.operands[0]);
       default: return is_zero(id);
     }
   }
@@ -87,6 +96,7 @@ class Choices {
   struct Facts {
     bool linear = false;
     Gaps gaps = no_gaps;
+    Bits directions = 0;
     int next = none;  // of a carry: its value on the next iteration
   };
 
@@ -97,7 +107,7 @@ class Choices {
     const Node& node = graph_[id];
     switch (node.kind) {
       case Kind::constant: return !is_zero(id) && (node.value() & ~sign_bit) < infinity_bits;
-      case Kind::view: return is_tame(node.operands[0]);
+      case Kind::view: return !is_unknown(node) && is_tame(node.operands[0]);
       case Kind::cast: {
         const Node& source = graph_[node.operands[0]];
         return source.kind == Kind::size && !is_storage_only(node.dtype) &&
@@ -125,13 +135,31 @@ class Choices {
       if (node.kind == Kind::next) {
         Facts& carry = at(node.operands[0]);
         const Facts before = carry;
-        carry = {true, carry.gaps, node.operands[1]};
+        carry = {true, carry.gaps, 0, node.operands[1]};
         own.gaps = carry.gaps = find_gaps(node.operands[0]);
         again = again || !before.linear || before.gaps != carry.gaps;
       } else {
-        own.gaps = find_gaps(id);
+        own.directions = basis_.count == 0 ? 0 : find_directions(id);
+        const bool has_all = own.directions != 0 && own.directions == (Bits{1} << basis_.count) - 1;
+        own.gaps = has_all ? no_gaps : own.directions != 0 ? anywhere : find_gaps(id);
+        if (has_all) own.directions = 0;
       }
     }
+  }
+
+  [[nodiscard]] constexpr Bits find_directions(int id) const {
+    if (const int position = basis_.positions[id]; position != none) return Bits{1} << position;
+    const Node& node = graph_[id];
+    const int a = node.operands[0];
+    const int b = node.operands[1];
+    if (node.kind == Kind::view || node.kind == Kind::reshape || node.kind == Kind::cast ||
+        is_in(node.kind, Family::mark) || node.op_id == op_id<prim::Negative>)
+      return directions(a);
+    if (node.kind != Kind::elementwise) return 0;
+    if (is_sum(node)) return directions(a) != 0 && directions(b) != 0 ? directions(a) | directions(b) : 0;
+    if (!is_product(node)) return 0;
+    if (!is_linear(b)) return node.op_id == op_id<prim::Multiply> && has_gaps(b) ? 0 : directions(a);
+    return node.op_id == op_id<prim::Multiply> && !is_linear(a) && !has_gaps(a) ? directions(b) : 0;
   }
 
   constexpr Gaps find_gaps(int id) {
@@ -197,6 +225,7 @@ class Choices {
 
   Graph& graph_;
   int begin_;
+  const UnitRoots& basis_;
   Vector<Facts> facts_;
 };
 

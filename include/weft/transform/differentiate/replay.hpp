@@ -8,6 +8,13 @@
 
 namespace weft::detail {
 
+/// The first loop in the builder's region from node `id` on, or the end of the graph.
+constexpr int first_loop(const Builder& builder, int id) {
+  const Graph& graph = builder.graph;
+  while (id < graph.nodes.size() && (graph[id].kind != Kind::loop || graph[id].region != builder.region)) ++id;
+  return id;
+}
+
 class Replay : public Rewriter {
  public:
   constexpr Replay(Builder& builder, int begin, int end)

@@ -122,6 +122,19 @@ constexpr Value product_of_others(Value x, int axes) {
   return permute(reshape(before * running_products(rows, true), moved.shape()), back);
 }
 
+/// Which elements a maximum or a minimum `y` chose, and how many share each result.
+struct Extrema {
+  Value chosen, ties;
+};
+constexpr Extrema extrema_of(Value y) {
+  const Node node = y.node();
+  const Value x{y.builder, node.operands[0]};
+  if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
+  const Value chosen = prim::attains(x, insert_axes(y, node.axes(), x.shape()));
+  const Value ties = reduce_sum(cast(chosen, node.dtype), node.axes());
+  return {chosen, with_rule<Tame>(ties, ties)};
+}
+
 /// The cotangent of the operand of the reduction `y`, whose own is `g`.
 constexpr Value derive_reduction(Value g, Value y) {
   const Node node = y.node();
@@ -132,10 +145,19 @@ constexpr Value derive_reduction(Value g, Value y) {
     const Value others = product_of_others(x, node.axes());
     return spread(g) * others;
   }
-  if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
-  const Value chosen = prim::attains(x, spread(y));
-  const Value ties = reduce_sum(cast(chosen, node.dtype), node.axes());
-  return where(chosen, spread(g / with_rule<Tame>(ties, ties)), 0);
+  const Extrema extrema = extrema_of(y);
+  return where(extrema.chosen, spread(g / extrema.ties), 0);
+}
+
+/// The tangent of a reduction `y` that is no sum, given that of its operand.
+constexpr Value tangent_of_reduction(Value tangent, Value y) {
+  const Node node = y.node();
+  if (node.op_id == op_id<prim::Multiply>)
+    return reduce_sum(tangent * product_of_others({y.builder, node.operands[0]}, node.axes()), node.axes());
+  const Extrema extrema = extrema_of(y);
+  // An empty maximum has no ties.
+  return reduce_sum(where(extrema.chosen, tangent / insert_axes(extrema.ties, node.axes(), tangent.shape()), 0),
+                    node.axes());
 }
 
 }  // namespace weft::detail

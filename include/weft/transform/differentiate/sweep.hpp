@@ -1,6 +1,7 @@
 // Walks recorded nodes from last to first, and appends the nodes that compute their cotangents.
 #pragma once
 
+#include "weft/transform/batch.hpp"
 #include "weft/transform/differentiate/activity.hpp"
 #include "weft/transform/differentiate/replay.hpp"
 #include "weft/transform/differentiate/rules.hpp"
@@ -180,7 +181,7 @@ class BackwardSweep {
     Vector<Value> arguments(op.arity);
     Vector<Value> derived(op.arity);
     for_each_argument(graph_, call, [&](int position, int x) { arguments[position] = value(x); });
-    op.derive(cotangents.begin(), results.begin(), arguments.begin(), derived.begin());
+    derive_batched(op, graph_[call].batch_axes(), cotangents, results, arguments, derived);
     for (int position = 0; position < op.arity; ++position) add(arguments[position].id, derived[position]);
   }
 

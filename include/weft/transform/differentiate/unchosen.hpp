@@ -21,6 +21,8 @@ struct LinearNodes {
   /// The derivatives of `dot` nodes. Their slopes are that node's operands, and where one is not finite, a small change
   /// of the other changes nothing. So here any cotangent of 0 may count as unchosen, which needs no paths.
   Renaming products{};
+  Size direction = none;  // of the basis
+  UnitRoots basis{};
 };
 
 class UnchosenRepair {
@@ -28,12 +30,13 @@ class UnchosenRepair {
   /// Appends a repaired copy of the nodes if they need one, and points `results` at it.
   static constexpr void run(Builder& builder, const LinearNodes& nodes, Vector<Value>& results) {
     const int end = builder.graph.nodes.size();
-    const Choices choices(builder.graph, nodes.begin, nodes.roots);
+    const Choices choices(builder.graph, nodes.begin, nodes.roots, nodes.basis);
     int spoilt = nodes.begin;
     while (spoilt < end && !choices.may_spoil(spoilt)) ++spoilt;
     if (spoilt == end) return;
 
     UnchosenRepair repair(builder, nodes, choices);
+    if (nodes.basis.count > 0) repair.find_last_of_kind(end, results);
     const auto rule = [&, outside = builder.region](int id) {
       return builder.graph[id].kind == Kind::check && builder.graph[id].region == outside ? Value{} : repair.visit(id);
     };
@@ -50,6 +53,33 @@ class UnchosenRepair {
         rewriter_(Rewriter::within(builder, nodes.begin, builder.graph.nodes.size())),
         paths_(builder.graph.nodes.size() - nodes.begin) {}
 
+  /// Values with the same `directions` may pass a NaN on to each other. Only where one meets anything else must it be
+  /// 0.
+  constexpr void find_last_of_kind(int end, const Vector<Value>& results) {
+    for (const Value result : results) last_of_kind_.set(result.id, result.id);
+    for (int id = nodes_.begin; id < end; ++id)
+      for (const int x : graph_[id].operands)
+        if (const Bits own = choices_.directions(x); own != 0 && own != choices_.directions(id))
+          last_of_kind_.set(x, x);
+  }
+
+  constexpr Value is_among(Bits directions) {
+    for (const auto& [known, mask] : masks_)
+      if (known == directions && graph_.within(builder_.region, graph_[mask.id].region)) return mask;
+    const Value all = builder_.constant(DType::i64, directions);
+    const Value shifted = call<prim::RightShift>(all, builder_.value_of(nodes_.direction));
+    return masks_[masks_.push({directions, call<prim::BitwiseAnd>(shifted, 1) != 0})].mask;
+  }
+
+  constexpr Value within_directions(int id, const Node& node, Value copy) {
+    bool is_spoilt = choices_.may_spoil(id);
+    for (const int x : node.operands) is_spoilt = is_spoilt || (x != none && spoilt_[x] != none);
+    if (!is_spoilt) return copy;
+    if (last_of_kind_[id] != none) return where(is_among(choices_.directions(id)), copy, 0);
+    spoilt_.set(id, id);
+    return copy;
+  }
+
   [[nodiscard]] constexpr Value copy_of(int id) const { return rewriter_.value(id); }
   constexpr Value& known_paths(int id) { return paths_[id - nodes_.begin]; }
 
@@ -60,6 +90,8 @@ class UnchosenRepair {
   }
 
   constexpr Value paths(int id) {
+    if (const Bits directions = choices_.directions(id); directions != 0)
+      return stretch(cast(is_among(directions), computed_type(graph_[id].dtype)), copy_of(id).shape(), {});
     if (id >= nodes_.begin && is_counted(id)) return known_paths(id);
     if (choices_.has_gaps(id)) return moved_paths(id);
     return builder_.constant(computed_type(graph_[id].dtype), to_bits(1.0), copy_of(id).shape());
@@ -69,6 +101,7 @@ class UnchosenRepair {
     const Node node = graph_[id];
     const Value copy = rewriter_.copy(id);
     if (!is_counted(id)) return copy;
+    if (choices_.directions(id) != 0) return within_directions(id, node, copy);
     rewriter_.bind(id, copy);
     const Value count = find_paths(id, node);
     known_paths(id) = count;
@@ -159,6 +192,12 @@ class UnchosenRepair {
   const Choices& choices_;
   Rewriter rewriter_;
   Vector<Value> paths_;
+  struct Mask {
+    Bits directions = 0;
+    Value mask;
+  };
+  Vector<Mask> masks_;
+  Renaming last_of_kind_, spoilt_;
 };
 
 }  // namespace weft::detail

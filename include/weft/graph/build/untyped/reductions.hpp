@@ -107,6 +107,7 @@ constexpr Value detached_maximum(Value x, int axes) {
 
 struct LengthRule {
   static constexpr const char* rule = "length";
+  static constexpr bool is_separable = true;
   static constexpr Value derivative(auto g, auto y, auto /*squares*/) { return g / (2 * prim::length_as_divisor(y)); }
 };
 
@@ -118,6 +119,7 @@ constexpr Value root_of_squares(std::same_as<Value> auto squares) {
 /// The slopes of logsumexp lie between 0 and 1, so a cotangent of 0 stays 0 even where every term is minus infinity.
 struct LogarithmRule {
   static constexpr const char* rule = "log_of_total";
+  static constexpr bool is_separable = true;
   static constexpr Value derivative(auto g, auto /*y*/, auto total) {
     return g / where(call<prim::LogicalAnd>(total == 0, g == 0), 1, total);
   }

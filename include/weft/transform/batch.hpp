@@ -1,0 +1,116 @@
+// Turns a loop over independent samples into nodes that take them all at once. The loop stays, as dead code.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/transform/batch/positions.hpp"
+#include "weft/transform/batch/regions.hpp"
+#include "weft/transform/batch/serial.hpp"
+#include "weft/transform/block_size.hpp"
+#include "weft/transform/scalarise.hpp"
+
+namespace weft::detail {
+
+enum class Batching : std::uint8_t {
+  whole,   // every value that varies gets a row for each sample
+  blocks,  // a few samples at a time, so that the memory does not grow with their number
+};
+
+/// The size of a sample's largest value, among those whose shapes are known before the loop.
+constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const Samples& samples) {
+  Vector<Size> seen;
+  Index most_static = 1;
+  Size largest = none;
+  for (int id = loop.opener + 1; id < loop.end; ++id) {
+    if (!samples.is_live(id) || !samples.varies(id) || graph[id].kind == Kind::view) continue;
+    const Size bytes =
+        graph.sizes.multiply(graph.sizes.product(graph[id].shape), graph.sizes.constant(bytes_of(graph[id].dtype)));
+    bool is_new = !graph.sizes.is_constant(bytes) && graph.sizes.is_steady(bytes, loop.opener);
+    for (const Size other : seen) is_new = is_new && other != bytes;
+    if (graph.sizes.value_or(bytes, 0) > most_static) most_static = graph.sizes[bytes].value;
+    if (!is_new) continue;
+    seen.push(bytes);
+    largest = largest == none ? bytes : graph.sizes.maximum(largest, bytes);
+  }
+  const Size fixed = graph.sizes.constant(most_static);
+  return largest == none ? fixed : graph.sizes.maximum(largest, fixed);
+}
+
+/// All blocks have one extent, so the last may overlap the one before it.
+constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop, const Samples& samples) {
+  constexpr Index block_bytes = 1 << 20;
+  constexpr Index few = 8;  // samples, whose memory is then a small multiple of one's
+  Sizes& sizes = builder.graph.sizes;
+  const Size count = builder.graph[loop.opener].size();
+  const Size last = sizes.subtract(count, Sizes::one);
+  auto [rows, blocks] = blocks_of(sizes, last, largest_sample_bytes(builder.graph, loop, samples), block_bytes, 1);
+  blocks = sizes.minimum(sizes.add(blocks, Sizes::one), count);
+  if (!samples.can_batch() || sizes.value_or(count, few + 1) <= few || blocks == Sizes::one)
+    return Batcher::run(builder, loop, samples, Sizes::zero, count);
+  if (sizes.is_constant(blocks)) rows = sizes.constant(sizes[last].value / sizes[blocks].value + 1);
+
+  Vector<Value> stacks;
+  for (const int row : loop.rows)
+    stacks.push(builder.uninitialized(builder.graph[row].dtype, stacked(count, builder.graph[row].shape)));
+  LoopBuilder outer(builder, blocks);
+  for (Value& stack : stacks) stack = outer.carry(stack);
+  const Size extent = sizes.minimum(rows, count);
+  const Size first = sizes.minimum(sizes.multiply(outer.iteration(), rows), sizes.subtract(count, extent));
+  Vector<Value> written = Batcher::run(builder, loop, samples, first, extent);
+  for (int i = 0; i < stacks.size(); ++i)
+    written[i] = update(stacks[i], offset_along(stacks[i].rank(), 0, first), written[i]);
+  for (int i = 0; i < stacks.size(); ++i) outer.next(stacks[i], written[i]);
+  outer.close();
+  for (Value& stack : stacks) stack = outer.result(stack);
+  return stacks;
+}
+
+/// Each of the loop's rows for all its samples, stacked along axis 0. The loop's count is not negative.
+constexpr Vector<Value> stack_samples(Builder& builder, const SampleLoop& loop, Batching batching) {
+  const Samples samples(builder.graph, loop);
+  if (batching == Batching::blocks) return batch_in_blocks(builder, loop, samples);
+  return Batcher::run(builder, loop, samples, Sizes::zero, builder.graph[loop.opener].size());
+}
+
+/// The same loop with one node for each element of the small tensors that it cuts and joins. In a batch, each of those
+/// becomes a vector, and they all fuse into one kernel.
+constexpr SampleLoop with_scalar_samples(Builder& builder, SampleLoop loop) {
+  const int begin = builder.graph.nodes.size();
+  if (!append_as_scalars(builder, loop.opener, loop.end + 1, loop.rows, 1)) return loop;
+  return {begin, builder.graph.nodes.size() - 1, loop.rows};
+}
+
+/// Stacks the values that `body(i)` builds, for each size `i` from 0 up to `count`.
+template <class Body>
+constexpr Vector<Value> for_each_sample(Builder& builder, Size count, Batching batching, const Body& body) {
+  LoopBuilder loop(builder, count);
+  SampleLoop samples{.opener = builder.region, .rows = {}};
+  for (const Value row : body(loop.iteration())) samples.rows.push(row.id);
+  loop.close();
+  samples.end = builder.graph.nodes.size() - 1;
+  return stack_samples(builder, samples, batching);
+}
+
+/// `OpInfo::derive` for a rule whose arguments and results have `batch_axes` more leading axes than it knows of.
+constexpr void derive_batched(const OpInfo& rule, int batch_axes, const Vector<Value>& cotangents,
+                              const Vector<Value>& results, const Vector<Value>& arguments, Vector<Value>& derived) {
+  if (batch_axes == 0) return rule.derive(cotangents.begin(), results.begin(), arguments.begin(), derived.begin());
+  const Vector<Value> stacks =
+      for_each_sample(*results[0].builder, results[0].shape()[0], Batching::whole, [&](Size sample) {
+        const auto rows_of = [&](Vector<Value> all) {
+          for (Value& x : all) x = view(x, row_of_stack(sample, x.rank() - 1), pick_axes(x.shape(), ~1));
+          return all;
+        };
+        const Vector<Value> g = rows_of(cotangents);
+        const Vector<Value> y = rows_of(results);
+        derive_batched(rule, batch_axes - 1, g, y, rows_of(arguments), derived);
+        Vector<Value> rows;
+        for (const Value slope : derived)
+          if (slope.id != none) rows.push(slope);
+        return rows;
+      });
+  for (const Value* stack = stacks.begin(); Value & slope : derived)
+    if (slope.id != none) slope = *stack++;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,145 @@
+// Finds what differs from one sample to the next, in a loop whose iterations are independent.
+#pragma once
+
+#include <utility>
+
+#include "weft/transform/dead_code.hpp"
+
+namespace weft::detail {
+
+/// A closed loop with one iteration for each sample, and the nodes whose values are wanted from every iteration. None
+/// of those depends on a carry of that loop, and their shapes are known before it.
+struct SampleLoop {
+  int opener = none, end = none;
+  Vector<int> rows;
+};
+
+class Samples {
+ public:
+  constexpr Samples(const Graph& graph, const SampleLoop& loop)
+      : graph_(graph),
+        opener_(loop.opener),
+        end_(loop.end),
+        live_(Liveness::with_rules(graph, loop.rows)),
+        facts_(loop.end - loop.opener) {
+    for (bool again = true; again; again = std::exchange(has_news_, false))
+      for (int id = opener_ + 1; id < end_; ++id)
+        if (live_[id]) spread(id);
+    for (int id = opener_ + 1; id < end_; ++id)
+      if (live_[id]) judge(id);
+  }
+
+  /// Whether all the samples can go through each node together. They cannot if their shapes differ.
+  [[nodiscard]] constexpr bool can_batch() const { return can_batch_; }
+  /// Whether a sample is too small to fill SIMD lanes by itself.
+  [[nodiscard]] constexpr bool are_small() const { return are_small_; }
+
+  [[nodiscard]] constexpr bool is_live(int id) const { return live_[id]; }
+  [[nodiscard]] constexpr bool varies(int id) const { return id > opener_ && id < end_ && facts_[id - opener_].varies; }
+  /// For a node that opens a region: whether some samples run it more often than others.
+  [[nodiscard]] constexpr bool diverges(int id) const { return facts_[id - opener_].diverges; }
+  /// Whether a node, or the region that it opens, must take one sample at a time.
+  [[nodiscard]] constexpr bool is_serial(int id) const { return facts_[id - opener_].is_serial; }
+
+  [[nodiscard]] constexpr bool size_varies(Size size) const {
+    const SizeExpr& expr = graph_.sizes.exprs[size];
+    if (!expr.late) return false;
+    return is_leaf(expr.kind) ? expr.node == opener_ || varies(expr.node)
+                              : size_varies(expr.left) || size_varies(expr.right);
+  }
+  /// One bit for each axis whose size varies.
+  [[nodiscard]] constexpr int varying_axes(const Extents& sizes) const {
+    int axes = 0;
+    for (int axis = 0; axis < sizes.rank; ++axis) axes |= size_varies(sizes.at[axis]) ? 1 << axis : 0;
+    return axes;
+  }
+  [[nodiscard]] constexpr bool any_size_varies(const Node& node) const {
+    bool found = false;
+    for_each_size(graph_, node, [&](Size size) { found = found || size_varies(size); });
+    return found;
+  }
+
+  [[nodiscard]] constexpr bool is_small(const Node& node) const {
+    return graph_.small_bytes(node, most_small * bytes_of(node.dtype)) != dyn;
+  }
+
+ private:
+  static constexpr Index most_small = 256;
+
+  struct Facts {
+    bool varies = false, diverges = false, is_serial = false;
+  };
+
+  constexpr Facts& at(int id) { return facts_[id - opener_]; }
+  /// Tells a node that the walk has passed.
+  constexpr void tell(bool& fact, bool holds) {
+    has_news_ = has_news_ || (holds && !fact);
+    fact = fact || holds;
+  }
+
+  constexpr void spread(int id) {
+    const Node& node = graph_[id];
+    Facts& own = at(id);
+    if (opens_region(node)) return void(own.diverges = own.diverges || size_varies(node.size()));
+    if (node.kind == Kind::end) return tell(at(node.operands[0]).diverges, varies(node.operands[1]));
+    for (int i = 0; !own.varies && i < max_operands && node.operands[i] != none; ++i)
+      own.varies = varies(node.operands[i]);
+    if (!own.varies && (has_map(node) || has_size(node))) own.varies = any_size_varies(node);
+    if (node.kind == Kind::carry || node.kind == Kind::yield) own.varies = own.varies || diverges(node.region);
+    if (!own.varies) return;
+    // A join's first pieces are no array yet, so they cannot be made once and then repeated.
+    if (int base = node.operands[0]; node.kind == Kind::update && !varies(base) && is_in_pieces(graph_, id))
+      for (; base > opener_ && graph_[base].kind == Kind::update; base = graph_[base].operands[0])
+        tell(at(base).varies, true);
+    if (node.kind == Kind::next) tell(at(node.operands[0]).varies, true);
+    if (node.kind == Kind::identity && node.call() != none) tell(at(node.call()).varies, true);
+    for (int i = 1; node.kind == Kind::result && i < node.arity(); ++i) tell(at(node.operands[i]).varies, true);
+  }
+
+  constexpr void judge(int id) {
+    const Node& node = graph_[id];
+    if (varying_axes(node.shape) != 0) can_batch_ = false;
+    if (!varies(id)) return;
+    if (node.shape.rank == max_rank) can_batch_ = false;
+    const bool computes = is_pointwise(node.kind) || node.kind == Kind::reduce || node.kind == Kind::dot;
+    if (computes && !(is_small(node) && is_small(graph_[node.operands[0]]) &&
+                      (node.kind != Kind::dot || is_small(graph_[node.operands[1]]))))
+      are_small_ = false;
+    if (node.kind == Kind::result) {
+      const int opener = graph_[node.operands[0]].operands[0];
+      const int first = is_alternative(graph_[opener]) ? graph_.alternative_to(opener) : opener;
+      for (const Size extent : node.shape) can_batch_ &= !diverges(first) || graph_.sizes.is_steady(extent, first);
+    }
+    at(id).is_serial = !has_rule(node);
+    // Under a mask, every sample pays for the whole of each value, and a sample that is not there must raise no error.
+    const bool takes_mask = !at(id).is_serial && (is_in(node.kind, Family::mark) || is_small(node)) &&
+                            !(node.kind == Kind::routine && node.op->may_fail);
+    for (int region = node.region; !takes_mask && region != opener_; region = graph_[region].region)
+      if (diverges(region))
+        at(is_alternative(graph_[region]) ? graph_.alternative_to(region) : region).is_serial = true;
+  }
+
+  [[nodiscard]] constexpr bool has_rule(const Node& node) const {
+    if (node.kind == Kind::routine) return node.op->takes_batch;
+    if (!has_map(node)) return true;
+    const IndexMap& map = graph_.map_of(node);
+    const int moving = varying_axes(map.start);
+    if (varying_axes(map.step) != 0) return false;
+    if (moving == 0) return true;
+    const bool has_one = (moving & (moving - 1)) == 0;
+    if (node.kind == Kind::view) return has_one || !varies(node.operands[0]) || is_small(graph_[node.operands[0]]);
+    if (node.kind != Kind::update) return false;
+    if (node.op_id != 0) return has_one;
+    for (const int axis : map.axis)
+      if (axis != none && has_axis(moving, axis)) return false;
+    return is_small(node) && map.axis.rank + pick_axes(map.start, moving).rank < max_rank;
+  }
+
+  const Graph& graph_;
+  int opener_, end_;
+  Liveness live_;
+  Vector<Facts> facts_;
+  bool has_news_ = false, can_batch_ = true, are_small_ = true;
+};
+
+}  // namespace weft::detail
