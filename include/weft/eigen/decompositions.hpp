@@ -7,18 +7,17 @@
 
 #include "weft/eigen/orthogonal.hpp"
 #include "weft/eigen/solvers.hpp"
+#include "weft/graph/build/untyped/grids.hpp"
 
 namespace weft {
 namespace detail {
-
-WEFT_DETAIL_MISTAKE(not_matrices, shapes, "this operation needs matrices in the last two axes (-1 is dyn).");
 
 /// `a`, widened, provided that it holds floating matrices.
 constexpr Value expect_matrices(Value a, const char* operation) {
   Checker check(operation, a);
   check.accepts(is_floating(a.dtype()));
-  return check.require(a.rank() >= 2, not_matrices) ? widen(a)
-                                                    : a.builder->constant(a.dtype(), 0, {Sizes::one, Sizes::one});
+  return check.require(a.rank() >= 2, needs_matrices) ? widen(a)
+                                                      : a.builder->constant(a.dtype(), 0, {Sizes::one, Sizes::one});
 }
 
 // These are templates, so that a file which does not call them does not instantiate their derivatives. Each gives the

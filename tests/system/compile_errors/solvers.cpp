@@ -1,4 +1,4 @@
-// Mistakes with the solvers. cmake/check_compile_error.cmake describes the format.
+// Mistakes with the solvers and with selection. cmake/check_compile_error.cmake describes the format.
 #include "weft/eigen.hpp"
 
 const weft::Tensor<float, 2, 3> x;
@@ -20,5 +20,23 @@ const auto case_1 = det(a);
 const auto case_2 = weft::eval(solve(a, x));
 #else
 const auto case_2 = solve(a, transpose(x));
+#endif
+#endif
+
+#if CASE == 3
+// expect: weft: this operation needs matrices in the last two axes
+#ifdef BAD
+const auto case_3 = weft::eval(svd(weft::sum<0>(x)));
+#else
+const auto case_3 = svd(x);
+#endif
+#endif
+
+#if CASE == 4
+// expect: weft: compress: the first operand must hold bools
+#ifdef BAD
+const auto case_4 = weft::eval(compress(x, x));
+#else
+const auto case_4 = compress(x > 0, x);
 #endif
 #endif
