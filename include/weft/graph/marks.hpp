@@ -41,7 +41,7 @@ constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* re
 /// Calls `f(position, node)` for each operand of a routine, or each argument of a call.
 template <class F>
 constexpr void for_each_argument(const Graph& graph, int call, F f) {
-  const Node& node = graph[call];
+  const Node node = graph[call];  // `f` may add nodes, which moves them all
   for (int position = node.op->arity - 1, link = node.operands[0]; position >= 0; --position) {
     f(position, node.kind == Kind::call ? graph[link].operands[0] : node.operands[position]);
     if (node.kind == Kind::call) link = graph[link].operands[1];
