@@ -167,6 +167,30 @@ TEST_CASE("the elements of a long line are found by rank as a sort finds them") 
   check_ranks_of_long_lines<double>();
 }
 
+TEST_CASE("medians, running products and interpolation take a batch of samples") {
+  add_numeric_ops();
+  Builder builder;
+  const AnySymbol rows(builder.parameter(DType::f64, {dyn, 3}));
+  const AnySymbol knots(builder.parameter(DType::f64, {dyn}));
+  const auto mapped = [&](AnySymbol (*f)(const AnySymbol&, const AnySymbol&)) {
+    const Value all = rows.detail_node;
+    builder.output(detail::for_each_sample(builder, all.shape()[0], detail::Batching::whole, [&](detail::Size i) {
+      const Value row = view(all, detail::row_of_stack(i, 1), {all.shape()[1]});
+      return detail::Vector<Value>(1, f(AnySymbol(row), knots).detail_node);
+    })[0]);
+  };
+  mapped([](const AnySymbol& x, const AnySymbol&) { return median(x); });
+  mapped([](const AnySymbol& x, const AnySymbol&) { return cumprod(x); });
+  mapped([](const AnySymbol& x, const AnySymbol& at) { return interp(x, at, at * at); });
+  mapped([](const AnySymbol& x, const AnySymbol& at) { return interp(max(x), at, x); });
+  const std::vector point{array<double>({2, 3}, {3, 1, 2, -1, 0.5, 1}), array<double>({3}, {0, 2, 4})};
+  const auto results = evaluate_reference(simplify(builder.graph), numpy::op_table(), point, {2, 3});
+  CHECK(numbers(results[0]) == std::vector{2.0, 0.5});
+  CHECK(numbers(results[1]) == std::vector<double>{3, 3, 6, -1, -0.5, -0.5});
+  CHECK(numbers(results[2]) == std::vector<double>{10, 2, 4, 0, 1, 2});
+  CHECK(numbers(results[3]) == std::vector{1.5, -0.25});
+}
+
 TEST_CASE("the first two derivatives of selection and statistics agree with differences") {
   add_numeric_ops();
   std::mt19937 engine(7);

@@ -1,5 +1,7 @@
 // Routines that are quicker than their formulas on a processor: selecting by a mask or by rank, searching,
 // interpolating, and running products. Each has its formula as its last operand, for derivatives, HLO and the GPU.
+//
+// Those with a mask or a table take no batch of them, so `vmap` calls them once for each sample.
 #pragma once
 
 #include <algorithm>
@@ -243,6 +245,7 @@ struct Compress : BinaryShortcut, OnAnyType {
 /// Its operands are lines along the last axis, and some int64 ranks for each. A rank out of range gives NaN.
 struct OrderStatistics : BinaryShortcut, OnFloats {
   static constexpr const char* name = "order_statistics";
+  static constexpr Bits on_batch(Bits setting) { return setting; }
 
   static constexpr bool fits(const RoutineCall& call) {
     const RoutineCall::Array& x = call.operands[0];
@@ -336,6 +339,7 @@ struct Cumprod {
   static constexpr bool may_fail = false;
   template <class T>
   static constexpr bool accepts = Searchsorted::accepts<T>;
+  static constexpr Bits on_batch(Bits setting) { return setting + 1; }
 
   static constexpr bool fits(const RoutineCall& call) {
     const RoutineCall::Array& x = call.operands[0];

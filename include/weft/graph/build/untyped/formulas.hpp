@@ -77,6 +77,7 @@ struct Logaddexp : Composite, prim::OnFloats {
 struct Erfinv : Composite, prim::OnFloats {
   static constexpr const char* name = "erfinv";
   static constexpr const char* rule = name;
+  static constexpr bool is_separable = true;
   static constexpr Value formula(auto x) {
     const auto size = call<prim::Abs>(x);
     // The primitive's polynomial stops short of the last double below 1.

@@ -92,6 +92,8 @@ constexpr Value sorted_places(IsValue auto table, Value values, bool right) {
   loop.next(place, moved);
   loop.next(left, rest);
   loop.close();
+  // One value gains nothing from the routine, and under `vmap` the formula takes all samples at once.
+  if (values.rank() == 0) return loop.result(place);
   return with_shortcut<prim::Searchsorted>(loop.result(place), right ? 1 : 0, table, values);
 }
 
@@ -252,7 +254,7 @@ constexpr Value interp(Argument at, IsValue auto xp, Value fp, Argument left = {
   const auto is_before = x < end_of(xp, Sizes::zero);
   const auto is_after = x > end_of(xp, last);
   auto y = detail::where(is_before, end_of(fp, Sizes::zero), detail::where(is_after, end_of(fp, last), inside));
-  y = with_shortcut<prim::Interp>(y, 0, x, xp, fp);
+  if (x.rank() > 0) y = with_shortcut<prim::Interp>(y, 0, x, xp, fp);
   if (left.value.id != none) y = detail::where(is_before, cast(left, wide), y);
   if (right.value.id != none) y = detail::where(is_after, cast(right, wide), y);
   return cast(y, type);
