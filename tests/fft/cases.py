@@ -5,6 +5,7 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import signal
 
 jax.config.update("jax_enable_x64", True)
 rng = np.random.default_rng(20)
@@ -142,7 +143,73 @@ def add_complex_cases():
     )
 
 
+def add_transform_cases():
+    f = np.fft
+    add(
+        "transforms",
+        lambda z, x: (
+            *(f.fft(z), f.ifft(z, axis=0), f.fft(x, 9, axis=1), f.ifft(z, 2)),
+            *(f.rfft(x), f.rfft(x, axis=1), f.rfft(x, 6, axis=0), f.irfft(z), f.irfft(z, 7, axis=1), f.irfft(z, 3)),
+            *(f.fft2(z), f.ifft2(z, axes=(2, 0)), f.rfft2(x), f.irfft2(z, (4, 5), axes=(1, 2))),
+        ),
+        complexes(2, 4, 3),
+        reals(2, 4, 3),
+        widen=True,
+    )
+    add_double(
+        "frequencies",
+        lambda x: (f.fftfreq(5), f.fftfreq(4, 0.1), f.rfftfreq(5, 2), f.rfftfreq(4), f.fftshift(x), f.ifftshift(x, 1)),
+        reals(4, 5),
+    )
+
+    def loss(z, x):
+        g = jnp.fft
+        y = g.irfft(g.rfft(x) * g.ifft(z, axis=0), 5) * x + g.irfft(g.rfft(x, 4) * g.fft(z), 5) ** 2
+        return jnp.sum(y * y) + jnp.sum(g.irfft(z) ** 3)
+
+    add_double(
+        "transform_gradients",
+        lambda z, x: (*jax.grad(loss, (0, 1))(z, x), jax.grad(lambda x: jnp.sum(jax.grad(loss, 1)(z, x) ** 2))(x)),
+        complexes(2, 3) / 4,
+        reals(2, 5) / 4,
+    )
+
+
+def add_signal_cases():
+    slide = np.lib.stride_tricks.sliding_window_view
+    add_double(
+        "frames", lambda x: (slide(x, 4, -1)[:, ::3], slide(x, 2, -1)[:, ::5], np.zeros((2, 0, 12))), reals(2, 11)
+    )
+    tapers = [signal.windows.hann, signal.windows.hamming, signal.windows.blackman, signal.windows.bartlett]
+    for n in (0, 1, 6):
+        add_double(f"windows_{n}", lambda x: (np.stack([w(len(x), sym) for sym in (1, 0) for w in tapers]),), reals(n))
+    add(
+        "convolve",
+        lambda x, short, long: [
+            np.stack([np.convolve(row, taps, mode) for row in x])
+            for taps in (short, long)
+            for mode in ("full", "same", "valid")
+        ],
+        reals(2, 6),
+        complexes(4),
+        reals(9),
+    )
+    sections = signal.butter(5, 0.3, output="sos")
+    add("sosfilt", lambda s, x: (signal.sosfilt(s, x), signal.sosfilt(s, x[0, 0])), sections, reals(2, 3, 9))
+    add_double("sosfilt_state", lambda s, x, z: signal.sosfilt(s, x, zi=z), sections, reals(2, 9), reals(3, 2, 2))
+
+    def slopes(s, x):
+        """By a complex step, which has no cancellation. SciPy wants each a0 to be 1."""
+        steps = np.eye(s.size).reshape(-1, *s.shape) * 1e-30j
+        energies = [np.sum(signal.sosfilt((s + h) / (s + h)[:, 3:4], x) ** 2) for h in steps]
+        return (np.imag(energies).reshape(s.shape) * 1e30,)
+
+    add_double("sosfilt_gradient", slopes, sections * 2, reals(9))
+
+
 if __name__ == "__main__":
     add_complex_cases()
+    add_transform_cases()
+    add_signal_cases()
     arrays["big_endian"] = np.array([1 - 2j, 0.5j], ">c8")
     np.savez(Path(__file__).parent / "fixtures/cases.npz", **arrays)
