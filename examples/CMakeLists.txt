@@ -5,7 +5,7 @@ endif()
 weft_find_zlib()
 add_custom_target(examples)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX sharded_mlp)
+list(FILTER sources EXCLUDE REGEX "sharded_mlp|spectrogram")
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   weft_add_program(example_${name} ${source})
@@ -18,6 +18,14 @@ target_compile_options(example_nearest_mean PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wn
 
 weft_add_ops(example_ops -O2)
 target_link_libraries(example_model_cli PRIVATE example_ops)
+
+find_library(WEFT_SNDFILE_LIBRARY sndfile)
+find_library(WEFT_STB_LIBRARY stb)
+if(WEFT_SNDFILE_LIBRARY AND WEFT_STB_LIBRARY)
+  weft_add_program(example_spectrogram spectrogram.cpp)
+  target_link_libraries(example_spectrogram PRIVATE ${WEFT_SNDFILE_LIBRARY} ${WEFT_STB_LIBRARY} ZLIB::ZLIB)
+  add_dependencies(examples example_spectrogram)
+endif()
 
 if(MPI_FOUND)
   weft_add_program(example_sharded_mlp sharded_mlp.cpp)

@@ -118,6 +118,13 @@ def add_complex_cases():
         reals(6, 2),
     )
 
+    add(
+        "solvers",
+        lambda a, b: (np.linalg.solve(a, b), np.linalg.inv(a)),
+        complexes(2, 3, 3) + 3j * np.eye(3),
+        complexes(3),
+    )
+
     def moves(z, i):
         updated, added = z.copy(), z.copy()
         updated[1:3] = z[:2] * z[2:]
@@ -172,6 +179,17 @@ def add_transform_cases():
         lambda z, x: (*jax.grad(loss, (0, 1))(z, x), jax.grad(lambda x: jnp.sum(jax.grad(loss, 1)(z, x) ** 2))(x)),
         complexes(2, 3) / 4,
         reals(2, 5) / 4,
+    )
+
+    def wave(z, x):
+        return jnp.fft.irfft(jnp.exp(jnp.fft.fft(z).conj()) * jnp.fft.rfft(x), 5) * jnp.imag(z[0])
+
+    add_double(
+        "batched_tangents",
+        lambda z, dz, x: jax.vmap(lambda z, dz: jax.jvp(lambda z: wave(z, x), [z], [dz]))(z, dz),
+        complexes(2, 3) / 4,
+        complexes(2, 3),
+        reals(5),
     )
 
 

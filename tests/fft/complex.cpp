@@ -59,6 +59,8 @@ TEST_CASE("complex reductions, products and moves agree with NumPy") {
     return {matmul(a, b), matmul(a, x[2]), matmul(transpose(x[2]), b), dot(a, slice(transpose(b), at(0))),
             einsum<"ij,ji">(a, b)};
   });
+  check_case("solvers", [](const Symbols& x) -> Symbols { return {solve(x[0], x[1]), inverse(x[0])}; }, {},
+             {.ops = OpSet().add<EigenOps>()});
   check_case("moves", [](const Symbols& x) -> Symbols {
     const AnySymbol z = x[0];
     const AnySymbol changed = update_slice(z, slice(z, range(0, 2)) * slice(z, range(2, 4)), range(1, 3));
@@ -106,6 +108,7 @@ TEST_CASE("what has no complex form is refused") {
   CHECK_ERROR(sort(z), refusal);
   CHECK_ERROR(softmax(z), refusal);
   CHECK_ERROR(squared_difference(z, z), refusal);
+  CHECK_ERROR(cholesky(reshape<2, 2>(z)), "cholesky: ", refusal);
   CHECK_ERROR(cast<float>(z), refusal, "real(z)");
   CHECK_ERROR(z + cast<double>(real(z)), "differ in element type");
   CHECK_ERROR(cast<int>(real(z)) * Single(0, 1), "a complex number cannot");
@@ -135,6 +138,8 @@ TEST_CASE("a compiled function takes complex views, numbers, tables and state") 
   Singles z = view(own);
   z = z * conj(z) + z;
   CHECK((z(0) == Single(6, 2) && z(34) == Single(9, 3)));
+  assign(slice(z, range<31, 35, 3>()), Single(0, 7));
+  CHECK((z(31) == Single(0, 7) && z(32) == z(0) && z(33) == z(0) && z(34) == z(31)));
 }
 
 TEST_CASE("complex tensors print as NumPy prints them") {

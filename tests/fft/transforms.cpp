@@ -6,15 +6,25 @@
 #include <numbers>
 #include <random>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "fft/cases.hpp"
 #include "io/scratch.hpp"
 #include "support/allocations.hpp"
+#include "support/tensors.hpp"
 #include "weft/fft.hpp"
+#include "weft/threads.hpp"
 
 namespace weft::test::recorded {
 namespace {
+
+struct InTurn {
+  static int size() { return 2; }
+  static void parallel_for(Index count, const auto& f) {
+    for (Index task = 0; task < count; ++task) f(task);
+  }
+};
 
 SessionOptions with_transforms() { return {.ops = OpSet().add<FftOps>()}; }
 
@@ -138,6 +148,20 @@ TEST_CASE("first and second derivatives through transforms are JAX's") {
       {}, with_transforms());
 }
 
+TEST_CASE("vmap and jvp go through transforms and complex numbers as in JAX") {
+  const auto wave = [](auto z, auto x) {
+    return fft::irfft(exp(conj(fft::fft(z))) * fft::rfft(x), 5) * imag(slice(z, at(0)));
+  };
+  check_case(
+      "batched_tangents",
+      [&](const Symbols& x) -> Symbols {
+        const auto [y, dy] = vmap<0, 0, unmapped>(jvp(wave))(x[0].as<Wide, dyn, dyn>(), x[1].as<Wide, dyn, dyn>(),
+                                                             x[2].as<double, dyn>());
+        return {y, dy};
+      },
+      {}, with_transforms());
+}
+
 TEST_CASE("a line whose spectrum is not chosen adds nothing to a gradient") {
   const Scope root;
   const AnySymbol x = root.placeholder<double, 2, 2>();
@@ -158,6 +182,18 @@ TEST_CASE("a transform refuses what it cannot take") {
   const AnySymbol y = fft::irfft(x);
   const Status status = Session(root, with_transforms()).run({{x, Tensor<float, 1>{1}}}, {y}, nullptr);
   CHECK(status.message().find("irfft: the length 0 is less than 1") != std::string::npos);
+}
+
+TEST_CASE("a batch has the same bits in blocks as whole") {
+  constexpr auto f = compile([](auto x, auto weights) {
+    const auto z = fft::rfft(frames<512, 3>(x) * x.extent(0));
+    return std::tuple{matmul(imag(z), weights) - max(weights), z * z};
+  });
+  const auto x = small_numbers<float>(1, 2100);
+  const auto weights = small_numbers<float>(2, 257, 5);
+  CHECK(f.get_compiler_ir(x, weights)(Stage::plan).find("\n  fft of") != std::string::npos);
+  InTurn pool;
+  CHECK(identical(f(x, weights), f.on(pool)(x, weights)));
 }
 
 TEST_CASE("with a workspace a compiled transform allocates nothing, and it may overwrite its argument") {

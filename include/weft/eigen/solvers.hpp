@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "weft/eigen/routines.hpp"
+#include "weft/graph/build/untyped/join.hpp"
 #include "weft/graph/build/untyped/matmul.hpp"
 #include "weft/graph/build/untyped/reductions.hpp"
+#include "weft/graph/primitives/complex.hpp"
 #include "weft/ops/callable.hpp"
 
 namespace weft {
@@ -26,9 +28,9 @@ WEFT_DETAIL_MISTAKE(cannot_solve, shapes,
                     "first operand, and the axes before the last two must broadcast (-1 is dyn).");
 
 /// `a`, widened, provided that it holds floating square matrices.
-constexpr Value expect_square(Value a, const char* operation) {
+constexpr Value expect_square(Value a, const char* operation, bool takes_complex = false) {
   Checker check(operation, a);
-  check.accepts(is_floating(a.dtype()));
+  if (!takes_complex || !is_complex(a.dtype())) check.accepts(is_floating(a.dtype()));
   if (!check.require(a.rank() >= 2, not_square)) return a.builder->constant(a.dtype(), 0, {Sizes::one, Sizes::one});
   const Extents shape = a.shape();
   const int last = shape.rank - 1;
@@ -57,10 +59,25 @@ constexpr Value solve_with(const char* operation, Value given, Value a, Value b,
   return cast(without_axes(solver(a, b), is_vector ? 1 << (a.rank() - 1) : 0), type);
 }
 
+/// (A + iB)(x + iy) = c + id is the real system [A -B; B A] [x; y] = [c; d].
+constexpr Value complex_solution(Value a, Value b, Solving purpose) {
+  const int rows = a.rank() - 2;
+  const Size n = a.shape()[rows];
+  const auto halves = [&](Value z) { return untyped::concat({real_part(z), imaginary_part(z)}, rows); };
+  const Value right = untyped::concat({-imaginary_part(a), real_part(a)}, rows);
+  const Value matrix = untyped::concat({halves(a), right}, rows + 1);
+  const Value x = solution(matrix, halves(b), purpose);
+  const Value re = part_along(x, rows, Sizes::zero, n);
+  return from_parts(re, part_along(x, rows, n, n));
+}
+
 constexpr Value solve_system(Value a, Value b, Solving purpose, bool quiet, System system) {
-  return solve_with(
-      operation_of(purpose), a, expect_square(a, operation_of(purpose)), b,
-      [&](Value square, Value sides) { return solution(square, sides, quiet ? Solving::quiet : purpose, system); });
+  const char* const name = operation_of(purpose);
+  if (quiet) purpose = Solving::quiet;
+  return solve_with(name, a, expect_square(a, name, system == System::general), b, [&](Value square, Value sides) {
+    const bool is_real = !is_complex(square.dtype()) || !is_complex(sides.dtype());
+    return is_real ? solution(square, sides, purpose, system) : complex_solution(square, sides, purpose);
+  });
 }
 
 namespace untyped {
@@ -86,7 +103,10 @@ constexpr Value solve_triangular(Value a, Value b, TriangularOptions options, bo
 }
 
 constexpr Value inverse(Value a, bool quiet = false) {
-  return cast(inverse_of(expect_square(a, "inverse"), quiet ? Solving::quiet : Solving::inverse), a.dtype());
+  const Value square = expect_square(a, "inverse", true);
+  const Solving purpose = quiet ? Solving::quiet : Solving::inverse;
+  if (is_complex(a.dtype())) return complex_solution(square, cast(below_diagonal(square) == 0, a.dtype()), purpose);
+  return cast(inverse_of(square, purpose), a.dtype());
 }
 
 /// The signs and the logarithms, along a last axis of 2.

@@ -166,6 +166,11 @@ struct Fft {
     return {.kind = Kind::uninitialized, .dtype = part_type(routine.dtype), .shape = {reals}};
   }
 
+  static constexpr bool has_rows(const Graph& graph, const Node& routine) {
+    const auto form = fourier::Form::of(routine.setting());
+    return form.axis((form.is_inverse ? graph[routine.operands[0]] : routine).shape.rank - 1) > 0;
+  }
+
   static constexpr bool fits(const RoutineCall& call) {
     const auto form = fourier::Form::of(call.setting);
     const RoutineCall::Array& x = call.operands[0];

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weft/function/eval.hpp"
+#include "weft/graph/build/axes.hpp"
 #include "weft/ops/assignment.hpp"
 #include "weft/ops/elementwise.hpp"
 
@@ -73,10 +74,17 @@ auto locate(const E& place) {
   call.enter();
   constexpr const Graph& graph = plan_of<S>.graph;
   constexpr Node selected = graph[graph[plan_of<S>.outputs[0].node].operands[0]];
-  constexpr IndexMap map = selected.kind == Kind::view ? graph.map_of(selected) : IndexMap::identity(E::rank);
+  constexpr IndexMap map =
+      selected.kind == Kind::view ? graph.map_of(selected) : IndexMap::identity(selected.shape.rank);
   const Index* const slots = call.executor.slots;
-  const MappedWindow window = window_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
-  const Dims dims = shape_value<S, selected.shape>(slots);
+  MappedWindow window = window_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
+  Dims dims = shape_value<S, selected.shape>(slots);
+  if constexpr (Complex<typename E::value_type>) {  // The plan counts reals, and has a last axis for the parts.
+    dims = leading_axes(dims, E::rank);
+    window.offset /= 2;
+    window.strides = leading_axes(window.strides, E::rank);
+    for (int axis = 0; axis < E::rank; ++axis) window.strides[axis] /= 2;
+  }
   const auto& base = base_of(place);
   const Index offset = checked_size("assign", dims, 1) > 0 ? window.offset : 0;
   return Like<StridedView, typename E::value_type, E>(address_of(base) + offset, dims, window.strides,

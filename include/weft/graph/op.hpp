@@ -43,6 +43,8 @@ struct OpInfo {
   bool may_fail = true;  // on some data
   bool has_scratch = false;
   Node (*scratch)(Graph&, const Node& routine) = nullptr;  // its last operand
+  bool can_stream = false;
+  bool (*has_rows)(const Graph&, const Node& routine) = nullptr;  // along axis 0, which it can take a few at a time
 
   [[nodiscard]] constexpr bool accepts(DType type) const { return (types >> static_cast<int>(type) & 1U) != 0; }
 };
@@ -173,6 +175,10 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
   if constexpr (requires { &Op::scratch; }) {
     info.has_scratch = true;
     info.scratch = &Op::scratch;
+  }
+  if constexpr (requires { &Op::has_rows; }) {
+    info.can_stream = true;
+    info.has_rows = &Op::has_rows;
   }
   return info;
 }

@@ -5,6 +5,7 @@
 // stored, by a kernel that comes before all its readers. Steps are therefore made last to first.
 #pragma once
 
+#include "weft/graph/build/axes.hpp"
 #include "weft/plan/demands.hpp"
 #include "weft/plan/fusion_policy.hpp"
 #include "weft/plan/old_values.hpp"
@@ -66,7 +67,7 @@ class Fuser {
       case Kind::next: return read_by(node.operands[1], plan_.steps.push({StepKind::copy, id, node.operands[1]}));
       case Kind::output:
         if (has_map(node))
-          return write_window(enter_window(new_kernel(id), node.operands[0]), id, node, node.operands[0], none);
+          return write_window(enter_window(new_kernel(id), node, node.operands[0]), id, node, node.operands[0], none);
         [[fallthrough]];
       case Kind::yield: return copy_into(id);
       case Kind::routine:
@@ -121,7 +122,7 @@ class Fuser {
     Window window;
     do {
       const Node& piece = graph_[base];
-      if (base == id || pieces <= 0) window = enter_window(kernel, piece.operands[1]);
+      if (base == id || pieces <= 0) window = enter_window(kernel, piece, piece.operands[1]);
       write_window(window, id, piece, piece.operands[1], piece.operands[2]);
       needs_[base].writer = step;
       base = piece.operands[0];
@@ -136,22 +137,31 @@ class Fuser {
   struct Window {
     int kernel = none, loop = none;
     Extents index{};
+    bool has_pairs = false;  // The last axis has no loop: it chooses between two halves, and is written out.
   };
-  constexpr Window enter_window(int kernel, int values) {
+  constexpr Window enter_window(int kernel, const Node& writer, int values) {
     Window window{kernel, plan_.kernels[kernel].root};
-    for (const Size extent : graph_[values].shape) window.index.push_back(enter_axis(plan_, window.loop, extent));
+    const Extents& shape = graph_[values].shape;
+    const int last = shape.rank - 1;
+    window.has_pairs = writer.op_id == 0 && graph_[values].kind == Kind::select && last >= 0 &&
+                       sizes_.value_or(shape[last], 0) == 2 && has_axis(policy_.unrolled_axes(values), last);
+    for (int axis = 0; axis <= last; ++axis)
+      window.index.push_back(window.has_pairs && axis == last ? Sizes::zero
+                                                              : enter_axis(plan_, window.loop, shape[axis]));
     return window;
   }
 
   /// Has a kernel write `values` to `target`, through the map of `node`.
   constexpr void write_window(const Window& loops, int target, const Node& node, int values, int indices) {
-    const auto& [kernel, loop, window] = loops;
+    const auto& [kernel, loop, window, has_pairs] = loops;
     Extents place = graph_.map_of(node).apply(sizes_, window);
     if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);
     const int value = demand(values, kernel, index, none);
     add_store(target, value, intern(kernel, place), loop,
               indices == none ? none : demand(indices, kernel, index, none));
+    if (has_pairs)
+      write_window({kernel, loop, with_extent(window, window.rank - 1, Sizes::one)}, target, node, values, indices);
   }
 
   constexpr void visit_fusible(int id) {

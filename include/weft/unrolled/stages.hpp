@@ -14,6 +14,7 @@
 #include "weft/transform/scalarise.hpp"
 #include "weft/transform/share_matrix.hpp"
 #include "weft/transform/skew_loops.hpp"
+#include "weft/transform/stream_rows.hpp"
 #include "weft/transform/unroll.hpp"
 #include "weft/unrolled/emitter.hpp"
 
@@ -85,6 +86,8 @@ using Skewed = Rewritten<has_stencil(frozen<Before>), Before, skew_loops>;
 template <class Before>
 using Shared = Rewritten<shares_matrix(frozen<Before>), Before, share_matrix>;
 template <class Before>
+using Streamed = Rewritten<routine_to_stream(frozen<Before>) != none, Before, stream_rows>;
+template <class Before>
 using Peeled = Rewritten<Joins(frozen<Before>).any_root(), Before, peel>;
 
 constexpr bool has_shortcut(const Graph& graph) {
@@ -119,7 +122,7 @@ struct Planning {
 
 template <class Source>
 inline constexpr const Plan& plan_of =
-    frozen<Planning<Peeled<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>;
+    frozen<Planning<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>;
 
 /// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
 template <class Source>

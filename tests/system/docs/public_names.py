@@ -98,7 +98,8 @@ def declared(cursor, prefix):
     is_namespace = cursor.kind == CursorKind.NAMESPACE
     in_namespace = cursor.lexical_parent.kind == CursorKind.NAMESPACE
     specialises_detail = in_namespace and is_detail(cursor.semantic_parent)
-    nameless = cursor.spelling in ("", cursor.lexical_parent.spelling) or NAMELESS.match(cursor.spelling)
+    is_constructor = cursor.spelling == cursor.lexical_parent.spelling and not in_namespace
+    nameless = not cursor.spelling or is_constructor or NAMELESS.match(cursor.spelling)
     if nameless or specialises_detail or PRIVATE.search(name):
         return
     if is_namespace:

@@ -48,6 +48,15 @@ weft_add_section(suites ${sources} suites/problems.cpp suites/report.cpp $<TARGE
 
 weft_add_section(numpy numpy/functions.cpp $<TARGET_OBJECTS:bench_contest>)
 
+find_library(WEFT_FFTW_LIBRARY fftw3)
+find_library(WEFT_FFTWF_LIBRARY fftw3f)
+if(WEFT_FFTW_LIBRARY AND WEFT_FFTWF_LIBRARY)
+  weft_add_section(signals signals/problems.cpp signals/with_fftw.cpp signals/with_weft.cpp
+                   $<TARGET_OBJECTS:bench_contest>)
+  target_include_directories(bench_signals PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(bench_signals PRIVATE ${WEFT_FFTW_LIBRARY} ${WEFT_FFTWF_LIBRARY})
+endif()
+
 weft_add_bench_objects(bench_swept -O2 sweep/kernels.cpp)
 weft_add_section(sweep sweep/cases.cpp $<TARGET_OBJECTS:bench_swept>)
 weft_add_section(sessions sweep/sessions.cpp $<TARGET_OBJECTS:bench_swept>)

@@ -28,6 +28,12 @@ Array uniform(const char* type, Extents shape, double low, double high) {
 Array reals(Extents shape, double low = 0, double high = 1) {
   return uniform<double>("float64", std::move(shape), low, high);
 }
+Array complexes(Extents shape) {
+  shape.push_back(2);
+  Array array = uniform<double>("complex128", std::move(shape), 0, 1);
+  array.shape.pop_back();
+  return array;
+}
 Array floats(Extents shape) { return uniform<float>("float32", std::move(shape), 0, 1); }
 Array ints(Extents shape, double low = 0, double high = 1000) {
   return uniform<std::int32_t>("int32", std::move(shape), low, high);
@@ -129,6 +135,20 @@ std::vector<Problem> problems() {
       {"gmm_grad", samples, mixture()},
       {"ode", {reals({10'000}), reals({10'000}), number(100)}, {reals({10'000})}},
       {"ode_grad", {reals({10'000}), reals({10'000}), number(100)}, {reals({10'000})}},
+
+      {"mandelbrot1",
+       {number(150), spaced(250, -1.75, 0.25), spaced(250, -1, 1)},
+       {complexes({250, 250}), longs({250, 250})}},
+      {"mandelbrot2",
+       {number(80), spaced(500, -2, 0.5), spaced(500, -1.25, 1.25)},
+       {complexes({500, 500}), longs({500, 500})}},
+      {"stockham_fft", {number(2), number(15), complexes({1 << 15})}, {complexes({1 << 15})}},
+      {"self_energies",
+       {ints({10, 3}, 0, 10), complexes({10, 3, 2, 4, 4}), complexes({3, 5, 10, 4, 4}), complexes({3, 2, 10, 3, 2, 2})},
+       {complexes({3, 5, 10, 4, 4})}},
+      {"contour_integral",
+       {complexes({3, 50, 50}), complexes({32}), complexes({50, 150})},
+       {complexes({50, 150}), complexes({50, 150})}},
   };
 }
 

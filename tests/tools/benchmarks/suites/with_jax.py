@@ -15,11 +15,13 @@ os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import jax
 import jax.numpy as np
+from complex_with_jax import KERNELS
 from jax import lax
 from with_python import best_times, check, read_arrays
 
 TUNED = "--xla_cpu_prefer_vector_width=512 --xla_cpu_experimental_ynn_fusion_type=individual_dot"
 INNER = slice(1, -1)
+globals().update(KERNELS)
 
 
 def repeat(count, state, body):

@@ -23,10 +23,12 @@ auto& solutions() {
   return instance;
 }
 
-/// Calls `f(span)` with the elements of an array.
+/// Calls `f(span)` with the elements of an array, or with the parts of complex ones.
 void with_elements(const Array& array, const auto& f) {
   if (array.type == "float32") return f(array.elements<float>());
   if (array.type == "float64") return f(array.elements<double>());
+  if (array.type == "complex64") return f(std::span(array.data<float>(), 2 * array.size()));
+  if (array.type == "complex128") return f(std::span(array.data<double>(), 2 * array.size()));
   if (array.type == "int32") return f(array.elements<std::int32_t>());
   if (array.type == "int64") return f(array.elements<std::int64_t>());
   f(array.elements<std::uint8_t>());
