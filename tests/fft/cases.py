@@ -182,7 +182,8 @@ def add_transform_cases():
     )
 
     def wave(z, x):
-        return jnp.fft.irfft(jnp.exp(jnp.fft.fft(z).conj()) * jnp.fft.rfft(x), 5) * jnp.imag(z[0])
+        y = jnp.fft.irfft(jnp.exp(jnp.fft.fft(z).conj()) * jnp.fft.rfft(x), 5)
+        return jnp.fft.rfft(y * y) * jax.lax.complex(z.imag, abs(z))
 
     add_double(
         "batched_tangents",

@@ -150,7 +150,8 @@ TEST_CASE("first and second derivatives through transforms are JAX's") {
 
 TEST_CASE("vmap and jvp go through transforms and complex numbers as in JAX") {
   const auto wave = [](auto z, auto x) {
-    return fft::irfft(exp(conj(fft::fft(z))) * fft::rfft(x), 5) * imag(slice(z, at(0)));
+    const auto y = fft::irfft(exp(conj(fft::fft(z))) * fft::rfft(x), 5);
+    return fft::rfft(y * y) * make_complex(imag(z), abs(z));
   };
   check_case(
       "batched_tangents",
@@ -159,7 +160,7 @@ TEST_CASE("vmap and jvp go through transforms and complex numbers as in JAX") {
                                                              x[2].as<double, dyn>());
         return {y, dy};
       },
-      {}, with_transforms());
+      {32, 1}, with_transforms());
 }
 
 TEST_CASE("a line whose spectrum is not chosen adds nothing to a gradient") {

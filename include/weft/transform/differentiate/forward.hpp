@@ -1,6 +1,7 @@
 // Walks recorded nodes from first to last, and appends the nodes that compute their tangents.
 #pragma once
 
+#include "weft/graph/primitives/complex.hpp"
 #include "weft/graph/rewriter.hpp"
 #include "weft/transform/differentiate/regions.hpp"
 
@@ -163,6 +164,12 @@ class ForwardSweep {
       return sum(left, times(given[1], operands[0]));
     }
     if (old.op_id == op_id<prim::Divide>) return difference(given[0], times(given[1], y)) / operands[1];
+    // Every other op's slope is its own transpose. These two move one part to the other, and are linear.
+    if (old.op_id == op_id<prim::Imag>) return call<prim::Imag>(given[0]);
+    if (old.op_id == op_id<prim::Compose>) {
+      const Value re = tangent_or_zeros(old.operands[0]);
+      return call<prim::Compose>(re, tangent_or_zeros(old.operands[1]));
+    }
     if (!old.op->can_derive) refuse_op(graph_, *old.op);
     Value total;
     for (int i = 0; old.op->can_derive && i < old.op->arity; ++i) {
