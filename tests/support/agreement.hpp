@@ -35,7 +35,9 @@ inline void expect_same(const std::vector<PlainArray>& got, const std::vector<Pl
 
 /// After the passes that only the unrolled engine runs.
 inline Graph rewritten(Graph graph) {
-  for (const auto pass : {unroll, scalarise, block_loops, skew_loops, share_matrix, peel}) {
+  // Small arrays are to have several blocks.
+  const auto block = +[](const Graph& x, int /*most_nodes*/) { return block_chains(x, {4, 2, 16, 16, 2}); };
+  for (const auto pass : {unroll, scalarise, block, skew_loops, share_matrix, peel}) {
     graph = pass(graph, 2000);
     verify(graph);
     graph = simplify(graph, {.keeps_products = true});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/program_interpreter.hpp"
+#include "weft/graph/primitives/reduce_runs.hpp"
 #include "weft/plan/in_place.hpp"
 #include "weft/plan/schedule.hpp"
 #include "weft/unrolled/emitter.hpp"
@@ -204,8 +205,12 @@ class PlanInterpreter {
       });
       const DType type = graph_[operand].dtype;
       const bool is_scratch = graph_[operand].kind == Kind::uninitialized;
-      operands.push_back(is_scratch ? PlainArray::filled(type, dims(operand), unwritten_bits(type))
-                                    : memory(operand).array(type, dims(operand)));
+      Dims read = dims(operand);
+      // A reduction of runs reads no row past its last offset.
+      if (const int offsets = node.operands[1]; node.op_id == op_id<prim::ReduceRuns> && which != 1)
+        read[0] = from_bits<Index>(memory(offsets).read(DType::i64, count(offsets) - 1));
+      operands.push_back(is_scratch ? PlainArray::filled(type, read, unwritten_bits(type))
+                                    : memory(operand).array(type, read));
     }
     run_routine_node(
         graph_, id, ops_, operands, [&](int result) { return dims(result); },

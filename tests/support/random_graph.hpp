@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/random_nodes.hpp"
+#include "weft/graph/primitives/reduce_runs.hpp"
 #include "weft/graph/primitives/remainder.hpp"
 #include "weft/plan/plan.hpp"
 
@@ -21,7 +22,8 @@ struct RandomCase {
   bool must_fail = false;  // by a check of the operation "planted"
 
   static const OpTable& ops() {
-    return test::ops<prim::Square, prim::Mod, prim::Fma, prim::Fms, prim::Fnma, CostlyNegative, Reversal, Mirror>();
+    return test::ops<prim::Square, prim::Mod, prim::Fma, prim::Fms, prim::Fnma, CostlyNegative, Reversal, Mirror,
+                     prim::ReduceRuns>();
   }
 };
 

@@ -5,6 +5,7 @@
 #include "support/agreement.hpp"
 #include "support/seeds.hpp"
 #include "support/test.hpp"
+#include "weft/graph/build/untyped/gather.hpp"
 #include "weft/graph/build/untyped/join.hpp"
 #include "weft/graph/build/untyped/pad.hpp"
 #include "weft/graph/build/untyped/slice.hpp"
@@ -44,33 +45,47 @@ class RandomProgram : RandomValues {
     return finished({untyped::concat({y, arguments_[0]}, below(shape_.rank)) * 3});
   }
 
-  /// Two arrays, each of whose columns follows from the columns before it.
   RandomCase recurrence() && {
-    const Index margin = below(2);
-    const auto column = [&](Size position, Index shift = 0) {
-      std::vector<Cut> cuts(static_cast<std::size_t>(shape_.rank));
-      if (margin > 0) cuts[0] = {.start = 1 + shift, .stop = shift == 1 ? open_bound : shift - 1};
-      cuts.back() = {.form = Cut::at, .given = 1};
-      const Argument bound = builder_.value_of(position);
-      return [cuts, bound](Value x, Value values = {}) {
-        const Items<Cut> all(cuts.data(), x.rank());
-        return values.id == none ? untyped::slice(x, all, {bound}) : untyped::update_slice(x, values, all, {bound});
-      };
-    };
-    const Value starts[]{chance(50) ? arguments_[0] : constant_like(arguments_[0], 1), arguments_[1]};
-    LoopBuilder loop(builder_, sizes().add(shape_[shape_.rank - 1], number(-1)));
-    const Value p = loop.carry(starts[0]);
-    const Value q = loop.carry(starts[1]);
-    const auto before = column(loop.iteration());
-    const auto now = column(sizes().add(loop.iteration(), Sizes::one));
-    // A neighbouring row of the state keeps the rows from being independent.
-    const Value beside = column(loop.iteration(), below(3) - 1)(chance(20) ? p : arguments_[1]);
-    const Value new_p = now(p, combined(before(q), beside));
-    const Value new_q = now(q, combined(before(chance(50) ? p : new_p), now(chance(50) ? p : q)));
-    loop.next(p, new_p);
-    loop.next(q, new_q);
-    loop.close();
-    return finished({loop.result(p), loop.result(q)});
+    const auto [p, q] = filled(arguments_[0], arguments_[1], below(2), shape_.rank - 1);
+    return finished({p, q});
+  }
+
+  /// Loops and formulas that feed each other.
+  RandomCase chain() && {
+    const Index margin = chance(25) ? 1 : 0;
+    const int axis = chance(50) ? 0 : shape_.rank - 1;
+    Value x = arguments_[0];
+    Value y = arguments_[1];
+    for (int count = 1 + below(3); count > 0; --count) {
+      const auto [p, q] =
+          chance(25) ? renewed(x, y) : filled(x, y, axis == 0 ? 0 : margin, chance(85) ? axis : shape_.rank - 1);
+      y = chance(30) ? y : chance(50) ? q : combined(q, y);
+      x = chance(50) ? p : combined(p, x);
+    }
+    if (chance(20)) return finished({x, y});
+    return finished({chance(30) ? reduce_sum(combined(x, y), 1 << below(shape_.rank)) : combined(x, y)});
+  }
+
+  /// Batches of products of computed operands, with sums along their rows in between.
+  RandomCase products() && {
+    const Value x = cast(arguments_[0] - arguments_[1], DType::f64);
+    const Value w = cast(arguments_[1], DType::f64);
+    const Value scores = dot(x, transpose_matrices(w));
+    const Value y = chance(50) ? scores : dot(scores - insert_axes(reduce_sum(scores, 4), 4, scores.shape()), w);
+    return finished({chance(50) ? y + 1 : reduce_sum(y, 2 << below(2))});
+  }
+
+  /// Sums of runs of a formula. The runs have 0, 1, 2, ... rows, while those last.
+  RandomCase runs() && {
+    const Value i = builder_.iota({sizes().add(shape_[0], number(2))}, 0);
+    const Value offsets = call<prim::Minimum>(i * (i - 1) / 2, builder_.value_of(shape_[0]));
+    const Value x = cast(combined(arguments_[0], flip_axes(arguments_[1], 1)), DType::f64);
+    const Size count = sizes().add(shape_[0], Sizes::one);
+    const Extents pairs{shape_[0], count};
+    const Value ends = insert_axes(part_along(offsets, 0, Sizes::one, count), 1, pairs);
+    const Value formula = Segments(x, reduce_sum(cast(ends <= builder_.iota(pairs, 0), DType::i64), 2), count).sums();
+    return finished(
+        {routine<prim::ReduceRuns>(DType::f64, formula.shape(), prim::ReduceRuns::sum, x, offsets, formula)});
   }
 
   /// In a loop, some of `x[:i]`, `x[i:i+1]`, `x[i+1:]`, `x[::2]` and `x[1::2]` are set from the others.
@@ -140,6 +155,47 @@ class RandomProgram : RandomValues {
   }
 
  private:
+  std::pair<Value, Value> renewed(Value x, Value y) {
+    LoopBuilder loop(builder_, number(5));
+    const Value p = loop.carry(x);
+    const Value q = loop.carry(y);
+    const int axes = 1 << below(shape_.rank);
+    const Value new_p = combined(q, chance(30) ? insert_axes(reduce_sum(p, axes), axes, shape_) : y);
+    const Value new_q = combined(p, q);
+    loop.next(p, new_p);
+    loop.next(q, new_q);
+    loop.close();
+    return {loop.result(p), loop.result(q)};
+  }
+
+  /// Two arrays, each of whose slices along an axis follows from those before it.
+  std::pair<Value, Value> filled(Value first, Value second, Index margin, int axis) {
+    const auto column = [&](Size position, Index shift = 0) {
+      std::vector<Cut> cuts(static_cast<std::size_t>(shape_.rank));
+      if (margin > 0) cuts[0] = {.start = 1 + shift, .stop = shift == 1 ? open_bound : shift - 1};
+      cuts[static_cast<std::size_t>(axis)] = {.form = Cut::at, .given = 1};
+      const Argument bound = builder_.value_of(position);
+      return [cuts, bound](Value x, Value values = {}) {
+        const Items<Cut> all(cuts.data(), x.rank());
+        return values.id == none ? untyped::slice(x, all, {bound}) : untyped::update_slice(x, values, all, {bound});
+      };
+    };
+    const Value starts[]{chance(50) ? first : constant_like(first, 1), second};
+    LoopBuilder loop(builder_, sizes().add(shape_[axis], number(-1)));
+    const Value p = loop.carry(starts[0]);
+    const Value q = loop.carry(starts[1]);
+    const auto before = column(loop.iteration());
+    const auto now = column(sizes().add(loop.iteration(), Sizes::one));
+    // A neighbouring row of the state keeps the rows from being independent.
+    const Value beside = column(loop.iteration(), below(3) - 1)(chance(20) ? p : second);
+    const Value new_p = now(p, combined(before(q), beside));
+    const Value new_q = now(q, combined(before(chance(50) ? p : new_p), now(chance(50) ? p : q)));
+    loop.next(p, new_p);
+    loop.next(q, new_q);
+    loop.close();
+    return {loop.result(p), loop.result(q)};
+  }
+
   Value combined(Value a, Value b) { return chance(50) ? a * 3 + b : a - b; }
 
   Value row_of(Value x, Size row) { return view(x, row_of_stack(row, shape_.rank - 1), pick_axes(shape_, ~1)); }
@@ -211,6 +267,12 @@ TEST_CASE("a reduction over a join, and rolls of a strided view, store no joined
 TEST_CASE("recurrences along the last axis agree with the reference when they are blocked") {
   const auto is_blocked = [](const Graph& graph) { return block_loops(graph, 0).nodes.size() > graph.nodes.size(); };
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 2).recurrence(); }, is_blocked) > 0.6);
+}
+
+TEST_CASE("chains of loops, products and reductions of runs agree with the reference when they are blocked") {
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 2).chain(); }, has_chain) > 0.6);
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 3).products(); }, has_chain, 4) > 0.9);
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).runs(); }, has_chain, 4) > 0.9);
 }
 
 TEST_CASE("windows that are set from each other agree with the reference, and are mostly set in place") {

@@ -240,6 +240,13 @@ struct Sizes {
     return is_leaf(expr.kind) ? expr.node < opener : is_steady(expr.left, opener) && is_steady(expr.right, opener);
   }
 
+  /// Whether a size can differ between a call with threads and one without.
+  [[nodiscard]] constexpr bool depends_on_threads(Size size) const {
+    if (alone == none || size <= alone) return alone != none && size == alone;
+    const SizeExpr& expr = exprs[size];
+    return !is_leaf(expr.kind) && (depends_on_threads(expr.left) || depends_on_threads(expr.right));
+  }
+
   /// The shape as far as the graph knows it: `dyn` for what is not constant.
   [[nodiscard]] constexpr Dims known(const Extents& extents) const {
     Dims dims;

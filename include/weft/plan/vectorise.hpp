@@ -180,7 +180,9 @@ class Vectoriser {
   constexpr void add_variant(int number, Kernel twin, LaneChooser& lanes, Guess bound) {
     settle(twin, lanes, bound);
     require_full_lanes(twin, twin.root, bound.short_extent);
-    if (twin.condition == Sizes::zero) return nest_.discard(twin);
+    // The order of a sum must not depend on the threads.
+    if (twin.condition == Sizes::zero || (sizes_.depends_on_threads(twin.condition) && has_sum(twin)))
+      return nest_.discard(twin);
     twin.variant = plan_.kernels[number].variant;
     const int variant = plan_.kernels.push(twin);
     plan_.kernels[number].variant = variant;
@@ -198,6 +200,12 @@ class Vectoriser {
     }
     for (int child = loop.first_child; child != none; child = plan_.loops[child].next_sibling)
       require_full_lanes(twin, child, short_extent, full);
+  }
+
+  [[nodiscard]] constexpr bool has_sum(const Kernel& kernel) const {
+    for (int id = kernel.first_term; id < kernel.end_term; ++id)
+      if (plan_.terms[id].kind == TermKind::accumulate) return true;
+    return false;
   }
 
   [[nodiscard]] constexpr bool transposes_tiles(const Kernel& kernel) const {

@@ -1,279 +1,301 @@
-// Runs a loop that walks along the last axis of its arrays on one block of rows after another.
+// Runs a chain of loops and kernels on one block of rows after another, so that what they hand on stays in the cache.
 //
-// Each iteration of such a loop, as of a recursive filter or a tridiagonal solve, takes one element from every row.
-// Over all the rows, each cache line is long gone when its next element is wanted. Over a few, it is still there.
+// A loop along the last axis, as of a recursive filter or a tridiagonal solve, takes one element from every row on each
+// iteration. Its blocks are *turned*, which puts that axis first, so that those elements are adjacent.
 #pragma once
 
 #include <utility>
 
 #include "weft/graph/build/axes.hpp"
+#include "weft/graph/build/combining.hpp"
 #include "weft/graph/build/regions.hpp"
 #include "weft/graph/build/shaping.hpp"
 #include "weft/graph/rewriter.hpp"
-#include "weft/graph/size_order.hpp"
-#include "weft/transform/courses.hpp"
+#include "weft/transform/block_size.hpp"
+#include "weft/transform/chains.hpp"
 
 namespace weft::detail {
 
-/// Finds the axis along which each node of a loop splits into independent blocks, if all its state does.
-class LoopBlocks {
- public:
-  /// The rows of a node are the positions along `axis` from `origin` on. Without an axis, all blocks need all of it.
-  struct Rows {
-    int axis = none;
-    Size origin = Sizes::zero;
-    bool is_known = false;
-  };
-
-  int opener, end = none, carries = 0;
-  Size count = none;  // of rows
-  Index across = 1;   // the likely elements of a row that one iteration takes
-  Size width = none;  // an extent among those that is not constant
-
-  /// `sizes` must include those of the graph.
-  constexpr LoopBlocks(const Graph& graph, int loop, Sizes& sizes) : opener(loop), graph_(graph), sizes_(sizes) {
-    end = graph.end_of(opener);
-    while (graph[opener + 1 + carries].kind == Kind::carry) ++carries;
-    rows_ = Vector<Rows>(end - opener);
-    is_sound_ = graph[end].operands[1] == none;
-    for (int id = end - 1; is_sound_ && id > opener; --id) visit(id);
-    for (int carry = opener + 1; is_sound_ && carry <= opener + carries; ++carry) is_sound_ = has_rows(carry);
-  }
-
-  [[nodiscard]] constexpr bool pay() const { return is_sound_ && walks_columns_; }
-  constexpr const Rows& operator[](int id) const { return rows_[id - opener]; }
-
-  /// The axis of each operand of a node in the loop.
-  [[nodiscard]] constexpr Course course_of(int id) const {
-    for (const Course& course : courses(graph_, graph_[id]))
-      if (course.result == (*this)[id].axis) return course;
-    return {};
-  }
-
-  /// Where the rows begin in an operand of a node in the loop.
-  [[nodiscard]] constexpr Size origin_of(int id, const Course& course, int operand) const {
-    const Node& node = graph_[id];
-    const Size own = (*this)[id].origin;
-    if (node.kind == Kind::update) return operand == 0 ? own : Sizes::zero;
-    return has_map(node) && operand == 0 ? sizes_.add(own, course.start) : own;
-  }
-
-  /// Whether a view or an update in a loop takes a column that moves with the iteration, in a loop over nearly all.
-  static constexpr bool takes_column(const Graph& graph, const Node& node) {
-    constexpr Index few_left_out = 8;
-    constexpr Index large = 1 << 16;
-    if ((node.kind != Kind::view && node.kind != Kind::update) || node.region == none) return false;
-    const Node& array = graph[node.operands[0]];
-    const IndexMap& map = graph.map_of(node);
-    const int last = array.shape.rank - 1;
-    bool walks_rows = false;
-    for (const int axis : map.axis) {
-      if (axis == last) return false;
-      walks_rows = walks_rows || axis == 0;
-    }
-    return walks_rows && graph[node.region].kind == Kind::loop &&
-           !graph.sizes.is_steady(map.start[last], node.region) && graph.likely_count(array) >= large &&
-           SizeOrder(graph).at_most(array.shape[last], graph[node.region].size(), -few_left_out);
-  }
-
- private:
-  constexpr void require(int id, Rows wanted) {
-    if (id < opener) return;
-    Rows& rows = rows_[id - opener];
-    is_sound_ = is_sound_ && (!rows.is_known || (rows.axis == wanted.axis && rows.origin == wanted.origin));
-    rows = {wanted.axis, wanted.origin, true};
-  }
-
-  constexpr void require_count(Size extent) {
-    is_sound_ = is_sound_ && (count == none || count == extent) && !sizes_[extent].late;
-    count = extent;
-  }
-
-  /// A stack that `scan` fills has its iterations first. The rows that an update leaves out must stay as they are.
-  constexpr void visit_next(const Node& next) {
-    const Node& value = graph_[next.operands[1]];
-    Rows rows{.axis = 0};
-    if (value.kind == Kind::update && value.region == opener) {
-      const IndexMap& map = graph_.map_of(value);
-      int base = next.operands[1];
-      while (graph_[base].kind == Kind::update) base = graph_[base].operands[0];
-      is_sound_ = base == next.operands[0] && map.axis.rank > 0 && map.axis[0] != none;
-      if (is_sound_) rows = {map.axis[0], map.start[map.axis[0]]};
-    } else {
-      is_sound_ = next.shape.rank > 0 && value.region == opener;
-      if (is_sound_) require_count(next.shape[0]);
-    }
-    require(next.operands[0], rows);
-    require(next.operands[1], rows);
-  }
-
-  constexpr void visit(int id) {
-    const Node& node = graph_[id];
-    if (node.kind == Kind::next) return visit_next(node);
-    if (node.kind == Kind::check || node.kind == Kind::carry) return;
-    const Rows rows = (*this)[id];
-    if (rows.axis == none) {
-      // Every block repeats it.
-      is_sound_ = is_fusible(node.kind) && (node.kind == Kind::view || node.shape.rank < 2);
-      for (int i = 0; i < node.arity(); ++i) require(node.operands[i], {});
-      return;
-    }
-    const Course course = course_of(id);
-    is_sound_ = course.result == rows.axis && node.kind != Kind::scatter && node.kind != Kind::routine &&
-                node.kind != Kind::dot && (node.kind != Kind::iota || node.axis() != rows.axis);
-    if (is_sound_ && node.kind == Kind::update) {
-      is_sound_ = course.start == rows.origin;
-      require_count(graph_[node.operands[1]].shape[course.operands[1]]);
-    }
-    for (int i = 0; is_sound_ && i < node.arity(); ++i)
-      require(node.operands[i],
-              course.operands[i] == none ? Rows{} : Rows{course.operands[i], origin_of(id, course, i)});
-    if (walks_columns_ || !is_sound_ || course.operands[0] != 0 || !takes_column(graph_, node)) return;
-    walks_columns_ = true;
-    const Extents& array = graph_[node.operands[0]].shape;
-    for (int axis = 1; axis < array.rank - 1; ++axis) {
-      if (!sizes_.is_constant(array[axis])) width = array[axis];
-      if (across < 1024) across *= sizes_.value_or(array[axis], 1) < 1024 ? sizes_.value_or(array[axis], 1) : 1024;
-    }
-  }
-
-  /// Whether a carry has rows, and they lie within it before any check of the loop has run.
-  [[nodiscard]] constexpr bool has_rows(int carry) const {
-    const Rows& rows = (*this)[carry];
-    if (rows.axis == none || count == none || !sizes_.is_constant(rows.origin) || sizes_.is_late(graph_[carry].shape))
-      return false;
-    const SizeExpr& clamped = sizes_[count];
-    const Size length = clamped.kind == SizeKind::maximum && clamped.right == Sizes::zero ? clamped.left : count;
-    const Index origin = sizes_[rows.origin].value;
-    return origin >= 0 && SizeOrder(graph_).at_most(length, graph_[carry].shape[rows.axis], origin);
-  }
-
-  const Graph& graph_;
-  Sizes& sizes_;
-  Vector<Rows> rows_;
-  bool is_sound_ = false, walks_columns_ = false;
+/// How large the blocks are, for each kind of gain. Lengths are the elements that an iteration takes from each array:
+/// enough to repay a kernel's call, and few enough for L2 to hold those of all iterations.
+struct BlockLimits {
+  Index column_length = 32, strip_length = 128;
+  Index state_bytes = 1 << 15, product_bytes = 1 << 18;
+  Index runs = 512;
 };
 
-class LoopBlocker {
+class ChainBlocker {
  public:
-  constexpr LoopBlocker(const Graph& source, const LoopBlocks& blocks, Builder& builder, Rewriter& rewriter)
-      : source_(source), blocks_(blocks), builder_(builder), rewriter_(rewriter), sizes_(builder.graph.sizes) {}
+  constexpr ChainBlocker(const Graph& source, const Chain& chain, Builder& builder, Rewriter& rewriter,
+                         const BlockLimits& limits)
+      : source_(source),
+        chain_(chain),
+        limits_(limits),
+        builder_(builder),
+        rewriter_(rewriter),
+        sizes_(builder.graph.sizes) {}
 
-  /// Returns the final value of each carry. All blocks have one extent, so the last may overlap the one before it. Each
-  /// starts from the initial state, and so writes the same values there.
-  constexpr Vector<Value> run() {
-    Vector<Value> wholes;
-    for (int i = 0; i < blocks_.carries; ++i) wholes.push(blank_for(blocks_.opener + 1 + i));
-    const auto [rows, count] = division();
-    LoopBuilder outer(builder_, count);
-    for (Value& whole : wholes) whole = outer.carry(whole);
-    extent_ = sizes_.minimum(rows, blocks_.count);
-    first_ = sizes_.minimum(sizes_.multiply(outer.iteration(), rows), sizes_.subtract(blocks_.count, extent_));
-    const int end = copy_loop();
-    Vector<Value> written;
-    for (int i = 0; i < blocks_.carries; ++i) {
-      const int carry = blocks_.opener + 1 + i;
-      const Value block = final_state(end, rewriter_.value(carry));
-      written.push(update(wholes[i], rows_in(block.rank(), blocks_[carry].axis, blocks_[carry].origin), block));
-    }
-    for (int i = 0; i < blocks_.carries; ++i) outer.next(wholes[i], written[i]);
-    outer.close();
-    for (Value& whole : wholes) whole = outer.result(whole);
-    return wholes;
+  /// Gives the root, or the results of a loop, their stand-ins.
+  constexpr void run() {
+    const Node& root = source_[chain_.root];
+    if (root.kind == Kind::loop) return block_loop();
+    LoopBuilder outer = open(Vector<Value>(1, builder_.uninitialized(root.dtype, root.shape)));
+    if (!reduces_runs(root)) copy_members(0);
+    const Value block = reduces_runs(root) ? reduce_block() : rewriter_.value(chain_.root);
+    close(outer,
+          Vector<Value>(1, write(wholes_[0], reduces_runs(root) ? BlockRows{0} : chain_.rows_of(chain_.root), block)));
+    rewriter_.bind(chain_.root, wholes_[0]);
   }
 
  private:
-  /// The cache lines that an iteration takes from each array: enough to repay a kernel's call, and few enough for L1.
-  static constexpr Index lines = 64;
+  struct Turned {
+    int node = none;
+    Size origin = Sizes::zero;
+    Value copy{};
+  };
 
-  /// The rows in a block, and the blocks. Even without rows there is one, for the checks in the loop.
-  constexpr std::pair<Size, Size> division() {
-    const auto of = [&](Index rows) {
-      const Size blocks = sizes_.divide(sizes_.add(blocks_.count, sizes_.constant(rows - 1)), rows);
-      return std::pair{sizes_.constant(rows), sizes_.maximum(blocks, Sizes::one)};
+  constexpr void block_loop() {
+    const LoopBlocks loop(source_, chain_.root, sizes_);
+    Vector<Value> blanks;
+    for (int carry = loop.opener + 1; carry <= loop.opener + loop.carries; ++carry) {
+      const Node& node = source_[carry];
+      blanks.push(node.shape[loop[carry].axis] == loop.count ? builder_.uninitialized(node.dtype, node.shape)
+                                                             : rewriter_.value(node.operands[0]));
+    }
+    LoopBuilder outer = open(blanks);
+    copy_members(1);
+    Vector<Value> written = copy_loop(loop);
+    for (int i = 0; i < loop.carries; ++i) written[i] = write(wholes_[i], loop[loop.opener + 1 + i], written[i]);
+    close(outer, written);
+    rewriter_.bind_results(loop.opener, loop.end, wholes_);
+  }
+
+  /// All blocks have one extent, so the last may overlap the one before it, and write the same values there.
+  constexpr LoopBuilder open(const Vector<Value>& blanks) {
+    const Size total = chain_.gain() == Chain::Gain::runs ? source_[chain_.root].shape[0] : chain_.count;
+    const BlockSize blocks = division(total);
+    LoopBuilder outer(builder_, blocks.count);
+    for (const Value blank : blanks) wholes_.push(outer.carry(blank));
+    extent_ = sizes_.minimum(blocks.rows, total);
+    first_ = sizes_.minimum(sizes_.multiply(outer.iteration(), blocks.rows), sizes_.subtract(total, extent_));
+    return outer;
+  }
+
+  constexpr void close(LoopBuilder& outer, const Vector<Value>& written) {
+    for (int i = 0; i < wholes_.size(); ++i) outer.next(wholes_[i], written[i]);
+    outer.close();
+    for (Value& whole : wholes_) whole = outer.result(whole);
+  }
+
+  constexpr Value write(Value whole, const BlockRows& rows, Value block) {
+    return update(whole, offset_along(block.rank(), rows.axis, sizes_.add(rows.origin, first_)), block);
+  }
+
+  /// Even without rows there is one block, for the checks in the loops. One block also takes all the rows if they would
+  /// make only a few, or if threads can share each kernel.
+  constexpr BlockSize division(Size total) {
+    const Size last = sizes_.subtract(total, Sizes::one);
+    const auto of = [&](Index rows) { return BlockSize{sizes_.constant(rows), sizes_.divide(last, rows)}; };
+    const auto either = [&](Size flag, BlockSize yes, BlockSize no) {
+      return BlockSize{sizes_.choose(flag, yes.rows, no.rows), sizes_.choose(flag, yes.count, no.count)};
     };
-    const Index most = blocks_.across > 0 && blocks_.across < lines ? lines / blocks_.across : 1;
-    if (blocks_.width == none) return of(most);
-    const auto narrow = of((most + 3) / 4);
-    const auto wide = of(1);
-    const Size is_narrow = sizes_.less(blocks_.width, sizes_.constant(lines / 2));
-    return {sizes_.choose(is_narrow, narrow.first, wide.first), sizes_.choose(is_narrow, narrow.second, wide.second)};
+    const Chain::Gain gain = chain_.gain();
+    BlockSize blocks = of(limits_.runs);
+    if (gain == Chain::Gain::columns) {
+      const Index most =
+          chain_.across > 0 && chain_.across < limits_.column_length ? limits_.column_length / chain_.across : 1;
+      blocks = chain_.width == none ? of(most)
+                                    : either(sizes_.less(chain_.width, sizes_.constant(limits_.column_length)),
+                                             of((most + 3) / 4), of(1));
+      return {blocks.rows, sizes_.add(sizes_.maximum(blocks.count, Sizes::zero), Sizes::one)};
+    }
+    if (gain == Chain::Gain::strips && chain_.is_along_last_axis) {
+      blocks = of(limits_.strip_length);
+    } else if (gain != Chain::Gain::runs) {
+      const Index bytes = gain == Chain::Gain::state ? limits_.state_bytes : limits_.product_bytes;
+      blocks = blocks_of(sizes_, last, chain_.row_bytes, bytes, chain_.is_along_last_axis ? limits_.strip_length : 1);
+    }
+    const Size is_blocked = sizes_.multiply(sizes_.less(sizes_.constant(3), blocks.count), sizes_.is_alone());
+    blocks = either(is_blocked, blocks, {total, Sizes::zero});
+    return {blocks.rows, sizes_.add(blocks.count, Sizes::one)};
   }
 
-  constexpr Value blank_for(int carry) {
-    const Node& node = source_[carry];
-    if (node.shape[blocks_[carry].axis] == blocks_.count) return builder_.uninitialized(node.dtype, node.shape);
-    return rewriter_.value(node.operands[0]);
-  }
-
-  constexpr IndexMap rows_in(int rank, int axis, Size origin) {
-    return offset_along(rank, axis, sizes_.add(origin, first_));
-  }
-
-  constexpr Value block_of(int outer, int axis, Size origin) {
-    const Node& node = source_[outer];
-    const Extents shape = with_extent(node.shape, axis, extent_);
-    if (node.kind == Kind::uninitialized) return builder_.uninitialized(node.dtype, shape);
-    return view(rewriter_.value(outer), rows_in(shape.rank, axis, origin), shape);
-  }
-
-  /// Returns the end of the copy.
-  constexpr int copy_loop() {
-    const int outside = builder_.region;
-    Vector<Value> initials;
-    for (int carry = blocks_.opener + 1; initials.size() < blocks_.carries; ++carry)
-      initials.push(block_of(source_[carry].operands[0], blocks_[carry].axis, blocks_[carry].origin));
-    rewriter_.bind(blocks_.opener, rewriter_.copy(blocks_.opener));
-    rewriter_.walk(blocks_.opener + 1, blocks_.end, [&](int id) {
-      const Node& node = source_[id];
-      if (node.kind == Kind::carry) return builder_.add(over(Kind::carry, initials[id - blocks_.opener - 1]));
-      if (node.kind == Kind::next)
-        return builder_.add(over(Kind::next, rewriter_.value(node.operands[0]), rewriter_[node.operands[1]]));
-      return blocks_[id].axis == none ? rewriter_.copy(id) : narrowed(id);
-    });
-    builder_.region = outside;
-    return rewriter_.copy(blocks_.end).id;
-  }
-
-  constexpr Value narrowed(int id) {
-    const Course course = blocks_.course_of(id);
-    const Node& old = source_[id];
-    Node node = rewriter_.translate(id);
-    node.shape[course.result] = extent_;
-    if (has_map(node) && course.operands[0] != none)
-      builder_.graph.maps[node.map()].start[course.operands[0]] = Sizes::zero;
-    for (int i = 0; i < old.arity(); ++i)
-      if (old.operands[i] < blocks_.opener && course.operands[i] != none)
-        node.operands[i] = block_of(old.operands[i], course.operands[i], blocks_.origin_of(id, course, i)).id;
+  /// The runs of a block have any number of rows, so those go to the start of an array with room for all.
+  constexpr Value reduce_block() {
+    Node node = source_[chain_.root];
+    const Node& rows = source_[node.operands[0]];
+    const Value offsets = part_along(rewriter_.value(node.operands[1]), 0, first_, sizes_.add(extent_, Sizes::one));
+    const auto offset = [&](Size position) { return view(offsets, row_of_stack(position, 0), {}); };
+    const auto within = [&](Value x) { return sizes_.minimum(sizes_.maximum(size_of(x), Sizes::zero), chain_.count); };
+    const Size first_run = first_;
+    const Size runs = extent_;
+    first_ = within(offset(Sizes::zero));
+    extent_ = sizes_.maximum(sizes_.subtract(within(offset(runs)), first_), Sizes::zero);
+    copy_members(0);
+    const Value room = builder_.uninitialized(rows.dtype, rows.shape);
+    const Value block = update(room, IndexMap::identity(room.rank()), rewriter_.value(node.operands[0]));
+    node.operands[0] = node.operands[2] = block.id;
+    node.operands[1] = (offsets - builder_.value_of(first_)).id;
+    node.shape[0] = runs;
+    first_ = first_run;
     return builder_.add(node);
   }
 
+  /// All but the first so many of the chain's list.
+  constexpr void copy_members(int skipped) {
+    for (int position = chain_.members.size() - 1; position >= skipped; --position) {
+      const int id = chain_.members[position];
+      if (source_[id].kind != Kind::loop) {
+        rewriter_.bind(id, narrowed(id, chain_.rows_of(id), id));
+        continue;
+      }
+      const LoopBlocks loop(source_, id, sizes_);
+      rewriter_.bind_results(id, loop.end, copy_loop(loop));
+    }
+  }
+
+  /// The block of a node that lies outside the loop at hand.
+  constexpr Value block_of(int id, const BlockRows& rows) {
+    const Node& node = source_[id];
+    if (chain_.has(id) || rows.axis == none) return rewriter_.value(id);
+    const Extents shape = with_extent(node.shape, rows.axis, extent_);
+    if (node.kind == Kind::uninitialized) return builder_.uninitialized(node.dtype, shape);
+    return view(rewriter_.value(id), offset_along(shape.rank, rows.axis, sizes_.add(rows.origin, first_)), shape);
+  }
+
+  /// Puts the last axis first, or takes it back.
+  static constexpr Value turn(Value x, bool back = false) {
+    PerAxis<int> order;
+    for (int axis = 0; axis < x.rank(); ++axis) order.push_back((axis + (back ? 1 : x.rank() - 1)) % x.rank());
+    return permute(x, order);
+  }
+
+  /// The turned block of an array that a loop reads by columns, if one has been made.
+  [[nodiscard]] constexpr Value turned_copy(int id, Size origin) const {
+    for (const Turned& each : turned_copies_)
+      if (each.node == id && each.origin == origin) return each.copy;
+    return {};
+  }
+
+  constexpr void turn_inputs(const LoopBlocks& loop) {
+    for (int id = loop.opener + 1; id < loop.end; ++id) {
+      const Node& node = source_[id];
+      const int x = node.operands[0];
+      if (node.kind != Kind::view || x > loop.opener || loop[id].axis == none ||
+          !LoopBlocks::takes_column(source_, node))
+        continue;
+      const BlockRows rows = rows_needed(sizes_, node, loop[id], course_along(source_, node, loop[id].axis), 0);
+      const bool is_turned =
+          chain_.has(x) && source_[x].kind == Kind::result && turned_[source_[x].operands[1]] != none;
+      if (rows.axis != 0 || sizes_[rows.origin].late || is_turned || turned_copy(x, rows.origin).id != none) continue;
+      const Value block = turn(block_of(x, rows));
+      const Value blank = builder_.uninitialized(block.dtype(), block.shape());
+      turned_copies_.push({x, rows.origin, turn(update(blank, IndexMap::identity(block.rank()), block), true)});
+    }
+  }
+
+  /// Returns the final block of each carry.
+  constexpr Vector<Value> copy_loop(const LoopBlocks& loop) {
+    const int outside = builder_.region;
+    const int first = loop.opener + 1;
+    turn_inputs(loop);
+    Vector<Value> state;
+    for (int carry = first; carry < first + loop.carries; ++carry) {
+      const Value initial = block_of(source_[carry].operands[0], loop[carry]);
+      if (!loop.is_filled_by_columns(carry))
+        state.push(initial);
+      else if (initial.node().kind == Kind::uninitialized)
+        state.push(builder_.uninitialized(initial.dtype(), turn(initial).shape()));
+      else
+        state.push(turn(initial));
+    }
+    rewriter_.bind(loop.opener, rewriter_.copy(loop.opener));
+    builder_.region = rewriter_[loop.opener];
+    for (Value& x : state) x = builder_.add(over(Kind::carry, x));
+    for (int i = 0; i < loop.carries; ++i) {
+      if (loop.is_filled_by_columns(first + i)) turned_.set(first + i, state[i].id);
+      rewriter_.bind(first + i, turned_[first + i] == none ? state[i] : turn(state[i], true));
+    }
+    rewriter_.walk(first, loop.end, [&](int id) {
+      const Node& node = source_[id];
+      if (node.kind != Kind::next)
+        return loop[id].axis == none ? rewriter_.copy(id) : narrowed(id, loop[id], loop.opener);
+      const int value = node.operands[1];
+      return builder_.add(over(Kind::next, state[node.operands[0] - first],
+                               turned_[value] == none ? rewriter_[value] : turned_[value]));
+    });
+    builder_.region = outside;
+    const int end = rewriter_.copy(loop.end).id;
+    for (int i = 0; i < loop.carries; ++i) {
+      state[i] = final_state(end, state[i]);
+      if (turned_[first + i] != none) state[i] = turn(state[i], true);
+    }
+    return state;
+  }
+
+  /// A node for the rows of the block. Its operands from node `inside` on are blocks already.
+  constexpr Value narrowed(int id, const BlockRows& rows, int inside) {
+    const Node& old = source_[id];
+    const Course course = course_along(source_, old, rows.axis);
+    Node node = rewriter_.translate(id);
+    node.shape[rows.axis] = extent_;
+    if (has_map(node) && course.operands[0] != none)
+      builder_.graph.maps[node.map()].start[course.operands[0]] = Sizes::zero;
+    for (int i = 0; i < old.arity(); ++i) {
+      if (old.operands[i] >= inside) continue;
+      const BlockRows wanted = rows_needed(sizes_, old, rows, course, i);
+      const Value copy = wanted.axis == 0 ? turned_copy(old.operands[i], wanted.origin) : Value{};
+      node.operands[i] = copy.id != none ? copy.id : block_of(old.operands[i], wanted).id;
+    }
+    if (old.kind != Kind::update || turned_[old.operands[0]] == none) return builder_.add(node);
+    const Value base{&builder_, turned_[old.operands[0]]};
+    const IndexMap map = builder_.graph.map_of(turn(base, true).node());
+    node.attribute = builder_.graph.maps.push(map.after(sizes_, builder_.graph.map_of(node)));
+    node.operands[0] = base.id;
+    node.shape = base.shape();
+    const Value written = builder_.add(node);
+    turned_.set(id, written.id);
+    return turn(written, true);
+  }
+
   const Graph& source_;
-  const LoopBlocks& blocks_;
+  const Chain& chain_;
+  const BlockLimits& limits_;
   Builder& builder_;
   Rewriter& rewriter_;
   Sizes& sizes_;
+  Vector<Value> wholes_;               // the results
   Size first_ = none, extent_ = none;  // of the block's rows
+  Renaming turned_;                    // for each version of a turned carry, the node that holds it
+  Vector<Turned> turned_copies_;
 };
 
-constexpr bool has_loop_over_columns(const Graph& graph) {
-  for (const Node& node : graph.nodes)
-    if (node.region != none && LoopBlocks::takes_column(graph, node)) return true;
-  return false;
-}
-
 /// The result needs simplifying.
-constexpr Graph block_loops(const Graph& graph, int /*most_nodes*/) {
+constexpr Graph block_chains(const Graph& graph, const BlockLimits& limits) {
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
-  rewriter.replace_regions([&](int opener) {
-    if (graph[opener].kind != Kind::loop) return none;
-    const LoopBlocks blocks(graph, opener, builder.graph.sizes);
-    if (!blocks.pay()) return none;
-    rewriter.bind_results(opener, blocks.end, LoopBlocker(graph, blocks, builder, rewriter).run());
-    return blocks.end;
+  Sizes& sizes = builder.graph.sizes;
+  const Vector<int> uses = count_uses(graph);
+  Vector<ChainRoot> roots = find_chains(graph, sizes);
+  Vector<bool> is_moved(graph.nodes.size());
+  for (const ChainRoot& root : roots) {
+    const Chain chain(graph, uses, root.node, root.axis, sizes);
+    for (const int member : chain.members)
+      for (int id = graph[member].kind == Kind::loop ? graph.end_of(member) : member; id >= member; --id)
+        is_moved[id] = true;
+  }
+  rewriter.walk(0, graph.nodes.size(), [&](int id) {
+    if (!roots.empty() && roots[roots.size() - 1].node == id) {
+      const Chain chain(graph, uses, id, roots.pop().axis, sizes);
+      ChainBlocker(graph, chain, builder, rewriter, limits).run();
+      return Value{};
+    }
+    const bool waits = is_moved[id] || (graph[id].kind == Kind::result && is_moved[graph[id].operands[0]]);
+    return waits ? Value{} : rewriter.copy(id);
   });
   return std::move(builder.graph);
 }
+
+constexpr Graph block_loops(const Graph& graph, int /*most_nodes*/) { return block_chains(graph, {}); }
 
 }  // namespace weft::detail

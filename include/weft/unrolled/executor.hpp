@@ -154,7 +154,8 @@ class Executor {
     constexpr Kernel kernel = plan.kernels[Number];
     Index own = 0;
     if constexpr (area_facts(plan, kernel, program_of<Source, Number>).is_foreseen()) {
-      if (Number < plan.fused_kernels || scratch.has_workspace() || size_value<Source, kernel.condition>(slots) != 0)
+      constexpr bool may_run = Number < plan.fused_kernels || plan.graph.sizes.depends_on_threads(kernel.condition);
+      if (may_run || scratch.has_workspace() || size_value<Source, kernel.condition>(slots) != 0)
         own = kernel_scratch_bytes<Source, Number>(slots);
     }
     if constexpr (kernel.variant != none)

@@ -80,7 +80,7 @@ using Unrolled = Rewritten<has_short_loop(frozen<Before>, most_written_out()), B
 template <class Before>
 using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out()).any(), Before, scalarise>;
 template <class Before>
-using Blocked = Rewritten<has_loop_over_columns(frozen<Before>), Before, block_loops>;
+using Blocked = Rewritten<has_chain(frozen<Before>), Before, block_loops>;
 template <class Before>
 using Skewed = Rewritten<has_stencil(frozen<Before>), Before, skew_loops>;
 template <class Before>
