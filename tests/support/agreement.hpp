@@ -14,6 +14,7 @@
 #include "weft/transform/scalarise.hpp"
 #include "weft/transform/share_matrix.hpp"
 #include "weft/transform/skew_loops.hpp"
+#include "weft/transform/trim_fills.hpp"
 #include "weft/transform/unroll.hpp"
 
 namespace weft::detail {
@@ -37,7 +38,7 @@ inline void expect_same(const std::vector<PlainArray>& got, const std::vector<Pl
 inline Graph rewritten(Graph graph) {
   // Small arrays are to have several blocks.
   const auto block = +[](const Graph& x, int /*most_nodes*/) { return block_chains(x, {4, 2, 16, 16, 2}); };
-  for (const auto pass : {unroll, scalarise, block, skew_loops, share_matrix, peel}) {
+  for (const auto pass : {unroll, scalarise, block, skew_loops, share_matrix, peel, trim_fills}) {
     graph = pass(graph, 2000);
     verify(graph);
     graph = simplify(graph, {.keeps_products = true});

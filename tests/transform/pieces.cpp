@@ -270,9 +270,22 @@ TEST_CASE("recurrences along the last axis agree with the reference when they ar
 }
 
 TEST_CASE("chains of loops, products and reductions of runs agree with the reference when they are blocked") {
-  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 2).chain(); }, has_chain) > 0.6);
-  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 3).products(); }, has_chain, 4) > 0.9);
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 2).chain(); }, has_chain, 2) > 0.6);
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 3, {Index{seed % 9}, 3, 2}).products(); },
+                       has_chain, 4) > 0.9);
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).runs(); }, has_chain, 4) > 0.9);
+}
+
+TEST_CASE("a pad that goes to memory fills only its edges") {
+  Builder builder;
+  const Value x = builder.parameter(DType::f32, {dyn});
+  builder.output(untyped::pad(x, {Sizes::one, Sizes::zero}, PadMode::constant, builder.constant(DType::f32, 0)));
+  const Plan plan = make_plan(rewritten(simplify(builder.graph)), {});
+  const std::vector<Index> slots(static_cast<std::size_t>(plan.graph.sizes.slots), 1000);
+  Index stores = 0;
+  for (const Term& term : plan.terms)
+    if (term.kind == TermKind::store) stores += plan.graph.sizes.evaluate(plan.loops[term.loop].extent, slots.data());
+  CHECK(stores == 1001);
 }
 
 TEST_CASE("windows that are set from each other agree with the reference, and are mostly set in place") {

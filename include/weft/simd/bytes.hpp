@@ -112,21 +112,6 @@ WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
   }
 }
 
-#if defined(__AVX512F__)
-/// Reads eight elements of 4 or 8 bytes where `mask` has a bit, and makes the others zero.
-template <int Unit, class V>
-WEFT_DETAIL_INLINE auto gather(const void* base, V offsets, unsigned mask) {
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion"  // within the macros that GCC has without optimisation
-  const auto lanes = static_cast<__mmask8>(mask);
-  if constexpr (Unit == 8)
-    return Words<64>(_mm512_mask_i64gather_epi64(_mm512_setzero_si512(), lanes, __m512i(offsets), base, 8));
-  else
-    return Words<32>(_mm512_mask_i64gather_epi32(_mm256_setzero_si256(), lanes, __m512i(offsets), base, 4));
-#pragma GCC diagnostic pop
-}
-#endif
-
 /// Writes the first `count` bytes of `v`, a multiple of `Unit` that is less than `Bytes`. AVX2 has a masked store,
 /// but AMD's processors take tens of cycles over it.
 template <std::size_t Bytes, std::size_t Unit, class V>

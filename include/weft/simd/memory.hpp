@@ -99,30 +99,6 @@ WEFT_DETAIL_INLINE P load_each(const typename P::Element* base, const Offsets& o
     return P::of(low, high);
 }
 
-/// Whether `gather` beats `load_each`. Before AVX-512, the instruction is slower on many processors.
-template <class P>
-inline constexpr bool has_gather =
-    sizeof(typename P::Raw) == 64 && P::size * sizeof(typename P::Element) >= 64 && sizeof(typename P::Element) >= 4;
-
-/// `load_each`, for offsets in a pack of int64.
-template <class P, class Offsets>
-WEFT_DETAIL_INLINE P gather([[maybe_unused]] const typename P::Element* base, [[maybe_unused]] Offsets offsets,
-                            [[maybe_unused]] int count) {
-#if defined(__AVX512F__)
-  constexpr int unit = sizeof(typename P::Element);
-  const unsigned mask = (1U << static_cast<unsigned>(count)) - 1;
-  const auto low = raw::gather<unit>(base, offsets.template get<0>(), mask);
-  if constexpr (Offsets::parts == 1)
-    return P::of(low);
-  else if constexpr (unit == 8)
-    return P::of(low, raw::gather<unit>(base, offsets.template get<1>(), mask >> 8U));
-  else
-    return P::of(raw::join(low, raw::gather<unit>(base, offsets.template get<1>(), mask >> 8U)));
-#else
-  return {};
-#endif
-}
-
 /// Loads `count` elements that lie `stride` elements apart, and makes the others zero.
 template <class P>
 WEFT_DETAIL_INLINE P load_strided(const typename P::Element* from, Index stride, int count) {

@@ -200,17 +200,10 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
   else
     base = static_cast<T*>(frame.allocations[O.allocation]);
 
-  if constexpr (O.varying_index && O.code == Code::load && simd::has_gather<P>) {
-    using Offsets = PackOf<DType::i64, lanes>;
-    Offsets offsets = index.get<Offsets>();
-    if constexpr (O.scale != Sizes::one)
-      offsets = simd::apply<prim::Multiply>(offsets, simd::splat<Offsets>(frame.template size<O.scale>()));
-    if constexpr (O.stride != Sizes::zero) offsets = simd::apply<prim::Add>(offsets, ramp<Offsets>(0, stride));
-    out.set(simd::gather<P>(base + offset, offsets, cursor.count));
-  } else if constexpr (O.varying_index) {
+  if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
     simd::store_to_reload(each, index.get<PackOf<DType::i64, lanes>>());
-    asm("" : "+m"(each));  // Loading each index is quicker than shuffling it out of its register.
+    asm("" : "+m"(each));  // Loading each index beats shuffling it out of its register, and the gather instruction.
     const ScatteredOffsets offsets{each, frame.template size<O.scale>(), stride};
     if constexpr (O.code == Code::store)
       add_each(base + offset, offsets, value.get<P>(), cursor.count);

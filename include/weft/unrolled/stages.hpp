@@ -15,6 +15,7 @@
 #include "weft/transform/share_matrix.hpp"
 #include "weft/transform/skew_loops.hpp"
 #include "weft/transform/stream_rows.hpp"
+#include "weft/transform/trim_fills.hpp"
 #include "weft/transform/unroll.hpp"
 #include "weft/unrolled/emitter.hpp"
 
@@ -89,6 +90,8 @@ template <class Before>
 using Streamed = Rewritten<routine_to_stream(frozen<Before>) != none, Before, stream_rows>;
 template <class Before>
 using Peeled = Rewritten<Joins(frozen<Before>).any_root(), Before, peel>;
+template <class Before>
+using Trimmed = Rewritten<has_fill_to_trim(frozen<Before>), Before, trim_fills>;
 
 constexpr bool has_shortcut(const Graph& graph) {
   for (const Node& node : graph.nodes)
@@ -122,7 +125,7 @@ struct Planning {
 
 template <class Source>
 inline constexpr const Plan& plan_of =
-    frozen<Planning<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>;
+    frozen<Planning<Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>;
 
 /// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
 template <class Source>

@@ -30,25 +30,32 @@ constexpr Index small_allocation_bytes(const Plan& plan, int allocation) {
 struct LocalAllocation {
   Index bytes = 0;  // 0 unless it is small, and written in the loop
   bool is_carry = false;
+  DType dtype = DType::boolean;  // of the carry
 
   constexpr LocalAllocation(const Plan& plan, int open, int allocation) {
     for (int position = open + 1; position < plan.steps[open].index && bytes == 0; ++position)
       if (writes_to(plan, plan.steps[position], allocation)) bytes = small_allocation_bytes(plan, allocation);
-    for (int id = plan.steps[open].node + 1; plan.graph[id].kind == Kind::carry; ++id)
-      is_carry = is_carry || plan.allocation_of[id] == allocation;
+    for (int id = plan.steps[open].node + 1; plan.graph[id].kind == Kind::carry; ++id) {
+      if (plan.allocation_of[id] != allocation) continue;
+      is_carry = true;
+      dtype = plan.graph[id].dtype;
+    }
   }
 };
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// Copies by whole registers. GCC's `memcpy` goes by halves, and a load that spans two recent stores stalls.
-template <Index Bytes>
+/// Copies by whole registers. GCC's `memcpy` goes by halves, and a load that spans two recent stores stalls. It would
+/// also keep a single float in an integer register.
+template <Index Bytes, DType Type>
 WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
   constexpr Index step = simd::register_bytes<simd::Native>;
   using P = PackOf<DType::f32, static_cast<int>(step) / 4>;
-  if constexpr (Bytes >= step) {
+  if constexpr (Bytes == bytes_of(Type) && (Type == DType::f32 || Type == DType::f64)) {
+    *static_cast<TypeOf<Type>*>(to) = *static_cast<const TypeOf<Type>*>(from);
+  } else if constexpr (Bytes >= step) {
     simd::store(static_cast<float*>(to), simd::load<P>(static_cast<const float*>(from)));
-    copy_state<Bytes - step>(static_cast<std::byte*>(to) + step, static_cast<const std::byte*>(from) + step);
+    copy_state<Bytes - step, Type>(static_cast<std::byte*>(to) + step, static_cast<const std::byte*>(from) + step);
   } else if constexpr (Bytes > 0) {
     std::memcpy(to, from, std::size_t{Bytes});
   }
@@ -87,9 +94,9 @@ class TightLoop {
       constexpr LocalAllocation local(plan, Open, allocation);
       alignas(64) std::byte state[static_cast<std::size_t>(local.bytes)];
       [[maybe_unused]] void* const outer = std::exchange(allocations[allocation], state);
-      if constexpr (local.is_carry) copy_state<local.bytes>(state, outer);
+      if constexpr (local.is_carry) copy_state<local.bytes, local.dtype>(state, outer);
       localise<allocation + 1>(first, last, slots, allocations);
-      if constexpr (local.is_carry) copy_state<local.bytes>(outer, state);
+      if constexpr (local.is_carry) copy_state<local.bytes, local.dtype>(outer, state);
     }
   }
 
@@ -130,8 +137,8 @@ class TightLoop {
       if (size_value<Source, plan.graph[step.node].size(), true>(slots) > 0)
         run_body<Position + 1, step.index>(slots, allocations);
     } else if constexpr (allocation_of<step.node> != allocation_of<step.source>) {
-      copy_state<small_allocation_bytes(plan, allocation_of<step.node>)>(allocations[allocation_of<step.node>],
-                                                                         allocations[allocation_of<step.source>]);
+      copy_state<small_allocation_bytes(plan, allocation_of<step.node>), plan.graph[step.node].dtype>(
+          allocations[allocation_of<step.node>], allocations[allocation_of<step.source>]);
     }
   }
 };
