@@ -78,6 +78,24 @@ TEST_CASE("a stencil that is blocked over time gives what whole passes do") {
   CHECK(elements(new_v) == elements(v));
 }
 
+TEST_CASE("a loop over independent rows takes a block of them through all its iterations") {
+  static constexpr auto mix = weft::compile([](auto steps, auto x) {
+    return weft::for_range(steps, x,
+                           [&](auto /*step*/, auto s) { return weft::cast<int>(sum<1>(s, weft::keepdims)) - s + x; });
+  });
+  for (const Index rows : {0, 7, 9001}) {
+    const auto x = small_numbers<int>(1, rows, 3);
+    auto wanted = x;
+    for (Index i = 0; i < rows; ++i) {
+      for (int step = 0; step < 4; ++step) {
+        const int total = wanted(i, 0) + wanted(i, 1) + wanted(i, 2);
+        for (Index j = 0; j < 3; ++j) wanted(i, j) = total - wanted(i, j) + x(i, j);
+      }
+    }
+    CHECK(elements(mix(4, x)) == elements(wanted));
+  }
+}
+
 TEST_CASE("a product and its transpose read a large matrix block by block") {
   static constexpr auto slope = weft::compile([](auto a, auto x, auto b) {
     const auto residual = matmul(a, x) - b;

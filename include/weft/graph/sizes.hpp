@@ -247,6 +247,14 @@ struct Sizes {
     return !is_leaf(expr.kind) && (depends_on_threads(expr.left) || depends_on_threads(expr.right));
   }
 
+  /// A size as it is where `is_alone` is `value`.
+  constexpr Size given_alone(Size size, Size value) {
+    const SizeExpr expr = exprs[size];
+    if (alone == none || size < alone || is_leaf(expr.kind)) return size == alone ? value : size;
+    const Size left = given_alone(expr.left, value);
+    return apply(expr.kind, left, given_alone(expr.right, value));
+  }
+
   /// The shape as far as the graph knows it: `dyn` for what is not constant.
   [[nodiscard]] constexpr Dims known(const Extents& extents) const {
     Dims dims;

@@ -181,8 +181,11 @@ class Vectoriser {
     settle(twin, lanes, bound);
     require_full_lanes(twin, twin.root, bound.short_extent);
     // The order of a sum must not depend on the threads.
-    if (twin.condition == Sizes::zero || (sizes_.depends_on_threads(twin.condition) && has_sum(twin)))
-      return nest_.discard(twin);
+    if (sizes_.depends_on_threads(twin.condition) && has_sum(twin)) {
+      const Size with_threads = sizes_.given_alone(twin.condition, Sizes::zero);
+      twin.condition = sizes_.minimum(with_threads, sizes_.given_alone(twin.condition, Sizes::one));
+    }
+    if (twin.condition == Sizes::zero) return nest_.discard(twin);
     twin.variant = plan_.kernels[number].variant;
     const int variant = plan_.kernels.push(twin);
     plan_.kernels[number].variant = variant;

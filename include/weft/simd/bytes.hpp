@@ -29,6 +29,14 @@ WEFT_DETAIL_INLINE void write(void* to, T value) {
   __builtin_memcpy(to, &value, sizeof(T));
 }
 
+template <class V>
+WEFT_DETAIL_INLINE void write_by_halves(void* to, V v) {
+  auto high = high_half(v);
+  asm("" : "+x"(high));  // Clang would make one store of the two.
+  write(to, low_half(v));
+  write(static_cast<std::byte*>(to) + sizeof(high), high);
+}
+
 /// Reads `Bytes` bytes into the start of a `V`.
 template <class V, std::size_t Bytes>
 WEFT_DETAIL_INLINE V read_low(const void* from) {

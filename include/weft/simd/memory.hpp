@@ -142,13 +142,8 @@ template <class T, int N, class Arch>
 WEFT_DETAIL_INLINE void store_to_reload(T (&to)[static_cast<unsigned>(N)], Pack<T, N, Arch> x) {
   using P = Pack<T, N, Arch>;
   if constexpr (!std::is_same_v<T, bool> && part_bytes<P> == 64) {
-    constexpr int half = P::part_size / 2;
-    raw::write(to, raw::low_half(x.template get<0>()));
-    raw::write(to + half, raw::high_half(x.template get<0>()));
-    if constexpr (P::parts == 2) {
-      raw::write(to + 2 * half, raw::low_half(x.template get<1>()));
-      raw::write(to + 3 * half, raw::high_half(x.template get<1>()));
-    }
+    raw::write_by_halves(to, x.template get<0>());
+    if constexpr (P::parts == 2) raw::write_by_halves(to + P::part_size, x.template get<1>());
   } else {
     store(to, x);
   }

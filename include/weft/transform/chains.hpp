@@ -173,8 +173,15 @@ class Chain {
         continue;
       }
       const Course course = loop[id].axis == none ? Course{} : course_along(graph_, node, loop[id].axis);
-      for (int i = 0; i < node.arity(); ++i)
-        if (node.operands[i] < opener) want(node.operands[i], rows_needed(sizes_, node, loop[id], course, i), true);
+      for (int i = 0; i < node.arity(); ++i) {
+        const int x = node.operands[i];
+        if (x > opener) continue;
+        const BlockRows rows = rows_needed(sizes_, node, loop[id], course, i);
+        // Each iteration reads it again.
+        if (is_pointwise(node.kind) && rows.axis != none && places_[x] == none && graph_[x].kind == Kind::parameter)
+          keep(graph_[x], rows.axis);
+        want(x, rows, true);
+      }
     }
   }
 

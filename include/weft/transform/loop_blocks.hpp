@@ -43,9 +43,10 @@ class LoopBlocks {
     end = graph.end_of(opener);
     while (graph[opener + 1 + carries].kind == Kind::carry) ++carries;
     rows_ = Vector<BlockRows>(end - opener);
-    is_sound_ = graph[end].operands[1] == none;
+    is_sound_ = graph[end].operands[1] == none && !is_conditional(graph[opener]);
     for (int id = end - 1; is_sound_ && id > opener; --id) visit(id);
-    for (int carry = opener + 1; is_sound_ && carry <= opener + carries; ++carry) is_sound_ = has_rows(carry);
+    for (int carry = opener + 1; is_sound_ && carry <= opener + carries; ++carry)
+      is_sound_ = has_rows(carry) && repays_copy(carry);
   }
 
   [[nodiscard]] constexpr bool is_sound() const { return is_sound_ && carries > 0; }
@@ -61,7 +62,6 @@ class LoopBlocks {
 
   /// Whether a view or an update in a loop takes a column that moves with the iteration, in a loop over nearly all.
   static constexpr bool takes_column(const Graph& graph, const Node& node) {
-    constexpr Index few_left_out = 8;
     constexpr Index large = 1 << 16;
     if ((node.kind != Kind::view && node.kind != Kind::update) || node.region == none) return false;
     const Node& array = graph[node.operands[0]];
@@ -84,6 +84,22 @@ class LoopBlocks {
   }
 
  private:
+  static constexpr Index few_left_out = 8;
+
+  /// A block of a carry is a copy. That costs little only if the loop, or what comes before it, goes over all of it.
+  [[nodiscard]] constexpr bool repays_copy(int carry) const {
+    if (!is_updated(carry)) return next_of(carry) != carry;
+    int initial = graph_[carry].operands[0];
+    while (graph_[initial].kind == Kind::update) initial = graph_[initial].operands[0];
+    if (is_fill(graph_, graph_[initial]) || graph_[initial].kind == Kind::uninitialized) return true;
+    const Extents& shape = graph_[carry].shape;
+    for (int axis = 0; axis < shape.rank; ++axis)
+      if ((axis != (*this)[carry].axis || walks_columns_) &&
+          SizeOrder(graph_).at_most(shape[axis], graph_[opener].size(), -few_left_out))
+        return true;
+    return false;
+  }
+
   [[nodiscard]] constexpr int next_of(int carry) const {
     int next = end - 1;
     while (graph_[next].operands[0] != carry) --next;
