@@ -118,6 +118,8 @@ function(weft_add_targets include_dir)
     endforeach()
     target_include_directories(weft::weft INTERFACE "${include_dir}")
     target_compile_features(weft::weft INTERFACE cxx_std_20)
+    # Clang's own limit on a constant evaluation is too low to trace the Jacobian of a robot's dynamics.
+    target_compile_options(weft::weft INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-fconstexpr-steps=33554432>)
     weft_compiler_fixes(fixes)
     if(fixes)
       target_compile_options(weft::weft INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${fixes}>")

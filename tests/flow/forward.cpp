@@ -46,6 +46,12 @@ TEST_CASE("forward mode goes through while_loop and a rule of one's own", "[forw
   CHECK(curvature.item() == Approx(-1.0 / 32));
 }
 
+TEST_CASE("jacobian keeps to reverse mode for a rule that has no transpose", "[forward]") {
+  static constexpr auto clipped =
+      weft::custom_gradient([](auto x) { return x; }, [](auto g, auto /*y*/, auto /*x*/) { return minimum(g, 2); });
+  CHECK(weft::jacobian([](auto x) { return 5 * clipped(x); })(Tensor<double>(1)).item() == 2);
+}
+
 TEST_CASE("an infinite slope stays in its own row and column", "[forward]") {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   constexpr auto f = weft::compile([](auto x, auto all) {

@@ -60,8 +60,8 @@ struct CustomRule {
     }
   }
 
-  static constexpr OpInfo info{.name = "custom_gradient",
-                               .id = hash_name("custom_gradient"),
+  static constexpr OpInfo info{.name = users_rule,
+                               .id = hash_name(users_rule),
                                .arity = static_cast<int>(tree::leaf_count<Arguments>),
                                .results = static_cast<int>(tree::leaf_count<Y>),
                                .can_derive = true,

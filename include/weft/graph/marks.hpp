@@ -19,6 +19,8 @@ constexpr Value unknown(Value x) {
 }
 constexpr bool is_unknown(const Node& node) { return node.kind == Kind::view && node.bits != 0; }
 
+inline constexpr const char* users_rule = "custom_gradient";
+
 /// Gives `results` the derivative `rule` with respect to `arguments`, and replaces them with nodes that say so.
 constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* results, int batch_axes = 0) {
   if (rule.arity == 0 || rule.results == 0) return;

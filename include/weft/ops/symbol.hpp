@@ -144,7 +144,8 @@ concept Weak = std::remove_cvref_t<X>::is_number;
 
 /// A plain C++ number.
 template <class X>
-concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || OneOf<std::remove_cvref_t<X>, half, bfloat16> || Complex<std::remove_cvref_t<X>>;
+concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || OneOf<std::remove_cvref_t<X>, half, bfloat16> ||
+                 Complex<std::remove_cvref_t<X>>;
 
 /// The element type that stands for a C++ number type, such as `long long`.
 template <class N>
@@ -186,9 +187,10 @@ constexpr SymbolOf<T, D> stand_in(Builder& builder) {
   return SymbolOf<T, D>(builder.constant(dtype_of<T>, 0, shape));
 }
 
-WEFT_DETAIL_REFUSAL(NeedsTypedSymbol,
-                    "loops, branches, jacobian, custom_gradient and some layers take only symbols whose type and rank "
-                    "are static. Convert with x.as<...>().");
+WEFT_DETAIL_REFUSAL(
+    NeedsTypedSymbol,
+    "loops, branches, vmap, derivatives other than grad, and some layers take only symbols whose type and rank "
+    "are static. Convert with x.as<...>().");
 
 template <class X>
 constexpr auto refuse_untyped(Builder& builder) {

@@ -78,3 +78,47 @@ constexpr auto doubled = [](auto x) {
 };
 auto through_loop = weft::grad(doubled)(weft::Tensor<float>(1));
 #endif
+
+#if CASE == 7
+// expect: jvp takes a tangent after each argument
+auto no_tangent(const Vector& at) {
+#ifdef BAD
+  return weft::jvp([](auto x) { return x * x; })(at);
+#else
+  return weft::jvp([](auto x) { return x * x; })(at, at);
+#endif
+}
+#endif
+
+#if CASE == 8
+// expect: a tangent or a cotangent (second) must have
+auto wrong_cotangent(const Vector& at) {
+#ifdef BAD
+  return weft::vjp([](auto x) { return sum(x); })(at, at);
+#else
+  return weft::vjp([](auto x) { return sum(x); })(at, 1);
+#endif
+}
+#endif
+
+#if CASE == 9
+// expect: vmap<0, weft::unmapped>(f)
+auto shared_number(const Vector& at) {
+#ifdef BAD
+  return weft::vmap([](auto x, auto k) { return x * k; })(at, 2.0F);
+#else
+  return weft::vmap<0, weft::unmapped>([](auto x, auto k) { return x * k; })(at, 2.0F);
+#endif
+}
+#endif
+
+#if CASE == 10
+// expect: give one axis for all the arguments, or one for each
+auto too_many_axes(const Vector& at) {
+#ifdef BAD
+  return weft::vmap<0, 0>([](auto x) { return -x; })(at);
+#else
+  return weft::vmap<0>([](auto x) { return -x; })(at);
+#endif
+}
+#endif

@@ -64,6 +64,9 @@ void write_gradients(const test::FunctionCases& add) {
       }),
       noise<double, 3, 5>(5), rows, Tensor<int, 6, 1>{{0}, {4}, {2}, {2}, {1}, {3}});
   add("second_derivative", grad(grad([](auto x) { return sin(x) * exp(-x * x); })), Tensor<double>(0.7));
+  add("vmap", vmap([](auto x) { return cond(x[0] > 0, [&] { return cumsum<0>(x); }, [&] { return x * x[1]; }); }),
+      rows);
+  add("hessian", hessian([](auto x) { return sum(x * roll<0>(x, 1) * exp(x)); }), w);
   add("jacobian", jacobian([](auto x) { return x / sqrt(sum(x * x)); }), w);
   add("grad_of_cumsum", grad([](auto x) { return sum(square(cumsum<0>(stop_gradient(x) * x))); }), rows);
   add("grad_of_cond", grad<0, 1>([](auto x, auto y) { return sum(choice(x, y)); }), w, noise<double, 3>(6));

@@ -7,6 +7,7 @@
 #include "weft/graph/build/untyped/join.hpp"
 #include "weft/transform/differentiate.hpp"
 #include "weft/transform/differentiate/basis.hpp"
+#include "weft/transform/differentiate/linearity.hpp"
 
 namespace weft::detail {
 
@@ -70,6 +71,9 @@ class Jacobians {
       if (is_complex(x.dtype())) return Sizes::zero;  // A step along the real axis would show half of its slope.
     for (int id = begin_; id < end_; ++id)
       if (graph_[id].kind == Kind::end && graph_[id].operands[1] != none) return Sizes::one;
+    for (int id = begin_; id < end_; ++id)
+      if (graph_[id].kind == Kind::call && graph_[id].op_id == hash_name(users_rule) && !has_linear_rule(builder_, id))
+        return Sizes::zero;  // It has no transpose.
     const Size columns = element_count(inputs_);
     const Size rows = element_count(results_);
     if (columns == rows) return Sizes::one;
