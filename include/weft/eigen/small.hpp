@@ -42,7 +42,10 @@ class SmallSystem {
       at_[j][j] = call<prim::Sqrt>(at_[j][j]);
       for (int i = j + 1; i < n_; ++i) at_[i][j] = at_[i][j] / at_[j][j];
     }
-    return {batch_.rank == 0 ? written_factor() : chosen_factor(), failed_};
+    Value factor = a_.builder->uninitialized(a_.dtype(), a_.shape());
+    for (int i = 0; i < n_; ++i)
+      for (int j = 0; j < n_; ++j) factor = update(factor, element(i, j), j > i ? zero_ : spoilt(at_[i][j]));
+    return {factor, failed_};
   }
 
   /// By elimination with partial pivoting.
@@ -128,28 +131,6 @@ class SmallSystem {
       }
       rows_[i] = rows_[i] / along_row(spoilt(at_[i][i]));
     }
-  }
-
-  [[nodiscard]] constexpr Value written_factor() const {
-    Value factor = a_.builder->uninitialized(a_.dtype(), a_.shape());
-    for (int i = 0; i < n_; ++i)
-      for (int j = 0; j < n_; ++j) factor = update(factor, element(i, j), j > i ? zero_ : spoilt(at_[i][j]));
-    return factor;
-  }
-  /// The same for a batch, over which each update would be a pass of its own.
-  [[nodiscard]] constexpr Value chosen_factor() const {
-    const Extents shape = a_.shape();
-    const Value zeros = constant_like(a_, 0);
-    const Value rows = a_.builder->iota(shape, batch_.rank);
-    const Value columns = a_.builder->iota(shape, batch_.rank + 1);
-    Value factor = zeros;
-    for (int j = 0; j < n_; ++j) {
-      Value column = zeros;
-      for (int i = j; i < n_; ++i)
-        column = where(rows == i, insert_axes(spoilt(at_[i][j]), 3 << batch_.rank, shape), column);
-      factor = j == 0 ? column : where(columns == j, column, factor);
-    }
-    return factor;
   }
 
   [[nodiscard]] constexpr Attempt solved(Value b) const {
