@@ -82,9 +82,9 @@ class Runner {
     for (Index outer = 0; outer < to_.lines.outer; ++outer) {
       for (Index column = 0; column < inner; column += Z::lanes) {
         const Index line = outer * inner + column;
-        butterflies.load_columns(strip, from_.line(line), 2 * inner, inner - column, form_.is_inverse);
-        butterflies.run(strip);
-        butterflies.store_columns(strip, to_.line(line), 2 * inner, inner - column, form_.is_inverse, scale_);
+        const Index ahead = column + Z::lanes < inner ? 2 * Z::lanes : 0;
+        butterflies.run(strip, {from_.line(line), 2 * inner, inner - column, ahead, form_.is_inverse},
+                        {to_.line(line), 2 * inner, inner - column, ahead, form_.is_inverse, scale_});
       }
     }
   }

@@ -39,7 +39,8 @@ class SmoothTransform {
     const Index width = std::min<Index>(columns_, lanes);
     T* const parts = static_cast<T*>(static_cast<void*>(turned_));
     for (Index row = 0; row < rows_; ++row) roots.write(parts + 2 * lanes * row, 0, row, width);
-    for (Index row = 0; row < height; ++row) fine_[row] = row < rows_ ? Z::load(parts + 2 * lanes * row, width) : Z{};
+    for (Index row = 0; row < height; ++row)
+      fine_[row] = row < rows_ ? Z::load_mixed(parts + 2 * lanes * row, width) : Z{};
     std::fill_n(coarse_, 2 * height * registers(columns_), T{});
     for (Index strip = 1; strip < registers(columns_); ++strip)
       roots.write(coarse_ + 2 * height * strip, 0, strip * lanes, rows_);
@@ -98,7 +99,7 @@ class SmoothTransform {
         (job.is_inverse ? z.re : z.im) = tile[2 * i + 1];
       }
     }
-    down_.run(strip);
+    down_.run(strip, {}, {});
     for (Index first = 0; first < reals; first += lanes) {
       V tile[lanes];
 #pragma GCC unroll 8
@@ -117,20 +118,21 @@ class SmoothTransform {
 
   void as_matrix(const Job<T>& job) const {
     const Index height = registers(columns_) * lanes;
+    const auto ahead = [&](Index first, Index count, Index line_pitch) {
+      return first + lanes < count ? 2 * lanes : job.count > 1 ? line_pitch - 2 * first : 0;
+    };
     for (Index column = 0; column < columns_; column += lanes) {
-      down_.load_columns(strip_, job.from + 2 * column, 2 * columns_, columns_ - column, job.is_inverse);
-      if (column + lanes < columns_ || job.count > 1)
-        down_.prefetch_columns(job.from + (column + lanes < columns_ ? 2 * (column + lanes) : job.from_pitch),
-                               2 * columns_);
-      down_.run(strip_);
+      down_.run(strip_,
+                {job.from + 2 * column, 2 * columns_, columns_ - column, ahead(column, columns_, job.from_pitch),
+                 job.is_inverse},
+                {});
       turn(column, height);
     }
     Z* strip = turned_;
-    for (Index row = 0; row < rows_; row += lanes, strip += height) {
-      across_.prefetch_columns(job.to + 2 * row, 2 * rows_);
-      across_.run(strip);
-      across_.store_columns(strip, job.to + 2 * row, 2 * rows_, rows_ - row, job.is_inverse, job.scale);
-    }
+    for (Index row = 0; row < rows_; row += lanes, strip += height)
+      across_.run(
+          strip, {},
+          {job.to + 2 * row, 2 * rows_, rows_ - row, ahead(row, rows_, job.to_pitch), job.is_inverse, job.scale});
   }
 
   /// Multiplies each element of the strip by the root for its row and column, and transposes it.
@@ -141,18 +143,19 @@ class SmoothTransform {
       V re[lanes];
       V im[lanes];
 #pragma GCC unroll 16
-      for (Index i = 0; i < lanes; ++i) {
-        Z z = strip_[down_.place(row + i)] * fine_[row + i];
-        if (column > 0) z = z * Z::splat(coarse + 2 * (row + i));
+      for (int i = 0; i < lanes; ++i) {
+        const Index k = row + Z::mixed(i);
+        Z z = strip_[down_.place(k)] * fine_[k];
+        if (column > 0) z = z * Z::splat(coarse + 2 * k);
         re[i] = z.re;
         im[i] = z.im;
       }
       Z::transpose(re);
 #pragma GCC unroll 16
-      for (int i = 0; i < lanes; ++i) to[i].re = re[i];
+      for (int i = 0; i < lanes; ++i) to[Z::mixed(i)].re = re[i];
       Z::transpose(im);
 #pragma GCC unroll 16
-      for (int i = 0; i < lanes; ++i) to[i].im = im[i];
+      for (int i = 0; i < lanes; ++i) to[Z::mixed(i)].im = im[i];
     }
   }
 

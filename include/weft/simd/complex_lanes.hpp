@@ -1,6 +1,8 @@
 // A complex number in each lane of two registers, and the shuffles that bring it there from memory.
 #pragma once
 
+#include <utility>
+
 #include "weft/base/config.hpp"
 #include "weft/base/shape.hpp"
 #include "weft/simd/arithmetic.hpp"
@@ -42,6 +44,20 @@ struct ComplexLanes {
     if (2 * count > lanes) write(to + lanes, All::template interleave<lanes / 2>(re, im), 2 * count - lanes);
   }
 
+  /// The same with shuffles that stay within 16 bytes, which are cheaper. They put number `mixed(lane)` in each lane.
+  WEFT_DETAIL_INLINE static ComplexLanes load_mixed(const T* from, Index count = lanes) {
+    const V low = read(from, 2 * count);
+    const V high = 2 * count > lanes ? read(from + lanes, 2 * count - lanes) : V{};
+    return {unzip<0>(low, high, Lanes{}), unzip<1>(low, high, Lanes{})};
+  }
+  WEFT_DETAIL_INLINE void store_mixed(T* to, Index count = lanes) const {
+    write(to, zip<0>(re, im, Lanes{}), 2 * count);
+    if (2 * count > lanes) write(to + lanes, zip<1>(re, im, Lanes{}), 2 * count - lanes);
+  }
+  static constexpr int mixed(int lane) {
+    return lane % piece / pairs * (lanes / 2) + lane / piece * pairs + lane % pairs;
+  }
+
   /// Transposes as many registers as each has lanes.
   WEFT_DETAIL_INLINE static void transpose(V* rows) {
     if constexpr (sizeof(T) == 4) {
@@ -61,6 +77,11 @@ struct ComplexLanes {
   }
   [[nodiscard]] WEFT_DETAIL_INLINE ComplexLanes swapped() const { return {im, re}; }
   [[nodiscard]] WEFT_DETAIL_INLINE ComplexLanes conjugate() const { return {re, -im}; }
+  /// The conjugate where `sign` is -0, and the same where it is +0.
+  [[nodiscard]] WEFT_DETAIL_INLINE ComplexLanes conjugate_by(V sign) const {
+    using Bits = raw::Like<Signed<sizeof(T)>, V>;
+    return {re, V(Bits(im) ^ Bits(sign))};
+  }
   [[nodiscard]] WEFT_DETAIL_INLINE ComplexLanes times_minus_i() const { return {im, -re}; }
   [[nodiscard]] WEFT_DETAIL_INLINE ComplexLanes scaled(V by) const { return {times(re, by), times(im, by)}; }
   /// This plus `z` times a real number.
@@ -76,6 +97,19 @@ struct ComplexLanes {
 
  private:
   using All = raw::Shuffles<lanes>;
+  using Lanes = std::make_integer_sequence<int, lanes>;
+  static constexpr int piece = 16 / sizeof(T);
+  static constexpr int pairs = piece / 2;
+
+  template <int Part, int... Lane>
+  WEFT_DETAIL_INLINE static V unzip(V low, V high, std::integer_sequence<int, Lane...> /*lanes*/) {
+    return __builtin_shufflevector(low, high, (2 * mixed(Lane) + Part)...);
+  }
+  template <int Half, int... Lane>
+  WEFT_DETAIL_INLINE static V zip(V re, V im, std::integer_sequence<int, Lane...> /*lanes*/) {
+    return __builtin_shufflevector(re, im,
+                                   (Lane / piece * piece + Half * pairs + Lane % piece / 2 + Lane % 2 * lanes)...);
+  }
 
   WEFT_DETAIL_INLINE static Batch<T, Arch> batch(V x) { return typename Batch<T, Arch>::register_type(x); }
   WEFT_DETAIL_INLINE static V times(V a, V b) { return V(simd::multiply(batch(a), batch(b)).data); }
