@@ -41,6 +41,17 @@ TEST_CASE("small vectors that are cut and joined become one kernel") {
   CHECK(elements(state) == Elements{-2, 8, 0, 19, 35, 51});
 }
 
+TEST_CASE("products of tiny matrices join the scalar code beside them") {
+  static constexpr auto conjugate = [](auto m, auto x) {
+    const auto a = stack<0>(x, x * x, x + 1);
+    return matmul(transpose(a), matmul(m, a));
+  };
+  const Tensor<double, 3, 3> m{{1, 2, 0}, {0, 1, 3}, {4, 0, 1}};
+  const Tensor<double, 3> x{1, 2, -1};
+  CHECK(elements(weft::compile(conjugate)(m, x)) == Elements{22, 45, -6, 52, 105, -6, 4, 3, 0});
+  CHECK(weft::compile(conjugate).get_compiler_ir(m, x)(weft::Stage::plan).find("lanes") == std::string::npos);
+}
+
 TEST_CASE("a stencil reads through a pad and a roll, without scratch memory") {
   static constexpr auto around = weft::compile([](auto x) {
     const auto padded = pad<1, 1, 0, 0>(x, 100);

@@ -50,7 +50,7 @@ class ScalarGroups {
   [[nodiscard]] constexpr bool has(int id) const { return is_enrolled(id) && groups_[leader(id) - begin_].is_chosen; }
 
  private:
-  static constexpr Index most_elements = 64;
+  static constexpr Index most_elements = 64, longest_tiny_axis = 4;
   /// In instructions: a piece's store and the wait for it, and combining the lanes of a reduction.
   static constexpr Index cost_of_piece = 24, cost_of_fold = 8;
 
@@ -78,6 +78,15 @@ class ScalarGroups {
     return is_small(graph_[node.operands[0]]) && (node.operands[1] == none || is_small(graph_[node.operands[1]]));
   }
 
+  /// Whether a view repeats a factor of a product of matrices so small that their rows leave most lanes idle.
+  [[nodiscard]] constexpr bool is_tiny_factor(const Node& node) const {
+    if (node.kind != Kind::view || node.shape.rank != 3) return false;
+    for (const Size extent : node.shape)
+      if (graph_.sizes[extent].value > longest_tiny_axis) return false;
+    const IndexMap& map = graph_.map_of(node);
+    return map.axis[0] == none || map.axis[1] == none;
+  }
+
   [[nodiscard]] constexpr bool is_enrolled(int id) const { return id >= begin_ && groups_[id - begin_].leader != none; }
   [[nodiscard]] constexpr int leader(int id) const {
     while (groups_[id - begin_].leader != id) id = groups_[id - begin_].leader;
@@ -101,6 +110,8 @@ class ScalarGroups {
     } else if (node.kind == Kind::dot) {
       own.growth += 2 * count * graph_.sizes[graph_[node.operands[0]].shape[node.shape.rank - 1]].value;
       own.saving = -own.growth;
+    } else if (is_tiny_factor(node)) {
+      own.saving = count;  // as lanes would be loaded one at a time
     } else if (is_pointwise(node.kind)) {
       own.growth += count;
       own.saving =
