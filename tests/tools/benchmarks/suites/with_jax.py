@@ -333,23 +333,23 @@ gmm_grad = jax.grad(gmm, argnums=(0, 1, 2, 3))
 ode_grad = jax.grad(lambda x, start, steps: ode(x, start, steps)[-1])
 
 
-def time_kernel(path):
+def time_kernel(path, kernel):
     """Microseconds. Counts are constants to JAX, though weft gets them at run time."""
     inputs, outputs = read_arrays(path)
     arguments = [np.asarray(x) if x.ndim else int(x) for x in inputs]
     counts = [number for number, x in enumerate(inputs) if not x.ndim]
-    run = functools.partial(jax.jit(globals()[path.stem], static_argnums=counts), *arguments)
+    run = functools.partial(jax.jit(kernel, static_argnums=counts), *arguments)
     check(path.stem, run(), outputs)
     return best_times({path: lambda: jax.block_until_ready(run())}, turns=3)[path]
 
 
-def main():
+def main(kernels):
     folder = Path(sys.argv[1])
-    paths = sorted(folder.glob("*.arrays"))
+    paths = sorted(path for path in folder.glob("*.arrays") if path.stem in kernels)
     if sys.argv[2:] == ["--once"]:
         jax.config.update("jax_enable_x64", True)
         jax.config.update("jax_cpu_enable_async_dispatch", False)
-        print(*map(time_kernel, paths))
+        print(*(time_kernel(path, kernels[path.stem]) for path in paths))
         return
     command = [sys.executable, *sys.argv, "--once"]
     runs = [subprocess.check_output(command, env=os.environ | {"XLA_FLAGS": flags}).split() for flags in ("", TUNED)]
@@ -358,4 +358,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(globals())
