@@ -107,6 +107,16 @@ TEST_CASE("a loop over independent rows takes a block of them through all its it
   }
 }
 
+TEST_CASE("a result that is too large for the caches is whole, wherever it begins") {
+  static constexpr auto count_up = weft::compile([](auto n) { return weft::arange(n); });
+  constexpr Index n = weft::detail::least_streamed_bytes / 8 + 5;
+  auto memory = Tensor<Index, dyn>::zeros(n + 4);
+  count_up.into(weft::view<dyn>(memory.data() + 3, n), n);
+  Index wrong = 0;
+  for (Index i = 0; i < n + 4; ++i) wrong += memory.data()[i] == (i < 3 || i == n + 3 ? 0 : i - 3) ? 0 : 1;
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("a product and its transpose read a large matrix block by block") {
   static constexpr auto slope = weft::compile([](auto a, auto x, auto b) {
     const auto residual = matmul(a, x) - b;

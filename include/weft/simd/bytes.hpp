@@ -29,6 +29,23 @@ WEFT_DETAIL_INLINE void write(void* to, T value) {
   __builtin_memcpy(to, &value, sizeof(T));
 }
 
+/// Writes a whole, aligned cache line without reading it first, and without keeping it in a cache. Other threads are
+/// sure to see it only after `finish_streaming`.
+template <class V>
+WEFT_DETAIL_INLINE void stream(void* to, V v) {
+#if defined(__AVX512F__)
+  _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(v));
+#else
+  write(to, v);
+#endif
+}
+
+WEFT_DETAIL_INLINE void finish_streaming() {
+#if defined(__AVX512F__)
+  _mm_sfence();
+#endif
+}
+
 template <class V>
 WEFT_DETAIL_INLINE void write_by_halves(void* to, V v) {
   auto high = high_half(v);

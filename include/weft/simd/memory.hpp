@@ -136,6 +136,13 @@ WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x) {
   if constexpr (P::parts == 2) raw::write(to + P::part_size, x.template get<1>());
 }
 
+/// Stores a pack of whole cache lines past the caches. See `raw::stream`.
+template <class P>
+WEFT_DETAIL_INLINE void stream(typename P::Element* to, P x) {
+  raw::stream(to, x.template get<0>());
+  if constexpr (P::parts == 2) raw::stream(to + P::part_size, x.template get<1>());
+}
+
 /// Stores a whole pack that is about to be loaded element by element. Such a load waits long for the upper half of a
 /// store of 64 bytes.
 template <class T, int N, class Arch>

@@ -218,6 +218,12 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
       out.set(simd::load_channel<P, Frame::plan.graph.sizes[O.stride].value>(at));
     } else if constexpr (O.code != Code::store) {
       out.set(read_lanes<P, walk, Partial>(at, stride, cursor.count));
+    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && !Partial &&
+                         O.allocation == Frame::streamed.allocation) {
+      if ((reinterpret_cast<std::uintptr_t>(at) & frame.bits_against_streaming) == 0) [[unlikely]]
+        simd::stream(at, value.get<P>());
+      else
+        simd::store(at, value.get<P>());
     } else if constexpr (O.op_id == 0) {
       write_lanes<walk, Partial>(at, stride, value.get<P>(), cursor.count);
     } else if constexpr (walk == Walk::single || walk == Walk::contiguous) {

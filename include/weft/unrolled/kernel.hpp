@@ -7,13 +7,12 @@
 
 #include "weft/runtime/team.hpp"
 #include "weft/unrolled/areas.hpp"
+#include "weft/unrolled/cache_lines.hpp"
 #include "weft/unrolled/instructions.hpp"
 #include "weft/unrolled/scalar_kernel.hpp"
 
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
-
-inline constexpr int cache_line_bytes = 64;
 
 template <class T, int... I>
 WEFT_DETAIL_INLINE void copy_each([[maybe_unused]] T* to, [[maybe_unused]] const T* from,
@@ -29,6 +28,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr const Program& program = program_of<Source, Number>;
   static constexpr bool divisible = plan.kernels[Number].divisible;
   static constexpr int area_ahead = area_made_ahead(plan, plan.kernels[Number], program);
+  static constexpr StreamedStore streamed = streamed_store(plan, Number);
   static constexpr unsigned depth_count = program.depths;
 
   Index slots[plan.graph.sizes.slots + 1U];
@@ -37,6 +37,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   Index counters[depth_count];
   Index chunk_begin[depth_count], chunk_end[depth_count];
   Index part_begin, part_end;
+  std::uintptr_t bits_against_streaming;                 // of an address: all of them, or those within a cache line
   const Share* share;                                    // null on one thread
   Index share_end;                                       // of the outermost loop, for this thread
   bool done;                                             // this thread has run its share
@@ -182,21 +183,6 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
   }
 }
 
-/// In an innermost loop whose steps may begin anywhere, the first store of whole registers. Otherwise `none`.
-constexpr int store_to_align(const Plan& plan, const Program& program, int loop) {
-  const Opcode& own = program.instructions[loop].opcode;
-  if (!own.innermost || own.in_chunk || plan.graph.sizes.value_or(own.offset, 1024) < 8 * program.lanes) return none;
-  int store = none;
-  for (int position = program.instructions[loop].end - 1; position > loop; --position) {
-    const Opcode& opcode = program.instructions[position].opcode;
-    if (opcode.code == Code::keep || opcode.code > Code::store) return none;
-    if (opcode.code == Code::store && opcode.arity == 1 && opcode.stride == Sizes::one &&
-        bytes_of(opcode.dtype) * program.lanes >= cache_line_bytes)
-      store = position;
-  }
-  return store;
-}
-
 /// Where a register is as wide as a cache line, each unaligned access takes two lines. So a masked step at the start
 /// brings the store, and the loads that lie like it, to the next line. It shares its code with the tail.
 template <int Position, int Store, class F>
@@ -333,6 +319,19 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   }
 }
 
+template <class Source, int NodeId>
+WEFT_DETAIL_INLINE bool is_worth_streaming([[maybe_unused]] const Index* slots) {
+  if constexpr (NodeId == none) {
+    return false;
+  } else {
+    constexpr Node node = plan_of<Source>.graph[NodeId];
+    return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+      return (static_cast<std::uint64_t>(bytes_of(node.dtype)) * ... *
+              static_cast<std::uint64_t>(size_value<Source, node.shape.at[Axis]>(slots)));
+    }(Upto<node.shape.rank>{}) >= least_streamed_bytes;
+  }
+}
+
 template <class Source, int Number>
   requires(is_scalar(program_of<Source, Number>))
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, std::byte* /*scratch*/,
@@ -360,7 +359,10 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations,
       frame.areas[F::area_ahead] -= own;
     }
   }
+  const bool streams = is_worth_streaming<Source, F::streamed.values>(slots);
+  frame.bits_against_streaming = streams ? cache_line_bytes - 1 : ~std::uintptr_t{0};
   run_block<0, F::program.instructions.size(), false>(frame, 0, Upto<1>{});
+  if (streams) simd::raw::finish_streaming();
 }
 
 /// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
