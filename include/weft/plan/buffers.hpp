@@ -158,7 +158,7 @@ class BufferAssigner {
     const Group from = group(source);
     bool in_place = !from.fixed;
     if (node.kind == Kind::output) {
-      in_place = in_place && !from.swapped && !from.late && !graph_.sizes.is_late(node.shape);
+      in_place = in_place && !from.swapped && from.late == graph_.sizes.is_late(node.shape);
     } else if (node.kind == Kind::yield) {
       in_place = in_place && !from.yielded && from.begin > opened_at_[node.region];
     } else {
@@ -181,7 +181,8 @@ class BufferAssigner {
       own.fixed = true;
       own.allocation = {Allocation::output, node.number()};
     }
-    if (node.kind == Kind::output) keep_until(own, plan_.steps.size());
+    // A late output waits in scratch memory until the run ends.
+    if (node.kind == Kind::output) keep_until(own, own.last_read = plan_.steps.size());
   }
 
   constexpr void close(int end) {
