@@ -1,4 +1,5 @@
 // Compiled functions on a device, as a user calls them: destinations, variables, streams, views and errors.
+#include <complex>
 #include <cstdint>
 #include <thread>
 #include <tuple>
@@ -87,6 +88,18 @@ TEST_CASE("tensors go to the device and back, and no memory is left behind", "[a
     CHECK(gpu.get(compile([](auto m) { return sum(m * 2); }).on(gpu)(gpu.put(masked))).item() == 8);
   }
   CHECK(calls_of("allocations") == before);
+}
+
+TEST_CASE("complex tensors and numbers run on the device", "[api]") {
+  using Complexes = Tensor<std::complex<float>, dyn>;
+  constexpr auto turn = compile([](auto z, auto factor) { return z * factor + sum(conj(z)); });
+  const cuda::Device gpu;
+  const Complexes z{{1, 2}, {3, -1}};
+  const Complexes expected{{2, 0}, {5, 2}};
+  CHECK(identical(gpu.get(turn.on(gpu)(gpu.put(z), std::complex<double>(0, 1))), expected));
+  auto y = gpu.put(z);
+  turn.on(gpu).into(y, y, std::complex<double>(0, 1));
+  CHECK(identical(gpu.get(y), expected));
 }
 
 TEST_CASE("a warm call allocates nothing, and is one launch of a graph", "[api]") {
