@@ -72,7 +72,8 @@ class Rewriter {
     for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] = (*this)[node.operands[i]];
     node.region = builder_.region;
     if (node.attribute != none) translate_attribute(node);
-    if (renames_sizes_) for_each_size(graph_, node, [this](Size& each) { each = size(each); });
+    if (renames_sizes_ && (node.shape.rank > 0 || node.attribute != none))
+      for_each_size(graph_, node, [this](Size& each) { each = size(each); });
     // The verifier knows the second condition of a pair by its form.
     if (node.kind == Kind::branch && is_alternative(node))
       node.attribute = graph_.sizes.subtract(Sizes::one, graph_[(*this)[source_.alternative_to(id)]].size());

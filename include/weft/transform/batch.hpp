@@ -19,10 +19,12 @@ enum class Batching : std::uint8_t {
 /// The size of a sample's largest value, among those whose shapes are known before the loop.
 constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const Samples& samples) {
   Vector<Size> seen;
-  Index most_static = 1;
+  Index most_static = sizeof(double);
   Size largest = none;
-  for (int id = loop.opener + 1; id < loop.end; ++id) {
-    if (!samples.is_live(id) || !samples.varies(id) || graph[id].kind == Kind::view) continue;
+  Extents latest;
+  for (const int id : samples.live_nodes()) {
+    if (!samples.varies(id) || graph[id].kind == Kind::view || graph[id].shape == latest) continue;
+    latest = graph[id].shape;
     const Size bytes =
         graph.sizes.multiply(graph.sizes.product(graph[id].shape), graph.sizes.constant(bytes_of(graph[id].dtype)));
     bool is_new = !graph.sizes.is_constant(bytes) && graph.sizes.is_steady(bytes, loop.opener);

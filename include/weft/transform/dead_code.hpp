@@ -129,7 +129,8 @@ class Liveness {
       for (int i = 0; i < needed && node.operands[i] != none; ++i)
         if (!facts[node.operands[i]].is_live) reach(node.operands[i]);
       if (node.region != none) reach(node.region);
-      if (visits_sizes) for_each_size(*graph_, node, [this](Size size) { reach_size(size); });
+      if (visits_sizes && !is_pointwise(node.kind))
+        for_each_size(*graph_, node, [this](Size size) { reach_size(size); });
     }
   }
 

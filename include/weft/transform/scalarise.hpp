@@ -243,6 +243,7 @@ constexpr Graph scalarise(const Graph& graph, int most_nodes) {
 /// While tracing: appends a copy of what `results` need of the nodes from `begin` up to `end`, with scalars, and points
 /// `results` at it. Each of its nodes is going to become `factor` nodes. Returns whether there was anything to do.
 constexpr bool append_as_scalars(Builder& builder, int begin, int end, Vector<int>& results, int factor) {
+  if (end - begin > 2 * most_written_out()) return false;
   const Liveness live = Liveness::with_rules(builder.graph, results);
   const ScalarGroups chosen(
       builder.graph, begin, end, [&](int id) { return live[id]; }, (most_written_out() - builder.written_out) / factor);

@@ -50,7 +50,12 @@ class Batcher {
 
   /// The stand-in of a node, with the batch axis whether it varies or not.
   constexpr Value batched(int id) {
-    return samples_.varies(id) ? rewriter_.value(id) : axis_.repeated(rewriter_.value(id));
+    if (samples_.varies(id)) return rewriter_.value(id);
+    if (const int known = repeats_[id]; known != none && graph_[known].region == builder_.region)
+      return {&builder_, known};
+    const Value made = axis_.repeated(rewriter_.value(id));
+    if (graph_[made.id].kind != Kind::uninitialized) repeats_.set(id, made.id);
+    return made;
   }
   /// The sizes that vary become 0.
   constexpr Extents renamed(Extents sizes) {
@@ -66,7 +71,13 @@ class Batcher {
   }
 
   constexpr Value visit(int id) {
-    const Node node = graph_[id];
+    Node node = graph_[id];
+    if (is_pointwise(node.kind) && samples_.varies(id)) {
+      for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+        node.operands[i] = batched(node.operands[i]).id;
+      node.shape = graph_[node.operands[0]].shape;
+      return builder_.add(node);
+    }
     if (has_check(node) && samples_.any_size_varies(node)) return check_each(id, node);
     if (!samples_.varies(id) || node.kind == Kind::argument) return rewriter_.copy(id);
     switch (node.kind) {
@@ -211,6 +222,7 @@ class Batcher {
   BatchAxis axis_;
   Size first_;
   Rewriter rewriter_;
+  Renaming repeats_{loop_.opener, loop_.end};  // of the nodes that do not vary
   Renaming values_of_sizes_;
   Value active_;  // within a region that diverges: which samples are there. At least one is, if any node could fail
 };

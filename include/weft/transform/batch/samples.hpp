@@ -17,29 +17,29 @@ struct SampleLoop {
 class Samples {
  public:
   constexpr Samples(const Graph& graph, const SampleLoop& loop)
-      : graph_(graph),
-        opener_(loop.opener),
-        end_(loop.end),
-        live_(Liveness::with_rules(graph, loop.rows)),
-        facts_(loop.end - loop.opener) {
-    for (bool again = true; again; again = std::exchange(has_news_, false))
-      for (int id = opener_ + 1; id < end_; ++id)
-        if (live_[id]) spread(id);
+      : graph_(graph), opener_(loop.opener), end_(loop.end), memory_(graph.nodes.size()) {
+    const Liveness live = Liveness::with_rules(graph, loop.rows);
+    for (const int id : live.nodes()) facts_[id].is_live = true;
     for (int id = opener_ + 1; id < end_; ++id)
-      if (live_[id]) judge(id);
+      if (facts_[id].is_live) nodes_.push(id);
+    for (bool again = true; again; again = std::exchange(has_news_, false))
+      for (const int id : nodes_) spread(id);
+    for (const int id : nodes_) judge(id);
   }
+
+  [[nodiscard]] constexpr const Vector<int>& live_nodes() const { return nodes_; }
 
   /// Whether all the samples can go through each node together. They cannot if their shapes differ.
   [[nodiscard]] constexpr bool can_batch() const { return can_batch_; }
   /// Whether a sample is too small to fill SIMD lanes by itself.
   [[nodiscard]] constexpr bool are_small() const { return are_small_; }
 
-  [[nodiscard]] constexpr bool is_live(int id) const { return live_[id]; }
-  [[nodiscard]] constexpr bool varies(int id) const { return id > opener_ && id < end_ && facts_[id - opener_].varies; }
+  [[nodiscard]] constexpr bool is_live(int id) const { return facts_[id].is_live; }
+  [[nodiscard]] constexpr bool varies(int id) const { return id != none && id < end_ && facts_[id].varies; }
   /// For a node that opens a region: whether some samples run it more often than others.
-  [[nodiscard]] constexpr bool diverges(int id) const { return facts_[id - opener_].diverges; }
+  [[nodiscard]] constexpr bool diverges(int id) const { return facts_[id].diverges; }
   /// Whether a node, or the region that it opens, must take one sample at a time.
-  [[nodiscard]] constexpr bool is_serial(int id) const { return facts_[id - opener_].is_serial; }
+  [[nodiscard]] constexpr bool is_serial(int id) const { return facts_[id].is_serial; }
 
   [[nodiscard]] constexpr bool size_varies(Size size) const {
     const SizeExpr& expr = graph_.sizes.exprs[size];
@@ -67,10 +67,9 @@ class Samples {
   static constexpr Index most_small = 256;
 
   struct Facts {
-    bool varies = false, diverges = false, is_serial = false;
+    bool is_live = false, varies = false, diverges = false, is_serial = false;
   };
 
-  constexpr Facts& at(int id) { return facts_[id - opener_]; }
   /// Tells a node that the walk has passed.
   constexpr void tell(bool& fact, bool holds) {
     has_news_ = has_news_ || (holds && !fact);
@@ -79,29 +78,32 @@ class Samples {
 
   constexpr void spread(int id) {
     const Node& node = graph_[id];
-    Facts& own = at(id);
+    Facts& own = facts_[id];
     if (opens_region(node)) return void(own.diverges = own.diverges || size_varies(node.size()));
-    if (node.kind == Kind::end) return tell(at(node.operands[0]).diverges, varies(node.operands[1]));
+    if (node.kind == Kind::end) return tell(facts_[node.operands[0]].diverges, varies(node.operands[1]));
     for (int i = 0; !own.varies && i < max_operands && node.operands[i] != none; ++i)
-      own.varies = varies(node.operands[i]);
+      own.varies = facts_[node.operands[i]].varies;
+    if (is_pointwise(node.kind)) return;
     if (!own.varies && (has_map(node) || has_size(node))) own.varies = any_size_varies(node);
     if (node.kind == Kind::carry || node.kind == Kind::yield) own.varies = own.varies || diverges(node.region);
     if (!own.varies) return;
     // A join's first pieces are no array yet, so they cannot be made once and then repeated.
     if (int base = node.operands[0]; node.kind == Kind::update && !varies(base) && is_in_pieces(graph_, id))
       for (; base > opener_ && graph_[base].kind == Kind::update; base = graph_[base].operands[0])
-        tell(at(base).varies, true);
-    if (node.kind == Kind::next) tell(at(node.operands[0]).varies, true);
-    if (node.kind == Kind::identity && node.call() != none) tell(at(node.call()).varies, true);
-    for (int i = 1; node.kind == Kind::result && i < node.arity(); ++i) tell(at(node.operands[i]).varies, true);
+        tell(facts_[base].varies, true);
+    if (node.kind == Kind::next) tell(facts_[node.operands[0]].varies, true);
+    if (node.kind == Kind::identity && node.call() != none) tell(facts_[node.call()].varies, true);
+    for (int i = 1; node.kind == Kind::result && i < node.arity(); ++i) tell(facts_[node.operands[i]].varies, true);
   }
 
   constexpr void judge(int id) {
     const Node& node = graph_[id];
-    if (varying_axes(node.shape) != 0) can_batch_ = false;
-    if (!varies(id)) return;
+    const bool is_plain = is_pointwise(node.kind);  // and so has the shape of a node that has been judged
+    if (!is_plain && varying_axes(node.shape) != 0) can_batch_ = false;
+    if (!facts_[id].varies) return;
+    if (is_plain && node.region == opener_) return void(are_small_ = are_small_ && is_small(node));
     if (node.shape.rank == max_rank) can_batch_ = false;
-    const bool computes = is_pointwise(node.kind) || node.kind == Kind::reduce || node.kind == Kind::dot;
+    const bool computes = is_plain || node.kind == Kind::reduce || node.kind == Kind::dot;
     if (computes && !(is_small(node) && is_small(graph_[node.operands[0]]) &&
                       (node.kind != Kind::dot || is_small(graph_[node.operands[1]]))))
       are_small_ = false;
@@ -110,13 +112,14 @@ class Samples {
       const int first = is_alternative(graph_[opener]) ? graph_.alternative_to(opener) : opener;
       for (const Size extent : node.shape) can_batch_ &= !diverges(first) || graph_.sizes.is_steady(extent, first);
     }
-    at(id).is_serial = !has_rule(node);
+    facts_[id].is_serial = !has_rule(node);
+    if (node.region == opener_) return;
     // Under a mask, every sample pays for the whole of each value, and a sample that is not there must raise no error.
-    const bool takes_mask = !at(id).is_serial && (is_in(node.kind, Family::mark) || is_small(node)) &&
+    const bool takes_mask = !facts_[id].is_serial && (is_in(node.kind, Family::mark) || is_small(node)) &&
                             !(node.kind == Kind::routine && node.op->may_fail);
     for (int region = node.region; !takes_mask && region != opener_; region = graph_[region].region)
       if (diverges(region))
-        at(is_alternative(graph_[region]) ? graph_.alternative_to(region) : region).is_serial = true;
+        facts_[is_alternative(graph_[region]) ? graph_.alternative_to(region) : region].is_serial = true;
   }
 
   [[nodiscard]] constexpr bool has_rule(const Node& node) const {
@@ -137,8 +140,9 @@ class Samples {
 
   const Graph& graph_;
   int opener_, end_;
-  Liveness live_;
-  Vector<Facts> facts_;
+  Vector<int> nodes_;  // the live ones of the loop
+  Vector<Facts> memory_;
+  Facts* facts_ = memory_.begin();  // a plain pointer saves the constant evaluator a call for each access
   bool has_news_ = false, can_batch_ = true, are_small_ = true;
 };
 

@@ -57,10 +57,13 @@ class UnchosenRepair {
   /// 0.
   constexpr void find_last_of_kind(int end, const Vector<Value>& results) {
     for (const Value result : results) last_of_kind_.set(result.id, result.id);
-    for (int id = nodes_.begin; id < end; ++id)
-      for (const int x : graph_[id].operands)
-        if (const Bits own = choices_.directions(x); own != 0 && own != choices_.directions(id))
-          last_of_kind_.set(x, x);
+    for (int id = nodes_.begin; id < end; ++id) {
+      const int* const operands = graph_[id].operands;
+      const Bits directions = choices_.directions(id);
+      for (int i = 0; i < max_operands && operands[i] != none; ++i)
+        if (const Bits own = choices_.directions(operands[i]); own != 0 && own != directions)
+          last_of_kind_.set(operands[i], id);
+    }
   }
 
   constexpr Value is_among(Bits directions) {
@@ -72,9 +75,10 @@ class UnchosenRepair {
   }
 
   constexpr Value within_directions(int id, const Node& node, Value copy) {
-    bool is_spoilt = choices_.may_spoil(id);
-    for (const int x : node.operands) is_spoilt = is_spoilt || (x != none && spoilt_[x] != none);
-    if (!is_spoilt) return copy;
+    bool is_spoilt = false;
+    for (int i = 0; !is_spoilt && i < max_operands && node.operands[i] != none; ++i)
+      is_spoilt = spoilt_[node.operands[i]] != none;
+    if (!is_spoilt && !choices_.may_spoil(id)) return copy;
     if (last_of_kind_[id] != none) return where(is_among(choices_.directions(id)), copy, 0);
     spoilt_.set(id, id);
     return copy;
@@ -100,8 +104,8 @@ class UnchosenRepair {
   constexpr Value visit(int id) {
     const Node node = graph_[id];
     const Value copy = rewriter_.copy(id);
-    if (!is_counted(id)) return copy;
     if (choices_.directions(id) != 0) return within_directions(id, node, copy);
+    if (!is_counted(id)) return copy;
     rewriter_.bind(id, copy);
     const Value count = find_paths(id, node);
     known_paths(id) = count;
@@ -197,7 +201,7 @@ class UnchosenRepair {
     Value mask;
   };
   Vector<Mask> masks_;
-  Renaming last_of_kind_, spoilt_;
+  Renaming last_of_kind_{nodes_.begin, graph_.nodes.size()}, spoilt_{nodes_.begin, graph_.nodes.size()};
 };
 
 }  // namespace weft::detail
