@@ -250,10 +250,9 @@ constexpr Vector<ChainRoot> find_chains(const Graph& graph, Sizes& sizes) {
   for (int id = graph.nodes.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
     const bool is_whole = node.kind == Kind::loop || reduces_runs(node);
-    if (!facts[id].leads || facts[id].is_taken ||
-        !(is_whole || node.kind == Kind::dot || node.kind == Kind::reduce ||
-          (is_pointwise(node.kind) && facts[id].is_stored)))
-      continue;
+    const bool may_be_root = is_whole || node.kind == Kind::dot || node.kind == Kind::reduce ||
+                             (is_pointwise(node.kind) && facts[id].is_stored);
+    if (!may_be_root || !facts[id].leads || facts[id].is_taken) continue;
     for (int axis = 0; axis < (is_whole ? 1 : node.shape.rank); ++axis) {
       if (!is_whole && node.shape[axis] == Sizes::one) continue;
       const Chain chain(graph, uses, id, axis, sizes);
