@@ -50,6 +50,24 @@ class RandomProgram : RandomValues {
     return finished({p, q});
   }
 
+  /// An array of sevens whose rows are set one by one, up or down, from a row nearby.
+  RandomCase rows_in_turn() && {
+    const bool goes_up = chance(50);
+    const Index skipped = below(3);
+    const Index left = below(3);
+    const Value sevens = constant_like(arguments_[0], 7);
+    LoopBuilder loop(builder_, sizes().add(shape_[0], number(-skipped - left)));
+    const Value x = loop.carry(sevens);
+    const auto row = [&](Index ahead) {
+      const Size position = sizes().add(loop.iteration(), number(ahead));
+      return goes_up ? position : sizes().subtract(sizes().add(shape_[0], number(-1)), position);
+    };
+    const Value values = combined(row_of(x, row(below(skipped + left + 1))), row_of(arguments_[0], row(0)));
+    loop.next(x, update(x, row_of_stack(row(skipped), shape_.rank - 1), values));
+    loop.close();
+    return finished({loop.result(x)});
+  }
+
   /// Loops and formulas that feed each other.
   RandomCase chain() && {
     const Index margin = chance(25) ? 1 : 0;
@@ -274,6 +292,11 @@ TEST_CASE("chains of loops, products and reductions of runs agree with the refer
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 3, {Index{seed % 9}, 3, 2}).products(); },
                        has_chain, 4) > 0.9);
   CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).runs(); }, has_chain, 4) > 0.9);
+}
+
+TEST_CASE("a recurrence agrees with the reference when only its edges are filled") {
+  CHECK(check_programs([](std::uint32_t seed) { return RandomProgram(seed, 1).rows_in_turn(); }, has_fill_to_trim, 2) >
+        0.2);
 }
 
 TEST_CASE("a pad that goes to memory fills only its edges") {

@@ -1,4 +1,4 @@
-// Fills only the edges of an array whose other elements an update is about to set, as that of a `pad` does.
+// Fills only the edges of an array whose other elements are about to be set, by a `pad` or by a recurrence.
 #pragma once
 
 #include <utility>
@@ -11,16 +11,17 @@ namespace weft::detail {
 
 /// The positions at the ends of one axis that hold all that an update leaves out of a constant.
 struct FillEdges {
+  static constexpr Index widest = 4, fewest_elements = 256;
+
   int axis = none;
   Index front = 0, back = 0;
 };
 
 /// Without an axis unless the update leaves out a few positions of just one. Each edge takes a kernel.
-constexpr FillEdges edges_of_fill(const Graph& graph, const Node& node) {
-  constexpr Index widest = 4;
-  constexpr Index fewest_elements = 256;
+constexpr FillEdges edges_of_update(const Graph& graph, const Node& node) {
+  constexpr Index widest = FillEdges::widest;
   if (node.kind != Kind::update || graph[node.operands[0]].kind != Kind::constant ||
-      graph.likely_count(node) < fewest_elements || graph.sizes.is_late(node.shape))
+      graph.likely_count(node) < FillEdges::fewest_elements || graph.sizes.is_late(node.shape))
     return {};
   const IndexMap& map = graph.map_of(node);
   const Extents& window = graph[node.operands[1]].shape;
@@ -38,35 +39,125 @@ constexpr FillEdges edges_of_fill(const Graph& graph, const Node& node) {
   return edges;
 }
 
+/// The constant that a node is or is a view of, or `none`.
+constexpr int constant_behind(const Graph& graph, int id) {
+  if (graph[id].kind == Kind::view) id = graph[id].operands[0];
+  return graph[id].kind == Kind::constant ? id : none;
+}
+
+/// The one axis along which an update sets a single slice, if it leaves out nothing else. Otherwise `none`.
+constexpr int axis_of_slice(const Graph& graph, const Node& update) {
+  const IndexMap& map = graph.map_of(update);
+  int sliced = none;
+  for (int axis = 0; axis < update.shape.rank; ++axis) {
+    const int walker = walker_of(map, axis);
+    if (update.shape[axis] == (walker == none ? Sizes::one : graph[update.operands[1]].shape[walker])) continue;
+    if (sliced != none || walker != none) return none;
+    sliced = axis;
+  }
+  return is_box(map) ? sliced : none;
+}
+
+/// Whether a loop reads a carry only in slices that lie behind the one that it writes, as it moves by `step`.
+constexpr bool reads_only_behind(const Graph& graph, int write, int axis, Index step) {
+  const int carry = graph[write].operands[0];
+  for (int id = carry + 1, end = graph.end_of(graph[carry].region); id < end; ++id) {
+    const Node& node = graph[id];
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+      const int x = node.operands[i];
+      if ((x != carry && x != write) || (id == write && i == 0) ||
+          (node.kind == Kind::next && node.operands[0] == carry))
+        continue;
+      if (node.kind != Kind::view || walker_of(graph.map_of(node), axis) != none) return false;
+      SizeOrder::Sum gap;
+      SizeOrder(graph).add(gap, graph.map_of(graph[write]).start[axis], step);
+      SizeOrder(graph).add(gap, graph.map_of(node).start[axis], -step);
+      if (gap.count != 0 || gap.constant < (x == carry ? 1 : 0)) return false;
+    }
+  }
+  return true;
+}
+
+/// The same for a carry that starts as a constant, and whose loop sets one slice after another.
+constexpr FillEdges edges_of_carry(const Graph& graph, int id) {
+  const Node& carry = graph[id];
+  if (constant_behind(graph, carry.operands[0]) == none || graph.likely_count(carry) < FillEdges::fewest_elements ||
+      graph.sizes.is_late(carry.shape))
+    return {};
+  const int end = graph.end_of(carry.region);
+  int next = end - 1;
+  while (graph[next].operands[0] != id) --next;
+  const Node& write = graph[graph[next].operands[1]];
+  if (graph[end].operands[1] != none || write.kind != Kind::update || write.op_id != 0 || write.operands[0] != id)
+    return {};
+  const int axis = axis_of_slice(graph, write);
+  const Size iteration = graph.sizes.measure_of(carry.region);
+  if (axis == none || iteration == none) return {};
+  const SizeOrder order(graph);
+  for (const Index step : {1, -1}) {
+    SizeOrder::Sum skipped{.constant = step < 0 ? -1 : 0};  // before the first slice
+    order.add(skipped, graph.map_of(write).start[axis], step);
+    order.add(skipped, iteration, -1);
+    if (step < 0) order.add(skipped, carry.shape[axis], 1);
+    if (skipped.count != 0 || skipped.constant < 0 || skipped.constant > FillEdges::widest) continue;
+    for (Index left = 0; left <= FillEdges::widest; ++left) {
+      if (!order.at_most(carry.shape[axis], graph[carry.region].size(), -skipped.constant - left)) continue;
+      if (!reads_only_behind(graph, graph[next].operands[1], axis, step)) return {};
+      return step > 0 ? FillEdges{axis, skipped.constant, left} : FillEdges{axis, left, skipped.constant};
+    }
+  }
+  return {};
+}
+
 constexpr bool has_fill_to_trim(const Graph& graph) {
-  for (const Node& node : graph.nodes)
-    if (node.kind == Kind::update && edges_of_fill(graph, node).axis != none) return true;
+  for (int id = 0; const Node& node : graph.nodes) {
+    if (node.kind == Kind::update && edges_of_update(graph, node).axis != none) return true;
+    if (node.kind == Kind::carry && edges_of_carry(graph, id).axis != none) return true;
+    ++id;
+  }
   return false;
+}
+
+/// An array like `node`, with `fill` at its edges and nothing in between.
+constexpr Value filled_at_edges(Builder& builder, const Node& node, const FillEdges& edges, Bits fill) {
+  Sizes& sizes = builder.graph.sizes;
+  const Size extent = node.shape[edges.axis];
+  Value whole = builder.uninitialized(node.dtype, node.shape);
+  for (const bool is_back : {false, true}) {
+    const Index width = is_back ? edges.back : edges.front;
+    if (width == 0) continue;
+    const Size length = sizes.minimum(sizes.constant(width), extent);
+    whole =
+        update(whole, offset_along(node.shape.rank, edges.axis, is_back ? sizes.subtract(extent, length) : Sizes::zero),
+               builder.constant(node.dtype, fill, with_extent(node.shape, edges.axis, length)));
+  }
+  return whole;
 }
 
 /// The result has about `most_nodes` at most, and needs simplifying.
 constexpr Graph trim_fills(const Graph& graph, int most_nodes) {
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
-  Sizes& sizes = builder.graph.sizes;
+  Renaming initials;  // of carries
   rewriter.walk(0, graph.nodes.size(), [&](int id) {
     const Node& node = graph[id];
-    const auto [axis, front, back] = edges_of_fill(graph, node);
-    if (axis == none || builder.graph.nodes.size() + graph.nodes.size() - id > most_nodes) return rewriter.copy(id);
-    const Bits fill = graph[node.operands[0]].value();
-    Value whole = builder.uninitialized(node.dtype, node.shape);
-    for (const bool is_back : {false, true}) {
-      const Size length = sizes.minimum(sizes.constant(is_back ? back : front), node.shape[axis]);
-      const Size start = is_back ? sizes.subtract(node.shape[axis], length) : Sizes::zero;
-      if ((is_back ? back : front) > 0)
-        whole = update(whole, offset_along(node.shape.rank, axis, start),
-                       builder.constant(node.dtype, fill, with_extent(node.shape, axis, length)));
+    if (node.kind == Kind::carry && initials[id] != none)
+      return builder.add(over(Kind::carry, {&builder, initials[id]}));
+    if (builder.graph.nodes.size() + graph.nodes.size() - id > most_nodes) return rewriter.copy(id);
+    for (int carry = id + 1; node.kind == Kind::loop && graph[carry].kind == Kind::carry; ++carry) {
+      const FillEdges edges = edges_of_carry(graph, carry);
+      if (edges.axis == none) continue;
+      const Bits fill = graph[constant_behind(graph, graph[carry].operands[0])].value();
+      initials.set(carry, filled_at_edges(builder, graph[carry], edges, fill).id);
     }
+    const FillEdges edges = edges_of_update(graph, node);
+    if (edges.axis == none) return rewriter.copy(id);
+    const Bits fill = graph[node.operands[0]].value();
     Value values = rewriter.value(node.operands[1]);
     if (node.op_id != 0)
       values = builder.add(
           with_op(over(Kind::elementwise, builder.constant(node.dtype, fill, values.shape()), values.id), *node.op));
-    return update(whole, graph.map_of(node), values);
+    return update(filled_at_edges(builder, node, edges, fill), graph.map_of(node), values);
   });
   return std::move(builder.graph);
 }
