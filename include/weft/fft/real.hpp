@@ -16,7 +16,7 @@ class RealTransform {
   RealTransform(Index n, bool is_inverse, Arena& arena)
       : half_(n / 2), complex_(half_, arena), factors_(arena.take<Z>(half_ / 2 / lanes + 1)) {
     const Roots roots(n, arena);
-    T* const parts = static_cast<T*>(static_cast<void*>(factors_));
+    auto* const parts = reinterpret_cast<T*>(factors_);
     const Index count = std::min(half_ / 2 / lanes * lanes + lanes, half_);
     roots.write(parts, 1, 1, count);
     for (Index first = 0; first < count; first += lanes) {

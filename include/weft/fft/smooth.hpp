@@ -37,7 +37,7 @@ class SmoothTransform {
     coarse_ = arena.take<T>(2 * registers(rows_) * lanes * registers(columns_));
     const Index height = registers(rows_) * lanes;
     const Index width = std::min<Index>(columns_, lanes);
-    T* const parts = static_cast<T*>(static_cast<void*>(turned_));
+    auto* const parts = reinterpret_cast<T*>(turned_);
     for (Index row = 0; row < rows_; ++row) roots.write(parts + 2 * lanes * row, 0, row, width);
     for (Index row = 0; row < height; ++row)
       fine_[row] = row < rows_ ? Z::load_mixed(parts + 2 * lanes * row, width) : Z{};

@@ -87,8 +87,8 @@ struct ComplexParts {
   /// Smith's method, which never squares the divisor, after a scaling that keeps its sums in range.
   [[nodiscard, gnu::cold]] constexpr Z over(Z z) const {
     const V reach = z.larger();
-    const V scale = where(call<prim::Maximum>(larger(), reach) > huge(), 0.5,
-                          where(reach < tiny(), 0x1p64, constant_like(re, 1)));
+    const V scale =
+        where(call<prim::Maximum>(larger(), reach) > huge(), 0.5, where(reach < tiny(), 0x1p64, constant_like(re, 1)));
     const V is_wide = size(z.re) >= size(z.im);
     const Z top = choose(is_wide, *this, {im, -re}).scaled(scale);
     const Z bottom = choose(is_wide, z, {z.im, -z.re}).scaled(scale);
@@ -157,8 +157,8 @@ struct ComplexParts {
     const V odd = call<prim::Sinh>(x);
     const V even = call<prim::Cosh>(x);
     const Z turn = phase();
-    const Z y = Z{(is_cosh ? even : odd) * turn.re, (is_cosh ? odd : even) * turn.im}.scaled(
-        where(is_steep, even + even, 1));
+    const Z y =
+        Z{(is_cosh ? even : odd) * turn.re, (is_cosh ? odd : even) * turn.im}.scaled(where(is_steep, even + even, 1));
     if (is_cosh) {
       const V zero = signed_as(constant_like(re, 0), re) * signed_as(constant_like(re, 1), im);
       return {y.re, where(either(re == 0, im == 0), where(y.im == y.im, y.im, zero), y.im)};
