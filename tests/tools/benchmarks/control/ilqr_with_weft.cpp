@@ -11,7 +11,7 @@ namespace weft::bench {
 namespace {
 
 template <class Model, class Step>
-auto iteration(Step /*step*/, auto linearise) {
+auto iteration(Step /*step*/) {
   constexpr Index n = Model::states;
   constexpr Index m = Model::controls;
   constexpr Index horizon = Model::horizon;
@@ -22,12 +22,13 @@ auto iteration(Step /*step*/, auto linearise) {
   using Jacobians = std::tuple<Tensor<double, horizon, n, n>, Tensor<double, horizon, n, m>>;
   using Policy = std::pair<Tensor<double, horizon, m>, Tensor<double, horizon, m, n>>;
 
+  static constexpr auto linearise = compile(vmap(jacobian<0, 1>(Step{})));
   static constexpr auto backward = compile(
       [](auto objective, auto path, auto jacobians) { return ilqr::backward_pass(objective, path, jacobians); });
   static constexpr auto forward = compile([](auto objective, auto path, auto policy) {
     return ilqr::forward_pass(Step{}, objective, path, policy, ilqr_fraction);
   });
-  return [linearise, jacobians = Jacobians(), policy = Policy()](const Arrays& in, const Arrays& out) mutable {
+  return [jacobians = Jacobians(), policy = Policy()](const Arrays& in, const Arrays& out) mutable {
     const ilqr::Trajectory path{States::input(in[0]), Controls::input(in[1]), X::input(in[2])};
     const ilqr::Objective objective{X::input(in[3]), U::input(in[4]), X::input(in[5]), U::input(in[6]),
                                     X::input(in[7])};
@@ -38,9 +39,8 @@ auto iteration(Step /*step*/, auto linearise) {
   };
 }
 
-const bool entered = enter(
-    "weft", {{"ilqr_cart_pole", iteration<CartPole>(cart_pole_step, compile(vmap(jacobian<0, 1>(cart_pole_step))))},
-             {"ilqr_quadrotor", iteration<Quadrotor>(quadrotor::step, compile(quadrotor::linearise))}});
+const bool entered = enter("weft", {{"ilqr_cart_pole", iteration<CartPole>(cart_pole_step)},
+                                    {"ilqr_quadrotor", iteration<Quadrotor>(quadrotor::step)}});
 
 }  // namespace
 }  // namespace weft::bench
