@@ -1,5 +1,6 @@
 // Plans a flight by iLQR: a quadrotor starts on its side and spinning, and must come to hover three metres away. Only
 // the dynamics are written out, in quadrotor.hpp: `weft::jacobian` differentiates them. The search allocates nothing.
+// With Clang, build it with -fconstexpr-steps=20000000.
 #include <cmath>
 #include <cstddef>
 #include <cstdlib>
@@ -47,10 +48,13 @@ int main() {
   Tensor<double> trial_cost;
   assign(path.states, start);
   assign(path.controls, hover);
+  auto linearise_memory = linearise.workspace(path.states, path.controls);
+  auto backward_memory = backward.workspace(objective, path, jacobians);
+  auto forward_memory = forward.workspace(objective, path, policy, 1.0);
 
   const std::size_t allocations_before = allocations();
   const auto try_step = [&](double fraction) {
-    forward.into(std::tie(trial, trial_cost), objective, path, policy, fraction);
+    forward.with(forward_memory).into(std::tie(trial, trial_cost), objective, path, policy, fraction);
   };
   try_step(0);  // the policy is still zero, so this is the fall under a hover's thrust
   const double first_cost = trial_cost.item();
@@ -59,8 +63,8 @@ int main() {
   for (; iterations < 200 && !converged; ++iterations) {
     std::swap(path, trial);
     cost = trial_cost;
-    linearise.into(jacobians, path.states, path.controls);
-    backward.into(policy, objective, path, jacobians);
+    linearise.with(linearise_memory).into(jacobians, path.states, path.controls);
+    backward.with(backward_memory).into(policy, objective, path, jacobians);
     for (int halvings = 0; halvings < 20; ++halvings) {
       try_step(std::ldexp(1, -halvings));
       converged = halvings == 0 && std::abs(trial_cost.item() - cost.item()) < 1e-10 * cost.item();
