@@ -31,7 +31,8 @@ class Vectoriser {
       if (is_light_strip) add_narrow_variant(number, loop);
       add_column_major_variant(number, choice);
       if (loop != none && add_one_step_variant(number, loop, choice)) continue;
-      if (loop != none && !is_light_strip && !add_flat_variant(number, loop)) add_short_variant(number, loop, choice);
+      if (loop != none && (is_light_strip ? shares_loads(loop) : !add_flat_variant(number, loop)))
+        add_short_variant(number, loop, choice);
     }
   }
 
@@ -108,6 +109,14 @@ class Vectoriser {
     }
     add_variant(number, twin, lanes, bound);
     return target_.register_bytes == 64;
+  }
+
+  /// Whether all lanes of a vector loop load the same elements in the loops within. Those can then take the lanes.
+  [[nodiscard]] constexpr bool shares_loads(int loop) const {
+    for (int inner = plan_.loops[loop].first_child; inner != none; inner = plan_.loops[inner].next_sibling)
+      for (int id = nest_.first_term(inner); id != none; id = nest_.next_term(id))
+        if (plan_.terms[id].kind == TermKind::load && plan_.terms[id].stride != Sizes::zero) return false;
+    return true;
   }
 
   /// A light reduction down a few columns keeps its lanes, but wants chains in place of idle copies.
