@@ -48,7 +48,7 @@ TEST_CASE("each sample has its own conditions, and raises only the errors of its
   CHECK(numbers(triangles) == Numbers{0, 15, 351, 0});
   CHECK(numbers(std::get<1>(f(Integers{1}, Integers{9}, Integers::zeros(0)))) == Numbers{-1});
   CHECK_ERROR((f(Integers{1, 1, 1}, Integers{99, 5, 4}, table)), "slice", "index 5", "(3)");
-  CHECK_ERROR((f(Integers{1, 1, 1}, Integers{0, 0}, table)), "vmap", "3 and 2 differ");
+  CHECK_ERROR((f(Integers{1, 1, 1}, Integers{0, 0}, table)), "vmap", "3 and 2 of the mapped axes");
 }
 
 TEST_CASE("vmap and grad compose both ways, also through a rule for one sample", "[vmap]") {

@@ -59,6 +59,8 @@ TEST_CASE("reductions and softmax go along each row") {
 TEST_CASE("gradients pass through rows") {
   constexpr auto loss = [](auto r, auto w) { return sum(softmax(r).values * w) + sum(weft::max<1>(r * 2)); };
   const auto slope = weft::grad(loss)(Rows{{0, std::log(3.F), 5}, {0, 2, 3}}, Floats{1, 0, 7});
+  CHECK(slope.offsets(1) == 2);
+  CHECK(slope.offsets(2) == 3);
   for (int i = 0; const double expected : {0.1875, 2 - 0.1875, 2.0}) CHECK(slope.values(i++) == Approx(expected));
 }
 

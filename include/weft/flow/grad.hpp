@@ -63,7 +63,7 @@ struct Gradient {
     } else {
       refuse<Misuse<&loss_is_not_scalar, Results>>();
     }
-    const auto gradient = detail::with_nodes(chosen, slopes.begin());
+    const auto gradient = detail::with_derivatives(chosen, slopes.begin());
     if constexpr (WithValue) {
       return std::pair{results, gradient};
     } else {

@@ -83,8 +83,8 @@ struct Jvp {
       Vector<Value> results = detail::nodes_of(call.results);
       Vector<Value> tangents = push_forward(builder, call.begin, end, seeds, results, /*replaces=*/true);
       for (int i = 0; i < results.size(); ++i) tangents[i] = cast(tangents[i], results[i].dtype());
-      return std::pair{detail::with_nodes(call.results, results.begin()),
-                       detail::with_nodes(call.results, tangents.begin())};
+      const auto y = detail::with_nodes(call.results, results.begin());
+      return std::pair{y, detail::with_derivatives(y, tangents.begin())};
     } else {
       return std::pair{refused<VectorIsMissing<F>>(std::get<0>(all)), std::get<0>(all)};
     }
@@ -108,7 +108,7 @@ struct Vjp {
       auto results = call.results;
       tree::for_each([&](auto& leaf) { leaf.detail_value = pullback.primal(leaf.detail_value); }, results);
       const Vector<Value> cotangents = pullback(detail::seeds_for(results, Call::vectors(all), "vjp"));
-      return std::pair{results, detail::with_nodes(call.chosen, cotangents.begin())};
+      return std::pair{results, detail::with_derivatives(call.chosen, cotangents.begin())};
     } else {
       return std::pair{refused<VectorIsMissing<F>>(std::get<0>(all)), std::get<0>(all)};
     }

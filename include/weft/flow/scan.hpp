@@ -1,6 +1,7 @@
 // `scan`: a loop that walks along a batch and stacks its results.
 #pragma once
 
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -98,11 +99,12 @@ constexpr auto trace_scan(Builder& builder, const char* operation, const Step& s
   TreeLoop loop(builder, iterations, operation);
   const auto carry = loop.carry(start);
   const auto stacks = loop.carry(blank);
+  const char* const mismatch = std::string_view(operation) == "vmap" ? "the extents # and # of the mapped axes differ"
+                                                                     : "the leading extents # and # differ";
   // A guard would not do, since it goes with a part that the body does not read.
   for (const Size size : sizes) {
     if (size == iterations) continue;
-    builder.check(
-        {size, Check::equal, iterations, operation, "the leading extents # and # differ", {{iterations}, {size}}});
+    builder.check({size, Check::equal, iterations, operation, mismatch, {{iterations}, {size}}});
   }
   Sizes& all = builder.graph.sizes;
   const Size position =

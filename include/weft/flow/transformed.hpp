@@ -87,6 +87,25 @@ constexpr X with_nodes(X like, const Value* next) {
   return like;
 }
 
+template <bool KeepsIndices, class X>
+constexpr void take_derivatives(X& x, const Value*& next) {
+  if constexpr (tree::Node<X>) {
+    constexpr bool keeps = KeepsIndices || requires { requires X::derivative_keeps_indices; };
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (detail::take_derivatives<keeps>(tree::child<I>(x), next), ...);
+    }(tree::Positions<X>{});
+  } else if (const Value given = *next++; !KeepsIndices || is_floating(given.dtype())) {
+    node_of(x) = given;
+  }
+}
+
+/// The same for the derivatives of `x`. Offsets or a mask that say where its values lie, do so for those too.
+template <class X>
+constexpr X with_derivatives(X x, const Value* next) {
+  detail::take_derivatives<false>(x, next);
+  return x;
+}
+
 template <class Transform, class Choice, class F, class... S>
 constexpr auto record(Builder& builder, const F& f, std::tuple<S...> arguments) {
   const int begin = builder.graph.nodes.size();

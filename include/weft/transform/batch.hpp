@@ -38,39 +38,44 @@ constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const 
   return largest == none ? fixed : graph.sizes.maximum(largest, fixed);
 }
 
-/// All blocks have one extent, so the last may overlap the one before it.
-constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop, const Samples& samples) {
+/// A block has from `fewest` samples up to 256 times as many. All have one extent, so the last may overlap the one
+/// before.
+constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop, const Samples& samples,
+                                        Index fewest) {
   constexpr Index block_bytes = 1 << 20;
   constexpr Index few = 8;  // samples, whose memory is then a small multiple of one's
   Sizes& sizes = builder.graph.sizes;
   const Size count = builder.graph[loop.opener].size();
   const Size last = sizes.subtract(count, Sizes::one);
-  auto [rows, blocks] = blocks_of(sizes, last, largest_sample_bytes(builder.graph, loop, samples), block_bytes, 1);
+  auto [rows, blocks] = blocks_of(sizes, last, largest_sample_bytes(builder.graph, loop, samples), block_bytes, fewest);
   blocks = sizes.minimum(sizes.add(blocks, Sizes::one), count);
   if (!samples.can_batch() || sizes.value_or(count, few + 1) <= few || blocks == Sizes::one)
     return Batcher::run(builder, loop, samples, Sizes::zero, count);
   if (sizes.is_constant(blocks)) rows = sizes.constant(sizes[last].value / sizes[blocks].value + 1);
 
+  const BatchAxis axis{count, loop.stacks_last};
   Vector<Value> stacks;
   for (const int row : loop.rows)
-    stacks.push(builder.uninitialized(builder.graph[row].dtype, stacked(count, builder.graph[row].shape)));
+    stacks.push(builder.uninitialized(builder.graph[row].dtype, axis.added_to(builder.graph[row].shape)));
   LoopBuilder outer(builder, blocks);
   for (Value& stack : stacks) stack = outer.carry(stack);
   const Size extent = sizes.minimum(rows, count);
   const Size first = sizes.minimum(sizes.multiply(outer.iteration(), rows), sizes.subtract(count, extent));
   Vector<Value> written = Batcher::run(builder, loop, samples, first, extent);
   for (int i = 0; i < stacks.size(); ++i)
-    written[i] = update(stacks[i], offset_along(stacks[i].rank(), 0, first), written[i]);
+    written[i] = update(stacks[i], offset_along(stacks[i].rank(), axis.among(stacks[i].rank() - 1), first), written[i]);
   for (int i = 0; i < stacks.size(); ++i) outer.next(stacks[i], written[i]);
   outer.close();
   for (Value& stack : stacks) stack = outer.result(stack);
   return stacks;
 }
 
-/// Each of the loop's rows for all its samples, stacked along axis 0. The loop's count is not negative.
+/// Each of the loop's rows for all its samples, stacked. The loop's count is not negative.
 constexpr Vector<Value> stack_samples(Builder& builder, const SampleLoop& loop, Batching batching) {
   const Samples samples(builder.graph, loop);
-  if (batching == Batching::blocks) return batch_in_blocks(builder, loop, samples);
+  if (batching == Batching::blocks) return batch_in_blocks(builder, loop, samples, 1);
+  // A slow sample then holds up only its own block, which is still large enough for threads to share.
+  if (samples.wait_for_each_other()) return batch_in_blocks(builder, loop, samples, 16);
   return Batcher::run(builder, loop, samples, Sizes::zero, builder.graph[loop.opener].size());
 }
 
@@ -79,14 +84,15 @@ constexpr Vector<Value> stack_samples(Builder& builder, const SampleLoop& loop, 
 constexpr SampleLoop with_scalar_samples(Builder& builder, SampleLoop loop) {
   const int begin = builder.graph.nodes.size();
   if (!append_as_scalars(builder, loop.opener, loop.end + 1, loop.rows, 1)) return loop;
-  return {begin, builder.graph.nodes.size() - 1, loop.rows};
+  return {begin, builder.graph.nodes.size() - 1, loop.rows, loop.stacks_last};
 }
 
 /// Stacks the values that `body(i)` builds, for each size `i` from 0 up to `count`.
 template <class Body>
-constexpr Vector<Value> for_each_sample(Builder& builder, Size count, Batching batching, const Body& body) {
+constexpr Vector<Value> for_each_sample(Builder& builder, Size count, Batching batching, const Body& body,
+                                        bool stacks_last = false) {
   LoopBuilder loop(builder, count);
-  SampleLoop samples{.opener = builder.region, .rows = {}};
+  SampleLoop samples{.opener = builder.region, .rows = {}, .stacks_last = stacks_last};
   for (const Value row : body(loop.iteration())) samples.rows.push(row.id);
   loop.close();
   samples.end = builder.graph.nodes.size() - 1;

@@ -17,6 +17,7 @@ template <class Values, class Mask>
 struct Masked {
   Values values;
   Mask mask;
+  static constexpr bool derivative_keeps_indices = true;
 
   /// The values, with `fill` in place of the hidden ones.
   template <detail::Plain Fill>

@@ -57,6 +57,7 @@ template <class Values, class Offsets>
 struct Ragged {
   Values values;
   Offsets offsets;
+  static constexpr bool derivative_keeps_indices = true;
 
   [[nodiscard]] constexpr auto row_count() const { return weft::extent<0>(offsets) - 1; }
 

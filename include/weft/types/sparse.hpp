@@ -68,6 +68,7 @@ struct Sparse {
   Values values;
   Indices indices;
   Shape dense_shape;
+  static constexpr bool derivative_keeps_indices = true;
 
   /// Other values, of which there are as many, at the same places.
   template <detail::Plain Others>

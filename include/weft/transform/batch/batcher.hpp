@@ -12,14 +12,18 @@ namespace weft::detail {
 
 class Batcher {
  public:
-  /// The rows of the `count` samples from `first` on, stacked along axis 0.
+  /// The rows of the `count` samples from `first` on, stacked.
   static constexpr Vector<Value> run(Builder& builder, const SampleLoop& loop, const Samples& samples, Size first,
                                      Size count) {
     Batcher batcher(builder, loop, samples, first, count);
-    if (!samples.can_batch()) return batcher.one_by_one(loop.opener + 1, loop.end, loop.rows);
-    batcher.walk(loop.opener + 1, loop.end);
     Vector<Value> stacks;
-    for (const int row : loop.rows) stacks.push(batcher.axis_.moved_to(batcher.batched(row), 0));
+    if (samples.can_batch()) {
+      batcher.walk(loop.opener + 1, loop.end);
+      for (const int row : loop.rows) stacks.push(batcher.batched(row));
+    } else {
+      stacks = batcher.one_by_one(loop.opener + 1, loop.end, loop.rows);
+    }
+    for (Value& stack : stacks) stack = batcher.axis_.moved_to(stack, loop.stacks_last ? stack.rank() - 1 : 0);
     return stacks;
   }
 

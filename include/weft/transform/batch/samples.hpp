@@ -12,6 +12,7 @@ namespace weft::detail {
 struct SampleLoop {
   int opener = none, end = none;
   Vector<int> rows;
+  bool stacks_last = false;  // the samples are wanted along the last axis, and not the first
 };
 
 class Samples {
@@ -33,6 +34,13 @@ class Samples {
   [[nodiscard]] constexpr bool can_batch() const { return can_batch_; }
   /// Whether a sample is too small to fill SIMD lanes by itself.
   [[nodiscard]] constexpr bool are_small() const { return are_small_; }
+
+  /// Whether one sample can keep a loop going for all.
+  [[nodiscard]] constexpr bool wait_for_each_other() const {
+    for (const int id : nodes_)
+      if (graph_[id].kind == Kind::loop && diverges(id) && !is_serial(id) && !is_conditional(graph_[id])) return true;
+    return false;
+  }
 
   [[nodiscard]] constexpr bool is_live(int id) const { return facts_[id].is_live; }
   [[nodiscard]] constexpr bool varies(int id) const { return id != none && id < end_ && facts_[id].varies; }

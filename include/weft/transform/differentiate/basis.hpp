@@ -23,8 +23,8 @@ class Basis {
     Size first = Sizes::zero, count = Sizes::zero;  // of its directions
     bool is_split = false;                          // its elements have the seeds
 
-    [[nodiscard]] constexpr Value part_of(Value stack) const {
-      return count == stack.shape()[0] ? stack : part_along(stack, 0, first, count);
+    [[nodiscard]] constexpr Value part_of(Value stack, int axis) const {
+      return count == stack.shape()[axis] ? stack : part_along(stack, axis, first, count);
     }
   };
 

@@ -129,10 +129,11 @@ class Jacobians {
         join_columns(blocks, basis, sweep);
         continue;
       }
-      const Vector<Value> stacks = for_each_sample(builder_, basis.count(), Batching::blocks, sweep);
+      const Vector<Value> stacks =
+          for_each_sample(builder_, basis.count(), Batching::blocks, sweep, /*stacks_last=*/true);
       for (const Basis::Leaf& leaf : basis.leaves())
         for (int result = 0; result < results_.size(); ++result)
-          set(blocks, result, leaf.number, move_axis(leaf.part_of(stacks[result]), 0, results_[result].rank()));
+          set(blocks, result, leaf.number, leaf.part_of(stacks[result], results_[result].rank()));
     }
     return blocks;
   }
@@ -181,7 +182,7 @@ class Jacobians {
         stacks = for_each_sample(builder_, basis.count(), Batching::blocks, sweep);
       for (const Basis::Leaf& leaf : basis.leaves())
         for (int input = 0; input < inputs_.size() && leaf.count != Sizes::zero; ++input)
-          set(blocks, leaf.number, input, is_single ? stacks[input] : leaf.part_of(stacks[input]));
+          set(blocks, leaf.number, input, is_single ? stacks[input] : leaf.part_of(stacks[input], 0));
     }
     return blocks;
   }
