@@ -115,6 +115,11 @@ TEST_CASE("what has no complex form is refused") {
   CHECK_ERROR(grad([](auto x) { return sum(x); })(z), "grad: the function must return");
 }
 
+TEST_CASE("a quotient keeps its finite part where the other overflows") {
+  const Tensor<Single> quotient = Tensor<Single>(Single(1e21F, 1)) / Tensor<Single>(Single(1e-31F, 0));
+  CHECK(quotient.item().imag() == Approx(1e31));
+}
+
 TEST_CASE("a compiled function takes complex views, numbers, tables and state") {
   static constexpr Single turns[]{{0, 1}, {0, -1}};
   constexpr auto orbit = compile([](auto c, auto shift) {

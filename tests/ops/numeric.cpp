@@ -167,6 +167,16 @@ TEST_CASE("the elements of a long line are found by rank as a sort finds them") 
   check_ranks_of_long_lines<double>();
 }
 
+TEST_CASE("on a repeated last point, interp takes its slope from that point alone") {
+  add_numeric_ops();
+  const auto loss = [](const Values& x) {
+    return interp(AnySymbol(x[0]), AnySymbol(x[1]), AnySymbol(x[2])).detail_node;
+  };
+  const std::vector point{array<double>({}, {1}), array<double>({3}, {0, 1, 1}), array<double>({3}, {5, 6, 7})};
+  CHECK(numbers(run_traced(simplify(trace(loss, point, true)), point, numpy::op_table())[2]) ==
+        std::vector<double>{0, 0, 1});
+}
+
 TEST_CASE("medians, running products and interpolation take a batch of samples") {
   add_numeric_ops();
   Builder builder;

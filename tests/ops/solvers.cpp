@@ -130,7 +130,7 @@ TEST_CASE("the first two derivatives of the solvers and the decompositions agree
     // A heavy diagonal keeps the matrices far from singular.
     const Index rows = shapes[0][shapes[0].rank - 2];
     const Index columns = shapes[0][shapes[0].rank - 1];
-    for (Index i = 0; detail::Bits& element : point[0].elements) {
+    for (Index i = 0; detail::Bits & element : point[0].elements) {
       if (i / columns % rows == i % columns) element = detail::to_bits(2.0 + static_cast<double>(i % columns));
       ++i;
     }

@@ -78,7 +78,8 @@ struct Outline {
       if ((kind == structure && key(i) != given.key(i)) || !children[i].admits(given.children[i], may_convert))
         return false;
     const bool converts =
-        may_convert && given.is_number && ((is_real_floating(dtype) && !is_complex(given.dtype)) || (is_integer(dtype) && is_integer(given.dtype)));
+        may_convert && given.is_number &&
+        ((is_real_floating(dtype) && !is_complex(given.dtype)) || (is_integer(dtype) && is_integer(given.dtype)));
     return kind != tensor || ((dtype == given.dtype || converts) && compatible(dims, given.dims));
   }
 };

@@ -103,6 +103,7 @@ struct MatrixRoutine {
     if constexpr (std::floating_point<T>) {
       const Dims& dims = call.operands[0].dims;
       const Index count = checked_size(Op::name, leading_axes(dims, dims.rank - 2), 1);
+      if (checked_size(Op::name, dims, 1) == 0 && checked_size(Op::name, call.result.dims, 1) == 0) return;
       for (Index number = 0; number < count; ++number) Op::template each<T, Arch>(call, number);
     } else {
       fail(std::string(Op::name) + ": a 16-bit float must be widened first");
@@ -336,23 +337,6 @@ struct Cholesky : MatrixRoutine<Cholesky> {
 };
 
 }  // namespace prim
-
-template <class Rule, std::size_t... I>
-inline constexpr OpInfo rule_of_several{.name = Rule::rule,
-                                        .id = hash_name(Rule::rule),
-                                        .arity = sizeof...(I),
-                                        .can_derive = true,
-                                        .derive = &derive_op<Rule, I...>};
-
-/// As `with_rule`, for `y` as a function of several arguments.
-template <class Rule, std::same_as<Value>... X>
-constexpr Value with_rule_of(Value y, X... x) {
-  const Value arguments[]{x...};
-  [&]<std::size_t... I>(std::index_sequence<I...>) {
-    attach_rule(rule_of_several<Rule, I...>, arguments, &y);
-  }(std::index_sequence_for<X...>{});
-  return y;
-}
 
 /// The result of an attempt on `a`, provided that no matrix failed. The texts are for one matrix and for a batch.
 constexpr Value unless_failed(const Attempt& attempt, Value a, const char* operation, const char* of_one,

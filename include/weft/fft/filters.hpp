@@ -172,11 +172,10 @@ constexpr Filtered sosfilt(Value sections, Value x, Value state = {}) {
                         .mistake = &not_sections};
   for (int axis = 0; axis < shape.rank; ++axis) state = expect_extent(state, axis, shape[axis], complaint);
 
-  const PerAxis<int> in_order = IndexMap::identity(x.rank()).axis;
   const Value weights = widen(sections);
-  const Value by_time = permute(widen(x), splice_axes(leading_axes(in_order, last), 0, 0, {last}));
+  const Value by_time = move_axis(widen(x), last, 0);
   const Cascade cascade(weights, by_time, widen(state));
-  const Value y = cast(permute(cascade.signal, splice_axes(pick_axes(in_order, ~1), last, 0, {0})), type);
+  const Value y = cast(move_axis(cascade.signal, 0, last), type);
   return {y, cast(cascade.state, type)};
 }
 

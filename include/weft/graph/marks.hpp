@@ -2,7 +2,9 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <limits>
+#include <utility>
 
 #include "weft/graph/build/elementwise.hpp"
 
@@ -51,22 +53,31 @@ constexpr void for_each_argument(const Graph& graph, int call, F f) {
 }
 
 template <class Rule>
-inline constexpr OpInfo rule_info{.name = Rule::rule,
-                                  .id = hash_name(Rule::rule),
-                                  .arity = 1,
-                                  .can_derive = true,
-                                  .derive = &derive_op<Rule, 0>,
-                                  .is_separable = requires {Rule::is_separable;
-}  // namespace weft::detail
-}
-;
+concept SeparableRule = Rule::is_separable;
 
-/// `y` as a function of `x` alone, whose derivative is `Rule::derivative(g, y, x)`, as for an op. `Rule::rule` names
-/// it.
+template <class Rule, std::size_t... I>
+constexpr OpInfo describe_rule(std::index_sequence<I...> /*arguments*/) {
+  return {.name = Rule::rule,
+          .id = hash_name(Rule::rule),
+          .arity = sizeof...(I),
+          .can_derive = true,
+          .derive = &derive_op<Rule, I...>,
+          .is_separable = SeparableRule<Rule>};
+}
+template <class Rule, std::size_t Arity = 1>
+inline constexpr OpInfo rule_info = describe_rule<Rule>(std::make_index_sequence<Arity>{});
+
+/// `y` as a function of some arguments alone, whose derivative is `Rule::derivative(g, y, x...)`, as for an op.
+/// `Rule::rule` names it.
+template <class Rule, std::same_as<Value>... X>
+constexpr Value with_rule_of(Value y, X... x) {
+  const Value arguments[]{x...};
+  attach_rule(rule_info<Rule, sizeof...(X)>, arguments, &y);
+  return y;
+}
 template <class Rule>
 constexpr Value with_rule(Value x, Value y) {
-  attach_rule(rule_info<Rule>, &x, &y);
-  return y;
+  return with_rule_of<Rule>(y, x);
 }
 
 struct PassThrough {

@@ -41,7 +41,8 @@ inline constexpr Bits infinity_bits = to_bits(std::numeric_limits<double>::infin
 constexpr Bits narrow(DType type, Bits bits) {
   // A conversion that overflows is not a constant expression.
   const Bits magnitude = bits & ~sign_bit;
-  if (is_floating(type) && part_type(type) != DType::f64 && magnitude >= to_bits(0x1.ffffffp127) && magnitude < infinity_bits)
+  if (is_floating(type) && part_type(type) != DType::f64 && magnitude >= to_bits(0x1.ffffffp127) &&
+      magnitude < infinity_bits)
     return (bits & sign_bit) | infinity_bits;
   return visit_dtype(type, [bits]<class T>(std::type_identity<T>) { return to_bits(from_bits<T>(bits)); });
 }

@@ -28,7 +28,7 @@ struct RunPlan {
 
   Plan plan;
   std::vector<Parameter> parameters;
-  std::vector<DType> output_types;  // as the graph declared them
+  std::vector<DType> output_types;     // as the graph declared them
   std::vector<SizeList> step_sizes;    // what each step needs, apart from kernels
   std::map<int, SizeList> deep_sizes;  // to evaluate after a `measure` step, or under `none`, at the start
   SizeList parameter_sizes, output_sizes, late_output_sizes;

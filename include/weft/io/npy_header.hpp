@@ -20,7 +20,7 @@ namespace weft::detail::io {
 /// A kind and a width, such as "f4".
 inline std::string npy_type(DType dtype) {
   return (dtype == DType::boolean ? "b"
-          : is_complex(dtype) ? "c"
+          : is_complex(dtype)     ? "c"
           : is_floating(dtype)    ? "f"
           : is_unsigned(dtype)    ? "u"
                                   : "i") +

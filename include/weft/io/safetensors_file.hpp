@@ -31,7 +31,7 @@ using RawTensors = std::map<std::string, RawTensor>;
 inline std::string safetensors_type(DType dtype) {
   if (dtype == DType::boolean) return "BOOL";
   return (dtype == DType::bf16 ? "BF"
-          : is_complex(dtype) ? "C"
+          : is_complex(dtype)  ? "C"
           : is_floating(dtype) ? "F"
           : is_unsigned(dtype) ? "U"
                                : "I") +

@@ -142,7 +142,8 @@ Words real_words(const std::vector<T>& values, bool lone) {
   return aligned_reals(numbers, scientific ? std::chars_format::scientific : std::chars_format::fixed);
 }
 
-/// "1.5-2.j ": each part is lined up among its own kind. A `lone` number is "(1.5-2j)", or "-2j" if its real part is +0.
+/// "1.5-2.j ": each part is lined up among its own kind. A `lone` number is "(1.5-2j)", or "-2j" if its real part is
+/// +0.
 template <class Z>
 Words complex_words(const std::vector<Z>& values, bool lone) {
   std::vector<typename Z::value_type> parts[2];

@@ -165,9 +165,7 @@ class ChainBlocker {
 
   /// Puts the last axis first, or takes it back.
   static constexpr Value turn(Value x, bool back = false) {
-    PerAxis<int> order;
-    for (int axis = 0; axis < x.rank(); ++axis) order.push_back((axis + (back ? 1 : x.rank() - 1)) % x.rank());
-    return permute(x, order);
+    return back ? move_axis(x, 0, x.rank() - 1) : move_axis(x, x.rank() - 1, 0);
   }
 
   /// The turned block of an array that a loop reads by columns, if one has been made.

@@ -87,8 +87,9 @@ struct ComplexParts {
   /// Smith's method, which never squares the divisor, after a scaling that keeps its sums in range.
   [[nodiscard, gnu::cold]] constexpr Z over(Z z) const {
     const V reach = z.larger();
+    const V has_room = call<prim::LogicalAnd>(reach < tiny(), larger() < by_type(0x1p60, 0x1p950));
     const V scale =
-        where(call<prim::Maximum>(larger(), reach) > huge(), 0.5, where(reach < tiny(), 0x1p64, constant_like(re, 1)));
+        where(call<prim::Maximum>(larger(), reach) > huge(), 0.5, where(has_room, 0x1p64, constant_like(re, 1)));
     const V is_wide = size(z.re) >= size(z.im);
     const Z top = choose(is_wide, *this, {im, -re}).scaled(scale);
     const Z bottom = choose(is_wide, z, {z.im, -z.re}).scaled(scale);

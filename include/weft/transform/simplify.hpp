@@ -54,7 +54,7 @@ class Simplifier {
       case Kind::reduce: return reduce(node);
       case Kind::dot: return options_.keeps_products ? add(node) : dot(node);
       case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
-      case Kind::routine: return node.op->is_shortcut ? shortcut(node) : add(node);
+      case Kind::routine: return node.op->is_shortcut ? shortcut(source_[id], node) : add(node);
       case Kind::loop:
         for (int carry = id + 1; source_[carry].kind == Kind::carry; ++carry)
           if (const int initial = rewriter_[source_[carry].operands[0]]; initial != none)
@@ -74,9 +74,15 @@ class Simplifier {
     return builder_.add(graph_[id]).id;
   }
 
-  constexpr int shortcut(Node node) {
+  constexpr int shortcut(const Node& old, Node node) {
     int& formula = node.operands[node.op->arity - 1];
-    if (!options_.takes_shortcuts) return formula;
+    if (!options_.takes_shortcuts) {
+      // The verifier cannot ask for this, since a graph that has taken the shortcut has lost the formula.
+      if (const Node& given = source_[old.operands[node.op->arity - 1]];
+          given.dtype != old.dtype || given.shape != old.shape)
+        fail("a routine's formula does not have the type and the shape of its result");
+      return formula;
+    }
     formula = node.operands[0];
     return add(node);
   }

@@ -58,7 +58,7 @@ struct RepeatRuns : OnAnyType {
           at += short_run;
         } while (at < end && at <= all.length - short_run);
       }
-      for (; at < end; ++at) std::copy_n(rows + run * all.inner, all.inner, result + at * all.inner);
+      for (; at < end && all.inner > 0; ++at) std::copy_n(rows + run * all.inner, all.inner, result + at * all.inner);
     }
   }
 

@@ -1,12 +1,15 @@
 // Every routine of the core, as `X(Struct, number of operands)`, for whatever finds ops by name or by id.
 #pragma once
 
+#include "weft/graph/primitives/compress.hpp"
+#include "weft/graph/primitives/cumprod.hpp"
 #include "weft/graph/primitives/cumsum.hpp"
 #include "weft/graph/primitives/order.hpp"
+#include "weft/graph/primitives/order_statistics.hpp"
 #include "weft/graph/primitives/reduce_runs.hpp"
 #include "weft/graph/primitives/repeat_runs.hpp"
+#include "weft/graph/primitives/search.hpp"
 #include "weft/graph/primitives/segment_extremum.hpp"
-#include "weft/graph/primitives/shortcuts.hpp"
 
 // clang-format off
 #define WEFT_DETAIL_ROUTINES(X) \

@@ -11,8 +11,8 @@
 
 namespace weft {
 
-/// With `xy`, the first vector of `meshgrid` runs along the columns, and the second along the rows. With `ij`, each runs
-/// along the axis of its own number.
+/// With `xy`, the first vector of `meshgrid` runs along the columns, and the second along the rows. With `ij`, each
+/// runs along the axis of its own number.
 enum class GridIndexing : std::uint8_t { xy, ij };
 
 /// The tolerances of `isclose`, with NumPy's names and defaults.

@@ -9,7 +9,8 @@
 
 namespace weft {
 
-// Defines the tag `op::Tag<Keep, Axes...>`. It is no `ReductionOp`, since a handler for those may fill in what it hides.
+// Defines the tag `op::Tag<Keep, Axes...>`. It is no `ReductionOp`, since a handler for those may fill in what it
+// hides.
 #define WEFT_DETAIL_TAG(function, Tag)                                           \
   namespace op {                                                                 \
   template <bool Keep = false, int... Axes>                                      \

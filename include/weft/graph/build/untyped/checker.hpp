@@ -19,7 +19,8 @@ WEFT_DETAIL_MISTAKE(types_differ, types,
 WEFT_DETAIL_MISTAKE(number_does_not_fit, types,
                     "a floating number cannot take an integer tensor's type, nor any number a bool tensor's. Convert "
                     "the tensor with weft::cast<T>(x).");
-WEFT_DETAIL_MISTAKE(number_is_complex, types, "a complex number cannot take this tensor's type. Convert the tensor with weft::cast<T>(x).");
+WEFT_DETAIL_MISTAKE(number_is_complex, types,
+                    "a complex number cannot take this tensor's type. Convert the tensor with weft::cast<T>(x).");
 WEFT_DETAIL_MISTAKE(type_not_accepted, types,
                     "this operation does not take this element type. Convert with weft::cast<T>(x).");
 WEFT_DETAIL_MISTAKE(not_integers, types, "indices must be integers. Convert them with weft::cast<T>(x).");

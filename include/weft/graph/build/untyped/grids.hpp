@@ -59,7 +59,8 @@ constexpr Value isclose(std::same_as<Argument> auto a, Argument b, Value rtol, V
   const auto [x, y] = both;
   const auto room = cast(rtol, type) * call<prim::Abs>(y) + cast(atol, type);
   const auto is_near = call<prim::LogicalAnd>(call<prim::Abs>(x - y) <= room, call<prim::IsFinite>(y));
-  const auto are_nans = call<prim::LogicalAnd>(call<prim::LogicalAnd>(call<prim::IsNan>(x), call<prim::IsNan>(y)), equal_nan);
+  const auto are_nans =
+      call<prim::LogicalAnd>(call<prim::LogicalAnd>(call<prim::IsNan>(x), call<prim::IsNan>(y)), equal_nan);
   return call<prim::LogicalOr>(call<prim::LogicalOr>(is_near, x == y), are_nans);
 }
 

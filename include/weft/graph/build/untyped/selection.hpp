@@ -9,8 +9,9 @@
 #include "weft/graph/build/regions.hpp"
 #include "weft/graph/build/untyped/elementwise.hpp"
 #include "weft/graph/build/untyped/order.hpp"
+#include "weft/graph/primitives/compress.hpp"
 #include "weft/graph/primitives/repeat_runs.hpp"
-#include "weft/graph/primitives/shortcuts.hpp"
+#include "weft/graph/primitives/search.hpp"
 
 namespace weft::detail {
 
@@ -250,7 +251,8 @@ constexpr Value interp(Argument at, IsValue auto xp, Value fp, Argument left = {
   const auto backwards = slope * (x - x1) + y1;
   const auto is_level = call<prim::LogicalAnd>(y0 == y1, call<prim::LogicalNot>(call<prim::IsNan>(x)));
   const auto mended = detail::where(call<prim::IsNan>(line), detail::where(is_level, y0, backwards), line);
-  const auto inside = with_derivative_of(line, detail::where(x == x1, y1, detail::where(x == x0, y0, mended)));
+  const auto model = detail::where(x1 == x0, y1, line);
+  const auto inside = with_derivative_of(model, detail::where(x == x1, y1, detail::where(x == x0, y0, mended)));
   const auto is_before = x < end_of(xp, Sizes::zero);
   const auto is_after = x > end_of(xp, last);
   auto y = detail::where(is_before, end_of(fp, Sizes::zero), detail::where(is_after, end_of(fp, last), inside));

@@ -6,6 +6,8 @@
 #include <cstdint>
 
 #include "weft/graph/build/untyped/selection.hpp"
+#include "weft/graph/primitives/cumprod.hpp"
+#include "weft/graph/primitives/order_statistics.hpp"
 #include "weft/graph/primitives/rounding.hpp"
 
 namespace weft::detail {
@@ -31,7 +33,7 @@ constexpr Value count_present(const char* operation, IsValue auto x, int axes, D
 
 /// The elements of these ranks in each line along the last axis. An empty line gives NaN for rank 0.
 constexpr Value order_statistics(IsValue auto lines, Value ranks) {
-  constexpr Index few = 8;  // For more ranks, sorting once is quicker.
+  constexpr Index few = prim::OrderStatistics::most_ranks;
   const int last = lines.rank() - 1;
   const Extents longer = with_extent(lines.shape(), last, lines.sizes().add(lines.shape()[last], Sizes::one));
   const Value nans = lines.builder->constant(lines.dtype(), nan_like(lines).node().value(), longer);
@@ -61,8 +63,9 @@ constexpr Value quantiles(const char* operation, IsValue auto x, Value q, AxisLi
   const int last = kept.rank;
   const PerAxis<int> in_order = IndexMap::identity(x.rank()).axis;
   const Size length = sizes.product(pick_axes(terms.shape(), by.axes));
-  const auto lines = reshape(permute(terms, splice_axes(pick_axes(in_order, by.axes), 0, 0, pick_axes(in_order, ~by.axes))),
-                             splice_axes(kept, last, 0, {length}));
+  const auto lines =
+      reshape(permute(terms, splice_axes(pick_axes(in_order, by.axes), 0, 0, pick_axes(in_order, ~by.axes))),
+              splice_axes(kept, last, 0, {length}));
   const Value present = count_present(operation, lines, 1 << last, DType::f64);
   const Value count = skips_nans ? present : cast(builder.value_of(length), DType::f64);
 
@@ -94,7 +97,7 @@ constexpr Value quantiles(const char* operation, IsValue auto x, Value q, AxisLi
     result = result * where(insert_axes(present < count, 1 << last, shape), nan_like(result), 1);
   if (q.rank() == 0) return by.result(without_axes(result, 1 << last), keep);
 
-  result = permute(result, splice_axes(IndexMap::identity(last).axis, 0, 0, {last}));
+  result = move_axis(result, last, 0);
   Extents ones = terms.shape();
   for (const int axis : pick_axes(in_order, by.axes)) ones[axis] = Sizes::one;
   return rounded_to(x.dtype(), keep ? insert_axes(result, by.axes << 1, stacked(shape[last], ones)) : result);
@@ -159,7 +162,9 @@ constexpr Value nan_variance_over(const Reduction& by, IsValue auto ddof) {
 
 namespace untyped {
 
-constexpr Value median(IsValue auto x, AxisList axes, bool keep) { return quantiles("median", x, {}, axes, keep, false); }
+constexpr Value median(IsValue auto x, AxisList axes, bool keep) {
+  return quantiles("median", x, {}, axes, keep, false);
+}
 constexpr Value nanmedian(IsValue auto x, AxisList axes, bool keep) {
   return quantiles("nanmedian", x, {}, axes, keep, true);
 }
@@ -239,8 +244,9 @@ constexpr Value bincount(IsValue auto ids, Value weights = {}, Value minlength =
                              .problem = "numbers of shape {} and weights of shape {} differ in length",
                              .shown = {ids.shape(), weights.shape()},
                              .mistake = &lengths_differ});
-  ids = guard(as_positions(ids),
-              {Sizes::zero, Check::at_most, fewest, "bincount", "minlength # is negative", {{fewest}}, &negative_extent});
+  ids =
+      guard(as_positions(ids),
+            {Sizes::zero, Check::at_most, fewest, "bincount", "minlength # is negative", {{fewest}}, &negative_extent});
   const Size least = size_of(reduce(ids, 1, op_info<prim::Minimum, 2>, highest(DType::i64)));
   ids = guard(ids, {Sizes::zero, Check::at_most, least, "bincount", "the number # is negative", {{least}}});
   const Size greatest = size_of(reduce(ids, 1, op_info<prim::Maximum, 2>, lowest(DType::i64)));
@@ -273,10 +279,13 @@ constexpr Value histogram_bin_edges(IsValue auto x, Value bins, Value low = {}, 
   first = expect_all(call<prim::LogicalAnd>(low <= high, call<prim::IsFinite>(high - low)), first, "histogram",
                      "the range must be finite, and must not fall");
   const auto steps = cast(builder.value_of(count), first.dtype());
-  const auto position = cast(builder.iota({x.sizes().add(x.sizes().maximum(count, Sizes::zero), Sizes::one)}, 0), first.dtype());
-  // The choice keeps the product apart from the sum. Fused, an edge could fall on the other side of a value than NumPy's.
+  const auto position =
+      cast(builder.iota({x.sizes().add(x.sizes().maximum(count, Sizes::zero), Sizes::one)}, 0), first.dtype());
+  // The choice keeps the product apart from the sum. Fused, an edge could fall on the other side of a value than
+  // NumPy's.
   const auto is_last = position == steps;
-  return cast(detail::where(is_last, 0, position * ((last - first) / steps)) + detail::where(is_last, last, first), type);
+  return cast(detail::where(is_last, 0, position * ((last - first) / steps)) + detail::where(is_last, last, first),
+              type);
 }
 
 /// `weights` may be left empty.
@@ -301,7 +310,8 @@ constexpr Value histogram(IsValue auto x, Value edges, Value weights = {}) {
   const auto values = flattened(x);
   const auto is_at_end = values == view(edges, {.start = {bins}}, {});
   const auto ids = sorted_places(edges, values, true) - cast(is_at_end, DType::i64);
-  return part_along(bin_totals(ids, weights, x.sizes().add(bins, x.sizes().constant(2)), "histogram"), 0, Sizes::one, bins);
+  return part_along(bin_totals(ids, weights, x.sizes().add(bins, x.sizes().constant(2)), "histogram"), 0, Sizes::one,
+                    bins);
 }
 
 }  // namespace untyped
