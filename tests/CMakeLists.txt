@@ -3,8 +3,11 @@
 
 # Folders joined by + are one program, which spares the compiler what they have in common. These take longest to build,
 # so they start first, and a folder that is not listed follows them.
-set(programs ops nn types flow function+runtime session+interpreter mesh io+fft unrolled+plan+print simd+products
+set(programs ops nn types flow function+runtime session+interpreter mesh io unrolled+plan+print simd+products
              transform+graph tensor+base+tree)
+# `./dev test` leaves out these optional components, to stay short.
+set(long_programs eigen fft mesh nn)
+add_custom_target(short_tests)
 set(folders_with_sessions fft interpreter io mesh ops session)
 
 weft_find_catch2()
@@ -61,6 +64,11 @@ foreach(program IN LISTS programs unlisted)
       set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
       target_link_libraries(${target} PRIVATE weft_test_main)
       add_test(NAME ${program} COMMAND ${target})
+      if(program IN_LIST long_programs)
+        set_tests_properties(${program} PROPERTIES LABELS long)
+      else()
+        add_dependencies(short_tests ${target})
+      endif()
     endif()
     target_sources(${target} PRIVATE ${sources})
     if(folder IN_LIST folders_with_sessions)

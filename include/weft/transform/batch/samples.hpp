@@ -87,7 +87,10 @@ class Samples {
   constexpr void spread(int id) {
     const Node& node = graph_[id];
     Facts& own = facts_[id];
-    if (opens_region(node)) return void(own.diverges = own.diverges || size_varies(node.size()));
+    if (opens_region(node)) {
+      own.diverges = own.diverges || size_varies(node.size());
+      return;
+    }
     if (node.kind == Kind::end) return tell(facts_[node.operands[0]].diverges, varies(node.operands[1]));
     for (int i = 0; !own.varies && i < max_operands && node.operands[i] != none; ++i)
       own.varies = facts_[node.operands[i]].varies;
@@ -109,9 +112,10 @@ class Samples {
     const bool is_plain = is_pointwise(node.kind);  // and so has the shape of a node that has been judged
     if (!is_plain && varying_axes(node.shape) != 0) can_batch_ = false;
     if (!facts_[id].varies) return;
-    if (is_plain && node.region == opener_) return void(are_small_ = are_small_ && is_small(node));
+    if (is_plain) are_small_ = are_small_ && is_small(node);
+    if (is_plain && node.region == opener_) return;
     if (node.shape.rank == max_rank) can_batch_ = false;
-    const bool computes = is_plain || node.kind == Kind::reduce || node.kind == Kind::dot;
+    const bool computes = node.kind == Kind::reduce || node.kind == Kind::dot;
     if (computes && !(is_small(node) && is_small(graph_[node.operands[0]]) &&
                       (node.kind != Kind::dot || is_small(graph_[node.operands[1]]))))
       are_small_ = false;

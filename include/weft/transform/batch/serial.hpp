@@ -74,7 +74,8 @@ constexpr Vector<Value> Batcher::one_by_one(int begin, int end, const Vector<int
     map = axis_.within(map, loop.iteration());
     write.operands[0] = stacks[0].id;
     write.shape = stacks[0].shape();
-    if (write.kind == Kind::scatter) write = with_setting(write, static_cast<Bits>(write.axis() + axis_.shift()));
+    if (write.kind == Kind::scatter)
+      write = with_setting(write, static_cast<Bits>(write.axis()) + (axis_.is_last ? 0U : 1U));
     written.push(builder_.add(write));
   } else {
     sample.walk(begin, end, [&](int id) { return samples_.is_live(id) ? sample.copy(id) : Value{}; });
