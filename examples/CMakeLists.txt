@@ -16,9 +16,6 @@ endforeach()
 # GCC 12 warns falsely within its own AVX-512 intrinsics, where Eigen calls them.
 target_compile_options(example_nearest_mean PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
-# The quadrotor's Jacobians take more steps to trace than Clang allows by default.
-target_compile_options(example_quadrotor_ilqr PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fconstexpr-steps=20000000>)
-
 weft_add_ops(example_ops -O2)
 target_link_libraries(example_model_cli PRIVATE example_ops)
 

@@ -2,8 +2,6 @@
 // body's frame, and its controls are the thrusts of the four rotors. Units are SI.
 #pragma once
 
-#include <tuple>
-#include <utility>
 #include <weft/weft.hpp>
 
 #include "ilqr.hpp"
@@ -32,13 +30,7 @@ inline constexpr auto rate = [](auto x, auto u) {
 
 inline constexpr auto step = [](auto x, auto u) { return ilqr::runge_kutta(rate, period, x, u); };
 
-/// The Jacobians of each step of a path. `vmap(jacobian<0, 1>(step))` gives the same, but for a model of this size it
-/// needs a higher limit on constant evaluation than GCC's default.
-inline constexpr auto linearise = [](auto states, auto controls) {
-  const auto at_point = [](auto nothing, auto point) {
-    return std::pair{nothing, weft::jacobian<0, 1>(step)(point.first, point.second)};
-  };
-  return weft::scan(at_point, std::tuple{}, std::pair{states, controls}).second;
-};
+/// The Jacobians of each step of a path, by its state and by its control.
+inline constexpr auto linearise = weft::vmap(weft::jacobian<0, 1>(step));
 
 }  // namespace quadrotor

@@ -73,25 +73,34 @@ struct Rewriting {
   static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out()); }
 };
 
-// Most graphs skip these stages.
-template <bool Applies, class Before, Graph (*Pass)(const Graph&, int)>
-using Rewritten = std::conditional_t<Applies, SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
+/// Most graphs skip these stages. It is a struct because nested aliases that each name `Before` twice would have GCC
+/// test the innermost condition exponentially often.
+template <class Before, bool (*Applies)(const Graph&), Graph (*Pass)(const Graph&, int)>
+struct Rewritten {
+  using Stage = std::conditional_t<Applies(frozen<Before>), SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
+};
+
+constexpr bool has_loop_to_unroll(const Graph& graph) { return has_short_loop(graph, most_written_out()); }
+constexpr bool has_scalar_group(const Graph& graph) { return ScalarGroups(graph, most_written_out()).any(); }
+constexpr bool has_routine_to_stream(const Graph& graph) { return routine_to_stream(graph) != none; }
+constexpr bool has_join_to_peel(const Graph& graph) { return Joins(graph).any_root(); }
+
 template <class Before>
-using Unrolled = Rewritten<has_short_loop(frozen<Before>, most_written_out()), Before, unroll>;
+using Unrolled = typename Rewritten<Before, has_loop_to_unroll, unroll>::Stage;
 template <class Before>
-using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out()).any(), Before, scalarise>;
+using Scalarised = typename Rewritten<Before, has_scalar_group, scalarise>::Stage;
 template <class Before>
-using Blocked = Rewritten<has_chain(frozen<Before>), Before, block_loops>;
+using Blocked = typename Rewritten<Before, has_chain, block_loops>::Stage;
 template <class Before>
-using Skewed = Rewritten<has_stencil(frozen<Before>), Before, skew_loops>;
+using Skewed = typename Rewritten<Before, has_stencil, skew_loops>::Stage;
 template <class Before>
-using Shared = Rewritten<shares_matrix(frozen<Before>), Before, share_matrix>;
+using Shared = typename Rewritten<Before, shares_matrix, share_matrix>::Stage;
 template <class Before>
-using Streamed = Rewritten<routine_to_stream(frozen<Before>) != none, Before, stream_rows>;
+using Streamed = typename Rewritten<Before, has_routine_to_stream, stream_rows>::Stage;
 template <class Before>
-using Peeled = Rewritten<Joins(frozen<Before>).any_root(), Before, peel>;
+using Peeled = typename Rewritten<Before, has_join_to_peel, peel>::Stage;
 template <class Before>
-using Trimmed = Rewritten<has_fill_to_trim(frozen<Before>), Before, trim_fills>;
+using Trimmed = typename Rewritten<Before, has_fill_to_trim, trim_fills>::Stage;
 
 constexpr bool has_shortcut(const Graph& graph) {
   for (const Node& node : graph.nodes)

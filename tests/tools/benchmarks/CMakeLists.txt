@@ -61,9 +61,6 @@ weft_add_bench_objects(bench_control_peers "${best}" control/with_peers.cpp)
 weft_add_section(control control/ilqr_with_weft.cpp control/transforms_with_weft.cpp control/problems.cpp
                  $<TARGET_OBJECTS:bench_contest> $<TARGET_OBJECTS:bench_control_peers>)
 target_include_directories(bench_control PRIVATE ${PROJECT_SOURCE_DIR})
-# A batch of the quadrotor's Jacobians takes longer to trace than either compiler allows by default.
-target_compile_options(bench_control PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fconstexpr-steps=20000000>
-                       $<$<CXX_COMPILER_ID:GNU>:-fconstexpr-ops-limit=400000000>)
 target_link_libraries(bench_control PRIVATE ${CMAKE_DL_LIBS})
 
 weft_add_bench_objects(bench_swept -O2 sweep/kernels.cpp)

@@ -116,9 +116,8 @@ class Samples {
     if (is_plain && node.region == opener_) return;
     if (node.shape.rank == max_rank) can_batch_ = false;
     const bool computes = node.kind == Kind::reduce || node.kind == Kind::dot;
-    if (computes && !(is_small(node) && is_small(graph_[node.operands[0]]) &&
-                      (node.kind != Kind::dot || is_small(graph_[node.operands[1]]))))
-      are_small_ = false;
+    for (int i = 0; computes && i < node.arity(); ++i)
+      are_small_ &= is_small(node) && is_small(graph_[node.operands[i]]);
     if (node.kind == Kind::result) {
       const int opener = graph_[node.operands[0]].operands[0];
       const int first = is_alternative(graph_[opener]) ? graph_.alternative_to(opener) : opener;
@@ -128,7 +127,7 @@ class Samples {
     if (node.region == opener_) return;
     // Under a mask, every sample pays for the whole of each value, and a sample that is not there must raise no error.
     const bool takes_mask = !facts_[id].is_serial && (is_in(node.kind, Family::mark) || is_small(node)) &&
-                            !(node.kind == Kind::routine && node.op->may_fail);
+                            (node.kind != Kind::routine || !node.op->may_fail);
     for (int region = node.region; !takes_mask && region != opener_; region = graph_[region].region)
       if (diverges(region))
         facts_[is_alternative(graph_[region]) ? graph_.alternative_to(region) : region].is_serial = true;
