@@ -30,6 +30,7 @@ class Lent : Follower {
   Lent(const Lent& other) : Follower(&keep_values), shape_(other.shape_), region_(other.region_), old_(other.old_) {
     if (other.followed() != nullptr) follow(other.followed());
   }
+  // NOLINTNEXTLINE(performance-move-constructor-init): the copy follows the tensor before the other lets go
   Lent(Lent&& other) noexcept : Lent(std::as_const(other)) { other.let_go(); }
   Lent& operator=(const Lent&) = delete;
   ~Lent() { stop_following(); }
