@@ -277,9 +277,10 @@ TEST_CASE("a reduction over a join, and rolls of a strided view, store no joined
     return untyped::roll(x, x.builder->constant(DType::i32, to_bits(by)), 1);
   };
   const auto bend = [&](Value x) { return rolled(x, 1) + rolled(x, -1); };
-  CHECK(scratch_blocks(false, [](Value x) { return reduce_sum(untyped::concat({x, x * x}, 1), 3); }) == 0);
-  CHECK(scratch_blocks(false, [&](Value x) { return reduce_sum(bend(x) * x, 3); }) == 0);
-  CHECK(scratch_blocks(true, bend) == 0);
+  const auto joined_sum = [](Value x) { return reduce_sum(untyped::concat({x, x * x}, 1), 3); };
+  const auto energy = [&](Value x) { return reduce_sum(bend(x) * x, 3); };
+  const int blocks[]{scratch_blocks(false, joined_sum), scratch_blocks(false, energy), scratch_blocks(true, bend)};
+  for (const int count : blocks) CHECK(count == 0);
 }
 
 TEST_CASE("recurrences along the last axis agree with the reference when they are blocked") {
