@@ -52,7 +52,8 @@ void check_all(const std::vector<Case>& cases) {
     detail::Builder builder;
     const Pair x(builder.parameter(detail::DType::f64, {2}));
     builder.output(slope(x).detail_value);
-    builder.output(jacobian(slope)(x).detail_value);
+    builder.output(jacrev(slope)(x).detail_value);
+    builder.output(jacfwd(slope)(x).detail_value);
     detail::verify(builder.graph);
     const test::numpy::Arrays point{detail::PlainArray::from_memory(detail::DType::f64, {2}, each.point.data())};
     const detail::Plan plan = detail::make_plan(detail::simplify(builder.graph), {});
@@ -60,6 +61,15 @@ void check_all(const std::vector<Case>& cases) {
          {detail::evaluate_reference(builder.graph, ops, point), detail::PlanInterpreter(plan, ops, point, {}).run()}) {
       check_values(results[0], each.gradient);
       check_values(results[1], each.hessian);
+      // Going forward, a slope that is NaN spoils all of its own derivatives.
+      for (std::size_t i = 0; i < each.hessian.size(); ++i) {
+        const auto value = detail::from_bits<double>(results[2].elements[i]);
+        INFO("in forward mode, element " << i << " is " << value);
+        if (std::isfinite(value))
+          CHECK(value == Approx(each.hessian[i]).epsilon(1e-12).margin(1e-15));
+        else
+          CHECK((std::isnan(each.hessian[i]) || std::isnan(each.gradient[i / 2])));
+      }
     }
   }
 }

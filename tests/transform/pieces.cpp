@@ -53,8 +53,8 @@ class RandomProgram : RandomValues {
   /// An array of sevens whose rows are set one by one, up or down, from a row nearby.
   RandomCase rows_in_turn() && {
     const bool goes_up = chance(50);
-    const Index skipped = below(3);
-    const Index left = below(3);
+    const Index skipped = chance(60) ? 1 : below(3);
+    const Index left = chance(60) ? 0 : below(3);
     const Value sevens = constant_like(arguments_[0], 7);
     LoopBuilder loop(builder_, sizes().add(shape_[0], number(-skipped - left)));
     const Value x = loop.carry(sevens);

@@ -98,6 +98,7 @@ class Pullback {
 constexpr Vector<Value> push_forward(Builder& builder, int begin, int end, Seeds seeds, Vector<Value>& results,
                                      bool replaces) {
   LinearNodes made = seeds.begin_sweep(builder);
+  made.are_tangents = true;
   Vector<Adjoint> wanted;
   for (const Value y : results) wanted.push({y.id});
   Vector<Value> tangents;

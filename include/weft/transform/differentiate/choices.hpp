@@ -38,8 +38,8 @@ struct UnitRoots {
 /// Covers the nodes from `begin` to the end of the graph as it is now.
 class Choices {
  public:
-  constexpr Choices(Graph& graph, int begin, const Vector<int>& roots, const UnitRoots& basis)
-      : graph_(graph), begin_(begin), basis_(basis), facts_(graph.nodes.size() - begin) {
+  constexpr Choices(Graph& graph, int begin, const Vector<int>& roots, const UnitRoots& basis, bool are_tangents)
+      : graph_(graph), begin_(begin), basis_(basis), are_tangents_(are_tangents), facts_(graph.nodes.size() - begin) {
     for (const int root : roots) at(root).linear = true;
     spread();
   }
@@ -73,8 +73,11 @@ class Choices {
     return !is_sum(node) && !(is_product(node) && (is_tame(node.operands[0]) || is_tame(node.operands[1])));
   }
 
-  /// The operand of a `dot` that is linear and has gaps, if there is one.
+  /// The operand of a `dot` whose gaps must hide what they meet, if there is one. A cotangent meets an infinite slope
+  /// after the choice that left it out, and a tangent before.
   [[nodiscard]] constexpr int side_with_gaps(const Node& product) const {
+    for (int side = 0; are_tangents_ && side < 2; ++side)
+      if (!is_linear(product.operands[side]) && has_gaps(product.operands[side])) return side;
     for (int side = 0; side < 2; ++side)
       if (is_linear(product.operands[side]) && has_gaps(product.operands[side])) return side;
     return none;
@@ -226,6 +229,7 @@ class Choices {
   Graph& graph_;
   int begin_;
   const UnitRoots& basis_;
+  bool are_tangents_;
   Vector<Facts> facts_;
 };
 

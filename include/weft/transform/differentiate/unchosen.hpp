@@ -23,6 +23,7 @@ struct LinearNodes {
   Renaming products{};
   Size direction = none;  // of the basis
   UnitRoots basis{};
+  bool are_tangents = false;
 };
 
 class UnchosenRepair {
@@ -30,7 +31,7 @@ class UnchosenRepair {
   /// Appends a repaired copy of the nodes if they need one, and points `results` at it.
   static constexpr void run(Builder& builder, const LinearNodes& nodes, Vector<Value>& results) {
     const int end = builder.graph.nodes.size();
-    const Choices choices(builder.graph, nodes.begin, nodes.roots, nodes.basis);
+    const Choices choices(builder.graph, nodes.begin, nodes.roots, nodes.basis, nodes.are_tangents);
     int spoilt = nodes.begin;
     while (spoilt < end && !choices.may_spoil(spoilt)) ++spoilt;
     if (spoilt == end) return;
@@ -180,7 +181,7 @@ class UnchosenRepair {
     const Value model = dot(factors[0], factors[1]);
 
     factors[side] = g;
-    if (nodes_.products[id] == none) {
+    if (nodes_.products[id] == none || !choices_.is_linear(node.operands[side])) {
       // A chosen 0 becomes NaN, and so is not skipped, if any of the slopes that it meets is not finite.
       const int last = node.shape.rank - 1;
       const Value nan_or_zero = reduce_sum(factors[1 - side] * 0, 1 << (last - side));
