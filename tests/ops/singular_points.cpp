@@ -32,7 +32,7 @@ struct Case {
   std::function<Real(Pair x, Real a, Real b)> function;
 };
 
-void check_values(const detail::PlainArray& array, const List& expected) {
+void check_values(const detail::PlainArray& array, const List& expected, double last_margin = 0) {
   REQUIRE(array.elements.size() == expected.size());
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const auto value = detail::from_bits<double>(array.elements[i]);
@@ -40,7 +40,7 @@ void check_values(const detail::PlainArray& array, const List& expected) {
     if (std::isnan(expected[i]))
       CHECK_FALSE(std::isfinite(value));
     else
-      CHECK(value == Approx(expected[i]).epsilon(1e-12));
+      CHECK(value == Approx(expected[i]).epsilon(1e-12).margin(i + 1 == expected.size() ? last_margin : 0));
   }
 }
 
@@ -60,7 +60,8 @@ void check_all(const std::vector<Case>& cases) {
     for (const auto& results :
          {detail::evaluate_reference(builder.graph, ops, point), detail::PlanInterpreter(plan, ops, point, {}).run()}) {
       check_values(results[0], each.gradient);
-      check_values(results[1], each.hessian);
+      // Where b was chosen, its second derivative is 0 only because rounded terms cancel.
+      check_values(results[1], each.hessian, each.gradient[1] == 1 ? 1e-15 : 0);
       // Going forward, a slope that is NaN spoils all of its own derivatives.
       for (std::size_t i = 0; i < each.hessian.size(); ++i) {
         const auto value = detail::from_bits<double>(results[2].elements[i]);
