@@ -2726,6 +2726,7 @@ class GpuPlan : public RunPlan {
           const Target& target = usual_target)
       : RunPlan(graph, target), numbers(std::move(are_numbers)), ops_(std::move(ops)) {
     numbers.resize(parameters.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = numbers[i] && !is_complex(parameters[i].dtype);
     by_value = numbers;
     for (int kernel = 0; kernel < plan.kernels.size(); ++kernel) kernels.emplace_back(plan, kernel);
     list_sizes();
@@ -4330,7 +4331,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
     for (std::size_t position = 0; const PlanOutput& output : plan_.outputs) {
       const GpuPlan::Overwriting& overwriting = call_.plan.overwriting[position++];
       if (steps_.is_late(output) != are_late) continue;
-      const Node& node = graph_[output.node];
+      const Node node = steps_.declared(output);
       static_cast<void>(context_.allow(byte_count("run", node.dtype, dims_from(node.shape, sizes_))));
       call_.bindings.place(node, dims_from(node.shape, sizes_), are_late ? nullptr : &overwriting);
     }
@@ -4860,7 +4861,7 @@ auto planned(const auto& make) {
     return 0;
   };
   (static_cast<void>(tree::make<Passings>(note)), ...);
-  return make(graph_of<Traced>(), op_texts_for<frozen<Tracing<Traced>>>(), numbers, strided);
+  return make(graph_of<Traced>(), op_texts_for<real_graph_of<Traced>>(), numbers, strided);
 }
 
 template <class Traced, class... Passings>
@@ -4961,7 +4962,7 @@ class DeviceCall {
 
   const GpuProgram& program_;
   std::array<DeviceArgument, parameters> arguments_;
-  std::array<std::uint64_t, parameters> numbers_{};
+  std::array<std::uint64_t[2], parameters> numbers_{};  // room for a complex one
   std::array<const DeviceArray*, variable_count> variables_{};
   std::size_t arguments_seen_ = 0, variables_seen_ = 0;
   std::list<AnyTensor> evaluated_;
@@ -5505,7 +5506,7 @@ class HostWriter final : public Launcher {
              fill(needs_memory ? "$0 number$1"
                   : is_number  ? "$0 argument$1"
                                : "const $0* argument$1",
-                  {c_name(parameter.dtype), number}));
+                  {c_name(part_type(parameter.dtype)), number}));
       for (int axis = 0; axis < parameter.shape.rank; ++axis)
         if (has_axis(parameter.sets_input, axis)) parameters_ += ", i64 " + size(parameter.shape[axis]).text();
       manual_ += fill("//   argument$0: $1$2\n",

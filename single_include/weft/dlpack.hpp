@@ -28,7 +28,7 @@
 #endif
 
 // ==== weft/dlpack.hpp
-// `to_dlpack` and `from_dlpack`, for the tensors of <weft/cuda.hpp>. It needs DLPack's own header.
+// Exchanges tensors with other libraries without a copy, on the host or on a GPU. It needs DLPack's own header.
 
 // ==== weft/dynamic/dlpack.hpp
 // Shares tensors with other libraries through DLPack's structs.
@@ -51,10 +51,15 @@ namespace detail {
 template <class Managed>
 concept ManagedTensor = std::is_same_v<decltype(Managed::dl_tensor), DLTensor>;
 
+/// The element type, which is const in a read-only view.
+template <class X>
+using Pointee = std::remove_pointer_t<decltype(std::declval<X>().data())>;
+
 inline DLDataType dlpack_type(DType type) {
   constexpr int bool_code = 6;  // kDLBool, which DLPack has had since 0.8
   const int code = type == DType::boolean ? bool_code
                    : type == DType::bf16  ? int{kDLBfloat}
+                   : is_complex(type)     ? int{kDLComplex}
                    : is_floating(type)    ? int{kDLFloat}
                    : is_unsigned(type)    ? int{kDLUInt}
                                           : int{kDLInt};
@@ -62,8 +67,8 @@ inline DLDataType dlpack_type(DType type) {
 }
 
 /// Refuses a tensor that is not of the element type `type`, or cannot have the shape `wanted`.
-inline SharedArray shared_array(const DLTensor& x, DType type, const Dims& wanted) {
-  const auto refuse = [](const std::string& reason) { fail("from_dlpack: " + reason); };
+inline SharedArray shared_array(const char* operation, const DLTensor& x, DType type, const Dims& wanted) {
+  const auto refuse = [=](const std::string& reason) { fail(operation + (": " + reason)); };
   if (const DLDataType own = dlpack_type(type);
       x.dtype.code != own.code || x.dtype.bits != own.bits || x.dtype.lanes != 1)
     refuse("its elements are not " + std::string(name_of(type)) + ". They have DLPack's code " +
@@ -77,7 +82,7 @@ inline SharedArray shared_array(const DLTensor& x, DType type, const Dims& wante
                     .dtype = type,
                     .address = reinterpret_cast<std::uintptr_t>(x.data) + x.byte_offset};
   for (int axis = 0; axis < x.ndim; ++axis) array.dims.push_back(x.shape[axis]);
-  checked_size("from_dlpack", array.dims, bytes_of(type));
+  checked_size(operation, array.dims, bytes_of(type));
   if (!compatible(array.dims, wanted))
     refuse("it has shape " + shape_text(array.dims) + ", not " + shape_text(wanted, true));
   array.strides = dense_strides(array.dims);
@@ -85,9 +90,48 @@ inline SharedArray shared_array(const DLTensor& x, DType type, const Dims& wante
   return array;
 }
 
+/// The same for the view type `X`, which also heeds what the versioned struct says.
+template <class X, class Managed>
+SharedArray array_for(const char* operation, const Managed* managed) {
+  if (managed == nullptr) fail(std::string(operation) + ": the pointer is null");
+#if defined(DLPACK_MAJOR_VERSION)
+  if constexpr (requires { managed->version; }) {
+    if (managed->version.major != DLPACK_MAJOR_VERSION)
+      fail(std::string(operation) + ": it is of DLPack " + std::to_string(managed->version.major));
+    if ((managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0 && !std::is_const_v<Pointee<X>>)
+      fail(std::string(operation) + ": it is read-only, so the view needs const elements");
+  }
+#endif
+  return shared_array(operation, managed->dl_tensor, dtype_of<typename X::value_type>, X::shape_type::dims);
+}
+
+template <class X>
+  requires is_view<X>
+struct Sharing<X> {
+  static SharedArray lend(const X& x) {
+    return {.dtype = dtype_of<typename X::value_type>,
+            .dims = dims_of(x),
+            .strides = strides_of(x),
+            .address = reinterpret_cast<std::uintptr_t>(x.data()),
+            .is_read_only = std::is_const_v<Pointee<X>>};
+  }
+};
+
+template <class X>
+  requires is_tensor<X>
+struct Sharing<std::shared_ptr<X>> {
+  static SharedArray lend(const std::shared_ptr<X>& x) {
+    if (x == nullptr) fail("to_dlpack: the pointer is null");
+    SharedArray array = Sharing<decltype(weft::view(*x))>::lend(weft::view(*x));
+    array.owner = std::const_pointer_cast<std::remove_const_t<X>>(x);
+    return array;
+  }
+};
+
 }  // namespace detail
 
-/// Lends the memory of `x`, and keeps it alive until the receiver calls the deleter.
+/// Lends the memory of `x`, and keeps it alive until the receiver calls the deleter. On the host, `x` is a
+/// `std::shared_ptr` to a tensor, or a view, whose memory the caller must keep alive.
 template <detail::ManagedTensor Managed = DLManagedTensor, class X>
   requires requires(const X& x) { detail::Sharing<X>::lend(x); }
 [[nodiscard]] Managed* to_dlpack(const X& x) {
@@ -116,23 +160,40 @@ template <detail::ManagedTensor Managed = DLManagedTensor, class X>
   return &managed;
 }
 
-/// A view `X` of another library's tensor. The last copy of the view calls the deleter. After an error, that is still
-/// the caller's to do.
+/// Hands a tensor over. To keep it too, lend `view(x)` or a `std::shared_ptr`.
+template <detail::ManagedTensor Managed = DLManagedTensor, class X>
+  requires(detail::is_tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>>)
+[[nodiscard]] Managed* to_dlpack(X&& x) {
+  return weft::to_dlpack<Managed>(std::make_shared<X>(std::forward<X>(x)));
+}
+
+/// A `View` or a `StridedView` of another library's tensor on the host. Like any view it owns nothing, so the caller
+/// calls the deleter after its last use.
+template <class X, detail::ManagedTensor Managed>
+  requires detail::is_view<X>
+[[nodiscard]] X view_dlpack(const Managed* managed) {
+  using namespace detail;
+  const SharedArray array = array_for<X>("view_dlpack", managed);
+  if (array.place != SharedArray::host) fail("view_dlpack: the tensor is on a GPU. See from_dlpack");
+  if (array.address % alignof(Pointee<X>) != 0) fail("view_dlpack: its elements are not aligned");
+  auto* const data = reinterpret_cast<Pointee<X>*>(array.address);  // NOLINT(*-no-int-to-ptr)
+  if constexpr (Dense<X>) {
+    if (!array.is_dense())
+      fail("view_dlpack: it has strides " + shape_text(array.strides) + " for shape " + shape_text(array.dims) +
+           ", so it needs a StridedView");
+    return X(data, array.dims);
+  } else {
+    return X(data, array.dims, array.strides);
+  }
+}
+
+/// A view `X` of another library's tensor on a GPU. The last copy of the view calls the deleter. After an error, that
+/// is still the caller's to do.
 template <class X, detail::ManagedTensor Managed>
   requires requires(detail::SharedArray array) { detail::Sharing<X>::borrow("", array); }
 [[nodiscard]] X from_dlpack(Managed* managed) {
   using namespace detail;
-  if (managed == nullptr) fail("from_dlpack: the pointer is null");
-#if defined(DLPACK_MAJOR_VERSION)
-  if constexpr (requires { managed->version; }) {
-    if (managed->version.major != DLPACK_MAJOR_VERSION)
-      fail("from_dlpack: it is of DLPack " + std::to_string(managed->version.major));
-    if ((managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0 &&
-        !std::is_const_v<std::remove_pointer_t<decltype(std::declval<X>().data())>>)
-      fail("from_dlpack: it is read-only, so the view needs const elements");
-  }
-#endif
-  SharedArray array = shared_array(managed->dl_tensor, dtype_of<typename X::value_type>, X::shape_type::dims);
+  SharedArray array = array_for<X>("from_dlpack", managed);
   const std::shared_ptr<Managed*> owner(new Managed*(), [](Managed** held) {
     if (*held != nullptr && (*held)->deleter != nullptr) (*held)->deleter(*held);
     delete held;

@@ -28,7 +28,7 @@
 #endif
 
 // ==== weft/eigen.hpp
-// Eigen and weft together: views of each other's arrays, and linear solvers.
+// Eigen and weft together: views of each other's arrays, linear solvers, and decompositions.
 
 #include "weft.hpp"
 
@@ -43,6 +43,1464 @@
 #pragma GCC diagnostic pop
 #endif
 
+// ==== weft/eigen/decompositions.hpp
+// `qr`, `eigh`, `svd` and `lstsq`, on the last two axes.
+
+#include <concepts>
+#include <tuple>
+#include <utility>
+
+// ==== weft/eigen/orthogonal.hpp
+// The routines behind `qr`, `eigh` and `svd`, each over a batch of matrices, and their derivatives.
+//
+// Eigen's decompositions are slow to build, so all element types share those for double. They take their memory from
+// the heap. A matrix that is not finite gives NaN, and no error.
+
+#include <Eigen/Core>
+#include <Eigen/Eigenvalues>
+#include <Eigen/QR>
+#include <Eigen/SVD>
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <limits>
+
+// ==== weft/eigen/routines.hpp
+// The routines behind the solvers, each over a batch of square matrices, and their derivatives.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <utility>
+
+// ==== weft/eigen/factorise.hpp
+// LU and Cholesky factorisations, and cofactors, that work in place and never allocate.
+//
+// Eigen's own take pivots and packing buffers from the heap. These hand Eigen one tile at a time, in types whose
+// bounded size lets it keep the buffers on the stack.
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+
+namespace weft::detail {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// A row-major matrix in memory that something else owns.
+template <class T>
+struct DenseMatrix {
+  /// A product of two tiles of doubles then takes 64 KiB of stack, and runs near full speed.
+  static constexpr int tile_size = 64;
+
+  T* data;
+  Index rows, columns;
+
+  [[nodiscard]] auto whole() const {
+    return Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>(data, rows, columns);
+  }
+
+  /// The tile that begins at an element. The matrix's edges cut it short.
+  [[nodiscard]] auto tile(Index row, Index column) const {
+    using Bounded = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor, tile_size, tile_size>;
+    return Eigen::Map<Bounded, Eigen::Unaligned, Eigen::OuterStride<>>(
+        data + row * columns + column, std::min<Index>(tile_size, rows - row),
+        std::min<Index>(tile_size, columns - column), Eigen::OuterStride<>(columns));
+  }
+};
+
+/// Solves for the tiles of `b` at row `k`, from `first` on, with the triangle of `a`'s diagonal tile there. It then
+/// takes them out of the rows below for a lower triangle, or above for an upper one.
+template <int Triangle, class T>
+void eliminate(DenseMatrix<T> a, Index k, DenseMatrix<T> b, Index first) {
+  constexpr bool is_lower = (Triangle & Eigen::Lower) != 0;
+  for (Index column = first; column < b.columns; column += a.tile_size) {
+    auto solved = b.tile(k, column);
+    a.tile(k, k).template triangularView<Triangle>().solveInPlace(solved);
+    for (Index row = is_lower ? k + a.tile_size : 0; row < (is_lower ? a.rows : k); row += a.tile_size)
+      b.tile(row, column).noalias() -= a.tile(row, k) * solved;
+  }
+}
+
+/// Overwrites `b` with the solution for one triangle of `a`.
+template <int Triangle, class T>
+void substitute(DenseMatrix<T> a, DenseMatrix<T> b) {
+  const Index tiles = (a.rows + a.tile_size - 1) / a.tile_size;
+  for (Index step = 0; step < tiles; ++step)
+    eliminate<Triangle>(a, ((Triangle & Eigen::Lower) != 0 ? step : tiles - 1 - step) * a.tile_size, b, 0);
+}
+
+/// LU with partial pivoting. It calls `swapped(i, j)` for each exchange of rows, and returns false at a pivot of 0.
+template <class T, class F>
+bool factorise_lu(DenseMatrix<T> matrix, F swapped) {
+  auto a = matrix.whole();
+  const Index n = matrix.rows;
+  for (Index begin = 0; begin < n; begin += matrix.tile_size) {
+    const Index end = std::min(n, begin + matrix.tile_size);
+    for (Index k = begin; k < end; ++k) {
+      Index below = 0;
+      if (a.col(k).tail(n - k).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&below) == 0) return false;
+      if (below != 0) {
+        a.row(k).swap(a.row(k + below));
+        swapped(k, k + below);
+      }
+      for (Index row = k + 1; row < n; ++row) {
+        const T factor = a(row, k) /= a(k, k);
+        a.row(row).segment(k + 1, end - k - 1) -= factor * a.row(k).segment(k + 1, end - k - 1);
+      }
+    }
+    eliminate<Eigen::UnitLower>(matrix, begin, matrix, end);
+  }
+  return true;
+}
+
+/// Overwrites `b` with the solution of `a x = b`, and `a` with its factors. Returns false if `a` is singular.
+template <class T>
+bool solve_in_place(DenseMatrix<T> a, DenseMatrix<T> b) {
+  if (!factorise_lu(a, [&](Index i, Index j) { b.whole().row(i).swap(b.whole().row(j)); })) return false;
+  substitute<Eigen::UnitLower>(a, b);
+  substitute<Eigen::Upper>(a, b);
+  return true;
+}
+
+/// `sign` times the product of a diagonal, less the element `left_out`. With the exponent kept apart, only a result
+/// that is itself out of range overflows.
+template <class T>
+T diagonal_product(DenseMatrix<T> a, double sign, Index left_out = -1) {
+  double fraction = sign;
+  long exponent = 0;
+  for (Index k = 0; k < a.rows; ++k) {
+    if (k == left_out) continue;
+    int own = 0;
+    int carried = 0;
+    fraction = std::frexp(fraction * std::frexp(static_cast<double>(a.whole()(k, k)), &own), &carried);
+    exponent += own + carried;
+  }
+  return static_cast<T>(std::scalbln(fraction, exponent));
+}
+
+/// Rook pivoting: the row and the column, from `k` on, of an element that nothing else in either exceeds.
+template <class T>
+std::pair<Index, Index> rook_pivot(DenseMatrix<T> matrix, Index k) {
+  const auto a = matrix.whole();
+  const auto rest = a.bottomRightCorner(matrix.rows - k, matrix.rows - k);
+  Index row = 0;
+  Index column = 0;
+  for (Index better = 0;; column = better) {
+    const T size = rest.col(column).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&row);
+    if (!(rest.row(row).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&better) > size))
+      return {k + row, k + column};
+  }
+}
+
+/// Overwrites `result` with the cofactors of `matrix`, which it spoils. `exchanged` has room for one row.
+///
+/// With its rows and columns exchanged, the matrix is L D U for unit triangles, and its adjugate inv(U) adj(D) inv(L).
+/// The pivots keep the triangles' elements within 1, and adj(D) takes no division, so the rank does not matter.
+template <class T>
+void find_cofactors(DenseMatrix<T> matrix, T* exchanged, DenseMatrix<T> result) {
+  auto a = matrix.whole();
+  auto x = result.whole();
+  const Index n = matrix.rows;
+  x.setIdentity();
+  double sign = 1;
+  for (Index k = 0; k < n; ++k) {
+    const auto [row, column] = rook_pivot(matrix, k);
+    if ((row == k) != (column == k)) sign = -sign;
+    a.row(k).swap(a.row(row));
+    x.row(k).swap(x.row(row));
+    a.col(k).swap(a.col(column));
+    exchanged[k] = static_cast<T>(column);
+    if (a(k, k) == 0) continue;
+    auto right = a.row(k).tail(n - k - 1);
+    for (Index below = k + 1; below < n; ++below) a.row(below).tail(n - k - 1) -= (a(below, k) /= a(k, k)) * right;
+    right /= a(k, k);
+  }
+  substitute<Eigen::UnitLower>(matrix, result);
+  for (Index row = 0; row < n; ++row) x.row(row) *= diagonal_product(matrix, sign, row);
+  substitute<Eigen::UnitUpper>(matrix, result);
+  for (Index row = n - 1; row >= 0; --row) x.row(row).swap(x.row(static_cast<Index>(exchanged[row])));
+  x.transposeInPlace();
+}
+
+/// Overwrites the lower triangle of `a` with its Cholesky factor. Returns false if `a` is not positive definite.
+template <class T>
+bool factorise_cholesky(DenseMatrix<T> a) {
+  for (Index k = 0; k < a.rows; k += a.tile_size) {
+    auto diagonal = a.tile(k, k);
+    using InPlace = Eigen::Ref<typename decltype(diagonal)::PlainObject>;
+    if (Eigen::LLT<InPlace>(diagonal).info() != Eigen::Success) return false;
+    for (Index row = k + a.tile_size; row < a.rows; row += a.tile_size) {
+      auto solved = a.tile(row, k);
+      diagonal.transpose().template triangularView<Eigen::Upper>().template solveInPlace<Eigen::OnTheRight>(solved);
+      for (Index column = k + a.tile_size; column <= row; column += a.tile_size)
+        a.tile(row, column).noalias() -= solved * a.tile(column, k).transpose();
+    }
+  }
+  return true;
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
+// ==== weft/eigen/small.hpp
+// Writes the solvers out for small static matrices, as elementwise nodes over the batch, which fuse and vectorise.
+
+
+namespace weft::detail {
+
+/// A solve takes about 200 nodes at this size, and they grow with its cube.
+inline constexpr int largest_small_matrix = 4;
+
+constexpr bool is_small_matrix(Value a) {
+  const Index n = a.sizes().value_or(a.shape()[a.rank() - 1], dyn);
+  return n >= 1 && n <= largest_small_matrix;
+}
+
+/// A result, and for each matrix, whether it could not be factorised.
+struct Attempt {
+  Value result;
+  Value failed;
+};
+
+/// Holds a node for each element of a batch of square matrices, and one for each row of their right-hand sides.
+class SmallSystem {
+ public:
+  /// If it `spoils`, a matrix that fails gives NaN throughout. Otherwise the caller must not let its result be used.
+  constexpr SmallSystem(Value a, bool spoils)
+      : a_(a),
+        batch_(leading_axes(a.shape(), a.rank() - 2)),
+        n_(static_cast<int>(a.sizes()[a.shape()[batch_.rank]].value)),
+        spoils_(spoils) {}
+
+  constexpr Attempt cholesky() {
+    read_triangle(true);
+    for (int j = 0; j < n_; ++j) {
+      for (int i = j; i < n_; ++i)
+        for (int k = 0; k < j; ++k) at_[i][j] = at_[i][j] - at_[i][k] * at_[j][k];
+      fails_where(at_[j][j] <= zero_);
+      at_[j][j] = call<prim::Sqrt>(at_[j][j]);
+      for (int i = j + 1; i < n_; ++i) at_[i][j] = at_[i][j] / at_[j][j];
+    }
+    Value factor = a_.builder->uninitialized(a_.dtype(), a_.shape());
+    for (int i = 0; i < n_; ++i)
+      for (int j = 0; j < n_; ++j) factor = update(factor, element(i, j), j > i ? zero_ : spoilt(at_[i][j]));
+    return {factor, failed_};
+  }
+
+  /// By elimination with partial pivoting.
+  constexpr Attempt solve(Value b) {
+    read_rows(b);
+    for (int i = 0; i < n_; ++i)
+      for (int j = 0; j < n_; ++j) at_[i][j] = view(a_, element(i, j), batch_);
+    for (int k = 0; k < n_; ++k) {
+      raise_pivot(k);
+      for (int i = k + 1; i < n_; ++i) {
+        const Value factor = at_[i][k] / at_[k][k];
+        for (int j = k + 1; j < n_; ++j) at_[i][j] = at_[i][j] - factor * at_[k][j];
+        rows_[i] = rows_[i] - along_row(factor) * rows_[k];
+      }
+    }
+    substitute(false, false);
+    return solved(b);
+  }
+
+  /// With one triangle, and then if `twice`, with its transpose.
+  constexpr Attempt solve_triangular(Value b, bool lower, bool twice) {
+    read_rows(b);
+    read_triangle(lower);
+    for (int k = 0; k < n_; ++k) fails_where(at_[k][k] == zero_);
+    substitute(lower, false);
+    if (twice) substitute(!lower, true);
+    return solved(b);
+  }
+
+ private:
+  [[nodiscard]] constexpr IndexMap element(int row, int column) const {
+    IndexMap map = IndexMap::identity(batch_.rank);
+    map.start.push_back(a_.sizes().constant(row));
+    map.start.push_back(a_.sizes().constant(column));
+    return map;
+  }
+  [[nodiscard]] constexpr IndexMap row(int number) const {
+    IndexMap map = element(number, 0);
+    if (row_shape_.rank > batch_.rank) map.walk(batch_.rank + 1);
+    return map;
+  }
+
+  constexpr void read_triangle(bool lower) {
+    for (int i = 0; i < n_; ++i)
+      for (int j = lower ? 0 : i; j < (lower ? i + 1 : n_); ++j) at_[i][j] = view(a_, element(i, j), batch_);
+  }
+  constexpr void read_rows(Value b) {
+    if (const Size columns = b.shape()[batch_.rank + 1]; columns != Sizes::one) row_shape_.push_back(columns);
+    for (int i = 0; i < n_; ++i) rows_[i] = view(b, row(i), row_shape_);
+  }
+
+  [[nodiscard]] constexpr Value along_row(Value x) const {
+    return row_shape_.rank == batch_.rank ? x : insert_axes(x, 1 << batch_.rank, row_shape_);
+  }
+  [[nodiscard]] constexpr Value spoilt(Value x) const { return spoils_ ? where(failed_, nan_like(x), x) : x; }
+  constexpr void fails_where(Value mask) { failed_ = failed_.id == none ? mask : call<prim::LogicalOr>(failed_, mask); }
+
+  static constexpr void exchange_where(Value mask, Value& first, Value& second) {
+    const Value old = first;
+    first = where(mask, second, old);
+    second = where(mask, old, second);
+  }
+
+  /// Moves the row whose element in column `k` is greatest up to row `k`. A column with a NaN is not singular.
+  constexpr void raise_pivot(int k) {
+    Value greatest = k + 1 < n_ ? call<prim::Abs>(at_[k][k]) : at_[k][k];
+    for (int i = k + 1; i < n_; ++i) {
+      const Value size = call<prim::Abs>(at_[i][k]);
+      const Value is_greater = size > greatest;
+      greatest = call<prim::Maximum>(greatest, size);
+      for (int j = k; j < n_; ++j) exchange_where(is_greater, at_[k][j], at_[i][j]);
+      exchange_where(along_row(is_greater), rows_[k], rows_[i]);
+    }
+    fails_where(greatest == zero_);
+  }
+
+  constexpr void substitute(bool downwards, bool transposed) {
+    for (int step = 0; step < n_; ++step) {
+      const int i = downwards ? step : n_ - 1 - step;
+      for (int earlier = 0; earlier < step; ++earlier) {
+        const int j = downwards ? earlier : n_ - 1 - earlier;
+        rows_[i] = rows_[i] - along_row(transposed ? at_[j][i] : at_[i][j]) * rows_[j];
+      }
+      rows_[i] = rows_[i] / along_row(spoilt(at_[i][i]));
+    }
+  }
+
+  [[nodiscard]] constexpr Attempt solved(Value b) const {
+    Value x = b.builder->uninitialized(b.dtype(), b.shape());
+    for (int i = 0; i < n_; ++i) x = update(x, row(i), rows_[i]);
+    return {x, failed_};
+  }
+
+  Value a_;
+  Extents batch_;
+  Extents row_shape_ = batch_;  // with an axis for the columns, unless there is only one
+  int n_;
+  bool spoils_;
+  Value zero_ = a_.builder->constant(a_.dtype(), 0, batch_);
+  Value failed_;
+  Value at_[largest_small_matrix][largest_small_matrix]{};
+  Value rows_[largest_small_matrix]{};
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Whom a singular matrix is reported to. If `quiet`, nobody, and its result is NaN. Files hold these numbers.
+enum class Solving : std::uint8_t { solve = 0, inverse = 1, gradient = 2, quiet = 3, triangular = 4, factored = 5 };
+
+constexpr const char* operation_of(Solving purpose) {
+  switch (purpose) {
+    case Solving::inverse: return "inverse";
+    case Solving::gradient: return "grad";
+    case Solving::triangular: return "solve_triangular";
+    case Solving::factored: return "cholesky_solve";
+    default: return "solve";
+  }
+}
+
+/// What the matrix of a linear system is: all of `a`, one of its triangles, or its lower triangle times the transpose.
+enum class System : std::uint8_t { general, lower, upper, factored };
+
+constexpr Value solution(Value a, Value b, Solving purpose, System system = System::general);
+constexpr Value cofactors_of(Value a);
+
+/// An int64 like `x`: how far each element of its matrices lies below the diagonal.
+constexpr Value below_diagonal(Value x) {
+  const Value rows = x.builder->iota(x.shape(), x.rank() - 2);
+  return rows - x.builder->iota(x.shape(), x.rank() - 1);
+}
+
+constexpr Value lower_triangle(Value x) { return where(below_diagonal(x) < 0, 0, x); }
+constexpr Value upper_triangle(Value x) { return where(below_diagonal(x) > 0, 0, x); }
+constexpr Value symmetric_part(Value x) { return (x + transpose_matrices(x)) * 0.5; }
+
+constexpr Value inverse_of(Value a, Solving purpose) {
+  return solution(a, cast(below_diagonal(a) == 0, a.dtype()), purpose);
+}
+
+/// The cotangents of the matrices and of the right-hand sides, given that of the solution `x`.
+constexpr std::array<Value, 2> derive_solution(Value g, Value x, Value a, Solving purpose, System system) {
+  if (purpose != Solving::quiet) purpose = Solving::gradient;
+  const System transposed = system == System::lower ? System::upper : system == System::upper ? System::lower : system;
+  const Value to_b = solution(system == System::factored ? a : transpose_matrices(a), g, purpose, transposed);
+  const Value to_a = -dot(to_b, transpose_matrices(x));
+  switch (system) {
+    case System::general: return {to_a, to_b};
+    case System::lower: return {lower_triangle(to_a), to_b};
+    case System::upper: return {upper_triangle(to_a), to_b};
+    default: return {lower_triangle(dot(to_a + transpose_matrices(to_a), lower_triangle(a))), to_b};
+  }
+}
+
+/// In place of each element, the sum along the axis that is `back` from the end.
+constexpr Value line_totals(Value x, int back) {
+  const int axis = 1 << (x.rank() - back);
+  return insert_axes(reduce_sum(x, axis), axis, x.shape());
+}
+
+[[noreturn, gnu::cold]] inline void refuse_matrix(const char* operation, const Dims& dims, Index number,
+                                                  const char* problem) {
+  const std::string which = dims.rank == 2 ? "the matrix" : "matrix " + std::to_string(number) + " of the batch";
+  fail(std::string(operation) + ": " + which + " of shape " + shape_text(dims) + " is " + problem);
+}
+
+template <class T>
+void fill_with_nan(DenseMatrix<T> x) {
+  std::fill_n(x.data, x.rows * x.columns, std::numeric_limits<T>::quiet_NaN());
+}
+
+template <class T>
+void report_singular(const RoutineCall& call, Index number, Solving purpose, DenseMatrix<T> result) {
+  if (purpose != Solving::quiet) refuse_matrix(operation_of(purpose), call.operands[0].dims, number, "singular");
+  fill_with_nan(result);
+}
+
+/// Calls `Op::each<T, Arch>(call, number)` for every matrix of the first operand.
+template <class Op>
+struct MatrixRoutine {
+  template <class T>
+  static constexpr bool accepts = std::floating_point<T>;
+  static constexpr Bits on_batch(Bits setting) { return setting; }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    if constexpr (std::floating_point<T>) {
+      const Dims& dims = call.operands[0].dims;
+      const Index count = checked_size(Op::name, leading_axes(dims, dims.rank - 2), 1);
+      if (checked_size(Op::name, dims, 1) == 0 && checked_size(Op::name, call.result.dims, 1) == 0) return;
+      for (Index number = 0; number < count; ++number) Op::template each<T, Arch>(call, number);
+    } else {
+      fail(std::string(Op::name) + ": a 16-bit float must be widened first");
+    }
+  }
+
+  /// Whether the first operand holds square matrices, and the result has its type and the shape `result`.
+  static constexpr bool fits_matrices(const RoutineCall& call, const Dims& result) {
+    const RoutineCall::Array& a = call.operands[0];
+    return a.dims.rank >= 2 && a.dims[a.dims.rank - 1] == a.dims[a.dims.rank - 2] && call.result.dtype == a.dtype &&
+           call.result.dims == result;
+  }
+  /// The same where the second operand holds right-hand sides, and the result is like it.
+  static constexpr bool fits_system(const RoutineCall& call) {
+    const RoutineCall::Array& a = call.operands[0];
+    const RoutineCall::Array& b = call.operands[1];
+    const int last = a.dims.rank - 1;
+    return fits_matrices(call, b.dims) && b.dtype == a.dtype && b.dims == with_extent(a.dims, last, b.dims[last]);
+  }
+  static constexpr Node room_for_one(const Node& matrices) {
+    const Size n = matrices.shape.rank > 0 ? matrices.shape[matrices.shape.rank - 1] : Sizes::one;
+    return {.kind = Kind::uninitialized, .dtype = matrices.dtype, .shape = {n, n}};
+  }
+  static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a,
+                                        Index more_rows = 0) {
+    const Index n = a.dims[a.dims.rank - 1];
+    return room.is_scratch && room.dtype == a.dtype && room.dims == Dims{n + more_rows, n};
+  }
+
+  template <class T>
+  static DenseMatrix<T> matrix(const RoutineCall::Array& of, Index number) {
+    const Index rows = of.dims[of.dims.rank - 2];
+    const Index columns = of.dims[of.dims.rank - 1];
+    return {static_cast<T*>(of.data) + number * rows * columns, rows, columns};
+  }
+
+  /// Copies matrix `number` of `from` to matrix `place` of `to`.
+  template <class T>
+  static DenseMatrix<T> copied(const RoutineCall::Array& from, Index number, const RoutineCall::Array& to,
+                               Index place) {
+    const DenseMatrix<T> source = matrix<T>(from, number);
+    T* const data = static_cast<T*>(to.data) + place * source.rows * source.columns;
+    std::copy_n(source.data, source.rows * source.columns, data);
+    return {data, source.rows, source.columns};
+  }
+};
+
+namespace prim {
+
+/// Its operands are the matrices, the right-hand sides, and room for one matrix. Its setting is a `Solving`.
+struct Solve : MatrixRoutine<Solve> {
+  static constexpr const char* name = "solve";
+
+  static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    return fits_system(call) && is_room_for_one(call.operands[2], call.operands[0]);
+  }
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> x = copied<T>(call.operands[1], number, call.result, number);
+    if (!solve_in_place(copied<T>(call.operands[0], number, call.operands[2], 0), x))
+      report_singular(call, number, static_cast<Solving>(call.setting), x);
+  }
+
+  static constexpr auto derivative(auto g, auto x, auto a, auto /*b*/, auto /*scratch*/) {
+    const auto to = derive_solution(g, x, a, static_cast<Solving>(x.node().setting()), System::general);
+    return std::array{to[0], to[1], Value{}};
+  }
+  static constexpr int linear_operand = 1, columns_operand = 1;
+  static constexpr Value reach(Value /*x*/, Value paths) { return line_totals(paths, 2); }
+};
+
+/// Its operands are the matrices and the right-hand sides. Its setting is twice a `Solving`, plus 1 for the lower
+/// triangle.
+struct SolveTriangular : MatrixRoutine<SolveTriangular> {
+  static constexpr const char* name = "solve_triangular";
+  static constexpr const char* hlo = "triangular-solve.false($0, $1) | triangular-solve.true($0, $1)";
+
+  static constexpr bool fits(const RoutineCall& call) { return fits_system(call); }
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = matrix<T>(call.operands[0], number);
+    const DenseMatrix<T> x = copied<T>(call.operands[1], number, call.result, number);
+    for (Index k = 0; k < a.rows; ++k)
+      if (a.whole()(k, k) == 0) return report_singular(call, number, static_cast<Solving>(call.setting / 2), x);
+    if (call.setting % 2 != 0)
+      substitute<Eigen::Lower>(a, x);
+    else
+      substitute<Eigen::Upper>(a, x);
+  }
+
+  static constexpr auto derivative(auto g, auto x, auto a, auto /*b*/) {
+    const Bits setting = x.node().setting();
+    return derive_solution(g, x, a, static_cast<Solving>(setting / 2),
+                           setting % 2 != 0 ? System::lower : System::upper);
+  }
+  static constexpr int linear_operand = 1, columns_operand = 1;
+  static constexpr Value reach(Value /*x*/, Value paths) { return line_totals(paths, 2); }
+};
+
+/// The derivative of `Det`. Its operands are the matrices, and room for one and a row.
+struct Cofactors : MatrixRoutine<Cofactors> {
+  static constexpr const char* name = "cofactors";
+
+  static constexpr Node scratch(Graph& graph, const Node& routine) {
+    Node room = room_for_one(routine);
+    room.shape[0] = graph.sizes.add(room.shape[0], Sizes::one);
+    return room;
+  }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    return fits_matrices(call, call.operands[0].dims) && is_room_for_one(call.operands[1], call.operands[0], 1);
+  }
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
+    const Index size = a.rows * a.rows;
+    find_cofactors(a, a.data + size, {static_cast<T*>(call.result.data) + number * size, a.rows, a.rows});
+  }
+
+  /// The sum of g times the cofactors is that of the determinants of `a` with one row taken from g. The quicker formula
+  /// divides a difference by the determinant, and so gives noise near a singular matrix.
+  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto /*scratch*/) {
+    Builder& builder = *a.builder;
+    const Value zeros = constant_like(a, 0);
+    LoopBuilder loop(builder, a.shape()[a.rank() - 1]);
+    const Value total = loop.carry(zeros);
+    const Value is_taken = builder.iota(a.shape(), a.rank() - 2) == builder.value_of(loop.iteration());
+    loop.next(total, total + where(is_taken, 0, cofactors_of(where(is_taken, g, a))));
+    loop.close();
+    return std::array{loop.result(total), Value{}};
+  }
+  /// A row of zeros makes the cofactors of all other rows 0.
+  static constexpr int linear_operand = 0;
+  static constexpr Value reach(Value /*y*/, Value paths) {
+    const Value is_empty = cast(line_totals(paths, 1) == 0, paths.dtype());
+    return cast(line_totals(is_empty, 2) == is_empty, paths.dtype());
+  }
+};
+
+/// Its operands are the matrices, and room for one.
+struct Det : MatrixRoutine<Det> {
+  static constexpr const char* name = "det";
+  static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& a = call.operands[0];
+    return a.dims.rank >= 2 && fits_matrices(call, leading_axes(a.dims, a.dims.rank - 2)) &&
+           is_room_for_one(call.operands[1], a);
+  }
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
+    double sign = 1;
+    const bool is_regular = factorise_lu(a, [&](Index /*i*/, Index /*j*/) { sign = -sign; });
+    static_cast<T*>(call.result.data)[number] = is_regular ? diagonal_product(a, sign) : 0;
+  }
+
+  static constexpr auto derivative(auto g, auto y, auto a, auto /*scratch*/) {
+    const Value cofactors = cofactors_of(a);
+    return std::array{insert_axes(g, ~all_axes(y.rank()), a.shape()) * cofactors, Value{}};
+  }
+};
+
+/// Its operands are the matrices, and room for one. Its result has a last axis of 2: the sign, and the logarithm.
+struct Slogdet : MatrixRoutine<Slogdet> {
+  static constexpr const char* name = "slogdet";
+  static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& a = call.operands[0];
+    return a.dims.rank >= 2 && fits_matrices(call, splice_axes(a.dims, a.dims.rank - 2, 2, {2})) &&
+           is_room_for_one(call.operands[1], a);
+  }
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
+    double sign = 1;
+    const bool is_regular = factorise_lu(a, [&](Index /*i*/, Index /*j*/) { sign = -sign; });
+    double logarithm = is_regular ? 0 : -std::numeric_limits<double>::infinity();
+    for (Index k = 0; is_regular && k < a.rows; ++k) {
+      const auto pivot = static_cast<double>(a.whole()(k, k));
+      logarithm += std::log(std::abs(pivot));
+      if (pivot < 0) sign = -sign;
+    }
+    T* const result = static_cast<T*>(call.result.data) + 2 * number;
+    result[0] = static_cast<T>(!is_regular ? 0 : std::isnan(logarithm) ? logarithm : sign);
+    result[1] = static_cast<T>(logarithm);
+  }
+
+  static constexpr auto derivative(auto g, auto y, auto a, auto /*scratch*/) {
+    const int last = y.rank() - 1;
+    const Value of_logarithm = without_axes(part_along(g, last, Sizes::one, Sizes::one), 1 << last);
+    const Value slope = transpose_matrices(inverse_of(a, Solving::quiet));
+    return std::array{insert_axes(of_logarithm, ~all_axes(last), a.shape()) * slope, Value{}};
+  }
+};
+
+/// Its setting is 1 if a matrix that is not positive definite gives NaN, and no error.
+struct Cholesky : MatrixRoutine<Cholesky> {
+  static constexpr const char* name = "cholesky";
+
+  static constexpr bool fits(const RoutineCall& call) { return fits_matrices(call, call.operands[0].dims); }
+  static constexpr const char* hlo = "cholesky($0)";
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.result, number);
+    if (!factorise_cholesky(a)) {
+      if (call.setting == 0) refuse_matrix(name, call.operands[0].dims, number, "not positive definite");
+      fill_with_nan(a);
+    }
+    a.whole().template triangularView<Eigen::StrictlyUpper>().setZero();
+  }
+
+  /// With P the lower triangle of L'g with its diagonal halved, it is the symmetric part of inv(L') P inv(L).
+  static constexpr auto derivative(auto g, auto factor, auto /*a*/) {
+    const Value upper = transpose_matrices(factor);
+    const Value product = dot(upper, lower_triangle(g));
+    // Its lower triangle, mirrored, is P + P'.
+    const Value mirrored = where(below_diagonal(factor) < 0, transpose_matrices(product), product);
+    const Value left = solution(upper, mirrored, Solving::quiet, System::upper);
+    return symmetric_part(solution(upper, transpose_matrices(left), Solving::quiet, System::upper)) * 0.5;
+  }
+};
+
+}  // namespace prim
+
+/// The result of an attempt on `a`, provided that no matrix failed. The texts are for one matrix and for a batch.
+constexpr Value unless_failed(const Attempt& attempt, Value a, const char* operation, const char* of_one,
+                              const char* of_batch) {
+  const Extents batch = attempt.failed.shape();
+  if (batch.rank == 0)
+    return guard(attempt.result, {size_of(attempt.failed), Check::equal, Sizes::zero, operation, of_one, {a.shape()}});
+  const Size count = a.sizes().product(batch);
+  const Value numbers = where(attempt.failed, reshape(a.builder->iota({count}, 0), batch), INT64_MAX);
+  const Size first = size_of(reduce(numbers, all_axes(batch.rank), op_info<prim::Minimum, 2>, highest(DType::i64)));
+  return guard(attempt.result, {count, Check::at_most, first, operation, of_batch, {{first}, a.shape()}});
+}
+
+/// Small solvers take the derivatives of the routines, which are shorter than those of their own nodes.
+template <System Form>
+struct SmallSolveRule {
+  static constexpr std::array names{"small_solve", "small_lower", "small_upper", "small_factored"};
+  static constexpr const char* rule = names[static_cast<std::size_t>(Form)];
+  static constexpr auto derivative(Value g, Value x, Value a, Value /*b*/) {
+    return derive_solution(g, x, a, Solving::quiet, Form);
+  }
+};
+
+struct SmallCholeskyRule {
+  static constexpr const char* rule = "small_cholesky";
+  static constexpr Value derivative(Value g, Value factor, Value a) { return prim::Cholesky::derivative(g, factor, a); }
+};
+
+template <System Form>
+constexpr Value small_solution(Value a, Value b, Solving purpose) {
+  SmallSystem system(a, purpose == Solving::quiet);
+  Attempt attempt = Form == System::general
+                        ? system.solve(b)
+                        : system.solve_triangular(b, Form != System::upper, Form == System::factored);
+  attempt.result = with_rule_of<SmallSolveRule<Form>>(attempt.result, a, b);
+  if (purpose == Solving::quiet) return attempt.result;
+  return unless_failed(attempt, a, operation_of(purpose), "the matrix of shape {} is singular",
+                       "matrix # of the batch of shape {} is singular");
+}
+
+/// `a` is [batch..., n, n], and `b` is [batch..., n, k].
+constexpr Value solution(Value a, Value b, Solving purpose, System system) {
+  const bool is_small = is_small_matrix(a) && a.builder->checking != Checking::inferring;
+  const auto setting = static_cast<Bits>(purpose);
+  switch (system) {
+    case System::general:
+      return is_small ? small_solution<System::general>(a, b, purpose)
+                      : routine<prim::Solve>(b.dtype(), b.shape(), setting, a, b);
+    case System::lower:
+      return is_small ? small_solution<System::lower>(a, b, purpose)
+                      : routine<prim::SolveTriangular>(b.dtype(), b.shape(), 2 * setting + 1, a, b);
+    case System::upper:
+      return is_small ? small_solution<System::upper>(a, b, purpose)
+                      : routine<prim::SolveTriangular>(b.dtype(), b.shape(), 2 * setting, a, b);
+    default:
+      return is_small ? small_solution<System::factored>(a, b, purpose)
+                      : solution(transpose_matrices(a), solution(a, b, purpose, System::lower), purpose, System::upper);
+  }
+}
+
+constexpr Value cholesky_factor(Value a, bool quiet) {
+  if (!is_small_matrix(a) || a.builder->checking == Checking::inferring)
+    return routine<prim::Cholesky>(a.dtype(), a.shape(), quiet ? 1 : 0, a);
+  Attempt attempt = SmallSystem(a, quiet).cholesky();
+  attempt.result = with_rule<SmallCholeskyRule>(a, attempt.result);
+  if (quiet) return attempt.result;
+  return unless_failed(attempt, a, "cholesky", "the matrix of shape {} is not positive definite",
+                       "matrix # of the batch of shape {} is not positive definite");
+}
+
+constexpr Value cofactors_of(Value a) { return routine<prim::Cofactors>(a.dtype(), a.shape(), 0, a); }
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Depends on `Arch`, so that only a file which runs a decomposition instantiates it.
+template <class Arch>
+using WorkMatrix = Eigen::Matrix<double, Eigen::Dynamic, sizeof(Arch*) == 0 ? 1 : Eigen::Dynamic>;
+
+/// Calls `Op::decompose(a, results)` on a copy of each matrix. That returns false if it fails.
+template <class Op>
+struct Decomposition : MatrixRoutine<Op> {
+  static constexpr bool may_fail = false;
+
+  /// Whether result number `which` has the operand's type and batch, and then the extents `own`.
+  static constexpr bool has_result(const RoutineCall& call, int which, const Dims& own) {
+    const RoutineCall::Array& a = call.operands[0];
+    const RoutineCall::Array& result = result_of(call, which);
+    return result.dtype == a.dtype && result.dims == splice_axes(a.dims, a.dims.rank - 2, 2, own);
+  }
+
+  template <class T, class Arch>
+  static void each(const RoutineCall& call, Index number) {
+    const DenseMatrix<T> given = Decomposition::template matrix<T>(call.operands[0], number);
+    if (given.rows == 0 || given.columns == 0) return;
+    WorkMatrix<Arch> a(given.rows, given.columns);
+    for (Index i = 0; i < given.rows; ++i)
+      for (Index j = 0; j < given.columns; ++j) a(i, j) = static_cast<double>(given.data[i * given.columns + j]);
+    WorkMatrix<Arch> results[Op::results];
+    const bool succeeded = Op::decompose(a, results);
+    for (int which = 0; which < Op::results; ++which) {
+      const RoutineCall::Array& to = result_of(call, which);
+      const Index size = checked_size(Op::name, splice_axes(to.dims, 0, call.operands[0].dims.rank - 2, {}), 1);
+      T* next = static_cast<T*>(to.data) + number * size;
+      if (!succeeded) std::fill_n(next, size, std::numeric_limits<T>::quiet_NaN());
+      for (Index i = 0; succeeded && i < results[which].rows(); ++i)
+        for (Index j = 0; j < results[which].cols(); ++j) *next++ = static_cast<T>(results[which](i, j));
+    }
+  }
+
+ private:
+  static constexpr const RoutineCall::Array& result_of(const RoutineCall& call, int which) {
+    return which == 0 ? call.result : call.parts[which - 1];
+  }
+};
+
+/// The extents of the matrices in an array, and the lesser of the two.
+struct MatrixDims {
+  Index rows, columns, least;
+
+  constexpr explicit MatrixDims(const Dims& dims)
+      : rows(dims[dims.rank - 2]), columns(dims[dims.rank - 1]), least(std::min(rows, columns)) {}
+};
+
+constexpr double machine_epsilon(DType type) { return type == DType::f64 ? 0x1p-52 : 0x1p-23; }
+
+/// Repeats each vector of `x` as the rows, or as the columns, of matrices of this shape.
+constexpr Value as_rows(Value x, const Extents& shape) { return insert_axes(x, 1 << (shape.rank - 2), shape); }
+constexpr Value as_columns(Value x, const Extents& shape) { return insert_axes(x, 1 << (shape.rank - 1), shape); }
+
+/// The size below which rounding alone can explain a number, along an axis of `x`, which goes.
+constexpr Value noise_along(Value x, int axis) {
+  return detached_maximum(call<prim::Abs>(x), 1 << axis) * (16 * machine_epsilon(x.dtype()));
+}
+
+/// `x`, but NaN where it is within `noise` of 0. Dividing by it there would give a number that means nothing.
+constexpr Value beyond_noise(Value x, Value noise) { return x * where(call<prim::Abs>(x) <= noise, nan_like(x), 1); }
+
+/// `x[i, j] / (values[j] - values[i])`, with 0 on the diagonal, and NaN for values that tie.
+constexpr Value over_gaps(Value x, Value values) {
+  const Extents shape = x.shape();
+  const Value gaps = as_rows(values, shape) - as_columns(values, shape);
+  const Value noise = insert_axes(noise_along(values, values.rank() - 1), 3 << (shape.rank - 2), shape);
+  const Value on_diagonal = below_diagonal(x) == 0;
+  return where(on_diagonal, 0, x) / where(on_diagonal, 1, beyond_noise(gaps, noise));
+}
+
+/// Whether a result has a cotangent. Leaving out the others' terms keeps their singular points out too.
+constexpr bool has_cotangent(Value g) { return !is_zero(g.node()); }
+
+constexpr void add_term(Value& total, Value term) { total = total.id == none ? term : total + term; }
+
+namespace prim {
+
+/// Its results are Q and R.
+struct Qr : Decomposition<Qr> {
+  static constexpr const char* name = "qr";
+  static constexpr int results = 2;
+
+  static constexpr bool fits(const RoutineCall& call) {
+    if (call.operands[0].dims.rank < 2) return false;
+    const MatrixDims a(call.operands[0].dims);
+    return has_result(call, 0, {a.rows, a.least}) && has_result(call, 1, {a.least, a.columns});
+  }
+
+  /// Eigen squares the elements, so each column is first scaled by a power of two, which leaves Q as it is.
+  template <class Matrix>
+  static bool decompose(Matrix& a, Matrix* factors) {
+    if (!a.allFinite()) return false;
+    Matrix scales(1, a.cols());
+    for (Index j = 0; j < a.cols(); ++j) {
+      const double greatest = a.col(j).cwiseAbs().maxCoeff();
+      scales(0, j) = greatest == 0 ? 1 : std::scalbn(1.0, std::ilogb(greatest));
+      a.col(j) /= scales(0, j);
+    }
+    const Index k = std::min(a.rows(), a.cols());
+    const Eigen::HouseholderQR<Matrix> qr(a);
+    factors[0].setIdentity(a.rows(), k);
+    Eigen::Matrix<typename Matrix::Scalar, Eigen::Dynamic, 1> room;
+    qr.householderQ().applyThisOnTheLeft(factors[0], room);
+    factors[1].setZero(k, a.cols());
+    for (Index j = 0; j < a.cols(); ++j)
+      for (Index i = 0; i < std::min(k, j + 1); ++i) factors[1](i, j) = qr.matrixQR()(i, j) * scales(0, j);
+    return true;
+  }
+
+  /// The first k columns settle Q. The rest of R is Q' times the rest of the matrix.
+  static constexpr void derivative(const auto* g, const Value* factors, const Value* operands, Value* derived) {
+    const Value a = operands[0];
+    const Value q = factors[0];
+    const int last = a.rank() - 1;
+    const Size k = q.shape()[last];
+    const Size more = a.sizes().subtract(a.shape()[last], k);
+    const bool may_be_wide = more != Sizes::zero && has_cotangent(g[1]);
+    const Value r = part_along(factors[1], last, Sizes::zero, k);
+    const Value to_rest = part_along(g[1], last, k, more);
+
+    Value to_q = g[0];
+    if (may_be_wide) to_q = to_q + dot(part_along(a, last, k, more), transpose_matrices(to_rest));
+    const Value to_r = part_along(upper_triangle(g[1]), last, Sizes::zero, k);
+    const Value m = dot(r, transpose_matrices(to_r)) - dot(transpose_matrices(to_q), q);
+    const Value depth = below_diagonal(m);
+    const Value sides = to_q + dot(q, where(depth < 0, transpose_matrices(m), m));
+    const Value divisor = where(depth == 0, beyond_noise(r, as_rows(noise_along(r, last - 1), r.shape())), r);
+    const Value first = transpose_matrices(solution(divisor, transpose_matrices(sides), Solving::quiet, System::upper));
+
+    derived[0] = more == Sizes::zero ? first : update(constant_like(a, 0), IndexMap::identity(a.rank()), first);
+    if (may_be_wide) derived[0] = update(derived[0], offset_along(a.rank(), last, k), dot(q, to_rest));
+  }
+};
+
+/// Its results are the eigenvalues, and the eigenvectors as columns.
+struct Eigh : Decomposition<Eigh> {
+  static constexpr const char* name = "eigh";
+  static constexpr int results = 2;
+
+  static constexpr bool fits(const RoutineCall& call) {
+    if (call.operands[0].dims.rank < 2) return false;
+    const MatrixDims a(call.operands[0].dims);
+    return a.rows == a.columns && has_result(call, 0, {a.rows}) && has_result(call, 1, {a.rows, a.rows});
+  }
+
+  template <class Matrix>
+  static bool decompose(Matrix& a, Matrix* factors) {
+    for (Index j = 1; j < a.cols(); ++j) std::fill_n(&a(0, j), j, 0.0);
+    if (!a.allFinite()) return false;
+    const Eigen::SelfAdjointEigenSolver<Matrix> solver(a);
+    factors[0] = solver.eigenvalues();
+    factors[1] = solver.eigenvectors();
+    return solver.info() == Eigen::Success;
+  }
+
+  static constexpr void derivative(const auto* g, const Value* factors, const Value* /*operands*/, Value* derived) {
+    const Value vectors = factors[1];
+    Value left;
+    if (has_cotangent(g[0])) left = vectors * as_rows(g[0], vectors.shape());
+    if (has_cotangent(g[1]))
+      add_term(left, dot(vectors, over_gaps(dot(transpose_matrices(vectors), g[1]), factors[0])));
+    if (left.id != none) derived[0] = symmetric_part(dot(left, transpose_matrices(vectors)));
+  }
+};
+
+/// Its results are U, the singular values, and the transpose of V.
+struct Svd : Decomposition<Svd> {
+  static constexpr const char* name = "svd";
+  static constexpr int results = 3;
+
+  static constexpr bool fits(const RoutineCall& call) {
+    if (call.operands[0].dims.rank < 2) return false;
+    const MatrixDims a(call.operands[0].dims);
+    return has_result(call, 0, {a.rows, a.least}) && has_result(call, 1, {a.least}) &&
+           has_result(call, 2, {a.least, a.columns});
+  }
+
+  template <class Matrix>
+  static bool decompose(Matrix& a, Matrix* factors) {
+    if (!a.allFinite()) return false;
+    constexpr int thin = Eigen::ComputeThinU | Eigen::ComputeThinV;
+#if EIGEN_VERSION_AT_LEAST(3, 4, 90)
+    const Eigen::JacobiSVD<Matrix, thin | int{Eigen::HouseholderQRPreconditioner}> svd(a);
+#else
+    const Eigen::JacobiSVD<Matrix, Eigen::HouseholderQRPreconditioner> svd(a, thin);
+#endif
+    factors[0] = svd.matrixU();
+    factors[1] = svd.singularValues();
+    factors[2] = svd.matrixV().transpose();
+    return true;
+  }
+
+  static constexpr void derivative(const auto* g, const Value* factors, const Value* /*operands*/, Value* derived) {
+    const Value u = factors[0];
+    const Value v = transpose_matrices(factors[2]);
+    Value left;
+    if (has_cotangent(g[1])) left = u * as_rows(g[1], u.shape());
+    if (has_cotangent(g[0])) add_term(left, through_vectors(g[0], u, factors[1]));
+    if (left.id != none) derived[0] = dot(left, factors[2]);
+    if (has_cotangent(g[2]))
+      add_term(derived[0], dot(u, transpose_matrices(through_vectors(transpose_matrices(g[2]), v, factors[1]))));
+  }
+
+ private:
+  /// What multiplies the other side's vectors. They turn within their own span, and if that is not all, out of it.
+  static constexpr Value through_vectors(Value g, Value vectors, Value values) {
+    const Extents shape = vectors.shape();
+    const int last = shape.rank - 1;
+    const Value inner = dot(transpose_matrices(vectors), g);
+    const Value own = as_rows(values, inner.shape());
+    const Value share = own / where(below_diagonal(inner) == 0, 1, own + as_columns(values, inner.shape()));
+    const Value within = dot(vectors, over_gaps(inner - transpose_matrices(inner), values) * share);
+    if (shape[last] == shape[last - 1]) return within;
+    const Value divisors = beyond_noise(values, spread(noise_along(values, last - 1), 1 << (last - 1), values));
+    const Value is_tall = g.builder->value_of(shape[last]) < g.builder->value_of(shape[last - 1]);
+    return within + where(is_tall, (g - dot(vectors, inner)) / as_rows(divisors, shape), 0);
+  }
+};
+
+}  // namespace prim
+
+/// The results of a decomposition of `a`. The extents are what follows the batch in each.
+template <class Op, std::same_as<Extents>... More>
+constexpr Vector<Value> decomposed(Value a, const Extents& first, const More&... more) {
+  const auto batched = [&](const Extents& own) { return splice_axes(a.shape(), a.rank() - 2, 2, own); };
+  return all_results(routine<Op>(a.dtype(), batched(first), 0, a), {ArrayType{a.dtype(), batched(more)}...});
+}
+
+constexpr Vector<Value> singular_triplets(std::same_as<Value> auto a) {
+  const Size m = a.shape()[a.rank() - 2];
+  const Size n = a.shape()[a.rank() - 1];
+  const Size k = a.sizes().minimum(m, n);
+  return decomposed<prim::Svd>(a, {m, k}, Extents{k}, Extents{k, n});
+}
+
+/// The pseudo-inverse of `a`, or of its transpose, times `b`. `cutoff` has one number for each matrix.
+template <bool Transposed>
+constexpr Value least_squares(Value a, Value b, Value cutoff);
+
+/// Holds while the rank stays the same. Unlike the derivative of the singular vectors, it does so where values tie.
+template <bool Transposed>
+struct LeastSquaresRule {
+  static constexpr const char* rule = Transposed ? "transposed_least_squares" : "least_squares";
+
+  static constexpr std::array<Value, 3> derivative(Value g, Value x, Value a, Value b, Value cutoff) {
+    const auto outer = [](Value left, Value right) { return dot(left, transpose_matrices(right)); };
+    const Value matrix = Transposed ? transpose_matrices(a) : a;
+    const Value to_b = least_squares<!Transposed>(a, g, cutoff);
+    const Value by_residual = outer(b - dot(matrix, x), least_squares<Transposed>(a, to_b, cutoff));
+    const Value by_null_space =
+        outer(least_squares<!Transposed>(a, x, cutoff), g - dot(transpose_matrices(matrix), to_b));
+    const Value to_a = by_residual + by_null_space - outer(to_b, x);
+    return {Transposed ? transpose_matrices(to_a) : to_a, to_b, Value{}};
+  }
+};
+
+template <bool Transposed>
+constexpr Value least_squares(Value a, Value b, Value cutoff) {
+  const Vector<Value> factors = singular_triplets(a);
+  const Value values = factors[1];
+  const int last = 1 << (values.rank() - 1);
+  const Value is_noise = values <= spread(cutoff * detached_maximum(values, last), last, values);
+  const Value divisors = where(is_noise, std::numeric_limits<double>::infinity(), values);
+  const Value projected = dot(Transposed ? factors[2] : transpose_matrices(factors[0]), b);
+  const Value x = dot(Transposed ? factors[0] : transpose_matrices(factors[2]),
+                      projected / as_columns(divisors, projected.shape()));
+  return with_rule_of<LeastSquaresRule<Transposed>>(x, a, b, cutoff);
+}
+
+}  // namespace weft::detail
+// ==== weft/eigen/solvers.hpp
+// Linear systems, inverses, determinants and Cholesky factors, on the last two axes.
+
+#include <utility>
+
+
+namespace weft {
+
+/// Which triangle `solve_triangular` reads, whether it solves with the transpose of that, and whether it takes the
+/// diagonal to be ones. The names and the defaults are SciPy's.
+struct TriangularOptions {
+  bool lower = false;
+  bool trans = false;
+  bool unit_diagonal = false;
+};
+
+namespace detail {
+
+WEFT_DETAIL_MISTAKE(not_square, shapes, "this operation needs square matrices in the last two axes (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(cannot_solve, shapes,
+                    "solve: the right-hand side (second) must be a vector or matrices with as many rows as the "
+                    "first operand, and the axes before the last two must broadcast (-1 is dyn).");
+
+/// `a`, widened, provided that it holds floating square matrices.
+constexpr Value expect_square(Value a, const char* operation, bool takes_complex = false) {
+  Checker check(operation, a);
+  if (!takes_complex || !is_complex(a.dtype())) check.accepts(is_floating(a.dtype()));
+  if (!check.require(a.rank() >= 2, not_square)) return a.builder->constant(a.dtype(), 0, {Sizes::one, Sizes::one});
+  const Extents shape = a.shape();
+  const int last = shape.rank - 1;
+  const Size n = shape[a.sizes().is_constant(shape[last]) ? last : last - 1];
+  const Check complaint{.operation = operation,
+                        .problem = "shape {} is not square in its last two axes",
+                        .shown = {shape},
+                        .mistake = &not_square};
+  return widen(expect_extent(expect_extent(a, last, n, complaint), last - 1, n, complaint));
+}
+
+/// Checks the right-hand side `b`, brings it and the widened matrices `a` to one batch, and calls `solver` on them.
+/// `given` is `a` as the user passed it.
+constexpr Value solve_with(const char* operation, Value given, Value a, Value b, const auto& solver) {
+  const Check complaint{.operation = operation,
+                        .problem = "matrices of shape {} do not fit a right-hand side of shape {}",
+                        .shown = {given.shape(), b.shape()},
+                        .mistake = &cannot_solve};
+  Checker check(operation, given, b);
+  const DType type = check.common_type().dtype;
+  const bool is_vector = b.rank() == 1;
+  if (!check.require(b.rank() > 0, cannot_solve)) return b;
+  b = widen(is_vector ? with_unit_axis(b, 1) : b);
+  b = expect_extent(b, b.rank() - 2, a.shape()[a.rank() - 2], complaint);
+  broadcast_batches(a, b, complaint);
+  return cast(without_axes(solver(a, b), is_vector ? 1 << (a.rank() - 1) : 0), type);
+}
+
+/// (A + iB)(x + iy) = c + id is the real system [A -B; B A] [x; y] = [c; d].
+constexpr Value complex_solution(Value a, Value b, Solving purpose) {
+  const int rows = a.rank() - 2;
+  const Size n = a.shape()[rows];
+  const auto halves = [&](Value z) { return untyped::concat({real_part(z), imaginary_part(z)}, rows); };
+  const Value right = untyped::concat({-imaginary_part(a), real_part(a)}, rows);
+  const Value matrix = untyped::concat({halves(a), right}, rows + 1);
+  const Value x = solution(matrix, halves(b), purpose);
+  const Value re = part_along(x, rows, Sizes::zero, n);
+  return from_parts(re, part_along(x, rows, n, n));
+}
+
+constexpr Value solve_system(Value a, Value b, Solving purpose, bool quiet, System system) {
+  const char* const name = operation_of(purpose);
+  if (quiet) purpose = Solving::quiet;
+  return solve_with(name, a, expect_square(a, name, system == System::general), b, [&](Value square, Value sides) {
+    const bool is_real = !is_complex(square.dtype()) || !is_complex(sides.dtype());
+    return is_real ? solution(square, sides, purpose, system) : complex_solution(square, sides, purpose);
+  });
+}
+
+namespace untyped {
+
+// With `quiet`, a matrix that fails gives NaN.
+
+constexpr Value solve(Value a, Value b, bool quiet = false) {
+  return solve_system(a, b, Solving::solve, quiet, System::general);
+}
+
+constexpr Value cholesky_solve(Value factor, Value b, bool quiet = false) {
+  return solve_system(factor, b, Solving::factored, quiet, System::factored);
+}
+
+constexpr Value solve_triangular(Value a, Value b, TriangularOptions options, bool quiet = false) {
+  const char* const name = operation_of(Solving::triangular);
+  return solve_with(name, a, expect_square(a, name), b, [&](Value square, Value sides) {
+    if (options.unit_diagonal) square = detail::where(below_diagonal(square) == 0, 1, square);
+    return solution(options.trans ? transpose_matrices(square) : square, sides,
+                    quiet ? Solving::quiet : Solving::triangular,
+                    options.lower != options.trans ? System::lower : System::upper);
+  });
+}
+
+constexpr Value inverse(Value a, bool quiet = false) {
+  const Value square = expect_square(a, "inverse", true);
+  const Solving purpose = quiet ? Solving::quiet : Solving::inverse;
+  if (is_complex(a.dtype())) return complex_solution(square, cast(below_diagonal(square) == 0, a.dtype()), purpose);
+  return cast(inverse_of(square, purpose), a.dtype());
+}
+
+/// The signs and the logarithms, along a last axis of 2.
+constexpr Value slogdet(Value a) {
+  const Value square = expect_square(a, "slogdet");
+  const Extents shape = splice_axes(square.shape(), square.rank() - 2, 2, {a.sizes().constant(2)});
+  return cast(routine<prim::Slogdet>(square.dtype(), shape, 0, square), a.dtype());
+}
+
+constexpr Value det(Value a) {
+  const Value square = expect_square(a, "det");
+  return cast(routine<prim::Det>(square.dtype(), batch_axes(square.shape()), 0, square), a.dtype());
+}
+
+constexpr Value cholesky(Value a, bool quiet = false) {
+  return cast(cholesky_factor(expect_square(a, "cholesky"), quiet), a.dtype());
+}
+
+}  // namespace untyped
+
+/// Whether each result, in the last `Rank` axes, is finite. A solution has one axis if its right-hand side does.
+template <int Rank>
+struct AllFinite : Callable<AllFinite<Rank>> {
+  static constexpr Value build(auto x, auto... b) {
+    const int axes = ((b.value.rank() == 1) || ...) ? 1 : Rank;
+    const int rank = x.value.rank();
+    return reduce(call<prim::IsFinite>(x.value), all_axes(rank) & ~all_axes(rank < axes ? 0 : rank - axes),
+                  op_info<prim::LogicalAnd, 2>, 1);
+  }
+};
+
+/// A pair of a result and its flags.
+template <class X, class... B>
+constexpr auto with_flags(const X& x, const B&... b) {
+  return std::pair{x, AllFinite<2>{}(x, b...)};
+}
+
+/// One position along the last axis.
+template <Index Position>
+struct Component : Callable<Component<Position>> {
+  static constexpr Value build(auto x) {
+    const int last = x.value.rank() - 1;
+    return without_axes(part_along(x, last, x.value.sizes().constant(Position), Sizes::one), 1 << last);
+  }
+};
+
+}  // namespace detail
+
+namespace op {
+
+struct Solve : detail::Callable<Solve> {
+  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::solve(a, b); }
+};
+struct TrySolve : detail::Callable<TrySolve> {
+  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::solve(a, b, true); }
+};
+
+template <TriangularOptions Options = TriangularOptions{}>
+struct SolveTriangular : detail::Callable<SolveTriangular<Options>> {
+  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::solve_triangular(a, b, Options); }
+};
+template <TriangularOptions Options = TriangularOptions{}>
+struct TrySolveTriangular : detail::Callable<TrySolveTriangular<Options>> {
+  static constexpr detail::Value build(auto a, auto b) {
+    return detail::untyped::solve_triangular(a, b, Options, true);
+  }
+};
+
+struct CholeskySolve : detail::Callable<CholeskySolve> {
+  static constexpr detail::Value build(auto factor, auto b) { return detail::untyped::cholesky_solve(factor, b); }
+};
+struct TryCholeskySolve : detail::Callable<TryCholeskySolve> {
+  static constexpr detail::Value build(auto factor, auto b) { return detail::untyped::cholesky_solve(factor, b, true); }
+};
+
+struct Inverse : detail::Callable<Inverse> {
+  static constexpr detail::Value build(auto a) { return detail::untyped::inverse(a); }
+};
+struct TryInverse : detail::Callable<TryInverse> {
+  static constexpr detail::Value build(auto a) { return detail::untyped::inverse(a, true); }
+};
+
+/// Both results of `slogdet`, along a last axis of 2.
+struct Slogdet : detail::Callable<Slogdet> {
+  static constexpr detail::Value build(auto a) { return detail::untyped::slogdet(a); }
+};
+
+struct Det : detail::Callable<Det> {
+  static constexpr detail::Value build(auto a) { return detail::untyped::det(a); }
+};
+
+struct Cholesky : detail::Callable<Cholesky> {
+  static constexpr detail::Value build(auto a) { return detail::untyped::cholesky(a); }
+};
+struct TryCholesky : detail::Callable<TryCholesky> {
+  static constexpr detail::Value build(auto a) { return detail::untyped::cholesky(a, true); }
+};
+
+}  // namespace op
+
+/// The ops behind the functions of this file, for `OpSet::add`.
+struct EigenOps {
+  template <class Arch, class Set>
+  static Set& detail_add_to(Set& set) {
+    using namespace detail;
+    return set.template add<prim::Solve, 3, Arch>()
+        .template add<prim::SolveTriangular, 2, Arch>()
+        .template add<prim::Det, 2, Arch>()
+        .template add<prim::Slogdet, 2, Arch>()
+        .template add<prim::Cofactors, 2, Arch>()
+        .template add<prim::Cholesky, 1, Arch>();
+  }
+};
+
+/// The `x` for which `matmul(a, x)` is `b`, by LU with partial pivoting. `b` is one vector, or matrices whose batch
+/// axes broadcast with `a`'s. A pivot of exactly 0 is an error.
+template <TensorLike A, TensorLike B>
+constexpr auto solve(A&& a, B&& b) {
+  return op::Solve{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// `solve` for one triangle of `a`, by default the upper. It ignores the other. A 0 on the diagonal is an error.
+template <TriangularOptions Options = TriangularOptions{}, TensorLike A, TensorLike B>
+constexpr auto solve_triangular(A&& a, B&& b) {
+  return op::SolveTriangular<Options>{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// `solve(a, b)`, given `cholesky(a)`. It reads only the lower triangle of that. A 0 on the diagonal is an error.
+template <TensorLike L, TensorLike B>
+constexpr auto cholesky_solve(L&& factor, B&& b) {
+  return op::CholeskySolve{}(std::forward<L>(factor), std::forward<B>(b));
+}
+
+/// The inverse of each matrix. A pivot of exactly 0 is an error.
+template <TensorLike A>
+constexpr auto inverse(A&& a) {
+  return op::Inverse{}(std::forward<A>(a));
+}
+
+/// The determinant of each matrix. Its gradient is the matrix of cofactors, at any rank.
+template <TensorLike A>
+constexpr auto det(A&& a) {
+  return op::Det{}(std::forward<A>(a));
+}
+
+/// A pair: the sign of each determinant, and the logarithm of its magnitude. A singular matrix gives 0 and -infinity.
+template <TensorLike A>
+constexpr auto slogdet(A&& a) {
+  const auto both = op::Slogdet{}(std::forward<A>(a));
+  return std::pair{detail::Component<0>{}(both), detail::Component<1>{}(both)};
+}
+
+/// The lower triangular `l` for which `matmul(l, transpose(l))` is the matrix, which must be positive definite. It
+/// reads only the lower triangle, and its gradient is symmetric.
+template <TensorLike A>
+constexpr auto cholesky(A&& a) {
+  return op::Cholesky{}(std::forward<A>(a));
+}
+
+// Each of these returns a pair: the result, and a bool for each matrix that says whether its result is finite. Where
+// the plain function would raise an error, the result is NaN.
+
+template <TensorLike A, TensorLike B>
+constexpr auto try_solve(const A& a, const B& b) {
+  return detail::with_flags(op::TrySolve{}(a, b), b);
+}
+
+template <TriangularOptions Options = TriangularOptions{}, TensorLike A, TensorLike B>
+constexpr auto try_solve_triangular(const A& a, const B& b) {
+  return detail::with_flags(op::TrySolveTriangular<Options>{}(a, b), b);
+}
+
+template <TensorLike L, TensorLike B>
+constexpr auto try_cholesky_solve(const L& factor, const B& b) {
+  return detail::with_flags(op::TryCholeskySolve{}(factor, b), b);
+}
+
+template <TensorLike A>
+constexpr auto try_inverse(const A& a) {
+  return detail::with_flags(op::TryInverse{}(a));
+}
+
+template <TensorLike A>
+constexpr auto try_cholesky(const A& a) {
+  return detail::with_flags(op::TryCholesky{}(a));
+}
+
+}  // namespace weft
+
+namespace weft {
+namespace detail {
+
+/// `a`, widened, provided that it holds floating matrices.
+constexpr Value expect_matrices(Value a, const char* operation) {
+  Checker check(operation, a);
+  check.accepts(is_floating(a.dtype()));
+  return check.require(a.rank() >= 2, needs_matrices) ? widen(a)
+                                                      : a.builder->constant(a.dtype(), 0, {Sizes::one, Sizes::one});
+}
+
+// These are templates, so that a file which does not call them does not instantiate their derivatives. Each gives the
+// result with the number `which`. Simplifying merges the routines of several calls.
+namespace untyped {
+
+constexpr Value qr(std::same_as<Value> auto given, int which) {
+  const auto a = expect_matrices(given, "qr");
+  const Size m = a.shape()[a.rank() - 2];
+  const Size n = a.shape()[a.rank() - 1];
+  const Size k = a.sizes().minimum(m, n);
+  return cast(decomposed<prim::Qr>(a, {m, k}, Extents{k, n})[which], given.dtype());
+}
+
+constexpr Value eigh(std::same_as<Value> auto given, int which) {
+  const auto a = expect_square(given, "eigh");
+  const Size n = a.shape()[a.rank() - 1];
+  return cast(decomposed<prim::Eigh>(a, {n}, Extents{n, n})[which], given.dtype());
+}
+
+constexpr Value svd(std::same_as<Value> auto given, int which) {
+  return cast(singular_triplets(expect_matrices(given, "svd"))[which], given.dtype());
+}
+
+/// `rcond` may be left empty.
+constexpr Value lstsq(std::same_as<Value> auto given, Value b, Value rcond = {}) {
+  const Value a = expect_matrices(given, "lstsq");
+  const double epsilon = machine_epsilon(a.dtype());
+  if (rcond.id == none || !Checker("lstsq", rcond).require(rcond.rank() == 0, not_one_number)) {
+    const Size longer = a.sizes().maximum(a.shape()[a.rank() - 2], a.shape()[a.rank() - 1]);
+    rcond = cast(a.builder->value_of(longer), a.dtype()) * epsilon;
+  } else {
+    rcond = cast(rcond, a.dtype());
+    rcond = detail::where(rcond < 0, epsilon, rcond);
+  }
+  return solve_with("lstsq", given, a, b, [&](auto matrices, Value sides) {
+    return least_squares<false>(matrices, sides, insert_axes(rcond, ~0, batch_axes(matrices.shape())));
+  });
+}
+
+}  // namespace untyped
+}  // namespace detail
+
+namespace op {
+
+// `Which` counts the results of the function.
+
+template <int Which>
+struct Qr : detail::Callable<Qr<Which>> {
+  using detail_shown = Qr<0>;
+  static constexpr detail::Value build(auto a) { return detail::untyped::qr(a.value, Which); }
+};
+
+template <int Which>
+struct Eigh : detail::Callable<Eigh<Which>> {
+  using detail_shown = Eigh<0>;
+  static constexpr detail::Value build(auto a) { return detail::untyped::eigh(a.value, Which); }
+};
+
+template <int Which>
+struct Svd : detail::Callable<Svd<Which>> {
+  using detail_shown = Svd<0>;
+  static constexpr detail::Value build(auto a) { return detail::untyped::svd(a.value, Which); }
+};
+
+struct Lstsq : detail::Callable<Lstsq> {
+  static constexpr detail::Value build(auto a, auto b, auto... rcond) {
+    return detail::untyped::lstsq(a.value, b, rcond...);
+  }
+};
+
+}  // namespace op
+
+/// The ops behind `qr`, `eigh`, `svd` and `lstsq`, for `OpSet::add`. They are slow to build, so `EigenOps` lacks them.
+struct DecompositionOps {
+  template <class Arch, class Set>
+  static Set& detail_add_to(Set& set) {
+    using namespace detail;
+    return set.template add<prim::Qr, 1, Arch>()
+        .template add<prim::Eigh, 1, Arch>()
+        .template add<prim::Svd, 1, Arch>()
+        .template add<prim::SolveTriangular, 2, Arch>();
+  }
+};
+
+/// A pair for each matrix of m rows and n columns, with k the lesser: k orthonormal columns `q`, and an upper triangle
+/// `r` of k rows, whose product is the matrix.
+template <TensorLike A>
+constexpr auto qr(const A& a) {
+  return std::pair{op::Qr<0>{}(a), op::Qr<1>{}(a)};
+}
+
+/// A pair for each symmetric matrix: its eigenvalues in rising order, and its eigenvectors as columns. It reads only
+/// the lower triangle, and its gradient is symmetric.
+template <TensorLike A>
+constexpr auto eigh(const A& a) {
+  return std::pair{op::Eigh<0>{}(a), op::Eigh<1>{}(a)};
+}
+
+/// A tuple for each matrix, as from NumPy with `full_matrices=False`: `u`, the singular values in falling order, and
+/// `vh`.
+template <TensorLike A>
+constexpr auto svd(const A& a) {
+  return std::tuple{op::Svd<0>{}(a), op::Svd<1>{}(a), op::Svd<2>{}(a)};
+}
+
+/// The shortest `x` that brings `matmul(a, x)` closest to `b`. Singular values up to `rcond` times the greatest count
+/// as 0. By default that is the type's epsilon times the matrix's longer side.
+template <TensorLike A, TensorLike B, Operand... Cutoff>
+  requires(sizeof...(Cutoff) <= 1)
+constexpr auto lstsq(A&& a, B&& b, Cutoff&&... rcond) {
+  return op::Lstsq{}(std::forward<A>(a), std::forward<B>(b), std::forward<Cutoff>(rcond)...);
+}
+
+// Each of these returns a tuple: the results, and then a bool for each matrix that says whether they are finite.
+
+template <TensorLike A>
+constexpr auto try_qr(const A& a) {
+  const auto [q, r] = weft::qr(a);
+  return std::tuple{q, r, detail::AllFinite<2>{}(r)};
+}
+
+template <TensorLike A>
+constexpr auto try_eigh(const A& a) {
+  const auto [values, vectors] = weft::eigh(a);
+  return std::tuple{values, vectors, detail::AllFinite<1>{}(values)};
+}
+
+template <TensorLike A>
+constexpr auto try_svd(const A& a) {
+  const auto [u, values, vh] = weft::svd(a);
+  return std::tuple{u, values, vh, detail::AllFinite<1>{}(values)};
+}
+
+}  // namespace weft
 // ==== weft/eigen/maps.hpp
 // Lends the elements of tensors and views to Eigen.
 
@@ -145,512 +1603,6 @@ template <detail::Lasting X, class Plain = std::remove_cvref_t<X>>
   return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
     return Map(data, x.extent(Axis)...);
   }(std::make_integer_sequence<int, Plain::rank>{});
-}
-
-}  // namespace weft
-// ==== weft/eigen/solvers.hpp
-// `solve`, `inverse`, `det` and `cholesky`, on the last two axes.
-
-#include <utility>
-
-// ==== weft/eigen/routines.hpp
-// The routines behind the solvers, each over a batch of square matrices, and their derivatives.
-
-#include <algorithm>
-#include <array>
-#include <concepts>
-#include <cstdint>
-#include <string>
-
-// ==== weft/eigen/factorise.hpp
-// LU and Cholesky factorisations, and cofactors, that work in place and never allocate.
-//
-// Eigen's own take pivots and packing buffers from the heap. These hand Eigen one tile at a time, in types whose
-// bounded size lets it keep the buffers on the stack.
-
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
-#include <algorithm>
-#include <cmath>
-#include <utility>
-
-
-namespace weft::detail {
-inline namespace WEFT_DETAIL_ARCH {
-
-/// A row-major matrix in memory that something else owns.
-template <class T>
-struct DenseMatrix {
-  /// A product of two tiles of doubles then takes 64 KiB of stack, and runs near full speed.
-  static constexpr int tile_size = 64;
-
-  T* data;
-  Index rows, columns;
-
-  [[nodiscard]] auto whole() const {
-    return Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>(data, rows, columns);
-  }
-
-  /// The tile that begins at an element. The matrix's edges cut it short.
-  [[nodiscard]] auto tile(Index row, Index column) const {
-    using Bounded = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor, tile_size, tile_size>;
-    return Eigen::Map<Bounded, Eigen::Unaligned, Eigen::OuterStride<>>(
-        data + row * columns + column, std::min<Index>(tile_size, rows - row),
-        std::min<Index>(tile_size, columns - column), Eigen::OuterStride<>(columns));
-  }
-};
-
-/// Solves for the tiles of `b` at row `k`, from `first` on, with the triangle of `a`'s diagonal tile there. It then
-/// takes them out of the rows below for a lower triangle, or above for an upper one.
-template <int Triangle, class T>
-void eliminate(DenseMatrix<T> a, Index k, DenseMatrix<T> b, Index first) {
-  constexpr bool is_lower = (Triangle & Eigen::Lower) != 0;
-  for (Index column = first; column < b.columns; column += a.tile_size) {
-    auto solved = b.tile(k, column);
-    a.tile(k, k).template triangularView<Triangle>().solveInPlace(solved);
-    for (Index row = is_lower ? k + a.tile_size : 0; row < (is_lower ? a.rows : k); row += a.tile_size)
-      b.tile(row, column).noalias() -= a.tile(row, k) * solved;
-  }
-}
-
-/// LU with partial pivoting. It calls `swapped(i, j)` for each exchange of rows, and returns false at a pivot of 0.
-template <class T, class F>
-bool factorise_lu(DenseMatrix<T> matrix, F swapped) {
-  auto a = matrix.whole();
-  const Index n = matrix.rows;
-  for (Index begin = 0; begin < n; begin += matrix.tile_size) {
-    const Index end = std::min(n, begin + matrix.tile_size);
-    for (Index k = begin; k < end; ++k) {
-      Index below = 0;
-      if (a.col(k).tail(n - k).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&below) == 0) return false;
-      if (below != 0) {
-        a.row(k).swap(a.row(k + below));
-        swapped(k, k + below);
-      }
-      for (Index row = k + 1; row < n; ++row) {
-        const T factor = a(row, k) /= a(k, k);
-        a.row(row).segment(k + 1, end - k - 1) -= factor * a.row(k).segment(k + 1, end - k - 1);
-      }
-    }
-    eliminate<Eigen::UnitLower>(matrix, begin, matrix, end);
-  }
-  return true;
-}
-
-/// Overwrites `b` with the solution of `a x = b`, and `a` with its factors. Returns false if `a` is singular.
-template <class T>
-bool solve_in_place(DenseMatrix<T> a, DenseMatrix<T> b) {
-  if (!factorise_lu(a, [&](Index i, Index j) { b.whole().row(i).swap(b.whole().row(j)); })) return false;
-  Index k = 0;
-  for (; k < a.rows; k += a.tile_size) eliminate<Eigen::UnitLower>(a, k, b, 0);
-  while (k > 0) eliminate<Eigen::Upper>(a, k -= a.tile_size, b, 0);
-  return true;
-}
-
-/// `sign` times the product of a diagonal, less the element `left_out`. With the exponent kept apart, only a result
-/// that is itself out of range overflows.
-template <class T>
-T diagonal_product(DenseMatrix<T> a, double sign, Index left_out = -1) {
-  double fraction = sign;
-  long exponent = 0;
-  for (Index k = 0; k < a.rows; ++k) {
-    if (k == left_out) continue;
-    int own = 0;
-    int carried = 0;
-    fraction = std::frexp(fraction * std::frexp(static_cast<double>(a.whole()(k, k)), &own), &carried);
-    exponent += own + carried;
-  }
-  return static_cast<T>(std::scalbln(fraction, exponent));
-}
-
-/// Rook pivoting: the row and the column, from `k` on, of an element that nothing else in either exceeds.
-template <class T>
-std::pair<Index, Index> rook_pivot(DenseMatrix<T> matrix, Index k) {
-  const auto a = matrix.whole();
-  const auto rest = a.bottomRightCorner(matrix.rows - k, matrix.rows - k);
-  Index row = 0;
-  Index column = 0;
-  for (Index better = 0;; column = better) {
-    const T size = rest.col(column).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&row);
-    if (!(rest.row(row).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&better) > size))
-      return {k + row, k + column};
-  }
-}
-
-/// Overwrites `result` with the cofactors of `matrix`, which it spoils. `exchanged` has room for one row.
-///
-/// With its rows and columns exchanged, the matrix is L D U for unit triangles, and its adjugate inv(U) adj(D) inv(L).
-/// The pivots keep the triangles' elements within 1, and adj(D) takes no division, so the rank does not matter.
-template <class T>
-void find_cofactors(DenseMatrix<T> matrix, T* exchanged, DenseMatrix<T> result) {
-  auto a = matrix.whole();
-  auto x = result.whole();
-  const Index n = matrix.rows;
-  x.setIdentity();
-  double sign = 1;
-  for (Index k = 0; k < n; ++k) {
-    const auto [row, column] = rook_pivot(matrix, k);
-    if ((row == k) != (column == k)) sign = -sign;
-    a.row(k).swap(a.row(row));
-    x.row(k).swap(x.row(row));
-    a.col(k).swap(a.col(column));
-    exchanged[k] = static_cast<T>(column);
-    if (a(k, k) == 0) continue;
-    auto right = a.row(k).tail(n - k - 1);
-    for (Index below = k + 1; below < n; ++below) a.row(below).tail(n - k - 1) -= (a(below, k) /= a(k, k)) * right;
-    right /= a(k, k);
-  }
-  Index k = 0;
-  for (; k < n; k += matrix.tile_size) eliminate<Eigen::UnitLower>(matrix, k, result, 0);
-  for (Index row = 0; row < n; ++row) x.row(row) *= diagonal_product(matrix, sign, row);
-  while (k > 0) eliminate<Eigen::UnitUpper>(matrix, k -= matrix.tile_size, result, 0);
-  for (Index row = n - 1; row >= 0; --row) x.row(row).swap(x.row(static_cast<Index>(exchanged[row])));
-  x.transposeInPlace();
-}
-
-/// Overwrites the lower triangle of `a` with its Cholesky factor. Returns false if `a` is not positive definite.
-template <class T>
-bool factorise_cholesky(DenseMatrix<T> a) {
-  for (Index k = 0; k < a.rows; k += a.tile_size) {
-    auto diagonal = a.tile(k, k);
-    using InPlace = Eigen::Ref<typename decltype(diagonal)::PlainObject>;
-    if (Eigen::LLT<InPlace>(diagonal).info() != Eigen::Success) return false;
-    for (Index row = k + a.tile_size; row < a.rows; row += a.tile_size) {
-      auto solved = a.tile(row, k);
-      diagonal.transpose().template triangularView<Eigen::Upper>().template solveInPlace<Eigen::OnTheRight>(solved);
-      for (Index column = k + a.tile_size; column <= row; column += a.tile_size)
-        a.tile(row, column).noalias() -= solved * a.tile(column, k).transpose();
-    }
-  }
-  return true;
-}
-
-}  // namespace WEFT_DETAIL_ARCH
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-/// Whom a singular matrix is reported to. Files hold these numbers.
-enum class Solving : std::uint8_t { solve = 0, inverse = 1, gradient = 2 };
-
-constexpr Value solution(Value a, Value b, Solving purpose);
-constexpr Value cofactors_of(Value a);
-
-/// An int64 like `x`: how far each element of its matrices lies below the diagonal.
-constexpr Value below_diagonal(Value x) {
-  const Value rows = x.builder->iota(x.shape(), x.rank() - 2);
-  return rows - x.builder->iota(x.shape(), x.rank() - 1);
-}
-
-constexpr Value inverse_of(Value a) { return solution(a, cast(below_diagonal(a) == 0, a.dtype()), Solving::inverse); }
-
-/// In place of each element, the sum along the axis that is `back` from the end.
-constexpr Value line_totals(Value x, int back) {
-  const int axis = 1 << (x.rank() - back);
-  return insert_axes(reduce_sum(x, axis), axis, x.shape());
-}
-
-[[noreturn, gnu::cold]] inline void refuse_matrix(const char* operation, const Dims& dims, Index number,
-                                                  const char* problem) {
-  const std::string which = dims.rank == 2 ? "the matrix" : "matrix " + std::to_string(number) + " of the batch";
-  fail(std::string(operation) + ": " + which + " of shape " + shape_text(dims) + " is " + problem);
-}
-
-/// Calls `Op::each<T, Arch>(call, number)` for every matrix of the first operand.
-template <class Op>
-struct MatrixRoutine {
-  template <class T>
-  static constexpr bool accepts = std::floating_point<T>;
-
-  template <class T, class Arch>
-  static void run(const RoutineCall& call) {
-    if constexpr (std::floating_point<T>) {
-      const Dims& dims = call.operands[0].dims;
-      const Index count = checked_size(Op::name, leading_axes(dims, dims.rank - 2), 1);
-      for (Index number = 0; number < count; ++number) Op::template each<T, Arch>(call, number);
-    } else {
-      fail(std::string(Op::name) + ": a 16-bit float must be widened first");
-    }
-  }
-
-  /// Whether the first operand holds square matrices, and the result has its type and the shape `result`.
-  static constexpr bool fits_matrices(const RoutineCall& call, const Dims& result) {
-    const RoutineCall::Array& a = call.operands[0];
-    return a.dims.rank >= 2 && a.dims[a.dims.rank - 1] == a.dims[a.dims.rank - 2] && call.result.dtype == a.dtype &&
-           call.result.dims == result;
-  }
-  static constexpr Node room_for_one(const Node& matrices) {
-    const Size n = matrices.shape.rank > 0 ? matrices.shape[matrices.shape.rank - 1] : Sizes::one;
-    return {.kind = Kind::uninitialized, .dtype = matrices.dtype, .shape = {n, n}};
-  }
-  static constexpr bool is_room_for_one(const RoutineCall::Array& room, const RoutineCall::Array& a,
-                                        Index more_rows = 0) {
-    const Index n = a.dims[a.dims.rank - 1];
-    return room.is_scratch && room.dtype == a.dtype && room.dims == Dims{n + more_rows, n};
-  }
-
-  /// Copies matrix `number` of `from` to matrix `place` of `to`.
-  template <class T>
-  static DenseMatrix<T> copied(const RoutineCall::Array& from, Index number, const RoutineCall::Array& to,
-                               Index place) {
-    const Index rows = from.dims[from.dims.rank - 2];
-    const Index columns = from.dims[from.dims.rank - 1];
-    T* const data = static_cast<T*>(to.data) + place * rows * columns;
-    std::copy_n(static_cast<const T*>(from.data) + number * rows * columns, rows * columns, data);
-    return {data, rows, columns};
-  }
-};
-
-namespace prim {
-
-/// Its operands are the matrices, the right-hand sides, and room for one matrix. Its setting is a `Solving`.
-struct Solve : MatrixRoutine<Solve> {
-  static constexpr const char* name = "solve";
-
-  static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
-
-  static constexpr bool fits(const RoutineCall& call) {
-    const RoutineCall::Array& a = call.operands[0];
-    const RoutineCall::Array& b = call.operands[1];
-    const int last = a.dims.rank - 1;
-    return fits_matrices(call, b.dims) && b.dtype == a.dtype && b.dims == with_extent(a.dims, last, b.dims[last]) &&
-           is_room_for_one(call.operands[2], a);
-  }
-
-  template <class T, class Arch>
-  static void each(const RoutineCall& call, Index number) {
-    if (solve_in_place(copied<T>(call.operands[0], number, call.operands[2], 0),
-                       copied<T>(call.operands[1], number, call.result, number)))
-      return;
-    const auto purpose = static_cast<Solving>(call.setting);
-    refuse_matrix(purpose == Solving::gradient  ? "grad"
-                  : purpose == Solving::inverse ? "inverse"
-                                                : name,
-                  call.operands[0].dims, number, "singular");
-  }
-
-  static constexpr auto derivative(auto g, auto x, auto a, auto /*b*/, auto /*scratch*/) {
-    const Value to_b = solution(transpose_matrices(a), g, Solving::gradient);
-    return std::array{-dot(to_b, transpose_matrices(x)), to_b, Value{}};
-  }
-  static constexpr int linear_operand = 1;
-  static constexpr Value reach(Value /*x*/, Value paths) { return line_totals(paths, 2); }
-};
-
-/// The derivative of `Det`. Its operands are the matrices, and room for one and a row.
-struct Cofactors : MatrixRoutine<Cofactors> {
-  static constexpr const char* name = "cofactors";
-
-  static constexpr Node scratch(Graph& graph, const Node& routine) {
-    Node room = room_for_one(routine);
-    room.shape[0] = graph.sizes.add(room.shape[0], Sizes::one);
-    return room;
-  }
-
-  static constexpr bool fits(const RoutineCall& call) {
-    return fits_matrices(call, call.operands[0].dims) && is_room_for_one(call.operands[1], call.operands[0], 1);
-  }
-
-  template <class T, class Arch>
-  static void each(const RoutineCall& call, Index number) {
-    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
-    const Index size = a.rows * a.rows;
-    find_cofactors(a, a.data + size, {static_cast<T*>(call.result.data) + number * size, a.rows, a.rows});
-  }
-
-  /// The sum of g times the cofactors is that of the determinants of `a` with one row taken from g. The quicker formula
-  /// divides a difference by the determinant, and so gives noise near a singular matrix.
-  static constexpr auto derivative(auto g, auto /*y*/, auto a, auto /*scratch*/) {
-    Builder& builder = *a.builder;
-    const Value zeros = constant_like(a, 0);
-    LoopBuilder loop(builder, a.shape()[a.rank() - 1]);
-    const Value total = loop.carry(zeros);
-    const Value is_taken = builder.iota(a.shape(), a.rank() - 2) == builder.value_of(loop.iteration());
-    loop.next(total, total + where(is_taken, 0, cofactors_of(where(is_taken, g, a))));
-    loop.close();
-    return std::array{loop.result(total), Value{}};
-  }
-  /// A row of zeros makes the cofactors of all other rows 0.
-  static constexpr int linear_operand = 0;
-  static constexpr Value reach(Value /*y*/, Value paths) {
-    const Value is_empty = cast(line_totals(paths, 1) == 0, paths.dtype());
-    return cast(line_totals(is_empty, 2) == is_empty, paths.dtype());
-  }
-};
-
-/// Its operands are the matrices, and room for one.
-struct Det : MatrixRoutine<Det> {
-  static constexpr const char* name = "det";
-  static constexpr Node scratch(Graph& graph, const Node& routine) { return room_for_one(graph[routine.operands[0]]); }
-
-  static constexpr bool fits(const RoutineCall& call) {
-    const RoutineCall::Array& a = call.operands[0];
-    return a.dims.rank >= 2 && fits_matrices(call, leading_axes(a.dims, a.dims.rank - 2)) &&
-           is_room_for_one(call.operands[1], a);
-  }
-
-  template <class T, class Arch>
-  static void each(const RoutineCall& call, Index number) {
-    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.operands[1], 0);
-    double sign = 1;
-    const bool is_regular = factorise_lu(a, [&](Index /*i*/, Index /*j*/) { sign = -sign; });
-    static_cast<T*>(call.result.data)[number] = is_regular ? diagonal_product(a, sign) : 0;
-  }
-
-  static constexpr auto derivative(auto g, auto y, auto a, auto /*scratch*/) {
-    const Value cofactors = cofactors_of(a);
-    return std::array{insert_axes(g, ~all_axes(y.rank()), a.shape()) * cofactors, Value{}};
-  }
-};
-
-struct Cholesky : MatrixRoutine<Cholesky> {
-  static constexpr const char* name = "cholesky";
-
-  static constexpr bool fits(const RoutineCall& call) { return fits_matrices(call, call.operands[0].dims); }
-  static constexpr const char* hlo = "cholesky($0)";
-
-  template <class T, class Arch>
-  static void each(const RoutineCall& call, Index number) {
-    const DenseMatrix<T> a = copied<T>(call.operands[0], number, call.result, number);
-    if (!factorise_cholesky(a)) refuse_matrix(name, call.operands[0].dims, number, "not positive definite");
-    a.whole().template triangularView<Eigen::StrictlyUpper>().setZero();
-  }
-
-  /// With P the lower triangle of L'g with its diagonal halved, it is the symmetric part of inv(L') P inv(L).
-  static constexpr auto derivative(auto g, auto factor, auto /*a*/) {
-    const Value upper = transpose_matrices(factor);
-    const Value depth = below_diagonal(factor);
-    const Value product = dot(upper, where(depth < 0, 0, g));
-    const Value halved = where(depth == 0, product * 0.5, product);
-    const Value left = solution(upper, where(depth < 0, 0, halved), Solving::gradient);
-    const Value both = solution(upper, transpose_matrices(left), Solving::gradient);
-    return (both + transpose_matrices(both)) * 0.5;
-  }
-};
-
-}  // namespace prim
-
-/// `a` is [batch..., n, n], and `b` is [batch..., n, k].
-constexpr Value solution(Value a, Value b, Solving purpose) {
-  return routine<prim::Solve>(b.dtype(), b.shape(), static_cast<Bits>(purpose), a, b);
-}
-
-constexpr Value cofactors_of(Value a) { return routine<prim::Cofactors>(a.dtype(), a.shape(), 0, a); }
-
-}  // namespace weft::detail
-
-namespace weft {
-namespace detail {
-
-WEFT_DETAIL_MISTAKE(not_square, shapes, "this operation needs square matrices in the last two axes (-1 is dyn).");
-WEFT_DETAIL_MISTAKE(cannot_solve, shapes,
-                    "solve: the right-hand side (second) must be a vector or matrices with as many rows as the "
-                    "first operand, and the axes before the last two must broadcast (-1 is dyn).");
-
-/// `a`, widened, provided that it holds floating square matrices.
-constexpr Value expect_square(Value a, const char* operation) {
-  Checker check(operation, a);
-  check.accepts(is_floating(a.dtype()));
-  if (!check.require(a.rank() >= 2, not_square)) return a.builder->constant(a.dtype(), 0, {Sizes::one, Sizes::one});
-  const Extents shape = a.shape();
-  const int last = shape.rank - 1;
-  const Size n = shape[a.sizes().is_constant(shape[last]) ? last : last - 1];
-  const Check complaint{.operation = operation,
-                        .problem = "shape {} is not square in its last two axes",
-                        .shown = {shape},
-                        .mistake = &not_square};
-  return widen(expect_extent(expect_extent(a, last, n, complaint), last - 1, n, complaint));
-}
-
-namespace untyped {
-
-constexpr Value solve(Value a, Value b) {
-  const Check complaint{.operation = "solve",
-                        .problem = "matrices of shape {} do not fit a right-hand side of shape {}",
-                        .shown = {a.shape(), b.shape()},
-                        .mistake = &cannot_solve};
-  Checker check("solve", a, b);
-  const DType type = check.common_type().dtype;
-  const bool is_vector = b.rank() == 1;
-  a = expect_square(a, "solve");
-  if (!check.require(b.rank() > 0, cannot_solve)) return b;
-  b = widen(is_vector ? with_unit_axis(b, 1) : b);
-  b = expect_extent(b, b.rank() - 2, a.shape()[a.rank() - 1], complaint);
-  broadcast_batches(a, b, complaint);
-  return cast(without_axes(solution(a, b, Solving::solve), is_vector ? 1 << (a.rank() - 1) : 0), type);
-}
-
-constexpr Value inverse(Value a) { return cast(inverse_of(expect_square(a, "inverse")), a.dtype()); }
-
-constexpr Value det(Value a) {
-  const Value square = expect_square(a, "det");
-  return cast(routine<prim::Det>(square.dtype(), batch_axes(square.shape()), 0, square), a.dtype());
-}
-
-constexpr Value cholesky(Value a) {
-  const Value square = expect_square(a, "cholesky");
-  return cast(routine<prim::Cholesky>(square.dtype(), square.shape(), 0, square), a.dtype());
-}
-
-}  // namespace untyped
-}  // namespace detail
-
-namespace op {
-
-struct Solve : detail::Callable<Solve> {
-  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::solve(a, b); }
-};
-
-struct Inverse : detail::Callable<Inverse> {
-  static constexpr detail::Value build(auto a) { return detail::untyped::inverse(a); }
-};
-
-struct Det : detail::Callable<Det> {
-  static constexpr detail::Value build(auto a) { return detail::untyped::det(a); }
-};
-
-struct Cholesky : detail::Callable<Cholesky> {
-  static constexpr detail::Value build(auto a) { return detail::untyped::cholesky(a); }
-};
-
-}  // namespace op
-
-/// The ops behind `solve`, `inverse`, `det` and `cholesky`, for `OpSet::add`.
-struct EigenOps {
-  template <class Arch, class Set>
-  static Set& detail_add_to(Set& set) {
-    using namespace detail;
-    return set.template add<prim::Solve, 3, Arch>()
-        .template add<prim::Det, 2, Arch>()
-        .template add<prim::Cofactors, 2, Arch>()
-        .template add<prim::Cholesky, 1, Arch>();
-  }
-};
-
-/// The `x` for which `matmul(a, x)` is `b`, by LU with partial pivoting. `b` is one vector, or matrices whose batch
-/// axes broadcast with `a`'s. A pivot of exactly 0 is an error.
-template <TensorLike A, TensorLike B>
-constexpr auto solve(A&& a, B&& b) {
-  return op::Solve{}(std::forward<A>(a), std::forward<B>(b));
-}
-
-/// The inverse of each matrix. A pivot of exactly 0 is an error.
-template <TensorLike A>
-constexpr auto inverse(A&& a) {
-  return op::Inverse{}(std::forward<A>(a));
-}
-
-/// The determinant of each matrix. Its gradient is the matrix of cofactors, at any rank.
-template <TensorLike A>
-constexpr auto det(A&& a) {
-  return op::Det{}(std::forward<A>(a));
-}
-
-/// The lower triangular `l` for which `matmul(l, transpose(l))` is the matrix, which must be positive definite. It
-/// reads only the lower triangle, and its gradient is symmetric.
-template <TensorLike A>
-constexpr auto cholesky(A&& a) {
-  return op::Cholesky{}(std::forward<A>(a));
 }
 
 }  // namespace weft

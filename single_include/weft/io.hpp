@@ -200,12 +200,14 @@ namespace weft::detail::io {
 
 /// Whether every value of one floating type is a value of another, wider one.
 constexpr bool widens(DType from, DType to) {
-  return is_floating(from) && is_floating(to) && bytes_of(from) < bytes_of(to);
+  return is_floating(from) && is_floating(to) && is_complex(from) == is_complex(to) && bytes_of(from) < bytes_of(to);
 }
 
 /// The elements of `piece` as valid ones of the type `to`, which is `from` or widens it. They may be put in `room`.
 inline std::string_view converted(std::string_view piece, DType from, DType to, std::string& room) {
   if (from == to && from != DType::boolean) return piece;
+  from = part_type(from);
+  to = part_type(to);
   const std::size_t count = piece.size() / static_cast<std::size_t>(bytes_of(from));
   room.resize(count * static_cast<std::size_t>(bytes_of(to)));
   const auto convert = [count, in = piece.data(), out = room.data()]<class From, class To>(From saved, To wanted) {
@@ -1073,6 +1075,7 @@ using RawTensors = std::map<std::string, RawTensor>;
 inline std::string safetensors_type(DType dtype) {
   if (dtype == DType::boolean) return "BOOL";
   return (dtype == DType::bf16 ? "BF"
+          : is_complex(dtype)  ? "C"
           : is_floating(dtype) ? "F"
           : is_unsigned(dtype) ? "U"
                                : "I") +
@@ -1248,7 +1251,7 @@ inline void write_safetensors(const std::filesystem::path& path, const RawTensor
   std::vector<const RawTensor*> in_order;
   std::size_t offset = 0;
   // With the widest elements first, every tensor is aligned and there are no gaps.
-  for (const int width : {8, 4, 2, 1}) {
+  for (const int width : {16, 8, 4, 2, 1}) {
     for (const auto& [name, x] : tensors) {
       if (bytes_of(x.dtype) != width) continue;
       const std::size_t end = offset + x.size();
@@ -2221,6 +2224,7 @@ namespace weft::detail::io {
 /// A kind and a width, such as "f4".
 inline std::string npy_type(DType dtype) {
   return (dtype == DType::boolean ? "b"
+          : is_complex(dtype)     ? "c"
           : is_floating(dtype)    ? "f"
           : is_unsigned(dtype)    ? "u"
                                   : "i") +
@@ -2254,6 +2258,8 @@ inline constexpr NpyAliases npy_aliases[]{
     {DType::f16, " e half "},
     {DType::f32, " f single "},
     {DType::f64, " d double float float_ "},
+    {DType::c64, " F csingle singlecomplex "},
+    {DType::c128, " D cdouble complex complex_ cfloat "},
 };
 
 /// `type` is without its byte order.
@@ -2407,7 +2413,7 @@ inline AnyTensor read_npy(std::size_t size, const ReadNext& read) {
   const auto read_elements = [&](char* to, std::size_t count) {
     read(to, count);
     if (!header.is_big_endian) return;
-    const int width = bytes_of(header.dtype);
+    const int width = bytes_of(part_type(header.dtype));
     for (char* element = to; element != to + count; element += width) std::reverse(element, element + width);
   };
   Incoming x{{header.dtype, header.dims}};

@@ -2498,6 +2498,8 @@ class MeshFunction {
   /// `traced` takes dense arguments.
   MeshFunction(const Graph& traced, Registry registry)
       : traced_(without_dead_code(traced)), registry_(std::move(registry)) {
+    if (has_complex(traced_))
+      fail("partition: a function on a mesh cannot use complex numbers. Keep their parts apart");
     shaping_ = shaping_arguments(traced_);
   }
 

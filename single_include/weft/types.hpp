@@ -73,6 +73,15 @@ concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 template <class T>
 using Accumulator = std::conditional_t<Floating<T> && sizeof(T) < sizeof(float), float, T>;
 
+template <class T>
+struct PartImpl : std::type_identity<T> {};
+template <class T>
+  requires requires(T z) { z.imag(); }
+struct PartImpl<T> : std::type_identity<typename T::value_type> {};
+/// The type of a complex type's parts, and any other type itself.
+template <class T>
+using Part = typename PartImpl<T>::type;
+
 /// Has elements, or can compute them now.
 template <class X>
 concept Evaluable = requires(const X& x) { weft::eval(x); };
@@ -197,6 +206,7 @@ template <class Values, class Mask>
 struct Masked {
   Values values;
   Mask mask;
+  static constexpr bool derivative_keeps_indices = true;
 
   /// The values, with `fill` in place of the hidden ones.
   template <detail::Plain Fill>
@@ -333,10 +343,14 @@ constexpr auto visible_mean(const auto& x) {
   return total(weft::cast<Accumulator<T>>(x.with_default(false))) / weft::cast<Accumulator<T>>(total(x.mask));
 }
 
-/// The visible entries less their mean, likewise, and 0 for the others.
+/// The visible entries less their mean, likewise, and 0 for the others. Of complex ones it gives the size.
 template <class T, int... Axes>
 constexpr auto visible_deviations(const auto& x) {
-  return weft::where(x.mask, weft::cast<Accumulator<T>>(x.values) - detail::visible_mean<T, true, Axes...>(x), 0);
+  const auto all = weft::cast<Accumulator<T>>(x.values) - detail::visible_mean<T, true, Axes...>(x);
+  if constexpr (std::is_same_v<T, Part<T>>)
+    return weft::where(x.mask, all, 0);
+  else
+    return weft::where(x.mask, weft::abs(all), 0);
 }
 
 /// What a variance is divided by.
@@ -367,6 +381,7 @@ struct weft::Dispatch<weft::types::Masked<Values, Mask>> {
   using Self = types::Masked<Values, Mask>;
   using T = types::detail::ElementOf<Values>;
   using Average = std::conditional_t<types::detail::Floating<T>, T, double>;
+  using Spread = types::detail::Part<Average>;
 
   static constexpr auto least = types::detail::bound<T, false>();
   static constexpr auto greatest = types::detail::bound<T, true>();
@@ -477,12 +492,12 @@ struct weft::Dispatch<weft::types::Masked<Values, Mask>> {
   template <bool Keep, int... Axes>
   static constexpr auto call(op::Variance<Keep, Axes...> /*op*/, const Self& x, const auto&... ddof) {
     const auto total = op::Sum<Keep, Axes...>{}(weft::square(types::detail::visible_deviations<Average, Axes...>(x)));
-    return weft::cast<Average>(total / types::detail::visible_freedom<Average, Keep, Axes...>(x, ddof...));
+    return weft::cast<Spread>(total / types::detail::visible_freedom<Spread, Keep, Axes...>(x, ddof...));
   }
   template <bool Keep, int... Axes>
   static constexpr auto call(op::Stddev<Keep, Axes...> /*op*/, const Self& x, const auto&... ddof) {
     const auto length = op::Norm<Keep, Axes...>{}(types::detail::visible_deviations<Average, Axes...>(x));
-    return weft::cast<Average>(length / weft::sqrt(types::detail::visible_freedom<Average, Keep, Axes...>(x, ddof...)));
+    return weft::cast<Spread>(length / weft::sqrt(types::detail::visible_freedom<Spread, Keep, Axes...>(x, ddof...)));
   }
 };
 // ==== weft/types/ragged.hpp
@@ -508,18 +523,18 @@ constexpr auto checked_offsets(const auto& ragged) {
   return weft::expect<"Ragged", "the offsets must rise from 0 to the number of values">(sound, offsets);
 }
 
-/// The row of each of `count` values, which is the number of rows that end at or before it.
-constexpr auto ids_between(const auto& offsets, const auto& count) {
-  const auto ends = weft::scatter_add(weft::zeros<Index, dyn>(count + 1), weft::slice(offsets, from<1>()), 1);
-  return weft::cumsum(weft::slice(ends, upto<-1>()));
-}
+/// The row of each of `count` values.
+struct IdsBetween : weft::detail::Callable<IdsBetween> {
+  static constexpr weft::detail::Value build(auto offsets, auto count) {
+    return weft::detail::ids_of_runs(offsets, weft::detail::size_of(count));
+  }
+};
 
 // These use an operand several times, which in an expression would compute it as often. So they are compiled
 // functions: on tensors they run at once, and on symbols they join the caller's graph.
 
-inline constexpr auto row_ids = weft::compile([](const auto& ragged) {
-  return detail::ids_between(detail::checked_offsets(ragged), weft::extent<0>(ragged.values));
-});
+inline constexpr auto row_ids = weft::compile(
+    [](const auto& ragged) { return IdsBetween{}(detail::checked_offsets(ragged), weft::extent<0>(ragged.values)); });
 
 inline constexpr auto padded_rows = weft::compile([]<class R>(const R& ragged, const auto& fill) {
   using T = ElementOf<decltype(R::values)>;
@@ -540,6 +555,7 @@ template <class Values, class Offsets>
 struct Ragged {
   Values values;
   Offsets offsets;
+  static constexpr bool derivative_keeps_indices = true;
 
   [[nodiscard]] constexpr auto row_count() const { return weft::extent<0>(offsets) - 1; }
 
@@ -614,7 +630,7 @@ inline constexpr auto trim_rows = weft::compile([](const auto& dense, const auto
       detail::offsets_for(weft::expect<"ragged_from_dense", "a length is negative, or more than a row holds">(
           weft::all(lengths >= 0 && lengths <= width), lengths));
   const auto count = weft::slice(offsets, at<-1>());
-  const auto ids = detail::ids_between(offsets, count);
+  const auto ids = IdsBetween{}(offsets, count);
   const auto columns = weft::arange(count) - weft::gather(offsets, ids);
   return Ragged{weft::gather(detail::merge_rows(dense), (ids * width) + columns), offsets};
 });
@@ -670,7 +686,6 @@ struct weft::BatchEncoder<weft::types::Ragged<Values, Offsets>> {
 // ==== weft/types/ragged_dispatch.hpp
 // What weft's functions do with ragged values. Each takes time in proportion to the values and the rows.
 
-#include "shared/cuda_io_session_types.hpp"
 
 namespace weft::types::detail {
 
@@ -734,25 +749,32 @@ constexpr auto apply_to_values(const auto& op, const Lead& lead, const X& x, con
 
 using Runs = weft::detail::prim::ReduceRuns;
 
-/// `formula`, or the routine that computes it from the offsets alone.
+/// Reduces each run of values. The offsets must be sound.
 template <int Setting>
 struct OverOffsets : weft::detail::Callable<OverOffsets<Setting>> {
-  static constexpr weft::detail::Value build(auto values, auto offsets, auto formula) {
-    using weft::detail::Value;
-    const Value y = formula;
-    const Value x = values;
-    if (!weft::detail::op_info<Runs, 3>.accepts(x.dtype()) || is_storage_only(x.dtype())) return y;
-    return weft::detail::routine<Runs>(y.dtype(), y.shape(), Setting, x, Value(offsets), y);
+  static constexpr weft::detail::Value build(weft::detail::Value x, weft::detail::Value offsets) {
+    using namespace weft::detail;
+    const Size count = x.sizes().subtract(offsets.shape()[0], Sizes::one);
+    const Segments runs(x, ids_of_runs(offsets, x.shape()[0]), count);
+    const Value y = Setting <= Runs::mean ? rounded_to(x.dtype(), Setting == Runs::sum ? runs.sums() : runs.means())
+                                          : weft::detail::cast(runs.extrema(Setting == Runs::greatest), x.dtype());
+    if (!op_info<Runs, 3>.accepts(x.dtype()) || is_storage_only(x.dtype())) return y;
+    return routine<Runs>(y.dtype(), y.shape(), Setting, x, offsets, y);
   }
 };
 
-/// `Segment` is a tag such as `op::SegmentSum<>`, and `Setting` says the same to the routine.
-template <class Segment, int Setting, bool Keep>
+/// One row for each run becomes one for each of the values.
+struct OverRuns : weft::detail::Callable<OverRuns> {
+  static constexpr weft::detail::Value build(weft::detail::Value rows, weft::detail::Value offsets,
+                                             weft::detail::Value values) {
+    return weft::detail::repeat_runs(rows, offsets, values.shape()[0]);
+  }
+};
+
+template <int Setting, bool Keep>
 struct ReduceRows {
   constexpr auto operator()(const auto& ragged) const {
-    const auto offsets = detail::checked_offsets(ragged);
-    const auto ids = detail::ids_between(offsets, weft::extent<0>(ragged.values));
-    const auto rows = OverOffsets<Setting>{}(ragged.values, offsets, Segment{}(ragged.values, ids, ragged.row_count()));
+    const auto rows = OverOffsets<Setting>{}(ragged.values, detail::checked_offsets(ragged));
     if constexpr (Keep)
       return weft::expand_dims<1>(rows);
     else
@@ -762,12 +784,12 @@ struct ReduceRows {
 
 inline constexpr auto softmax_of_rows = weft::compile([]<class R>(const R& ragged) {
   using T = ElementOf<decltype(R::values)>;
-  const auto ids = ragged.row_ids();
+  const auto offsets = detail::checked_offsets(ragged);
   const auto values = weft::cast<Accumulator<T>>(ragged.values);
-  const auto greatest = weft::segment_max(weft::stop_gradient(values), ids, ragged.row_count());
-  const auto weights = weft::exp(values - weft::gather(greatest, ids));
-  const auto totals = weft::segment_sum(weights, ids, ragged.row_count());
-  return ragged.with_values(weft::cast<T>(weights / weft::gather(totals, ids)));
+  const auto greatest = OverOffsets<Runs::greatest>{}(weft::stop_gradient(values), offsets);
+  const auto weights = weft::exp(values - OverRuns{}(greatest, offsets, values));
+  const auto totals = OverOffsets<Runs::sum>{}(weights, offsets);
+  return ragged.with_values(weft::cast<T>(weights / OverRuns{}(totals, offsets, values)));
 });
 
 }  // namespace weft::types::detail
@@ -781,9 +803,9 @@ struct weft::Dispatch<weft::types::Ragged<Values, Offsets>> {
   template <int Axis>
   static constexpr bool along_rows = Axis == 1 || Axis == -Values::rank;
 
-  template <class Segment, int Setting, bool Keep>
+  template <int Setting, bool Keep>
   static constexpr auto reduce_rows(const Self& x) {
-    return weft::compile(types::detail::ReduceRows<Segment, Setting, Keep>{})(x);
+    return weft::compile(types::detail::ReduceRows<Setting, Keep>{})(x);
   }
 
  public:
@@ -803,22 +825,22 @@ struct weft::Dispatch<weft::types::Ragged<Values, Offsets>> {
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Sum<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentSum<>, types::detail::Runs::sum, Keep>(x);
+    return reduce_rows<types::detail::Runs::sum, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Mean<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMean<>, types::detail::Runs::mean, Keep>(x);
+    return reduce_rows<types::detail::Runs::mean, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Max<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMax<>, types::detail::Runs::greatest, Keep>(x);
+    return reduce_rows<types::detail::Runs::greatest, Keep>(x);
   }
   template <bool Keep, int Axis>
     requires along_rows<Axis>
   static constexpr auto call(op::Min<Keep, Axis> /*op*/, const Self& x) {
-    return reduce_rows<op::SegmentMin<>, types::detail::Runs::least, Keep>(x);
+    return reduce_rows<types::detail::Runs::least, Keep>(x);
   }
 
   template <int Axis>
@@ -901,6 +923,7 @@ struct Sparse {
   Values values;
   Indices indices;
   Shape dense_shape;
+  static constexpr bool derivative_keeps_indices = true;
 
   /// Other values, of which there are as many, at the same places.
   template <detail::Plain Others>

@@ -216,34 +216,53 @@ namespace detail {
 template <class T, class... Options>
 concept OneOf = (std::same_as<T, Options> || ...);
 
+/// ops/symbol.hpp enters `std::complex<float>` and `<double>`, so that the layers below xsimd do without <complex>.
+template <class T>
+inline constexpr bool is_complex_type = false;
+template <class T>
+concept Complex = is_complex_type<T>;
+
 }  // namespace detail
 
 /// A type that a tensor can hold.
 template <class T>
 concept Element = detail::OneOf<T, bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
-                                std::uint16_t, std::uint32_t, std::uint64_t, half, bfloat16, float, double>;
+                                std::uint16_t, std::uint32_t, std::uint64_t, half, bfloat16, float, double> ||
+                  detail::Complex<T>;
 
 namespace detail {
 
-enum class DType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
+/// The engines know the types up to `f64`.
+enum class DType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, c64, c128 };
 
 struct DTypeFacts {
   const char* name;  // NumPy's
   int bytes;
 };
 inline constexpr DTypeFacts dtype_facts[]{
-    {"bool", 1},   {"int8", 1},   {"int16", 2},   {"int32", 4},    {"int64", 8},   {"uint8", 1},   {"uint16", 2},
-    {"uint32", 4}, {"uint64", 8}, {"float16", 2}, {"bfloat16", 2}, {"float32", 4}, {"float64", 8},
+    {"bool", 1},     {"int8", 1},    {"int16", 2},   {"int32", 4},     {"int64", 8},
+    {"uint8", 1},    {"uint16", 2},  {"uint32", 4},  {"uint64", 8},    {"float16", 2},
+    {"bfloat16", 2}, {"float32", 4}, {"float64", 8}, {"complex64", 8}, {"complex128", 16},
 };
 
 constexpr const char* name_of(DType type) { return dtype_facts[static_cast<int>(type)].name; }
 constexpr int bytes_of(DType type) { return dtype_facts[static_cast<int>(type)].bytes; }
+/// Real or complex: the types that have derivatives.
 constexpr bool is_floating(DType type) { return type >= DType::f16; }
+constexpr bool is_complex(DType type) { return type >= DType::c64; }
+constexpr bool is_real_floating(DType type) { return type >= DType::f16 && type <= DType::f64; }
 constexpr bool is_integer(DType type) { return type >= DType::i8 && type <= DType::u64; }
 constexpr bool is_unsigned(DType type) { return type >= DType::u8 && type <= DType::u64; }
 constexpr bool is_storage_only(DType type) { return type == DType::f16 || type == DType::bf16; }
 
-/// Calls `f(std::type_identity<T>{})` for the C++ type that `type` stands for.
+/// The type of a complex type's parts, and any other type itself.
+constexpr DType part_type(DType type) {
+  return type == DType::c64 ? DType::f32 : type == DType::c128 ? DType::f64 : type;
+}
+/// The narrowest complex type that holds a floating type.
+constexpr DType complex_of(DType type) { return part_type(type) == DType::f64 ? DType::c128 : DType::c64; }
+
+/// Calls `f(std::type_identity<T>{})` for the C++ type that `type` stands for, or for that of a complex type's parts.
 template <class F>
 constexpr decltype(auto) visit_dtype(DType type, F&& f) {
   switch (type) {
@@ -258,7 +277,9 @@ constexpr decltype(auto) visit_dtype(DType type, F&& f) {
     case DType::u64: return f(std::type_identity<std::uint64_t>{});
     case DType::f16: return f(std::type_identity<half>{});
     case DType::bf16: return f(std::type_identity<bfloat16>{});
+    case DType::c64:
     case DType::f32: return f(std::type_identity<float>{});
+    case DType::c128:
     case DType::f64: break;
   }
   return f(std::type_identity<double>{});
@@ -292,6 +313,10 @@ WEFT_DETAIL_PAIR(bfloat16, bf16);
 WEFT_DETAIL_PAIR(float, f32);
 WEFT_DETAIL_PAIR(double, f64);
 #undef WEFT_DETAIL_PAIR
+template <Complex T>
+struct DTypeOfImpl<T> {
+  static constexpr DType value = complex_of(DTypeOfImpl<typename T::value_type>::value);
+};
 
 template <DType D>
 using TypeOf = typename TypeOfImpl<D>::type;
@@ -300,6 +325,8 @@ inline constexpr DType dtype_of = DTypeOfImpl<T>::value;
 
 template <class T>
 concept Floating = OneOf<T, half, bfloat16, float, double>;
+template <class T>
+concept Inexact = Floating<T> || Complex<T>;
 
 }  // namespace detail
 }  // namespace weft
@@ -549,6 +576,9 @@ struct Literal {
       if (std::cmp_not_equal(+value, +given)) fail("Tensor: a number in braces does not fit the element type");
     if (!std::is_constant_evaluated()) asm("" : "+m"(value));
   }
+  constexpr Literal(auto re, auto im)
+    requires Complex<T>
+      : Literal(T(static_cast<typename T::value_type>(re), static_cast<typename T::value_type>(im))) {}
   constexpr operator T() const { return value; }
 };
 #else
@@ -941,7 +971,7 @@ constexpr int checked_axis(const char* operation, int axis, int rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
-/// A deleted conversion to this type turns `std::exp(x)` into one short error. No element has it, so it disturbs
+/// A refused conversion to this type turns `std::exp(x)` into one short error. No element has it, so it disturbs
 /// nothing else.
 template <class T>
 inline constexpr bool selects_cmath_overload = std::is_same_v<T, long double>;
@@ -1248,11 +1278,41 @@ Words real_words(const std::vector<T>& values, bool lone) {
   return aligned_reals(numbers, scientific ? std::chars_format::scientific : std::chars_format::fixed);
 }
 
+/// "1.5-2.j ": each part is lined up among its own kind. A `lone` number is "(1.5-2j)", or "-2j" if its real part is
+/// +0.
+template <class Z>
+Words complex_words(const std::vector<Z>& values, bool lone) {
+  std::vector<typename Z::value_type> parts[2];
+  for (const Z z : values) {
+    parts[0].push_back(z.real());
+    parts[1].push_back(z.imag());
+  }
+  Words words = real_words(parts[0], lone);
+  Words ends = real_words(parts[1], lone);
+  if (lone) {
+    const bool is_imaginary = words[0] == "0.0";
+    for (Words* const part : {&words, &ends})
+      if (std::string& word = part->front(); word.ends_with(".0")) word.resize(word.size() - 2);
+    if (is_imaginary) return {ends[0] + 'j'};
+    return {'(' + words[0] + (ends[0][0] == '-' ? "" : "+") + ends[0] + "j)"};
+  }
+  for (std::string& end : ends) {
+    end.erase(0, end.find_first_not_of(' '));
+    if (end[0] != '-') end.insert(0, 1, '+');
+    end.insert(end.find_last_not_of(' ') + 1, 1, 'j');
+  }
+  align_right(ends);
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] += ends[i];
+  return words;
+}
+
 /// One word for each value. A `lone` value is a rank-0 tensor, which prints as a Python number does.
 template <class T>
 Words words_for(const std::vector<T>& values, bool lone) {
   if constexpr (Floating<T>) {
     return real_words(values, lone);
+  } else if constexpr (Complex<T>) {
+    return complex_words(values, lone);
   } else {
     Words words;
     for (const T value : values) {
@@ -2843,13 +2903,15 @@ constexpr auto assemble([[maybe_unused]] const F& child_at) {
   }(Positions<X>{});
 }
 
-/// The structure of `x` around the values `f(leaf)`. The leaves of an rvalue arrive as rvalues.
-template <class F, class X>
-constexpr auto map(F&& f, X&& x) {
+/// The structure of `x` around the values `f(leaf, more_leaves...)`. The leaves of an rvalue arrive as rvalues.
+template <class F, class X, class... More>
+constexpr auto map(F&& f, X&& x, More&&... more) {
   if constexpr (Node<X>) {
-    return tree::assemble<X>([&]<std::size_t I>(Position<I>) { return tree::map(f, child<I>(std::forward<X>(x))); });
+    return tree::assemble<X>([&]<std::size_t I>(Position<I>) {
+      return tree::map(f, child<I>(std::forward<X>(x)), child<I>(std::forward<More>(more))...);
+    });
   } else {
-    return f(std::forward<X>(x));
+    return f(std::forward<X>(x), std::forward<More>(more)...);
   }
 }
 
@@ -3217,6 +3279,35 @@ template <detail::ComparableTree A, detail::ComparableTree B>
 }
 
 }  // namespace weft
+// ==== weft/tree/map.hpp
+// Applies a function to each field of structs and tuples.
+
+#include <type_traits>
+#include <utility>
+
+
+namespace weft {
+namespace detail {
+
+WEFT_DETAIL_REFUSAL(TreesDiffer,
+                    "tree_map: the arguments must have one structure. To use a value for every field, capture it.");
+
+}  // namespace detail
+
+/// The structure of `x` around `f(leaf, more_leaves...)`, called in order on the corresponding leaves of each argument.
+/// It enters tuples, pairs, arrays and extension types, and keeps `Static` fields.
+template <class F, class X, class... More>
+  requires std::is_class_v<std::remove_cvref_t<F>>
+[[nodiscard]] constexpr auto tree_map(F&& f, X&& x, More&&... more) {
+  if constexpr ((detail::tree::same_structure<X, More> && ...)) {
+    return detail::tree::map(f, std::forward<X>(x), std::forward<More>(more)...);
+  } else {
+    detail::refuse<detail::TreesDiffer<std::remove_cvref_t<X>, std::remove_cvref_t<More>...>>();
+    return x;
+  }
+}
+
+}  // namespace weft
 // ==== weft/tree/specs.hpp
 // The spec of a whole struct, and how two specs relate.
 
@@ -3416,7 +3507,8 @@ enum class Kind : std::uint8_t {
   routine,   // `op` run on whole dense operands, with a `setting`. Its own value is the first result
   part,      // (routine): result `number`, from 1. Each comes after the routine, in its region, and lives as long
   argument,  // (x) or (x, the argument before): a list of any length
-  call,      // (last argument): computes nothing, but has `op` as the derivative of the identities that name it
+  call,      // (last argument): computes nothing, but has `op` as the derivative of the identities that name it. They
+             // and the arguments have `batch_axes` more leading axes than the op knows of
 
   // Regions. A region's nodes lie between the node that opens it and its end, and may use any outer node.
   loop,    // opens a region that runs `size` times
@@ -3531,6 +3623,7 @@ constexpr bool is_fusible(Kind kind) {
 namespace weft::detail {
 
 /// A floating value as the bits of a double, and any other as a 64-bit integer. Comparing bits tells +0 from -0.
+/// A complex value has only its real part here, and an imaginary part of 0.
 using Bits = std::uint64_t;
 
 template <class T>
@@ -3560,7 +3653,8 @@ inline constexpr Bits infinity_bits = to_bits(std::numeric_limits<double>::infin
 constexpr Bits narrow(DType type, Bits bits) {
   // A conversion that overflows is not a constant expression.
   const Bits magnitude = bits & ~sign_bit;
-  if (is_floating(type) && type != DType::f64 && magnitude >= to_bits(0x1.ffffffp127) && magnitude < infinity_bits)
+  if (is_floating(type) && part_type(type) != DType::f64 && magnitude >= to_bits(0x1.ffffffp127) &&
+      magnitude < infinity_bits)
     return (bits & sign_bit) | infinity_bits;
   return visit_dtype(type, [bits]<class T>(std::type_identity<T>) { return to_bits(from_bits<T>(bits)); });
 }
@@ -3820,6 +3914,21 @@ struct Sizes {
     return is_leaf(expr.kind) ? expr.node < opener : is_steady(expr.left, opener) && is_steady(expr.right, opener);
   }
 
+  /// Whether a size can differ between a call with threads and one without.
+  [[nodiscard]] constexpr bool depends_on_threads(Size size) const {
+    if (alone == none || size <= alone) return alone != none && size == alone;
+    const SizeExpr& expr = exprs[size];
+    return !is_leaf(expr.kind) && (depends_on_threads(expr.left) || depends_on_threads(expr.right));
+  }
+
+  /// A size as it is where `is_alone` is `value`.
+  constexpr Size given_alone(Size size, Size value) {
+    const SizeExpr expr = exprs[size];
+    if (alone == none || size < alone || is_leaf(expr.kind)) return size == alone ? value : size;
+    const Size left = given_alone(expr.left, value);
+    return apply(expr.kind, left, given_alone(expr.right, value));
+  }
+
   /// The shape as far as the graph knows it: `dyn` for what is not constant.
   [[nodiscard]] constexpr Dims known(const Extents& extents) const {
     Dims dims;
@@ -3912,6 +4021,7 @@ struct Node {
   [[nodiscard]] constexpr int axes() const { return attribute; }   // one bit for each
   [[nodiscard]] constexpr int skips() const { return attribute; }  // 0, 1 or `none`
   [[nodiscard]] constexpr Size size() const { return attribute; }
+  [[nodiscard]] constexpr int batch_axes() const { return kind == Kind::call ? static_cast<int>(bits) : 0; }
   /// The routine or the call that it is a result of, or `none`.
   [[nodiscard]] constexpr int call() const {
     return kind == Kind::part ? operands[0] : kind == Kind::identity ? operands[1] : none;
@@ -4092,6 +4202,12 @@ constexpr bool has_map(const Node& node) {
 constexpr bool has_indices(const Node& node) { return node.kind == Kind::gather || node.kind == Kind::scatter; }
 constexpr bool is_partial_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
 
+/// Whether it is fresh memory, or that with pieces written into it. Some of it may not have been written yet.
+constexpr bool is_in_pieces(const Graph& graph, int id) {
+  while (graph[id].kind == Kind::update && graph[id].op_id == 0) id = graph[id].operands[0];
+  return graph[id].kind == Kind::uninitialized;
+}
+
 /// Whether all its elements are one number.
 constexpr bool is_fill(const Graph& graph, const Node& node) {
   return node.kind == Kind::constant || (node.kind == Kind::view && graph[node.operands[0]].shape.rank == 0);
@@ -4171,6 +4287,11 @@ constexpr Bits hash_of(const Graph& graph, const Node& node) {
 
 constexpr Node constant_node(DType dtype, Bits value, const Extents& shape) {
   return {.kind = Kind::constant, .dtype = dtype, .shape = shape, .bits = value};
+}
+/// A routine with another `setting`, or a gather or a scatter with another `axis`.
+constexpr Node with_setting(Node node, Bits setting) {
+  node.bits = setting;
+  return node;
 }
 constexpr Node check_node(int check) { return {.kind = Kind::check, .attribute = check}; }
 constexpr Node view_node(Graph& graph, int x, const IndexMap& map, const Extents& shape) {
@@ -4299,6 +4420,7 @@ struct Builder {
   Vector<Builder*> met;     // by a probe
   unsigned generation = 0;  // how many scopes have lived at this address before
   Renaming sizes_of;        // the nodes that have been turned into sizes
+  Index written_out = 0;    // the nodes that tracing has added by writing small tensors out
   Observer* observer = nullptr;
 
   // Under GCC's sanitizer, comparing pointers is no constant expression.
@@ -4405,9 +4527,9 @@ constexpr Extents Value::shape() const { return builder->graph.nodes[id].shape; 
 constexpr Sizes& Value::sizes() const { return builder->graph.sizes; }
 
 /// A node of `kind` over `x` and more operands, with `x`'s type and shape until the caller says otherwise.
-constexpr Node over(Kind kind, Value x, int second = none, int third = none) {
+constexpr Node over(Kind kind, Value x, int second = none, int third = none, int fourth = none) {
   const Node& operand = x.builder->graph.nodes[x.id];
-  return {.kind = kind, .dtype = operand.dtype, .shape = operand.shape, .operands = {x.id, second, third, none}};
+  return {.kind = kind, .dtype = operand.dtype, .shape = operand.shape, .operands = {x.id, second, third, fourth}};
 }
 
 /// `x`, with a derivative of zero.
@@ -4708,6 +4830,12 @@ constexpr Value transpose_matrices(Value x) {
   return permute(x, order);
 }
 
+/// `x` with axis `from` at position `to`, and the others in order.
+constexpr Value move_axis(Value x, int from, int to) {
+  if (from == to) return x;
+  return permute(x, splice_axes(splice_axes(IndexMap::identity(x.rank()).axis, from, 1, {}), to, 0, {from}));
+}
+
 /// `length` elements from `start` on. The caller sees to it that they lie within `x`.
 constexpr Value part_along(Value x, int axis, Size start, Size length) {
   return view(x, offset_along(x.rank(), axis, start), with_extent(x.shape(), axis, length));
@@ -4791,7 +4919,11 @@ struct OpInfo {
   void (*derive)(const Value* cotangents, const Value* results, const Value* operands, Value* derived) = nullptr;
   int linear_operand = none;  // see `RoutineCall`
   Value (*reach)(Value result, Value paths) = nullptr;
-  bool is_separable = false;  // a routine that can run on a slice, along any axis, of its first operand and its result
+  bool is_separable =
+      false;  // a routine or a rule that holds for a slice, along any axis, of its operand and its result
+  bool takes_batch = false;  // see `RoutineCall`
+  Bits (*on_batch)(Bits setting) = nullptr;
+  int columns_operand = none;
   /// A routine whose last operand is a formula for its result. It never reads that, but derivatives, HLO and engines
   /// without the routine do.
   bool is_shortcut = false;
@@ -4802,6 +4934,8 @@ struct OpInfo {
   bool may_fail = true;  // on some data
   bool has_scratch = false;
   Node (*scratch)(Graph&, const Node& routine) = nullptr;  // its last operand
+  bool can_stream = false;
+  bool (*has_rows)(const Graph&, const Node& routine) = nullptr;  // along axis 0, which it can take a few at a time
 
   [[nodiscard]] constexpr bool accepts(DType type) const { return (types >> static_cast<int>(type) & 1U) != 0; }
 };
@@ -4892,10 +5026,17 @@ constexpr std::uint32_t accepted_types(std::integer_sequence<int, Type...>) {
   return ((op_accepts<Op, TypeOf<static_cast<DType>(Type)>>() ? 1U << Type : 0U) | ...);
 }
 
+/// One bit for each `DType`. An elementwise op that `takes_complex` has a formula in transform/complex_formulas.hpp,
+/// and a `derivative` that holds for complex numbers too.
+template <class Op>
+inline constexpr std::uint32_t types_taken_by =
+    accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{}) |
+    (requires { Op::takes_complex; } ? 3U << static_cast<int>(DType::c64) : 0U);
+
 template <class Op, std::size_t... I>
 constexpr OpInfo describe(std::index_sequence<I...>) {
   OpInfo info{.name = Op::name, .id = OpEntry<Op>::id, .arity = sizeof...(I), .returns_bool = Predicate<Op>};
-  info.types = accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
+  info.types = types_taken_by<Op>;
   static_assert(result_count<Op> <= max_results);
   info.results = result_count<Op>;
   if constexpr (requires { Op::is_separable; }) info.is_separable = Op::is_separable;
@@ -4917,9 +5058,18 @@ constexpr OpInfo describe(std::index_sequence<I...>) {
     info.linear_operand = Op::linear_operand;
     info.reach = &Op::reach;
   }
+  if constexpr (requires { &Op::on_batch; }) {
+    info.takes_batch = true;
+    info.on_batch = &Op::on_batch;
+  }
+  if constexpr (requires { Op::columns_operand; }) info.columns_operand = Op::columns_operand;
   if constexpr (requires { &Op::scratch; }) {
     info.has_scratch = true;
     info.scratch = &Op::scratch;
+  }
+  if constexpr (requires { &Op::has_rows; }) {
+    info.can_stream = true;
+    info.has_rows = &Op::has_rows;
   }
   return info;
 }
@@ -4943,13 +5093,38 @@ constexpr Node with_op(Node node, const OpInfo& op) {
 
 namespace weft::detail {
 
+WEFT_DETAIL_MISTAKE(no_complex_form, types,
+                    "this operation has no form for complex numbers. Take real(z), imag(z) or abs(z) first.");
+
+/// Casts, ops, reductions and routines all come here, so a composition of them needs no check of its own.
+constexpr void refuse_complex(Value x, const char* operation) {
+  if (x.builder->checking != Checking::inferring) complain({&no_complex_form, operation}, name_of(x.dtype()));
+  x.builder->note({&no_complex_form, operation});
+}
+constexpr void expect_complex_form(Value x, const OpInfo& op) {
+  if (const DType type = x.dtype(); is_complex(type) && !op.accepts(type)) refuse_complex(x, op.name);
+}
+
+/// `x` itself, unless it is complex.
+constexpr Value real_part(Value x) {
+  if (!is_complex(x.dtype())) return x;
+  Node node = over(Kind::cast, x);
+  node.dtype = part_type(node.dtype);
+  return x.builder->add(node);
+}
+
+/// It never drops an imaginary part.
 constexpr Value cast(Value x, DType type, bool is_explicit = false) {
   Node node = over(Kind::cast, x);
   if (node.dtype == type) return x;
+  if (node.dtype >= DType::c64 && !is_complex(type) && type != DType::boolean) refuse_complex(x, "cast");
   node.dtype = type;
   node.bits = is_explicit && is_storage_only(type) ? 1 : 0;
   return x.builder->add(node);
 }
+
+/// A cast that may, as the node does.
+constexpr Value project(Value x, DType type) { return cast(is_complex(type) ? x : real_part(x), type); }
 
 /// The type that `type` is computed in: float for the 16-bit floats.
 constexpr DType computed_type(DType type) { return is_storage_only(type) ? DType::f32 : type; }
@@ -4968,6 +5143,7 @@ constexpr Value unrounded(Value x) {
 /// 16-bit float, and the result has the type of the first.
 constexpr Value elementwise(const OpInfo& op, Value* operands) {
   const DType stored = operands[0].dtype();
+  if (stored >= DType::c64) expect_complex_form(operands[0], op);
   broadcast_together(op.name, operands, op.arity);
   Node node = with_op(over(Kind::elementwise, operands[0]), op);
   const bool widened = is_storage_only(stored);
@@ -5075,7 +5251,9 @@ constexpr Value operator-(A a) {
 // The nodes that leave a value alone and only tell differentiation what to do with it.
 
 #include <concepts>
+#include <cstddef>
 #include <limits>
+#include <utility>
 
 
 namespace weft::detail {
@@ -5083,14 +5261,28 @@ namespace weft::detail {
 /// `x` as a new node. An input of differentiation must be one, so that other uses of `x` count as constants.
 constexpr Value alias(Value x) { return x.builder->twin(x.id); }
 
+/// The same for a user's argument. Even where `x` is a 0 or a mask, a derivative by it must take it for any number.
+constexpr Value unknown(Value x) {
+  const Value same = alias(x);
+  x.builder->graph.nodes[same.id].bits = 1;
+  return same;
+}
+constexpr bool is_unknown(const Node& node) { return node.kind == Kind::view && node.bits != 0; }
+
+inline constexpr const char* users_rule = "custom_gradient";
+
 /// Gives `results` the derivative `rule` with respect to `arguments`, and replaces them with nodes that say so.
-constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* results) {
+constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* results, int batch_axes = 0) {
   if (rule.arity == 0 || rule.results == 0) return;
   Builder& builder = *results->builder;
   int last = none;
   for (int i = 0; i < rule.arity; ++i)
     last = builder.add({.kind = Kind::argument, .operands = {arguments[i].id, last, none, none}}).id;
-  const int call = builder.add(with_op({.kind = Kind::call, .operands = {last, none, none, none}}, rule)).id;
+  const int call =
+      builder
+          .add(with_op(
+              {.kind = Kind::call, .operands = {last, none, none, none}, .bits = static_cast<Bits>(batch_axes)}, rule))
+          .id;
   for (int i = 0; i < rule.results; ++i) {
     Node node = over(Kind::identity, results[i], call);
     node.attribute = i;
@@ -5101,7 +5293,7 @@ constexpr void attach_rule(const OpInfo& rule, const Value* arguments, Value* re
 /// Calls `f(position, node)` for each operand of a routine, or each argument of a call.
 template <class F>
 constexpr void for_each_argument(const Graph& graph, int call, F f) {
-  const Node& node = graph[call];
+  const Node node = graph[call];  // `f` may add nodes, which moves them all
   for (int position = node.op->arity - 1, link = node.operands[0]; position >= 0; --position) {
     f(position, node.kind == Kind::call ? graph[link].operands[0] : node.operands[position]);
     if (node.kind == Kind::call) link = graph[link].operands[1];
@@ -5109,19 +5301,36 @@ constexpr void for_each_argument(const Graph& graph, int call, F f) {
 }
 
 template <class Rule>
-inline constexpr OpInfo rule_info{
-    .name = Rule::rule, .id = hash_name(Rule::rule), .arity = 1, .can_derive = true, .derive = &derive_op<Rule, 0>};
+concept SeparableRule = Rule::is_separable;
 
-/// `y` as a function of `x` alone, whose derivative is `Rule::derivative(g, y, x)`, as for an op. `Rule::rule` names
-/// it.
+template <class Rule, std::size_t... I>
+constexpr OpInfo describe_rule(std::index_sequence<I...> /*arguments*/) {
+  return {.name = Rule::rule,
+          .id = hash_name(Rule::rule),
+          .arity = sizeof...(I),
+          .can_derive = true,
+          .derive = &derive_op<Rule, I...>,
+          .is_separable = SeparableRule<Rule>};
+}
+template <class Rule, std::size_t Arity = 1>
+inline constexpr OpInfo rule_info = describe_rule<Rule>(std::make_index_sequence<Arity>{});
+
+/// `y` as a function of some arguments alone, whose derivative is `Rule::derivative(g, y, x...)`, as for an op.
+/// `Rule::rule` names it.
+template <class Rule, std::same_as<Value>... X>
+constexpr Value with_rule_of(Value y, X... x) {
+  const Value arguments[]{x...};
+  attach_rule(rule_info<Rule, sizeof...(X)>, arguments, &y);
+  return y;
+}
 template <class Rule>
 constexpr Value with_rule(Value x, Value y) {
-  attach_rule(rule_info<Rule>, &x, &y);
-  return y;
+  return with_rule_of<Rule>(y, x);
 }
 
 struct PassThrough {
   static constexpr const char* rule = "pass_through";
+  static constexpr bool is_separable = true;
   static constexpr Value derivative(Value g, Value /*y*/, Value /*x*/) { return g; }
 };
 
@@ -6203,6 +6412,7 @@ using simd::Wrapping;
 
 struct Add {
   static constexpr const char* name = "add";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "add($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -6216,6 +6426,7 @@ struct Add {
 
 struct Subtract {
   static constexpr const char* name = "subtract";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "subtract($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -6229,6 +6440,7 @@ struct Subtract {
 
 struct Multiply {
   static constexpr const char* name = "multiply";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "multiply($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -6242,6 +6454,7 @@ struct Multiply {
 
 struct Negative {
   static constexpr const char* name = "negative";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "negate($0)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -6255,6 +6468,7 @@ struct Negative {
 
 struct Divide {
   static constexpr const char* name = "divide";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 5;
   static constexpr const char* hlo = "divide($0, $1)";
   static constexpr const char* hlo_integer = "select(compare.EQ($1, 0), 0, divide($0, $1))";
@@ -6320,6 +6534,7 @@ struct Minimum : OnAnyType {
 
 struct Square {
   static constexpr const char* name = "square";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "multiply($0, $0)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -6329,6 +6544,7 @@ struct Square {
 
 struct Sqrt : OnFloats {
   static constexpr const char* name = "sqrt";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 6;
   static constexpr const char* hlo = "sqrt($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sqrt(x); }
@@ -6385,6 +6601,7 @@ namespace weft::detail {
 
 /// Folds the axes in the mask `axes` away. `op` must be associative and commutative.
 constexpr Value reduce(Value x, int axes, const OpInfo& op, Bits identity) {
+  expect_complex_form(x, op);
   if (axes == 0) return x;
   const int wide = widen(x).id;
   return cast(x.builder->add(with_op(reduce_node(x.builder->graph, wide, axes, identity), op)), x.dtype());
@@ -6422,7 +6639,12 @@ constexpr Value scatter_add(Value base, const IndexMap& map, int axis, Value val
 /// fits(const RoutineCall&)` says what `run` can safely take. A routine that derivatives apply to a cotangent says
 /// which is its `linear_operand`. Given numbers that are 0 where that is unchosen and positive elsewhere, `static Value
 /// reach(Value result, Value paths)` gives the same for the result. One with several results says how many in
-/// `results`, and its `derivative` takes what `OpInfo::derive` does.
+/// `results`, and its `derivative` takes what `OpInfo::derive` does. One that `takes_complex` is given each complex
+/// array as a real one with a last axis of 2.
+///
+/// `vmap` calls a routine once for each sample, unless `static Bits on_batch(Bits setting)` gives its setting for
+/// operands and results with one more leading axis. If each column of the result depends only on that column of one
+/// operand, as in a solver, it names that as its `columns_operand`.
 struct RoutineCall {
   struct Array {
     void* data = nullptr;  // dense
@@ -6441,6 +6663,7 @@ template <class Op, std::same_as<Value>... More>
 constexpr Value routine(DType dtype, const Extents& shape, Bits setting, Value x, More... more) {
   constexpr bool has_scratch = requires { &Op::scratch; };
   Node node = with_op(over(Kind::routine, x, more.id...), op_info<Op, (has_scratch ? 2 : 1) + sizeof...(More)>);
+  for (const Value operand : {x, more...}) expect_complex_form(operand, *node.op);
   node.dtype = dtype;
   node.shape = shape;
   node.bits = setting;
@@ -6521,11 +6744,14 @@ struct ElementType {
   friend constexpr ElementType operator|(ElementType a, ElementType b) {
     if (!a.is_number || !b.is_number) return a.is_number ? b : a;
     if (is_floating(a.dtype) != is_floating(b.dtype)) return is_floating(a.dtype) ? a : b;
+    if (is_floating(a.dtype) && is_complex(a.dtype) != is_complex(b.dtype))
+      return ElementType{complex_of(a.dtype)} | ElementType{complex_of(b.dtype)};
     return bytes_of(b.dtype) > bytes_of(a.dtype) || a.dtype == DType::boolean ? b : a;
   }
 
   [[nodiscard]] constexpr bool can_be(DType type) const {
     if (!is_number) return dtype == type;
+    if (is_complex(dtype)) return is_complex(type);
     return is_floating(type) || dtype == DType::boolean || (!is_floating(dtype) && type != DType::boolean);
   }
 };
@@ -6533,7 +6759,7 @@ struct ElementType {
 /// Sets `bits` to the value of a cast of the constant `x`, where that is sure to be what the engines would give.
 constexpr bool fold_cast(const Node& x, DType type, Bits& bits) {
   if (is_floating(x.dtype)) {
-    if (!is_floating(type) || (is_storage_only(type) && x.dtype == DType::f64)) return false;
+    if (!is_floating(type) || (is_storage_only(type) && part_type(x.dtype) == DType::f64)) return false;
     bits = narrow(type, x.value());
   } else if (is_floating(type)) {
     const auto value = from_bits<Index>(x.value());
@@ -6588,7 +6814,20 @@ struct Argument {
   [[nodiscard]] constexpr Value as(DType type) const { return is_number ? convert_number(value, type) : value; }
   /// The same in the type that `type` is computed in. A number goes there directly, and so keeps its precision.
   [[nodiscard]] constexpr Value computed_as(DType type) const { return widen(as(computed_type(type))); }
+
+  /// A tensor of floats or doubles as one of complex numbers, and anything else as it is.
+  [[nodiscard]] constexpr Argument promoted() const {
+    const DType own = value.dtype();
+    return !is_number && (own == DType::f32 || own == DType::f64) ? Argument(cast(value, complex_of(own))) : *this;
+  }
 };
+
+/// Lets real tensors meet complex operands, in the operations that allow it.
+constexpr void promote_together(Argument* operands, int count) {
+  bool has_complex = false;
+  for (int i = 0; i < count; ++i) has_complex = has_complex || operands[i].value.dtype() >= DType::c64;
+  for (int i = 0; has_complex && i < count; ++i) operands[i] = operands[i].promoted();
+}
 
 }  // namespace weft::detail
 
@@ -6599,6 +6838,8 @@ WEFT_DETAIL_MISTAKE(types_differ, types,
 WEFT_DETAIL_MISTAKE(number_does_not_fit, types,
                     "a floating number cannot take an integer tensor's type, nor any number a bool tensor's. Convert "
                     "the tensor with weft::cast<T>(x).");
+WEFT_DETAIL_MISTAKE(number_is_complex, types,
+                    "a complex number cannot take this tensor's type. Convert the tensor with weft::cast<T>(x).");
 WEFT_DETAIL_MISTAKE(type_not_accepted, types,
                     "this operation does not take this element type. Convert with weft::cast<T>(x).");
 WEFT_DETAIL_MISTAKE(not_integers, types, "indices must be integers. Convert them with weft::cast<T>(x).");
@@ -6649,11 +6890,18 @@ class Checker {
   /// For element types, ranks and settings. What depends on extents is a `guard` with a `Check::mistake`.
   constexpr bool require(bool holds, const Mistake& mistake) { return holds || report({&mistake, operation_}); }
 
-  constexpr void accepts(bool holds) { require(holds, type_not_accepted); }
+  /// That the element type will do, and that no operand is complex.
+  constexpr void accepts(bool holds) {
+    for (const Value x : operands_) require(!is_complex(x.dtype()), no_complex_form);
+    require(holds, type_not_accepted);
+  }
+  /// For an operation whose formula also holds for complex numbers.
+  constexpr void accepts_with_complex(bool holds) { require(holds, type_not_accepted); }
 
   /// That `x` has this type, or is a number that can take it.
   constexpr void has_type(Argument x, DType type) {
-    require(x.type().can_be(type), x.is_number ? number_does_not_fit : types_differ);
+    if (x.type().can_be(type)) return;
+    require(false, !x.is_number ? types_differ : is_complex(x.value.dtype()) ? number_is_complex : number_does_not_fit);
   }
 
   /// The type that the operands from `first` on must share.
@@ -6947,6 +7195,7 @@ struct Comparison : OnAnyType {
 
 struct Equal : Comparison {
   static constexpr const char* name = "equal";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "compare.EQ($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -6955,6 +7204,7 @@ struct Equal : Comparison {
 
 struct NotEqual : Comparison {
   static constexpr const char* name = "not_equal";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "compare.NE($0, $1)";
   template <class T>
   static constexpr bool takes_scalars = true;
@@ -6995,12 +7245,14 @@ struct GreaterEqual : Comparison {
 
 struct IsNan : Comparison {
   static constexpr const char* name = "isnan";
+  static constexpr bool takes_complex = true;
   static constexpr const char* hlo = "compare.NE($0, $0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::isnan(x); }
 };
 
 struct IsInf {
   static constexpr const char* name = "isinf";
+  static constexpr bool takes_complex = true;
   static constexpr bool returns_bool = true;
   static constexpr const char* hlo_integer = "compare.NE($0, $0)";
   static constexpr const char* hlo = "compare.EQ(abs($0), inf)";
@@ -7009,6 +7261,7 @@ struct IsInf {
 
 struct IsFinite {
   static constexpr const char* name = "isfinite";
+  static constexpr bool takes_complex = true;
   static constexpr bool returns_bool = true;
   static constexpr const char* hlo_integer = "compare.EQ($0, $0)";
   static constexpr const char* hlo = "is-finite($0)";
@@ -7787,9 +8040,66 @@ constexpr auto dispatch(const A&... arguments) {
 // ==== weft/ops/symbol.hpp
 // Typed handles to the nodes of a graph that is being traced.
 
+#include <complex>  // which xsimd reads in any case
 #include <cstdint>
 #include <type_traits>
 
+// ==== weft/graph/primitives/complex.hpp
+// The primitives that take complex numbers apart and put them together.
+//
+// Like any op, each keeps its operands' type, and casts lead to and from the real one. They have no `apply`, since
+// transform/lower_complex.hpp replaces them before any engine runs.
+//
+// A cotangent g stands for the linear map from dz to real(g * dz). The derivative of a holomorphic op, a view, a sum or
+// a product is then the same as for real numbers.
+
+#include <array>
+#include <concepts>
+
+
+namespace weft::detail {
+namespace prim {
+
+struct OnComplexOnly {
+  template <class T>
+  static constexpr bool accepts = false;
+  static constexpr bool takes_complex = true;
+};
+
+struct Conj : OnComplexOnly {
+  static constexpr const char* name = "conj";
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*z*/) { return call<Conj>(g); }
+};
+
+struct Compose;
+
+/// x + iy gives y + 0i.
+struct Imag : OnComplexOnly {
+  static constexpr const char* name = "imag";
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*z*/) { return call<Compose>(constant_like(g, 0), -g); }
+};
+
+/// real(a) + i real(b)
+struct Compose : OnComplexOnly {
+  static constexpr const char* name = "compose";
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*a*/, auto /*b*/) {
+    return std::array{call<Compose>(g, 0), -call<Imag>(g)};
+  }
+};
+
+}  // namespace prim
+
+/// `z` is complex.
+constexpr Value imaginary_part(std::same_as<Value> auto z) { return real_part(call<prim::Imag>(z)); }
+
+/// The parts are both float or both double.
+constexpr Value from_parts(std::same_as<Value> auto re, Value im) {
+  const DType type = complex_of(re.dtype());
+  const Value first = cast(re, type);
+  return call<prim::Compose>(first, cast(im, type));
+}
+
+}  // namespace weft::detail
 // ==== weft/ops/refused.hpp
 // What a refused call returns where no likelier result is known, so that the mistake causes no second error.
 
@@ -7828,18 +8138,35 @@ constexpr auto refused(const X& x = {}) {
 namespace weft {
 namespace detail {
 
+template <OneOf<float, double> Part>
+inline constexpr bool is_complex_type<std::complex<Part>> = true;
+template <>
+struct TypeOfImpl<DType::c64> : std::type_identity<std::complex<float>> {};
+template <>
+struct TypeOfImpl<DType::c128> : std::type_identity<std::complex<double>> {};
+
 template <Element N>
 struct Number;
 
 WEFT_DETAIL_REFUSAL(SymbolAsCondition,
                     "a symbol has no value while its function is traced, so it cannot steer a C++ if, while or ?:. "
                     "Use weft::cond or weft::while_loop, or weft::where for each element.");
-WEFT_DETAIL_REFUSAL(SymbolHasNoElements,
-                    "a symbol has no elements while its function is traced, so x(i), x[i] and item() cannot "
-                    "work. Select with weft::slice(x, weft::at(i)); a symbol of rank 0 serves as a number.");
+WEFT_DETAIL_REFUSAL(SymbolHasNoValue,
+                    "a symbol has no value while its function is traced, so item() cannot work. A symbol of rank 0 "
+                    "serves as a number.");
+WEFT_DETAIL_REFUSAL(SymbolInCmath,
+                    "<cmath> takes only numbers, and a symbol has no value while its function is traced. Write "
+                    "weft::cos(x) for std::cos(x), and so on.");
+WEFT_DETAIL_REFUSAL(SymbolWrittenTo,
+                    "a symbol has no memory, so nothing can be written into it or through x[i] or a slice. Make a new "
+                    "value: x = weft::update_slice(x, y, weft::at(i)), or for all of it, x = y.");
 WEFT_DETAIL_REFUSAL(SymbolKeepsItsType,
                     "a C++ variable keeps its type (first), so this value (second) needs a new variable. To start "
                     "from a constant, write zeros_like(x) or full_like(x, value).");
+
+/// ops/subscript.hpp defines `x[i]` and `x(i, j)`.
+template <class X>
+struct Subscript;
 
 /// `x` with the static extents of `dims`, which a run-time check confirms where the graph cannot.
 constexpr Value expect_dims(Value x, const Dims& dims, const char* operation) {
@@ -7863,6 +8190,9 @@ struct Symbol {
   detail::Value detail_value;
 
   constexpr explicit Symbol(detail::Value value) : detail_value(value) {}
+  Symbol(const Symbol&) = default;
+  Symbol& operator=(const Symbol&) & = default;
+  ~Symbol() = default;
 
   /// Converts where each extent is equal or `dyn`. From `dyn` to static, it records a check.
   template <Index... Others>
@@ -7883,6 +8213,13 @@ struct Symbol {
     return detail::Number<N>(builder.value_of(builder.graph.sizes.product(detail_value.shape())));
   }
 
+  /// Row `index`, or an element of a vector. A negative index counts from the end, and one out of range is an error.
+  constexpr auto operator[](const auto& index) const { return detail::Subscript<Symbol>::leading(*this, index); }
+  /// One element, likewise.
+  constexpr auto operator()(const auto&... indices) const {
+    return detail::Subscript<Symbol>::element(*this, indices...);
+  }
+
   // The rest are likely mistakes, which C++ alone would answer with a cascade of errors.
   template <class Self = Symbol>
   constexpr explicit operator bool() const {
@@ -7890,19 +8227,26 @@ struct Symbol {
   }
   template <class X>
     requires(!std::is_convertible_v<const X&, Symbol> || detail::WasRefused<X>)
-  constexpr Symbol& operator=(const X& /*other*/) {
+  constexpr Symbol& operator=(const X& /*other*/) & {
     detail::refuse<detail::SymbolKeepsItsType<Symbol, X>>();
     return *this;
   }
-  constexpr auto operator()(const auto&... /*indices*/) const { return refuse_elements(); }
-  constexpr auto operator[](const auto& /*index*/) const { return refuse_elements(); }
-  [[nodiscard]] constexpr auto item() const { return refuse_elements(); }
+  template <class X>
+  constexpr Symbol& operator=(const X& /*other*/) && {
+    detail::refuse<detail::SymbolWrittenTo<Symbol, X>>();
+    return *this;
+  }
+  [[nodiscard]] constexpr auto item() const { return detail::refused<detail::SymbolHasNoValue<Symbol>>(); }
   template <class Real>
     requires detail::selects_cmath_overload<Real>
-  operator Real() const = delete;  // <cmath> takes only numbers: write weft::exp(x) for std::exp(x)
-
- private:
-  static constexpr auto refuse_elements() { return detail::refused<detail::SymbolHasNoElements<Symbol>>(); }
+#if defined(__clang__)
+  // Clang cannot evaluate <cmath> while it traces, so a stand-in would cause a second error.
+  operator Real() const = delete;  // <cmath> takes only numbers: write weft::cos(x) for std::cos(x), and so on
+#else
+  constexpr operator Real() const {
+    return detail::refused<detail::SymbolInCmath<Symbol>>(Real{1});
+  }
+#endif
 };
 
 namespace detail {
@@ -7924,7 +8268,8 @@ concept Weak = std::remove_cvref_t<X>::is_number;
 
 /// A plain C++ number.
 template <class X>
-concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || OneOf<std::remove_cvref_t<X>, half, bfloat16>;
+concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || OneOf<std::remove_cvref_t<X>, half, bfloat16> ||
+                 Complex<std::remove_cvref_t<X>>;
 
 /// The element type that stands for a C++ number type, such as `long long`.
 template <class N>
@@ -7932,6 +8277,16 @@ using NumberType =
     std::conditional_t<Element<N>, N,
                        std::conditional_t<std::is_floating_point_v<N>, double,
                                           std::conditional_t<std::is_signed_v<N>, std::int64_t, std::uint64_t>>>;
+
+template <Element N>
+constexpr Value constant_of(Builder& builder, N number) {
+  if constexpr (Complex<N>) {
+    const Value re = constant_of(builder, number.real());
+    return from_parts(re, constant_of(builder, number.imag()));
+  } else {
+    return builder.constant(dtype_of<N>, to_bits(number));
+  }
+}
 
 template <class T, Dims D>
 using SymbolOf = WithDims<Symbol, T, D>;
@@ -7956,9 +8311,10 @@ constexpr SymbolOf<T, D> stand_in(Builder& builder) {
   return SymbolOf<T, D>(builder.constant(dtype_of<T>, 0, shape));
 }
 
-WEFT_DETAIL_REFUSAL(NeedsTypedSymbol,
-                    "loops, branches, jacobian, custom_gradient and some layers take only symbols whose type and rank "
-                    "are static. Convert with x.as<...>().");
+WEFT_DETAIL_REFUSAL(
+    NeedsTypedSymbol,
+    "loops, branches, vmap, derivatives other than grad, and some layers take only symbols whose type and rank "
+    "are static. Convert with x.as<...>().");
 
 template <class X>
 constexpr auto refuse_untyped(Builder& builder) {
@@ -8013,6 +8369,7 @@ class Lent : Follower {
   Lent(const Lent& other) : Follower(&keep_values), shape_(other.shape_), region_(other.region_), old_(other.old_) {
     if (other.followed() != nullptr) follow(other.followed());
   }
+  // NOLINTNEXTLINE(performance-move-constructor-init): the copy follows the tensor before the other lets go
   Lent(Lent&& other) noexcept : Lent(std::as_const(other)) { other.let_go(); }
   Lent& operator=(const Lent&) = delete;
   ~Lent() { stop_following(); }
@@ -8425,7 +8782,7 @@ struct ConstantLeaves {
   constexpr auto operator()(const X& x) const {
     if constexpr (Scalar<X>) {
       using N = NumberType<X>;
-      return Number<N>(builder->constant(dtype_of<N>, to_bits(static_cast<N>(x))));
+      return Number<N>(constant_of(*builder, static_cast<N>(x)));
     } else {
       refuse<DataInTrace<X>>();
       return stand_in<typename X::value_type, dims_in<X>>(*builder);
@@ -8605,92 +8962,24 @@ struct Reassign : Callable<Reassign> {
 // ==== weft/ops/composites.hpp
 // The elementwise functions that are compositions. Those that are primitives are in the catalogue.
 
-#include <utility>
-
-// ==== weft/graph/build/untyped/formulas.hpp
-// The elementwise functions that are short compositions of primitives, for `untyped::elementwise`.
-//
-// A `formula` gets its operands in one shape, and the 16-bit floats as float. They are `Value`s, declared `auto` so
-// that a file which does not use the function does not instantiate its parts.
-
-#include <limits>
-#include <numbers>
-
-// ==== weft/graph/build/untyped/elementwise.hpp
-// The elementwise operations: ops, compositions of them, `where` and `expect`.
-
 #include <cstddef>
 #include <utility>
 
+// ==== weft/graph/build/untyped/complex.hpp
+// The operations between complex numbers and their parts. To each, a real tensor is one whose imaginary part is 0.
 
-namespace weft::detail {
+#include <concepts>
 
-WEFT_DETAIL_MISTAKE(mask_is_not_bool, types, "where: the first operand must hold bools. Compare it with something.");
-WEFT_DETAIL_MISTAKE(not_one_bool, shapes, "expect: the condition must be a bool of rank 0. Reduce it with all or any.");
+// ==== weft/graph/primitives/trigonometric.hpp
+// The circular primitives and their inverses.
 
-/// A composition, which has a `formula` in place of an op's `apply`. See formulas.hpp.
-struct Composite {};
+#include <array>
 
-template <class Op>
-inline constexpr std::uint32_t types_taken_by =
-    accepted_types<Op>(std::make_integer_sequence<int, static_cast<int>(DType::f64) + 1>{});
+// ==== weft/graph/primitives/power.hpp
+// The primitives for powers, the cube root and the hypotenuse.
 
-/// The type that the operands share, which must be one of `types`. It writes their nodes to `operands`. A number beside
-/// a 16-bit float is not rounded to it.
-constexpr ElementType take_operands(const char* name, std::uint32_t types, Arguments given, Value* operands) {
-  Checker check(name, *given.first->value.builder, given);
-  const ElementType type = check.common_type();
-  check.accepts((types >> static_cast<int>(type.dtype) & 1U) != 0);
-  for (const Argument& x : given) *operands++ = x.as(computed_type(type.dtype));
-  return type;
-}
-
-namespace untyped {
-
-/// Applies an op or a composite: `elementwise<prim::Add>({x, y})`. Numbers alone give a number.
-template <class Op, std::size_t Arity>
-constexpr Argument elementwise(const Argument (&given)[Arity]) {
-  Value operands[Arity];
-  const ElementType type = take_operands(Op::name, types_taken_by<Op>, Arguments(given, Arity), operands);
-  const DType dtype = Predicate<Op> ? DType::boolean : type.dtype;
-  if constexpr (std::is_base_of_v<Composite, Op>) {
-    for (Value& x : operands) x = widen(x);
-    broadcast_together(Op::name, operands, Arity);
-    if (operands[0].builder->checking == Checking::inferring) return {cast(operands[0], dtype), type.is_number};
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Argument(cast(Op::formula(operands[I]...), dtype), type.is_number);
-    }(std::make_index_sequence<Arity>{});
-  } else {
-    // An op may stand aside for other nodes, where it sees that they serve these operands better.
-    if constexpr (Value expanded; requires { Op::expand(operands[0], operands[1], expanded); })
-      if (Op::expand(operands[0], operands[1], expanded)) return {cast(expanded, dtype), type.is_number};
-    return {cast(detail::elementwise(op_info<Op, Arity>, operands), dtype), type.is_number};
-  }
-}
-
-constexpr Argument where(Argument mask, Argument yes, Argument no) {
-  Checker check("where", mask, yes, no);
-  check.require(mask.value.dtype() == DType::boolean, mask_is_not_bool);
-  const ElementType type = check.common_type(1);
-  return {detail::where(mask.value, yes.as(type.dtype), no.as(type.dtype)), mask.is_number && type.is_number};
-}
-
-/// The texts must outlive the graph. An equation between extents needs no kernel, so is checked before anything runs.
-constexpr Argument expect(Value condition, Argument x, const char* operation, const char* problem) {
-  const Node node = condition.node();
-  if (!Checker("expect", condition).require(node.dtype == DType::boolean && node.shape.rank == 0, not_one_bool))
-    return x;
-  const Value left{condition.builder, node.operands[0]};
-  const bool equates = node.kind == Kind::elementwise && node.op_id == op_id<prim::Equal> && left.dtype() == DType::i64;
-  const Size first = size_of(equates ? left : condition);
-  const Size second = equates ? size_of({condition.builder, node.operands[1]}) : Sizes::one;
-  return {guard(x, {first, Check::equal, second, operation, problem}), x.is_number};
-}
-
-}  // namespace untyped
-}  // namespace weft::detail
-// ==== weft/graph/primitives/activation.hpp
-// The activation functions that are primitives, for the sake of their tails or their derivatives.
+#include <array>
+#include <concepts>
 
 // ==== weft/graph/primitives/exponential.hpp
 // The exponential and logarithmic primitives.
@@ -9115,6 +9404,7 @@ namespace weft::detail::prim {
 
 struct Exp : OnFloats {
   static constexpr const char* name = "exp";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 18;
   static constexpr const char* hlo = "exponential($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::exp(x); }
@@ -9139,6 +9429,7 @@ struct Expm1 : OnFloats {
 
 struct Log : OnFloats {
   static constexpr const char* name = "log";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 26;
   static constexpr const char* hlo = "log($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log(x); }
@@ -9147,6 +9438,7 @@ struct Log : OnFloats {
 
 struct Log2 : OnFloats {
   static constexpr const char* name = "log2";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 23;
   static constexpr const char* hlo = "divide(log($0), 0.6931471805599453)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log2(x); }
@@ -9155,6 +9447,7 @@ struct Log2 : OnFloats {
 
 struct Log10 : OnFloats {
   static constexpr const char* name = "log10";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 27;
   static constexpr const char* hlo = "divide(log($0), 2.302585092994046)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log10(x); }
@@ -9199,124 +9492,164 @@ struct Xlog1py : OnFloats {
 };
 
 }  // namespace weft::detail::prim
-// ==== weft/simd/math/activation.hpp
-// The activation functions whose plain formulas would overflow or lose their tails.
+// ==== weft/simd/math/power.hpp
+// Powers, the cube root and the hypotenuse.
 
 #include <concepts>
-#include <numbers>
+#include <type_traits>
 
 
 namespace weft::detail::simd {
 
-/// With x = k ln(2) + r, this is 2^k / (2^k + exp(-r)). Both sides are scaled up, so that 2^k stays a normal number
-/// where the quotient is subnormal.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> sigmoid(Batch<T, A> x) {
-  constexpr int lift = 2 * fraction_bits<T>;
-  constexpr T shift = integer_shift<T> + exponent_bias<T> + lift;
-  x = simd::clamp(x, -exp_reach<T>, T{40});
-  const auto shifted = simd::fma(x, std::numbers::log2e_v<T>, shift);
-  const auto k = shifted - shift;
-  const auto t = simd::fma(k, fitted::ln2<T>[1], simd::fms(k, fitted::ln2<T>[0], x));
-  const auto power = simd::from_biased_exponent<T, A>(simd::bits_of(shifted));
-  const auto excess = simd::fma(t * t, simd::paired_polynomial(t, fitted::exp<T>), t);
-  return simd::divide(power, simd::fma(excess, two_to<T, lift>, power + two_to<T, lift>));
+/// Wraps. A negative exponent truncates as `/` does, so it gives 0 unless the base is 1 or -1.
+template <std::integral T, class A>
+Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
+  const Batch<T, A> one(T{1});
+  auto result = one;
+  if constexpr (std::is_signed_v<T>) {
+    const auto inverse = simd::less(exponent, T{0});
+    result = simd::choose(inverse & simd::not_equal(simd::abs(base), one), T{0}, one);
+    exponent = simd::choose(inverse, simd::bitwise_and(exponent, one), exponent);
+  }
+  const auto take_a_bit = [&] {
+    result = simd::choose(simd::bitwise_and(exponent, one) == one, simd::multiply(result, base), result);
+    base = simd::multiply(base, base);
+    exponent = simd::from_builtin<T, A>(simd::bits_of(exponent) >> 1);
+  };
+  simd::while_in_any_lane([&] { return simd::not_equal(exponent, T{0}); }, take_a_bit, result, base, exponent);
+  return result;
 }
 
 template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> softplus(Batch<T, A> x) {
-  return simd::at_least(x, T{0}) + simd::log1p(simd::exp(simd::negative(simd::abs(x))));
+Batch<T, A> pow_by_logarithm(Batch<T, A> base, Batch<T, A> exponent) {
+  const auto size = simd::abs(base);
+  auto result = simd::precise_exp(simd::precise_product(simd::precise_log(size), DoubleWord<T, A>{exponent, T{0}}));
+  result = simd::choose((size == T{1}) | (exponent == T{0}), T{1}, result);
+
+  const auto whole = simd::rint(exponent) == exponent;
+  const auto half = simd::multiply(exponent, T{0.5});
+  result = simd::choose(whole & simd::not_equal(simd::rint(half), half), simd::flip_sign(result, base), result);
+  return simd::choose(~whole & (base < T{0}) & simd::isfinite(base), not_a_number<T>, result);
+}
+
+/// Whole exponents in this range are products, which have C's special values too. `prim::Pow` builds the same ones.
+inline constexpr int least_small_exponent = -2, greatest_small_exponent = 4;
+
+/// A lane takes the way that its own exponent calls for, so its neighbours never change its result.
+template <std::floating_point T, class A>
+Batch<T, A> pow_by_lane(Batch<T, A> base, Batch<T, A> exponent) {
+  const auto small = simd::clamp(simd::rint(exponent), T{least_small_exponent}, T{greatest_small_exponent}) == exponent;
+  if (!simd::in_any_lane(small)) return simd::pow_by_logarithm(base, exponent);
+  const auto factor = simd::choose(exponent < T{0}, simd::divide(T{1}, base), base);
+  const auto count = simd::abs(exponent);
+  const auto square = simd::multiply(factor, factor);
+  const auto low = simd::choose((count == T{1}) | (count == T{3}), factor, simd::choose(count == T{4}, square, T{1}));
+  const auto product = simd::multiply(simd::choose(count >= T{2}, square, T{1}), low);
+  return simd::in_any_lane(~small) ? simd::choose(small, product, simd::pow_by_logarithm(base, exponent)) : product;
+}
+
+/// The exponent in an eager `pow(x, 2)` is a run-time number, so the commonest case is caught here.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
+  return simd::in_any_lane(simd::not_equal(exponent, T{2})) ? simd::pow_by_lane(base, exponent)
+                                                            : simd::multiply(base, base);
 }
 
 template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> log_sigmoid(Batch<T, A> x) {
-  return simd::negative(simd::softplus(simd::negative(x)));
+Batch<T, A> cbrt(Batch<T, A> x) {
+  constexpr T third = T{1} / 3;
+  const auto size = simd::abs(x);
+  const auto guess = simd::exp2(simd::multiply(simd::log2(size), third));
+  const auto root = simd::fma(simd::divide(size, guess * guess) - guess, third, guess);  // One step of Newton's method.
+  return simd::choose((size > T{0}) & simd::isfinite(x), simd::copysign(root, x), x);
 }
 
 template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> elu(Batch<T, A> x) {
-  return simd::choose(x > T{0}, x, simd::expm1(x));
-}
-
-/// The slopes of selu just above and just below zero, which keep a layer's mean at 0 and its variance at 1.
-inline constexpr double selu_slope_above = 1.0507009873554804934;
-inline constexpr double selu_slope_below = 1.7580993408473768599;
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> selu(Batch<T, A> x) {
-  const auto slope = simd::choose(x > T{0}, static_cast<T>(selu_slope_above), static_cast<T>(selu_slope_below));
-  return simd::multiply(simd::elu(x), slope);
+WEFT_DETAIL_INLINE Batch<T, A> hypot(Batch<T, A> a, Batch<T, A> b) {
+  // Beyond these sizes a square could overflow or lose bits, so both sides are scaled towards 1.
+  constexpr T large = two_to<T, exponent_bias<T> * 4 / 10>;
+  constexpr T factor = two_to<T, exponent_bias<T> * 7 / 10>;
+  const auto size = simd::abs(a) + simd::abs(b);
+  const auto scale = simd::choose(size > large, 1 / factor, simd::choose(size < 1 / large, factor, T{1}));
+  const auto x = a * scale;
+  const auto y = b * scale;
+  const auto length = simd::divide(simd::sqrt(simd::fma(x, x, y * y)), scale);
+  return simd::choose(simd::isinf(a) | simd::isinf(b), infinity<T>, length);
 }
 
 }  // namespace weft::detail::simd
 
 namespace weft::detail::prim {
 
-struct Relu {
-  static constexpr const char* name = "relu";
-  static constexpr const char* hlo = "select(compare.LT($0, 0), 0, $0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::at_least(x, typename decltype(x)::value_type{0}); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return where(y <= 0, 0, g); }
+struct Pow {
+  static constexpr const char* name = "pow";
+  static constexpr bool takes_complex = true;
+  static constexpr int cost = 110;
+  static constexpr const char* hlo = "power($0, $1)";
+  // XLA reads only six bits of an integer exponent, so this takes them six at a time.
+#define WEFT_DETAIL_STEP \
+  "$3 = shift-right-logical($3, 6); $2 = power(power($2, 8), 8); $4 = multiply($4, power($2, and($3, 63))); "
+#define WEFT_DETAIL_STEPS WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP
+  static constexpr const char* hlo_integer =
+      "$2 = $0; $3 = $1; $4 = power($0, and($1, 63)); " WEFT_DETAIL_STEPS WEFT_DETAIL_STEPS
+      "select(compare.LT($1, 0), power($0, $1), $4)";
+#undef WEFT_DETAIL_STEP
+#undef WEFT_DETAIL_STEPS
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::pow(a, b); }
+  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
+    // a^0 is constant in a, and 0^b in b. Up to b = 1, the mixed derivative at a = 0 is not finite.
+    const auto at_zero = a == 0;
+    const auto rough = call<LogicalAnd>(at_zero, real_part(b) <= 1);
+    const auto lowered = singular_where(rough, b) - cast(call<LogicalOr>(a != 0, b != 0), b.dtype());
+    const auto base = singular_where(rough, a) + cast(at_zero, a.dtype());
+    return std::array{g * (b * call<Pow>(a, lowered)), g * (y * call<Log>(base))};
+  }
+
+  /// A small constant exponent becomes products.
+  template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
+  static constexpr bool expand(V base, V exponent, V& result) {
+    const Node given = exponent.node();
+    if (given.kind != Kind::constant || given.shape.rank != 0) return false;
+    for (int n = is_floating(given.dtype) ? simd::least_small_exponent : 1; n <= simd::greatest_small_exponent; ++n) {
+      if (n == 0 || given.value() != number_as(given.dtype, n)) continue;
+      const V factor = n < 0 ? 1 / widen(base) : widen(base);
+      result = n == 1 || n == -1 ? factor : call<Square>(factor);
+      result = n == 3 ? result * factor : n == 4 ? call<Square>(result) : result;
+      return true;
+    }
+    return false;
+  }
 };
 
-struct Sigmoid : OnFloats {
-  static constexpr const char* name = "sigmoid";
-  static constexpr int cost = 20;
-  static constexpr const char* hlo = "logistic($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sigmoid(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * (1 - y)); }
+struct Cbrt : OnFloats {
+  static constexpr const char* name = "cbrt";
+  static constexpr int cost = 55;
+  static constexpr const char* hlo = "cbrt($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cbrt(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g / (3 * y * y); }
 };
 
-struct Softplus : OnFloats {
-  static constexpr const char* name = "softplus";
-  static constexpr int cost = 62;
-  static constexpr const char* hlo = "add(maximum($0, 0), log-plus-one(exponential(negate(abs($0)))))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::softplus(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(x); }
-};
+/// What the slopes of a Euclidean length are divided by. At the origin they are 0, as for abs, and have no derivative.
+constexpr auto length_as_divisor(auto length) {
+  const auto origin = length == 0;
+  return singular_where(origin, length + cast(origin, length.dtype()));
+}
 
-struct LogSigmoid : OnFloats {
-  static constexpr const char* name = "log_sigmoid";
-  static constexpr int cost = 64;
-  static constexpr const char* hlo = "negate(add(maximum(negate($0), 0), log-plus-one(exponential(negate(abs($0))))))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log_sigmoid(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(-x); }
-};
-
-struct Elu : OnFloats {
-  static constexpr const char* name = "elu";
-  static constexpr int cost = 26;
-  static constexpr const char* hlo = "select(compare.GT($0, 0), $0, exponential-minus-one($0))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::elu(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * where(y < 0, y + 1, 1); }
-};
-
-struct Selu : OnFloats {
-  static constexpr const char* name = "selu";
+struct Hypot : OnFloats {
+  static constexpr const char* name = "hypot";
   static constexpr int cost = 28;
   static constexpr const char* hlo =
-      "select(compare.GT($0, 0), multiply(1.0507009873554805, $0), multiply(1.7580993408473768, "
-      "exponential-minus-one($0)))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::selu(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) {
-    return g * where(y < 0, y + simd::selu_slope_below, simd::selu_slope_above);
+      "select(or(compare.EQ(abs($0), inf), compare.EQ(abs($1), inf)), inf, select(compare.EQ(add(abs($0), abs($1)), "
+      "0), 0, multiply(maximum(abs($0), abs($1)), sqrt(add(power(divide($0, maximum(abs($0), abs($1))), 2), "
+      "power(divide($1, maximum(abs($0), abs($1))), 2))))))";
+  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::hypot(a, b); }
+  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
+    const auto length = length_as_divisor(y);
+    return std::array{g * (a / length), g * (b / length)};
   }
 };
 
 }  // namespace weft::detail::prim
-// ==== weft/graph/primitives/special.hpp
-// The error function, the normal distribution function and the logarithm of the gamma function.
-
-#include <numbers>
-
-// ==== weft/simd/math/special.hpp
-// The error function, the logarithm of the gamma function, and the derivatives of the latter.
-
-#include <array>
-#include <concepts>
-#include <cstddef>
-#include <numbers>
-
 // ==== weft/simd/math/trigonometric.hpp
 // The circular functions and their inverses.
 
@@ -9459,6 +9792,464 @@ WEFT_DETAIL_INLINE Batch<T, A> arctan2(Batch<T, A> y, Batch<T, A> x) {
 }
 
 }  // namespace weft::detail::simd
+
+namespace weft::detail::prim {
+
+struct Cos;
+
+struct Sin : OnFloats {
+  static constexpr const char* name = "sin";
+  static constexpr bool takes_complex = true;
+  static constexpr int cost = 25;
+  static constexpr const char* hlo = "sine($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sin(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Cos>(x); }
+};
+
+struct Cos : OnFloats {
+  static constexpr const char* name = "cos";
+  static constexpr bool takes_complex = true;
+  static constexpr int cost = 24;
+  static constexpr const char* hlo = "cosine($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cos(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return -(g * call<Sin>(x)); }
+};
+
+struct Tan : OnFloats {
+  static constexpr const char* name = "tan";
+  static constexpr bool takes_complex = true;
+  static constexpr int cost = 32;
+  static constexpr const char* hlo = "tan($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::tan(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (1 + y * y); }
+};
+
+struct Arcsin : OnFloats {
+  static constexpr const char* name = "arcsin";
+  static constexpr int cost = 27;
+  static constexpr const char* hlo = "atan2($0, sqrt(multiply(subtract(1, $0), add(1, $0))))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arcsin(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Rsqrt>((1 - x) * (1 + x)); }
+};
+
+struct Arccos : OnFloats {
+  static constexpr const char* name = "arccos";
+  static constexpr int cost = 32;
+  static constexpr const char* hlo = "atan2(sqrt(multiply(subtract(1, $0), add(1, $0))), $0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arccos(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return -(g * call<Rsqrt>((1 - x) * (1 + x))); }
+};
+
+struct Arctan : OnFloats {
+  static constexpr const char* name = "arctan";
+  static constexpr int cost = 24;
+  static constexpr const char* hlo = "atan2($0, 1)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arctan(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (1 + x * x); }
+};
+
+struct Arctan2 : OnFloats {
+  static constexpr const char* name = "arctan2";
+  static constexpr int cost = 38;
+  static constexpr const char* hlo = "atan2($0, $1)";
+  WEFT_DETAIL_INLINE static auto apply(auto rise, auto run) { return simd::arctan2(rise, run); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto rise, auto run) {
+    const auto length = call<Hypot>(rise, run);  // Its square could overflow or underflow.
+    const auto share = g / length;
+    return std::array{share * (run / length), -(share * (rise / length))};
+  }
+};
+
+}  // namespace weft::detail::prim
+
+namespace weft::detail::untyped {
+
+constexpr Argument real(Argument z) { return {real_part(z), z.is_number}; }
+
+constexpr Argument imag(std::same_as<Argument> auto z) {
+  return {is_complex(z.value.dtype()) ? imaginary_part(z.value) : constant_like(z, 0), z.is_number};
+}
+
+constexpr Argument conj(std::same_as<Argument> auto z) {
+  return {is_complex(z.value.dtype()) ? call<prim::Conj>(z) : z.value, z.is_number};
+}
+
+constexpr Argument angle(std::same_as<Argument> auto z) {
+  Checker check("angle", z);
+  if (!check.require(is_floating(z.value.dtype()), type_not_accepted)) return z;
+  const Value rise = imag(z);
+  return {call<prim::Arctan2>(rise, real_part(z)), z.is_number};
+}
+
+constexpr Argument make_complex(std::same_as<Argument> auto re, Argument im) {
+  Checker check("make_complex", re, im);
+  const ElementType type = check.common_type();
+  check.require(type.dtype == DType::f32 || type.dtype == DType::f64, type_not_accepted);
+  if (check.failed) return {cast(re, DType::c64), type.is_number};
+  Value parts[]{re.as(type.dtype), im.as(type.dtype)};
+  broadcast_together("make_complex", parts, 2);
+  return {from_parts(parts[0], parts[1]), type.is_number};
+}
+
+}  // namespace weft::detail::untyped
+// ==== weft/graph/build/untyped/formulas.hpp
+// The elementwise functions that are short compositions of primitives, for `untyped::elementwise`.
+//
+// A `formula` gets its operands in one shape, and the 16-bit floats as float. They are `Value`s, declared `auto` so
+// that a file which does not use the function does not instantiate its parts.
+
+#include <limits>
+#include <numbers>
+
+// ==== weft/graph/build/untyped/elementwise.hpp
+// The elementwise operations: ops, compositions of them, `where` and `expect`.
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(mask_is_not_bool, types, "where: the first operand must hold bools. Compare it with something.");
+WEFT_DETAIL_MISTAKE(not_one_bool, shapes, "expect: the condition must be a bool of rank 0. Reduce it with all or any.");
+
+/// A composition, which has a `formula` in place of an op's `apply`. See formulas.hpp.
+struct Composite {};
+
+/// The type that the operands share, which must be one of `types`. It writes their nodes to `operands`. A number beside
+/// a 16-bit float is not rounded to it.
+constexpr ElementType take_operands(const char* name, std::uint32_t types, Arguments given, Value* operands) {
+  Argument promoted[max_operands];
+  for (int i = 0; i < given.count; ++i) promoted[i] = given.first[i];
+  promote_together(promoted, given.count);
+  given.first = promoted;
+  Checker check(name, *given.first->value.builder, given);
+  const ElementType type = check.common_type();
+  check.require((types >> static_cast<int>(type.dtype) & 1U) != 0,
+                is_complex(type.dtype) ? no_complex_form : type_not_accepted);
+  for (const Argument& x : given) *operands++ = x.as(computed_type(type.dtype));
+  return type;
+}
+
+constexpr Value modulus(std::same_as<Value> auto z) {
+  const Value re = real_part(z);
+  return call<prim::Hypot>(re, imaginary_part(z));
+}
+
+namespace untyped {
+
+/// Applies an op or a composite: `elementwise<prim::Add>({x, y})`. Numbers alone give a number.
+template <class Op, std::size_t Arity>
+constexpr Argument elementwise(const Argument (&given)[Arity]) {
+  if constexpr (std::is_same_v<Op, prim::Abs>)
+    if (is_complex(given[0].value.dtype())) return {modulus(given[0].value), given[0].is_number};
+  Value operands[Arity];
+  const ElementType type = take_operands(Op::name, types_taken_by<Op>, Arguments(given, Arity), operands);
+  const DType dtype = Predicate<Op> ? DType::boolean : type.dtype;
+  if constexpr (std::is_base_of_v<Composite, Op>) {
+    for (Value& x : operands) x = widen(x);
+    broadcast_together(Op::name, operands, Arity);
+    if (operands[0].builder->checking == Checking::inferring) return {cast(operands[0], dtype), type.is_number};
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return Argument(cast(Op::formula(operands[I]...), dtype), type.is_number);
+    }(std::make_index_sequence<Arity>{});
+  } else {
+    // An op may stand aside for other nodes, where it sees that they serve these operands better.
+    if constexpr (Value expanded; requires { Op::expand(operands[0], operands[1], expanded); })
+      if (Op::expand(operands[0], operands[1], expanded)) return {cast(expanded, dtype), type.is_number};
+    return {cast(detail::elementwise(op_info<Op, Arity>, operands), dtype), type.is_number};
+  }
+}
+
+constexpr Argument where(Argument mask, Argument yes, Argument no) {
+  if (is_complex(yes.value.dtype())) no = no.promoted();
+  if (is_complex(no.value.dtype())) yes = yes.promoted();
+  Checker check("where", mask, yes, no);
+  check.require(mask.value.dtype() == DType::boolean, mask_is_not_bool);
+  const ElementType type = check.common_type(1);
+  return {detail::where(mask.value, yes.as(type.dtype), no.as(type.dtype)), mask.is_number && type.is_number};
+}
+
+/// The texts must outlive the graph. An equation between extents needs no kernel, so is checked before anything runs.
+constexpr Argument expect(Value condition, Argument x, const char* operation, const char* problem) {
+  const Node node = condition.node();
+  if (!Checker("expect", condition).require(node.dtype == DType::boolean && node.shape.rank == 0, not_one_bool))
+    return x;
+  const Value left{condition.builder, node.operands[0]};
+  const bool equates = node.kind == Kind::elementwise && node.op_id == op_id<prim::Equal> && left.dtype() == DType::i64;
+  const Size first = size_of(equates ? left : condition);
+  const Size second = equates ? size_of({condition.builder, node.operands[1]}) : Sizes::one;
+  return {guard(x, {first, Check::equal, second, operation, problem}), x.is_number};
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
+// ==== weft/graph/primitives/activation.hpp
+// The activation functions that are primitives, for the sake of their tails or their derivatives.
+
+// ==== weft/simd/math/activation.hpp
+// The activation functions whose plain formulas would overflow or lose their tails.
+
+#include <concepts>
+#include <numbers>
+
+
+namespace weft::detail::simd {
+
+/// With x = k ln(2) + r, this is 2^k / (2^k + exp(-r)). Both sides are scaled up, so that 2^k stays a normal number
+/// where the quotient is subnormal.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> sigmoid(Batch<T, A> x) {
+  constexpr int lift = 2 * fraction_bits<T>;
+  constexpr T shift = integer_shift<T> + exponent_bias<T> + lift;
+  x = simd::clamp(x, -exp_reach<T>, T{40});
+  const auto shifted = simd::fma(x, std::numbers::log2e_v<T>, shift);
+  const auto k = shifted - shift;
+  const auto t = simd::fma(k, fitted::ln2<T>[1], simd::fms(k, fitted::ln2<T>[0], x));
+  const auto power = simd::from_biased_exponent<T, A>(simd::bits_of(shifted));
+  const auto excess = simd::fma(t * t, simd::paired_polynomial(t, fitted::exp<T>), t);
+  return simd::divide(power, simd::fma(excess, two_to<T, lift>, power + two_to<T, lift>));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> softplus(Batch<T, A> x) {
+  return simd::at_least(x, T{0}) + simd::log1p(simd::exp(simd::negative(simd::abs(x))));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> log_sigmoid(Batch<T, A> x) {
+  return simd::negative(simd::softplus(simd::negative(x)));
+}
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> elu(Batch<T, A> x) {
+  return simd::choose(x > T{0}, x, simd::expm1(x));
+}
+
+/// The slopes of selu just above and just below zero, which keep a layer's mean at 0 and its variance at 1.
+inline constexpr double selu_slope_above = 1.0507009873554804934;
+inline constexpr double selu_slope_below = 1.7580993408473768599;
+
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> selu(Batch<T, A> x) {
+  const auto slope = simd::choose(x > T{0}, static_cast<T>(selu_slope_above), static_cast<T>(selu_slope_below));
+  return simd::multiply(simd::elu(x), slope);
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::prim {
+
+struct Relu {
+  static constexpr const char* name = "relu";
+  static constexpr const char* hlo = "select(compare.LT($0, 0), 0, $0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::at_least(x, typename decltype(x)::value_type{0}); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return where(y <= 0, 0, g); }
+};
+
+struct Sigmoid : OnFloats {
+  static constexpr const char* name = "sigmoid";
+  static constexpr int cost = 20;
+  static constexpr const char* hlo = "logistic($0)";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sigmoid(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (y * (1 - y)); }
+};
+
+struct Softplus : OnFloats {
+  static constexpr const char* name = "softplus";
+  static constexpr int cost = 62;
+  static constexpr const char* hlo = "add(maximum($0, 0), log-plus-one(exponential(negate(abs($0)))))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::softplus(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(x); }
+};
+
+struct LogSigmoid : OnFloats {
+  static constexpr const char* name = "log_sigmoid";
+  static constexpr int cost = 64;
+  static constexpr const char* hlo = "negate(add(maximum(negate($0), 0), log-plus-one(exponential(negate(abs($0))))))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::log_sigmoid(x); }
+  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Sigmoid>(-x); }
+};
+
+struct Elu : OnFloats {
+  static constexpr const char* name = "elu";
+  static constexpr int cost = 26;
+  static constexpr const char* hlo = "select(compare.GT($0, 0), $0, exponential-minus-one($0))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::elu(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * where(y < 0, y + 1, 1); }
+};
+
+struct Selu : OnFloats {
+  static constexpr const char* name = "selu";
+  static constexpr int cost = 28;
+  static constexpr const char* hlo =
+      "select(compare.GT($0, 0), multiply(1.0507009873554805, $0), multiply(1.7580993408473768, "
+      "exponential-minus-one($0)))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::selu(x); }
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) {
+    return g * where(y < 0, y + simd::selu_slope_below, simd::selu_slope_above);
+  }
+};
+
+}  // namespace weft::detail::prim
+// ==== weft/graph/primitives/random.hpp
+// The primitives of weft::rng, which are not public functions.
+
+#include <concepts>
+#include <cstdint>
+
+// ==== weft/simd/math/random.hpp
+// The arithmetic behind weft::rng. Its results are promised for ever, and are the same on every instruction set.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <numbers>
+
+
+namespace weft::detail::simd {
+
+template <class Word>
+struct Block {
+  Word first, second;
+};
+
+template <int... Rotation, class Word>
+WEFT_DETAIL_INLINE constexpr void threefry_rounds(Block<Word>& x, Word first_key, Word second_key) {
+  ((x.first += x.second, x.second = (x.second << Rotation | x.second >> (32 - Rotation)) ^ x.first), ...);
+  x.first += first_key;
+  x.second += second_key;
+}
+
+/// Threefry-2x32 with 20 rounds, from Salmon and others, "Parallel random numbers: as easy as 1, 2, 3" (2011).
+/// A word is a `std::uint32_t` or a built-in vector of them.
+template <class Word>
+WEFT_DETAIL_INLINE constexpr Block<Word> threefry(Block<Word> key, Block<Word> counter) {
+  const Word parity = key.first ^ key.second ^ 0x1BD11BDAU;
+  Block<Word> x{counter.first + key.first, counter.second + key.second};
+  simd::threefry_rounds<13, 15, 26, 6>(x, key.second, parity + 1U);
+  simd::threefry_rounds<17, 29, 16, 24>(x, parity, key.first + 2U);
+  simd::threefry_rounds<13, 15, 26, 6>(x, key.first, key.second + 3U);
+  simd::threefry_rounds<17, 29, 16, 24>(x, key.second, parity + 4U);
+  simd::threefry_rounds<13, 15, 26, 6>(x, parity, key.first + 5U);
+  return x;
+}
+
+/// Horner's rule with each product rounded, since not every instruction set can fuse it with the sum.
+template <std::floating_point T, class A, std::size_t N>
+WEFT_DETAIL_INLINE Batch<T, A> unfused_polynomial(Batch<T, A> x, const std::array<T, N>& coefficients) {
+  Batch<T, A> sum(coefficients[N - 1]);
+#pragma GCC unroll 64
+  for (std::size_t i = 2; i <= N; ++i) sum = simd::multiply(sum, x) + coefficients[N - i];
+  return sum;
+}
+
+/// Taylor's series: log((1 + s) / (1 - s)) = s P(s^2).
+template <std::floating_point T>
+inline constexpr auto log_series = [] {
+  std::array<T, fitted::by_type<T>(4U, 10U)> series{};
+  for (std::size_t i = 0; i < series.size(); ++i) series[i] = T{2} / static_cast<T>(2 * i + 1);
+  return series;
+}();
+
+/// sqrt(2) erfinv(x) for |x| <= 1 - epsilon, which makes a normal variate of a uniform one.
+template <std::floating_point T, class A>
+WEFT_DETAIL_INLINE Batch<T, A> normal_from_uniform(Batch<T, A> x) {
+  const auto [exponent, fraction] = simd::binade_of_normal(simd::multiply(T{1} - x, T{1} + x));
+  const auto s = simd::divide(fraction, fraction + T{2});
+  const auto log = simd::multiply(exponent, std::numbers::ln2_v<T>) +
+                   simd::multiply(s, simd::unfused_polynomial(simd::multiply(s, s), log_series<T>));
+  return simd::multiply(
+      x, simd::unfused_polynomial(simd::divide(T{16}, simd::sqrt(T{8} - log)) - T{4}, fitted::normal<T>));
+}
+
+}  // namespace weft::detail::simd
+
+// Leaves the two words of the block in $2 and $3. $4 is the key's third word.
+// clang-format off
+#define WEFT_DETAIL_ROUND(left, right) \
+  "$2 = add($2, $3); $3 = xor($2, or(shift-left($3, " #left "), shift-right-logical($3, " #right "))); "
+#define WEFT_DETAIL_KEY(first, second, count) "$2 = add($2, " first "); $3 = add($3, add(" second ", " #count ")); "
+#define WEFT_DETAIL_ODD WEFT_DETAIL_ROUND(13, 19) WEFT_DETAIL_ROUND(15, 17) WEFT_DETAIL_ROUND(26, 6) WEFT_DETAIL_ROUND(6, 26)
+#define WEFT_DETAIL_EVEN WEFT_DETAIL_ROUND(17, 15) WEFT_DETAIL_ROUND(29, 3) WEFT_DETAIL_ROUND(16, 16) WEFT_DETAIL_ROUND(24, 8)
+#define WEFT_DETAIL_THREEFRY \
+  "$4 = xor(xor($0, $1), 466688986); " WEFT_DETAIL_KEY("$0", "$1", 0) \
+  WEFT_DETAIL_ODD WEFT_DETAIL_KEY("$1", "$4", 1) WEFT_DETAIL_EVEN WEFT_DETAIL_KEY("$4", "$0", 2) \
+  WEFT_DETAIL_ODD WEFT_DETAIL_KEY("$0", "$1", 3) WEFT_DETAIL_EVEN WEFT_DETAIL_KEY("$1", "$4", 4) \
+  WEFT_DETAIL_ODD WEFT_DETAIL_KEY("$4", "$0", 5)
+// clang-format on
+
+namespace weft::detail::prim {
+
+/// An op has one result, so there is one for each word of a block, and one for both mixed. The operands are the two
+/// words of the key and then the two of the counter.
+template <bool First, bool Second>
+struct Threefry {
+  template <class T>
+  static constexpr bool accepts = std::same_as<T, std::uint32_t>;
+  static constexpr int cost = 115;
+
+  template <class T, class A>
+  WEFT_DETAIL_INLINE static auto apply(simd::Batch<T, A> key_0, simd::Batch<T, A> key_1, simd::Batch<T, A> counter_0,
+                                       simd::Batch<T, A> counter_1) {
+    const auto block = simd::threefry<decltype(simd::bits_of(key_0))>(
+        {simd::bits_of(key_0), simd::bits_of(key_1)}, {simd::bits_of(counter_0), simd::bits_of(counter_1)});
+    return simd::from_builtin<T, A>(!Second ? block.first : !First ? block.second : block.first ^ block.second);
+  }
+};
+
+struct ThreefryFirst : Threefry<true, false> {
+  static constexpr const char* name = "threefry_first";
+  static constexpr const char* hlo = WEFT_DETAIL_THREEFRY "$2";
+};
+
+struct ThreefrySecond : Threefry<false, true> {
+  static constexpr const char* name = "threefry_second";
+  static constexpr const char* hlo = WEFT_DETAIL_THREEFRY "$3";
+};
+
+struct ThreefryMixed : Threefry<true, true> {
+  static constexpr const char* name = "threefry_mixed";
+  static constexpr const char* hlo = WEFT_DETAIL_THREEFRY "xor($2, $3)";
+};
+
+struct NormalFromUniform : OnFloats {
+  static constexpr const char* name = "normal_from_uniform";
+  static constexpr int cost = 70;
+  static constexpr bool piecewise_constant = true;  // Its operand comes from integers.
+  // HLO has no erfinv. This is Winitzki's closed form, and two steps of Halley's method.
+  static constexpr const char* hlo =
+      "$1 = log(multiply(subtract(1, $0), add(1, $0))); $2 = add(4.330746750799873, multiply(0.5, $1)); "
+      "$3 = divide($1, -0.147); $1 = multiply(sign($0), sqrt(divide($3, add($2, sqrt(add(multiply($2, $2), $3)))))); "
+      "$2 = multiply(multiply(subtract(erf($1), $0), 0.886226925452758), exponential(multiply($1, $1))); "
+      "$1 = subtract($1, divide($2, add(1, multiply($1, $2)))); "
+      "$2 = multiply(multiply(subtract(erf($1), $0), 0.886226925452758), exponential(multiply($1, $1))); "
+      "multiply(1.4142135623730951, subtract($1, divide($2, add(1, multiply($1, $2)))))";
+  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::normal_from_uniform(x); }
+};
+
+}  // namespace weft::detail::prim
+
+#undef WEFT_DETAIL_ROUND
+#undef WEFT_DETAIL_KEY
+#undef WEFT_DETAIL_ODD
+#undef WEFT_DETAIL_EVEN
+#undef WEFT_DETAIL_THREEFRY
+// ==== weft/graph/primitives/special.hpp
+// The error function, the normal distribution function and the logarithm of the gamma function.
+
+#include <numbers>
+
+// ==== weft/simd/math/special.hpp
+// The error function, the logarithm of the gamma function, and the derivatives of the latter.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <numbers>
+
 
 namespace weft::detail::simd {
 
@@ -9713,6 +10504,7 @@ struct SquaredDifference : Composite {
 
 struct Reciprocal : Composite, prim::OnFloats {
   static constexpr const char* name = "reciprocal";
+  static constexpr bool takes_complex = true;
   static constexpr Value formula(auto x) { return 1 / x; }
 };
 
@@ -9755,6 +10547,29 @@ struct Logaddexp : Composite, prim::OnFloats {
     const Value gap = where(first, b, a) - high;
     return high + call<prim::Softplus>(with_derivative_of(gap, where(a == b, 0, gap)));
   }
+};
+
+struct Erfinv : Composite, prim::OnFloats {
+  static constexpr const char* name = "erfinv";
+  static constexpr const char* rule = name;
+  static constexpr bool is_separable = true;
+  static constexpr Value formula(auto x) {
+    const auto size = call<prim::Abs>(x);
+    // The primitive's polynomial stops short of the last double below 1.
+    const auto last = where(size < 1, 5.8635847487551676, nan_like(x));
+    const auto edge = x * where(size == 1, std::numeric_limits<double>::infinity(), last);
+    const auto inside = call<prim::NormalFromUniform>(x) * (1 / std::numbers::sqrt2);
+    return with_rule<Erfinv>(x, where(size < 1 - 0x1p-53, inside, edge));
+  }
+  static constexpr Value derivative(auto g, auto y, auto /*x*/) {
+    return g * (0.5 / std::numbers::inv_sqrtpi * call<prim::Exp>(y * y));
+  }
+};
+
+struct Digamma : Composite, prim::OnFloats {
+  static constexpr const char* name = "digamma";
+  // The primitive takes either zero for the positive one.
+  static constexpr Value formula(auto x) { return where(x == 0, -1 / x, call<prim::Digamma>(x)); }
 };
 
 struct Gelu : Composite, prim::OnFloats {
@@ -9820,169 +10635,6 @@ struct SigmoidCrossEntropyWithLogits : Composite, prim::OnFloats {
 // ==== weft/graph/primitives/hyperbolic.hpp
 // The hyperbolic primitives and their inverses.
 
-// ==== weft/graph/primitives/power.hpp
-// The primitives for powers, the cube root and the hypotenuse.
-
-#include <array>
-#include <concepts>
-
-// ==== weft/simd/math/power.hpp
-// Powers, the cube root and the hypotenuse.
-
-#include <concepts>
-#include <type_traits>
-
-
-namespace weft::detail::simd {
-
-/// Wraps. A negative exponent truncates as `/` does, so it gives 0 unless the base is 1 or -1.
-template <std::integral T, class A>
-Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
-  const Batch<T, A> one(T{1});
-  auto result = one;
-  if constexpr (std::is_signed_v<T>) {
-    const auto inverse = simd::less(exponent, T{0});
-    result = simd::choose(inverse & simd::not_equal(simd::abs(base), one), T{0}, one);
-    exponent = simd::choose(inverse, simd::bitwise_and(exponent, one), exponent);
-  }
-  const auto take_a_bit = [&] {
-    result = simd::choose(simd::bitwise_and(exponent, one) == one, simd::multiply(result, base), result);
-    base = simd::multiply(base, base);
-    exponent = simd::from_builtin<T, A>(simd::bits_of(exponent) >> 1);
-  };
-  simd::while_in_any_lane([&] { return simd::not_equal(exponent, T{0}); }, take_a_bit, result, base, exponent);
-  return result;
-}
-
-template <std::floating_point T, class A>
-Batch<T, A> pow_by_logarithm(Batch<T, A> base, Batch<T, A> exponent) {
-  const auto size = simd::abs(base);
-  auto result = simd::precise_exp(simd::precise_product(simd::precise_log(size), DoubleWord<T, A>{exponent, T{0}}));
-  result = simd::choose((size == T{1}) | (exponent == T{0}), T{1}, result);
-
-  const auto whole = simd::rint(exponent) == exponent;
-  const auto half = simd::multiply(exponent, T{0.5});
-  result = simd::choose(whole & simd::not_equal(simd::rint(half), half), simd::flip_sign(result, base), result);
-  return simd::choose(~whole & (base < T{0}) & simd::isfinite(base), not_a_number<T>, result);
-}
-
-/// Whole exponents in this range are products, which have C's special values too. `prim::Pow` builds the same ones.
-inline constexpr int least_small_exponent = -2, greatest_small_exponent = 4;
-
-/// A lane takes the way that its own exponent calls for, so its neighbours never change its result.
-template <std::floating_point T, class A>
-Batch<T, A> pow_by_lane(Batch<T, A> base, Batch<T, A> exponent) {
-  const auto small = simd::clamp(simd::rint(exponent), T{least_small_exponent}, T{greatest_small_exponent}) == exponent;
-  if (!simd::in_any_lane(small)) return simd::pow_by_logarithm(base, exponent);
-  const auto factor = simd::choose(exponent < T{0}, simd::divide(T{1}, base), base);
-  const auto count = simd::abs(exponent);
-  const auto square = simd::multiply(factor, factor);
-  const auto low = simd::choose((count == T{1}) | (count == T{3}), factor, simd::choose(count == T{4}, square, T{1}));
-  const auto product = simd::multiply(simd::choose(count >= T{2}, square, T{1}), low);
-  return simd::in_any_lane(~small) ? simd::choose(small, product, simd::pow_by_logarithm(base, exponent)) : product;
-}
-
-/// The exponent in an eager `pow(x, 2)` is a run-time number, so the commonest case is caught here.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> pow(Batch<T, A> base, Batch<T, A> exponent) {
-  return simd::in_any_lane(simd::not_equal(exponent, T{2})) ? simd::pow_by_lane(base, exponent)
-                                                            : simd::multiply(base, base);
-}
-
-template <std::floating_point T, class A>
-Batch<T, A> cbrt(Batch<T, A> x) {
-  constexpr T third = T{1} / 3;
-  const auto size = simd::abs(x);
-  const auto guess = simd::exp2(simd::multiply(simd::log2(size), third));
-  const auto root = simd::fma(simd::divide(size, guess * guess) - guess, third, guess);  // One step of Newton's method.
-  return simd::choose((size > T{0}) & simd::isfinite(x), simd::copysign(root, x), x);
-}
-
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> hypot(Batch<T, A> a, Batch<T, A> b) {
-  // Beyond these sizes a square could overflow or lose bits, so both sides are scaled towards 1.
-  constexpr T large = two_to<T, exponent_bias<T> * 4 / 10>;
-  constexpr T factor = two_to<T, exponent_bias<T> * 7 / 10>;
-  const auto size = simd::abs(a) + simd::abs(b);
-  const auto scale = simd::choose(size > large, 1 / factor, simd::choose(size < 1 / large, factor, T{1}));
-  const auto x = a * scale;
-  const auto y = b * scale;
-  const auto length = simd::divide(simd::sqrt(simd::fma(x, x, y * y)), scale);
-  return simd::choose(simd::isinf(a) | simd::isinf(b), infinity<T>, length);
-}
-
-}  // namespace weft::detail::simd
-
-namespace weft::detail::prim {
-
-struct Pow {
-  static constexpr const char* name = "pow";
-  static constexpr int cost = 110;
-  static constexpr const char* hlo = "power($0, $1)";
-  // XLA reads only six bits of an integer exponent, so this takes them six at a time.
-#define WEFT_DETAIL_STEP \
-  "$3 = shift-right-logical($3, 6); $2 = power(power($2, 8), 8); $4 = multiply($4, power($2, and($3, 63))); "
-#define WEFT_DETAIL_STEPS WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP WEFT_DETAIL_STEP
-  static constexpr const char* hlo_integer =
-      "$2 = $0; $3 = $1; $4 = power($0, and($1, 63)); " WEFT_DETAIL_STEPS WEFT_DETAIL_STEPS
-      "select(compare.LT($1, 0), power($0, $1), $4)";
-#undef WEFT_DETAIL_STEP
-#undef WEFT_DETAIL_STEPS
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::pow(a, b); }
-  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
-    // a^0 is constant in a, and 0^b in b. Up to b = 1, the mixed derivative at a = 0 is not finite.
-    const auto at_zero = a == 0;
-    const auto rough = call<LogicalAnd>(at_zero, b <= 1);
-    const auto lowered = singular_where(rough, b) - cast(call<LogicalOr>(a != 0, b != 0), b.dtype());
-    const auto base = singular_where(rough, a) + cast(at_zero, a.dtype());
-    return std::array{g * (b * call<Pow>(a, lowered)), g * (y * call<Log>(base))};
-  }
-
-  /// A small constant exponent becomes products.
-  template <std::same_as<Value> V>  // so that only its users pay for the ops that it calls
-  static constexpr bool expand(V base, V exponent, V& result) {
-    const Node given = exponent.node();
-    if (given.kind != Kind::constant || given.shape.rank != 0) return false;
-    for (int n = is_floating(given.dtype) ? simd::least_small_exponent : 1; n <= simd::greatest_small_exponent; ++n) {
-      if (n == 0 || given.value() != number_as(given.dtype, n)) continue;
-      const V factor = n < 0 ? 1 / widen(base) : widen(base);
-      result = n == 1 || n == -1 ? factor : call<Square>(factor);
-      result = n == 3 ? result * factor : n == 4 ? call<Square>(result) : result;
-      return true;
-    }
-    return false;
-  }
-};
-
-struct Cbrt : OnFloats {
-  static constexpr const char* name = "cbrt";
-  static constexpr int cost = 55;
-  static constexpr const char* hlo = "cbrt($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cbrt(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g / (3 * y * y); }
-};
-
-/// What the slopes of a Euclidean length are divided by. At the origin they are 0, as for abs, and have no derivative.
-constexpr auto length_as_divisor(auto length) {
-  const auto origin = length == 0;
-  return singular_where(origin, length + cast(origin, length.dtype()));
-}
-
-struct Hypot : OnFloats {
-  static constexpr const char* name = "hypot";
-  static constexpr int cost = 28;
-  static constexpr const char* hlo =
-      "select(or(compare.EQ(abs($0), inf), compare.EQ(abs($1), inf)), inf, select(compare.EQ(add(abs($0), abs($1)), "
-      "0), 0, multiply(maximum(abs($0), abs($1)), sqrt(add(power(divide($0, maximum(abs($0), abs($1))), 2), "
-      "power(divide($1, maximum(abs($0), abs($1))), 2))))))";
-  WEFT_DETAIL_INLINE static auto apply(auto a, auto b) { return simd::hypot(a, b); }
-  static constexpr auto derivative(auto g, auto y, auto a, auto b) {
-    const auto length = length_as_divisor(y);
-    return std::array{g * (a / length), g * (b / length)};
-  }
-};
-
-}  // namespace weft::detail::prim
 // ==== weft/simd/math/hyperbolic.hpp
 // The hyperbolic functions and their inverses.
 
@@ -10054,6 +10706,7 @@ namespace weft::detail::prim {
 
 struct Tanh : OnFloats {
   static constexpr const char* name = "tanh";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 19;
   static constexpr const char* hlo = "tanh($0)";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::tanh(x); }
@@ -10064,6 +10717,7 @@ struct Cosh;
 
 struct Sinh : OnFloats {
   static constexpr const char* name = "sinh";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 36;
   static constexpr const char* hlo =
       "$1 = exponential(multiply(0.5, abs($0))); select(compare.GT(abs($0), 40), multiply(multiply(multiply(0.5, "
@@ -10075,6 +10729,7 @@ struct Sinh : OnFloats {
 
 struct Cosh : OnFloats {
   static constexpr const char* name = "cosh";
+  static constexpr bool takes_complex = true;
   static constexpr int cost = 27;
   static constexpr const char* hlo =
       "$1 = exponential(multiply(0.5, abs($0))); select(compare.GT(abs($0), 40), multiply(multiply(0.5, $1), $1), "
@@ -10109,77 +10764,6 @@ struct Arctanh : OnFloats {
   static constexpr const char* hlo = "multiply(0.5, subtract(log-plus-one($0), log-plus-one(negate($0))))";
   WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arctanh(x); }
   static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / ((1 - x) * (1 + x)); }
-};
-
-}  // namespace weft::detail::prim
-// ==== weft/graph/primitives/trigonometric.hpp
-// The circular primitives and their inverses.
-
-#include <array>
-
-
-namespace weft::detail::prim {
-
-struct Cos;
-
-struct Sin : OnFloats {
-  static constexpr const char* name = "sin";
-  static constexpr int cost = 25;
-  static constexpr const char* hlo = "sine($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::sin(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Cos>(x); }
-};
-
-struct Cos : OnFloats {
-  static constexpr const char* name = "cos";
-  static constexpr int cost = 24;
-  static constexpr const char* hlo = "cosine($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::cos(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return -(g * call<Sin>(x)); }
-};
-
-struct Tan : OnFloats {
-  static constexpr const char* name = "tan";
-  static constexpr int cost = 32;
-  static constexpr const char* hlo = "tan($0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::tan(x); }
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) { return g * (1 + y * y); }
-};
-
-struct Arcsin : OnFloats {
-  static constexpr const char* name = "arcsin";
-  static constexpr int cost = 27;
-  static constexpr const char* hlo = "atan2($0, sqrt(multiply(subtract(1, $0), add(1, $0))))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arcsin(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g * call<Rsqrt>((1 - x) * (1 + x)); }
-};
-
-struct Arccos : OnFloats {
-  static constexpr const char* name = "arccos";
-  static constexpr int cost = 32;
-  static constexpr const char* hlo = "atan2(sqrt(multiply(subtract(1, $0), add(1, $0))), $0)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arccos(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return -(g * call<Rsqrt>((1 - x) * (1 + x))); }
-};
-
-struct Arctan : OnFloats {
-  static constexpr const char* name = "arctan";
-  static constexpr int cost = 24;
-  static constexpr const char* hlo = "atan2($0, 1)";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::arctan(x); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto x) { return g / (1 + x * x); }
-};
-
-struct Arctan2 : OnFloats {
-  static constexpr const char* name = "arctan2";
-  static constexpr int cost = 38;
-  static constexpr const char* hlo = "atan2($0, $1)";
-  WEFT_DETAIL_INLINE static auto apply(auto rise, auto run) { return simd::arctan2(rise, run); }
-  static constexpr auto derivative(auto g, auto /*y*/, auto rise, auto run) {
-    const auto length = call<Hypot>(rise, run);  // Its square could overflow or underflow.
-    const auto share = g / length;
-    return std::array{share * (run / length), -(share * (rise / length))};
-  }
 };
 
 }  // namespace weft::detail::prim
@@ -10455,6 +11039,10 @@ WEFT_DETAIL_COMPOSITE(multiply_no_nan, MultiplyNoNan, 2, 2)
 WEFT_DETAIL_COMPOSITE(xdivy, Xdivy, 2, 2)
 /// `log(exp(a) + exp(b))`, without overflow.
 WEFT_DETAIL_COMPOSITE(logaddexp, Logaddexp, 2, 2)
+/// The inverse of `erf`. It is infinite at -1 and 1, and NaN beyond them.
+WEFT_DETAIL_COMPOSITE(erfinv, Erfinv, 1, 1)
+/// The derivative of `lgamma`.
+WEFT_DETAIL_COMPOSITE(digamma, Digamma, 1, 1)
 /// `x * ndtr(x)`: the exact Gaussian error linear unit.
 WEFT_DETAIL_COMPOSITE(gelu, Gelu, 1, 1)
 /// `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))`, for models that were trained with this form of `gelu`.
@@ -10468,6 +11056,32 @@ WEFT_DETAIL_COMPOSITE(softsign, Softsign, 1, 1)
 /// `-labels * log(p) - (1 - labels) * log(1 - p)` for `p = sigmoid(logits)`, without overflow.
 WEFT_DETAIL_COMPOSITE(sigmoid_cross_entropy_with_logits, SigmoidCrossEntropyWithLogits, 2, 2)
 #undef WEFT_DETAIL_COMPOSITE
+
+// The same for a function between complex numbers and their parts.
+#define WEFT_DETAIL_COMPLEX(function, Tag, arity)                                                  \
+  namespace op {                                                                                   \
+  struct Tag : detail::Callable<Tag> {                                                             \
+    static constexpr std::size_t detail_inputs = arity;                                            \
+    static constexpr detail::Argument build(auto... x) { return detail::untyped::function(x...); } \
+  };                                                                                               \
+  }                                                                                                \
+  template <class... X>                                                                            \
+    requires(sizeof...(X) == (arity)) && detail::Operands<X...>                                    \
+  constexpr auto function(X&&... x) {                                                              \
+    return op::Tag{}(std::forward<X>(x)...);                                                       \
+  }
+
+/// The real part. A real tensor is its own.
+WEFT_DETAIL_COMPLEX(real, Real, 1)
+/// The imaginary part, which for a real tensor is 0.
+WEFT_DETAIL_COMPLEX(imag, Imag, 1)
+/// The complex conjugate. A real tensor is its own.
+WEFT_DETAIL_COMPLEX(conj, Conj, 1)
+/// `arctan2(imag(z), real(z))`
+WEFT_DETAIL_COMPLEX(angle, Angle, 1)
+/// `make_complex(re, im)`: the complex numbers with these parts, which are both float or both double.
+WEFT_DETAIL_COMPLEX(make_complex, MakeComplex, 2)
+#undef WEFT_DETAIL_COMPLEX
 
 namespace op {
 
@@ -10857,7 +11471,7 @@ constexpr Value convolve(const char* operation, int axes, Value x, Value kernel,
   const Sliding sliding{options.strides, options.dilation, options.padding};
   Checker check(operation, x, kernel);
   const DType type = check.common_type().dtype;
-  check.accepts(type != DType::boolean);
+  check.accepts_with_complex(type != DType::boolean);
   sliding.check_input(check, x, axes);
   check.require(kernel.rank() == x.rank(), kernel_does_not_match);
   if (check.failed) return x;
@@ -11407,9 +12021,12 @@ constexpr Value as_total(Value x) {
 }
 constexpr Value as_floating(Value x) { return is_floating(x.dtype()) ? x : cast(x, DType::f64); }
 
-/// A floating result in the type of a floating operand, whichever it was computed in.
+constexpr DType in_double(DType type) { return is_complex(type) ? DType::c128 : DType::f64; }
+
+/// A floating result in the precision of a floating operand, whichever it was computed in.
 constexpr Value rounded_to(DType operand, Value result) {
-  return is_floating(operand) && is_floating(result.dtype()) ? cast(result, operand) : result;
+  if (!is_floating(operand) || !is_floating(result.dtype())) return result;
+  return cast(result, is_complex(result.dtype()) ? operand : part_type(operand));
 }
 
 /// What every reduction begins and ends with. It is computed from `terms`, which has the 16-bit floats as float.
@@ -11421,6 +12038,13 @@ struct Reduction {
 
   constexpr Reduction(const char* name, Value x, AxisList list)
       : operation(name), dtype(x.dtype()), axes(Checker(name, x).axes_or_all(list, x.rank())), terms(widen(x)) {}
+
+  /// The same reduction of other terms.
+  [[nodiscard]] constexpr Reduction of(Value other) const {
+    Reduction same = *this;
+    same.terms = other;
+    return same;
+  }
 
   [[nodiscard]] constexpr Value result(Value reduced, bool keep) const {
     reduced = rounded_to(dtype, reduced);
@@ -11469,6 +12093,10 @@ constexpr Value less_mean(Value x, int axes) { return x - spread(mean_over(x, ax
 /// `ddof`, unless it is left empty, lowers the divisor.
 constexpr Value variance_over(const Reduction& by, Value ddof) {
   const Value x = as_floating(by.terms);
+  if (is_complex(x.dtype())) {
+    const Value across = variance_over(by.of(real_part(x)), ddof);
+    return across + variance_over(by.of(imaginary_part(x)), ddof);
+  }
   Value count = reduced_count(x, by.axes);
   if (ddof.id != none && Checker(by.operation, ddof).require(ddof.rank() == 0, not_one_number))
     count = call<prim::Relu>(count - cast(ddof, x.dtype()));
@@ -11482,6 +12110,7 @@ constexpr Value detached_maximum(Value x, int axes) {
 
 struct LengthRule {
   static constexpr const char* rule = "length";
+  static constexpr bool is_separable = true;
   static constexpr Value derivative(auto g, auto y, auto /*squares*/) { return g / (2 * prim::length_as_divisor(y)); }
 };
 
@@ -11493,6 +12122,7 @@ constexpr Value root_of_squares(std::same_as<Value> auto squares) {
 /// The slopes of logsumexp lie between 0 and 1, so a cotangent of 0 stays 0 even where every term is minus infinity.
 struct LogarithmRule {
   static constexpr const char* rule = "log_of_total";
+  static constexpr bool is_separable = true;
   static constexpr Value derivative(auto g, auto /*y*/, auto total) {
     return g / where(call<prim::LogicalAnd>(total == 0, g == 0), 1, total);
   }
@@ -11557,6 +12187,10 @@ constexpr Value stddev(Value x, AxisList axes, bool keep, Value ddof = {}) {
 }
 
 constexpr Value norm(Value x, AxisList axes, bool keep) {
+  if (is_complex(x.dtype())) {
+    const Value across = norm(real_part(x), axes, keep);
+    return call<prim::Hypot>(across, norm(imaginary_part(x), axes, keep));
+  }
   const Reduction by("norm", x, axes);
   const auto length = [&](Value of) { return root_of_squares(reduce_sum(call<prim::Square>(of), by.axes)); };
   // Double has room for the square of any other type. Its own extremes are scaled by a power of two, which is exact.
@@ -11673,8 +12307,13 @@ constexpr int indexed_axis(Checker& check, Value x, Value indices, int axis) {
 struct Segments {
   Value rows, ids;
   Size count;
+  const char* operation = "";
+  bool is_sound = false;  // the ids are known to be in range
 
-  constexpr Segments(const char* operation, Value x, Value given, Size segments) : count(segments) {
+  constexpr Segments(Value x, Value sound_ids, Size segments)
+      : rows(widen(x)), ids(sound_ids), count(segments), is_sound(true) {}
+
+  constexpr Segments(const char* name, Value x, Value given, Size segments) : count(segments), operation(name) {
     Checker check(operation, x, given);
     check.require(is_integer(given.dtype()), not_integers);
     if (!check.require(x.rank() > 0 && given.rank() == 1, not_one_id_per_row)) {
@@ -11688,25 +12327,56 @@ struct Segments {
                          .problem = "values of shape {} need one id for each row, but the ids have shape {}",
                          .shown = {from, given.shape()},
                          .mistake = &not_one_id_per_row});
-    // A gather would count a negative position from the end, which for an id would hide an error.
-    const char* const problem = "id # is out of range for # segments";
-    const Size least = size_of(reduce(ids, 1, op_info<prim::Minimum, 2>, highest(DType::i64)));
-    const Size greatest = size_of(reduce(ids, 1, op_info<prim::Maximum, 2>, lowest(DType::i64)));
-    const Size last = x.sizes().subtract(count, Sizes::one);
-    ids = guard(ids, {Sizes::zero, Check::at_most, least, operation, problem, {{least}, {count}}});
-    ids = guard(ids, {greatest, Check::at_most, last, operation, problem, {{greatest}, {count}}});
   }
 
-  /// The sums in 64 bits. Rows are added one by one, so in float the error would grow with a segment's length.
-  [[nodiscard]] constexpr Value totals(Value of) const {
-    const DType type = is_floating(of.dtype()) ? DType::f64 : is_unsigned(of.dtype()) ? DType::u64 : DType::i64;
-    const Value zeros = of.builder->constant(type, 0, with_extent(of.shape(), 0, count));
-    return scatter_add_along(zeros, 0, ids, cast(of, type), "segment_sum");
+  [[nodiscard]] constexpr Value sums() const { return checked(totals(rows, positions())); }
+
+  [[nodiscard]] constexpr Value means() const {
+    const Value at = positions();
+    const Value all = totals(cast(rows, in_double(rows.dtype())), at);
+    const Value lengths = checked(totals(constant_like(at, 1), at));
+    return all / insert_axes(cast(lengths, all.dtype()), ~1, all.shape());
   }
 
   [[nodiscard]] constexpr Value extrema(bool greatest) const {
     return routine<prim::SegmentExtremum>(rows.dtype(), with_extent(rows.shape(), 0, count), greatest ? 1 : 0, rows,
-                                          ids);
+                                          checked(ids));
+  }
+
+ private:
+  /// `x`, provided that the ids are in range. A scatter would count a negative one from the end, and so hide an error.
+  [[nodiscard]] constexpr Value checked(Value x) const {
+    if (is_sound) return x;
+    const char* const problem = "id # is out of range for # segments";
+    const Size least = size_of(reduce(ids, 1, op_info<prim::Minimum, 2>, highest(DType::i64)));
+    const Size greatest = size_of(reduce(ids, 1, op_info<prim::Maximum, 2>, lowest(DType::i64)));
+    const Size last = x.sizes().subtract(count, Sizes::one);
+    x = guard(x, {Sizes::zero, Check::at_most, least, operation, problem, {{least}, {count}}});
+    return guard(x, {greatest, Check::at_most, last, operation, problem, {{greatest}, {count}}});
+  }
+
+  /// The ids, kept in range. They can then be checked afterwards, by reductions that share the scatter's pass.
+  [[nodiscard]] constexpr Value positions() const {
+    if (is_sound) return ids;
+    Sizes& sizes = ids.sizes();
+    const Size length = ids.shape()[0];
+    const Value some = guard(ids, {sizes.minimum(length, Sizes::one),
+                                   Check::at_most,
+                                   count,
+                                   operation,
+                                   "there are # ids, but no segments",
+                                   {{length}}});
+    const Value last = ids.builder->value_of(sizes.subtract(count, Sizes::one));
+    return call<prim::Minimum>(call<prim::Maximum>(some, 0), last);
+  }
+
+  /// The sums in 64 bits. Rows are added one by one, so in float the error would grow with a segment's length.
+  [[nodiscard]] constexpr Value totals(Value of, Value at) const {
+    const DType type = is_floating(of.dtype())   ? in_double(of.dtype())
+                       : is_unsigned(of.dtype()) ? DType::u64
+                                                 : DType::i64;
+    const Value zeros = of.builder->constant(type, 0, with_extent(of.shape(), 0, count));
+    return scatter_add_along(zeros, 0, at, cast(of, type), "segment_sum");
   }
 };
 
@@ -11720,7 +12390,7 @@ constexpr Value gather(Value x, Value indices, int axis) {
 
 constexpr Value scatter_add(Value x, Value indices, Argument values, int axis) {
   Checker check("scatter_add", x, indices, values);
-  check.accepts(x.dtype() != DType::boolean);
+  check.accepts_with_complex(x.dtype() != DType::boolean);
   check.has_type(values, x.dtype());
   axis = indexed_axis(check, x, indices, axis);
   return check.failed ? x : scatter_add_along(x, axis, indices, values.computed_as(x.dtype()), "scatter_add");
@@ -11744,15 +12414,11 @@ constexpr Value take_along_axis(Value x, Value indices, int axis) {
 }
 
 constexpr Value segment_sum(Value x, Value ids, Size count) {
-  const Segments segments("segment_sum", x, ids, count);
-  return rounded_to(x.dtype(), segments.totals(segments.rows));
+  return rounded_to(x.dtype(), Segments("segment_sum", x, ids, count).sums());
 }
 
 constexpr Value segment_mean(Value x, Value ids, Size count) {
-  const Segments segments("segment_mean", x, ids, count);
-  const Value totals = segments.totals(cast(segments.rows, DType::f64));
-  const Value lengths = cast(segments.totals(constant_like(segments.ids, 1)), DType::f64);
-  return rounded_to(x.dtype(), totals / insert_axes(lengths, ~1, totals.shape()));
+  return rounded_to(x.dtype(), Segments("segment_mean", x, ids, count).means());
 }
 
 constexpr Value segment_max(Value x, Value ids, Size count) {
@@ -11839,7 +12505,7 @@ WEFT_DETAIL_SEGMENTS(segment_min, SegmentMin)
 
 }  // namespace weft
 // ==== weft/ops/matmul.hpp
-// The matrix product, and sums of products.
+// The matrix product, products of vectors, and sums of products.
 
 #include <utility>
 
@@ -12153,7 +12819,7 @@ constexpr Value einsum(Builder& builder, std::string_view subscripts, Arguments 
   const EinsumSpec spec(subscripts, operands, check);
   const bool is_read = !check.failed;
   const DType type = check.common_type().dtype;
-  check.accepts(type != DType::boolean);
+  check.accepts_with_complex(type != DType::boolean);
   if (!is_read) return builder.constant(type, 0);
   Vector<Labelled> terms;
   for (const Argument& x : operands) terms.push({x.computed_as(type), spec.operands[terms.size()]});
@@ -12202,8 +12868,10 @@ constexpr Value dot_of_rows(Value a, Value b) {
 namespace untyped {
 
 constexpr Value matmul(Value a, Value b) {
+  if (is_complex(a.dtype())) b = Argument(b).promoted();
+  if (is_complex(b.dtype())) a = Argument(a).promoted();
   Checker check("matmul", a, b);
-  check.accepts(check.common_type().dtype != DType::boolean);
+  check.accepts_with_complex(check.common_type().dtype != DType::boolean);
   if (!check.require(a.rank() > 0 && b.rank() > 0, cannot_multiply)) return a.rank() == 0 ? b : a;
   Sizes& sizes = a.sizes();
   Check complaint{.operation = "matmul",
@@ -12229,12 +12897,88 @@ constexpr Value matmul(Value a, Value b) {
 
 }  // namespace untyped
 }  // namespace weft::detail
+// ==== weft/graph/build/untyped/vectors.hpp
+// NumPy's `dot` and `cross`.
+
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(cannot_dot, shapes,
+                    "dot: the first shape's last extent must equal the second's last but one, or a vector's only one "
+                    "(-1 is dyn).");
+WEFT_DETAIL_MISTAKE(cannot_cross, shapes, "cross: the last extent of both operands must be 3 (-1 is dyn).");
+
+namespace untyped {
+
+/// NumPy's `dot`. That name belongs to the function that builds the node.
+constexpr Argument dot_product(Argument left, Argument right) {
+  Checker check("dot", left, right);
+  check.accepts_with_complex(check.common_type().dtype != DType::boolean);
+  Value a = left;
+  Value b = right;
+  if (a.rank() == 0 || b.rank() == 0) return elementwise<prim::Multiply>({left, right});
+  if (!check.require(a.rank() + b.rank() - 2 <= max_rank, rank_too_high)) return a;
+
+  const int last = a.rank() - 1;
+  const int summed = b.rank() == 1 ? 0 : b.rank() - 2;
+  const Check complaint{.operation = "dot",
+                        .problem = "shapes {} and {} differ along the axis to sum over",
+                        .shown = {a.shape(), b.shape()},
+                        .mistake = &cannot_dot};
+  const Size depth = a.sizes().is_constant(b.shape()[summed]) ? b.shape()[summed] : a.shape()[last];
+  a = expect_extent(a, last, depth, complaint);
+  b = expect_extent(b, summed, depth, complaint);
+  if (a.rank() == 1 || b.rank() <= 2) return matmul(a, b);
+
+  // Unlike matmul, it pairs every matrix of `a` with every one of `b`.
+  const PerAxis<int> others = splice_axes(IndexMap::identity(b.rank()).axis, summed, 1, {});
+  const Extents columns = splice_axes(b.shape(), summed, 1, {});
+  b = detail::reshape(permute(b, splice_axes(others, 0, 0, {summed})), {depth, a.sizes().product(columns)});
+  return detail::reshape(matmul(a, b), splice_axes(a.shape(), last, 1, columns));
+}
+
+constexpr Value cross(Value a, Value b) {
+  Checker check("cross", a, b);
+  const DType type = check.common_type().dtype;
+  check.accepts_with_complex(type != DType::boolean);
+  if (!check.require(a.rank() > 0 && b.rank() > 0, cannot_cross)) return a.rank() == 0 ? b : a;
+  Sizes& sizes = a.sizes();
+  const Check complaint{.operation = "cross",
+                        .problem = "shapes {} and {} must both end in 3",
+                        .shown = {a.shape(), b.shape()},
+                        .mistake = &cannot_cross};
+  Value operands[]{a, b};
+  for (Value& x : operands) x = widen(expect_extent(x, x.rank() - 1, sizes.constant(3), complaint));
+  broadcast_together("cross", operands, 2);
+
+  const int last = operands[0].rank() - 1;
+  const auto part = [&](int operand, int position) {
+    return without_axes(part_along(operands[operand], last, sizes.constant(position), Sizes::one), 1 << last);
+  };
+  const auto determinant = [&](int i, int j) {
+    const Value parts[]{part(0, i), part(1, j), part(0, j), part(1, i)};
+    const Value first = parts[0] * parts[1];
+    return first - parts[2] * parts[3];
+  };
+  return cast(stack({determinant(1, 2), determinant(2, 0), determinant(0, 1)}, last), type);
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
 
 namespace weft {
 namespace op {
 
 struct Matmul : detail::Callable<Matmul> {
   static constexpr detail::Value build(auto a, auto b) { return detail::untyped::matmul(a, b); }
+};
+
+struct Dot : detail::Callable<Dot> {
+  static constexpr detail::Argument build(auto a, auto b) { return detail::untyped::dot_product(a, b); }
+};
+
+struct Cross : detail::Callable<Cross> {
+  static constexpr detail::Value build(auto a, auto b) { return detail::untyped::cross(a, b); }
 };
 
 template <detail::FixedString Subscripts>
@@ -12251,6 +12995,20 @@ struct Einsum : detail::Leaf<Einsum<Subscripts>> {
 template <TensorLike A, TensorLike B>
 constexpr auto matmul(A&& a, B&& b) {
   return op::Matmul{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// The inner product of vectors, and `matmul` of matrices. In general it sums over the last axis of `a` and the last
+/// but one of `b`, and the result has all their other axes. With a number, it is `a * b`.
+template <class A, class B>
+  requires detail::Operands<A, B>
+constexpr auto dot(A&& a, B&& b) {
+  return op::Dot{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// The cross product of the vectors along the last axis, whose extent is 3. The other axes broadcast.
+template <TensorLike A, TensorLike B>
+constexpr auto cross(A&& a, B&& b) {
+  return op::Cross{}(std::forward<A>(a), std::forward<B>(b));
 }
 
 /// A sum of products in NumPy's notation: `einsum<"bij,bjk->bik">(x, y)`. Without `->`, the result has the letters
@@ -12388,6 +13146,2103 @@ constexpr auto layer_norm(X&& x, Settings&&... settings) {
 template <int... Axes, TensorLike X, Operand... Settings>
 constexpr auto rms_norm(X&& x, Settings&&... settings) {
   return op::RmsNorm<Axes...>{}(std::forward<X>(x), std::forward<Settings>(settings)...);
+}
+
+}  // namespace weft
+// ==== weft/ops/numeric/grids.hpp
+// Differences, triangles, coordinate grids, and closeness.
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+// ==== weft/graph/build/untyped/grids.hpp
+// Operations on neighbours and positions, and closeness: `diff`, `tril`, `triu`, `meshgrid` and `isclose`.
+//
+// These are templates, so that a file which calls none of them instantiates nothing.
+
+// ==== weft/graph/build/untyped/selection.hpp
+// Picks and places elements by their values: `compress`, `nonzero`, `unique`, `repeat`, `searchsorted` and `interp`.
+//
+// These are templates, so that a file which calls none of them instantiates nothing.
+
+#include <concepts>
+#include <cstdint>
+
+// ==== weft/graph/build/regions.hpp
+// Builds loops and branches.
+
+
+namespace weft::detail {
+
+/// The value of a carry after the loop that `end` closes.
+constexpr Value final_state(int end, Value carry) {
+  Node node = over(Kind::result, carry, carry.id);
+  node.operands[0] = end;
+  return carry.builder->add(node);
+}
+
+/// The results, before node `limit`, of the region that `end` closes.
+constexpr Vector<int> results_of_region(const Graph& graph, int end, int limit) {
+  Vector<int> results;
+  for (int id = end + 1; id < limit; ++id)
+    if (graph[id].kind == Kind::result && graph[id].operands[0] == end) results.push(id);
+  return results;
+}
+
+/// Call in this order: `carry` for each piece of state, then whatever builds the body, `next` for each carry,
+/// `close`, and `result` for each value that is wanted.
+class LoopBuilder {
+ public:
+  constexpr LoopBuilder(Builder& builder, Size iterations, bool conditional = false)
+      : builder_(&builder),
+        opener_(builder.add({.kind = Kind::loop, .attribute = iterations, .bits = to_bits(conditional)}).id) {
+    builder.region = opener_;
+  }
+
+  /// Counts from 0.
+  [[nodiscard]] constexpr Size iteration() const { return builder_->graph.sizes.measured(opener_, true); }
+
+  [[nodiscard]] constexpr Value carry(Value initial) const { return builder_->add(over(Kind::carry, initial)); }
+
+  /// `value` has the type and the shape of `carry`.
+  constexpr void next(Value carry, Value value) const { builder_->add(over(Kind::next, carry, value.id)); }
+
+  /// `go_on`, if given, is a rank-0 bool carry.
+  constexpr void close(Value go_on = {}) {
+    builder_->region = builder_->graph[opener_].region;
+    end_ = builder_->add({.kind = Kind::end, .operands = {opener_, go_on.id, none, none}}).id;
+  }
+
+  [[nodiscard]] constexpr Value result(Value carry) const { return final_state(end_, carry); }
+
+ private:
+  Builder* builder_;
+  int opener_;
+  int end_ = none;
+};
+
+/// Call in this order: whatever builds the first branch, `yield` for each of its values, `otherwise`, the same for
+/// the second branch, `close`, and `result` for each pair of yields.
+class BranchBuilder {
+ public:
+  /// `condition` is 1 or 0.
+  constexpr BranchBuilder(Builder& builder, Size condition) : builder_(&builder), condition_(condition) {
+    open(condition, false);
+  }
+
+  [[nodiscard]] constexpr Value yield(Value value) const { return builder_->add(over(Kind::yield, value)); }
+
+  constexpr void otherwise() {
+    close();
+    open(builder_->graph.sizes.subtract(Sizes::one, condition_), true);
+  }
+
+  constexpr void close() {
+    const int opener = builder_->region;
+    builder_->region = builder_->graph[opener].region;
+    end_ = builder_->add({.kind = Kind::end, .operands = {opener, none, none, none}}).id;
+  }
+
+  /// The yields have one type and rank.
+  [[nodiscard]] constexpr Value result(Value first, Value second) const {
+    Node node = over(Kind::result, first, first.id, second.id);
+    node.operands[0] = end_;
+    for (int axis = 0; axis < node.shape.rank; ++axis)
+      node.shape[axis] = builder_->graph.sizes.choose(condition_, node.shape[axis], second.shape()[axis]);
+    return builder_->add(node);
+  }
+
+ private:
+  constexpr void open(Size condition, bool is_second) {
+    builder_->region = builder_->add({.kind = Kind::branch, .attribute = condition, .bits = to_bits(is_second)}).id;
+  }
+
+  Builder* builder_;
+  Size condition_;
+  int end_ = none;
+};
+
+}  // namespace weft::detail
+// ==== weft/graph/build/untyped/order.hpp
+// The operations that go along an axis in order: sorting, selecting the greatest elements, and running sums.
+
+// ==== weft/graph/primitives/cumsum.hpp
+// The routine for running sums.
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+
+
+namespace weft::detail {
+
+/// A sum that is kept more precisely than `T`, so that its error does not grow with its length.
+template <class T, class Arch>
+struct RunningTotal {
+  double sum = -0.0;
+  T add(T term) { return static_cast<float>(sum += static_cast<double>(term)); }
+};
+template <class Arch>
+struct RunningTotal<double, Arch> {
+  double sum = -0.0, lost = 0;
+  double add(double term) {
+    const double before = sum;
+    sum += term;
+    const double taken = sum - before;
+    lost += (before - (sum - taken)) + (term - taken);
+    return std::abs(lost) > 0 ? sum + lost : sum;  // Past an infinity, `lost` is NaN.
+  }
+};
+template <std::integral T, class Arch>
+struct RunningTotal<T, Arch> {
+  std::uint64_t sum = 0;
+  T add(T term) { return static_cast<T>(sum += static_cast<std::uint64_t>(term)); }
+};
+
+constexpr Value cumulative_sum(Value x, int axis, bool backwards = false);
+
+namespace prim {
+
+/// Its setting is twice the axis, plus 1 if it runs from the end.
+struct Cumsum {
+  static constexpr const char* name = "cumsum";
+  static constexpr bool may_fail = false;
+  template <class T>
+  static constexpr bool accepts = OneOf<T, std::int64_t, std::uint64_t, float, double>;
+  static constexpr const char* hlo = "reduce-window.add($0, 0) | reverse(reduce-window.add(reverse($0), 0))";
+
+  static constexpr int axis(Bits setting) { return static_cast<int>(setting / 2); }
+  static constexpr bool backwards(Bits setting) { return setting % 2 != 0; }
+
+  static constexpr Bits on_batch(Bits setting) { return setting + 2; }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& x = call.operands[0];
+    return call.setting / 2 < static_cast<Bits>(x.dims.rank) && call.result.dims == x.dims &&
+           call.result.dtype == x.dtype;
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    const Lines lines(call.result.dims, axis(call.setting));
+    const Index step = backwards(call.setting) ? -lines.inner : lines.inner;
+    for (Index outer = 0; outer < lines.outer; ++outer) {
+      const Index first = (outer * lines.length + (step < 0 ? lines.length - 1 : 0)) * lines.inner;
+      const Index blocked = lines.inner - lines.inner % block;
+      for (Index line = 0; line < blocked; line += block) sweep<T, Arch, block>(call, first + line, step, lines.length);
+      for (Index line = blocked; line < lines.inner; ++line) sweep<T, Arch, 1>(call, first + line, step, lines.length);
+    }
+  }
+
+  static constexpr auto derivative(auto g, auto y, auto /*x*/) {
+    const Bits setting = y.node().setting();
+    return cumulative_sum(g, axis(setting), !backwards(setting));
+  }
+  static constexpr int linear_operand = 0;
+  static constexpr Value reach(Value y, Value paths) {
+    const Bits setting = y.node().setting();
+    return cumulative_sum(paths, axis(setting), backwards(setting));
+  }
+
+ private:
+  /// Neighbouring lines go together, so that a step uses a whole cache line of floats.
+  static constexpr int block = 16;
+
+  template <class T, class Arch, int Width>
+  static void sweep(const RoutineCall& call, Index offset, Index step, Index length) {
+    const T* const x = static_cast<const T*>(call.operands[0].data);
+    T* const y = static_cast<T*>(call.result.data);
+    RunningTotal<T, Arch> totals[Width];
+    for (Index i = 0; i < length; ++i, offset += step) {
+      T terms[Width];  // The copy shows the compiler that no store changes a later term.
+      std::copy_n(x + offset, Width, terms);
+      for (int line = 0; line < Width; ++line) y[offset + line] = totals[line].add(terms[line]);
+    }
+  }
+};
+
+}  // namespace prim
+
+/// `x` is a 64-bit integer, a float, a double or complex.
+constexpr Value cumulative_sum(Value x, int axis, bool backwards) {
+  if (is_complex(x.dtype())) {
+    const Value re = cumulative_sum(real_part(x), axis, backwards);
+    return from_parts(re, cumulative_sum(imaginary_part(x), axis, backwards));
+  }
+  return routine<prim::Cumsum>(x.dtype(), x.shape(), 2 * static_cast<Bits>(axis) + (backwards ? 1U : 0U), x);
+}
+
+}  // namespace weft::detail
+// ==== weft/graph/primitives/order.hpp
+// The routines that put positions in order of their elements: all of them, or only those of the greatest few.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft::detail {
+
+/// How many bytes of `sort_key` an element type uses.
+template <class T>
+inline constexpr int key_bytes = std::is_class_v<T> ? 4 : int{sizeof(T)};
+
+/// An unsigned number that orders as `x` does, with the two zeros equal and every NaN last.
+template <class T>
+constexpr std::uint64_t sort_key(T x) {
+  constexpr std::uint64_t sign = std::uint64_t{1} << (8 * key_bytes<T> - 1);
+  constexpr std::uint64_t all = sign | (sign - 1);
+  if constexpr (std::is_class_v<T>) {
+    return sort_key(static_cast<float>(x));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    const std::uint64_t bits = std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(x + T{});
+    const std::uint64_t key = bits ^ (sign | (all * (bits / sign)));
+    return x == x ? key : all;  // NOLINT(misc-redundant-expression)
+  } else {
+    return (static_cast<std::uint64_t>(x) ^ (std::is_signed_v<T> ? sign : 0)) & all;
+  }
+}
+
+/// No two of one line are equal, so any sort of them is a stable sort of the elements.
+template <class Arch>
+struct Keyed {
+  std::uint64_t key;
+  Index position;
+
+  friend bool operator<(const Keyed& a, const Keyed& b) {
+    return a.key != b.key ? a.key < b.key : a.position < b.position;
+  }
+};
+
+// These three stay out of line, so that element types share them: a session builds the routines for all 13.
+
+template <class Entry>
+[[gnu::noinline]] Entry* comparison_sort(Entry* entries, Index count) {
+  std::sort(entries, entries + count);
+  return entries;
+}
+
+/// Moves the `k` least entries to the front, and returns the greatest key among those.
+template <class Entry>
+[[gnu::noinline]] std::uint64_t keep_least(Entry* entries, Index count, Index k) {
+  std::nth_element(entries, entries + k - 1, entries + count);
+  return entries[k - 1].key;
+}
+
+/// Sorts entries that are in order of position, a byte of the key at a time. `spare` is as long as `entries`, and the
+/// result is in whichever of them it returns.
+template <int Bytes, class Entry>
+[[gnu::noinline]] Entry* radix_sort(Entry* entries, Entry* spare, Index count) {
+  const auto digit = [](const Entry& entry, int byte) { return entry.key >> (8 * byte) & 255U; };
+  Index places[Bytes][256]{};
+  for (Index i = 0; i < count; ++i)
+    for (int byte = 0; byte < Bytes; ++byte) ++places[byte][digit(entries[i], byte)];
+  for (int byte = 0; byte < Bytes; ++byte) {
+    if (places[byte][digit(entries[0], byte)] == count) continue;
+    for (Index total = 0; Index & place : places[byte]) total += std::exchange(place, total);
+    for (Index i = 0; i < count; ++i) spare[places[byte][digit(entries[i], byte)]++] = entries[i];
+    std::swap(entries, spare);
+  }
+  return entries;
+}
+
+/// Calls `order(key, length, scratch, kept)` for each line, and writes out the first `kept` positions that it returns.
+/// The setting is the axis, and the second operand has room for `2 * kept` entries.
+template <class T, class Arch, class Order>
+void order_lines(const RoutineCall& call, Order order) {
+  const Lines from(call.operands[0].dims, static_cast<int>(call.setting));
+  const Lines to(call.result.dims, static_cast<int>(call.setting));
+  for (Index line = 0; line < to.count() && to.length > 0; ++line) {
+    const T* const x = static_cast<const T*>(call.operands[0].data) + from.start(line);
+    const auto key = [x, step = from.inner](Index position) { return sort_key(x[position * step]); };
+    const Keyed<Arch>* const sorted =
+        order(key, from.length, static_cast<Keyed<Arch>*>(call.operands[1].data), to.length);
+    Index* const positions = static_cast<Index*>(call.result.data) + to.start(line);
+    for (Index i = 0; i < to.length; ++i) positions[i * to.inner] = sorted[i].position;
+  }
+}
+
+/// Whether a call is one that `order_lines` can take.
+constexpr bool fits_ordering(const RoutineCall& call) {
+  const Dims& dims = call.operands[0].dims;
+  const RoutineCall::Array& scratch = call.operands[1];
+  if (call.setting >= static_cast<Bits>(dims.rank)) return false;
+  const auto axis = static_cast<int>(call.setting);
+  const Index kept = call.result.dims[axis];
+  return call.result.dtype == DType::i64 && kept <= dims[axis] && call.result.dims == with_extent(dims, axis, kept) &&
+         scratch.is_scratch && scratch.dtype == DType::i64 && scratch.dims == Dims{kept, 4};
+}
+
+/// The base of the routines that call `order_lines`.
+struct OrderingRoutine {
+  static constexpr Bits on_batch(Bits setting) { return setting + 1; }
+
+  static constexpr Node scratch(Graph& graph, const Node& routine) {
+    const bool has_that_axis =
+        routine.setting() < static_cast<Bits>(routine.shape.rank);  // `fits` refuses it otherwise
+    const Size kept = has_that_axis ? routine.shape[static_cast<int>(routine.setting())] : Sizes::one;
+    return {.kind = Kind::uninitialized, .dtype = DType::i64, .shape = {kept, graph.sizes.constant(4)}};
+  }
+};
+
+namespace prim {
+
+struct Argsort : OrderingRoutine, OnAnyType {
+  static constexpr const char* name = "argsort";
+  static constexpr bool may_fail = false;
+  static constexpr const char* hlo =
+      "sort.LT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
+  static constexpr const char* hlo_integer = "sort.LT($0)";
+
+  static constexpr bool fits(const RoutineCall& call) {
+    return fits_ordering(call) && call.result.dims == call.operands[0].dims;
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    order_lines<T, Arch>(call, [](auto key, Index length, auto* entries, Index /*kept*/) {
+      for (Index i = 0; i < length; ++i) entries[i] = {key(i), i};
+      // Each byte costs a pass over 256 counters, which a short line does not repay.
+      if (length > 12 * key_bytes<T>) return radix_sort<key_bytes<T>>(entries, entries + length, length);
+      return comparison_sort(entries, length);
+    });
+  }
+};
+
+struct ArgTopK : OrderingRoutine, OnAnyType {
+  static constexpr const char* name = "top_k";
+  static constexpr bool may_fail = false;
+  static constexpr const char* hlo =
+      "sort.GT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
+  static constexpr const char* hlo_integer = "sort.GT($0)";
+
+  static constexpr bool fits(const RoutineCall& call) { return fits_ordering(call); }
+
+  /// Collects what beats the k-th best so far, and drops the worse half whenever it holds 2k. That takes linear time
+  /// even on rising input.
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    order_lines<T, Arch>(call, [](auto key, Index length, auto* entries, Index k) {
+      Index held = 0;
+      Index next = 0;
+      const auto keep_best = [&] { return keep_least(entries, std::exchange(held, k), k); };
+      for (; next < std::min(length, 2 * k); ++next) entries[held++] = {~key(next), next};
+      for (std::uint64_t bar = keep_best(); next < length; ++next) {
+        const std::uint64_t candidate = ~key(next);
+        if (candidate >= bar) continue;
+        entries[held++] = {candidate, next};
+        if (held == 2 * k) bar = keep_best();
+      }
+      keep_best();
+      return comparison_sort(entries, k);
+    });
+  }
+};
+
+}  // namespace prim
+
+/// The first `kept` positions along `axis` in `Routine`'s order. The caller sees to it that there are as many.
+template <class Routine>
+constexpr Value ordered_positions(Value x, int axis, Size kept) {
+  return routine<Routine>(DType::i64, with_extent(x.shape(), axis, kept), static_cast<Bits>(axis), x);
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(too_few_elements, shapes, "top_k: the axis has fewer than k elements.");
+
+namespace untyped {
+
+constexpr Value argsort(Value x, int axis) {
+  Checker check("argsort", x);
+  axis = check.axis(axis, x.rank());
+  return check.failed ? cast(x, DType::i64) : ordered_positions<prim::Argsort>(x, axis, x.shape()[axis]);
+}
+
+constexpr Value sort(Value x, int axis) {
+  Checker check("sort", x);
+  axis = check.axis(axis, x.rank());
+  return check.failed ? x : take_along(x, axis, argsort(x, axis));
+}
+
+/// The positions of the `k` greatest elements. `take_along_axis` gives the elements.
+constexpr Value arg_top_k(Value x, Size k, int axis) {
+  Checker check("top_k", x);
+  axis = check.axis(axis, x.rank());
+  if (check.failed) return cast(x, DType::i64);
+  const Extents shape = x.shape();
+  const char* const problem = "cannot take # elements along an axis of shape {}";
+  x = guard(x, {Sizes::zero, Check::at_most, k, "top_k", problem, {{k}, shape}, &negative_extent});
+  x = guard(x, {k, Check::at_most, shape[axis], "top_k", problem, {{k}, shape}, &too_few_elements});
+  return ordered_positions<prim::ArgTopK>(x, axis, k);
+}
+
+constexpr Value cumsum(Value x, int axis) {
+  Checker check("cumsum", x);
+  axis = check.axis(axis, x.rank());
+  return check.failed ? as_total(x) : rounded_to(x.dtype(), cumulative_sum(widen(as_total(x)), axis));
+}
+
+/// Over all elements, in row-major order.
+constexpr Value cumsum(Value x) {
+  const Value flat = detail::reshape(widen(as_total(x)), {x.sizes().product(x.shape())});
+  return rounded_to(x.dtype(), cumulative_sum(flat, 0));
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
+// ==== weft/graph/primitives/compress.hpp
+// The routine that selects by a mask.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+// ==== weft/graph/primitives/shortcut.hpp
+// What the routines share that are quicker than their formulas on a processor. Each has its formula as its last
+// operand, for derivatives, HLO and the GPU.
+
+#include <array>
+#include <concepts>
+
+
+namespace weft::detail {
+
+/// `formula`, which the routine `Op` computes from the other operands.
+template <class Op, std::same_as<Value>... X>
+constexpr Value with_shortcut(Value formula, Bits setting, X... operands) {
+  return routine<Op>(formula.dtype(), formula.shape(), setting, operands..., formula);
+}
+
+namespace prim {
+
+/// The base of a shortcut with two operands before its formula.
+struct BinaryShortcut {
+  static constexpr const char* hlo = "$2";
+  static constexpr bool is_shortcut = true;
+  static constexpr bool may_fail = false;
+
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*first*/, auto /*second*/, auto /*formula*/) {
+    return std::array<decltype(g), 3>{{{}, {}, g}};
+  }
+};
+
+}  // namespace prim
+}  // namespace weft::detail
+// ==== weft/simd/compress.hpp
+// Copies the items that a mask marks, with no gaps between them.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+
+namespace weft::detail::simd {
+
+/// Copies those of 16 items whose bool is true, and returns their number. It may overwrite the room for all 16.
+template <std::size_t Bytes, class Arch>
+WEFT_DETAIL_INLINE Index copy_some_of_16(const std::byte* from, const std::uint8_t* mask, std::byte* to) {
+  std::uint64_t words[2];
+  std::memcpy(words, mask, sizeof words);
+  if ((words[0] | words[1]) == 0) return 0;
+#if defined(__AVX512F__)
+  if constexpr (Bytes >= 4 && register_bytes<Arch> == 64) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(mask));
+    const auto bits = static_cast<unsigned>(_mm_movemask_epi8(_mm_slli_epi64(bytes, 7)));
+    if constexpr (Bytes == 4) {
+      _mm512_storeu_si512(to, _mm512_maskz_compress_epi32(static_cast<__mmask16>(bits), _mm512_loadu_si512(from)));
+    } else {
+      _mm512_storeu_si512(to, _mm512_maskz_compress_epi64(static_cast<__mmask8>(bits), _mm512_loadu_si512(from)));
+      _mm512_storeu_si512(
+          to + Index{8} * std::popcount(bits & 255U),
+          _mm512_maskz_compress_epi64(static_cast<__mmask8>(bits >> 8U), _mm512_loadu_si512(from + 64)));
+    }
+    return std::popcount(bits);
+  }
+#endif
+  if ((words[0] & words[1]) == 0x0101'0101'0101'0101) {
+    std::memcpy(to, from, 16 * Bytes);
+    return 16;
+  }
+  // Each is stored whether it is kept or not, since a branch on the mask would often be mispredicted.
+  std::size_t kept = 0;
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < 16; ++i) {
+    std::memcpy(to + kept * Bytes, from + i * Bytes, Bytes);
+    kept += mask[i] & 1U;
+  }
+  return static_cast<Index>(kept);
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail {
+
+/// Stays out of line, so that element types share it.
+template <class Arch>
+[[gnu::noinline]] void compress_lines(const RoutineCall& call, Index element_bytes) {
+  const Lines lines(call.operands[0].dims, static_cast<int>(call.setting));
+  const Index wanted = call.result.dims[static_cast<int>(call.setting)];
+  const Index bytes = lines.inner * element_bytes;
+  const auto* const mask = static_cast<const std::uint8_t*>(call.operands[1].data);
+  for (Index outer = 0; outer < lines.outer && wanted * bytes > 0; ++outer) {
+    const std::byte* const from = static_cast<const std::byte*>(call.operands[0].data) + outer * lines.length * bytes;
+    std::byte* const to = static_cast<std::byte*>(call.result.data) + outer * wanted * bytes;
+    Index i = 0;
+    Index kept = 0;
+    const auto take_blocks = [&]<Index Bytes>(std::integral_constant<Index, Bytes>) {
+      for (; i + 16 <= lines.length && kept + 16 <= wanted; i += 16)
+        kept += simd::copy_some_of_16<std::size_t{Bytes}, Arch>(from + i * Bytes, mask + i, to + kept * Bytes);
+    };
+    if (bytes == 1) take_blocks(std::integral_constant<Index, 1>{});
+    if (bytes == 2) take_blocks(std::integral_constant<Index, 2>{});
+    if (bytes == 4) take_blocks(std::integral_constant<Index, 4>{});
+    if (bytes == 8) take_blocks(std::integral_constant<Index, 8>{});
+    for (; i < lines.length && kept < wanted; ++i) {
+      const auto* const next = std::memchr(mask + i, 1, static_cast<std::size_t>(lines.length - i));
+      if (next == nullptr) break;
+      i = static_cast<const std::uint8_t*>(next) - mask;
+      std::copy_n(from + i * bytes, bytes, to + kept++ * bytes);
+    }
+    std::fill(to + kept * bytes, to + wanted * bytes, std::byte{});  // Only a damaged file asks for more than it marks.
+  }
+}
+
+namespace prim {
+
+/// Its operands are an array, and a bool for each position along an axis. Its setting is the axis.
+struct Compress : BinaryShortcut, OnAnyType {
+  static constexpr const char* name = "compress";
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& x = call.operands[0];
+    const RoutineCall::Array& mask = call.operands[1];
+    if (call.setting >= static_cast<Bits>(x.dims.rank)) return false;
+    const auto axis = static_cast<int>(call.setting);
+    return mask.dtype == DType::boolean && mask.dims == Dims{x.dims[axis]} && call.result.dtype == x.dtype &&
+           call.result.dims == with_extent(x.dims, axis, call.result.dims[axis]);
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    compress_lines<Arch>(call, sizeof(T));
+  }
+};
+
+}  // namespace prim
+}  // namespace weft::detail
+// ==== weft/graph/primitives/repeat_runs.hpp
+// The routine that repeats each row over a run, straight from the offsets of the runs.
+
+#include <algorithm>
+#include <array>
+
+
+namespace weft::detail {
+
+/// The formula for the run of each of `count` positions, which is the number of runs that end at or before it.
+constexpr Value ids_between(Value offsets, Size count) {
+  Sizes& sizes = offsets.sizes();
+  const Value ends = part_along(offsets, 0, Sizes::one, sizes.subtract(offsets.shape()[0], Sizes::one));
+  const Value zeros = offsets.builder->constant(DType::i64, 0, {sizes.add(count, Sizes::one)});
+  const Value marks = scatter_add_along(zeros, 0, ends, constant_like(ends, 1), "Ragged");
+  return cumulative_sum(part_along(marks, 0, Sizes::zero, count), 0);
+}
+
+constexpr Value repeat_runs(Value rows, Value offsets, Size count);
+
+namespace prim {
+
+/// Its operands are a row for each run, the int64 offsets, and its formula.
+struct RepeatRuns : OnAnyType {
+  static constexpr const char* name = "repeat_runs";
+  static constexpr const char* hlo = "$2";
+  static constexpr bool is_shortcut = true;
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& rows = call.operands[0];
+    const RoutineCall::Array& offsets = call.operands[1];
+    return rows.dims.rank > 0 && offsets.dtype == DType::i64 && offsets.dims == Dims{rows.dims[0] + 1} &&
+           call.result.dtype == rows.dtype && call.result.dims == with_extent(rows.dims, 0, call.result.dims[0]);
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    constexpr Index short_run = 16;
+    const Lines all(call.result.dims, 0);
+    const Index runs = call.operands[0].dims[0];
+    const auto* const rows = static_cast<const T*>(call.operands[0].data);
+    const auto* const offsets = static_cast<const Index*>(call.operands[1].data);
+    auto* const result = static_cast<T*>(call.result.data);
+    if (offsets[0] != 0 || offsets[runs] != all.length) fail("repeat_runs: the offsets do not span the result");
+    for (Index run = 0; run < runs; ++run) {
+      Index at = offsets[run];
+      const Index end = offsets[run + 1];
+      if (end < at || end > all.length) fail("repeat_runs: an offset is out of order");
+      if (all.inner == 1 && at <= all.length - short_run) {
+        // The next runs overwrite what goes too far, so a short one needs no branch on its length.
+        const T x = rows[run];
+        do {
+          std::fill_n(result + at, short_run, x);
+          at += short_run;
+        } while (at < end && at <= all.length - short_run);
+      }
+      for (; at < end && all.inner > 0; ++at) std::copy_n(rows + run * all.inner, all.inner, result + at * all.inner);
+    }
+  }
+
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*rows*/, auto /*offsets*/, auto /*formula*/) {
+    return std::array{Value{}, Value{}, g};
+  }
+
+  static constexpr int linear_operand = 0;
+  static constexpr Value reach(Value result, Value paths) {
+    return repeat_runs(paths, {result.builder, result.node().operands[1]}, result.shape()[0]);
+  }
+};
+
+}  // namespace prim
+
+/// The offsets must rise from 0 to `count`.
+constexpr Value repeat_runs(Value rows, Value offsets, Size count) {
+  const Value formula = gather_along(rows, 0, ids_between(offsets, count));
+  return routine<prim::RepeatRuns>(rows.dtype(), formula.shape(), 0, rows, offsets, formula);
+}
+
+/// The same as `ids_between`, by the routine.
+constexpr Value ids_of_runs(Value offsets, Size count) {
+  const Value numbers = offsets.builder->iota({offsets.sizes().subtract(offsets.shape()[0], Sizes::one)}, 0);
+  return routine<prim::RepeatRuns>(DType::i64, {count}, 0, numbers, offsets, ids_between(offsets, count));
+}
+
+}  // namespace weft::detail
+// ==== weft/graph/primitives/search.hpp
+// The routines that look values up in a sorted table.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+
+namespace weft::detail {
+
+/// Finds how many elements of a sorted table are less than a value, or if `Right`, not greater. NaNs come last.
+template <bool Right, class T, class Arch>
+class SortedTable {
+ public:
+  SortedTable(const T* table, Index size)
+      : table_(table), size_(size), numbers_(std::partition_point(table, table + size, is_number) - table) {}
+
+  /// Calls `found(i, place)` for each value. Values often come in order, so it tries just after the last place first.
+  void search(const T* values, Index count, const auto& found) const {
+    Index places[block];
+    Index place = 0;
+    for (Index i = 0, searched = 0; i < count; ++i) {
+      if (i >= searched && !walks_to(values[i], place)) {
+        searched = std::min(i + block, count);
+        bisect(values + i, searched - i, places + block - (searched - i));
+      }
+      if (i < searched) place = places[block - (searched - i)];
+      found(i, is_number(values[i]) ? place : Right ? size_ : numbers_);
+    }
+  }
+
+ private:
+  static constexpr Index block = 16;
+
+  static bool is_before(T element, T value) { return Right ? element <= value : element < value; }
+  static bool is_number(T x) { return x == x; }  // NOLINT(misc-redundant-expression)
+
+  bool walks_to(T value, Index& place) const {
+    if (place > 0 && !is_before(table_[place - 1], value)) return false;
+    for (int steps = 0; place < numbers_ && is_before(table_[place], value); ++place)
+      if (++steps > 8) return false;
+    return true;
+  }
+
+  /// The searches go in step and without branches, so that their loads overlap.
+  [[gnu::noinline]] void bisect(const T* values, Index count, Index* places) const {
+    std::fill_n(places, count, 0);
+    for (Index length = numbers_; length > 0; length /= 2) {
+      const Index step = (length + 1) / 2;
+      const T* const middle = table_ + step - 1;
+      for (Index i = 0; i < count; ++i) places[i] += step & -Index{is_before(middle[places[i]], values[i])};
+    }
+  }
+
+  const T* table_;
+  Index size_;
+  Index numbers_;  // the elements before the first NaN
+};
+
+/// The line through two points, at an `x` between them. Beside an infinity it has NumPy's fallbacks.
+template <std::floating_point T, class Arch>
+T line_through(T x0, T y0, T x1, T y1, T x) {
+  if (x == x0) return y0;
+  const T slope = (y1 - y0) / (x1 - x0);
+  const T y = slope * (x - x0) + y0;
+  return !std::isnan(y) ? y : y0 == y1 ? y0 : slope * (x - x1) + y1;
+}
+
+namespace prim {
+
+/// Its operands are a sorted vector, and the values to place in it. Its setting is 1 to place them after their equals.
+struct Searchsorted : BinaryShortcut {
+  static constexpr const char* name = "searchsorted";
+  template <class T>
+  static constexpr bool accepts = OneOf<T, std::int64_t, std::uint64_t, float, double>;
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& table = call.operands[0];
+    const RoutineCall::Array& values = call.operands[1];
+    return !is_storage_only(table.dtype) && table.dims.rank == 1 && values.dtype == table.dtype &&
+           call.result.dtype == DType::i64 && call.result.dims == values.dims;
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    if constexpr (accepts<T>) {
+      const auto search = [&]<bool Right>(std::bool_constant<Right>) {
+        SortedTable<Right, T, Arch>(static_cast<const T*>(call.operands[0].data), call.operands[0].dims[0])
+            .search(static_cast<const T*>(call.operands[1].data), checked_size(name, call.result.dims, 1),
+                    [places = static_cast<Index*>(call.result.data)](Index i, Index place) { places[i] = place; });
+      };
+      call.setting != 0 ? search(std::true_type{}) : search(std::false_type{});
+    }
+  }
+};
+
+/// Its operands are the values, and the two coordinates of some points. Beyond those it is level.
+struct Interp : OnFloats {
+  static constexpr const char* name = "interp";
+  static constexpr const char* hlo = "$3";
+  static constexpr bool is_shortcut = true;
+  static constexpr bool may_fail = false;
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const auto& [x, xp, fp, formula] = call.operands;
+    return !is_storage_only(x.dtype) && xp.dtype == x.dtype && fp.dtype == x.dtype && call.result.dtype == x.dtype &&
+           xp.dims.rank == 1 && xp.dims[0] > 0 && fp.dims == xp.dims && call.result.dims == x.dims;
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    if constexpr (std::floating_point<T>) {
+      const T* const x = static_cast<const T*>(call.operands[0].data);
+      const T* const xp = static_cast<const T*>(call.operands[1].data);
+      const T* const fp = static_cast<const T*>(call.operands[2].data);
+      T* const y = static_cast<T*>(call.result.data);
+      const Index n = call.operands[1].dims[0];
+      SortedTable<true, T, Arch>(xp, n).search(x, checked_size(name, call.result.dims, 1), [=](Index i, Index j) {
+        if (j > 0 && j < n)
+          y[i] = line_through<T, Arch>(xp[j - 1], fp[j - 1], xp[j], fp[j], x[i]);
+        else
+          y[i] = std::isnan(x[i]) ? x[i] : fp[j == 0 ? 0 : n - 1];
+      });
+    }
+  }
+
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*x*/, auto /*xp*/, auto /*fp*/, auto /*formula*/) {
+    return std::array<decltype(g), 4>{{{}, {}, {}, g}};
+  }
+};
+
+}  // namespace prim
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(selector_is_not_bool, types,
+                    "compress: the first operand must hold bools. Compare it with something.");
+WEFT_DETAIL_MISTAKE(mask_does_not_fit, shapes,
+                    "compress: the mask (first) must be a vector with one bool for each position. Without an axis, it "
+                    "may also have the operand's shape (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(not_a_vector, shapes, "this operation needs a vector here (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(lengths_differ, shapes, "this operation needs two vectors of one length (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(rank_is_not_given, shapes,
+                    "nonzero: the operand must have at least one axis. For an untyped symbol with several, write "
+                    "nonzero<Rank>(x).");
+WEFT_DETAIL_MISTAKE(counts_do_not_fit, shapes,
+                    "repeat: pass one count, or a vector with one count for each position (-1 is dyn).");
+
+template <class V>
+concept IsValue = std::same_as<V, Value>;
+
+constexpr Value flattened(IsValue auto x) { return reshape(x, {x.sizes().product(x.shape())}); }
+
+/// `x`, provided that every element of `holds` is true.
+constexpr Value expect_all(IsValue auto holds, Value x, const char* operation, const char* problem) {
+  const Value all = reduce(holds, all_axes(holds.rank()), op_info<prim::LogicalAnd, 2>, 1);
+  return guard(x, {size_of(all), Check::equal, Sizes::one, operation, problem});
+}
+
+/// `x` without its first position along `axis`, and without its last.
+struct Neighbours {
+  Value earlier, later;
+
+  constexpr Neighbours(IsValue auto x, int axis) {
+    Sizes& sizes = x.sizes();
+    const Size skipped = sizes.minimum(x.shape()[axis], Sizes::one);
+    const Size length = sizes.subtract(x.shape()[axis], skipped);
+    earlier = part_along(x, axis, Sizes::zero, length);
+    later = part_along(x, axis, skipped, length);
+  }
+};
+
+/// `mask` has one bool for each position along `axis`.
+constexpr Value compress_along(IsValue auto mask, Value x, int axis) {
+  Builder& builder = *x.builder;
+  const auto ones = cast(mask, DType::i64);
+  const Size count = size_of(reduce_sum(ones, 1));
+  // Each position is added to its place in the result, and those that are left out to one spare place.
+  const Value spare = builder.constant(DType::i64, 0, {x.sizes().add(count, Sizes::one)});
+  const Value places = where(mask, cumulative_sum(ones, 0) - 1, builder.value_of(count));
+  const Value positions = scatter_add_along(spare, 0, places, builder.iota(mask.shape(), 0), "compress");
+  const Value formula = gather_along(x, axis, part_along(positions, 0, Sizes::zero, count));
+  if (!op_info<prim::Compress, 3>.accepts(x.dtype())) return formula;
+  return with_shortcut<prim::Compress>(formula, static_cast<Bits>(axis), x, mask);
+}
+
+/// Where each of `values` would go in the sorted vector `table`, which has the same type.
+constexpr Value sorted_places(IsValue auto table, Value values, bool right) {
+  Builder& builder = *values.builder;
+  Sizes& sizes = values.sizes();
+  table = as_total(widen(table));
+  values = as_total(widen(values));
+  const Size length = table.shape()[0];
+  Size steps = Sizes::zero;  // one for each bit of the length
+  for (int bit = 0; bit < 40; ++bit)
+    steps = sizes.add(steps, sizes.less(sizes.constant((Index{1} << bit) - 1), length));
+  const Value start = builder.constant(DType::i64, 0, values.shape());
+  const Value whole = builder.value_of(length);
+
+  LoopBuilder loop(builder, steps);
+  const Value place = loop.carry(start);
+  const Value left = loop.carry(whole);
+  const Value step = (left + 1) / 2;
+  const Value element = gather_along(table, 0, place + step - 1);
+  const auto is_less = [](auto a, auto b) {
+    return call<prim::LogicalOr>(a < b, call<prim::LogicalAnd>(call<prim::IsNan>(b), a == a));
+  };
+  const Value moved = right ? where(is_less(values, element), place, place + step)
+                            : where(is_less(element, values), place + step, place);
+  const Value rest = left - step;
+  loop.next(place, moved);
+  loop.next(left, rest);
+  loop.close();
+  // One value gains nothing from the routine, and under `vmap` the formula takes all samples at once.
+  if (values.rank() == 0) return loop.result(place);
+  return with_shortcut<prim::Searchsorted>(loop.result(place), right ? 1 : 0, table, values);
+}
+
+/// The elements in order, and whether each is the first of its value. All NaNs count as one value.
+struct SortedRuns {
+  Value order, sorted, is_first;
+
+  constexpr SortedRuns(const char* operation, IsValue auto x) {
+    Checker(operation, x).accepts(true);
+    const auto flat = flattened(x);
+    order = untyped::argsort(flat, 0);
+    sorted = take_along(flat, 0, order);
+    const Neighbours pairs(sorted, 0);
+    const auto earlier = static_cast<decltype(x)>(pairs.earlier);
+    const auto differs =
+        call<prim::LogicalAnd>(earlier != pairs.later, call<prim::LogicalNot>(call<prim::IsNan>(earlier)));
+    const Size first = x.sizes().minimum(flat.shape()[0], Sizes::one);
+    is_first = update(x.builder->constant(DType::boolean, 1, flat.shape()), offset_along(1, 0, first), differs);
+  }
+};
+
+namespace untyped {
+
+constexpr Value compress(IsValue auto mask, Value x, int axis) {
+  Checker check("compress", mask, x);
+  check.require(mask.dtype() == DType::boolean, selector_is_not_bool);
+  check.require(mask.rank() == 1, mask_does_not_fit);
+  axis = check.axis(axis, x.rank());
+  if (check.failed) return x;
+  const Check complaint{.operation = "compress",
+                        .problem = "a mask of shape {} needs one bool for each position in shape {}",
+                        .shown = {mask.shape(), x.shape()},
+                        .mistake = &mask_does_not_fit};
+  return compress_along(expect_extent(mask, 0, x.shape()[axis], complaint), x, axis);
+}
+
+/// Over all elements, in row-major order.
+constexpr Value compress(IsValue auto mask, Value x) {
+  if (mask.rank() != 1 && mask.rank() == x.rank()) {
+    const Check complaint{.operation = "compress",
+                          .problem = "the mask's shape {} is not the operand's, {}",
+                          .shown = {mask.shape(), x.shape()},
+                          .mistake = &mask_does_not_fit};
+    for (int axis = 0; axis < x.rank(); ++axis) mask = expect_extent(mask, axis, x.shape()[axis], complaint);
+    mask = flattened(mask);
+  }
+  return compress(mask, flattened(x), 0);
+}
+
+/// The positions along `axis` of the elements that are not 0. `x` must have the rank `rank`.
+constexpr Value nonzero(IsValue auto x, int rank, int axis) {
+  const bool fits = Checker("nonzero", x).require(x.rank() == rank && axis < rank, rank_is_not_given);
+  const auto mask = flattened(cast(x, DType::boolean));
+  const Value positions = fits ? flattened(x.builder->iota(x.shape(), axis)) : cast(mask, DType::i64);
+  return compress_along(mask, positions, 0);
+}
+
+constexpr Value unique(IsValue auto x) {
+  const SortedRuns runs("unique", x);
+  return compress_along(runs.is_first, runs.sorted, 0);
+}
+
+constexpr Value unique_counts(IsValue auto x) {
+  const SortedRuns runs("unique_counts", x);
+  const Value ones = cast(runs.is_first, DType::i64);
+  const Value zeros = x.builder->constant(DType::i64, 0, {size_of(reduce_sum(ones, 1))});
+  return scatter_add_along(zeros, 0, cumulative_sum(ones, 0) - 1, constant_like(ones, 1), "unique_counts");
+}
+
+constexpr Value unique_inverse(IsValue auto x) {
+  const SortedRuns runs("unique_inverse", x);
+  const Value numbers = cumulative_sum(cast(runs.is_first, DType::i64), 0) - 1;
+  return detail::reshape(scatter_add_along(constant_like(numbers, 0), 0, runs.order, numbers, "unique_inverse"),
+                         x.shape());
+}
+
+constexpr Value repeat(IsValue auto x, Value counts, int axis) {
+  Checker check("repeat", x, counts);
+  check.require(is_integer(counts.dtype()), not_integers);
+  check.require(counts.rank() <= 1, counts_do_not_fit);
+  check.require(x.rank() < max_rank, rank_too_high);
+  axis = check.axis(axis, x.rank());
+  if (check.failed) return x;
+  const Extents shape = x.shape();
+  const char* const problem = "the count # is negative";
+  if (counts.rank() == 0) {
+    const Size count = size_of(counts);
+    x = guard(x, {Sizes::zero, Check::at_most, count, "repeat", problem, {{count}}, &negative_extent});
+    return detail::reshape(insert_axes(x, 2 << axis, splice_axes(shape, axis + 1, 0, {count})),
+                           with_extent(shape, axis, x.sizes().multiply(shape[axis], count)));
+  }
+  counts = stretch(as_positions(counts), {shape[axis]},
+                   {.operation = "repeat",
+                    .problem = "counts of shape {} need one for each position in shape {}",
+                    .shown = {counts.shape(), shape},
+                    .mistake = &counts_do_not_fit});
+  const Size least = size_of(reduce(counts, 1, op_info<prim::Minimum, 2>, highest(DType::i64)));
+  counts = guard(counts, {Sizes::zero, Check::at_most, least, "repeat", problem, {{least}}});
+  counts = expect_all(reduce_sum(cast(counts, DType::f64), 1) < 0x1p62, counts, "repeat", "the counts are too large");
+  const Value zeros = x.builder->constant(DType::i64, 0, {x.sizes().add(shape[axis], Sizes::one)});
+  const Value offsets = update(zeros, offset_along(1, 0, Sizes::one), cumulative_sum(counts, 0));
+  return gather_along(x, axis, ids_between(offsets, size_of(reduce_sum(counts, 1))));
+}
+
+/// Over all elements, in row-major order.
+constexpr Value repeat(IsValue auto x, Value counts) { return repeat(flattened(x), counts, 0); }
+
+constexpr Value searchsorted(IsValue auto table, Argument values, bool right) {
+  Checker check("searchsorted", table, values);
+  check.accepts(true);
+  check.has_type(values, table.dtype());
+  check.require(table.rank() == 1, not_a_vector);
+  if (check.failed) return values.value.builder->constant(DType::i64, 0, values.value.shape());
+  return sorted_places(table, values.computed_as(table.dtype()), right);
+}
+
+/// `left` and `right` may be left empty.
+constexpr Value interp(Argument at, IsValue auto xp, Value fp, Argument left = {}, Argument right = {}) {
+  Checker check("interp", at, xp, fp);
+  check.accepts(xp.dtype() != DType::boolean && fp.dtype() != DType::boolean);
+  const DType type = is_floating(fp.dtype()) ? fp.dtype() : is_floating(xp.dtype()) ? xp.dtype() : DType::f64;
+  // Integers take the floating type.
+  for (const Argument& given : {at, Argument(xp), left, right})
+    if (given.value.id != none && !is_integer(given.value.dtype())) check.has_type(given, type);
+  for (const Value edge : {left.value, right.value}) check.require(edge.id == none || edge.rank() == 0, not_one_number);
+  check.require(xp.rank() == 1 && fp.rank() == 1, lengths_differ);
+  if (check.failed) return cast(at, type);
+
+  const DType wide = computed_type(type);
+  const Size length = xp.shape()[0];
+  const auto x = static_cast<decltype(xp)>(cast(at, wide));
+  fp = expect_extent(cast(fp, wide), 0, length,
+                     {.operation = "interp",
+                      .problem = "xp of shape {} and fp of shape {} differ in length",
+                      .shown = {xp.shape(), fp.shape()},
+                      .mistake = &lengths_differ});
+  const Check has_points{Sizes::one, Check::at_most, length, "interp", "xp and fp are empty"};
+  fp = guard(fp, has_points);
+  xp = guard(cast(xp, wide), has_points);
+  const Neighbours pairs(xp, 0);
+  xp = expect_all(pairs.earlier <= pairs.later, xp, "interp", "xp must be in rising order, and have no NaN");
+
+  const Size last = x.sizes().subtract(length, Sizes::one);
+  const auto end_of = [](Value vector, Size position) { return view(vector, {.start = {position}}, {}); };
+  const auto upper = call<prim::Minimum>(call<prim::Maximum>(sorted_places(xp, x, true), 1), x.builder->value_of(last));
+  const auto lower = call<prim::Maximum>(upper - 1, 0);
+  const auto x0 = gather_along(xp, 0, lower);
+  const auto x1 = gather_along(xp, 0, upper);
+  const auto y0 = gather_along(fp, 0, lower);
+  const auto y1 = gather_along(fp, 0, upper);
+  const auto slope = (y1 - y0) / (x1 - x0);
+  const auto line = slope * (x - x0) + y0;
+  // Beside an infinite point, NumPy tries from the other end, and then whether both ends are equal.
+  const auto backwards = slope * (x - x1) + y1;
+  const auto is_level = call<prim::LogicalAnd>(y0 == y1, call<prim::LogicalNot>(call<prim::IsNan>(x)));
+  const auto mended = detail::where(call<prim::IsNan>(line), detail::where(is_level, y0, backwards), line);
+  const auto model = detail::where(x1 == x0, y1, line);
+  const auto inside = with_derivative_of(model, detail::where(x == x1, y1, detail::where(x == x0, y0, mended)));
+  const auto is_before = x < end_of(xp, Sizes::zero);
+  const auto is_after = x > end_of(xp, last);
+  auto y = detail::where(is_before, end_of(fp, Sizes::zero), detail::where(is_after, end_of(fp, last), inside));
+  if (x.rank() > 0) y = with_shortcut<prim::Interp>(y, 0, x, xp, fp);
+  if (left.value.id != none) y = detail::where(is_before, cast(left, wide), y);
+  if (right.value.id != none) y = detail::where(is_after, cast(right, wide), y);
+  return cast(y, type);
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(needs_matrices, shapes, "this operation needs matrices in the last two axes (-1 is dyn).");
+
+/// `x` with zeros above diagonal number `k`, or below it. `k` may be left empty.
+constexpr Value triangle_of(const char* operation, IsValue auto x, Value k, bool lower) {
+  Checker check(operation, x, k);
+  k = k.id == none ? x.builder->constant(DType::i64, 0) : as_positions(check.integer(k));
+  if (!check.require(x.rank() >= 2, needs_matrices)) return x;
+  const auto columns = x.builder->iota(x.shape(), x.rank() - 1);
+  const auto height = columns - x.builder->iota(x.shape(), x.rank() - 2);
+  return where(lower ? height <= k : height >= k, x, 0);
+}
+
+namespace untyped {
+
+constexpr Value tril(IsValue auto x, Value k = {}) { return triangle_of("tril", x, k, true); }
+constexpr Value triu(IsValue auto x, Value k = {}) { return triangle_of("triu", x, k, false); }
+
+constexpr Value diff(IsValue auto x, int axis, int order) {
+  Checker check("diff", x);
+  axis = check.axis(axis, x.rank());
+  check.require(order >= 0, bad_setting);
+  for (; !check.failed && order > 0; --order) {
+    const Neighbours pairs(x, axis);
+    const auto later = static_cast<decltype(x)>(pairs.later);
+    x = x.dtype() == DType::boolean ? later != pairs.earlier : later - pairs.earlier;
+  }
+  return x;
+}
+
+/// Grid number `which`. With `swaps`, the first two vectors run along each other's axes.
+constexpr Value meshgrid(std::same_as<Arguments> auto vectors, int which, bool swaps) {
+  const Value own = vectors[which];
+  Checker check("meshgrid", *own.builder, vectors);
+  check.require(vectors.count <= max_rank, rank_too_high);
+  for (const Value x : vectors) check.require(x.rank() == 1, not_a_vector);
+  if (check.failed) return own;
+  const auto axis_of = [&](int number) { return swaps && vectors.count > 1 && number < 2 ? 1 - number : number; };
+  Extents shape;
+  while (shape.rank < vectors.count) shape.push_back(vectors[axis_of(shape.rank)].value.shape()[0]);
+  return insert_axes(own, ~(1 << axis_of(which)), shape);
+}
+
+constexpr Value isclose(std::same_as<Argument> auto a, Argument b, Value rtol, Value atol, Value equal_nan) {
+  Checker check("isclose", a, b);
+  check.accepts(true);
+  const DType common = check.common_type().dtype;
+  const DType type = is_floating(common) ? computed_type(common) : DType::f64;
+  decltype(a.value) both[]{cast(a.as(computed_type(common)), type), cast(b.as(computed_type(common)), type)};
+  broadcast_together("isclose", both, 2);
+  const auto [x, y] = both;
+  const auto room = cast(rtol, type) * call<prim::Abs>(y) + cast(atol, type);
+  const auto is_near = call<prim::LogicalAnd>(call<prim::Abs>(x - y) <= room, call<prim::IsFinite>(y));
+  const auto are_nans =
+      call<prim::LogicalAnd>(call<prim::LogicalAnd>(call<prim::IsNan>(x), call<prim::IsNan>(y)), equal_nan);
+  return call<prim::LogicalOr>(call<prim::LogicalOr>(is_near, x == y), are_nans);
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
+
+namespace weft {
+
+/// With `xy`, the first vector of `meshgrid` runs along the columns, and the second along the rows. With `ij`, each
+/// runs along the axis of its own number.
+enum class GridIndexing : std::uint8_t { xy, ij };
+
+/// The tolerances of `isclose`, with NumPy's names and defaults.
+struct IscloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;
+};
+
+namespace op {
+
+template <int A = -1, int Order = 1>
+struct Diff : detail::Callable<Diff<A, Order>> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::diff(x.value, A, Order); }
+};
+
+struct Tril : detail::Callable<Tril> {
+  static constexpr detail::Value build(auto x, auto... k) { return detail::untyped::tril(x.value, k...); }
+};
+struct Triu : detail::Callable<Triu> {
+  static constexpr detail::Value build(auto x, auto... k) { return detail::untyped::triu(x.value, k...); }
+};
+
+/// Grid number `Which` of a `meshgrid`.
+template <GridIndexing Indexing, int Which>
+struct Meshgrid : detail::Callable<Meshgrid<Indexing, Which>> {
+  using detail_shown = Meshgrid<Indexing, 0>;
+  static constexpr detail::Value build(auto... xs) {
+    return detail::untyped::meshgrid(detail::Arguments{xs...}, Which, Indexing == GridIndexing::xy);
+  }
+};
+
+/// The options follow the two operands, as numbers.
+struct Isclose : detail::Callable<Isclose> {
+  static constexpr std::size_t detail_inputs = 2;
+  static constexpr detail::Value build(auto a, auto b, auto rtol, auto atol, auto equal_nan) {
+    return detail::untyped::isclose(a, b, rtol, atol, equal_nan);
+  }
+};
+
+}  // namespace op
+
+/// Each element less the one before it along an axis, `Order` times over. For bools, whether they differ.
+template <int Axis = -1, int Order = 1, TensorLike X>
+constexpr auto diff(X&& x) {
+  return op::Diff<Axis, Order>{}(std::forward<X>(x));
+}
+
+/// Each matrix with zeros above diagonal `k`. That is by default the main one, and a positive one lies above it.
+template <TensorLike X, detail::IndexLike... K>
+  requires(sizeof...(K) <= 1)
+constexpr auto tril(X&& x, K&&... k) {
+  return op::Tril{}(std::forward<X>(x), std::forward<K>(k)...);
+}
+
+/// Each matrix with zeros below diagonal `k`.
+template <TensorLike X, detail::IndexLike... K>
+  requires(sizeof...(K) <= 1)
+constexpr auto triu(X&& x, K&&... k) {
+  return op::Triu{}(std::forward<X>(x), std::forward<K>(k)...);
+}
+
+/// A tuple with a grid for each vector, which runs along one axis and repeats along the others. They take no memory.
+template <GridIndexing Indexing = GridIndexing::xy, TensorLike... X>
+  requires(sizeof...(X) > 0)
+constexpr auto meshgrid(const X&... vectors) {
+  const auto grid = [&](auto tag) { return tag(vectors...); };
+  return [&]<int... Which>(std::integer_sequence<int, Which...>) {
+    return std::make_tuple(grid(op::Meshgrid<Indexing, Which>{})...);
+  }(std::make_integer_sequence<int, sizeof...(X)>{});
+}
+
+/// Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
+template <class A, class B>
+  requires detail::Operands<A, B>
+constexpr auto isclose(A&& a, B&& b, IscloseOptions options = {}) {
+  return op::Isclose{}(std::forward<A>(a), std::forward<B>(b), options.rtol, options.atol, options.equal_nan);
+}
+
+}  // namespace weft
+// ==== weft/ops/numeric/selection.hpp
+// Picks and places elements by their values. The extents of most results depend on the data.
+
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft {
+
+/// Whether `searchsorted` places a value before the elements that equal it, or after them.
+enum class SearchSide : std::uint8_t { left, right };
+
+namespace detail {
+
+/// The rank in a type, and 1 for a type that has none.
+template <class X>
+constexpr int rank_or_one() {
+  if constexpr (requires { X::shape_type::rank; })
+    return X::shape_type::rank;
+  else
+    return 1;
+}
+
+}  // namespace detail
+
+namespace op {
+
+template <int... A>
+struct Compress : detail::Callable<Compress<A...>> {
+  static constexpr detail::Value build(auto mask, auto x) { return detail::untyped::compress(mask.value, x, A...); }
+};
+
+/// The positions along one axis.
+template <int Rank, int A>
+struct Nonzero : detail::Callable<Nonzero<Rank, A>> {
+  using detail_shown = Nonzero<Rank, 0>;
+  static constexpr detail::Value build(auto x) { return detail::untyped::nonzero(x.value, Rank, A); }
+};
+
+struct Unique : detail::Callable<Unique> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::unique(x.value); }
+};
+/// The second result of `unique_counts`.
+struct UniqueCounts : detail::Callable<UniqueCounts> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::unique_counts(x.value); }
+};
+/// The second result of `unique_inverse`.
+struct UniqueInverse : detail::Callable<UniqueInverse> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::unique_inverse(x.value); }
+};
+
+template <int... A>
+struct Repeat : detail::Callable<Repeat<A...>> {
+  static constexpr detail::Value build(auto x, auto counts) { return detail::untyped::repeat(x.value, counts, A...); }
+};
+
+template <SearchSide Side = SearchSide::left>
+struct Searchsorted : detail::Callable<Searchsorted<Side>> {
+  static constexpr detail::Value build(auto table, auto values) {
+    return detail::untyped::searchsorted(table.value, values, Side == SearchSide::right);
+  }
+};
+
+struct Interp : detail::Callable<Interp> {
+  static constexpr detail::Value build(auto x, auto xp, auto fp, auto... edges) {
+    return detail::untyped::interp(x, xp.value, fp, edges...);
+  }
+};
+
+}  // namespace op
+
+/// The positions of `x` along an axis for which the vector `mask` is true. Without an axis it is NumPy's `x[mask]`: a
+/// vector of the chosen elements, for a mask of `x`'s shape or of its size.
+template <int... Axis, TensorLike M, TensorLike X>
+  requires(sizeof...(Axis) <= 1)
+constexpr auto compress(M&& mask, X&& x) {
+  return op::Compress<Axis...>{}(std::forward<M>(mask), std::forward<X>(x));
+}
+
+/// A tuple with a vector for each axis: the indices of the elements that are not 0, in row-major order. For an untyped
+/// symbol that is no vector, give the `Rank`.
+template <int Rank = 0, TensorLike X>
+  requires(Rank >= 0)
+constexpr auto nonzero(const X& x) {
+  constexpr int rank = Rank > 0 ? Rank : detail::rank_or_one<X>() > 0 ? detail::rank_or_one<X>() : 1;
+  return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+    return std::make_tuple(op::Nonzero<rank, Axis>{}(x)...);
+  }(std::make_integer_sequence<int, rank>{});
+}
+
+/// The distinct elements, in rising order. All NaNs count as one, which comes last.
+template <TensorLike X>
+constexpr auto unique(X&& x) {
+  return op::Unique{}(std::forward<X>(x));
+}
+
+/// A pair: `unique(x)`, and how often each of those occurs.
+template <TensorLike X>
+constexpr auto unique_counts(const X& x) {
+  return std::pair{op::Unique{}(x), op::UniqueCounts{}(x)};
+}
+
+/// A pair: `unique(x)`, and the position in that of each element of `x`.
+template <TensorLike X>
+constexpr auto unique_inverse(const X& x) {
+  return std::pair{op::Unique{}(x), op::UniqueInverse{}(x)};
+}
+
+/// Each position along an axis several times in a row, or without an axis, each element. `counts` is one number, or a
+/// vector with one for each position.
+template <int... Axis, TensorLike X, Operand N>
+  requires(sizeof...(Axis) <= 1)
+constexpr auto repeat(X&& x, N&& counts) {
+  return op::Repeat<Axis...>{}(std::forward<X>(x), std::forward<N>(counts));
+}
+
+/// For each of `values`, the position at which inserting it would keep the vector `sorted` in order. That must be in
+/// the order of `sort`, which is not checked.
+template <SearchSide Side = SearchSide::left, TensorLike A, Operand V>
+constexpr auto searchsorted(A&& sorted, V&& values) {
+  return op::Searchsorted<Side>{}(std::forward<A>(sorted), std::forward<V>(values));
+}
+
+/// The straight lines through the points `(xp, fp)`, at each `x`. Before and after the points it gives the first and
+/// the last of `fp`, or the numbers `left` and `right` if they follow. `xp` must not fall.
+template <Operand X, TensorLike P, TensorLike F, Operand... Edge>
+  requires(sizeof...(Edge) <= 2)
+constexpr auto interp(X&& x, P&& xp, F&& fp, Edge&&... left_and_right) {
+  return op::Interp{}(std::forward<X>(x), std::forward<P>(xp), std::forward<F>(fp),
+                      std::forward<Edge>(left_and_right)...);
+}
+
+}  // namespace weft
+// ==== weft/ops/numeric/statistics.hpp
+// Quantiles, histograms, running products, and the reductions that leave NaNs out.
+
+#include <concepts>
+#include <utility>
+
+// ==== weft/graph/build/untyped/statistics.hpp
+// Quantiles, histograms, running products, and the reductions that leave NaNs out.
+//
+// These are templates, so that a file which calls none of them instantiates nothing.
+
+#include <cstdint>
+
+// ==== weft/graph/primitives/cumprod.hpp
+// The routine for running products.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+
+namespace weft::detail {
+
+namespace prim {
+
+/// Its setting is the axis.
+struct Cumprod {
+  static constexpr const char* name = "cumprod";
+  static constexpr const char* hlo = "$1";
+  static constexpr bool is_shortcut = true;
+  static constexpr bool may_fail = false;
+  template <class T>
+  static constexpr bool accepts = OneOf<T, std::int64_t, std::uint64_t, float, double>;
+  static constexpr Bits on_batch(Bits setting) { return setting + 1; }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& x = call.operands[0];
+    return !is_storage_only(x.dtype) && call.setting < static_cast<Bits>(x.dims.rank) && call.result.dims == x.dims &&
+           call.result.dtype == x.dtype;
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    if constexpr (accepts<T>) {
+      const Lines lines(call.result.dims, static_cast<int>(call.setting));
+      const Index size = lines.length * lines.inner;
+      for (Index outer = 0; outer < lines.outer && size > 0; ++outer) {
+        const T* const x = static_cast<const T*>(call.operands[0].data) + outer * size;
+        T* const y = static_cast<T*>(call.result.data) + outer * size;
+        std::copy_n(x, lines.inner, y);
+        for (Index i = lines.inner; i < size; ++i) y[i] = Multiply::fold(y[i - lines.inner], x[i]);
+      }
+    }
+  }
+
+  static constexpr auto derivative(auto g, auto /*y*/, auto /*x*/, auto /*formula*/) {
+    return std::array<decltype(g), 2>{{{}, g}};
+  }
+};
+
+}  // namespace prim
+}  // namespace weft::detail
+// ==== weft/graph/primitives/order_statistics.hpp
+// The routine that selects by rank, without sorting.
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft::detail {
+
+/// Puts the key of rank `k` in its place within `[begin, end)`, with none greater before it and none less after it.
+template <class Arch>
+[[gnu::noinline]] void place_key(std::uint64_t* keys, Index begin, Index end, Index k) {
+  // Without branches, which random keys would mispredict half of the time.
+  const auto partition = [&](std::uint64_t bound) {
+    Index front = begin;
+    for (Index i = begin; i < end; ++i) {
+      const std::uint64_t key = keys[i];
+      keys[i] = keys[front];
+      keys[front] = key;
+      front += key < bound ? 1 : 0;
+    }
+    return front;
+  };
+  while (k > begin && k < end - 1) {
+    const Index quarter = (end - begin) / 4;
+    const std::uint64_t a = keys[begin + quarter];
+    const std::uint64_t b = keys[end - 1 - quarter];
+    const std::uint64_t pivot = std::max(std::min(a, b), std::min(std::max(a, b), keys[(begin + end) / 2]));
+    if (const Index less = partition(pivot); less > begin) {
+      (k < less ? end : begin) = less;
+    } else {
+      // The pivot is the least. Only NaN has the greatest key of all.
+      begin = pivot == ~std::uint64_t{0} ? end : partition(pivot + 1);
+      if (k < begin) return;
+    }
+  }
+  std::swap(keys[k],
+            k == begin ? *std::min_element(keys + begin, keys + end) : *std::max_element(keys + begin, keys + end));
+}
+
+/// Finds elements of a line by their rank, without changing it and without scratch memory. It counts the line's keys
+/// in ever narrower ranges, until the range that holds the rank fits on the stack.
+template <std::floating_point T, class Arch>
+class RankFinder {
+ public:
+  // NOLINTNEXTLINE(*-member-init): the keys are written before they are read
+  RankFinder(const T* line, Index length) : line_(line), length_(length) {}
+
+  T find(Index rank) {
+    if (rank < 0 || rank >= length_) return std::numeric_limits<T>::quiet_NaN();
+    if (rank < below_ || rank >= below_ + count_) narrow_to(rank);
+    if (count_ > room) return value_of(low_);
+    const Index k = rank - below_;
+    if (k != placed_) place_key<Arch>(keys_, k > placed_ ? placed_ + 1 : 0, k > placed_ ? count_ : placed_, k);
+    placed_ = k;
+    return value_of(keys_[k]);
+  }
+
+ private:
+  using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  static constexpr Index room = 2048;
+  static constexpr int digit_bits = 11;
+  static constexpr Word sign = Word{1} << (8 * sizeof(T) - 1);
+
+  static T value_of(std::uint64_t key) {
+    const auto word = static_cast<Word>(key);
+    return std::bit_cast<T>((word & sign) != 0 ? word ^ sign : ~word);
+  }
+
+  void narrow_to(Index rank) {
+    low_ = 0;
+    below_ = 0;
+    count_ = length_;
+    placed_ = -1;
+    int bits = 8 * sizeof(T);  // The range has 2^bits keys.
+    while (count_ > room && bits > 0) {
+      const int taken = std::min(bits, digit_bits);
+      bits -= taken;
+      // Keys out of range take turns among spare counters, so that they do not wait for each other.
+      const std::uint64_t digits = std::uint64_t{1} << taken;
+      Index counts[(1 << digit_bits) + 8]{};
+      for (Index i = 0; i < length_; ++i)
+        ++counts[std::min((sort_key(line_[i]) - low_) >> bits, digits + static_cast<std::uint64_t>(i) % 8)];
+      std::uint64_t digit = 0;
+      while (below_ + counts[digit] <= rank) below_ += counts[digit++];
+      low_ += digit << bits;
+      count_ = counts[digit];
+    }
+    if (count_ > room) return;
+    const std::uint64_t span = bits == 0 ? 0 : ~std::uint64_t{0} >> (64 - bits);
+    for (Index i = 0, held = 0; held < count_; ++i) {
+      keys_[held] = sort_key(line_[i]);
+      held += keys_[held] - low_ <= span ? 1 : 0;
+    }
+  }
+
+  const T* line_;
+  Index length_;
+  std::uint64_t low_ = 0;        // the least key of the range
+  Index below_ = 0, count_ = 0;  // the elements under the range, and in it
+  Index placed_ = -1;            // the key that is in its place
+  std::uint64_t keys_[room];
+};
+
+namespace prim {
+
+/// Its operands are lines along the last axis, and some int64 ranks for each. A rank out of range gives NaN.
+struct OrderStatistics : BinaryShortcut, OnFloats {
+  static constexpr const char* name = "order_statistics";
+  static constexpr Index most_ranks = 8;  // For more, sorting once is quicker.
+  static constexpr Bits on_batch(Bits setting) { return setting; }
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& x = call.operands[0];
+    const RoutineCall::Array& ranks = call.operands[1];
+    const int last = x.dims.rank - 1;
+    return !is_storage_only(x.dtype) && last >= 0 && ranks.dtype == DType::i64 && call.result.dtype == x.dtype &&
+           ranks.dims == with_extent(x.dims, last, ranks.dims[last]) && call.result.dims == ranks.dims &&
+           ranks.dims[last] <= most_ranks;
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    if constexpr (std::floating_point<T>) {
+      const int last = call.result.dims.rank - 1;
+      const Lines results(call.result.dims, last);
+      const Index length = call.operands[0].dims[last];
+      for (Index line = 0; line < results.outer && results.length > 0; ++line) {
+        RankFinder<T, Arch> finder(static_cast<const T*>(call.operands[0].data) + line * length, length);
+        for (Index i = line * results.length; i < (line + 1) * results.length; ++i)
+          static_cast<T*>(call.result.data)[i] = finder.find(static_cast<const Index*>(call.operands[1].data)[i]);
+      }
+    }
+  }
+};
+
+}  // namespace prim
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(too_many_axes, shapes, "this operation needs one number or a vector here (-1 is dyn).");
+
+/// Where `x` is not NaN. `x` must not be complex.
+constexpr Value is_present(const char* operation, IsValue auto x) {
+  Checker(operation, x).accepts(true);
+  return call<prim::LogicalNot>(call<prim::IsNan>(x));
+}
+
+/// `x` with the number `bits` in place of each NaN.
+constexpr Value nans_replaced(const char* operation, IsValue auto x, Bits bits) {
+  if (!is_floating(x.dtype())) return x;
+  return where(is_present(operation, x), x, x.builder->constant(x.dtype(), bits));
+}
+
+/// How many elements along the axes are not NaN, in the type `type`.
+constexpr Value count_present(const char* operation, IsValue auto x, int axes, DType type) {
+  return cast(reduce_sum(cast(is_present(operation, x), DType::i64), axes), type);
+}
+
+/// The elements of these ranks in each line along the last axis. An empty line gives NaN for rank 0.
+constexpr Value order_statistics(IsValue auto lines, Value ranks) {
+  constexpr Index few = prim::OrderStatistics::most_ranks;
+  const int last = lines.rank() - 1;
+  const Extents longer = with_extent(lines.shape(), last, lines.sizes().add(lines.shape()[last], Sizes::one));
+  const Value nans = lines.builder->constant(lines.dtype(), nan_like(lines).node().value(), longer);
+  const Value formula = take_along(update(nans, IndexMap::identity(last + 1), untyped::sort(lines, last)), last, ranks);
+  if (lines.sizes().value_or(ranks.shape()[last], few + 1) > few) return formula;
+  return with_shortcut<prim::OrderStatistics>(formula, 0, lines, ranks);
+}
+
+/// Without a `q`, it gives the median.
+constexpr Value quantiles(const char* operation, IsValue auto x, Value q, AxisList axes, bool keep, bool skips_nans) {
+  Builder& builder = *x.builder;
+  Sizes& sizes = x.sizes();
+  const bool is_median = q.id == none;
+  if (is_median) q = builder.constant(DType::f64, to_bits(0.5));
+  const Reduction by(operation, x, axes);
+  const auto terms = static_cast<decltype(x)>(as_floating(by.terms));
+  Checker check(operation, x, q);
+  check.accepts(x.dtype() != DType::boolean);
+  check.require(q.rank() <= 1, too_many_axes);
+  check.require(x.rank() < max_rank, rank_too_high);
+  if (check.failed) return rounded_to(x.dtype(), terms);
+  q = cast(q, DType::f64);
+  if (!is_median)
+    q = expect_all(call<prim::LogicalAnd>(q >= 0, q <= 1), q, operation, "a quantile must lie between 0 and 1");
+
+  const Extents kept = pick_axes(terms.shape(), ~by.axes);
+  const int last = kept.rank;
+  const PerAxis<int> in_order = IndexMap::identity(x.rank()).axis;
+  const Size length = sizes.product(pick_axes(terms.shape(), by.axes));
+  const auto lines =
+      reshape(permute(terms, splice_axes(pick_axes(in_order, by.axes), 0, 0, pick_axes(in_order, ~by.axes))),
+              splice_axes(kept, last, 0, {length}));
+  const Value present = count_present(operation, lines, 1 << last, DType::f64);
+  const Value count = skips_nans ? present : cast(builder.value_of(length), DType::f64);
+
+  // Each quantile lies between two ranks, which are neighbours along the last axis.
+  const Extents shape = splice_axes(kept, last, 0, {q.rank() == 0 ? Sizes::one : q.shape()[0]});
+  const auto top = insert_axes(call<prim::Maximum>(count - 1, 0), skips_nans ? 1 << last : ~0, shape);
+  const auto position = top * q;
+  const auto lower = call<prim::Floor>(position);
+  const auto upper = is_median ? call<prim::Ceil>(position) : call<prim::Minimum>(lower + 1, top);
+  const Extents pairs = splice_axes(shape, last + 1, 0, {sizes.constant(2)});
+  const auto ranks = where(builder.iota(pairs, last + 1) == 0, insert_axes(lower, 2 << last, pairs),
+                           insert_axes(upper, 2 << last, pairs));
+  const Extents flat = with_extent(shape, last, sizes.multiply(shape[last], sizes.constant(2)));
+  const auto found = order_statistics(lines, reshape(cast(ranks, DType::i64), flat));
+  IndexMap every_other = IndexMap::identity(last + 1);
+  every_other.step[last] = sizes.constant(2);
+  const auto a = view(found, every_other, shape);
+  every_other.start[last] = Sizes::one;
+  const auto b = view(found, every_other, shape);
+
+  Value result;
+  if (is_median) {
+    result = where(call<prim::IsFinite>(a + b), (a + b) * 0.5, a * 0.5 + b * 0.5);
+  } else {
+    const auto share = cast(position - lower, a.dtype());
+    result = where(share < 0.5, a + (b - a) * share, b - (b - a) * (1 - share));
+  }
+  if (!skips_nans && is_floating(x.dtype()))
+    result = result * where(insert_axes(present < count, 1 << last, shape), nan_like(result), 1);
+  if (q.rank() == 0) return by.result(without_axes(result, 1 << last), keep);
+
+  result = move_axis(result, last, 0);
+  Extents ones = terms.shape();
+  for (const int axis : pick_axes(in_order, by.axes)) ones[axis] = Sizes::one;
+  return rounded_to(x.dtype(), keep ? insert_axes(result, by.axes << 1, stacked(shape[last], ones)) : result);
+}
+
+/// `x` is a 64-bit integer, a float or a double. A loop has the right derivative at zeros, which a quotient would not.
+constexpr Value cumulative_product(IsValue auto x, int axis) {
+  Builder& builder = *x.builder;
+  const Extents shape = with_extent(x.shape(), axis, Sizes::one);
+  const Value one = builder.constant(x.dtype(), number_as(x.dtype(), 1), shape);
+  const Value blank = builder.uninitialized(x.dtype(), x.shape());
+  LoopBuilder loop(builder, x.shape()[axis]);
+  const Value product = loop.carry(one);
+  const Value products = loop.carry(blank);
+  const IndexMap row = offset_along(shape.rank, axis, loop.iteration());
+  const Value next = product * view(x, row, shape);
+  const Value written = update(products, row, next);
+  loop.next(product, next);
+  loop.next(products, written);
+  loop.close();
+  return with_shortcut<prim::Cumprod>(loop.result(products), static_cast<Bits>(axis), x);
+}
+
+/// For each of `count` bins, the sum of the weights whose id names it, or without weights, the number of those ids.
+constexpr Value bin_totals(IsValue auto ids, Value weights, Size count, const char* operation) {
+  const bool counts = weights.id == none;
+  const Value terms = counts ? constant_like(ids, 1) : cast(weights, DType::f64);
+  const Value totals = scatter_add_along(ids.builder->constant(terms.dtype(), 0, {count}), 0, ids, terms, operation);
+  return counts ? totals : rounded_to(weights.dtype(), totals);
+}
+
+/// The extremum or its position, among the elements that are not NaN.
+constexpr Value nan_extremum(const char* operation, IsValue auto x, AxisList axes, bool keep, bool greatest,
+                             bool position) {
+  const Reduction by(operation, x, axes);
+  Reduction filled = by;
+  const DType type = by.terms.dtype();
+  filled.terms = nans_replaced(operation, by.terms, greatest ? lowest(type) : highest(type));
+  const auto extremum = static_cast<decltype(x)>(filled.extremum(greatest));
+  if (!is_floating(type)) return by.result(position ? by.position_of(extremum) : extremum, keep);
+  const Value has_any = count_present(operation, by.terms, by.axes, DType::i64) > 0;
+  if (!position) return by.result(where(has_any, extremum, nan_like(extremum)), keep);
+  filled.terms = cast(by.terms == spread(extremum, by.axes, by.terms), type);
+  const Value first = filled.position_of(constant_like(extremum, 1));
+  return by.result(expect_all(has_any, first, operation, "all the elements along an axis to reduce are NaN"), keep);
+}
+
+constexpr Value nan_mean_over(const char* operation, IsValue auto x, int axes) {
+  return reduce_sum(nans_replaced(operation, x, 0), axes) / count_present(operation, x, axes, x.dtype());
+}
+
+/// `ddof`, unless it is left empty, lowers the divisor.
+constexpr Value nan_variance_over(const Reduction& by, IsValue auto ddof) {
+  const auto x = static_cast<decltype(ddof)>(as_floating(by.terms));
+  const auto apart = x - spread(nan_mean_over(by.operation, x, by.axes), by.axes, x);
+  Value count = count_present(by.operation, x, by.axes, x.dtype());
+  if (ddof.id != none && Checker(by.operation, ddof).require(ddof.rank() == 0, not_one_number))
+    count = count - cast(ddof, x.dtype());
+  const auto squares = reduce_sum(call<prim::Square>(where(is_present(by.operation, x), apart, 0)), by.axes);
+  return squares / where(count > 0, count, nan_like(count));
+}
+
+namespace untyped {
+
+constexpr Value median(IsValue auto x, AxisList axes, bool keep) {
+  return quantiles("median", x, {}, axes, keep, false);
+}
+constexpr Value nanmedian(IsValue auto x, AxisList axes, bool keep) {
+  return quantiles("nanmedian", x, {}, axes, keep, true);
+}
+constexpr Value quantile(IsValue auto x, AxisList axes, bool keep, Value q) {
+  return quantiles("quantile", x, q, axes, keep, false);
+}
+constexpr Value nanquantile(IsValue auto x, AxisList axes, bool keep, Value q) {
+  return quantiles("nanquantile", x, q, axes, keep, true);
+}
+
+constexpr Value nansum(IsValue auto x, AxisList axes, bool keep) {
+  const Reduction by("nansum", x, axes);
+  return by.result(sum(nans_replaced("nansum", static_cast<decltype(x)>(by.terms), 0), axes, false), keep);
+}
+constexpr Value nanprod(IsValue auto x, AxisList axes, bool keep) {
+  const Reduction by("nanprod", x, axes);
+  return by.result(prod(nans_replaced("nanprod", static_cast<decltype(x)>(by.terms), to_bits(1.0)), axes, false), keep);
+}
+constexpr Value nanmean(IsValue auto x, AxisList axes, bool keep) {
+  const Reduction by("nanmean", x, axes);
+  return by.result(nan_mean_over("nanmean", as_floating(widen(x)), by.axes), keep);
+}
+constexpr Value nanvar(IsValue auto x, AxisList axes, bool keep, Value ddof = {}) {
+  const Reduction by("nanvar", x, axes);
+  return by.result(nan_variance_over(by, static_cast<decltype(x)>(ddof)), keep);
+}
+constexpr Value nanstd(IsValue auto x, AxisList axes, bool keep, Value ddof = {}) {
+  const Reduction by("nanstd", x, axes);
+  return by.result(root_of_squares(nan_variance_over(by, static_cast<decltype(x)>(ddof))), keep);
+}
+constexpr Value nanmax(IsValue auto x, AxisList axes, bool keep) {
+  return nan_extremum("nanmax", x, axes, keep, true, false);
+}
+constexpr Value nanmin(IsValue auto x, AxisList axes, bool keep) {
+  return nan_extremum("nanmin", x, axes, keep, false, false);
+}
+constexpr Value nanargmax(IsValue auto x, AxisList axes, bool keep) {
+  return nan_extremum("nanargmax", x, axes, keep, true, true);
+}
+constexpr Value nanargmin(IsValue auto x, AxisList axes, bool keep) {
+  return nan_extremum("nanargmin", x, axes, keep, false, true);
+}
+
+constexpr Value cumprod(IsValue auto x, int axis, const char* operation = "cumprod") {
+  Checker check(operation, x);
+  check.accepts(true);
+  axis = check.axis(axis, x.rank());
+  return check.failed ? as_total(x) : rounded_to(x.dtype(), cumulative_product(widen(as_total(x)), axis));
+}
+constexpr Value nancumprod(IsValue auto x, int axis) {
+  return cumprod(nans_replaced("nancumprod", x, to_bits(1.0)), axis, "nancumprod");
+}
+constexpr Value nancumsum(IsValue auto x, int axis) {
+  Checker check("nancumsum", x);
+  axis = check.axis(axis, x.rank());
+  return check.failed ? as_total(x) : cumsum(nans_replaced("nancumsum", x, 0), axis);
+}
+// Over all elements, in row-major order.
+constexpr Value cumprod(IsValue auto x) { return cumprod(flattened(x), 0); }
+constexpr Value nancumprod(IsValue auto x) { return nancumprod(flattened(x), 0); }
+constexpr Value nancumsum(IsValue auto x) { return nancumsum(flattened(x), 0); }
+
+/// `weights` and `minlength` may be left empty, and one of rank 0 in the place of the weights is the `minlength`.
+constexpr Value bincount(IsValue auto ids, Value weights = {}, Value minlength = {}) {
+  if (minlength.id == none && weights.id != none && weights.rank() == 0) minlength = std::exchange(weights, {});
+  Sizes& sizes = ids.sizes();
+  Checker check("bincount", ids, weights);
+  check.accepts(true);
+  check.require(!is_floating(ids.dtype()), not_integers);
+  check.require(ids.rank() == 1, not_a_vector);
+  check.require(weights.id == none || weights.rank() == 1, lengths_differ);
+  const Size fewest = minlength.id == none ? Sizes::zero : size_of(check.integer(minlength));
+  if (check.failed) return weights.id == none ? cast(ids, DType::i64) : as_floating(weights);
+  if (weights.id != none)
+    weights = expect_extent(weights, 0, ids.shape()[0],
+                            {.operation = "bincount",
+                             .problem = "numbers of shape {} and weights of shape {} differ in length",
+                             .shown = {ids.shape(), weights.shape()},
+                             .mistake = &lengths_differ});
+  ids =
+      guard(as_positions(ids),
+            {Sizes::zero, Check::at_most, fewest, "bincount", "minlength # is negative", {{fewest}}, &negative_extent});
+  const Size least = size_of(reduce(ids, 1, op_info<prim::Minimum, 2>, highest(DType::i64)));
+  ids = guard(ids, {Sizes::zero, Check::at_most, least, "bincount", "the number # is negative", {{least}}});
+  const Size greatest = size_of(reduce(ids, 1, op_info<prim::Maximum, 2>, lowest(DType::i64)));
+  return bin_totals(ids, weights, sizes.maximum(sizes.add(greatest, Sizes::one), fewest), "bincount");
+}
+
+/// `bins` is their number, or their edges. `low` and `high` may be left empty.
+constexpr Value histogram_bin_edges(IsValue auto x, Value bins, Value low = {}, Value high = {}) {
+  Builder& builder = *x.builder;
+  Checker check("histogram", x, bins);
+  check.accepts(true);
+  check.require(bins.rank() <= 1, too_many_axes);
+  check.require(low.id == none || (bins.rank() == 0 && low.rank() == 0 && high.rank() == 0), not_one_number);
+  if (check.failed || bins.rank() == 1) return bins;
+  const Size count = size_of(check.integer(bins));
+  const DType type = is_floating(x.dtype()) ? x.dtype() : DType::f64;
+  if (low.id == none) {
+    const auto terms = widen(cast(x, type));
+    const Value is_empty = builder.value_of(x.sizes().product(x.shape())) == 0;
+    low = detail::where(is_empty, 0, reduce(terms, all_axes(x.rank()), op_info<prim::Minimum, 2>, highest(type)));
+    high = detail::where(is_empty, 1, reduce(terms, all_axes(x.rank()), op_info<prim::Maximum, 2>, lowest(type)));
+  } else {
+    low = cast(low, DType::f64);
+    high = cast(high, DType::f64);
+  }
+  const auto margin = static_cast<decltype(x)>(cast(low == high, low.dtype())) * 0.5;
+  auto first = low - margin;
+  const auto last = high + margin;
+  first = guard(first, {Sizes::one, Check::at_most, count, "histogram", "it needs at least one bin, not #", {{count}}});
+  first = expect_all(call<prim::LogicalAnd>(low <= high, call<prim::IsFinite>(high - low)), first, "histogram",
+                     "the range must be finite, and must not fall");
+  const auto steps = cast(builder.value_of(count), first.dtype());
+  const auto position =
+      cast(builder.iota({x.sizes().add(x.sizes().maximum(count, Sizes::zero), Sizes::one)}, 0), first.dtype());
+  // The choice keeps the product apart from the sum. Fused, an edge could fall on the other side of a value than
+  // NumPy's.
+  const auto is_last = position == steps;
+  return cast(detail::where(is_last, 0, position * ((last - first) / steps)) + detail::where(is_last, last, first),
+              type);
+}
+
+/// `weights` may be left empty.
+constexpr Value histogram(IsValue auto x, Value edges, Value weights = {}) {
+  Checker check("histogram", x, edges, weights);
+  check.accepts(true);
+  check.require(edges.rank() == 1, not_a_vector);
+  check.require(weights.id == none || weights.rank() == x.rank(), shapes_do_not_broadcast);
+  if (check.failed) return weights.id == none ? cast(x, DType::i64) : as_floating(weights);
+  if (weights.id != none)
+    weights = flattened(expect_shape(weights, x.shape(), "histogram", "the weights' shape {} is not the values', {}"));
+  if (x.dtype() != edges.dtype()) {
+    x = cast(x, DType::f64);
+    edges = cast(edges, DType::f64);
+  }
+  const Size count = edges.shape()[0];
+  edges = guard(edges, {Sizes::one, Check::at_most, count, "histogram", "there are no edges"});
+  const Neighbours pairs(edges, 0);
+  edges = expect_all(pairs.earlier <= pairs.later, edges, "histogram", "the edges must be in rising order");
+  // Values outside go to a spare bin at either end. The last edge belongs to the bin before it.
+  const Size bins = x.sizes().maximum(x.sizes().subtract(count, Sizes::one), Sizes::zero);
+  const auto values = flattened(x);
+  const auto is_at_end = values == view(edges, {.start = {bins}}, {});
+  const auto ids = sorted_places(edges, values, true) - cast(is_at_end, DType::i64);
+  return part_along(bin_totals(ids, weights, x.sizes().add(bins, x.sizes().constant(2)), "histogram"), 0, Sizes::one,
+                    bins);
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
+// ==== weft/ops/reductions.hpp
+// Reductions over any axes.
+
+#include <concepts>
+#include <utility>
+
+
+namespace weft {
+namespace detail {
+
+struct KeepDims {};
+
+struct Ddof {
+  double value;
+};
+
+WEFT_DETAIL_REFUSAL(AxisAsArgument,
+                    "a reduction's axes are template arguments, as in sum<0>(x). To compare two operands element by "
+                    "element, use maximum or minimum.");
+
+}  // namespace detail
+
+/// As a reduction's last argument, keeps the reduced axes with extent 1, so that the result broadcasts back.
+inline constexpr detail::KeepDims keepdims;
+
+// Defines `function<Axes...>(x)` and `function<Axes...>(x, keepdims)`, with the tag `op::Tag<Keep, Axes...>`.
+#define WEFT_DETAIL_REDUCTION(function, Tag)                                        \
+  namespace op {                                                                    \
+  template <bool Keep = false, int... Axes>                                         \
+  struct Tag : detail::Callable<Tag<Keep, Axes...>> {                               \
+    static constexpr bool keepdims = Keep;                                          \
+    static constexpr detail::Value build(auto x, auto... ddof) {                    \
+      return detail::untyped::function(x, {Axes...}, Keep, ddof...);                \
+    }                                                                               \
+  };                                                                                \
+  }                                                                                 \
+  template <int... Axes, TensorLike X>                                              \
+  constexpr auto function(X&& x) {                                                  \
+    return op::Tag<false, Axes...>{}(std::forward<X>(x));                           \
+  }                                                                                 \
+  template <int... Axes, TensorLike X>                                              \
+  constexpr auto function(X&& x, detail::KeepDims /*keepdims*/) {                   \
+    return op::Tag<true, Axes...>{}(std::forward<X>(x));                            \
+  }                                                                                 \
+  template <TensorLike X, detail::Scalar Axis>                                      \
+  constexpr auto function(const X& /*x*/, Axis /*axis*/, const auto&... /*more*/) { \
+    return detail::refused<detail::AxisAsArgument<op::Tag<>, X>>();                 \
+  }
+
+/// The sum, which is 0 for no elements. Integers and bools are summed in 64 bits.
+WEFT_DETAIL_REDUCTION(sum, Sum)
+/// The product, which is 1 for no elements. Integers and bools are multiplied in 64 bits.
+WEFT_DETAIL_REDUCTION(prod, Prod)
+/// Whether any element is not zero, which is false for no elements.
+WEFT_DETAIL_REDUCTION(any, Any)
+/// Whether every element is not zero, which is true for no elements.
+WEFT_DETAIL_REDUCTION(all, All)
+/// The mean, which is NaN for no elements, and double for integers and bools.
+WEFT_DETAIL_REDUCTION(mean, Mean)
+/// The greatest element, or NaN if there is one. An empty axis is an error.
+WEFT_DETAIL_REDUCTION(max, Max)
+/// The least element, or NaN if there is one. An empty axis is an error.
+WEFT_DETAIL_REDUCTION(min, Min)
+/// The position of the first greatest element or NaN. Over several axes, it counts in row-major order.
+WEFT_DETAIL_REDUCTION(argmax, Argmax)
+/// The position of the first least element or NaN. Over several axes, it counts in row-major order.
+WEFT_DETAIL_REDUCTION(argmin, Argmin)
+/// The mean squared distance from the mean. It is NaN for no elements, and double for integers and bools.
+WEFT_DETAIL_REDUCTION(variance, Variance)
+/// The square root of the variance.
+WEFT_DETAIL_REDUCTION(stddev, Stddev)
+/// The Euclidean length. It overflows or underflows only if the result does.
+WEFT_DETAIL_REDUCTION(norm, Norm)
+/// `log(sum(exp(x)))`, without overflow. It is minus infinity for no elements.
+WEFT_DETAIL_REDUCTION(logsumexp, Logsumexp)
+#undef WEFT_DETAIL_REDUCTION
+
+/// As an argument of `variance` or `stddev`, lowers the divisor by `count`. `ddof(1)` gives the sample variance.
+constexpr detail::Ddof ddof(double count) { return {count}; }
+
+/// `variance<0>(x, ddof(1))`, optionally followed by `keepdims`.
+template <int... Axes, TensorLike X, std::same_as<detail::KeepDims>... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto variance(X&& x, detail::Ddof lost, Keep... /*keepdims*/) {
+  return op::Variance<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), lost.value);
+}
+
+/// `stddev<0>(x, ddof(1))`, optionally followed by `keepdims`.
+template <int... Axes, TensorLike X, std::same_as<detail::KeepDims>... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto stddev(X&& x, detail::Ddof lost, Keep... /*keepdims*/) {
+  return op::Stddev<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), lost.value);
+}
+
+}  // namespace weft
+
+namespace weft {
+
+// Defines the tag `op::Tag<Keep, Axes...>`. It is no `ReductionOp`, since a handler for those may fill in what it
+// hides.
+#define WEFT_DETAIL_TAG(function, Tag)                                           \
+  namespace op {                                                                 \
+  template <bool Keep = false, int... Axes>                                      \
+  struct Tag : detail::Callable<Tag<Keep, Axes...>> {                            \
+    static constexpr detail::Value build(auto x, auto... more) {                 \
+      return detail::untyped::function(x.value, {Axes...}, Keep, more.value...); \
+    }                                                                            \
+  };                                                                             \
+  }
+
+// Also defines `function<Axes...>(x)`, optionally followed by `keepdims`.
+#define WEFT_DETAIL_STATISTIC(function, Tag)                                   \
+  WEFT_DETAIL_TAG(function, Tag)                                               \
+  template <int... Axes, TensorLike X, std::same_as<detail::KeepDims>... Keep> \
+    requires(sizeof...(Keep) <= 1)                                             \
+  constexpr auto function(X&& x, Keep... /*keepdims*/) {                       \
+    return op::Tag<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x));       \
+  }
+
+/// The middle element, or the mean of the middle two. It is NaN if there is one or for no elements, and double for
+/// integers.
+WEFT_DETAIL_STATISTIC(median, Median)
+// Each of these is the function of its name without the elements that are NaN. If no others are left, a sum is 0, a
+// product 1, a position an error, and the rest NaN.
+WEFT_DETAIL_STATISTIC(nansum, Nansum)
+WEFT_DETAIL_STATISTIC(nanprod, Nanprod)
+WEFT_DETAIL_STATISTIC(nanmean, Nanmean)
+WEFT_DETAIL_STATISTIC(nanvar, Nanvar)
+WEFT_DETAIL_STATISTIC(nanstd, Nanstd)
+WEFT_DETAIL_STATISTIC(nanmax, Nanmax)
+WEFT_DETAIL_STATISTIC(nanmin, Nanmin)
+WEFT_DETAIL_STATISTIC(nanargmax, Nanargmax)
+WEFT_DETAIL_STATISTIC(nanargmin, Nanargmin)
+WEFT_DETAIL_STATISTIC(nanmedian, Nanmedian)
+WEFT_DETAIL_TAG(quantile, Quantile)
+WEFT_DETAIL_TAG(nanquantile, Nanquantile)
+#undef WEFT_DETAIL_STATISTIC
+#undef WEFT_DETAIL_TAG
+
+/// `nanvar<0>(x, ddof(1))`, optionally followed by `keepdims`.
+template <int... Axes, TensorLike X, std::same_as<detail::KeepDims>... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto nanvar(X&& x, detail::Ddof lost, Keep... /*keepdims*/) {
+  return op::Nanvar<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), lost.value);
+}
+
+/// `nanstd<0>(x, ddof(1))`, optionally followed by `keepdims`.
+template <int... Axes, TensorLike X, std::same_as<detail::KeepDims>... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto nanstd(X&& x, detail::Ddof lost, Keep... /*keepdims*/) {
+  return op::Nanstd<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), lost.value);
+}
+
+/// The value below which the share `q` of the elements lie, on the straight line between the two nearest. `q` is a
+/// number in [0, 1], or a vector of them, whose axis then comes first in the result.
+template <int... Axes, TensorLike X, Operand Q, std::same_as<detail::KeepDims>... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto quantile(X&& x, Q&& q, Keep... /*keepdims*/) {
+  return op::Quantile<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), std::forward<Q>(q));
+}
+
+/// `quantile` of the elements that are not NaN.
+template <int... Axes, TensorLike X, Operand Q, std::same_as<detail::KeepDims>... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto nanquantile(X&& x, Q&& q, Keep... /*keepdims*/) {
+  return op::Nanquantile<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), std::forward<Q>(q));
+}
+
+// Defines `function<Axis>(x)`, and `function(x)` over all elements in row-major order, with the tag `op::Tag<Axis...>`.
+#define WEFT_DETAIL_RUNNING(function, Tag)                                                            \
+  namespace op {                                                                                      \
+  template <int... A>                                                                                 \
+  struct Tag : detail::Callable<Tag<A...>> {                                                          \
+    static constexpr detail::Value build(auto x) { return detail::untyped::function(x.value, A...); } \
+  };                                                                                                  \
+  }                                                                                                   \
+  template <int... Axis, TensorLike X>                                                                \
+    requires(sizeof...(Axis) <= 1)                                                                    \
+  constexpr auto function(X&& x) {                                                                    \
+    return op::Tag<Axis...>{}(std::forward<X>(x));                                                    \
+  }
+
+/// The running products. Integers and bools are multiplied in 64 bits.
+WEFT_DETAIL_RUNNING(cumprod, Cumprod)
+/// `cumprod` with 1 for each NaN.
+WEFT_DETAIL_RUNNING(nancumprod, Nancumprod)
+/// `cumsum` with 0 for each NaN.
+WEFT_DETAIL_RUNNING(nancumsum, Nancumsum)
+#undef WEFT_DETAIL_RUNNING
+
+namespace op {
+
+struct Bincount : detail::Callable<Bincount> {
+  static constexpr detail::Value build(auto x, auto... more) { return detail::untyped::bincount(x.value, more...); }
+};
+
+/// The edges that `histogram` returns.
+struct HistogramBinEdges : detail::Callable<HistogramBinEdges> {
+  static constexpr detail::Value build(auto x, auto bins, auto... range) {
+    return detail::untyped::histogram_bin_edges(x.value, bins, range...);
+  }
+};
+
+/// The counts that `histogram` returns, given the edges.
+struct Histogram : detail::Callable<Histogram> {
+  static constexpr detail::Value build(auto x, auto edges, auto... weights) {
+    return detail::untyped::histogram(x.value, edges, weights...);
+  }
+};
+
+}  // namespace op
+
+/// How often each whole number from 0 to the greatest occurs in the vector `x`. A vector of weights may follow, which
+/// are then summed, and after that a least length for the result.
+template <TensorLike X, Operand... More>
+  requires(sizeof...(More) <= 2)
+constexpr auto bincount(X&& x, More&&... weights_and_minlength) {
+  return op::Bincount{}(std::forward<X>(x), std::forward<More>(weights_and_minlength)...);
+}
+
+/// A pair: how many elements fall in each bin, and the bins' edges. `bins` is the number of equal bins from the least
+/// element to the greatest, or a vector of edges. Weights of `x`'s shape may follow, which are then summed.
+template <TensorLike X, Operand Bins = int, TensorLike... Weights>
+  requires(sizeof...(Weights) <= 1)
+constexpr auto histogram(const X& x, const Bins& bins = 10, const Weights&... weights) {
+  const auto edges = op::HistogramBinEdges{}(x, bins);
+  return std::pair{op::Histogram{}(x, edges, weights...), edges};
+}
+
+/// The same for equal bins from `low` to `high`. It leaves out the elements beyond those.
+template <TensorLike X, detail::IndexLike Bins, Operand Low, Operand High, TensorLike... Weights>
+  requires(sizeof...(Weights) <= 1)
+constexpr auto histogram(const X& x, const Bins& bins, const Low& low, const High& high, const Weights&... weights) {
+  const auto edges = op::HistogramBinEdges{}(x, bins, low, high);
+  return std::pair{op::Histogram{}(x, edges, weights...), edges};
 }
 
 }  // namespace weft
@@ -12590,475 +15445,6 @@ constexpr auto roll(X&& x, N&& shift) {
 
 #include <cstdint>
 
-// ==== weft/graph/build/untyped/order.hpp
-// The operations that go along an axis in order: sorting, selecting the greatest elements, and running sums.
-
-// ==== weft/graph/primitives/cumsum.hpp
-// The routine for running sums.
-
-#include <algorithm>
-#include <cmath>
-#include <concepts>
-#include <cstdint>
-
-
-namespace weft::detail {
-
-/// A sum that is kept more precisely than `T`, so that its error does not grow with its length.
-template <class T, class Arch>
-struct RunningTotal {
-  double sum = -0.0;
-  T add(T term) { return static_cast<float>(sum += static_cast<double>(term)); }
-};
-template <class Arch>
-struct RunningTotal<double, Arch> {
-  double sum = -0.0, lost = 0;
-  double add(double term) {
-    const double before = sum;
-    sum += term;
-    const double taken = sum - before;
-    lost += (before - (sum - taken)) + (term - taken);
-    return std::abs(lost) > 0 ? sum + lost : sum;  // Past an infinity, `lost` is NaN.
-  }
-};
-template <std::integral T, class Arch>
-struct RunningTotal<T, Arch> {
-  std::uint64_t sum = 0;
-  T add(T term) { return static_cast<T>(sum += static_cast<std::uint64_t>(term)); }
-};
-
-constexpr Value cumulative_sum(Value x, int axis, bool backwards = false);
-
-namespace prim {
-
-/// Its setting is twice the axis, plus 1 if it runs from the end.
-struct Cumsum {
-  static constexpr const char* name = "cumsum";
-  static constexpr bool may_fail = false;
-  template <class T>
-  static constexpr bool accepts = OneOf<T, std::int64_t, std::uint64_t, float, double>;
-  static constexpr const char* hlo = "reduce-window.add($0, 0) | reverse(reduce-window.add(reverse($0), 0))";
-
-  static constexpr int axis(Bits setting) { return static_cast<int>(setting / 2); }
-  static constexpr bool backwards(Bits setting) { return setting % 2 != 0; }
-
-  static constexpr bool fits(const RoutineCall& call) {
-    const RoutineCall::Array& x = call.operands[0];
-    return call.setting / 2 < static_cast<Bits>(x.dims.rank) && call.result.dims == x.dims &&
-           call.result.dtype == x.dtype;
-  }
-
-  template <class T, class Arch>
-  static void run(const RoutineCall& call) {
-    const Lines lines(call.result.dims, axis(call.setting));
-    const Index step = backwards(call.setting) ? -lines.inner : lines.inner;
-    for (Index outer = 0; outer < lines.outer; ++outer) {
-      const Index first = (outer * lines.length + (step < 0 ? lines.length - 1 : 0)) * lines.inner;
-      const Index blocked = lines.inner - lines.inner % block;
-      for (Index line = 0; line < blocked; line += block) sweep<T, Arch, block>(call, first + line, step, lines.length);
-      for (Index line = blocked; line < lines.inner; ++line) sweep<T, Arch, 1>(call, first + line, step, lines.length);
-    }
-  }
-
-  static constexpr auto derivative(auto g, auto y, auto /*x*/) {
-    const Bits setting = y.node().setting();
-    return cumulative_sum(g, axis(setting), !backwards(setting));
-  }
-  static constexpr int linear_operand = 0;
-  static constexpr Value reach(Value y, Value paths) {
-    const Bits setting = y.node().setting();
-    return cumulative_sum(paths, axis(setting), backwards(setting));
-  }
-
- private:
-  /// Neighbouring lines go together, so that a step uses a whole cache line of floats.
-  static constexpr int block = 16;
-
-  template <class T, class Arch, int Width>
-  static void sweep(const RoutineCall& call, Index offset, Index step, Index length) {
-    const T* const x = static_cast<const T*>(call.operands[0].data);
-    T* const y = static_cast<T*>(call.result.data);
-    RunningTotal<T, Arch> totals[Width];
-    for (Index i = 0; i < length; ++i, offset += step) {
-      T terms[Width];  // The copy shows the compiler that no store changes a later term.
-      std::copy_n(x + offset, Width, terms);
-      for (int line = 0; line < Width; ++line) y[offset + line] = totals[line].add(terms[line]);
-    }
-  }
-};
-
-}  // namespace prim
-
-/// `x` is a 64-bit integer, a float or a double.
-constexpr Value cumulative_sum(Value x, int axis, bool backwards) {
-  return routine<prim::Cumsum>(x.dtype(), x.shape(), 2 * static_cast<Bits>(axis) + (backwards ? 1U : 0U), x);
-}
-
-}  // namespace weft::detail
-// ==== weft/graph/primitives/order.hpp
-// The routines that put positions in order of their elements: all of them, or only those of the greatest few.
-
-#include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <type_traits>
-#include <utility>
-
-
-namespace weft::detail {
-
-/// How many bytes of `sort_key` an element type uses.
-template <class T>
-inline constexpr int key_bytes = std::is_class_v<T> ? 4 : int{sizeof(T)};
-
-/// An unsigned number that orders as `x` does, with the two zeros equal and every NaN last.
-template <class T>
-constexpr std::uint64_t sort_key(T x) {
-  constexpr std::uint64_t sign = std::uint64_t{1} << (8 * key_bytes<T> - 1);
-  constexpr std::uint64_t all = sign | (sign - 1);
-  if constexpr (std::is_class_v<T>) {
-    return sort_key(static_cast<float>(x));
-  } else if constexpr (std::is_floating_point_v<T>) {
-    const std::uint64_t bits = std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(x + T{});
-    const std::uint64_t key = bits ^ (sign | (all * (bits / sign)));
-    return x == x ? key : all;  // NOLINT(misc-redundant-expression)
-  } else {
-    return (static_cast<std::uint64_t>(x) ^ (std::is_signed_v<T> ? sign : 0)) & all;
-  }
-}
-
-/// No two of one line are equal, so any sort of them is a stable sort of the elements.
-template <class Arch>
-struct Keyed {
-  std::uint64_t key;
-  Index position;
-
-  friend bool operator<(const Keyed& a, const Keyed& b) {
-    return a.key != b.key ? a.key < b.key : a.position < b.position;
-  }
-};
-
-// These three stay out of line, so that element types share them: a session builds the routines for all 13.
-
-template <class Entry>
-[[gnu::noinline]] Entry* comparison_sort(Entry* entries, Index count) {
-  std::sort(entries, entries + count);
-  return entries;
-}
-
-/// Moves the `k` least entries to the front, and returns the greatest key among those.
-template <class Entry>
-[[gnu::noinline]] std::uint64_t keep_least(Entry* entries, Index count, Index k) {
-  std::nth_element(entries, entries + k - 1, entries + count);
-  return entries[k - 1].key;
-}
-
-/// Sorts entries that are in order of position, a byte of the key at a time. `spare` is as long as `entries`, and the
-/// result is in whichever of them it returns.
-template <int Bytes, class Entry>
-[[gnu::noinline]] Entry* radix_sort(Entry* entries, Entry* spare, Index count) {
-  const auto digit = [](const Entry& entry, int byte) { return entry.key >> (8 * byte) & 255U; };
-  Index places[Bytes][256]{};
-  for (Index i = 0; i < count; ++i)
-    for (int byte = 0; byte < Bytes; ++byte) ++places[byte][digit(entries[i], byte)];
-  for (int byte = 0; byte < Bytes; ++byte) {
-    if (places[byte][digit(entries[0], byte)] == count) continue;
-    for (Index total = 0; Index & place : places[byte]) total += std::exchange(place, total);
-    for (Index i = 0; i < count; ++i) spare[places[byte][digit(entries[i], byte)]++] = entries[i];
-    std::swap(entries, spare);
-  }
-  return entries;
-}
-
-/// Calls `order(key, length, scratch, kept)` for each line, and writes out the first `kept` positions that it returns.
-/// The setting is the axis, and the second operand has room for `2 * kept` entries.
-template <class T, class Arch, class Order>
-void order_lines(const RoutineCall& call, Order order) {
-  const Lines from(call.operands[0].dims, static_cast<int>(call.setting));
-  const Lines to(call.result.dims, static_cast<int>(call.setting));
-  for (Index line = 0; line < to.count() && to.length > 0; ++line) {
-    const T* const x = static_cast<const T*>(call.operands[0].data) + from.start(line);
-    const auto key = [x, step = from.inner](Index position) { return sort_key(x[position * step]); };
-    const Keyed<Arch>* const sorted =
-        order(key, from.length, static_cast<Keyed<Arch>*>(call.operands[1].data), to.length);
-    Index* const positions = static_cast<Index*>(call.result.data) + to.start(line);
-    for (Index i = 0; i < to.length; ++i) positions[i * to.inner] = sorted[i].position;
-  }
-}
-
-/// Whether a call is one that `order_lines` can take.
-constexpr bool fits_ordering(const RoutineCall& call) {
-  const Dims& dims = call.operands[0].dims;
-  const RoutineCall::Array& scratch = call.operands[1];
-  if (call.setting >= static_cast<Bits>(dims.rank)) return false;
-  const auto axis = static_cast<int>(call.setting);
-  const Index kept = call.result.dims[axis];
-  return call.result.dtype == DType::i64 && kept <= dims[axis] && call.result.dims == with_extent(dims, axis, kept) &&
-         scratch.is_scratch && scratch.dtype == DType::i64 && scratch.dims == Dims{kept, 4};
-}
-
-/// The base of the routines that call `order_lines`.
-struct OrderingRoutine {
-  static constexpr Node scratch(Graph& graph, const Node& routine) {
-    const bool has_that_axis =
-        routine.setting() < static_cast<Bits>(routine.shape.rank);  // `fits` refuses it otherwise
-    const Size kept = has_that_axis ? routine.shape[static_cast<int>(routine.setting())] : Sizes::one;
-    return {.kind = Kind::uninitialized, .dtype = DType::i64, .shape = {kept, graph.sizes.constant(4)}};
-  }
-};
-
-namespace prim {
-
-struct Argsort : OrderingRoutine, OnAnyType {
-  static constexpr const char* name = "argsort";
-  static constexpr bool may_fail = false;
-  static constexpr const char* hlo =
-      "sort.LT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
-  static constexpr const char* hlo_integer = "sort.LT($0)";
-
-  static constexpr bool fits(const RoutineCall& call) {
-    return fits_ordering(call) && call.result.dims == call.operands[0].dims;
-  }
-
-  template <class T, class Arch>
-  static void run(const RoutineCall& call) {
-    order_lines<T, Arch>(call, [](auto key, Index length, auto* entries, Index /*kept*/) {
-      for (Index i = 0; i < length; ++i) entries[i] = {key(i), i};
-      // Each byte costs a pass over 256 counters, which a short line does not repay.
-      if (length > 12 * key_bytes<T>) return radix_sort<key_bytes<T>>(entries, entries + length, length);
-      return comparison_sort(entries, length);
-    });
-  }
-};
-
-struct ArgTopK : OrderingRoutine, OnAnyType {
-  static constexpr const char* name = "top_k";
-  static constexpr bool may_fail = false;
-  static constexpr const char* hlo =
-      "sort.GT.TOTALORDER(select(compare.NE($0, $0), nan, select(compare.EQ($0, 0), 0, $0)))";
-  static constexpr const char* hlo_integer = "sort.GT($0)";
-
-  static constexpr bool fits(const RoutineCall& call) { return fits_ordering(call); }
-
-  /// Collects what beats the k-th best so far, and drops the worse half whenever it holds 2k. That takes linear time
-  /// even on rising input.
-  template <class T, class Arch>
-  static void run(const RoutineCall& call) {
-    order_lines<T, Arch>(call, [](auto key, Index length, auto* entries, Index k) {
-      Index held = 0;
-      Index next = 0;
-      const auto keep_best = [&] { return keep_least(entries, std::exchange(held, k), k); };
-      for (; next < std::min(length, 2 * k); ++next) entries[held++] = {~key(next), next};
-      for (std::uint64_t bar = keep_best(); next < length; ++next) {
-        const std::uint64_t candidate = ~key(next);
-        if (candidate >= bar) continue;
-        entries[held++] = {candidate, next};
-        if (held == 2 * k) bar = keep_best();
-      }
-      keep_best();
-      return comparison_sort(entries, k);
-    });
-  }
-};
-
-}  // namespace prim
-
-/// The first `kept` positions along `axis` in `Routine`'s order. The caller sees to it that there are as many.
-template <class Routine>
-constexpr Value ordered_positions(Value x, int axis, Size kept) {
-  return routine<Routine>(DType::i64, with_extent(x.shape(), axis, kept), static_cast<Bits>(axis), x);
-}
-
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-WEFT_DETAIL_MISTAKE(too_few_elements, shapes, "top_k: the axis has fewer than k elements.");
-
-namespace untyped {
-
-constexpr Value argsort(Value x, int axis) {
-  Checker check("argsort", x);
-  axis = check.axis(axis, x.rank());
-  return check.failed ? cast(x, DType::i64) : ordered_positions<prim::Argsort>(x, axis, x.shape()[axis]);
-}
-
-constexpr Value sort(Value x, int axis) {
-  Checker check("sort", x);
-  axis = check.axis(axis, x.rank());
-  return check.failed ? x : take_along(x, axis, argsort(x, axis));
-}
-
-/// The positions of the `k` greatest elements. `take_along_axis` gives the elements.
-constexpr Value arg_top_k(Value x, Size k, int axis) {
-  Checker check("top_k", x);
-  axis = check.axis(axis, x.rank());
-  if (check.failed) return cast(x, DType::i64);
-  const Extents shape = x.shape();
-  const char* const problem = "cannot take # elements along an axis of shape {}";
-  x = guard(x, {Sizes::zero, Check::at_most, k, "top_k", problem, {{k}, shape}, &negative_extent});
-  x = guard(x, {k, Check::at_most, shape[axis], "top_k", problem, {{k}, shape}, &too_few_elements});
-  return ordered_positions<prim::ArgTopK>(x, axis, k);
-}
-
-constexpr Value cumsum(Value x, int axis) {
-  Checker check("cumsum", x);
-  axis = check.axis(axis, x.rank());
-  return check.failed ? as_total(x) : rounded_to(x.dtype(), cumulative_sum(widen(as_total(x)), axis));
-}
-
-/// Over all elements, in row-major order.
-constexpr Value cumsum(Value x) {
-  const Value flat = detail::reshape(widen(as_total(x)), {x.sizes().product(x.shape())});
-  return rounded_to(x.dtype(), cumulative_sum(flat, 0));
-}
-
-}  // namespace untyped
-}  // namespace weft::detail
-// ==== weft/graph/primitives/random.hpp
-// The primitives of weft::rng, which are not public functions.
-
-#include <concepts>
-#include <cstdint>
-
-// ==== weft/simd/math/random.hpp
-// The arithmetic behind weft::rng. Its results are promised for ever, and are the same on every instruction set.
-
-#include <array>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <numbers>
-
-
-namespace weft::detail::simd {
-
-template <class Word>
-struct Block {
-  Word first, second;
-};
-
-template <int... Rotation, class Word>
-WEFT_DETAIL_INLINE constexpr void threefry_rounds(Block<Word>& x, Word first_key, Word second_key) {
-  ((x.first += x.second, x.second = (x.second << Rotation | x.second >> (32 - Rotation)) ^ x.first), ...);
-  x.first += first_key;
-  x.second += second_key;
-}
-
-/// Threefry-2x32 with 20 rounds, from Salmon and others, "Parallel random numbers: as easy as 1, 2, 3" (2011).
-/// A word is a `std::uint32_t` or a built-in vector of them.
-template <class Word>
-WEFT_DETAIL_INLINE constexpr Block<Word> threefry(Block<Word> key, Block<Word> counter) {
-  const Word parity = key.first ^ key.second ^ 0x1BD11BDAU;
-  Block<Word> x{counter.first + key.first, counter.second + key.second};
-  simd::threefry_rounds<13, 15, 26, 6>(x, key.second, parity + 1U);
-  simd::threefry_rounds<17, 29, 16, 24>(x, parity, key.first + 2U);
-  simd::threefry_rounds<13, 15, 26, 6>(x, key.first, key.second + 3U);
-  simd::threefry_rounds<17, 29, 16, 24>(x, key.second, parity + 4U);
-  simd::threefry_rounds<13, 15, 26, 6>(x, parity, key.first + 5U);
-  return x;
-}
-
-/// Horner's rule with each product rounded, since not every instruction set can fuse it with the sum.
-template <std::floating_point T, class A, std::size_t N>
-WEFT_DETAIL_INLINE Batch<T, A> unfused_polynomial(Batch<T, A> x, const std::array<T, N>& coefficients) {
-  Batch<T, A> sum(coefficients[N - 1]);
-#pragma GCC unroll 64
-  for (std::size_t i = 2; i <= N; ++i) sum = simd::multiply(sum, x) + coefficients[N - i];
-  return sum;
-}
-
-/// Taylor's series: log((1 + s) / (1 - s)) = s P(s^2).
-template <std::floating_point T>
-inline constexpr auto log_series = [] {
-  std::array<T, fitted::by_type<T>(4U, 10U)> series{};
-  for (std::size_t i = 0; i < series.size(); ++i) series[i] = T{2} / static_cast<T>(2 * i + 1);
-  return series;
-}();
-
-/// sqrt(2) erfinv(x) for |x| <= 1 - epsilon, which makes a normal variate of a uniform one.
-template <std::floating_point T, class A>
-WEFT_DETAIL_INLINE Batch<T, A> normal_from_uniform(Batch<T, A> x) {
-  const auto [exponent, fraction] = simd::binade_of_normal(simd::multiply(T{1} - x, T{1} + x));
-  const auto s = simd::divide(fraction, fraction + T{2});
-  const auto log = simd::multiply(exponent, std::numbers::ln2_v<T>) +
-                   simd::multiply(s, simd::unfused_polynomial(simd::multiply(s, s), log_series<T>));
-  return simd::multiply(
-      x, simd::unfused_polynomial(simd::divide(T{16}, simd::sqrt(T{8} - log)) - T{4}, fitted::normal<T>));
-}
-
-}  // namespace weft::detail::simd
-
-// Leaves the two words of the block in $2 and $3. $4 is the key's third word.
-// clang-format off
-#define WEFT_DETAIL_ROUND(left, right) \
-  "$2 = add($2, $3); $3 = xor($2, or(shift-left($3, " #left "), shift-right-logical($3, " #right "))); "
-#define WEFT_DETAIL_KEY(first, second, count) "$2 = add($2, " first "); $3 = add($3, add(" second ", " #count ")); "
-#define WEFT_DETAIL_ODD WEFT_DETAIL_ROUND(13, 19) WEFT_DETAIL_ROUND(15, 17) WEFT_DETAIL_ROUND(26, 6) WEFT_DETAIL_ROUND(6, 26)
-#define WEFT_DETAIL_EVEN WEFT_DETAIL_ROUND(17, 15) WEFT_DETAIL_ROUND(29, 3) WEFT_DETAIL_ROUND(16, 16) WEFT_DETAIL_ROUND(24, 8)
-#define WEFT_DETAIL_THREEFRY \
-  "$4 = xor(xor($0, $1), 466688986); " WEFT_DETAIL_KEY("$0", "$1", 0) \
-  WEFT_DETAIL_ODD WEFT_DETAIL_KEY("$1", "$4", 1) WEFT_DETAIL_EVEN WEFT_DETAIL_KEY("$4", "$0", 2) \
-  WEFT_DETAIL_ODD WEFT_DETAIL_KEY("$0", "$1", 3) WEFT_DETAIL_EVEN WEFT_DETAIL_KEY("$1", "$4", 4) \
-  WEFT_DETAIL_ODD WEFT_DETAIL_KEY("$4", "$0", 5)
-// clang-format on
-
-namespace weft::detail::prim {
-
-/// An op has one result, so there is one for each word of a block, and one for both mixed. The operands are the two
-/// words of the key and then the two of the counter.
-template <bool First, bool Second>
-struct Threefry {
-  template <class T>
-  static constexpr bool accepts = std::same_as<T, std::uint32_t>;
-  static constexpr int cost = 115;
-
-  template <class T, class A>
-  WEFT_DETAIL_INLINE static auto apply(simd::Batch<T, A> key_0, simd::Batch<T, A> key_1, simd::Batch<T, A> counter_0,
-                                       simd::Batch<T, A> counter_1) {
-    const auto block = simd::threefry<decltype(simd::bits_of(key_0))>(
-        {simd::bits_of(key_0), simd::bits_of(key_1)}, {simd::bits_of(counter_0), simd::bits_of(counter_1)});
-    return simd::from_builtin<T, A>(!Second ? block.first : !First ? block.second : block.first ^ block.second);
-  }
-};
-
-struct ThreefryFirst : Threefry<true, false> {
-  static constexpr const char* name = "threefry_first";
-  static constexpr const char* hlo = WEFT_DETAIL_THREEFRY "$2";
-};
-
-struct ThreefrySecond : Threefry<false, true> {
-  static constexpr const char* name = "threefry_second";
-  static constexpr const char* hlo = WEFT_DETAIL_THREEFRY "$3";
-};
-
-struct ThreefryMixed : Threefry<true, true> {
-  static constexpr const char* name = "threefry_mixed";
-  static constexpr const char* hlo = WEFT_DETAIL_THREEFRY "xor($2, $3)";
-};
-
-struct NormalFromUniform : OnFloats {
-  static constexpr const char* name = "normal_from_uniform";
-  static constexpr int cost = 70;
-  static constexpr bool piecewise_constant = true;  // Its operand comes from integers.
-  // HLO has no erfinv. This is Winitzki's closed form, and two steps of Halley's method.
-  static constexpr const char* hlo =
-      "$1 = log(multiply(subtract(1, $0), add(1, $0))); $2 = add(4.330746750799873, multiply(0.5, $1)); "
-      "$3 = divide($1, -0.147); $1 = multiply(sign($0), sqrt(divide($3, add($2, sqrt(add(multiply($2, $2), $3)))))); "
-      "$2 = multiply(multiply(subtract(erf($1), $0), 0.886226925452758), exponential(multiply($1, $1))); "
-      "$1 = subtract($1, divide($2, add(1, multiply($1, $2)))); "
-      "$2 = multiply(multiply(subtract(erf($1), $0), 0.886226925452758), exponential(multiply($1, $1))); "
-      "multiply(1.4142135623730951, subtract($1, divide($2, add(1, multiply($1, $2)))))";
-  WEFT_DETAIL_INLINE static auto apply(auto x) { return simd::normal_from_uniform(x); }
-};
-
-}  // namespace weft::detail::prim
-
-#undef WEFT_DETAIL_ROUND
-#undef WEFT_DETAIL_KEY
-#undef WEFT_DETAIL_ODD
-#undef WEFT_DETAIL_EVEN
-#undef WEFT_DETAIL_THREEFRY
 
 namespace weft::detail {
 
@@ -13181,13 +15567,13 @@ constexpr Value random_bits(Value key, DType type, const Extents& shape) {
 }
 
 constexpr Value random_uniform(Value key, DType type, const Extents& shape) {
-  Checker("rng::uniform", key).accepts(is_floating(type));
+  Checker("rng::uniform", key).accepts(is_real_floating(type));
   const RandomBlocks blocks("rng::uniform", key, shape);
   return blocks.result(blocks.fraction(type), type);
 }
 
 constexpr Value random_normal(Value key, DType type, const Extents& shape) {
-  Checker("rng::normal", key).accepts(is_floating(type));
+  Checker("rng::normal", key).accepts(is_real_floating(type));
   const RandomBlocks blocks("rng::normal", key, shape);
   // The middle of each step, so that the distribution is symmetric. This too is exact, fused or not.
   const double epsilon = type == DType::f64 ? 0x1p-52 : 0x1p-23;
@@ -13196,7 +15582,7 @@ constexpr Value random_normal(Value key, DType type, const Extents& shape) {
 
 constexpr Value random_bernoulli(Value key, Argument p, const Extents& shape) {
   const DType type = p.is_number ? DType::f32 : p.value.dtype();
-  Checker("rng::bernoulli", key, p).accepts(is_floating(type));
+  Checker("rng::bernoulli", key, p).accepts(is_real_floating(type));
   const RandomBlocks blocks("rng::bernoulli", key, shape);
   const Value chance = widen(filled(blocks.operation, p, type, shape));
   return blocks.result(blocks.fraction(chance.dtype()) < chance, DType::boolean);
@@ -13510,101 +15896,6 @@ constexpr auto one_hot(X&& indices, N&&... depth) {
 }
 
 }  // namespace weft
-// ==== weft/ops/reductions.hpp
-// Reductions over any axes.
-
-#include <concepts>
-#include <utility>
-
-
-namespace weft {
-namespace detail {
-
-struct KeepDims {};
-
-struct Ddof {
-  double value;
-};
-
-WEFT_DETAIL_REFUSAL(AxisAsArgument,
-                    "a reduction's axes are template arguments, as in sum<0>(x). To compare two operands element by "
-                    "element, use maximum or minimum.");
-
-}  // namespace detail
-
-/// As a reduction's last argument, keeps the reduced axes with extent 1, so that the result broadcasts back.
-inline constexpr detail::KeepDims keepdims;
-
-// Defines `function<Axes...>(x)` and `function<Axes...>(x, keepdims)`, with the tag `op::Tag<Keep, Axes...>`.
-#define WEFT_DETAIL_REDUCTION(function, Tag)                                        \
-  namespace op {                                                                    \
-  template <bool Keep = false, int... Axes>                                         \
-  struct Tag : detail::Callable<Tag<Keep, Axes...>> {                               \
-    static constexpr bool keepdims = Keep;                                          \
-    static constexpr detail::Value build(auto x, auto... ddof) {                    \
-      return detail::untyped::function(x, {Axes...}, Keep, ddof...);                \
-    }                                                                               \
-  };                                                                                \
-  }                                                                                 \
-  template <int... Axes, TensorLike X>                                              \
-  constexpr auto function(X&& x) {                                                  \
-    return op::Tag<false, Axes...>{}(std::forward<X>(x));                           \
-  }                                                                                 \
-  template <int... Axes, TensorLike X>                                              \
-  constexpr auto function(X&& x, detail::KeepDims /*keepdims*/) {                   \
-    return op::Tag<true, Axes...>{}(std::forward<X>(x));                            \
-  }                                                                                 \
-  template <TensorLike X, detail::Scalar Axis>                                      \
-  constexpr auto function(const X& /*x*/, Axis /*axis*/, const auto&... /*more*/) { \
-    return detail::refused<detail::AxisAsArgument<op::Tag<>, X>>();                 \
-  }
-
-/// The sum, which is 0 for no elements. Integers and bools are summed in 64 bits.
-WEFT_DETAIL_REDUCTION(sum, Sum)
-/// The product, which is 1 for no elements. Integers and bools are multiplied in 64 bits.
-WEFT_DETAIL_REDUCTION(prod, Prod)
-/// Whether any element is not zero, which is false for no elements.
-WEFT_DETAIL_REDUCTION(any, Any)
-/// Whether every element is not zero, which is true for no elements.
-WEFT_DETAIL_REDUCTION(all, All)
-/// The mean, which is NaN for no elements, and double for integers and bools.
-WEFT_DETAIL_REDUCTION(mean, Mean)
-/// The greatest element, or NaN if there is one. An empty axis is an error.
-WEFT_DETAIL_REDUCTION(max, Max)
-/// The least element, or NaN if there is one. An empty axis is an error.
-WEFT_DETAIL_REDUCTION(min, Min)
-/// The position of the first greatest element or NaN. Over several axes, it counts in row-major order.
-WEFT_DETAIL_REDUCTION(argmax, Argmax)
-/// The position of the first least element or NaN. Over several axes, it counts in row-major order.
-WEFT_DETAIL_REDUCTION(argmin, Argmin)
-/// The mean squared distance from the mean. It is NaN for no elements, and double for integers and bools.
-WEFT_DETAIL_REDUCTION(variance, Variance)
-/// The square root of the variance.
-WEFT_DETAIL_REDUCTION(stddev, Stddev)
-/// The Euclidean length. It overflows or underflows only if the result does.
-WEFT_DETAIL_REDUCTION(norm, Norm)
-/// `log(sum(exp(x)))`, without overflow. It is minus infinity for no elements.
-WEFT_DETAIL_REDUCTION(logsumexp, Logsumexp)
-#undef WEFT_DETAIL_REDUCTION
-
-/// As an argument of `variance` or `stddev`, lowers the divisor by `count`. `ddof(1)` gives the sample variance.
-constexpr detail::Ddof ddof(double count) { return {count}; }
-
-/// `variance<0>(x, ddof(1))`, optionally followed by `keepdims`.
-template <int... Axes, TensorLike X, std::same_as<detail::KeepDims>... Keep>
-  requires(sizeof...(Keep) <= 1)
-constexpr auto variance(X&& x, detail::Ddof lost, Keep... /*keepdims*/) {
-  return op::Variance<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), lost.value);
-}
-
-/// `stddev<0>(x, ddof(1))`, optionally followed by `keepdims`.
-template <int... Axes, TensorLike X, std::same_as<detail::KeepDims>... Keep>
-  requires(sizeof...(Keep) <= 1)
-constexpr auto stddev(X&& x, detail::Ddof lost, Keep... /*keepdims*/) {
-  return op::Stddev<sizeof...(Keep) == 1, Axes...>{}(std::forward<X>(x), lost.value);
-}
-
-}  // namespace weft
 // ==== weft/ops/shapes.hpp
 // Operations that rearrange axes, and `extent`.
 
@@ -13762,6 +16053,7 @@ namespace weft::detail {
 WEFT_DETAIL_MISTAKE(too_many_cuts, shapes, "the slice names more axes than the operand has.");
 WEFT_DETAIL_MISTAKE(cut_out_of_range, shapes, "an index or a window of the slice lies outside the operand's shape.");
 WEFT_DETAIL_MISTAKE(cannot_split, shapes, "split: the number of parts must divide the axis's extent. See split_at.");
+WEFT_DETAIL_MISTAKE(cannot_unstack, shapes, "unstack: the number of parts must be the axis's extent.");
 
 /// Stands for a bound that is left out, as in `x[2:]`.
 inline constexpr Index open_bound = INT64_MIN;
@@ -13899,6 +16191,21 @@ constexpr Value split(Value x, int axis, Index parts, Index which) {
                 {shape, {sizes.constant(parts)}},
                 &cannot_split});
   return part_along(x, axis, sizes.multiply(length, sizes.constant(which)), length);
+}
+
+/// Position `which` of an axis that has `count`, and which goes.
+constexpr Value unstack(Value x, int axis, Index count, Index which) {
+  Checker check("unstack", x);
+  Sizes& sizes = x.sizes();
+  axis = check.axis(axis, x.rank());
+  check.require(which >= 0 && which < count, bad_setting);
+  if (check.failed) return x;
+  x = expect_extent(x, axis, sizes.constant(count),
+                    {.operation = "unstack",
+                     .problem = "shape {} does not have # positions along the axis",
+                     .shown = {x.shape(), {sizes.constant(count)}},
+                     .mistake = &cannot_unstack});
+  return without_axes(part_along(x, axis, sizes.constant(which), Sizes::one), 1 << axis);
 }
 
 /// The part `start:stop` along an axis.
@@ -14160,6 +16467,18 @@ using Reused = std::conditional_t<std::is_lvalue_reference_v<X>, X, const X&>;
 template <class... Facts>
 struct AnyPart;
 
+WEFT_DETAIL_REFUSAL(UnstackNeedsCount,
+                    "unstack: the type does not give this axis an extent. Name it, as in unstack<0, 3>(x).");
+
+/// The extent that a type gives an axis, or `dyn`.
+template <class X>
+constexpr Index static_extent(int axis) {
+  if constexpr (requires { typename X::shape_type; })
+    return is_axis(axis, X::rank) ? dims_in<X>[wrap_axis(axis, X::rank)] : 1;  // the operation refuses a wrong axis
+  else
+    return dyn;
+}
+
 }  // namespace detail
 
 namespace op {
@@ -14178,6 +16497,14 @@ struct SplitAt : detail::Callable<SplitAt<A, Start, Stop>> {
   static constexpr bool detail_is_view = true;
   using detail_shown = detail::AnyPart<detail::Axis<A>>;
   static constexpr detail::Value build(auto x) { return detail::untyped::split_at(x, A, Start, Stop); }
+};
+
+/// Part number `Which` of an `unstack`.
+template <int A, Index Parts, Index Which>
+struct Unstack : detail::Callable<Unstack<A, Parts, Which>> {
+  static constexpr bool detail_is_view = true;
+  using detail_shown = detail::AnyPart<detail::Axis<A>, detail::Count<Parts>>;
+  static constexpr detail::Value build(auto x) { return detail::untyped::unstack(x, A, Parts, Which); }
 };
 
 }  // namespace op
@@ -14200,7 +16527,77 @@ constexpr auto split_at(X&& x) {
   }(std::make_index_sequence<sizeof...(Positions) + 1>{});
 }
 
+/// A tuple with one part for each position along an axis, which goes. A `dyn` axis needs their number as `Parts`.
+template <int Axis = 0, Index Parts = dyn, TensorLike X>
+  requires(Parts > 0 || Parts == dyn)
+constexpr auto unstack(X&& x) {
+  constexpr Index parts = Parts == dyn ? detail::static_extent<std::remove_cvref_t<X>>(Axis) : Parts;
+  if constexpr (parts == dyn) {
+    return detail::refused<detail::UnstackNeedsCount<std::remove_cvref_t<X>, detail::Axis<Axis>>>();
+  } else {
+    return [&]<Index... Which>(std::integer_sequence<Index, Which...>) {
+      return std::make_tuple(op::Unstack<Axis, parts, Which>{}(static_cast<detail::Reused<X>>(x))...);
+    }(std::make_integer_sequence<Index, parts>{});
+  }
+}
+
 }  // namespace weft
+// ==== weft/ops/subscript.hpp
+// `x[i]` and `x(i, j)` on symbols, which are slices at single positions.
+
+#include <concepts>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft::detail {
+
+WEFT_DETAIL_REFUSAL(NotOneIndex,
+                    "an index in x[i] or x(i, j) is a C++ integer or an integer symbol of rank 0. For a range use "
+                    "weft::slice, and for many indices weft::gather.");
+WEFT_DETAIL_REFUSAL(IndexForEachAxis, "x(i, j) takes one index for each axis. For a row, write x[i].");
+
+template <class I>
+concept OneIndex =
+    IndexLike<I> && !std::same_as<I, bool> && !requires { requires std::same_as<typename I::value_type, bool>; };
+
+/// Stops the build for a C++ integer that a static extent rules out. Any other index is checked as a slice's is.
+template <class I>
+constexpr void expect_within(const I& index, Index extent) {
+  if constexpr (std::integral<I>) {
+    if (!std::is_constant_evaluated() || extent == dyn) return;
+    if (std::cmp_less(+index, -extent) || std::cmp_greater_equal(+index, extent))
+      fail("x[i] or x(i, j): the index is out of range for the symbol's shape");
+  }
+}
+
+template <class X>
+struct Subscript {
+  template <class... I>
+  static constexpr auto leading(const X& x, const I&... indices) {
+    if constexpr ((WasRefused<I> || ...)) {
+      return Refused{};
+    } else if constexpr (!(OneIndex<I> && ...)) {
+      return refused<NotOneIndex<I...>>();
+    } else {
+      if constexpr (requires { requires X::rank >= int{sizeof...(I)}; }) {
+        [[maybe_unused]] int axis = 0;
+        (detail::expect_within(indices, dims_in<X>[axis++]), ...);
+      }
+      return weft::slice(x, weft::at(indices)...);
+    }
+  }
+
+  template <class... I>
+  static constexpr auto element(const X& x, const I&... indices) {
+    if constexpr (X::rank == int{sizeof...(I)})
+      return leading(x, indices...);
+    else
+      return refused<IndexForEachAxis<X, Count<sizeof...(I)>>>();
+  }
+};
+
+}  // namespace weft::detail
 
 // The engine
 // ==== weft/unrolled/instruction_set.hpp
@@ -14822,7 +17219,7 @@ class BufferAssigner {
     const Group from = group(source);
     bool in_place = !from.fixed;
     if (node.kind == Kind::output) {
-      in_place = in_place && !from.swapped && !from.late && !graph_.sizes.is_late(node.shape);
+      in_place = in_place && !from.swapped && from.late == graph_.sizes.is_late(node.shape);
     } else if (node.kind == Kind::yield) {
       in_place = in_place && !from.yielded && from.begin > opened_at_[node.region];
     } else {
@@ -14845,7 +17242,8 @@ class BufferAssigner {
       own.fixed = true;
       own.allocation = {Allocation::output, node.number()};
     }
-    if (node.kind == Kind::output) keep_until(own, plan_.steps.size());
+    // A late output waits in scratch memory until the run ends.
+    if (node.kind == Kind::output) keep_until(own, own.last_read = plan_.steps.size());
   }
 
   constexpr void close(int end) {
@@ -15113,12 +17511,790 @@ constexpr Extents flat_index(int rank, Size position) {
 }
 
 }  // namespace weft::detail
-// ==== weft/plan/old_values.hpp
-// Works out what must be read ahead of each update, so that it can happen in place.
+// ==== weft/plan/fusion_policy.hpp
+// What fusion weighs: whether a node goes to memory, and which nodes share a kernel.
+
+// ==== weft/plan/profile.hpp
+// What fusion wants to know about each node before it decides anything.
+
+
+namespace weft::detail {
+
+struct Profile {
+  /// Cheaper than this, a value is recomputed wherever a broadcast repeats it: a load would cost about as much.
+  static constexpr int cheap = 2;
+  /// The weight of a reduction or a product, which is never worth doing twice.
+  static constexpr int heavy = 1000;
+
+  int uses = 0;
+  /// Vector instructions per element, down to memory or to a broadcast, below which a value answers for itself.
+  int weight = 0;
+  /// Made of broadcasts alone, so in memory it would dwarf its inputs.
+  bool expanded = false;
+  /// Its elements can be found by their row-major position, without splitting that into an index.
+  bool flat = true;
+  bool has_product = false;
+  /// The reduction that it is an elementwise function of.
+  int reduction = none;
+  /// The axes on which a costly value that is broadcast into it depends. Their loops are best outermost.
+  int shared_axes = 0;
+  int shared_weight = 0;  // of that value
+  /// That value reduces something of this shape, so moving those loops outwards keeps it in cache.
+  bool reorder = false;
+};
+
+/// Going over such a matrix column by column would use a part of each cache line, once for each column.
+constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, int shared_axes) {
+  constexpr Index few = 7;
+  constexpr Index many = 1024;
+  return shape.rank >= 2 && shared_axes == 1 << (shape.rank - 1) &&
+         graph.sizes.value_or(shape[shape.rank - 1], many) <= few &&
+         graph.sizes.value_or(shape[shape.rank - 2], many) >= many;
+}
+
+constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
+  const IndexMap& map = graph.map_of(node);
+  int walking = 0;
+  const bool repeats = has_repeats(map, node.shape);
+  for (int w = 0; w < node.shape.rank; ++w) {
+    const int axis = map.axis.at[w];
+    if (axis != none) walking |= 1 << w;
+    if (axis != none && has_axis(operand.shared_axes, axis)) own.shared_axes |= 1 << w;
+  }
+  own.flat = walking == 0;
+  own.reorder = operand.reorder;
+  own.shared_weight = operand.shared_weight;
+  own.expanded = repeats || operand.expanded;
+  if (!repeats) {
+    own.weight = operand.weight;
+    own.has_product = operand.has_product;
+    own.reduction = operand.reduction;
+  } else if (operand.weight > Profile::cheap) {
+    own.shared_axes = walking;
+    own.shared_weight = operand.weight;
+    own.reorder = operand.reduction != none && graph[graph[operand.reduction].operands[0]].shape == node.shape &&
+                  !has_few_long_columns(graph, node.shape, walking);
+  }
+}
+
+constexpr void profile_elementwise(const Node& node, const Profile* all, Profile& own) {
+  own.weight = node.kind == Kind::elementwise ? node.op->cost : 1;
+  own.expanded = true;
+  for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
+    const Profile& operand = all[node.operands[i]];
+    own.weight += operand.weight;
+    own.expanded = own.expanded && operand.expanded;
+    own.flat = own.flat && operand.flat;
+    own.has_product = own.has_product || operand.has_product;
+    if (own.reduction == none) own.reduction = operand.reduction;
+    if (own.shared_axes != 0 && (operand.shared_axes == 0 || operand.shared_weight <= own.shared_weight)) continue;
+    own.shared_weight = operand.shared_weight;
+    own.shared_axes = operand.shared_axes;
+    own.reorder = operand.reorder;
+  }
+  if (own.weight > Profile::heavy) own.weight = Profile::heavy;
+}
+
+constexpr Vector<Profile> profile(const Graph& graph) {
+  Vector<Profile> profiles(graph.nodes.size());
+  Profile* const all = profiles.begin();
+  for (int id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph[id];
+    Profile& own = all[id];
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) ++all[node.operands[i]].uses;
+    switch (node.kind) {
+      case Kind::iota:
+        own.flat = false;
+        // What chooses between the two halves of each pair, as of a complex number, is best written out.
+        if (node.axis() == node.shape.rank - 1 && graph.sizes.value_or(node.shape[node.axis()], 0) == 2)
+          own.shared_axes = all_axes(node.axis());
+        [[fallthrough]];
+      case Kind::constant: own.expanded = true; break;
+      case Kind::elementwise:
+      case Kind::select:
+      case Kind::cast: profile_elementwise(node, all, own); break;
+      case Kind::view: profile_view(graph, node, all[node.operands[0]], own); break;
+      case Kind::reshape:
+        own = all[node.operands[0]];
+        own.uses = own.shared_axes = 0;
+        break;
+      case Kind::gather: own = {.weight = 4, .flat = false}; break;
+      case Kind::dot: own = {.weight = Profile::heavy, .flat = false, .has_product = true}; break;
+      case Kind::reduce: {
+        const Profile& operand = all[node.operands[0]];
+        own = {.weight = Profile::heavy, .flat = false, .has_product = operand.has_product, .reduction = id};
+        own.shared_weight = operand.shared_weight;
+        for (int axis = 0, kept = 0; kept < node.shape.rank; ++axis)
+          if (!has_axis(node.axes(), axis)) own.shared_axes |= (operand.shared_axes >> axis & 1) << kept++;
+        break;
+      }
+      default: break;
+    }
+  }
+  return profiles;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/simplify.hpp
+// Rebuilds a graph without repeated, constant, trivial or dead nodes.
+
+#include <cstdint>
+
+// ==== weft/transform/dead_code.hpp
+// Finds the nodes that the outputs depend on, and drops the rest.
+
+#include <utility>
+
+// ==== weft/graph/rewriter.hpp
+// The walk that all passes from a graph to a graph share: it copies nodes under new names.
+
+#include <cstdint>
+#include <utility>
+
+
+namespace weft::detail {
+
+/// A pass is a rule, `Value rule(int id)`, which `walk` calls for each node of the source in order. The rule builds
+/// whatever is to stand for the node, or returns `copy(id)` if it has nothing to say about that kind, or a default
+/// `Value` to leave the node out. The rewriter keeps the builder in the right region, and gives each later node the
+/// stand-ins of its operands and its sizes. A pass that makes several values of one, such as a tangent beside each
+/// value, keeps the others in a `Renaming`.
+class Rewriter {
+ public:
+  /// Makes a new version of `source` in an empty builder. Sizes, tables, arguments and results keep their numbers.
+  static constexpr Rewriter anew(const Graph& source, Builder& builder) {
+    Graph& graph = builder.graph;
+    graph.nodes.reserve(source.nodes.size());
+    graph.sizes = source.sizes;
+    graph.sizes.forget_nodes();
+    graph.tables = source.tables;
+    graph.parameters = source.parameters;
+    graph.outputs = source.outputs;
+    return {Mode::anew, source, builder, Renaming(0, source.nodes.size()), Renaming(0, source.sizes.exprs.size())};
+  }
+
+  /// Appends copies of a builder's own nodes, from `begin` up to `end`. Any other node stands for itself.
+  static constexpr Rewriter within(Builder& builder, int begin, int end) {
+    return {Mode::within, builder.graph, builder, Renaming(begin, end), Renaming()};
+  }
+
+  /// Adds nodes of `source` to an unrelated graph, with only the sizes and the tables that they use. Input sizes and
+  /// parameters that have not been given stand-ins become new ones.
+  static constexpr Rewriter across(const Graph& source, Builder& builder) {
+    return {Mode::across, source, builder, Renaming(), Renaming()};
+  }
+
+  /// The node that stands for `id`.
+  constexpr int operator[](int id) const { return mode_ == Mode::within && nodes_[id] == none ? id : nodes_[id]; }
+  [[nodiscard]] constexpr Value value(int id) const { return {&builder_, (*this)[id]}; }
+
+  /// Makes `value` stand for node `id`. A walk passes over a node that has a stand-in already.
+  constexpr void bind(int id, Value value) {
+    nodes_.set(id, value.id);
+    if (mode_ == Mode::anew && source_.sizes.measures != none && source_[id].shape.rank == 0)
+      for (Size size = source_.sizes.measure_of(id); size != none; size = source_.sizes.measure_of(id, size))
+        graph_.sizes.measure_from(value.id, size);
+  }
+
+  /// Makes `name` stand for a size, and within every size that is built on it. Within one graph, it must be late.
+  constexpr void bind_size(Size size, Size name) {
+    sizes_.set(size, name);
+    renames_sizes_ = true;
+  }
+
+  /// The size that stands for `size`.
+  constexpr Size size(Size size) {
+    if (mode_ == Mode::within && !source_.sizes.exprs[size].late) return size;
+    if (const Size known = sizes_[size]; known != none) return known;
+    const Size name = make_size(size);
+    sizes_.set(size, name);
+    return name;
+  }
+
+  /// Node `id` under the new names, not yet added. Its map or its check is a copy of its own, which the rule may edit.
+  constexpr Node translate(int id) {
+    Node node = source_.nodes[id];
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] = (*this)[node.operands[i]];
+    node.region = builder_.region;
+    if (node.attribute != none) translate_attribute(node);
+    if (renames_sizes_ && (node.shape.rank > 0 || node.attribute != none))
+      for_each_size(graph_, node, [this](Size& each) { each = size(each); });
+    // The verifier knows the second condition of a pair by its form.
+    if (node.kind == Kind::branch && is_alternative(node))
+      node.attribute = graph_.sizes.subtract(Sizes::one, graph_[(*this)[source_.alternative_to(id)]].size());
+    return node;
+  }
+
+  constexpr Value copy(int id) { return builder_.add(translate(id)); }
+
+  /// Applies a rule to one node, in the region that stands for its own. If none does, that is the region that the
+  /// builder was in at the start.
+  template <class Rule>
+  constexpr void step(int id, const Rule& rule) {
+    if (nodes_[id] != none) return;
+    const int region = source_.nodes[id].region;
+    builder_.region = region == none || nodes_[region] == none ? outside_ : nodes_[region];
+    if (const Value made = rule(id); made.id != none) bind(id, made);
+  }
+
+  template <class Rule>
+  constexpr void walk(int begin, int end, const Rule& rule) {
+    const int region = builder_.region;
+    for (int id = begin; id < end; ++id) step(id, rule);
+    builder_.region = region;
+  }
+
+  /// Copies the whole graph, but for the regions that `replace(opener)` builds something else for. That gives the
+  /// region's results their stand-ins, and returns the last node that it has dealt with, or else `none`.
+  template <class Replace>
+  constexpr void replace_regions(const Replace& replace) {
+    for (int id = 0; id < source_.nodes.size(); ++id) {
+      int last = none;
+      step(id, [&](int /*id*/) {
+        if (opens_region(source_[id])) last = replace(id);
+        return last == none ? copy(id) : Value{};
+      });
+      if (last != none) id = last;
+    }
+  }
+
+  /// Makes `finals[i]` stand for each result of carry `i` of a loop.
+  constexpr void bind_results(int opener, int end, const Vector<Value>& finals) {
+    for (int id = end + 1; id < source_.nodes.size(); ++id)
+      if (const Node& node = source_[id]; node.kind == Kind::result && node.operands[0] == end)
+        bind(id, finals[node.operands[1] - opener - 1]);
+  }
+
+  /// Nothing may come between a loop's carries, or between its `next` nodes. So ahead of each such run of nodes,
+  /// `prepare(id)` is called for all of them, and builds the operands that their rule will need.
+  template <class Rule, class Prepare>
+  constexpr void walk(int begin, int end, const Rule& rule, const Prepare& prepare) {
+    walk(begin, end, [&](int id) {
+      const Kind kind = source_[id].kind;
+      for (int carry = id + 1; kind == Kind::loop && source_[carry].kind == Kind::carry; ++carry) prepare(carry);
+      if (kind == Kind::next && source_[id - 1].kind != Kind::next)
+        for (int next = id; source_[next].kind == Kind::next; ++next) prepare(next);
+      return rule(id);
+    });
+  }
+
+  /// Copies the nodes as they are.
+  constexpr void walk(int begin, int end) {
+    walk(begin, end, [this](int id) { return copy(id); });
+  }
+
+ private:
+  enum class Mode : std::uint8_t { anew, within, across };
+
+  constexpr Rewriter(Mode mode, const Graph& source, Builder& builder, Renaming nodes, Renaming sizes)
+      : mode_(mode),
+        source_(source),
+        builder_(builder),
+        graph_(builder.graph),
+        nodes_(std::move(nodes)),
+        sizes_(std::move(sizes)),
+        outside_(builder.region),
+        renames_sizes_(mode == Mode::across || (mode == Mode::within && source.sizes.measures != none)) {}
+
+  constexpr Size make_size(Size old) {
+    const SizeExpr expr = (mode_ == Mode::anew ? graph_ : source_).sizes.exprs[old];  // A pass may have added it.
+    if (!is_leaf(expr.kind)) {
+      const Size left = size(expr.left);
+      const Size right = size(expr.right);
+      const bool is_same = mode_ != Mode::across && left == expr.left && right == expr.right;
+      return is_same ? old : graph_.sizes.apply(expr.kind, left, right);
+    }
+    if (mode_ == Mode::anew) return old;
+    if (expr.kind == SizeKind::measured) return graph_.sizes.measured((*this)[expr.node], expr.late);
+    return expr.kind == SizeKind::input ? graph_.sizes.input(expr.axis) : graph_.sizes.constant(expr.value);
+  }
+
+  constexpr void translate_attribute(Node& node) {
+    if (has_map(node)) {
+      node.attribute = graph_.maps.push(source_.maps[node.attribute]);
+    } else if (has_check(node)) {
+      node.attribute = graph_.checks.push(source_.checks[node.attribute]);
+    } else if (mode_ == Mode::across) {
+      if (node.kind == Kind::table) node.attribute = graph_.tables.push(source_.tables[node.attribute]);
+      if (node.kind == Kind::parameter) node.attribute = graph_.parameters++;
+    }
+  }
+
+  Mode mode_;
+  const Graph& source_;
+  Builder& builder_;
+  Graph& graph_;
+  Renaming nodes_, sizes_;
+  int outside_;
+  bool renames_sizes_;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// The nodes and the sizes that some wanted nodes need. A derivative rule computes nothing, so as a rule it is not
+/// among them.
+class Liveness {
+ public:
+  /// Wants the parameters, the outputs, and the checks outside every region. Only sizes that depend on data are found.
+  static constexpr Liveness of_roots(const Graph& graph, bool takes_shortcuts = false) {
+    Liveness live(graph, false);
+    live.takes_shortcuts_ = takes_shortcuts;
+    for (const int root : live.roots_) live.reach(root);
+    live.spread();
+    return live;
+  }
+
+  /// Wants some nodes of a graph that is still being traced, and may yet be differentiated.
+  static constexpr Liveness with_rules(const Graph& graph, const Vector<int>& wanted) {
+    Liveness live(graph, false);
+    live.keeps_rules_ = true;
+    for (const int node : wanted) live.reach(node);
+    live.spread();
+    return live;
+  }
+
+  /// Wants nothing yet.
+  constexpr Liveness(const Graph& graph, bool every_size)
+      : graph_(&graph), facts_(graph.nodes.size()), is_used_(graph.sizes.exprs.size()), every_size_(every_size) {
+    nodes_.reserve(facts_.size());
+    const Node* const nodes = graph.nodes.begin();
+    for (int id = 0, count = facts_.size(); id < count; ++id) {
+      switch (const Node& node = nodes[id]; node.kind) {
+        case Kind::parameter:
+        case Kind::output: roots_.push(id); break;
+        case Kind::check: node.region == none ? void(roots_.push(id)) : tie(node.region, id); break;
+        case Kind::identity:
+          if (node.operands[1] != none) tie(node.operands[1], id);
+          break;
+        case Kind::part:
+        case Kind::next:
+        case Kind::end: tie(node.operands[0], id); break;
+        case Kind::branch:
+          if (!is_alternative(node)) break;
+          tie(id, graph.alternative_to(id));
+          tie(graph.alternative_to(id), id);
+          break;
+        default: break;
+      }
+    }
+  }
+
+  constexpr bool operator[](int node) const { return facts_[node].is_live; }
+  [[nodiscard]] constexpr bool uses(Size size) const { return is_used_[size]; }
+  /// In the order in which they were found.
+  [[nodiscard]] constexpr const Vector<int>& nodes() const { return nodes_; }
+  [[nodiscard]] constexpr const Vector<Size>& sizes() const { return sizes_; }
+
+  /// Makes `follower` live whenever `leader` is.
+  constexpr void tie(int leader, int follower) { facts_[leader].tie = ties_.push({follower, facts_[leader].tie}); }
+  /// Says that a node or a size comes from elsewhere, and so does not need what it is made of.
+  constexpr void cut(int node) { facts_[node].is_cut = true; }
+  constexpr void cut_size(Size size) { cut_sizes_.set(size, size); }
+
+  constexpr void want(int node) {
+    reach(node);
+    spread();
+  }
+  constexpr void want_size(Size size) {
+    reach_size(size);
+    spread();
+  }
+  /// Wants nothing again.
+  constexpr void clear() {
+    while (!nodes_.empty()) facts_[nodes_.pop()].is_live = false;
+    while (!sizes_.empty()) is_used_[sizes_.pop()] = false;
+    visited_ = 0;
+  }
+
+ private:
+  struct Facts {
+    bool is_live = false, is_cut = false;
+    int tie = none;
+  };
+  struct Tie {
+    int follower = none, next = none;
+  };
+
+  constexpr void reach(int node) {
+    bool& is_live = facts_[node].is_live;
+    if (!is_live) nodes_.push(node);
+    is_live = true;
+  }
+
+  constexpr void reach_size(Size size) {
+    const SizeExpr& expr = graph_->sizes.exprs[size];
+    if ((!every_size_ && !expr.late) || is_used_[size]) return;
+    is_used_[size] = true;
+    sizes_.push(size);
+    if (cut_sizes_[size] != none) return;
+    if (expr.kind == SizeKind::measured) reach(expr.node);
+    if (is_leaf(expr.kind)) return;
+    reach_size(expr.left);
+    reach_size(expr.right);
+  }
+
+  constexpr void spread() {
+    const bool visits_sizes = every_size_ || graph_->sizes.measures != none;
+    // Plain pointers save the constant evaluator a call for each access.
+    const Node* const nodes = graph_->nodes.begin();
+    const Facts* const facts = facts_.begin();
+    for (const int* const found = nodes_.begin(); visited_ < nodes_.size(); ++visited_) {
+      const int id = found[visited_];
+      const Node& node = nodes[id];
+      for (int tie = facts[id].tie; tie != none; tie = ties_[tie].next) reach(ties_[tie].follower);
+      if (facts[id].is_cut) {
+        for (const Size extent : node.shape) reach_size(extent);
+        continue;
+      }
+      const int needed = node.kind == Kind::identity && !keeps_rules_                             ? 1
+                         : node.kind == Kind::routine && takes_shortcuts_ && node.op->is_shortcut ? node.op->arity - 1
+                                                                                                  : max_operands;
+      for (int i = 0; i < needed && node.operands[i] != none; ++i)
+        if (!facts[node.operands[i]].is_live) reach(node.operands[i]);
+      if (node.region != none) reach(node.region);
+      if (visits_sizes && !is_pointwise(node.kind))
+        for_each_size(*graph_, node, [this](Size size) { reach_size(size); });
+    }
+  }
+
+  const Graph* graph_;
+  Vector<Facts> facts_;
+  Vector<Tie> ties_;
+  Vector<bool> is_used_;
+  Renaming cut_sizes_;
+  Vector<int> roots_, nodes_;
+  Vector<Size> sizes_;
+  int visited_ = 0;  // of `nodes_`
+  bool every_size_;
+  bool keeps_rules_ = false;
+  bool takes_shortcuts_ = false;  // so that their formulas are not needed
+};
+
+constexpr Graph without_dead_code(const Graph& graph) {
+  const Liveness live = Liveness::of_roots(graph);
+  if (live.nodes().size() == graph.nodes.size() && graph.sizes.measures == none) return graph;
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.walk(0, graph.nodes.size(), [&](int id) { return live[id] ? rewriter.copy(id) : Value{}; });
+  // A node that is measured has to go to memory.
+  for (Size size = 0; graph.sizes.measures != none && size < graph.sizes.exprs.size(); ++size)
+    if (graph.sizes[size].late && !live.uses(size)) builder.graph.sizes.exprs[size].node = none;
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/equal_sizes.hpp
+// Gives one name to extents that a graph's checks prove equal, so that their loops can be shared.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// Whether a check can run before anything else does. One inside a branch must wait to see if the branch is taken, and
+/// a bound inside a loop, to see if the loop has an iteration.
+constexpr bool is_checked_on_entry(const Graph& graph, const Node& node) {
+  const Check& check = graph.check_of(node);
+  if (check.is_late(graph.sizes)) return false;
+  for (int region = node.region; region != none; region = graph[region].region)
+    if (is_conditional(graph[region]) || check.relation != Check::equal) return false;
+  return true;
+}
+
+/// Has `rewriter` give equal sizes one name. Returns, for each node, whether earlier checks already prove its own.
+constexpr Vector<bool> merge_equal_sizes(const Graph& graph, const Liveness& live, Rewriter& rewriter) {
+  Vector<bool> is_implied(graph.nodes.size());
+  if (graph.checks.empty()) return is_implied;
+  const Sizes& sizes = graph.sizes;
+  Vector<Size> leader(sizes.exprs.size(), none);
+  const auto find = [&](Size size) {
+    Size first = size;
+    while (leader[first] != none) first = leader[first];
+    while (size != first) size = std::exchange(leader[size], first);
+    return first;
+  };
+  for (int id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph[id];
+    if (!has_check(node) || !live[id] || !is_checked_on_entry(graph, node)) continue;
+    const Check& check = graph.check_of(node);
+    if (check.relation != Check::equal) continue;
+    Size a = find(check.left);
+    Size b = find(check.right);
+    is_implied[id] = a == b;
+    // A constant leads. Otherwise the older size does, which cannot contain the newer.
+    if (sizes.is_constant(b) || (!sizes.is_constant(a) && b < a)) std::swap(a, b);
+    if (a != b && !sizes.is_constant(b)) leader[b] = a;
+  }
+  for (Size size = 0; size < leader.size(); ++size)
+    if (leader[size] != none) rewriter.bind_size(size, rewriter.size(find(size)));
+  return is_implied;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/fold.hpp
+// Constant folding, and the few algebraic identities that never change a value.
+
+
+namespace weft::detail {
+
+/// Overflow and NaN are hard errors in a constant expression, so floats fold only from far inside their range.
+constexpr bool is_moderate(DType type, Bits bits) {
+  const Bits magnitude = bits & ~sign_bit;
+  return !is_floating(type) || (magnitude > to_bits(0x1p-400) && magnitude < to_bits(0x1p400));
+}
+
+/// Sets `bits` to the value of every element of `node`, if its operands settle that.
+constexpr bool fold_constant(const Graph& graph, const Node& node, Bits& bits) {
+  if (node.kind == Kind::size) {
+    bits = to_bits(graph.sizes[node.size()].value);
+    return graph.sizes.is_constant(node.size());
+  }
+  if (node.operands[0] == none) return false;
+  const Node& x = graph[node.operands[0]];
+  if (x.kind != Kind::constant) return false;
+  bits = x.value();
+  if (node.kind == Kind::view || node.kind == Kind::reshape) return true;
+  if (node.kind == Kind::cast) return fold_cast(x, node.dtype, bits);
+  if (node.kind != Kind::elementwise || !node.op->can_fold) return false;
+  Bits operands[max_operands]{};
+  for (int i = 0; i < node.op->arity; ++i) {
+    const Node& operand = graph[node.operands[i]];
+    if (operand.kind != Kind::constant || !is_moderate(operand.dtype, operand.value())) return false;
+    operands[i] = operand.value();
+  }
+  bits = narrow(node.dtype, node.op->fold(node.dtype, operands));
+  return true;
+}
+
+/// The operand that `node` always equals, or `none`. In floating point x + 0 is not x, because -0 + 0 is +0.
+constexpr int unchanged_operand(const Graph& graph, const Node& node) {
+  if (node.kind == Kind::select) {
+    const Node& mask = graph[node.operands[0]];
+    return mask.kind == Kind::constant ? node.operands[mask.value() != 0 ? 1 : 2] : none;
+  }
+  if (node.kind != Kind::elementwise || node.op->arity != 2) return none;
+  const bool on_left = graph[node.operands[0]].kind == Kind::constant;
+  const Node& constant = graph[node.operands[on_left ? 0 : 1]];
+  if (constant.kind != Kind::constant) return none;
+  const bool floating = is_floating(node.dtype);
+  const bool is_one = constant.value() == (floating ? to_bits(1.0) : 1);
+  const bool neutral = (node.op_id == op_id<prim::Multiply> && is_one) ||
+                       (node.op_id == op_id<prim::Divide> && is_one && !on_left) ||
+                       (node.op_id == op_id<prim::Add> && constant.value() == (floating ? sign_bit : 0)) ||
+                       (node.op_id == op_id<prim::Subtract> && constant.value() == 0 && !on_left);
+  return neutral ? node.operands[on_left ? 1 : 0] : none;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/guarded_updates.hpp
+// Lets a branch within a loop update an array in place.
 //
-// An update takes over the memory of its base, unless something reads the old values later. Its own kernel may read the
-// element that it is writing, and any that lie outside its window. Other reads are cut off by storing, before the
-// update, the first node on their way that is small.
+// A branch's result is memory of its own, so each yield would copy the whole array. As two loops that run once or not
+// at all, the pair hands one carry on instead.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+class GuardedUpdates {
+ public:
+  /// `second` opens the second branch of a pair. `last_result` has that of each `end` node.
+  constexpr GuardedUpdates(const Graph& graph, int second, const Renaming& last_result)
+      : graph_(graph), second_(second) {
+    bool has_update = false;
+    for (int id = ends_[1] + 1; id <= last_result[ends_[1]]; ++id) {
+      const Node& node = graph[id];
+      if (node.kind != Kind::result || node.operands[0] != ends_[1]) continue;
+      if (graph[node.operands[1]].shape != graph[node.operands[2]].shape || graph.sizes.is_late(node.shape)) return;
+      const int array = array_behind(node, 0);
+      const bool is_shared = array < openers_[0] && array == array_behind(node, 1) && graph[array].shape == node.shape;
+      has_update = has_update || (is_shared && graph.small_bytes(node, 256) == dyn);
+      results_.push({id, is_shared ? array : none});
+    }
+    int region = graph[second].region;
+    while (region != none && is_conditional(graph[region])) region = graph[region].region;
+    // Outside a loop it would cost a failed call its promise to leave the array as it was.
+    pays_ = has_update && region != none;
+  }
+
+  [[nodiscard]] constexpr bool pays() const { return pays_; }
+
+  /// Builds both loops, gives the results their stand-ins, and returns the end of the pair.
+  constexpr int rewrite(Builder& builder, Rewriter& rewriter) const {
+    Vector<Value> state;
+    for (const Result& each : results_) {
+      const Node& node = graph_[each.id];
+      state.push(each.array != none ? rewriter.value(each.array) : builder.uninitialized(node.dtype, node.shape));
+    }
+    const Vector<Value> initial = state;
+    for (int side = 0; side < 2; ++side) {
+      const int outside = builder.region;
+      LoopBuilder loop(builder, graph_[openers_[side]].size(), true);
+      const int inside = builder.region;
+      rewriter.bind(openers_[side], {&builder, inside});
+      for (int i = 0; i < state.size(); ++i) {
+        state[i] = loop.carry(state[i]);
+        if (results_[i].array != none) rewriter.bind(results_[i].array, state[i]);
+      }
+      rewriter.walk(openers_[side] + 1, ends_[side], [&](int id) {
+        return graph_[id].kind == Kind::yield && builder.region == inside ? rewriter.value(graph_[id].operands[0])
+                                                                          : rewriter.copy(id);
+      });
+      for (int i = 0; i < state.size(); ++i)
+        loop.next(state[i], rewriter.value(graph_[results_[i].id].operands[1 + side]));
+      loop.close();
+      for (Value& x : state) x = loop.result(x);
+      builder.region = outside;
+    }
+    for (int i = 0; i < state.size(); ++i) {
+      if (results_[i].array != none) rewriter.bind(results_[i].array, initial[i]);
+      rewriter.bind(results_[i].id, state[i]);
+    }
+    return ends_[1];
+  }
+
+ private:
+  struct Result {
+    int id = none;
+    int array = none;  // that both branches update or pass on
+  };
+
+  [[nodiscard]] constexpr int array_behind(const Node& result, int side) const {
+    int id = graph_[result.operands[1 + side]].operands[0];
+    while (id > openers_[side] && is_partial_write(graph_[id])) id = graph_[id].operands[0];
+    return graph_[id].shape.rank > 0 ? id : graph_.nodes.size();
+  }
+
+  const Graph& graph_;
+  int second_;
+  int openers_[2]{graph_.alternative_to(second_), second_};
+  int ends_[2]{second_ - 1, graph_.end_of(second_)};
+  Vector<Result> results_;
+  bool pays_ = false;
+};
+
+constexpr Graph with_guarded_updates(Graph graph) {
+  Renaming last_result;
+  Vector<int> seconds;
+  for (int id = 0; const Node& node : graph.nodes) {
+    if (node.kind == Kind::result) last_result.set(node.operands[0], id);
+    if (node.kind == Kind::branch && node.region != none && is_alternative(node)) seconds.push(id);
+    ++id;
+  }
+  Renaming chosen;  // from the first branch of a pair to the second
+  bool any = false;
+  for (const int second : seconds) {
+    if (!GuardedUpdates(graph, second, last_result).pays()) continue;
+    chosen.set(graph.alternative_to(second), second);
+    any = true;
+  }
+  if (!any) return graph;
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.replace_regions([&](int opener) {
+    return chosen[opener] == none ? none
+                                  : GuardedUpdates(graph, chosen[opener], last_result).rewrite(builder, rewriter);
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/late_updates.hpp
+// Moves updates behind the reads of their old values, so that they can happen in place.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// For each node, the last one that reads it, or 0.
+constexpr Vector<int> last_readers(const Graph& graph) {
+  Vector<int> last(graph.nodes.size());
+  for (int id = 0; const Node& node : graph.nodes) {
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) last[node.operands[i]] = id;
+    ++id;
+  }
+  return last;
+}
+
+/// An update whose base has a later reader waits until something needs it, or until its region ends. Those that follow
+/// it wait too, since its values may read their bases.
+class UpdateDelayer {
+ public:
+  constexpr explicit UpdateDelayer(const Graph& source) : source_(source) {}
+
+  [[nodiscard]] constexpr bool has_work() const {
+    for (int id = 0; id < source_.nodes.size(); ++id)
+      if (is_partial_write(source_[id]) && is_early(id)) return true;
+    return false;
+  }
+
+  [[nodiscard]] constexpr Graph run() const {
+    Builder builder;
+    Rewriter rewriter = Rewriter::anew(source_, builder);
+    copy_region(rewriter, 0, source_.nodes.size());
+    return std::move(builder.graph);
+  }
+
+ private:
+  [[nodiscard]] constexpr bool is_early(int update) const { return last_reader_[source_[update].operands[0]] > update; }
+
+  constexpr void copy_region(Rewriter& rewriter, int begin, int end) const {
+    Vector<int> waiting;
+    int released = 0;
+    int needed_until = none;  // the last reader of a waiting update's base
+    const auto release = [&](int last) {
+      for (; released < waiting.size() && waiting[released] <= last; ++released)
+        rewriter.walk(waiting[released], waiting[released] + 1);
+    };
+    for (int id = begin; id < end; ++id) {
+      const Node& node = source_[id];
+      // One of rank 0 may be measured, which no operand shows.
+      if (is_partial_write(node) && node.shape.rank > 0 && (released < waiting.size() || is_early(id))) {
+        waiting.push(id);
+        if (const int last = last_reader_[node.operands[0]]; last > needed_until) needed_until = last;
+        continue;
+      }
+      int last = opens_region(node) ? source_.end_of(id) : id;
+      const int own_end = last;
+      if (node.kind == Kind::branch && !is_alternative(node)) last = source_.end_of(last + 1);
+      if (opens_region(node) ? needed_until < id && !is_alternative(node)
+                             : !has_value(node) && node.kind != Kind::check)
+        release(id);
+      for (int user = id; user <= last && released < waiting.size(); ++user)
+        for (const int operand : source_[user].operands)
+          if (operand != none && operand < id && rewriter[operand] == none) release(operand);
+      rewriter.walk(id, id + 1);
+      if (own_end == id) continue;
+      copy_region(rewriter, id + 1, own_end);
+      rewriter.walk(own_end, own_end + 1);
+      id = own_end;
+    }
+    release(end);
+  }
+
+  const Graph& source_;
+  Vector<int> last_reader_ = last_readers(source_);
+};
+
+constexpr Graph with_late_updates(Graph graph) {
+  bool has_update = false;
+  for (const Node& node : graph.nodes) has_update = has_update || is_partial_write(node);
+  if (!has_update) return graph;
+  const UpdateDelayer delayer(graph);
+  if (!delayer.has_work()) return graph;
+  return delayer.run();
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/loop_sizes.hpp
+// Simplifies the sizes within loops by the range of each iteration.
+//
+// A slice wraps a negative position and clamps its bounds. In `for_range(n, ...)`, `x[i + 1]` and `x[:i]` need neither,
+// and without them addresses are linear, equal extents are one size, and most checks are seen to hold.
 
 // ==== weft/graph/size_order.hpp
 // Proves that one size is at most another, from the ranges of loops' iterations and the signs of extents.
@@ -15256,1158 +18432,6 @@ class SizeOrder {
 };
 
 }  // namespace weft::detail
-// ==== weft/transform/late_updates.hpp
-// Moves updates behind the reads of their old values, so that they can happen in place.
-
-#include <utility>
-
-// ==== weft/graph/rewriter.hpp
-// The walk that all passes from a graph to a graph share: it copies nodes under new names.
-
-#include <cstdint>
-#include <utility>
-
-
-namespace weft::detail {
-
-/// A pass is a rule, `Value rule(int id)`, which `walk` calls for each node of the source in order. The rule builds
-/// whatever is to stand for the node, or returns `copy(id)` if it has nothing to say about that kind, or a default
-/// `Value` to leave the node out. The rewriter keeps the builder in the right region, and gives each later node the
-/// stand-ins of its operands and its sizes. A pass that makes several values of one, such as a tangent beside each
-/// value, keeps the others in a `Renaming`.
-class Rewriter {
- public:
-  /// Makes a new version of `source` in an empty builder. Sizes, tables, arguments and results keep their numbers.
-  static constexpr Rewriter anew(const Graph& source, Builder& builder) {
-    Graph& graph = builder.graph;
-    graph.nodes.reserve(source.nodes.size());
-    graph.sizes = source.sizes;
-    graph.sizes.forget_nodes();
-    graph.tables = source.tables;
-    graph.parameters = source.parameters;
-    graph.outputs = source.outputs;
-    return {Mode::anew, source, builder, Renaming(0, source.nodes.size()), Renaming(0, source.sizes.exprs.size())};
-  }
-
-  /// Appends copies of a builder's own nodes, from `begin` up to `end`. Any other node stands for itself.
-  static constexpr Rewriter within(Builder& builder, int begin, int end) {
-    return {Mode::within, builder.graph, builder, Renaming(begin, end), Renaming()};
-  }
-
-  /// Adds nodes of `source` to an unrelated graph, with only the sizes and the tables that they use. Input sizes and
-  /// parameters that have not been given stand-ins become new ones.
-  static constexpr Rewriter across(const Graph& source, Builder& builder) {
-    return {Mode::across, source, builder, Renaming(), Renaming()};
-  }
-
-  /// The node that stands for `id`.
-  constexpr int operator[](int id) const { return mode_ == Mode::within && nodes_[id] == none ? id : nodes_[id]; }
-  [[nodiscard]] constexpr Value value(int id) const { return {&builder_, (*this)[id]}; }
-
-  /// Makes `value` stand for node `id`. A walk passes over a node that has a stand-in already.
-  constexpr void bind(int id, Value value) {
-    nodes_.set(id, value.id);
-    if (mode_ == Mode::anew && source_.sizes.measures != none && source_[id].shape.rank == 0)
-      for (Size size = source_.sizes.measure_of(id); size != none; size = source_.sizes.measure_of(id, size))
-        graph_.sizes.measure_from(value.id, size);
-  }
-
-  /// Makes `name` stand for a size, and within every size that is built on it. Within one graph, it must be late.
-  constexpr void bind_size(Size size, Size name) {
-    sizes_.set(size, name);
-    renames_sizes_ = true;
-  }
-
-  /// The size that stands for `size`.
-  constexpr Size size(Size size) {
-    if (mode_ == Mode::within && !source_.sizes.exprs[size].late) return size;
-    if (const Size known = sizes_[size]; known != none) return known;
-    const Size name = make_size(size);
-    sizes_.set(size, name);
-    return name;
-  }
-
-  /// Node `id` under the new names, not yet added. Its map or its check is a copy of its own, which the rule may edit.
-  constexpr Node translate(int id) {
-    Node node = source_.nodes[id];
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) node.operands[i] = (*this)[node.operands[i]];
-    node.region = builder_.region;
-    if (node.attribute != none) translate_attribute(node);
-    if (renames_sizes_) for_each_size(graph_, node, [this](Size& each) { each = size(each); });
-    // The verifier knows the second condition of a pair by its form.
-    if (node.kind == Kind::branch && is_alternative(node))
-      node.attribute = graph_.sizes.subtract(Sizes::one, graph_[(*this)[source_.alternative_to(id)]].size());
-    return node;
-  }
-
-  constexpr Value copy(int id) { return builder_.add(translate(id)); }
-
-  /// Applies a rule to one node, in the region that stands for its own. If none does, that is the region that the
-  /// builder was in at the start.
-  template <class Rule>
-  constexpr void step(int id, const Rule& rule) {
-    if (nodes_[id] != none) return;
-    const int region = source_.nodes[id].region;
-    builder_.region = region == none || nodes_[region] == none ? outside_ : nodes_[region];
-    if (const Value made = rule(id); made.id != none) bind(id, made);
-  }
-
-  template <class Rule>
-  constexpr void walk(int begin, int end, const Rule& rule) {
-    const int region = builder_.region;
-    for (int id = begin; id < end; ++id) step(id, rule);
-    builder_.region = region;
-  }
-
-  /// Copies the whole graph, but for the regions that `replace(opener)` builds something else for. That gives the
-  /// region's results their stand-ins, and returns the last node that it has dealt with, or else `none`.
-  template <class Replace>
-  constexpr void replace_regions(const Replace& replace) {
-    for (int id = 0; id < source_.nodes.size(); ++id) {
-      int last = none;
-      step(id, [&](int /*id*/) {
-        if (opens_region(source_[id])) last = replace(id);
-        return last == none ? copy(id) : Value{};
-      });
-      if (last != none) id = last;
-    }
-  }
-
-  /// Makes `finals[i]` stand for each result of carry `i` of a loop.
-  constexpr void bind_results(int opener, int end, const Vector<Value>& finals) {
-    for (int id = end + 1; id < source_.nodes.size(); ++id)
-      if (const Node& node = source_[id]; node.kind == Kind::result && node.operands[0] == end)
-        bind(id, finals[node.operands[1] - opener - 1]);
-  }
-
-  /// Nothing may come between a loop's carries, or between its `next` nodes. So ahead of each such run of nodes,
-  /// `prepare(id)` is called for all of them, and builds the operands that their rule will need.
-  template <class Rule, class Prepare>
-  constexpr void walk(int begin, int end, const Rule& rule, const Prepare& prepare) {
-    walk(begin, end, [&](int id) {
-      const Kind kind = source_[id].kind;
-      for (int carry = id + 1; kind == Kind::loop && source_[carry].kind == Kind::carry; ++carry) prepare(carry);
-      if (kind == Kind::next && source_[id - 1].kind != Kind::next)
-        for (int next = id; source_[next].kind == Kind::next; ++next) prepare(next);
-      return rule(id);
-    });
-  }
-
-  /// Copies the nodes as they are.
-  constexpr void walk(int begin, int end) {
-    walk(begin, end, [this](int id) { return copy(id); });
-  }
-
- private:
-  enum class Mode : std::uint8_t { anew, within, across };
-
-  constexpr Rewriter(Mode mode, const Graph& source, Builder& builder, Renaming nodes, Renaming sizes)
-      : mode_(mode),
-        source_(source),
-        builder_(builder),
-        graph_(builder.graph),
-        nodes_(std::move(nodes)),
-        sizes_(std::move(sizes)),
-        outside_(builder.region),
-        renames_sizes_(mode == Mode::across || (mode == Mode::within && source.sizes.measures != none)) {}
-
-  constexpr Size make_size(Size old) {
-    const SizeExpr expr = (mode_ == Mode::anew ? graph_ : source_).sizes.exprs[old];  // A pass may have added it.
-    if (!is_leaf(expr.kind)) {
-      const Size left = size(expr.left);
-      const Size right = size(expr.right);
-      const bool is_same = mode_ != Mode::across && left == expr.left && right == expr.right;
-      return is_same ? old : graph_.sizes.apply(expr.kind, left, right);
-    }
-    if (mode_ == Mode::anew) return old;
-    if (expr.kind == SizeKind::measured) return graph_.sizes.measured((*this)[expr.node], expr.late);
-    return expr.kind == SizeKind::input ? graph_.sizes.input(expr.axis) : graph_.sizes.constant(expr.value);
-  }
-
-  constexpr void translate_attribute(Node& node) {
-    if (has_map(node)) {
-      node.attribute = graph_.maps.push(source_.maps[node.attribute]);
-    } else if (has_check(node)) {
-      node.attribute = graph_.checks.push(source_.checks[node.attribute]);
-    } else if (mode_ == Mode::across) {
-      if (node.kind == Kind::table) node.attribute = graph_.tables.push(source_.tables[node.attribute]);
-      if (node.kind == Kind::parameter) node.attribute = graph_.parameters++;
-    }
-  }
-
-  Mode mode_;
-  const Graph& source_;
-  Builder& builder_;
-  Graph& graph_;
-  Renaming nodes_, sizes_;
-  int outside_;
-  bool renames_sizes_;
-};
-
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-/// For each node, the last one that reads it, or 0.
-constexpr Vector<int> last_readers(const Graph& graph) {
-  Vector<int> last(graph.nodes.size());
-  for (int id = 0; const Node& node : graph.nodes) {
-    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) last[node.operands[i]] = id;
-    ++id;
-  }
-  return last;
-}
-
-/// An update whose base has a later reader waits until something needs it, or until its region ends. Those that follow
-/// it wait too, since its values may read their bases.
-class UpdateDelayer {
- public:
-  constexpr explicit UpdateDelayer(const Graph& source) : source_(source) {}
-
-  [[nodiscard]] constexpr bool has_work() const {
-    for (int id = 0; id < source_.nodes.size(); ++id)
-      if (is_partial_write(source_[id]) && is_early(id)) return true;
-    return false;
-  }
-
-  [[nodiscard]] constexpr Graph run() const {
-    Builder builder;
-    Rewriter rewriter = Rewriter::anew(source_, builder);
-    copy_region(rewriter, 0, source_.nodes.size());
-    return std::move(builder.graph);
-  }
-
- private:
-  [[nodiscard]] constexpr bool is_early(int update) const { return last_reader_[source_[update].operands[0]] > update; }
-
-  constexpr void copy_region(Rewriter& rewriter, int begin, int end) const {
-    Vector<int> waiting;
-    int released = 0;
-    int needed_until = none;  // the last reader of a waiting update's base
-    const auto release = [&](int last) {
-      for (; released < waiting.size() && waiting[released] <= last; ++released)
-        rewriter.walk(waiting[released], waiting[released] + 1);
-    };
-    for (int id = begin; id < end; ++id) {
-      const Node& node = source_[id];
-      // One of rank 0 may be measured, which no operand shows.
-      if (is_partial_write(node) && node.shape.rank > 0 && (released < waiting.size() || is_early(id))) {
-        waiting.push(id);
-        if (const int last = last_reader_[node.operands[0]]; last > needed_until) needed_until = last;
-        continue;
-      }
-      int last = opens_region(node) ? source_.end_of(id) : id;
-      const int own_end = last;
-      if (node.kind == Kind::branch && !is_alternative(node)) last = source_.end_of(last + 1);
-      if (opens_region(node) ? needed_until < id && !is_alternative(node)
-                             : !has_value(node) && node.kind != Kind::check)
-        release(id);
-      for (int user = id; user <= last && released < waiting.size(); ++user)
-        for (const int operand : source_[user].operands)
-          if (operand != none && operand < id && rewriter[operand] == none) release(operand);
-      rewriter.walk(id, id + 1);
-      if (own_end == id) continue;
-      copy_region(rewriter, id + 1, own_end);
-      rewriter.walk(own_end, own_end + 1);
-      id = own_end;
-    }
-    release(end);
-  }
-
-  const Graph& source_;
-  Vector<int> last_reader_ = last_readers(source_);
-};
-
-constexpr Graph with_late_updates(Graph graph) {
-  bool has_update = false;
-  for (const Node& node : graph.nodes) has_update = has_update || is_partial_write(node);
-  if (!has_update) return graph;
-  const UpdateDelayer delayer(graph);
-  if (!delayer.has_work()) return graph;
-  return delayer.run();
-}
-
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-/// Some elements of an array: those that a node's map leads to from a shape.
-struct ArrayWindow {
-  const IndexMap& map;
-  const Extents& shape;
-  int open_axis = none;  // along which indices may lead anywhere
-};
-
-constexpr ArrayWindow window_of(const Graph& graph, const Node& node) {
-  return {graph.map_of(node), is_partial_write(node) ? graph[node.operands[1]].shape : node.shape,
-          has_indices(node) ? node.axis() : none};
-}
-
-/// Whether all that `low` reaches along an axis lies below all that `high` does.
-constexpr bool lies_below(const Graph& graph, const ArrayWindow& low, const ArrayWindow& high, int axis) {
-  const SizeOrder order(graph);
-  SizeOrder::Sum gap{.constant = -1};
-  const auto add_edge = [&](const ArrayWindow& window, Index sign) {
-    order.add(gap, window.map.start[axis], sign);
-    for (int w = 0; w < window.shape.rank; ++w) {
-      if (window.map.axis[w] != axis) continue;
-      const Index step = graph.sizes.value_or(window.map.step[w], 0);
-      if (step == 0 || step == INT64_MIN) return false;
-      if ((step > 0) == (sign > 0)) continue;
-      order.add(gap, window.shape[w], sign * step);
-      order.add(gap, Sizes::one, -sign * step);
-    }
-    return true;
-  };
-  return add_edge(high, 1) && add_edge(low, -1) && order.is_never_negative(gap);
-}
-
-/// Whether both walk along an axis by one step, from starts that keep them between each other, as even and odd do.
-constexpr bool interleave(const Graph& graph, const ArrayWindow& a, const ArrayWindow& b, int axis) {
-  Size step = none;
-  for (const ArrayWindow* const window : {&a, &b}) {
-    for (int w = 0; w < window->shape.rank; ++w) {
-      if (window->map.axis[w] != axis) continue;
-      if (step != none && step != window->map.step[w]) return false;
-      step = window->map.step[w];
-    }
-  }
-  const Index period = step == none ? 0 : graph.sizes.value_or(step, 0);
-  SizeOrder::Sum distance;
-  SizeOrder(graph).add(distance, a.map.start[axis], 1);
-  SizeOrder(graph).add(distance, b.map.start[axis], -1);
-  return period > 1 && distance.count == 0 && distance.constant % period != 0;
-}
-
-constexpr bool are_apart(const Graph& graph, const ArrayWindow& a, const ArrayWindow& b) {
-  for (int axis = 0; axis < a.map.start.rank; ++axis)
-    if (axis != a.open_axis && axis != b.open_axis &&
-        (lies_below(graph, a, b, axis) || lies_below(graph, b, a, axis) || interleave(graph, a, b, axis)))
-      return true;
-  return false;
-}
-
-class OldValues {
- public:
-  constexpr explicit OldValues(const Graph& graph) : graph_(graph), facts_(graph.nodes.size()) {
-    bool has_state = false;
-    for (const Node& node : graph.nodes) has_state = has_state || is_partial_write(node) || node.kind == Kind::next;
-    if (!has_state) return;
-    const Vector<int> last_reader = last_readers(graph);
-    for (int id = 0; id < graph.nodes.size(); ++id) inspect(id, last_reader);
-  }
-
-  /// The first update or carry after a node that takes over memory that it reads, or `none`.
-  [[nodiscard]] constexpr int deadline(int id) const { return facts_[id].deadline; }
-
-  /// Whether storing it by its deadline costs little beside a copy of that update's base.
-  [[nodiscard]] constexpr bool is_cut(int id) const { return facts_[id].is_cut; }
-
-  /// Whether it is one of a few small parts, such as a row, without which a loop could renew its large state in place.
-  [[nodiscard]] constexpr bool hinders_renewal(const Node& node) const {
-    return node.kind == Kind::view && facts_[node.operands[0]].is_renewed && !facts_[node.operands[0]].is_mixed;
-  }
-
-  /// Calls `store(node)` for what must be in memory before an update's kernel runs. Returns whether that kernel can
-  /// then read the base from the memory that it writes.
-  template <class Store>
-  constexpr bool protect(int update, const Store& store) {
-    const Node& node = graph_[update];
-    if (node.shape != graph_[node.operands[0]].shape) return false;
-    // Stores come after all loads.
-    if (graph_.likely_count(graph_[node.operands[1]]) == 1) return true;
-    Vector<int> cuts;
-    for (int i = 1; i < 3 && node.operands[i] != none; ++i) {
-      if (node.operands[i] == node.operands[0]) return false;
-      if (collides(node.operands[i], update, node.op_id == 0, cuts)) cuts.push(node.operands[i]);
-    }
-    for (const int cut : cuts) store(cut);
-    return true;
-  }
-
- private:
-  struct Facts {
-    int first_reader = none, deadline = none;
-    int examined_for[2]{none, none};  // the update that `collides` is about, out of step with it and in step
-    bool collides[2]{};
-    bool is_cut = false;
-    bool is_renewed = false;  // a large carry whose next value is elementwise
-    bool is_mixed = false;    // it has a reader that is neither elementwise nor a small view
-  };
-
-  /// Below this many elements, two buffers that take turns fit a cache as well as one does.
-  static constexpr Index large = 1 << 15;
-
-  /// A reduction or a product is computed once wherever it stands, so storing it adds little.
-  [[nodiscard]] constexpr bool may_cut(const Node& node, int update) const {
-    return node.kind == Kind::reduce || node.kind == Kind::dot || is_small_beside(graph_, node, graph_[update]);
-  }
-
-  static constexpr bool is_fused(const Node& node) { return is_fusible(node.kind) && !is_partial_write(node); }
-
-  constexpr void inspect(int id, const Vector<int>& last_reader) {
-    const Node& node = graph_[id];
-    Facts& own = facts_[id];
-    if (node.kind == Kind::next)
-      facts_[node.operands[0]].is_renewed =
-          is_pointwise(graph_[node.operands[1]].kind) && graph_.likely_count(node) >= large;
-    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
-      const int x = node.operands[i];
-      Facts& operand = facts_[x];
-      if (operand.first_reader == none) operand.first_reader = id;
-      if (graph_[x].kind == Kind::carry && !is_pointwise(node.kind))
-        operand.is_mixed = operand.is_mixed || node.kind != Kind::view || !is_small_beside(graph_, node, graph_[x]);
-      if (!is_fused(node)) continue;
-      const int deadline = takes_over(graph_[last_reader[x]], x) ? last_reader[x]
-                           : operand.is_cut                      ? none
-                                                                 : operand.deadline;
-      if (deadline > id && (own.deadline == none || deadline < own.deadline)) own.deadline = deadline;
-    }
-    own.is_cut = own.deadline != none && (may_cut(node, own.deadline) || is_window_of(node, graph_[own.deadline]));
-  }
-
-  [[nodiscard]] constexpr bool takes_over(const Node& user, int x) const {
-    const int region = user.kind == Kind::carry ? graph_[user.region].region : user.region;
-    return (is_partial_write(user) || user.kind == Kind::carry) && user.operands[0] == x && region == graph_[x].region;
-  }
-
-  /// Whether a node is the very elements that an update overwrites, which a gradient reads before it clears them.
-  [[nodiscard]] constexpr bool is_window_of(const Node& node, const Node& update) const {
-    return node.kind == Kind::view && update.kind == Kind::update && node.operands[0] == update.operands[0] &&
-           node.shape == graph_[update.operands[1]].shape &&
-           is_same_window(window_of(graph_, node), window_of(graph_, update));
-  }
-
-  /// Whether an update's kernel would read, for node `id`, elements that it may have overwritten. `in_step` says that
-  /// it wants the node at the position of the value that it is storing.
-  constexpr bool collides(int id, int update, bool in_step, Vector<int>& cuts) {
-    const int base = graph_[update].operands[0];
-    const Node& node = graph_[id];
-    if (id < facts_[base].first_reader || !is_fused(node)) return id == base;
-    Facts& own = facts_[id];
-    const int way = in_step ? 1 : 0;
-    if (std::exchange(own.examined_for[way], update) == update) return own.collides[way];
-    bool found = false;
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
-      if (i == 0 && node.operands[0] == base && has_map(node)) {
-        const ArrayWindow read = window_of(graph_, node);
-        const ArrayWindow written = window_of(graph_, graph_[update]);
-        const bool is_same = in_step && node.kind == Kind::view && is_same_window(read, written);
-        found = !is_same && !are_apart(graph_, read, written);
-      } else if (collides(node.operands[i], update, in_step && is_pointwise(node.kind), cuts)) {
-        found = true;
-      }
-    }
-    if (found && may_cut(node, update)) {
-      cuts.push(id);
-      found = false;
-    }
-    return own.collides[way] = found;
-  }
-
-  /// They have one shape.
-  static constexpr bool is_same_window(const ArrayWindow& a, const ArrayWindow& b) {
-    for (int w = 0; w < a.shape.rank; ++w)
-      if (a.shape[w] != Sizes::one && (a.map.axis[w] != b.map.axis[w] || a.map.step[w] != b.map.step[w])) return false;
-    return a.map.start == b.map.start;
-  }
-
-  const Graph& graph_;
-  Vector<Facts> facts_;
-};
-
-}  // namespace weft::detail
-// ==== weft/plan/profile.hpp
-// What fusion wants to know about each node before it decides anything.
-
-
-namespace weft::detail {
-
-struct Profile {
-  /// Cheaper than this, a value is recomputed wherever a broadcast repeats it: a load would cost about as much.
-  static constexpr int cheap = 2;
-  /// The weight of a reduction or a product, which is never worth doing twice.
-  static constexpr int heavy = 1000;
-
-  int uses = 0;
-  /// Vector instructions per element, down to memory or to a broadcast, below which a value answers for itself.
-  int weight = 0;
-  /// Made of broadcasts alone, so in memory it would dwarf its inputs.
-  bool expanded = false;
-  /// Its elements can be found by their row-major position, without splitting that into an index.
-  bool flat = true;
-  bool has_product = false;
-  /// The reduction that it is an elementwise function of.
-  int reduction = none;
-  /// The axes on which a costly value that is broadcast into it depends. Their loops are best outermost.
-  int shared_axes = 0;
-  int shared_weight = 0;  // of that value
-  /// That value reduces something of this shape, so moving those loops outwards keeps it in cache.
-  bool reorder = false;
-};
-
-/// Going over such a matrix column by column would use a part of each cache line, once for each column.
-constexpr bool has_few_long_columns(const Graph& graph, const Extents& shape, int shared_axes) {
-  constexpr Index few = 7;
-  constexpr Index many = 1024;
-  return shape.rank >= 2 && shared_axes == 1 << (shape.rank - 1) &&
-         graph.sizes.value_or(shape[shape.rank - 1], many) <= few &&
-         graph.sizes.value_or(shape[shape.rank - 2], many) >= many;
-}
-
-constexpr void profile_view(const Graph& graph, const Node& node, const Profile& operand, Profile& own) {
-  const IndexMap& map = graph.map_of(node);
-  int walking = 0;
-  const bool repeats = has_repeats(map, node.shape);
-  for (int w = 0; w < node.shape.rank; ++w) {
-    const int axis = map.axis.at[w];
-    if (axis != none) walking |= 1 << w;
-    if (axis != none && has_axis(operand.shared_axes, axis)) own.shared_axes |= 1 << w;
-  }
-  own.flat = walking == 0;
-  own.reorder = operand.reorder;
-  own.shared_weight = operand.shared_weight;
-  own.expanded = repeats || operand.expanded;
-  if (!repeats) {
-    own.weight = operand.weight;
-    own.has_product = operand.has_product;
-    own.reduction = operand.reduction;
-  } else if (operand.weight > Profile::cheap) {
-    own.shared_axes = walking;
-    own.shared_weight = operand.weight;
-    own.reorder = operand.reduction != none && graph[graph[operand.reduction].operands[0]].shape == node.shape &&
-                  !has_few_long_columns(graph, node.shape, walking);
-  }
-}
-
-constexpr void profile_elementwise(const Node& node, const Profile* all, Profile& own) {
-  own.weight = node.kind == Kind::elementwise ? node.op->cost : 1;
-  own.expanded = true;
-  for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
-    const Profile& operand = all[node.operands[i]];
-    own.weight += operand.weight;
-    own.expanded = own.expanded && operand.expanded;
-    own.flat = own.flat && operand.flat;
-    own.has_product = own.has_product || operand.has_product;
-    if (own.reduction == none) own.reduction = operand.reduction;
-    if (own.shared_axes != 0 && (operand.shared_axes == 0 || operand.shared_weight <= own.shared_weight)) continue;
-    own.shared_weight = operand.shared_weight;
-    own.shared_axes = operand.shared_axes;
-    own.reorder = operand.reorder;
-  }
-  if (own.weight > Profile::heavy) own.weight = Profile::heavy;
-}
-
-constexpr Vector<Profile> profile(const Graph& graph) {
-  Vector<Profile> profiles(graph.nodes.size());
-  Profile* const all = profiles.begin();
-  for (int id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph[id];
-    Profile& own = all[id];
-    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) ++all[node.operands[i]].uses;
-    switch (node.kind) {
-      case Kind::iota: own.flat = false; [[fallthrough]];
-      case Kind::constant: own.expanded = true; break;
-      case Kind::elementwise:
-      case Kind::select:
-      case Kind::cast: profile_elementwise(node, all, own); break;
-      case Kind::view: profile_view(graph, node, all[node.operands[0]], own); break;
-      case Kind::reshape:
-        own = all[node.operands[0]];
-        own.uses = own.shared_axes = 0;
-        break;
-      case Kind::gather: own = {.weight = 4, .flat = false}; break;
-      case Kind::dot: own = {.weight = Profile::heavy, .flat = false, .has_product = true}; break;
-      case Kind::reduce: {
-        const Profile& operand = all[node.operands[0]];
-        own = {.weight = Profile::heavy, .flat = false, .has_product = operand.has_product, .reduction = id};
-        own.shared_weight = operand.shared_weight;
-        for (int axis = 0, kept = 0; kept < node.shape.rank; ++axis)
-          if (!has_axis(node.axes(), axis)) own.shared_axes |= (operand.shared_axes >> axis & 1) << kept++;
-        break;
-      }
-      default: break;
-    }
-  }
-  return profiles;
-}
-
-}  // namespace weft::detail
-// ==== weft/plan/rollback.hpp
-// Works out what it takes for a failed call to leave a destination as it was.
-//
-// Most outputs need nothing, since every step that can fail comes before their first write. One that is exposed to a
-// later failure waits in scratch memory instead. That would copy a whole table to change a few of its rows, so an
-// output that only updates parts of an argument keeps a journal of those parts.
-
-
-namespace weft::detail {
-
-/// The node that a journal reads a scatter's indices from: int32 or int64 in memory, under at most one view.
-constexpr int stored_indices(const Graph& graph, const Node& scatter) {
-  int id = scatter.operands[2];
-  if (graph[id].kind == Kind::view) id = graph[id].operands[0];
-  if (graph[id].kind != Kind::cast) return id;
-  const Node& narrow = graph[graph[id].operands[0]];
-  return narrow.kind == Kind::parameter && narrow.dtype == DType::i32 ? graph[id].operands[0] : id;
-}
-
-/// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
-constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
-  Vector<bool> found(graph.nodes.size());
-  for (bool* at = found.begin(); const Node& node : graph.nodes)
-    *at++ = node.kind == Kind::parameter || (node.region == none && is_partial_write(node) && found[node.operands[0]]);
-  return found;
-}
-
-/// How many causes a step has to raise an error.
-constexpr int ways_to_fail(const Plan& plan, const Step& step) {
-  const Node& node = plan.graph[step.node];
-  if (step.kind == StepKind::routine) return node.op->may_fail ? 1 : 0;
-  if (step.kind == StepKind::allocate) return plan.graph.sizes.is_late(node.shape) ? 1 : 0;
-  if (step.kind != StepKind::kernel) return step.kind == StepKind::check ? 1 : 0;
-  int count = 0;
-  for (int id = plan.kernels[step.index].first_term; id < plan.kernels[step.index].end_term; ++id)
-    count += plan.terms[id].kind == TermKind::index ? 1 : 0;
-  return count;
-}
-
-class RollbackPlanner {
- public:
-  constexpr explicit RollbackPlanner(Plan& plan) : plan_(plan), graph_(plan.graph) {}
-
-  constexpr void run() {
-    for (int position = plan_.steps.size() - 1; position >= plan_.entry_steps && last_failure_ == none; --position)
-      if (ways_to_fail(plan_, plan_.steps[position]) > 0) last_failure_ = position;
-    // A shape that depends on data meets its destination last of all.
-    for (const PlanOutput& output : plan_.outputs)
-      if (plan_.allocations[plan_.allocation_of[output.node]].place != Allocation::output)
-        last_failure_ = plan_.steps.size();
-    if (last_failure_ == none) return;
-    is_argument_ = find_updated_arguments(graph_);
-    can_journal_ = Vector<bool>(plan_.outputs.size(), true);
-    Vector<int> output_in(plan_.allocations.size(), none);
-    for (int number = 0; number < plan_.outputs.size(); ++number)
-      if (const int allocation = plan_.allocation_of[plan_.outputs[number].node];
-          plan_.allocations[allocation].place == Allocation::output)
-        output_in[allocation] = number;
-    for (int position = 0, loop_end = 0; position < plan_.steps.size(); ++position) {
-      const Step& step = plan_.steps[position];
-      if (step.kind == StepKind::open && graph_[step.node].kind == Kind::loop && position >= loop_end)
-        loop_end = step.index;
-      if (position > last_failure_ && position >= loop_end) break;
-      for_each_write(plan_, step, [&](int id) {
-        if (const int number = output_in[plan_.allocation_of[id]]; number != none)
-          note_write(number, id, position, loop_end);
-      });
-    }
-    for (int number = 0; number < plan_.outputs.size(); ++number)
-      if (!can_journal_[number]) plan_.outputs[number].journal_base = none;
-    for (const Save& save : saves_)
-      if (plan_.outputs[save.output].journal_base != none) plan_.saves.push(save);
-  }
-
- private:
-  /// The step at `position` writes node `id`, which lies in output `number`.
-  constexpr void note_write(int number, int id, int position, int loop_end) {
-    PlanOutput& output = plan_.outputs[number];
-    const Step& step = plan_.steps[position];
-    bool& can_journal = can_journal_[number];
-    if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
-      output.journal_base = graph_[step.source].number();
-    } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[id])) {
-      can_journal = false;
-    } else if (position < loop_end) {
-      // A journal would grow with the iterations, so such a loop is left to stop part-way.
-      can_journal = can_journal && last_failure_ < loop_end;
-    } else {
-      can_journal = can_journal && add_save(position, number);
-    }
-    output.is_exposed = true;
-  }
-
-  constexpr bool add_save(int position, int output) {
-    const Step& step = plan_.steps[position];
-    const Node& node = graph_[step.node];
-    // A base that is never stored belongs to a chain of updates, which this one kernel makes.
-    if (graph_.sizes.is_late(graph_[node.operands[1]].shape) || plan_.allocation_of[node.operands[0]] == none)
-      return false;
-    const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
-    if (indices != none && (!is_argument_[step.node] || plan_.allocation_of[indices] == none)) return false;
-    const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;
-    saves_.push({position, output, indices, only_checks});
-    return true;
-  }
-
-  Plan& plan_;
-  const Graph& graph_;
-  Vector<bool> is_argument_;  // for each node
-  Vector<bool> can_journal_;  // for each output
-  Vector<Save> saves_;
-  int last_failure_ = none;  // a position among the steps
-};
-
-}  // namespace weft::detail
-// ==== weft/transform/equal_sizes.hpp
-// Gives one name to extents that a graph's checks prove equal, so that their loops can be shared.
-
-#include <utility>
-
-// ==== weft/transform/dead_code.hpp
-// Finds the nodes that the outputs depend on, and drops the rest.
-
-#include <utility>
-
-
-namespace weft::detail {
-
-/// The nodes and the sizes that some wanted nodes need. A derivative rule computes nothing, so it is never among them.
-class Liveness {
- public:
-  /// Wants the parameters, the outputs, and the checks outside every region. Only sizes that depend on data are found.
-  static constexpr Liveness of_roots(const Graph& graph, bool takes_shortcuts = false) {
-    Liveness live(graph, false);
-    live.takes_shortcuts_ = takes_shortcuts;
-    for (const int root : live.roots_) live.reach(root);
-    live.spread();
-    return live;
-  }
-
-  /// Wants nothing yet.
-  constexpr Liveness(const Graph& graph, bool every_size)
-      : graph_(&graph), facts_(graph.nodes.size()), is_used_(graph.sizes.exprs.size()), every_size_(every_size) {
-    nodes_.reserve(facts_.size());
-    const Node* const nodes = graph.nodes.begin();
-    for (int id = 0, count = facts_.size(); id < count; ++id) {
-      switch (const Node& node = nodes[id]; node.kind) {
-        case Kind::parameter:
-        case Kind::output: roots_.push(id); break;
-        case Kind::check: node.region == none ? void(roots_.push(id)) : tie(node.region, id); break;
-        case Kind::part:
-        case Kind::next:
-        case Kind::end: tie(node.operands[0], id); break;
-        case Kind::branch:
-          if (!is_alternative(node)) break;
-          tie(id, graph.alternative_to(id));
-          tie(graph.alternative_to(id), id);
-          break;
-        default: break;
-      }
-    }
-  }
-
-  constexpr bool operator[](int node) const { return facts_[node].is_live; }
-  [[nodiscard]] constexpr bool uses(Size size) const { return is_used_[size]; }
-  /// In the order in which they were found.
-  [[nodiscard]] constexpr const Vector<int>& nodes() const { return nodes_; }
-  [[nodiscard]] constexpr const Vector<Size>& sizes() const { return sizes_; }
-
-  /// Makes `follower` live whenever `leader` is.
-  constexpr void tie(int leader, int follower) { facts_[leader].tie = ties_.push({follower, facts_[leader].tie}); }
-  /// Says that a node or a size comes from elsewhere, and so does not need what it is made of.
-  constexpr void cut(int node) { facts_[node].is_cut = true; }
-  constexpr void cut_size(Size size) { cut_sizes_.set(size, size); }
-
-  constexpr void want(int node) {
-    reach(node);
-    spread();
-  }
-  constexpr void want_size(Size size) {
-    reach_size(size);
-    spread();
-  }
-  /// Wants nothing again.
-  constexpr void clear() {
-    while (!nodes_.empty()) facts_[nodes_.pop()].is_live = false;
-    while (!sizes_.empty()) is_used_[sizes_.pop()] = false;
-    visited_ = 0;
-  }
-
- private:
-  struct Facts {
-    bool is_live = false, is_cut = false;
-    int tie = none;
-  };
-  struct Tie {
-    int follower = none, next = none;
-  };
-
-  constexpr void reach(int node) {
-    bool& is_live = facts_[node].is_live;
-    if (!is_live) nodes_.push(node);
-    is_live = true;
-  }
-
-  constexpr void reach_size(Size size) {
-    const SizeExpr& expr = graph_->sizes.exprs[size];
-    if ((!every_size_ && !expr.late) || is_used_[size]) return;
-    is_used_[size] = true;
-    sizes_.push(size);
-    if (cut_sizes_[size] != none) return;
-    if (expr.kind == SizeKind::measured) reach(expr.node);
-    if (is_leaf(expr.kind)) return;
-    reach_size(expr.left);
-    reach_size(expr.right);
-  }
-
-  constexpr void spread() {
-    const bool visits_sizes = every_size_ || graph_->sizes.measures != none;
-    // Plain pointers save the constant evaluator a call for each access.
-    const Node* const nodes = graph_->nodes.begin();
-    const Facts* const facts = facts_.begin();
-    for (const int* const found = nodes_.begin(); visited_ < nodes_.size(); ++visited_) {
-      const int id = found[visited_];
-      const Node& node = nodes[id];
-      for (int tie = facts[id].tie; tie != none; tie = ties_[tie].next) reach(ties_[tie].follower);
-      if (facts[id].is_cut) {
-        for (const Size extent : node.shape) reach_size(extent);
-        continue;
-      }
-      const int needed = node.kind == Kind::identity                                              ? 1
-                         : node.kind == Kind::routine && takes_shortcuts_ && node.op->is_shortcut ? node.op->arity - 1
-                                                                                                  : max_operands;
-      for (int i = 0; i < needed && node.operands[i] != none; ++i)
-        if (!facts[node.operands[i]].is_live) reach(node.operands[i]);
-      if (node.region != none) reach(node.region);
-      if (visits_sizes) for_each_size(*graph_, node, [this](Size size) { reach_size(size); });
-    }
-  }
-
-  const Graph* graph_;
-  Vector<Facts> facts_;
-  Vector<Tie> ties_;
-  Vector<bool> is_used_;
-  Renaming cut_sizes_;
-  Vector<int> roots_, nodes_;
-  Vector<Size> sizes_;
-  int visited_ = 0;  // of `nodes_`
-  bool every_size_;
-  bool takes_shortcuts_ = false;  // so that their formulas are not needed
-};
-
-constexpr Graph without_dead_code(const Graph& graph) {
-  const Liveness live = Liveness::of_roots(graph);
-  if (live.nodes().size() == graph.nodes.size() && graph.sizes.measures == none) return graph;
-  Builder builder;
-  Rewriter rewriter = Rewriter::anew(graph, builder);
-  rewriter.walk(0, graph.nodes.size(), [&](int id) { return live[id] ? rewriter.copy(id) : Value{}; });
-  // A node that is measured has to go to memory.
-  for (Size size = 0; graph.sizes.measures != none && size < graph.sizes.exprs.size(); ++size)
-    if (graph.sizes[size].late && !live.uses(size)) builder.graph.sizes.exprs[size].node = none;
-  return std::move(builder.graph);
-}
-
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-/// Whether a check can run before anything else does. One inside a branch must wait to see if the branch is taken, and
-/// a bound inside a loop, to see if the loop has an iteration.
-constexpr bool is_checked_on_entry(const Graph& graph, const Node& node) {
-  const Check& check = graph.check_of(node);
-  if (check.is_late(graph.sizes)) return false;
-  for (int region = node.region; region != none; region = graph[region].region)
-    if (is_conditional(graph[region]) || check.relation != Check::equal) return false;
-  return true;
-}
-
-/// Has `rewriter` give equal sizes one name. Returns, for each node, whether earlier checks already prove its own.
-constexpr Vector<bool> merge_equal_sizes(const Graph& graph, const Liveness& live, Rewriter& rewriter) {
-  Vector<bool> is_implied(graph.nodes.size());
-  if (graph.checks.empty()) return is_implied;
-  const Sizes& sizes = graph.sizes;
-  Vector<Size> leader(sizes.exprs.size(), none);
-  const auto find = [&](Size size) {
-    Size first = size;
-    while (leader[first] != none) first = leader[first];
-    while (size != first) size = std::exchange(leader[size], first);
-    return first;
-  };
-  for (int id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph[id];
-    if (!has_check(node) || !live[id] || !is_checked_on_entry(graph, node)) continue;
-    const Check& check = graph.check_of(node);
-    if (check.relation != Check::equal) continue;
-    Size a = find(check.left);
-    Size b = find(check.right);
-    is_implied[id] = a == b;
-    // A constant leads. Otherwise the older size does, which cannot contain the newer.
-    if (sizes.is_constant(b) || (!sizes.is_constant(a) && b < a)) std::swap(a, b);
-    if (a != b && !sizes.is_constant(b)) leader[b] = a;
-  }
-  for (Size size = 0; size < leader.size(); ++size)
-    if (leader[size] != none) rewriter.bind_size(size, rewriter.size(find(size)));
-  return is_implied;
-}
-
-}  // namespace weft::detail
-// ==== weft/transform/simplify.hpp
-// Rebuilds a graph without repeated, constant, trivial or dead nodes.
-
-#include <cstdint>
-
-// ==== weft/transform/fold.hpp
-// Constant folding, and the few algebraic identities that never change a value.
-
-
-namespace weft::detail {
-
-/// Overflow and NaN are hard errors in a constant expression, so floats fold only from far inside their range.
-constexpr bool is_moderate(DType type, Bits bits) {
-  const Bits magnitude = bits & ~sign_bit;
-  return !is_floating(type) || (magnitude > to_bits(0x1p-400) && magnitude < to_bits(0x1p400));
-}
-
-/// Sets `bits` to the value of every element of `node`, if its operands settle that.
-constexpr bool fold_constant(const Graph& graph, const Node& node, Bits& bits) {
-  if (node.kind == Kind::size) {
-    bits = to_bits(graph.sizes[node.size()].value);
-    return graph.sizes.is_constant(node.size());
-  }
-  if (node.operands[0] == none) return false;
-  const Node& x = graph[node.operands[0]];
-  if (x.kind != Kind::constant) return false;
-  bits = x.value();
-  if (node.kind == Kind::view || node.kind == Kind::reshape) return true;
-  if (node.kind == Kind::cast) return fold_cast(x, node.dtype, bits);
-  if (node.kind != Kind::elementwise || !node.op->can_fold) return false;
-  Bits operands[max_operands]{};
-  for (int i = 0; i < node.op->arity; ++i) {
-    const Node& operand = graph[node.operands[i]];
-    if (operand.kind != Kind::constant || !is_moderate(operand.dtype, operand.value())) return false;
-    operands[i] = operand.value();
-  }
-  bits = narrow(node.dtype, node.op->fold(node.dtype, operands));
-  return true;
-}
-
-/// The operand that `node` always equals, or `none`. In floating point x + 0 is not x, because -0 + 0 is +0.
-constexpr int unchanged_operand(const Graph& graph, const Node& node) {
-  if (node.kind == Kind::select) {
-    const Node& mask = graph[node.operands[0]];
-    return mask.kind == Kind::constant ? node.operands[mask.value() != 0 ? 1 : 2] : none;
-  }
-  if (node.kind != Kind::elementwise || node.op->arity != 2) return none;
-  const bool on_left = graph[node.operands[0]].kind == Kind::constant;
-  const Node& constant = graph[node.operands[on_left ? 0 : 1]];
-  if (constant.kind != Kind::constant) return none;
-  const bool floating = is_floating(node.dtype);
-  const bool is_one = constant.value() == (floating ? to_bits(1.0) : 1);
-  const bool neutral = (node.op_id == op_id<prim::Multiply> && is_one) ||
-                       (node.op_id == op_id<prim::Divide> && is_one && !on_left) ||
-                       (node.op_id == op_id<prim::Add> && constant.value() == (floating ? sign_bit : 0)) ||
-                       (node.op_id == op_id<prim::Subtract> && constant.value() == 0 && !on_left);
-  return neutral ? node.operands[on_left ? 1 : 0] : none;
-}
-
-}  // namespace weft::detail
-// ==== weft/transform/guarded_updates.hpp
-// Lets a branch within a loop update an array in place.
-//
-// A branch's result is memory of its own, so each yield would copy the whole array. As two loops that run once or not
-// at all, the pair hands one carry on instead.
-
-#include <utility>
-
-// ==== weft/graph/build/regions.hpp
-// Builds loops and branches.
-
-
-namespace weft::detail {
-
-/// The value of a carry after the loop that `end` closes.
-constexpr Value final_state(int end, Value carry) {
-  Node node = over(Kind::result, carry, carry.id);
-  node.operands[0] = end;
-  return carry.builder->add(node);
-}
-
-/// Call in this order: `carry` for each piece of state, then whatever builds the body, `next` for each carry,
-/// `close`, and `result` for each value that is wanted.
-class LoopBuilder {
- public:
-  constexpr LoopBuilder(Builder& builder, Size iterations, bool conditional = false)
-      : builder_(&builder),
-        opener_(builder.add({.kind = Kind::loop, .attribute = iterations, .bits = to_bits(conditional)}).id) {
-    builder.region = opener_;
-  }
-
-  /// Counts from 0.
-  [[nodiscard]] constexpr Size iteration() const { return builder_->graph.sizes.measured(opener_, true); }
-
-  [[nodiscard]] constexpr Value carry(Value initial) const { return builder_->add(over(Kind::carry, initial)); }
-
-  /// `value` has the type and the shape of `carry`.
-  constexpr void next(Value carry, Value value) const { builder_->add(over(Kind::next, carry, value.id)); }
-
-  /// `go_on`, if given, is a rank-0 bool carry.
-  constexpr void close(Value go_on = {}) {
-    builder_->region = builder_->graph[opener_].region;
-    end_ = builder_->add({.kind = Kind::end, .operands = {opener_, go_on.id, none, none}}).id;
-  }
-
-  [[nodiscard]] constexpr Value result(Value carry) const { return final_state(end_, carry); }
-
- private:
-  Builder* builder_;
-  int opener_;
-  int end_ = none;
-};
-
-/// Call in this order: whatever builds the first branch, `yield` for each of its values, `otherwise`, the same for
-/// the second branch, `close`, and `result` for each pair of yields.
-class BranchBuilder {
- public:
-  /// `condition` is 1 or 0.
-  constexpr BranchBuilder(Builder& builder, Size condition) : builder_(&builder), condition_(condition) {
-    open(condition, false);
-  }
-
-  [[nodiscard]] constexpr Value yield(Value value) const { return builder_->add(over(Kind::yield, value)); }
-
-  constexpr void otherwise() {
-    close();
-    open(builder_->graph.sizes.subtract(Sizes::one, condition_), true);
-  }
-
-  constexpr void close() {
-    const int opener = builder_->region;
-    builder_->region = builder_->graph[opener].region;
-    end_ = builder_->add({.kind = Kind::end, .operands = {opener, none, none, none}}).id;
-  }
-
-  /// The yields have one type and rank.
-  [[nodiscard]] constexpr Value result(Value first, Value second) const {
-    Node node = over(Kind::result, first, first.id, second.id);
-    node.operands[0] = end_;
-    for (int axis = 0; axis < node.shape.rank; ++axis)
-      node.shape[axis] = builder_->graph.sizes.choose(condition_, node.shape[axis], second.shape()[axis]);
-    return builder_->add(node);
-  }
-
- private:
-  constexpr void open(Size condition, bool is_second) {
-    builder_->region = builder_->add({.kind = Kind::branch, .attribute = condition, .bits = to_bits(is_second)}).id;
-  }
-
-  Builder* builder_;
-  Size condition_;
-  int end_ = none;
-};
-
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-class GuardedUpdates {
- public:
-  /// `second` opens the second branch of a pair. `last_result` has that of each `end` node.
-  constexpr GuardedUpdates(const Graph& graph, int second, const Renaming& last_result)
-      : graph_(graph), second_(second) {
-    bool has_update = false;
-    for (int id = ends_[1] + 1; id <= last_result[ends_[1]]; ++id) {
-      const Node& node = graph[id];
-      if (node.kind != Kind::result || node.operands[0] != ends_[1]) continue;
-      if (graph[node.operands[1]].shape != graph[node.operands[2]].shape || graph.sizes.is_late(node.shape)) return;
-      const int array = array_behind(node, 0);
-      const bool is_shared = array < openers_[0] && array == array_behind(node, 1) && graph[array].shape == node.shape;
-      has_update = has_update || (is_shared && graph.small_bytes(node, 256) == dyn);
-      results_.push({id, is_shared ? array : none});
-    }
-    int region = graph[second].region;
-    while (region != none && is_conditional(graph[region])) region = graph[region].region;
-    // Outside a loop it would cost a failed call its promise to leave the array as it was.
-    pays_ = has_update && region != none;
-  }
-
-  [[nodiscard]] constexpr bool pays() const { return pays_; }
-
-  /// Builds both loops, gives the results their stand-ins, and returns the end of the pair.
-  constexpr int rewrite(Builder& builder, Rewriter& rewriter) const {
-    Vector<Value> state;
-    for (const Result& each : results_) {
-      const Node& node = graph_[each.id];
-      state.push(each.array != none ? rewriter.value(each.array) : builder.uninitialized(node.dtype, node.shape));
-    }
-    const Vector<Value> initial = state;
-    for (int side = 0; side < 2; ++side) {
-      const int outside = builder.region;
-      LoopBuilder loop(builder, graph_[openers_[side]].size(), true);
-      const int inside = builder.region;
-      rewriter.bind(openers_[side], {&builder, inside});
-      for (int i = 0; i < state.size(); ++i) {
-        state[i] = loop.carry(state[i]);
-        if (results_[i].array != none) rewriter.bind(results_[i].array, state[i]);
-      }
-      rewriter.walk(openers_[side] + 1, ends_[side], [&](int id) {
-        return graph_[id].kind == Kind::yield && builder.region == inside ? rewriter.value(graph_[id].operands[0])
-                                                                          : rewriter.copy(id);
-      });
-      for (int i = 0; i < state.size(); ++i)
-        loop.next(state[i], rewriter.value(graph_[results_[i].id].operands[1 + side]));
-      loop.close();
-      for (Value& x : state) x = loop.result(x);
-      builder.region = outside;
-    }
-    for (int i = 0; i < state.size(); ++i) {
-      if (results_[i].array != none) rewriter.bind(results_[i].array, initial[i]);
-      rewriter.bind(results_[i].id, state[i]);
-    }
-    return ends_[1];
-  }
-
- private:
-  struct Result {
-    int id = none;
-    int array = none;  // that both branches update or pass on
-  };
-
-  [[nodiscard]] constexpr int array_behind(const Node& result, int side) const {
-    int id = graph_[result.operands[1 + side]].operands[0];
-    while (id > openers_[side] && is_partial_write(graph_[id])) id = graph_[id].operands[0];
-    return graph_[id].shape.rank > 0 ? id : graph_.nodes.size();
-  }
-
-  const Graph& graph_;
-  int second_;
-  int openers_[2]{graph_.alternative_to(second_), second_};
-  int ends_[2]{second_ - 1, graph_.end_of(second_)};
-  Vector<Result> results_;
-  bool pays_ = false;
-};
-
-constexpr Graph with_guarded_updates(Graph graph) {
-  Renaming last_result;
-  Vector<int> seconds;
-  for (int id = 0; const Node& node : graph.nodes) {
-    if (node.kind == Kind::result) last_result.set(node.operands[0], id);
-    if (node.kind == Kind::branch && node.region != none && is_alternative(node)) seconds.push(id);
-    ++id;
-  }
-  Renaming chosen;  // from the first branch of a pair to the second
-  bool any = false;
-  for (const int second : seconds) {
-    if (!GuardedUpdates(graph, second, last_result).pays()) continue;
-    chosen.set(graph.alternative_to(second), second);
-    any = true;
-  }
-  if (!any) return graph;
-  Builder builder;
-  Rewriter rewriter = Rewriter::anew(graph, builder);
-  rewriter.replace_regions([&](int opener) {
-    return chosen[opener] == none ? none
-                                  : GuardedUpdates(graph, chosen[opener], last_result).rewrite(builder, rewriter);
-  });
-  return std::move(builder.graph);
-}
-
-}  // namespace weft::detail
-// ==== weft/transform/loop_sizes.hpp
-// Simplifies the sizes within loops by the range of each iteration.
-//
-// A slice wraps a negative position and clamps its bounds. In `for_range(n, ...)`, `x[i + 1]` and `x[:i]` need neither,
-// and without them addresses are linear, equal extents are one size, and most checks are seen to hold.
-
 
 namespace weft::detail {
 
@@ -16505,7 +18529,7 @@ class Simplifier {
       case Kind::reduce: return reduce(node);
       case Kind::dot: return options_.keeps_products ? add(node) : dot(node);
       case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
-      case Kind::routine: return node.op->is_shortcut ? shortcut(node) : add(node);
+      case Kind::routine: return node.op->is_shortcut ? shortcut(source_[id], node) : add(node);
       case Kind::loop:
         for (int carry = id + 1; source_[carry].kind == Kind::carry; ++carry)
           if (const int initial = rewriter_[source_[carry].operands[0]]; initial != none)
@@ -16525,9 +18549,15 @@ class Simplifier {
     return builder_.add(graph_[id]).id;
   }
 
-  constexpr int shortcut(Node node) {
+  constexpr int shortcut(const Node& old, Node node) {
     int& formula = node.operands[node.op->arity - 1];
-    if (!options_.takes_shortcuts) return formula;
+    if (!options_.takes_shortcuts) {
+      // The verifier cannot ask for this, since a graph that has taken the shortcut has lost the formula.
+      if (const Node& given = source_[old.operands[node.op->arity - 1]];
+          given.dtype != old.dtype || given.shape != old.shape)
+        fail("a routine's formula does not have the type and the shape of its result");
+      return formula;
+    }
     formula = node.operands[0];
     return add(node);
   }
@@ -16762,6 +18792,550 @@ constexpr Graph simplify(const Graph& graph, SimplifyOptions options = {}) { ret
 
 namespace weft::detail {
 
+class FusionPolicy {
+ public:
+  /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
+  static constexpr int largest_kernel = 640, size_of_reduction = 24;
+
+  struct Need {
+    int first_demand = none;
+    int tree = none;    // of the same demands, by their kernel
+    int reader = none;  // the earliest step that must find it in memory
+    int writer = none;  // for an update, its kernel's step; for a carry, that of its loop
+    bool measured = false;
+  };
+  struct Draft {
+    int step = none;
+    int root = none;  // the node that it was made for
+    int size = 0;
+    int base = none;  // what it can read from the memory of its root, which is an update of that
+  };
+
+  constexpr FusionPolicy(Plan& plan, const Demands& demands, const Vector<Profile>& profiles, const Vector<Need>& needs,
+                         const Vector<Draft>& drafts)
+      : plan_(plan),
+        graph_(plan.graph),
+        sizes_(plan.graph.sizes),
+        demands_(demands),
+        profiles_(profiles),
+        needs_(needs),
+        drafts_(drafts) {}
+
+  [[nodiscard]] constexpr bool must_store(int id) const {
+    const Node& node = graph_[id];
+    const Profile& profile = profiles_[id];
+    if (needs_[id].reader != none) return true;
+    if (node.kind == Kind::view || node.kind == Kind::reshape) return false;
+    int count = 0;
+    int repeats = 0;
+    for (int position = needs_[id].first_demand; position != none; ++count) {
+      const Demand& demand = demands_.all[position];
+      position = demand.next_of_node;
+      if (demand.in_memory) return true;
+      if (profile.weight == 0) continue;
+      if (count == most_demands) return true;
+      const DemandIndex& index = demands_.indices[demand.index];
+      const Draft& draft = drafts_[demand.kernel];
+      if (graph_[draft.root].region != node.region || draft.size > largest_kernel) return true;
+      if (profile.weight > Profile::cheap && !uses_every_loop(plan_, index.loop, index.depths) &&
+          (!profile.expanded || profile.weight >= Profile::heavy))
+        return true;
+      if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
+      if (stands_alone(node, draft)) return true;
+      if (demand.revisited) ++repeats;
+      if (overlaps_any(index, position)) ++repeats;
+    }
+    return repeats > 0 && profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing(node));
+  }
+
+  /// Whether a reduction needs loops of its own: to write out its short axes, or to take a product's rows in order,
+  /// which would otherwise be stored.
+  [[nodiscard]] constexpr bool needs_own_loops(int reduction) const {
+    const int unrolled = unrolled_axes(reduction);
+    const bool has_product = profiles_[reduction].has_product;
+    for (int demand = needs_[reduction].first_demand; (unrolled != 0 || has_product) && demand != none;
+         demand = demands_.all[demand].next_of_node) {
+      const Extents& index = demands_.indices[demands_.all[demand].index].at;
+      if (has_product && !is_in_order(index)) return true;
+      for (const Size position : pick_axes(index, unrolled))
+        if (sizes_[position].depths != 0) return true;
+    }
+    return false;
+  }
+
+  /// Whether it is a product that needs a kernel of its own. With one column, its epilogue could use only one lane.
+  [[nodiscard]] constexpr bool stands_alone(const Node& node, const Draft& reader) const {
+    return node.kind == Kind::dot &&
+           (!plan_.target.has_panels || (node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0));
+  }
+
+  /// A chain of updates that each set one element of a small array, as `stack` makes of numbers, is one kernel.
+  [[nodiscard]] constexpr bool shares_kernel(const Node& last, int earlier) const {
+    const auto sets_one = [&](const Node& node) {
+      return node.kind == Kind::update && node.op_id == 0 && graph_.likely_count(graph_[node.operands[1]]) == 1;
+    };
+    const Node& node = graph_[earlier];
+    return sets_one(node) && sets_one(last) && profiles_[earlier].uses == 1 && node.region == last.region &&
+           node.shape.rank > 0 && graph_[node.operands[0]].shape == last.shape && node.shape == last.shape &&
+           graph_.small_bytes(node, largest_chained) != dyn;
+  }
+
+  /// How many pieces of a join, from `last` back, are written in one loop. The rows that `stack` joins, and the
+  /// elements of a batch of small samples, often share most of their work.
+  [[nodiscard]] constexpr int pieces_in_one_loop(int last) const {
+    constexpr int most = 64;
+    int count = 1;
+    bool has_work = false;
+    for (int id = last; count <= most; id = graph_[id].operands[0], ++count) {
+      const Profile& values = profiles_[graph_[id].operands[1]];
+      if (values.has_product) return 1;
+      has_work = has_work || values.weight > Profile::cheap;
+      if (count == most || !is_next_row(graph_[id])) break;
+    }
+    return has_work && count > 1 && is_in_pieces(graph_, last) ? count : 1;
+  }
+
+  /// A kernel that a scatter into a fill can join, or `none`. Each of the scatters and the bounds over one array of
+  /// indices would otherwise read those from memory.
+  [[nodiscard]] constexpr int kernel_for_scatter(int id) const {
+    if (!plan_.target.has_lanes || !is_scatter_into_fill(id)) return none;
+    const Extents& window = graph_[graph_[id].operands[1]].shape;
+    int earliest = none;  // of the kernels that read it
+    for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
+      if (demands_.all[demand].kernel > earliest) earliest = demands_.all[demand].kernel;
+    for (int kernel = drafts_.size() - 1; kernel > earliest && kernel >= drafts_.size() - 4; --kernel) {
+      const Node& root = graph_[drafts_[kernel].root];
+      const bool is_bound = root.kind == Kind::reduce && root.shape.rank == 0 && root.dtype == DType::i64;
+      if ((is_bound || is_scatter_into_fill(drafts_[kernel].root)) && is_open_to(kernel, id) &&
+          graph_[root.operands[is_bound ? 0 : 1]].shape == window)
+        return kernel;
+    }
+    return none;
+  }
+
+  [[nodiscard]] constexpr bool is_open_to(int kernel, int id) const {
+    const Draft& draft = drafts_[kernel];
+    return draft.step > needs_[id].reader && draft.size <= largest_kernel &&
+           graph_[draft.root].region == graph_[id].region;
+  }
+
+  /// Whether two unrelated nodes go over their inputs in the same way, and so gain from sharing loops.
+  [[nodiscard]] constexpr bool sweeps_alike(int a, int b) const {
+    const Profile& first = profiles_[a];
+    const Profile& second = profiles_[b];
+    if (graph_[a].kind == Kind::update || !is_fusible(graph_[a].kind) || graph_[a].kind == Kind::scatter) return false;
+    if (first.has_product || second.has_product || first.reorder != second.reorder) return false;
+    const auto swept = [&](int id) {
+      const int reduction = profiles_[id].reduction;
+      return graph_[reduction == none ? id : graph_[reduction].operands[0]].shape;
+    };
+    const auto outer_axes_reduced = [&](int id) {
+      const int reduction = profiles_[id].reduction;
+      return reduction == none || has_axis(graph_[reduction].axes(), swept(id).rank - 1) ? 0 : graph_[reduction].axes();
+    };
+    return swept(a).rank == 0 || swept(b).rank == 0 ||
+           (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
+  }
+
+  /// The short axes of a node across which costly work is shared, which are better written out than looped over.
+  [[nodiscard]] constexpr int unrolled_axes(int id) const {
+    const Extents& shape = graph_[id].shape;
+    const Profile& profile = profiles_[id];
+    if (profile.shared_axes == 0 || profile.has_product) return 0;
+    int unrolled = 0;
+    Index count = 1;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      const Index extent = sizes_.value_or(shape[axis], 0);
+      if (has_axis(profile.shared_axes, axis) || extent < 2 || extent > longest_unrolled_axis / count) continue;
+      unrolled |= 1 << axis;
+      count *= extent;
+    }
+    return unrolled;
+  }
+
+ private:
+  /// More demands than this on one node would multiply through its operands.
+  static constexpr int most_demands = 16;
+  /// In bytes. A failed call cannot undo part of a chain, so it works on a copy of the whole array.
+  static constexpr Index largest_chained = 1024;
+
+  /// Whether an update's window is like that of the one before, but further along an axis that neither walks.
+  [[nodiscard]] constexpr bool is_next_row(const Node& later) const {
+    const Node& earlier = graph_[later.operands[0]];
+    if (later.kind != Kind::update || earlier.kind != Kind::update || profiles_[later.operands[0]].uses != 1 ||
+        earlier.region != later.region || graph_[earlier.operands[1]].shape != graph_[later.operands[1]].shape)
+      return false;
+    const IndexMap& a = graph_.map_of(earlier);
+    const IndexMap& b = graph_.map_of(later);
+    int walked = 0;
+    for (int w = 0; w < a.axis.rank; ++w)
+      if (a.axis[w] != none && graph_[later.operands[1]].shape[w] != Sizes::one) walked |= 1 << a.axis[w];
+    if (walked == 0 || a.axis != b.axis || a.step != b.step) return false;
+    for (int axis = 0; axis < a.start.rank; ++axis)
+      if (a.start[axis] != b.start[axis])
+        return !has_axis(walked, axis) && sizes_.value_or(a.start[axis], INT64_MAX) < sizes_.value_or(b.start[axis], 0);
+    return false;
+  }
+
+  [[nodiscard]] constexpr bool is_scatter_into_fill(int id) const {
+    const int base = graph_[id].operands[0];
+    return graph_[id].kind == Kind::scatter && graph_[base].kind == Kind::constant && profiles_[base].uses == 1;
+  }
+
+  /// Whether the loops nest as the axes do.
+  [[nodiscard]] constexpr bool is_in_order(const Extents& index) const {
+    int outer = none;
+    for (const Size position : index) {
+      if (sizes_[position].loop == none) continue;
+      if (sizes_[position].loop < outer) return false;
+      outer = sizes_[position].loop;
+    }
+    return true;
+  }
+
+  [[nodiscard]] constexpr int cost_of_storing(const Node& node) const {
+    const Target& target = plan_.target;
+    return graph_.likely_count(node) > target.cache_bytes / bytes_of(node.dtype) ? target.cost_beyond_cache
+                                                                                 : target.cost_of_storing;
+  }
+
+  /// Demands for different constant positions along some axis never want the same element.
+  [[nodiscard]] constexpr bool overlaps_any(const DemandIndex& index, int others) const {
+    for (; others != none; others = demands_.all[others].next_of_node) {
+      const Extents& other = demands_.indices[demands_.all[others].index].at;
+      bool apart = false;
+      for (int axis = 0; axis < other.rank && !apart; ++axis)
+        apart = other.at[axis] != index.at.at[axis] && sizes_.is_constant(other.at[axis]) &&
+                sizes_.is_constant(index.at.at[axis]);
+      if (!apart) return true;
+    }
+    return false;
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  const Sizes& sizes_;
+  const Demands& demands_;
+  const Vector<Profile>& profiles_;
+  const Vector<Need>& needs_;
+  const Vector<Draft>& drafts_;
+};
+
+}  // namespace weft::detail
+// ==== weft/plan/old_values.hpp
+// Works out what must be read ahead of each update, so that it can happen in place.
+//
+// An update takes over the memory of its base, unless something reads the old values later. Its own kernel may read the
+// element that it is writing, and any that lie outside its window. Other reads are cut off by storing, before the
+// update, the first node on their way that is small.
+
+
+namespace weft::detail {
+
+/// Some elements of an array: those that a node's map leads to from a shape.
+struct ArrayWindow {
+  const IndexMap& map;
+  const Extents& shape;
+  int open_axis = none;  // along which indices may lead anywhere
+};
+
+constexpr ArrayWindow window_of(const Graph& graph, const Node& node) {
+  return {graph.map_of(node), is_partial_write(node) ? graph[node.operands[1]].shape : node.shape,
+          has_indices(node) ? node.axis() : none};
+}
+
+/// Whether all that `low` reaches along an axis lies below all that `high` does.
+constexpr bool lies_below(const Graph& graph, const ArrayWindow& low, const ArrayWindow& high, int axis) {
+  const SizeOrder order(graph);
+  SizeOrder::Sum gap{.constant = -1};
+  const auto add_edge = [&](const ArrayWindow& window, Index sign) {
+    order.add(gap, window.map.start[axis], sign);
+    for (int w = 0; w < window.shape.rank; ++w) {
+      if (window.map.axis[w] != axis) continue;
+      const Index step = graph.sizes.value_or(window.map.step[w], 0);
+      if (step == 0 || step == INT64_MIN) return false;
+      if ((step > 0) == (sign > 0)) continue;
+      order.add(gap, window.shape[w], sign * step);
+      order.add(gap, Sizes::one, -sign * step);
+    }
+    return true;
+  };
+  return add_edge(high, 1) && add_edge(low, -1) && order.is_never_negative(gap);
+}
+
+/// Whether both walk along an axis by one step, from starts that keep them between each other, as even and odd do.
+constexpr bool interleave(const Graph& graph, const ArrayWindow& a, const ArrayWindow& b, int axis) {
+  Size step = none;
+  for (const ArrayWindow* const window : {&a, &b}) {
+    for (int w = 0; w < window->shape.rank; ++w) {
+      if (window->map.axis[w] != axis) continue;
+      if (step != none && step != window->map.step[w]) return false;
+      step = window->map.step[w];
+    }
+  }
+  const Index period = step == none ? 0 : graph.sizes.value_or(step, 0);
+  SizeOrder::Sum distance;
+  SizeOrder(graph).add(distance, a.map.start[axis], 1);
+  SizeOrder(graph).add(distance, b.map.start[axis], -1);
+  return period > 1 && distance.count == 0 && distance.constant % period != 0;
+}
+
+constexpr bool are_apart(const Graph& graph, const ArrayWindow& a, const ArrayWindow& b) {
+  for (int axis = 0; axis < a.map.start.rank; ++axis)
+    if (axis != a.open_axis && axis != b.open_axis &&
+        (lies_below(graph, a, b, axis) || lies_below(graph, b, a, axis) || interleave(graph, a, b, axis)))
+      return true;
+  return false;
+}
+
+class OldValues {
+ public:
+  constexpr explicit OldValues(const Graph& graph) : graph_(graph), facts_(graph.nodes.size()) {
+    bool has_state = false;
+    for (const Node& node : graph.nodes) has_state = has_state || is_partial_write(node) || node.kind == Kind::next;
+    if (!has_state) return;
+    const Vector<int> last_reader = last_readers(graph);
+    for (int id = 0; id < graph.nodes.size(); ++id) inspect(id, last_reader);
+  }
+
+  /// The first update or carry after a node that takes over memory that it reads, or `none`.
+  [[nodiscard]] constexpr int deadline(int id) const { return facts_[id].deadline; }
+
+  /// Whether storing it by its deadline costs little beside a copy of that update's base.
+  [[nodiscard]] constexpr bool is_cut(int id) const { return facts_[id].is_cut; }
+
+  /// Whether it is one of a few small parts, such as a row, without which a loop could renew its large state in place.
+  [[nodiscard]] constexpr bool hinders_renewal(const Node& node) const {
+    return node.kind == Kind::view && facts_[node.operands[0]].is_renewed && !facts_[node.operands[0]].is_mixed;
+  }
+
+  /// Calls `store(node)` for what must be in memory before an update's kernel runs. Returns whether that kernel can
+  /// then read the base from the memory that it writes.
+  template <class Store>
+  constexpr bool protect(int update, const Store& store) {
+    const Node& node = graph_[update];
+    if (node.shape != graph_[node.operands[0]].shape) return false;
+    // Stores come after all loads.
+    if (graph_.likely_count(graph_[node.operands[1]]) == 1) return true;
+    Vector<int> cuts;
+    for (int i = 1; i < 3 && node.operands[i] != none; ++i) {
+      if (node.operands[i] == node.operands[0]) return false;
+      if (collides(node.operands[i], update, node.op_id == 0, cuts)) cuts.push(node.operands[i]);
+    }
+    for (const int cut : cuts) store(cut);
+    return true;
+  }
+
+ private:
+  struct Facts {
+    int first_reader = none, deadline = none;
+    int examined_for[2]{none, none};  // the update that `collides` is about, out of step with it and in step
+    bool collides[2]{};
+    bool is_cut = false;
+    bool is_renewed = false;  // a large carry whose next value is elementwise
+    bool is_mixed = false;    // it has a reader that is neither elementwise nor a small view
+  };
+
+  /// Below this many elements, two buffers that take turns fit a cache as well as one does.
+  static constexpr Index large = 1 << 15;
+
+  /// A reduction or a product is computed once wherever it stands, so storing it adds little.
+  [[nodiscard]] constexpr bool may_cut(const Node& node, int update) const {
+    return node.kind == Kind::reduce || node.kind == Kind::dot || is_small_beside(graph_, node, graph_[update]);
+  }
+
+  static constexpr bool is_fused(const Node& node) { return is_fusible(node.kind) && !is_partial_write(node); }
+
+  constexpr void inspect(int id, const Vector<int>& last_reader) {
+    const Node& node = graph_[id];
+    Facts& own = facts_[id];
+    if (node.kind == Kind::next)
+      facts_[node.operands[0]].is_renewed =
+          is_pointwise(graph_[node.operands[1]].kind) && graph_.likely_count(node) >= large;
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+      const int x = node.operands[i];
+      Facts& operand = facts_[x];
+      if (operand.first_reader == none) operand.first_reader = id;
+      if (graph_[x].kind == Kind::carry && !is_pointwise(node.kind))
+        operand.is_mixed = operand.is_mixed || node.kind != Kind::view || !is_small_beside(graph_, node, graph_[x]);
+      if (!is_fused(node)) continue;
+      const int deadline = takes_over(graph_[last_reader[x]], x) ? last_reader[x]
+                           : operand.is_cut                      ? none
+                                                                 : operand.deadline;
+      if (deadline > id && (own.deadline == none || deadline < own.deadline)) own.deadline = deadline;
+    }
+    own.is_cut = own.deadline != none && (may_cut(node, own.deadline) || is_window_of(node, graph_[own.deadline]));
+  }
+
+  [[nodiscard]] constexpr bool takes_over(const Node& user, int x) const {
+    const int region = user.kind == Kind::carry ? graph_[user.region].region : user.region;
+    return (is_partial_write(user) || user.kind == Kind::carry) && user.operands[0] == x && region == graph_[x].region;
+  }
+
+  /// Whether a node is the very elements that an update overwrites, which a gradient reads before it clears them.
+  [[nodiscard]] constexpr bool is_window_of(const Node& node, const Node& update) const {
+    return node.kind == Kind::view && update.kind == Kind::update && node.operands[0] == update.operands[0] &&
+           node.shape == graph_[update.operands[1]].shape &&
+           is_same_window(window_of(graph_, node), window_of(graph_, update));
+  }
+
+  /// Whether an update's kernel would read, for node `id`, elements that it may have overwritten. `in_step` says that
+  /// it wants the node at the position of the value that it is storing.
+  constexpr bool collides(int id, int update, bool in_step, Vector<int>& cuts) {
+    const int base = graph_[update].operands[0];
+    const Node& node = graph_[id];
+    if (id < facts_[base].first_reader || !is_fused(node)) return id == base;
+    Facts& own = facts_[id];
+    const int way = in_step ? 1 : 0;
+    if (std::exchange(own.examined_for[way], update) == update) return own.collides[way];
+    bool found = false;
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
+      if (i == 0 && node.operands[0] == base && has_map(node)) {
+        const ArrayWindow read = window_of(graph_, node);
+        const ArrayWindow written = window_of(graph_, graph_[update]);
+        const bool is_same = in_step && node.kind == Kind::view && is_same_window(read, written);
+        found = !is_same && !are_apart(graph_, read, written);
+      } else if (collides(node.operands[i], update, in_step && is_pointwise(node.kind), cuts)) {
+        found = true;
+      }
+    }
+    if (found && may_cut(node, update)) {
+      cuts.push(id);
+      found = false;
+    }
+    return own.collides[way] = found;
+  }
+
+  /// They have one shape.
+  static constexpr bool is_same_window(const ArrayWindow& a, const ArrayWindow& b) {
+    for (int w = 0; w < a.shape.rank; ++w)
+      if (a.shape[w] != Sizes::one && (a.map.axis[w] != b.map.axis[w] || a.map.step[w] != b.map.step[w])) return false;
+    return a.map.start == b.map.start;
+  }
+
+  const Graph& graph_;
+  Vector<Facts> facts_;
+};
+
+}  // namespace weft::detail
+// ==== weft/plan/rollback.hpp
+// Works out what it takes for a failed call to leave a destination as it was.
+//
+// Most outputs need nothing, since every step that can fail comes before their first write. One that is exposed to a
+// later failure waits in scratch memory instead. That would copy a whole table to change a few of its rows, so an
+// output that only updates parts of an argument keeps a journal of those parts.
+
+
+namespace weft::detail {
+
+/// The node that a journal reads a scatter's indices from: int32 or int64 in memory, under at most one view.
+constexpr int stored_indices(const Graph& graph, const Node& scatter) {
+  int id = scatter.operands[2];
+  if (graph[id].kind == Kind::view) id = graph[id].operands[0];
+  if (graph[id].kind != Kind::cast) return id;
+  const Node& narrow = graph[graph[id].operands[0]];
+  return narrow.kind == Kind::parameter && narrow.dtype == DType::i32 ? graph[id].operands[0] : id;
+}
+
+/// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
+constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
+  Vector<bool> found(graph.nodes.size());
+  for (bool* at = found.begin(); const Node& node : graph.nodes)
+    *at++ = node.kind == Kind::parameter || (node.region == none && is_partial_write(node) && found[node.operands[0]]);
+  return found;
+}
+
+/// How many causes a step has to raise an error.
+constexpr int ways_to_fail(const Plan& plan, const Step& step) {
+  const Node& node = plan.graph[step.node];
+  if (step.kind == StepKind::routine) return node.op->may_fail ? 1 : 0;
+  if (step.kind == StepKind::allocate) return plan.graph.sizes.is_late(node.shape) ? 1 : 0;
+  if (step.kind != StepKind::kernel) return step.kind == StepKind::check ? 1 : 0;
+  int count = 0;
+  for (int id = plan.kernels[step.index].first_term; id < plan.kernels[step.index].end_term; ++id)
+    count += plan.terms[id].kind == TermKind::index ? 1 : 0;
+  return count;
+}
+
+class RollbackPlanner {
+ public:
+  constexpr explicit RollbackPlanner(Plan& plan) : plan_(plan), graph_(plan.graph) {}
+
+  constexpr void run() {
+    for (int position = plan_.steps.size() - 1; position >= plan_.entry_steps && last_failure_ == none; --position)
+      if (ways_to_fail(plan_, plan_.steps[position]) > 0) last_failure_ = position;
+    // A shape that depends on data meets its destination last of all.
+    for (const PlanOutput& output : plan_.outputs)
+      if (plan_.allocations[plan_.allocation_of[output.node]].place != Allocation::output)
+        last_failure_ = plan_.steps.size();
+    if (last_failure_ == none) return;
+    is_argument_ = find_updated_arguments(graph_);
+    can_journal_ = Vector<bool>(plan_.outputs.size(), true);
+    Vector<int> output_in(plan_.allocations.size(), none);
+    for (int number = 0; number < plan_.outputs.size(); ++number)
+      if (const int allocation = plan_.allocation_of[plan_.outputs[number].node];
+          plan_.allocations[allocation].place == Allocation::output)
+        output_in[allocation] = number;
+    for (int position = 0, loop_end = 0; position < plan_.steps.size(); ++position) {
+      const Step& step = plan_.steps[position];
+      if (step.kind == StepKind::open && graph_[step.node].kind == Kind::loop && position >= loop_end)
+        loop_end = step.index;
+      if (position > last_failure_ && position >= loop_end) break;
+      for_each_write(plan_, step, [&](int id) {
+        if (const int number = output_in[plan_.allocation_of[id]]; number != none)
+          note_write(number, id, position, loop_end);
+      });
+    }
+    for (int number = 0; number < plan_.outputs.size(); ++number)
+      if (!can_journal_[number]) plan_.outputs[number].journal_base = none;
+    for (const Save& save : saves_)
+      if (plan_.outputs[save.output].journal_base != none) plan_.saves.push(save);
+  }
+
+ private:
+  /// The step at `position` writes node `id`, which lies in output `number`.
+  constexpr void note_write(int number, int id, int position, int loop_end) {
+    PlanOutput& output = plan_.outputs[number];
+    const Step& step = plan_.steps[position];
+    bool& can_journal = can_journal_[number];
+    if (!output.is_exposed && step.kind == StepKind::copy && graph_[step.source].kind == Kind::parameter) {
+      output.journal_base = graph_[step.source].number();
+    } else if (step.kind != StepKind::kernel || !is_partial_write(graph_[id])) {
+      can_journal = false;
+    } else if (position < loop_end) {
+      // A journal would grow with the iterations, so such a loop is left to stop part-way.
+      can_journal = can_journal && last_failure_ < loop_end;
+    } else {
+      can_journal = can_journal && add_save(position, number);
+    }
+    output.is_exposed = true;
+  }
+
+  constexpr bool add_save(int position, int output) {
+    const Step& step = plan_.steps[position];
+    const Node& node = graph_[step.node];
+    // A base that is never stored belongs to a chain of updates, which this one kernel makes.
+    if (graph_.sizes.is_late(graph_[node.operands[1]].shape) || plan_.allocation_of[node.operands[0]] == none)
+      return false;
+    const int indices = node.kind == Kind::scatter ? stored_indices(graph_, node) : none;
+    if (indices != none && (!is_argument_[step.node] || plan_.allocation_of[indices] == none)) return false;
+    const bool only_checks = indices != none && position == last_failure_ && ways_to_fail(plan_, step) == 1;
+    saves_.push({position, output, indices, only_checks});
+    return true;
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  Vector<bool> is_argument_;  // for each node
+  Vector<bool> can_journal_;  // for each output
+  Vector<Save> saves_;
+  int last_failure_ = none;  // a position among the steps
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
 class Fuser {
  public:
   constexpr Fuser(Plan& plan, Demands& demands, const Vector<Profile>& profiles)
@@ -16791,26 +19365,8 @@ class Fuser {
   }
 
  private:
-  /// More demands than this on one node would multiply through its operands.
-  static constexpr int most_demands = 16;
-  /// Build time grows faster than a kernel does. A reduction counts for many, since it can add a sweep.
-  static constexpr int largest_kernel = 640, size_of_reduction = 24;
-  /// In bytes. A failed call cannot undo part of a chain, so it works on a copy of the whole array.
-  static constexpr Index largest_chained = 1024;
-
-  struct Need {
-    int first_demand = none;
-    int tree = none;    // of the same demands, by their kernel
-    int reader = none;  // the earliest step that must find it in memory
-    int writer = none;  // for an update, its kernel's step; for a carry, that of its loop
-    bool measured = false;
-  };
-  struct Draft {
-    int step = none;
-    int root = none;  // the node that it was made for
-    int size = 0;
-    int base = none;  // what it can read from the memory of its root, which is an update of that
-  };
+  using Need = FusionPolicy::Need;
+  using Draft = FusionPolicy::Draft;
 
   constexpr void visit(int id) {
     const Node& node = graph_[id];
@@ -16830,7 +19386,8 @@ class Fuser {
       case Kind::branch: return visit_opener(id);
       case Kind::next: return read_by(node.operands[1], plan_.steps.push({StepKind::copy, id, node.operands[1]}));
       case Kind::output:
-        if (has_map(node)) return write_window(new_kernel(id), node, node.operands[0], none);
+        if (has_map(node))
+          return write_window(enter_window(new_kernel(id), node, node.operands[0]), id, node, node.operands[0], none);
         [[fallthrough]];
       case Kind::yield: return copy_into(id);
       case Kind::routine:
@@ -16876,52 +19433,64 @@ class Fuser {
   constexpr void visit_update(int id) {
     if (needs_[id].writer != none) return;
     const Node& node = graph_[id];
+    const int shared = policy_.kernel_for_scatter(id);
     serve_from_memory(id, none);
-    const int kernel = new_kernel(id);
+    const int kernel = shared != none ? shared : new_kernel(id);
     const int step = drafts_[kernel].step;
     int base = id;
+    int pieces = policy_.pieces_in_one_loop(id);
+    Window window;
     do {
       const Node& piece = graph_[base];
-      write_window(kernel, piece, piece.operands[1], piece.operands[2]);
+      if (base == id || pieces <= 0) window = enter_window(kernel, piece, piece.operands[1]);
+      write_window(window, id, piece, piece.operands[1], piece.operands[2]);
       needs_[base].writer = step;
       base = piece.operands[0];
-    } while (shares_kernel(node, base));
-    if (old_values_.protect(id, [&](int early) { read_by(early, step); })) drafts_[kernel].base = base;
+    } while (--pieces > 0 || policy_.shares_kernel(node, base));
+    if (shared == none && old_values_.protect(id, [&](int early) { read_by(early, step); }))
+      drafts_[kernel].base = base;
     if (node.kind == Kind::scatter && is_argument_[id]) read_by(stored_indices(graph_, node), step);
     read_by(base, plan_.steps.push({StepKind::copy, id, base}));
   }
 
-  /// A chain of updates that each set one element of a small array, as `stack` makes of numbers, is one kernel.
-  [[nodiscard]] constexpr bool shares_kernel(const Node& last, int earlier) const {
-    const auto sets_one = [&](const Node& node) {
-      return node.kind == Kind::update && node.op_id == 0 && graph_.likely_count(graph_[node.operands[1]]) == 1;
-    };
-    const Node& node = graph_[earlier];
-    return sets_one(node) && sets_one(last) && profiles_[earlier].uses == 1 && node.region == last.region &&
-           node.shape.rank > 0 && graph_[node.operands[0]].shape == last.shape && node.shape == last.shape &&
-           graph_.small_bytes(node, largest_chained) != dyn;
+  /// The loops of a kernel over the elements of a node.
+  struct Window {
+    int kernel = none, loop = none;
+    Extents index{};
+    bool has_pairs = false;  // The last axis has no loop: it chooses between two halves, and is written out.
+  };
+  constexpr Window enter_window(int kernel, const Node& writer, int values) {
+    Window window{kernel, plan_.kernels[kernel].root};
+    const Extents& shape = graph_[values].shape;
+    const int last = shape.rank - 1;
+    window.has_pairs = writer.op_id == 0 && graph_[values].kind == Kind::select && last >= 0 &&
+                       sizes_.value_or(shape[last], 0) == 2 && has_axis(policy_.unrolled_axes(values), last);
+    for (int axis = 0; axis <= last; ++axis)
+      window.index.push_back(window.has_pairs && axis == last ? Sizes::zero
+                                                              : enter_axis(plan_, window.loop, shape[axis]));
+    return window;
   }
 
-  /// Has a kernel write `values` to its root, through the map of `node`.
-  constexpr void write_window(int kernel, const Node& node, int values, int indices) {
-    int loop = plan_.kernels[kernel].root;
-    Extents window;
-    for (const Size extent : graph_[values].shape) window.push_back(enter_axis(plan_, loop, extent));
+  /// Has a kernel write `values` to `target`, through the map of `node`.
+  constexpr void write_window(const Window& loops, int target, const Node& node, int values, int indices) {
+    const auto& [kernel, loop, window, has_pairs] = loops;
     Extents place = graph_.map_of(node).apply(sizes_, window);
     if (indices != none) place[node.axis()] = demands_.probes[0];
     const int index = intern(kernel, window);
     const int value = demand(values, kernel, index, none);
-    add_store(drafts_[kernel].root, value, intern(kernel, place), loop,
+    add_store(target, value, intern(kernel, place), loop,
               indices == none ? none : demand(indices, kernel, index, none));
+    if (has_pairs)
+      write_window({kernel, loop, with_extent(window, window.rank - 1, Sizes::one)}, target, node, values, indices);
   }
 
   constexpr void visit_fusible(int id) {
     if (old_values_.hinders_renewal(graph_[id])) read_by(id, plan_.steps.size() - 1);
-    if (graph_[id].kind == Kind::reduce && is_demanded_in_loop(id, unrolled_axes(id)))
-      read_by(id, plan_.steps.size() - 1);
+    if (graph_[id].kind == Kind::reduce && policy_.needs_own_loops(id)) read_by(id, plan_.steps.size() - 1);
     const int deadline = old_values_.deadline(id);
-    if (deadline != none && (old_values_.is_cut(id) || must_store(id))) store_before(id, needs_[deadline].writer);
-    demands_.stored[id] = must_store(id);
+    if (deadline != none && (old_values_.is_cut(id) || policy_.must_store(id)))
+      store_before(id, needs_[deadline].writer);
+    demands_.stored[id] = policy_.must_store(id);
     const int computing_kernel = demands_.stored[id] ? store(id) : all_kernels;
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
       if (computing_kernel == all_kernels || demands_.all[demand].kernel == computing_kernel) compute(demand);
@@ -16933,58 +19502,6 @@ class Fuser {
   constexpr void store_before(int id, int step) {
     for (int demand = needs_[id].first_demand; demand != none; demand = demands_.all[demand].next_of_node)
       if (drafts_[demands_.all[demand].kernel].step < step) return read_by(id, step);
-  }
-
-  [[nodiscard]] constexpr bool must_store(int id) {
-    const Node& node = graph_[id];
-    const Profile& profile = profiles_[id];
-    if (needs_[id].reader != none) return true;
-    if (node.kind == Kind::view || node.kind == Kind::reshape) return false;
-    int count = 0;
-    int repeats = 0;
-    for (int position = needs_[id].first_demand; position != none; ++count) {
-      const Demand& demand = demands_.all[position];
-      position = demand.next_of_node;
-      if (demand.in_memory) return true;
-      if (profile.weight == 0) continue;
-      if (count == most_demands) return true;
-      const DemandIndex& index = demands_.indices[demand.index];
-      const Draft& draft = drafts_[demand.kernel];
-      if (graph_[draft.root].region != node.region || draft.size > largest_kernel) return true;
-      if (profile.weight > Profile::cheap && !uses_every_loop(plan_, index.loop, index.depths) &&
-          (!profile.expanded || profile.weight >= Profile::heavy))
-        return true;
-      if (node.kind == Kind::dot && (position != none || !visits_rows_in_order(plan_, node, index))) return true;
-      if (stands_alone(node, draft)) return true;
-      if (demand.revisited) ++repeats;
-      if (overlaps_any(index, position)) ++repeats;
-    }
-    return repeats > 0 && profile.weight * repeats > (profile.expanded ? Profile::heavy - 1 : cost_of_storing(node));
-  }
-
-  [[nodiscard]] constexpr int cost_of_storing(const Node& node) const {
-    const Target& target = plan_.target;
-    return graph_.likely_count(node) > target.cache_bytes / bytes_of(node.dtype) ? target.cost_beyond_cache
-                                                                                 : target.cost_of_storing;
-  }
-
-  /// Whether it is a product that needs a kernel of its own. With one column, its epilogue could use only one lane.
-  [[nodiscard]] constexpr bool stands_alone(const Node& node, const Draft& reader) const {
-    return node.kind == Kind::dot &&
-           (!plan_.target.has_panels || (node.shape[node.shape.rank - 1] == Sizes::one && reader.size > 0));
-  }
-
-  /// Demands for different constant positions along some axis never want the same element.
-  [[nodiscard]] constexpr bool overlaps_any(const DemandIndex& index, int others) const {
-    for (; others != none; others = demands_.all[others].next_of_node) {
-      const Extents& other = demands_.indices[demands_.all[others].index].at;
-      bool apart = false;
-      for (int axis = 0; axis < other.rank && !apart; ++axis)
-        apart = other.at[axis] != index.at.at[axis] && sizes_.is_constant(other.at[axis]) &&
-                sizes_.is_constant(index.at.at[axis]);
-      if (!apart) return true;
-    }
-    return false;
   }
 
   /// Finds or makes the kernel that writes `id` to memory.
@@ -16999,63 +19516,17 @@ class Fuser {
       earliest = position;
     }
     const int reader = earliest == none ? none : demands_.all[earliest].kernel;
-    if (reader != none && alone && is_open_to(reader, id) && !stands_alone(graph_[id], drafts_[reader]) &&
-        covers_once(plan_, demands_, demands_.all[earliest])) {
+    if (reader != none && alone && policy_.is_open_to(reader, id) &&
+        !policy_.stands_alone(graph_[id], drafts_[reader]) && covers_once(plan_, demands_, demands_.all[earliest])) {
       const Demand demand = demands_.all[earliest];
       add_store(id, earliest, demand.index, demands_.indices[demand.index].loop, none);
       return reader;
     }
     int kernel = drafts_.size() - 1;
-    if (kernel == reader || !is_open_to(kernel, id) || !sweeps_alike(drafts_[kernel].root, id)) kernel = new_kernel(id);
+    if (kernel == reader || !policy_.is_open_to(kernel, id) || !policy_.sweeps_alike(drafts_[kernel].root, id))
+      kernel = new_kernel(id);
     add_roots(id, kernel);
     return kernel;
-  }
-
-  [[nodiscard]] constexpr bool is_open_to(int kernel, int id) const {
-    const Draft& draft = drafts_[kernel];
-    return draft.step > needs_[id].reader && draft.size <= largest_kernel &&
-           graph_[draft.root].region == graph_[id].region;
-  }
-
-  /// Whether two unrelated nodes go over their inputs in the same way, and so gain from sharing loops.
-  [[nodiscard]] constexpr bool sweeps_alike(int a, int b) const {
-    const Profile& first = profiles_[a];
-    const Profile& second = profiles_[b];
-    if (graph_[a].kind == Kind::update || !is_fusible(graph_[a].kind) || graph_[a].kind == Kind::scatter) return false;
-    if (first.has_product || second.has_product || first.reorder != second.reorder) return false;
-    const auto swept = [&](int id) {
-      const int reduction = profiles_[id].reduction;
-      return graph_[reduction == none ? id : graph_[reduction].operands[0]].shape;
-    };
-    const auto outer_axes_reduced = [&](int id) {
-      const int reduction = profiles_[id].reduction;
-      return reduction == none || has_axis(graph_[reduction].axes(), swept(id).rank - 1) ? 0 : graph_[reduction].axes();
-    };
-    return swept(a).rank == 0 || swept(b).rank == 0 ||
-           (swept(a) == swept(b) && outer_axes_reduced(a) == outer_axes_reduced(b));
-  }
-
-  /// The short axes of a node across which costly work is shared, which are better written out than looped over.
-  [[nodiscard]] constexpr int unrolled_axes(int id) const {
-    const Extents& shape = graph_[id].shape;
-    const Profile& profile = profiles_[id];
-    if (profile.shared_axes == 0 || profile.has_product) return 0;
-    int unrolled = 0;
-    Index count = 1;
-    for (int axis = 0; axis < shape.rank; ++axis) {
-      const Index extent = sizes_.value_or(shape[axis], 0);
-      if (has_axis(profile.shared_axes, axis) || extent < 2 || extent > longest_unrolled_axis / count) continue;
-      unrolled |= 1 << axis;
-      count *= extent;
-    }
-    return unrolled;
-  }
-
-  [[nodiscard]] constexpr bool is_demanded_in_loop(int id, int axes) const {
-    for (int demand = needs_[id].first_demand; axes != 0 && demand != none; demand = demands_.all[demand].next_of_node)
-      for (const Size position : pick_axes(index_of(demands_.all[demand]), axes))
-        if (sizes_[position].depths != 0) return true;
-    return false;
   }
 
   /// Loops over every element of `id`.
@@ -17069,7 +19540,7 @@ class Fuser {
     index.rank = shape.rank;
     for (int axis = 0; axis < shape.rank; ++axis)
       if (has_axis(outer, axis)) index[axis] = enter_axis(plan_, loop, shape[axis]);
-    const int unrolled = unrolled_axes(id);
+    const int unrolled = policy_.unrolled_axes(id);
     Index count = 1;
     for (int axis = 0; axis < shape.rank; ++axis) {
       if (has_axis(unrolled, axis))
@@ -17158,7 +19629,7 @@ class Fuser {
       ask(0, index, true, none);
       ask(1, index, true, none);
     } else if (node.kind == Kind::reduce) {
-      drafts_[own.kernel].size += size_of_reduction;
+      drafts_[own.kernel].size += FusionPolicy::size_of_reduction;
       const Extents& from = graph_[node.operands[0]].shape;
       const Extents kept = index_of(own);
       int loop = demands_.indices[own.index].loop;
@@ -17223,6 +19694,7 @@ class Fuser {
   OldValues old_values_{graph_};
   Vector<Need> needs_;
   Vector<Draft> drafts_;
+  FusionPolicy policy_{plan_, demands_, profiles_, needs_, drafts_};
 };
 
 }  // namespace weft::detail
@@ -18005,7 +20477,8 @@ class Vectoriser {
       if (is_light_strip) add_narrow_variant(number, loop);
       add_column_major_variant(number, choice);
       if (loop != none && add_one_step_variant(number, loop, choice)) continue;
-      if (loop != none && !is_light_strip && !add_flat_variant(number, loop)) add_short_variant(number, loop, choice);
+      if (loop != none && (is_light_strip ? shares_loads(loop) : !add_flat_variant(number, loop)))
+        add_short_variant(number, loop, choice);
     }
   }
 
@@ -18084,6 +20557,14 @@ class Vectoriser {
     return target_.register_bytes == 64;
   }
 
+  /// Whether all lanes of a vector loop load the same elements in the loops within. Those can then take the lanes.
+  [[nodiscard]] constexpr bool shares_loads(int loop) const {
+    for (int inner = plan_.loops[loop].first_child; inner != none; inner = plan_.loops[inner].next_sibling)
+      for (int id = nest_.first_term(inner); id != none; id = nest_.next_term(id))
+        if (plan_.terms[id].kind == TermKind::load && plan_.terms[id].stride != Sizes::zero) return false;
+    return true;
+  }
+
   /// A light reduction down a few columns keeps its lanes, but wants chains in place of idle copies.
   constexpr void add_narrow_variant(int number, int loop) {
     const Guess guess{.short_extent = plan_.loops[loop].extent, .iterations = 2 * Index{lanes_}};
@@ -18154,6 +20635,11 @@ class Vectoriser {
   constexpr void add_variant(int number, Kernel twin, LaneChooser& lanes, Guess bound) {
     settle(twin, lanes, bound);
     require_full_lanes(twin, twin.root, bound.short_extent);
+    // The order of a sum must not depend on the threads.
+    if (sizes_.depends_on_threads(twin.condition) && has_sum(twin)) {
+      const Size with_threads = sizes_.given_alone(twin.condition, Sizes::zero);
+      twin.condition = sizes_.minimum(with_threads, sizes_.given_alone(twin.condition, Sizes::one));
+    }
     if (twin.condition == Sizes::zero) return nest_.discard(twin);
     twin.variant = plan_.kernels[number].variant;
     const int variant = plan_.kernels.push(twin);
@@ -18172,6 +20658,12 @@ class Vectoriser {
     }
     for (int child = loop.first_child; child != none; child = plan_.loops[child].next_sibling)
       require_full_lanes(twin, child, short_extent, full);
+  }
+
+  [[nodiscard]] constexpr bool has_sum(const Kernel& kernel) const {
+    for (int id = kernel.first_term; id < kernel.end_term; ++id)
+      if (plan_.terms[id].kind == TermKind::accumulate) return true;
+    return false;
   }
 
   [[nodiscard]] constexpr bool transposes_tiles(const Kernel& kernel) const {
@@ -18592,12 +21084,1131 @@ constexpr Plan make_plan(const Graph& graph, const Target& target) { return lay_
 
 }  // namespace weft::detail
 // ==== weft/transform/block_loops.hpp
-// Runs a loop that walks along the last axis of its arrays on one block of rows after another.
+// Runs a chain of loops and kernels on one block of rows after another, so that what they hand on stays in the cache.
 //
-// Each iteration of such a loop, as of a recursive filter or a tridiagonal solve, takes one element from every row.
-// Over all the rows, each cache line is long gone when its next element is wanted. Over a few, it is still there.
+// A loop along the last axis, as of a recursive filter or a tridiagonal solve, takes one element from every row on each
+// iteration. Its blocks are *turned*, which puts that axis first, so that those elements are adjacent.
 
 #include <utility>
+
+// ==== weft/transform/block_size.hpp
+// How many rows make a block that fits a cache.
+
+
+namespace weft::detail {
+
+struct BlockSize {
+  Size rows;
+  Size count;  // of whole blocks
+};
+
+/// Blocks of at most `bytes`, unless `fewest` rows are more. A size divides only by constants, so this chooses among a
+/// few.
+constexpr BlockSize blocks_of(Sizes& sizes, Size rows, Size row_bytes, Index bytes, Index fewest) {
+  BlockSize chosen{sizes.constant(fewest), sizes.divide(rows, fewest)};
+  for (Index each = 4 * fewest; each <= 256 * fewest; each *= 4) {
+    const Size fits = sizes.less(row_bytes, sizes.constant(bytes / each + 1));
+    const Size count = sizes.divide(rows, each);
+    chosen = {sizes.choose(fits, sizes.constant(each), chosen.rows), sizes.choose(fits, count, chosen.count)};
+  }
+  return chosen;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/chains.hpp
+// Finds the nodes and the loops that can make a result one block of rows after another, and weighs what that gains.
+
+// ==== weft/graph/primitives/reduce_runs.hpp
+// The routine that reduces runs of rows, as those of a ragged array are, straight from their offsets.
+
+#include <array>
+#include <limits>
+#include <type_traits>
+
+// ==== weft/simd/convert.hpp
+// Conversions between packs of any two element types, with the same result on every instruction set.
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+// ==== weft/simd/memory.hpp
+// Loads and stores of packs. Pointers need no alignment, and only the elements that are named get touched.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+// ==== weft/simd/bytes.hpp
+// Reads and writes the first bytes of a register, and touches no memory past them.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+
+namespace weft::detail::simd::raw {
+inline namespace WEFT_DETAIL_ARCH {
+
+static_assert(std::endian::native == std::endian::little, "weft: big-endian targets are not supported");
+
+template <std::size_t Bytes>
+using Words = Builtin<std::uint64_t, Bytes>;
+
+/// Reads a `T` at any alignment.
+template <class T>
+WEFT_DETAIL_INLINE T read(const void* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+WEFT_DETAIL_INLINE void write(void* to, T value) {
+  __builtin_memcpy(to, &value, sizeof(T));
+}
+
+/// Writes a whole, aligned cache line without reading it first, and without keeping it in a cache. Other threads are
+/// sure to see it only after `finish_streaming`.
+template <class V>
+WEFT_DETAIL_INLINE void stream(void* to, V v) {
+#if defined(__AVX512F__)
+  _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(v));
+#else
+  write(to, v);
+#endif
+}
+
+WEFT_DETAIL_INLINE void finish_streaming() {
+#if defined(__AVX512F__)
+  _mm_sfence();
+#endif
+}
+
+template <class V>
+WEFT_DETAIL_INLINE void write_by_halves(void* to, V v) {
+  auto high = high_half(v);
+  asm("" : "+x"(high));  // Clang would make one store of the two.
+  write(to, low_half(v));
+  write(static_cast<std::byte*>(to) + sizeof(high), high);
+}
+
+/// Reads `Bytes` bytes into the start of a `V`.
+template <class V, std::size_t Bytes>
+WEFT_DETAIL_INLINE V read_low(const void* from) {
+  if constexpr (Bytes == sizeof(V))
+    return read<V>(from);
+  else if constexpr (Bytes >= 16)
+    return V(pad<sizeof(V)>(read<Words<Bytes>>(from)));
+  else if constexpr (Bytes == 8)
+    return V(pad<sizeof(V)>(Words<16>{read<std::uint64_t>(from), 0}));
+  else
+    return V(pad<sizeof(V)>(Builtin<std::uint32_t, 16>{read<Unsigned<Bytes>>(from), 0, 0, 0}));
+}
+
+/// Writes the first `Bytes` bytes of `v`.
+template <std::size_t Bytes, class V>
+WEFT_DETAIL_INLINE void write_low(void* to, V v) {
+  if constexpr (Bytes == sizeof(V))
+    write(to, v);
+  else if constexpr (Bytes >= 16)
+    write_low<Bytes>(to, low_half(v));
+  else
+    write(to, Like<Unsigned<Bytes>, V>(v)[0]);
+}
+
+/// Reads `count` bytes, a multiple of `Unit` that is less than 8.
+template <std::size_t Unit>
+WEFT_DETAIL_INLINE std::uint64_t read_word(const std::byte* from, std::size_t count) {
+  std::uint64_t word = 0;
+  if (Unit < 2 && (count & 1U) != 0) word = read<std::uint8_t>(from + (count & 6U));
+  if (Unit < 4 && (count & 2U) != 0) word = word << 16U | read<std::uint16_t>(from + (count & 4U));
+  if (Unit < 8 && (count & 4U) != 0) word = word << 32U | read<std::uint32_t>(from);
+  return word;
+}
+
+/// Reads `count` bytes, a multiple of `Unit` that is less than `Bytes`, and makes the rest zero. A copy through the
+/// stack would be shorter, but a wide load from narrow stores stalls.
+template <std::size_t Bytes, std::size_t Unit>
+WEFT_DETAIL_INLINE auto read_pieces(const std::byte* from, std::size_t count) {
+  constexpr std::size_t half = Bytes / 2;
+  if constexpr (Bytes <= 8) {
+    return Words<16>{read_word<Unit>(from, count), 0};
+  } else if constexpr (Bytes == 16) {
+    const std::uint64_t rest = read_word<Unit>(from + (count & half), count % half);
+    return count >= half ? Words<16>{read<std::uint64_t>(from), rest} : Words<16>{rest, 0};
+  } else {
+    const auto rest = read_pieces<half, Unit>(from + (count & half), count % half);
+    return count >= half ? join(read<Words<half>>(from), rest) : join(rest, Words<half>{});
+  }
+}
+
+/// Whether the compiler knows that two plain moves cover `count` bytes. They beat a masked move, which cannot hand its
+/// data from a store to a load that follows.
+WEFT_DETAIL_INLINE bool is_two_pieces(std::size_t count) {
+  return __builtin_constant_p(count) != 0 && __builtin_popcountll(count) <= 2;
+}
+
+/// Reads up to `Bytes` bytes of whole lanes into the start of a `V`. The rest of those `Bytes` become zero.
+template <class V, std::size_t Bytes>
+WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
+  constexpr std::size_t unit = sizeof(LaneOf<V>);
+  const std::size_t count = static_cast<std::size_t>(lanes) * unit;
+#if defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 64) {
+    if constexpr (unit >= 4) {
+      if (!is_two_pieces(count))
+        return V(_mm512_maskz_loadu_epi32(static_cast<__mmask16>((1U << count / 4) - 1), from));
+    } else if (!is_two_pieces(count)) {
+      return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
+    }
+  }
+#endif
+#if defined(__AVX2__)
+  if constexpr (sizeof(V) == 32 && unit >= 4) {
+    const auto mask = Builtin<int, 32>{0, 1, 2, 3, 4, 5, 6, 7} < lanes * static_cast<int>(unit / 4);
+    return V(_mm256_maskload_ps(static_cast<const float*>(from), __m256i(mask)));
+  } else
+#endif
+  {
+    if (count == Bytes) return read_low<V, Bytes>(from);
+    return V(pad<sizeof(V)>(read_pieces<Bytes, unit>(static_cast<const std::byte*>(from), count)));
+  }
+}
+
+/// Writes the first `count` bytes of `v`, a multiple of `Unit` that is less than `Bytes`. AVX2 has a masked store,
+/// but AMD's processors take tens of cycles over it.
+template <std::size_t Bytes, std::size_t Unit, class V>
+WEFT_DETAIL_INLINE void write_pieces(std::byte* to, V v, std::size_t count) {
+  constexpr std::size_t half = Bytes / 2;
+  if constexpr (sizeof(V) > 16 && sizeof(V) > Bytes) {
+    write_pieces<Bytes, Unit>(to, low_half(v), count);
+  } else if constexpr (half >= Unit) {
+    if ((count & half) != 0) {
+      write_low<half>(to, v);
+      to += half;
+      if constexpr (half >= 8)
+        v = Shuffles<lane_count<V>>::template exchange<half / 8>(v);
+      else
+        v >>= 8 * half;
+    }
+    write_pieces<half, Unit>(to, v, count);
+  }
+}
+
+/// Writes the first lanes of `v`, which take up at most `Bytes` bytes.
+template <std::size_t Bytes, class V>
+WEFT_DETAIL_INLINE void write_some(void* to, V v, int lanes) {
+  constexpr std::size_t unit = sizeof(LaneOf<V>);
+  const std::size_t count = static_cast<std::size_t>(lanes) * unit;
+#if defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 64 && unit >= 4) {
+    if (!is_two_pieces(count))
+      return _mm512_mask_storeu_epi32(to, static_cast<__mmask16>((1U << count / 4) - 1), __m512i(v));
+  }
+#endif
+  if (count == Bytes) return write_low<Bytes>(to, v);
+#if defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 64) {
+    if (!is_two_pieces(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
+  }
+#endif
+  write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail::simd::raw
+// ==== weft/simd/channel.hpp
+// Reads and writes interleaved channels by shuffles, which beats going element by element.
+
+#include <cstddef>
+#include <utility>
+
+
+namespace weft::detail::simd::raw {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Reads `Count` elements that lie `Stride` apart. Shuffles are cheapest within 16 bytes, so each 16 bytes of the
+/// result come from two loads: one that begins at their first element, and one that ends at their last.
+template <class T, int Count, Index Stride>
+class ChannelReader {
+  static constexpr int loaded = 16 / sizeof(T);
+  static constexpr int wanted = Count < loaded ? Count : loaded;
+  static constexpr int pieces = Count / wanted;
+  /// Where the second load begins.
+  static constexpr Index second = Stride > 0 && Stride < loaded ? (wanted - 1) * Stride + 1 - loaded : -1;
+
+ public:
+  /// Whether the loads stay between the first element and the last, and miss none.
+  static constexpr bool is_possible = second >= 0 && (loaded + Stride - 1) / Stride * Stride >= second;
+
+  WEFT_DETAIL_INLINE static auto read(const void* from) {
+    const auto* const first = static_cast<const std::byte*>(from);
+    return pick(stack<pieces>(first), stack<pieces>(first + second * Index{sizeof(T)}),
+                std::make_integer_sequence<int, pieces * loaded>{});
+  }
+
+ private:
+  template <int Pieces>
+  WEFT_DETAIL_INLINE static auto stack(const std::byte* from) {
+    if constexpr (Pieces == 1)
+      return raw::read<Builtin<T, 16>>(from);
+    else
+      return join(stack<Pieces / 2>(from), stack<Pieces / 2>(from + Pieces / 2 * Stride * 16));
+  }
+
+  /// Lanes past the wanted ones repeat them.
+  static constexpr int source(int lane) {
+    const auto at = static_cast<int>(lane % wanted * Stride);
+    return lane / loaded * loaded + (at < loaded ? at : pieces * loaded + at - static_cast<int>(second));
+  }
+
+  template <class V, int... Lane>
+  WEFT_DETAIL_INLINE static V pick(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+    return __builtin_shufflevector(a, b, source(Lane)...);
+  }
+};
+
+/// Writes `Count` registers so that their lanes take turns. Again each shuffle stays within 16 bytes.
+template <class V, int Count, class = std::make_integer_sequence<int, lane_count<V>>>
+class ChannelWriter;
+
+template <class V, int Count, int... Lane>
+class ChannelWriter<V, Count, std::integer_sequence<int, Lane...>> {
+ public:
+  template <int Part = 0>
+  WEFT_DETAIL_INLINE static void write(void* to, const V* channels) {
+    V mixed = mix<Part, 0>(channels[0], channels[1]);
+    if constexpr (Count == 3)
+      mixed = __builtin_shufflevector(mixed, channels[2],
+                                      (channel(Part, Lane) < 2 ? Lane : lanes + element(Part, Lane))...);
+    if constexpr (Count == 4)
+      mixed = __builtin_shufflevector(mixed, mix<Part, 2>(channels[2], channels[3]),
+                                      (channel(Part, Lane) < 2 ? Lane : lanes + Lane)...);
+    spread(static_cast<std::byte*>(to) + 16 * Part, mixed);
+    if constexpr (Part + 1 < Count) write<Part + 1>(to, channels);
+  }
+
+ private:
+  static constexpr int lanes = sizeof...(Lane);
+  static constexpr int piece = 16 / sizeof(LaneOf<V>);
+
+  // Each 16 bytes of the channels make `Count` parts of 16 bytes. These say where a lane of a part comes from.
+  static constexpr int channel(int part, int lane) { return (part * piece + lane % piece) % Count; }
+  static constexpr int element(int part, int lane) {
+    return lane / piece * piece + (part * piece + lane % piece) / Count;
+  }
+
+  /// The lanes that come from the channels `First` and `First + 1`.
+  template <int Part, int First>
+  WEFT_DETAIL_INLINE static V mix(V a, V b) {
+    return __builtin_shufflevector(
+        a, b, (channel(Part, Lane) == First + 1 ? lanes + element(Part, Lane) : element(Part, Lane))...);
+  }
+
+  template <class Pieces>
+  WEFT_DETAIL_INLINE static void spread(std::byte* to, Pieces pieces) {
+    if constexpr (sizeof(Pieces) == 16) {
+      raw::write(to, pieces);
+    } else {
+      spread(to, low_half(pieces));
+      spread(to + sizeof(Pieces) / 2 * Count, high_half(pieces));
+    }
+  }
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail::simd::raw
+// ==== weft/simd/pack.hpp
+// Pack, which holds the same number of elements whatever their type, and the operations that keep that type.
+
+#include <cstdint>
+#include <type_traits>
+
+
+namespace weft::detail::simd {
+
+/// How `T` sits in a register. A bool is all ones or zero, and as wide as makes `N` of them fill the register. The
+/// 16-bit floats are their bits.
+template <class T, int N, class Arch>
+using Lane = std::conditional_t<std::is_same_v<T, bool>, Unsigned<register_bytes<Arch> / N>,
+                                std::conditional_t<OneOf<T, half, bfloat16>, std::uint16_t, T>>;
+
+/// `N` elements of `T`, in two registers, in one, or in the low lanes of one whose other lanes are unspecified.
+template <class T, int N, class Arch>
+struct Pack {
+  using Element = T;
+  using Part = Batch<Lane<T, N, Arch>, Arch>;
+  using Raw = raw::Builtin<Lane<T, N, Arch>, sizeof(Part)>;
+  template <class U>
+  using With = Pack<U, N, Arch>;
+
+  static constexpr int size = N;
+  static constexpr int parts = N > raw::lane_count<Raw> ? 2 : 1;
+  static constexpr int part_size = N / parts;
+  static_assert(part_size <= raw::lane_count<Raw>, "weft: a pack has at most two registers");
+
+  Part part[static_cast<unsigned>(parts)];
+
+  /// Takes the bits of one vector for each part.
+  template <class... V>
+  WEFT_DETAIL_INLINE static Pack of(V... vectors) {
+    static_assert(sizeof...(V) == parts);
+    return {{Part(typename Part::register_type(vectors))...}};
+  }
+
+  template <int I>
+  [[nodiscard]] WEFT_DETAIL_INLINE Raw get() const {
+    return Raw(part[I].data);
+  }
+};
+
+/// Converts each lane to the lane type of `To`, under the terms of `raw::widen` and `raw::narrow`. Between lanes of
+/// one width it keeps the bits.
+template <class To, class From>
+WEFT_DETAIL_INLINE To resize_lanes(From x) {
+  using Target = raw::LaneOf<typename To::Raw>;
+  constexpr std::size_t from_bytes = sizeof(raw::LaneOf<typename From::Raw>);
+  const auto low = x.template get<0>();
+  if constexpr (sizeof(Target) == from_bytes) {
+    if constexpr (To::parts == 1)
+      return To::of(low);
+    else
+      return To::of(low, x.template get<1>());
+  } else if constexpr (sizeof(Target) > from_bytes) {
+    if constexpr (To::parts == 1)
+      return To::of(raw::widen<Target, 0>(low));
+    else
+      return To::of(raw::widen<Target, 0>(low), raw::widen<Target, 1>(low));
+  } else if constexpr (From::parts == 1) {
+    return To::of(raw::narrow<Target>(low));
+  } else if constexpr (2 * sizeof(Target) == from_bytes) {
+    return To::of(raw::narrow<Target>(low, x.template get<1>()));
+  } else {
+    return To::of(raw::narrow<Target>(raw::narrow<Unsigned<from_bytes / 2>>(low, x.template get<1>())));
+  }
+}
+
+/// The pack of signed integers whose lanes line up with those of `P`.
+template <class P>
+using SignedPack = typename P::template With<Signed<sizeof(raw::LaneOf<typename P::Raw>)>>;
+
+/// A pack of bools as lanes of all ones or zero that line up with those of `P`.
+template <class P, int N, class Arch>
+WEFT_DETAIL_INLINE SignedPack<P> mask_for(Pack<bool, N, Arch> mask) {
+  return resize_lanes<SignedPack<P>>(SignedPack<Pack<bool, N, Arch>>::of(mask.template get<0>()));
+}
+
+/// `value` in every lane.
+template <class P>
+WEFT_DETAIL_INLINE P splat(typename P::Element value) {
+  using V = typename P::Raw;
+  using L = raw::LaneOf<V>;
+  L lane;
+  if constexpr (std::is_same_v<typename P::Element, bool>)
+    lane = static_cast<L>(-static_cast<L>(value));
+  else if constexpr (std::is_class_v<typename P::Element>)
+    lane = value.bits;
+  else
+    lane = value;
+  const V all = raw::Shuffles<raw::lane_count<V>>::template splat<V>(lane);
+  if constexpr (P::parts == 1)
+    return P::of(all);
+  else
+    return P::of(all, all);
+}
+
+/// The integers 0, 1, 2, ...
+template <class P>
+WEFT_DETAIL_INLINE P iota() {
+  using V = typename P::Raw;
+  using All = raw::Shuffles<raw::lane_count<V>>;
+  if constexpr (P::parts == 1)
+    return P::of(All::template iota<V>());
+  else
+    return P::of(All::template iota<V>(), All::template iota<V, P::part_size>());
+}
+
+/// A pack of bools that is true in the first `count` lanes. `count` runs from 0 to the pack's size.
+template <class P>
+WEFT_DETAIL_INLINE P first_lanes(int count) {
+  using V = typename SignedPack<P>::Raw;
+  return P::of(raw::Shuffles<P::size>::template iota<V>() < static_cast<raw::LaneOf<V>>(count));
+}
+
+/// The element in lane 0.
+template <class T, int N, class Arch>
+WEFT_DETAIL_INLINE T first(Pack<T, N, Arch> x) {
+  const auto lane = x.template get<0>()[0];
+  if constexpr (std::is_class_v<T>)
+    return __builtin_bit_cast(T, lane);
+  else
+    return static_cast<T>(lane);
+}
+
+/// `yes` where `mask` is true, and `no` elsewhere.
+template <class T, int N, class Arch>
+WEFT_DETAIL_INLINE Pack<T, N, Arch> select(Pack<bool, N, Arch> mask, Pack<T, N, Arch> yes, Pack<T, N, Arch> no) {
+  using P = Pack<T, N, Arch>;
+  if constexpr (sizeof(Lane<T, N, Arch>) == sizeof(Lane<bool, N, Arch>)) {
+    return P::of(raw::blend(mask.template get<0>(), yes.template get<0>(), no.template get<0>()));
+  } else {
+    const auto fitted = mask_for<P>(mask);
+    const auto low = raw::blend(fitted.template get<0>(), yes.template get<0>(), no.template get<0>());
+    if constexpr (P::parts == 1)
+      return P::of(low);
+    else
+      return P::of(low, raw::blend(fitted.template get<1>(), yes.template get<1>(), no.template get<1>()));
+  }
+}
+
+/// A mask as a register whose lanes are all ones or zero. On AVX-512 it starts as one bit for each lane.
+template <class T, class Arch>
+WEFT_DETAIL_INLINE auto mask_lanes(Mask<T, Arch> mask) {
+  using Bits = raw::Builtin<Signed<sizeof(T)>, sizeof(Batch<T, Arch>)>;
+  if constexpr (sizeof(mask) == sizeof(Bits)) {
+    return Bits(mask.data);
+  } else {
+    using Register = typename Batch<T, Arch>::register_type;
+    return Bits(simd::choose(mask, Batch<T, Arch>(Register(~Bits{})), Batch<T, Arch>(Register{})).data);
+  }
+}
+
+/// Runs `Op::apply` on each part of the operands. Where that gives a mask, the result is a pack of bools.
+template <class Op, class P, class... Rest>
+WEFT_DETAIL_INLINE auto apply(P x, Rest... rest) {
+  using Bools = typename P::template With<bool>;
+  if constexpr (std::is_same_v<decltype(Op::apply(x.part[0], rest.part[0]...)), typename P::Part>) {
+    if constexpr (P::parts == 1)
+      return P{{Op::apply(x.part[0], rest.part[0]...)}};
+    else
+      return P{{Op::apply(x.part[0], rest.part[0]...), Op::apply(x.part[1], rest.part[1]...)}};
+  } else {
+    const auto low = mask_lanes(Op::apply(x.part[0], rest.part[0]...));
+    if constexpr (std::is_same_v<SignedPack<P>, SignedPack<Bools>>)
+      return Bools::of(low);
+    else if constexpr (P::parts == 1)
+      return resize_lanes<Bools>(SignedPack<P>::of(low));
+    else
+      return resize_lanes<Bools>(SignedPack<P>::of(low, mask_lanes(Op::apply(x.part[1], rest.part[1]...))));
+  }
+}
+
+/// Combines lanes `Distance` apart, then half as far, and so on, which leaves the result in lane 0.
+template <class Op, int Distance, class V, class B>
+WEFT_DETAIL_INLINE V fold_batch(B x) {
+  if constexpr (Distance == 0) {
+    return V(x.data);
+  } else {
+    const V other = raw::Shuffles<raw::lane_count<V>>::template exchange<Distance>(V(x.data));
+    return fold_batch<Op, Distance / 2, V, B>(Op::apply(x, B(typename B::register_type(other))));
+  }
+}
+
+/// Combines all the lanes by `Op::apply`, in a fixed tree, and gives the result in each of them.
+template <class Op, class P>
+WEFT_DETAIL_INLINE P fold_lanes(P x) {
+  using V = typename P::Raw;
+  if constexpr (P::parts == 2) x.part[0] = Op::apply(x.part[0], x.part[1]);
+  const V folded = fold_batch<Op, P::part_size / 2, V>(x.part[0]);
+  // The other lanes met their operands in another order, which can change the sign of a zero.
+  const V all = raw::Shuffles<raw::lane_count<V>>::template pick<0, 0>(folded, folded);
+  if constexpr (P::parts == 1)
+    return P::of(all);
+  else
+    return P::of(all, all);
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+/// The pack whose lanes look like the elements of `P` in memory. It differs from `P` only for bool.
+template <class P>
+using Stored =
+    std::conditional_t<std::is_same_v<typename P::Element, bool>, typename P::template With<std::uint8_t>, P>;
+
+template <class P>
+inline constexpr std::size_t part_bytes = Stored<P>::part_size * sizeof(typename P::Element);
+
+template <class P>
+WEFT_DETAIL_INLINE P bytes_to_bools(Stored<P> bytes) {
+  return P::of(resize_lanes<SignedPack<P>>(bytes).template get<0>() > 0);
+}
+
+template <class P>
+WEFT_DETAIL_INLINE Stored<P> bools_to_bytes(P bools) {
+  return resize_lanes<Stored<P>>(P::of(bools.template get<0>() & 1));
+}
+
+/// Loads a whole pack.
+template <class P>
+WEFT_DETAIL_INLINE P load(const typename P::Element* from) {
+  using V = typename Stored<P>::Raw;
+  const V low = raw::read_low<V, part_bytes<P>>(from);
+  if constexpr (!std::is_same_v<P, Stored<P>>)
+    return bytes_to_bools<P>(Stored<P>::of(low));
+  else if constexpr (P::parts == 1)
+    return P::of(low);
+  else
+    return P::of(low, raw::read<V>(from + P::part_size));
+}
+
+/// Loads the first `count` elements, from none to all, and makes the others zero.
+template <class P>
+WEFT_DETAIL_INLINE P load(const typename P::Element* from, int count) {
+  using V = typename Stored<P>::Raw;
+  if (__builtin_constant_p(count) && count == P::size) return load<P>(from);
+  if constexpr (!std::is_same_v<P, Stored<P>>) {
+    return bytes_to_bools<P>(Stored<P>::of(raw::read_some<V, part_bytes<P>>(from, count)));
+  } else if constexpr (P::parts == 1) {
+    return P::of(raw::read_some<V, part_bytes<P>>(from, count));
+  } else {
+    const int skip = count > P::part_size ? P::part_size : 0;
+    const V rest = raw::read_some<V, sizeof(V)>(from + skip, count - skip);
+    return skip > 0 ? P::of(raw::read<V>(from), rest) : P::of(rest, V{});
+  }
+}
+
+/// The offsets 0, stride, 2 * stride, ...
+struct Strided {
+  Index stride;
+  WEFT_DETAIL_INLINE Index operator[](int lane) const { return lane * stride; }
+};
+
+/// Loads `base[offsets[i]]` into lane `i`, for the first `count` lanes, and makes the others zero.
+template <class P, class Offsets, int... I>
+WEFT_DETAIL_INLINE P load_each(const typename P::Element* base, const Offsets& offsets, int count,
+                               std::integer_sequence<int, I...> /*lanes of one part*/) {
+  using S = Stored<P>;
+  using V = typename S::Raw;
+  using L = raw::LaneOf<V>;
+  V low{};
+  [[maybe_unused]] V high{};
+  if (count == P::size) {
+    // Setting no more than 16 bytes where they suffice spares the shuffle between the halves of a register.
+    using Filled = raw::Builtin<L, (part_bytes<P> < 16 ? 16 : part_bytes<P>)>;
+    low = raw::pad<sizeof(V)>(Filled{raw::read<L>(base + offsets[I])...});
+    if constexpr (P::parts == 2) high = V{raw::read<L>(base + offsets[P::part_size + I])...};
+  } else {
+    using All = raw::Shuffles<raw::lane_count<V>>;
+    using Numbers = raw::Like<Signed<sizeof(L)>, V>;
+    Numbers ahead = All::template iota<Numbers>();
+    for (int lane = 0; lane < count; ++lane, ahead -= 1) {
+      const V value = All::template splat<V>(raw::read<L>(base + offsets[lane]));
+      low = raw::blend(ahead == 0, value, low);
+      if constexpr (P::parts == 2) high = raw::blend(ahead == -P::part_size, value, high);
+    }
+  }
+  if constexpr (!std::is_same_v<P, S>)
+    return bytes_to_bools<P>(S::of(low));
+  else if constexpr (P::parts == 1)
+    return P::of(low);
+  else
+    return P::of(low, high);
+}
+
+/// Loads `count` elements that lie `stride` elements apart, and makes the others zero.
+template <class P>
+WEFT_DETAIL_INLINE P load_strided(const typename P::Element* from, Index stride, int count) {
+  return load_each<P>(from, Strided{stride}, count, std::make_integer_sequence<int, P::part_size>{});
+}
+
+/// Loads a whole pack from one channel of interleaved data. This alone also reads the elements in between.
+template <class P, Index Stride>
+WEFT_DETAIL_INLINE P load_channel(const typename P::Element* from) {
+  using V = typename P::Raw;
+  using Reader = raw::ChannelReader<raw::LaneOf<V>, P::size, Stride>;
+  if constexpr (Stride == -1) {
+    using All = raw::Shuffles<raw::lane_count<V>>;
+    const P x = load<P>(from - (P::size - 1));
+    const auto low = All::template reverse<P::part_size>(x.template get<0>());
+    if constexpr (P::parts == 1)
+      return P::of(low);
+    else
+      return P::of(All::template reverse<P::part_size>(x.template get<1>()), low);
+  } else if constexpr (std::is_same_v<P, Stored<P>> && P::parts == 1 && Reader::is_possible) {
+    return P::of(raw::pad<sizeof(V)>(Reader::read(from)));
+  } else {
+    return load_strided<P>(from, Stride, P::size);
+  }
+}
+
+/// Stores a whole pack.
+template <class T, int N, class Arch>
+WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x) {
+  using P = Pack<T, N, Arch>;
+  if constexpr (std::is_same_v<T, bool>)
+    raw::write_low<part_bytes<P>>(to, bools_to_bytes(x).template get<0>());
+  else
+    raw::write_low<part_bytes<P>>(to, x.template get<0>());
+  if constexpr (P::parts == 2) raw::write(to + P::part_size, x.template get<1>());
+}
+
+/// Stores a pack of whole cache lines past the caches. See `raw::stream`.
+template <class P>
+WEFT_DETAIL_INLINE void stream(typename P::Element* to, P x) {
+  raw::stream(to, x.template get<0>());
+  if constexpr (P::parts == 2) raw::stream(to + P::part_size, x.template get<1>());
+}
+
+/// Stores a whole pack that is about to be loaded element by element. Such a load waits long for the upper half of a
+/// store of 64 bytes.
+template <class T, int N, class Arch>
+WEFT_DETAIL_INLINE void store_to_reload(T (&to)[static_cast<unsigned>(N)], Pack<T, N, Arch> x) {
+  using P = Pack<T, N, Arch>;
+  if constexpr (!std::is_same_v<T, bool> && part_bytes<P> == 64) {
+    raw::write_by_halves(to, x.template get<0>());
+    if constexpr (P::parts == 2) raw::write_by_halves(to + P::part_size, x.template get<1>());
+  } else {
+    store(to, x);
+  }
+}
+
+/// Stores the first `count` elements, from none to all.
+template <class T, int N, class Arch>
+WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x, int count) {
+  using P = Pack<T, N, Arch>;
+  if constexpr (std::is_same_v<T, bool>) {
+    raw::write_some<part_bytes<P>>(to, bools_to_bytes(x).template get<0>(), count);
+  } else {
+    auto rest = x.template get<0>();
+    if constexpr (P::parts == 2) {
+      if (count > P::part_size) {
+        raw::write(to, rest);
+        rest = x.template get<1>();
+        to += P::part_size;
+        count -= P::part_size;
+      }
+    }
+    raw::write_some<part_bytes<P>>(to, rest, count);
+  }
+}
+
+/// Stores the first `count` elements `stride` elements apart, in order.
+template <class T, int N, class Arch>
+WEFT_DETAIL_INLINE void store_strided(T* to, Index stride, Pack<T, N, Arch> x, int count) {
+  // Narrow loads from one wide store do not stall, and cost less than taking each lane out by shuffles.
+  T elements[static_cast<unsigned>(N)];
+  store_to_reload(elements, x);
+#pragma GCC unroll 8
+  for (int lane = 0; lane < count; ++lane) raw::write(to + lane * stride, elements[lane]);
+}
+
+/// Stores the first `count` elements of each pack, so that the packs take turns.
+template <class P, int Count>
+WEFT_DETAIL_INLINE void store_channels(typename P::Element* to, const P (&channels)[static_cast<unsigned>(Count)],
+                                       int count) {
+  using V = typename P::Raw;
+  if constexpr (std::is_same_v<P, Stored<P>> && part_bytes<P> == sizeof(V)) {
+    if (count == P::size) {
+      V parts[2][static_cast<unsigned>(Count)];
+#pragma GCC unroll 4
+      for (int channel = 0; channel < Count; ++channel) {
+        parts[0][channel] = channels[channel].template get<0>();
+        parts[1][channel] = channels[channel].template get<P::parts - 1>();
+      }
+      raw::ChannelWriter<V, Count>::write(to, parts[0]);
+      if constexpr (P::parts == 2) raw::ChannelWriter<V, Count>::write(to + P::part_size * Count, parts[1]);
+      return;
+    }
+  }
+#pragma GCC unroll 4
+  for (int channel = 0; channel < Count; ++channel) store_strided(to + channel, Count, channels[channel], count);
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+// Each step works on one register, and keeps the width of its lanes.
+namespace raw {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Runs `Step::apply` on each part of `x`, and takes the bits as a pack of `To`.
+template <class To, class Step, class P>
+WEFT_DETAIL_INLINE auto each_part(P x) {
+  using Result = typename P::template With<To>;
+  if constexpr (P::parts == 1)
+    return Result::of(Step::apply(x.template get<0>()));
+  else
+    return Result::of(Step::apply(x.template get<0>()), Step::apply(x.template get<1>()));
+}
+
+template <class T>
+struct IsNonzero {
+  template <class V>
+  WEFT_DETAIL_INLINE static auto apply(V v) {
+    if constexpr (std::is_class_v<T>)
+      return (v & 0x7FFF) != 0;
+    else
+      return v != 0;
+  }
+};
+
+/// Turns a mask into the bits of 1 or 0 in `T`.
+template <class T>
+struct OneOrZero {
+  template <class V>
+  WEFT_DETAIL_INLINE static V apply(V mask) {
+    constexpr auto one = __builtin_bit_cast(LaneOf<V>, T(1));
+    return mask & one;
+  }
+};
+
+/// Clears the low `Bits` bits, and sets the next one if any of them was set. Unlike rounding to nearest, this leaves
+/// a later rounding to at least two bits fewer with the result that it would have had alone.
+template <int Bits>
+struct RoundToOdd {
+  template <class V>
+  WEFT_DETAIL_INLINE static V apply(V v) {
+    using U = Unsigned<sizeof(LaneOf<V>)>;
+    constexpr U low = (U{1} << Bits) - 1;
+    const auto bits = Like<U, V>(v);
+    return V((bits | ((bits & low) + low)) & ~low);
+  }
+};
+
+/// Rounds to odd those integers that the floating type of their width may not hold exactly.
+struct FitSignificand {
+  template <class V>
+  WEFT_DETAIL_INLINE static V apply(V v) {
+    using T = LaneOf<V>;
+    constexpr int digits = sizeof(T) == 4 ? 24 : 53;
+    constexpr T limit = T{1} << digits;
+    auto large = v > limit;
+    if constexpr (std::is_signed_v<T>) large |= v < -limit;
+    return blend(large, RoundToOdd<8 * sizeof(T) - digits>::apply(v), v);
+  }
+};
+
+struct IntegerToFloating {
+  template <class V>
+  WEFT_DETAIL_INLINE static auto apply(V v) {
+    using Result = Like<std::conditional_t<sizeof(LaneOf<V>) == 4, float, double>, V>;
+#if defined(__SSE2__) && !defined(__AVX512DQ__)
+    if constexpr (sizeof(LaneOf<V>) == 8) {
+      // There is no such instruction. Each half goes into the significand of a power of two, which is then taken
+      // away exactly, so only the last addition rounds.
+      constexpr bool sign = std::is_signed_v<LaneOf<V>>;
+      const auto bits = Like<std::uint64_t, V>(v);
+      const auto low = Result((bits & 0xFFFFFFFFU) | 0x4330000000000000U);
+      const auto high = Result((bits >> 32U) ^ (sign ? 0x4530000080000000U : 0x4530000000000000U));
+      return (high - (0x1p84 + (sign ? 0x1p63 : 0) + 0x1p52)) + low;
+    } else
+#endif
+      return __builtin_convertvector(v, Result);
+  }
+};
+
+/// Truncates to the integer type `T` of the same width. Values out of range saturate, and NaN gives 0.
+template <class T>
+struct Truncate {
+  template <class V>
+  WEFT_DETAIL_INLINE static auto apply(V v) {
+    using Result = Like<T, V>;
+    constexpr T least = std::numeric_limits<T>::min();
+    constexpr T most = std::numeric_limits<T>::max();
+    constexpr auto floor = static_cast<LaneOf<V>>(least);
+    constexpr auto ceiling = static_cast<LaneOf<V>>((most >> 1U) + 1) * 2;
+    const auto above = Result(v >= ceiling);
+    const auto inside = Result(v > floor) & ~above;
+    return __builtin_convertvector(V(Result(v) & inside), Result) | (above & most) | (Result(v <= floor) & least);
+  }
+};
+
+/// Clamps to the range of the narrower integer type `T`, and turns NaN into 0.
+template <class T>
+struct ClampTo {
+  template <class V>
+  WEFT_DETAIL_INLINE static V apply(V v) {
+    const V least = V{} + LaneOf<V>{std::numeric_limits<T>::min()};
+    const V most = V{} + LaneOf<V>{std::numeric_limits<T>::max()};
+    if constexpr (std::is_signed_v<T>) v = v == v ? v : V{};  // NOLINT(misc-redundant-expression)
+    v = v > least ? v : least;
+    return v < most ? v : most;
+  }
+};
+
+/// For floats that are known to fit.
+struct FloatToInt32 {
+  template <class V>
+  WEFT_DETAIL_INLINE static auto apply(V v) {
+    return __builtin_convertvector(v, Like<std::int32_t, V>);
+  }
+};
+
+/// Takes the bits of a half or bfloat16, in 32-bit lanes, to those of a float. `base/half.hpp` has the scalar forms
+/// of this step and the next.
+template <class T>
+struct Decode {
+  template <class V>
+  WEFT_DETAIL_INLINE static V apply(V bits) {
+    if constexpr (std::is_same_v<T, bfloat16>) {
+      return bits << 16U;
+    } else {
+      const V rest = (bits & 0x7FFFU) << 13U;
+      const V special = V(Like<std::int32_t, V>(rest) >= 0x0F800000) & 0x7F800000U;
+      const auto small = __builtin_convertvector(Like<std::int32_t, V>(bits & 0x3FFU), Like<float, V>) * 0x1p-24F;
+      const V magnitude = blend(Like<std::int32_t, V>(rest) < 0x00800000, V(small), rest + 0x38000000U);
+      return (bits & 0x8000U) << 16U | magnitude | special;
+    }
+  }
+};
+
+/// Rounds floats to the bits of a half or bfloat16, in 32-bit lanes.
+template <class T>
+struct Encode {
+  template <class V>
+  WEFT_DETAIL_INLINE static auto apply(V v) {
+    using Bits = Like<std::uint32_t, V>;
+    const auto all = Bits(v);
+    const Bits magnitude = all & 0x7FFFFFFFU;
+    const auto is_nan = Like<std::int32_t, V>(magnitude) > 0x7F800000;
+    if constexpr (std::is_same_v<T, bfloat16>) {
+      return blend(is_nan, all | 0x400000U, all + 0x7FFFU + ((all >> 16U) & 1U)) >> 16U;
+    } else {
+      const Bits normal = (magnitude - 0x38000000U + 0xFFFU + ((magnitude >> 13U) & 1U)) >> 13U;
+      const Bits subnormal = Bits(V(magnitude) + 0.5F) - 0x3F000000U;
+      const Bits special = (Bits(is_nan) & 0x200U) | 0x7C00U;
+      return blend(V(magnitude) < 0x1p16F, blend(V(magnitude) < 0x1p-14F, subnormal, normal), special) |
+             ((all >> 16U) & 0x8000U);
+    }
+  }
+};
+
+#if defined(__F16C__)
+WEFT_DETAIL_INLINE Builtin<float, 32> from_halves(Builtin<std::uint16_t, 16> bits) {
+  return _mm256_cvtph_ps(__m128i(bits));
+}
+WEFT_DETAIL_INLINE Words<16> to_halves(Builtin<float, 32> v) {
+  return Words<16>(_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+#endif
+#if defined(__AVX512F__)
+// The unmasked forms draw a false warning from GCC 12.
+WEFT_DETAIL_INLINE Builtin<float, 64> from_halves(Builtin<std::uint16_t, 32> bits) {
+  return _mm512_maskz_cvtph_ps(0xFFFF, __m256i(bits));
+}
+WEFT_DETAIL_INLINE Words<32> to_halves(Builtin<float, 64> v) {
+  return Words<32>(_mm512_maskz_cvtps_ph(0xFFFF, v, _MM_FROUND_TO_NEAREST_INT));
+}
+#endif
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace raw
+
+/// From half or bfloat16 to float.
+template <class From, int N, class Arch>
+WEFT_DETAIL_INLINE Pack<float, N, Arch> decode_floats(Pack<From, N, Arch> x) {
+#if defined(__F16C__)
+  if constexpr (std::is_same_v<From, half> && register_bytes<Arch> >= 32) {
+    using Result = Pack<float, N, Arch>;
+    const auto bits = x.template get<0>();
+    if constexpr (Result::parts == 1)
+      return Result::of(raw::from_halves(raw::low_half(bits)));
+    else
+      return Result::of(raw::from_halves(raw::low_half(bits)), raw::from_halves(raw::high_half(bits)));
+  } else
+#endif
+    return raw::each_part<float, raw::Decode<From>>(resize_lanes<Pack<std::uint32_t, N, Arch>>(x));
+}
+
+/// From float to half or bfloat16.
+template <class To, int N, class Arch>
+WEFT_DETAIL_INLINE Pack<To, N, Arch> encode_floats(Pack<float, N, Arch> x) {
+  using Result = Pack<To, N, Arch>;
+#if defined(__F16C__)
+  if constexpr (std::is_same_v<To, half> && register_bytes<Arch> >= 32) {
+    const auto low = raw::to_halves(x.template get<0>());
+    if constexpr (Pack<float, N, Arch>::parts == 1)
+      return Result::of(raw::pad<sizeof(Result)>(low));
+    else
+      return Result::of(raw::join(low, raw::to_halves(x.template get<1>())));
+  } else
+#endif
+    return resize_lanes<Result>(raw::each_part<std::uint32_t, raw::Encode<To>>(x));
+}
+
+/// Converts as NumPy's `astype` does: integers wrap, whatever is not zero is true, and a floating result is rounded
+/// once, to nearest. Where NumPy leaves it open, XLA is followed: floating to integer saturates, and NaN gives 0.
+template <class To, class From, int N, class Arch>
+WEFT_DETAIL_INLINE Pack<To, N, Arch> convert(Pack<From, N, Arch> x) {
+  using Result = Pack<To, N, Arch>;
+  using raw::each_part;
+  if constexpr (std::is_same_v<To, From>) {
+    return x;
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return resize_lanes<Result>(each_part<Signed<sizeof(From)>, raw::IsNonzero<From>>(x));
+  } else if constexpr (std::is_same_v<From, bool>) {
+    return each_part<To, raw::OneOrZero<To>>(mask_for<Result>(x));
+  } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
+    return resize_lanes<Result>(x);
+  } else if constexpr (N == register_bytes<Arch>) {
+    // The way leads through float, and this many floats do not fit in a pack.
+    From from[static_cast<unsigned>(N)];
+    To to[static_cast<unsigned>(N)];
+    store(from, x);
+    for (int lane = 0; lane < N; lane += N / 2)
+      store(to + lane, convert<To>(load<Pack<From, N / 2, Arch>>(from + lane)));
+    return load<Result>(to);
+  } else if constexpr (std::is_class_v<From>) {
+    return convert<To>(decode_floats(x));
+  } else if constexpr (std::is_class_v<To>) {
+    // On the way to float, nothing may round to nearest. The 13 bits left of a double fit even a subnormal float,
+    // wherever the result is not zero.
+    if constexpr (std::is_same_v<From, double>) {
+      return encode_floats<To>(convert<float>(each_part<double, raw::RoundToOdd<40>>(x)));
+    } else if constexpr (std::is_same_v<From, float> || sizeof(From) < 4) {
+      return encode_floats<To>(convert<float>(x));
+    } else {
+      using Exact = std::conditional_t<sizeof(From) == 4, float, double>;
+      return convert<To>(convert<Exact>(each_part<From, raw::FitSignificand>(x)));
+    }
+  } else if constexpr (std::is_integral_v<From>) {
+    if constexpr (sizeof(From) == sizeof(To))
+      return each_part<To, raw::IntegerToFloating>(x);
+    else if constexpr (sizeof(From) < 4)
+      return convert<To>(convert<std::int32_t>(x));
+    else if constexpr (sizeof(From) == 8)
+      return convert<To>(convert<double>(each_part<From, raw::FitSignificand>(x)));
+    else if constexpr (std::is_signed_v<From>)
+      return resize_lanes<Result>(x);
+    else
+      return convert<To>(convert<std::uint64_t>(x));
+  } else if constexpr (std::is_floating_point_v<To>) {
+    return resize_lanes<Result>(x);
+  } else if constexpr (sizeof(To) == sizeof(From)) {
+    return each_part<To, raw::Truncate<To>>(x);
+  } else if constexpr (sizeof(To) > sizeof(From)) {
+    return convert<To>(convert<double>(x));
+  } else {
+    const auto clamped = each_part<From, raw::ClampTo<To>>(x);
+    if constexpr (sizeof(To) == 4)
+      return resize_lanes<Result>(clamped);
+    else if constexpr (sizeof(From) == 8)
+      return convert<To>(resize_lanes<Pack<std::int32_t, N, Arch>>(clamped));
+    else
+      return convert<To>(each_part<std::int32_t, raw::FloatToInt32>(clamped));
+  }
+}
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::prim {
+
+/// Its operands are the rows, the int64 offsets, and its formula. Sums are taken in double.
+struct ReduceRuns : OnFloats {
+  static constexpr const char* name = "reduce_runs";
+  static constexpr const char* hlo = "$2";
+  static constexpr bool is_shortcut = true;
+
+  enum Setting : std::uint8_t { sum, mean, greatest, least };
+
+  static constexpr bool fits(const RoutineCall& call) {
+    const RoutineCall::Array& rows = call.operands[0];
+    const RoutineCall::Array& offsets = call.operands[1];
+    return !is_storage_only(rows.dtype) && rows.dims.rank > 0 && offsets.dtype == DType::i64 &&
+           offsets.dims.rank == 1 && call.setting <= least && call.result.dtype == rows.dtype &&
+           call.result.dims == with_extent(rows.dims, 0, offsets.dims[0] - 1);
+  }
+
+  template <class T, class Arch>
+  static void run(const RoutineCall& call) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const auto extreme = [is_greatest = call.setting == greatest](double best, double x) {
+      return (is_greatest ? x > best : x < best) || x != x ? x : best;
+    };
+    if constexpr (std::is_class_v<T>)
+      fail("reduce_runs: 16-bit floats must be widened");
+    else if (call.setting <= mean && Lines(call.result.dims, 0).inner == 1)
+      add_in_lanes<T, Arch>(call);
+    else if (call.setting <= mean)
+      fold<T>(call, 0, [](double total, double x) { return total + x; });
+    else
+      fold<T>(call, call.setting == greatest ? -infinity : infinity, extreme);
+  }
+
+  static constexpr auto derivative(auto g, auto y, auto rows, auto offsets, auto /*formula*/) {
+    const Bits setting = y.node().setting();
+    if (setting > mean) return std::array{Value{}, Value{}, g};
+    if (setting == mean) {
+      const Size runs = y.shape()[0];
+      const Value lengths = part_along(offsets, 0, Sizes::one, runs) - part_along(offsets, 0, Sizes::zero, runs);
+      g = g / insert_axes(cast(lengths, g.dtype()), ~1, g.shape());
+    }
+    return std::array{repeat_runs(g, offsets, rows.shape()[0]), Value{}, Value{}};
+  }
+
+ private:
+  WEFT_DETAIL_INLINE static void check_run(Index first, Index end, Index rows) {
+    if (first < 0 || end < first || end > rows) fail("reduce_runs: an offset is out of order");
+  }
+
+  /// Sums runs of single numbers. Two masked steps take a short run without a branch on its length.
+  template <class T, class Arch>
+  static void add_in_lanes(const RoutineCall& call) {
+    constexpr int lanes = simd::register_bytes<Arch> / sizeof(double);
+    using Narrow = simd::Pack<T, lanes, Arch>;
+    const auto* const rows = static_cast<const T*>(call.operands[0].data);
+    const auto* const offsets = static_cast<const Index*>(call.operands[1].data);
+    auto* const result = static_cast<T*>(call.result.data);
+    const Index row_count = call.operands[0].dims[0];
+    const bool divides = call.setting == mean;
+    for (Index run = 0, runs = call.result.dims[0]; run < runs; ++run) {
+      Index at = offsets[run];
+      const Index end = offsets[run + 1];
+      check_run(at, end, row_count);
+      auto low = simd::splat<simd::Pack<double, lanes, Arch>>(0);
+      auto high = low;
+      for (; end - at > 2 * lanes; at += 2 * lanes) {
+        low = simd::apply<Add>(low, simd::convert<double>(simd::load<Narrow>(rows + at)));
+        high = simd::apply<Add>(high, simd::convert<double>(simd::load<Narrow>(rows + at + lanes)));
+      }
+      const auto left = static_cast<int>(end - at);
+      const int first = left < lanes ? left : lanes;
+      low = simd::apply<Add>(low, simd::convert<double>(simd::load<Narrow>(rows + at, first)));
+      high = simd::apply<Add>(high, simd::convert<double>(simd::load<Narrow>(rows + at + first, left - first)));
+      const double total = simd::first(simd::fold_lanes<Add>(simd::apply<Add>(low, high)));
+      result[run] = static_cast<T>(divides ? total / static_cast<double>(end - offsets[run]) : total);
+    }
+  }
+
+  template <class T>
+  static void fold(const RoutineCall& call, double start, const auto& combine) {
+    const Lines runs(call.result.dims, 0);
+    const auto* const offsets = static_cast<const Index*>(call.operands[1].data);
+    for (Index run = 0; run < runs.length; ++run) {
+      check_run(offsets[run], offsets[run + 1], call.operands[0].dims[0]);
+      constexpr int block = 8;
+      Index column = 0;
+      for (; column <= runs.inner - block; column += block)
+        fold_columns<T, block>(call, runs.inner, run, column, start, combine);
+      for (; column < runs.inner; ++column) fold_columns<T, 1>(call, runs.inner, run, column, start, combine);
+    }
+  }
+
+  template <class T, unsigned Count>
+  WEFT_DETAIL_INLINE static void fold_columns(const RoutineCall& call, Index width, Index run, Index column,
+                                              double start, const auto& combine) {
+    const auto* const rows = static_cast<const T*>(call.operands[0].data);
+    const auto* const offsets = static_cast<const Index*>(call.operands[1].data) + run;
+    double totals[Count];
+    for (double& total : totals) total = start;
+    for (Index row = offsets[0]; row < offsets[1]; ++row)
+      for (unsigned i = 0; i < Count; ++i)
+        totals[i] = combine(totals[i], static_cast<double>(rows[row * width + column + i]));
+    const auto length = static_cast<double>(offsets[1] - offsets[0]);
+    for (unsigned i = 0; i < Count; ++i)
+      static_cast<T*>(call.result.data)[run * width + column + i] =
+          static_cast<T>(call.setting == mean ? totals[i] / length : totals[i]);
+  }
+};
+
+}  // namespace weft::detail::prim
+// ==== weft/transform/loop_blocks.hpp
+// Finds out whether a loop treats the rows of its state one by one, so that it can run on a block of them.
 
 // ==== weft/transform/courses.hpp
 // How an axis passes through each primitive.
@@ -18670,16 +22281,33 @@ constexpr Vector<Course> courses(const Graph& graph, const Node& node) {
 
 namespace weft::detail {
 
+/// The rows of a node are the positions along `axis` from `origin` on. Without an axis, all blocks need all of it.
+struct BlockRows {
+  int axis = none;
+  Size origin = Sizes::zero;
+  bool is_known = false;
+};
+
+/// Its `result` is `none` if the node has no such course.
+constexpr Course course_along(const Graph& graph, const Node& node, int axis) {
+  if (node.kind == Kind::iota && node.axis() == axis) return {};
+  for (const Course& course : courses(graph, node))
+    if (course.result == axis) return course;
+  return {};
+}
+
+/// What a node's rows need of one operand.
+constexpr BlockRows rows_needed(Sizes& sizes, const Node& node, const BlockRows& own, const Course& course,
+                                int operand) {
+  const int axis = course.operands[operand];
+  if (own.axis == none || axis == none) return {};
+  if (node.kind == Kind::update) return {axis, operand == 0 ? own.origin : Sizes::zero};
+  return {axis, has_map(node) && operand == 0 ? sizes.add(own.origin, course.start) : own.origin};
+}
+
 /// Finds the axis along which each node of a loop splits into independent blocks, if all its state does.
 class LoopBlocks {
  public:
-  /// The rows of a node are the positions along `axis` from `origin` on. Without an axis, all blocks need all of it.
-  struct Rows {
-    int axis = none;
-    Size origin = Sizes::zero;
-    bool is_known = false;
-  };
-
   int opener, end = none, carries = 0;
   Size count = none;  // of rows
   Index across = 1;   // the likely elements of a row that one iteration takes
@@ -18689,33 +22317,26 @@ class LoopBlocks {
   constexpr LoopBlocks(const Graph& graph, int loop, Sizes& sizes) : opener(loop), graph_(graph), sizes_(sizes) {
     end = graph.end_of(opener);
     while (graph[opener + 1 + carries].kind == Kind::carry) ++carries;
-    rows_ = Vector<Rows>(end - opener);
-    is_sound_ = graph[end].operands[1] == none;
+    rows_ = Vector<BlockRows>(end - opener);
+    is_sound_ = graph[end].operands[1] == none && !is_conditional(graph[opener]);
     for (int id = end - 1; is_sound_ && id > opener; --id) visit(id);
-    for (int carry = opener + 1; is_sound_ && carry <= opener + carries; ++carry) is_sound_ = has_rows(carry);
+    for (int carry = opener + 1; is_sound_ && carry <= opener + carries; ++carry)
+      is_sound_ = has_rows(carry) && repays_copy(carry);
   }
 
-  [[nodiscard]] constexpr bool pay() const { return is_sound_ && walks_columns_; }
-  constexpr const Rows& operator[](int id) const { return rows_[id - opener]; }
+  [[nodiscard]] constexpr bool is_sound() const { return is_sound_ && carries > 0; }
+  [[nodiscard]] constexpr bool walks_columns() const { return walks_columns_; }
+  constexpr const BlockRows& operator[](int id) const { return rows_[id - opener]; }
 
-  /// The axis of each operand of a node in the loop.
-  [[nodiscard]] constexpr Course course_of(int id) const {
-    for (const Course& course : courses(graph_, graph_[id]))
-      if (course.result == (*this)[id].axis) return course;
-    return {};
-  }
-
-  /// Where the rows begin in an operand of a node in the loop.
-  [[nodiscard]] constexpr Size origin_of(int id, const Course& course, int operand) const {
-    const Node& node = graph_[id];
-    const Size own = (*this)[id].origin;
-    if (node.kind == Kind::update) return operand == 0 ? own : Sizes::zero;
-    return has_map(node) && operand == 0 ? sizes_.add(own, course.start) : own;
+  /// Whether a carry's next value is an update of it, and not a new array.
+  [[nodiscard]] constexpr bool is_updated(int carry) const { return graph_[next_of(carry)].kind == Kind::update; }
+  /// Whether that update takes a column.
+  [[nodiscard]] constexpr bool is_filled_by_columns(int carry) const {
+    return is_updated(carry) && (*this)[carry].axis == 0 && takes_column(graph_, graph_[next_of(carry)]);
   }
 
   /// Whether a view or an update in a loop takes a column that moves with the iteration, in a loop over nearly all.
   static constexpr bool takes_column(const Graph& graph, const Node& node) {
-    constexpr Index few_left_out = 8;
     constexpr Index large = 1 << 16;
     if ((node.kind != Kind::view && node.kind != Kind::update) || node.region == none) return false;
     const Node& array = graph[node.operands[0]];
@@ -18726,15 +22347,43 @@ class LoopBlocks {
       if (axis == last) return false;
       walks_rows = walks_rows || axis == 0;
     }
-    return walks_rows && graph[node.region].kind == Kind::loop &&
-           !graph.sizes.is_steady(map.start[last], node.region) && graph.likely_count(array) >= large &&
-           SizeOrder(graph).at_most(array.shape[last], graph[node.region].size(), -few_left_out);
+    if (!walks_rows || graph[node.region].kind != Kind::loop || graph.sizes.is_steady(map.start[last], node.region) ||
+        graph.likely_count(array) < large)
+      return false;
+    // Nothing says that a matrix is square, so any extent that only a run knows may stand for the last.
+    for (int axis = 0; axis <= last; ++axis)
+      if ((axis == last || !graph.sizes.is_constant(array.shape[axis])) &&
+          SizeOrder(graph).at_most(array.shape[axis], graph[node.region].size(), -few_left_out))
+        return true;
+    return false;
   }
 
  private:
-  constexpr void require(int id, Rows wanted) {
+  static constexpr Index few_left_out = 8;
+
+  /// A block of a carry is a copy. That costs little only if the loop, or what comes before it, goes over all of it.
+  [[nodiscard]] constexpr bool repays_copy(int carry) const {
+    if (!is_updated(carry)) return next_of(carry) != carry;
+    int initial = graph_[carry].operands[0];
+    while (graph_[initial].kind == Kind::update) initial = graph_[initial].operands[0];
+    if (is_fill(graph_, graph_[initial]) || graph_[initial].kind == Kind::uninitialized) return true;
+    const Extents& shape = graph_[carry].shape;
+    for (int axis = 0; axis < shape.rank; ++axis)
+      if ((axis != (*this)[carry].axis || walks_columns_) &&
+          SizeOrder(graph_).at_most(shape[axis], graph_[opener].size(), -few_left_out))
+        return true;
+    return false;
+  }
+
+  [[nodiscard]] constexpr int next_of(int carry) const {
+    int next = end - 1;
+    while (graph_[next].operands[0] != carry) --next;
+    return graph_[next].operands[1];
+  }
+
+  constexpr void require(int id, BlockRows wanted) {
     if (id < opener) return;
-    Rows& rows = rows_[id - opener];
+    BlockRows& rows = rows_[id - opener];
     is_sound_ = is_sound_ && (!rows.is_known || (rows.axis == wanted.axis && rows.origin == wanted.origin));
     rows = {wanted.axis, wanted.origin, true};
   }
@@ -18747,7 +22396,7 @@ class LoopBlocks {
   /// A stack that `scan` fills has its iterations first. The rows that an update leaves out must stay as they are.
   constexpr void visit_next(const Node& next) {
     const Node& value = graph_[next.operands[1]];
-    Rows rows{.axis = 0};
+    BlockRows rows{.axis = 0};
     if (value.kind == Kind::update && value.region == opener) {
       const IndexMap& map = graph_.map_of(value);
       int base = next.operands[1];
@@ -18766,23 +22415,22 @@ class LoopBlocks {
     const Node& node = graph_[id];
     if (node.kind == Kind::next) return visit_next(node);
     if (node.kind == Kind::check || node.kind == Kind::carry) return;
-    const Rows rows = (*this)[id];
+    const BlockRows rows = (*this)[id];
     if (rows.axis == none) {
       // Every block repeats it.
       is_sound_ = is_fusible(node.kind) && (node.kind == Kind::view || node.shape.rank < 2);
       for (int i = 0; i < node.arity(); ++i) require(node.operands[i], {});
       return;
     }
-    const Course course = course_of(id);
+    const Course course = course_along(graph_, node, rows.axis);
     is_sound_ = course.result == rows.axis && node.kind != Kind::scatter && node.kind != Kind::routine &&
-                node.kind != Kind::dot && (node.kind != Kind::iota || node.axis() != rows.axis);
+                node.kind != Kind::dot;
     if (is_sound_ && node.kind == Kind::update) {
       is_sound_ = course.start == rows.origin;
       require_count(graph_[node.operands[1]].shape[course.operands[1]]);
     }
     for (int i = 0; is_sound_ && i < node.arity(); ++i)
-      require(node.operands[i],
-              course.operands[i] == none ? Rows{} : Rows{course.operands[i], origin_of(id, course, i)});
+      require(node.operands[i], rows_needed(sizes_, node, rows, course, i));
     if (walks_columns_ || !is_sound_ || course.operands[0] != 0 || !takes_column(graph_, node)) return;
     walks_columns_ = true;
     const Extents& array = graph_[node.operands[0]].shape;
@@ -18794,7 +22442,7 @@ class LoopBlocks {
 
   /// Whether a carry has rows, and they lie within it before any check of the loop has run.
   [[nodiscard]] constexpr bool has_rows(int carry) const {
-    const Rows& rows = (*this)[carry];
+    const BlockRows& rows = (*this)[carry];
     if (rows.axis == none || count == none || !sizes_.is_constant(rows.origin) || sizes_.is_late(graph_[carry].shape))
       return false;
     const SizeExpr& clamped = sizes_[count];
@@ -18805,131 +22453,564 @@ class LoopBlocks {
 
   const Graph& graph_;
   Sizes& sizes_;
-  Vector<Rows> rows_;
+  Vector<BlockRows> rows_;
   bool is_sound_ = false, walks_columns_ = false;
 };
 
-class LoopBlocker {
- public:
-  constexpr LoopBlocker(const Graph& source, const LoopBlocks& blocks, Builder& builder, Rewriter& rewriter)
-      : source_(source), blocks_(blocks), builder_(builder), rewriter_(rewriter), sizes_(builder.graph.sizes) {}
+}  // namespace weft::detail
 
-  /// Returns the final value of each carry. All blocks have one extent, so the last may overlap the one before it. Each
-  /// starts from the initial state, and so writes the same values there.
-  constexpr Vector<Value> run() {
-    Vector<Value> wholes;
-    for (int i = 0; i < blocks_.carries; ++i) wholes.push(blank_for(blocks_.opener + 1 + i));
-    const auto [rows, count] = division();
-    LoopBuilder outer(builder_, count);
-    for (Value& whole : wholes) whole = outer.carry(whole);
-    extent_ = sizes_.minimum(rows, blocks_.count);
-    first_ = sizes_.minimum(sizes_.multiply(outer.iteration(), rows), sizes_.subtract(blocks_.count, extent_));
-    const int end = copy_loop();
-    Vector<Value> written;
-    for (int i = 0; i < blocks_.carries; ++i) {
-      const int carry = blocks_.opener + 1 + i;
-      const Value block = final_state(end, rewriter_.value(carry));
-      written.push(update(wholes[i], rows_in(block.rank(), blocks_[carry].axis, blocks_[carry].origin), block));
+namespace weft::detail {
+
+/// For each node, how often others use it. A loop's results count for its `end`.
+constexpr Vector<int> count_uses(const Graph& graph) {
+  Vector<int> uses(graph.nodes.size());
+  for (const Node& node : graph.nodes)
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) ++uses[node.operands[i]];
+  return uses;
+}
+
+constexpr bool reduces_runs(const Node& node) {
+  return node.kind == Kind::routine && node.op_id == op_id<prim::ReduceRuns>;
+}
+
+/// A root, and the *members* that only it needs, each for the same rows. The root is a node with an axis, a loop, or a
+/// reduction of runs, whose rows are then those of its operand.
+class Chain {
+ public:
+  enum class Gain : std::uint8_t {
+    nothing,
+    columns,   // A loop takes one element from each row. Over a few rows, the cache line is still there for the next.
+    strips,    // Several loops fill arrays that only the chain reads.
+    state,     // A loop renews all of its state on each iteration.
+    products,  // An operand of a batch of products is computed.
+    runs,      // So are the rows that are reduced.
+  };
+
+  int root;
+  Size count = none;    // of rows
+  Vector<int> members;  // last first. A loop is its opener
+  Index across = 1;     // as `LoopBlocks` has these
+  Size width = none;
+  Size row_bytes = Sizes::zero;  // of what is to stay in the cache
+  bool is_along_last_axis = false;
+
+  /// `sizes` must include those of the graph.
+  constexpr Chain(const Graph& graph, const Vector<int>& uses, int last, int axis, Sizes& sizes)
+      : root(last), graph_(graph), uses_(uses), sizes_(sizes), region_(graph[last].region) {
+    const Node& node = graph[root];
+    if (node.kind == Kind::loop) {
+      add_loop(root);
+    } else if (reduces_runs(node)) {
+      count = graph[node.operands[0]].shape[0];
+      for (const int operand : node.operands)
+        if (operand == node.operands[0]) want(operand, {0}, true);
+    } else {
+      count = node.shape[axis];
+      want(root, {axis}, false);
+      --waiting_;
+      add_node(root);
     }
-    for (int i = 0; i < blocks_.carries; ++i) outer.next(wholes[i], written[i]);
-    outer.close();
-    for (Value& whole : wholes) whole = outer.result(whole);
-    return wholes;
+    for (int id = root - 1; waiting_ > 0 && !sizes[count].late; --id) visit(id);
+  }
+
+  [[nodiscard]] constexpr Gain gain() const {
+    if (count == none || sizes_[count].late) return Gain::nothing;
+    if (reduces_runs(graph_[root]))
+      return likely_bytes_ >= 1 << 20 || (stores_ && !sizes_.is_constant(count)) ? Gain::runs : Gain::nothing;
+    if (walks_columns_) return Gain::columns;
+    if (filling_loops_ > 0) return filling_loops_ > 1 && likely_bytes_ >= 1 << 20 ? Gain::strips : Gain::nothing;
+    if (renews_state_) return likely_bytes_ >= 1 << 17 || !sizes_.is_constant(count) ? Gain::state : Gain::nothing;
+    return likely_bytes_ >= 1 << 20 ? Gain::products : Gain::nothing;
+  }
+
+  /// Also for the results of the loops among the members.
+  [[nodiscard]] constexpr bool has(int id) const {
+    const int own = places_[graph_[id].kind == Kind::result ? graph_[id].operands[0] : id];
+    return own != none && wishes_[own].is_member;
+  }
+  [[nodiscard]] constexpr BlockRows rows_of(int id) const { return wishes_[places_[id]].rows; }
+
+ private:
+  /// What the members want of a node.
+  struct Wish {
+    BlockRows rows{};
+    int uses = 0;
+    bool is_stored = false, is_member = false;
+  };
+
+  static constexpr bool may_join(const Node& node) {
+    return (is_computed(node.kind) && is_fusible(node.kind) && !is_partial_write(node)) || node.kind == Kind::end ||
+           (node.kind == Kind::result && node.operands[2] == none);
+  }
+
+  constexpr void want(int id, BlockRows rows, bool is_stored) {
+    if (places_[id] == none) {
+      places_.set(id, wishes_.push({rows}));
+      if (graph_[id].region == region_ && may_join(graph_[id])) ++waiting_;
+    }
+    Wish& wish = wishes_[places_[id]];
+    if (wish.rows.axis != rows.axis || wish.rows.origin != rows.origin || sizes_[rows.origin].late) wish.rows = {};
+    wish.is_stored = wish.is_stored || is_stored;
+    ++wish.uses;
+  }
+
+  constexpr void visit(int id) {
+    const Node& node = graph_[id];
+    if (node.region != region_ || !may_join(node) || places_[id] == none) return;
+    --waiting_;
+    const Wish wish = wishes_[places_[id]];
+    if (wish.uses != uses_[id] || wish.rows.axis == none) return;
+    if (node.kind == Kind::end) {
+      if (!reduces_runs(graph_[root])) add_loop(node.operands[0]);
+    } else if (node.kind == Kind::result) {
+      want(node.operands[0], {0}, false);
+      want(node.operands[1], wish.rows, false);
+    } else if (int steps = 16; !wish.is_stored || !follows_other_loop(id, wish.rows.axis, steps)) {
+      add_node(id);
+    }
+  }
+
+  /// Whether a node is an elementwise function of a loop that splits another way. It is better off in that one's chain.
+  constexpr bool follows_other_loop(int id, int axis, int& steps) const {
+    const Node& node = graph_[id];
+    if (node.kind == Kind::result && node.operands[2] == none) {
+      const LoopBlocks loop(graph_, graph_[node.operands[1]].region, sizes_);
+      return loop.is_sound() && loop[node.operands[1]].axis != axis;
+    }
+    for (int i = 0; is_pointwise(node.kind) && i < node.arity() && --steps > 0; ++i)
+      if (follows_other_loop(node.operands[i], axis, steps)) return true;
+    return false;
+  }
+
+  constexpr void add_node(int id) {
+    const Node& node = graph_[id];
+    const Wish wish = wishes_[places_[id]];
+    const Course course = course_along(graph_, node, wish.rows.axis);
+    // Each block of a product's rows would pack the other operand again. A block of runs has no fixed extent to store.
+    if (course.result == none || (node.kind == Kind::dot && wish.rows.axis >= node.shape.rank - 2) ||
+        (reduces_runs(graph_[root]) && (node.kind == Kind::dot || node.kind == Kind::reduce)))
+      return;
+    wishes_[places_[id]].is_member = true;
+    members.push(id);
+    if (wish.is_stored && node.kind != Kind::view && node.kind != Kind::constant) keep(node, wish.rows.axis);
+    for (int i = 0; i < node.arity(); ++i)
+      want(node.operands[i], rows_needed(sizes_, node, wish.rows, course, i),
+           node.kind == Kind::dot || (node.kind == Kind::view && wish.is_stored));
+  }
+
+  constexpr void add_loop(int opener) {
+    const LoopBlocks loop(graph_, opener, sizes_);
+    if (!loop.is_sound() || (count != none && loop.count != count)) return;
+    bool is_filling = false;
+    for (int carry = opener + 1; carry <= opener + loop.carries; ++carry) {
+      is_filling = is_filling || loop.is_updated(carry);
+      if (loop.is_updated(carry) && loop[carry].axis == 0 && !loop.walks_columns()) return;
+      if (places_[carry] != none &&
+          (rows_of(carry).axis != loop[carry].axis || rows_of(carry).origin != loop[carry].origin))
+        return;
+    }
+    count = loop.count;
+    members.push(opener);
+    if (opener != root) wishes_[places_[loop.end]].is_member = true;
+    filling_loops_ += is_filling ? 1 : 0;
+    renews_state_ = renews_state_ || (!is_filling && sizes_.value_or(graph_[opener].size(), 4) >= 4);
+    if (loop.walks_columns()) {
+      walks_columns_ = true;
+      across = loop.across;
+      width = loop.width;
+    }
+    for (int id = opener + 1; id < loop.end; ++id) {
+      const Node& node = graph_[id];
+      if (node.kind == Kind::carry) {
+        keep(node, loop[id].axis);
+        want(node.operands[0], is_whole(loop, id) ? loop[id] : BlockRows{}, false);
+        continue;
+      }
+      const Course course = loop[id].axis == none ? Course{} : course_along(graph_, node, loop[id].axis);
+      for (int i = 0; i < node.arity(); ++i) {
+        const int x = node.operands[i];
+        if (x > opener) continue;
+        const BlockRows rows = rows_needed(sizes_, node, loop[id], course, i);
+        // Each iteration reads it again.
+        if (is_pointwise(node.kind) && rows.axis != none && places_[x] == none && graph_[x].kind == Kind::parameter)
+          keep(graph_[x], rows.axis);
+        want(x, rows, true);
+      }
+    }
+  }
+
+  /// The root's result takes the rows that its loop leaves out from the initial value.
+  [[nodiscard]] constexpr bool is_whole(const LoopBlocks& loop, int carry) const {
+    return loop.opener != root || graph_[carry].shape[loop[carry].axis] == count;
+  }
+
+  /// Notes an array that is to stay in the cache.
+  constexpr void keep(const Node& node, int axis) {
+    const Size bytes = sizes_.constant(bytes_of(node.dtype));
+    row_bytes = sizes_.add(row_bytes, sizes_.multiply(sizes_.product(pick_axes(node.shape, ~(1 << axis))), bytes));
+    const Index likely = graph_.likely_count(node);
+    likely_bytes_ += (likely < 1 << 24 ? likely : 1 << 24) * bytes_of(node.dtype);
+    is_along_last_axis = is_along_last_axis || axis == node.shape.rank - 1;
+    stores_ = true;
+  }
+
+  const Graph& graph_;
+  const Vector<int>& uses_;
+  Sizes& sizes_;
+  int region_;
+  Renaming places_;  // among the wishes
+  Vector<Wish> wishes_;
+  int waiting_ = 0;  // the wishes that have yet to be visited
+  int filling_loops_ = 0;
+  Index likely_bytes_ = 0;
+  bool walks_columns_ = false, renews_state_ = false, stores_ = false;
+};
+
+struct ChainRoot {
+  int node = none, axis = none;
+};
+
+/// Whether a chain could gain from a node: a large batch of products, or the state of a loop.
+constexpr bool is_worth_blocking(const Graph& graph, const Node& node) {
+  if (node.kind == Kind::dot)
+    return node.shape.rank > 2 &&
+           graph.likely_count(graph[node.operands[0]]) + graph.likely_count(graph[node.operands[1]]) >= 1 << 17;
+  return node.kind == Kind::result && node.operands[2] == none && node.shape.rank > 0 &&
+         graph.small_bytes(node, 1 << 14) == dyn;
+}
+
+/// The chains that gain something, last first. A root that is no loop is one that little is lost by storing.
+constexpr Vector<ChainRoot> find_chains(const Graph& graph, Sizes& sizes) {
+  struct Facts {
+    bool leads = false;  // to something that is worth blocking
+    bool is_stored = false, is_taken = false;
+  };
+  Vector<Facts> facts(graph.nodes.size());
+  for (int id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph[id];
+    facts[id].leads = is_worth_blocking(graph, node) || reduces_runs(node);
+    if (node.kind == Kind::result && facts[id].leads) facts[graph[node.operands[1]].region].leads = true;
+    const bool passes_on = is_pointwise(node.kind) || node.kind == Kind::view || node.kind == Kind::reduce;
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+      const int x = node.operands[i];
+      if (passes_on && graph[x].region == node.region)
+        facts[id].leads = facts[id].leads || (facts[x].leads && graph[x].kind != Kind::reduce);
+      else
+        facts[x].is_stored = true;
+    }
+  }
+  Vector<ChainRoot> roots;
+  const Vector<int> uses = count_uses(graph);
+  for (int id = graph.nodes.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    const bool is_whole = node.kind == Kind::loop || reduces_runs(node);
+    const bool may_be_root = is_whole || node.kind == Kind::dot || node.kind == Kind::reduce ||
+                             (is_pointwise(node.kind) && facts[id].is_stored);
+    if (!may_be_root || !facts[id].leads || facts[id].is_taken) continue;
+    for (int axis = 0; axis < (is_whole ? 1 : node.shape.rank); ++axis) {
+      if (!is_whole && node.shape[axis] == Sizes::one) continue;
+      const Chain chain(graph, uses, id, axis, sizes);
+      if (chain.gain() == Chain::Gain::nothing) continue;
+      for (const int member : chain.members) facts[member].is_taken = true;
+      roots.push({id, axis});
+      break;
+    }
+  }
+  return roots;
+}
+
+constexpr bool has_chain(const Graph& graph) {
+  bool has_candidate = false;
+  for (const Node& node : graph.nodes)
+    has_candidate = has_candidate || is_worth_blocking(graph, node) || reduces_runs(node);
+  if (!has_candidate) return false;
+  Sizes sizes = graph.sizes;
+  return !find_chains(graph, sizes).empty();
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// How large the blocks are, for each kind of gain. Lengths are the elements that an iteration takes from each array:
+/// enough to repay a kernel's call, and few enough for L2 to hold those of all iterations.
+struct BlockLimits {
+  Index column_length = 32, strip_length = 128;
+  Index state_bytes = 1 << 15, product_bytes = 1 << 18;
+  Index runs = 512;
+};
+
+class ChainBlocker {
+ public:
+  constexpr ChainBlocker(const Graph& source, const Chain& chain, Builder& builder, Rewriter& rewriter,
+                         const BlockLimits& limits)
+      : source_(source),
+        chain_(chain),
+        limits_(limits),
+        builder_(builder),
+        rewriter_(rewriter),
+        sizes_(builder.graph.sizes) {}
+
+  /// Gives the root, or the results of a loop, their stand-ins.
+  constexpr void run() {
+    const Node& root = source_[chain_.root];
+    if (root.kind == Kind::loop) return block_loop();
+    LoopBuilder outer = open(Vector<Value>(1, builder_.uninitialized(root.dtype, root.shape)));
+    if (!reduces_runs(root)) copy_members(0);
+    const Value block = reduces_runs(root) ? reduce_block() : rewriter_.value(chain_.root);
+    close(outer,
+          Vector<Value>(1, write(wholes_[0], reduces_runs(root) ? BlockRows{0} : chain_.rows_of(chain_.root), block)));
+    rewriter_.bind(chain_.root, wholes_[0]);
   }
 
  private:
-  /// The cache lines that an iteration takes from each array: enough to repay a kernel's call, and few enough for L1.
-  static constexpr Index lines = 64;
+  struct Turned {
+    int node = none;
+    Size origin = Sizes::zero;
+    Value copy{};
+  };
 
-  /// The rows in a block, and the blocks. Even without rows there is one, for the checks in the loop.
-  constexpr std::pair<Size, Size> division() {
-    const auto of = [&](Index rows) {
-      const Size blocks = sizes_.divide(sizes_.add(blocks_.count, sizes_.constant(rows - 1)), rows);
-      return std::pair{sizes_.constant(rows), sizes_.maximum(blocks, Sizes::one)};
+  constexpr void block_loop() {
+    const LoopBlocks loop(source_, chain_.root, sizes_);
+    Vector<Value> blanks;
+    for (int carry = loop.opener + 1; carry <= loop.opener + loop.carries; ++carry) {
+      const Node& node = source_[carry];
+      blanks.push(node.shape[loop[carry].axis] == loop.count ? builder_.uninitialized(node.dtype, node.shape)
+                                                             : rewriter_.value(node.operands[0]));
+    }
+    LoopBuilder outer = open(blanks);
+    copy_members(1);
+    Vector<Value> written = copy_loop(loop);
+    for (int i = 0; i < loop.carries; ++i) written[i] = write(wholes_[i], loop[loop.opener + 1 + i], written[i]);
+    close(outer, written);
+    rewriter_.bind_results(loop.opener, loop.end, wholes_);
+  }
+
+  /// All blocks have one extent, so the last may overlap the one before it, and write the same values there.
+  constexpr LoopBuilder open(const Vector<Value>& blanks) {
+    const Size total = chain_.gain() == Chain::Gain::runs ? source_[chain_.root].shape[0] : chain_.count;
+    const BlockSize blocks = division(total);
+    LoopBuilder outer(builder_, blocks.count);
+    for (const Value blank : blanks) wholes_.push(outer.carry(blank));
+    extent_ = sizes_.minimum(blocks.rows, total);
+    first_ = sizes_.minimum(sizes_.multiply(outer.iteration(), blocks.rows), sizes_.subtract(total, extent_));
+    return outer;
+  }
+
+  constexpr void close(LoopBuilder& outer, const Vector<Value>& written) {
+    for (int i = 0; i < wholes_.size(); ++i) outer.next(wholes_[i], written[i]);
+    outer.close();
+    for (Value& whole : wholes_) whole = outer.result(whole);
+  }
+
+  constexpr Value write(Value whole, const BlockRows& rows, Value block) {
+    return update(whole, offset_along(block.rank(), rows.axis, sizes_.add(rows.origin, first_)), block);
+  }
+
+  /// Even without rows there is one block, for the checks in the loops. One block also takes all the rows if they would
+  /// make only a few, or if threads can share each kernel.
+  constexpr BlockSize division(Size total) {
+    const Size last = sizes_.subtract(total, Sizes::one);
+    const auto of = [&](Index rows) { return BlockSize{sizes_.constant(rows), sizes_.divide(last, rows)}; };
+    const auto either = [&](Size flag, BlockSize yes, BlockSize no) {
+      return BlockSize{sizes_.choose(flag, yes.rows, no.rows), sizes_.choose(flag, yes.count, no.count)};
     };
-    const Index most = blocks_.across > 0 && blocks_.across < lines ? lines / blocks_.across : 1;
-    if (blocks_.width == none) return of(most);
-    const auto narrow = of((most + 3) / 4);
-    const auto wide = of(1);
-    const Size is_narrow = sizes_.less(blocks_.width, sizes_.constant(lines / 2));
-    return {sizes_.choose(is_narrow, narrow.first, wide.first), sizes_.choose(is_narrow, narrow.second, wide.second)};
+    const Chain::Gain gain = chain_.gain();
+    BlockSize blocks = of(limits_.runs);
+    if (gain == Chain::Gain::columns) {
+      const Index most =
+          chain_.across > 0 && chain_.across < limits_.column_length ? limits_.column_length / chain_.across : 1;
+      blocks = chain_.width == none ? of(most)
+                                    : either(sizes_.less(chain_.width, sizes_.constant(limits_.column_length)),
+                                             of((most + 3) / 4), of(1));
+      return {blocks.rows, sizes_.add(sizes_.maximum(blocks.count, Sizes::zero), Sizes::one)};
+    }
+    if (gain == Chain::Gain::strips && chain_.is_along_last_axis) {
+      blocks = of(limits_.strip_length);
+    } else if (gain != Chain::Gain::runs) {
+      const Index bytes = gain == Chain::Gain::state ? limits_.state_bytes : limits_.product_bytes;
+      blocks = blocks_of(sizes_, last, chain_.row_bytes, bytes, chain_.is_along_last_axis ? limits_.strip_length : 1);
+    }
+    const Size is_blocked = sizes_.multiply(sizes_.less(sizes_.constant(3), blocks.count), sizes_.is_alone());
+    blocks = either(is_blocked, blocks, {total, Sizes::zero});
+    return {blocks.rows, sizes_.add(blocks.count, Sizes::one)};
   }
 
-  constexpr Value blank_for(int carry) {
-    const Node& node = source_[carry];
-    if (node.shape[blocks_[carry].axis] == blocks_.count) return builder_.uninitialized(node.dtype, node.shape);
-    return rewriter_.value(node.operands[0]);
-  }
-
-  constexpr IndexMap rows_in(int rank, int axis, Size origin) {
-    return offset_along(rank, axis, sizes_.add(origin, first_));
-  }
-
-  constexpr Value block_of(int outer, int axis, Size origin) {
-    const Node& node = source_[outer];
-    const Extents shape = with_extent(node.shape, axis, extent_);
-    if (node.kind == Kind::uninitialized) return builder_.uninitialized(node.dtype, shape);
-    return view(rewriter_.value(outer), rows_in(shape.rank, axis, origin), shape);
-  }
-
-  /// Returns the end of the copy.
-  constexpr int copy_loop() {
-    const int outside = builder_.region;
-    Vector<Value> initials;
-    for (int carry = blocks_.opener + 1; initials.size() < blocks_.carries; ++carry)
-      initials.push(block_of(source_[carry].operands[0], blocks_[carry].axis, blocks_[carry].origin));
-    rewriter_.bind(blocks_.opener, rewriter_.copy(blocks_.opener));
-    rewriter_.walk(blocks_.opener + 1, blocks_.end, [&](int id) {
-      const Node& node = source_[id];
-      if (node.kind == Kind::carry) return builder_.add(over(Kind::carry, initials[id - blocks_.opener - 1]));
-      if (node.kind == Kind::next)
-        return builder_.add(over(Kind::next, rewriter_.value(node.operands[0]), rewriter_[node.operands[1]]));
-      return blocks_[id].axis == none ? rewriter_.copy(id) : narrowed(id);
-    });
-    builder_.region = outside;
-    return rewriter_.copy(blocks_.end).id;
-  }
-
-  constexpr Value narrowed(int id) {
-    const Course course = blocks_.course_of(id);
-    const Node& old = source_[id];
-    Node node = rewriter_.translate(id);
-    node.shape[course.result] = extent_;
-    if (has_map(node) && course.operands[0] != none)
-      builder_.graph.maps[node.map()].start[course.operands[0]] = Sizes::zero;
-    for (int i = 0; i < old.arity(); ++i)
-      if (old.operands[i] < blocks_.opener && course.operands[i] != none)
-        node.operands[i] = block_of(old.operands[i], course.operands[i], blocks_.origin_of(id, course, i)).id;
+  /// The runs of a block have any number of rows, so those go to the start of an array with room for all.
+  constexpr Value reduce_block() {
+    Node node = source_[chain_.root];
+    const Node& rows = source_[node.operands[0]];
+    const Value offsets = part_along(rewriter_.value(node.operands[1]), 0, first_, sizes_.add(extent_, Sizes::one));
+    const auto offset = [&](Size position) { return view(offsets, row_of_stack(position, 0), {}); };
+    const auto within = [&](Value x) { return sizes_.minimum(sizes_.maximum(size_of(x), Sizes::zero), chain_.count); };
+    const Size first_run = first_;
+    const Size runs = extent_;
+    first_ = within(offset(Sizes::zero));
+    extent_ = sizes_.maximum(sizes_.subtract(within(offset(runs)), first_), Sizes::zero);
+    copy_members(0);
+    const Value room = builder_.uninitialized(rows.dtype, rows.shape);
+    const Value block = update(room, IndexMap::identity(room.rank()), rewriter_.value(node.operands[0]));
+    node.operands[0] = node.operands[2] = block.id;
+    node.operands[1] = (offsets - builder_.value_of(first_)).id;
+    node.shape[0] = runs;
+    first_ = first_run;
     return builder_.add(node);
   }
 
+  /// All but the first so many of the chain's list.
+  constexpr void copy_members(int skipped) {
+    for (int position = chain_.members.size() - 1; position >= skipped; --position) {
+      const int id = chain_.members[position];
+      if (source_[id].kind != Kind::loop) {
+        rewriter_.bind(id, narrowed(id, chain_.rows_of(id), id));
+        continue;
+      }
+      const LoopBlocks loop(source_, id, sizes_);
+      rewriter_.bind_results(id, loop.end, copy_loop(loop));
+    }
+  }
+
+  /// The block of a node that lies outside the loop at hand.
+  constexpr Value block_of(int id, const BlockRows& rows) {
+    const Node& node = source_[id];
+    if (chain_.has(id) || rows.axis == none) return rewriter_.value(id);
+    const Extents shape = with_extent(node.shape, rows.axis, extent_);
+    if (node.kind == Kind::uninitialized) return builder_.uninitialized(node.dtype, shape);
+    return view(rewriter_.value(id), offset_along(shape.rank, rows.axis, sizes_.add(rows.origin, first_)), shape);
+  }
+
+  /// Puts the last axis first, or takes it back.
+  static constexpr Value turn(Value x, bool back = false) {
+    return back ? move_axis(x, 0, x.rank() - 1) : move_axis(x, x.rank() - 1, 0);
+  }
+
+  /// The turned block of an array that a loop reads by columns, if one has been made.
+  [[nodiscard]] constexpr Value turned_copy(int id, Size origin) const {
+    for (const Turned& each : turned_copies_)
+      if (each.node == id && each.origin == origin) return each.copy;
+    return {};
+  }
+
+  constexpr void turn_inputs(const LoopBlocks& loop) {
+    for (int id = loop.opener + 1; id < loop.end; ++id) {
+      const Node& node = source_[id];
+      const int x = node.operands[0];
+      if (node.kind != Kind::view || x > loop.opener || loop[id].axis == none ||
+          !LoopBlocks::takes_column(source_, node))
+        continue;
+      const BlockRows rows = rows_needed(sizes_, node, loop[id], course_along(source_, node, loop[id].axis), 0);
+      const bool is_turned =
+          chain_.has(x) && source_[x].kind == Kind::result && turned_[source_[x].operands[1]] != none;
+      if (rows.axis != 0 || sizes_[rows.origin].late || is_turned || turned_copy(x, rows.origin).id != none) continue;
+      const Value block = turn(block_of(x, rows));
+      const Value blank = builder_.uninitialized(block.dtype(), block.shape());
+      turned_copies_.push({x, rows.origin, turn(update(blank, IndexMap::identity(block.rank()), block), true)});
+    }
+  }
+
+  /// Returns the final block of each carry.
+  constexpr Vector<Value> copy_loop(const LoopBlocks& loop) {
+    const int outside = builder_.region;
+    const int first = loop.opener + 1;
+    turn_inputs(loop);
+    Vector<Value> state;
+    for (int carry = first; carry < first + loop.carries; ++carry) {
+      const Value initial = block_of(source_[carry].operands[0], loop[carry]);
+      if (!loop.is_filled_by_columns(carry))
+        state.push(initial);
+      else if (initial.node().kind == Kind::uninitialized)
+        state.push(builder_.uninitialized(initial.dtype(), turn(initial).shape()));
+      else
+        state.push(turn(initial));
+    }
+    rewriter_.bind(loop.opener, rewriter_.copy(loop.opener));
+    builder_.region = rewriter_[loop.opener];
+    for (Value& x : state) x = builder_.add(over(Kind::carry, x));
+    for (int i = 0; i < loop.carries; ++i) {
+      if (loop.is_filled_by_columns(first + i)) turned_.set(first + i, state[i].id);
+      rewriter_.bind(first + i, turned_[first + i] == none ? state[i] : turn(state[i], true));
+    }
+    rewriter_.walk(first, loop.end, [&](int id) {
+      const Node& node = source_[id];
+      if (node.kind != Kind::next)
+        return loop[id].axis == none ? rewriter_.copy(id) : narrowed(id, loop[id], loop.opener);
+      const int value = node.operands[1];
+      return builder_.add(over(Kind::next, state[node.operands[0] - first],
+                               turned_[value] == none ? rewriter_[value] : turned_[value]));
+    });
+    builder_.region = outside;
+    const int end = rewriter_.copy(loop.end).id;
+    for (int i = 0; i < loop.carries; ++i) {
+      state[i] = final_state(end, state[i]);
+      if (turned_[first + i] != none) state[i] = turn(state[i], true);
+    }
+    return state;
+  }
+
+  /// A node for the rows of the block. Its operands from node `inside` on are blocks already.
+  constexpr Value narrowed(int id, const BlockRows& rows, int inside) {
+    const Node& old = source_[id];
+    const Course course = course_along(source_, old, rows.axis);
+    Node node = rewriter_.translate(id);
+    node.shape[rows.axis] = extent_;
+    if (has_map(node) && course.operands[0] != none)
+      builder_.graph.maps[node.map()].start[course.operands[0]] = Sizes::zero;
+    for (int i = 0; i < old.arity(); ++i) {
+      if (old.operands[i] >= inside) continue;
+      const BlockRows wanted = rows_needed(sizes_, old, rows, course, i);
+      const Value copy = wanted.axis == 0 ? turned_copy(old.operands[i], wanted.origin) : Value{};
+      node.operands[i] = copy.id != none ? copy.id : block_of(old.operands[i], wanted).id;
+    }
+    if (old.kind != Kind::update || turned_[old.operands[0]] == none) return builder_.add(node);
+    const Value base{&builder_, turned_[old.operands[0]]};
+    const IndexMap map = builder_.graph.map_of(turn(base, true).node());
+    node.attribute = builder_.graph.maps.push(map.after(sizes_, builder_.graph.map_of(node)));
+    node.operands[0] = base.id;
+    node.shape = base.shape();
+    const Value written = builder_.add(node);
+    turned_.set(id, written.id);
+    return turn(written, true);
+  }
+
   const Graph& source_;
-  const LoopBlocks& blocks_;
+  const Chain& chain_;
+  const BlockLimits& limits_;
   Builder& builder_;
   Rewriter& rewriter_;
   Sizes& sizes_;
+  Vector<Value> wholes_;               // the results
   Size first_ = none, extent_ = none;  // of the block's rows
+  Renaming turned_;                    // for each version of a turned carry, the node that holds it
+  Vector<Turned> turned_copies_;
 };
 
-constexpr bool has_loop_over_columns(const Graph& graph) {
-  for (const Node& node : graph.nodes)
-    if (node.region != none && LoopBlocks::takes_column(graph, node)) return true;
-  return false;
-}
-
 /// The result needs simplifying.
-constexpr Graph block_loops(const Graph& graph, int /*most_nodes*/) {
+constexpr Graph block_chains(const Graph& graph, const BlockLimits& limits) {
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
-  rewriter.replace_regions([&](int opener) {
-    if (graph[opener].kind != Kind::loop) return none;
-    const LoopBlocks blocks(graph, opener, builder.graph.sizes);
-    if (!blocks.pay()) return none;
-    rewriter.bind_results(opener, blocks.end, LoopBlocker(graph, blocks, builder, rewriter).run());
-    return blocks.end;
+  Sizes& sizes = builder.graph.sizes;
+  const Vector<int> uses = count_uses(graph);
+  Vector<ChainRoot> roots = find_chains(graph, sizes);
+  Vector<bool> is_moved(graph.nodes.size());
+  for (const ChainRoot& root : roots) {
+    const Chain chain(graph, uses, root.node, root.axis, sizes);
+    for (const int member : chain.members)
+      for (int id = graph[member].kind == Kind::loop ? graph.end_of(member) : member; id >= member; --id)
+        is_moved[id] = true;
+  }
+  rewriter.walk(0, graph.nodes.size(), [&](int id) {
+    if (!roots.empty() && roots[roots.size() - 1].node == id) {
+      const Chain chain(graph, uses, id, roots.pop().axis, sizes);
+      ChainBlocker(graph, chain, builder, rewriter, limits).run();
+      return Value{};
+    }
+    const bool waits = is_moved[id] || (graph[id].kind == Kind::result && is_moved[graph[id].operands[0]]);
+    return waits ? Value{} : rewriter.copy(id);
   });
   return std::move(builder.graph);
 }
+
+constexpr Graph block_loops(const Graph& graph, int /*most_nodes*/) { return block_chains(graph, {}); }
 
 }  // namespace weft::detail
 // ==== weft/transform/differentiate/errors.hpp
@@ -18977,12 +23058,426 @@ constexpr void report_obstacle() {
 #undef WEFT_DETAIL_NO_DERIVATIVE
 #undef WEFT_DETAIL_OPEN_LOOP
 #undef WEFT_DETAIL_DEEP_STATE
+// ==== weft/transform/growth.hpp
+// How far the passes that write things out may let a graph grow.
+
+#include <type_traits>
+
+namespace weft::detail {
+
+/// The nodes that can still be planned within the C++ compiler's limit on a constant evaluation.
+constexpr int most_written_out() {
+#if defined(__clang__)
+  if (std::is_constant_evaluated()) return 600;
+#endif
+  return 2400;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/lower_complex.hpp
+// Rewrites a graph with complex numbers as one with real numbers only, so that no later pass or engine knows them.
+//
+// Each complex node becomes two real ones, its parts. Where memory matters, it also has *pairs*: one real array with a
+// last axis of 2, laid out as `std::complex` is. Arguments, tables, results and the arrays of routines are pairs.
+
+#include <utility>
+
+// ==== weft/transform/complex_formulas.hpp
+// Complex arithmetic in terms of real ops. Branch cuts, signed zeros and infinities are those of C and NumPy.
+
+#include <limits>
+#include <numbers>
+
+
+namespace weft::detail {
+
+/// A complex value as two real ones of its shape. `V` is `Value`, and a parameter so that only a file with complex
+/// numbers instantiates all these ops.
+template <class V>
+struct ComplexParts {
+  V re, im;
+
+  using Z = ComplexParts;
+
+  /// The result of an op that gives bools is in `re`.
+  [[gnu::cold]] static constexpr Z apply(const OpInfo& op, Z a, Z b) {
+    switch (op.id) {
+      case op_id<prim::Conj>: return {a.re, -a.im};
+      case op_id<prim::Imag>: return {a.im, constant_like(a.im, 0)};
+      case op_id<prim::Compose>: return {a.re, b.re};
+      case op_id<prim::Add>: return {a.re + b.re, a.im + b.im};
+      case op_id<prim::Subtract>: return {a.re - b.re, a.im - b.im};
+      case op_id<prim::Negative>: return {-a.re, -a.im};
+      case op_id<prim::Multiply>: return a.times(b);
+      case op_id<prim::Square>: return a.times(a);
+      case op_id<prim::Divide>: return a.over(b);
+      case op_id<prim::Sqrt>: return a.sqrt();
+      case op_id<prim::Exp>: return a.exp();
+      case op_id<prim::Log>: return a.log();
+      case op_id<prim::Log2>: return a.log().scaled(std::numbers::log2e);
+      case op_id<prim::Log10>: return a.log().scaled(std::numbers::log10e);
+      case op_id<prim::Pow>: return a.pow(b);
+      case op_id<prim::Sinh>: return a.hyperbolic(false);
+      case op_id<prim::Cosh>: return a.hyperbolic(true);
+      case op_id<prim::Tanh>: return a.tanh();
+      case op_id<prim::Sin>: return a.swapped().hyperbolic(false).swapped();
+      case op_id<prim::Cos>: return Z{-a.im, a.re}.hyperbolic(true);
+      case op_id<prim::Tan>: return a.swapped().tanh().swapped();
+      case op_id<prim::Equal>: return {both(a.re == b.re, a.im == b.im), {}};
+      case op_id<prim::NotEqual>: return {either(a.re != b.re, a.im != b.im), {}};
+      case op_id<prim::IsNan>: return {either(a.re != a.re, a.im != a.im), {}};
+      case op_id<prim::IsInf>: return {a.is_infinite(), {}};
+      case op_id<prim::IsFinite>: return {both(is_finite(a.re), is_finite(a.im)), {}};
+      default: complain({&no_complex_form, op.name}, "");
+    }
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z times(Z z) const { return {re * z.re - im * z.im, re * z.im + im * z.re}; }
+  [[nodiscard, gnu::cold]] constexpr V is_nonzero() const { return either(re != 0, im != 0); }
+
+ private:
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+  static constexpr V both(V a, V b) { return call<prim::LogicalAnd>(a, b); }
+  static constexpr V either(V a, V b) { return call<prim::LogicalOr>(a, b); }
+  static constexpr V size(V x) { return call<prim::Abs>(x); }
+  static constexpr V is_finite(V x) { return call<prim::IsFinite>(x); }
+  static constexpr V signed_as(V x, V sign) { return call<prim::Copysign>(x, sign); }
+  static constexpr Z choose(V mask, Z yes, Z no) { return {where(mask, yes.re, no.re), where(mask, yes.im, no.im)}; }
+
+  [[nodiscard]] constexpr double by_type(double for_float, double for_double) const {
+    return re.dtype() == DType::f32 ? for_float : for_double;
+  }
+  /// Above this a sum of two may overflow, and below that a product may lose bits.
+  [[nodiscard]] constexpr double huge() const { return by_type(0x1p126, 0x1p1022); }
+  [[nodiscard]] constexpr double tiny() const { return by_type(0x1p-100, 0x1p-960); }
+  /// The exponential of anything greater may overflow.
+  [[nodiscard]] constexpr double steep() const { return by_type(88, 709); }
+
+  [[nodiscard]] constexpr Z real_number(double x) const { return {constant_like(re, x), constant_like(re, 0)}; }
+  [[nodiscard]] constexpr Z swapped() const { return {im, re}; }
+  [[nodiscard]] constexpr Z scaled(auto factor) const { return {re * factor, im * factor}; }
+  [[nodiscard]] constexpr V larger() const { return call<prim::Maximum>(size(re), size(im)); }
+  [[nodiscard]] constexpr V is_infinite() const { return either(size(re) == infinity, size(im) == infinity); }
+
+  /// Smith's method, which never squares the divisor, after a scaling that keeps its sums in range.
+  [[nodiscard, gnu::cold]] constexpr Z over(Z z) const {
+    const V reach = z.larger();
+    const V has_room = call<prim::LogicalAnd>(reach < tiny(), larger() < by_type(0x1p60, 0x1p950));
+    const V scale =
+        where(call<prim::Maximum>(larger(), reach) > huge(), 0.5, where(has_room, 0x1p64, constant_like(re, 1)));
+    const V is_wide = size(z.re) >= size(z.im);
+    const Z top = choose(is_wide, *this, {im, -re}).scaled(scale);
+    const Z bottom = choose(is_wide, z, {z.im, -z.re}).scaled(scale);
+    const V is_zero = reach == 0;
+    const V ratio = where(is_zero, 0, bottom.im / bottom.re);
+    const V divisor = where(is_zero, 0, bottom.re + bottom.im * ratio);
+    const Z turned{top.re + top.im * ratio, top.im - top.re * ratio};
+    const Z dividend = choose(is_zero, *this, turned);
+    return {dividend.re / divisor, dividend.im / divisor};
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z sqrt() const {
+    const V reach = larger();
+    const V root_of_scale = where(reach > huge(), 0.5, where(reach < tiny(), 0x1p32, constant_like(re, 1)));
+    const Z z = scaled(root_of_scale * root_of_scale);
+    const V root = call<prim::Sqrt>((size(z.re) + call<prim::Hypot>(z.re, z.im)) * 0.5) / root_of_scale;
+    const V is_vertical = size(im) == infinity;
+    const V major = where(is_vertical, infinity, root);
+    const V minor = where(is_vertical, infinity, where(root == 0, 0, size(im) / (root + root)));
+    const Z unsigned_root = choose(re < 0, {minor, major}, {major, minor});
+    return {unsigned_root.re, signed_as(unsigned_root.im, im)};
+  }
+
+  /// The cosine and the sine of the imaginary part. Beside an infinite real part, one that is not finite counts as 0.
+  [[nodiscard, gnu::cold]] constexpr Z phase() const {
+    const V angle = where(both(size(re) == infinity, call<prim::LogicalNot>(is_finite(im))), 0, im);
+    return {call<prim::Cos>(angle), call<prim::Sin>(angle)};
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z exp() const {
+    const V is_steep = re > steep();
+    const V growth = call<prim::Exp>(where(is_steep, re * 0.5, re));
+    const Z y = phase().scaled(growth).scaled(where(is_steep, growth, 1));
+    return {y.re, where(im == 0, im, y.im)};
+  }
+
+  /// It takes no length, which could overflow, and near the unit circle would round the result away.
+  [[nodiscard, gnu::cold]] constexpr Z log() const {
+    const V x = larger();
+    const V y = call<prim::Minimum>(size(re), size(im));
+    const V is_near_1 = both(x > 0.5, x < 2);
+    const V ratio = where(x == y, 1, y / x);
+    const V excess = where(is_near_1, (x - 1) * (x + 1) + y * y, ratio * ratio);
+    const V logarithm = call<prim::Log1p>(excess) * 0.5 + where(is_near_1, 0, call<prim::Log>(x));
+    return {where(is_infinite(), infinity, logarithm), call<prim::Arctan2>(im, re)};
+  }
+
+  /// The small whole exponents are products, as they are where `Pow::expand` sees them as constants.
+  [[nodiscard, gnu::cold]] constexpr Z pow(Z exponent) const {
+    const V at_zero = where(exponent.re > 0, 0, nan_like(re));
+    Z y = choose(is_nonzero(), exponent.times(log()).exp(), {at_zero, at_zero});
+    const V whole = where(exponent.im == 0, exponent.re, 0.5);
+    const Z factor = choose(whole < 0, real_number(1).over(*this), *this);
+    const Z square = factor.times(factor);
+    y = choose(whole == 0, real_number(1), y);
+    y = choose(size(whole) == 1, factor, y);
+    y = choose(size(whole) == 2, square, y);
+    y = choose(whole == 3, square.times(factor), y);
+    return choose(whole == 4, square.times(square), y);
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z hyperbolic(bool is_cosh) const {
+    // Where they would overflow, sinh and cosh of x are both 2 cosh(x / 2)^2 in size.
+    const V is_steep = size(re) > steep();
+    const V x = where(is_steep, re * 0.5, re);
+    const V odd = call<prim::Sinh>(x);
+    const V even = call<prim::Cosh>(x);
+    const Z turn = phase();
+    const Z y =
+        Z{(is_cosh ? even : odd) * turn.re, (is_cosh ? odd : even) * turn.im}.scaled(where(is_steep, even + even, 1));
+    if (is_cosh) {
+      const V zero = signed_as(constant_like(re, 0), re) * signed_as(constant_like(re, 1), im);
+      return {y.re, where(either(re == 0, im == 0), where(y.im == y.im, y.im, zero), y.im)};
+    }
+    return {where(is_finite(im), y.re, where(re == 0, re, size(y.re))), where(im == 0, im, y.im)};
+  }
+
+  /// Kahan's formula, which subtracts nothing.
+  [[nodiscard, gnu::cold]] constexpr Z tanh() const {
+    const V slope = call<prim::Tan>(where(both(size(re) == infinity, call<prim::LogicalNot>(is_finite(im))), 0, im));
+    const V secant_squared = 1 + slope * slope;
+    const V odd = call<prim::Sinh>(re);
+    const V divisor = 1 + secant_squared * (odd * odd);
+    const Z near{secant_squared * call<prim::Sqrt>(1 + odd * odd) * odd / divisor, slope / divisor};
+    const Z far{signed_as(constant_like(re, 1), re), slope / secant_squared * 4 * call<prim::Exp>(size(re) * -2)};
+    const Z y = choose(size(re) > by_type(10, 22), far, near);
+    return {where(re == 0, re, y.re), where(im == 0, im, y.im)};
+  }
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+constexpr bool has_complex(const Graph& graph) {
+  for (const Node& node : graph.nodes)
+    if (node.dtype >= DType::c64) return true;
+  return false;
+}
+
+/// `V` is `Value`. See `ComplexParts`.
+template <class V>
+class ComplexLowering {
+ public:
+  constexpr explicit ComplexLowering(const Graph& source) : source_(source), forms_(source.nodes.size()) {}
+
+  [[gnu::cold]] constexpr Graph run() && {
+    const Liveness live = Liveness::of_roots(source_);
+    rewriter_.walk(0, source_.nodes.size(), [&](int id) { return live[id] ? rewrite(id) : V{}; });
+    return std::move(graph_);
+  }
+
+ private:
+  using Z = ComplexParts<V>;
+
+  /// What stands for a complex node, besides its real part, which the rewriter keeps.
+  struct Forms {
+    int im = none;
+    int pairs = none;  // only if they are in memory anyway
+  };
+
+  [[nodiscard]] constexpr bool is_complex_at(int id) const { return id != none && is_complex(source_[id].dtype); }
+  constexpr Z parts(int id) { return {rewriter_.value(id), {&builder_, forms_[id].im}}; }
+  constexpr V keep(int id, Z z) {
+    forms_[id].im = z.im.id;
+    return z.re;
+  }
+
+  [[gnu::cold]] constexpr V rewrite(int id) {
+    const Node& node = source_[id];
+    const int x = node.operands[0];
+    if (node.kind == Kind::identity) {
+      forms_[id] = forms_[x];
+      return rewriter_.value(x);
+    }
+    if (node.kind == Kind::routine) return routine(id);
+    if (!is_complex_at(id) && !(is_pointwise(node.kind) && is_complex_at(x))) return rewriter_.copy(id);
+    switch (node.kind) {
+      case Kind::parameter: return parameter(id);
+      case Kind::table:
+      case Kind::part: return unpack(id, builder_.add(as_pairs(rewriter_.translate(id))));
+      case Kind::output: return output(id);
+      case Kind::cast: return keep(id, converted(x, node.dtype));
+      case Kind::elementwise: return keep(id, Z::apply(*node.op, parts(x), parts(node.operands[node.op->arity - 1])));
+      case Kind::dot: return keep(id, product(node));
+      case Kind::reduce: return node.op_id == op_id<prim::Add> ? each_part(id) : keep(id, running_product(id));
+      case Kind::guard:
+      case Kind::view:
+      case Kind::reshape:
+      case Kind::update: return forms_[x].pairs != none && node.shape.rank < max_rank ? move_pairs(id) : each_part(id);
+      default: return each_part(id);
+    }
+  }
+
+  /// For the kinds that treat both parts alike.
+  [[gnu::cold]] constexpr V each_part(int id) {
+    Node re = rewriter_.translate(id);
+    Node im = rewriter_.translate(id);
+    re.dtype = im.dtype = part_type(re.dtype);
+    for (int i = 0; i < max_operands; ++i)
+      if (const int x = source_[id].operands[i]; is_complex_at(x)) im.operands[i] = forms_[x].im;
+    if (im.kind == Kind::constant) im.bits = 0;
+    return keep(id, {builder_.add(re), builder_.add(im)});
+  }
+
+  [[gnu::cold]] constexpr Z converted(int x, DType type) {
+    if (type == DType::boolean) return {parts(x).is_nonzero(), {}};
+    const V re = cast(rewriter_.value(x), part_type(type));
+    if (!is_complex(type)) return {re, {}};
+    return {re, is_complex_at(x) ? cast(parts(x).im, part_type(type)) : constant_like(re, 0)};
+  }
+
+  /// Four real products, or two if an operand was real.
+  [[gnu::cold]] constexpr Z product(const Node& node) {
+    const Z a = parts(node.operands[0]);
+    const Z b = parts(node.operands[1]);
+    const auto times = [&](V left, V right) { return dot(left, right, node.skips()); };
+    if (is_zero(a.im.id)) return {times(a.re, b.re), times(a.re, b.im)};
+    if (is_zero(b.im.id)) return {times(a.re, b.re), times(a.im, b.re)};
+    return {times(a.re, b.re) - times(a.im, b.im), times(a.re, b.im) + times(a.im, b.re)};
+  }
+
+  [[nodiscard]] constexpr bool is_zero(int id) const {
+    while (graph_[id].kind == Kind::view || graph_[id].kind == Kind::guard || graph_[id].kind == Kind::reshape)
+      id = graph_[id].operands[0];
+    return graph_[id].kind == Kind::constant && graph_[id].value() == 0;
+  }
+
+  /// A reduction combines one array at a time, so a product needs a loop.
+  [[gnu::cold]] constexpr Z running_product(int id) {
+    const Node node = rewriter_.translate(id);
+    if (node.op_id != op_id<prim::Multiply>) complain({&no_complex_form, node.op->name}, "");
+    const Z z = parts(source_[id].operands[0]);
+    const PerAxis<int> in_order = IndexMap::identity(z.re.rank()).axis;
+    const PerAxis<int> order = splice_axes(pick_axes(in_order, ~node.axes()), 0, 0, pick_axes(in_order, node.axes()));
+    const Size count = graph_.sizes.product(pick_axes(z.re.shape(), node.axes()));
+    const auto as_rows = [&](V part) { return reshape(permute(part, order), stacked(count, node.shape)); };
+    const Z rows{as_rows(z.re), as_rows(z.im)};
+    const DType type = part_type(node.dtype);
+    const Z first{builder_.constant(type, node.identity(), node.shape), builder_.constant(type, 0, node.shape)};
+
+    LoopBuilder loop(builder_, count);
+    const Z total{loop.carry(first.re), loop.carry(first.im)};
+    const IndexMap row = row_of_stack(loop.iteration(), node.shape.rank);
+    const Z next = total.times({view(rows.re, row, node.shape), view(rows.im, row, node.shape)});
+    loop.next(total.re, next.re);
+    loop.next(total.im, next.im);
+    loop.close();
+    return {loop.result(total.re), loop.result(total.im)};
+  }
+
+  constexpr Extents with_pair_axis(Extents shape) {
+    if (shape.rank == max_rank) fail("complex numbers in memory can have at most 7 axes, as their parts take one more");
+    shape.push_back(graph_.sizes.constant(2));
+    return shape;
+  }
+
+  constexpr Node as_pairs(Node node) {
+    node.dtype = part_type(node.dtype);
+    node.shape = with_pair_axis(node.shape);
+    return node;
+  }
+
+  [[gnu::cold]] constexpr V unpack(int id, V pairs) {
+    forms_[id].pairs = pairs.id;
+    const int rank = pairs.rank() - 1;
+    IndexMap map = IndexMap::identity(rank);
+    map.start.push_back(Sizes::zero);
+    const V re = view(pairs, map, leading_axes(pairs.shape(), rank));
+    map.start[rank] = Sizes::one;
+    return keep(id, {re, view(pairs, map, re.shape())});
+  }
+
+  /// A choice by position, so that one kernel computes both parts.
+  [[gnu::cold]] constexpr V pairs_of(int id) {
+    if (forms_[id].pairs != none) return {&builder_, forms_[id].pairs};
+    const Z z = parts(id);
+    const Extents shape = with_pair_axis(z.re.shape());
+    const int last = shape.rank - 1;
+    const Z repeated{insert_axes(z.re, 1 << last, shape), insert_axes(z.im, 1 << last, shape)};
+    return where(V{builder_.iota(shape, last)} == 0, repeated.re, repeated.im);
+  }
+
+  /// From a map into the memory of a strided array, to the map of its pairs.
+  constexpr IndexMap in_reals(IndexMap map) {
+    const Size two = graph_.sizes.constant(2);
+    for (int w = 0; w < map.step.rank; ++w) map.step[w] = graph_.sizes.multiply(map.step[w], two);
+    map.walk(0);
+    return map;
+  }
+
+  [[gnu::cold]] constexpr V parameter(int id) {
+    Node node = rewriter_.translate(id);
+    const bool is_strided = node.shape.rank == 1 && graph_.sizes.value_or(node.shape[0], 0) == dyn;
+    if (!is_strided) return unpack(id, builder_.add(as_pairs(node)));
+    node.dtype = part_type(node.dtype);
+    return unpack(id, view(builder_.add(node), in_reals(IndexMap::identity(1)), with_pair_axis(node.shape)));
+  }
+
+  [[gnu::cold]] constexpr V output(int id) {
+    const V pairs = pairs_of(source_[id].operands[0]);
+    Node node = rewriter_.translate(id);
+    node.operands[0] = pairs.id;
+    if (!has_map(node)) return builder_.add(as_pairs(node));
+    node.dtype = pairs.dtype();
+    graph_.maps[node.map()] = in_reals(graph_.map_of(node));
+    return builder_.add(node);
+  }
+
+  /// Keeps pairs together, so that an update stays in place and a routine reads an argument without a copy.
+  [[gnu::cold]] constexpr V move_pairs(int id) {
+    const Node& old = source_[id];
+    Node node = as_pairs(rewriter_.translate(id));
+    for (int i = 0; i < old.arity(); ++i) node.operands[i] = pairs_of(old.operands[i]).id;
+    if (has_map(node)) {
+      IndexMap& map = graph_.maps[node.map()];
+      map.walk(map.start.rank);
+      map.start.push_back(Sizes::zero);
+    }
+    return unpack(id, builder_.add(node));
+  }
+
+  [[gnu::cold]] constexpr V routine(int id) {
+    Node node = rewriter_.translate(id);
+    for (int i = 0; i < max_operands; ++i)
+      if (const int x = source_[id].operands[i]; is_complex_at(x)) {
+        if (!node.op->accepts(source_[x].dtype)) complain({&no_complex_form, node.op->name}, "");
+        node.operands[i] = pairs_of(x).id;
+      }
+    return is_complex(node.dtype) ? unpack(id, builder_.add(as_pairs(node))) : builder_.add(node);
+  }
+
+  const Graph& source_;
+  Builder builder_;
+  Graph& graph_ = builder_.graph;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  Vector<Forms> forms_;
+};
+
+/// Arguments and results keep their numbers, and sizes their positions.
+template <class V = Value>
+constexpr Graph lower_complex(const Graph& graph) {
+  return ComplexLowering<V>(graph).run();
+}
+
+}  // namespace weft::detail
 // ==== weft/transform/peel.hpp
 // Fuses `pad`, `concat`, `stack` and `roll` into their readers, by computing those piece by piece.
 //
 // Within a piece, each read of a join falls on one side of every seam, so it can go straight to that part. Seams along
 // one axis give a kernel for each piece. Seams near the edges give one kernel for the interior, and one more that a
-// loop runs on every slab along the edges.
+// loop runs on every slab along the edges. A reduction combines what it finds in each piece.
 
 #include <utility>
 
@@ -19011,7 +23506,7 @@ constexpr int walker_of(const IndexMap& map, int axis) {
 }
 
 /// A *join* is an update of a box in blank memory, in a fill or in another join, as `concat`, `stack` and `pad` make. A
-/// *root* is an elementwise function of joins that goes to memory anyway.
+/// *root* is an elementwise function of joins that goes to memory anyway, or a reduction of one that nothing else uses.
 class Joins {
  public:
   constexpr explicit Joins(const Graph& graph) : graph_(graph) {
@@ -19020,6 +23515,8 @@ class Joins {
     if (!has_update) return;
     facts_ = Vector<Facts>(graph.nodes.size());
     for (int id = 0; id < graph.nodes.size(); ++id) inspect(id);
+    for (int id = 0; id < graph.nodes.size(); ++id)
+      if (graph[id].kind == Kind::reduce && is_only_reduced(graph[id])) any_root_ = facts_[id].is_root = true;
   }
 
   [[nodiscard]] constexpr bool any_root() const { return any_root_; }
@@ -19034,11 +23531,22 @@ class Joins {
 
   struct Facts {
     bool is_join = false, reads_join = false, is_stored = false, is_root = false;
+    bool follows_reduction = false;  // of a join, with which it is better off in one kernel
+    int uses = 0;
   };
+
+  [[nodiscard]] constexpr bool is_only_reduced(const Node& reduction) const {
+    const Node& x = graph_[reduction.operands[0]];
+    const Facts& facts = facts_[reduction.operands[0]];
+    return facts.reads_join && facts.uses == 1 && !facts.follows_reduction && x.region == reduction.region &&
+           !graph_.sizes.is_late(x.shape) && graph_.likely_count(x) >= fewest_elements;
+  }
 
   constexpr void inspect(int id) {
     const Node& node = graph_[id];
     Facts& own = facts_[id];
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) ++facts_[node.operands[i]].uses;
+    if (node.kind == Kind::reduce) own.follows_reduction = facts_[node.operands[0]].reads_join;
     if (node.kind == Kind::update) {
       const Node& base = graph_[node.operands[0]];
       const Facts& below = facts_[node.operands[0]];
@@ -19058,6 +23566,7 @@ class Joins {
       const int x = node.operands[i];
       Facts& operand = facts_[x];
       if (passes_on && graph_[x].region == node.region) own.reads_join = own.reads_join || operand.reads_join;
+      if (passes_on && operand.follows_reduction) own.follows_reduction = true;
       const bool is_whole = node.kind == Kind::gather || is_partial_write(node)
                                 ? i == 0 && !own.is_join
                                 : node.kind == Kind::dot || !is_fusible(node.kind);
@@ -19215,11 +23724,12 @@ class Peeler {
  public:
   constexpr Peeler(const Graph& source, const Joins& joins, int root, Builder& builder, Rewriter& rewriter)
       : source_(source),
-        root_(source[root]),
+        result_(source[root]),
+        root_(reduces() ? source[result_.operands[0]] : result_),
         builder_(builder),
         rewriter_(rewriter),
         sizes_(builder.graph.sizes),
-        reads_(source, joins, root, sizes_) {
+        reads_(source, joins, reduces() ? result_.operands[0] : root, sizes_) {
     for (int read = 0; reads_.are_worth_it && read < reads_.all.size(); ++read)
       spans_.push(reads_.spans(reads_.all[read]));
   }
@@ -19244,6 +23754,13 @@ class Peeler {
   };
 
   enum class Side : std::uint8_t { inside, outside, unknown };
+
+  [[nodiscard]] constexpr bool reduces() const { return result_.kind == Kind::reduce; }
+
+  constexpr Value blank() {
+    return reduces() ? builder_.constant(result_.dtype, result_.identity(), result_.shape)
+                     : builder_.uninitialized(root_.dtype, root_.shape);
+  }
 
   [[nodiscard]] constexpr Piece whole_root() const {
     return {IndexMap::into(root_.shape.rank).start, root_.shape, root_.shape};
@@ -19292,7 +23809,7 @@ class Peeler {
       if (axis != none) piece.shape[axis] = sizes_.subtract(piece.stop[axis], piece.start[axis]);
       if (!is_settled(piece)) return {};
     }
-    Value whole = builder_.uninitialized(root_.dtype, root_.shape);
+    Value whole = blank();
     for (const Piece& piece : pieces) whole = write(whole, piece, false);
     return whole;
   }
@@ -19352,7 +23869,7 @@ class Peeler {
     }
     if (slots == 1 || slots > most_slabs || !is_settled(interior) || !has_room_for_slabs()) return {};
 
-    const Value started = write(builder_.uninitialized(root_.dtype, root_.shape), interior, false);
+    const Value started = write(blank(), interior, false);
     LoopBuilder loop(builder_, sizes_.multiply(has_elements, sizes_.constant(slots - 1)));
     const Value whole = loop.carry(started);
     const Size slot = sizes_.add(loop.iteration(), sizes_.less(sizes_.constant(centre - 1), loop.iteration()));
@@ -19383,25 +23900,56 @@ class Peeler {
     return piece;
   }
 
-  /// The slabs' kernel reads both sides of each seam, and chooses. The other side's window must fit somewhere in its
-  /// leaf.
+  /// The slabs' kernel reads both sides of each seam, and chooses. So the other side needs something to read.
   [[nodiscard]] constexpr bool has_room_for_slabs() const {
     for (const JoinRead& read : reads_.all) {
+      if (has_room(read)) continue;
       const Node& node = source_[read.node];
-      if (read.form != JoinRead::leaf || !read.is_hidden || node.kind == Kind::constant) continue;
-      for (int axis = 0; axis < node.shape.rank; ++axis) {
-        const int walker = walker_of(read.map, axis);
-        if (!order_.at_most(walker == none ? Sizes::one : root_.shape[walker], node.shape[axis])) return false;
-      }
+      if (node.kind != Kind::view || source_[node.operands[0]].kind != Kind::parameter ||
+          !is_always_read(node.operands[0]))
+        return false;
     }
     return true;
+  }
+
+  /// Whether any slab's window fits somewhere in a leaf.
+  [[nodiscard]] constexpr bool has_room(const JoinRead& read) const {
+    const Node& node = source_[read.node];
+    if (read.form != JoinRead::leaf || !read.is_hidden || node.kind == Kind::constant) return true;
+    for (int axis = 0; axis < node.shape.rank; ++axis) {
+      const int walker = walker_of(read.map, axis);
+      if (!order_.at_most(walker == none ? Sizes::one : root_.shape[walker], node.shape[axis])) return false;
+    }
+    return true;
+  }
+
+  /// Whether each element of the root reads some view of an array, which then has a first element.
+  [[nodiscard]] constexpr bool is_always_read(int array) const {
+    Vector<bool> finds;
+    for (const JoinRead& read : reads_.all) {
+      const Node& node = source_[read.node];
+      bool found = node.kind == Kind::view && node.operands[0] == array;
+      for (const int operand : read.operands) found = found || (operand != none && finds[operand]);
+      if (read.form == JoinRead::join)
+        found = finds[read.operands[1]] && (read.operands[0] == none || finds[read.operands[0]]);
+      finds.push(found);
+    }
+    return finds.pop();
   }
 
   constexpr Value write(Value whole, const Piece& piece, bool is_slab) {
     IndexMap place = IndexMap::identity(root_.shape.rank);
     place.start = piece.start;
     Vector<int> made(reads_.all.size(), none);
-    return update(whole, place, {&builder_, compute(reads_.all.size() - 1, {piece, place, is_slab, made})});
+    const int values = compute(reads_.all.size() - 1, {piece, place, is_slab, made});
+    if (!reduces()) return update(whole, place, {&builder_, values});
+    const Value part =
+        builder_.add(with_op(reduce_node(builder_.graph, values, result_.axes(), result_.identity()), *result_.op));
+    place = IndexMap::identity(part.rank());
+    place.start = pick_axes(piece.start, ~result_.axes());
+    const Value both =
+        builder_.add(with_op(over(Kind::elementwise, view(whole, place, part.shape()), part.id), *result_.op));
+    return part.shape() == result_.shape ? both : update(whole, place, both);
   }
 
   struct Task {
@@ -19455,6 +24003,7 @@ class Peeler {
       if (read.is_hidden || walker != none)
         map.start[axis] = sizes_.maximum(sizes_.minimum(map.start[axis], last), Sizes::zero);
     }
+    if (task.is_slab && !has_room(read)) return window_or_first(node, map, shape);
     // A view of a gather would store all of it for the loop.
     if (node.kind != Kind::gather || node.region != root_.region)
       return view(rewriter_.value(read.node), map, shape).id;
@@ -19462,8 +24011,23 @@ class Peeler {
     return gather(rewriter_.value(node.operands[0]), source_.map_of(node).after(sizes_, map), node.axis(), indices).id;
   }
 
+  /// A window of a view, or wherever that does not fit, the first element of its array.
+  constexpr int window_or_first(const Node& part, const IndexMap& window, const Extents& shape) {
+    Size fits = Sizes::one;
+    for (int axis = 0; axis < part.shape.rank; ++axis) {
+      const int walker = walker_of(window, axis);
+      const Size length = walker == none ? Sizes::one : shape[walker];
+      fits = sizes_.multiply(fits, sizes_.less(length, sizes_.add(part.shape[axis], Sizes::one)));
+    }
+    IndexMap map = source_.map_of(part).after(sizes_, window);
+    for (int axis = 0; axis < map.start.rank; ++axis) map.start[axis] = sizes_.multiply(map.start[axis], fits);
+    for (int w = 0; w < map.step.rank; ++w) map.step[w] = sizes_.multiply(map.step[w], fits);
+    return view(rewriter_.value(part.operands[0]), map, shape).id;
+  }
+
   const Graph& source_;
-  const Node& root_;
+  const Node& result_;
+  const Node& root_;  // that, or what it reduces
   Builder& builder_;
   Rewriter& rewriter_;
   Sizes& sizes_;
@@ -19496,6 +24060,9 @@ constexpr Graph peel(const Graph& graph, int most_nodes) {
 
 #include <utility>
 
+// ==== weft/transform/scalar_groups.hpp
+// Picks the small static tensors that are better as one node for each element.
+
 
 namespace weft::detail {
 
@@ -19506,36 +24073,45 @@ constexpr bool has_constant_sizes(const Graph& graph, const Node& node) {
   return found;
 }
 
-/// Groups the small nodes that read each other, and picks the groups that are quicker as scalars.
+/// Groups the small nodes that read each other, and picks among the groups.
 class ScalarGroups {
+  // Clang evaluates a member template only if it is defined above its first use.
+  template <class IsLive>
+  constexpr bool find_pieces(int end, const IsLive& is_live) {
+    int id = begin_;
+    while (id < end && (graph_[id].kind != Kind::update || !is_live(id) || !may_split(graph_[id]))) ++id;
+    if (id == end) return false;
+    groups_ = Vector<Group>(end - begin_);
+    for (id = begin_; id < end; ++id)
+      if (is_live(id) && may_split(graph_[id])) enrol(id);
+    return true;
+  }
+
  public:
-  /// The graph may grow to about `most_nodes`.
+  /// Those that are quicker as scalars. The graph may grow to about `most_nodes`.
   constexpr ScalarGroups(const Graph& graph, int most_nodes) : graph_(graph) {
-    bool has_piece = false;
-    for (const Node& node : graph.nodes) has_piece = has_piece || (node.kind == Kind::update && may_split(node));
-    if (!has_piece) return;
-    groups_ = Vector<Group>(graph.nodes.size());
-    for (int id = 0; id < graph.nodes.size(); ++id)
-      if (may_split(graph[id])) enrol(id);
-    Index room = most_nodes - graph.nodes.size();
-    // Once there is scalar code, a short sum beside it is better as part of that.
-    for (const bool with_pieces : {true, false}) {
-      for (int id = 0; id < graph.nodes.size() && (with_pieces || any_); ++id) {
-        Group& group = groups_[id];
-        if (group.leader != id || group.has_piece != with_pieces || !group.has_work || group.saving <= 0 ||
-            group.growth > room)
-          continue;
-        any_ = group.is_chosen = true;
-        room -= group.growth;
-      }
-    }
+    if (!find_pieces(graph.nodes.size(), [](int /*id*/) { return true; })) return;
+    const Index room = most_nodes - graph.nodes.size();
+    choose(room, [](const Group& group) { return group.has_piece && group.saving > 0; });
+    if (any_) choose(room, &is_short_sum);
+  }
+
+  /// Those with pieces, among the nodes from `begin` up to `end`, where something else is going to fill the lanes.
+  /// They may come to about `room` nodes.
+  template <class IsLive>
+  constexpr ScalarGroups(const Graph& graph, int begin, int end, const IsLive& is_live, Index room)
+      : graph_(graph), begin_(begin), for_lanes_(true) {
+    if (find_pieces(end, is_live)) choose(room, [](const Group& group) { return group.has_piece; });
+    if (any_) choose(room, &is_short_sum);
   }
 
   [[nodiscard]] constexpr bool any() const { return any_; }
-  [[nodiscard]] constexpr bool has(int id) const { return groups_[id].leader != none && groups_[leader(id)].is_chosen; }
+  /// In nodes.
+  [[nodiscard]] constexpr Index growth() const { return growth_; }
+  [[nodiscard]] constexpr bool has(int id) const { return is_enrolled(id) && groups_[leader(id) - begin_].is_chosen; }
 
  private:
-  static constexpr Index most_elements = 64;
+  static constexpr Index most_elements = 64, longest_tiny_axis = 4;
   /// In instructions: a piece's store and the wait for it, and combining the lanes of a reduction.
   static constexpr Index cost_of_piece = 24, cost_of_fold = 8;
 
@@ -19545,31 +24121,44 @@ class ScalarGroups {
     bool has_piece = false, has_work = false, is_chosen = false;
   };
 
+  /// Once there is scalar code, a short sum beside it is better as part of that.
+  static constexpr bool is_short_sum(const Group& group) { return !group.has_piece && group.saving > 0; }
+
   [[nodiscard]] constexpr bool is_small(const Node& node) const {
     return graph_.small_bytes(node, most_elements * bytes_of(node.dtype)) > 0;
   }
 
   [[nodiscard]] constexpr bool may_split(const Node& node) const {
     const bool moves = node.kind == Kind::view || node.kind == Kind::reshape || node.kind == Kind::update;
-    if ((!moves && !is_pointwise(node.kind) && node.kind != Kind::reduce) || !is_small(node)) return false;
+    const bool combines = node.kind == Kind::reduce || (node.kind == Kind::dot && node.skips() == none);
+    if ((!moves && !combines && !is_pointwise(node.kind)) || !is_small(node)) return false;
     if (node.kind == Kind::view)
       return node.shape.rank > 0 || (is_small(graph_[node.operands[0]]) && has_constant_sizes(graph_, node));
-    if (node.kind == Kind::update)
-      return node.shape.rank > 0 && is_small(graph_[node.operands[0]]) && is_small(graph_[node.operands[1]]) &&
-             has_constant_sizes(graph_, node);
-    return is_pointwise(node.kind) ? node.shape.rank > 0 : is_small(graph_[node.operands[0]]);
+    if (node.kind == Kind::update && (node.shape.rank == 0 || !has_constant_sizes(graph_, node))) return false;
+    if (is_pointwise(node.kind)) return node.shape.rank > 0;
+    return is_small(graph_[node.operands[0]]) && (node.operands[1] == none || is_small(graph_[node.operands[1]]));
   }
 
+  /// Whether a view repeats a factor of a product of matrices so small that their rows leave most lanes idle.
+  [[nodiscard]] constexpr bool is_tiny_factor(const Node& node) const {
+    if (node.kind != Kind::view || node.shape.rank != 3) return false;
+    for (const Size extent : node.shape)
+      if (graph_.sizes[extent].value > longest_tiny_axis) return false;
+    const IndexMap& map = graph_.map_of(node);
+    return map.axis[0] == none || map.axis[1] == none;
+  }
+
+  [[nodiscard]] constexpr bool is_enrolled(int id) const { return id >= begin_ && groups_[id - begin_].leader != none; }
   [[nodiscard]] constexpr int leader(int id) const {
-    while (groups_[id].leader != id) id = groups_[id].leader;
+    while (groups_[id - begin_].leader != id) id = groups_[id - begin_].leader;
     return id;
   }
 
   constexpr void enrol(int id) {
     const Node& node = graph_[id];
-    Group& own = groups_[id];
+    Group& own = groups_[id - begin_];
     own = {.leader = id,
-           .growth = -1,
+           .growth = for_lanes_ ? 0 : -1,
            .has_piece = node.kind == Kind::update,
            .has_work = node.kind != Kind::update || node.op_id != 0};
     const Index count = graph_.likely_count(node);
@@ -19579,6 +24168,11 @@ class ScalarGroups {
     } else if (node.kind == Kind::reduce) {
       own.growth += graph_.likely_count(graph_[node.operands[0]]) - count;
       own.saving = cost_of_fold - own.growth;
+    } else if (node.kind == Kind::dot) {
+      own.growth += 2 * count * graph_.sizes[graph_[node.operands[0]].shape[node.shape.rank - 1]].value;
+      own.saving = -own.growth;
+    } else if (is_tiny_factor(node)) {
+      own.saving = count;  // as lanes would be loaded one at a time
     } else if (is_pointwise(node.kind)) {
       own.growth += count;
       own.saving =
@@ -19586,7 +24180,7 @@ class ScalarGroups {
     }
     for (int i = 0; i < max_operands && node.operands[i] != none; ++i) {
       const int x = node.operands[i];
-      if (groups_[x].leader == none || graph_[x].shape.rank == 0) continue;
+      if (!is_enrolled(x) || graph_[x].shape.rank == 0) continue;
       const int other = leader(x);
       const int kept = leader(id);
       if (other != kept) merge(other < kept ? other : kept, other < kept ? kept : other);
@@ -19594,8 +24188,8 @@ class ScalarGroups {
   }
 
   constexpr void merge(int into, int from) {
-    Group& kept = groups_[into];
-    Group& gone = groups_[from];
+    Group& kept = groups_[into - begin_];
+    Group& gone = groups_[from - begin_];
     gone.leader = into;
     kept.saving += gone.saving;
     kept.growth += gone.growth;
@@ -19603,145 +24197,217 @@ class ScalarGroups {
     kept.has_work = kept.has_work || gone.has_work;
   }
 
-  const Graph& graph_;
-  Vector<Group> groups_;
-  bool any_ = false;
-};
-
-class Scalariser {
- public:
-  constexpr Scalariser(const Graph& source, const ScalarGroups& chosen)
-      : source_(source), chosen_(chosen), states_(source.nodes.size()) {}
-
-  /// The result needs simplifying.
-  constexpr Graph run() && {
-    for (int id = 0; id < source_.nodes.size(); ++id) {
-      const Node& node = source_[id];
-      const bool reads_elements = chosen_.has(id) && (node.kind != Kind::view || has_constant_sizes(source_, node));
-      for (int i = 0; !reads_elements && i < max_operands && node.operands[i] != none; ++i)
-        states_[node.operands[i]].is_read_whole = true;
-      if (node.kind == Kind::next && source_[node.operands[1]].region == node.region)
-        states_[node.operands[1]].carry = node.operands[0];
+  constexpr void choose(Index room, bool (*pays)(const Group&)) {
+    for (int id = begin_; Group & group : groups_) {
+      if (group.leader != id++ || !group.has_work || !pays(group) || growth_ + group.growth > room) continue;
+      any_ = group.is_chosen = true;
+      growth_ += group.growth;
     }
-    rewriter_.walk(0, source_.nodes.size(), [&](int id) { return chosen_.has(id) ? split(id) : rewriter_.copy(id); });
-    return std::move(builder_.graph);
   }
 
- private:
-  struct State {
-    int first = none;  // of its elements
-    int carry = none;  // whose next value it is
-    bool is_read_whole = false;
-  };
+  const Graph& graph_;
+  int begin_ = 0;
+  Vector<Group> groups_;
+  Index growth_ = 0;
+  bool for_lanes_ = false, any_ = false;
+};
 
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// A rule for a rewriter, over the nodes from `begin` up to `end`. The source may be the graph that it adds to.
+class Scalariser {
+ public:
+  constexpr Scalariser(const Graph& source, int begin, int end, const ScalarGroups& chosen, Builder& builder,
+                       Rewriter& rewriter)
+      : source_(source),
+        chosen_(chosen),
+        builder_(builder),
+        rewriter_(rewriter),
+        firsts_(begin, end),
+        wholes_(begin, end) {}
+
+  /// Call it for each node before the walk.
+  constexpr void note_reads(int id) {
+    const Node& node = source_[id];
+    const bool reads_elements = chosen_.has(id) && (node.kind != Kind::view || has_constant_sizes(source_, node));
+    for (int i = 0; !reads_elements && i < max_operands && node.operands[i] != none; ++i) keep_whole(node.operands[i]);
+  }
+  /// Has a loop's state written over its old value. The planner makes one kernel of such a chain.
+  constexpr void note_state(const Node& node) {
+    if (node.kind == Kind::next && source_[node.operands[1]].region == node.region)
+      carries_.set(node.operands[1], node.operands[0]);
+  }
+  constexpr void keep_whole(int id) { wholes_.set(id, id); }
+
+  constexpr Value operator()(int id) { return chosen_.has(id) ? split(id) : rewriter_.copy(id); }
+
+ private:
   /// The index of a row-major position.
   constexpr Extents index_of(Index position, const Extents& shape) {
     Extents index = shape;
     for (int axis = shape.rank - 1; axis >= 0; --axis) {
-      const Index extent = sizes_[shape[axis]].value;
-      index[axis] = sizes_.constant(position % extent);
+      const Index extent = sizes_.exprs[shape.at[axis]].value;
+      index.at[axis] = sizes_.constant(position % extent);
       position /= extent;
     }
     return index;
   }
 
-  /// `none` unless the index is constant and lies within the shape. If it does not, a check fails before it is used.
-  constexpr int position_of(const Extents& index, const Extents& shape) {
-    Index position = 0;
-    for (int axis = 0; axis < shape.rank; ++axis) {
-      const Index at = sizes_.value_or(index[axis], -1);
-      if (at < 0 || at >= sizes_[shape[axis]].value) return none;
-      position = position * sizes_[shape[axis]].value + at;
+  /// For each element of a window with a constant map, its row-major position in the array. That is `none` where it
+  /// lies outside, in which case a check fails before it is used.
+  [[nodiscard]] constexpr Vector<int> places(const IndexMap& map, const Extents& window, const Extents& array) const {
+    const Dims extents = sizes_.known(array);
+    const Dims lengths = sizes_.known(window);
+    const Dims steps = sizes_.known(map.step);
+    const Dims starts = sizes_.known(map.start);
+    Vector<int> all;
+    for (Index position = 0, count = checked_size("scalarise", lengths, 1); position < count; ++position) {
+      Dims index = starts;
+      Index rest = position;
+      for (int w = window.rank - 1; w >= 0; rest /= lengths.at[w--])
+        if (map.axis.at[w] != none) index.at[map.axis.at[w]] += rest % lengths.at[w] * steps.at[w];
+      Index place = 0;
+      for (int axis = 0; axis < array.rank && place != none; ++axis)
+        place =
+            index.at[axis] < 0 || index.at[axis] >= extents.at[axis] ? none : place * extents.at[axis] + index.at[axis];
+      all.push(static_cast<int>(place));
     }
-    return static_cast<int>(position);
+    return all;
   }
 
+  /// Reads one element from a node that is kept whole.
   constexpr int element_at(int id, const Extents& index) {
-    if (const int position = states_[id].first == none ? none : position_of(index, source_[id].shape); position != none)
-      return elements_[states_[id].first + position];
-    if (rewriter_[id] == none) return builder_.constant(source_[id].dtype, 0).id;
-    if (source_[id].kind == Kind::iota) return builder_.value_of(index[source_[id].axis()]).id;
+    const Node node = source_[id];
+    if (node.kind == Kind::constant) return builder_.constant(node.dtype, node.value()).id;
+    if (node.kind == Kind::iota) return builder_.value_of(index[node.axis()]).id;
     if (index.rank == 0) return rewriter_[id];
     return builder_.add(view_node(builder_.graph, rewriter_[id], {.start = index}, {})).id;
   }
 
-  constexpr int element(int id, int position) {
-    const Node& node = source_[id];
-    State& state = states_[id];
-    // Those of a node outside the group are made once, where its own region can see them.
-    if (state.first == none && (node.region == none ? none : rewriter_[node.region]) == builder_.region) {
-      Vector<int> made;
-      for (Index count = source_.likely_count(node); made.size() < count;)
-        made.push(node.kind == Kind::uninitialized               ? none
-                  : node.kind == Kind::constant && !made.empty() ? made[0]
-                                                                 : element_at(id, index_of(made.size(), node.shape)));
-      keep(id, made);
-    }
-    return state.first == none ? element_at(id, index_of(position, node.shape)) : elements_[state.first + position];
+  /// All the elements of a small node. Those of one outside the group are made once for its own region.
+  constexpr Vector<int> elements_of(int id) {
+    const Node node = source_[id];
+    Vector<int> all(static_cast<int>(source_.likely_count(node)), none);
+    const int first = firsts_[id];
+    for (int position = 0; position < all.size() && (first != none || node.kind != Kind::uninitialized); ++position)
+      all[position] = first != none                                 ? elements_[first + position]
+                      : node.kind == Kind::constant && position > 0 ? all[0]
+                                                                    : element_at(id, index_of(position, node.shape));
+    if (first == none && (node.region == none ? none : rewriter_[node.region]) == builder_.region) keep(id, all);
+    return all;
   }
 
   /// What nothing has written may have any value.
   constexpr int defined(int element, DType type) { return element != none ? element : builder_.constant(type, 0).id; }
 
   constexpr void keep(int id, const Vector<int>& made) {
-    states_[id].first = elements_.size();
+    firsts_.set(id, elements_.size());
     for (const int each : made) elements_.push(each);
   }
 
   constexpr Value split(int id) {
-    const Node& node = source_[id];
-    const int count = static_cast<int>(source_.likely_count(node));
-    Vector<int> made(count, none);
-    for (int position = 0; node.kind != Kind::reduce && position < count; ++position)
-      made[position] = compute(node, position);
-    if (node.kind == Kind::reduce) fold(node, made);
-    if (node.kind == Kind::update) overwrite(node, made);
+    const Node node = source_[id];
+    const Vector<int> made = compute(id, node);
     keep(id, made);
     if (node.shape.rank == 0) return {&builder_, defined(made[0], node.dtype)};
-    if (!states_[id].is_read_whole) return {};
-    return node.kind == Kind::view && !chosen_.has(node.operands[0]) ? rewriter_.copy(id) : pack(id, made);
+    if (wholes_[id] == none) return {};
+    return node.kind == Kind::view && !chosen_.has(node.operands[0]) ? rewriter_.copy(id) : pack(id, node, made);
   }
 
-  constexpr int compute(Node node, int position) {
-    if (node.kind == Kind::view)
-      return element_at(node.operands[0], source_.map_of(node).apply(sizes_, index_of(position, node.shape)));
-    if (!is_pointwise(node.kind)) return element(node.operands[0], position);
-    node.shape = {};
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
-      node.operands[i] = defined(element(node.operands[i], position), source_[node.operands[i]].dtype);
-    return builder_.add(node).id;
-  }
-
-  constexpr int combine(const Node& node, int a, int b) {
-    const Node both{.kind = Kind::elementwise,
-                    .dtype = node.dtype,
-                    .operands = {defined(a, node.dtype), defined(b, node.dtype), none, none}};
-    return builder_.add(with_op(both, *node.op)).id;
-  }
-
-  constexpr void fold(const Node& node, Vector<int>& totals) {
-    const Node& x = source_[node.operands[0]];
-    for (int position = 0; position < source_.likely_count(x); ++position) {
-      int& total = totals[position_of(pick_axes(index_of(position, x.shape), ~node.axes()), node.shape)];
-      const int next = element(node.operands[0], position);
-      total = total == none ? next : combine(node, total, next);
+  constexpr Vector<int> compute(int id, const Node& node) {
+    switch (node.kind) {
+      case Kind::view: return pick(id, node);
+      case Kind::reshape: return elements_of(node.operands[0]);
+      case Kind::update: return overwrite(node);
+      case Kind::reduce: return fold(node);
+      case Kind::dot: return multiply(node);
+      default: break;
     }
-  }
-
-  constexpr void overwrite(const Node& node, Vector<int>& all) {
-    const Node& values = source_[node.operands[1]];
-    for (int position = 0; position < source_.likely_count(values); ++position) {
-      const int place = position_of(source_.map_of(node).apply(sizes_, index_of(position, values.shape)), node.shape);
-      if (place == none) continue;
-      const int value = element(node.operands[1], position);
-      all[place] = node.op_id == 0 ? value : combine(node, all[place], value);
+    const int arity = node.arity();
+    Vector<int> operands[max_operands];
+    for (int i = 0; i < arity; ++i) operands[i] = elements_of(node.operands[i]);
+    Vector<int> made;
+    Node one = node;
+    one.shape = {};
+    for (int position = 0; position < operands[0].size(); ++position) {
+      for (int i = 0; i < arity; ++i) {
+        const int x = operands[i][position];
+        one.operands[i] = x != none ? x : defined(x, source_[node.operands[i]].dtype);
+      }
+      made.push(builder_.add(one).id);
     }
+    return made;
   }
 
-  /// A loop's state is written over its old value. The planner makes one kernel of such a chain.
-  constexpr Value pack(int id, const Vector<int>& all) {
-    const Node& node = source_[id];
-    const int carry = states_[id].carry;
+  constexpr Vector<int> pick(int id, const Node& node) {
+    const int x = node.operands[0];
+    Vector<int> made;
+    if (const int first = firsts_[x]; first != none && has_constant_sizes(source_, node)) {
+      made = places(source_.map_of(node), node.shape, source_[x].shape);
+      for (int& each : made) each = each == none ? none : elements_[first + each];
+      return made;
+    }
+    const IndexMap map = builder_.graph.map_of(rewriter_.translate(id));
+    for (Index position = 0, count = source_.likely_count(node); position < count; ++position)
+      made.push(position > 0 && map.start.rank == 0 ? made[0]
+                                                    : element_at(x, map.apply(sizes_, index_of(position, node.shape))));
+    return made;
+  }
+
+  constexpr int combine(const OpInfo& op, DType type, int a, int b) {
+    const Node both{
+        .kind = Kind::elementwise, .dtype = type, .operands = {defined(a, type), defined(b, type), none, none}};
+    return builder_.add(with_op(both, op)).id;
+  }
+
+  constexpr Vector<int> fold(const Node& node) {
+    const Extents from = source_[node.operands[0]].shape;
+    IndexMap spread = IndexMap::into(node.shape.rank);
+    for (int axis = 0, kept = 0; axis < from.rank; ++axis)
+      has_axis(node.axes(), axis) ? spread.repeat() : spread.walk(kept++);
+    const Vector<int> terms = elements_of(node.operands[0]);
+    Vector<int> totals(static_cast<int>(source_.likely_count(node)), none);
+    for (int position = 0; const int place : places(spread, from, node.shape)) {
+      const int next = terms[position++];
+      totals[place] = totals[place] == none ? next : combine(*node.op, node.dtype, totals[place], next);
+    }
+    return totals;
+  }
+
+  constexpr Vector<int> multiply(const Node& node) {
+    const int last = node.shape.rank - 1;
+    const auto rows = static_cast<int>(sizes_[node.shape[last - 1]].value);
+    const auto columns = static_cast<int>(sizes_[node.shape[last]].value);
+    const auto depth = static_cast<int>(sizes_[source_[node.operands[0]].shape[last]].value);
+    const Vector<int> a = elements_of(node.operands[0]);
+    const Vector<int> b = elements_of(node.operands[1]);
+    Vector<int> totals(a.size() / depth * columns);
+    for (int position = 0; position < totals.size(); ++position) {
+      const int row = position / columns;
+      for (int k = 0; k < depth; ++k) {
+        const int term = combine(op_info<prim::Multiply, 2>, node.dtype, a[row * depth + k],
+                                 b[(row / rows * depth + k) * columns + position % columns]);
+        totals[position] = k == 0 ? term : combine(op_info<prim::Add, 2>, node.dtype, totals[position], term);
+      }
+    }
+    return totals;
+  }
+
+  constexpr Vector<int> overwrite(const Node& node) {
+    Vector<int> all = elements_of(node.operands[0]);
+    const Vector<int> values = elements_of(node.operands[1]);
+    for (int position = 0;
+         const int place : places(source_.map_of(node), source_[node.operands[1]].shape, node.shape)) {
+      const int value = values[position++];
+      if (place != none) all[place] = node.op_id == 0 ? value : combine(*node.op, node.dtype, all[place], value);
+    }
+    return all;
+  }
+
+  constexpr Value pack(int id, const Node& node, const Vector<int>& all) {
+    const int carry = carries_[id];
     Value whole = carry == none ? builder_.uninitialized(node.dtype, node.shape) : rewriter_.value(carry);
     for (int position = 0; position < all.size(); ++position)
       if (all[position] != none)
@@ -19751,17 +24417,47 @@ class Scalariser {
 
   const Graph& source_;
   const ScalarGroups& chosen_;
-  Builder builder_;
-  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  Builder& builder_;
+  Rewriter& rewriter_;
   Sizes& sizes_ = builder_.graph.sizes;
-  Vector<State> states_;
-  Vector<int> elements_;  // nodes of the new graph, or `none` where nothing has been written
+  Renaming firsts_;       // of each node's elements
+  Renaming wholes_;       // the nodes that something reads whole
+  Renaming carries_;      // whose next value a node is
+  Vector<int> elements_;  // new nodes, or `none` where nothing has been written
 };
 
+/// The result needs simplifying.
 constexpr Graph scalarise(const Graph& graph, int most_nodes) {
   const ScalarGroups chosen(graph, most_nodes);
   if (!chosen.any()) return graph;
-  return Scalariser(graph, chosen).run();
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  Scalariser rule(graph, 0, graph.nodes.size(), chosen, builder, rewriter);
+  for (int id = 0; id < graph.nodes.size(); ++id) {
+    rule.note_reads(id);
+    rule.note_state(graph[id]);
+  }
+  rewriter.walk(0, graph.nodes.size(), [&](int id) { return rule(id); });
+  return std::move(builder.graph);
+}
+
+/// While tracing: appends a copy of what `results` need of the nodes from `begin` up to `end`, with scalars, and points
+/// `results` at it. Each of its nodes is going to become `factor` nodes. Returns whether there was anything to do.
+constexpr bool append_as_scalars(Builder& builder, int begin, int end, Vector<int>& results, int factor) {
+  if (end - begin > 2 * most_written_out()) return false;
+  const Liveness live = Liveness::with_rules(builder.graph, results);
+  const ScalarGroups chosen(
+      builder.graph, begin, end, [&](int id) { return live[id]; }, (most_written_out() - builder.written_out) / factor);
+  if (!chosen.any()) return false;
+  builder.written_out += factor * chosen.growth();
+  Rewriter rewriter = Rewriter::within(builder, begin, end);
+  Scalariser rule(builder.graph, begin, end, chosen, builder, rewriter);
+  for (const int result : results) rule.keep_whole(result);
+  for (int id = begin; id < end; ++id)
+    if (live[id]) rule.note_reads(id);
+  rewriter.walk(begin, end, [&](int id) { return live[id] ? rule(id) : Value{}; });
+  for (int& result : results) result = rewriter[result];
+  return true;
 }
 
 }  // namespace weft::detail
@@ -19772,30 +24468,6 @@ constexpr Graph scalarise(const Graph& graph, int most_nodes) {
 
 #include <utility>
 
-// ==== weft/transform/block_size.hpp
-// How many rows make a block that fits a cache.
-
-
-namespace weft::detail {
-
-struct BlockSize {
-  Size rows;
-  Size count;  // of whole blocks
-};
-
-/// Blocks of at most `bytes`, unless `fewest` rows are more. A size divides only by constants, so this chooses among a
-/// few.
-constexpr BlockSize blocks_of(Sizes& sizes, Size rows, Size row_bytes, Index bytes, Index fewest) {
-  BlockSize chosen{sizes.constant(fewest), sizes.divide(rows, fewest)};
-  for (Index each = 4 * fewest; each <= 256 * fewest; each *= 4) {
-    const Size fits = sizes.less(row_bytes, sizes.constant(bytes / each + 1));
-    const Size count = sizes.divide(rows, each);
-    chosen = {sizes.choose(fits, sizes.constant(each), chosen.rows), sizes.choose(fits, count, chosen.count)};
-  }
-  return chosen;
-}
-
-}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -20242,6 +24914,361 @@ constexpr Graph skew_loops(const Graph& graph, int most_nodes) {
     if (!stencil.pays() || nodes > most_nodes) return none;
     rewriter.bind_results(opener, stencil.end, LoopSkewer(graph, stencil, builder, rewriter).run());
     return stencil.end;
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/stream_rows.hpp
+// Takes a large batch through a routine one block of rows at a time, together with the work before and after it.
+//
+// A routine cannot be fused, so its operand and its result would each make a round trip to main memory. A block of them
+// stays in the cache.
+
+#include <cstdint>
+#include <utility>
+
+
+namespace weft::detail {
+
+/// The nodes around a routine whose rows, along axis 0, each need only the same row of the others.
+class RowStream {
+ public:
+  int last = none;
+  Vector<int> exits;  // the members that others read
+
+  constexpr RowStream(const Graph& graph, int routine)
+      : graph_(graph), routine_(routine), roles_(graph.nodes.size()), is_banned_(graph.nodes.size()) {
+    while (!find_followers()) {
+    }
+    find_feeders();
+  }
+
+  [[nodiscard]] static constexpr bool can_start(const Graph& graph, const Node& node) {
+    constexpr Index large = 1 << 18;
+    return node.kind == Kind::routine && node.region == none && node.op->can_stream && node.op->has_rows(graph, node) &&
+           (!graph.sizes.is_constant(node.shape[0]) || graph.likely_count(node) >= large);
+  }
+
+  /// Each exit has a kernel of its own, so many would repeat the work that they share.
+  [[nodiscard]] constexpr bool pays() const {
+    const bool saves_a_trip = roles_[graph_[routine_].operands[0]] == Role::feeder || last != routine_;
+    return saves_a_trip && !exits.empty() && exits.size() <= 2;
+  }
+  [[nodiscard]] constexpr bool has(int id) const { return roles_[id] == Role::feeder || roles_[id] == Role::follower; }
+  [[nodiscard]] constexpr bool needs_routine(int id) const { return roles_[id] >= Role::follower; }
+
+  /// Whether each row of a node comes from the same row of an operand.
+  [[nodiscard]] constexpr bool takes_rows(const Node& node, int operand) const {
+    const Extents& from = graph_[node.operands[operand]].shape;
+    if (from.rank == 0 || node.shape.rank == 0 || from[0] != rows() || node.shape[0] != rows()) return false;
+    if (node.kind == Kind::routine) return operand == 0 && can_start(graph_, node);
+    // The other factor is packed anew for each block.
+    if (node.kind == Kind::dot && node.shape.rank == 2)
+      return operand == 0 && graph_.likely_count(graph_[node.operands[1]]) <= 1 << 18;
+    if (node.kind == Kind::dot || is_pointwise(node.kind)) return true;
+    if (node.kind != Kind::view) return false;  // The order of a sum may depend on the number of rows.
+    for (const Course& course : courses(graph_, node))
+      if (course.result == 0 && course.operands[0] == 0 && course.start == Sizes::zero) return true;
+    return false;
+  }
+
+ private:
+  enum class Role : std::uint8_t {
+    outside,
+    feeder,    // only members read it
+    follower,  // the routine, or a member that depends on it
+    waiter,    // it depends on the routine, and needs all rows at once
+  };
+
+  [[nodiscard]] constexpr Size rows() const { return graph_[routine_].shape[0]; }
+
+  /// Returns false if it has had to ban a node that is not worth storing, and must start again.
+  constexpr bool find_followers() {
+    exits = {};
+    roles_[last = routine_] = Role::follower;
+    bool is_open = true;
+    bool is_sound = true;
+    for (int id = routine_ + 1; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (needs_routine(id - 1) && graph_.sizes.measure_of(id - 1) != none) is_open = false;
+      if (!has_value(node) && node.kind != Kind::check && node.kind != Kind::output) is_open = false;
+      bool depends = node.kind == Kind::output;  // so that the outputs keep their order
+      bool joins = is_open && !is_banned_[id] && !depends;
+      for (int i = 0; i < node.arity(); ++i) {
+        if (!needs_routine(node.operands[i])) continue;
+        depends = true;
+        joins = joins && has(node.operands[i]) && takes_rows(node, i);
+      }
+      roles_[id] = !depends ? Role::outside : joins ? Role::follower : Role::waiter;
+      if (has(id)) last = id;
+      for (int i = 0; depends && !joins && i < node.arity(); ++i)
+        if (has(node.operands[i])) is_sound = add_exit(node.operands[i]) && is_sound;
+    }
+    return is_sound;
+  }
+
+  constexpr bool add_exit(int id) {
+    for (const int known : exits)
+      if (known == id) return true;
+    exits.push(id);
+    const Node& node = graph_[id];
+    is_banned_[id] = node.kind == Kind::view || graph_.likely_count(node) > 2 * graph_.likely_count(graph_[routine_]);
+    return !is_banned_[id];
+  }
+
+  /// What is computed from positions alone is repeated within the loop, whoever else reads it.
+  constexpr void find_feeders() {
+    Vector<bool> is_read_outside(graph_.nodes.size());
+    for (int id = graph_.nodes.size() - 1; id >= 0; --id) {
+      const Node& node = graph_[id];
+      bool is_generated = true;
+      for (int i = 0; i < node.arity(); ++i)
+        is_generated = is_generated && is_in(graph_[node.operands[i]].kind, Family::generator);
+      if (roles_[id] == Role::feeder && is_read_outside[id] && !is_generated) roles_[id] = Role::outside;
+      for (int i = 0; i < node.arity(); ++i) {
+        const int x = node.operands[i];
+        const Node& operand = graph_[x];
+        if (!has(id) || !takes_rows(node, i))
+          is_read_outside[x] = true;
+        else if (roles_[x] == Role::outside &&
+                 (is_pointwise(operand.kind) || (operand.kind == Kind::view && takes_rows(operand, 0) &&
+                                                 is_pointwise(graph_[operand.operands[0]].kind))))
+          roles_[x] = Role::feeder;
+      }
+    }
+  }
+
+  const Graph& graph_;
+  int routine_;
+  Vector<Role> roles_;
+  Vector<bool> is_banned_;
+};
+
+/// Builds the loop. All its blocks have one size, so that their memory is known on entry, and the last overlaps the one
+/// before it. A batch of few blocks is taken whole, and so is one that threads can share.
+constexpr Graph streamed(const Graph& source, int routine, const RowStream& stream) {
+  constexpr Index block_bytes = 1 << 18;
+  constexpr Index longest_row = 1 << 15;  // in bytes
+  constexpr Index fewest_rows = 64;       // Fewer would change a product's kernel, and so its bits.
+  constexpr Index fewest_blocks = 8;
+  Builder builder;
+  Sizes& sizes = builder.graph.sizes;
+  Rewriter rewriter = Rewriter::anew(source, builder);
+  rewriter.walk(0, stream.last, [&](int id) { return stream.needs_routine(id) ? Value{} : rewriter.copy(id); });
+
+  const Node& batch = source[source[routine].operands[0]];
+  const Size rows = batch.shape[0];
+  const Size row_bytes =
+      sizes.multiply(sizes.product(pick_axes(batch.shape, ~1)), sizes.constant(bytes_of(batch.dtype)));
+  const BlockSize blocks = blocks_of(sizes, rows, row_bytes, block_bytes, fewest_rows);
+  const Size is_long = sizes.product({sizes.less(sizes.constant(fewest_blocks - 1), blocks.count),
+                                      sizes.less(row_bytes, sizes.constant(longest_row + 1)), sizes.is_alone()});
+  const Size height = sizes.choose(is_long, blocks.rows, rows);
+  const Size count = sizes.add(blocks.count, sizes.less(sizes.multiply(blocks.count, blocks.rows), rows));
+
+  Vector<Value> wholes;
+  for (const int id : stream.exits) wholes.push(builder.uninitialized(source[id].dtype, source[id].shape));
+  LoopBuilder loop(builder, sizes.choose(is_long, count, Sizes::one));
+  for (Value& whole : wholes) whole = loop.carry(whole);
+  const Size first = sizes.minimum(sizes.multiply(loop.iteration(), height), sizes.subtract(rows, height));
+  Renaming in_block;
+  for (int id = 0; id <= stream.last; ++id) {
+    if (!stream.has(id)) continue;
+    Node node = rewriter.translate(id);
+    node.shape[0] = height;
+    for (int i = 0; i < source[id].arity(); ++i) {
+      const int x = source[id].operands[i];
+      if (stream.takes_rows(source[id], i))
+        node.operands[i] = stream.has(x) ? in_block[x] : part_along(rewriter.value(x), 0, first, height).id;
+      else if (source[x].kind == Kind::uninitialized)
+        node.operands[i] = rewriter.copy(x).id;
+    }
+    in_block.set(id, builder.add(node).id);
+  }
+  Vector<Value> filled;
+  for (int i = 0; i < wholes.size(); ++i)
+    filled.push(update(wholes[i], offset_along(wholes[i].rank(), 0, first), {&builder, in_block[stream.exits[i]]}));
+  for (int i = 0; i < wholes.size(); ++i) loop.next(wholes[i], filled[i]);
+  loop.close();
+  for (int i = 0; i < wholes.size(); ++i) rewriter.bind(stream.exits[i], loop.result(wholes[i]));
+  rewriter.walk(routine, source.nodes.size(), [&](int id) { return stream.has(id) ? Value{} : rewriter.copy(id); });
+  return std::move(builder.graph);
+}
+
+/// The first routine that gains, or `none`.
+constexpr int routine_to_stream(const Graph& graph) {
+  for (int id = 0; id < graph.nodes.size(); ++id)
+    if (graph[id].kind == Kind::routine && RowStream::can_start(graph, graph[id]) && RowStream(graph, id).pays())
+      return id;
+  return none;
+}
+
+/// The result needs simplifying.
+constexpr Graph stream_rows(const Graph& graph, int most_nodes) {
+  const int routine = graph.nodes.size() < most_nodes / 2 ? routine_to_stream(graph) : none;
+  if (routine == none) return graph;
+  return stream_rows(without_dead_code(streamed(graph, routine, RowStream(graph, routine))), most_nodes);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/trim_fills.hpp
+// Fills only the edges of an array whose other elements are about to be set, by a `pad` or by a recurrence.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// The positions at the ends of one axis that hold all that an update leaves out of a constant.
+struct FillEdges {
+  static constexpr Index widest = 4, fewest_elements = 256;
+
+  int axis = none;
+  Index front = 0, back = 0;
+};
+
+/// Without an axis unless the update leaves out a few positions of just one. Each edge takes a kernel.
+constexpr FillEdges edges_of_update(const Graph& graph, const Node& node) {
+  constexpr Index widest = FillEdges::widest;
+  if (node.kind != Kind::update || graph[node.operands[0]].kind != Kind::constant ||
+      graph.likely_count(node) < FillEdges::fewest_elements || graph.sizes.is_late(node.shape))
+    return {};
+  const IndexMap& map = graph.map_of(node);
+  const Extents& window = graph[node.operands[1]].shape;
+  if (window.rank != node.shape.rank || !is_box(map)) return {};
+  FillEdges edges;
+  for (int axis = 0; axis < window.rank; ++axis) {
+    if (window[axis] == node.shape[axis] && (map.axis[axis] == axis || window[axis] == Sizes::one)) continue;
+    if (edges.axis != none || map.axis[axis] != axis) return {};
+    edges = {axis, graph.sizes.value_or(map.start[axis], -1)};
+    if (edges.front < 0 || edges.front > widest) return {};
+    while (!SizeOrder(graph).at_most(node.shape[axis], window[axis], -edges.front - edges.back))
+      if (++edges.back > widest) return {};
+    if (graph.sizes.value_or(node.shape[axis], INT64_MAX) < 8 * (edges.front + edges.back)) return {};
+  }
+  return edges;
+}
+
+/// The constant that a node is or is a view of, or `none`.
+constexpr int constant_behind(const Graph& graph, int id) {
+  if (graph[id].kind == Kind::view) id = graph[id].operands[0];
+  return graph[id].kind == Kind::constant ? id : none;
+}
+
+/// The one axis along which an update sets a single slice, if it leaves out nothing else. Otherwise `none`.
+constexpr int axis_of_slice(const Graph& graph, const Node& update) {
+  const IndexMap& map = graph.map_of(update);
+  int sliced = none;
+  for (int axis = 0; axis < update.shape.rank; ++axis) {
+    const int walker = walker_of(map, axis);
+    if (update.shape[axis] == (walker == none ? Sizes::one : graph[update.operands[1]].shape[walker])) continue;
+    if (sliced != none || walker != none) return none;
+    sliced = axis;
+  }
+  return is_box(map) ? sliced : none;
+}
+
+/// Whether a loop reads a carry only in slices that lie behind the one that it writes, as it moves by `step`.
+constexpr bool reads_only_behind(const Graph& graph, int write, int axis, Index step) {
+  const int carry = graph[write].operands[0];
+  for (int id = carry + 1, end = graph.end_of(graph[carry].region); id < end; ++id) {
+    const Node& node = graph[id];
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) {
+      const int x = node.operands[i];
+      if ((x != carry && x != write) || (id == write && i == 0) ||
+          (node.kind == Kind::next && node.operands[0] == carry))
+        continue;
+      if (node.kind != Kind::view || walker_of(graph.map_of(node), axis) != none) return false;
+      SizeOrder::Sum gap;
+      SizeOrder(graph).add(gap, graph.map_of(graph[write]).start[axis], step);
+      SizeOrder(graph).add(gap, graph.map_of(node).start[axis], -step);
+      if (gap.count != 0 || gap.constant < (x == carry ? 1 : 0)) return false;
+    }
+  }
+  return true;
+}
+
+/// The same for a carry that starts as a constant, and whose loop sets one slice after another.
+constexpr FillEdges edges_of_carry(const Graph& graph, int id) {
+  const Node& carry = graph[id];
+  if (constant_behind(graph, carry.operands[0]) == none || graph.likely_count(carry) < FillEdges::fewest_elements ||
+      graph.sizes.is_late(carry.shape))
+    return {};
+  const int end = graph.end_of(carry.region);
+  int next = end - 1;
+  while (graph[next].operands[0] != id) --next;
+  const Node& write = graph[graph[next].operands[1]];
+  if (graph[end].operands[1] != none || write.kind != Kind::update || write.op_id != 0 || write.operands[0] != id)
+    return {};
+  const int axis = axis_of_slice(graph, write);
+  const Size iteration = graph.sizes.measure_of(carry.region);
+  if (axis == none || iteration == none) return {};
+  const SizeOrder order(graph);
+  for (const Index step : {1, -1}) {
+    SizeOrder::Sum skipped{.constant = step < 0 ? -1 : 0};  // before the first slice
+    order.add(skipped, graph.map_of(write).start[axis], step);
+    order.add(skipped, iteration, -1);
+    if (step < 0) order.add(skipped, carry.shape[axis], 1);
+    if (skipped.count != 0 || skipped.constant < 0 || skipped.constant > FillEdges::widest) continue;
+    for (Index left = 0; left <= FillEdges::widest; ++left) {
+      if (!order.at_most(carry.shape[axis], graph[carry.region].size(), -skipped.constant - left)) continue;
+      if (!reads_only_behind(graph, graph[next].operands[1], axis, step)) return {};
+      return step > 0 ? FillEdges{axis, skipped.constant, left} : FillEdges{axis, left, skipped.constant};
+    }
+  }
+  return {};
+}
+
+constexpr bool has_fill_to_trim(const Graph& graph) {
+  for (int id = 0; const Node& node : graph.nodes) {
+    if (node.kind == Kind::update && edges_of_update(graph, node).axis != none) return true;
+    if (node.kind == Kind::carry && edges_of_carry(graph, id).axis != none) return true;
+    ++id;
+  }
+  return false;
+}
+
+/// An array like `node`, with `fill` at its edges and nothing in between.
+constexpr Value filled_at_edges(Builder& builder, const Node& node, const FillEdges& edges, Bits fill) {
+  Sizes& sizes = builder.graph.sizes;
+  const Size extent = node.shape[edges.axis];
+  Value whole = builder.uninitialized(node.dtype, node.shape);
+  for (const bool is_back : {false, true}) {
+    const Index width = is_back ? edges.back : edges.front;
+    if (width == 0) continue;
+    const Size length = sizes.minimum(sizes.constant(width), extent);
+    whole =
+        update(whole, offset_along(node.shape.rank, edges.axis, is_back ? sizes.subtract(extent, length) : Sizes::zero),
+               builder.constant(node.dtype, fill, with_extent(node.shape, edges.axis, length)));
+  }
+  return whole;
+}
+
+/// The result has about `most_nodes` at most, and needs simplifying.
+constexpr Graph trim_fills(const Graph& graph, int most_nodes) {
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  Renaming initials;  // of carries
+  rewriter.walk(0, graph.nodes.size(), [&](int id) {
+    const Node& node = graph[id];
+    if (node.kind == Kind::carry && initials[id] != none)
+      return builder.add(over(Kind::carry, {&builder, initials[id]}));
+    if (builder.graph.nodes.size() + graph.nodes.size() - id > most_nodes) return rewriter.copy(id);
+    for (int carry = id + 1; node.kind == Kind::loop && graph[carry].kind == Kind::carry; ++carry) {
+      const FillEdges edges = edges_of_carry(graph, carry);
+      if (edges.axis == none) continue;
+      const Bits fill = graph[constant_behind(graph, graph[carry].operands[0])].value();
+      initials.set(carry, filled_at_edges(builder, graph[carry], edges, fill).id);
+    }
+    const FillEdges edges = edges_of_update(graph, node);
+    if (edges.axis == none) return rewriter.copy(id);
+    const Bits fill = graph[node.operands[0]].value();
+    Value values = rewriter.value(node.operands[1]);
+    if (node.op_id != 0)
+      values = builder.add(
+          with_op(over(Kind::elementwise, builder.constant(node.dtype, fill, values.shape()), values.id), *node.op));
+    return update(filled_at_edges(builder, node, edges, fill), graph.map_of(node), values);
   });
   return std::move(builder.graph);
 }
@@ -21021,23 +26048,28 @@ struct Tracing {
   }
 };
 
+template <class Source>
+struct LoweringComplex {
+  using Result = Graph;
+  static constexpr int guess = 16 * frozen<Tracing<Source>>.nodes.size();
+  static constexpr Graph compute() { return lower_complex(frozen<Tracing<Source>>); }
+};
+
+/// The graph as it was traced, in real numbers.
+template <class Source>
+inline constexpr const Graph& real_graph_of =
+    frozen<std::conditional_t<has_complex(frozen<Tracing<Source>>), LoweringComplex<Source>, Tracing<Source>>>;
+
 template <class Source, bool TakesShortcuts = true>
 struct Simplifying {
   using Result = Graph;
-  static constexpr int guess = 2 * frozen<Tracing<Source>>.nodes.size();
+  static constexpr int guess = 2 * real_graph_of<Source>.nodes.size();
   static constexpr Graph compute() {
     constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
     report_obstacle<obstacle.cause, obstacle.op_id>();
-    return simplify(frozen<Tracing<Source>>, {.takes_shortcuts = TakesShortcuts});
+    return simplify(real_graph_of<Source>, {.takes_shortcuts = TakesShortcuts});
   }
 };
-
-/// The nodes that a graph may grow to, in these passes, and still be planned within the compiler's limit.
-#if defined(__clang__)
-inline constexpr int most_written_out = 600;
-#else
-inline constexpr int most_written_out = 2400;
-#endif
 
 template <class Before>
 struct SimplifyingAgain {
@@ -21052,24 +26084,37 @@ struct Rewriting {
   using Result = Graph;
   static constexpr int guess = 8 * frozen<Before>.nodes.size();
 
-  static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out); }
+  static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out()); }
 };
 
-// Most graphs skip these stages.
-template <bool Applies, class Before, Graph (*Pass)(const Graph&, int)>
-using Rewritten = std::conditional_t<Applies, SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
+/// Most graphs skip these stages. It is a struct because nested aliases that each name `Before` twice would have GCC
+/// test the innermost condition exponentially often.
+template <class Before, bool (*Applies)(const Graph&), Graph (*Pass)(const Graph&, int)>
+struct Rewritten {
+  using Stage = std::conditional_t<Applies(frozen<Before>), SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
+};
+
+constexpr bool has_loop_to_unroll(const Graph& graph) { return has_short_loop(graph, most_written_out()); }
+constexpr bool has_scalar_group(const Graph& graph) { return ScalarGroups(graph, most_written_out()).any(); }
+constexpr bool has_routine_to_stream(const Graph& graph) { return routine_to_stream(graph) != none; }
+constexpr bool has_join_to_peel(const Graph& graph) { return Joins(graph).any_root(); }
+
 template <class Before>
-using Unrolled = Rewritten<has_short_loop(frozen<Before>, most_written_out), Before, unroll>;
+using Unrolled = typename Rewritten<Before, has_loop_to_unroll, unroll>::Stage;
 template <class Before>
-using Scalarised = Rewritten<ScalarGroups(frozen<Before>, most_written_out).any(), Before, scalarise>;
+using Scalarised = typename Rewritten<Before, has_scalar_group, scalarise>::Stage;
 template <class Before>
-using Blocked = Rewritten<has_loop_over_columns(frozen<Before>), Before, block_loops>;
+using Blocked = typename Rewritten<Before, has_chain, block_loops>::Stage;
 template <class Before>
-using Skewed = Rewritten<has_stencil(frozen<Before>), Before, skew_loops>;
+using Skewed = typename Rewritten<Before, has_stencil, skew_loops>::Stage;
 template <class Before>
-using Shared = Rewritten<shares_matrix(frozen<Before>), Before, share_matrix>;
+using Shared = typename Rewritten<Before, shares_matrix, share_matrix>::Stage;
 template <class Before>
-using Peeled = Rewritten<Joins(frozen<Before>).any_root(), Before, peel>;
+using Streamed = typename Rewritten<Before, has_routine_to_stream, stream_rows>::Stage;
+template <class Before>
+using Peeled = typename Rewritten<Before, has_join_to_peel, peel>::Stage;
+template <class Before>
+using Trimmed = typename Rewritten<Before, has_fill_to_trim, trim_fills>::Stage;
 
 constexpr bool has_shortcut(const Graph& graph) {
   for (const Node& node : graph.nodes)
@@ -21103,7 +26148,7 @@ struct Planning {
 
 template <class Source>
 inline constexpr const Plan& plan_of =
-    frozen<Planning<Peeled<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>;
+    frozen<Planning<Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>;
 
 /// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
 template <class Source>
@@ -21275,6 +26320,8 @@ struct VariableSymbol {
   [[nodiscard]] constexpr S read() const { return S(Value{detail_value.builder, node()}); }
   [[nodiscard]] constexpr S value() const { return read(); }
   constexpr operator S() const { return read(); }
+  constexpr auto operator[](const auto& index) const { return read()[index]; }
+  constexpr auto operator()(const auto&... indices) const { return read()(indices...); }
 
   template <class Self = S>
   constexpr explicit operator bool() const {
@@ -21879,637 +26926,6 @@ class Team {
 #include <cstddef>
 #include <cstdint>
 
-// ==== weft/simd/memory.hpp
-// Loads and stores of packs. Pointers need no alignment, and only the elements that are named get touched.
-
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-#include <utility>
-
-// ==== weft/simd/bytes.hpp
-// Reads and writes the first bytes of a register, and touches no memory past them.
-
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-
-
-namespace weft::detail::simd::raw {
-inline namespace WEFT_DETAIL_ARCH {
-
-static_assert(std::endian::native == std::endian::little, "weft: big-endian targets are not supported");
-
-template <std::size_t Bytes>
-using Words = Builtin<std::uint64_t, Bytes>;
-
-/// Reads a `T` at any alignment.
-template <class T>
-WEFT_DETAIL_INLINE T read(const void* from) {
-  T value;
-  __builtin_memcpy(&value, from, sizeof(T));
-  return value;
-}
-
-template <class T>
-WEFT_DETAIL_INLINE void write(void* to, T value) {
-  __builtin_memcpy(to, &value, sizeof(T));
-}
-
-/// Reads `Bytes` bytes into the start of a `V`.
-template <class V, std::size_t Bytes>
-WEFT_DETAIL_INLINE V read_low(const void* from) {
-  if constexpr (Bytes == sizeof(V))
-    return read<V>(from);
-  else if constexpr (Bytes >= 16)
-    return V(pad<sizeof(V)>(read<Words<Bytes>>(from)));
-  else if constexpr (Bytes == 8)
-    return V(pad<sizeof(V)>(Words<16>{read<std::uint64_t>(from), 0}));
-  else
-    return V(pad<sizeof(V)>(Builtin<std::uint32_t, 16>{read<Unsigned<Bytes>>(from), 0, 0, 0}));
-}
-
-/// Writes the first `Bytes` bytes of `v`.
-template <std::size_t Bytes, class V>
-WEFT_DETAIL_INLINE void write_low(void* to, V v) {
-  if constexpr (Bytes == sizeof(V))
-    write(to, v);
-  else if constexpr (Bytes >= 16)
-    write_low<Bytes>(to, low_half(v));
-  else
-    write(to, Like<Unsigned<Bytes>, V>(v)[0]);
-}
-
-/// Reads `count` bytes, a multiple of `Unit` that is less than 8.
-template <std::size_t Unit>
-WEFT_DETAIL_INLINE std::uint64_t read_word(const std::byte* from, std::size_t count) {
-  std::uint64_t word = 0;
-  if (Unit < 2 && (count & 1U) != 0) word = read<std::uint8_t>(from + (count & 6U));
-  if (Unit < 4 && (count & 2U) != 0) word = word << 16U | read<std::uint16_t>(from + (count & 4U));
-  if (Unit < 8 && (count & 4U) != 0) word = word << 32U | read<std::uint32_t>(from);
-  return word;
-}
-
-/// Reads `count` bytes, a multiple of `Unit` that is less than `Bytes`, and makes the rest zero. A copy through the
-/// stack would be shorter, but a wide load from narrow stores stalls.
-template <std::size_t Bytes, std::size_t Unit>
-WEFT_DETAIL_INLINE auto read_pieces(const std::byte* from, std::size_t count) {
-  constexpr std::size_t half = Bytes / 2;
-  if constexpr (Bytes <= 8) {
-    return Words<16>{read_word<Unit>(from, count), 0};
-  } else if constexpr (Bytes == 16) {
-    const std::uint64_t rest = read_word<Unit>(from + (count & half), count % half);
-    return count >= half ? Words<16>{read<std::uint64_t>(from), rest} : Words<16>{rest, 0};
-  } else {
-    const auto rest = read_pieces<half, Unit>(from + (count & half), count % half);
-    return count >= half ? join(read<Words<half>>(from), rest) : join(rest, Words<half>{});
-  }
-}
-
-/// Whether the compiler knows that two plain moves cover `count` bytes. They beat a masked move, which cannot hand its
-/// data from a store to a load that follows.
-WEFT_DETAIL_INLINE bool is_two_pieces(std::size_t count) {
-  return __builtin_constant_p(count) != 0 && __builtin_popcountll(count) <= 2;
-}
-
-/// Reads up to `Bytes` bytes of whole lanes into the start of a `V`. The rest of those `Bytes` become zero.
-template <class V, std::size_t Bytes>
-WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
-  constexpr std::size_t unit = sizeof(LaneOf<V>);
-  const std::size_t count = static_cast<std::size_t>(lanes) * unit;
-#if defined(__AVX512BW__)
-  if constexpr (sizeof(V) == 64) {
-    if (!is_two_pieces(count)) return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
-  }
-#endif
-#if defined(__AVX2__)
-  if constexpr (sizeof(V) == 32 && unit >= 4) {
-    const auto mask = Builtin<int, 32>{0, 1, 2, 3, 4, 5, 6, 7} < lanes * static_cast<int>(unit / 4);
-    return V(_mm256_maskload_ps(static_cast<const float*>(from), __m256i(mask)));
-  } else
-#endif
-  {
-    if (count == Bytes) return read_low<V, Bytes>(from);
-    return V(pad<sizeof(V)>(read_pieces<Bytes, unit>(static_cast<const std::byte*>(from), count)));
-  }
-}
-
-/// Writes the first `count` bytes of `v`, a multiple of `Unit` that is less than `Bytes`. AVX2 has a masked store,
-/// but AMD's processors take tens of cycles over it.
-template <std::size_t Bytes, std::size_t Unit, class V>
-WEFT_DETAIL_INLINE void write_pieces(std::byte* to, V v, std::size_t count) {
-  constexpr std::size_t half = Bytes / 2;
-  if constexpr (sizeof(V) > 16 && sizeof(V) > Bytes) {
-    write_pieces<Bytes, Unit>(to, low_half(v), count);
-  } else if constexpr (half >= Unit) {
-    if ((count & half) != 0) {
-      write_low<half>(to, v);
-      to += half;
-      if constexpr (half >= 8)
-        v = Shuffles<lane_count<V>>::template exchange<half / 8>(v);
-      else
-        v >>= 8 * half;
-    }
-    write_pieces<half, Unit>(to, v, count);
-  }
-}
-
-/// Writes the first lanes of `v`, which take up at most `Bytes` bytes.
-template <std::size_t Bytes, class V>
-WEFT_DETAIL_INLINE void write_some(void* to, V v, int lanes) {
-  constexpr std::size_t unit = sizeof(LaneOf<V>);
-  const std::size_t count = static_cast<std::size_t>(lanes) * unit;
-  if (count == Bytes) return write_low<Bytes>(to, v);
-#if defined(__AVX512BW__)
-  if constexpr (sizeof(V) == 64) {
-    if (!is_two_pieces(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
-  }
-#endif
-  write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);
-}
-
-}  // namespace WEFT_DETAIL_ARCH
-}  // namespace weft::detail::simd::raw
-// ==== weft/simd/channel.hpp
-// Reads and writes interleaved channels by shuffles, which beats going element by element.
-
-#include <cstddef>
-#include <utility>
-
-
-namespace weft::detail::simd::raw {
-inline namespace WEFT_DETAIL_ARCH {
-
-/// Reads `Count` elements that lie `Stride` apart. Shuffles are cheapest within 16 bytes, so each 16 bytes of the
-/// result come from two loads: one that begins at their first element, and one that ends at their last.
-template <class T, int Count, Index Stride>
-class ChannelReader {
-  static constexpr int loaded = 16 / sizeof(T);
-  static constexpr int wanted = Count < loaded ? Count : loaded;
-  static constexpr int pieces = Count / wanted;
-  /// Where the second load begins.
-  static constexpr Index second = Stride > 0 && Stride < loaded ? (wanted - 1) * Stride + 1 - loaded : -1;
-
- public:
-  /// Whether the loads stay between the first element and the last, and miss none.
-  static constexpr bool is_possible = second >= 0 && (loaded + Stride - 1) / Stride * Stride >= second;
-
-  WEFT_DETAIL_INLINE static auto read(const void* from) {
-    const auto* const first = static_cast<const std::byte*>(from);
-    return pick(stack<pieces>(first), stack<pieces>(first + second * Index{sizeof(T)}),
-                std::make_integer_sequence<int, pieces * loaded>{});
-  }
-
- private:
-  template <int Pieces>
-  WEFT_DETAIL_INLINE static auto stack(const std::byte* from) {
-    if constexpr (Pieces == 1)
-      return raw::read<Builtin<T, 16>>(from);
-    else
-      return join(stack<Pieces / 2>(from), stack<Pieces / 2>(from + Pieces / 2 * Stride * 16));
-  }
-
-  /// Lanes past the wanted ones repeat them.
-  static constexpr int source(int lane) {
-    const auto at = static_cast<int>(lane % wanted * Stride);
-    return lane / loaded * loaded + (at < loaded ? at : pieces * loaded + at - static_cast<int>(second));
-  }
-
-  template <class V, int... Lane>
-  WEFT_DETAIL_INLINE static V pick(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
-    return __builtin_shufflevector(a, b, source(Lane)...);
-  }
-};
-
-/// Writes `Count` registers so that their lanes take turns. Again each shuffle stays within 16 bytes.
-template <class V, int Count, class = std::make_integer_sequence<int, lane_count<V>>>
-class ChannelWriter;
-
-template <class V, int Count, int... Lane>
-class ChannelWriter<V, Count, std::integer_sequence<int, Lane...>> {
- public:
-  template <int Part = 0>
-  WEFT_DETAIL_INLINE static void write(void* to, const V* channels) {
-    V mixed = mix<Part, 0>(channels[0], channels[1]);
-    if constexpr (Count == 3)
-      mixed = __builtin_shufflevector(mixed, channels[2],
-                                      (channel(Part, Lane) < 2 ? Lane : lanes + element(Part, Lane))...);
-    if constexpr (Count == 4)
-      mixed = __builtin_shufflevector(mixed, mix<Part, 2>(channels[2], channels[3]),
-                                      (channel(Part, Lane) < 2 ? Lane : lanes + Lane)...);
-    spread(static_cast<std::byte*>(to) + 16 * Part, mixed);
-    if constexpr (Part + 1 < Count) write<Part + 1>(to, channels);
-  }
-
- private:
-  static constexpr int lanes = sizeof...(Lane);
-  static constexpr int piece = 16 / sizeof(LaneOf<V>);
-
-  // Each 16 bytes of the channels make `Count` parts of 16 bytes. These say where a lane of a part comes from.
-  static constexpr int channel(int part, int lane) { return (part * piece + lane % piece) % Count; }
-  static constexpr int element(int part, int lane) {
-    return lane / piece * piece + (part * piece + lane % piece) / Count;
-  }
-
-  /// The lanes that come from the channels `First` and `First + 1`.
-  template <int Part, int First>
-  WEFT_DETAIL_INLINE static V mix(V a, V b) {
-    return __builtin_shufflevector(
-        a, b, (channel(Part, Lane) == First + 1 ? lanes + element(Part, Lane) : element(Part, Lane))...);
-  }
-
-  template <class Pieces>
-  WEFT_DETAIL_INLINE static void spread(std::byte* to, Pieces pieces) {
-    if constexpr (sizeof(Pieces) == 16) {
-      raw::write(to, pieces);
-    } else {
-      spread(to, low_half(pieces));
-      spread(to + sizeof(Pieces) / 2 * Count, high_half(pieces));
-    }
-  }
-};
-
-}  // namespace WEFT_DETAIL_ARCH
-}  // namespace weft::detail::simd::raw
-// ==== weft/simd/pack.hpp
-// Pack, which holds the same number of elements whatever their type, and the operations that keep that type.
-
-#include <cstdint>
-#include <type_traits>
-
-
-namespace weft::detail::simd {
-
-/// How `T` sits in a register. A bool is all ones or zero, and as wide as makes `N` of them fill the register. The
-/// 16-bit floats are their bits.
-template <class T, int N, class Arch>
-using Lane = std::conditional_t<std::is_same_v<T, bool>, Unsigned<register_bytes<Arch> / N>,
-                                std::conditional_t<OneOf<T, half, bfloat16>, std::uint16_t, T>>;
-
-/// `N` elements of `T`, in two registers, in one, or in the low lanes of one whose other lanes are unspecified.
-template <class T, int N, class Arch>
-struct Pack {
-  using Element = T;
-  using Part = Batch<Lane<T, N, Arch>, Arch>;
-  using Raw = raw::Builtin<Lane<T, N, Arch>, sizeof(Part)>;
-  template <class U>
-  using With = Pack<U, N, Arch>;
-
-  static constexpr int size = N;
-  static constexpr int parts = N > raw::lane_count<Raw> ? 2 : 1;
-  static constexpr int part_size = N / parts;
-  static_assert(part_size <= raw::lane_count<Raw>, "weft: a pack has at most two registers");
-
-  Part part[static_cast<unsigned>(parts)];
-
-  /// Takes the bits of one vector for each part.
-  template <class... V>
-  WEFT_DETAIL_INLINE static Pack of(V... vectors) {
-    static_assert(sizeof...(V) == parts);
-    return {{Part(typename Part::register_type(vectors))...}};
-  }
-
-  template <int I>
-  [[nodiscard]] WEFT_DETAIL_INLINE Raw get() const {
-    return Raw(part[I].data);
-  }
-};
-
-/// Converts each lane to the lane type of `To`, under the terms of `raw::widen` and `raw::narrow`. Between lanes of
-/// one width it keeps the bits.
-template <class To, class From>
-WEFT_DETAIL_INLINE To resize_lanes(From x) {
-  using Target = raw::LaneOf<typename To::Raw>;
-  constexpr std::size_t from_bytes = sizeof(raw::LaneOf<typename From::Raw>);
-  const auto low = x.template get<0>();
-  if constexpr (sizeof(Target) == from_bytes) {
-    if constexpr (To::parts == 1)
-      return To::of(low);
-    else
-      return To::of(low, x.template get<1>());
-  } else if constexpr (sizeof(Target) > from_bytes) {
-    if constexpr (To::parts == 1)
-      return To::of(raw::widen<Target, 0>(low));
-    else
-      return To::of(raw::widen<Target, 0>(low), raw::widen<Target, 1>(low));
-  } else if constexpr (From::parts == 1) {
-    return To::of(raw::narrow<Target>(low));
-  } else if constexpr (2 * sizeof(Target) == from_bytes) {
-    return To::of(raw::narrow<Target>(low, x.template get<1>()));
-  } else {
-    return To::of(raw::narrow<Target>(raw::narrow<Unsigned<from_bytes / 2>>(low, x.template get<1>())));
-  }
-}
-
-/// The pack of signed integers whose lanes line up with those of `P`.
-template <class P>
-using SignedPack = typename P::template With<Signed<sizeof(raw::LaneOf<typename P::Raw>)>>;
-
-/// A pack of bools as lanes of all ones or zero that line up with those of `P`.
-template <class P, int N, class Arch>
-WEFT_DETAIL_INLINE SignedPack<P> mask_for(Pack<bool, N, Arch> mask) {
-  return resize_lanes<SignedPack<P>>(SignedPack<Pack<bool, N, Arch>>::of(mask.template get<0>()));
-}
-
-/// `value` in every lane.
-template <class P>
-WEFT_DETAIL_INLINE P splat(typename P::Element value) {
-  using V = typename P::Raw;
-  using L = raw::LaneOf<V>;
-  L lane;
-  if constexpr (std::is_same_v<typename P::Element, bool>)
-    lane = static_cast<L>(-static_cast<L>(value));
-  else if constexpr (std::is_class_v<typename P::Element>)
-    lane = value.bits;
-  else
-    lane = value;
-  const V all = raw::Shuffles<raw::lane_count<V>>::template splat<V>(lane);
-  if constexpr (P::parts == 1)
-    return P::of(all);
-  else
-    return P::of(all, all);
-}
-
-/// The integers 0, 1, 2, ...
-template <class P>
-WEFT_DETAIL_INLINE P iota() {
-  using V = typename P::Raw;
-  using All = raw::Shuffles<raw::lane_count<V>>;
-  if constexpr (P::parts == 1)
-    return P::of(All::template iota<V>());
-  else
-    return P::of(All::template iota<V>(), All::template iota<V, P::part_size>());
-}
-
-/// A pack of bools that is true in the first `count` lanes. `count` runs from 0 to the pack's size.
-template <class P>
-WEFT_DETAIL_INLINE P first_lanes(int count) {
-  using V = typename SignedPack<P>::Raw;
-  return P::of(raw::Shuffles<P::size>::template iota<V>() < static_cast<raw::LaneOf<V>>(count));
-}
-
-/// The element in lane 0.
-template <class T, int N, class Arch>
-WEFT_DETAIL_INLINE T first(Pack<T, N, Arch> x) {
-  const auto lane = x.template get<0>()[0];
-  if constexpr (std::is_class_v<T>)
-    return __builtin_bit_cast(T, lane);
-  else
-    return static_cast<T>(lane);
-}
-
-/// `yes` where `mask` is true, and `no` elsewhere.
-template <class T, int N, class Arch>
-WEFT_DETAIL_INLINE Pack<T, N, Arch> select(Pack<bool, N, Arch> mask, Pack<T, N, Arch> yes, Pack<T, N, Arch> no) {
-  using P = Pack<T, N, Arch>;
-  if constexpr (sizeof(Lane<T, N, Arch>) == sizeof(Lane<bool, N, Arch>)) {
-    return P::of(raw::blend(mask.template get<0>(), yes.template get<0>(), no.template get<0>()));
-  } else {
-    const auto fitted = mask_for<P>(mask);
-    const auto low = raw::blend(fitted.template get<0>(), yes.template get<0>(), no.template get<0>());
-    if constexpr (P::parts == 1)
-      return P::of(low);
-    else
-      return P::of(low, raw::blend(fitted.template get<1>(), yes.template get<1>(), no.template get<1>()));
-  }
-}
-
-/// A mask as a register whose lanes are all ones or zero. On AVX-512 it starts as one bit for each lane.
-template <class T, class Arch>
-WEFT_DETAIL_INLINE auto mask_lanes(Mask<T, Arch> mask) {
-  using Bits = raw::Builtin<Signed<sizeof(T)>, sizeof(Batch<T, Arch>)>;
-  if constexpr (sizeof(mask) == sizeof(Bits)) {
-    return Bits(mask.data);
-  } else {
-    using Register = typename Batch<T, Arch>::register_type;
-    return Bits(simd::choose(mask, Batch<T, Arch>(Register(~Bits{})), Batch<T, Arch>(Register{})).data);
-  }
-}
-
-/// Runs `Op::apply` on each part of the operands. Where that gives a mask, the result is a pack of bools.
-template <class Op, class P, class... Rest>
-WEFT_DETAIL_INLINE auto apply(P x, Rest... rest) {
-  using Bools = typename P::template With<bool>;
-  if constexpr (std::is_same_v<decltype(Op::apply(x.part[0], rest.part[0]...)), typename P::Part>) {
-    if constexpr (P::parts == 1)
-      return P{{Op::apply(x.part[0], rest.part[0]...)}};
-    else
-      return P{{Op::apply(x.part[0], rest.part[0]...), Op::apply(x.part[1], rest.part[1]...)}};
-  } else {
-    const auto low = mask_lanes(Op::apply(x.part[0], rest.part[0]...));
-    if constexpr (std::is_same_v<SignedPack<P>, SignedPack<Bools>>)
-      return Bools::of(low);
-    else if constexpr (P::parts == 1)
-      return resize_lanes<Bools>(SignedPack<P>::of(low));
-    else
-      return resize_lanes<Bools>(SignedPack<P>::of(low, mask_lanes(Op::apply(x.part[1], rest.part[1]...))));
-  }
-}
-
-/// Combines lanes `Distance` apart, then half as far, and so on, which leaves the result in lane 0.
-template <class Op, int Distance, class V, class B>
-WEFT_DETAIL_INLINE V fold_batch(B x) {
-  if constexpr (Distance == 0) {
-    return V(x.data);
-  } else {
-    const V other = raw::Shuffles<raw::lane_count<V>>::template exchange<Distance>(V(x.data));
-    return fold_batch<Op, Distance / 2, V, B>(Op::apply(x, B(typename B::register_type(other))));
-  }
-}
-
-/// Combines all the lanes by `Op::apply`, in a fixed tree, and gives the result in each of them.
-template <class Op, class P>
-WEFT_DETAIL_INLINE P fold_lanes(P x) {
-  using V = typename P::Raw;
-  if constexpr (P::parts == 2) x.part[0] = Op::apply(x.part[0], x.part[1]);
-  const V folded = fold_batch<Op, P::part_size / 2, V>(x.part[0]);
-  // The other lanes met their operands in another order, which can change the sign of a zero.
-  const V all = raw::Shuffles<raw::lane_count<V>>::template pick<0, 0>(folded, folded);
-  if constexpr (P::parts == 1)
-    return P::of(all);
-  else
-    return P::of(all, all);
-}
-
-}  // namespace weft::detail::simd
-
-namespace weft::detail::simd {
-
-/// The pack whose lanes look like the elements of `P` in memory. It differs from `P` only for bool.
-template <class P>
-using Stored =
-    std::conditional_t<std::is_same_v<typename P::Element, bool>, typename P::template With<std::uint8_t>, P>;
-
-template <class P>
-inline constexpr std::size_t part_bytes = Stored<P>::part_size * sizeof(typename P::Element);
-
-template <class P>
-WEFT_DETAIL_INLINE P bytes_to_bools(Stored<P> bytes) {
-  return P::of(resize_lanes<SignedPack<P>>(bytes).template get<0>() > 0);
-}
-
-template <class P>
-WEFT_DETAIL_INLINE Stored<P> bools_to_bytes(P bools) {
-  return resize_lanes<Stored<P>>(P::of(bools.template get<0>() & 1));
-}
-
-/// Loads a whole pack.
-template <class P>
-WEFT_DETAIL_INLINE P load(const typename P::Element* from) {
-  using V = typename Stored<P>::Raw;
-  const V low = raw::read_low<V, part_bytes<P>>(from);
-  if constexpr (!std::is_same_v<P, Stored<P>>)
-    return bytes_to_bools<P>(Stored<P>::of(low));
-  else if constexpr (P::parts == 1)
-    return P::of(low);
-  else
-    return P::of(low, raw::read<V>(from + P::part_size));
-}
-
-/// Loads the first `count` elements, from none to all, and makes the others zero.
-template <class P>
-WEFT_DETAIL_INLINE P load(const typename P::Element* from, int count) {
-  using V = typename Stored<P>::Raw;
-  if (__builtin_constant_p(count) && count == P::size) return load<P>(from);
-  if constexpr (!std::is_same_v<P, Stored<P>>) {
-    return bytes_to_bools<P>(Stored<P>::of(raw::read_some<V, part_bytes<P>>(from, count)));
-  } else if constexpr (P::parts == 1) {
-    return P::of(raw::read_some<V, part_bytes<P>>(from, count));
-  } else {
-    const int skip = count > P::part_size ? P::part_size : 0;
-    const V rest = raw::read_some<V, sizeof(V)>(from + skip, count - skip);
-    return skip > 0 ? P::of(raw::read<V>(from), rest) : P::of(rest, V{});
-  }
-}
-
-/// The offsets 0, stride, 2 * stride, ...
-struct Strided {
-  Index stride;
-  WEFT_DETAIL_INLINE Index operator[](int lane) const { return lane * stride; }
-};
-
-/// Loads `base[offsets[i]]` into lane `i`, for the first `count` lanes, and makes the others zero.
-template <class P, class Offsets, int... I>
-WEFT_DETAIL_INLINE P load_each(const typename P::Element* base, const Offsets& offsets, int count,
-                               std::integer_sequence<int, I...> /*lanes of one part*/) {
-  using S = Stored<P>;
-  using V = typename S::Raw;
-  using L = raw::LaneOf<V>;
-  V low{};
-  [[maybe_unused]] V high{};
-  if (count == P::size) {
-    // Setting no more than 16 bytes where they suffice spares the shuffle between the halves of a register.
-    using Filled = raw::Builtin<L, (part_bytes<P> < 16 ? 16 : part_bytes<P>)>;
-    low = raw::pad<sizeof(V)>(Filled{raw::read<L>(base + offsets[I])...});
-    if constexpr (P::parts == 2) high = V{raw::read<L>(base + offsets[P::part_size + I])...};
-  } else {
-    using All = raw::Shuffles<raw::lane_count<V>>;
-    using Numbers = raw::Like<Signed<sizeof(L)>, V>;
-    Numbers ahead = All::template iota<Numbers>();
-    for (int lane = 0; lane < count; ++lane, ahead -= 1) {
-      const V value = All::template splat<V>(raw::read<L>(base + offsets[lane]));
-      low = raw::blend(ahead == 0, value, low);
-      if constexpr (P::parts == 2) high = raw::blend(ahead == -P::part_size, value, high);
-    }
-  }
-  if constexpr (!std::is_same_v<P, S>)
-    return bytes_to_bools<P>(S::of(low));
-  else if constexpr (P::parts == 1)
-    return P::of(low);
-  else
-    return P::of(low, high);
-}
-
-/// Loads `count` elements that lie `stride` elements apart, and makes the others zero.
-template <class P>
-WEFT_DETAIL_INLINE P load_strided(const typename P::Element* from, Index stride, int count) {
-  return load_each<P>(from, Strided{stride}, count, std::make_integer_sequence<int, P::part_size>{});
-}
-
-/// Loads a whole pack from one channel of interleaved data. This alone also reads the elements in between.
-template <class P, Index Stride>
-WEFT_DETAIL_INLINE P load_channel(const typename P::Element* from) {
-  using V = typename P::Raw;
-  using Reader = raw::ChannelReader<raw::LaneOf<V>, P::size, Stride>;
-  if constexpr (Stride == -1) {
-    using All = raw::Shuffles<raw::lane_count<V>>;
-    const P x = load<P>(from - (P::size - 1));
-    const auto low = All::template reverse<P::part_size>(x.template get<0>());
-    if constexpr (P::parts == 1)
-      return P::of(low);
-    else
-      return P::of(All::template reverse<P::part_size>(x.template get<1>()), low);
-  } else if constexpr (std::is_same_v<P, Stored<P>> && P::parts == 1 && Reader::is_possible) {
-    return P::of(raw::pad<sizeof(V)>(Reader::read(from)));
-  } else {
-    return load_strided<P>(from, Stride, P::size);
-  }
-}
-
-/// Stores a whole pack.
-template <class T, int N, class Arch>
-WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x) {
-  using P = Pack<T, N, Arch>;
-  if constexpr (std::is_same_v<T, bool>)
-    raw::write_low<part_bytes<P>>(to, bools_to_bytes(x).template get<0>());
-  else
-    raw::write_low<part_bytes<P>>(to, x.template get<0>());
-  if constexpr (P::parts == 2) raw::write(to + P::part_size, x.template get<1>());
-}
-
-/// Stores the first `count` elements, from none to all.
-template <class T, int N, class Arch>
-WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x, int count) {
-  using P = Pack<T, N, Arch>;
-  if constexpr (std::is_same_v<T, bool>) {
-    raw::write_some<part_bytes<P>>(to, bools_to_bytes(x).template get<0>(), count);
-  } else {
-    auto rest = x.template get<0>();
-    if constexpr (P::parts == 2) {
-      if (count > P::part_size) {
-        raw::write(to, rest);
-        rest = x.template get<1>();
-        to += P::part_size;
-        count -= P::part_size;
-      }
-    }
-    raw::write_some<part_bytes<P>>(to, rest, count);
-  }
-}
-
-/// Stores the first `count` elements `stride` elements apart, in order.
-template <class T, int N, class Arch>
-WEFT_DETAIL_INLINE void store_strided(T* to, Index stride, Pack<T, N, Arch> x, int count) {
-  // Narrow loads from one wide store do not stall, and cost less than taking each lane out by shuffles.
-  T elements[static_cast<unsigned>(N)];
-  store(elements, x);
-#pragma GCC unroll 8
-  for (int lane = 0; lane < count; ++lane) raw::write(to + lane * stride, elements[lane]);
-}
-
-/// Stores the first `count` elements of each pack, so that the packs take turns.
-template <class P, int Count>
-WEFT_DETAIL_INLINE void store_channels(typename P::Element* to, const P (&channels)[static_cast<unsigned>(Count)],
-                                       int count) {
-  using V = typename P::Raw;
-  if constexpr (std::is_same_v<P, Stored<P>> && part_bytes<P> == sizeof(V)) {
-    if (count == P::size) {
-      V parts[2][static_cast<unsigned>(Count)];
-#pragma GCC unroll 4
-      for (int channel = 0; channel < Count; ++channel) {
-        parts[0][channel] = channels[channel].template get<0>();
-        parts[1][channel] = channels[channel].template get<P::parts - 1>();
-      }
-      raw::ChannelWriter<V, Count>::write(to, parts[0]);
-      if constexpr (P::parts == 2) raw::ChannelWriter<V, Count>::write(to + P::part_size * Count, parts[1]);
-      return;
-    }
-  }
-#pragma GCC unroll 4
-  for (int channel = 0; channel < Count; ++channel) store_strided(to + channel, Count, channels[channel], count);
-}
-
-}  // namespace weft::detail::simd
 
 namespace weft::detail::simd {
 
@@ -23815,6 +28231,62 @@ WEFT_DETAIL_INLINE Index kernel_scratch_bytes([[maybe_unused]] const Index* slot
 
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::detail
+// ==== weft/unrolled/cache_lines.hpp
+// Picks the stores that a kernel aligns to cache lines, or sends past the caches, where a register is a whole line.
+
+
+namespace weft::detail {
+
+inline constexpr int cache_line_bytes = 64;
+
+/// In an innermost loop whose steps may begin anywhere, the first store of whole registers. Otherwise `none`.
+constexpr int store_to_align(const Plan& plan, const Program& program, int loop) {
+  const Opcode& own = program.instructions[loop].opcode;
+  if (!own.innermost || own.in_chunk || plan.graph.sizes.value_or(own.offset, 1024) < 8 * program.lanes) return none;
+  int store = none;
+  for (int position = program.instructions[loop].end - 1; position > loop; --position) {
+    const Opcode& opcode = program.instructions[position].opcode;
+    if (opcode.code == Code::keep || opcode.code > Code::store) return none;
+    if (opcode.code == Code::store && opcode.arity == 1 && opcode.stride == Sizes::one &&
+        bytes_of(opcode.dtype) * program.lanes >= cache_line_bytes)
+      store = position;
+  }
+  return store;
+}
+
+/// An array of this size, with what it is made from, would leave the last cache before it is read. Its lines are then
+/// not worth fetching only to be overwritten.
+inline constexpr Index least_streamed_bytes = 24 << 20;
+
+struct StreamedStore {
+  int allocation = none;
+  int values = none;  // the node whose size decides
+};
+
+/// An array that a kernel may write that much of, and does not read.
+constexpr StreamedStore streamed_store(const Plan& plan, int number) {
+  StreamedStore found;
+  if (plan.target.register_bytes != cache_line_bytes) return found;
+  const Graph& graph = plan.graph;
+  for_each_store(plan, number, [&](const Term& store) {
+    const Node& node = graph[store.node];
+    const int values = is_partial_write(node) || node.kind == Kind::output
+                           ? node.operands[node.kind == Kind::output ? 0 : 1]
+                           : store.node;
+    if (store.stride != Sizes::one || store.op_id != 0 || store.pace != Sizes::zero || node.region != none ||
+        bytes_of(store.dtype) * plan.kernels[number].lanes < cache_line_bytes || store.dtype == DType::boolean ||
+        graph.small_bytes(graph[values], least_streamed_bytes) != dyn ||
+        (found.values != none && graph[found.values].shape.rank >= graph[values].shape.rank))
+      return;
+    bool is_read = false;
+    for_each_read(plan, {.kind = StepKind::kernel, .index = number},
+                  [&](int read) { is_read = is_read || plan.allocation_of[read] == plan.allocation_of[store.node]; });
+    if (!is_read) found = {plan.allocation_of[store.node], values};
+  });
+  return found;
+}
+
+}  // namespace weft::detail
 // ==== weft/unrolled/instructions.hpp
 // The SIMD code of each instruction.
 
@@ -23823,289 +28295,6 @@ WEFT_DETAIL_INLINE Index kernel_scratch_bytes([[maybe_unused]] const Index* slot
 // ==== weft/simd/lanes.hpp
 // Everything that a kernel needs to move elements of mixed types through registers, N at a time.
 
-// ==== weft/simd/convert.hpp
-// Conversions between packs of any two element types, with the same result on every instruction set.
-
-#include <cstdint>
-#include <limits>
-#include <type_traits>
-
-
-namespace weft::detail::simd {
-
-// Each step works on one register, and keeps the width of its lanes.
-namespace raw {
-inline namespace WEFT_DETAIL_ARCH {
-
-/// Runs `Step::apply` on each part of `x`, and takes the bits as a pack of `To`.
-template <class To, class Step, class P>
-WEFT_DETAIL_INLINE auto each_part(P x) {
-  using Result = typename P::template With<To>;
-  if constexpr (P::parts == 1)
-    return Result::of(Step::apply(x.template get<0>()));
-  else
-    return Result::of(Step::apply(x.template get<0>()), Step::apply(x.template get<1>()));
-}
-
-template <class T>
-struct IsNonzero {
-  template <class V>
-  WEFT_DETAIL_INLINE static auto apply(V v) {
-    if constexpr (std::is_class_v<T>)
-      return (v & 0x7FFF) != 0;
-    else
-      return v != 0;
-  }
-};
-
-/// Turns a mask into the bits of 1 or 0 in `T`.
-template <class T>
-struct OneOrZero {
-  template <class V>
-  WEFT_DETAIL_INLINE static V apply(V mask) {
-    constexpr auto one = __builtin_bit_cast(LaneOf<V>, T(1));
-    return mask & one;
-  }
-};
-
-/// Clears the low `Bits` bits, and sets the next one if any of them was set. Unlike rounding to nearest, this leaves
-/// a later rounding to at least two bits fewer with the result that it would have had alone.
-template <int Bits>
-struct RoundToOdd {
-  template <class V>
-  WEFT_DETAIL_INLINE static V apply(V v) {
-    using U = Unsigned<sizeof(LaneOf<V>)>;
-    constexpr U low = (U{1} << Bits) - 1;
-    const auto bits = Like<U, V>(v);
-    return V((bits | ((bits & low) + low)) & ~low);
-  }
-};
-
-/// Rounds to odd those integers that the floating type of their width may not hold exactly.
-struct FitSignificand {
-  template <class V>
-  WEFT_DETAIL_INLINE static V apply(V v) {
-    using T = LaneOf<V>;
-    constexpr int digits = sizeof(T) == 4 ? 24 : 53;
-    constexpr T limit = T{1} << digits;
-    auto large = v > limit;
-    if constexpr (std::is_signed_v<T>) large |= v < -limit;
-    return blend(large, RoundToOdd<8 * sizeof(T) - digits>::apply(v), v);
-  }
-};
-
-struct IntegerToFloating {
-  template <class V>
-  WEFT_DETAIL_INLINE static auto apply(V v) {
-    using Result = Like<std::conditional_t<sizeof(LaneOf<V>) == 4, float, double>, V>;
-#if defined(__SSE2__) && !defined(__AVX512DQ__)
-    if constexpr (sizeof(LaneOf<V>) == 8) {
-      // There is no such instruction. Each half goes into the significand of a power of two, which is then taken
-      // away exactly, so only the last addition rounds.
-      constexpr bool sign = std::is_signed_v<LaneOf<V>>;
-      const auto bits = Like<std::uint64_t, V>(v);
-      const auto low = Result((bits & 0xFFFFFFFFU) | 0x4330000000000000U);
-      const auto high = Result((bits >> 32U) ^ (sign ? 0x4530000080000000U : 0x4530000000000000U));
-      return (high - (0x1p84 + (sign ? 0x1p63 : 0) + 0x1p52)) + low;
-    } else
-#endif
-      return __builtin_convertvector(v, Result);
-  }
-};
-
-/// Truncates to the integer type `T` of the same width. Values out of range saturate, and NaN gives 0.
-template <class T>
-struct Truncate {
-  template <class V>
-  WEFT_DETAIL_INLINE static auto apply(V v) {
-    using Result = Like<T, V>;
-    constexpr T least = std::numeric_limits<T>::min();
-    constexpr T most = std::numeric_limits<T>::max();
-    constexpr auto floor = static_cast<LaneOf<V>>(least);
-    constexpr auto ceiling = static_cast<LaneOf<V>>((most >> 1U) + 1) * 2;
-    const auto above = Result(v >= ceiling);
-    const auto inside = Result(v > floor) & ~above;
-    return __builtin_convertvector(V(Result(v) & inside), Result) | (above & most) | (Result(v <= floor) & least);
-  }
-};
-
-/// Clamps to the range of the narrower integer type `T`, and turns NaN into 0.
-template <class T>
-struct ClampTo {
-  template <class V>
-  WEFT_DETAIL_INLINE static V apply(V v) {
-    const V least = V{} + LaneOf<V>{std::numeric_limits<T>::min()};
-    const V most = V{} + LaneOf<V>{std::numeric_limits<T>::max()};
-    if constexpr (std::is_signed_v<T>) v = v == v ? v : V{};  // NOLINT(misc-redundant-expression)
-    v = v > least ? v : least;
-    return v < most ? v : most;
-  }
-};
-
-/// For floats that are known to fit.
-struct FloatToInt32 {
-  template <class V>
-  WEFT_DETAIL_INLINE static auto apply(V v) {
-    return __builtin_convertvector(v, Like<std::int32_t, V>);
-  }
-};
-
-/// Takes the bits of a half or bfloat16, in 32-bit lanes, to those of a float. `base/half.hpp` has the scalar forms
-/// of this step and the next.
-template <class T>
-struct Decode {
-  template <class V>
-  WEFT_DETAIL_INLINE static V apply(V bits) {
-    if constexpr (std::is_same_v<T, bfloat16>) {
-      return bits << 16U;
-    } else {
-      const V rest = (bits & 0x7FFFU) << 13U;
-      const V special = V(Like<std::int32_t, V>(rest) >= 0x0F800000) & 0x7F800000U;
-      const auto small = __builtin_convertvector(Like<std::int32_t, V>(bits & 0x3FFU), Like<float, V>) * 0x1p-24F;
-      const V magnitude = blend(Like<std::int32_t, V>(rest) < 0x00800000, V(small), rest + 0x38000000U);
-      return (bits & 0x8000U) << 16U | magnitude | special;
-    }
-  }
-};
-
-/// Rounds floats to the bits of a half or bfloat16, in 32-bit lanes.
-template <class T>
-struct Encode {
-  template <class V>
-  WEFT_DETAIL_INLINE static auto apply(V v) {
-    using Bits = Like<std::uint32_t, V>;
-    const auto all = Bits(v);
-    const Bits magnitude = all & 0x7FFFFFFFU;
-    const auto is_nan = Like<std::int32_t, V>(magnitude) > 0x7F800000;
-    if constexpr (std::is_same_v<T, bfloat16>) {
-      return blend(is_nan, all | 0x400000U, all + 0x7FFFU + ((all >> 16U) & 1U)) >> 16U;
-    } else {
-      const Bits normal = (magnitude - 0x38000000U + 0xFFFU + ((magnitude >> 13U) & 1U)) >> 13U;
-      const Bits subnormal = Bits(V(magnitude) + 0.5F) - 0x3F000000U;
-      const Bits special = (Bits(is_nan) & 0x200U) | 0x7C00U;
-      return blend(V(magnitude) < 0x1p16F, blend(V(magnitude) < 0x1p-14F, subnormal, normal), special) |
-             ((all >> 16U) & 0x8000U);
-    }
-  }
-};
-
-#if defined(__F16C__)
-WEFT_DETAIL_INLINE Builtin<float, 32> from_halves(Builtin<std::uint16_t, 16> bits) {
-  return _mm256_cvtph_ps(__m128i(bits));
-}
-WEFT_DETAIL_INLINE Words<16> to_halves(Builtin<float, 32> v) {
-  return Words<16>(_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
-}
-#endif
-#if defined(__AVX512F__)
-// The unmasked forms draw a false warning from GCC 12.
-WEFT_DETAIL_INLINE Builtin<float, 64> from_halves(Builtin<std::uint16_t, 32> bits) {
-  return _mm512_maskz_cvtph_ps(0xFFFF, __m256i(bits));
-}
-WEFT_DETAIL_INLINE Words<32> to_halves(Builtin<float, 64> v) {
-  return Words<32>(_mm512_maskz_cvtps_ph(0xFFFF, v, _MM_FROUND_TO_NEAREST_INT));
-}
-#endif
-
-}  // namespace WEFT_DETAIL_ARCH
-}  // namespace raw
-
-/// From half or bfloat16 to float.
-template <class From, int N, class Arch>
-WEFT_DETAIL_INLINE Pack<float, N, Arch> decode_floats(Pack<From, N, Arch> x) {
-#if defined(__F16C__)
-  if constexpr (std::is_same_v<From, half> && register_bytes<Arch> >= 32) {
-    using Result = Pack<float, N, Arch>;
-    const auto bits = x.template get<0>();
-    if constexpr (Result::parts == 1)
-      return Result::of(raw::from_halves(raw::low_half(bits)));
-    else
-      return Result::of(raw::from_halves(raw::low_half(bits)), raw::from_halves(raw::high_half(bits)));
-  } else
-#endif
-    return raw::each_part<float, raw::Decode<From>>(resize_lanes<Pack<std::uint32_t, N, Arch>>(x));
-}
-
-/// From float to half or bfloat16.
-template <class To, int N, class Arch>
-WEFT_DETAIL_INLINE Pack<To, N, Arch> encode_floats(Pack<float, N, Arch> x) {
-  using Result = Pack<To, N, Arch>;
-#if defined(__F16C__)
-  if constexpr (std::is_same_v<To, half> && register_bytes<Arch> >= 32) {
-    const auto low = raw::to_halves(x.template get<0>());
-    if constexpr (Pack<float, N, Arch>::parts == 1)
-      return Result::of(raw::pad<sizeof(Result)>(low));
-    else
-      return Result::of(raw::join(low, raw::to_halves(x.template get<1>())));
-  } else
-#endif
-    return resize_lanes<Result>(raw::each_part<std::uint32_t, raw::Encode<To>>(x));
-}
-
-/// Converts as NumPy's `astype` does: integers wrap, whatever is not zero is true, and a floating result is rounded
-/// once, to nearest. Where NumPy leaves it open, XLA is followed: floating to integer saturates, and NaN gives 0.
-template <class To, class From, int N, class Arch>
-WEFT_DETAIL_INLINE Pack<To, N, Arch> convert(Pack<From, N, Arch> x) {
-  using Result = Pack<To, N, Arch>;
-  using raw::each_part;
-  if constexpr (std::is_same_v<To, From>) {
-    return x;
-  } else if constexpr (std::is_same_v<To, bool>) {
-    return resize_lanes<Result>(each_part<Signed<sizeof(From)>, raw::IsNonzero<From>>(x));
-  } else if constexpr (std::is_same_v<From, bool>) {
-    return each_part<To, raw::OneOrZero<To>>(mask_for<Result>(x));
-  } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
-    return resize_lanes<Result>(x);
-  } else if constexpr (N == register_bytes<Arch>) {
-    // The way leads through float, and this many floats do not fit in a pack.
-    From from[static_cast<unsigned>(N)];
-    To to[static_cast<unsigned>(N)];
-    store(from, x);
-    for (int lane = 0; lane < N; lane += N / 2)
-      store(to + lane, convert<To>(load<Pack<From, N / 2, Arch>>(from + lane)));
-    return load<Result>(to);
-  } else if constexpr (std::is_class_v<From>) {
-    return convert<To>(decode_floats(x));
-  } else if constexpr (std::is_class_v<To>) {
-    // On the way to float, nothing may round to nearest. The 13 bits left of a double fit even a subnormal float,
-    // wherever the result is not zero.
-    if constexpr (std::is_same_v<From, double>) {
-      return encode_floats<To>(convert<float>(each_part<double, raw::RoundToOdd<40>>(x)));
-    } else if constexpr (std::is_same_v<From, float> || sizeof(From) < 4) {
-      return encode_floats<To>(convert<float>(x));
-    } else {
-      using Exact = std::conditional_t<sizeof(From) == 4, float, double>;
-      return convert<To>(convert<Exact>(each_part<From, raw::FitSignificand>(x)));
-    }
-  } else if constexpr (std::is_integral_v<From>) {
-    if constexpr (sizeof(From) == sizeof(To))
-      return each_part<To, raw::IntegerToFloating>(x);
-    else if constexpr (sizeof(From) < 4)
-      return convert<To>(convert<std::int32_t>(x));
-    else if constexpr (sizeof(From) == 8)
-      return convert<To>(convert<double>(each_part<From, raw::FitSignificand>(x)));
-    else if constexpr (std::is_signed_v<From>)
-      return resize_lanes<Result>(x);
-    else
-      return convert<To>(convert<std::uint64_t>(x));
-  } else if constexpr (std::is_floating_point_v<To>) {
-    return resize_lanes<Result>(x);
-  } else if constexpr (sizeof(To) == sizeof(From)) {
-    return each_part<To, raw::Truncate<To>>(x);
-  } else if constexpr (sizeof(To) > sizeof(From)) {
-    return convert<To>(convert<double>(x));
-  } else {
-    const auto clamped = each_part<From, raw::ClampTo<To>>(x);
-    if constexpr (sizeof(To) == 4)
-      return resize_lanes<Result>(clamped);
-    else if constexpr (sizeof(From) == 8)
-      return convert<To>(resize_lanes<Pack<std::int32_t, N, Arch>>(clamped));
-    else
-      return convert<To>(each_part<std::int32_t, raw::FloatToInt32>(clamped));
-  }
-}
-
-}  // namespace weft::detail::simd
 // ==== weft/simd/slot.hpp
 // A register of a kernel's program, which can hold a pack of any element type.
 
@@ -24423,7 +28612,7 @@ template <class P, class Offsets>
 WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P value, int count) {
   using T = typename P::Element;
   T values[static_cast<unsigned>(P::size)];
-  simd::store(values, value);
+  simd::store_to_reload(values, value);
 #pragma GCC unroll 8
   for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
 }
@@ -24447,8 +28636,8 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
 
   if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
-    simd::store(each, index.get<PackOf<DType::i64, lanes>>());
-    asm("" : "+m"(each));  // Loading each index is quicker than shuffling it out of its register.
+    simd::store_to_reload(each, index.get<PackOf<DType::i64, lanes>>());
+    asm("" : "+m"(each));  // Loading each index beats shuffling it out of its register, and the gather instruction.
     const ScatteredOffsets offsets{each, frame.template size<O.scale>(), stride};
     if constexpr (O.code == Code::store)
       add_each(base + offset, offsets, value.get<P>(), cursor.count);
@@ -24463,6 +28652,12 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
       out.set(simd::load_channel<P, Frame::plan.graph.sizes[O.stride].value>(at));
     } else if constexpr (O.code != Code::store) {
       out.set(read_lanes<P, walk, Partial>(at, stride, cursor.count));
+    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && !Partial &&
+                         O.allocation == Frame::streamed.allocation) {
+      if ((reinterpret_cast<std::uintptr_t>(at) & frame.bits_against_streaming) == 0) [[unlikely]]
+        simd::stream(at, value.get<P>());
+      else
+        simd::store(at, value.get<P>());
     } else if constexpr (O.op_id == 0) {
       write_lanes<walk, Partial>(at, stride, value.get<P>(), cursor.count);
     } else if constexpr (walk == Walk::single || walk == Walk::contiguous) {
@@ -24741,6 +28936,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr const Program& program = program_of<Source, Number>;
   static constexpr bool divisible = plan.kernels[Number].divisible;
   static constexpr int area_ahead = area_made_ahead(plan, plan.kernels[Number], program);
+  static constexpr StreamedStore streamed = streamed_store(plan, Number);
   static constexpr unsigned depth_count = program.depths;
 
   Index slots[plan.graph.sizes.slots + 1U];
@@ -24749,6 +28945,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   Index counters[depth_count];
   Index chunk_begin[depth_count], chunk_end[depth_count];
   Index part_begin, part_end;
+  std::uintptr_t bits_against_streaming;                 // of an address: all of them, or those within a cache line
   const Share* share;                                    // null on one thread
   Index share_end;                                       // of the outermost loop, for this thread
   bool done;                                             // this thread has run its share
@@ -24894,6 +29091,34 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
   }
 }
 
+/// Where a register is as wide as a cache line, each unaligned access takes two lines. So a masked step at the start
+/// brings the store, and the loads that lie like it, to the next line. It shares its code with the tail.
+template <int Position, int Store, class F>
+WEFT_DETAIL_INLINE void run_aligned(F& frame, Index at, Index end) {
+  constexpr Opcode loop = F::program.instructions[Position].opcode;
+  constexpr Opcode store = F::program.instructions[Store].opcode;
+  constexpr int after = F::program.instructions[Position].end;
+  constexpr Index bytes = bytes_of(store.dtype);
+  frame.counters[loop.depth] = at;
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(frame.allocations[store.allocation]) +
+                                 static_cast<std::uintptr_t>(frame.template size<store.offset>()) * bytes;
+  Index count = static_cast<Index>(-address % cache_line_bytes) / bytes;
+  // A short row would not repay one more step.
+  if (end - at < 8 * F::lanes && (end - at <= F::lanes || count <= ((end - at - 1) & (F::lanes - 1)))) count = 0;
+  while (at < end) {
+    if (count > 0) {
+      frame.counters[loop.depth] = at;
+      run_stretch<Position + 1, true>(frame, {0, 0, static_cast<int>(count)}, Upto<after - Position - 1>{});
+      at += count;
+    }
+    for (; at <= end - loop.pitch; at += loop.pitch) {
+      frame.counters[loop.depth] = at;
+      run_block<Position + 1, after, false>(frame, 0, Upto<loop.copies>{});
+    }
+    count = end - at < F::lanes ? end - at : F::lanes;
+  }
+}
+
 /// Runs the parts of an outermost loop: all of them, or this thread's share.
 template <int Position, class F, int... Total>
 WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...> /*totals*/) {
@@ -24978,6 +29203,11 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
       else
         run_block<body, after, Partial>(frame, left, copies);
     }
+  } else if constexpr (constexpr int store = simd::register_bytes<simd::Native> == cache_line_bytes
+                                                 ? store_to_align(F::plan, F::program, Position)
+                                                 : none;
+                       store != none) {
+    run_aligned<Position, store>(frame, at, end);
   } else {
     if constexpr (loop.innermost && !loop.in_chunk && !loop.in_part && extent > loop.pitch &&
                   extent <= 4 * loop.pitch) {
@@ -24994,6 +29224,19 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
       }
     }
     if constexpr (!loop.whole_steps) run_tail<Position>(frame, at, end);
+  }
+}
+
+template <class Source, int NodeId>
+WEFT_DETAIL_INLINE bool is_worth_streaming([[maybe_unused]] const Index* slots) {
+  if constexpr (NodeId == none) {
+    return false;
+  } else {
+    constexpr Node node = plan_of<Source>.graph[NodeId];
+    return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+      return (static_cast<std::uint64_t>(bytes_of(node.dtype)) * ... *
+              static_cast<std::uint64_t>(size_value<Source, node.shape.at[Axis]>(slots)));
+    }(Upto<node.shape.rank>{}) >= least_streamed_bytes;
   }
 }
 
@@ -25024,7 +29267,10 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations,
       frame.areas[F::area_ahead] -= own;
     }
   }
+  const bool streams = is_worth_streaming<Source, F::streamed.values>(slots);
+  frame.bits_against_streaming = streams ? cache_line_bytes - 1 : ~std::uintptr_t{0};
   run_block<0, F::program.instructions.size(), false>(frame, 0, Upto<1>{});
+  if (streams) simd::raw::finish_streaming();
 }
 
 /// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
@@ -25127,25 +29373,32 @@ constexpr Index small_allocation_bytes(const Plan& plan, int allocation) {
 struct LocalAllocation {
   Index bytes = 0;  // 0 unless it is small, and written in the loop
   bool is_carry = false;
+  DType dtype = DType::boolean;  // of the carry
 
   constexpr LocalAllocation(const Plan& plan, int open, int allocation) {
     for (int position = open + 1; position < plan.steps[open].index && bytes == 0; ++position)
       if (writes_to(plan, plan.steps[position], allocation)) bytes = small_allocation_bytes(plan, allocation);
-    for (int id = plan.steps[open].node + 1; plan.graph[id].kind == Kind::carry; ++id)
-      is_carry = is_carry || plan.allocation_of[id] == allocation;
+    for (int id = plan.steps[open].node + 1; plan.graph[id].kind == Kind::carry; ++id) {
+      if (plan.allocation_of[id] != allocation) continue;
+      is_carry = true;
+      dtype = plan.graph[id].dtype;
+    }
   }
 };
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// Copies by whole registers. GCC's `memcpy` goes by halves, and a load that spans two recent stores stalls.
-template <Index Bytes>
+/// Copies by whole registers. GCC's `memcpy` goes by halves, and a load that spans two recent stores stalls. It would
+/// also keep a single float in an integer register.
+template <Index Bytes, DType Type>
 WEFT_DETAIL_INLINE void copy_state(void* to, const void* from) {
   constexpr Index step = simd::register_bytes<simd::Native>;
   using P = PackOf<DType::f32, static_cast<int>(step) / 4>;
-  if constexpr (Bytes >= step) {
+  if constexpr (Bytes == bytes_of(Type) && (Type == DType::f32 || Type == DType::f64)) {
+    *static_cast<TypeOf<Type>*>(to) = *static_cast<const TypeOf<Type>*>(from);
+  } else if constexpr (Bytes >= step) {
     simd::store(static_cast<float*>(to), simd::load<P>(static_cast<const float*>(from)));
-    copy_state<Bytes - step>(static_cast<std::byte*>(to) + step, static_cast<const std::byte*>(from) + step);
+    copy_state<Bytes - step, Type>(static_cast<std::byte*>(to) + step, static_cast<const std::byte*>(from) + step);
   } else if constexpr (Bytes > 0) {
     std::memcpy(to, from, std::size_t{Bytes});
   }
@@ -25184,9 +29437,9 @@ class TightLoop {
       constexpr LocalAllocation local(plan, Open, allocation);
       alignas(64) std::byte state[static_cast<std::size_t>(local.bytes)];
       [[maybe_unused]] void* const outer = std::exchange(allocations[allocation], state);
-      if constexpr (local.is_carry) copy_state<local.bytes>(state, outer);
+      if constexpr (local.is_carry) copy_state<local.bytes, local.dtype>(state, outer);
       localise<allocation + 1>(first, last, slots, allocations);
-      if constexpr (local.is_carry) copy_state<local.bytes>(outer, state);
+      if constexpr (local.is_carry) copy_state<local.bytes, local.dtype>(outer, state);
     }
   }
 
@@ -25227,8 +29480,8 @@ class TightLoop {
       if (size_value<Source, plan.graph[step.node].size(), true>(slots) > 0)
         run_body<Position + 1, step.index>(slots, allocations);
     } else if constexpr (allocation_of<step.node> != allocation_of<step.source>) {
-      copy_state<small_allocation_bytes(plan, allocation_of<step.node>)>(allocations[allocation_of<step.node>],
-                                                                         allocations[allocation_of<step.source>]);
+      copy_state<small_allocation_bytes(plan, allocation_of<step.node>), plan.graph[step.node].dtype>(
+          allocations[allocation_of<step.node>], allocations[allocation_of<step.source>]);
     }
   }
 };
@@ -25380,7 +29633,8 @@ class Executor {
     constexpr Kernel kernel = plan.kernels[Number];
     Index own = 0;
     if constexpr (area_facts(plan, kernel, program_of<Source, Number>).is_foreseen()) {
-      if (Number < plan.fused_kernels || scratch.has_workspace() || size_value<Source, kernel.condition>(slots) != 0)
+      constexpr bool may_run = Number < plan.fused_kernels || plan.graph.sizes.depends_on_threads(kernel.condition);
+      if (may_run || scratch.has_workspace() || size_value<Source, kernel.condition>(slots) != 0)
         own = kernel_scratch_bytes<Source, Number>(slots);
     }
     if constexpr (kernel.variant != none)
@@ -25720,7 +29974,7 @@ class Call {
     if constexpr (Stored<X> && !Dense<X>) (give(x.stride(Axis), next), ...);
   }
 
-  std::uint64_t numbers_[parameters + 1U];
+  std::uint64_t numbers_[parameters + 1U][2];  // room for a complex one
   int inputs_ = 0;
 };
 
@@ -26119,6 +30373,14 @@ WEFT_DETAIL_INLINE void* reserve_staging(Executor<Source>& executor) {
                                   bytes_for(executor.template output_dims<K>(), bytes_of(type)));
 }
 
+/// The plan has a last axis for the parts of complex numbers, which their target does not.
+template <int K, class Target, class Source>
+WEFT_DETAIL_INLINE Dims dims_for(const Executor<Source>& executor) {
+  Dims dims = executor.template output_dims<K>();
+  if constexpr (Complex<typename Target::value_type>) dims.at[--dims.rank] = 0;
+  return dims;
+}
+
 /// What a call knows of its targets.
 struct TargetFacts {
   const char* operation;
@@ -26167,10 +30429,10 @@ WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, Tar
     if constexpr (Executor<Source>::template is_late<K>) {
       run_from<K + 1>(call, targets, facts, [&] {
         fit_late();
-        destination.prepare_late(executor.template output_dims<K>());
+        destination.prepare_late(dims_for<K, Target>(executor));
       });
     } else {
-      const Dims dims = executor.template output_dims<K>();
+      const Dims dims = dims_for<K, Target>(executor);
       Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters,
                       plan.replaceable.begin() + output.first_word,
                       (!Dense<Target> && !takes_strides) || (is_slight && K >= facts.new_count)};
@@ -26476,6 +30738,7 @@ WEFT_DETAIL_REFUSAL(
 WEFT_DETAIL_REFUSAL(TargetIsNoSymbol,
                     "only a symbol can take a symbol's value. In a compiled function, start an accumulator as "
                     "zeros_like(x).");
+WEFT_DETAIL_REFUSAL(VariableHasAssign, "assign: to write to a variable, call its member, as in v.assign(y).");
 
 /// Calls `f` with the extents that are `dyn` in the type of `x`.
 template <int Axis = 0, class X, class F, class... Found>
@@ -26530,10 +30793,17 @@ auto locate(const E& place) {
   call.enter();
   constexpr const Graph& graph = plan_of<S>.graph;
   constexpr Node selected = graph[graph[plan_of<S>.outputs[0].node].operands[0]];
-  constexpr IndexMap map = selected.kind == Kind::view ? graph.map_of(selected) : IndexMap::identity(E::rank);
+  constexpr IndexMap map =
+      selected.kind == Kind::view ? graph.map_of(selected) : IndexMap::identity(selected.shape.rank);
   const Index* const slots = call.executor.slots;
-  const MappedWindow window = window_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
-  const Dims dims = shape_value<S, selected.shape>(slots);
+  MappedWindow window = window_of<S, map>(shape_value<S, graph[0].shape>(slots), slots);
+  Dims dims = shape_value<S, selected.shape>(slots);
+  if constexpr (Complex<typename E::value_type>) {  // The plan counts reals, and has a last axis for the parts.
+    dims = leading_axes(dims, E::rank);
+    window.offset /= 2;
+    window.strides = leading_axes(window.strides, E::rank);
+    for (int axis = 0; axis < E::rank; ++axis) window.strides[axis] /= 2;
+  }
   const auto& base = base_of(place);
   const Index offset = checked_size("assign", dims, 1) > 0 ? window.offset : 0;
   return Like<StridedView, typename E::value_type, E>(address_of(base) + offset, dims, window.strides,
@@ -26574,6 +30844,16 @@ void assign(Target&& target, X&& source) {
   }
 }
 
+/// A likely mistake.
+template <class Target, Operand X>
+  requires detail::Symbolic<Target> || detail::Untyped<Target>
+constexpr void assign(const Target& /*target*/, const X& /*source*/) {
+  if constexpr (detail::is_variable<Target>)
+    detail::refuse<detail::VariableHasAssign<Target>>();
+  else
+    detail::refuse<detail::SymbolWrittenTo<Target, X>>();
+}
+
 // `x += y` writes into a tensor, a view, a slice or a variable, and rebinds a symbol or an extension value.
 #define WEFT_DETAIL_COMPOUND(symbol, Tag)                                                        \
   template <TensorLike X, Operand Y>                                                             \
@@ -26586,6 +30866,8 @@ void assign(Target&& target, X&& source) {
     } else if constexpr (detail::Stored<X> || detail::Lazy<X>) {                                 \
       if constexpr (detail::follows_tensor<std::remove_cvref_t<X>>) detail::base_of(x).rejoin(); \
       weft::assign(x, op::Tag{}(x, std::forward<Y>(y)));                                         \
+    } else if constexpr (detail::Symbolic<X> && !std::is_lvalue_reference_v<X>) {                \
+      detail::refuse<detail::SymbolWrittenTo<X, Y>>();                                           \
     } else {                                                                                     \
       x = op::Tag{}(x, std::forward<Y>(y));                                                      \
     }                                                                                            \
@@ -27091,6 +31373,7 @@ inline KernelNodes nodes_of_kernel(const Plan& plan, int kernel) {
 //   sort.LT(keys)                the int64 positions in stable order, cut to the result's extent
 //   scatter.add(0, ids, rows)    in the result's shape, each row folded into the one that its id names
 //   cholesky(a)                  the lower factors
+//   triangular-solve.true(a, b)  the solutions for the lower triangles, or with `false` the upper
 
 #include <charconv>
 #include <cstddef>
@@ -27435,6 +31718,9 @@ class Speller {
     if (const std::size_t dot = suffix.find('.'); dot != std::string::npos) suffix.replace(dot, 1, ", type=");
     if (opcode == "reverse") return out_->reverse(arguments[0], 1 << axis_);
     if (opcode == "cholesky") return lower_factors(*out_, arguments[0]);
+    if (opcode == "triangular-solve")
+      return out_->add(dtype_, dims_, "triangular-solve", {arguments[0], arguments[1]},
+                       ", left_side=true, lower=" + suffix + ", transpose_a=NO_TRANSPOSE");
     if (opcode == "sort") return sorted_positions(*out_, suffix, arguments[0], axis_, dims_);
     if (opcode == "reduce-window") {
       require(arguments.size() == 2);
@@ -28524,7 +32810,7 @@ class CompilerIr {
 
   [[nodiscard]] std::string operator()(Stage stage = Stage::hlo) const {
     switch (stage) {
-      case Stage::hlo: return hlo_text(without_dead_code(frozen<Tracing<DenseSource>>), slots_);
+      case Stage::hlo: return hlo_text(without_dead_code(real_graph_of<DenseSource>), slots_);
       case Stage::optimized_hlo: return fused_hlo_text(plan_for_hlo<DenseSource>, slots_);
       case Stage::optimized_hlo_dot: return picture_text(plan_for_hlo<DenseSource>, slots_);
       case Stage::plan: return explanation(Upto<plan_of<Source>.kernels.size()>{});
@@ -30280,25 +34566,1164 @@ template <std::integral Seed>
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::rng
 // ==== weft/flow/grad.hpp
-// `grad`, `value_and_grad` and `jacobian`: functions that make the derivative of another.
+// `grad` and `value_and_grad`: the derivative of a function with one number as its result.
 
 #include <cstddef>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
-// ==== weft/transform/differentiate/jacobian.hpp
-// Builds a Jacobian from one backward pass for each element of the result.
+// ==== weft/flow/transformed.hpp
+// What the functions that transform another share: choosing its arguments, recording it, and calling the outcome.
 
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft::detail {
+
+/// A lambda, a compiled function or another object that can be called.
+template <class F>
+concept FunctionObject = std::is_class_v<F> && !TensorLike<F>;
+
+WEFT_DETAIL_REFUSAL(NoSuchArgument,
+                    "the positions to differentiate by must be distinct, and less than the number of "
+                    "arguments (last).");
+WEFT_DETAIL_MISTAKE(nothing_to_differentiate, types,
+                    "the arguments to differentiate by hold no floating values. Write 2.0 for 2, or "
+                    "convert with weft::cast<T>(x).");
+
+template <class X>
+    struct IsNotFloating : std::bool_constant < requires {
+  requires !Inexact<typename X::value_type>;
+}>{};
+
+/// The arguments to differentiate by. One stands alone, and several make a tuple.
+template <std::size_t... Which>
+struct Chosen {
+  static constexpr bool has(std::size_t position) { return ((position == Which) || ...); }
+
+  template <class... S>
+  static constexpr auto of(const std::tuple<S...>& arguments) {
+    constexpr auto uses = [](std::size_t position) { return ((position == Which ? 1 : 0) + ...); };
+    if constexpr (((Which >= sizeof...(S) || uses(Which) > 1) || ...)) {
+      refuse<NoSuchArgument<Axis<Which>..., Count<sizeof...(S)>>>();
+      return std::get<0>(arguments);
+    } else {
+      using All = std::tuple<std::tuple_element_t<Which, std::tuple<S...>>...>;
+      if constexpr (tree::leaf_count<All> > 0 && tree::every_leaf<IsNotFloating, All>)
+        refuse<Misuse<&nothing_to_differentiate, All>>();
+      if constexpr (sizeof...(Which) == 1) {
+        return std::get<Which...>(arguments);
+      } else {
+        return All{std::get<Which>(arguments)...};
+      }
+    }
+  }
+};
+
+struct Alias : Callable<Alias> {
+  static constexpr Value build(auto x) { return unknown(x); }
+};
+
+/// A tree with a symbol for each leaf. Untyped ones stay if `Transform` takes them.
+template <class Transform, class X>
+constexpr auto symbols_for(Builder& builder, const X& x) {
+  if constexpr (requires { Transform::takes_untyped; })
+    return tree::map([&](const auto& leaf) { return detail::to_any_symbol(builder, leaf); }, x);
+  else
+    return detail::to_symbols(builder, x);
+}
+
+/// A call of a function, whose chosen arguments are nodes of their own.
+template <class Arguments, class Results>
+struct Recording {
+  int begin;             // its first node
+  Vector<Value> inputs;  // the chosen leaves, in order
+  Arguments chosen;
+  Results results;
+};
+
+template <class X>
+constexpr Vector<Value> nodes_of(const X& x) {
+  Vector<Value> nodes;
+  tree::for_each([&](const auto& leaf) { nodes.push(node_of(leaf)); }, x);
+  return nodes;
+}
+
+/// The structure and the types of `like` around the next nodes.
+template <class X>
+constexpr X with_nodes(X like, const Value* next) {
+  tree::for_each([&](auto& leaf) { node_of(leaf) = *next++; }, like);
+  return like;
+}
+
+template <bool KeepsIndices, class X>
+constexpr void take_derivatives(X& x, const Value*& next) {
+  if constexpr (tree::Node<X>) {
+    constexpr bool keeps = KeepsIndices || requires { requires X::derivative_keeps_indices; };
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (detail::take_derivatives<keeps>(tree::child<I>(x), next), ...);
+    }(tree::Positions<X>{});
+  } else if (const Value given = *next++; !KeepsIndices || is_floating(given.dtype())) {
+    node_of(x) = given;
+  }
+}
+
+/// The same for the derivatives of `x`. Offsets or a mask that say where its values lie, do so for those too.
+template <class X>
+constexpr X with_derivatives(X x, const Value* next) {
+  detail::take_derivatives<false>(x, next);
+  return x;
+}
+
+template <class Transform, class Choice, class F, class... S>
+constexpr auto record(Builder& builder, const F& f, std::tuple<S...> arguments) {
+  const int begin = builder.graph.nodes.size();
+  const auto renew = []<class Leaf>(Leaf& leaf) {
+    if constexpr (Untyped<Leaf>)
+      leaf = Alias{}(leaf);
+    else
+      leaf.detail_value = unknown(leaf.detail_value);
+  };
+  std::apply(
+      [&](auto&... argument) {
+        std::size_t position = 0;
+        ((Choice::has(position++) ? tree::for_each(renew, argument) : void()), ...);
+      },
+      arguments);
+  auto chosen = Choice::of(arguments);
+  auto results = detail::symbols_for<Transform>(
+      builder, std::apply([&](auto&... x) { return detail::call_for_tree(f, x...); }, arguments));
+  return Recording<decltype(chosen), decltype(results)>{begin, detail::nodes_of(chosen), chosen, results};
+}
+
+/// A number stands for itself everywhere, and what is not floating takes no derivative.
+template <class X, class G>
+struct IsDerivativeOf : std::bool_constant<!Inexact<typename X::value_type> || Weak<G> ||
+                                           (std::is_same_v<typename X::value_type, typename G::value_type> &&
+                                            compatible(dims_in<X>, dims_in<G>))> {};
+
+/// The node of a tangent or a cotangent that a user has given for `x`, or a default `Value` if `x` takes none.
+template <class X, class G>
+constexpr Value derivative_for(const X& x, const G& given, const char* operation, const char* problem) {
+  if constexpr (!Inexact<typename X::value_type>)
+    return {};
+  else if constexpr (Weak<G>)
+    return stretch(Argument(given.detail_value, true).computed_as(x.detail_value.dtype()), x.detail_value.shape(), {});
+  else
+    return expect_shape(unrounded(given.detail_value), x.detail_value.shape(), operation, problem);
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Makes a function of `Transform::trace`. On symbols it joins their graph, and on tensors it is compiled and run.
+/// `Early` instantiates the user's function from here, so that an error in it has a short backtrace.
+template <class Transform>
+struct Transformed : Transform {
+  template <class... A>
+    requires((tree::leaf_count<A> + ... + 0) > 0)
+  constexpr auto operator()(const A&... arguments) const {
+    if constexpr ((HasSymbols<A> || ...)) {
+      Builder& builder = detail::builder_in(arguments...);
+      if constexpr (!requires { Transform::changes_arguments; })
+        using Early [[maybe_unused]] = decltype(detail::call_for_tree(
+            this->function, std::declval<decltype(detail::symbols_for<Transform>(builder, arguments))&>()...));
+      return this->trace(builder, detail::symbols_for<Transform>(builder, arguments)...);
+    } else {
+      if constexpr (std::is_default_constructible_v<Transform> && (Data<A> && ...) &&
+                    !requires { Transform::changes_arguments; })
+        using Early [[maybe_unused]] =
+            decltype(detail::call_for_tree(this->function, std::declval<SymbolsFor<Traced<FormOf<A>>>&>()...));
+      return weft::compile(*this)(arguments...);
+    }
+  }
+};
+
+}  // namespace WEFT_DETAIL_ARCH
+
+}  // namespace weft::detail
 // ==== weft/transform/differentiate.hpp
-// Reverse-mode differentiation: appends to a graph the nodes that carry cotangents from results back to inputs.
+// Differentiation: appends to a graph the nodes that carry cotangents back from results, or tangents forward to them.
+
+// ==== weft/transform/differentiate/forward.hpp
+// Walks recorded nodes from first to last, and appends the nodes that compute their tangents.
 
 // ==== weft/transform/differentiate/regions.hpp
 // The backward sweep's rules for loops and branches. Both recompute the body, so only a loop's state is ever stored.
 
+#include <utility>
+
 // ==== weft/transform/differentiate/sweep.hpp
 // Walks recorded nodes from last to first, and appends the nodes that compute their cotangents.
 
+// ==== weft/transform/batch.hpp
+// Turns a loop over independent samples into nodes that take them all at once. The loop stays, as dead code.
+
+#include <cstdint>
+
+// ==== weft/transform/batch/positions.hpp
+// The batcher's rules for windows, whose positions may differ between samples, and for the checks on those positions.
+
+#include <bit>
+
+// ==== weft/transform/batch/batcher.hpp
+// Appends the body of a loop over samples once more, with an axis for the samples on every value that varies.
+
+// ==== weft/transform/batch/axis.hpp
+// The axis of a batch, and how shapes, maps and values gain it.
+
+
+namespace weft::detail {
+
+/// It comes last if the samples are small, so that whatever is stored of them has neighbouring samples side by side,
+/// ready for SIMD lanes. Otherwise it comes first.
+struct BatchAxis {
+  Size count = none;
+  bool is_last = false;
+
+  /// Where it goes among `rank` other axes.
+  [[nodiscard]] constexpr int among(int rank) const { return is_last ? rank : 0; }
+  /// How far it moves those.
+  [[nodiscard]] constexpr int shift() const { return is_last ? 0 : 1; }
+
+  [[nodiscard]] constexpr Extents added_to(const Extents& shape) const {
+    return splice_axes(shape, among(shape.rank), 0, {count});
+  }
+
+  /// For an array that has no such axis: each sample's window lies `step` further along `axis`.
+  [[nodiscard]] constexpr IndexMap sliding(IndexMap map, int axis, Size step) const {
+    map.step = splice_axes(map.step, among(map.axis.rank), 0, {step});
+    map.axis = splice_axes(map.axis, among(map.axis.rank), 0, {axis});
+    return map;
+  }
+  /// For an array that has it: the window of one sample.
+  [[nodiscard]] constexpr IndexMap within(IndexMap map, Size sample) const {
+    for (int w = 0; w < map.axis.rank; ++w)
+      if (map.axis.at[w] != none) map.axis.at[w] += shift();
+    map.start = splice_axes(map.start, among(map.start.rank), 0, {sample});
+    return map;
+  }
+  /// The windows of all samples.
+  [[nodiscard]] constexpr IndexMap added_to(const IndexMap& map, bool array_has_it) const {
+    return array_has_it ? sliding(within(map, Sizes::zero), among(map.start.rank), Sizes::one)
+                        : sliding(map, none, Sizes::zero);
+  }
+
+  /// `x` for every sample.
+  [[nodiscard]] constexpr Value repeated(Value x) const {
+    Node node = x.node();
+    const int axis = among(node.shape.rank);
+    node.shape = added_to(node.shape);
+    const bool is_blank = node.kind == Kind::constant || node.kind == Kind::uninitialized;
+    return is_blank ? x.builder->add(node) : insert_axes(x, 1 << axis, node.shape);
+  }
+  /// One number for each sample, in every element of a shape that has this axis.
+  [[nodiscard]] constexpr Value spread(Value numbers, const Extents& shape) const {
+    return shape.rank == 1 ? numbers : insert_axes(numbers, ~(1 << among(shape.rank - 1)), shape);
+  }
+
+  /// `x` with this axis moved to `place`, and back.
+  [[nodiscard]] constexpr Value moved_to(Value x, int place) const { return move_axis(x, among(x.rank() - 1), place); }
+  [[nodiscard]] constexpr Value taken_from(Value x, int place) const {
+    return move_axis(x, place, among(x.rank() - 1));
+  }
+};
+
+}  // namespace weft::detail
+// ==== weft/transform/batch/samples.hpp
+// Finds what differs from one sample to the next, in a loop whose iterations are independent.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// A closed loop with one iteration for each sample, and the nodes whose values are wanted from every iteration. None
+/// of those depends on a carry of that loop, and their shapes are known before it.
+struct SampleLoop {
+  int opener = none, end = none;
+  Vector<int> rows;
+  bool stacks_last = false;  // the samples are wanted along the last axis, and not the first
+};
+
+class Samples {
+ public:
+  constexpr Samples(const Graph& graph, const SampleLoop& loop)
+      : graph_(graph), opener_(loop.opener), end_(loop.end), memory_(graph.nodes.size()) {
+    const Liveness live = Liveness::with_rules(graph, loop.rows);
+    for (const int id : live.nodes()) facts_[id].is_live = true;
+    for (int id = opener_ + 1; id < end_; ++id)
+      if (facts_[id].is_live) nodes_.push(id);
+    for (bool again = true; again; again = std::exchange(has_news_, false))
+      for (const int id : nodes_) spread(id);
+    for (const int id : nodes_) judge(id);
+  }
+
+  [[nodiscard]] constexpr const Vector<int>& live_nodes() const { return nodes_; }
+
+  /// Whether all the samples can go through each node together. They cannot if their shapes differ.
+  [[nodiscard]] constexpr bool can_batch() const { return can_batch_; }
+  /// Whether a sample is too small to fill SIMD lanes by itself.
+  [[nodiscard]] constexpr bool are_small() const { return are_small_; }
+
+  /// Whether one sample can keep a loop going for all.
+  [[nodiscard]] constexpr bool wait_for_each_other() const {
+    for (const int id : nodes_)
+      if (graph_[id].kind == Kind::loop && diverges(id) && !is_serial(id) && !is_conditional(graph_[id])) return true;
+    return false;
+  }
+
+  [[nodiscard]] constexpr bool is_live(int id) const { return facts_[id].is_live; }
+  [[nodiscard]] constexpr bool varies(int id) const { return id != none && id < end_ && facts_[id].varies; }
+  /// For a node that opens a region: whether some samples run it more often than others.
+  [[nodiscard]] constexpr bool diverges(int id) const { return facts_[id].diverges; }
+  /// Whether a node, or the region that it opens, must take one sample at a time.
+  [[nodiscard]] constexpr bool is_serial(int id) const { return facts_[id].is_serial; }
+
+  [[nodiscard]] constexpr bool size_varies(Size size) const {
+    const SizeExpr& expr = graph_.sizes.exprs[size];
+    if (!expr.late) return false;
+    return is_leaf(expr.kind) ? expr.node == opener_ || varies(expr.node)
+                              : size_varies(expr.left) || size_varies(expr.right);
+  }
+  /// One bit for each axis whose size varies.
+  [[nodiscard]] constexpr int varying_axes(const Extents& sizes) const {
+    int axes = 0;
+    for (int axis = 0; axis < sizes.rank; ++axis) axes |= size_varies(sizes.at[axis]) ? 1 << axis : 0;
+    return axes;
+  }
+  [[nodiscard]] constexpr bool any_size_varies(const Node& node) const {
+    bool found = false;
+    for_each_size(graph_, node, [&](Size size) { found = found || size_varies(size); });
+    return found;
+  }
+
+  [[nodiscard]] constexpr bool is_small(const Node& node) const {
+    return graph_.small_bytes(node, most_small * bytes_of(node.dtype)) != dyn;
+  }
+
+ private:
+  static constexpr Index most_small = 256;
+
+  struct Facts {
+    bool is_live = false, varies = false, diverges = false, is_serial = false;
+  };
+
+  /// Tells a node that the walk has passed.
+  constexpr void tell(bool& fact, bool holds) {
+    has_news_ = has_news_ || (holds && !fact);
+    fact = fact || holds;
+  }
+
+  constexpr void spread(int id) {
+    const Node& node = graph_[id];
+    Facts& own = facts_[id];
+    if (opens_region(node)) {
+      own.diverges = own.diverges || size_varies(node.size());
+      return;
+    }
+    if (node.kind == Kind::end) return tell(facts_[node.operands[0]].diverges, varies(node.operands[1]));
+    for (int i = 0; !own.varies && i < max_operands && node.operands[i] != none; ++i)
+      own.varies = facts_[node.operands[i]].varies;
+    if (is_pointwise(node.kind)) return;
+    if (!own.varies && (has_map(node) || has_size(node))) own.varies = any_size_varies(node);
+    if (node.kind == Kind::carry || node.kind == Kind::yield) own.varies = own.varies || diverges(node.region);
+    if (!own.varies) return;
+    // A join's first pieces are no array yet, so they cannot be made once and then repeated.
+    if (int base = node.operands[0]; node.kind == Kind::update && !varies(base) && is_in_pieces(graph_, id))
+      for (; base > opener_ && graph_[base].kind == Kind::update; base = graph_[base].operands[0])
+        tell(facts_[base].varies, true);
+    if (node.kind == Kind::next) tell(facts_[node.operands[0]].varies, true);
+    if (node.kind == Kind::identity && node.call() != none) tell(facts_[node.call()].varies, true);
+    for (int i = 1; node.kind == Kind::result && i < node.arity(); ++i) tell(facts_[node.operands[i]].varies, true);
+  }
+
+  constexpr void judge(int id) {
+    const Node& node = graph_[id];
+    const bool is_plain = is_pointwise(node.kind);  // and so has the shape of a node that has been judged
+    if (!is_plain && varying_axes(node.shape) != 0) can_batch_ = false;
+    if (!facts_[id].varies) return;
+    if (is_plain) are_small_ = are_small_ && is_small(node);
+    if (is_plain && node.region == opener_) return;
+    if (node.shape.rank == max_rank) can_batch_ = false;
+    const bool computes = node.kind == Kind::reduce || node.kind == Kind::dot;
+    for (int i = 0; computes && i < node.arity(); ++i)
+      are_small_ &= is_small(node) && is_small(graph_[node.operands[i]]);
+    if (node.kind == Kind::result) {
+      const int opener = graph_[node.operands[0]].operands[0];
+      const int first = is_alternative(graph_[opener]) ? graph_.alternative_to(opener) : opener;
+      for (const Size extent : node.shape) can_batch_ &= !diverges(first) || graph_.sizes.is_steady(extent, first);
+    }
+    facts_[id].is_serial = !has_rule(node);
+    if (node.region == opener_) return;
+    // Under a mask, every sample pays for the whole of each value, and a sample that is not there must raise no error.
+    const bool takes_mask = !facts_[id].is_serial && (is_in(node.kind, Family::mark) || is_small(node)) &&
+                            (node.kind != Kind::routine || !node.op->may_fail);
+    for (int region = node.region; !takes_mask && region != opener_; region = graph_[region].region)
+      if (diverges(region))
+        facts_[is_alternative(graph_[region]) ? graph_.alternative_to(region) : region].is_serial = true;
+  }
+
+  [[nodiscard]] constexpr bool has_rule(const Node& node) const {
+    if (node.kind == Kind::routine) return node.op->takes_batch;
+    if (!has_map(node)) return true;
+    const IndexMap& map = graph_.map_of(node);
+    const int moving = varying_axes(map.start);
+    if (varying_axes(map.step) != 0) return false;
+    if (moving == 0) return true;
+    const bool has_one = (moving & (moving - 1)) == 0;
+    if (node.kind == Kind::view) return has_one || !varies(node.operands[0]) || is_small(graph_[node.operands[0]]);
+    if (node.kind != Kind::update) return false;
+    if (node.op_id != 0) return has_one;
+    for (const int axis : map.axis)
+      if (axis != none && has_axis(moving, axis)) return false;
+    return is_small(node) && map.axis.rank + pick_axes(map.start, moving).rank < max_rank;
+  }
+
+  const Graph& graph_;
+  int opener_, end_;
+  Vector<int> nodes_;  // the live ones of the loop
+  Vector<Facts> memory_;
+  Facts* facts_ = memory_.begin();  // a plain pointer saves the constant evaluator a call for each access
+  bool has_news_ = false, can_batch_ = true, are_small_ = true;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+class Batcher {
+ public:
+  /// The rows of the `count` samples from `first` on, stacked.
+  static constexpr Vector<Value> run(Builder& builder, const SampleLoop& loop, const Samples& samples, Size first,
+                                     Size count) {
+    Batcher batcher(builder, loop, samples, first, count);
+    Vector<Value> stacks;
+    if (samples.can_batch()) {
+      batcher.walk(loop.opener + 1, loop.end);
+      for (const int row : loop.rows) stacks.push(batcher.batched(row));
+    } else {
+      stacks = batcher.one_by_one(loop.opener + 1, loop.end, loop.rows);
+    }
+    for (Value& stack : stacks) stack = batcher.axis_.moved_to(stack, loop.stacks_last ? stack.rank() - 1 : 0);
+    return stacks;
+  }
+
+ private:
+  constexpr Batcher(Builder& builder, const SampleLoop& loop, const Samples& samples, Size first, Size count)
+      : builder_(builder),
+        graph_(builder.graph),
+        sizes_(builder.graph.sizes),
+        loop_(loop),
+        samples_(samples),
+        axis_{count, samples.can_batch() && samples.are_small()},
+        first_(first),
+        rewriter_(Rewriter::within(builder, loop.opener + 1, loop.end)) {
+    rewriter_.bind_size(sizes_.measured(loop.opener, true), first);
+  }
+
+  constexpr void walk(int begin, int end) {
+    for (int id = begin; id < end; ++id) {
+      if (!samples_.is_live(id) || rewriter_[id] != id) continue;
+      if (samples_.is_serial(id))
+        id = take_in_turn(id);
+      else if (opens_region(graph_[id]))
+        id = batch_region(id);
+      else
+        rewriter_.bind(id, visit(id));
+    }
+  }
+
+  /// The stand-in of a node, with the batch axis whether it varies or not.
+  constexpr Value batched(int id) {
+    if (samples_.varies(id)) return rewriter_.value(id);
+    if (const int known = repeats_[id]; known != none && graph_[known].region == builder_.region)
+      return {&builder_, known};
+    const Value made = axis_.repeated(rewriter_.value(id));
+    if (graph_[made.id].kind != Kind::uninitialized) repeats_.set(id, made.id);
+    return made;
+  }
+  /// The sizes that vary become 0.
+  constexpr Extents renamed(Extents sizes) {
+    for (int axis = 0; axis < sizes.rank; ++axis)
+      if (Size& size = sizes.at[axis]; sizes_.exprs[size].late)
+        size = samples_.size_varies(size) ? Sizes::zero : rewriter_.size(size);
+    return sizes;
+  }
+  constexpr Extents batched_shape(int id) { return axis_.added_to(renamed(graph_[id].shape)); }
+  constexpr IndexMap renamed_map(const Node& node) {
+    const IndexMap map = graph_.map_of(node);
+    return {map.axis, renamed(map.step), renamed(map.start)};
+  }
+
+  constexpr Value visit(int id) {
+    Node node = graph_[id];
+    if (is_pointwise(node.kind) && samples_.varies(id)) {
+      for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+        node.operands[i] = batched(node.operands[i]).id;
+      node.shape = graph_[node.operands[0]].shape;
+      return builder_.add(node);
+    }
+    if (has_check(node) && samples_.any_size_varies(node)) return check_each(id, node);
+    if (!samples_.varies(id) || node.kind == Kind::argument) return rewriter_.copy(id);
+    switch (node.kind) {
+      case Kind::size: return per_sample(node.size());
+      case Kind::view: return batch_view(id, node);
+      case Kind::gather:
+      case Kind::scatter:
+      case Kind::update:
+        return samples_.varying_axes(graph_.map_of(node).start) == 0 ? batch_window(id, node) : moving_update(node);
+      case Kind::dot: return batch_product(node);
+      case Kind::routine: return batch_routine(id, node);
+      case Kind::call: return batch_call(id, node);
+      default: break;
+    }
+    Node wide = rewriter_.translate(id);
+    wide.shape = axis_.added_to(wide.shape);
+    for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i)
+      wide.operands[i] = batched(node.operands[i]).id;
+    if (node.kind == Kind::reduce)
+      wide = with_op(reduce_node(graph_, wide.operands[0], node.axes() << axis_.shift(), node.identity()), *node.op);
+    return builder_.add(wide);
+  }
+
+  constexpr Value batch_product(const Node& node) {
+    const int rows = node.shape.rank - 2;
+    const int left = node.operands[0];
+    const int right = node.operands[1];
+    if (axis_.is_last && rows + 3 < max_rank) return product_in_lanes(node);
+    if (samples_.varies(left) && samples_.varies(right))
+      return axis_.taken_from(dot(axis_.moved_to(batched(left), 0), axis_.moved_to(batched(right), 0), node.skips()),
+                              0);
+    if (samples_.varies(left)) return product_of_all_rows(batched(left), rewriter_.value(right), node.skips());
+    const int skips = node.skips() == none ? none : 1 - node.skips();
+    return transposed(
+        product_of_all_rows(transposed(batched(right)), transpose_matrices(rewriter_.value(left)), skips));
+  }
+
+  [[nodiscard]] constexpr Value transposed(Value x) const {
+    const int last = x.rank() - 2 + axis_.shift();
+    return move_axis(x, last, last - 1);
+  }
+
+  /// With a matrix that all samples share, their rows make one tall matrix.
+  constexpr Value product_of_all_rows(Value a, Value shared, int skips) {
+    const int rows = shared.rank() - 2;
+    a = axis_.moved_to(a, rows);
+    const Extents shape = a.shape();
+    if (shape[rows + 1] == Sizes::one)
+      return axis_.taken_from(with_unit_axis(dot(without_axes(a, 2 << rows), shared, skips), rows + 1), rows);
+    const Value tall = reshape(a, splice_axes(shape, rows, 2, {sizes_.multiply(shape[rows], shape[rows + 1])}));
+    const Value product = dot(tall, shared, skips);
+    return axis_.taken_from(reshape(product, with_extent(shape, rows + 2, shared.shape()[rows + 1])), rows);
+  }
+
+  /// The terms have the shape [batch..., m, k, n, samples].
+  constexpr Value product_in_lanes(const Node& node) {
+    const int rows = node.shape.rank - 2;
+    Value factors[]{batched(node.operands[0]), batched(node.operands[1])};
+    const Extents terms = splice_axes(factors[0].shape(), rows + 2, 0, {factors[1].shape()[rows + 1]});
+    factors[0] = insert_axes(factors[0], 4 << rows, terms);
+    factors[1] = insert_axes(factors[1], 1 << rows, terms);
+    if (const int skips = node.skips(); skips != none)
+      factors[1 - skips] = where(factors[skips] != 0, factors[1 - skips], 0);
+    return reduce_sum(factors[0] * factors[1], 2 << rows);
+  }
+
+  constexpr Value batch_routine(int id, const Node& node) {
+    const OpInfo& op = *node.op;
+    const int given = op.arity - (op.has_scratch ? 1 : 0);
+    bool only_columns = op.columns_operand != none && op.results == 1;
+    for (int i = 0; i < given; ++i) only_columns &= i == op.columns_operand || !samples_.varies(node.operands[i]);
+
+    Node wide = rewriter_.translate(id);
+    const auto finished = [&] {
+      if (op.has_scratch) wide.operands[given] = builder_.add(op.scratch(graph_, wide)).id;
+      return builder_.add(wide);
+    };
+    if (only_columns) {
+      // A solver factorises its matrix once, for the right-hand sides of all the samples.
+      const Extents apart = splice_axes(wide.shape, wide.shape.rank, 0, {axis_.count});
+      const Value sides = axis_.moved_to(batched(node.operands[op.columns_operand]), wide.shape.rank);
+      const int last = wide.shape.rank - 1;
+      wide.shape[last] = sizes_.multiply(wide.shape[last], axis_.count);
+      wide.operands[op.columns_operand] = reshape(sides, splice_axes(sides.shape(), last, 2, {wide.shape[last]})).id;
+      return axis_.taken_from(reshape(finished(), apart), last + 1);
+    }
+    for (int i = 0; i < given; ++i) wide.operands[i] = axis_.moved_to(batched(node.operands[i]), 0).id;
+    wide.shape = stacked(axis_.count, wide.shape);
+    wide = with_setting(wide, op.on_batch(node.setting()));
+    const Value first = finished();
+    for (int number = 1; number < op.results; ++number) {
+      const int old = graph_.result_of(id, number);
+      Node part = rewriter_.translate(old);
+      part.shape = stacked(axis_.count, part.shape);
+      part.operands[0] = first.id;
+      rewriter_.bind(old, axis_.taken_from(builder_.add(part), 0));
+    }
+    return axis_.taken_from(first, 0);
+  }
+
+  /// A user's rule is written for one sample, so its call counts the batch axes, and has them first.
+  constexpr Value batch_call(int id, const Node& node) {
+    const bool is_general = node.op->is_separable;
+    const auto wide = [&](int x) { return is_general ? batched(x) : axis_.moved_to(batched(x), 0); };
+    Vector<Value> arguments(node.op->arity);
+    Vector<Value> results;
+    for_each_argument(graph_, id, [&](int position, int x) { arguments[position] = wide(x); });
+    for_each_result(graph_, id, [&](int result) { results.push(wide(graph_[result].operands[0])); });
+    attach_rule(*node.op, arguments.begin(), results.begin(), is_general ? 0 : node.batch_axes() + 1);
+    const Value* made = results.begin();
+    for_each_result(graph_, id,
+                    [&](int old) { rewriter_.bind(old, is_general ? *made++ : axis_.taken_from(*made++, 0)); });
+    return {&builder_, results[0].node().call()};
+  }
+
+  // Positions that differ between samples, in positions.hpp.
+  constexpr Value per_sample(Size size);
+  constexpr Size slope_of(Size size);
+  constexpr Value positions_along(const Node& node, int array_axis, const Extents& window);
+  constexpr Value where_active(Value positions);
+  constexpr Value check_each(int id, const Node& node);
+  constexpr Value batch_view(int id, const Node& node);
+  constexpr Value batch_window(int id, const Node& node);
+  constexpr Value moving_update(const Node& node);
+
+  // Loops and branches, in regions.hpp. Those that take a node return the last that they have dealt with.
+  constexpr int batch_region(int opener);
+  constexpr int batch_loop(int opener);
+  constexpr int mask_branches(int first);
+  constexpr void mask_branch(int opener, int end, Value taken);
+  constexpr Value among_active(Value mask);
+
+  // One sample at a time, in serial.hpp.
+  constexpr int take_in_turn(int id);
+  constexpr Vector<Value> one_by_one(int begin, int end, const Vector<int>& rows);
+
+  Builder& builder_;
+  Graph& graph_;
+  Sizes& sizes_;
+  const SampleLoop& loop_;
+  const Samples& samples_;
+  BatchAxis axis_;
+  Size first_;
+  Rewriter rewriter_;
+  Renaming repeats_{loop_.opener, loop_.end};  // of the nodes that do not vary
+  Renaming values_of_sizes_;
+  Value active_;  // within a region that diverges: which samples are there. At least one is, if any node could fail
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// The value of a size for each sample, as int64.
+constexpr Value Batcher::per_sample(Size size) {
+  if (!samples_.size_varies(size)) return axis_.repeated(builder_.value_of(rewriter_.size(size)));
+  if (const int known = values_of_sizes_[size]; known != none && graph_.within(builder_.region, graph_[known].region))
+    return {&builder_, known};
+  const SizeExpr expr = sizes_[size];
+  if (expr.node == loop_.opener) return builder_.iota({axis_.count}, 0) + per_sample(first_);
+  if (is_leaf(expr.kind)) return as_positions(batched(expr.node));
+  const Value a = per_sample(expr.left);
+  const Value b = per_sample(expr.right);
+  const Value made = [&] {
+    switch (expr.kind) {
+      case SizeKind::add: return a + b;
+      case SizeKind::multiply: return a * b;
+      case SizeKind::divide: return a / b;
+      case SizeKind::remainder: return a - a / b * b;
+      case SizeKind::minimum: return call<prim::Minimum>(a, b);
+      case SizeKind::maximum: return call<prim::Maximum>(a, b);
+      default: return cast(a < b, DType::i64);
+    }
+  }();
+  values_of_sizes_.set(size, made.id);
+  return made;
+}
+
+/// How much a size grows from each sample to the next, or `none` if that is not always the same.
+constexpr Size Batcher::slope_of(Size size) {
+  if (!samples_.size_varies(size)) return Sizes::zero;
+  const SizeExpr expr = sizes_[size];
+  if (is_leaf(expr.kind)) return expr.node == loop_.opener ? Sizes::one : none;
+  const Size left = slope_of(expr.left);
+  const Size right = slope_of(expr.right);
+  if (left == none || right == none) return none;
+  if (expr.kind == SizeKind::add) return sizes_.add(left, right);
+  if (expr.kind != SizeKind::multiply) return none;
+  if (!samples_.size_varies(expr.right)) return sizes_.multiply(left, rewriter_.size(expr.right));
+  return samples_.size_varies(expr.left) ? none : sizes_.multiply(right, rewriter_.size(expr.left));
+}
+
+/// Where each element of a batched window lies along one axis of the array.
+constexpr Value Batcher::positions_along(const Node& node, int array_axis, const Extents& window) {
+  const IndexMap map = graph_.map_of(node);
+  Value positions = axis_.spread(per_sample(map.start[array_axis]), window);
+  for (int w = 0; w < map.axis.rank; ++w) {
+    if (map.axis[w] != array_axis) continue;
+    const Value step = builder_.value_of(rewriter_.size(map.step[w]));
+    positions = positions + builder_.iota(window, w + axis_.shift()) * step;
+  }
+  return positions;
+}
+
+/// A sample that is not there reads and writes position 0, and its result is thrown away.
+constexpr Value Batcher::where_active(Value positions) {
+  return active_.id == none ? positions : where(axis_.spread(active_, positions.shape()), positions, 0);
+}
+
+/// One check for the batch, with the numbers of the first sample that fails it.
+constexpr Value Batcher::check_each(int id, const Node& node) {
+  Check check = graph_.check_of(node);
+  const Value left = per_sample(check.left);
+  const Value right = per_sample(check.right);
+  const Value fails = among_active(check.relation == Check::equal ? left != right : left > right);
+  const Value numbers = builder_.iota({axis_.count}, 0);
+  const Bits nobody = highest(DType::i64);
+  const Value culprit = reduce(where(fails, numbers, INT64_MAX), 1, op_info<prim::Minimum, 2>, nobody);
+  const Value is_culprit = numbers == culprit;
+  for (Extents* const shown : {&check.shown.first, &check.shown.second})
+    for (int axis = 0; axis < shown->rank; ++axis)
+      if (Size& size = shown->at[axis]; samples_.size_varies(size))
+        size = size_of(reduce_sum(where(is_culprit, per_sample(size), 0), 1));
+      else
+        size = rewriter_.size(size);
+  check.left = axis_.count;
+  check.relation = Check::at_most;
+  check.right = size_of(culprit);
+  if (node.kind == Kind::check) return builder_.add(check_node(graph_.checks.push(check)));
+  return guard(rewriter_.value(node.operands[0]), check, samples_.varies(id) ? batched_shape(id) : renamed(node.shape));
+}
+
+/// The map of a gather or a scatter, whose indices take the place of what walked `axis`.
+constexpr IndexMap indexed_along(IndexMap map, int axis) {
+  for (int w = 0; w < map.axis.rank; ++w) {
+    if (map.axis[w] != axis) continue;
+    map.axis[w] = none;
+    map.step[w] = Sizes::zero;
+  }
+  return map;
+}
+
+constexpr Value Batcher::batch_view(int id, const Node& node) {
+  const bool varies = samples_.varies(node.operands[0]);
+  const Value array = rewriter_.value(node.operands[0]);
+  const Extents starts = graph_.map_of(node).start;
+  const int moving = samples_.varying_axes(starts);
+  const Extents shape = batched_shape(id);
+  IndexMap map = renamed_map(node);
+  if (moving == 0) return view(array, axis_.added_to(map, true), shape);
+
+  if (const int axis = std::countr_zero(static_cast<unsigned>(moving)); moving == 1 << axis) {
+    if (const Size step = varies || active_.id != none ? none : slope_of(starts[axis]); step != none) {
+      map.start[axis] = rewriter_.size(starts[axis]);
+      return view(array, axis_.sliding(map, axis, step), shape);
+    }
+    return gather(array, axis_.added_to(indexed_along(map, axis), varies), varies ? axis + axis_.shift() : axis,
+                  where_active(positions_along(node, axis, shape)));
+  }
+  // A gather indexes one axis, so a sample's array becomes a vector.
+  const Extents extents = renamed(graph_[node.operands[0]].shape);
+  Value positions = positions_along(node, 0, shape);
+  for (int axis = 1; axis < extents.rank; ++axis) {
+    const Value row = positions * builder_.value_of(extents[axis]);
+    positions = row + positions_along(node, axis, shape);
+  }
+  const Extents flat{sizes_.product(extents)};
+  map = IndexMap::into(1);
+  while (map.axis.rank < node.shape.rank) map.repeat();
+  return gather(reshape(array, varies ? axis_.added_to(flat) : flat), axis_.added_to(map, varies),
+                varies ? axis_.shift() : 0, where_active(positions));
+}
+
+/// A gather, a scatter or an update whose map is the same for all samples.
+constexpr Value Batcher::batch_window(int id, const Node& node) {
+  const int x = node.operands[0];
+  const bool varies = node.kind != Kind::gather || samples_.varies(x);
+  const IndexMap map = axis_.added_to(renamed_map(node), varies);
+  const int axis = node.axis() + (varies ? axis_.shift() : 0);
+  const Value array = varies ? batched(x) : rewriter_.value(x);
+  const Value second = batched(node.operands[1]);
+  if (node.kind == Kind::gather) return gather(array, map, axis, where_active(second));
+  if (node.kind == Kind::scatter) return scatter_add(array, map, axis, second, where_active(batched(node.operands[2])));
+  return graph_[id].op_id == 0 ? update(array, map, second) : update_add(array, map, second);
+}
+
+constexpr Value Batcher::moving_update(const Node& node) {
+  const Extents starts = graph_.map_of(node).start;
+  const int moving = samples_.varying_axes(starts);
+  const Value base = batched(node.operands[0]);
+  const Value values = batched(node.operands[1]);
+  IndexMap map = renamed_map(node);
+  if (node.op_id != 0) {
+    const int axis = std::countr_zero(static_cast<unsigned>(moving));
+    return scatter_add(base, axis_.added_to(indexed_along(map, axis), true), axis + axis_.shift(), values,
+                       where_active(positions_along(node, axis, values.shape())));
+  }
+  // The array is small. The window grows to cover each axis on which it moves, and a mask picks the sample's place.
+  const int own = map.axis.rank;
+  Extents window = renamed(graph_[node.operands[1]].shape);
+  for (int axis = 0; axis < starts.rank; ++axis) {
+    if (!has_axis(moving, axis)) continue;
+    map.walk(axis);
+    window.push_back(node.shape[axis]);
+  }
+  const int added = (all_axes(window.rank) & ~all_axes(own)) << axis_.shift();
+  window = axis_.added_to(window);
+  Value is_place;
+  for (int w = own; w < map.axis.rank; ++w) {
+    const Value place = axis_.spread(per_sample(starts[map.axis[w]]), window);
+    const Value matches = builder_.iota(window, w + axis_.shift()) == place;
+    is_place = w == own ? matches : call<prim::LogicalAnd>(is_place, matches);
+  }
+  map = axis_.added_to(map, true);
+  const Value old = view(base, map, window);
+  return update(base, map, where(is_place, insert_axes(values, added, window), old));
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/batch/regions.hpp
+// The batcher's rules for loops and branches. Where samples go different ways, all go every way, under a mask.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+constexpr Value any_of(Value mask) { return reduce(mask, 1, op_info<prim::LogicalOr, 2>, 0); }
+
+constexpr Value Batcher::among_active(Value mask) {
+  return active_.id == none ? mask : call<prim::LogicalAnd>(active_, mask);
+}
+
+constexpr int Batcher::batch_region(int opener) {
+  if (graph_[opener].kind == Kind::loop) return batch_loop(opener);
+  if (samples_.diverges(opener)) return mask_branches(opener);
+  const int outside = builder_.region;
+  const int end = graph_.end_of(opener);
+  rewriter_.bind(opener, rewriter_.copy(opener));
+  builder_.region = rewriter_[opener];
+  walk(opener + 1, end);
+  builder_.region = outside;
+  rewriter_.bind(end, rewriter_.copy(end));
+  return end;
+}
+
+/// A loop that diverges runs for as long as any sample needs it, and the others keep their state.
+constexpr int Batcher::batch_loop(int opener) {
+  const Node old = graph_[opener];
+  const int end = graph_.end_of(opener);
+  const int go_on = graph_[end].operands[1];
+  const bool diverges = samples_.diverges(opener);
+  const auto state_for = [&](int carry, int x) { return samples_.varies(carry) ? batched(x) : rewriter_.value(x); };
+  Vector<int> carries;
+  Vector<Value> state;
+  for (int carry = opener + 1; graph_[carry].kind == Kind::carry; ++carry) {
+    if (!samples_.is_live(carry)) continue;
+    carries.push(carry);
+    state.push(state_for(carry, graph_[carry].operands[0]));
+  }
+  Value counts;
+  if (samples_.size_varies(old.size())) counts = where_active(per_sample(old.size()));
+  const auto runs_at = [&](Size iteration, int flag) {
+    if (counts.id == none) return among_active(batched(flag));
+    const Value has_more = counts > builder_.value_of(iteration);
+    return flag == none ? has_more : call<prim::LogicalAnd>(has_more, batched(flag));
+  };
+  const bool is_open = diverges && go_on != none;
+  Value any_runs = is_open ? any_of(runs_at(Sizes::zero, graph_[go_on].operands[0])) : Value{};
+
+  LoopBuilder loop(
+      builder_,
+      counts.id == none ? rewriter_.size(old.size()) : size_of(reduce(counts, 1, op_info<prim::Maximum, 2>, 0)),
+      is_conditional(old));
+  rewriter_.bind(opener, {&builder_, builder_.region});
+  for (int i = 0; i < carries.size(); ++i) rewriter_.bind(carries[i], loop.carry(state[i]));
+  if (is_open) any_runs = loop.carry(any_runs);
+  const Value runs = diverges ? runs_at(loop.iteration(), go_on) : active_;
+
+  int nexts = end;
+  while (graph_[nexts - 1].kind == Kind::next) --nexts;
+  const Value outer = std::exchange(active_, runs);
+  walk(opener + 1, nexts);
+  active_ = outer;
+  Value any_goes_on;
+  for (int next = nexts; next < end; ++next) {
+    if (!samples_.is_live(next)) continue;
+    const int carry = graph_[next].operands[0];
+    Value value = state_for(carry, graph_[next].operands[1]);
+    if (is_open && carry == go_on) {
+      const Value goes_on = runs_at(sizes_.add(loop.iteration(), Sizes::one), graph_[next].operands[1]);
+      any_goes_on = any_of(call<prim::LogicalAnd>(runs, goes_on));
+    }
+    if (diverges) value = where(axis_.spread(runs, value.shape()), value, rewriter_.value(carry));
+    rewriter_.bind(next, value);
+  }
+  for (int next = nexts; next < end; ++next)
+    if (samples_.is_live(next)) loop.next(rewriter_.value(graph_[next].operands[0]), rewriter_.value(next));
+  if (is_open) loop.next(any_runs, any_goes_on);
+  loop.close(is_open || go_on == none ? any_runs : rewriter_.value(go_on));
+  rewriter_.bind(end, {&builder_, graph_.nodes.size() - 1});
+  return end;
+}
+
+constexpr int Batcher::mask_branches(int first) {
+  const int second = graph_.end_of(first) + 1;
+  const int end = graph_.end_of(second);
+  const Value holds = per_sample(graph_[first].size()) != 0;
+  mask_branch(first, second - 1, among_active(holds));
+  mask_branch(second, end, among_active(call<prim::LogicalNot>(holds)));
+  for (const int result : results_of_region(graph_, end, loop_.end)) {
+    if (!samples_.is_live(result)) continue;
+    const Value yes = rewriter_.value(graph_[result].operands[1]);
+    const Value no = rewriter_.value(graph_[result].operands[2]);
+    rewriter_.bind(result, where(axis_.spread(holds, yes.shape()), yes, no));
+  }
+  return end;
+}
+
+/// Plain arithmetic just runs. A branch that could fail, or take long, is skipped unless some sample takes it.
+constexpr void Batcher::mask_branch(int opener, int end, Value taken) {
+  Vector<int> yields;
+  bool is_plain = true;
+  for (int id = opener + 1; id < end; ++id) {
+    const Node& node = graph_[id];
+    if (!samples_.is_live(id)) continue;
+    if (node.kind == Kind::yield && node.region == opener) yields.push(id);
+    is_plain = is_plain && !has_check(node) && !has_indices(node) && node.kind != Kind::loop &&
+               node.kind != Kind::routine && (samples_.is_small(node) || node.kind == Kind::table) &&
+               !(has_map(node) && graph_.sizes.is_late(graph_.map_of(node).start));
+  }
+  const auto run = [&] {
+    const Value outer = std::exchange(active_, taken);
+    for (const int yield : yields) rewriter_.bind(yield, taken);  // so that the walk passes over it
+    walk(opener + 1, end);
+    active_ = outer;
+    for (const int yield : yields) rewriter_.bind(yield, batched(graph_[yield].operands[0]));
+  };
+  if (is_plain) return run();
+  BranchBuilder branches(builder_, size_of(any_of(taken)));
+  run();
+  for (const int yield : yields) rewriter_.bind(yield, branches.yield(rewriter_.value(yield)));
+  branches.otherwise();
+  Vector<Value> blanks;
+  for (const int yield : yields) blanks.push(branches.yield(constant_like(rewriter_.value(yield), 0)));
+  branches.close();
+  for (int i = 0; i < yields.size(); ++i)
+    rewriter_.bind(yields[i], branches.result(rewriter_.value(yields[i]), blanks[i]));
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/batch/serial.hpp
+// What the batcher does where it has no better rule: a loop that takes one sample at a time.
+
+
+namespace weft::detail {
+
+constexpr int Batcher::take_in_turn(int id) {
+  const Node node = graph_[id];
+  int last = id;
+  Vector<int> rows;
+  if (opens_region(node)) {
+    last = graph_.end_of(node.kind == Kind::loop ? id : graph_.end_of(id) + 1);
+    for (const int result : results_of_region(graph_, last, loop_.end))
+      if (samples_.is_live(result)) rows.push(result);
+  } else if (node.kind == Kind::routine) {
+    for_each_result(graph_, id, [&](int result) { rows.push(result); });
+  } else {
+    rows.push(id);
+  }
+  const Vector<Value> stacks = one_by_one(id, last + 1, rows);
+  for (int i = 0; i < rows.size(); ++i) rewriter_.bind(rows[i], stacks[i]);
+  return last;
+}
+
+/// Copies the nodes from `begin` up to `end` into a loop, with those of `rows` that come later, and stacks `rows`.
+constexpr Vector<Value> Batcher::one_by_one(int begin, int end, const Vector<int>& rows) {
+  // A lone update changes the batched array where it lies.
+  const bool in_place = begin > loop_.opener + 1 && end == begin + 1 && is_partial_write(graph_[begin]);
+  Vector<Value> stacks;
+  for (const int row : rows)
+    stacks.push(in_place ? batched(graph_[row].operands[0])
+                         : builder_.uninitialized(graph_[row].dtype, batched_shape(row)));
+  LoopBuilder loop(builder_, axis_.count);
+  for (Value& stack : stacks) stack = loop.carry(stack);
+  const auto place_of = [&](int rank) { return axis_.within(IndexMap::identity(rank), loop.iteration()); };
+
+  Rewriter sample = Rewriter::within(builder_, begin, end);
+  sample.bind_size(sizes_.measured(loop_.opener, true), sizes_.add(first_, loop.iteration()));
+  const auto import = [&](int x) {
+    if (x <= loop_.opener || x >= begin || sample[x] != x) return;
+    const Value whole = rewriter_.value(x);
+    const Extents shape = renamed(graph_[x].shape);
+    sample.bind(x, samples_.varies(x) ? view(whole, place_of(shape.rank), shape) : whole);
+  };
+  const auto import_for = [&](int id) {
+    const Node node = graph_[id];
+    for (int i = 0; i < node.arity(); ++i) import(node.operands[i]);
+    Vector<Size> sizes;
+    for_each_size(graph_, node, [&](Size size) { sizes.push(size); });
+    while (!sizes.empty()) {
+      const Size size = sizes.pop();
+      const SizeExpr expr = sizes_[size];
+      if (!expr.late) continue;
+      if (!is_leaf(expr.kind)) {
+        sizes.push(expr.left);
+        sizes.push(expr.right);
+      } else if (samples_.size_varies(size)) {
+        import(expr.node);
+      } else if (expr.node < begin) {
+        sample.bind_size(size, rewriter_.size(size));
+      }
+    }
+  };
+  for (int id = begin; id < end; ++id)
+    if (samples_.is_live(id)) import_for(id);
+  for (const int row : rows)
+    if (row >= end) import_for(row);
+
+  Vector<Value> written;
+  if (in_place) {
+    Node write = sample.translate(begin);
+    IndexMap& map = graph_.maps[write.map()];
+    map = axis_.within(map, loop.iteration());
+    write.operands[0] = stacks[0].id;
+    write.shape = stacks[0].shape();
+    if (write.kind == Kind::scatter)
+      write = with_setting(write, static_cast<Bits>(write.axis()) + (axis_.is_last ? 0U : 1U));
+    written.push(builder_.add(write));
+  } else {
+    sample.walk(begin, end, [&](int id) { return samples_.is_live(id) ? sample.copy(id) : Value{}; });
+    for (const int row : rows)
+      if (row >= end) sample.bind(row, sample.copy(row));
+    for (int i = 0; i < rows.size(); ++i)
+      written.push(update(stacks[i], place_of(graph_[rows[i]].shape.rank), sample.value(rows[i])));
+  }
+  for (int i = 0; i < rows.size(); ++i) loop.next(stacks[i], written[i]);
+  loop.close();
+  for (Value& stack : stacks) stack = loop.result(stack);
+  return stacks;
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+enum class Batching : std::uint8_t {
+  whole,   // every value that varies gets a row for each sample
+  blocks,  // a few samples at a time, so that the memory does not grow with their number
+};
+
+/// The size of a sample's largest value, among those whose shapes are known before the loop.
+constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const Samples& samples) {
+  Vector<Size> seen;
+  Index most_static = sizeof(double);
+  Size largest = none;
+  Extents latest;
+  for (const int id : samples.live_nodes()) {
+    if (!samples.varies(id) || graph[id].kind == Kind::view || graph[id].shape == latest) continue;
+    latest = graph[id].shape;
+    const Size bytes =
+        graph.sizes.multiply(graph.sizes.product(graph[id].shape), graph.sizes.constant(bytes_of(graph[id].dtype)));
+    bool is_new = !graph.sizes.is_constant(bytes) && graph.sizes.is_steady(bytes, loop.opener);
+    for (const Size other : seen) is_new = is_new && other != bytes;
+    if (graph.sizes.value_or(bytes, 0) > most_static) most_static = graph.sizes[bytes].value;
+    if (!is_new) continue;
+    seen.push(bytes);
+    largest = largest == none ? bytes : graph.sizes.maximum(largest, bytes);
+  }
+  const Size fixed = graph.sizes.constant(most_static);
+  return largest == none ? fixed : graph.sizes.maximum(largest, fixed);
+}
+
+/// A block has from `fewest` samples up to 256 times as many. All have one extent, so the last may overlap the one
+/// before.
+constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop, const Samples& samples,
+                                        Index fewest) {
+  constexpr Index block_bytes = 1 << 20;
+  constexpr Index few = 8;  // samples, whose memory is then a small multiple of one's
+  Sizes& sizes = builder.graph.sizes;
+  const Size count = builder.graph[loop.opener].size();
+  const Size last = sizes.subtract(count, Sizes::one);
+  auto [rows, blocks] = blocks_of(sizes, last, largest_sample_bytes(builder.graph, loop, samples), block_bytes, fewest);
+  blocks = sizes.minimum(sizes.add(blocks, Sizes::one), count);
+  if (!samples.can_batch() || sizes.value_or(count, few + 1) <= few || blocks == Sizes::one)
+    return Batcher::run(builder, loop, samples, Sizes::zero, count);
+  if (sizes.is_constant(blocks)) rows = sizes.constant(sizes[last].value / sizes[blocks].value + 1);
+
+  const BatchAxis axis{count, loop.stacks_last};
+  Vector<Value> stacks;
+  for (const int row : loop.rows)
+    stacks.push(builder.uninitialized(builder.graph[row].dtype, axis.added_to(builder.graph[row].shape)));
+  LoopBuilder outer(builder, blocks);
+  for (Value& stack : stacks) stack = outer.carry(stack);
+  const Size extent = sizes.minimum(rows, count);
+  const Size first = sizes.minimum(sizes.multiply(outer.iteration(), rows), sizes.subtract(count, extent));
+  Vector<Value> written = Batcher::run(builder, loop, samples, first, extent);
+  for (int i = 0; i < stacks.size(); ++i)
+    written[i] = update(stacks[i], offset_along(stacks[i].rank(), axis.among(stacks[i].rank() - 1), first), written[i]);
+  for (int i = 0; i < stacks.size(); ++i) outer.next(stacks[i], written[i]);
+  outer.close();
+  for (Value& stack : stacks) stack = outer.result(stack);
+  return stacks;
+}
+
+/// Each of the loop's rows for all its samples, stacked. The loop's count is not negative.
+constexpr Vector<Value> stack_samples(Builder& builder, const SampleLoop& loop, Batching batching) {
+  const Samples samples(builder.graph, loop);
+  if (batching == Batching::blocks) return batch_in_blocks(builder, loop, samples, 1);
+  // A slow sample then holds up only its own block, which is still large enough for threads to share.
+  if (samples.wait_for_each_other()) return batch_in_blocks(builder, loop, samples, 16);
+  return Batcher::run(builder, loop, samples, Sizes::zero, builder.graph[loop.opener].size());
+}
+
+/// The same loop with one node for each element of the small tensors that it cuts and joins. In a batch, each of those
+/// becomes a vector, and they all fuse into one kernel.
+constexpr SampleLoop with_scalar_samples(Builder& builder, SampleLoop loop) {
+  const int begin = builder.graph.nodes.size();
+  if (!append_as_scalars(builder, loop.opener, loop.end + 1, loop.rows, 1)) return loop;
+  return {begin, builder.graph.nodes.size() - 1, loop.rows, loop.stacks_last};
+}
+
+/// Stacks the values that `body(i)` builds, for each size `i` from 0 up to `count`.
+template <class Body>
+constexpr Vector<Value> for_each_sample(Builder& builder, Size count, Batching batching, const Body& body,
+                                        bool stacks_last = false) {
+  LoopBuilder loop(builder, count);
+  SampleLoop samples{.opener = builder.region, .rows = {}, .stacks_last = stacks_last};
+  for (const Value row : body(loop.iteration())) samples.rows.push(row.id);
+  loop.close();
+  samples.end = builder.graph.nodes.size() - 1;
+  return stack_samples(builder, samples, batching);
+}
+
+/// `OpInfo::derive` for a rule whose arguments and results have `batch_axes` more leading axes than it knows of.
+constexpr void derive_batched(const OpInfo& rule, int batch_axes, const Vector<Value>& cotangents,
+                              const Vector<Value>& results, const Vector<Value>& arguments, Vector<Value>& derived) {
+  if (batch_axes == 0) return rule.derive(cotangents.begin(), results.begin(), arguments.begin(), derived.begin());
+  const Vector<Value> stacks =
+      for_each_sample(*results[0].builder, results[0].shape()[0], Batching::whole, [&](Size sample) {
+        const auto rows_of = [&](Vector<Value> all) {
+          for (Value& x : all) x = view(x, row_of_stack(sample, x.rank() - 1), pick_axes(x.shape(), ~1));
+          return all;
+        };
+        const Vector<Value> g = rows_of(cotangents);
+        const Vector<Value> y = rows_of(results);
+        derive_batched(rule, batch_axes - 1, g, y, rows_of(arguments), derived);
+        Vector<Value> rows;
+        for (const Value slope : derived)
+          if (slope.id != none) rows.push(slope);
+        return rows;
+      });
+  for (const Value* stack = stacks.begin(); Value & slope : derived)
+    if (slope.id != none) slope = *stack++;
+}
+
+}  // namespace weft::detail
 // ==== weft/transform/differentiate/activity.hpp
 // Finds the nodes that need a cotangent: those on a differentiable path from an input to a result.
 
@@ -30307,7 +35732,8 @@ template <std::integral Seed>
 
 namespace weft::detail {
 
-/// A node and its cotangent, which is a default `Value` while nothing has contributed to it.
+/// A node and its cotangent, or on the way forward its tangent, which is a default `Value` while nothing has
+/// contributed to it.
 struct Adjoint {
   int node = none;
   Value cotangent{};
@@ -30399,11 +35825,75 @@ class Activity {
 
 }  // namespace weft::detail
 // ==== weft/transform/differentiate/replay.hpp
-// Appends a copy of recorded nodes, in which counted loops also keep the state that each iteration began with.
+// Appends a copy of recorded nodes, in which counted loops also keep enough to run each iteration again.
 
 // ==== weft/transform/differentiate/loops.hpp
 // What differentiation needs to know of a loop: how its body treats each carry.
 
+// ==== weft/transform/differentiate/tapes.hpp
+// What a loop has kept of its iterations for the backward pass.
+
+
+namespace weft::detail {
+
+/// A box of a carry that holds all that some write changes in one iteration.
+struct Overwritten {
+  int carry = none;
+  int stage = none;    // the write, or the region that it lies in
+  int version = none;  // of the carry, just before that
+  int last = none;     // the last version that a backward pass is likely to compute again
+  Extents start{}, shape{};
+
+  // Once it is kept:
+  int final = none;       // the carry after the loop
+  int values = none;      // the tape of the box's old elements
+  PerAxis<int> starts{};  // for each axis, the tape of a start that depends on data, or `none`
+};
+
+/// A tape that the backward pass does not read is dead code, and so costs nothing.
+struct Tapes {
+  /// For a carry, or for each of its small reads, the node that holds its value on every iteration.
+  Renaming stacks{};
+  /// Putting these back, from last to first, takes a carry back by one iteration.
+  Vector<Overwritten> boxes{};
+};
+
+}  // namespace weft::detail
+// ==== weft/transform/differentiate/versions.hpp
+// Follows an array back through the writes that change it in place, also within loops and branches.
+
+
+namespace weft::detail {
+
+constexpr int older_version(const Graph& graph, int id, Vector<int>& writes);
+
+/// The version before node `end` that `id` goes back to, or `none`.
+constexpr int version_before(const Graph& graph, int id, int end, Vector<int>& writes) {
+  while (id >= end) id = older_version(graph, id, writes);
+  return id;
+}
+
+/// The array that a node is, but for some writes, which it adds to `writes`. Otherwise `none`.
+constexpr int older_version(const Graph& graph, int id, Vector<int>& writes) {
+  const Node& node = graph[id];
+  const int x = node.operands[0];
+  if (is_partial_write(node)) writes.push(id);
+  if (is_partial_write(node) || node.kind == Kind::guard) return x;
+  if (node.kind == Kind::view)
+    return node.shape == graph[x].shape && graph.map_of(node) == IndexMap::identity(node.shape.rank) ? x : none;
+  if (node.kind != Kind::result) return none;
+  const Node& inner = graph[node.operands[1]];
+  if (node.operands[2] != none) {
+    const int first = version_before(graph, inner.operands[0], inner.region, writes);
+    return version_before(graph, graph[node.operands[2]].operands[0], inner.region, writes) == first ? first : none;
+  }
+  int next = x - 1;
+  while (graph[next].operands[0] != node.operands[1]) --next;
+  const int carry = version_before(graph, graph[next].operands[1], node.operands[1] + 1, writes);
+  return carry == node.operands[1] ? inner.operands[0] : none;
+}
+
+}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -30477,12 +35967,98 @@ class LoopState {
 
   /// A node's shape with room for it on every iteration. An extent is `none` where there is no such bound.
   [[nodiscard]] constexpr Extents row_of_tape(int id) const {
-    Extents shape = graph_[id].shape;
-    for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = room_for(shape[axis]);
+    const Node& read = graph_[id];
+    Extents shape = read.shape;
+    for (int w = 0; w < shape.rank; ++w) {
+      shape[w] = room_for(shape[w]);
+      const int axis = graph_.map_of(read).axis[w];
+      if (shape[w] == none && axis != none && graph_.sizes.value_or(graph_.map_of(read).step[w], 0) != 0)
+        shape[w] = room_for(graph_[read.operands[0]].shape[axis]);
+    }
     return shape;
   }
 
+  /// If the body changes little of a carry, whatever it reads: boxes around its writes, last first. Otherwise nothing.
+  [[nodiscard]] constexpr Vector<Overwritten> small_writes(int carry) const {
+    Vector<Overwritten> boxes;
+    Index count = 0;
+    int last = none;
+    for (int id = next_value(carry); id != carry;) {
+      Vector<int> writes;
+      const int older = older_version(graph_, id, writes);
+      if (older < carry) return {};
+      const int stage = graph_[id].kind == Kind::result ? graph_[graph_[id].operands[1]].region : id;
+      if (last == none && (!is_used_once(id) || graph_[stage].kind == Kind::loop)) last = id;
+      for (const int write : writes) {
+        Overwritten box{.carry = carry, .stage = stage, .version = older};
+        count += surround(write, box);
+        boxes.push(box);
+      }
+      id = older;
+    }
+    for (Overwritten& box : boxes) box.last = last == none ? carry : last;
+    const Index whole = graph_.likely_count(graph_[carry]);
+    if (count > whole / 4 || whole < 16) return {};
+    return boxes;
+  }
+
  private:
+  /// Gives a box one shape for all iterations, and a start that is known before its stage. It lies within the array
+  /// even if the write does not happen. Returns its likely count of elements.
+  constexpr Index surround(int write, Overwritten& box) const {
+    Sizes& sizes = graph_.sizes;
+    const Node& node = graph_[write];
+    const IndexMap& map = graph_.map_of(node);
+    const Extents& array = graph_[box.carry].shape;
+    Node likely;
+    for (int axis = 0; axis < array.rank; ++axis) {
+      Size start = has_indices(node) && node.axis() == axis ? none : LoopSizes(graph_).simplified(map.start[axis]);
+      Size length = Sizes::one;
+      for (int w = 0; w < map.axis.rank; ++w)
+        if (map.axis[w] == axis) extend(start, length, graph_[node.operands[1]].shape[w], map.step[w]);
+      if (start != none && !sizes.is_steady(start, box.stage)) cover_iterations(start, length, box.stage);
+      likely.shape.push_back(start == none ? array[axis] : length);
+      if (start == none || write != box.stage || walker_of(map, axis) != none)
+        length = sizes.minimum(likely.shape[axis], array[axis]);
+      box.shape.push_back(length);
+      box.start.push_back(length == array[axis]
+                              ? Sizes::zero
+                              : sizes.maximum(sizes.minimum(start, sizes.subtract(array[axis], length)), Sizes::zero));
+    }
+    return graph_.likely_count(likely);
+  }
+
+  /// Widens a run to hold `count` copies of it, `step` apart. `start` becomes `none` if no steady length will do.
+  constexpr void extend(Size& start, Size& length, Size count, Size step) const {
+    Sizes& sizes = graph_.sizes;
+    const Size room = room_for(count);
+    if (start == none || room == none || !sizes.is_constant(step)) {
+      start = none;
+      return;
+    }
+    const Size span = sizes.multiply(sizes.maximum(sizes.subtract(room, Sizes::one), Sizes::zero), step);
+    if (sizes[step].value < 0) start = sizes.add(start, span);
+    length = sizes[step].value < 0 ? sizes.subtract(length, span) : sizes.add(length, span);
+  }
+
+  /// Likewise for a start that moves evenly with the loops within a stage.
+  constexpr void cover_iterations(Size& start, Size& length, int stage) const {
+    Sizes& sizes = graph_.sizes;
+    SizeOrder::Sum sum;
+    SizeOrder(graph_).add(sum, start, 1);
+    start = sum.count == none ? none : sizes.constant(sum.constant);
+    for (int i = 0; i < sum.count && start != none; ++i) {
+      const int node = sizes[sum.parts[i]].node;
+      const Size factor = sizes.constant(sum.factors[i]);
+      if (sizes.is_steady(sum.parts[i], stage))
+        start = sizes.add(start, sizes.multiply(sum.parts[i], factor));
+      else if (node != none && graph_[node].kind == Kind::loop)
+        extend(start, length, graph_[node].size(), factor);
+      else
+        start = none;
+    }
+  }
+
   /// An extent that stays the same, and is at least `extent` on every iteration, or `none`.
   [[nodiscard]] constexpr Size room_for(Size extent) const {
     if (graph_.sizes.is_steady(extent, opener_)) return extent;
@@ -30514,14 +36090,20 @@ class LoopState {
 
 namespace weft::detail {
 
+/// The first loop in the builder's region from node `id` on, or the end of the graph.
+constexpr int first_loop(const Builder& builder, int id) {
+  const Graph& graph = builder.graph;
+  while (id < graph.nodes.size() && (graph[id].kind != Kind::loop || graph[id].region != builder.region)) ++id;
+  return id;
+}
+
 class Replay : public Rewriter {
  public:
   constexpr Replay(Builder& builder, int begin, int end)
       : Rewriter(within(builder, begin, end)), builder_(builder), graph_(builder.graph), begin_(begin), end_(end) {}
 
-  /// For each carry of a copied loop, or for each of its `small_reads`, the node that holds its value on every
-  /// iteration. A tape that the backward pass does not read is dead code, and so costs nothing.
-  [[nodiscard]] constexpr const Renaming& tapes() const { return tapes_; }
+  /// Of the copied loops.
+  [[nodiscard]] constexpr const Tapes& tapes() const { return tapes_; }
 
   /// Copies the nodes, which lie in `region`, into the builder's. The carries of `region` itself must have stand-ins;
   /// its `next` and `yield` nodes are left out.
@@ -30537,7 +36119,7 @@ class Replay : public Rewriter {
 
  private:
   struct Tape {
-    int node = none;
+    int node = none;  // if it keeps the value of one
     Value stack{}, written{};
   };
 
@@ -30545,13 +36127,9 @@ class Replay : public Rewriter {
     const int end = graph_.end_of(opener);
     const LoopState state(graph_, opener, end);
     Vector<Tape> tapes;
-    for (const int carry : state.carries()) {
-      if (graph_[end].operands[1] != none || !state.reads_changes(carry)) continue;
-      const Vector<int> reads = state.small_reads(carry);
-      for (const int read : reads) tapes.push({read, blank_stack(opener, read, state.row_of_tape(read))});
-      if (reads.empty() && graph_[carry].shape.rank < max_rank)
-        tapes.push({carry, blank_stack(opener, carry, graph_[carry].shape)});
-    }
+    Vector<Overwritten> boxes;  // which name their tapes by position, until the loop has ended
+    for (const int carry : state.carries())
+      if (graph_[end].operands[1] == none && state.reads_changes(carry)) choose_tapes(state, carry, tapes, boxes);
     int nexts = end;
     while (graph_[nexts - 1].kind == Kind::next) --nexts;
     const int body = opener + 1 + state.carries().size();
@@ -30559,34 +36137,78 @@ class Replay : public Rewriter {
     walk(opener, body);
     builder_.region = (*this)[opener];
     for (Tape& tape : tapes) tape.stack = builder_.add(over(Kind::carry, tape.stack));
-    const auto record = [&](bool carries) {
-      for (Tape& tape : tapes) {
-        if ((tape.node < body) != carries) continue;
-        const Value now = value(tape.node);
-        tape.written = update(tape.stack, row_of_stack(graph_.sizes.measured(builder_.region, true), now.rank()), now);
-      }
-    };
-    record(true);
-    walk(body, nexts);
-    record(false);
+    for (Tape& tape : tapes)
+      if (tape.node != none && tape.node < body) record(tape, value(tape.node));
+    walk(body, nexts, [&](int id) {
+      for (Overwritten& box : boxes)
+        if (box.stage == id) record(box, tapes);
+      return copy(id);
+    });
+    for (Tape& tape : tapes)
+      if (tape.node >= body) record(tape, value(tape.node));
     walk(nexts, end);
     for (const Tape& tape : tapes) builder_.add(over(Kind::next, tape.stack, tape.written.id));
     builder_.region = outside;
     walk(end, end + 1);
-    for (const Tape& tape : tapes) tapes_.set((*this)[tape.node], final_state((*this)[end], tape.stack).id);
+    for (Tape& tape : tapes) {
+      tape.stack = final_state((*this)[end], tape.stack);
+      if (tape.node != none) tapes_.stacks.set((*this)[tape.node], tape.stack.id);
+    }
+    for (Overwritten box : boxes) {
+      box.final = final_state((*this)[end], value(box.carry)).id;
+      box.carry = (*this)[box.carry];
+      box.last = (*this)[box.last];
+      box.values = tapes[box.values].stack.id;
+      for (int axis = 0; axis < box.starts.rank; ++axis)
+        if (box.starts[axis] != none) box.starts[axis] = tapes[box.starts[axis]].stack.id;
+      tapes_.boxes.push(box);
+    }
   }
 
-  constexpr Value blank_stack(int opener, int id, Extents shape) {
+  /// Keeps what the body reads of a carry, or else what it overwrites, or else all of it.
+  constexpr void choose_tapes(const LoopState& state, int carry, Vector<Tape>& tapes, Vector<Overwritten>& boxes) {
+    const Node node = graph_[carry];
+    const auto add_tape = [&](int kept, DType dtype, const Extents& row) {
+      return tapes.push({kept, blank_stack(node.region, dtype, row)});
+    };
+    const Vector<int> reads = state.small_reads(carry);
+    for (const int read : reads) add_tape(read, node.dtype, state.row_of_tape(read));
+    if (!reads.empty() || node.shape.rank == max_rank) return;
+    const Vector<Overwritten> writes = state.small_writes(carry);
+    for (Overwritten box : writes) {
+      box.values = add_tape(none, node.dtype, box.shape);
+      for (const Size start : box.start)
+        box.starts.push_back(graph_.sizes.is_steady(start, node.region + 1) ? none : add_tape(none, DType::i64, {}));
+      boxes.push(box);
+    }
+    if (writes.empty()) add_tape(carry, node.dtype, node.shape);
+  }
+
+  constexpr void record(Tape& tape, Value now) {
+    tape.written = update(tape.stack, row_of_stack(graph_.sizes.measured(builder_.region, true), now.rank()), now);
+  }
+
+  constexpr void record(Overwritten& box, Vector<Tape>& tapes) {
+    IndexMap map = IndexMap::identity(box.shape.rank);
+    for (int axis = 0; axis < box.shape.rank; ++axis) {
+      map.start[axis] = box.start[axis] = size(box.start[axis]);
+      box.shape[axis] = size(box.shape[axis]);
+      if (box.starts[axis] != none) record(tapes[box.starts[axis]], builder_.value_of(box.start[axis]));
+    }
+    record(tapes[box.values], view(value(box.version), map, box.shape));
+  }
+
+  constexpr Value blank_stack(int opener, DType dtype, Extents shape) {
     Size iterations = size(graph_[opener].size());
     if (graph_.sizes[iterations].kind != SizeKind::input) iterations = graph_.sizes.maximum(iterations, Sizes::zero);
     for (int axis = 0; axis < shape.rank; ++axis) shape[axis] = size(shape[axis]);
-    return builder_.uninitialized(graph_[id].dtype, stacked(iterations, shape));
+    return builder_.uninitialized(dtype, stacked(iterations, shape));
   }
 
   Builder& builder_;
   Graph& graph_;
   int begin_, end_;
-  Renaming tapes_;
+  Tapes tapes_;
 };
 
 }  // namespace weft::detail
@@ -30709,6 +36331,19 @@ constexpr Value product_of_others(Value x, int axes) {
   return permute(reshape(before * running_products(rows, true), moved.shape()), back);
 }
 
+/// Which elements a maximum or a minimum `y` chose, and how many share each result.
+struct Extrema {
+  Value chosen, ties;
+};
+constexpr Extrema extrema_of(Value y) {
+  const Node node = y.node();
+  const Value x{y.builder, node.operands[0]};
+  if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
+  const Value chosen = prim::attains(x, insert_axes(y, node.axes(), x.shape()));
+  const Value ties = reduce_sum(cast(chosen, node.dtype), node.axes());
+  return {chosen, with_rule<Tame>(ties, ties)};
+}
+
 /// The cotangent of the operand of the reduction `y`, whose own is `g`.
 constexpr Value derive_reduction(Value g, Value y) {
   const Node node = y.node();
@@ -30719,10 +36354,19 @@ constexpr Value derive_reduction(Value g, Value y) {
     const Value others = product_of_others(x, node.axes());
     return spread(g) * others;
   }
-  if (node.op_id != op_id<prim::Maximum> && node.op_id != op_id<prim::Minimum>) refuse_op(y.builder->graph, *node.op);
-  const Value chosen = prim::attains(x, spread(y));
-  const Value ties = reduce_sum(cast(chosen, node.dtype), node.axes());
-  return where(chosen, spread(g / with_rule<Tame>(ties, ties)), 0);
+  const Extrema extrema = extrema_of(y);
+  return where(extrema.chosen, spread(g / extrema.ties), 0);
+}
+
+/// The tangent of a reduction `y` that is no sum, given that of its operand.
+constexpr Value tangent_of_reduction(Value tangent, Value y) {
+  const Node node = y.node();
+  if (node.op_id == op_id<prim::Multiply>)
+    return reduce_sum(tangent * product_of_others({y.builder, node.operands[0]}, node.axes()), node.axes());
+  const Extrema extrema = extrema_of(y);
+  // An empty maximum has no ties.
+  return reduce_sum(where(extrema.chosen, tangent / insert_axes(extrema.ties, node.axes(), tangent.shape()), 0),
+                    node.axes());
 }
 
 }  // namespace weft::detail
@@ -30761,17 +36405,26 @@ constexpr bool covers(Sizes& sizes, const IndexMap& map, const Extents& window, 
   return true;
 }
 
+/// Says of some roots that they belong to a Jacobian's basis of `count` directions, and are 0 in all but one.
+struct UnitRoots {
+  int count = 0;
+  Renaming positions{};
+};
+
 /// Covers the nodes from `begin` to the end of the graph as it is now.
 class Choices {
  public:
-  constexpr Choices(Graph& graph, int begin, const Vector<int>& roots)
-      : graph_(graph), begin_(begin), facts_(graph.nodes.size() - begin) {
+  constexpr Choices(Graph& graph, int begin, const Vector<int>& roots, const UnitRoots& basis, bool are_tangents)
+      : graph_(graph), begin_(begin), basis_(basis), are_tangents_(are_tangents), facts_(graph.nodes.size() - begin) {
     for (const int root : roots) at(root).linear = true;
     spread();
   }
 
   /// Whether the node is computed from a root.
   [[nodiscard]] constexpr bool is_linear(int id) const { return id >= begin_ && facts_[id - begin_].linear; }
+
+  /// If the node is all gap in some directions of the basis and has none in the others: one bit for each of the others.
+  [[nodiscard]] constexpr Bits directions(int id) const { return id >= begin_ ? facts_[id - begin_].directions : 0; }
 
   /// Any other node has gaps only if it is plainly masked: zeros, bools as numbers, or a choice with 0 on one side.
   [[nodiscard]] constexpr bool has_gaps(int id) const {
@@ -30782,7 +36435,7 @@ class Choices {
       case Kind::cast: return graph_[node.operands[0]].dtype == DType::boolean || has_gaps(node.operands[0]);
       case Kind::guard:
       case Kind::view:
-      case Kind::reshape: return has_gaps(node.operands[0]);
+      case Kind::reshape: return !is_unknown(node) && has_gaps(node.operands[0]);
       default: return is_zero(id);
     }
   }
@@ -30796,8 +36449,11 @@ class Choices {
     return !is_sum(node) && !(is_product(node) && (is_tame(node.operands[0]) || is_tame(node.operands[1])));
   }
 
-  /// The operand of a `dot` that is linear and has gaps, if there is one.
+  /// The operand of a `dot` whose gaps must hide what they meet, if there is one. A cotangent meets an infinite slope
+  /// after the choice that left it out, and a tangent before.
   [[nodiscard]] constexpr int side_with_gaps(const Node& product) const {
+    for (int side = 0; are_tangents_ && side < 2; ++side)
+      if (!is_linear(product.operands[side]) && has_gaps(product.operands[side])) return side;
     for (int side = 0; side < 2; ++side)
       if (is_linear(product.operands[side]) && has_gaps(product.operands[side])) return side;
     return none;
@@ -30819,6 +36475,7 @@ class Choices {
   struct Facts {
     bool linear = false;
     Gaps gaps = no_gaps;
+    Bits directions = 0;
     int next = none;  // of a carry: its value on the next iteration
   };
 
@@ -30829,7 +36486,7 @@ class Choices {
     const Node& node = graph_[id];
     switch (node.kind) {
       case Kind::constant: return !is_zero(id) && (node.value() & ~sign_bit) < infinity_bits;
-      case Kind::view: return is_tame(node.operands[0]);
+      case Kind::view: return !is_unknown(node) && is_tame(node.operands[0]);
       case Kind::cast: {
         const Node& source = graph_[node.operands[0]];
         return source.kind == Kind::size && !is_storage_only(node.dtype) &&
@@ -30857,13 +36514,31 @@ class Choices {
       if (node.kind == Kind::next) {
         Facts& carry = at(node.operands[0]);
         const Facts before = carry;
-        carry = {true, carry.gaps, node.operands[1]};
+        carry = {true, carry.gaps, 0, node.operands[1]};
         own.gaps = carry.gaps = find_gaps(node.operands[0]);
         again = again || !before.linear || before.gaps != carry.gaps;
       } else {
-        own.gaps = find_gaps(id);
+        own.directions = basis_.count == 0 ? 0 : find_directions(id);
+        const bool has_all = own.directions != 0 && own.directions == (Bits{1} << basis_.count) - 1;
+        own.gaps = has_all ? no_gaps : own.directions != 0 ? anywhere : find_gaps(id);
+        if (has_all) own.directions = 0;
       }
     }
+  }
+
+  [[nodiscard]] constexpr Bits find_directions(int id) const {
+    if (const int position = basis_.positions[id]; position != none) return Bits{1} << position;
+    const Node& node = graph_[id];
+    const int a = node.operands[0];
+    const int b = node.operands[1];
+    if (node.kind == Kind::view || node.kind == Kind::reshape || node.kind == Kind::cast ||
+        is_in(node.kind, Family::mark) || node.op_id == op_id<prim::Negative>)
+      return directions(a);
+    if (node.kind != Kind::elementwise) return 0;
+    if (is_sum(node)) return directions(a) != 0 && directions(b) != 0 ? directions(a) | directions(b) : 0;
+    if (!is_product(node)) return 0;
+    if (!is_linear(b)) return node.op_id == op_id<prim::Multiply> && has_gaps(b) ? 0 : directions(a);
+    return node.op_id == op_id<prim::Multiply> && !is_linear(a) && !has_gaps(a) ? directions(b) : 0;
   }
 
   constexpr Gaps find_gaps(int id) {
@@ -30929,6 +36604,8 @@ class Choices {
 
   Graph& graph_;
   int begin_;
+  const UnitRoots& basis_;
+  bool are_tangents_;
   Vector<Facts> facts_;
 };
 
@@ -30943,6 +36620,9 @@ struct LinearNodes {
   /// The derivatives of `dot` nodes. Their slopes are that node's operands, and where one is not finite, a small change
   /// of the other changes nothing. So here any cotangent of 0 may count as unchosen, which needs no paths.
   Renaming products{};
+  Size direction = none;  // of the basis
+  UnitRoots basis{};
+  bool are_tangents = false;
 };
 
 class UnchosenRepair {
@@ -30950,12 +36630,13 @@ class UnchosenRepair {
   /// Appends a repaired copy of the nodes if they need one, and points `results` at it.
   static constexpr void run(Builder& builder, const LinearNodes& nodes, Vector<Value>& results) {
     const int end = builder.graph.nodes.size();
-    const Choices choices(builder.graph, nodes.begin, nodes.roots);
+    const Choices choices(builder.graph, nodes.begin, nodes.roots, nodes.basis, nodes.are_tangents);
     int spoilt = nodes.begin;
     while (spoilt < end && !choices.may_spoil(spoilt)) ++spoilt;
     if (spoilt == end) return;
 
     UnchosenRepair repair(builder, nodes, choices);
+    if (nodes.basis.count > 0) repair.find_last_of_kind(end, results);
     const auto rule = [&, outside = builder.region](int id) {
       return builder.graph[id].kind == Kind::check && builder.graph[id].region == outside ? Value{} : repair.visit(id);
     };
@@ -30972,6 +36653,37 @@ class UnchosenRepair {
         rewriter_(Rewriter::within(builder, nodes.begin, builder.graph.nodes.size())),
         paths_(builder.graph.nodes.size() - nodes.begin) {}
 
+  /// Values with the same `directions` may pass a NaN on to each other. Only where one meets anything else must it be
+  /// 0.
+  constexpr void find_last_of_kind(int end, const Vector<Value>& results) {
+    for (const Value result : results) last_of_kind_.set(result.id, result.id);
+    for (int id = nodes_.begin; id < end; ++id) {
+      const int* const operands = graph_[id].operands;
+      const Bits directions = choices_.directions(id);
+      for (int i = 0; i < max_operands && operands[i] != none; ++i)
+        if (const Bits own = choices_.directions(operands[i]); own != 0 && own != directions)
+          last_of_kind_.set(operands[i], id);
+    }
+  }
+
+  constexpr Value is_among(Bits directions) {
+    for (const auto& [known, mask] : masks_)
+      if (known == directions && graph_.within(builder_.region, graph_[mask.id].region)) return mask;
+    const Value all = builder_.constant(DType::i64, directions);
+    const Value shifted = call<prim::RightShift>(all, builder_.value_of(nodes_.direction));
+    return masks_[masks_.push({directions, call<prim::BitwiseAnd>(shifted, 1) != 0})].mask;
+  }
+
+  constexpr Value within_directions(int id, const Node& node, Value copy) {
+    bool is_spoilt = false;
+    for (int i = 0; !is_spoilt && i < max_operands && node.operands[i] != none; ++i)
+      is_spoilt = spoilt_[node.operands[i]] != none;
+    if (!is_spoilt && !choices_.may_spoil(id)) return copy;
+    if (last_of_kind_[id] != none) return where(is_among(choices_.directions(id)), copy, 0);
+    spoilt_.set(id, id);
+    return copy;
+  }
+
   [[nodiscard]] constexpr Value copy_of(int id) const { return rewriter_.value(id); }
   constexpr Value& known_paths(int id) { return paths_[id - nodes_.begin]; }
 
@@ -30982,6 +36694,8 @@ class UnchosenRepair {
   }
 
   constexpr Value paths(int id) {
+    if (const Bits directions = choices_.directions(id); directions != 0)
+      return stretch(cast(is_among(directions), computed_type(graph_[id].dtype)), copy_of(id).shape(), {});
     if (id >= nodes_.begin && is_counted(id)) return known_paths(id);
     if (choices_.has_gaps(id)) return moved_paths(id);
     return builder_.constant(computed_type(graph_[id].dtype), to_bits(1.0), copy_of(id).shape());
@@ -30990,6 +36704,7 @@ class UnchosenRepair {
   constexpr Value visit(int id) {
     const Node node = graph_[id];
     const Value copy = rewriter_.copy(id);
+    if (choices_.directions(id) != 0) return within_directions(id, node, copy);
     if (!is_counted(id)) return copy;
     rewriter_.bind(id, copy);
     const Value count = find_paths(id, node);
@@ -31022,7 +36737,7 @@ class UnchosenRepair {
     twin.dtype = computed_type(twin.dtype);
     for (int i = 0; i < node.arity(); ++i)
       if (is_floating(graph_[node.operands[i]].dtype)) twin.operands[i] = paths(node.operands[i]).id;
-    return node.kind == Kind::cast ? cast({&builder_, twin.operands[0]}, twin.dtype) : builder_.add(twin);
+    return node.kind == Kind::cast ? project({&builder_, twin.operands[0]}, twin.dtype) : builder_.add(twin);
   }
 
   constexpr Value paths_through_op(int id, const Node& node) {
@@ -31038,7 +36753,9 @@ class UnchosenRepair {
         total = Choices::is_product(node) ? where(more != 0, total, 0) : total + more;
     }
     // A custom gradient may apply any op to its cotangent. Where that makes a number of 0, the number stays.
-    return is_known ? total : where(call<prim::Abs>(copy_of(id)) > 0, 1, total);
+    if (is_known) return total;
+    const Value y = copy_of(id);
+    return where(is_complex(node.dtype) ? call<prim::LogicalAnd>(y != 0, y == y) : call<prim::Abs>(y) > 0, 1, total);
   }
 
   constexpr Value paths_through_product(int id, const Node& node) {
@@ -31063,7 +36780,7 @@ class UnchosenRepair {
     const Value model = dot(factors[0], factors[1]);
 
     factors[side] = g;
-    if (nodes_.products[id] == none) {
+    if (nodes_.products[id] == none || !choices_.is_linear(node.operands[side])) {
       // A chosen 0 becomes NaN, and so is not skipped, if any of the slopes that it meets is not finite.
       const int last = node.shape.rank - 1;
       const Value nan_or_zero = reduce_sum(factors[1 - side] * 0, 1 << (last - side));
@@ -31079,6 +36796,12 @@ class UnchosenRepair {
   const Choices& choices_;
   Rewriter rewriter_;
   Vector<Value> paths_;
+  struct Mask {
+    Bits directions = 0;
+    Value mask;
+  };
+  Vector<Mask> masks_;
+  Renaming last_of_kind_{nodes_.begin, graph_.nodes.size()}, spoilt_{nodes_.begin, graph_.nodes.size()};
 };
 
 }  // namespace weft::detail
@@ -31090,7 +36813,7 @@ class BackwardSweep {
  public:
   /// Adds to each of `inputs` what flows to it from `results`, through the nodes from `begin` up to `end`. It notes in
   /// `made` what the new nodes alone do not show.
-  static constexpr void run(Builder& builder, int begin, int end, const Renaming& tapes, Vector<Adjoint>& inputs,
+  static constexpr void run(Builder& builder, int begin, int end, const Tapes& tapes, Vector<Adjoint>& inputs,
                             const Vector<Adjoint>& results, LinearNodes& made) {
     if (inputs.empty()) return;
     BackwardSweep sweep(builder, begin, end, tapes, inputs, results, made);
@@ -31104,7 +36827,7 @@ class BackwardSweep {
  private:
   static constexpr int most_moved = 32;
 
-  constexpr BackwardSweep(Builder& builder, int begin, int end, const Renaming& tapes, const Vector<Adjoint>& inputs,
+  constexpr BackwardSweep(Builder& builder, int begin, int end, const Tapes& tapes, const Vector<Adjoint>& inputs,
                           const Vector<Adjoint>& results, LinearNodes& made)
       : builder_(builder),
         graph_(builder.graph),
@@ -31191,7 +36914,7 @@ class BackwardSweep {
         if (active_[second]) add(second, where(value(x), g, 0));
         if (active_[node.operands[2]]) add(node.operands[2], where(value(x), 0, g));
         return;
-      case Kind::cast: return add(x, cast(g, computed_type(graph_[x].dtype)));
+      case Kind::cast: return add(x, project(g, computed_type(graph_[x].dtype)));
       case Kind::guard:
       case Kind::reshape: return add(x, turned_back(node, g));
       case Kind::view: return add_window(x, {g, map_of(node)});
@@ -31257,7 +36980,7 @@ class BackwardSweep {
     Vector<Value> arguments(op.arity);
     Vector<Value> derived(op.arity);
     for_each_argument(graph_, call, [&](int position, int x) { arguments[position] = value(x); });
-    op.derive(cotangents.begin(), results.begin(), arguments.begin(), derived.begin());
+    derive_batched(op, graph_[call].batch_axes(), cotangents, results, arguments, derived);
     for (int position = 0; position < op.arity; ++position) add(arguments[position].id, derived[position]);
   }
 
@@ -31289,15 +37012,18 @@ class BackwardSweep {
 
   // Regions, in regions.hpp.
   constexpr int derive_region(int end);
-  constexpr void reverse(int opener, int end, const Vector<int>& results, int yield);
+  constexpr void reverse(int opener, int end, const Vector<int>& results, int yield, const Renaming& changed);
+  constexpr void derive_branches(int first, int second, int end, const Vector<int>& results);
   constexpr Vector<int> results_of(int end);
   constexpr Vector<Adjoint> outer_sources(int opener, int end);
   constexpr Value state_on_iteration(const LoopState& state, int carry, Size iteration);
+  [[nodiscard]] constexpr Overwritten first_box_of(int carry) const;
+  constexpr Value rewound(Value x, int carry, Replay& replay, Size iteration);
 
   Builder& builder_;
   Graph& graph_;
   int begin_;
-  const Renaming& tapes_;
+  const Tapes& tapes_;
   LinearNodes& made_;
   Activity active_;
   Vector<Value> cotangents_;
@@ -31334,10 +37060,53 @@ constexpr Vector<Adjoint> BackwardSweep::outer_sources(int opener, int end) {
 
 constexpr Value BackwardSweep::state_on_iteration(const LoopState& state, int carry, Size iteration) {
   const Extents shape = graph_[carry].shape;
-  if (const int tape = tapes_[carry]; tape != none)
+  if (const int tape = tapes_.stacks[carry]; tape != none)
     return view(value(tape), row_of_stack(iteration, shape.rank), shape);
   if (state.reads_changes(carry) && state.small_reads(carry).empty()) refuse_loop(graph_, Obstacle::deep_state);
   return alias(value(graph_[carry].operands[0]));
+}
+
+/// It names no carry unless the loop has kept what it overwrote of this one.
+constexpr Overwritten BackwardSweep::first_box_of(int carry) const {
+  for (const Overwritten& box : tapes_.boxes)
+    if (box.carry == carry) return box;
+  return {};
+}
+
+/// Such a carry as an iteration found it, from any version that the iteration made.
+constexpr Value BackwardSweep::rewound(Value x, int carry, Replay& replay, Size iteration) {
+  const auto row = [&](int tape, const Extents& shape) {
+    return view(value(tape), row_of_stack(iteration, shape.rank), shape);
+  };
+  for (const Overwritten& box : tapes_.boxes) {
+    if (box.carry != carry) continue;
+    IndexMap map = IndexMap::identity(box.shape.rank);
+    for (int axis = 0; axis < box.shape.rank; ++axis)
+      map.start[axis] = box.starts[axis] == none ? replay.size(box.start[axis]) : size_of(row(box.starts[axis], {}));
+    x = update(x, map, row(box.values, box.shape));
+  }
+  return expect_shape(x, value(carry).shape(), "grad");
+}
+
+/// Where both branches yield one outer array with a few changes, its cotangent goes through them in place.
+constexpr void BackwardSweep::derive_branches(int first, int second, int end, const Vector<int>& results) {
+  Renaming changed;  // the result that each such array becomes
+  Vector<Adjoint> set_aside;
+  Vector<int> others;
+  for (const int result : results) {
+    Vector<int> writes;
+    const int array = older_version(graph_, result, writes);
+    if (writes.empty() || !active_[array] || changed[array] != none) {
+      others.push(result);
+      continue;
+    }
+    changed.set(array, result);
+    set_aside.push({array, cotangent(array)});
+    cotangent(array) = expect_shape(cotangent(result), value(array).shape(), "grad");
+  }
+  reverse(first, second - 1, others, 1, changed);
+  reverse(second, end, others, 2, changed);
+  for (const Adjoint& each : set_aside) add(each.node, std::exchange(cotangent(each.node), each.cotangent));
 }
 
 /// Returns the first node of the loop, or of the pair of branches, that `end` closes.
@@ -31346,15 +37115,15 @@ constexpr int BackwardSweep::derive_region(int end) {
   const Vector<int> results = results_of(end);
   if (graph_[opener].kind == Kind::branch) {
     const int first = graph_.alternative_to(opener);
-    reverse(first, opener - 1, results, 1);
-    reverse(opener, end, results, 2);
+    if (!results.empty()) derive_branches(first, opener, end, results);
     return first;
   }
-  if (graph_[end].operands[1] != none && !results.empty()) {
+  if (results.empty()) return opener;
+  if (graph_[end].operands[1] != none) {
     refuse_loop(graph_, Obstacle::open_loop);
   } else {
     for (const int result : results) add(graph_[result].operands[1], cotangent(result));
-    reverse(opener, end, results, none);
+    reverse(opener, end, results, none, {});
   }
   return opener;
 }
@@ -31364,8 +37133,8 @@ constexpr int BackwardSweep::derive_region(int end) {
 ///
 /// A branch, whose yields are operand `yield` of `results`, counts as a loop of one iteration or none. Carries change
 /// in place, where yields would copy a whole array for each row that a branch within a loop reads.
-constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& results, int yield) {
-  if (results.empty()) return;
+constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& results, int yield,
+                                      const Renaming& changed) {
   const LoopState state(graph_, opener, end);
   Vector<Adjoint> carried = outer_sources(opener, end);
   Vector<Adjoint> collected;  // each iteration reads its own row of these, so they need no carry
@@ -31380,38 +37149,58 @@ constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& re
   const Size iterations = graph_[opener].size();
   LoopBuilder loop(builder_, iterations, is_conditional(graph_[opener]));
   for (Adjoint& each : carried) each.cotangent = loop.carry(each.cotangent);
+  struct Rewound {
+    int carry = none;
+    Value later{}, earlier{};
+  };
+  Vector<Rewound> arrays;
+  for (const int carry : state.carries())
+    if (const int final = first_box_of(carry).final; final != none) arrays.push({carry, loop.carry(value(final))});
   const Size iteration = graph_.sizes.subtract(graph_.sizes.subtract(iterations, Sizes::one), loop.iteration());
 
   const int body = graph_.nodes.size();
   Replay replay(builder_, opener + 1, end);
   if (const Size own = graph_.sizes.measure_of(opener); own != none) replay.bind_size(own, iteration);
-  for (const int carry : state.carries()) replay.bind(carry, state_on_iteration(state, carry, iteration));
+  for (Rewound& array : arrays) {
+    array.earlier = rewound(array.later, array.carry, replay, iteration);
+    replay.bind(array.carry, alias(array.earlier));
+  }
+  for (const int carry : state.carries())
+    if (replay[carry] == carry) replay.bind(carry, state_on_iteration(state, carry, iteration));
   for (const Adjoint& each : carried)
     if (each.node < opener) replay.bind(each.node, alias(value(each.node)));
   replay.run(opener);
 
   Vector<Adjoint> inputs;
   Vector<Adjoint> seeds;
+  const auto seed_yield = [&](int result, Value g) {
+    const int yielded = replay[graph_[graph_[result].operands[yield]].operands[0]];
+    seeds.push({yielded, expect_shape(g, value(yielded).shape(), "grad")});
+  };
   for (const Adjoint& each : carried) {
-    inputs.push({replay[each.node], each.node < opener ? each.cotangent : Value{}});
+    inputs.push({replay[each.node], each.node < opener && changed[each.node] == none ? each.cotangent : Value{}});
+    if (changed[each.node] != none) seed_yield(changed[each.node], each.cotangent);
     if (each.node > opener) seeds.push({replay[state.next_value(each.node)], each.cotangent});
   }
   for (const Adjoint& each : collected) seeds.push({replay[state.next_value(each.node)], each.cotangent});
-  for (int i = 0; yield != none && i < results.size(); ++i) {
-    const int yielded = replay[graph_[graph_[results[i]].operands[yield]].operands[0]];
-    seeds.push({yielded, expect_shape(cotangent(results[i]), value(yielded).shape(), "grad")});
-  }
+  for (int i = 0; yield != none && i < results.size(); ++i) seed_yield(results[i], cotangent(results[i]));
   run(builder_, body, graph_.nodes.size(), replay.tapes(), inputs, seeds, made_);
 
   // Until now a read had to be one of the state, to send its cotangent there. Its value comes from its tape.
   for (int id = opener + 1; id < end; ++id) {
-    if (graph_[id].region != opener || graph_[id].kind == Kind::carry || tapes_[id] == none) continue;
+    if (graph_[id].region != opener || graph_[id].kind == Kind::carry || tapes_.stacks[id] == none) continue;
     const Node read = graph_[replay[id]];
-    graph_.nodes[replay[id]] = view_node(graph_, tapes_[id], row_of_stack(iteration, read.shape.rank), read.shape);
+    graph_.nodes[replay[id]] =
+        view_node(graph_, tapes_.stacks[id], row_of_stack(iteration, read.shape.rank), read.shape);
     graph_.nodes[replay[id]].region = read.region;
   }
   for (Adjoint& input : inputs) input.cotangent = or_zeros(input.cotangent, input.node);
+  // The replay writes to such an array in place. Undoing that again costs less than a copy.
+  for (Rewound& array : arrays)
+    if (const int last = first_box_of(array.carry).last; last != array.carry)
+      array.earlier = rewound(replay.value(last), array.carry, replay, iteration);
   for (int i = 0; i < carried.size(); ++i) loop.next(carried[i].cotangent, inputs[i].cotangent);
+  for (const Rewound& array : arrays) loop.next(array.later, array.earlier);
   loop.close();
   for (const Adjoint& each : carried) {
     if (each.node < opener) {
@@ -31426,6 +37215,282 @@ constexpr void BackwardSweep::reverse(int opener, int end, const Vector<int>& re
 
 namespace weft::detail {
 
+/// Elementwise ops, routines and users' rules only say how a cotangent goes back. That map is linear, so its transpose
+/// takes a tangent forward.
+class ForwardSweep {
+ public:
+  /// Covers the nodes from `begin` up to `end`. `inputs` have their tangents, or a default `Value` for zeros. A region
+  /// must carry tangents beside its values, so a copy replaces everything from the first one that needs to.
+  constexpr ForwardSweep(Builder& builder, int begin, int end, const Vector<Adjoint>& inputs,
+                         const Vector<Adjoint>& results, LinearNodes& made)
+      : builder_(builder),
+        graph_(builder.graph),
+        begin_(begin),
+        made_(made),
+        active_(builder.graph, begin, end, inputs, results),
+        copied_(first_active_region(end)),
+        copies_(Rewriter::within(builder, copied_, end)),
+        tangents_(end - begin) {
+    for (const Adjoint& input : inputs) tangents_[input.node - begin] = input.cotangent;
+    const int outside = builder.region;
+    for (int id = begin; id < copied_; ++id)
+      if (graph_[id].region == graph_[begin].region) derive(id);
+    copies_.walk(copied_, end, [&](int id) { return copy_and_derive(id); }, [&](int id) { prepare_state(id); });
+    builder.region = outside;
+  }
+
+  /// The first node that has been copied.
+  [[nodiscard]] constexpr int copied() const { return copied_; }
+  [[nodiscard]] constexpr const Rewriter& copies() const { return copies_; }
+  /// In the type that the node is computed in, or a default `Value` for zeros.
+  [[nodiscard]] constexpr Value tangent(int id) const { return active_[id] ? tangents_[id - begin_] : Value{}; }
+
+ private:
+  [[nodiscard]] constexpr int first_active_region(int end) const {
+    const int outermost = graph_[begin_].region;
+    for (int id = begin_; id < end; ++id) {
+      if (graph_[id].region == outermost || !active_[id]) continue;
+      while (graph_[id].region != outermost) id = graph_[id].region;
+      return is_alternative(graph_[id]) ? graph_.alternative_to(id) : id;
+    }
+    return end;
+  }
+
+  [[nodiscard]] constexpr Value value(int id) const { return copies_.value(id); }
+  [[nodiscard]] constexpr Value tangent_or_zeros(int id) const {
+    const Value known = tangent(id);
+    return known.id != none ? known : zero_cotangent(value(id));
+  }
+  /// The same for what is about to be written. Zeros go only where the value has been, so a join stays a join.
+  [[nodiscard]] constexpr Value tangent_of_base(int id) const {
+    if (tangent(id).id != none || !is_in_pieces(graph_, id)) return tangent_or_zeros(id);
+    const Node node = value(id).node();
+    if (node.kind != Kind::update) return builder_.uninitialized(computed_type(node.dtype), node.shape);
+    const Value base = tangent_of_base(graph_[id].operands[0]);
+    const IndexMap map = graph_.map_of(node);
+    return update(base, map, tangent_or_zeros(graph_[id].operands[1]));
+  }
+  static constexpr Value sum(Value a, Value b) { return a.id == none ? b : b.id == none ? a : a + b; }
+
+  /// The tangent that a carry starts from, or that a `next` hands on.
+  constexpr void prepare_state(int id) {
+    const Node node = graph_[id];
+    const int carry = node.kind == Kind::next ? node.operands[0] : id;
+    if (active_[carry]) states_.set(id, tangent_of_base(node.operands[node.arity() - 1]).id);
+  }
+
+  constexpr Value copy_and_derive(int id) {
+    const Value copy = copies_.copy(id);
+    copies_.bind(id, copy);
+    if (graph_[id].kind == Kind::next && states_[id] != none)
+      builder_.add(over(Kind::next, tangent(graph_[id].operands[0]), states_[id]));
+    else
+      derive(id);
+    return copy;
+  }
+
+  constexpr void derive(int id) {
+    const Node& old = graph_[id];
+    // A guard dies with its value, which a tangent may not need. The tangent's nodes rely on it all the same.
+    if (old.kind == Kind::guard && active_.is_used(id)) builder_.add(check_node(value(id).node().check()));
+    const Kind kind = graph_[id].kind;
+    if (kind == Kind::call || kind == Kind::routine) return derive_call(id);
+    if (kind == Kind::yield && is_floating(graph_[id].dtype) && id >= copied_) {
+      // The other branch's value may have a tangent.
+      states_.set(id, builder_.add(over(Kind::yield, tangent_or_zeros(graph_[id].operands[0]))).id);
+    } else if (active_[id] && !active_.is_input(id) && graph_[id].call() == none) {
+      const Value found = find_tangent(id);
+      tangents_[id - begin_] = found;
+    }
+  }
+
+  constexpr Value find_tangent(int id) {
+    const Node old = graph_[id];
+    Node node = value(id).node();
+    node.dtype = computed_type(node.dtype);
+    if (old.kind == Kind::carry) return builder_.add(over(Kind::carry, {&builder_, states_[id]}));
+    if (old.kind == Kind::result) {
+      const bool of_loop = old.arity() == 2;
+      node.operands[1] = of_loop ? tangent(old.operands[1]).id : states_[old.operands[1]];
+      if (!of_loop) node.operands[2] = states_[old.operands[2]];
+      return builder_.add(node);
+    }
+    Value given[max_operands];
+    bool has_any = false;
+    for (int i = 0; i < max_operands && old.operands[i] != none; ++i) {
+      given[i] = tangent(old.operands[i]);
+      has_any = has_any || given[i].id != none;
+    }
+    if (!has_any) return {};
+    switch (old.kind) {
+      case Kind::elementwise: return through_op(id, old, given);
+      case Kind::cast: return project(given[0], node.dtype);
+      case Kind::dot: return through_product(old, given);
+      case Kind::reduce:
+        if (old.op_id != op_id<prim::Add>) return tangent_of_reduction(given[0], value(id));
+        break;
+      case Kind::update:
+      case Kind::scatter:
+        if (old.op_id != 0 && given[1].id == none) return given[0];
+        node.operands[0] = tangent_of_base(old.operands[0]).id;
+        node.operands[1] = tangent_or_zeros(old.operands[1]).id;
+        return builder_.add(node);
+      default: break;
+    }
+    // The rest only move, choose or add elements.
+    for (int i = 0; i < old.arity(); ++i)
+      if (is_floating(graph_[old.operands[i]].dtype)) node.operands[i] = tangent_or_zeros(old.operands[i]).id;
+    return builder_.add(node);
+  }
+
+  constexpr Value through_product(const Node& old, const Value* given) {
+    Value total;
+    for (int side = 0; side < 2; ++side) {
+      if (given[side].id == none) continue;
+      const Value other = value(old.operands[1 - side]);
+      const Value product = side == 0 ? dot(given[0], other) : dot(other, given[1]);
+      made_.products.set(product.id, product.id);
+      total = sum(total, product);
+    }
+    return total;
+  }
+
+  [[nodiscard]] constexpr Value times(Value tangent, Value factor) const {
+    return tangent.id == none || is_zero(graph_[factor.id]) ? Value{} : tangent * factor;
+  }
+
+  constexpr Value through_op(int id, const Node& old, const Value* given) {
+    const Value y = value(id);
+    Value operands[max_operands];
+    for (int i = 0; i < old.op->arity; ++i) operands[i] = value(old.operands[i]);
+    const auto difference = [](Value a, Value b) { return b.id == none ? a : a.id == none ? -b : a - b; };
+    // The commonest ops are written out, which takes fewer nodes.
+    if (old.op_id == op_id<prim::Add>) return sum(given[0], given[1]);
+    if (old.op_id == op_id<prim::Subtract>) return difference(given[0], given[1]);
+    if (old.op_id == op_id<prim::Multiply>) {
+      const Value left = times(given[0], operands[1]);
+      return sum(left, times(given[1], operands[0]));
+    }
+    if (old.op_id == op_id<prim::Divide>) return difference(given[0], times(given[1], y)) / operands[1];
+    // Every other op's slope is its own transpose. These two move one part to the other, and are linear.
+    if (old.op_id == op_id<prim::Imag>) return call<prim::Imag>(given[0]);
+    if (old.op_id == op_id<prim::Compose>) {
+      const Value re = tangent_or_zeros(old.operands[0]);
+      return call<prim::Compose>(re, tangent_or_zeros(old.operands[1]));
+    }
+    if (!old.op->can_derive) refuse_op(graph_, *old.op);
+    Value total;
+    for (int i = 0; old.op->can_derive && i < old.op->arity; ++i) {
+      if (given[i].id == none) continue;
+      Value derived[max_operands];
+      old.op->derive(&given[i], &y, operands, derived);
+      if (derived[i].id != none && !is_zero(graph_[derived[i].id])) total = sum(total, derived[i]);
+    }
+    return total;
+  }
+
+  /// The results come later. Those of a call are its arguments' own nodes, and a routine's are copied here and now.
+  constexpr void derive_call(int call) {
+    const Node node = graph_[call];
+    Vector<int> wanted;
+    bool is_wanted = false;
+    for_each_result(graph_, call, [&](int result) {
+      wanted.push(result);
+      is_wanted = is_wanted || active_[result];
+    });
+    if (!is_wanted) return;
+    if (!node.op->can_derive) return refuse_op(graph_, *node.op);
+    Vector<Value> results;
+    for (const int result : wanted) {
+      if (result >= copied_ && result != call) copies_.bind(result, copies_.copy(result));
+      results.push(value(result));
+    }
+    Vector<Value> arguments(node.op->arity);
+    Vector<Value> given(node.op->arity);
+    for_each_argument(graph_, call, [&](int position, int x) {
+      arguments[position] = value(x);
+      given[position] = tangent(x);
+    });
+    const Vector<Value> found = transposed(node, results, arguments, given);
+    for (int i = 0; i < wanted.size(); ++i) tangents_[wanted[i] - begin_] = found[i];
+  }
+
+  /// Traces the rule on stand-ins for the cotangents, and sweeps back over that from the arguments' tangents.
+  constexpr Vector<Value> transposed(const Node& call, const Vector<Value>& results, const Vector<Value>& arguments,
+                                     const Vector<Value>& given) {
+    const int begin = graph_.nodes.size();
+    Vector<Value> cotangents;
+    Vector<Adjoint> inputs;
+    for (const Value result : results) inputs.push({cotangents[cotangents.push(alias(zero_cotangent(result)))].id});
+    Vector<Value> derived(arguments.size());
+    derive_batched(*call.op, call.batch_axes(), cotangents, results, arguments, derived);
+    Replay replay(builder_, first_loop(builder_, begin), graph_.nodes.size());
+    replay.run(builder_.region);
+    Vector<Adjoint> seeds;
+    for (int i = 0; i < derived.size(); ++i)
+      if (derived[i].id != none && given[i].id != none) seeds.push({replay[derived[i].id], given[i]});
+    BackwardSweep::run(builder_, begin, graph_.nodes.size(), replay.tapes(), inputs, seeds, made_);
+    for (int i = 0; i < inputs.size(); ++i) cotangents[i] = inputs[i].cotangent;
+    return cotangents;
+  }
+
+  Builder& builder_;
+  Graph& graph_;
+  int begin_;
+  LinearNodes& made_;
+  Activity active_;
+  int copied_;
+  Rewriter copies_;
+  Vector<Value> tangents_;
+  Renaming states_;  // of each carry, `next` and yield
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Seeds for several nodes at once.
+struct Seeds {
+  Vector<Adjoint> all;
+  /// If they are a Jacobian's basis: which of its `count` directions they stand for, and for each seed, the only
+  /// direction in which it is not 0, or `none`.
+  Size direction = none;
+  int count = 0;
+  Vector<int> positions{};
+
+  /// Makes each seed a root.
+  constexpr LinearNodes begin_sweep(Builder& builder) {
+    LinearNodes made{.begin = builder.graph.nodes.size(), .direction = direction, .basis = {.count = count}};
+    for (int i = 0; i < all.size(); ++i) {
+      Value& seed = all[i].cotangent;
+      if (seed.id == none) continue;
+      seed = alias(widen(seed));
+      made.roots.push(seed.id);
+      if (!positions.empty() && positions[i] != none) made.basis.positions.set(seed.id, positions[i]);
+    }
+    return made;
+  }
+};
+
+constexpr int first_node(const Builder& builder, const Vector<Value>& values) {
+  int first = builder.graph.nodes.size();
+  for (const Value x : values) first = x.id < first ? x.id : first;
+  return first;
+}
+
+/// Has the variables, and whoever observes the graph, use copies in place of the nodes from `begin` on.
+constexpr void adopt_copies(Builder& builder, int begin, const Rewriter& copies) {
+  for (int& node : builder.variables)
+    if (node != none) node = copies[node];
+  if (builder.is_observed()) builder.observer->replaced(begin, copies);
+}
+
+/// Repairs the derivatives that a sweep has found.
+constexpr void finish_sweep(Builder& builder, const LinearNodes& made, Vector<Value>& derivatives) {
+  UnchosenRepair::run(builder, made, derivatives);
+  if (builder.is_observed()) builder.observer->differentiated(made.begin);
+}
+
 /// The vector-Jacobian product of whatever a builder has recorded since `inputs` were made. It appends ordinary nodes,
 /// which are fused like any others and can be differentiated again.
 class Pullback {
@@ -31433,83 +37498,67 @@ class Pullback {
   /// Each input is a parameter or an `alias`, and lies in the builder's region.
   constexpr Pullback(Builder& builder, const Vector<Value>& inputs)
       : builder_(builder),
-        begin_(first_of(builder, inputs)),
+        begin_(first_node(builder, inputs)),
         loop_(first_loop(builder, begin_)),
-        replay_(builder, loop_, builder.graph.nodes.size()) {
-    for (const Value input : inputs) inputs_.push({input.id});
+        replay_(builder, loop_, builder.graph.nodes.size()),
+        inputs_(inputs) {
     // A loop must keep a tape, and nodes cannot be inserted. So a copy replaces everything from the first loop on.
     replay_.run(builder.region);
     end_ = builder.graph.nodes.size();
-    for (int slot = 0; loop_ < end_ && slot < builder.variables.size(); ++slot)
-      if (int& node = builder.variables[slot]; node != none) node = replay_[node];
-    if (builder.is_observed()) builder.observer->replaced(loop_, replay_);
+    adopt_copies(builder, loop_, replay_);
   }
 
   /// The node to use from now on in place of the recorded `x`. Using `x` itself is right, but runs its loops twice.
   [[nodiscard]] constexpr Value primal(Value x) const { return replay_.value(x.id); }
 
-  /// The cotangent of each input, given that of the `primal` node `y`. It may be called again, also inside a loop.
-  [[nodiscard]] constexpr Vector<Value> operator()(Value y, Value cotangent) const {
-    const Value seed = alias(widen(cotangent));
-    LinearNodes made{.begin = seed.id, .roots = Vector<int>(1, seed.id)};
-    Vector<Adjoint> inputs = inputs_;
-    BackwardSweep::run(builder_, begin_, end_, replay_.tapes(), inputs, Vector<Adjoint>(1, {y.id, seed}), made);
+  /// The cotangent of each input, given those of `primal` nodes. It may be called again, also inside a loop.
+  [[nodiscard]] constexpr Vector<Value> operator()(Seeds seeds) const {
+    LinearNodes made = seeds.begin_sweep(builder_);
+    Vector<Adjoint> inputs;
+    for (const Value x : inputs_) inputs.push({x.id});
+    BackwardSweep::run(builder_, begin_, end_, replay_.tapes(), inputs, seeds.all, made);
     Vector<Value> cotangents;
     for (const Adjoint& input : inputs) {
       const Value x{&builder_, input.node};
       cotangents.push(input.cotangent.id == none ? zeros_like(x) : cast(input.cotangent, x.dtype()));
     }
-    UnchosenRepair::run(builder_, made, cotangents);
-    if (builder_.is_observed()) builder_.observer->differentiated(made.begin);
+    finish_sweep(builder_, made, cotangents);
     return cotangents;
+  }
+  [[nodiscard]] constexpr Vector<Value> operator()(Value y, Value cotangent) const {
+    return (*this)(Seeds{Vector<Adjoint>(1, {y.id, cotangent})});
   }
 
  private:
-  static constexpr int first_of(const Builder& builder, const Vector<Value>& inputs) {
-    int first = builder.graph.nodes.size();
-    for (const Value input : inputs) first = input.id < first ? input.id : first;
-    return first;
-  }
-  static constexpr int first_loop(const Builder& builder, int id) {
-    const Graph& graph = builder.graph;
-    while (id < graph.nodes.size() && (graph[id].kind != Kind::loop || graph[id].region != builder.region)) ++id;
-    return id;
-  }
-
   Builder& builder_;
   int begin_, loop_, end_ = none;
   Replay replay_;
-  Vector<Adjoint> inputs_;
+  Vector<Value> inputs_;
 };
 
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-/// The derivative of each element of the `primal` node `y` by each element of each input, with `y`'s axes first. The
-/// backward pass is recorded once, in a loop, so the graph does not grow with `y`.
-constexpr Vector<Value> jacobians(const Pullback& pullback, const Vector<Value>& inputs, Value y) {
-  if (y.rank() == 0) return pullback(y, constant_like(y, 1));
-  Builder& builder = *y.builder;
-  const Size count = y.sizes().product(y.shape());
-  Vector<Value> rows;
-  for (const Value x : inputs) rows.push(builder.uninitialized(x.dtype(), stacked(count, x.shape())));
-
-  LoopBuilder loop(builder, count);
-  for (Value& each : rows) each = loop.carry(each);
-  const Value positions = reshape(builder.iota({count}, 0), y.shape());
-  Vector<Value> written = pullback(y, cast(positions == builder.value_of(loop.iteration()), y.dtype()));
-  for (int i = 0; i < rows.size(); ++i)
-    written[i] = update(rows[i], row_of_stack(loop.iteration(), inputs[i].rank()), written[i]);
-  for (int i = 0; i < rows.size(); ++i) loop.next(rows[i], written[i]);
-  loop.close();
-
-  for (int i = 0; i < rows.size(); ++i) {
-    Extents shape = y.shape();
-    for (const Size extent : inputs[i].shape()) shape.push_back(extent);
-    rows[i] = reshape(loop.result(rows[i]), shape);
+/// The Jacobian-vector product of the nodes from `begin` up to `end`, among which the seeded ones are inputs: the
+/// tangent of each of `results`, in its computed type. With `replaces`, the results and the variables go on from copies
+/// that share their loops with the tangents.
+constexpr Vector<Value> push_forward(Builder& builder, int begin, int end, Seeds seeds, Vector<Value>& results,
+                                     bool replaces) {
+  LinearNodes made = seeds.begin_sweep(builder);
+  made.are_tangents = true;
+  Vector<Adjoint> wanted;
+  for (const Value y : results) wanted.push({y.id});
+  Vector<Value> tangents;
+  const ForwardSweep sweep(builder, begin, end, seeds.all, wanted, made);
+  for (const Value y : results)
+    tangents.push(sweep.tangent(y.id).id != none ? sweep.tangent(y.id) : zero_cotangent(sweep.copies().value(y.id)));
+  if (replaces) {
+    for (Value& y : results) y = sweep.copies().value(y.id);
+    adopt_copies(builder, sweep.copied(), sweep.copies());
   }
-  return rows;
+  // The repair copies the loops again, so the results go with it.
+  for (const Value y : results) tangents.push(y);
+  finish_sweep(builder, made, tangents);
+  for (int i = results.size() - 1; i >= 0; --i)
+    if (const Value y = tangents.pop(); replaces) results[i] = y;
+  return tangents;
 }
 
 }  // namespace weft::detail
@@ -31520,95 +37569,6 @@ namespace detail {
 WEFT_DETAIL_MISTAKE(loss_is_not_scalar, shapes,
                     "grad: the function must return a floating value of rank 0, alone or first in a pair or tuple. "
                     "Reduce it with sum or mean, or use weft::jacobian.");
-WEFT_DETAIL_REFUSAL(NoSuchArgument,
-                    "grad or jacobian: the positions to differentiate by must be distinct, and less than the number of "
-                    "arguments (last).");
-WEFT_DETAIL_MISTAKE(nothing_to_differentiate, types,
-                    "the arguments to differentiate by hold no floating values. Write 2.0 for 2, or "
-                    "convert with weft::cast<T>(x).");
-WEFT_DETAIL_REFUSAL(JacobianRankTooHigh, "jacobian: the result and the argument have more than 8 axes between them.");
-
-template <class X>
-    struct IsNotFloating : std::bool_constant < requires {
-  requires !Floating<typename X::value_type>;
-}>{};
-
-/// The arguments to differentiate by. One stands alone, and several make a tuple.
-template <std::size_t... Which>
-struct Chosen {
-  static constexpr bool has(std::size_t position) { return ((position == Which) || ...); }
-
-  template <class... S>
-  static constexpr auto of(const std::tuple<S...>& arguments) {
-    constexpr auto uses = [](std::size_t position) { return ((position == Which ? 1 : 0) + ...); };
-    if constexpr (((Which >= sizeof...(S) || uses(Which) > 1) || ...)) {
-      refuse<NoSuchArgument<Axis<Which>..., Count<sizeof...(S)>>>();
-      return std::get<0>(arguments);
-    } else {
-      using All = std::tuple<std::tuple_element_t<Which, std::tuple<S...>>...>;
-      if constexpr (tree::leaf_count<All> > 0 && tree::every_leaf<IsNotFloating, All>)
-        refuse<Misuse<&nothing_to_differentiate, All>>();
-      if constexpr (sizeof...(Which) == 1) {
-        return std::get<Which...>(arguments);
-      } else {
-        return All{std::get<Which>(arguments)...};
-      }
-    }
-  }
-};
-
-struct Alias : Callable<Alias> {
-  static constexpr Value build(auto x) { return alias(x); }
-};
-
-/// A tree with a symbol for each leaf. Untyped ones stay if `Transform` takes them.
-template <class Transform, class X>
-constexpr auto symbols_for(Builder& builder, const X& x) {
-  if constexpr (requires { Transform::takes_untyped; })
-    return tree::map([&](const auto& leaf) { return detail::to_any_symbol(builder, leaf); }, x);
-  else
-    return detail::to_symbols(builder, x);
-}
-
-template <class Transform>
-Vector<Value> derive_later(const Vector<Value>& inputs, Value y) {
-  const Pullback pullback(*y.builder, inputs);
-  return Transform::derive(pullback, inputs, pullback.primal(y));
-}
-
-/// Records `f`, and gives `then(derive, inputs, chosen arguments, results)`. `inputs` are the chosen leaves, in order,
-/// and `derive(y)` gives `Transform::derive` of a result by each.
-template <class Transform, class Choice, class F, class Then, class... S>
-constexpr auto with_pullback(Builder& builder, const F& f, Then then, std::tuple<S...> arguments) {
-  const int begin = builder.graph.nodes.size();
-  const auto renew = []<class Leaf>(Leaf& leaf) {
-    if constexpr (Untyped<Leaf>)
-      leaf = Alias{}(leaf);
-    else
-      leaf.detail_value = alias(leaf.detail_value);
-  };
-  std::apply(
-      [&](auto&... argument) {
-        std::size_t position = 0;
-        ((Choice::has(position++) ? tree::for_each(renew, argument) : void()), ...);
-      },
-      arguments);
-  const auto chosen = Choice::of(arguments);
-  Vector<Value> inputs;
-  tree::for_each([&](const auto& leaf) { inputs.push(node_of(leaf)); }, chosen);
-
-  auto results = detail::symbols_for<Transform>(
-      builder, std::apply([&](auto&... x) { return detail::call_for_tree(f, x...); }, arguments));
-  const bool waits = builder.is_observed() && builder.observer->defers(begin);
-  const Vector<Value> no_inputs;  // GCC 12 would destroy a temporary in this conditional twice
-  const Pullback pullback(builder, waits ? no_inputs : inputs);
-  tree::for_each([&](auto& leaf) { node_of(leaf) = pullback.primal(node_of(leaf)); }, results);
-  const auto derive = [&](Value y) {
-    if (waits) return builder.observer->defer(&derive_later<Transform>, begin, inputs, y);
-    return Transform::derive(pullback, inputs, y);
-  };
-  return then(derive, inputs, chosen, results);
-}
 
 template <class X>
 concept Loss = Untyped<X> || (Symbolic<X> && X::rank == 0 && Floating<typename X::value_type>);
@@ -31618,135 +37578,69 @@ concept LossWithMore = requires { requires std::tuple_size<X>::value > 0 && Loss
 
 /// What types cannot show of untyped symbols.
 inline void check_loss(const Vector<Value>& inputs, Value loss) {
-  Checker("grad", loss).require(loss.rank() == 0 && is_floating(loss.dtype()), loss_is_not_scalar);
+  Checker("grad", loss).require(loss.rank() == 0 && is_real_floating(loss.dtype()), loss_is_not_scalar);
   for (const Value x : inputs)
     if (is_floating(x.dtype())) return;
   for (const Value x : inputs) Checker("grad", x).require(false, nothing_to_differentiate);
 }
 
-constexpr Vector<Value> gradients(const Pullback& pullback, const Vector<Value>& inputs, Value loss) {
-  if (!std::is_constant_evaluated()) check_loss(inputs, loss);
-  return pullback(loss, constant_like(loss, 1));
+inline Vector<Value> gradients_later(const Vector<Value>& inputs, Value loss) {
+  check_loss(inputs, loss);
+  const Pullback pullback(*loss.builder, inputs);
+  const Value primal = pullback.primal(loss);
+  return pullback(primal, constant_like(primal, 1));
 }
 
 template <class F, class Choice, bool WithValue>
 struct Gradient {
   static constexpr bool takes_untyped = true;
-  static constexpr auto derive = &gradients;
 
   [[no_unique_address]] F function;
 
   template <class... S>
   constexpr auto trace(Builder& builder, const S&... arguments) const {
-    const auto finish = []<class Results>(const auto& derive, const Vector<Value>& inputs, const auto& chosen,
-                                          const Results& results) {
-      Vector<Value> slopes = inputs;
-      if constexpr (Loss<Results> || LossWithMore<Results>) {
-        const Value loss = node_of(std::get<0>(tree::leaves(results)));
-        if (!std::is_constant_evaluated()) check_loss(inputs, loss);
-        slopes = derive(loss);
-      } else {
-        refuse<Misuse<&loss_is_not_scalar, Results>>();
-      }
-      const Value* slope = slopes.begin();
-      const auto gradient = tree::map([&]<class X>(const X& /*leaf*/) { return X(*slope++); }, chosen);
-      if constexpr (WithValue) {
-        return std::pair{results, gradient};
-      } else {
-        return gradient;
-      }
-    };
-    return detail::with_pullback<Gradient, Choice>(builder, function, finish, std::tuple<S...>{arguments...});
-  }
-};
-
-template <class Y, class X>
-constexpr auto jacobian_block(Value block) {
-  if constexpr (Y::rank + X::rank > max_rank) {
-    refuse<JacobianRankTooHigh<typename Y::shape_type, typename X::shape_type>>();
-    return X(block);
-  } else {
-    constexpr Dims dims = [] {
-      Dims both = dims_in<Y>;
-      for (const Index extent : dims_in<X>) both.push_back(extent);
-      return both;
-    }();
-    return SymbolOf<typename X::value_type, dims>(block);
-  }
-}
-
-template <class F, class Choice>
-struct Jacobian {
-  static constexpr auto derive = &jacobians;
-
-  [[no_unique_address]] F function;
-
-  template <class... S>
-  constexpr auto trace(Builder& builder, const S&... arguments) const {
-    const auto finish = [](const auto& derive, const Vector<Value>& inputs, const auto& chosen, const auto& results) {
-      const auto of_result = [&]<class Y>(const Y& y) {
-        bool fits = true;
-        for (const Value x : inputs) fits = fits && Y::rank + x.rank() <= max_rank;
-        Vector<Value> blocks = inputs;
-        if (fits) blocks = derive(y.detail_value);
-        const Value* block = blocks.begin();
-        return tree::map([&]<class X>(const X& /*leaf*/) { return jacobian_block<Y, X>(*block++); }, chosen);
-      };
-      return tree::map(of_result, results);
-    };
-    return detail::with_pullback<Jacobian, Choice>(builder, function, finish, std::tuple<S...>{arguments...});
-  }
-};
-
-inline namespace WEFT_DETAIL_ARCH {
-
-/// Makes a function of `Transform::trace`. On symbols it joins their graph, and on tensors it is compiled and run.
-/// `Early` instantiates the user's function from here, so that an error in it has a short backtrace.
-template <class Transform>
-struct Transformed : Transform {
-  template <class... A>
-    requires((tree::leaf_count<A> + ... + 0) > 0)
-  constexpr auto operator()(const A&... arguments) const {
-    if constexpr ((HasSymbols<A> || ...)) {
-      Builder& builder = detail::builder_in(arguments...);
-      using Early [[maybe_unused]] = decltype(detail::call_for_tree(
-          this->function, std::declval<decltype(detail::symbols_for<Transform>(builder, arguments))&>()...));
-      return this->trace(builder, detail::symbols_for<Transform>(builder, arguments)...);
+    auto [begin, inputs, chosen, results] =
+        detail::record<Gradient, Choice>(builder, function, std::tuple<S...>{arguments...});
+    using Results = decltype(results);
+    const bool waits = builder.is_observed() && builder.observer->defers(begin);
+    const Vector<Value> no_inputs;  // GCC 12 would destroy a temporary in this conditional twice
+    const Pullback pullback(builder, waits ? no_inputs : inputs);
+    tree::for_each([&](auto& leaf) { node_of(leaf) = pullback.primal(node_of(leaf)); }, results);
+    Vector<Value> slopes = inputs;
+    if constexpr (Loss<Results> || LossWithMore<Results>) {
+      const Value loss = node_of(std::get<0>(tree::leaves(results)));
+      if (!std::is_constant_evaluated()) check_loss(inputs, loss);
+      if (waits)
+        slopes = builder.observer->defer(&gradients_later, begin, inputs, loss);
+      else
+        slopes = pullback(loss, constant_like(loss, 1));
     } else {
-      if constexpr (std::is_default_constructible_v<Transform> && (Data<A> && ...))
-        using Early [[maybe_unused]] =
-            decltype(detail::call_for_tree(this->function, std::declval<SymbolsFor<Traced<FormOf<A>>>&>()...));
-      return weft::compile(*this)(arguments...);
+      refuse<Misuse<&loss_is_not_scalar, Results>>();
+    }
+    const auto gradient = detail::with_derivatives(chosen, slopes.begin());
+    if constexpr (WithValue) {
+      return std::pair{results, gradient};
+    } else {
+      return gradient;
     }
   }
 };
 
-}  // namespace WEFT_DETAIL_ARCH
 }  // namespace detail
 
 inline namespace WEFT_DETAIL_ARCH {
 
 /// The gradient of `f` by its first argument, in that argument's structure. `grad<1>` chooses another, and `grad<0, 2>`
 /// gives a tuple. `f` returns a floating value of rank 0, or a pair or tuple that starts with one.
-template <std::size_t First = 0, std::size_t... More, class F>
-  requires std::is_class_v<F> && (!TensorLike<F>)
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
 [[nodiscard]] constexpr auto grad(F f) {
   return detail::Transformed<detail::Gradient<F, detail::Chosen<First, More...>, false>>{{std::move(f)}};
 }
 
 /// As `grad`, but the function gives a pair: all that `f` returns, and the gradient.
-template <std::size_t First = 0, std::size_t... More, class F>
-  requires std::is_class_v<F> && (!TensorLike<F>)
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
 [[nodiscard]] constexpr auto value_and_grad(F f) {
   return detail::Transformed<detail::Gradient<F, detail::Chosen<First, More...>, true>>{{std::move(f)}};
-}
-
-/// The derivative of every element of `f`'s result by every element of the arguments chosen as for `grad`. The result's
-/// axes come first, and its structure is outermost.
-template <std::size_t First = 0, std::size_t... More, class F>
-  requires std::is_class_v<F> && (!TensorLike<F>)
-[[nodiscard]] constexpr auto jacobian(F f) {
-  return detail::Transformed<detail::Jacobian<F, detail::Chosen<First, More...>>>{{std::move(f)}};
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -31786,12 +37680,6 @@ constexpr Tree take_symbols(const Value* next) {
       [&]<class Leaf>(std::type_identity<Leaf>) { return Leaf(cast(*next++, dtype_of<typename Leaf::value_type>)); });
 }
 
-/// A number stands for itself everywhere, and what is not floating takes no cotangent.
-template <class X, class G>
-struct IsCotangentOf : std::bool_constant<!Floating<typename X::value_type> || Weak<G> ||
-                                          (std::is_same_v<typename X::value_type, typename G::value_type> &&
-                                           compatible(dims_in<X>, dims_in<G>))> {};
-
 /// `Backward` as the derivative of a call that gives `Y` for the symbols `S`.
 template <class Backward, class Y, class... S>
 struct CustomRule {
@@ -31806,29 +37694,20 @@ struct CustomRule {
         std::apply([&](const S&... x) { return detail::call_for_tree(Backward{}, g, y, x...); }, arguments);
     using Returned = decltype(detail::to_symbols(builder, returned));
     using Derived = std::conditional_t<sizeof...(S) == 1, std::tuple<Returned>, Returned>;
-    if constexpr (tree::all_leaves<IsCotangentOf, Arguments, Derived>()) {
-      tree::for_each([&](const auto& x, const auto& slope) { *derived++ = fitted(x, slope); }, arguments,
-                     Derived{detail::to_symbols(builder, returned)});
+    if constexpr (tree::all_leaves<IsDerivativeOf, Arguments, Derived>()) {
+      tree::for_each(
+          [&](const auto& x, const auto& slope) {
+            *derived++ = detail::derivative_for(x, slope, "custom_gradient",
+                                                "a cotangent has shape {}, but its argument has {}");
+          },
+          arguments, Derived{detail::to_symbols(builder, returned)});
     } else {
       refuse<CotangentsDoNotFit<Arguments, Returned>>();
     }
   }
 
-  template <class X, class G>
-  static constexpr Value fitted(const X& x, const G& slope) {
-    if constexpr (!Floating<typename X::value_type>) {
-      return {};
-    } else if constexpr (Weak<G>) {
-      return stretch(Argument(slope.detail_value, true).computed_as(x.detail_value.dtype()), x.detail_value.shape(),
-                     {});
-    } else {
-      return expect_shape(unrounded(slope.detail_value), x.detail_value.shape(), "custom_gradient",
-                          "a cotangent has shape {}, but its argument has {}");
-    }
-  }
-
-  static constexpr OpInfo info{.name = "custom_gradient",
-                               .id = hash_name("custom_gradient"),
+  static constexpr OpInfo info{.name = users_rule,
+                               .id = hash_name(users_rule),
                                .arity = static_cast<int>(tree::leaf_count<Arguments>),
                                .results = static_cast<int>(tree::leaf_count<Y>),
                                .can_derive = true,
@@ -31853,7 +37732,7 @@ struct CustomGradient {
 
 }  // namespace detail
 
-/// `x`, as a constant to `grad` and `jacobian`. It may be a tree.
+/// `x`, as a constant to every derivative. It may be a tree.
 template <class X>
   requires TensorLike<X> || detail::tree::Node<X>
 [[nodiscard]] constexpr auto stop_gradient(X&& x) {
@@ -31873,6 +37752,657 @@ template <class Forward, class Backward>
   } else {
     return detail::refused<detail::RuleCaptures<Forward, Backward>>(forward);
   }
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft
+// ==== weft/flow/jacobian.hpp
+// `jacobian`, `jacfwd`, `jacrev` and `hessian`: the derivative of every element of a result.
+
+#include <cstddef>
+#include <tuple>
+#include <utility>
+
+// ==== weft/transform/differentiate/jacobian.hpp
+// Builds a Jacobian from one sweep, forward or backward, that a batch takes in every direction at once.
+
+#include <bit>
+#include <cstdint>
+
+// ==== weft/transform/differentiate/basis.hpp
+// The unit vectors of a Jacobian: one direction for each element of some tensors.
+
+
+namespace weft::detail {
+
+/// Of the floating values.
+constexpr Size element_count(const Vector<Value>& values) {
+  Size count = Sizes::zero;
+  for (const Value x : values)
+    if (is_floating(x.dtype())) count = x.sizes().add(count, x.sizes().product(x.shape()));
+  return count;
+}
+
+/// Where a node is one known element of a tensor, it gets a seed of its own. The sweep then knows in which directions
+/// each value is 0, without a mask that a run would have to work out.
+class Basis {
+ public:
+  struct Leaf {
+    int number = none;  // among the values that it was made of
+    Value value;
+    Size first = Sizes::zero, count = Sizes::zero;  // of its directions
+    bool is_split = false;                          // its elements have the seeds
+
+    [[nodiscard]] constexpr Value part_of(Value stack, int axis) const {
+      return count == stack.shape()[axis] ? stack : part_along(stack, axis, first, count);
+    }
+  };
+
+  /// Small values share a basis, and so a sweep. Any other has its own, in which the rest are known to be 0.
+  static constexpr Vector<Basis> of(const Vector<Value>& values) {
+    Vector<Basis> all;
+    for (int number = 0, shared = none; number < values.size(); ++number) {
+      const Value x = values[number];
+      if (!is_floating(x.dtype())) continue;
+      Sizes& sizes = x.sizes();
+      const Size count = sizes.product(x.shape());
+      const auto fits = [&](Size before) { return sizes.value_or(sizes.add(before, count), most + 1) <= most; };
+      const bool may_share = fits(Sizes::zero) && x.rank() < max_rank;
+      const int which = may_share && shared != none && fits(all[shared].count_) ? shared : all.push({});
+      if (may_share) shared = which;
+      all[which].leaves_.push({number, x, all[which].count_, count});
+      all[which].count_ = sizes.add(all[which].count_, count);
+    }
+    return all;
+  }
+
+  [[nodiscard]] constexpr Size count() const { return count_; }
+  [[nodiscard]] constexpr const Vector<Leaf>& leaves() const { return leaves_; }
+
+  /// For inputs: finds the views of one element, among the nodes from `begin` up to `end`.
+  constexpr void find_reads(int begin, int end) {
+    Graph& graph = builder().graph;
+    for (int id = begin; is_small() && id < end; ++id) {
+      if (graph[id].kind != Kind::view || graph[id].shape.rank != 0 || graph[id].region != graph[begin].region)
+        continue;
+      Extents index;
+      for (int at = id; at >= begin && graph[at].kind == Kind::view && leaf_at(at) == none;) {
+        index = graph.map_of(graph[at]).apply(graph.sizes, index);
+        at = graph[at].operands[0];
+        if (const int leaf = leaf_at(at); leaf != none)
+          if (const int direction = direction_of(leaves_[leaf], index); direction != none)
+            elements_.push({id, direction});
+      }
+    }
+  }
+
+  /// For results: finds those that were put together one element at a time.
+  constexpr void find_pieces() {
+    const Graph& graph = builder().graph;
+    for (Leaf& leaf : leaves_) {
+      const int before = elements_.size();
+      Bits written = 0;
+      int id = leaf.value.id;
+      for (; is_small() && graph[id].kind == Kind::update && graph[id].op_id == 0; id = graph[id].operands[0]) {
+        const int value = graph[id].operands[1];
+        const int direction = graph[value].shape.rank > 0 ? none : direction_of(leaf, graph.map_of(graph[id]).start);
+        if (direction == none || (written >> direction & 1U) != 0) break;
+        written |= Bits{1} << direction;
+        elements_.push({value, direction});
+      }
+      leaf.is_split = graph[id].kind == Kind::uninitialized;
+      if (!leaf.is_split) elements_.shrink(before);
+    }
+  }
+
+  /// Without their values.
+  [[nodiscard]] constexpr Seeds seeded_nodes() const {
+    Seeds made{.all = {}, .count = is_small() ? static_cast<int>(sizes()[count_].value) : 0};
+    for (const Leaf& leaf : leaves_) {
+      if (leaf.is_split) continue;
+      made.all.push({leaf.value.id});
+      made.positions.push(is_small() && leaf.count == Sizes::one ? static_cast<int>(sizes()[leaf.first].value) : none);
+    }
+    for (const Element& element : elements_) {
+      made.all.push({element.node});
+      made.positions.push(element.direction);
+    }
+    return made;
+  }
+
+  /// 1 in the element that `direction` stands for, and 0 in all others. Where that is sure to be all of a node's
+  /// elements, it has no seed.
+  [[nodiscard]] constexpr Seeds seeds(Size direction) const {
+    Seeds made = seeded_nodes();
+    const Index known = sizes().value_or(direction, none);
+    const Value wanted = builder().value_of(direction);
+    const Leaf* leaf = leaves_.begin();
+    for (int i = 0; i < made.all.size(); ++i, leaf += leaf == leaves_.end() ? 0 : 1) {
+      while (leaf != leaves_.end() && leaf->is_split) ++leaf;
+      const Value x{&builder(), made.all[i].node};
+      const DType type = computed_type(x.dtype());
+      Value& seed = made.all[i].cotangent;
+      if (const int position = made.positions[i]; position != none) {
+        if (known == position) seed = builder().constant(type, to_bits(1.0), x.shape());
+        if (known == none) seed = stretch(cast(wanted == position, type), x.shape(), {});
+      } else if (known == none || is_among(*leaf, known)) {
+        const Value own = builder().value_of(sizes().subtract(direction, leaf->first));
+        seed = cast(reshape(builder().iota({leaf->count}, 0), x.shape()) == own, type);
+      }
+    }
+    if (known == none)
+      made.direction = direction;
+    else
+      made.positions = {};
+    return made;
+  }
+
+ private:
+  /// So that a set of directions fits in a word.
+  static constexpr Index most = 63;
+
+  struct Element {
+    int node = none, direction = none;
+  };
+
+  [[nodiscard]] constexpr Builder& builder() const { return *leaves_[0].value.builder; }
+  [[nodiscard]] constexpr Sizes& sizes() const { return builder().graph.sizes; }
+  [[nodiscard]] constexpr bool is_small() const { return sizes().value_or(count_, most + 1) <= most; }
+
+  [[nodiscard]] constexpr bool is_among(const Leaf& leaf, Index direction) const {
+    const Index own = direction - sizes()[leaf.first].value;
+    return own >= 0 && own < sizes()[leaf.count].value;
+  }
+
+  [[nodiscard]] constexpr int leaf_at(int id) const {
+    for (int i = 0; i < leaves_.size(); ++i)
+      if (leaves_[i].value.id == id) return i;
+    return none;
+  }
+
+  /// `none` unless the index is constant.
+  [[nodiscard]] constexpr int direction_of(const Leaf& leaf, const Extents& index) const {
+    const Index offset = sizes().value_or(sizes().offset(index, leaf.value.shape()), none);
+    return offset < 0 || offset >= sizes()[leaf.count].value ? none
+                                                             : static_cast<int>(sizes()[leaf.first].value + offset);
+  }
+
+  Vector<Leaf> leaves_;
+  Vector<Element> elements_;
+  Size count_ = Sizes::zero;
+};
+
+}  // namespace weft::detail
+// ==== weft/transform/differentiate/linearity.hpp
+// Tells whether a user's rule is linear in its cotangents, as a true derivative is.
+
+
+namespace weft::detail {
+
+/// Whether a node is sure to be linear in those of its operands for which `depends` holds, of which there is one.
+template <class Depends>
+constexpr bool keeps_linear(const Graph& graph, const Node& node, const Depends& depends) {
+  const int a = node.operands[0];
+  const int b = node.operands[1];
+  if (node.kind == Kind::argument || node.kind == Kind::call) return true;
+  if (!is_floating(node.dtype) || node.kind == Kind::routine || node.kind == Kind::carry) return false;
+  if (node.kind == Kind::dot || node.op_id == op_id<prim::Multiply>)
+    return node.kind != Kind::reduce && depends(a) != depends(b);
+  if (node.op_id == op_id<prim::Divide>) return !depends(b);
+  if (node.op_id != 0 && !Choices::is_sum(node)) return false;
+  for (int i = 0; i < node.arity(); ++i)
+    if (const int x = node.operands[i];
+        is_floating(graph[x].dtype) && !depends(x) && !is_zero(graph[x]) && graph[x].kind != Kind::uninitialized)
+      return false;
+  return true;
+}
+
+/// Traces the rule of a call to see. What that appends is dead code.
+constexpr bool has_linear_rule(Builder& builder, int call) {
+  const Graph& graph = builder.graph;
+  const Node node = graph[call];
+  // The call's own nodes may lie in a region that has ended, and so may the sizes of their shapes.
+  bool has_shapes = true;
+  const auto like = [&](int id) {
+    has_shapes = has_shapes && (node.region == builder.region || !graph.sizes.is_late(graph[id].shape));
+    return builder.uninitialized(graph[id].dtype, has_shapes ? graph[id].shape : Extents{});
+  };
+  Vector<Value> arguments(node.op->arity);
+  Vector<Value> results;
+  for_each_argument(graph, call, [&](int position, int x) { arguments[position] = like(x); });
+  for_each_result(graph, call, [&](int result) { results.push(like(result)); });
+  if (!has_shapes) return false;
+  const int begin = graph.nodes.size();
+  Vector<Value> cotangents;
+  for (const Value result : results)
+    cotangents.push(builder.uninitialized(computed_type(result.dtype()), result.shape()));
+  Vector<Value> derived(arguments.size());
+  derive_batched(*node.op, node.batch_axes(), cotangents, results, arguments, derived);
+
+  Vector<bool> is_dependent(graph.nodes.size() - begin);
+  const auto depends = [&](int id) { return id >= begin && is_dependent[id - begin]; };
+  bool is_linear = true;
+  for (int id = begin; id < graph.nodes.size(); ++id) {
+    bool& own = is_dependent[id - begin];
+    for (const int x : graph[id].operands) own = own || depends(x);
+    if (graph[id].kind == Kind::check) builder.graph.nodes[id] = {.region = graph[id].region};
+    is_linear = is_linear && (!own || keeps_linear(graph, graph[id], depends));
+    own = own || id < begin + cotangents.size();
+  }
+  for (const Value slope : derived)
+    is_linear = is_linear && (slope.id == none || depends(slope.id) || is_zero(slope.node()));
+  return is_linear;
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+enum class Direction : std::uint8_t { forward, backward, cheaper };
+
+/// The derivative of each element of each result by each element of each input. A block has its result's axes first,
+/// and its input's type. The blocks come result by result.
+class Jacobians {
+ public:
+  /// Each input is an `alias` in the builder's region, and the results have been recorded since.
+  static constexpr Vector<Value> of(const Vector<Value>& inputs, const Vector<Value>& results, Direction direction) {
+    if (inputs.empty() || results.empty()) return {};
+    Jacobians jacobians(inputs, results);
+    Builder& builder = jacobians.builder_;
+    Sizes& sizes = builder.graph.sizes;
+    const Size forwards = direction == Direction::cheaper
+                              ? jacobians.prefers_forward()
+                              : (direction == Direction::forward ? Sizes::one : Sizes::zero);
+    if (forwards == Sizes::one) return jacobians.forward();
+    const Pullback pullback(builder, inputs);
+    if (sizes.is_constant(forwards)) return jacobians.backward(pullback);
+
+    BranchBuilder branches(builder, forwards);
+    Vector<Value> blocks = jacobians.forward();
+    for (Value& block : blocks) block = branches.yield(block);
+    branches.otherwise();
+    Vector<Value> others = jacobians.backward(pullback);
+    for (Value& block : others) block = branches.yield(block);
+    branches.close();
+    for (int i = 0; i < blocks.size(); ++i) blocks[i] = branches.result(blocks[i], others[i]);
+    return blocks;
+  }
+
+ private:
+  /// So few directions are cheap enough, whatever a run would find the other side to have.
+  static constexpr Index few = 16;
+  /// A value, its tangent, and what keeps the unchosen at 0, for each node that is written out.
+  static constexpr int nodes_for_each = 3;
+
+  constexpr Jacobians(const Vector<Value>& inputs, const Vector<Value>& results)
+      : builder_(*inputs[0].builder),
+        graph_(builder_.graph),
+        begin_(first_node(builder_, inputs)),
+        inputs_(inputs),
+        results_(results) {
+    int body = begin_;
+    for (const Value x : inputs) body = x.id >= body ? x.id + 1 : body;
+    Vector<int> nodes;
+    for (const Value y : results) nodes.push(y.id);
+    const auto is_single = [&](const Vector<Value>& side) { return element_count(side) == Sizes::one; };
+    if (!is_single(inputs) && !is_single(results))
+      append_as_scalars(builder_, body, graph_.nodes.size(), nodes, nodes_for_each);
+    for (int i = 0; i < nodes.size(); ++i) results_[i].id = nodes[i];
+    end_ = graph_.nodes.size();
+  }
+
+  /// 1 or 0, which may be known only to a run. A sweep backward costs more, so a tie goes forward.
+  constexpr Size prefers_forward() {
+    Sizes& sizes = graph_.sizes;
+    for (const Value x : inputs_)
+      if (is_complex(x.dtype())) return Sizes::zero;  // A step along the real axis would show half of its slope.
+    for (int id = begin_; id < end_; ++id)
+      if (graph_[id].kind == Kind::end && graph_[id].operands[1] != none) return Sizes::one;
+    for (int id = begin_; id < end_; ++id)
+      if (graph_[id].kind == Kind::call && graph_[id].op_id == hash_name(users_rule) && !has_linear_rule(builder_, id))
+        return Sizes::zero;  // It has no transpose.
+    const Size columns = element_count(inputs_);
+    const Size rows = element_count(results_);
+    if (columns == rows) return Sizes::one;
+    if (sizes.is_constant(columns) != sizes.is_constant(rows)) {
+      if (sizes.value_or(columns, few + 1) <= few) return Sizes::one;
+      if (sizes.value_or(rows, few + 1) <= few) return Sizes::zero;
+    }
+    // Both ways share one sweep's worth of lanes, and going forward keeps nothing.
+    if (sizes.value_or(rows, 0) > 4 && sizes.value_or(columns, INT32_MAX) <= 2 * sizes[rows].value) return Sizes::one;
+    return sizes.less(columns, sizes.add(rows, Sizes::one));
+  }
+
+  [[nodiscard]] constexpr Extents block_shape(int result, int input) const {
+    return splice_axes(inputs_[input].shape(), 0, 0, results_[result].shape());
+  }
+
+  /// Zeros, which stay where either side is not floating.
+  constexpr Vector<Value> blank_blocks() {
+    Vector<Value> blocks;
+    for (int result = 0; result < results_.size(); ++result)
+      for (int input = 0; input < inputs_.size(); ++input)
+        blocks.push(builder_.constant(inputs_[input].dtype(), 0, block_shape(result, input)));
+    return blocks;
+  }
+  constexpr void set(Vector<Value>& blocks, int result, int input, Value block) const {
+    blocks[result * inputs_.size() + input] = cast(reshape(block, block_shape(result, input)), inputs_[input].dtype());
+  }
+
+  /// One sweep for each direction, which passes over whatever does not depend on that element.
+  template <class Sweep>
+  constexpr void join_columns(Vector<Value>& blocks, const Basis& basis, const Sweep& sweep) {
+    for (const Basis::Leaf& leaf : basis.leaves()) {
+      Vector<Vector<Argument>> columns(results_.size());
+      for (Index at = 0; at < graph_.sizes[leaf.count].value; ++at) {
+        const Vector<Value> tangents = sweep(graph_.sizes.add(leaf.first, graph_.sizes.constant(at)));
+        for (int result = 0; result < results_.size(); ++result) columns[result].push(tangents[result]);
+      }
+      for (int result = 0; result < results_.size() && leaf.count != Sizes::zero; ++result)
+        set(blocks, result, leaf.number,
+            leaf.count == Sizes::one ? columns[result][0].value : join({-1, true}, columns[result]));
+    }
+  }
+
+  constexpr Vector<Value> forward() {
+    Vector<Value> blocks = blank_blocks();
+    for (Basis& basis : Basis::of(inputs_)) {
+      basis.find_reads(begin_, end_);
+      const auto sweep = [&](Size direction) {
+        Vector<Value> results = results_;
+        return push_forward(builder_, begin_, end_, basis.seeds(direction), results, false);
+      };
+      if (basis.count() == Sizes::one || is_sparse(basis)) {
+        join_columns(blocks, basis, sweep);
+        continue;
+      }
+      const Vector<Value> stacks =
+          for_each_sample(builder_, basis.count(), Batching::blocks, sweep, /*stacks_last=*/true);
+      for (const Basis::Leaf& leaf : basis.leaves())
+        for (int result = 0; result < results_.size(); ++result)
+          set(blocks, result, leaf.number, leaf.part_of(stacks[result], results_[result].rank()));
+    }
+    return blocks;
+  }
+
+  /// Whether a sweep of its own for each direction adds few nodes, and saves much. It does where the elements of the
+  /// inputs each touch a part of the function, and there are arrays to fill the lanes.
+  [[nodiscard]] constexpr bool is_sparse(const Basis& basis) const {
+    const Index count = graph_.sizes.value_or(basis.count(), few + 1);
+    if (count > few) return false;
+    const Seeds seeds = basis.seeded_nodes();
+    Vector<Adjoint> wanted;
+    for (const Value y : results_) wanted.push({y.id});
+    const Activity active(graph_, begin_, end_, seeds.all, wanted);
+    Vector<unsigned> directions(end_ - begin_);
+    for (int i = 0; i < seeds.all.size(); ++i)
+      directions[seeds.all[i].node - begin_] =
+          seeds.positions[i] == none ? (1U << count) - 1 : 1U << seeds.positions[i];
+    Index apart = 0;
+    Index together = 0;
+    bool has_arrays = false;
+    for (int id = begin_; id < end_; ++id) {
+      const Node& node = graph_[id];
+      if (!active[id] || active.is_input(id)) continue;
+      if (is_in(node.kind, Family::opaque | Family::state) || node.kind == Kind::dot) return false;
+      unsigned& own = directions[id - begin_];
+      for_each_source(graph_, id, [&](int source) { own |= source < begin_ ? 0 : directions[source - begin_]; });
+      apart += std::popcount(own);
+      together += count;
+      has_arrays = has_arrays || graph_.likely_count(node) >= 4 * few;
+    }
+    return apart < together && apart <= most_written_out() / 8 && (has_arrays || 2 * apart <= together);
+  }
+
+  constexpr Vector<Value> backward(const Pullback& pullback) {
+    Vector<Value> blocks = blank_blocks();
+    Vector<Value> primals;
+    for (const Value y : results_) primals.push(pullback.primal(y));
+    for (Basis& basis : Basis::of(primals)) {
+      basis.find_pieces();
+      const auto sweep = [&](Size direction) { return pullback(basis.seeds(direction)); };
+      const bool is_single = basis.count() == Sizes::one;
+      Vector<Value> stacks;  // GCC 12 would destroy a temporary in a conditional twice
+      if (is_single)
+        stacks = sweep(Sizes::zero);
+      else
+        stacks = for_each_sample(builder_, basis.count(), Batching::blocks, sweep);
+      for (const Basis::Leaf& leaf : basis.leaves())
+        for (int input = 0; input < inputs_.size() && leaf.count != Sizes::zero; ++input)
+          set(blocks, leaf.number, input, is_single ? stacks[input] : leaf.part_of(stacks[input], 0));
+    }
+    return blocks;
+  }
+
+  Builder& builder_;
+  Graph& graph_;
+  int begin_, end_ = none;
+  Vector<Value> inputs_, results_;
+};
+
+}  // namespace weft::detail
+
+namespace weft {
+namespace detail {
+
+WEFT_DETAIL_REFUSAL(JacobianRankTooHigh, "jacobian: the result and the argument have more than 8 axes between them.");
+
+template <Direction Way, class Y, class X>
+constexpr auto jacobian_block(Value block) {
+  if constexpr (Complex<typename Y::value_type> || (Way == Direction::forward && Complex<typename X::value_type>)) {
+    refuse<Misuse<&no_complex_form, Y, X>>();
+    return X(block);
+  } else if constexpr (Y::rank + X::rank > max_rank) {
+    refuse<JacobianRankTooHigh<typename Y::shape_type, typename X::shape_type>>();
+    return X(block);
+  } else {
+    constexpr Dims dims = [] {
+      Dims both = dims_in<Y>;
+      for (const Index extent : dims_in<X>) both.push_back(extent);
+      return both;
+    }();
+    return SymbolOf<typename X::value_type, dims>(block);
+  }
+}
+
+template <class F, class Choice, Direction Way>
+struct Jacobian {
+  [[no_unique_address]] F function;
+
+  template <class... S>
+  constexpr auto trace(Builder& builder, const S&... arguments) const {
+    const auto call = detail::record<Jacobian, Choice>(builder, function, std::tuple<S...>{arguments...});
+    const Vector<Value> blocks = find_blocks(builder, call.inputs, detail::nodes_of(call.results), call.begin);
+    const Value* block = blocks.begin();
+    const auto of_result = [&]<class Y>(const Y& /*y*/) {
+      return tree::map([&]<class X>(const X& /*leaf*/) { return jacobian_block<Way, Y, X>(*block++); }, call.chosen);
+    };
+    return tree::map(of_result, call.results);
+  }
+
+ private:
+  static Vector<Value> derive_later(const Vector<Value>& inputs, Value y) {
+    return Jacobians::of(inputs, Vector<Value>(1, y), Way);
+  }
+
+  static constexpr Vector<Value> find_blocks(Builder& builder, const Vector<Value>& inputs,
+                                             const Vector<Value>& results, int begin) {
+    for (const Value y : results)
+      for (const Value x : inputs)
+        if (y.rank() + x.rank() > max_rank) return {inputs.size() * results.size(), x};  // It will be refused.
+    if (!builder.is_observed() || !builder.observer->defers(begin)) return Jacobians::of(inputs, results, Way);
+    Vector<Value> blocks;
+    for (const Value y : results)
+      for (const Value block : builder.observer->defer(&derive_later, begin, inputs, y)) blocks.push(block);
+    return blocks;
+  }
+};
+
+}  // namespace detail
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// The derivative of every element of `f`'s result by every element of the arguments chosen as for `grad`. The result's
+/// axes come first, and its structure is outermost. It is `jacfwd` or `jacrev`, whichever the shapes make cheaper.
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
+[[nodiscard]] constexpr auto jacobian(F f) {
+  using namespace detail;
+  return Transformed<Jacobian<F, Chosen<First, More...>, Direction::cheaper>>{{std::move(f)}};
+}
+
+/// `jacobian` in forward mode, whose cost grows with the elements of the arguments.
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
+[[nodiscard]] constexpr auto jacfwd(F f) {
+  using namespace detail;
+  return Transformed<Jacobian<F, Chosen<First, More...>, Direction::forward>>{{std::move(f)}};
+}
+
+/// `jacobian` in reverse mode, whose cost grows with the elements of the result.
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
+[[nodiscard]] constexpr auto jacrev(F f) {
+  using namespace detail;
+  return Transformed<Jacobian<F, Chosen<First, More...>, Direction::backward>>{{std::move(f)}};
+}
+
+/// The second derivatives: the Jacobian of the Jacobian.
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
+[[nodiscard]] constexpr auto hessian(F f) {
+  return weft::jacfwd<First, More...>(weft::jacobian<First, More...>(std::move(f)));
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft
+// ==== weft/flow/jvp.hpp
+// `jvp` and `vjp`: a function's value, and the product of its Jacobian with one vector.
+
+#include <algorithm>
+#include <cstddef>
+#include <tuple>
+#include <utility>
+
+
+namespace weft {
+namespace detail {
+
+WEFT_DETAIL_REFUSAL(
+    VectorIsMissing,
+    "jvp takes a tangent after each argument that it differentiates by, as in jvp(f)(x, dx, others...), "
+    "and vjp the result's cotangent after the last of them.");
+WEFT_DETAIL_REFUSAL(VectorDoesNotFit,
+                    "jvp or vjp: a tangent or a cotangent (second) must have the structure, the element types and the "
+                    "shapes of the value that it belongs to (first).");
+
+/// The arguments of a call, among which a vector follows each of the function's own that is in `After`.
+template <std::size_t... After>
+struct WithVectors {
+  static constexpr std::size_t position_of(std::size_t own) { return own + ((After < own ? 1U : 0U) + ...); }
+
+  template <class... S>
+  static constexpr bool fits = ((position_of(After) + 1 < sizeof...(S)) && ...);
+
+  template <class... S>
+  static constexpr auto own(const std::tuple<S...>& all) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return std::make_tuple(std::get<position_of(I)>(all)...);
+    }(std::make_index_sequence<sizeof...(S) - sizeof...(After)>{});
+  }
+  /// One stands alone, and several make a tuple.
+  template <class... S>
+  static constexpr auto vectors(const std::tuple<S...>& all) {
+    if constexpr (sizeof...(After) == 1)
+      return std::get<position_of(After...) + 1>(all);
+    else
+      return std::make_tuple(std::get<position_of(After) + 1>(all)...);
+  }
+};
+
+template <class X, class V>
+constexpr Seeds seeds_for(const X& values, const V& vectors, const char* operation) {
+  Seeds seeds;
+  if constexpr (tree::all_leaves<IsDerivativeOf, X, V>()) {
+    const auto add = [&](const auto& x, const auto& given) {
+      seeds.all.push(
+          {x.detail_value.id,
+           detail::derivative_for(x, given, operation, "a vector of shape {} is given for a value of shape {}")});
+    };
+    tree::for_each(add, values, vectors);
+  } else {
+    refuse<VectorDoesNotFit<X, V>>();
+  }
+  return seeds;
+}
+
+constexpr void expect_ranks(const Builder& builder, int begin) {
+  if (builder.is_observed() && builder.observer->defers(begin))
+    fail("jvp or vjp: the function uses a value of unknown rank. Convert it first, with x.as<...>()");
+}
+
+template <class F, std::size_t... Which>
+struct Jvp {
+  static constexpr bool changes_arguments = true;
+
+  [[no_unique_address]] F function;
+
+  template <class... S>
+  constexpr auto trace(Builder& builder, const S&... arguments) const {
+    using Call = WithVectors<Which...>;
+    const std::tuple<S...> all{arguments...};
+    if constexpr (Call::template fits<S...>) {
+      const auto call = detail::record<Jvp, Chosen<Which...>>(builder, function, Call::own(all));
+      expect_ranks(builder, call.begin);
+      const int end = builder.graph.nodes.size();
+      const Seeds seeds = detail::seeds_for(call.chosen, Call::vectors(all), "jvp");
+      Vector<Value> results = detail::nodes_of(call.results);
+      Vector<Value> tangents = push_forward(builder, call.begin, end, seeds, results, /*replaces=*/true);
+      for (int i = 0; i < results.size(); ++i) tangents[i] = cast(tangents[i], results[i].dtype());
+      const auto y = detail::with_nodes(call.results, results.begin());
+      return std::pair{y, detail::with_derivatives(y, tangents.begin())};
+    } else {
+      return std::pair{refused<VectorIsMissing<F>>(std::get<0>(all)), std::get<0>(all)};
+    }
+  }
+};
+
+template <class F, std::size_t... Which>
+struct Vjp {
+  static constexpr bool changes_arguments = true;
+
+  [[no_unique_address]] F function;
+
+  template <class... S>
+  constexpr auto trace(Builder& builder, const S&... arguments) const {
+    using Call = WithVectors<std::max({Which...})>;
+    const std::tuple<S...> all{arguments...};
+    if constexpr (Call::template fits<S...>) {
+      const auto call = detail::record<Vjp, Chosen<Which...>>(builder, function, Call::own(all));
+      expect_ranks(builder, call.begin);
+      const Pullback pullback(builder, call.inputs);
+      auto results = call.results;
+      tree::for_each([&](auto& leaf) { leaf.detail_value = pullback.primal(leaf.detail_value); }, results);
+      const Vector<Value> cotangents = pullback(detail::seeds_for(results, Call::vectors(all), "vjp"));
+      return std::pair{results, detail::with_derivatives(call.chosen, cotangents.begin())};
+    } else {
+      return std::pair{refused<VectorIsMissing<F>>(std::get<0>(all)), std::get<0>(all)};
+    }
+  }
+};
+
+}  // namespace detail
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Forward mode: `jvp(f)(x, dx, others...)` gives the pair of `y = f(x, others...)` and its derivative along `dx`.
+/// The arguments are chosen as for `grad`, and each is followed by its tangent: `jvp<1>(f)(a, b, db)`.
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
+[[nodiscard]] constexpr auto jvp(F f) {
+  return detail::Transformed<detail::Jvp<F, First, More...>>{{std::move(f)}};
+}
+
+/// Reverse mode: `vjp(f)(x, dy, others...)` gives the pair of `y = f(x, others...)` and the gradient of `sum(dy * y)`.
+/// The arguments are chosen as for `grad`, and `dy` follows the last of them: `vjp<0, 1>(f)(a, b, dy)`.
+template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
+[[nodiscard]] constexpr auto vjp(F f) {
+  return detail::Transformed<detail::Vjp<F, First, More...>>{{std::move(f)}};
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -32164,9 +38694,17 @@ constexpr auto while_loop(const Condition& condition, const Body& body, const In
 
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft
-// ==== weft/flow/scan.hpp
-// `scan` and `map_fn`: loops that walk along a batch and stack their results.
+// ==== weft/flow/map_fn.hpp
+// `map_fn`, and the map over a batch that it shares with `vmap`.
 
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+// ==== weft/flow/scan.hpp
+// `scan`: a loop that walks along a batch and stacks its results.
+
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -32178,7 +38716,7 @@ namespace detail {
 WEFT_DETAIL_REFUSAL(ScanNeedsPair,
                     "scan: the body must return std::pair{carry, y}. For no y, write std::tuple{} in its place.");
 WEFT_DETAIL_REFUSAL(CannotBatchResult,
-                    "scan or map_fn: the body returns a type whose weft::BatchEncoder has no from_rows.");
+                    "scan, map_fn or vmap: the body returns a type whose weft::BatchEncoder has no from_rows.");
 
 /// The number of elements in each part of a batch of symbols.
 template <class X>
@@ -32195,19 +38733,18 @@ constexpr Vector<Size> part_sizes(Builder& builder, const X& batch) {
   return sizes;
 }
 
-/// The element of a batch of symbols that belongs to a loop's iteration.
+/// The element of a batch of symbols that belongs to a loop's iteration, and lies at `position`.
 template <class X>
-constexpr auto element_at_iteration(Builder& builder, const X& batch, const TreeLoop& loop) {
+constexpr auto element_at_iteration(Builder& builder, const X& batch, Size position) {
   const auto take = [&]<class Part>(const Part& part) {
     if constexpr (CustomEncoded<Part>) {
-      return detail::to_symbols(builder, BatchEncoder<Part>::unbatch(part, loop.iteration_number()));
+      return detail::to_symbols(builder, BatchEncoder<Part>::unbatch(part, Number<Index>(builder.value_of(position))));
     } else if constexpr (Part::rank == 0) {
       return part;  // it has been refused
     } else {
       constexpr Dims dims = without_rows(dims_in<Part>);
       const Extents row = pick_axes(part.detail_value.shape(), ~1);
-      return SymbolOf<typename Part::value_type, dims>(
-          view(part.detail_value, row_of_stack(loop.iteration(), row.rank), row));
+      return SymbolOf<typename Part::value_type, dims>(view(part.detail_value, row_of_stack(position, row.rank), row));
     }
   };
   return detail::map_parts(take, batch);
@@ -32224,13 +38761,13 @@ constexpr auto blank_stacks(Builder& builder) {
 }
 
 /// The carried `stack` with `row` as the row of this iteration, which the planner writes in place.
-constexpr Value write_row(const TreeLoop& loop, Size iterations, Value stack, Value row) {
+constexpr Value write_row(const TreeLoop& loop, Size iterations, Size position, Value stack, Value row) {
   for (const Size extent : row.shape())
     if (!loop.is_steady(extent))
-      fail("scan or map_fn: the shape of the body's result must not depend on the iteration");
+      fail("scan, map_fn or vmap: the shape of the body's result must not depend on the iteration");
   Vector<Node>& nodes = stack.builder->graph.nodes;
   nodes[stack.id].shape = nodes[nodes[stack.id].operands[0]].shape = stacked(iterations, row.shape());
-  return update(stack, row_of_stack(loop.iteration(), row.rank()), row);
+  return update(stack, row_of_stack(position, row.rank()), row);
 }
 
 template <class X>
@@ -32246,45 +38783,50 @@ constexpr auto batch_from_rows(const X& stacks) {
   return detail::map_parts(encode, stacks);
 }
 
-/// `step(carry, x)` gives a pair.
+/// `step(carry, x)` gives a pair. So does this: the last carry, and the rows stacked field by field.
 template <class Step, class Carry, class Batch>
 constexpr auto trace_scan(Builder& builder, const char* operation, const Step& step, const Carry& start,
-                          const Batch& batch) {
+                          const Batch& batch, bool reverse = false) {
   has_leading_axis<Batch>();
   const Vector<Size> sizes = detail::part_sizes(builder, batch);
   constexpr Index rows = leading_extent<Batch>.extent;
   const Size iterations = rows == dyn ? sizes[0] : builder.graph.sizes.constant(rows);
 
-  using Element = decltype(detail::element_at_iteration(builder, batch, std::declval<TreeLoop&>()));
+  using Element = decltype(detail::element_at_iteration(builder, batch, Sizes::zero));
   using Y = decltype(step(start, std::declval<Element>()).second);
   const auto blank = blank_stacks<rows, Y>(builder);
 
   TreeLoop loop(builder, iterations, operation);
   const auto carry = loop.carry(start);
   const auto stacks = loop.carry(blank);
+  const char* const mismatch = std::string_view(operation) == "vmap" ? "the extents # and # of the mapped axes differ"
+                                                                     : "the leading extents # and # differ";
   // A guard would not do, since it goes with a part that the body does not read.
   for (const Size size : sizes) {
     if (size == iterations) continue;
-    builder.check(
-        {size, Check::equal, iterations, operation, "the leading extents # and # differ", {{iterations}, {size}}});
+    builder.check({size, Check::equal, iterations, operation, mismatch, {{iterations}, {size}}});
   }
-  const auto [next, y] = step(carry, detail::element_at_iteration(builder, batch, loop));
+  Sizes& all = builder.graph.sizes;
+  const Size position =
+      reverse ? all.subtract(all.add(iterations, all.constant(-1)), loop.iteration()) : loop.iteration();
+  const auto [next, y] = step(carry, detail::element_at_iteration(builder, batch, position));
   auto written = stacks;
   const auto write = [&](auto& stack, const auto& row) {
-    stack.detail_value = write_row(loop, iterations, stack.detail_value, detail::to_symbol(builder, row).detail_value);
+    stack.detail_value =
+        write_row(loop, iterations, position, stack.detail_value, detail::to_symbol(builder, row).detail_value);
   };
   tree::for_each(write, written, y);
   loop.advance(carry, next);
   loop.advance(stacks, written);
   loop.close();
   const auto last = loop.result(carry);
-  return std::pair{last, detail::batch_from_rows(loop.result(stacks))};
+  return std::pair{last, loop.result(stacks)};
 }
 
 template <class X>
 concept PairLike = tree::Node<X> && requires { requires std::tuple_size<X>::value == 2; };
 
-template <class Body>
+template <class Body, bool Reverse>
 struct Scan {
   [[no_unique_address]] Body body;
 
@@ -32300,9 +38842,61 @@ struct Scan {
       }
     };
     const auto start = detail::initial_state(builder, initial);
-    return detail::trace_scan(builder, "scan", step, start, detail::to_symbols(builder, batch));
+    const auto [last, stacks] =
+        detail::trace_scan(builder, "scan", step, start, detail::to_symbols(builder, batch), Reverse);
+    return std::pair{last, detail::batch_from_rows(stacks)};
   }
 };
+
+}  // namespace detail
+
+struct ScanOptions {
+  bool reverse = false;  // goes from the last row to the first, and leaves each `y` in the row of its `x`
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Walks along axis 0 of the tensors in `xs`. `body(carry, x)` returns `std::pair{carry, y}`, and the result is the
+/// last carry and all the `y`, stacked. The carry keeps its initial types and shapes.
+template <ScanOptions Options = ScanOptions{}, class Body, detail::State Initial, detail::State Xs>
+  requires std::is_class_v<Body>
+constexpr auto scan(const Body& body, const Initial& initial, const Xs& xs) {
+  return detail::run_construct(detail::Scan<Body, Options.reverse>{body}, initial, xs);
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft
+
+namespace weft {
+namespace detail {
+
+/// The loop that has just filled `stacks`, a row in each iteration.
+constexpr SampleLoop loop_that_fills(const Graph& graph, const Vector<Value>& stacks) {
+  const int end = graph[stacks[0].id].operands[0];
+  SampleLoop loop{graph[end].operands[0], end, {}};
+  for (const Value stack : stacks) {
+    int next = end - 1;
+    while (graph[next].operands[0] != graph[stack.id].operands[1]) --next;
+    loop.rows.push(graph[graph[next].operands[1]].operands[1]);
+  }
+  return loop;
+}
+
+/// Traces `body` in a loop over a batch of symbols, and then takes the samples together. A body that assigns to a
+/// variable hands that from one sample to the next, and so keeps its loop.
+template <class Body, class Batch>
+constexpr auto trace_map(Builder& builder, const char* operation, const Body& body, const Batch& batch,
+                         Batching batching) {
+  const Vector<int> variables = builder.variables;
+  const auto step = [&](std::tuple<> nothing, auto x) { return std::make_pair(nothing, body(x)); };
+  const auto in_turn = detail::trace_scan(builder, operation, step, std::tuple<>{}, batch).second;
+  Vector<Value> stacks = detail::nodes_of(in_turn);
+  bool is_independent = !stacks.empty();
+  for (int slot = 0; slot < variables.size(); ++slot) is_independent &= variables[slot] == builder.variables[slot];
+  if (is_independent)
+    stacks = stack_samples(builder, with_scalar_samples(builder, loop_that_fills(builder.graph, stacks)), batching);
+  return detail::batch_from_rows(detail::with_nodes(in_turn, stacks.begin()));
+}
 
 template <class Body>
 struct MapFn {
@@ -32311,12 +38905,12 @@ struct MapFn {
   template <class Batch>
   constexpr auto trace(Builder& builder, const Batch& batch) const {
     const auto symbols = detail::to_symbols(builder, batch);
-    const auto step = [&](std::tuple<> nothing, auto x) {
+    const auto checked = [&](auto x) {
       auto y = detail::call_for_tree(body, x);
       if constexpr (has_encoders<std::remove_const_t<decltype(symbols)>>()) has_encoders<decltype(y)>();
-      return std::make_pair(nothing, y);
+      return y;
     };
-    return detail::trace_scan(builder, "map_fn", step, std::tuple<>{}, symbols).second;
+    return detail::trace_map(builder, "map_fn", checked, symbols, Batching::blocks);
   }
 };
 
@@ -32324,19 +38918,106 @@ struct MapFn {
 
 inline namespace WEFT_DETAIL_ARCH {
 
-/// Walks along axis 0 of the tensors in `xs`. `body(carry, x)` returns `std::pair{carry, y}`, and the result is the
-/// last carry and all the `y`, stacked. The carry keeps its initial types and shapes.
-template <class Body, detail::State Initial, detail::State Xs>
-  requires std::is_class_v<Body>
-constexpr auto scan(const Body& body, const Initial& initial, const Xs& xs) {
-  return detail::run_construct(detail::Scan<Body>{body}, initial, xs);
-}
-
-/// The batch of `body(x)` for each element of `batch`. An extension type, in or out, needs a `BatchEncoder`.
+/// The batch of `body(x)` for each element of `batch`, computed a block of elements at a time. An extension type, in or
+/// out, needs a `BatchEncoder`.
 template <class Body, detail::State Batch>
   requires std::is_class_v<Body>
 constexpr auto map_fn(const Body& body, const Batch& batch) {
   return detail::run_construct(detail::MapFn<Body>{body}, batch);
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft
+// ==== weft/flow/vmap.hpp
+// `vmap`: a function of one sample as a function of a batch.
+
+#include <climits>
+#include <cstddef>
+#include <tuple>
+#include <utility>
+
+
+namespace weft {
+
+/// In place of an axis, for an argument of `vmap` that all samples share.
+inline constexpr int unmapped = INT_MIN;
+
+namespace detail {
+
+WEFT_DETAIL_REFUSAL(AxesDoNotFit,
+                    "vmap: give one axis for all the arguments, or one for each (the count is last). At least one must "
+                    "not be weft::unmapped.");
+WEFT_DETAIL_REFUSAL(NoSuchBatchAxis,
+                    "vmap: this argument has no such axis to map over. Mark one that all samples share, as in "
+                    "vmap<0, weft::unmapped>(f). A type with a BatchEncoder of its own has only axis 0.");
+
+/// A mapped argument with its samples along axis 0. An unmapped one is no part of the batch.
+template <int A, class X>
+constexpr auto samples_first(const X& x) {
+  const auto turn = []<class Part>(const Part& part) {
+    if constexpr (CustomEncoded<Part>) {
+      if constexpr (A != 0) refuse<NoSuchBatchAxis<Part, Axis<A>>>();
+      return part;
+    } else if constexpr (!is_axis(A, Part::rank)) {
+      refuse<NoSuchBatchAxis<Part, Axis<A>>>();
+      return stand_in<typename Part::value_type, with_rows(dyn, dims_in<Part>)>(*part.detail_value.builder);
+    } else {
+      constexpr int axis = wrap_axis(A, Part::rank);
+      constexpr Dims dims = with_rows(dims_in<Part>[axis], pick_axes(dims_in<Part>, ~(1 << axis)));
+      return SymbolOf<typename Part::value_type, dims>(move_axis(part.detail_value, axis, 0));
+    }
+  };
+  if constexpr (A == unmapped)
+    return std::tuple<>{};
+  else
+    return detail::map_parts(turn, x);
+}
+
+template <class F, int... Axes>
+struct Vmap {
+  static constexpr bool changes_arguments = true;
+
+  [[no_unique_address]] F function;
+
+  template <class... S>
+  constexpr auto trace(Builder& builder, const S&... arguments) const {
+    if constexpr ((sizeof...(Axes) == 1 || sizeof...(Axes) == sizeof...(S)) && ((Axes != unmapped) || ...))
+      return over(builder, std::index_sequence_for<S...>{}, arguments...);
+    else
+      return refused<AxesDoNotFit<Axis<Axes>..., Count<sizeof...(S)>>>();
+  }
+
+ private:
+  template <std::size_t I>
+  static constexpr int axis_of = std::get<sizeof...(Axes) == 1 ? 0 : I>(std::tuple{Axes...});
+
+  template <std::size_t... I, class... S>
+  constexpr auto over(Builder& builder, std::index_sequence<I...> /*positions*/, const S&... arguments) const {
+    const auto body = [&](const auto& sample) {
+      std::tuple<const S&...> shared{arguments...};
+      const auto argument = [&]<std::size_t J>(tree::Position<J>) {
+        if constexpr (axis_of<J> == unmapped)
+          return std::get<J>(shared);
+        else
+          return std::get<J>(sample);
+      };
+      return detail::call_for_tree(function, argument(tree::Position<I>{})...);
+    };
+    return detail::trace_map(builder, "vmap", body, std::make_tuple(detail::samples_first<axis_of<I>>(arguments)...),
+                             Batching::whole);
+  }
+};
+
+}  // namespace detail
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// `vmap(f)(xs, ys)` stacks `f(x, y)` for the samples along axis 0 of every tensor in `xs` and `ys`, and computes them
+/// all at once. `vmap<1, unmapped>(f)` takes the samples of `xs` along axis 1, and gives each of them the whole of
+/// `ys`. The results always have their samples along axis 0.
+template <int First = 0, int... More, detail::FunctionObject F>
+[[nodiscard]] constexpr auto vmap(F f) {
+  return detail::Transformed<detail::Vmap<F, First, More...>>{{std::move(f)}};
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -30,6 +30,7 @@
 // ==== weft/dynamic/any_tensor.hpp
 // A tensor whose element type and rank are known only at run time.
 
+#include <complex>
 #include <cstddef>
 #include <cstring>
 #include <iosfwd>
@@ -49,7 +50,7 @@ struct AnyTensorAccess;
 
 /// The first element type for which `spelling` gives `text`.
 std::optional<DType> dtype_spelled(std::string_view text, const auto& spelling) {
-  for (int number = 0; number <= static_cast<int>(DType::f64); ++number)
+  for (int number = 0; number <= static_cast<int>(DType::c128); ++number)
     if (text == spelling(static_cast<DType>(number))) return static_cast<DType>(number);
   return {};
 }
@@ -144,7 +145,11 @@ class AnyTensor {
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const AnyTensor& x) {
     return out << detail::visit_dtype(x.dtype_, [&]<class T>(std::type_identity<T>) {
-             return detail::text::of_tensor(static_cast<const T*>(x.data()), x.dims_, detail::dense_strides(x.dims_));
+             const detail::Dims strides = detail::dense_strides(x.dims_);
+             if constexpr (std::is_floating_point_v<T>)
+               if (detail::is_complex(x.dtype_))
+                 return detail::text::of_tensor(static_cast<const std::complex<T>*>(x.data()), x.dims_, strides);
+             return detail::text::of_tensor(static_cast<const T*>(x.data()), x.dims_, strides);
            });
   }
 
@@ -212,9 +217,12 @@ inline AnyTensor copy_of(const ArrayRef& from) {
 // ==== weft/graph/primitives/routines.hpp
 // Every routine of the core, as `X(Struct, number of operands)`, for whatever finds ops by name or by id.
 
-#include "cuda_io_session_types.hpp"
 
-#define WEFT_DETAIL_ROUTINES(X) X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3)
+// clang-format off
+#define WEFT_DETAIL_ROUTINES(X) \
+  X(Cumsum, 1) X(Argsort, 2) X(ArgTopK, 2) X(SegmentExtremum, 2) X(ReduceRuns, 3) X(RepeatRuns, 3) \
+  X(Compress, 3) X(OrderStatistics, 3) X(Searchsorted, 3) X(Interp, 4) X(Cumprod, 2)
+// clang-format on
 // ==== weft/graph/verify.hpp
 // Refuses a graph that breaks the rules in graph.hpp, and says which node and which rule.
 
@@ -356,7 +364,7 @@ class Verifier {
 
   constexpr void check_nesting(const Node& node) {
     require(static_cast<int>(node.kind) < kind_count, "unknown kind");
-    require(node.dtype <= DType::f64, "unknown element type");
+    require(node.dtype <= DType::c128, "unknown element type");
     require(valid_rank(node.shape.rank), "the rank is out of range");
     require((std::exchange(unpaired_, none) != none) == is_alternative(node),
             "a branch must be followed by its alternative");
@@ -1585,6 +1593,7 @@ inline constexpr auto tile_pairs =
 // clang-format off
 #define WEFT_DETAIL_INTERNAL_OPS(X) \
   X(Fma, 3) X(Fms, 3) X(Fnma, 3) \
+  X(Conj, 1) X(Imag, 1) X(Compose, 2) \
   X(Digamma, 1) X(Trigamma, 1) X(Tetragamma, 1) \
   X(ThreefryFirst, 4) X(ThreefrySecond, 4) X(ThreefryMixed, 4) X(NormalFromUniform, 1)
 // clang-format on
@@ -1919,6 +1928,7 @@ struct RunPlan {
 
   Plan plan;
   std::vector<Parameter> parameters;
+  std::vector<DType> output_types;     // as the graph declared them
   std::vector<SizeList> step_sizes;    // what each step needs, apart from kernels
   std::map<int, SizeList> deep_sizes;  // to evaluate after a `measure` step, or under `none`, at the start
   SizeList parameter_sizes, output_sizes, late_output_sizes;
@@ -1931,12 +1941,21 @@ struct RunPlan {
     return plan.allocations[plan.allocation_of[output.node]].place != Allocation::output;
   }
 
+  /// An output as the caller sees it. The plan has a complex one as real, with one more axis.
+  [[nodiscard]] Node declared(const PlanOutput& output) const {
+    Node node = plan.graph[output.node];
+    node.dtype = output_types[static_cast<std::size_t>(node.number())];
+    if (is_complex(node.dtype)) node.shape = leading_axes(node.shape, node.shape.rank - 1);
+    return node;
+  }
+
  protected:
   RunPlan(const Graph& graph, const Target& target) {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    Graph simplified = simplify(graph, {.takes_shortcuts = target.takes_shortcuts});
+    const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts};
+    Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
     if (target.has_narrow_products) narrow_products(simplified);
     plan = make_plan(simplified, target);
     list_deep_sizes();
@@ -2003,10 +2022,12 @@ struct RunPlan {
   void find_parameters(const Graph& graph) {
     if (graph.parameters > graph.nodes.size()) refuse_graph("parameter", graph.nodes.size(), "no node stands for it");
     parameters.resize(static_cast<std::size_t>(graph.parameters));
+    output_types.resize(static_cast<std::size_t>(graph.outputs));
     Vector<int> node_of(graph.parameters, none);
     for (int id = 0; id < graph.nodes.size(); ++id) {
       const Node& node = graph[id];
       if (node.kind == Kind::output && has_map(node)) refuse_graph("node", id, "an output must be dense");
+      if (node.kind == Kind::output) output_types[static_cast<std::size_t>(node.number())] = node.dtype;
       if (node.kind == Kind::parameter && std::exchange(node_of[node.number()], id) != none)
         refuse_graph("node", id, "another parameter has its number");
     }

@@ -370,6 +370,7 @@ struct ApplyGradients {
       const auto rule = tree::map(number, state.settings);
       const auto update = [&]<class W>(W& w, const auto& g, auto&... slot) {
         using T = typename W::value_type;
+        if constexpr (Complex<T>) refuse<Misuse<&no_complex_form, W>>();
         if constexpr (Floating<T>) {
           using Wide = Like<Symbol, Widened<T>, W>;
           const Wide next = rule.detail_update(number(state.learning_rate), number(state.steps),

@@ -120,7 +120,8 @@ struct Outline {
       if ((kind == structure && key(i) != given.key(i)) || !children[i].admits(given.children[i], may_convert))
         return false;
     const bool converts =
-        may_convert && given.is_number && (is_floating(dtype) || (is_integer(dtype) && is_integer(given.dtype)));
+        may_convert && given.is_number &&
+        ((is_real_floating(dtype) && !is_complex(given.dtype)) || (is_integer(dtype) && is_integer(given.dtype)));
     return kind != tensor || ((dtype == given.dtype || converts) && compatible(dims, given.dims));
   }
 };
@@ -1853,13 +1854,13 @@ class TileExecutor : StepWalker<TileExecutor> {
     };
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
-      if (!tiles_.is_late(result)) allocation(result.node) = place(graph_[result.node]);
+      if (!tiles_.is_late(result)) allocation(result.node) = place(tiles_.declared(result));
     run_steps(plan_.entry_steps, position);
     pause();
     run_steps(position, plan_.steps.size());
     tiles_.late_output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
-      if (tiles_.is_late(result)) copy(place(graph_[result.node]), result.node);
+      if (tiles_.is_late(result)) copy(place(tiles_.declared(result)), result.node);
   }
 
  private:
