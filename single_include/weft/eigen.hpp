@@ -976,7 +976,7 @@ struct Svd : Decomposition<Svd> {
   static bool decompose(Matrix& a, Matrix* factors) {
     if (!a.allFinite()) return false;
     constexpr int thin = Eigen::ComputeThinU | Eigen::ComputeThinV;
-#if EIGEN_VERSION_AT_LEAST(3, 4, 90)
+#if EIGEN_WORLD_VERSION * 10000 + EIGEN_MAJOR_VERSION * 100 + EIGEN_MINOR_VERSION >= 30490
     const Eigen::JacobiSVD<Matrix, thin | int{Eigen::HouseholderQRPreconditioner}> svd(a);
 #else
     const Eigen::JacobiSVD<Matrix, Eigen::HouseholderQRPreconditioner> svd(a, thin);
