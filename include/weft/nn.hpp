@@ -6,6 +6,7 @@
 // The core comes first, which keeps the chains of includes in its errors short.
 #include "weft/data.hpp"
 #include "weft/nn/attention.hpp"
+#include "weft/nn/convolution.hpp"
 #include "weft/nn/dropout.hpp"
 #include "weft/nn/fit.hpp"
 #include "weft/nn/layers.hpp"

@@ -81,6 +81,15 @@ struct weft::BatchEncoder<Columns<Values>> {
   }
 };
 
+TEST_CASE("convolution layers make kernels that suit their groups and their direction") {
+  const rng::Key key = rng::key(1);
+  const nn::Sequential net{nn::conv1d<4, 6, 3, {.padding = 1, .groups = 2}>(key), nn::max_pooling1d(),
+                           nn::conv1d_transpose<6, 9, 2, {.strides = 2, .groups = 3}>(key), nn::up_sampling<3>()};
+  STATIC_REQUIRE(std::is_same_v<decltype(net.layer<0>().kernel), Tensor<float, 3, 2, 6>>);
+  STATIC_REQUIRE(std::is_same_v<decltype(net.layer<2>().kernel), Tensor<float, 2, 3, 6>>);
+  STATIC_REQUIRE(std::is_same_v<decltype(weft::eval(net(Tensor<float, 1, 10, 4>()))), Tensor<float, 1, 30, 9>>);
+}
+
 TEST_CASE("convolution, pooling and dense layers agree with PyTorch") {
   const rng::Key key = rng::key(1);
   nn::Sequential net{nn::conv2d<2, 4, {3, 1}, {.padding = weft::Padding::same}>(key, weft::op::Relu{}),

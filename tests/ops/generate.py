@@ -1,4 +1,4 @@
-"""Writes fixtures/<area>.txt from `add_cases` in each <area>_cases.py. Needs NumPy, SciPy and ml_dtypes."""
+"""Writes fixtures/<area>.txt from `add_cases` in each <area>_cases.py. Needs NumPy, SciPy, ml_dtypes and PyTorch."""
 
 import argparse
 import importlib

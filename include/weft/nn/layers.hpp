@@ -8,7 +8,6 @@
 #include "weft/nn/initializers.hpp"
 #include "weft/nn/lambda.hpp"
 #include "weft/nn/precision.hpp"
-#include "weft/ops/convolution.hpp"
 #include "weft/ops/elementwise.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/matmul.hpp"
@@ -78,23 +77,6 @@ struct Dense {
   WEFT_EXTENSION_TYPE(Dense, "weft.nn.Dense", kernel, bias, activation);
 };
 
-/// `activation(convolution(x, kernel) + bias)`, with a kernel of shape [height, width, channels, filters].
-template <class Kernel, class Bias, class Activation = Lambda<>, class Convolution = Lambda<op::Conv2d<>>>
-struct Conv2D {
-  Kernel kernel;
-  Bias bias;
-  Activation activation{};
-  Convolution convolution{};
-
-  template <TensorLike X>
-  constexpr auto operator()(const X& x) const {
-    using Product = decltype(detail::learn::function_of(convolution));
-    return detail::learn::in_float(detail::learn::Affine<Product>{}, x, kernel, bias, activation);
-  }
-
-  WEFT_EXTENSION_TYPE(Conv2D, "weft.nn.Conv2D", kernel, bias, activation, convolution);
-};
-
 /// The row of `embeddings` for each integer. One that is negative or too large is an error.
 template <class Embeddings>
 struct Embedding {
@@ -127,19 +109,7 @@ struct LayerNorm {
 /// Merges all the axes after the first.
 [[nodiscard]] constexpr Lambda<detail::learn::Flatten> flatten() { return {}; }
 
-/// `weft::max_pool2d` as a layer.
-template <PoolingOptions Options = PoolingOptions{}>
-[[nodiscard]] constexpr Lambda<op::MaxPool2d<Options>> max_pooling2d() {
-  return {};
-}
-
-/// `weft::avg_pool2d` as a layer.
-template <PoolingOptions Options = PoolingOptions{}>
-[[nodiscard]] constexpr Lambda<op::AvgPool2d<Options>> average_pooling2d() {
-  return {};
-}
-
-/// A `Dense` or a `Conv2D` with the same kernel and no bias.
+/// A `Dense` or a convolution layer with the same kernel and no bias.
 template <ExtensionType Layer>
   requires detail::HasField<Layer, "bias">
 [[nodiscard]] constexpr auto without_bias(const Layer& layer) {
@@ -156,16 +126,6 @@ template <Index Inputs, Index Units, detail::Floating T = float, detail::learn::
 [[nodiscard]] constexpr auto dense(const K& key, Activation activation = {}) {
   return Dense{detail::learn::glorot_uniform<T, Inputs, Units>(key), detail::learn::constant_weights<T, Units>(key, 0),
                nn::lambda(activation)};
-}
-
-/// A `Conv2D` with a Glorot-uniform kernel and a bias of zeros. `Window` is one number or `{height, width}`.
-template <Index Channels, Index Filters, detail::Spatial Window, ConvOptions Options = ConvOptions{},
-          detail::Floating T = float, detail::learn::Key K, detail::learn::Stateless Activation = detail::learn::Linear>
-  requires(Channels > 0 && Filters > 0 && Window.first > 0 && Window.second > 0)
-[[nodiscard]] constexpr auto conv2d(const K& key, Activation activation = {}) {
-  return Conv2D{detail::learn::glorot_uniform<T, Window.first, Window.second, Channels, Filters>(key),
-                detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation),
-                nn::lambda(op::Conv2d<Options>{})};
 }
 
 /// An `Embedding` of `Ids` rows, uniform in [-0.05, 0.05).
