@@ -35,11 +35,10 @@ function(weft_add_program target)
   target_compile_options(${target} PRIVATE -O2)
 endfunction()
 
-# weft_add_ops(NAME OPTIONS...): the run-time code of the built-in ops, so that its users need not each build it.
-file(CONFIGURE OUTPUT ops.cpp CONTENT "#define WEFT_DEFINE_OPS\n#include <weft/interpreter/builtin_ops.hpp>\n")
-function(weft_add_ops target)
-  add_library(${target} STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/ops.cpp)
+# weft_add_shared_parts(NAME PARTS OPTIONS...): those parts of weft::prebuilt in one library, which serves only the
+# programs that link it.
+function(weft_add_shared_parts target parts)
+  weft_add_parts(${target} ${parts})
   target_link_libraries(${target} PRIVATE weft_develop)
   target_compile_options(${target} PRIVATE ${ARGN})
-  target_compile_definitions(${target} INTERFACE WEFT_EXTERN_OPS)
 endfunction()

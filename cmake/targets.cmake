@@ -1,5 +1,6 @@
 # Defines weft's targets. The source tree and the installed package both include this file, so they cannot disagree.
 cmake_policy(VERSION 3.25)
+include(${CMAKE_CURRENT_LIST_DIR}/prebuilt.cmake)
 
 # Sets the tables below in the calling function, which keeps them out of the user's variables.
 macro(weft_read_tables)
@@ -116,6 +117,7 @@ function(weft_add_targets include_dir)
       endif()
       target_link_libraries(weft::${component} INTERFACE ${links})
     endforeach()
+    weft_add_prebuilt_target("${scope}")
     target_include_directories(weft::weft INTERFACE "${include_dir}")
     target_compile_features(weft::weft INTERFACE cxx_std_20)
     # Clang's own limit on a constant evaluation is too low to trace the Jacobian of a robot's dynamics.
@@ -170,7 +172,7 @@ function(weft_find_problems result)
   weft_read_tables()
   set(text "")
   foreach(component IN LISTS ARGN)
-    if(NOT component IN_LIST components)
+    if(NOT component IN_LIST components AND NOT component STREQUAL "prebuilt")
       list(JOIN components ", " all)
       string(APPEND text "weft has no component '${component}'. It has: ${all}.\n")
       continue()

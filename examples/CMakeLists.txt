@@ -16,7 +16,7 @@ endforeach()
 # GCC 12 warns falsely within its own AVX-512 intrinsics, where Eigen calls them.
 target_compile_options(example_nearest_mean PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
-weft_add_ops(example_ops -O2)
+weft_add_shared_parts(example_ops "ops;interpreter;io" -O2)
 target_link_libraries(example_model_cli PRIVATE example_ops)
 
 find_library(WEFT_SNDFILE_LIBRARY sndfile)

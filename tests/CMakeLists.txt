@@ -34,7 +34,14 @@ target_precompile_headers(weft_test_support PRIVATE ${PROJECT_SOURCE_DIR}/includ
 # A precompiled header serves only code with the same -fPIC or -fPIE, so neither side asks for one.
 set_target_properties(weft_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
-weft_add_ops(weft_test_ops ${WEFT_TEST_FLAGS})
+# The tests compile the matrix kernels themselves, and the programs in system/ most of the rest, as headers alone would.
+weft_add_shared_parts(weft_test_ops ops ${WEFT_TEST_FLAGS})
+set(parts interpreter)
+if(WEFT_TEST_FILES STREQUAL ".")
+  list(APPEND parts io session)
+endif()
+weft_add_shared_parts(weft_test_engine "${parts}" ${WEFT_TEST_FLAGS})
+target_link_libraries(weft_test_engine PUBLIC weft_test_ops)
 
 # Takes the arguments of add_executable.
 function(weft_add_test_program target)
@@ -72,7 +79,7 @@ foreach(program IN LISTS programs unlisted)
     endif()
     target_sources(${target} PRIVATE ${sources})
     if(folder IN_LIST folders_with_sessions)
-      target_link_libraries(${target} PRIVATE weft_test_ops)
+      target_link_libraries(${target} PRIVATE weft_test_engine)
     endif()
   endforeach()
 endforeach()
@@ -96,7 +103,7 @@ set_source_files_properties(system/scaling/planning.cpp PROPERTIES COMPILE_OPTIO
 
 if(MPI_FOUND)
   weft_add_test_program(mpi_ranks EXCLUDE_FROM_ALL system/mpi/ranks.cpp)
-  target_link_libraries(mpi_ranks PRIVATE weft_test_main weft_test_ops MPI::MPI_CXX)
+  target_link_libraries(mpi_ranks PRIVATE weft_test_main weft_test_engine MPI::MPI_CXX)
 endif()
 
 # Each file in these folders is a program of its own, such as hlo_primitives, which writes cases for a Python script.
@@ -136,7 +143,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   endforeach()
   # Its own mutator has no use for compared values, and the paths through the ops' loops would teach it nothing.
   target_compile_options(fuzz_model PRIVATE -fno-sanitize-coverage=trace-cmp)
-  weft_add_ops(fuzz_ops -O1 -fsanitize=address)
+  weft_add_shared_parts(fuzz_ops ops -O1 -fsanitize=address)
   target_link_libraries(fuzz_model PRIVATE fuzz_ops)
 endif()
 

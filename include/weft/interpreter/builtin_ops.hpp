@@ -86,8 +86,11 @@ const Registry& builtin_ops() {
   return registry;
 }
 
-// A program with sessions in several files defines WEFT_EXTERN_OPS in all of them, and WEFT_DEFINE_OPS in one.
-#if defined(WEFT_DEFINE_OPS)
+// Without weft::prebuilt, a program with sessions in several files defines WEFT_EXTERN_OPS in all of them, and
+// WEFT_DEFINE_OPS in one.
+#if defined(WEFT_DETAIL_EXTERN_OPS)
+WEFT_DETAIL_EXTERN_OPS template const Registry& builtin_ops<simd::Native>();
+#elif defined(WEFT_DEFINE_OPS)
 template const Registry& builtin_ops<simd::Native>();
 #elif defined(WEFT_EXTERN_OPS)
 extern template const Registry& builtin_ops<simd::Native>();

@@ -37,7 +37,7 @@ class TileExecutor : StepWalker<TileExecutor> {
   void run(const auto& argument, const auto& output, int position, const auto& pause) {
     bind_sizes(argument);
     bind_allocations(argument);
-    run_steps(0, plan_.entry_steps);
+    walk(0, plan_.entry_steps);
     const auto place = [&](const Node& node) {
       const Dims dims = dims_from(node.shape, sizes_);
       const Index bytes = context_.allow(byte_count("run", node.dtype, dims));
@@ -46,9 +46,9 @@ class TileExecutor : StepWalker<TileExecutor> {
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
       if (!tiles_.is_late(result)) allocation(result.node) = place(tiles_.declared(result));
-    run_steps(plan_.entry_steps, position);
+    walk(plan_.entry_steps, position);
     pause();
-    run_steps(position, plan_.steps.size());
+    walk(position, plan_.steps.size());
     tiles_.late_output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
       if (tiles_.is_late(result)) copy(place(tiles_.declared(result)), result.node);
@@ -65,6 +65,9 @@ class TileExecutor : StepWalker<TileExecutor> {
 
     static Index tensor_bytes() { return 0; }
   };
+
+  template <class = void>
+  void walk(int begin, int end);
 
   // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
   void bind_allocations(const auto& argument) {
@@ -180,5 +183,14 @@ class TileExecutor : StepWalker<TileExecutor> {
   Scratch scratch_;
   Memory* allocations_ = nullptr;
 };
+
+template <class>
+void TileExecutor::walk(int begin, int end) {
+  run_steps(begin, end);
+}
+
+#ifdef WEFT_DETAIL_EXTERN_INTERPRETER
+WEFT_DETAIL_EXTERN_INTERPRETER template void TileExecutor::walk(int begin, int end);
+#endif
 
 }  // namespace weft::detail

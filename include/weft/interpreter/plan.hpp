@@ -20,15 +20,8 @@ struct TilePlan : RunPlan {
   std::vector<int> replaced;
 
   /// `offers` may name, for each output, an argument of its type and shape that it should overwrite if that is safe.
-  TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {})
-      : RunPlan(graph, registry.core->target), replaced(std::move(offers)) {
-    share_allocations();
-    for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
-      kernels.push_back(std::make_shared<const TileProgram>(schedule_tiles(plan, kernel, registry)));
-    for (const Step& step : plan.steps)
-      routines.push_back(step.kind == StepKind::routine ? &routine_for(plan.graph[step.node], registry) : nullptr);
-    list_sizes();
-  }
+  template <class = void>
+  TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {});
 
  private:
   /// Kernels know that two buffers are one by their allocation. A rank-0 argument may be measured before outputs have
@@ -55,5 +48,21 @@ struct TilePlan : RunPlan {
     return code;
   }
 };
+
+template <class>
+TilePlan::TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers)
+    : RunPlan(graph, registry.core->target), replaced(std::move(offers)) {
+  share_allocations();
+  for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
+    kernels.push_back(std::make_shared<const TileProgram>(schedule_tiles(plan, kernel, registry)));
+  for (const Step& step : plan.steps)
+    routines.push_back(step.kind == StepKind::routine ? &routine_for(plan.graph[step.node], registry) : nullptr);
+  list_sizes();
+}
+
+#ifdef WEFT_DETAIL_EXTERN_INTERPRETER
+WEFT_DETAIL_EXTERN_INTERPRETER template TilePlan::TilePlan(const Graph& graph, const Registry& registry,
+                                                           std::vector<int> offers);
+#endif
 
 }  // namespace weft::detail

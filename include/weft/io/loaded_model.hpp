@@ -125,41 +125,9 @@ class LoadedModel {
 
   /// `given` has a tensor that fits each input, and `places` one for each tensor of the result. `accept` may still fail
   /// the call once they are filled.
+  template <class = void>
   void run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places,
-           const std::function<void()>& accept) {
-    RunContext context{
-        .team = options_.pool.detail_team.get(), .largest_buffer = options_.largest_buffer, .hides_old_bytes = true};
-    context.start_clock(options_.timeout);
-    const auto reading = signature.assigned.empty() ? lock.to_read(context) : VariableLock::Reading();
-    const auto assigning = signature.assigned.empty() ? VariableLock::Assigning() : lock.to_assign(context);
-
-    std::vector<ArrayRef> inputs;
-    inputs.reserve(signature.plan.parameters.size());
-    // With a device, another thread may be fetching these values.
-    for (const AnyTensor& x : variables_.values) inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(x));
-    std::list<AnyTensor> numbers;
-    for (const Outline* x : given) {
-      const DType wanted = signature.plan.parameters[inputs.size()].dtype;
-      inputs.push_back({wanted, x->dims, x->data});
-      if (x->dtype == wanted) continue;
-      const std::uint64_t bytes = convert_number(*x, wanted);
-      inputs.back().data = numbers.emplace_back(copy_of({wanted, {}, &bytes})).data();
-    }
-
-    if (device() != nullptr) return run_on_device(signature, inputs, places, accept, context);
-
-    // The variables change only once the whole call has succeeded.
-    std::vector<AnyTensor> updates(signature.assigned.size());
-    const auto output = [&](std::size_t number, DType dtype, const Dims& dims) -> void* {
-      if (number < places.size()) return places[number](dims);
-      number -= places.size();
-      if (dims != inputs[signature.assigned[number]].dims) refuse_new_shape();
-      return AnyTensorAccess::reset(updates[number], dtype, dims);
-    };
-    TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
-    accept();
-    for (std::size_t k = 0; k < updates.size(); ++k) variables_.values[signature.assigned[k]] = std::move(updates[k]);
-  }
+           const std::function<void()>& accept);
 
   /// The result's tensors, in order.
   std::vector<AnyTensor> run(const LoadedSignature& signature, const std::vector<const Outline*>& given) {
@@ -254,6 +222,49 @@ class LoadedModel {
   std::string description_;
   GraphSupplies supplies_;
 };
+
+template <class>
+void LoadedModel::run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places,
+                      const std::function<void()>& accept) {
+  RunContext context{
+      .team = options_.pool.detail_team.get(), .largest_buffer = options_.largest_buffer, .hides_old_bytes = true};
+  context.start_clock(options_.timeout);
+  const auto reading = signature.assigned.empty() ? lock.to_read(context) : VariableLock::Reading();
+  const auto assigning = signature.assigned.empty() ? VariableLock::Assigning() : lock.to_assign(context);
+
+  std::vector<ArrayRef> inputs;
+  inputs.reserve(signature.plan.parameters.size());
+  // With a device, another thread may be fetching these values.
+  for (const AnyTensor& x : variables_.values) inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(x));
+  std::list<AnyTensor> numbers;
+  for (const Outline* x : given) {
+    const DType wanted = signature.plan.parameters[inputs.size()].dtype;
+    inputs.push_back({wanted, x->dims, x->data});
+    if (x->dtype == wanted) continue;
+    const std::uint64_t bytes = convert_number(*x, wanted);
+    inputs.back().data = numbers.emplace_back(copy_of({wanted, {}, &bytes})).data();
+  }
+
+  if (device() != nullptr) return run_on_device(signature, inputs, places, accept, context);
+
+  // The variables change only once the whole call has succeeded.
+  std::vector<AnyTensor> updates(signature.assigned.size());
+  const auto output = [&](std::size_t number, DType dtype, const Dims& dims) -> void* {
+    if (number < places.size()) return places[number](dims);
+    number -= places.size();
+    if (dims != inputs[signature.assigned[number]].dims) refuse_new_shape();
+    return AnyTensorAccess::reset(updates[number], dtype, dims);
+  };
+  TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
+  accept();
+  for (std::size_t k = 0; k < updates.size(); ++k) variables_.values[signature.assigned[k]] = std::move(updates[k]);
+}
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template void LoadedModel::run(const LoadedSignature& signature,
+                                                     const std::vector<const Outline*>& given, const Places& places,
+                                                     const std::function<void()>& accept);
+#endif
 
 }  // namespace detail::io
 }  // namespace weft

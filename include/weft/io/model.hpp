@@ -194,4 +194,8 @@ Model load(const std::filesystem::path& path, const LoadOptions& options) {
   }));
 }
 
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template Model load(const std::filesystem::path& path, const LoadOptions& options);
+#endif
+
 }  // namespace weft

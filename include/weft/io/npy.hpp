@@ -19,7 +19,8 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::size_t longest_npy_header = 1 << 20;
 
 /// Reads a file of `size` bytes.
-inline AnyTensor read_npy(std::size_t size, const ReadNext& read) {
+template <class = void>
+AnyTensor read_npy(std::size_t size, const ReadNext& read) {
   const auto pass = [&](std::size_t count, const char* part) {
     if (count > size)
       fail("the file is truncated: " + std::to_string(size) + " of the " + std::to_string(count) + " bytes of its " +
@@ -60,7 +61,8 @@ inline AnyTensor read_npy(std::size_t size, const ReadNext& read) {
   return x.copy();
 }
 
-inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
+template <class = void>
+void write_npy(const std::filesystem::path& path, const RawTensor& x) {
   within("save_npy: " + path.string(), [&] {
     if (x.dtype == DType::bf16) fail("the format has no bfloat16. Cast to float, or use save_safetensors");
     std::string shape = shape_text(x.dims);
@@ -76,6 +78,11 @@ inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
     });
   });
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template AnyTensor read_npy(std::size_t size, const ReadNext& read);
+WEFT_DETAIL_EXTERN_IO template void write_npy(const std::filesystem::path& path, const RawTensor& x);
+#endif
 
 }  // namespace detail::io
 

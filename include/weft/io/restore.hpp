@@ -71,7 +71,8 @@ inline std::vector<Incoming> match_variables(const Variables& variables, const W
   return found;
 }
 
-inline Delivery find_variables(const std::filesystem::path& path, const Wanted& wanted) {
+template <class = void>
+Delivery find_variables(const std::filesystem::path& path, const Wanted& wanted) {
   ModelFile file = ModelFile::read(path);
   return {match_variables(file.take_variables(), wanted), file.checksum};
 }
@@ -138,6 +139,10 @@ void deliver(const Delivery& delivery, Module& module) {
                  module);
   run_writes(writes);
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template Delivery find_variables(const std::filesystem::path& path, const Wanted& wanted);
+#endif
 
 }  // namespace detail::io
 

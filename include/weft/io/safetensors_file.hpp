@@ -102,20 +102,8 @@ class SafetensorsFile {
   std::map<std::string, Entry, std::less<>> entries;
   Metadata metadata;
 
-  SafetensorsFile(const std::filesystem::path& path, Use use)
-      : file_(std::make_shared<const InputFile>(path, use)), use_(use) {
-    const std::size_t length = header_length();
-    const Json header = within("the header", [&] { return parse_json(file_->text(8, length)); });
-    const ByteRange data{8 + length, file_->size()};
-    for (auto item = header.begin(); item != header.end(); ++item) {
-      const JsonField field(item.value(), item.key());
-      if (item.key() == metadata_key)
-        read_metadata(field);
-      else
-        entries[item.key()] = within("tensor " + in_quotes(item.key()), [&] { return read_entry(field, data); });
-    }
-    expect_covered(data);
-  }
+  template <class = void>
+  SafetensorsFile(const std::filesystem::path& path, Use use);
 
   /// Checks the checksum, if there is one. Reading a tensor afterwards gives the same bytes, or an error.
   /// A file that was only just written gets that guard too, since its time might not show another write.
@@ -193,8 +181,25 @@ class SafetensorsFile {
   Use use_;
 };
 
+template <class>
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, Use use)
+    : file_(std::make_shared<const InputFile>(path, use)), use_(use) {
+  const std::size_t length = header_length();
+  const Json header = within("the header", [&] { return parse_json(file_->text(8, length)); });
+  const ByteRange data{8 + length, file_->size()};
+  for (auto item = header.begin(); item != header.end(); ++item) {
+    const JsonField field(item.value(), item.key());
+    if (item.key() == metadata_key)
+      read_metadata(field);
+    else
+      entries[item.key()] = within("tensor " + in_quotes(item.key()), [&] { return read_entry(field, data); });
+  }
+  expect_covered(data);
+}
+
 /// If the metadata have the checksum's key, it gets the value that these tensors need.
-inline void write_safetensors(const std::filesystem::path& path, const RawTensors& tensors, Metadata metadata) {
+template <class = void>
+void write_safetensors(const std::filesystem::path& path, const RawTensors& tensors, Metadata metadata) {
   if (tensors.contains(metadata_key)) fail("the format reserves the name " + in_quotes(metadata_key));
   if (metadata.contains(checksum_key)) {
     Checksum checksum(metadata);
@@ -227,5 +232,11 @@ inline void write_safetensors(const std::filesystem::path& path, const RawTensor
     for (const RawTensor* x : in_order) x->pour(sink);
   });
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, Use use);
+WEFT_DETAIL_EXTERN_IO template void write_safetensors(const std::filesystem::path& path, const RawTensors& tensors,
+                                                      Metadata metadata);
+#endif
 
 }  // namespace weft::detail::io

@@ -29,37 +29,17 @@ class ModelWriter {
       : variables_(std::move(variables)), tensors_(std::move(tensors)) {}
 
   /// The graph takes the variables and then the arguments. It gives the result, and then the variables in `assigned`.
+  template <class = void>
   void add(std::string_view name, const Outline& arguments, const Outline& result, Graph graph,
-           const std::vector<std::size_t>& assigned = {}) {
-    within("signature " + in_quotes(name), [&] {
-      std::set<std::string> seen;
-      for (const std::string& input : input_names(arguments))
-        if (!seen.insert(input).second) fail("two inputs are named " + in_quotes(input));
-      Json assigns = Json::array();
-      for (const std::size_t position : assigned) assigns.push_back(variables_[position]);
-      graph = without_dead_code(graph);
-      Json json = GraphWriter(graph, tensors_).run();
-      expect_within_limits(json, graph);
-      signatures_.push_back({{"name", name},
-                             {"arguments", write_outline(arguments)},
-                             {"result", write_outline(result)},
-                             {"assigns", std::move(assigns)},
-                             {"graph", std::move(json)}});
-    });
-  }
+           const std::vector<std::size_t>& assigned = {});
 
   /// Whether any signature assigns to a variable.
   [[nodiscard]] bool assigns() const {
     return std::ranges::any_of(signatures_, [](const Json& signature) { return !signature["assigns"].empty(); });
   }
 
-  void write(const std::filesystem::path& path) const {
-    static_cast<void>(JsonField(signatures_, "signatures").list(most_signatures));
-    const std::string description = json_text({{"variables", variables_}, {"signatures", signatures_}});
-    JsonSurvey survey;
-    Json::sax_parse(description, &survey);
-    write_model(path, description, tensors_);
-  }
+  template <class = void>
+  void write(const std::filesystem::path& path) const;
 
  private:
   /// Reads the graph back, so that a file that no program could load is never written.
@@ -75,6 +55,42 @@ class ModelWriter {
   RawTensors tensors_;
   Json signatures_ = Json::array();
 };
+
+template <class>
+void ModelWriter::add(std::string_view name, const Outline& arguments, const Outline& result, Graph graph,
+                      const std::vector<std::size_t>& assigned) {
+  within("signature " + in_quotes(name), [&] {
+    std::set<std::string> seen;
+    for (const std::string& input : input_names(arguments))
+      if (!seen.insert(input).second) fail("two inputs are named " + in_quotes(input));
+    Json assigns = Json::array();
+    for (const std::size_t position : assigned) assigns.push_back(variables_[position]);
+    graph = without_dead_code(graph);
+    Json json = GraphWriter(graph, tensors_).run();
+    expect_within_limits(json, graph);
+    signatures_.push_back({{"name", name},
+                           {"arguments", write_outline(arguments)},
+                           {"result", write_outline(result)},
+                           {"assigns", std::move(assigns)},
+                           {"graph", std::move(json)}});
+  });
+}
+
+template <class>
+void ModelWriter::write(const std::filesystem::path& path) const {
+  static_cast<void>(JsonField(signatures_, "signatures").list(most_signatures));
+  const std::string description = json_text({{"variables", variables_}, {"signatures", signatures_}});
+  JsonSurvey survey;
+  Json::sax_parse(description, &survey);
+  write_model(path, description, tensors_);
+}
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template void ModelWriter::add(std::string_view name, const Outline& arguments,
+                                                     const Outline& result, Graph graph,
+                                                     const std::vector<std::size_t>& assigned);
+WEFT_DETAIL_EXTERN_IO template void ModelWriter::write(const std::filesystem::path& path) const;
+#endif
 
 /// The form that a leaf is traced with. Whatever a module or a caller holds, a saved graph gets it dense.
 template <class X, int Rank, bool KeepsVariables>

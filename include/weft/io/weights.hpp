@@ -134,13 +134,19 @@ class WeightMatcher {
   Index filters_ = 1;  // of the last kernel, if that was a convolution's in PyTorch's layout
 };
 
-inline Delivery find_weights(const std::filesystem::path& path, const Wanted& wanted, const WeightOptions& options) {
+template <class = void>
+Delivery find_weights(const std::filesystem::path& path, const Wanted& wanted, const WeightOptions& options) {
   return WeightMatcher(path, options).run(wanted);
 }
 
 inline void write_weights(const std::filesystem::path& path, const RawTensors& tensors) {
   write_safetensors(path, tensors, {{checksum_key, {}}});
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template Delivery find_weights(const std::filesystem::path& path, const Wanted& wanted,
+                                                     const WeightOptions& options);
+#endif
 
 }  // namespace detail::io
 

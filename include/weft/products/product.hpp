@@ -29,6 +29,10 @@ constexpr Index product_scratch_bytes(Index rows, Index columns, Index depth) {
   return (depth >= deep && rows > copy ? rows : copy) * Index{sizeof(T)};
 }
 
+template <class T, class Arch>
+[[gnu::noinline]] void run_panel(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
+                                 Packing packing);
+
 /// One call of `multiply_panel`, and the ways to carry it out.
 template <class T, class Arch>
 struct PanelCall {
@@ -123,8 +127,8 @@ struct PanelCall {
   }
 
   /// Each choice looks at the whole product, never at the panel.
-  [[gnu::noinline]] static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
-                                    Packing packing) {
+  WEFT_DETAIL_INLINE static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
+                                     Packing packing) {
     const auto& [left, right, rows, columns, depth, skips] = p;
     if (depth == 0) {
       for (Index i = 0; i < row_count * columns; ++i) panel[i] = 0;
@@ -157,10 +161,15 @@ struct PanelCall {
   WEFT_DETAIL_INLINE static void run_and_mend(const Product<T>& p, Index first_row, Index row_count, T* panel,
                                               std::byte* scratch, Packing packing) {
     const bool skips = p.skips >= 0 && p.depth > 0;  // Here the compiler can still see a constant.
-    run(p, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
+    run_panel<T, Arch>(p, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
     if (skips) skip_zeros<T, Arch>(p.rows_from(first_row, row_count), panel, p.columns);
   }
 };
+
+template <class T, class Arch>
+void run_panel(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch, Packing packing) {
+  PanelCall<T, Arch>::run(p, first_row, row_count, panel, scratch, packing);
+}
 
 /// Writes `row_count` rows of the product, from `first_row` on, densely into `panel`. The bits of an element do not
 /// depend on how the rows are split into panels.
@@ -204,5 +213,17 @@ template <std::floating_point T, class Arch>
   PanelCall<T, Arch>::in_general(p, part, out + begin, reinterpret_cast<T*>(scratch), Packing::in_passing);
   if (p.skips >= 0) skip_zeros<T, Arch>(part, out + begin, p.columns);
 }
+
+// What weft::prebuilt holds: the entry points, none of which is inline.
+#ifdef WEFT_DETAIL_EXTERN_PRODUCTS
+#define WEFT_DETAIL_PRODUCTS_OF(T)                                                                                  \
+  WEFT_DETAIL_EXTERN_PRODUCTS template void run_panel<T, Native>(const Product<T>&, Index, Index, T*, T*, Packing); \
+  WEFT_DETAIL_EXTERN_PRODUCTS template void multiply_columns<T, Native>(const Product<T>&, Index, Index, T*,        \
+                                                                        std::byte*);                                \
+  WEFT_DETAIL_EXTERN_PRODUCTS template void skip_zeros<T, Native>(const Product<T>&, T*, Index)
+WEFT_DETAIL_PRODUCTS_OF(float);
+WEFT_DETAIL_PRODUCTS_OF(double);
+#undef WEFT_DETAIL_PRODUCTS_OF
+#endif
 
 }  // namespace weft::detail::simd

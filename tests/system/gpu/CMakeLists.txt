@@ -5,11 +5,11 @@ target_precompile_headers(gpu_support REUSE_FROM weft_test_support)
 
 weft_add_test_program(gpu_tests EXCLUDE_FROM_ALL random_graphs.cpp large_shapes.cpp functions.cpp models.cpp
                       libraries.cpp)
-target_link_libraries(gpu_tests PRIVATE gpu_support weft_test_main weft_test_ops weft::dlpack)
+target_link_libraries(gpu_tests PRIVATE gpu_support weft_test_main weft_test_engine weft::dlpack)
 
 if(TARGET test_ops)
   weft_add_test_program(gpu_fixtures EXCLUDE_FROM_ALL fixtures.cpp $<FILTER:$<TARGET_OBJECTS:test_ops>,EXCLUDE,pch>)
-  target_link_libraries(gpu_fixtures PRIVATE gpu_support weft_test_main weft_test_ops)
+  target_link_libraries(gpu_fixtures PRIVATE gpu_support weft_test_main weft_test_engine)
   add_dependencies(gpu_fixtures test_ops)
 endif()
 

@@ -30,7 +30,7 @@ def join_library():
 
     # This example has the most libraries. In a namespace, `main` is an unused function that lacks a return.
     entry = entries[ROOT / "examples/sharded_mlp.cpp"]
-    command = entry["command"].replace(entry["file"], str(joined)).replace("-DWEFT_EXTERN_OPS", "")
+    command = re.sub(r"-DWEFT_DETAIL_EXTERN_\S+", "", entry["command"].replace(entry["file"], str(joined)))
     command += f" -I{ROOT / 'examples'} -Wno-return-type -Wno-unused-function"
     entry = entry | {"file": str(joined), "command": command}
     (joined.parent / "compile_commands.json").write_text(json.dumps([entry]))
