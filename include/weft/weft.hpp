@@ -28,6 +28,7 @@
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/neural/convolution.hpp"
 #include "weft/ops/neural/resize.hpp"
+#include "weft/ops/neural/attention.hpp"
 #include "weft/ops/normalization.hpp"
 #include "weft/ops/numeric/grids.hpp"
 #include "weft/ops/numeric/selection.hpp"

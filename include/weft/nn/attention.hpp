@@ -1,11 +1,10 @@
 // Multi-head attention.
 #pragma once
 
-#include <limits>
 #include <type_traits>
 
 #include "weft/nn/layers.hpp"
-#include "weft/ops/normalization.hpp"
+#include "weft/ops/neural/attention.hpp"
 
 namespace weft {
 namespace detail::learn {
@@ -24,12 +23,8 @@ struct Attend : Callable<Attend<Heads>> {
                   ((Mask::rank > 3 || !std::is_same_v<typename Mask::value_type, bool>) || ...)) {
       return refused<NotSequences<Q, K, Mask...>>(queries);
     } else {
-      const auto depth = weft::scalar(static_cast<double>(dims_in<Q>[2]) / Heads);
-      const auto scores =
-          weft::matmul(weft::transpose<0, 2, 1, 3>(by_head(queries)), weft::transpose<0, 2, 3, 1>(by_head(keys))) *
-          weft::rsqrt(depth);
-      const auto mixed = mix(scores, weft::transpose<0, 2, 1, 3>(by_head(values)), mask...);
-      return reshaped<dims_in<V>[2]>(weft::transpose<0, 2, 1, 3>(mixed));
+      return reshaped<dims_in<V>[2]>(
+          weft::attention(by_head(queries), by_head(keys), by_head(values), for_all_heads(mask)...));
     }
   }
 
@@ -50,20 +45,9 @@ struct Attend : Callable<Attend<Heads>> {
     return reshaped<Heads, dims_in<X>[2] / Heads>(x);
   }
 
-  static constexpr auto mix(const auto& scores, const auto& values) {
-    return weft::matmul(weft::softmax(scores), values);
-  }
-
-  /// A query that may see nothing gets zeros, and a value that no query may see, such as padding, may be NaN.
   template <class Mask>
-  static constexpr auto mix(const auto& scores, const auto& values, const Mask& mask) {
-    if constexpr (Mask::rank < 4) {
-      return mix(scores, values, weft::expand_dims<(Mask::rank == 3 ? 1 : 0)>(mask));
-    } else {
-      const auto shares = weft::softmax(weft::where(mask, scores, -std::numeric_limits<float>::infinity()));
-      return weft::matmul(weft::where(mask, shares, 0),
-                          weft::where(weft::expand_dims<3>(weft::any<2>(mask)), values, 0));
-    }
+  static constexpr auto for_all_heads(const Mask& mask) {
+    return weft::expand_dims<(Mask::rank == 3 ? 1 : 0)>(mask);
   }
 };
 

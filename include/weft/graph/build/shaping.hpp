@@ -178,4 +178,9 @@ constexpr Value update(Value base, const IndexMap& map, Value values) {
   return base.builder->add(node);
 }
 
+/// `x` in memory of its own, which keeps it from being fused into its users.
+constexpr Value stored(Value x) {
+  return update(x.builder->uninitialized(x.dtype(), x.shape()), IndexMap::identity(x.rank()), x);
+}
+
 }  // namespace weft::detail
