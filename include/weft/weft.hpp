@@ -70,3 +70,7 @@
 #include "weft/flow/map_fn.hpp"
 #include "weft/flow/scan.hpp"
 #include "weft/flow/vmap.hpp"
+
+// Weights for inference
+#include "weft/weights/packed.hpp"
+#include "weft/weights/quantized.hpp"

@@ -346,7 +346,7 @@ class ProgramInterpreter {
     const Index rows = std::min(PanelProduct::panel_rows, size(product.rows) - first);
     const Index columns = size(product.columns);
     const auto factor = [&](const PanelProduct::Operand& matrix, Index row, Index column) {
-      const Index offset = size(matrix.offset) + row * size(matrix.row_stride) + column * size(matrix.column_stride);
+      const Index offset = size(matrix.offset) + row * size(matrix.strides[0]) + column * size(matrix.strides[1]);
       return from_bits<double>(
           buffer(matrix.node, plan_.allocation_of[matrix.node], offset).read(opcode.dtype, offset));
     };

@@ -77,7 +77,7 @@ template <SizeKind Kind>
 /// and one of the users of each expression by their `right`.
 struct Sizes {
   static constexpr Size zero = 0, one = 1;
-  static constexpr int first_probe = 30;
+  static constexpr int first_probe = 26;
   /// The passes recurse over expressions and write products out in full, so a small file could exhaust any memory.
   static constexpr int deepest = 5000, most_factors = 64, most = 1 << 20;
 

@@ -32,6 +32,7 @@ class Binder {
     reset(spans_, program.tiling.axes.size(), {});
     binding.scratch_bytes = 0;
     binding.phases = 0;
+    binding.ahead = none;
     binding.addresses.push({.base = Address::constants});
     program.tiling.measure(sizes, spans_.begin());
     for (const TileInstruction& instruction : program.instructions)
@@ -290,15 +291,14 @@ class Binder {
       in_tile += (loop(axis).span - 1) * stride(row, axis);
     }
     BoundProduct& made = bound_->products[own.item];
-    made = {.call = {{nullptr, sizes_[shape.left.row_stride], sizes_[shape.left.column_stride]},
-                     {nullptr, sizes_[shape.right.row_stride], sizes_[shape.right.column_stride]},
-                     rows,
-                     columns,
-                     depth,
-                     shape.skips,
-                     shape.bare_store == none && in_tile < rows},
+    const ProductCall call{
+        shape.form, measured(shape.left), measured(shape.right), measured(shape.scales), rows, columns,
+        depth,      shape.skips};
+    if (!product.code.fits(call)) refuse_access();
+    made = {.call = call,
+            .is_panel = shape.bare_store == none && in_tile < rows,
             .panel_rows = std::min(rows, std::max(in_tile, PanelProduct::panel_rows / in_tile * in_tile)),
-            .scratch = take(product.code->scratch_bytes(rows, columns, depth), 1),
+            .scratch = take(product.code.scratch_bytes(call), 1),
             .rows = walk(place(row).axes, row, row, none),
             .is_shared = loop(program_->instructions[own.loop].item).parts > 1};
     if (shape.bare_store == none) {
@@ -307,13 +307,25 @@ class Binder {
       for (const int axis : product.batch_axes) {
         stride(own.result, axis) += stride(row, axis) = count;  // `row` now serves to walk the matrices
         count = checked(SizeKind::multiply, count, loop(axis).span);
-        made.call.is_panel = made.call.is_panel && loop(axis).span == 1;
+        made.is_panel = made.is_panel && loop(axis).span == 1;
       }
       address(own.result).offset = take(count, address(own.result).bytes);
       address(own.result).is_padded = true;
     }
     bound.walk = walk(product.batch_axes, shape.bare_store == none ? row : own.result, left, right);
+    if (program_->products.size() == 1 && product.batch_axes.empty() && product.code.columns != nullptr &&
+        is_wide_product(columns, depth) && rows > 0 && rows <= std::min(made.panel_rows, PanelProduct::panel_rows))
+      bound_->ahead = bound_->instructions.size();
     return columns > 0;
+  }
+
+  [[nodiscard]] ProductOperand measured(const PanelProduct::Operand& operand) const {
+    ProductOperand found;
+    for (int axis = 0; axis < operand.extents.rank; ++axis) {
+      found.extents[axis] = sizes_[operand.extents[axis]];
+      found.strides[axis] = sizes_[operand.strides[axis]];
+    }
+    return found;
   }
 
   Binding* bound_ = nullptr;

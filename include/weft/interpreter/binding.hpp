@@ -62,7 +62,8 @@ struct BoundLoop {
 };
 
 struct BoundProduct {
-  ProductCode::Call call;
+  ProductCall call;
+  bool is_panel = false;  // one of several that share the scratch memory
   Index panel_rows = 0;
   Index scratch = 0;  // the offset of its own
   TileWalk rows{};
@@ -82,7 +83,8 @@ struct Binding {
   Vector<BoundProduct> products;
   Vector<int> totals;  // their addresses
   Index scratch_bytes = 0;
-  int phases = 0;  // its `parts` instructions, if it is worth sharing among threads
+  int phases = 0;    // its `parts` instructions, if it is worth sharing among threads
+  int ahead = none;  // the instruction of a product whose columns threads can share, ahead of the loops
 };
 
 }  // namespace weft::detail

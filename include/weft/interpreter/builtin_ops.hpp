@@ -11,6 +11,7 @@
 #include "weft/interpreter/op_set.hpp"
 #include "weft/interpreter/pair_functions.hpp"
 #include "weft/ops/catalogue.hpp"
+#include "weft/products/table.hpp"
 
 /// The primitives that are not public functions. A test compares this list with the headers in graph/.
 // clang-format off
@@ -64,11 +65,10 @@ constexpr CoreCode make_core_code(std::integer_sequence<int, Type...> types) {
                 .copy = {&copy_plane<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
                 .add = {&add_plane<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
                 .positions = &write_positions<Arch>,
+                .product = &simd::product_code_for<Arch>,
                 .pairs = tile_pairs<Arch>};
   for_type(code.add, DType::f32) = &add_plane<float, Arch>;
   for_type(code.add, DType::f64) = &add_plane<double, Arch>;
-  for_type(code.product, DType::f32) = {&multiply_rows<float, Arch>, &simd::product_scratch_bytes<float, Arch>};
-  for_type(code.product, DType::f64) = {&multiply_rows<double, Arch>, &simd::product_scratch_bytes<double, Arch>};
   return code;
 }
 

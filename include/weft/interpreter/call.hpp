@@ -8,6 +8,7 @@
 
 #include "weft/graph/build/combining.hpp"
 #include "weft/plan/target.hpp"
+#include "weft/products/call.hpp"
 
 namespace weft::detail {
 
@@ -63,22 +64,6 @@ struct OpCode {
   bool (*fits)(const RoutineCall&) = nullptr;
 };
 
-/// Matrix products of one element type. Strides count elements.
-struct ProductCode {
-  struct Operand {
-    const std::byte* data = nullptr;
-    Index row_stride = 0, column_stride = 0;
-  };
-  struct Call {
-    Operand left, right;
-    Index rows = 0, columns = 0, depth = 0;
-    int skips = none;
-    bool is_panel = false;  // one of several that share the scratch memory
-  };
-  void (*multiply)(const Call&, Index first_row, Index row_count, std::byte* out, std::byte* scratch) = nullptr;
-  Index (*scratch_bytes)(Index rows, Index columns, Index depth) = nullptr;
-};
-
 /// The code of one op together with another that uses its result. It takes the maker's operands, and then the user's
 /// others.
 struct TilePair {
@@ -95,7 +80,7 @@ struct CoreCode {
   PerType<TileFunction> select{};
   PerType<PlaneFunction> copy{}, add{};
   PlaneFunction positions = nullptr;
-  PerType<ProductCode> product{};
+  ProductCode (*product)(const ProductForm&) = nullptr;
   std::span<const TilePair> pairs{};
 };
 

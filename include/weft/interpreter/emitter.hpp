@@ -336,18 +336,21 @@ class TileEmitter {
   int product(int id) {
     const Term& term = plan_.terms[id];
     const PanelProduct& shape = product_of(plan_, term);
-    const auto matrix = [&](const PanelProduct::Operand& of, Size rows, Size columns) {
-      const int memory = addressed(TilePlace::allocation, term, of.offset, of.node);
-      place(memory).steps.push({none, use(of.row_stride), use(rows)});
-      place(memory).steps.push({none, use(of.column_stride), use(columns)});
+    const auto array = [&](const PanelProduct::Operand& of) {
+      Term read = term;
+      read.dtype = plan_.graph[of.node].dtype;
+      const int memory = addressed(TilePlace::allocation, read, of.offset, of.node);
+      for (int axis = 0; axis < of.extents.rank; ++axis)
+        place(memory).steps.push({none, use(of.strides[axis]), use(of.extents[axis])});
       return memory;
     };
-    const int left = matrix(shape.left, shape.rows, shape.depth);
-    const int right = matrix(shape.right, shape.depth, shape.columns);
+    const int left = array(shape.left);
+    const int right = array(shape.right);
+    const int scales = shape.form.has_scales() ? array(shape.scales) : none;
+    for (const Size size : {shape.rows, shape.columns, shape.depth}) use(size);
     const int row = addressed(TilePlace::positions, term, shape.row);
     place(row).shape = {shape.rows};
-    const int number =
-        program_.products.push({shape, &for_type(registry_.core->product, term.dtype), axes_of({left, right})});
+    const int number = program_.products.push({shape, registry_.core->product(shape.form), axes_of({left, right})});
     is_bare_ = shape.bare_store != none;
     const int result = is_bare_ ? access(plan_.terms[shape.bare_store], 1)
                                 : addressed(TilePlace::panel, plan_.terms[id + 1], shape.column);
@@ -357,7 +360,7 @@ class TileEmitter {
       for (const int axis : axes_of({left, right, row}))
         if (std::ranges::count(place(result).axes, axis) == 0) place(result).axes.push(axis);
     }
-    append({.code = TileCode::product, .result = result, .operands = {left, right, row, none}, .item = number});
+    append({.code = TileCode::product, .result = result, .operands = {left, right, row, scales}, .item = number});
     return result;
   }
 

@@ -164,7 +164,8 @@ class TileExecutor : StepWalker<TileExecutor> {
                                 const Share* share) {
         TileKernel::run(*static_cast<const TileRun*>(*allocations), scratch, share);
       };
-      context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes},
+      context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes,
+                          binding.ahead == none ? 0 : binding.products[0].call.rows},
                          scratch_, plan_.heap_blocks);
     };
     context_.timed(work, [&] { return kernel_record(number, scratch_bytes); });

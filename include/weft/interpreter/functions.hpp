@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include "weft/interpreter/call.hpp"
-#include "weft/products/product.hpp"
 #include "weft/simd/lanes.hpp"
 
 namespace weft::detail {
@@ -83,20 +82,6 @@ void select_tile(std::byte* out, const TileOperands& operands, int count) {
   using P = TilePack<T, Arch>;
   map_tile<1>(out, count, SelectBody{}, TileReader<typename P::template With<bool>>(operands, 0),
               TileReader<P>(operands, 1), TileReader<P>(operands, 2));
-}
-
-template <class T, class Arch>
-void multiply_rows(const ProductCode::Call& call, Index first_row, Index row_count, std::byte* out,
-                   std::byte* scratch) {
-  const auto matrix = [](const ProductCode::Operand& x) {
-    return simd::Matrix<T>{reinterpret_cast<const T*>(x.data), x.row_stride, x.column_stride};
-  };
-  const simd::Product<T> product{matrix(call.left), matrix(call.right), call.rows,
-                                 call.columns,      call.depth,         call.skips};
-  if (call.is_panel)
-    simd::multiply_panel<T, Arch>(product, first_row, row_count, reinterpret_cast<T*>(out), scratch);
-  else
-    simd::multiply_rows<T, Arch>(product, first_row, row_count, reinterpret_cast<T*>(out), scratch);
 }
 
 }  // namespace weft::detail

@@ -30,6 +30,7 @@ class TileKernel {
 
   /// `scratch` and `share` are as `SharedKernel::run` takes them.
   static void run(const TileRun& run, std::byte* scratch, const Share* share) {
+    if (share != nullptr && share->phase == Share::ahead) return TileKernel(run, scratch, share).multiply_ahead();
     TileKernel(run, scratch, share).run_block(0, run.binding.instructions.size(), {});
   }
 
@@ -230,7 +231,17 @@ class TileKernel {
     const BoundProduct& bound = bound_.products[instruction.own->item];
     const auto row = static_cast<Index>(at_[instruction.operands[2]]);
     const Index count = reach(bound.rows);
-    ProductCode::Call call = bound.call;
+    Panel& panel = panels_[instruction.own->item];
+    const auto point_at = [&](Index offset) {
+      at_[instruction.result] +=
+          static_cast<Location>(offset) - std::exchange(panel.shift, static_cast<Location>(offset));
+    };
+    ProductCall call = call_of(instruction);
+    const Index row_bytes = call.columns * bytes(instruction.result);
+    if (share_ != nullptr && share_->has_product_ahead) {
+      if (product.plan.bare_store == none) point_at(row * row_bytes - share_->scratch_offset);
+      return;
+    }
     Plane matrices = plane_of(instruction, 0);
     if (product.plan.bare_store == none)
       matrices.to.first = reinterpret_cast<Location>(own_ + bound_.addresses[instruction.result].offset);
@@ -238,10 +249,10 @@ class TileKernel {
       const auto make = [&](Index first, Index rows) {
         call.left.data = pointer_to(each.from.first);
         call.right.data = pointer_to(each.other.first);
-        product.code->multiply(call, first, rows, pointer_to(each.to.first), own_ + bound.scratch);
+        product.code.rows(product.code, call, first, rows, pointer_to(each.to.first), own_ + bound.scratch,
+                          bound.is_panel);
       };
-      if (!call.is_panel) return make(row, count);
-      Panel& panel = panels_[instruction.own->item];
+      if (!bound.is_panel) return make(row, count);
       const bool is_packed = panel.end > 0 && panel.left == each.from.first && panel.right == each.other.first;
       if (!is_packed || row < panel.first || row + count > panel.end) {
         const Index end = bound.is_shared ? std::min(part_end_, call.rows) : call.rows;
@@ -250,9 +261,26 @@ class TileKernel {
         if (!is_packed && row != 0) make(0, 0);
         make(row, panel.end - row);
       }
-      const auto shift = static_cast<Location>((row - panel.first) * call.columns * bytes(instruction.result));
-      at_[instruction.result] += shift - std::exchange(panel.shift, shift);
+      point_at((row - panel.first) * row_bytes);
     });
+  }
+
+  /// Makes this thread's share of the columns. All threads use the panel of the first.
+  [[gnu::noinline]] void multiply_ahead() {
+    const BoundInstruction& instruction = bound_.instructions[bound_.ahead];
+    const TileProduct& product = bound_.program->products[instruction.own->item];
+    std::byte* const out =
+        pointer_to(at_[instruction.result]) - (product.plan.bare_store == none ? share_->scratch_offset : 0);
+    product.code.columns(product.code, call_of(instruction), share_->task, share_->tasks, out,
+                         own_ + bound_.products[instruction.own->item].scratch);
+  }
+
+  [[nodiscard]] ProductCall call_of(const BoundInstruction& instruction) const {
+    ProductCall call = bound_.products[instruction.own->item].call;
+    call.left.data = pointer_to(at_[instruction.operands[0]]);
+    call.right.data = pointer_to(at_[instruction.operands[1]]);
+    call.scales.data = pointer_to(at_[instruction.operands[3]]);
+    return call;
   }
 
   const Binding& bound_;

@@ -38,7 +38,7 @@ struct TilePlace {
 
 struct TileProduct {
   PanelProduct plan;
-  const ProductCode* code = nullptr;
+  ProductCode code;
   Vector<int> batch_axes{};
 };
 
@@ -54,7 +54,7 @@ enum class TileCode : std::uint8_t {
   move = 31,      // (from) or (from, index), by `plane`
   fold = 62,      // (x) or (x, y): takes one axis away, by `plane`
   halve = 93,     // (x): the same by `function`, in place, for the last axis
-  product = 124,  // (left, right, row): number `item`
+  product = 124,  // (left, right, row) or (left, right, row, scales): number `item`
   loop = 155,     // runs the instructions up to `end` for each tile along the axis `item`
   parts = 186,    // runs them for each part of that axis, and combines their totals
   nothing = 217,

@@ -14,6 +14,7 @@
 #include "weft/plan/pipeline.hpp"
 #include "weft/transform/lower_complex.hpp"
 #include "weft/transform/narrow_products.hpp"
+#include "weft/transform/products/operands.hpp"
 
 namespace weft::detail {
 
@@ -57,6 +58,7 @@ struct RunPlan {
     const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts};
     Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
     if (target.has_narrow_products) narrow_products(simplified);
+    if (target.has_panels && may_read_in_place(simplified)) simplified = read_operands_in_place(simplified);
     plan = make_plan(simplified, target);
     list_deep_sizes();
   }

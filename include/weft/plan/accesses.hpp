@@ -14,9 +14,8 @@ constexpr void for_each_read(const Plan& plan, const Step& step, F f) {
     for (const Term* term = plan.terms.begin() + kernel.first_term; term != plan.terms.begin() + kernel.end_term;
          ++term) {
       if (term->kind == TermKind::load) f(term->node);
-      if (term->kind != TermKind::product) continue;
-      f(product_of(plan, *term).left.node);
-      f(product_of(plan, *term).right.node);
+      if (term->kind == TermKind::product)
+        product_of(plan, *term).for_each_operand([&](const PanelProduct::Operand& x) { f(x.node); });
     }
   } else if (step.kind == StepKind::routine) {
     for (int i = 0; i < plan.graph[step.node].op->arity; ++i) f(plan.graph[step.node].operands[i]);
@@ -36,9 +35,8 @@ constexpr void for_each_read_elsewhere(const Plan& plan, int kernel, const Term&
     const bool is_same = term.offset == store.offset && term.period == Sizes::zero && term.operands[0] == none &&
                          store.operands[1] == none;
     if (term.kind == TermKind::load && !is_same) f(term.node);
-    if (term.kind != TermKind::product) continue;
-    f(product_of(plan, term).left.node);
-    f(product_of(plan, term).right.node);
+    if (term.kind == TermKind::product)
+      product_of(plan, term).for_each_operand([&](const PanelProduct::Operand& x) { f(x.node); });
   }
 }
 

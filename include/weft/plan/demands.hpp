@@ -37,8 +37,8 @@ struct Demands {
   Vector<Demand> all;
   Vector<DemandIndex> indices;
   Vector<int> first_of_kernel;
-  Vector<bool> stored;  // for each node that could have been computed in place
-  Size probes[2]{};
+  Vector<bool> stored;                       // for each node that could have been computed in place
+  Size probes[ProductOperand::most_axes]{};  // each is made when it is first needed
 };
 
 /// The loop under `parent` that runs over `extent`.

@@ -27,7 +27,6 @@ class Fuser {
         needs_(graph_.nodes.size()) {
     demands.stored = Vector<bool>(graph_.nodes.size());
     demands.probes[0] = sizes_.probe(0);
-    demands.probes[1] = sizes_.probe(1);
     for (const SizeExpr& size : sizes_.exprs)
       if (size.node != none) needs_[size.node].measured = true;
   }
@@ -303,11 +302,9 @@ class Fuser {
       ask(0, index, true, none);
       operands[1] = demand(node.operands[1], own.kernel, own.index, own.reduction);
     } else if (node.kind == Kind::dot) {
-      Extents index = index_of(own);
-      index[index.rank - 2] = demands_.probes[0];
-      index[index.rank - 1] = demands_.probes[1];
-      ask(0, index, true, none);
-      ask(1, index, true, none);
+      ask(0, probed(own, node.operands[0]), true, none);
+      ask(1, probed(own, node.operands[1]), true, none);
+      if (node.operands[3] != none) ask(3, probed(own, node.operands[3]), true, none);
     } else if (node.kind == Kind::reduce) {
       drafts_[own.kernel].size += FusionPolicy::size_of_reduction;
       const Extents& from = graph_[node.operands[0]].shape;
@@ -320,7 +317,18 @@ class Fuser {
       ask(0, index, false, position);
     }
     Demand& demand = demands_.all[position];
-    for (int i = 0; i < max_operands && operands[i] != none; ++i) demand.operands[i] = operands[i];
+    for (int i = 0; i < max_operands; ++i) demand.operands[i] = operands[i];
+  }
+
+  /// The index of a product's operand, with a probe for each axis after those of the batch.
+  constexpr Extents probed(const Demand& product, int operand) {
+    const int batch = graph_[product.node].shape.rank - 2;
+    Extents index = leading_axes(index_of(product), batch);
+    for (int which = 0; index.rank < graph_[operand].shape.rank; ++which) {
+      if (demands_.probes[which] == Sizes::zero) demands_.probes[which] = sizes_.probe(which);
+      index.push_back(demands_.probes[which]);
+    }
+    return index;
   }
 
   [[nodiscard]] constexpr Extents index_of(const Demand& demand) const { return demands_.indices[demand.index].at; }

@@ -4,6 +4,7 @@
 #include "weft/graph/primitives/arithmetic.hpp"
 #include "weft/plan/demands.hpp"
 #include "weft/plan/profile.hpp"
+#include "weft/transform/products/form.hpp"
 
 namespace weft::detail {
 
@@ -166,15 +167,23 @@ class Lowering {
     const Extents& index = demands_.indices[demand.index].at;
     const int row_axis = node.shape.rank - 2;
     const auto operand = [&](int which) {
-      const Term matrix = access(TermKind::load, buffer_behind(demand.operands[which]));
-      return PanelProduct::Operand{matrix.node, matrix.offset, sizes_.stride(matrix.offset, Sizes::first_probe),
-                                   sizes_.stride(matrix.offset, Sizes::first_probe + 1)};
+      if (node.operands[which] == none) return PanelProduct::Operand{};
+      const Term array = access(TermKind::load, buffer_behind(demand.operands[which]));
+      PanelProduct::Operand made{array.node, array.offset};
+      const Extents& shape = graph_[node.operands[which]].shape;
+      for (int axis = row_axis; axis < shape.rank; ++axis) {
+        made.extents.push_back(shape[axis]);
+        made.strides.push_back(sizes_.stride(array.offset, Sizes::first_probe + axis - row_axis));
+      }
+      return made;
     };
-    const PanelProduct product{.left = operand(0),
+    const PanelProduct product{.form = form_of(graph_, node),
+                               .left = operand(0),
                                .right = operand(1),
+                               .scales = operand(3),
                                .rows = node.shape[row_axis],
                                .columns = node.shape[row_axis + 1],
-                               .depth = graph_[node.operands[0]].shape[row_axis + 1],
+                               .depth = depth_of(graph_, node),
                                .row = index[row_axis],
                                .column = index[row_axis + 1],
                                .skips = node.skips()};

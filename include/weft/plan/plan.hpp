@@ -5,6 +5,7 @@
 
 #include "weft/graph/graph.hpp"
 #include "weft/plan/target.hpp"
+#include "weft/products/call.hpp"
 
 namespace weft::detail {
 
@@ -76,16 +77,27 @@ struct PanelProduct {
   /// A multiple of every micro-kernel's height, and few enough rows for a panel to stay in L2. Any gives the same bits.
   static constexpr Index panel_rows = 144;
 
+  /// Its axes are those that its layout names.
   struct Operand {
     int node = none;
-    Size offset = Sizes::zero, row_stride = Sizes::zero, column_stride = Sizes::zero;
+    Size offset = Sizes::zero;
+    Extents extents{}, strides{};
   };
-  Operand left, right;
+  ProductForm form;
+  Operand left, right, scales;
   Size rows = Sizes::zero, columns = Sizes::zero, depth = Sizes::zero;
   Size row = Sizes::zero, column = Sizes::zero;  // those that the loops are at
   int skips = none;                              // the operand whose zeros leave their terms out
   /// If its kernel does nothing but copy it to dense rows: that store, whose place an engine may use as the panel.
   int bare_store = none;
+
+  /// Calls `f(operand)` for each that it has.
+  template <class F>
+  constexpr void for_each_operand(F f) const {
+    f(left);
+    f(right);
+    if (form.has_scales()) f(scales);
+  }
 };
 
 struct Kernel {

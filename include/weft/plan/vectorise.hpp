@@ -241,6 +241,18 @@ class Vectoriser {
           is_strip ? sizes_.less(sizes_.constant(Index{loop.copies} * lanes_), loop.extent) : Sizes::one;
       kernel.work = sizes_.add(kernel.work, sizes_.multiply(work_in(id), shared));
     }
+    for (int id = kernel.first_term; is_large_ && !plan_.products.empty() && id < kernel.end_term; ++id)
+      if (const Term& term = plan_.terms[id]; term.kind == TermKind::product)
+        kernel.work = sizes_.add(kernel.work, work_of_reading(product_of(plan_, term)));
+  }
+
+  /// A thin product waits for memory, which delivers about two bytes in the time of an instruction.
+  constexpr Size work_of_reading(const PanelProduct& product) {
+    const auto of = [&](const ProductForm::Operand& form, Size lines) {
+      const Index bytes = form.layout == OperandLayout::nibbles ? 1 : bytes_of(form.type);
+      return sizes_.multiply(sizes_.multiply(lines, product.depth), sizes_.constant(lanes_ * (bytes + 1) / 2));
+    };
+    return sizes_.add(of(product.form.left, product.rows), of(product.form.right, product.columns));
   }
 
   [[nodiscard]] constexpr bool exceeds(int loop, Index iterations) const {

@@ -92,9 +92,8 @@ class Explainer {
       const Term& term = plan_.terms[id];
       if (term.kind == TermKind::load) note(reads, term.node);
       if (term.kind == TermKind::store) note(writes, term.node);
-      if (term.kind != TermKind::product) continue;
-      note(reads, product_of(plan_, term).left.node);
-      note(reads, product_of(plan_, term).right.node);
+      if (term.kind == TermKind::product)
+        product_of(plan_, term).for_each_operand([&](const PanelProduct::Operand& x) { note(reads, x.node); });
     }
     line("kernel " + std::to_string(++kernels_) + ":");
     ++indent_;

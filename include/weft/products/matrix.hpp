@@ -6,6 +6,7 @@
 
 #include "weft/base/config.hpp"
 #include "weft/base/shape.hpp"
+#include "weft/products/call.hpp"
 #include "weft/simd/arithmetic.hpp"
 #include "weft/simd/memory.hpp"
 #include "weft/simd/pack.hpp"
@@ -41,6 +42,11 @@ struct Product {
   }
 };
 
+template <class T>
+WEFT_DETAIL_INLINE Matrix<T> matrix_of(const ProductOperand& operand) {
+  return {reinterpret_cast<const T*>(operand.data), operand.strides[0], operand.strides[1]};
+}
+
 /// One full register of `T`.
 template <class T, class Arch>
 using Full = Pack<T, register_bytes<Arch> / static_cast<int>(sizeof(T)), Arch>;
@@ -55,6 +61,12 @@ WEFT_DETAIL_INLINE void fetch_ahead([[maybe_unused]] const T* from, [[maybe_unus
     const auto address = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(offset) * sizeof(T);
     __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
   }
+}
+
+/// Starts the way from memory to L2 for what lies `bytes` on, which may be outside the array.
+WEFT_DETAIL_INLINE void fetch_later(const void* from, Index bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(bytes);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// `sum + a * b`, rounded once where the instruction set can. The operators would leave that to the compiler's tuning.

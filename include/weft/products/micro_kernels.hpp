@@ -46,11 +46,23 @@ struct TiledProduct {
     Index strip_stride;
     Index out_stride;
     bool add;  // to what earlier blocks left in the result
+    // If the kernels are told that it `Fetches`, each step asks for what lies `fetched` bytes from `next`.
+    const std::byte* next = nullptr;
+    mutable Index fetched = 0;
+    Index pace = 0;
+
+    /// Spreads the fetching of some memory over the steps, so that it has arrived when the band ends.
+    void fetch_evenly(const std::byte* base, Index offset, Index bytes, Index columns) {
+      const Index tiles = (rows + tile_rows - 1) / tile_rows * ((columns + strip_columns - 1) / strip_columns);
+      next = base;
+      fetched = offset;
+      pace = at_most((bytes + tiles * depth - 1) / (tiles * depth), 64);
+    }
   };
 
   /// Where the columns end within the last register, that one moves back to overlap its neighbour. A lone register is
   /// loaded and stored in part. Each sum is kept in `Ways` parts, which take the steps in turn.
-  template <int Rows, int Registers, int Ways = 1>
+  template <int Rows, int Registers, int Ways = 1, bool Fetches = false>
   WEFT_DETAIL_INLINE static void tile(const Band& band, const T* const* left, const T* right, Index columns, T* out) {
     constexpr int last = Registers - 1;
     const Index overlap = Registers == 1 ? 0 : Index{Registers} * lanes - columns;
@@ -62,6 +74,7 @@ struct TiledProduct {
 
     Index left_at = 0;
     Index right_at = 0;
+    [[maybe_unused]] Index fetched = band.fetched;
     const auto step = [&](int way) __attribute__((always_inline)) {
       V row[static_cast<unsigned>(Registers)];
 #pragma GCC unroll 8
@@ -79,6 +92,7 @@ struct TiledProduct {
       }
       left_at += band.left.column_stride;
       right_at += band.right_stride;
+      if constexpr (Fetches) fetch_later(band.next, fetched += band.pace);
     };
     Index steps = band.depth;
     if constexpr (Ways > 1) {
@@ -92,6 +106,8 @@ struct TiledProduct {
     }
     do step(0);
     while (--steps > 0);
+
+    if constexpr (Fetches) band.fetched = fetched;
 
     const bool add = band.add;
     const Index rows = band.rows;
@@ -123,7 +139,7 @@ struct TiledProduct {
   }
 
   /// Computes a band in tiles of `Rows` by `Registers`, and what is left of it in narrower ones.
-  template <int Rows, int Registers>
+  template <int Rows, int Registers, bool Fetches = false>
   [[gnu::noinline]] static void sweep(const Band& band, const T* right, Index columns, T* out) {
     constexpr Index width = Index{Registers} * lanes;
     if constexpr (Registers > 1) {
@@ -144,20 +160,21 @@ struct TiledProduct {
           for (int j = 1; j < Registers; ++j) fetch_ahead<V>(sums, j * lanes);
         }
       }
-      tile<Rows, Registers>(band, left, right, at_most(columns, width), out);
+      tile<Rows, Registers, 1, Fetches>(band, left, right, at_most(columns, width), out);
       if (columns <= width) return;
       columns -= width;
       out += width;
       right += Registers < tile_registers ? width : Registers / tile_registers * band.strip_stride;
     } while (columns > width - lanes);
-    sweep<Rows, Registers>(band, right, columns, out);
+    sweep<Rows, Registers, Fetches>(band, right, columns, out);
   }
 
   /// Computes a band of at most `tile_rows` rows. Fewer rows take more columns at once, since it takes eight sums in
   /// flight to hide the latency of each.
-  WEFT_DETAIL_INLINE static void sweep(const Band& band, const T* right, Index columns, T* out) {
+  template <bool Fetches = false>
+  WEFT_DETAIL_INLINE static void sweep_band(const Band& band, const T* right, Index columns, T* out) {
     if (band.rows > 4)
-      sweep<6, tile_registers>(band, right, columns, out);
+      sweep<6, tile_registers, Fetches>(band, right, columns, out);
     else if (band.rows > 2)
       sweep<4, tile_registers>(band, right, columns, out);
     else if (band.rows == 2)
@@ -200,6 +217,7 @@ struct TiledProduct {
   }
 
   /// Computes a band of any height. It uses up `band`, since a copy of what was just written would stall.
+  template <bool Fetches = false>
   [[gnu::noinline]] static void block(Band& band, const T* right, Index columns, T* out) {
     const auto [data, row_stride, column_stride] = band.left;
     // The rows of a transposed `left` are spread over more cache lines and pages than L1 holds.
@@ -215,7 +233,7 @@ struct TiledProduct {
         gather(band, gathered);
         band.left = {gathered, 1, tile_rows};
       }
-      sweep(band, right, columns, out + row * band.out_stride);
+      sweep_band<Fetches>(band, right, columns, out + row * band.out_stride);
     }
   }
 
@@ -245,7 +263,7 @@ struct TiledProduct {
       Band band{p.left.from(0, k), p.rows, at_most(p.depth - k, step), p.right.row_stride, strip_columns,
                 out_stride,        k > 0};
       if (p.rows <= tile_rows)
-        sweep(band, p.right.from(k, 0).data, p.columns, out);
+        sweep_band(band, p.right.from(k, 0).data, p.columns, out);
       else
         block(band, p.right.from(k, 0).data, p.columns, out);
     }

@@ -194,14 +194,8 @@ WEFT_DETAIL_INLINE void multiply_rows(const Product<T>& product, Index first_row
   PanelCall<T, Arch>::run_and_mend(product, first_row, row_count, out, scratch, Packing::in_passing);
 }
 
-/// Whether `multiply_columns` can do a product, and it has enough of them to share.
-template <std::floating_point T, class Arch>
-constexpr bool is_wide_product(Index columns, Index depth) {
-  return depth >= deep && columns >= 4 * TiledProduct<T, Arch>::strip_columns;
-}
-
 /// Writes share `task` of `tasks` of the columns to their places in the dense `out`, with the bits that
-/// `multiply_panel` gives. Each share needs a `scratch` of its own.
+/// `multiply_panel` gives. It takes a product that `is_wide_product`. Each share needs a `scratch` of its own.
 template <std::floating_point T, class Arch>
 [[gnu::noinline]] void multiply_columns(const Product<T>& p, Index task, Index tasks, T* out, std::byte* scratch) {
   constexpr Index width = TiledProduct<T, Arch>::strip_columns;

@@ -61,6 +61,10 @@ class PoolTeam final : public Team {
     const ThreadScratch::SetAside in_use;
     FirstException errors;
     for (int phase = ahead ? Share::ahead : 0; phase < kernel.phases; ++phase) {
+      if (ahead && phase != Share::ahead && kernel.rows_ahead <= few_rows) {
+        for (Index task = 0; task < tasks; ++task) run_share(phase, task);
+        continue;
+      }
       pool_->parallel_for(tasks, [&](auto task) { errors.guard([&] { run_share(phase, static_cast<Index>(task)); }); });
       errors.rethrow();
     }
@@ -70,6 +74,8 @@ class PoolTeam final : public Team {
  private:
   /// With this many rows for each thread, sharing a product by rows is as fast as by columns, and saves a phase.
   static constexpr Index enough_rows = 48;
+  /// What follows a product of so few rows takes less time than waking the threads again.
+  static constexpr Index few_rows = 8;
 
   P* pool_;
 };

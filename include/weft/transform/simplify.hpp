@@ -11,6 +11,7 @@
 #include "weft/transform/guarded_updates.hpp"
 #include "weft/transform/late_updates.hpp"
 #include "weft/transform/loop_sizes.hpp"
+#include "weft/transform/products/coded_reading.hpp"
 
 namespace weft::detail {
 
@@ -204,11 +205,13 @@ class Simplifier {
   }
 
   /// Whether `x` is a matrix that may be large and is in memory anyway, so that there is nothing to fuse with it.
-  [[nodiscard]] constexpr bool is_large_argument(int x) const {
+  constexpr bool is_large_argument(int x, int side) {
     const Extents& shape = graph_[x].shape;
     const auto is_long = [&](Size extent) { return graph_.sizes.value_or(extent, long_extent) >= long_extent; };
-    return graph_[graph_[x].kind == Kind::view ? graph_[x].operands[0] : x].kind == Kind::parameter &&
-           shape.rank == 2 && is_long(shape[0]) && is_long(shape[1]);
+    if (shape.rank != 2 || !is_long(shape[0]) || !is_long(shape[1])) return false;
+    if (graph_[graph_[x].kind == Kind::view ? graph_[x].operands[0] : x].kind == Kind::parameter) return true;
+    const CodedReading reading(graph_, x, side);
+    return reading.is_coded() && is_in(graph_[reading.codes.node].kind, Family::storage | Family::state);
   }
   static constexpr Index long_extent = 128;
 
@@ -239,8 +242,8 @@ class Simplifier {
     if (is_tiny(row_axis + 1) && is_tiny(row_axis + 2)) work = 0;
     if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
     const bool may_stay = is_floating(node.dtype) && has_vector;
-    if (may_stay && is_large_argument(node.operands[0])) return add(node);
-    if (may_stay && is_large_argument(node.operands[1])) {
+    if (may_stay && is_large_argument(node.operands[0], 0)) return add(node);
+    if (may_stay && is_large_argument(node.operands[1], 1)) {
       // Threads share the rows of a product, so the long side must be those.
       const int left = transposed(node.operands[1]);
       const int right = transposed(node.operands[0]);

@@ -30,7 +30,8 @@ constexpr AreaFacts area_facts(const Plan& plan, const Kernel& kernel, const Pro
     facts.late = facts.late || sizes[area.extent].late;
     if (area.product != none) {
       const PanelProduct& product = plan.products[area.product];
-      facts.late = facts.late || sizes.is_late({product.rows, product.columns, product.depth});
+      facts.late = facts.late || sizes.is_late({product.rows, product.columns, product.depth}) ||
+                   sizes.is_late(product.left.extents) || sizes.is_late(product.right.extents);
     }
     const bool known =
         facts.static_bytes != dyn && area.product == none && extent >= 0 && extent <= AreaFacts::most_on_stack;
@@ -59,8 +60,8 @@ WEFT_DETAIL_INLINE Index area_bytes(const Index* slots) {
     const Index rows = at_least_zero(size_value<Source, product.rows, true>(slots));
     const Index columns = at_least_zero(size_value<Source, product.columns, true>(slots));
     bytes = (product.bare_store == none ? panel_bytes<T>(rows, columns) : 0) +
-            simd::product_scratch_bytes<T, simd::Native>(rows, columns,
-                                                         at_least_zero(size_value<Source, product.depth, true>(slots)));
+            scratch_of_product<Source, product>(slots, rows, columns,
+                                                at_least_zero(size_value<Source, product.depth, true>(slots)));
   }
   return (bytes + 63) / 64 * 64;
 }

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "weft/products/product.hpp"
+#include "weft/products/table.hpp"
 #include "weft/runtime/team.hpp"
 #include "weft/unrolled/size_code.hpp"
 
@@ -33,7 +33,7 @@ template <class T, PanelProduct::Operand M, class Frame>
 WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame, bool is_empty) {
   constexpr int allocation = Frame::plan.allocation_of[M.node];
   return {static_cast<const T*>(frame.allocations[allocation]) + (is_empty ? 0 : frame.template size<M.offset>()),
-          frame.template size<M.row_stride>(), frame.template size<M.column_stride>()};
+          frame.template size<M.strides.at[0]>(), frame.template size<M.strides.at[1]>()};
 }
 
 template <class T, PanelProduct P, class Frame>
@@ -43,6 +43,68 @@ WEFT_DETAIL_INLINE simd::Product<T> operands_of(const Frame& frame) {
   const Index depth = frame.template size<P.depth>();
   const bool is_empty = rows == 0 || columns == 0 || depth == 0;
   return {matrix_of<T, P.left>(frame, is_empty), matrix_of<T, P.right>(frame, is_empty), rows, columns, depth, P.skips};
+}
+
+template <PanelProduct::Operand M, class Frame, int... Axis>
+WEFT_DETAIL_INLINE ProductOperand operand_of([[maybe_unused]] const Frame& frame, [[maybe_unused]] bool is_empty,
+                                             std::integer_sequence<int, Axis...> /*axes*/) {
+  if constexpr (M.node == none) {
+    return {};
+  } else {
+    constexpr int allocation = Frame::plan.allocation_of[M.node];
+    constexpr Index bytes = bytes_of(Frame::plan.graph[M.node].dtype);
+    return {static_cast<const std::byte*>(frame.allocations[allocation]) +
+                (is_empty ? 0 : frame.template size<M.offset>() * bytes),
+            {frame.template size<M.extents.at[Axis]>()...},
+            {frame.template size<M.strides.at[Axis]>()...}};
+  }
+}
+
+template <PanelProduct P, class Frame>
+WEFT_DETAIL_INLINE ProductCall call_of(const Frame& frame) {
+  const Index rows = frame.template size<P.rows>();
+  const Index columns = frame.template size<P.columns>();
+  const Index depth = frame.template size<P.depth>();
+  const bool is_empty = rows == 0 || columns == 0 || depth == 0;
+  return {P.form,
+          operand_of<P.left>(frame, is_empty, Upto<P.left.extents.rank>{}),
+          operand_of<P.right>(frame, is_empty, Upto<P.right.extents.rank>{}),
+          operand_of<P.scales>(frame, is_empty, Upto<P.scales.extents.rank>{}),
+          rows,
+          columns,
+          depth,
+          P.skips};
+}
+
+/// As `ProductCode::rows`. A plain product is inlined, since a small one takes only nanoseconds.
+template <bool IsPanel, PanelProduct P, class Frame, class T>
+WEFT_DETAIL_INLINE void make_rows(const Frame& frame, Index first, Index count, T* out, std::byte* scratch) {
+  if constexpr (!P.form.is_plain()) {
+    constexpr const ProductCode& code = simd::product_code<P.form, simd::Native>;
+    code.rows(code, call_of<P>(frame), first, count, reinterpret_cast<std::byte*>(out), scratch, IsPanel);
+  } else if constexpr (IsPanel) {
+    simd::multiply_panel<T, simd::Native>(operands_of<T, P>(frame), first, count, out, scratch);
+  } else {
+    simd::multiply_rows<T, simd::Native>(operands_of<T, P>(frame), first, count, out, scratch);
+  }
+}
+
+/// As `ProductCode::scratch_bytes`.
+template <class Source, PanelProduct P>
+WEFT_DETAIL_INLINE Index scratch_of_product(const Index* slots, Index rows, Index columns, Index depth) {
+  if constexpr (P.form.is_plain()) {
+    return simd::product_scratch_bytes<TypeOf<P.form.type>, simd::Native>(rows, columns, depth);
+  } else {
+    ProductCall call{
+        .form = P.form, .left = {}, .right = {}, .scales = {}, .rows = rows, .columns = columns, .depth = depth};
+    const Dims left = shape_value<Source, P.left.extents>(slots);
+    const Dims right = shape_value<Source, P.right.extents>(slots);
+    for (int axis = 0; axis < ProductOperand::most_axes; ++axis) {
+      call.left.extents[axis] = left.at[axis];
+      call.right.extents[axis] = right.at[axis];
+    }
+    return simd::product_code<P.form, simd::Native>.scratch_bytes(call);
+  }
 }
 
 constexpr bool is_bare_product(const Plan& plan, const Program& program, const Opcode& opcode) {
@@ -67,7 +129,7 @@ WEFT_DETAIL_INLINE void write_product(Frame& frame, Index begin, Index end) {
   constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
   if (begin >= end || frame.template size<product.columns>() == 0 || frame.has_product_ahead()) return;
   T* const out = bare_destination<T, product>(frame, begin);
-  simd::multiply_rows<T, simd::Native>(operands_of<T, product>(frame), begin, end - begin, out, frame.areas[O.area]);
+  make_rows<false, product>(frame, begin, end - begin, out, frame.areas[O.area]);
 }
 
 /// A product's area holds its panel, and then the kernel's own scratch.
@@ -87,9 +149,10 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   const Index within = row % PanelProduct::panel_rows;
   const bool has_begun = !Frame::divisible || frame.filled[O.area];
   if ((within != 0 && has_begun) || frame.has_product_ahead()) return;
-  const simd::Product<T> whole = operands_of<T, product>(frame);
+  const Index rows = frame.template size<product.rows>();
+  const Index columns = frame.template size<product.columns>();
   // A thread's share of the rows may begin and end within a panel.
-  Index end = whole.rows;
+  Index end = rows;
   if constexpr (Frame::divisible && (Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {
     Index counters[Frame::depth_count]{};
     counters[O.depth] = frame.share_end;
@@ -97,13 +160,13 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   }
   const Index panel_end = row - within + PanelProduct::panel_rows;
   T* const panel = reinterpret_cast<T*>(frame.areas[O.area]);
-  std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(whole.rows, whole.columns);
-  T* const first = panel + within * whole.columns;
+  std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(rows, columns);
+  T* const first = panel + within * columns;
   frame.filled[O.area] = true;
-  if (whole.columns == 0) return;
-  if (!has_begun && end <= panel_end) return simd::multiply_rows<T, simd::Native>(whole, row, end - row, first, packed);
-  if (!has_begun && row != 0) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
-  simd::multiply_panel<T, simd::Native>(whole, row, (end < panel_end ? end : panel_end) - row, first, packed);
+  if (columns == 0) return;
+  if (!has_begun && end <= panel_end) return make_rows<false, product>(frame, row, end - row, first, packed);
+  if (!has_begun && row != 0) make_rows<true, product>(frame, 0, 0, panel, packed);
+  make_rows<true, product>(frame, row, (end < panel_end ? end : panel_end) - row, first, packed);
 }
 
 /// The rows of the product in `AreaNumber`, if it can be made ahead, and otherwise 0.
@@ -115,8 +178,10 @@ WEFT_DETAIL_INLINE Index rows_ahead([[maybe_unused]] const Index* slots) {
     constexpr Area area = program_of<Source, Number>.areas[AreaNumber];
     constexpr PanelProduct product = plan_of<Source>.products[area.product];
     const Index rows = size_value<Source, product.rows>(slots);
-    const bool is_wide = simd::is_wide_product<TypeOf<area.dtype>, simd::Native>(
-        size_value<Source, product.columns>(slots), size_value<Source, product.depth>(slots));
+    const bool is_wide =
+        is_wide_product(size_value<Source, product.columns>(slots), size_value<Source, product.depth>(slots));
+    if constexpr (!product.form.is_plain())
+      if (simd::product_code<product.form, simd::Native>.columns == nullptr) return 0;
     return is_wide && rows <= PanelProduct::panel_rows ? rows : 0;
   }
 }
@@ -127,16 +192,21 @@ WEFT_DETAIL_INLINE void make_ahead(Frame& frame) {
   constexpr Area area = Frame::program.areas[AreaNumber];
   constexpr PanelProduct product = Frame::plan.products[area.product];
   using T = TypeOf<area.dtype>;
-  const simd::Product<T> whole = operands_of<T, product>(frame);
   std::byte* scratch = frame.areas[AreaNumber];
   T* out = nullptr;
   if constexpr (product.bare_store == none) {
     out = reinterpret_cast<T*>(scratch - frame.share->scratch_offset);
-    scratch += panel_bytes<T>(whole.rows, whole.columns);
+    scratch += panel_bytes<T>(frame.template size<product.rows>(), frame.template size<product.columns>());
   } else {
     out = bare_destination<T, product>(frame, 0);
   }
-  simd::multiply_columns<T, simd::Native>(whole, frame.share->task, frame.share->tasks, out, scratch);
+  const Share& share = *frame.share;
+  if constexpr (product.form.is_plain()) {
+    simd::multiply_columns<T, simd::Native>(operands_of<T, product>(frame), share.task, share.tasks, out, scratch);
+  } else {
+    constexpr const ProductCode& code = simd::product_code<product.form, simd::Native>;
+    code.columns(code, call_of<product>(frame), share.task, share.tasks, reinterpret_cast<std::byte*>(out), scratch);
+  }
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -11,6 +11,7 @@
 #include "weft/transform/growth.hpp"
 #include "weft/transform/lower_complex.hpp"
 #include "weft/transform/peel.hpp"
+#include "weft/transform/products/operands.hpp"
 #include "weft/transform/scalarise.hpp"
 #include "weft/transform/share_matrix.hpp"
 #include "weft/transform/skew_loops.hpp"
@@ -102,6 +103,19 @@ using Peeled = typename Rewritten<Before, has_join_to_peel, peel>::Stage;
 template <class Before>
 using Trimmed = typename Rewritten<Before, has_fill_to_trim, trim_fills>::Stage;
 
+template <class Before>
+struct ReadingOperands {
+  using Result = Graph;
+  static constexpr int guess = 2 * frozen<Before>.nodes.size();
+
+  static constexpr Graph compute() { return read_operands_in_place(frozen<Before>); }
+};
+
+template <class Before>
+struct ReadInPlace {
+  using Stage = std::conditional_t<may_read_in_place(frozen<Before>), ReadingOperands<Before>, Before>;
+};
+
 constexpr bool has_shortcut(const Graph& graph) {
   for (const Node& node : graph.nodes)
     if (node.kind == Kind::routine && node.op->is_shortcut) return true;
@@ -133,10 +147,11 @@ struct Planning {
 };
 
 template <class Source>
-inline constexpr const Plan& plan_of =
-    frozen<Planning<Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>;
+inline constexpr const Plan& plan_of = frozen<Planning<typename ReadInPlace<
+    Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>::Stage>>;
 
-/// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
+/// The same without what HLO cannot spell: shortcuts, operands read in place, and pieces whose shapes change from one
+/// iteration to the next.
 template <class Source>
 inline constexpr const Plan& plan_for_hlo =
     frozen<Planning<Scalarised<Unrolled<Simplifying<Source, !has_shortcut(frozen<Simplifying<Source>>)>>>>>;

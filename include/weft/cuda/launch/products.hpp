@@ -77,7 +77,7 @@ class ProductKernel {
       tree.sizes.insert(tree.sizes.end(), {batch.strides[0], batch.strides[1]});
     }
     for (const PanelProduct::Operand& x : {product_.left, product_.right}) {
-      tree.sizes.insert(tree.sizes.end(), {x.offset, x.row_stride, x.column_stride});
+      tree.sizes.insert(tree.sizes.end(), {x.offset, x.strides[0], x.strides[1]});
       tree.sizes.insert(tree.sizes.end(), plan.graph[x.node].shape.begin(), plan.graph[x.node].shape.end());
     }
     tree.sizes.insert(tree.sizes.end(), {product_.rows, product_.columns, product_.depth});
@@ -90,8 +90,8 @@ class ProductKernel {
       const PanelProduct::Operand& x = which == 0 ? product_.left : product_.right;
       Reach reach({.start = x.offset, .parts = {}}, sizes);
       for (const Batch& batch : batches_) reach.add(sizes[batch.strides[which]], sizes[batch.count]);
-      expect(x.node, reach.add(sizes[x.row_stride], sizes[which == 0 ? product_.rows : product_.depth])
-                         .add(sizes[x.column_stride], sizes[which == 0 ? product_.depth : product_.columns]));
+      expect(x.node, reach.add(sizes[x.strides[0]], sizes[which == 0 ? product_.rows : product_.depth])
+                         .add(sizes[x.strides[1]], sizes[which == 0 ? product_.depth : product_.columns]));
     }
   }
 
@@ -139,7 +139,7 @@ class ProductKernel {
     const DType operand_type = plan.graph[product_.left.node].dtype;
     const auto operand = [&](const PanelProduct::Operand& x) {
       return Products::Operand{launcher.buffer(x.node).after(launcher.size(x.offset) * bytes_of(operand_type)),
-                               launcher.size(x.row_stride), launcher.size(x.column_stride)};
+                               launcher.size(x.strides[0]), launcher.size(x.strides[1])};
     };
     const Term& store = plan.terms[store_];
     Products all{operand_type,

@@ -1,0 +1,79 @@
+// A matrix product as the planner describes it, and as both engines hand it to the kernels.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/base/dtype.hpp"
+#include "weft/base/shape.hpp"
+
+namespace weft::detail {
+
+/// What the axes of an operand mean. Its *lines* are the rows of a left operand, and the columns of a right one.
+enum class OperandLayout : std::uint8_t {
+  matrix,   // [rows, columns], of the product's own type
+  blocks,   // [strips, lines in a strip, blocks of depth, depth in a block]. They may reach beyond the product
+  nibbles,  // the same, but each element is an int32 with eight signed numbers along the depth, the first at the top
+};
+
+/// The lines in a strip, unless there is only one. It is a multiple of every kernel's width, so no processor has its
+/// own.
+inline constexpr Index strip_lines = 64;
+inline constexpr Index nibbles_in_word = 8;
+
+/// What picks the kernels. It is small enough for the `bits` of a node.
+struct ProductForm {
+  struct Operand {
+    OperandLayout layout = OperandLayout::matrix;
+    DType type = DType::boolean;
+    /// Whether each element is first multiplied by one of the scales, which have the operand's axes, and are the same
+    /// throughout a block of depth. Only one operand can be.
+    bool is_scaled = false;
+  };
+  Operand left, right;
+  DType scale_type = DType::boolean;
+  DType type = DType::boolean;  // of the sums
+
+  [[nodiscard]] constexpr bool is_plain() const {
+    return left.layout == OperandLayout::matrix && right.layout == OperandLayout::matrix;
+  }
+  [[nodiscard]] constexpr bool has_scales() const { return left.is_scaled || right.is_scaled; }
+};
+
+/// Strides count elements, and may be zero or negative.
+struct ProductOperand {
+  static constexpr int most_axes = 6;
+
+  const std::byte* data = nullptr;
+  Index extents[most_axes]{};
+  Index strides[most_axes]{};
+};
+
+struct ProductCall {
+  ProductForm form;
+  ProductOperand left, right, scales;
+  Index rows = 0, columns = 0, depth = 0;
+  int skips = none;  // if 0 or 1, the terms in which `left` or `right` is 0 are left out
+};
+
+/// The kernels for one form. Results are dense, and their bits do not depend on how the work is split. Scratch memory
+/// is aligned to 64 bytes.
+struct ProductCode {
+  /// Writes `row_count` rows from `first_row` on. If `is_panel`, the scratch memory serves all the rows of one product,
+  /// and a call with `first_row == 0` comes first, even if it has no rows.
+  void (*rows)(const ProductCode&, const ProductCall&, Index first_row, Index row_count, std::byte* out,
+               std::byte* scratch, bool is_panel) = nullptr;
+  /// Writes share `task` of `tasks` of the columns to their places in `out`. It is null if the form has no such kernel.
+  void (*columns)(const ProductCode&, const ProductCall&, Index task, Index tasks, std::byte* out,
+                  std::byte* scratch) = nullptr;
+  /// It looks at extents only, and never shrinks as one grows.
+  Index (*scratch_bytes)(const ProductCall&) = nullptr;
+  /// Whether the operands' extents cover the product. A graph from a file can ask for anything.
+  bool (*fits)(const ProductCall&) = nullptr;
+  const void* readers[2]{};  // of the operands, where the kernels serve several forms
+};
+
+/// Whether a product has enough columns for threads to share, and enough depth to repay it.
+constexpr bool is_wide_product(Index columns, Index depth) { return depth >= 64 && columns >= 4 * strip_lines; }
+
+}  // namespace weft::detail

@@ -1,0 +1,82 @@
+// The table of kernels, by the form of a product.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/products/call.hpp"
+#include "weft/products/coded_product.hpp"
+#include "weft/products/product.hpp"
+
+namespace weft::detail::simd {
+
+/// The kernels of product.hpp, for an engine that learns the form at run time.
+template <class T, class Arch>
+struct PlainProduct {
+  static Product<T> of(const ProductCall& call) {
+    return {matrix_of<T>(call.left), matrix_of<T>(call.right), call.rows, call.columns, call.depth, call.skips};
+  }
+  static void rows(const ProductCode& /*code*/, const ProductCall& call, Index first_row, Index row_count,
+                   std::byte* out, std::byte* scratch, bool is_panel) {
+    if (is_panel)
+      multiply_panel<T, Arch>(of(call), first_row, row_count, reinterpret_cast<T*>(out), scratch);
+    else
+      multiply_rows<T, Arch>(of(call), first_row, row_count, reinterpret_cast<T*>(out), scratch);
+  }
+  static void columns(const ProductCode& /*code*/, const ProductCall& call, Index task, Index tasks, std::byte* out,
+                      std::byte* scratch) {
+    multiply_columns<T, Arch>(of(call), task, tasks, reinterpret_cast<T*>(out), scratch);
+  }
+  static Index scratch_bytes(const ProductCall& call) {
+    return product_scratch_bytes<T, Arch>(call.rows, call.columns, call.depth);
+  }
+  static bool fits(const ProductCall& /*call*/) { return true; }
+};
+
+template <class Kernels>
+constexpr ProductCode code_of(const void* left = nullptr, const void* right = nullptr) {
+  return {&Kernels::rows, &Kernels::columns, &Kernels::scratch_bytes, &Kernels::fits, {left, right}};
+}
+
+template <ProductForm::Operand Form, class T, class Arch>
+constexpr const void* decoder_of() {
+  if constexpr (Form.layout == OperandLayout::matrix)
+    return nullptr;
+  else if constexpr (Form.layout == OperandLayout::nibbles)
+    return &decoder<Nibbles, T, Arch>;
+  else
+    return &decoder<TypeOf<Form.type>, T, Arch>;
+}
+
+/// For a form that the C++ compiler knows, and that is not plain. It builds no other kernels.
+template <ProductForm Form, class Arch>
+constexpr ProductCode make_product_code() {
+  using T = TypeOf<Form.type>;
+  return code_of<CodedProduct<T, Arch>>(decoder_of<Form.left, T, Arch>(), decoder_of<Form.right, T, Arch>());
+}
+
+template <ProductForm Form, class Arch>
+inline constexpr ProductCode product_code = make_product_code<Form, Arch>();
+
+/// For any form that the planner makes.
+template <class Arch>
+ProductCode product_code_for(const ProductForm& form) {
+  if (form.type == DType::f64) {
+    const void* const strips = &decoder<double, double, Arch>;
+    return form.is_plain() ? code_of<PlainProduct<double, Arch>>()
+                           : code_of<CodedProduct<double, Arch>>(strips, strips);
+  }
+  if (form.is_plain()) return code_of<PlainProduct<float, Arch>>();
+  const auto reader = [](const ProductForm::Operand& operand) -> const void* {
+    if (operand.layout == OperandLayout::nibbles) return &decoder<Nibbles, float, Arch>;
+    switch (operand.type) {
+      case DType::i8: return &decoder<std::int8_t, float, Arch>;
+      case DType::f16: return &decoder<half, float, Arch>;
+      case DType::bf16: return &decoder<bfloat16, float, Arch>;
+      default: return &decoder<float, float, Arch>;
+    }
+  };
+  return code_of<CodedProduct<float, Arch>>(reader(form.left), reader(form.right));
+}
+
+}  // namespace weft::detail::simd

@@ -1,0 +1,84 @@
+// Has products read their operands where they lie, through casts, scales and packing.
+#pragma once
+
+#include "weft/graph/rewriter.hpp"
+#include "weft/transform/dead_code.hpp"
+#include "weft/transform/products/coded_reading.hpp"
+#include "weft/transform/products/form.hpp"
+
+namespace weft::detail {
+
+/// A quick look, which spares most graphs the pass.
+constexpr bool may_read_in_place(const Graph& graph) {
+  const auto is_behind = [&](int id, Kind kind) {
+    if (graph[id].kind == Kind::view) id = graph[id].operands[0];
+    if (graph[id].kind == Kind::reshape) id = graph[id].operands[0];
+    return graph[id].kind == kind;
+  };
+  for (const Node& node : graph.nodes) {
+    for (int side = 0; node.kind == Kind::dot && side < 2; ++side) {
+      const Node& operand = graph[node.operands[side]];
+      if (is_behind(node.operands[side], Kind::cast) || is_behind(node.operands[side], Kind::view)) return true;
+      if (!is_behind(node.operands[side], Kind::elementwise)) continue;
+      const Node* product = &operand;
+      while (product->kind != Kind::elementwise) product = &graph[product->operands[0]];
+      if (product->op_id == op_id<prim::Multiply> &&
+          (is_behind(product->operands[0], Kind::cast) || is_behind(product->operands[1], Kind::cast)))
+        return true;
+    }
+  }
+  return false;
+}
+
+class OperandReader {
+ public:
+  constexpr explicit OperandReader(const Graph& source) : source_(source) {}
+
+  constexpr Graph run() && {
+    rewriter_.walk(0, source_.nodes.size(), [&](int id) {
+      const Node node = rewriter_.translate(id);
+      return builder_.add(node.kind == Kind::dot && node.skips() == none ? product(node) : node);
+    });
+    return without_dead_code(graph_);
+  }
+
+ private:
+  constexpr Node product(Node node) {
+    ProductForm form = form_of(graph_, node);
+    const Size depth = graph_[node.operands[0]].shape[node.shape.rank - 1];
+    for (int side = 1; side >= 0; --side) {
+      const CodedReading reading(graph_, node.operands[side], side);
+      if (!reading.is_coded() || (reading.form.is_scaled && form.has_scales())) continue;
+      (side == 0 ? form.left : form.right) = reading.form;
+      node.operands[side] = view_of(reading.codes, reading.shape);
+      if (!reading.form.is_scaled) continue;
+      node.operands[3] = view_of(reading.scales, reading.shape);
+      form.scale_type = graph_[node.operands[3]].dtype;
+    }
+    return form.is_plain() ? node : with_form(builder_, node, form, depth);
+  }
+
+  constexpr int view_of(const CodedReading::Part& part, const Extents& shape) {
+    Node array = graph_[part.node];
+    if (array.kind == Kind::constant) {
+      IndexMap nowhere = IndexMap::into(0);
+      for (int axis = 0; axis < shape.rank; ++axis) nowhere.repeat();
+      const int number = builder_.add(constant_node(array.dtype, array.value(), {})).id;
+      return builder_.add(view_node(graph_, number, nowhere, shape)).id;
+    }
+    int id = part.node;
+    if (array.shape != part.seen_as)
+      id = builder_.add({Kind::reshape, array.dtype, part.seen_as, {id, none, none, none}}).id;
+    return builder_.add(view_node(graph_, id, part.map, shape)).id;
+  }
+
+  const Graph& source_;
+  Builder builder_;
+  Graph& graph_ = builder_.graph;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+};
+
+/// Takes a simplified graph. The result is for the planner alone: the verifier and the other passes would refuse it.
+constexpr Graph read_operands_in_place(const Graph& graph) { return OperandReader(graph).run(); }
+
+}  // namespace weft::detail
