@@ -3,7 +3,7 @@
 
 # Folders joined by + are one program, which spares the compiler what they have in common. These take longest to build,
 # so they start first, and a folder that is not listed follows them.
-set(programs ops nn types flow function+runtime session+interpreter mesh io unrolled+plan+print simd+products
+set(programs ops nn types flow function+runtime session+interpreter mesh io unrolled+plan+print simd+products+weights
              transform+graph tensor+base+tree)
 # `./dev test` leaves out these optional components, to stay short.
 set(long_programs eigen fft mesh nn)
