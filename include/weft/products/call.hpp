@@ -6,6 +6,7 @@
 
 #include "weft/base/dtype.hpp"
 #include "weft/base/shape.hpp"
+#include "weft/base/vector.hpp"
 
 namespace weft::detail {
 
