@@ -3,7 +3,6 @@
 
 #include <type_traits>
 
-#include "weft/ops/convolution.hpp"
 #include "weft/ops/dispatch.hpp"
 #include "weft/ops/elementwise.hpp"
 #include "weft/ops/gather.hpp"
