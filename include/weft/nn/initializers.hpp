@@ -2,12 +2,18 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
+#include "weft/flow/loops.hpp"
 #include "weft/function/assign.hpp"
 #include "weft/ops/composites.hpp"
 #include "weft/ops/constant.hpp"
 #include "weft/ops/fill.hpp"
+#include "weft/ops/matmul.hpp"
 #include "weft/ops/random.hpp"
+#include "weft/ops/ranges.hpp"
+#include "weft/ops/reductions.hpp"
+#include "weft/ops/shapes.hpp"
 
 namespace weft::detail::learn {
 
@@ -16,6 +22,24 @@ concept Key = TensorLike<K> && IsKey<K>;
 
 /// Stands in for the key of a layer that draws nothing.
 struct NoKey {};
+
+/// A wide matrix with orthonormal rows, drawn uniformly: the polar factor of a normal draw. Newton and Schulz's
+/// iteration finds that with products alone, from singular values below the root of 3.
+template <class T>
+struct Orthogonal {
+  constexpr auto operator()(const auto& key, const auto& rows, const auto& columns) const {
+    const auto bound = weft::sqrt(weft::cast<T>(rows)) + weft::sqrt(weft::cast<T>(columns)) + 4;
+    const auto improve = [&](const auto& state) {
+      const auto& w = state.first;
+      const auto error = weft::matmul(w, weft::transpose(w)) - weft::eye<T, dyn>(rows);
+      return std::pair{w - weft::matmul(error / 2, w), weft::max(weft::abs(error))};
+    };
+    // The error is that before the last step, which squares it.
+    const auto is_far = [](const auto& state) { return state.second > 1e-4; };
+    const auto draw = rng::normal<T, dyn, dyn>(key, rows, columns) / bound;
+    return weft::while_loop(is_far, improve, std::pair{draw, bound}).first;
+  }
+};
 
 inline namespace WEFT_DETAIL_ARCH {
 
@@ -52,6 +76,13 @@ constexpr auto glorot_uniform(const K& key, const Dims& dims = {Extents...}) {
   const Index outputs = dims[dims.rank - 1];
   const Index window = (Extents * ...) / (inputs * outputs);
   return uniform_weights<T, Extents...>(key, 6 / static_cast<double>(window * (inputs + outputs)));
+}
+
+template <class T, Index Rows, Index Columns, Key K>
+  requires(Rows < Columns)
+constexpr auto orthogonal(const K& key) {
+  const auto weights = weft::cast<T>(CompiledFunction<Orthogonal<Widened<T>>>{}(key, Rows, Columns));
+  return std::conditional_t<Symbolic<K>, Symbol<T, Rows, Columns>, Tensor<T, Rows, Columns>>(weights);
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -11,7 +11,6 @@
 #include "weft/ops/elementwise.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/matmul.hpp"
-#include "weft/ops/normalization.hpp"
 #include "weft/ops/reductions.hpp"
 #include "weft/ops/shapes.hpp"
 
@@ -91,21 +90,6 @@ struct Embedding {
   WEFT_EXTENSION_TYPE(Embedding, "weft.nn.Embedding", embeddings);
 };
 
-/// `layer_norm(x, gamma, beta, epsilon)` over the last axis.
-template <class Gamma, class Beta, class Epsilon = Static<1e-3>>
-struct LayerNorm {
-  Gamma gamma;
-  Beta beta;
-  Epsilon epsilon{};
-
-  template <TensorLike X>
-  constexpr auto operator()(const X& x) const {
-    return weft::layer_norm(x, gamma, beta, Epsilon::value);
-  }
-
-  WEFT_EXTENSION_TYPE(LayerNorm, "weft.nn.LayerNorm", gamma, beta, epsilon);
-};
-
 /// Merges all the axes after the first.
 [[nodiscard]] constexpr Lambda<detail::learn::Flatten> flatten() { return {}; }
 
@@ -133,14 +117,6 @@ template <Index Ids, Index Width, detail::Floating T = float, detail::learn::Key
   requires(Ids > 0 && Width > 0)
 [[nodiscard]] constexpr auto embedding(const K& key) {
   return Embedding{detail::learn::uniform_weights<T, Ids, Width>(key, 0.05 * 0.05)};
-}
-
-/// A `LayerNorm` with a gamma of ones and a beta of zeros. It needs a key only to join a trace.
-template <Index Width, double Epsilon = 1e-3, detail::Floating T = float, class K = detail::learn::NoKey>
-  requires(Width > 0 && Epsilon >= 0 && (detail::learn::Key<K> || std::is_same_v<K, detail::learn::NoKey>))
-[[nodiscard]] constexpr auto layer_norm(const K& key = {}) {
-  return LayerNorm{detail::learn::constant_weights<T, Width>(key, 1), detail::learn::constant_weights<T, Width>(key, 0),
-                   Static<Epsilon>{}};
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "weft/flow/construct.hpp"
+#include "weft/nn/non_trainable.hpp"
 #include "weft/ops/composites.hpp"
 #include "weft/tree/extension.hpp"
 
@@ -31,7 +32,7 @@ inline constexpr double least_epsilon = 1e-37;
 
 // A rule holds an optimiser's settings. It gives a weight's new value, and updates its `detail_slots` running averages.
 // The rate, the count of this update from 1 and the settings are numbers there, so they are combined in double before
-// they meet a tensor.
+// they meet a tensor. A rule with a `limit` first sees the whole gradient, in its `detail_clip`.
 
 template <class Momentum, class Nesterov>
 struct SgdRule {
@@ -196,32 +197,64 @@ auto zero_slot(const Leaf& weight) {
 WEFT_DETAIL_REFUSAL(NotTheSameModel,
                     "apply_gradients: the gradient and the optimiser's state must have the structure of the model.");
 
+constexpr Number<double> as_number(const auto& x) { return Number<double>(detail::cast(x.detail_value, DType::f64)); }
+
+constexpr void clip_gradient(const auto& rule, const auto& model, auto& gradient) {
+  if constexpr (requires { rule.limit; }) rule.detail_clip(model, gradient);
+}
+
+/// An update of a model of symbols, in two halves, between which a caller may inspect the gradient.
+template <class Model, class State>
+struct Update {
+  Model model;
+  State state;
+
+  [[nodiscard]] constexpr auto rule() const {
+    return tree::map([](const auto& setting) { return learn::as_number(setting); }, state.settings);
+  }
+
+  /// Takes a gradient of floats or doubles.
+  constexpr void clip(auto& gradient) const { learn::clip_gradient(rule(), model, gradient); }
+
+  [[nodiscard]] constexpr std::pair<Model, State> apply(const auto& gradient) const {
+    std::pair next{model, state};
+    next.second.steps = state.steps + 1;
+    const auto update = [&, settings = rule()]<class W>(W& w, const auto& g, auto&... slot) {
+      using T = typename W::value_type;
+      if constexpr (Complex<T>) refuse<Misuse<&no_complex_form, W>>();
+      if constexpr (Floating<T>) {
+        using Wide = Like<Symbol, Widened<T>, W>;
+        const Wide moved = settings.detail_update(as_number(state.learning_rate), as_number(next.second.steps),
+                                                  Wide(widen(w.detail_value)), weft::cast<Widened<T>>(g), slot...);
+        w = W(detail::cast(moved.detail_value, dtype_of<T>));
+      }
+    };
+    std::apply([&](auto&... slots) { learn::for_each_trainable(update, next.first, gradient, slots...); },
+               next.second.slots);
+    return next;
+  }
+};
+
+template <class Model, class State>
+constexpr auto update_of(const Model& model, const State& state) {
+  Builder& builder = detail::builder_in(state);
+  return Update<SymbolsFor<Model>, SymbolsFor<State>>{detail::to_symbols(builder, model),
+                                                      detail::to_symbols(builder, state)};
+}
+
 struct ApplyGradients {
   template <class Model, class State, class Gradient>
-  constexpr auto operator()(const Model& given_model, const State& given_state, const Gradient& given_gradient) const {
-    Builder& builder = detail::builder_in(given_state);
-    auto model = detail::to_symbols(builder, given_model);
-    auto state = detail::to_symbols(builder, given_state);
-    state.steps = state.steps + 1;
+  constexpr auto operator()(const Model& model, const State& state, const Gradient& given) const {
+    const auto update = learn::update_of(model, state);
     if constexpr (tree::same_structure<Model, Gradient> && tree::same_structure<Model, decltype(state.slots[0])>) {
-      const auto number = [](const auto& x) { return Number<double>(detail::cast(x.detail_value, DType::f64)); };
-      const auto rule = tree::map(number, state.settings);
-      const auto update = [&]<class W>(W& w, const auto& g, auto&... slot) {
-        using T = typename W::value_type;
-        if constexpr (Complex<T>) refuse<Misuse<&no_complex_form, W>>();
-        if constexpr (Floating<T>) {
-          using Wide = Like<Symbol, Widened<T>, W>;
-          const Wide next = rule.detail_update(number(state.learning_rate), number(state.steps),
-                                               Wide(widen(w.detail_value)), weft::cast<Widened<T>>(g), slot...);
-          w = W(detail::cast(next.detail_value, dtype_of<T>));
-        }
-      };
-      const auto gradient = detail::to_symbols(builder, given_gradient);
-      std::apply([&](auto&... slots) { tree::for_each(update, model, gradient, slots...); }, state.slots);
+      const auto widened = []<class G>(const G& g) { return weft::cast<Widened<typename G::value_type>>(g); };
+      auto gradient = tree::map(widened, detail::to_symbols(detail::builder_in(state), given));
+      update.clip(gradient);
+      return update.apply(gradient);
     } else {
       refuse<NotTheSameModel<Model, Gradient>>();
+      return std::pair{update.model, update.state};
     }
-    return std::pair{model, state};
   }
 };
 

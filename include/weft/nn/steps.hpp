@@ -10,6 +10,7 @@
 #include "weft/flow/grad.hpp"
 #include "weft/function/compile.hpp"
 #include "weft/nn/lambda.hpp"
+#include "weft/nn/non_trainable.hpp"
 #include "weft/nn/optimizers.hpp"
 #include "weft/nn/options.hpp"
 #include "weft/ops/fill.hpp"
@@ -43,29 +44,34 @@ struct TrainStep {
     const auto keys = rng::split(key);
     const auto objective = [&](const auto& weights) {
       const rng::Generator generator{VariableSymbol<Symbol<std::uint32_t, 2>>(keys[1].detail_value)};
-      return learn::score<Loss>(y, learn::call_layer(weights, x, generator));
+      const auto [predictions, called] = StatelessCall{}(weights, x, generator);
+      const auto [loss, accuracy] = learn::score<Loss>(y, predictions);
+      return std::tuple{loss, accuracy, called};
     };
-    const auto [scores, rounded] = weft::value_and_grad(objective)(model);
+    const auto [results, rounded] = weft::value_and_grad(objective)(model);
+    const auto& [loss, accuracy, called] = results;
     // In 16 bits, a small gradient would underflow on its way to the optimiser.
-    const auto gradient = tree::map(
+    auto gradient = tree::map(
         []<class G>(const G& g) { return Like<Symbol, Widened<typename G::value_type>, G>(unrounded(g.detail_value)); },
         rounded);
+    const auto update = learn::update_of(called, optimizer);
+    update.clip(gradient);
 
-    Symbol<bool> sound = weft::isfinite(scores.first);
+    Symbol<bool> sound = weft::isfinite(loss);
     const auto inspect = [&]<class G>(const G& g) {
       // The optimisers keep running means of the squares, which one infinity would turn into NaN.
       if constexpr (Floating<typename G::value_type>) sound = sound && weft::all(weft::isfinite(weft::square(g)));
     };
-    tree::for_each(inspect, gradient);
+    learn::for_each_trainable(inspect, gradient);
 
-    auto [next_model, next_optimizer] = ApplyGradients{}(model, optimizer, gradient);
+    auto [next_model, next_optimizer] = update.apply(gradient);
     auto next_key = keys[0];
     const auto keep_if_unsound = [&]<class X>(X& next, const auto& old) {
       const Value before = detail::to_symbol(builder_of(key), old).detail_value;
       if (next.detail_value.id != before.id) next = X(weft::where(sound, next, old).detail_value);
     };
     tree::for_each(keep_if_unsound, std::tie(next_model, next_optimizer, next_key), std::tie(model, optimizer, key));
-    return std::tuple{next_model, next_optimizer, next_key, std::tuple{scores.first, scores.second, sound}};
+    return std::tuple{next_model, next_optimizer, next_key, std::tuple{loss, accuracy, sound}};
   }
 };
 

@@ -37,3 +37,15 @@ struct Plain {
 auto plain_struct(const Plain& net, const Tensor<float, dyn, 2>& x) { return nn::predict(net, x); }
 #endif
 #endif
+
+#if CASE == 4
+// expect: weft: BatchNorm: a call with a generator updates the moving statistics
+#ifdef BAD
+constexpr auto call = [](auto layer, auto x, auto generator) { return layer(x, generator); };
+#else
+constexpr auto call = [](auto layer, auto x, auto generator) { return nn::stateless_call(layer, x, generator); };
+#endif
+auto in_training(const Tensor<float, dyn, 2>& x) {
+  return weft::compile(call)(nn::batch_norm<2>(), x, weft::rng::generator(0));
+}
+#endif
