@@ -7,6 +7,7 @@
 #include "weft/ops/elementwise.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/matmul.hpp"
+#include "weft/ops/neural/convolution.hpp"
 
 namespace weft::detail {
 
