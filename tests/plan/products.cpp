@@ -33,8 +33,9 @@ TEST_CASE("a product and its epilogue are one kernel") {
   CHECK(kernels<Floats<dyn, dyn, 64>, W, Floats<32>>(layer) == 1);
   CHECK(kernels<X, W>([](auto x, auto w) { return softmax(matmul(x, w)); }) == 1);
   CHECK(kernels<Floats<3, 3>>([](auto r) { return matmul(r, transpose(r)) + 1; }) == 1);
-  // One kernel lays the windows out, and the other multiplies.
-  CHECK(kernels<Floats<dyn, 28, 28, 8>, Floats<3, 3, 8, 16>>([](auto x, auto k) { return relu(conv2d(x, k)); }) == 2);
+  CHECK(kernels<Floats<dyn, 28, 28, 8>, Floats<3, 3, 8, 16>>([](auto x, auto k) { return relu(conv2d(x, k)); }) == 1);
+  CHECK(kernels<Floats<dyn, dyn, 8>, Floats<3, 8, 16>>([](auto x, auto k) { return conv1d<{.padding = 1}>(x, k); }) ==
+        1);
 }
 
 TEST_CASE("transposed and sliced operands are not copied") {

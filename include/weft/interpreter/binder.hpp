@@ -293,7 +293,7 @@ class Binder {
     BoundProduct& made = bound_->products[own.item];
     const ProductCall call{
         shape.form, measured(shape.left), measured(shape.right), measured(shape.scales), rows, columns,
-        depth,      shape.skips};
+        depth,      shape.skips,          windows_of(shape)};
     if (!product.code.fits(call)) refuse_access();
     made = {.call = call,
             .is_panel = shape.bare_store == none && in_tile < rows,
@@ -324,6 +324,18 @@ class Binder {
     for (int axis = 0; axis < operand.extents.rank; ++axis) {
       found.extents[axis] = sizes_[operand.extents[axis]];
       found.strides[axis] = sizes_[operand.strides[axis]];
+    }
+    return found;
+  }
+
+  [[nodiscard]] WindowMap windows_of(const PanelProduct& product) const {
+    const IndexMap& map = product.window_map;
+    WindowMap found{.rank = map.start.rank};
+    for (int axis = 0; axis < found.rank; ++axis) found.starts[axis] = sizes_[map.start[axis]];
+    for (int w = 0; w < map.axis.rank; ++w) {
+      found.axis[w] = map.axis[w];
+      found.extents[w] = sizes_[product.window_shape[w]];
+      found.steps[w] = sizes_[map.step[w]];
     }
     return found;
   }

@@ -348,6 +348,8 @@ class TileEmitter {
     const int right = array(shape.right);
     const int scales = shape.form.has_scales() ? array(shape.scales) : none;
     for (const Size size : {shape.rows, shape.columns, shape.depth}) use(size);
+    for (const Extents& sizes : {shape.window_shape, shape.window_map.step, shape.window_map.start})
+      for (const Size size : sizes) use(size);
     const int row = addressed(TilePlace::positions, term, shape.row);
     place(row).shape = {shape.rows};
     const int number = program_.products.push({shape, registry_.core->product(shape.form), axes_of({left, right})});

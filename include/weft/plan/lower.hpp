@@ -177,16 +177,20 @@ class Lowering {
       }
       return made;
     };
-    const PanelProduct product{.form = form_of(graph_, node),
-                               .left = operand(0),
-                               .right = operand(1),
-                               .scales = operand(3),
-                               .rows = node.shape[row_axis],
-                               .columns = node.shape[row_axis + 1],
-                               .depth = depth_of(graph_, node),
-                               .row = index[row_axis],
-                               .column = index[row_axis + 1],
-                               .skips = node.skips()};
+    PanelProduct product{.form = form_of(graph_, node),
+                         .left = operand(0),
+                         .right = operand(1),
+                         .scales = operand(3),
+                         .rows = node.shape[row_axis],
+                         .columns = node.shape[row_axis + 1],
+                         .depth = depth_of(graph_, node),
+                         .row = index[row_axis],
+                         .column = index[row_axis + 1],
+                         .skips = node.skips()};
+    if (product.form.has_windows()) {
+      product.window_map = graph_.map_of(graph_[node.operands[2]]);
+      product.window_shape = graph_[node.operands[2]].shape;
+    }
     const int panel = add({.kind = TermKind::product,
                            .dtype = node.dtype,
                            .loop = sizes_[product.row].loop,

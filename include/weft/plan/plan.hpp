@@ -90,6 +90,9 @@ struct PanelProduct {
   int skips = none;                              // the operand whose zeros leave their terms out
   /// If its kernel does nothing but copy it to dense rows: that store, whose place an engine may use as the panel.
   int bare_store = none;
+  /// If the left operand has windows, the parts of their `WindowMap`.
+  IndexMap window_map{};
+  Extents window_shape{};
 
   /// Calls `f(operand)` for each that it has.
   template <class F>

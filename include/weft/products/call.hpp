@@ -15,6 +15,8 @@ enum class OperandLayout : std::uint8_t {
   matrix,   // [rows, columns], of the product's own type
   blocks,   // [strips, lines in a strip, blocks of depth, depth in a block]. They may reach beyond the product
   nibbles,  // the same, but each element is an int32 with eight signed numbers along the depth, the first at the top
+  windows,  // an array of the product's own type. A `WindowMap` gives a left operand with a window of it in each row
+  turned_windows,  // the same with one in each column
 };
 
 /// The lines in a strip, unless there is only one. It is a multiple of every kernel's width, so no processor has its
@@ -38,6 +40,9 @@ struct ProductForm {
   [[nodiscard]] constexpr bool is_plain() const {
     return left.layout == OperandLayout::matrix && right.layout == OperandLayout::matrix;
   }
+  [[nodiscard]] constexpr bool has_windows() const {
+    return left.layout == OperandLayout::windows || left.layout == OperandLayout::turned_windows;
+  }
   [[nodiscard]] constexpr bool has_scales() const { return left.is_scaled || right.is_scaled; }
 };
 
@@ -50,12 +55,47 @@ struct ProductOperand {
   Index strides[most_axes]{};
 };
 
+/// Where windows lie in an array, beyond whose edges they find zeros. Position p along axis w adds `p * steps[w]` to the
+/// array's axis `axis[w]`. The first `side` axes choose a window, and the others a place in it.
+struct WindowMap {
+  static constexpr int side = 4;
+
+  int rank = 0;  // of the array
+  int axis[2 * side]{};
+  Index extents[2 * side]{}, steps[2 * side]{};
+  Index starts[ProductOperand::most_axes]{};
+
+  /// Whether it has so many windows and places, and no position overflows.
+  [[nodiscard]] constexpr bool suits(const ProductOperand& array, Index windows, Index places) const {
+    constexpr double most = 0x1p60;
+    const auto size = [](Index value) { return value < 0 ? -static_cast<double>(value) : static_cast<double>(value); };
+    double counts[]{1, 1};
+    double reach = 0;
+    for (int a = 0; a < rank; ++a) reach += size(starts[a]) * (size(array.strides[a]) + 1);
+    for (int w = 0; w < 2 * side; ++w) {
+      counts[w / side] *= extents[w] < 0 ? most : size(extents[w]);
+      if (axis[w] != none) reach += size(extents[w]) * size(steps[w]) * (size(array.strides[axis[w]]) + 1);
+    }
+    return reach < most && counts[0] == size(windows) && counts[1] == size(places);
+  }
+};
+
 struct ProductCall {
   ProductForm form;
   ProductOperand left, right, scales;
   Index rows = 0, columns = 0, depth = 0;
   int skips = none;  // if 0 or 1, the terms in which `left` or `right` is 0 are left out
+  WindowMap windows{};
 };
+
+/// Whether the strips and the blocks of an operand cover so many lines and so much depth.
+constexpr bool covers(const ProductForm::Operand& form, const ProductOperand& operand, Index lines, Index depth) {
+  if (form.layout == OperandLayout::matrix || lines == 0 || depth == 0) return true;
+  const auto& [strips, width, blocks, block, unused_a, unused_b] = operand.extents;
+  const Index fields = form.layout == OperandLayout::nibbles ? nibbles_in_word : 1;
+  return width > 0 && block > 0 && (strips == 1 || width == strip_lines) && (lines - 1) / width < strips &&
+         (depth - 1) / fields / block < blocks;
+}
 
 /// The kernels for one form. Results are dense, and their bits do not depend on how the work is split. Scratch memory
 /// is aligned to 64 bytes.

@@ -34,14 +34,8 @@ class CodedProduct {
   }
 
   static bool fits(const ProductCall& call) {
-    const auto covers = [&](const ProductForm::Operand& form, const ProductOperand& operand, Index lines) {
-      if (form.layout == OperandLayout::matrix || lines == 0 || call.depth == 0) return true;
-      const auto& [strips, width, blocks, block, unused_a, unused_b] = operand.extents;
-      const Index fields = form.layout == OperandLayout::nibbles ? nibbles_in_word : 1;
-      return width > 0 && block > 0 && (strips == 1 || width == strip_lines) && (lines - 1) / width < strips &&
-             (call.depth - 1) / fields / block < blocks;
-    };
-    return covers(call.form.left, call.left, call.rows) && covers(call.form.right, call.right, call.columns);
+    return covers(call.form.left, call.left, call.rows, call.depth) &&
+           covers(call.form.right, call.right, call.columns, call.depth);
   }
 
  private:

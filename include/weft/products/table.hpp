@@ -7,6 +7,7 @@
 #include "weft/products/call.hpp"
 #include "weft/products/coded_product.hpp"
 #include "weft/products/product.hpp"
+#include "weft/products/window_product.hpp"
 
 namespace weft::detail::simd {
 
@@ -52,21 +53,31 @@ constexpr const void* decoder_of() {
 template <ProductForm Form, class Arch>
 constexpr ProductCode make_product_code() {
   using T = TypeOf<Form.type>;
-  return code_of<CodedProduct<T, Arch>>(decoder_of<Form.left, T, Arch>(), decoder_of<Form.right, T, Arch>());
+  if constexpr (Form.has_windows())
+    return code_of<WindowProduct<T, Arch, Form.right.layout != OperandLayout::matrix>>(
+        nullptr, decoder_of<Form.right, T, Arch>());
+  else
+    return code_of<CodedProduct<T, Arch>>(decoder_of<Form.left, T, Arch>(), decoder_of<Form.right, T, Arch>());
 }
 
 template <ProductForm Form, class Arch>
 inline constexpr ProductCode product_code = make_product_code<Form, Arch>();
+
+template <class T, class Arch>
+ProductCode product_code_with(const ProductForm& form, const void* left, const void* right) {
+  if (form.is_plain()) return code_of<PlainProduct<T, Arch>>();
+  if (!form.has_windows()) return code_of<CodedProduct<T, Arch>>(left, right);
+  return form.right.layout == OperandLayout::matrix ? code_of<WindowProduct<T, Arch, false>>()
+                                                    : code_of<WindowProduct<T, Arch, true>>(nullptr, right);
+}
 
 /// For any form that the planner makes.
 template <class Arch>
 ProductCode product_code_for(const ProductForm& form) {
   if (form.type == DType::f64) {
     const void* const strips = &decoder<double, double, Arch>;
-    return form.is_plain() ? code_of<PlainProduct<double, Arch>>()
-                           : code_of<CodedProduct<double, Arch>>(strips, strips);
+    return product_code_with<double, Arch>(form, strips, strips);
   }
-  if (form.is_plain()) return code_of<PlainProduct<float, Arch>>();
   const auto reader = [](const ProductForm::Operand& operand) -> const void* {
     if (operand.layout == OperandLayout::nibbles) return &decoder<Nibbles, float, Arch>;
     switch (operand.type) {
@@ -76,7 +87,7 @@ ProductCode product_code_for(const ProductForm& form) {
       default: return &decoder<float, float, Arch>;
     }
   };
-  return code_of<CodedProduct<float, Arch>>(reader(form.left), reader(form.right));
+  return product_code_with<float, Arch>(form, reader(form.left), reader(form.right));
 }
 
 }  // namespace weft::detail::simd

@@ -6,6 +6,7 @@
 #include "weft/graph/build/axes.hpp"
 #include "weft/graph/rewriter.hpp"
 #include "weft/transform/join_reads.hpp"
+#include "weft/transform/products/window_reading.hpp"
 
 namespace weft::detail {
 
@@ -18,7 +19,8 @@ struct FillEdges {
 };
 
 /// Without an axis unless the update leaves out a few positions of just one. Each edge takes a kernel.
-constexpr FillEdges edges_of_update(const Graph& graph, const Node& node) {
+constexpr FillEdges edges_of_update(const Graph& graph, int id) {
+  const Node& node = graph[id];
   constexpr Index widest = FillEdges::widest;
   if (node.kind != Kind::update || graph[node.operands[0]].kind != Kind::constant ||
       graph.likely_count(node) < FillEdges::fewest_elements || graph.sizes.is_late(node.shape))
@@ -36,7 +38,7 @@ constexpr FillEdges edges_of_update(const Graph& graph, const Node& node) {
       if (++edges.back > widest) return {};
     if (graph.sizes.value_or(node.shape[axis], INT64_MAX) < 8 * (edges.front + edges.back)) return {};
   }
-  return edges;
+  return is_read_by_windows(graph, id) ? FillEdges{} : edges;
 }
 
 /// The constant that a node is or is a view of, or `none`.
@@ -111,7 +113,7 @@ constexpr FillEdges edges_of_carry(const Graph& graph, int id) {
 
 constexpr bool has_fill_to_trim(const Graph& graph) {
   for (int id = 0; const Node& node : graph.nodes) {
-    if (node.kind == Kind::update && edges_of_update(graph, node).axis != none) return true;
+    if (node.kind == Kind::update && edges_of_update(graph, id).axis != none) return true;
     if (node.kind == Kind::carry && edges_of_carry(graph, id).axis != none) return true;
     ++id;
   }
@@ -150,7 +152,7 @@ constexpr Graph trim_fills(const Graph& graph, int most_nodes) {
       const Bits fill = graph[constant_behind(graph, graph[carry].operands[0])].value();
       initials.set(carry, filled_at_edges(builder, graph[carry], edges, fill).id);
     }
-    const FillEdges edges = edges_of_update(graph, node);
+    const FillEdges edges = edges_of_update(graph, id);
     if (edges.axis == none) return rewriter.copy(id);
     const Bits fill = graph[node.operands[0]].value();
     Value values = rewriter.value(node.operands[1]);

@@ -60,20 +60,33 @@ WEFT_DETAIL_INLINE ProductOperand operand_of([[maybe_unused]] const Frame& frame
   }
 }
 
+template <IndexMap Map, Extents Shape, class Frame, int... W, int... Axis>
+WEFT_DETAIL_INLINE WindowMap window_map_of([[maybe_unused]] const Frame& frame,
+                                           std::integer_sequence<int, W...> /*windows*/,
+                                           std::integer_sequence<int, Axis...> /*array*/) {
+  return {Map.start.rank,
+          {Map.axis.at[W]...},
+          {frame.template size<Shape.at[W]>()...},
+          {frame.template size<Map.step.at[W]>()...},
+          {frame.template size<Map.start.at[Axis]>()...}};
+}
+
 template <PanelProduct P, class Frame>
 WEFT_DETAIL_INLINE ProductCall call_of(const Frame& frame) {
   const Index rows = frame.template size<P.rows>();
   const Index columns = frame.template size<P.columns>();
   const Index depth = frame.template size<P.depth>();
   const bool is_empty = rows == 0 || columns == 0 || depth == 0;
-  return {P.form,
-          operand_of<P.left>(frame, is_empty, Upto<P.left.extents.rank>{}),
-          operand_of<P.right>(frame, is_empty, Upto<P.right.extents.rank>{}),
-          operand_of<P.scales>(frame, is_empty, Upto<P.scales.extents.rank>{}),
-          rows,
-          columns,
-          depth,
-          P.skips};
+  return {
+      P.form,
+      operand_of<P.left>(frame, is_empty, Upto<P.left.extents.rank>{}),
+      operand_of<P.right>(frame, is_empty, Upto<P.right.extents.rank>{}),
+      operand_of<P.scales>(frame, is_empty, Upto<P.scales.extents.rank>{}),
+      rows,
+      columns,
+      depth,
+      P.skips,
+      window_map_of<P.window_map, P.window_shape>(frame, Upto<P.window_shape.rank>{}, Upto<P.window_map.start.rank>{})};
 }
 
 /// As `ProductCode::rows`. A plain product is inlined, since a small one takes only nanoseconds.

@@ -9,7 +9,8 @@
 namespace weft::detail {
 
 // Such a node is (left, right, depth) or (left, right, depth, scales). `depth` is a `size` node, and is never computed.
-// The others have the node's batch axes, and then those that their layout names.
+// The others have the node's batch axes, and then those that their layout names. With windows, the third is a
+// view of that node, which only serves to hold the shape and the map of a `WindowMap`.
 
 constexpr Node with_form(Builder& builder, Node dot, const ProductForm& form, Size depth) {
   dot.operands[2] = builder.add({.kind = Kind::size, .dtype = DType::i64, .attribute = depth}).id;
@@ -24,7 +25,9 @@ constexpr ProductForm form_of(const Graph& graph, const Node& dot) {
 }
 
 constexpr Size depth_of(const Graph& graph, const Node& dot) {
-  return dot.operands[2] == none ? graph[dot.operands[0]].shape[dot.shape.rank - 1] : graph[dot.operands[2]].size();
+  if (dot.operands[2] == none) return graph[dot.operands[0]].shape[dot.shape.rank - 1];
+  const Node& third = graph[dot.operands[2]];
+  return (third.kind == Kind::view ? graph[third.operands[0]] : third).size();
 }
 
 }  // namespace weft::detail

@@ -1,10 +1,11 @@
-// Has products read their operands where they lie, through casts, scales and packing.
+// Has products read their operands where they lie, through casts, scales, packing and windows.
 #pragma once
 
 #include "weft/graph/rewriter.hpp"
 #include "weft/transform/dead_code.hpp"
 #include "weft/transform/products/coded_reading.hpp"
 #include "weft/transform/products/form.hpp"
+#include "weft/transform/products/window_reading.hpp"
 
 namespace weft::detail {
 
@@ -37,7 +38,7 @@ class OperandReader {
   constexpr Graph run() && {
     rewriter_.walk(0, source_.nodes.size(), [&](int id) {
       const Node node = rewriter_.translate(id);
-      return builder_.add(node.kind == Kind::dot && node.skips() == none ? product(node) : node);
+      return builder_.add(node.kind == Kind::dot ? product(node) : node);
     });
     return without_dead_code(graph_);
   }
@@ -46,7 +47,9 @@ class OperandReader {
   constexpr Node product(Node node) {
     ProductForm form = form_of(graph_, node);
     const Size depth = graph_[node.operands[0]].shape[node.shape.rank - 1];
-    for (int side = 1; side >= 0; --side) {
+    const WindowReading windows({&builder_, node.operands[0]});
+    form.left.layout = windows.layout;
+    for (int side = 1; side >= (form.has_windows() ? 1 : 0) && node.skips() == none; --side) {
       const CodedReading reading(graph_, node.operands[side], side);
       if (!reading.is_coded() || (reading.form.is_scaled && form.has_scales())) continue;
       (side == 0 ? form.left : form.right) = reading.form;
@@ -55,7 +58,13 @@ class OperandReader {
       node.operands[3] = view_of(reading.scales, reading.shape);
       form.scale_type = graph_[node.operands[3]].dtype;
     }
-    return form.is_plain() ? node : with_form(builder_, node, form, depth);
+    if (form.is_plain()) return node;
+    node = with_form(builder_, node, form, depth);
+    if (form.has_windows()) {
+      node.operands[0] = windows.array.id;
+      node.operands[2] = view({&builder_, node.operands[2]}, windows.map, windows.shape).id;
+    }
+    return node;
   }
 
   constexpr int view_of(const CodedReading::Part& part, const Extents& shape) {
