@@ -55,7 +55,7 @@ struct RunPlan {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts};
+    const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts, .multiplies_bytes = target.has_panels};
     Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
     if (target.has_narrow_products) narrow_products(simplified);
     if (target.has_panels && may_read_in_place(simplified)) simplified = read_operands_in_place(simplified);

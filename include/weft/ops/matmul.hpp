@@ -8,6 +8,7 @@
 #include "weft/graph/build/untyped/matmul.hpp"
 #include "weft/graph/build/untyped/vectors.hpp"
 #include "weft/ops/callable.hpp"
+#include "weft/ops/elementwise.hpp"
 
 namespace weft {
 namespace op {
@@ -38,6 +39,13 @@ struct Einsum : detail::Leaf<Einsum<Subscripts>> {
 template <TensorLike A, TensorLike B>
 constexpr auto matmul(A&& a, B&& b) {
   return op::Matmul{}(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// `matmul(cast<T>(a), cast<T>(b))`: the sums and the result have the type `T`. Narrow operands are read as they are,
+/// as in `matmul<std::int32_t>` of bytes, or `matmul<float>` of 16-bit floats.
+template <Element T, TensorLike A, TensorLike B>
+constexpr auto matmul(A&& a, B&& b) {
+  return op::Matmul{}(weft::cast<T>(std::forward<A>(a)), weft::cast<T>(std::forward<B>(b)));
 }
 
 /// The inner product of vectors, and `matmul` of matrices. In general it sums over the last axis of `a` and the last

@@ -12,7 +12,7 @@ namespace weft::detail {
 
 /// What the axes of an operand mean. Its *lines* are the rows of a left operand, and the columns of a right one.
 enum class OperandLayout : std::uint8_t {
-  matrix,   // [rows, columns], of the product's own type
+  matrix,   // [rows, columns], of the product's own type, or of bytes if that is int32
   blocks,   // [strips, lines in a strip, blocks of depth, depth in a block]. They may reach beyond the product
   nibbles,  // the same, but each element is an int32 with eight signed numbers along the depth, the first at the top
   windows,  // an array of the product's own type. A `WindowMap` gives a left operand with a window of it in each row
@@ -37,8 +37,9 @@ struct ProductForm {
   DType scale_type = DType::boolean;
   DType type = DType::boolean;  // of the sums
 
+  [[nodiscard]] constexpr bool multiplies_bytes() const { return type == DType::i32; }
   [[nodiscard]] constexpr bool is_plain() const {
-    return left.layout == OperandLayout::matrix && right.layout == OperandLayout::matrix;
+    return !multiplies_bytes() && left.layout == OperandLayout::matrix && right.layout == OperandLayout::matrix;
   }
   [[nodiscard]] constexpr bool has_windows() const {
     return left.layout == OperandLayout::windows || left.layout == OperandLayout::turned_windows;

@@ -8,6 +8,7 @@
 #include "weft/products/coded_product.hpp"
 #include "weft/products/product.hpp"
 #include "weft/products/window_product.hpp"
+#include "weft/products/words/product.hpp"
 
 namespace weft::detail::simd {
 
@@ -49,11 +50,25 @@ constexpr const void* decoder_of() {
     return &decoder<TypeOf<Form.type>, T, Arch>;
 }
 
+/// Whether the instruction set has a faster way than widening to multiply the operands of such a form.
+template <class Arch>
+constexpr bool multiplies_bfloat16(const ProductForm& form) {
+  return raw::bfloat16_dot_register == register_bytes<Arch> && form.left.layout == OperandLayout::blocks &&
+         form.left.type == DType::bf16 && form.right.type == DType::bf16 && !form.has_scales();
+}
+
+template <class Arch>
+using Bfloat16Kernels = Bfloat16Product<Bfloat16Step<Arch>, CodedProduct<float, Arch>, Arch>;
+
 /// For a form that the C++ compiler knows, and that is not plain. It builds no other kernels.
 template <ProductForm Form, class Arch>
 constexpr ProductCode make_product_code() {
   using T = TypeOf<Form.type>;
-  if constexpr (Form.has_windows())
+  if constexpr (Form.multiplies_bytes())
+    return code_of<ByteProduct<Arch, Form.left.type == DType::i8, Form.right.type == DType::i8>>();
+  else if constexpr (multiplies_bfloat16<Arch>(Form))
+    return code_of<Bfloat16Kernels<Arch>>(&decoder<bfloat16, T, Arch>, &decoder<bfloat16, T, Arch>);
+  else if constexpr (Form.has_windows())
     return code_of<WindowProduct<T, Arch, Form.right.layout != OperandLayout::matrix>>(
         nullptr, decoder_of<Form.right, T, Arch>());
   else
@@ -74,6 +89,7 @@ ProductCode product_code_with(const ProductForm& form, const void* left, const v
 /// For any form that the planner makes.
 template <class Arch>
 ProductCode product_code_for(const ProductForm& form) {
+  if (form.multiplies_bytes()) return code_of<ByteProduct<Arch, false, true>>();
   if (form.type == DType::f64) {
     const void* const strips = &decoder<double, double, Arch>;
     return product_code_with<double, Arch>(form, strips, strips);
@@ -87,6 +103,8 @@ ProductCode product_code_for(const ProductForm& form) {
       default: return &decoder<float, float, Arch>;
     }
   };
+  if constexpr (raw::bfloat16_dot_register == register_bytes<Arch>)
+    if (multiplies_bfloat16<Arch>(form)) return code_of<Bfloat16Kernels<Arch>>(reader(form.left), reader(form.right));
   return product_code_with<float, Arch>(form, reader(form.left), reader(form.right));
 }
 

@@ -11,6 +11,7 @@
 #include "weft/transform/guarded_updates.hpp"
 #include "weft/transform/late_updates.hpp"
 #include "weft/transform/loop_sizes.hpp"
+#include "weft/transform/products/bytes.hpp"
 #include "weft/transform/products/coded_reading.hpp"
 
 namespace weft::detail {
@@ -26,6 +27,7 @@ inline constexpr Index largest_plain_transform = 4;
 struct SimplifyOptions {
   bool takes_shortcuts = true;  // A routine that is a shortcut loses its formula. Otherwise it gives way to it.
   bool keeps_products = false;  // A pass has chosen them.
+  bool multiplies_bytes = false;  // The engine has kernels for such products.
 };
 
 class Simplifier {
@@ -53,7 +55,7 @@ class Simplifier {
       case Kind::identity: return node.operands[0];
       case Kind::reshape: return reshape(node);
       case Kind::reduce: return reduce(node);
-      case Kind::dot: return options_.keeps_products ? add(node) : dot(node);
+      case Kind::dot: return options_.keeps_products && is_floating(node.dtype) ? add(node) : dot(node);
       case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
       case Kind::routine: return node.op->is_shortcut ? shortcut(source_[id], node) : add(node);
       case Kind::loop:
@@ -210,6 +212,7 @@ class Simplifier {
     const auto is_long = [&](Size extent) { return graph_.sizes.value_or(extent, long_extent) >= long_extent; };
     if (shape.rank != 2 || !is_long(shape[0]) || !is_long(shape[1])) return false;
     if (graph_[graph_[x].kind == Kind::view ? graph_[x].operands[0] : x].kind == Kind::parameter) return true;
+    if (!is_floating(graph_[x].dtype)) return true;  // Even after a pass to store bytes, their kernels are faster.
     const CodedReading reading(graph_, x, side);
     return reading.is_coded() && is_in(graph_[reading.codes.node].kind, Family::storage | Family::state);
   }
@@ -222,10 +225,11 @@ class Simplifier {
     return view(matrix, map, {graph_[matrix].shape[1], graph_[matrix].shape[0]});
   }
 
-  /// Only large floating products stay products, and with a vector only those of a large argument. The rest are sums
+  /// Only large products with kernels stay products, and with a vector only those of a large argument. The rest are sums
   /// over a broadcast.
   constexpr int dot(const Node& node) {
     const int row_axis = node.shape.rank - 2;
+    const bool has_kernel = is_floating(node.dtype) || (options_.multiplies_bytes && is_byte_product(graph_, node));
     if (is_floating(node.dtype) && node.shape.rank == max_rank) return add(node);  // no axis is left for the depth
     Extents shape = node.shape;
     shape.push_back(graph_[node.operands[0]].shape[row_axis + 1]);
@@ -240,8 +244,8 @@ class Simplifier {
       return graph_.sizes.value_or(shape[axis], largest_plain_transform + 1) <= largest_plain_transform;
     };
     if (is_tiny(row_axis + 1) && is_tiny(row_axis + 2)) work = 0;
-    if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
-    const bool may_stay = is_floating(node.dtype) && has_vector;
+    if (has_kernel && !has_vector && work > largest_plain_product) return add(node);
+    const bool may_stay = has_kernel && has_vector;
     if (may_stay && is_large_argument(node.operands[0], 0)) return add(node);
     if (may_stay && is_large_argument(node.operands[1], 1)) {
       // Threads share the rows of a product, so the long side must be those.

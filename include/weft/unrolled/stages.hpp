@@ -54,7 +54,7 @@ struct Simplifying {
   static constexpr Graph compute() {
     constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
     report_obstacle<obstacle.cause, obstacle.op_id>();
-    return simplify(real_graph_of<Source>, {.takes_shortcuts = TakesShortcuts});
+    return simplify(real_graph_of<Source>, {.takes_shortcuts = TakesShortcuts, .multiplies_bytes = true});
   }
 };
 
@@ -63,7 +63,7 @@ struct SimplifyingAgain {
   using Result = Graph;
   static constexpr int guess = frozen<Before>.nodes.size();
 
-  static constexpr Graph compute() { return simplify(frozen<Before>, {.keeps_products = true}); }
+  static constexpr Graph compute() { return simplify(frozen<Before>, {.keeps_products = true, .multiplies_bytes = true}); }
 };
 
 template <class Before, Graph (*Pass)(const Graph&, int)>

@@ -3,6 +3,7 @@
 
 #include "weft/graph/rewriter.hpp"
 #include "weft/transform/dead_code.hpp"
+#include "weft/transform/products/bytes.hpp"
 #include "weft/transform/products/coded_reading.hpp"
 #include "weft/transform/products/form.hpp"
 #include "weft/transform/products/window_reading.hpp"
@@ -19,6 +20,7 @@ constexpr bool may_read_in_place(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     for (int side = 0; node.kind == Kind::dot && side < 2; ++side) {
       const Node& operand = graph[node.operands[side]];
+      if (node.dtype == DType::i32) return true;
       if (is_behind(node.operands[side], Kind::cast) || is_behind(node.operands[side], Kind::view)) return true;
       if (!is_behind(node.operands[side], Kind::elementwise)) continue;
       const Node* product = &operand;
@@ -45,6 +47,10 @@ class OperandReader {
 
  private:
   constexpr Node product(Node node) {
+    if (is_byte_product(graph_, node)) {
+      for (int side = 0; side < 2; ++side) node.operands[side] = bytes_behind(builder_, node.operands[side]);
+      return node;
+    }
     ProductForm form = form_of(graph_, node);
     const Size depth = graph_[node.operands[0]].shape[node.shape.rank - 1];
     const WindowReading windows({&builder_, node.operands[0]});

@@ -22,6 +22,9 @@ Multiply<T> with_weft(const ProductShape& shape);
 template <class T>
 Multiply<T> with_eigen(const ProductShape& shape);
 
+/// Prints the table of narrow.cpp.
+void run_narrow_products();
+
 /// Gives `Library`'s function for the form of this shape, so that the choice is not timed.
 template <class T, class Library>
 Multiply<T> for_form(const ProductShape& shape) {

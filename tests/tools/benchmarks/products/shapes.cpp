@@ -63,7 +63,8 @@ void run_section() {
     for (const Row& cells : {measure<float>(shape), measure<double>(shape)})
       row.insert(row.end(), cells.begin(), cells.end());
   }
-  print_table("products", rows);
+  if (rows.size() > 1) print_table("products", rows);
+  run_narrow_products();
 }
 
 }  // namespace weft::bench

@@ -31,6 +31,7 @@ void with_elements(const Array& array, const auto& f) {
   if (array.type == "complex128") return f(std::span(array.data<double>(), 2 * array.size()));
   if (array.type == "int32") return f(array.elements<std::int32_t>());
   if (array.type == "int64") return f(array.elements<std::int64_t>());
+  if (array.type == "uint16") return f(array.elements<std::uint16_t>());
   f(array.elements<std::uint8_t>());
 }
 

@@ -51,7 +51,8 @@ constexpr Value matmul(Value a, Value b) {
                   .mistake = &cannot_multiply};
   const bool is_row = a.rank() == 1;
   const bool is_column = b.rank() == 1;
-  const bool folds = a.rank() > 2 && b.rank() == 2 && is_floating(a.dtype()) && !has_own_strides(a);
+  const bool has_kernel = is_floating(a.dtype()) || (a.dtype() == DType::i32 && a.node().kind == Kind::cast);
+  const bool folds = a.rank() > 2 && b.rank() == 2 && has_kernel && !has_own_strides(a);
   if (is_row) a = with_unit_axis(a, 0);
   if (is_column) b = with_unit_axis(b, 1);
 
