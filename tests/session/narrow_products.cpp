@@ -87,7 +87,7 @@ TEST_CASE("both operands can be narrow, and have batches") {
   }
 }
 
-TEST_CASE("threads share the columns of a product with one row") {
+TEST_CASE("threads share the columns of products with one row") {
   const Scope root;
   const AnySymbol x = root.placeholder("x", "float32", {dyn, dyn});
   const AnySymbol w = root.placeholder("w", "float32", {dyn, dyn});
@@ -95,8 +95,9 @@ TEST_CASE("threads share the columns of a product with one row") {
   Session session(root, {.pool = pool});
   const auto row = small_numbers<float>(1, 1, 400);
   const auto weights = small_numbers<float>(2, 400, 500);
-  CHECK((fetch(session, {{x, row}, {w, weights}}, {matmul(x, w)})[0] ==
-         plain_product(elements(row), elements(weights), 1, 400, 500)));
+  Elements expected = plain_product(elements(row), elements(weights), 1, 400, 500);
+  for (double& sum : expected) sum *= 3;
+  CHECK((fetch(session, {{x, row}, {w, weights}}, {matmul(x, w) + matmul(x + x, w)})[0] == expected));
   CHECK(pool.calls == 1);
 }
 

@@ -32,12 +32,15 @@ class Binder {
     reset(spans_, program.tiling.axes.size(), {});
     binding.scratch_bytes = 0;
     binding.phases = 0;
-    binding.ahead = none;
     binding.addresses.push({.base = Address::constants});
     program.tiling.measure(sizes, spans_.begin());
     for (const TileInstruction& instruction : program.instructions)
       if (instruction.code == TileCode::loop) bind_loop(instruction);
     bind_block(0, program.instructions.size());
+    binding.rows_ahead = 0;
+    if (std::ranges::all_of(binding.products, &BoundProduct::suits_ahead))
+      for (const BoundProduct& product : binding.products)
+        binding.rows_ahead = std::max(binding.rows_ahead, product.call.rows);
     for (int total = 0; total < program.totals.size() && binding.phases > 0; ++total)
       binding.totals.push(address_of_[program.totals[total].place]);
     for (int axis = 0; axis < binding.loops.size(); ++axis) {
@@ -313,9 +316,9 @@ class Binder {
       address(own.result).is_padded = true;
     }
     bound.walk = walk(product.batch_axes, shape.bare_store == none ? row : own.result, left, right);
-    if (program_->products.size() == 1 && product.batch_axes.empty() && product.code.columns != nullptr &&
-        is_wide_product(columns, depth) && rows > 0 && rows <= std::min(made.panel_rows, PanelProduct::panel_rows))
-      bound_->ahead = bound_->instructions.size();
+    made.suits_ahead = product.batch_axes.empty() && product.code.columns != nullptr &&
+                       is_wide_product(columns, depth) && rows > 0 &&
+                       rows <= std::min(made.panel_rows, PanelProduct::panel_rows);
     return columns > 0;
   }
 

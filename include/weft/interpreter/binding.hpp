@@ -63,6 +63,7 @@ struct BoundLoop {
 
 struct BoundProduct {
   ProductCall call;
+  bool suits_ahead = false;
   bool is_panel = false;  // one of several that share the scratch memory
   Index panel_rows = 0;
   Index scratch = 0;  // the offset of its own
@@ -83,8 +84,8 @@ struct Binding {
   Vector<BoundProduct> products;
   Vector<int> totals;  // their addresses
   Index scratch_bytes = 0;
-  int phases = 0;    // its `parts` instructions, if it is worth sharing among threads
-  int ahead = none;  // the instruction of a product whose columns threads can share, ahead of the loops
+  int phases = 0;        // its `parts` instructions, if it is worth sharing among threads
+  Index rows_ahead = 0;  // the most that a product has, if threads can share the columns of each, ahead of the loops
 };
 
 }  // namespace weft::detail

@@ -165,7 +165,7 @@ class TileExecutor : StepWalker<TileExecutor> {
         TileKernel::run(*static_cast<const TileRun*>(*allocations), scratch, share);
       };
       context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes,
-                          binding.ahead == none ? 0 : binding.products[0].call.rows},
+                          binding.rows_ahead},
                          scratch_, plan_.heap_blocks);
     };
     context_.timed(work, [&] { return kernel_record(number, scratch_bytes); });

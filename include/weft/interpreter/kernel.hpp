@@ -267,7 +267,10 @@ class TileKernel {
 
   /// Makes this thread's share of the columns. All threads use the panel of the first.
   [[gnu::noinline]] void multiply_ahead() {
-    const BoundInstruction& instruction = bound_.instructions[bound_.ahead];
+    for (const BoundInstruction& instruction : bound_.instructions)
+      if (instruction.code == TileCode::product) multiply_ahead(instruction);
+  }
+  void multiply_ahead(const BoundInstruction& instruction) {
     const TileProduct& product = bound_.program->products[instruction.own->item];
     std::byte* const out =
         pointer_to(at_[instruction.result]) - (product.plan.bare_store == none ? share_->scratch_offset : 0);

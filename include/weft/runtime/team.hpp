@@ -4,7 +4,7 @@
 // code before that loop, reads the earlier loops' totals from where they were saved, runs its share of the parts, saves
 // their totals, and returns. So no thread ever waits for another, and any pool will do.
 //
-// A product with few rows is made ahead, in a phase of its own, with each thread taking some of its columns. By rows,
+// Products with few rows are made ahead, in a phase of their own, with each thread taking some of the columns. By rows,
 // every thread would read all of the right operand.
 #pragma once
 

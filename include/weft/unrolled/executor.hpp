@@ -264,7 +264,7 @@ class Executor {
             totals_before(program, program.instructions.size()) * Parts::most * Index{sizeof(Slot)};
         return scratch.team->run({&run_kernel_apart<Source, Number>, slots, allocations_, phases, totals,
                                   kernel_scratch_bytes<Source, Number>(slots),
-                                  rows_ahead<Source, Number, area_made_ahead(plan, kernel, program)>(slots)},
+                                  rows_ahead<Source, Number>(slots, Upto<program.areas.size()>{})},
                                  scratch, late_block);
       }
     }

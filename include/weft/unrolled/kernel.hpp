@@ -27,7 +27,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr const Plan& plan = plan_of<Source>;
   static constexpr const Program& program = program_of<Source, Number>;
   static constexpr bool divisible = plan.kernels[Number].divisible;
-  static constexpr int area_ahead = area_made_ahead(plan, plan.kernels[Number], program);
+  static constexpr bool works_ahead = can_make_ahead(plan, plan.kernels[Number]);
   static constexpr StreamedStore streamed = streamed_store(plan, Number);
   static constexpr unsigned depth_count = program.depths;
 
@@ -46,7 +46,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   Slot file[program.copies + 0U][program.slots + 0U];
 
   [[nodiscard]] WEFT_DETAIL_INLINE bool has_product_ahead() const {
-    return area_ahead != none && share != nullptr && share->has_product_ahead;
+    return works_ahead && share != nullptr && share->has_product_ahead;
   }
   template <Size S>
   [[nodiscard]] WEFT_DETAIL_INLINE Index size() const {
@@ -353,10 +353,10 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations,
   ((frame.areas[A] = scratch + (std::bool_constant<F::program.areas[A].shared>{} ? 0 : own),
     scratch += area_bytes<Source, Number, A>(slots)),
    ...);
-  if constexpr (F::area_ahead != none) {
+  if constexpr (F::works_ahead) {
     if (frame.has_product_ahead()) {
-      if (share->phase == Share::ahead) return make_ahead<F::area_ahead>(frame);
-      frame.areas[F::area_ahead] -= own;
+      (work_ahead<A>(frame), ...);
+      if (share->phase == Share::ahead) return;
     }
   }
   const bool streams = is_worth_streaming<Source, F::streamed.values>(slots);

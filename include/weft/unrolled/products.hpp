@@ -9,21 +9,20 @@
 
 namespace weft::detail {
 
-/// The area of a kernel's only product, if threads could make that ahead of the loops, and otherwise `none`.
-constexpr int area_made_ahead(const Plan& plan, const Kernel& kernel, const Program& program) {
-  int area = none;
-  for (const Instruction& instruction : program.instructions) {
-    if (instruction.opcode.code != Code::product) continue;
-    const Term& term = plan.terms[instruction.term];
+/// Whether a kernel has products, and threads could make them all ahead of the loops.
+constexpr bool can_make_ahead(const Plan& plan, const Kernel& kernel) {
+  bool has_product = false;
+  for (int id = kernel.first_term; kernel.divisible && !plan.products.empty() && id < kernel.end_term; ++id) {
+    const Term& term = plan.terms[id];
+    if (term.kind != TermKind::product) continue;
     const PanelProduct& product = product_of(plan, term);
     const Sizes& sizes = plan.graph.sizes;
-    if (area != none || !kernel.divisible || plan.loops[term.loop].parent != kernel.root ||
-        product.columns == Sizes::one || sizes[product.left.offset].loop != none ||
-        sizes[product.right.offset].loop != none)
-      return none;
-    area = instruction.opcode.area;
+    if (plan.loops[term.loop].parent != kernel.root || product.columns == Sizes::one ||
+        sizes[product.left.offset].loop != none || sizes[product.right.offset].loop != none)
+      return false;
+    has_product = true;
   }
-  return area;
+  return has_product;
 }
 
 inline namespace WEFT_DETAIL_ARCH {
@@ -182,21 +181,29 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   make_rows<true, product>(frame, row, (end < panel_end ? end : panel_end) - row, first, packed);
 }
 
-/// The rows of the product in `AreaNumber`, if it can be made ahead, and otherwise 0.
-template <class Source, int Number, int AreaNumber>
-WEFT_DETAIL_INLINE Index rows_ahead([[maybe_unused]] const Index* slots) {
-  if constexpr (AreaNumber == none) {
-    return 0;
+/// Whether an area's product, if it has one, suits being made ahead. `most` gains its rows.
+template <class Source, Area A>
+WEFT_DETAIL_INLINE bool suits_ahead([[maybe_unused]] const Index* slots, [[maybe_unused]] Index& most) {
+  if constexpr (A.product == none) {
+    return true;
   } else {
-    constexpr Area area = program_of<Source, Number>.areas[AreaNumber];
-    constexpr PanelProduct product = plan_of<Source>.products[area.product];
-    const Index rows = size_value<Source, product.rows>(slots);
-    const bool is_wide =
-        is_wide_product(size_value<Source, product.columns>(slots), size_value<Source, product.depth>(slots));
+    constexpr PanelProduct product = plan_of<Source>.products[A.product];
     if constexpr (!product.form.is_plain())
-      if (simd::product_code<product.form, simd::Native>.columns == nullptr) return 0;
-    return is_wide && rows <= PanelProduct::panel_rows ? rows : 0;
+      if (simd::product_code<product.form, simd::Native>.columns == nullptr) return false;
+    const Index rows = size_value<Source, product.rows>(slots);
+    most = rows > most ? rows : most;
+    return rows > 0 && rows <= PanelProduct::panel_rows &&
+           is_wide_product(size_value<Source, product.columns>(slots), size_value<Source, product.depth>(slots));
   }
+}
+
+/// The most rows that a kernel's products have, if they can be made ahead, and otherwise 0.
+template <class Source, int Number, int... A>
+WEFT_DETAIL_INLINE Index rows_ahead([[maybe_unused]] const Index* slots, std::integer_sequence<int, A...> /*areas*/) {
+  Index most = 0;
+  if constexpr (can_make_ahead(plan_of<Source>, plan_of<Source>.kernels[Number]))
+    if (!(suits_ahead<Source, program_of<Source, Number>.areas[A]>(slots, most) && ...)) return 0;
+  return most;
 }
 
 /// Makes one thread's share of the columns. All threads use the panel of the first.
@@ -219,6 +226,17 @@ WEFT_DETAIL_INLINE void make_ahead(Frame& frame) {
   } else {
     constexpr const ProductCode& code = simd::product_code<product.form, simd::Native>;
     code.columns(code, call_of<product>(frame), share.task, share.tasks, reinterpret_cast<std::byte*>(out), scratch);
+  }
+}
+
+/// In the phase for products, makes an area's. In the others, points the area at the panel that was made.
+template <int AreaNumber, class Frame>
+WEFT_DETAIL_INLINE void work_ahead([[maybe_unused]] Frame& frame) {
+  if constexpr (Frame::program.areas[AreaNumber].product != none) {
+    if (frame.share->phase == Share::ahead)
+      make_ahead<AreaNumber>(frame);
+    else
+      frame.areas[AreaNumber] -= frame.share->scratch_offset;
   }
 }
 
