@@ -98,11 +98,19 @@ class CodedOperand {
   [[gnu::noinline]] void widen_scales(Index start, Index count, Index blocks) {
     using Scales = typename P::template With<Scale>;
     const Index stride = scales_.strides[1];
+    if (stride == 1 && count == strip_lines && scales_.strides[2] == strip_lines) {
+      const Scale* const from = reinterpret_cast<const Scale*>(scales_.data) + start;
+#pragma GCC unroll 4
+      for (Index at = 0; at < blocks * strip_lines; at += P::size) {
+        if (at * Index{sizeof(Scale)} % 64 == 0) fetch_later(from + at, 4096);
+        store(widened_ + at, convert<T>(load<Scales>(from + at)));
+      }
+      return;
+    }
     for (Index number = 0; number < blocks; ++number) {
       const Scale* const from = reinterpret_cast<const Scale*>(scales_.data) + start + number * scales_.strides[2];
       for (Index line = 0; line < count; line += P::size) {
         const int some = static_cast<int>(at_most(count - line, P::size));
-        fetch_later(from + line * stride, 2048);
         const Scales scales = stride == 1 && some == P::size ? load<Scales>(from + line)
                                                              : load_strided<Scales>(from + line * stride, stride, some);
         store(widened_ + number * strip_lines + line, convert<T>(scales));

@@ -161,21 +161,24 @@ class CodedProduct {
     const bool is_along = weights.depth_stride() == 1 && weights.decoder.along[0] != nullptr &&
                           (weights.block() >= depth || weights.block() % Tiles::lanes == 0);
     if (!is_across && !is_along) return false;
-    const auto kernel = (is_across ? weights.decoder.across : weights.decoder.along)[rows > 1 ? 1 : 0];
+    const bool is_single = rows == 1 && (weights.fields() == 1 || is_moderate(x, depth));
+    const auto kernel = (is_across ? weights.decoder.across : weights.decoder.along)[is_single ? 0 : 1];
 
     // Down a matrix with long rows, shallow steps over many strips make a few long streams.
-    const bool is_spread = is_across && !weights.is_packed() && depth <= 8192;
+    const bool is_packed = weights.is_packed();
+    const Index step_bytes = strip_lines * weights.bytes() / weights.fields();
+    const bool is_spread = is_across && !is_packed && depth <= 8192;
     constexpr Index most_strips = 16;
     constexpr Index longest = 2048;
     const Index strips = is_spread ? most_strips : 1;
-    const Index step = is_spread ? 32 : is_across ? 256 : longest;
+    const Index step = is_spread ? 32 : !is_across ? longest : is_single ? 512 : 256;
     const Index ahead = !is_across  ? 8 * weights.line_stride() * weights.bytes()
                         : is_spread ? step / weights.fields() * weights.depth_stride() * weights.bytes()
-                                    : 4096;
+                                    : stream_window;
     // Lines that are side by side are read a whole strip at once, so the last strip may overlap the one before.
     const auto start_of = [&](Index line) { return is_across ? at_most(line, weights.lines() - strip_lines) : line; };
     const auto sums_of = [&](Index strip) { return sums + strip * few * strip_lines; };
-    const Index used = (rows == 1 ? 1 : rows <= most_rows ? most_rows : few) * strip_lines;
+    const Index used = (is_single ? 1 : rows <= most_rows ? most_rows : few) * strip_lines;
     T* const dense = sums_of(most_strips);
     static_assert((most_strips * strip_lines + longest) * few <= block_size);
 
@@ -194,7 +197,10 @@ class CodedProduct {
         for (Index strip = 0; strip < count; ++strip) {
           const Index line = start_of(first + strip * strip_lines);
           const Index width = is_across ? strip_lines : at_most(lines.end - line, strip_lines);
-          const Stretch<T> stretch = weights.stretch(line, width, k, at_most(depth - k, step), ahead);
+          Stretch<T> stretch = weights.stretch(line, width, k, at_most(depth - k, step), ahead);
+          stretch.is_one_run = is_packed;
+          // What lies past the last line is another thread's, or nobody's.
+          if (is_packed && line + strip_lines >= lines.end && (depth - k) * step_bytes <= ahead) stretch.ahead = 0;
           for (Index row = 0; row < rows; row += most_rows)
             kernel(stretch, from + row, part.column_stride, width, sums_of(strip) + row * strip_lines);
           some = stretch.depth;
@@ -207,6 +213,19 @@ class CodedProduct {
       }
     }
     return true;
+  }
+
+  /// Whether no sum of a row's multiples by nibbles can overflow.
+  static bool is_moderate(Matrix<T> row, Index depth) {
+    using P = Full<T, Arch>;
+    typename Tiles::V squares{};
+    for (Index k = 0; k < depth; k += P::size) {
+      const int count = static_cast<int>(at_most(depth - k, P::size));
+      const T* const from = row.from(0, k).data;
+      const P x = row.column_stride == 1 ? load<P>(from, count) : load_strided<P>(from, row.column_stride, count);
+      squares += x.template get<0>() * x.template get<0>();
+    }
+    return !simd::in_any_lane<T, Arch>(~simd::isfinite(P::of(squares).part[0]));
   }
 
   static void deliver(const T* sums, Index rows, Range lines, Results out) {

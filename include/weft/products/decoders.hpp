@@ -24,6 +24,7 @@ struct Stretch {
   const T* scales;   // for each block, `strip_lines` of them
   Index scale_step;  // from one block's to the next's
   Index ahead;       // the bytes from each load to what is worth fetching beside it
+  bool is_one_run = false;
 };
 
 /// The code for one type of element. The first of each pair of kernels takes one row, and the second `most_rows`.
@@ -77,6 +78,10 @@ struct Decoding {
 
   WEFT_DETAIL_INLINE static const Stored* start_of(const Stretch<T>& s) {
     return reinterpret_cast<const Stored*>(s.data) + s.skip / fields * s.depth_stride;
+  }
+
+  WEFT_DETAIL_INLINE static void fetch(const Stretch<T>& s, const Stored* from) {
+    s.is_one_run ? fetch_in_streams(from, s.ahead) : fetch_later(from, s.ahead);
   }
 
   [[gnu::noinline]] static void widen(const Stretch<T>& s, Index lines, T* to, Index stride) {
@@ -138,7 +143,7 @@ struct Decoding {
         for (int j = 0; j < registers; ++j) scale[j] = raw::read<V>(scales + j * lanes);
         for (Index steps = depth / fields; steps > 0; --steps, from += s.depth_stride) {
 #pragma GCC unroll 8
-          for (int j = 0; j < registers; j += in_line) fetch_later(from + j * lanes, s.ahead);
+          for (int j = 0; j < registers; j += in_line) fetch(s, from + j * lanes);
           for_each_field([&](auto field) __attribute__((always_inline)) {
 #pragma GCC unroll 8
             for (int j = 0; j < registers; ++j) {
@@ -156,6 +161,43 @@ struct Decoding {
         T* const to = sums + n / registers * strip_lines + line + n % registers * lanes;
         raw::write(to, raw::read<V>(to) + total[n / registers][n % registers]);
       }
+    }
+  }
+
+  /// The same for one row of nibbles, where arithmetic sets the pace: each block's sum is scaled, and not each weight.
+  /// That is as accurate, unless the sum overflows.
+  [[gnu::noinline]] static void across_unscaled(const Stretch<T>& s, const T* const* rows, Index row_step,
+                                                Index /*lines*/, T* sums) {
+    constexpr int registers = 4;
+    for (Index line = 0; line < strip_lines; line += Index{registers} * lanes) {
+      V total[registers]{};
+      const Stored* block = reinterpret_cast<const Stored*>(s.data) + line;
+      const T* scales = s.scales + line;
+      const T* x = rows[0];
+      for (Index left = s.depth, skip = s.skip; left > 0; skip = 0, block += s.block_stride, scales += s.scale_step) {
+        const Index depth = at_most(s.block - skip, left);
+        const Stored* from = block + skip / fields * s.depth_stride;
+        left -= depth;
+        V part[registers]{};
+        for (Index steps = depth / fields; steps > 0; --steps, from += s.depth_stride) {
+#pragma GCC unroll 4
+          for (int j = 0; j < registers; j += 16 / lanes) fetch(s, from + j * lanes);
+          for_each_field([&](auto field) __attribute__((always_inline)) {
+            const V factor = raw::Shuffles<lanes>::template splat<V>(*x);
+#pragma GCC unroll 4
+            for (int j = 0; j < registers; ++j)
+              part[j] = add_product<P>(part[j], factor,
+                                       raw::nibble_as_float<field>(load<Codes>(from + j * lanes).template get<0>()));
+            x += row_step;
+          });
+        }
+#pragma GCC unroll 4
+        for (int j = 0; j < registers; ++j)
+          total[j] = add_product<P>(total[j], part[j], raw::read<V>(scales + j * lanes));
+      }
+#pragma GCC unroll 4
+      for (int j = 0; j < registers; ++j)
+        raw::write(sums + line + j * lanes, raw::read<V>(sums + line + j * lanes) + total[j]);
     }
   }
 
@@ -204,7 +246,11 @@ struct Decoding {
   }
 
   static constexpr Decoder<T> make() {
-    Decoder<T> made{&widen, {&across<1>, &across<Decoder<T>::most_rows>}};
+    Decoder<T> made{&widen, {nullptr, &across<Decoder<T>::most_rows>}};
+    if constexpr (has_nibbles)
+      made.across[0] = &across_unscaled;
+    else
+      made.across[0] = &across<1>;
     if constexpr (is_narrow && !has_nibbles) {
       made.along[0] = &along<1>;
       made.along[1] = &along<Decoder<T>::most_rows>;

@@ -69,6 +69,15 @@ WEFT_DETAIL_INLINE void fetch_later(const void* from, Index bytes) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// The same within one long run of memory, all of which is read. It takes the lines of four pages in turn: a processor
+/// follows each page as a stream of its own, and one stream gets only three quarters of what memory can give a core.
+inline constexpr Index stream_window = 4 * 4096;
+WEFT_DETAIL_INLINE void fetch_in_streams(const void* from, Index bytes) {
+  const auto at = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(bytes);
+  const auto address = (at & ~std::uintptr_t{stream_window - 1}) | (at << 6U & 0x3000U) | (at >> 2U & 0xFC0U);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// `sum + a * b`, rounded once where the instruction set can. The operators would leave that to the compiler's tuning.
 template <class P>
 WEFT_DETAIL_INLINE typename P::Raw add_product(typename P::Raw sum, typename P::Raw a, typename P::Raw b) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "weft/graph/build/lookup.hpp"
+#include "weft/graph/build/regions.hpp"
 #include "weft/graph/build/untyped/gather.hpp"
 #include "weft/graph/build/untyped/pad.hpp"
 #include "weft/graph/build/untyped/reductions.hpp"
@@ -41,12 +42,33 @@ struct Strips {
     return {count, blocks, sizes.constant(depth), lanes()};
   }
 
-  /// [strips, `depth`, width], with zeros beyond the weights.
-  [[nodiscard]] constexpr Value cut(Value weights, Size depth) const {
-    Value matrix = reshape(weights, {rows, columns});
-    if (const Extents padded{depth, sizes.multiply(count, lanes())}; padded != matrix.shape())
-      matrix = update(weights.builder->constant(weights.dtype(), 0, padded), IndexMap::identity(2), matrix);
-    return permute(reshape(matrix, {depth, count, lanes()}), {1, 0, 2});
+  /// Stacks `f(strip, number)` for each strip, which has the shape [`depth`, width], with zeros beyond the weights. One
+  /// strip at a time, so that nothing is as large as the weights but the result.
+  template <class F>
+  [[nodiscard]] constexpr Value map(Value weights, Size depth, DType type, const Extents& result, F f) const {
+    Builder& builder = *weights.builder;
+    const Value matrix = reshape(weights, {rows, columns});
+    const Value blank = builder.constant(type, 0, result);
+    LoopBuilder loop(builder, count);
+    const Value all = loop.carry(blank);
+    const Size first = sizes.multiply(loop.iteration(), lanes());
+    const Size some =
+        sizes.multiply(count, lanes()) == columns ? lanes() : sizes.minimum(lanes(), sizes.subtract(columns, first));
+    Value strip = part_along(matrix, 1, first, some);
+    if (const Extents whole{depth, lanes()}; whole != strip.shape())
+      strip = update(builder.constant(weights.dtype(), 0, whole), IndexMap::identity(2), strip);
+    const Value made = f(strip, loop.iteration());
+    loop.next(all, update(all, row_of_stack(loop.iteration(), made.rank()), made));
+    loop.close();
+    return loop.result(all);
+  }
+
+  /// The same for strips of the shape [blocks, rows of a block, width], in float.
+  template <class F>
+  [[nodiscard]] constexpr Value map_blocks(Value weights, DType type, const Extents& result, F f) const {
+    return map(weights, sizes.multiply(blocks, sizes.constant(block)), type, result, [&](Value strip, Size number) {
+      return f(cast(reshape(strip, {blocks, sizes.constant(block), lanes()}), DType::f32, true), number);
+    });
   }
 
   /// The weights, from [strips, rows..., width].
@@ -146,7 +168,8 @@ constexpr Value outline(Value weights) {
 constexpr Value pack(Value weights) {
   weights = checked_weights("pack", weights);
   const Strips strips{weights.sizes(), weights.shape()};
-  return strips.cut(weights, strips.rows);
+  return strips.map(weights, strips.rows, weights.dtype(), {strips.count, strips.rows, strips.lanes()},
+                    [](Value strip, Size /*number*/) { return strip; });
 }
 
 constexpr Value unpack(Value packed, Value outline) {
@@ -158,43 +181,46 @@ constexpr Value gather_packed(Value packed, Value outline, Value indices, int ax
   return Picks(outline, indices, axis).from(Strips::outlined_by(outline).checked_strips(packed), 1);
 }
 
-/// [strips, blocks, rows of a block, width], in float.
-constexpr Value blocks_of(Value weights) {
-  const Strips strips{weights.sizes(), weights.shape()};
-  const Size depth = strips.sizes.multiply(strips.blocks, strips.sizes.constant(Strips::block));
-  return cast(detail::reshape(strips.cut(weights, depth), strips.of_blocks(Strips::block)), DType::f32, true);
-}
-
-/// With 8 bits, the largest magnitude of a block becomes 127. With 4, the largest weight becomes about -8, and of
-/// several scales that do so, the one with the least squared error wins.
-constexpr Value quantization_scales(Value weights, int bits) {
-  const Value x = detach(blocks_of(checked_weights("quantize", weights)));
+/// For each block and column of a strip. With 8 bits, the largest magnitude becomes 127. With 4, the largest weight
+/// becomes about -8, and of ten scales that do so, the one with the least squared error wins.
+constexpr Value scales_of_strip(Value x, int bits) {
   const auto rounded = [](Value scale) { return cast(scale, DType::bf16, true); };
-  if (bits == 8) return rounded(max(call<prim::Abs>(x), {2}, false) / 127);
+  if (bits == 8) return rounded(max(call<prim::Abs>(x), {1}, false) / 127);
 
-  const Value most = max(x, {2}, false);
-  const Value least = min(x, {2}, false);
+  const Value most = max(x, {1}, false);
+  const Value least = min(x, {1}, false);
   const Value extreme = where(most < -least, least, most);
   const auto candidate = [&](Value largest, Value number) {
     return rounded(largest / (cast(number, DType::f32) * -0.25 - 7));
   };
-  const Extents each = splice_axes(extreme.shape(), 2, 0, {x.sizes().constant(10)});
-  const Extents all = splice_axes(each, 3, 0, {x.shape()[2]});
-  const Value scale = insert_axes(widen(candidate(insert_axes(extreme, 4, each), x.builder->iota(each, 2))), 8, all);
-  const Value wanted = insert_axes(x, 4, all);
+  const Extents each = splice_axes(extreme.shape(), 1, 0, {x.sizes().constant(10)});
+  const Extents all = splice_axes(each, 2, 0, {x.shape()[1]});
+  const Value scale = insert_axes(widen(candidate(insert_axes(extreme, 2, each), x.builder->iota(each, 1))), 4, all);
+  const Value wanted = insert_axes(x, 2, all);
   const Value error = levels_of(wanted, scale, bits) * scale - wanted;
-  return candidate(extreme, argmin(reduce_sum(error * error, 8), {2}, false));
+  return candidate(extreme, argmin(reduce_sum(error * error, 4), {1}, false));
+}
+
+constexpr Value quantization_scales(Value weights, int bits) {
+  weights = detach(checked_weights("quantize", weights));
+  const Strips strips{weights.sizes(), weights.shape()};
+  return strips.map_blocks(weights, DType::bf16, {strips.count, strips.blocks, strips.lanes()},
+                           [bits](Value x, Size /*number*/) { return scales_of_strip(x, bits); });
 }
 
 constexpr Value quantization_codes(Value weights, Value scales, int bits) {
-  const Value x = blocks_of(checked_weights("quantize", weights));
-  const Strips strips{x.sizes(), checked_weights("quantize", weights).shape()};
-  const Value levels = levels_of(x, insert_axes(widen(strips.checked_scales(scales)), 4, x.shape()), bits);
-  if (bits == 8) return cast(levels, DType::i8);
-  const Extents shape =
-      splice_axes(strips.of_blocks(Strips::block / Strips::fields), 3, 0, {x.sizes().constant(Strips::fields)});
-  const Value fields = call<prim::BitwiseAnd>(detail::reshape(cast(levels, DType::i32), shape), 15);
-  return reduce_sum(call<prim::LeftShift>(fields, 28 - nibble_shifts(*x.builder, shape)), 8);
+  weights = detach(checked_weights("quantize", weights));
+  const Strips strips{weights.sizes(), weights.shape()};
+  scales = strips.checked_scales(scales);
+  const Extents result = strips.of_blocks(bits == 8 ? Strips::block : Strips::block / Strips::fields);
+  return strips.map_blocks(weights, bits == 8 ? DType::i8 : DType::i32, result, [&](Value x, Size number) {
+    const Value own = view(scales, row_of_stack(number, 2), {strips.blocks, strips.lanes()});
+    const Value levels = levels_of(x, insert_axes(widen(own), 2, x.shape()), bits);
+    if (bits == 8) return cast(levels, DType::i8);
+    const Extents shape{result[1], result[2], x.sizes().constant(Strips::fields), result[3]};
+    const Value fields = call<prim::BitwiseAnd>(detail::reshape(cast(levels, DType::i32), shape), 15);
+    return reduce_sum(call<prim::LeftShift>(fields, 28 - nibble_shifts(*x.builder, shape)), 4);
+  });
 }
 
 constexpr Value dequantize(Value codes, Value scales, Value outline) {
