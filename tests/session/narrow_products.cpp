@@ -1,5 +1,5 @@
 // Products whose operands are narrow, scaled or packed. Sessions build no code for each, so these go through them all.
-#include <string>
+#include <limits>
 #include <vector>
 
 #include "session/support.hpp"
@@ -84,6 +84,26 @@ TEST_CASE("both operands can be narrow, and have batches") {
                                           {all_right.begin() + depth * columns, all_right.end()}, rows, depth, columns);
     expected.insert(expected.end(), second.begin(), second.end());
     CHECK((fetch(session, {{a, left}, {b, right}}, {product})[0] == expected));
+  }
+}
+
+TEST_CASE("an infinite narrow weight adds nothing to a gradient where its column was not chosen") {
+  for (const Index rows : {2, 20}) {
+    const Scope root;
+    const AnySymbol x = root.placeholder("x", "float32", {dyn, dyn});
+    const AnySymbol w = root.placeholder("w", "float16", {dyn, dyn});
+    const auto slope = grad([](auto input, auto weights) {
+      const auto y = matmul(input, cast<float>(weights));
+      return sum(where(arange(extent<1>(y)) != 3, y, 0));
+    })(x.as<float, dyn, dyn>(), w.as<half, dyn, dyn>());
+    auto weights = small_numbers<float>(1, 70, 600);
+    for (Index k = 0; k < 70; ++k) weights(k, 3) = 0;
+    const Elements expected =
+        plain_product(Elements(static_cast<std::size_t>(rows * 600), 1), elements(transpose(weights)), rows, 600, 70);
+    weights(66, 3) = std::numeric_limits<float>::infinity();
+    Session session(root);
+    CHECK((fetch(session, {{x, small_numbers<float>(2, rows, 70)}, {w, eval(cast<half>(weights))}}, {slope})[0] ==
+           expected));
   }
 }
 

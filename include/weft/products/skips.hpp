@@ -7,9 +7,10 @@
 
 namespace weft::detail::simd {
 
-/// Computes again the NaNs among `count` elements of a row of the product, which are at most a register's worth.
+/// `count` elements of a row of the product, which are at most a register's worth.
 template <class T, class Arch>
-[[gnu::noinline]] void recompute_without_zeros(const Product<T>& p, Index row, Index column, int count, T* out) {
+[[gnu::noinline]] typename Full<T, Arch>::Raw sum_without_zeros(const Product<T>& p, Index row, Index column,
+                                                                int count) {
   using P = Full<T, Arch>;
   using V = typename P::Raw;
   constexpr Index block = 512;  // as in the kernels, so that the error grows no faster
@@ -27,8 +28,7 @@ template <class T, class Arch>
     }
     total += sum;
   }
-  const V old = load<P>(out, count).template get<0>();
-  store(out, P::of(old == old ? old : total), count);  // NOLINT(misc-redundant-expression)
+  return total;
 }
 
 /// `out` holds the plain product, in rows that start `stride` elements apart. An element of the other operand that is
@@ -38,7 +38,11 @@ template <class T, class Arch>
   using P = Full<T, Arch>;
   const auto count_from = [&](Index column) { return static_cast<int>(at_most(p.columns - column, P::size)); };
   const auto mend = [&](Index row, Index column) {
-    recompute_without_zeros<T, Arch>(p, row, column, count_from(column), out + row * stride + column);
+    const int count = count_from(column);
+    T* const to = out + row * stride + column;
+    const auto old = load<P>(to, count).template get<0>();
+    store(to, P::of(old == old ? old : sum_without_zeros<T, Arch>(p, row, column, count)),
+          count);  // NOLINT(misc-redundant-expression)
   };
   if (p.skips == 1) {
     for (Index row = 0; row < p.rows; ++row)

@@ -55,7 +55,7 @@ class OperandReader {
     const Size depth = graph_[node.operands[0]].shape[node.shape.rank - 1];
     const WindowReading windows({&builder_, node.operands[0]});
     form.left.layout = windows.layout;
-    for (int side = 1; side >= (form.has_windows() ? 1 : 0) && node.skips() == none; --side) {
+    for (int side = 1; side >= (form.has_windows() ? 1 : 0) && (node.skips() == none || !form.has_windows()); --side) {
       const CodedReading reading(graph_, node.operands[side], side);
       if (!reading.is_coded() || (reading.form.is_scaled && form.has_scales())) continue;
       (side == 0 ? form.left : form.right) = reading.form;
