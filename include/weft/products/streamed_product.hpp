@@ -64,6 +64,10 @@ class StreamedProduct {
     const Index used = (is_single ? 1 : rows <= most_rows ? most_rows : few) * strip_lines;
     T* const dense = sums_of(most_strips);
 
+    if (is_packed) {
+      const std::byte* const start = weights.address(lines.begin / strip_lines * strip_lines, 0);
+      for (Index at = 0; at < at_most(stream_window, depth * step_bytes); at += 64) fetch_in_streams(start, at);
+    }
     for (Index first = lines.begin / strip_lines * strip_lines; first < lines.end; first += strips * strip_lines) {
       const Index count = at_most((lines.end - first + strip_lines - 1) / strip_lines, strips);
       for (Index strip = 0; strip < count; ++strip)
