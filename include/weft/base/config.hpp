@@ -51,6 +51,17 @@ static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant g
 #define WEFT_DETAIL_FLATTEN
 #endif
 
+// GCC optimises a function that must be inlined again at each level of its callers, and always with the calls to xsimd
+// still in it. So below a function with WEFT_DETAIL_FLATTEN, which inlines it in the end, a large piece is better left
+// an ordinary function. A clone of that could not be inlined.
+#if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED) && !defined(__clang__)
+#define WEFT_DETAIL_PIECE [[gnu::flatten, gnu::noclone]] inline
+#define WEFT_DETAIL_HAS_PIECES true
+#else
+#define WEFT_DETAIL_PIECE WEFT_DETAIL_INLINE
+#define WEFT_DETAIL_HAS_PIECES false
+#endif
+
 // Whatever leads to SIMD code lives in an inline namespace of this name, so that the linker never swaps functions
 // between files built with different -m flags. The prefix keeps it from clashing with a user's names.
 #if defined(__AVX512BW__)

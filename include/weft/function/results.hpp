@@ -1,6 +1,7 @@
 // Runs a call into its destinations.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
@@ -39,6 +40,16 @@ inline constexpr Index stack_staging_bytes = [] {
   const Graph& graph = plan_of<Source>.graph;
   const Node& value = graph[graph[plan_of<Source>.outputs[K].node].operands[0]];
   return graph.small_bytes(value, largest_staged_on_stack);
+}();
+
+/// Output `K`'s part of `Plan::replaceable`. A pointer into the plan would put all of that into the program, with the
+/// code of every op's derivative.
+template <class Source, int K>
+inline constexpr auto replaceable_words = [] {
+  std::array<std::uint64_t, plan_of<Source>.graph.parameters / 64U + 1> words{};
+  for (int word = 0; 64 * word < plan_of<Source>.graph.parameters; ++word)
+    words[static_cast<std::size_t>(word)] = plan_of<Source>.replaceable[plan_of<Source>.outputs[K].first_word + word];
+  return words;
 }();
 
 /// Memory for result `K` to wait in until the arguments that it overlaps have been read.
@@ -110,7 +121,7 @@ WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, Tar
     } else {
       const Dims dims = dims_for<K, Target>(executor);
       Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters,
-                      plan.replaceable.begin() + output.first_word,
+                      replaceable_words<Source, K>.data(),
                       (!Dense<Target> && !takes_strides) || (is_slight && K >= facts.new_count)};
       [[maybe_unused]] Index journal_bytes = dyn;
       if constexpr (output.is_exposed) {

@@ -105,22 +105,27 @@ WEFT_DETAIL_INLINE auto read_pieces(const std::byte* from, std::size_t count) {
 }
 
 /// Whether the compiler knows that two plain moves cover `count` bytes. They beat a masked move, which cannot hand its
-/// data from a store to a load that follows.
-WEFT_DETAIL_INLINE bool is_two_pieces(std::size_t count) {
-  return __builtin_constant_p(count) != 0 && __builtin_popcountll(count) <= 2;
+/// data from a store to a load that follows. It finds out only late, and carries both ways until then, so a caller
+/// can say that the count is never known.
+template <bool MayBeKnown>
+WEFT_DETAIL_INLINE bool is_two_pieces([[maybe_unused]] std::size_t count) {
+  if constexpr (MayBeKnown)
+    return __builtin_constant_p(count) != 0 && __builtin_popcountll(count) <= 2;
+  else
+    return false;
 }
 
 /// Reads up to `Bytes` bytes of whole lanes into the start of a `V`. The rest of those `Bytes` become zero.
-template <class V, std::size_t Bytes>
+template <class V, std::size_t Bytes, bool MayBeKnown = true>
 WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
   constexpr std::size_t unit = sizeof(LaneOf<V>);
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
     if constexpr (unit >= 4) {
-      if (!is_two_pieces(count))
+      if (!is_two_pieces<MayBeKnown>(count))
         return V(_mm512_maskz_loadu_epi32(static_cast<__mmask16>((1U << count / 4) - 1), from));
-    } else if (!is_two_pieces(count)) {
+    } else if (!is_two_pieces<MayBeKnown>(count)) {
       return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
     }
   }
@@ -158,20 +163,20 @@ WEFT_DETAIL_INLINE void write_pieces(std::byte* to, V v, std::size_t count) {
 }
 
 /// Writes the first lanes of `v`, which take up at most `Bytes` bytes.
-template <std::size_t Bytes, class V>
+template <std::size_t Bytes, bool MayBeKnown = true, class V>
 WEFT_DETAIL_INLINE void write_some(void* to, V v, int lanes) {
   constexpr std::size_t unit = sizeof(LaneOf<V>);
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64 && unit >= 4) {
-    if (!is_two_pieces(count))
+    if (!is_two_pieces<MayBeKnown>(count))
       return _mm512_mask_storeu_epi32(to, static_cast<__mmask16>((1U << count / 4) - 1), __m512i(v));
   }
 #endif
   if (count == Bytes) return write_low<Bytes>(to, v);
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    if (!is_two_pieces(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
+    if (!is_two_pieces<MayBeKnown>(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
   }
 #endif
   write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);

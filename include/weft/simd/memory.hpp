@@ -45,18 +45,19 @@ WEFT_DETAIL_INLINE P load(const typename P::Element* from) {
     return P::of(low, raw::read<V>(from + P::part_size));
 }
 
-/// Loads the first `count` elements, from none to all, and makes the others zero.
-template <class P>
+/// Loads the first `count` elements, from none to all, and makes the others zero. See `raw::is_two_pieces`.
+template <class P, bool MayBeKnown = true>
 WEFT_DETAIL_INLINE P load(const typename P::Element* from, int count) {
   using V = typename Stored<P>::Raw;
-  if (__builtin_constant_p(count) && count == P::size) return load<P>(from);
+  if constexpr (MayBeKnown)
+    if (__builtin_constant_p(count) && count == P::size) return load<P>(from);
   if constexpr (!std::is_same_v<P, Stored<P>>) {
-    return bytes_to_bools<P>(Stored<P>::of(raw::read_some<V, part_bytes<P>>(from, count)));
+    return bytes_to_bools<P>(Stored<P>::of(raw::read_some<V, part_bytes<P>, MayBeKnown>(from, count)));
   } else if constexpr (P::parts == 1) {
-    return P::of(raw::read_some<V, part_bytes<P>>(from, count));
+    return P::of(raw::read_some<V, part_bytes<P>, MayBeKnown>(from, count));
   } else {
     const int skip = count > P::part_size ? P::part_size : 0;
-    const V rest = raw::read_some<V, sizeof(V)>(from + skip, count - skip);
+    const V rest = raw::read_some<V, sizeof(V), MayBeKnown>(from + skip, count - skip);
     return skip > 0 ? P::of(raw::read<V>(from), rest) : P::of(rest, V{});
   }
 }
@@ -157,11 +158,11 @@ WEFT_DETAIL_INLINE void store_to_reload(T (&to)[static_cast<unsigned>(N)], Pack<
 }
 
 /// Stores the first `count` elements, from none to all.
-template <class T, int N, class Arch>
+template <bool MayBeKnown = true, class T, int N, class Arch>
 WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x, int count) {
   using P = Pack<T, N, Arch>;
   if constexpr (std::is_same_v<T, bool>) {
-    raw::write_some<part_bytes<P>>(to, bools_to_bytes(x).template get<0>(), count);
+    raw::write_some<part_bytes<P>, MayBeKnown>(to, bools_to_bytes(x).template get<0>(), count);
   } else {
     auto rest = x.template get<0>();
     if constexpr (P::parts == 2) {
@@ -172,7 +173,7 @@ WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x, int count) {
         count -= P::part_size;
       }
     }
-    raw::write_some<part_bytes<P>>(to, rest, count);
+    raw::write_some<part_bytes<P>, MayBeKnown>(to, rest, count);
   }
 }
 

@@ -7,7 +7,7 @@
 
 #include "weft/graph/build/combining.hpp"
 #include "weft/runtime/workspace.hpp"
-#include "weft/unrolled/kernel.hpp"
+#include "weft/unrolled/launch.hpp"
 #include "weft/unrolled/tight_loop.hpp"
 
 namespace weft::detail {
@@ -18,18 +18,18 @@ constexpr int save_before(const Plan& plan, int step) {
   return none;
 }
 
-/// Whether a kernel is so little work that calling it would show.
-constexpr bool is_tiny(const Plan& plan, const Program& program) {
-  constexpr int few = 64;  // iterations of a loop, and instructions
-  constexpr int largest_inlined_plan = 512;
-  if (is_scalar(program)) return plan.terms.size() <= largest_inlined_plan;
-  for (const Instruction& instruction : program.instructions)
-    if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, few + 1) > few)
-      return false;
-  return program.instructions.size() <= few && plan.terms.size() <= largest_inlined_plan;
-}
-
 inline namespace WEFT_DETAIL_ARCH {
+
+/// It knows nothing of its plan, so all share its instantiations.
+template <Allocation::Place Place, Index Position>
+WEFT_DETAIL_INLINE void* address_in([[maybe_unused]] const void* const* arguments, [[maybe_unused]] std::byte* stack) {
+  if constexpr (Place == Allocation::argument)
+    return const_cast<void*>(arguments[Position]);  // NOLINT(*-const-cast): no plan writes to an argument
+  else if constexpr (Place == Allocation::stack)
+    return stack + Position;
+  else
+    return nullptr;
+}
 
 /// One run of a plan. Call in this order: set `slots` and bind the arguments, `enter`, bind the outputs, `reserve`,
 /// `run`.
@@ -47,11 +47,8 @@ class Executor {
 
   /// Runs the checks that the arguments' shapes settle.
   WEFT_DETAIL_INLINE void enter(const void* const* arguments) {
-    [&]<int... H>(std::integer_sequence<int, H...>) {
-      [[maybe_unused]] const int each[]{
-          0, (bind<H, plan.allocations[H].place, plan.allocations[H].index>(arguments), 0)...};
-    }(Upto<plan.allocations.size()>{});
-    run_steps<0, plan.entry_steps>();
+    bind(arguments, Upto<plan.allocations.size()>{});
+    run_steps(StepsIn<Source, 0, plan.entry_steps>{});
   }
 
   /// Whether an output's shape depends on data. Such an output is left in scratch memory, at `output_data`.
@@ -71,15 +68,7 @@ class Executor {
   }
 
   /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
-  WEFT_DETAIL_INLINE void reserve() {
-    Index most = 0;
-    [&]<int... I>(std::integer_sequence<int, I...>) {
-      [[maybe_unused]] Index bytes = 0;
-      [[maybe_unused]] const Index each[]{
-          0, (bytes = reserve_for<plan.steps[I]>(), most = bytes > most ? bytes : most)...};
-    }(Upto<plan.steps.size()>{});
-    areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
-  }
+  WEFT_DETAIL_INLINE void reserve() { reserve_for(Upto<reserving_steps<Source>.count>{}); }
 
   /// Until here `is_alone` has been 0, so scratch memory has been reserved for a call with threads, which needs the
   /// more.
@@ -88,7 +77,7 @@ class Executor {
       constexpr Index slot = plan.graph.sizes[alone].value;
       slots[slot] = scratch.team == nullptr ? 1 : 0;
     }
-    run_steps<plan.entry_steps, plan.steps.size()>();
+    run_steps(StepsIn<Source, plan.entry_steps, plan.steps.size()>{});
   }
 
   /// The memory that a journal of output `K` needs, or `dyn` if a copy of the whole output is no more.
@@ -117,16 +106,21 @@ class Executor {
   /// The areas of a small product lie on the stack, since finding a block takes as long as its arithmetic.
   static constexpr Index few_bytes = plan.products.empty() ? 0 : 1024;
 
-  template <int H, Allocation::Place Place, Index Position>
-  WEFT_DETAIL_INLINE void bind([[maybe_unused]] const void* const* arguments) {
-    // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
-    if constexpr (Place == Allocation::argument) allocations_[H] = const_cast<void*>(arguments[Position]);
-    if constexpr (Place == Allocation::table) {
-      constexpr const void* table = plan.graph.tables[static_cast<int>(Position)];
-      allocations_[H] = const_cast<void*>(table);
+  template <int... H>
+  WEFT_DETAIL_INLINE void bind([[maybe_unused]] const void* const* arguments,
+                               std::integer_sequence<int, H...> /*allocations*/) {
+    [[maybe_unused]] const int each[]{
+        0,
+        (allocations_[H] = address_in<plan.allocations[H].place, plan.allocations[H].index>(arguments, stack_), 0)...};
+    [[maybe_unused]] const int tables[]{
+        0, (bind_table<plan.allocations[H].place == Allocation::table ? H : none>(), 0)...};
+  }
+  template <int H>
+  WEFT_DETAIL_INLINE void bind_table() {
+    if constexpr (H != none) {
+      constexpr const void* table = plan.graph.tables[static_cast<int>(plan.allocations[H].index)];
+      allocations_[H] = const_cast<void*>(table);  // NOLINT(*-const-cast): no plan writes to a table
     }
-    // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
-    if constexpr (Place == Allocation::stack) allocations_[H] = stack_ + Position;
   }
 
   template <int NodeId>
@@ -137,39 +131,37 @@ class Executor {
   template <int NodeId>
   static constexpr int block = static_cast<int>(plan.allocations[plan.allocation_of[NodeId]].index);
 
-  /// Returns the bytes that a kernel's areas need.
-  template <Step S>
-  WEFT_DETAIL_INLINE Index reserve_for() {
-    if constexpr (S.kind == StepKind::allocate) {
-      if constexpr (!plan.graph.sizes.is_late(plan.graph[S.node].shape))
-        data<S.node>() = scratch.reserve(block<S.node>, buffer_bytes<Source, S.node>(slots));
-    }
-    if constexpr (S.kind == StepKind::kernel) return foreseen_bytes<S.index>();
-    return 0;
+  template <int... I>
+  WEFT_DETAIL_INLINE void reserve_for(std::integer_sequence<int, I...> /*steps*/) {
+    Index most = 0;
+    [[maybe_unused]] const int each[]{0, (reserve_for<reserving_steps<Source>.at[I]>(most), 0)...};
+    areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
   }
 
-  /// For a kernel and its variants. A workspace must also serve those that other arguments would choose.
-  template <int Number>
-  WEFT_DETAIL_INLINE Index foreseen_bytes() {
-    constexpr Kernel kernel = plan.kernels[Number];
-    Index own = 0;
-    if constexpr (area_facts(plan, kernel, program_of<Source, Number>).is_foreseen()) {
-      constexpr bool may_run = Number < plan.fused_kernels || plan.graph.sizes.depends_on_threads(kernel.condition);
-      if (may_run || scratch.has_workspace() || size_value<Source, kernel.condition>(slots) != 0)
-        own = kernel_scratch_bytes<Source, Number>(slots);
+  /// Raises `most` to the bytes that a kernel's areas need.
+  template <int Position>
+  WEFT_DETAIL_INLINE void reserve_for([[maybe_unused]] Index& most) {
+    constexpr Step step = plan.steps[Position];
+    if constexpr (step.kind == StepKind::allocate) {
+      data<step.node>() = scratch.reserve(block<step.node>, buffer_bytes<Source, step.node>(slots));
+    } else if constexpr (LaunchFor<Source, step.index>::has_foreseen_areas()) {
+      const Index bytes = foreseen_bytes<step.index>(UsedSlots<Source, step.index>{});
+      most = bytes > most ? bytes : most;
     }
-    if constexpr (kernel.variant != none)
-      if (const Index other = foreseen_bytes<kernel.variant>(); other > own) return other;
-    return own;
   }
 
-  template <int Begin, int End>
-  WEFT_DETAIL_INLINE void run_steps() {
-    run_listed<Begin, End>(Upto<direct_steps<Source, Begin, End>.count>{});
+  template <int Number, int... S>
+  WEFT_DETAIL_INLINE Index foreseen_bytes(std::integer_sequence<int, S...> /*used*/) {
+    const Index used[]{slots[S]..., 0};
+    if constexpr (is_small(plan))
+      return LaunchFor<Source, Number>::foreseen_for_twin(used, scratch.has_workspace());
+    else
+      return LaunchFor<Source, Number>::foreseen_apart(used, scratch.has_workspace());
   }
-  template <int Begin, int End, int... I>
-  WEFT_DETAIL_INLINE void run_listed(std::integer_sequence<int, I...> /*steps*/) {
-    [[maybe_unused]] const int each[]{0, (run_step<direct_steps<Source, Begin, End>.at[I]>(), 0)...};
+
+  template <int... Position>
+  WEFT_DETAIL_INLINE void run_steps(std::integer_sequence<int, Position...> /*steps*/) {
+    [[maybe_unused]] const int each[]{0, (run_step<Position>(), 0)...};
   }
 
   template <int Position>
@@ -178,14 +170,13 @@ class Executor {
     constexpr Node node = plan.graph[step.node];
     if constexpr (step.kind == StepKind::kernel) {
       if constexpr (constexpr int number = save_before(plan, Position); number != none) save<plan.saves[number]>();
-      choose_kernel<step.index, plan.kernels[step.index].variant>();
+      kernel<step.index>(UsedSlots<Source, step.index>{}, UsedAllocations<Source, step.index>{});
     } else if constexpr (step.kind == StepKind::measure) {
       run_measure<Source, step>(slots, allocations_);
     } else if constexpr (step.kind == StepKind::check) {
       run_check<Source, node.check()>(slots);
     } else if constexpr (step.kind == StepKind::allocate) {
-      if constexpr (plan.graph.sizes.is_late(node.shape))
-        data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
+      data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
     } else if constexpr (step.kind == StepKind::copy) {
       const Index bytes = buffer_bytes<Source, step.source>(slots);
       if (bytes > 0 && data<step.node>() != data<step.source>())
@@ -243,42 +234,21 @@ class Executor {
       journals_[S.output].save(static_cast<TypeOf<plan.graph[node].dtype>*>(data<node>()), writes);
   }
 
-  template <int Number, int Variant>
-  WEFT_DETAIL_INLINE void choose_kernel() {
-    if constexpr (Variant == none) {
-      kernel<Number>();
-    } else if (constexpr Kernel variant = plan.kernels[Variant]; size_value<Source, variant.condition>(slots) != 0) {
-      kernel<Variant>();
+  template <int Number, int... S, int... H>
+  WEFT_DETAIL_INLINE void kernel(std::integer_sequence<int, S...> /*slots*/,
+                                 std::integer_sequence<int, H...> /*allocations*/) {
+    using First = LaunchFor<Source, Number>;
+    const AreaPlaces places{First::has_foreseen_areas() ? areas_ : nullptr, late_block};
+    if constexpr (is_small(plan) && std::is_same_v<First, Launch<Source, Number>>) {
+      First::template run<true>(slots, allocations_, scratch, places);
     } else {
-      choose_kernel<Number, variant.variant>();
+      const Index used_slots[]{slots[S]..., 0};
+      void* const used_allocations[]{allocations_[H]..., nullptr};
+      if constexpr (is_small(plan))
+        First::template run_for_twin<true>(used_slots, used_allocations, scratch, places);
+      else
+        First::run_apart(used_slots, used_allocations, scratch, places);
     }
-  }
-
-  template <int Number>
-  WEFT_DETAIL_INLINE void kernel() {
-    constexpr const Program& program = program_of<Source, Number>;
-    if constexpr (constexpr Kernel kernel = plan.kernels[Number]; kernel.divisible) {
-      if (scratch.team != nullptr && size_value<Source, kernel.work>(slots) >= Team::least_work * kernel.lanes) {
-        constexpr int phases = phases_before(program, program.instructions.size());
-        constexpr Index totals =
-            totals_before(program, program.instructions.size()) * Parts::most * Index{sizeof(Slot)};
-        return scratch.team->run({&run_kernel_apart<Source, Number>, slots, allocations_, phases, totals,
-                                  kernel_scratch_bytes<Source, Number>(slots),
-                                  rows_ahead<Source, Number>(slots, Upto<program.areas.size()>{})},
-                                 scratch, late_block);
-      }
-    }
-    constexpr AreaFacts facts = area_facts(plan, plan.kernels[Number], program);
-    alignas(64) std::byte near[facts.static_bytes > 0 ? static_cast<std::size_t>(facts.static_bytes) : 1];
-    std::byte* areas = facts.static_bytes > 0 ? near : nullptr;
-    if constexpr (facts.is_foreseen())
-      areas = areas_;
-    else if constexpr (facts.static_bytes == dyn)
-      areas = static_cast<std::byte*>(scratch.reserve_late(late_block, kernel_scratch_bytes<Source, Number>(slots)));
-    if constexpr (!plan.kernels[Number].divisible && is_tiny(plan, program))
-      run_kernel<Source, Number>(slots, allocations_, areas, nullptr, Upto<program.areas.size()>{});
-    else
-      run_kernel_apart<Source, Number>(slots, allocations_, areas, nullptr);
   }
 
   template <int NodeId>
@@ -301,7 +271,7 @@ class Executor {
   template <Step S>
   static constexpr bool fits_tight_loop() {
     if constexpr (S.kind == StepKind::kernel)
-      return !plan.kernels[S.index].divisible && is_tiny(plan, program_of<Source, S.index>) &&
+      return !plan.kernels[S.index].divisible && is_small(plan) && is_tiny(plan, program_of<Source, S.index>) &&
              program_of<Source, S.index>.areas.empty();
     else if constexpr (S.kind == StepKind::copy)
       return small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
@@ -341,14 +311,14 @@ class Executor {
         constexpr Index slot = plan.graph.sizes[step.source].value;
         slots[slot] = iteration;
       }
-      run_steps<Position + 1, step.index>();
+      run_steps(StepsIn<Source, Position + 1, step.index>{});
       if constexpr (opener.kind == Kind::branch) break;
       if (scratch.watch != nullptr) [[unlikely]]
         scratch.watch->expect_time_left();
     }
   }
 
-  void* allocations_[plan.allocations.size() + 1U]{};
+  void* allocations_[plan.allocations.size() + 1U];
   static constexpr bool has_saves = !plan.saves.empty();
   [[no_unique_address]] std::conditional_t<has_saves, Journal[plan.outputs.size() + 1U], std::false_type> journals_;
   std::byte* areas_;

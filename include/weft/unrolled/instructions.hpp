@@ -90,38 +90,38 @@ WEFT_DETAIL_INLINE void forget(T*& address, Index& stride) {
   asm("" : "+r"(address), "+r"(stride));
 }
 
-template <class P, Walk W, bool Partial>
+template <class P, Walk W, bool Partial, bool MayBeKnown = true>
 WEFT_DETAIL_INLINE P read_lanes(const typename P::Element* from, [[maybe_unused]] Index stride,
                                 [[maybe_unused]] int count) {
   if constexpr (W == Walk::single || W == Walk::repeated) {
     return simd::splat<P>(*from);
   } else if constexpr (W == Walk::contiguous) {
     if constexpr (Partial)
-      return simd::load<P>(from, count);
+      return simd::load<P, MayBeKnown>(from, count);
     else
       return simd::load<P>(from);
   } else {
     if constexpr (W == Walk::unknown) {
-      if (stride == 1) return read_lanes<P, Walk::contiguous, Partial>(from, 1, count);
+      if (stride == 1) return read_lanes<P, Walk::contiguous, Partial, MayBeKnown>(from, 1, count);
       forget(from, stride);
     }
     return simd::load_strided<P>(from, stride, count);
   }
 }
 
-template <Walk W, bool Partial, class P>
+template <Walk W, bool Partial, bool MayBeKnown = true, class P>
 WEFT_DETAIL_INLINE void write_lanes(typename P::Element* to, [[maybe_unused]] Index stride, P value,
                                     [[maybe_unused]] int count) {
   if constexpr (W == Walk::single) {
     *to = simd::first(value);
   } else if constexpr (W == Walk::contiguous) {
     if constexpr (Partial)
-      simd::store(to, value, count);
+      simd::store<MayBeKnown>(to, value, count);
     else
       simd::store(to, value);
   } else {
     if constexpr (W == Walk::unknown) {
-      if (stride == 1) return write_lanes<Walk::contiguous, Partial>(to, 1, value, count);
+      if (stride == 1) return write_lanes<Walk::contiguous, Partial, MayBeKnown>(to, 1, value, count);
       forget(to, stride);
     }
     simd::store_strided(to, stride, value, count);
@@ -183,10 +183,14 @@ WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P val
   for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
 }
 
-/// A load or a store. `index` is the gathered or scattered position, where there is one.
+/// A load or a store. Its last operand is the gathered or scattered position, where there is one.
 template <Opcode O, bool Partial, class Frame>
-WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slot& out,
-                               [[maybe_unused]] const Slot& value, [[maybe_unused]] const Slot& index) {
+WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, [[maybe_unused]] Slot& out, const Slot& value,
+                                const Slot& second, const Slot& /*c*/, const Slot& /*d*/)
+  requires(is_access(O.code))
+{
+  [[maybe_unused]] const Slot& index = O.code == Code::store ? second : value;
+  constexpr bool may_be_known = Partial && Frame::has_static_tail;
   constexpr int lanes = Frame::lanes;
   constexpr Walk walk = walk_of(Frame::plan.graph.sizes, O);
   constexpr bool is_indexed = O.arity == (O.code == Code::store ? 2 : 1);
@@ -217,7 +221,7 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
     if constexpr (O.code != Code::store && walk == Walk::strided && !Partial) {
       out.set(simd::load_channel<P, Frame::plan.graph.sizes[O.stride].value>(at));
     } else if constexpr (O.code != Code::store) {
-      out.set(read_lanes<P, walk, Partial>(at, stride, cursor.count));
+      out.set(read_lanes<P, walk, Partial, may_be_known>(at, stride, cursor.count));
     } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && !Partial &&
                          O.allocation == Frame::streamed.allocation) {
       if ((reinterpret_cast<std::uintptr_t>(at) & frame.bits_against_streaming) == 0) [[unlikely]]
@@ -225,10 +229,11 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
       else
         simd::store(at, value.get<P>());
     } else if constexpr (O.op_id == 0) {
-      write_lanes<walk, Partial>(at, stride, value.get<P>(), cursor.count);
+      write_lanes<walk, Partial, may_be_known>(at, stride, value.get<P>(), cursor.count);
     } else if constexpr (walk == Walk::single || walk == Walk::contiguous) {
-      const P sum = simd::apply<prim::Add>(read_lanes<P, walk, Partial>(at, stride, cursor.count), value.get<P>());
-      write_lanes<walk, Partial>(at, stride, sum, cursor.count);
+      const P sum =
+          simd::apply<prim::Add>(read_lanes<P, walk, Partial, may_be_known>(at, stride, cursor.count), value.get<P>());
+      write_lanes<walk, Partial, may_be_known>(at, stride, sum, cursor.count);
     } else {
       add_each(at, simd::Strided{stride}, value.get<P>(), cursor.count);
     }
@@ -254,7 +259,7 @@ WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
   const Index stride = frame.template size<O.stride>();
   // Empty rows may have no address.
   const Index offset = iterations > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
-  simd::TileMover<bytes, Frame::lanes, Rows, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
+  simd::TileMover<bytes, Frame::lanes, O.pitch, O.code == Code::flush_tile, simd::Native>::template move<Rows>(
       static_cast<std::byte*>(frame.allocations[O.allocation]) + offset * Index{bytes}, stride,
       frame.template size<O.scale>(), cursor.count, iterations,
       frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
@@ -301,7 +306,7 @@ template <Opcode O, bool Partial, class Frame>
 WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[maybe_unused]] Slot& out,
                                 [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
                                 [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
-  requires(!is_pure(O.code))
+  requires(!is_pure(O.code) && !is_access(O.code))
 {
   using P = PackOf<O.dtype, Frame::lanes>;
   if constexpr (O.code == Code::position) {
@@ -326,7 +331,8 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
     const Index column =
         remainder_by(frame.counters[O.depth], frame.template size<O.period>(), frame.reciprocals[O.area]);
     out.set(simd::load<P>(reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + column + cursor.first));
-  } else if constexpr (O.code == Code::spill || O.code == Code::reload) {
+  } else {
+    static_assert(O.code == Code::spill || O.code == Code::reload);
     constexpr Walk walk = O.varying ? Walk::contiguous : Walk::single;
     Index iteration = frame.counters[O.depth];
     if constexpr (O.in_chunk) iteration -= frame.chunk_begin[O.depth];
@@ -336,8 +342,6 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
       write_lanes<walk, false>(at, 1, a.get<P>(), Frame::lanes);
     else
       out.set(read_lanes<P, walk, false>(at, 1, Frame::lanes));
-  } else {
-    access<O, Partial>(frame, cursor, out, a, O.code == Code::store ? b : a);
   }
 }
 

@@ -10,8 +10,18 @@
 #include "weft/unrolled/cache_lines.hpp"
 #include "weft/unrolled/instructions.hpp"
 #include "weft/unrolled/scalar_kernel.hpp"
+#include "weft/unrolled/stretch.hpp"
+#include "weft/unrolled/twins.hpp"
 
 namespace weft::detail {
+
+/// Whether the compiler could know how many lanes some masked step has.
+constexpr bool has_static_vector_loop(const Sizes& sizes, const Program& program) {
+  for (const Instruction& instruction : program.instructions)
+    if (instruction.opcode.copies > 0 && sizes.is_constant(instruction.opcode.offset)) return true;
+  return false;
+}
+
 inline namespace WEFT_DETAIL_ARCH {
 
 template <class T, int... I>
@@ -22,13 +32,15 @@ WEFT_DETAIL_INLINE void copy_each([[maybe_unused]] T* to, [[maybe_unused]] const
 
 /// The state of one kernel. It is a local whose address never escapes, so every member ends up in a register, and no
 /// store to a tensor can be suspected of changing it.
-template <class Source, int Number>
+template <class Source, int Number, bool IsApart>
 struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr const Plan& plan = plan_of<Source>;
   static constexpr const Program& program = program_of<Source, Number>;
+  static constexpr bool has_pieces = IsApart && WEFT_DETAIL_HAS_PIECES;
   static constexpr bool divisible = plan.kernels[Number].divisible;
   static constexpr bool works_ahead = can_make_ahead(plan, plan.kernels[Number]);
   static constexpr StreamedStore streamed = streamed_store(plan, Number);
+  static constexpr bool has_static_tail = has_static_vector_loop(plan.graph.sizes, program);
   static constexpr unsigned depth_count = program.depths;
 
   Index slots[plan.graph.sizes.slots + 1U];
@@ -57,35 +69,6 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
     return size_value<Source, S>(slots, other_counters);
   }
 };
-
-template <Register R, class File>
-WEFT_DETAIL_INLINE Slot& slot_at([[maybe_unused]] Slot* locals, [[maybe_unused]] File& file,
-                                 [[maybe_unused]] int copy) {
-  if constexpr (R.copy == Register::local)
-    return locals[R.slot];
-  else
-    return file[R.copy == Register::current ? copy : R.copy][R.slot];
-}
-
-/// Only some instructions care about padding, and the others share one instantiation.
-template <Code C, bool Partial>
-inline constexpr bool is_masked =
-    Partial && (C == Code::keep || C == Code::load || C == Code::store || C == Code::load_panel);
-
-/// Instructions `Begin + I...`, which hold no loop, for one copy.
-template <int Begin, bool Partial, class F, int... I>
-WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequence<int, I...> /*instructions*/) {
-  constexpr const Instruction* code = F::program.instructions.begin() + Begin;
-  Slot locals[F::program.local_slots + 0U];
-  // A braced list and not a fold, since Clang refuses to fold more than 256 operands.
-  [[maybe_unused]] const int each[]{(execute<code[I].opcode, is_masked<code[I].opcode.code, Partial>>(
-                                         frame, cursor, slot_at<code[I].result>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[0]>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[1]>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[2]>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[3]>(locals, frame.file, cursor.copy)),
-                                     0)...};
-}
 
 /// The register with a part's total, given the instruction that folds it in.
 template <int Position, class F>
@@ -332,21 +315,22 @@ WEFT_DETAIL_INLINE bool is_worth_streaming([[maybe_unused]] const Index* slots) 
   }
 }
 
-template <class Source, int Number>
+template <class Source, int Head, int Number, bool IsApart = false>
   requires(is_scalar(program_of<Source, Number>))
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, std::byte* /*scratch*/,
                                    const Share* /*share*/, Upto<0> /*areas*/) {
   run_scalar_kernel<Source, Number>(slots, allocations, Upto<program_of<Source, Number>.instructions.size()>{});
 }
 
-template <class Source, int Number, int... A>
+/// `Number` is `Head` or one of its variants.
+template <class Source, int Head, int Number, bool IsApart = false, int... A>
   requires(!is_scalar(program_of<Source, Number>))
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, [[maybe_unused]] std::byte* scratch,
                                    const Share* share, std::integer_sequence<int, A...> /*areas*/) {
-  using F = Frame<Source, Number>;
+  using F = Frame<Source, Number, IsApart>;
   F frame;
-  copy_each(frame.slots, slots, Upto<F::plan.graph.sizes.slots>{});
-  copy_each(frame.allocations, allocations, Upto<F::plan.allocations.size()>{});
+  copy_each(frame.slots, slots, UsedSlots<Source, Head>{});
+  copy_each(frame.allocations, allocations, UsedAllocations<Source, Head>{});
   frame.share = share;
   frame.done = false;
   [[maybe_unused]] const Index own = share == nullptr ? 0 : share->scratch_offset;
@@ -366,10 +350,11 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations,
 }
 
 /// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
-template <class Source, int Number>
+template <class Source, int Head, int Number>
 [[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* allocations,
                                                             std::byte* scratch, const Share* share) {
-  run_kernel<Source, Number>(slots, allocations, scratch, share, Upto<program_of<Source, Number>.areas.size()>{});
+  run_kernel<Source, Head, Number, true>(slots, allocations, scratch, share,
+                                         Upto<program_of<Source, Number>.areas.size()>{});
 }
 
 }  // namespace WEFT_DETAIL_ARCH

@@ -117,6 +117,7 @@ constexpr int totals_before(const Program& program, int end) {
 }
 
 constexpr bool is_loop(Code code) { return code >= Code::loop; }
+constexpr bool is_access(Code code) { return code == Code::load || code == Code::store || code == Code::load_panel; }
 constexpr bool is_pure(Code code) { return code < Code::position; }
 
 }  // namespace weft::detail

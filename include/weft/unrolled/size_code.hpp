@@ -37,14 +37,16 @@ WEFT_DETAIL_INLINE Index size_value([[maybe_unused]] const Index* slots,
   }
 }
 
+template <class Source, Extents Shape, int... Axis>
+WEFT_DETAIL_INLINE Dims shape_value([[maybe_unused]] const Index* slots, std::integer_sequence<int, Axis...> /*axes*/) {
+  Dims dims;
+  dims.rank = Shape.rank;
+  ((dims.at[Axis] = size_value<Source, Shape.at[Axis], true>(slots)), ...);
+  return dims;
+}
 template <class Source, Extents Shape>
-WEFT_DETAIL_INLINE Dims shape_value([[maybe_unused]] const Index* slots) {
-  return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-    Dims dims;
-    dims.rank = Shape.rank;
-    ((dims.at[Axis] = size_value<Source, Shape.at[Axis], true>(slots)), ...);
-    return dims;
-  }(std::make_integer_sequence<int, Shape.rank>{});
+WEFT_DETAIL_INLINE Dims shape_value(const Index* slots) {
+  return shape_value<Source, Shape>(slots, Upto<Shape.rank>{});
 }
 
 /// Where `Map` leads within a dense array.
@@ -60,19 +62,27 @@ WEFT_DETAIL_INLINE MappedWindow window_of(const Dims& array, const Index* slots)
   return checked_size("allocate", dims, element_bytes) * element_bytes;
 }
 
+/// The same with the extents in registers.
+template <class... Extent>
+[[gnu::noinline]] Index bytes_for_extents(Index element_bytes, Extent... extents) {
+  return bytes_for({extents...}, element_bytes);
+}
+
+template <class Source, DType Type, Extents Shape, int... Axis>
+WEFT_DETAIL_INLINE Index array_bytes([[maybe_unused]] const Index* slots,
+                                     std::integer_sequence<int, Axis...> /*axes*/) {
+  if constexpr (((plan_of<Source>.graph.sizes.value_or(Shape.at[Axis], dyn) >= 0) && ...)) {
+    constexpr Index count = checked_size("allocate", plan_of<Source>.graph.sizes.known(Shape), bytes_of(Type));
+    return count * bytes_of(Type);
+  } else {
+    return bytes_for_extents(bytes_of(Type), size_value<Source, Shape.at[Axis], true>(slots)...);
+  }
+}
+
 template <class Source, int NodeId>
-WEFT_DETAIL_INLINE Index buffer_bytes([[maybe_unused]] const Index* slots) {
+WEFT_DETAIL_INLINE Index buffer_bytes(const Index* slots) {
   constexpr Node node = plan_of<Source>.graph[NodeId];
-  constexpr Dims known = plan_of<Source>.graph.sizes.known(node.shape);
-  constexpr Index bytes = [&] {
-    for (const Index extent : known)
-      if (extent < 0) return dyn;
-    return checked_size("allocate", known, bytes_of(node.dtype)) * bytes_of(node.dtype);
-  }();
-  if constexpr (bytes != dyn)
-    return bytes;
-  else
-    return bytes_for(shape_value<Source, node.shape>(slots), bytes_of(node.dtype));
+  return array_bytes<Source, node.dtype, node.shape>(slots, Upto<node.shape.rank>{});
 }
 
 }  // namespace WEFT_DETAIL_ARCH

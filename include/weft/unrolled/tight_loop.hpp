@@ -106,19 +106,14 @@ class TightLoop {
         constexpr Index slot = plan.graph.sizes[open.source].value;
         slots[slot] = iteration;
       }
-      run_body<Open + 1, open.index>(slots, allocations);
+      run_steps(slots, allocations, StepsIn<Source, Open + 1, open.index>{});
     }
   }
 
-  template <int Begin, int End>
-  WEFT_DETAIL_INLINE static void run_body(Index* slots, void* const* allocations) {
-    run_listed<Begin, End>(slots, allocations, Upto<direct_steps<Source, Begin, End>.count>{});
-  }
-
-  template <int Begin, int End, int... I>
-  WEFT_DETAIL_INLINE static void run_listed([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations,
-                                            std::integer_sequence<int, I...> /*steps*/) {
-    (run_step<direct_steps<Source, Begin, End>.at[I]>(slots, allocations), ...);
+  template <int... Position>
+  WEFT_DETAIL_INLINE static void run_steps([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations,
+                                           std::integer_sequence<int, Position...> /*steps*/) {
+    (run_step<Position>(slots, allocations), ...);
   }
 
   template <int NodeId>
@@ -128,14 +123,14 @@ class TightLoop {
   WEFT_DETAIL_INLINE static void run_step([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations) {
     constexpr Step step = plan.steps[Position];
     if constexpr (step.kind == StepKind::kernel) {
-      run_kernel<Source, step.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
+      run_kernel<Source, step.index, step.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
     } else if constexpr (step.kind == StepKind::measure) {
       run_measure<Source, step>(slots, allocations);
     } else if constexpr (step.kind == StepKind::check) {
       run_check<Source, plan.graph[step.node].check()>(slots);
     } else if constexpr (step.kind == StepKind::open) {
       if (size_value<Source, plan.graph[step.node].size(), true>(slots) > 0)
-        run_body<Position + 1, step.index>(slots, allocations);
+        run_steps(slots, allocations, StepsIn<Source, Position + 1, step.index>{});
     } else if constexpr (allocation_of<step.node> != allocation_of<step.source>) {
       copy_state<small_allocation_bytes(plan, allocation_of<step.node>), plan.graph[step.node].dtype>(
           allocations[allocation_of<step.node>], allocations[allocation_of<step.source>]);

@@ -7,18 +7,20 @@
 #define LAYERS 1
 #endif
 
-template <class Vector, class Up, class Down>
+template <class Gain, class Shift, class Up, class Down, class Bias>
 struct Block {
-  Vector gain, shift;
+  Gain gain;
+  Shift shift;
   Up up;
   Down down;
-  Vector bias;
+  Bias bias;
   WEFT_EXTENSION_TYPE(Block, "bench.Block", gain, shift, up, down, bias);
 };
 
 using weft::Tensor;
 using Tokens = Tensor<float, weft::dyn, 256>;
-using Blocks = std::array<Block<Tensor<float, 256>, Tensor<float, 256, 1024>, Tensor<float, 1024, 256>>, LAYERS>;
+using Row = Tensor<float, 256>;
+using Blocks = std::array<Block<Row, Row, Tensor<float, 256, 1024>, Tensor<float, 1024, 256>, Row>, LAYERS>;
 
 constexpr auto network = weft::compile([](auto blocks, auto x) {
   for (const auto& block : blocks)
