@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 
 #include "weft/nn/optimizers.hpp"
 #include "weft/ops/reductions.hpp"
@@ -19,7 +18,7 @@ struct ClippedRule {
   static constexpr std::size_t detail_slots = Inner::detail_slots;
 
   void validate() const {
-    learn::check_setting(Kind::value.data(), limit, least_epsilon);
+    learn::check_setting(Kind::value, limit, least_epsilon);
     inner.validate();
   }
 

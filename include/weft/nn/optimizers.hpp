@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <sstream>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -18,7 +19,7 @@ namespace weft {
 namespace detail::learn {
 
 /// Fails unless a setting of rank 0 lies in [least, bound).
-void check_setting(const char* name, const auto& setting, double least = 0, double bound = HUGE_VAL) {
+void check_setting(std::string_view name, const auto& setting, double least = 0, double bound = HUGE_VAL) {
   const double value = setting.item();
   if (least <= value && value < bound) return;
   std::ostringstream message;
