@@ -119,6 +119,9 @@ endforeach()
 
 add_subdirectory(system/gpu)
 
+weft_add_program(generate_bandwidth system/generate/bandwidth.cpp)
+weft_add_program(generate_perplexity system/generate/perplexity.cpp)
+
 # system/differential/run.py writes the functions. Only they need -O2.
 file(GLOB generated CONFIGURE_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/generated/*.cpp)
 weft_add_program(differential system/differential/check.cpp ${generated})

@@ -32,6 +32,7 @@ class CodedOperand {
   [[nodiscard]] Index line_stride() const { return codes_.strides[1]; }
   [[nodiscard]] Index depth_stride() const { return codes_.strides[3]; }
   [[nodiscard]] bool is_scaled() const { return form_.is_scaled; }
+  [[nodiscard]] Index width() const { return codes_.extents[1]; }  // of a strip
   /// How many lines are in memory. They may be more than the product has.
   [[nodiscard]] Index lines() const { return codes_.extents[0] * codes_.extents[1]; }
   /// Whether a strip is one run of memory, and the next follows it.

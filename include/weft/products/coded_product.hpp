@@ -29,7 +29,7 @@ class CodedProduct {
 
   static Index scratch_bytes(const ProductCall& call) {
     const Index rows = call.form.left.layout == OperandLayout::matrix ? 0 : at_most(call.rows, rows_at_once);
-    const Index own = block_size * Index{sizeof(T)} + whole_lines(rows * pitch_of(call.depth));
+    const Index own = blocks_for(call) * block_size * Index{sizeof(T)} + whole_lines(rows * pitch_of(call.depth));
     if (call.form.right.layout != OperandLayout::matrix) return own;
     return own + product_scratch_bytes<T, Arch>(rows, call.columns, call.depth);
   }
@@ -52,6 +52,12 @@ class CodedProduct {
   static constexpr Index block_size = (Tiles::block_depth + nibbles_in_word) * strip_lines;
   static_assert(Streams::scratch_size <= block_size);
 
+  /// Where the right operand has long rows, so many strips are widened together. One would use little of each page.
+  static constexpr Index side_by_side = 4;
+
+  static constexpr Index blocks_for(const ProductCall& call) {
+    return call.form.right.layout != OperandLayout::matrix && call.right.extents[1] > strip_lines ? side_by_side : 1;
+  }
   static constexpr Index whole_lines(Index count) { return (count * Index{sizeof(T)} + 63) / 64 * 64; }
   static constexpr Index pitch_of(Index depth) { return (depth + strip_lines - 1) / strip_lines * strip_lines + 16; }
 
@@ -77,7 +83,7 @@ class CodedProduct {
 
     Operand left(code, call, 0);
     const bool is_plain = call.form.right.layout == OperandLayout::matrix;
-    T* const widened = block + block_size;
+    T* const widened = block + blocks_for(call) * block_size;
     const Index pitch = pitch_of(call.depth);
     if (is_plain && call.columns <= few && call.skips == none &&
         Streams::multiply(left, {matrix_of<T>(call.right).transposed(), call.columns, call.columns, call.depth}, rows,
@@ -163,18 +169,29 @@ class CodedProduct {
     const Index blocks = (depth + Tiles::block_depth - 1) / Tiles::block_depth;
     const Index step = ((depth + blocks - 1) / blocks + 31) / 32 * 32;
     const Index step_bytes = strip_lines * right.bytes() / right.fields();
-    for (Index column = columns.begin; column < columns.end; column += strip_lines) {
-      const Index count = at_most(columns.end - column, strip_lines);
+    const bool is_spread = right.line_stride() == 1 && right.width() > strip_lines;
+    const Index width = is_spread ? side_by_side * strip_lines : strip_lines;
+    for (Index first = columns.begin; first < columns.end; first += width) {
+      const Index end = at_most(first + width, columns.end);
+      const auto block_of = [&](Index column) { return block + (column - first) / strip_lines * block_size; };
       for (Index k = 0; k < depth; k += step) {
         const Index some = at_most(depth - k, step);
-        typename Tiles::Band band{left.from(0, k), rows, some, strip_lines, Tiles::strip_columns, out_stride, k > 0};
-        if (is_one_run) {
-          const Index lead = right.is_packed() ? some : depth;
-          band.fetch_evenly(right.address(column, 0), (k + lead) * step_bytes, step * step_bytes, count);
+        const Index slice = is_spread ? 16 : some;
+        for (Index at = 0; !is_in_place && at < some; at += slice)
+          for (Index column = first; column < end; column += strip_lines)
+            right.widen(column, at_most(end - column, strip_lines), k + at, at_most(some - at, slice),
+                        block_of(column) + at * strip_lines, strip_lines);
+        for (Index column = first; column < end; column += strip_lines) {
+          const Index count = at_most(end - column, strip_lines);
+          typename Tiles::Band band{left.from(0, k), rows, some, strip_lines, Tiles::strip_columns, out_stride, k > 0};
+          if (is_one_run) {
+            const Index lead = right.is_packed() ? some : depth;
+            band.fetch_evenly(right.address(column, 0), (k + lead) * step_bytes, step * step_bytes, count);
+          }
+          Tiles::template block<true>(
+              band, is_in_place ? reinterpret_cast<const T*>(right.address(column, k)) : block_of(column), count,
+              out + column);
         }
-        if (!is_in_place) right.widen(column, count, k, some, block, strip_lines);
-        Tiles::template block<true>(band, is_in_place ? reinterpret_cast<const T*>(right.address(column, k)) : block,
-                                    count, out + column);
       }
     }
   }

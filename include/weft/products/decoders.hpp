@@ -27,19 +27,17 @@ struct Stretch {
   bool is_one_run = false;
 };
 
-/// The code for one type of element. The first of each pair of kernels takes one row, and the second `most_rows`.
+/// The code for one type of element. Its kernels come in threes, for 1, 4 and 8 rows.
 template <class T>
 struct Decoder {
-  static constexpr int most_rows = 4;
-
   /// Adds to `sums`, which has `strip_lines` places for each row, the products of the rows and the first lines.
   using Stream = void (*)(const Stretch<T>&, const T* const* rows, Index row_step, Index lines, T* sums);
 
   /// Writes the lines of a stretch that lies in one block side by side, with `stride` elements for each step in depth.
   /// Zeros fill up the last register.
   void (*widen)(const Stretch<T>&, Index lines, T* to, Index stride) = nullptr;
-  Stream across[2]{};  // for a whole strip of lines that are side by side in memory
-  Stream along[2]{};   // for contiguous lines and rows, in blocks that are whole registers
+  Stream across[3]{};  // for a whole strip of lines that are side by side in memory
+  Stream along[3]{};   // for contiguous lines and rows, in blocks that are whole registers
 };
 
 /// The type of `OperandLayout::nibbles`.
@@ -127,7 +125,8 @@ struct Decoding {
   template <int Rows>
   [[gnu::noinline]] static void across(const Stretch<T>& s, const T* const* rows, Index row_step, Index /*lines*/,
                                        T* sums) {
-    constexpr int registers = static_cast<int>(at_most(strip_lines / lanes, Rows == 1 ? 8 : register_count<Arch> / 8));
+    constexpr int registers =
+        static_cast<int>(at_most(strip_lines / lanes, Rows == 1 ? 8 : register_count<Arch> / 2 / Rows));
     constexpr int in_line = static_cast<int>(at_most(registers, 64 / (lanes * sizeof(Stored))));
     for (Index line = 0; line < strip_lines; line += Index{registers} * lanes) {
       V total[static_cast<unsigned>(Rows)][static_cast<unsigned>(registers)]{};
@@ -148,7 +147,7 @@ struct Decoding {
 #pragma GCC unroll 8
             for (int j = 0; j < registers; ++j) {
               const V w = value<field>(load<Codes>(from + j * lanes), scale[j]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
               for (int i = 0; i < Rows; ++i)
                 total[i][j] = add_product<P>(total[i][j], raw::Shuffles<lanes>::template splat<V>(rows[i][at]), w);
             }
@@ -206,7 +205,7 @@ struct Decoding {
   [[gnu::noinline]] static void along(const Stretch<T>& s, const T* const* rows, Index /*row_step*/, Index lines,
                                       T* sums) {
     using Dots = DotProducts<T, Arch>;
-    constexpr int group = Rows == 1 ? Dots::sum_count : register_count<Arch> / 8;
+    constexpr int group = Rows == 1 ? Dots::sum_count : register_count<Arch> / 2 / Rows;
     for (Index line = 0; line < lines; line += group) {
       // A group that is short computes its last line again.
       const Stored* from[static_cast<unsigned>(group)];
@@ -222,7 +221,7 @@ struct Decoding {
           V w = value(load<Codes>(from[j] + at, count...), raw::Shuffles<lanes>::template splat<V>(scales[j]));
           // An infinite scale would turn the lanes past the end into NaN.
           ((w = raw::Shuffles<lanes>::template iota<V>() < static_cast<T>(count) ? w : V{}), ...);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
           for (int i = 0; i < Rows; ++i)
             total[i * group + j] =
                 add_product<P>(total[i * group + j], load<P>(rows[i] + k, count...).template get<0>(), w);
@@ -246,14 +245,15 @@ struct Decoding {
   }
 
   static constexpr Decoder<T> make() {
-    Decoder<T> made{&widen, {nullptr, &across<Decoder<T>::most_rows>}};
+    Decoder<T> made{&widen, {nullptr, &across<4>, &across<8>}};
     if constexpr (has_nibbles)
       made.across[0] = &across_unscaled;
     else
       made.across[0] = &across<1>;
     if constexpr (is_narrow && !has_nibbles) {
       made.along[0] = &along<1>;
-      made.along[1] = &along<Decoder<T>::most_rows>;
+      made.along[1] = &along<4>;
+      made.along[2] = &along<8>;
     }
     return made;
   }

@@ -257,6 +257,15 @@ struct TiledProduct {
     }
   }
 
+  /// The same as `in_place`, for so many columns at a time that their sums stay in L1 between the blocks.
+  [[gnu::noinline]] static void in_place_by_chunks(Product<T> p, T* out, Index out_stride, Index step) {
+    constexpr Index chunk = 2048 / sizeof(T);
+    for (Index left = p.columns; left > 0; left -= p.columns, out += p.columns, p.right = p.right.from(0, p.columns)) {
+      p.columns = left < 2 * chunk ? left : chunk;
+      in_place(p, out, out_stride, step);
+    }
+  }
+
   /// Multiplies by `right` where it lies, in blocks of `step` in depth. Its rows must be contiguous.
   WEFT_DETAIL_INLINE static void in_place(const Product<T>& p, T* out, Index out_stride, Index step) {
     for (Index k = 0; k < p.depth && p.rows > 0; k += step) {

@@ -11,13 +11,12 @@ namespace weft::detail::simd {
 template <class T, class Arch>
 class StreamedProduct {
   using Tiles = TiledProduct<T, Arch>;
-  static constexpr Index most_rows = Decoder<T>::most_rows;
   static constexpr Index most_strips = 16;
   static constexpr Index longest = 2048;  // of the stretches along contiguous lines
 
  public:
   /// Up to this many rows, widening in registers beats a copy that is widened once.
-  static constexpr Index few = 2 * most_rows;
+  static constexpr Index few = 8;
   static constexpr Index scratch_size = (most_strips * strip_lines + longest) * few;
 
   struct Range {
@@ -47,21 +46,21 @@ class StreamedProduct {
                           (weights.block() >= depth || weights.block() % Tiles::lanes == 0);
     if (!is_across && !is_along) return false;
     const bool is_single = input.all_rows == 1 && (weights.fields() == 1 || is_moderate(x, depth));
-    const auto kernel = (is_across ? weights.decoder.across : weights.decoder.along)[is_single ? 0 : 1];
+    const auto kernel = (is_across ? weights.decoder.across : weights.decoder.along)[is_single ? 0 : rows <= 4 ? 1 : 2];
 
     // Down a matrix with long rows, shallow steps over many strips make a few long streams.
     const bool is_packed = weights.is_packed();
     const Index step_bytes = strip_lines * weights.bytes() / weights.fields();
     const bool is_spread = is_across && !is_packed && depth <= 8192;
     const Index strips = is_spread ? most_strips : 1;
-    const Index step = is_spread ? 32 : !is_across ? longest : is_single ? 512 : 256;
+    const Index step = is_spread ? 32 : !is_across ? longest : is_single ? 512 : 64;
     const Index ahead = !is_across  ? 8 * weights.line_stride() * weights.bytes()
                         : is_spread ? step / weights.fields() * weights.depth_stride() * weights.bytes()
                                     : stream_window;
     // Lines that are side by side are read a whole strip at once, so the last strip may overlap the one before.
     const auto start_of = [&](Index line) { return is_across ? at_most(line, weights.lines() - strip_lines) : line; };
     const auto sums_of = [&](Index strip) { return sums + strip * few * strip_lines; };
-    const Index used = (is_single ? 1 : rows <= most_rows ? most_rows : few) * strip_lines;
+    const Index used = (is_single ? 1 : rows <= 4 ? 4 : few) * strip_lines;
     T* const dense = sums_of(most_strips);
 
     if (is_packed) {
@@ -87,8 +86,7 @@ class StreamedProduct {
           stretch.is_one_run = is_packed;
           // What lies past the last line is another thread's, or nobody's.
           if (is_packed && line + strip_lines >= lines.end && (depth - k) * step_bytes <= ahead) stretch.ahead = 0;
-          for (Index row = 0; row < rows; row += most_rows)
-            kernel(stretch, from + row, part.column_stride, width, sums_of(strip) + row * strip_lines);
+          kernel(stretch, from, part.column_stride, width, sums_of(strip));
           some = stretch.depth;
         }
       }

@@ -24,6 +24,8 @@ Multiply<T> with_eigen(const ProductShape& shape);
 
 /// Prints the table of narrow.cpp.
 void run_narrow_products();
+/// Prints that of weights.cpp.
+void run_weight_products();
 
 /// Gives `Library`'s function for the form of this shape, so that the choice is not timed.
 template <class T, class Library>

@@ -65,6 +65,7 @@ void run_section() {
   }
   if (rows.size() > 1) print_table("products", rows);
   run_narrow_products();
+  run_weight_products();
 }
 
 }  // namespace weft::bench
