@@ -17,7 +17,8 @@ constexpr auto surprise = weft::compile([](auto table, auto gain, auto states, a
 
 Index bytes_of(const auto& tree) {
   Index bytes = 0;
-  weft::tree_map([&]<class X>(const X& x) { return bytes += x.size() * Index{sizeof(typename X::value_type)}; }, tree);
+  static_cast<void>(weft::tree_map(
+      [&]<class X>(const X& x) { return bytes += x.size() * Index{sizeof(typename X::value_type)}; }, tree));
   return bytes;
 }
 
