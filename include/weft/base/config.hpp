@@ -52,13 +52,15 @@ static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant g
 #endif
 
 // GCC optimises a function that must be inlined again at each level of its callers, and always with the calls to xsimd
-// still in it. So below a function with WEFT_DETAIL_FLATTEN, which inlines it in the end, a large piece is better left
-// an ordinary function. A clone of that could not be inlined.
+// still in it. So below a function with WEFT_DETAIL_WHOLE, which inlines it in the end, a large piece is better left
+// an ordinary function. That fails if either has been cloned.
 #if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED) && !defined(__clang__)
 #define WEFT_DETAIL_PIECE [[gnu::flatten, gnu::noclone]] inline
+#define WEFT_DETAIL_WHOLE [[gnu::flatten, gnu::noclone]]
 #define WEFT_DETAIL_HAS_PIECES true
 #else
 #define WEFT_DETAIL_PIECE WEFT_DETAIL_INLINE
+#define WEFT_DETAIL_WHOLE WEFT_DETAIL_FLATTEN
 #define WEFT_DETAIL_HAS_PIECES false
 #endif
 

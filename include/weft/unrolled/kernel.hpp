@@ -351,9 +351,10 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations,
 
 /// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
 template <class Source, int Head, int Number>
-[[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* allocations,
-                                                            std::byte* scratch, const Share* share) {
-  run_kernel<Source, Head, Number, true>(slots, allocations, scratch, share,
+[[gnu::noinline]] WEFT_DETAIL_WHOLE void run_kernel_apart(const Index* slots, void* const* allocations,
+                                                          std::byte* scratch, const Share* share) {
+  constexpr bool divisible = plan_of<Source>.kernels[Number].divisible;
+  run_kernel<Source, Head, Number, true>(slots, allocations, scratch, divisible ? share : nullptr,
                                          Upto<program_of<Source, Number>.areas.size()>{});
 }
 
