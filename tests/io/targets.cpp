@@ -120,9 +120,11 @@ TEST_CASE_METHOD(Targets, "a save writes into a pipe, a device and an open file"
   CHECK(as_user([&] { save("/dev/full"); }) == 1);
   CHECK_ERROR(save(path.parent_path()), "directory");
 
-  const detail::io::Descriptor opened(path, O_RDONLY);
-  save("/dev/fd/" + std::to_string(opened.number()));
-  CHECK((opened.is_at(path) && contents(path) == fresh));
+  const int opened = open(path.c_str(), O_RDONLY);
+  const ino_t before = status().st_ino;
+  save("/dev/fd/" + std::to_string(opened));
+  CHECK((status().st_ino == before && contents(path) == fresh));
+  close(opened);
 }
 
 TEST_CASE_METHOD(Targets, "a save that fails or is killed leaves the old file, however it would have been replaced") {

@@ -6,10 +6,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <utility>
 
 #include "weft/base/shape.hpp"
+#include "weft/data/stop.hpp"
 
 namespace weft::detail {
 
@@ -52,13 +52,13 @@ class Pass {
 
   std::optional<E> next() {
     std::optional<E> element = ended_ || position_ == count_ ? std::nullopt : read_(position_++);
-    if (stop_.stop_requested()) element.reset();
+    if (stop_.is_set()) element.reset();
     ended_ = !element.has_value();
     return element;
   }
 
   /// Ends the pass early once `stop` is set, and drops the element that was being made.
-  void end_at(std::stop_token stop) { stop_ = std::move(stop); }
+  void end_at(Stop stop) { stop_ = std::move(stop); }
 
  private:
   Pass(Index count, std::function<std::optional<E>(Index)> read, CopyElement copy = {})
@@ -66,7 +66,7 @@ class Pass {
 
   std::function<std::optional<E>(Index)> read_;
   CopyElement copy_;
-  std::stop_token stop_;
+  Stop stop_;
   Index count_;
   Index position_ = 0;
   bool ended_ = false;
@@ -77,7 +77,7 @@ struct Reading {
   /// Differs from pass to pass. It comes from the reader, so that no order depends on how far a thread has read ahead.
   std::uint64_t epoch = 0;
   /// Set once the reader has left. Every stage then ends.
-  std::stop_token stop;
+  Stop stop;
 };
 
 /// What a dataset inherits from the one that it was made of.

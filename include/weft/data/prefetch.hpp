@@ -7,7 +7,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <thread>
 #include <utility>
 
@@ -21,17 +20,25 @@ class ReadAhead {
  public:
   ReadAhead(Recipe<E> input, const Reading& reading, Index capacity)
       : capacity_(capacity),
-        reader_left_(reading.stop),
-        thread_([this, input = std::move(input), epoch = reading.epoch](std::stop_token stop) {
-          run(input, {epoch, std::move(stop)});
-        }) {}
+        stop_(reading.stop.nested()),
+        thread_([this, input = std::move(input), epoch = reading.epoch] { run(input, {epoch, stop_}); }) {}
+  ReadAhead(const ReadAhead&) = delete;
+  ReadAhead& operator=(const ReadAhead&) = delete;
+  ~ReadAhead() {
+    {
+      const std::scoped_lock lock(mutex_);
+      stop_.set();
+    }
+    changed_.notify_all();
+    thread_.join();
+  }
 
   /// An exception arrives in its place, after the elements that came before it.
   std::optional<E> next() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, reader_left_, [&] { return !queue_.empty() || ended_; });
+    changed_.wait(lock, [&] { return !queue_.empty() || ended_; });
     if (queue_.empty()) {
-      if (ended_ && error_) std::rethrow_exception(std::exchange(error_, nullptr));
+      if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
       return std::nullopt;
     }
     std::optional<E> element(std::move(queue_.front()));
@@ -59,7 +66,7 @@ class ReadAhead {
 
   void fill(const Recipe<E>& input, const Reading& reading) {
     Pass<E> pass = input.open(reading);
-    while (wait_for_room(reading.stop)) {
+    while (wait_for_room()) {
       std::optional<E> element = pass.next();
       if (!element) return;
       const std::scoped_lock lock(mutex_);
@@ -68,20 +75,20 @@ class ReadAhead {
     }
   }
 
-  bool wait_for_room(const std::stop_token& stop) {
+  bool wait_for_room() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [&] { return std::ssize(queue_) < capacity_; });
-    return !stop.stop_requested();
+    changed_.wait(lock, [&] { return stop_.is_set() || std::ssize(queue_) < capacity_; });
+    return !stop_.is_set();
   }
 
   Index capacity_;
-  std::stop_token reader_left_;  // The reader may be another prefetcher.
+  Stop stop_;  // The reader may be another prefetcher. Once that stops, this thread ends, which wakes it.
   std::mutex mutex_;
-  std::condition_variable_any changed_;
+  std::condition_variable changed_;
   std::deque<E> queue_;
   bool ended_ = false;
   std::exception_ptr error_;
-  std::jthread thread_;  // Last, so that it is joined before the rest is destroyed.
+  std::thread thread_;  // Last, so that it starts once the rest is there.
 };
 
 template <class E>

@@ -61,7 +61,7 @@ Pass<E> repeated(Recipe<E> input, const Reading& reading, std::optional<Index> r
                             pass = std::optional<Pass<E>>()]() mutable -> std::optional<E> {
     if (pass)
       if (std::optional<E> element = pass->next()) return element;
-    while (round != rounds && !reading.stop.stop_requested()) {
+    while (round != rounds && !reading.stop.is_set()) {
       pass.reset();
       pass = input.open({random_word(reading.epoch, static_cast<std::uint64_t>(round++)), reading.stop});
       if (std::optional<E> element = pass->next(); element || !rounds) return element;

@@ -90,10 +90,10 @@ class Cascade {
     for (int i = 0; i < count; ++i) {
       const Value* const w = &weights[5 * i];
       const Value y = w[0] * x + delays[2 * i];
-      const Value near = w[1] * x + delays[2 * i + 1];
-      next.push(near - w[3] * y);
-      const Value far = w[2] * x;
-      next.push(far - w[4] * y);
+      const Value once = w[1] * x + delays[2 * i + 1];
+      next.push(once - w[3] * y);
+      const Value twice = w[2] * x;
+      next.push(twice - w[4] * y);
       x = y;
     }
     loop.next(output, update(output, now, x));

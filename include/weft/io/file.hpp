@@ -1,100 +1,55 @@
-// All that files need of the operating system: reading one that others may rewrite, and saving one without loss.
+// Reads a file that others may rewrite, and saves one without loss.
 #pragma once
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <linux/limits.h>
-#include <sys/xattr.h>
-#endif
-
-#include <algorithm>
-#include <atomic>
-#include <cerrno>
-#include <csignal>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <functional>
-#include <limits>
-#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "weft/io/bytes.hpp"
 #include "weft/io/errors.hpp"
+#include "weft/os/file.hpp"
 
 namespace weft::detail::io {
 
 inline void expect_success(bool succeeded, const char* action) {
-  if (!succeeded) fail(std::string("cannot ") + action + ": " + std::generic_category().message(errno));
+  if (succeeded) return;
+  const std::error_condition reason = os::last_error();
+  fail(std::string("cannot ") + action + ": " + reason.message());
 }
 
-using FileStatus = struct stat;
+inline os::File open_file(const std::filesystem::path& path, os::Access access) {
+  // The system would take the path to end there.
+  if (path.native().find(os::Path::value_type{}) != std::string::npos) fail("the path holds a NUL character");
+  return {path, access};
+}
 
-/// An open file, unless opening it failed. Then `errno` says why.
-class Descriptor {
- public:
-  Descriptor() = default;
-  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0) {
-    // The system would take the path to end there.
-    if (path.native().find('\0') != std::string::npos) fail("the path holds a NUL character");
-    do {
-      number_ = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode);
-    } while (number_ < 0 && errno == EINTR);
-  }
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (is_open()) ::close(number_);
-  }
+inline os::FileStatus examine(const os::File& file) {
+  const std::optional<os::FileStatus> facts = file.status();
+  expect_success(facts.has_value(), "examine the file");
+  return facts.value_or(os::FileStatus{});
+}
 
-  [[nodiscard]] bool is_open() const { return number_ >= 0; }
-  [[nodiscard]] int number() const { return number_; }
+inline void read_exactly(const os::File& file, std::size_t offset, char* to, std::size_t count) {
+  const std::optional<std::size_t> got = file.read(offset, to, count);
+  expect_success(got.has_value(), "read the file");
+  if (got != count) fail("the file was shortened after it was opened");
+}
 
-  [[nodiscard]] FileStatus status() const {
-    FileStatus facts{};
-    expect_success(::fstat(number_, &facts) == 0, "examine the file");
-    return facts;
-  }
+inline void expect_written(bool succeeded) { expect_success(succeeded, "write the file"); }
 
-  [[nodiscard]] bool is_at(const std::filesystem::path& path) const {
-    const FileStatus own = status();
-    FileStatus named{};
-    return ::stat(path.c_str(), &named) == 0 && named.st_dev == own.st_dev && named.st_ino == own.st_ino;
-  }
-
-  void read(std::size_t offset, char* to, std::size_t count) const {
-    for (std::size_t done = 0; done < count;) {
-      const ssize_t got = ::pread(number_, to + done, count - done, static_cast<off_t>(offset + done));
-      expect_success(got >= 0 || errno == EINTR, "read the file");
-      if (got == 0) fail("the file was shortened after it was opened");
-      if (got > 0) done += static_cast<std::size_t>(got);
-    }
-  }
-
-  void write(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = ::write(number_, bytes.data(), bytes.size());
-      expect_success(written >= 0 || errno == EINTR, "write the file");
-      if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-    }
-  }
-
-  void sync() const { expect_success(::fsync(number_) == 0, "write the file"); }
-
- private:
-  int number_ = -1;
-};
+inline Sink sink_into(const os::File& file) {
+  return [&file](std::string_view bytes) { expect_written(file.write(bytes)); };
+}
 
 /// How long a file stays open: for one call, or for as long as the user likes.
 enum class Use : std::uint8_t { brief, lasting };
@@ -102,31 +57,28 @@ enum class Use : std::uint8_t { brief, lasting };
 /// A regular file that is not empty. Reading it is an error once its status shows that someone has written to it.
 class InputFile {
  public:
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  InputFile(std::filesystem::path path, Use use) : path_(std::move(path)), file_(path_, O_RDONLY | O_NONBLOCK) {
+  InputFile(std::filesystem::path path, Use use) : path_(std::move(path)), file_(open_file(path_, os::Access::read)) {
     expect_success(file_.is_open(), "open the file");
-    if (!S_ISREG(file_.status().st_mode)) fail("it is not a regular file");
+    if (!examine(file_).is_regular) fail("it is not a regular file");
     is_held_ = use == Use::brief && take_lease();
-    opened_ = file_.status();
+    opened_ = examine(file_);
     if (size() == 0) fail("the file is empty");
   }
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile() {
-#ifdef F_SETLEASE
-    if (is_held_) ::fcntl(file_.number(), F_SETLEASE, F_UNLCK);  // A child process may have the file open still.
-#endif
+    if (is_held_) file_.end_lease();  // A child process may have the file open still.
   }
 
   /// As it was when the file was opened.
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(opened_.st_size); }
+  [[nodiscard]] std::size_t size() const { return opened_.size; }
   /// Whether the system makes writers wait until this is closed.
   [[nodiscard]] bool is_held() const { return is_held_; }
   /// Whether another write could get the time of the last one. The coarsest file systems count in steps of 2 s.
-  [[nodiscard]] bool is_fresh() const { return std::abs(std::time(nullptr) - file_.status().st_ctime) <= 2; }
+  [[nodiscard]] bool is_fresh() const { return std::abs(std::time(nullptr) - examine(file_).changed.seconds) <= 2; }
 
   void read(std::size_t offset, char* to, std::size_t count) const {
-    file_.read(offset, to, count);
+    read_exactly(file_, offset, to, count);
     if (was_written()) refuse_change();
   }
   /// Reads on from `offset`.
@@ -145,29 +97,26 @@ class InputFile {
  private:
   /// There is none to be had while a writer has the file open, so this gives one that is at work a moment to finish.
   [[nodiscard]] bool take_lease() const {
-#ifdef F_SETLEASE
-    // A lease tells its holder of a writer by a signal. SIGURG is ignored until F_SETOWN has said to send none.
-    for (int tries = 0; tries < 250 && ::fcntl(file_.number(), F_SETSIG, SIGURG) == 0; ++tries) {
-      if (::fcntl(file_.number(), F_SETLEASE, F_RDLCK) == 0) return ::fcntl(file_.number(), F_SETOWN, 0) == 0;
-      if (errno != EAGAIN || !is_fresh()) break;
-      ::usleep(2000);
+    for (int tries = 0; tries < 250; ++tries) {
+      const os::Lease lease = file_.take_lease();
+      if (lease != os::Lease::writer_at_work || !is_fresh()) return lease == os::Lease::taken;
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
-#endif
     return false;
   }
 
   [[nodiscard]] bool was_written() const {
-    const FileStatus now = file_.status();
-    const auto differ = [](timespec a, timespec b) { return a.tv_sec != b.tv_sec || a.tv_nsec != b.tv_nsec; };
-    if (now.st_size != opened_.st_size || differ(now.st_mtim, opened_.st_mtim)) return true;
+    const os::FileStatus now = examine(file_);
+    if (now.size != opened_.size || now.written != opened_.written) return true;
     // `cp -p` sets that time back, but not this one. Renaming, linking, chmod and chown change it too, and do no harm.
-    return differ(now.st_ctim, opened_.st_ctim) && now.st_nlink == opened_.st_nlink && now.st_mode == opened_.st_mode &&
-           now.st_uid == opened_.st_uid && now.st_gid == opened_.st_gid && file_.is_at(path_);
+    if (now.changed == opened_.changed || now.links != opened_.links || now.rights != opened_.rights) return false;
+    const std::optional<os::FileStatus> named = os::status_of(path_);
+    return named && named->identity == now.identity;
   }
 
   std::filesystem::path path_;
-  Descriptor file_;
-  FileStatus opened_{};
+  os::File file_;
+  os::FileStatus opened_;
   bool is_held_ = false;
 };
 
@@ -182,43 +131,16 @@ inline std::filesystem::path follow_links(std::filesystem::path path) {
   for (int hops = 0; hops < longest_chain; ++hops) {
     std::error_code problem;
     const std::filesystem::path next = std::filesystem::read_symlink(path, problem);
-    if (problem || std::filesystem::canonical(folder_of(path), problem).native().starts_with("/proc/")) return path;
+    if (problem || std::filesystem::canonical(folder_of(path), problem).string().starts_with("/proc/")) return path;
     path = folder_of(path) / next;
   }
   fail("the symbolic links form a loop");
 }
 
-/// Gives `to` exactly the extended attributes of `from`, among which is the access control list. Says if it could.
-inline bool copy_attributes([[maybe_unused]] const Descriptor& from, [[maybe_unused]] const Descriptor& to) {
-#ifdef __linux__
-  bool succeeded = true;
-  const auto attributes_of = [&](const Descriptor& file) {
-    const auto fetched = [&](const auto& fetch) {
-      std::string text(XATTR_SIZE_MAX, '\0');
-      const ssize_t length = fetch(text.data(), text.size());
-      succeeded = succeeded && (length >= 0 || errno == ENOTSUP);
-      return text.substr(0, static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
-    };
-    std::map<std::string, std::string> all;
-    const std::string names = fetched(std::bind_front(::flistxattr, file.number()));
-    for (std::size_t at = 0; at < names.size(); at = names.find('\0', at) + 1)
-      all[&names[at]] = fetched(std::bind_front(::fgetxattr, file.number(), &names[at]));
-    return all;
-  };
-  const auto wanted = attributes_of(from);
-  for (const auto& [name, value] : attributes_of(to))
-    if (!wanted.contains(name)) ::fremovexattr(to.number(), name.c_str());
-  for (const auto& [name, value] : wanted) ::fsetxattr(to.number(), name.c_str(), value.data(), value.size(), 0);
-  return attributes_of(to) == wanted && succeeded;
-#else
-  return true;
-#endif
-}
-
 /// Opens a file for writing without changing it, unless there is none.
-inline Descriptor open_target(const std::filesystem::path& path) {
-  Descriptor file(path, O_WRONLY);
-  expect_success(file.is_open() || errno == ENOENT, "write the file");
+inline os::File open_target(const std::filesystem::path& path) {
+  os::File file = open_file(path, os::Access::write);
+  expect_written(file.is_open() || os::last_error() == std::errc::no_such_file_or_directory);
   return file;
 }
 
@@ -227,133 +149,86 @@ class Draft {
  public:
   /// A file that exists may be writable though its folder is not.
   Draft(std::filesystem::path target, bool exists) : target_(std::move(target)) {
-    create_in(folder_of(target_), exists ? 0600 : 0666);
+    const os::Access access = exists ? os::Access::create_private : os::Access::create;
+    file_ = os::create_temporary(folder_of(target_), access, path_);
     if (std::error_code ignored; !file_.is_open() && exists)
-      create_in(std::filesystem::temp_directory_path(ignored), 0600);
+      file_ = os::create_temporary(std::filesystem::temp_directory_path(ignored), access, path_);
     expect_success(file_.is_open(), "create the file");
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() {
-    if (!path_.empty()) ::unlink(path_.c_str());
+    if (std::error_code ignored; !path_.empty()) std::filesystem::remove(path_, ignored);
   }
 
-  void write(std::string_view bytes) const { file_.write(bytes); }
+  [[nodiscard]] Sink sink() const { return sink_into(file_); }
 
   /// Renames the draft over the target if nobody could tell that from writing to it. If not, copies it there.
   void publish() {
-    file_.sync();
-    old_ = open_target(target_);
-    const bool is_new = !old_.is_open();
-    const bool may_replace = is_new || (imitate_old() && old_.status().st_nlink <= 1);
-    if (may_replace && has_name() && std::rename(path_.c_str(), target_.c_str()) == 0) {
-      path_.clear();
+    expect_written(file_.sync());
+    os::File old = open_target(target_);
+    const bool is_new = !old.is_open();
+    // A target that is still a link stands for an open file, or is one that only the system can follow.
+    if ((is_new || (file_.imitate(old) && examine(old).links <= 1)) && !os::is_link(target_)) {
+      old = {};  // Windows replaces no file that is open.
+      if (os::rename(path_, target_)) {
+        path_.clear();
+      } else {
+        expect_success(!is_new, "create the file");
+        overwrite(open_file(target_, os::Access::write));
+      }
     } else {
-      expect_success(!is_new, "create the file");
-      overwrite_old();
+      overwrite(old);
     }
-    // This makes the name outlast a power cut, on the file systems that allow it.
-    if (const Descriptor entries(folder_of(target_), O_RDONLY); entries.is_open()) ::fsync(entries.number());
+    os::sync_folder(folder_of(target_));
   }
 
  private:
   /// No reader takes a file that starts with this many zeros.
   static constexpr std::size_t signature_bytes = 9;
 
-  void create_in(const std::filesystem::path& folder, mode_t mode) {
-    static std::atomic<unsigned> serial;
-    do {
-      path_ = folder / (".weft-" + std::to_string(::getpid()) + "-" + std::to_string(serial++) + ".tmp");
-      file_ = Descriptor(path_, O_RDWR | O_CREAT | O_EXCL, mode);
-    } while (!file_.is_open() && errno == EEXIST);
-  }
-
-  /// If not, the target is a link to an open file.
-  [[nodiscard]] bool has_name() const {
-    std::error_code ignored;
-    return !std::filesystem::is_symlink(target_, ignored);
-  }
-
-  /// Whether it could take on the old file's group, permissions and owner. Without the group it stays private.
-  [[nodiscard]] bool imitate_old() const {
-    const FileStatus old = old_.status();
-    if (::fchown(file_.number(), static_cast<uid_t>(-1), old.st_gid) != 0) return false;
-    const bool has_owner = ::fchown(file_.number(), old.st_uid, old.st_gid) == 0;
-    return copy_attributes(old_, file_) && ::fchmod(file_.number(), old.st_mode & (has_owner ? 07777U : 0777U)) == 0 &&
-           has_owner;
-  }
-
-  /// Exchanges the files behind the two names in one step, where the system can.
-  [[nodiscard]] bool trade_places() const {
-#ifdef RENAME_EXCHANGE
-    return has_name() && ::renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0;
-#else
-    return false;
-#endif
-  }
-
-  /// Two saves must not mix, so each locks a byte that no file has. A lock of the user's own is no reason to wait.
-  void wait_for_other_saves() const {
-#ifdef F_OFD_SETLK
-    constexpr off_t byte = std::numeric_limits<off_t>::max() / 2;
-    for (;; ::usleep(2000)) {
-      struct flock lock{};
-      lock.l_type = F_WRLCK;
-      lock.l_start = byte;
-      lock.l_len = 1;
-      if (::fcntl(old_.number(), F_OFD_SETLK, &lock) == 0 || errno != EAGAIN) return;
-      if (::fcntl(old_.number(), F_OFD_GETLK, &lock) != 0 || lock.l_start != byte) return;
-    }
-#endif
-  }
-
   /// Meanwhile the draft stands in for the old file, so that the target is whole at every moment.
-  void overwrite_old() {
-    wait_for_other_saves();
-    const off_t size = file_.status().st_size;
-#ifdef FALLOC_FL_KEEP_SIZE
-    expect_success(
-        ::fallocate(old_.number(), FALLOC_FL_KEEP_SIZE, 0, size) == 0 || (errno != ENOSPC && errno != EDQUOT),
-        "write the file");
-#endif
-    const bool stands_in = trade_places();
+  void overwrite(const os::File& old) {
+    expect_success(old.is_open(), "replace the file");
+    old.wait_for_turn();  // Two saves must not mix.
+    const std::size_t size = examine(file_).size;
+    expect_written(old.reserve(size));
+    const bool stands_in = !os::is_link(target_) && os::exchange_names(path_, target_);
     try {
       // The signature goes first and comes back last, so a half-written file is never taken for a whole one.
-      old_.write(std::string(signature_bytes, '\0'));
-      old_.sync();
-      copy_to_old({signature_bytes, static_cast<std::size_t>(size)});
-      expect_success(::ftruncate(old_.number(), size) == 0, "write the file");
-      old_.sync();
-      copy_to_old({0, signature_bytes});
-      old_.sync();
+      expect_written(old.write(std::string(signature_bytes, '\0')) && old.sync());
+      copy_to(old, {signature_bytes, size});
+      expect_written(old.truncate(size) && old.sync());
+      copy_to(old, {0, signature_bytes});
+      expect_written(old.sync());
     } catch (const Error& error) {
       fail(error.what() +
            (". The new contents are whole in " + (stands_in ? target_ : std::exchange(path_, {})).string()));
     }
-    if (stands_in) expect_success(std::rename(path_.c_str(), target_.c_str()) == 0, "put the file back");
+    if (stands_in) expect_success(os::rename(path_, target_), "put the file back");
   }
 
-  void copy_to_old(ByteRange range) const {
-    expect_success(::lseek(old_.number(), static_cast<off_t>(range.begin), SEEK_SET) >= 0, "write the file");
+  void copy_to(const os::File& old, ByteRange range) const {
+    expect_written(old.seek(range.begin));
     const auto read_next = [&](char* to, std::size_t count) {
-      file_.read(std::exchange(range.begin, range.begin + count), to, count);
+      read_exactly(file_, std::exchange(range.begin, range.begin + count), to, count);
     };
-    pass_on(range.size(), read_next, std::bind_front(&Descriptor::write, &old_));
+    pass_on(range.size(), read_next, sink_into(old));
   }
 
   std::filesystem::path target_, path_;
-  Descriptor file_, old_;
+  os::File file_;
 };
 
 /// Saves what `pour(sink)` gives the sink. It ends as opening `path` and writing would: with the same refusals, links,
 /// owner and permissions. But whenever it stops, either the old contents or the new ones are whole.
 inline void write_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& pour) {
-  Descriptor old = open_target(path);
+  os::File old = open_target(path);
   // A pipe or a device has no contents to lose.
-  if (old.is_open() && !S_ISREG(old.status().st_mode)) return pour(std::bind_front(&Descriptor::write, &old));
+  if (old.is_open() && !examine(old).is_regular) return pour(sink_into(old));
   Draft draft(follow_links(path), old.is_open());
   old = {};  // Readers can hold the old file only while no writer has it open.
-  pour(std::bind_front(&Draft::write, &draft));
+  pour(draft.sink());
   draft.publish();
 }
 

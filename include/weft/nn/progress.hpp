@@ -1,13 +1,12 @@
 // The progress bar that `fit` draws.
 #pragma once
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cmath>
 #include <cstdio>
 
 #include "weft/nn/history.hpp"
+#include "weft/os/terminal.hpp"
 
 namespace weft::detail::learn {
 
@@ -17,9 +16,7 @@ class ProgressBar {
 
  public:
   ProgressBar(std::FILE* file, Index epoch, Index last_epoch)
-      : file_(file != nullptr && ::isatty(::fileno(file)) != 0 ? file : nullptr),
-        epoch_(epoch),
-        last_epoch_(last_epoch) {}
+      : file_(file != nullptr && os::is_terminal(file) ? file : nullptr), epoch_(epoch), last_epoch_(last_epoch) {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { end_line(); }

@@ -103,7 +103,12 @@ class alignas(memory_alignment) BufferHeader {
 #endif
   }
 
-  [[nodiscard]] std::uint64_t load() const { return static_cast<std::uint64_t>(std::atomic_ref(state_).load()); }
+  // These built-ins are std::atomic_ref, which libc++ has only from version 19.
+  [[nodiscard]] std::uint64_t load() const {
+    State state{};
+    __atomic_load(&state_, &state, __ATOMIC_SEQ_CST);
+    return static_cast<std::uint64_t>(state);
+  }
 
   /// Replaces the state with `after`, or else reads it into `before`.
   bool replace(std::uint64_t& before, std::uint64_t after) {
@@ -112,7 +117,9 @@ class alignas(memory_alignment) BufferHeader {
       return true;
     }
     State expected{before};
-    const bool replaced = std::atomic_ref(state_).compare_exchange_strong(expected, State{after});
+    State wanted{after};
+    const bool replaced =
+        __atomic_compare_exchange(&state_, &expected, &wanted, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
     before = static_cast<std::uint64_t>(expected);
     return replaced;
   }
@@ -254,7 +261,7 @@ class alignas(memory_alignment) BufferHeader {
     return copies_->all[version].elements;
   }
 
-  mutable State state_{owned};
+  State state_{owned};
   std::atomic<int> readers_{0};
   std::atomic<int> owners_{1};
   std::size_t bytes_;

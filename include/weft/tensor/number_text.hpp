@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "weft/base/decimal.hpp"
 #include "weft/base/dtype.hpp"
 
 namespace weft::detail::text {
@@ -19,11 +20,7 @@ std::string chars(auto value, auto... format) {
   return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value, format...).ptr};
 }
 
-inline double parse(const std::string& digits) {
-  double value = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return value;
-}
+inline double parse(const std::string& digits) { return parse_decimal(digits).value_or(0); }
 
 constexpr void raise_to(auto& most, auto value) { most = value > most ? value : most; }
 
@@ -44,8 +41,8 @@ inline Real real(half value) {
   const double exact = value;
   for (int decimals = 0; decimals < 5; ++decimals) {
     // The numbers that round to a power of two reach further above it than below.
-    for (const double near : {exact, exact * (1 + 0x1p-13)}) {
-      const double candidate = parse(chars(near, std::chars_format::scientific, decimals));
+    for (const double nearby : {exact, exact * (1 + 0x1p-13)}) {
+      const double candidate = parse(chars(nearby, std::chars_format::scientific, decimals));
       if (half(static_cast<float>(candidate)).bits == value.bits) return {exact, candidate};
     }
   }

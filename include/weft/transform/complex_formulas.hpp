@@ -173,9 +173,9 @@ struct ComplexParts {
     const V secant_squared = 1 + slope * slope;
     const V odd = call<prim::Sinh>(re);
     const V divisor = 1 + secant_squared * (odd * odd);
-    const Z near{secant_squared * call<prim::Sqrt>(1 + odd * odd) * odd / divisor, slope / divisor};
-    const Z far{signed_as(constant_like(re, 1), re), slope / secant_squared * 4 * call<prim::Exp>(size(re) * -2)};
-    const Z y = choose(size(re) > by_type(10, 22), far, near);
+    const Z inner{secant_squared * call<prim::Sqrt>(1 + odd * odd) * odd / divisor, slope / divisor};
+    const Z outer{signed_as(constant_like(re, 1), re), slope / secant_squared * 4 * call<prim::Exp>(size(re) * -2)};
+    const Z y = choose(size(re) > by_type(10, 22), outer, inner);
     return {where(re == 0, re, y.re), where(im == 0, im, y.im)};
   }
 };

@@ -62,7 +62,10 @@ struct BlasChoice {
 // clang-format on
 
 struct Cublas {
-  Library library{"cuBLASLt", "WEFT_CUBLASLT", {"libcublasLt.so.13", "libcublasLt.so.12"}};
+  Library library{"cuBLASLt",
+                  "WEFT_CUBLASLT",
+                  {"libcublasLt.so.13", "libcublasLt.so.12"},
+                  {"cublasLt64_13.dll", "cublasLt64_12.dll"}};
   WEFT_DETAIL_CUBLAS_FUNCTIONS(WEFT_DETAIL_LOAD)
   WEFT_DETAIL_CUBLAS_CONSTANTS(WEFT_DETAIL_CONSTANT)
 

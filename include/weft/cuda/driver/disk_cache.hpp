@@ -4,15 +4,8 @@
 // that is damaged, or whose key has the same hash, is just a miss. So is a folder that cannot be written to.
 #pragma once
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +14,7 @@
 
 #include "weft/cuda/driver/library.hpp"
 #include "weft/cuda/text/spelling.hpp"
+#include "weft/os/file.hpp"
 
 namespace weft::detail::gpu {
 
@@ -30,12 +24,12 @@ class DiskCache {
   explicit DiskCache(std::filesystem::path folder = usual_folder()) : folder_(std::move(folder)) {}
 
   [[nodiscard]] std::optional<std::string> find(const std::string& key) const {
-    const File file(folder_.empty() ? nullptr : std::fopen(path_of(key).c_str(), "rbe"));
-    struct stat facts{};
+    if (folder_.empty()) return {};
+    const os::File file(path_of(key), os::Access::read);
     // It is code, so it must be the user's own or the administrator's.
-    if (!file || fstat(fileno(file.get()), &facts) != 0 || (facts.st_uid != geteuid() && facts.st_uid != 0)) return {};
-    std::string contents(static_cast<std::size_t>(facts.st_size), '\0');
-    contents.resize(std::fread(contents.data(), 1, contents.size(), file.get()));
+    if (!file.is_open() || !file.is_trusted()) return {};
+    std::string contents(file.status().value_or(os::FileStatus{}).size, '\0');
+    contents.resize(file.read(0, contents.data(), contents.size()).value_or(0));
     const std::size_t line = contents.find('\n');
     const std::string_view rest = std::string_view(contents).substr(line + 1);
     if (contents.substr(0, line) != checksum(rest) || !rest.starts_with(key + '\0')) return {};
@@ -46,28 +40,23 @@ class DiskCache {
     if (folder_.empty()) return;
     std::error_code ignored;
     std::filesystem::create_directories(folder_, ignored);
-    std::string draft = path_of(key).string() + ".XXXXXX";
-    const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
-    if (descriptor < 0) return;
+    std::filesystem::path draft;
+    const os::File file = os::create_temporary(folder_, os::Access::create_private, draft);
+    if (!file.is_open()) return;
     const std::string rest = key + '\0' + value;
-    const std::string contents = checksum(rest) + '\n' + rest;
-    const bool is_whole = write(descriptor, contents.data(), contents.size()) == std::ssize(contents);
-    if (close(descriptor) != 0 || !is_whole || std::rename(draft.c_str(), path_of(key).c_str()) != 0)
+    if (!file.write(checksum(rest) + '\n' + rest) || !os::rename(draft, path_of(key)))
       std::filesystem::remove(draft, ignored);
   }
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-  };
-  using File = std::unique_ptr<std::FILE, Close>;
-
   static std::filesystem::path usual_folder() {
     if (const char* const chosen = environment("WEFT_CUDA_CACHE")) return chosen;
-    if (const char* const caches = environment("XDG_CACHE_HOME"); caches != nullptr && *caches == '/')
-      return std::filesystem::path(caches) / "weft/cuda";
-    const char* const home = environment("HOME");
-    return home != nullptr && *home == '/' ? std::filesystem::path(home) / ".cache/weft/cuda" : "";
+    const auto under = [](const char* setting, const char* rest) {
+      const char* const root = environment(setting);
+      return root != nullptr && os::Path(root).is_absolute() ? os::Path(root) / rest : os::Path();
+    };
+    const os::Path folder = under(os::is_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME", "weft/cuda");
+    return folder.empty() ? under("HOME", ".cache/weft/cuda") : folder;
   }
 
   static std::string checksum(std::string_view bytes) { return hexadecimal(std::hash<std::string_view>{}(bytes)); }

@@ -90,7 +90,7 @@ struct PoolProperties {
 // clang-format on
 
 struct Driver {
-  Library library{"the NVIDIA driver", "WEFT_CUDA_DRIVER", {"libcuda.so.1"}};
+  Library library{"the NVIDIA driver", "WEFT_CUDA_DRIVER", {"libcuda.so.1"}, {"nvcuda.dll"}};
   WEFT_DETAIL_DRIVER_FUNCTIONS(WEFT_DETAIL_LOAD)
   WEFT_DETAIL_DRIVER_CONSTANTS(WEFT_DETAIL_CONSTANT)
 

@@ -1,8 +1,6 @@
 // Finds NVIDIA's libraries while the program runs, so that it links none of them.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <initializer_list>
 #include <memory>
@@ -10,6 +8,7 @@
 #include <type_traits>
 
 #include "weft/base/error.hpp"
+#include "weft/os/library.hpp"
 
 namespace weft::detail::gpu {
 
@@ -20,14 +19,17 @@ inline const char* environment(const char* name) {
 /// A library stays loaded until the process ends.
 class Library {
  public:
+  using Files = std::initializer_list<const char*>;
+
   /// Opens the file that the environment variable `setting` names, or else the first of `files` that the system finds.
-  Library(const char* title, const char* setting, std::initializer_list<const char*> files) : title_(title) {
+  Library(const char* title, const char* setting, Files files, Files on_windows) : title_(title) {
     const char* const chosen = environment(setting);
     std::string reasons;
-    for (const char* const file : files) {
-      handle_ = dlopen(chosen != nullptr ? chosen : file, RTLD_NOW | RTLD_LOCAL);
+    for (const char* const usual : os::is_windows ? on_windows : files) {
+      const char* const file = chosen != nullptr ? chosen : usual;
+      handle_ = os::load_library(file);
       if (handle_ != nullptr) return;
-      reasons += std::string(reasons.empty() ? "" : "; ") + dlerror();  // NOLINT(concurrency-mt-unsafe): it is in glibc
+      reasons += (reasons.empty() ? "" : "; ") + os::why_not_loaded(file);
       if (chosen != nullptr) break;
     }
     fail("cuda: " + title_ + " cannot be loaded (" + reasons + "). Install it, or set " + setting + " to its file");
@@ -35,7 +37,7 @@ class Library {
 
   template <class Function>
   [[nodiscard]] Function* find(const char* symbol) const {
-    void* const address = dlsym(handle_, symbol);
+    void* const address = os::find_symbol(handle_, symbol);
     if (address == nullptr) fail("cuda: " + title_ + " is too old: it lacks " + symbol);
     return reinterpret_cast<Function*>(address);
   }

@@ -34,7 +34,8 @@ inline std::vector<std::string> compiler_options(int capability) {
 }
 
 struct Nvrtc {
-  Library library{"NVRTC", "WEFT_NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}};
+  Library library{
+      "NVRTC", "WEFT_NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}, {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"}};
   WEFT_DETAIL_NVRTC_FUNCTIONS(WEFT_DETAIL_LOAD)
 
   /// Any thread may call it.

@@ -20,9 +20,11 @@
 
 #include <charconv>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "weft/base/decimal.hpp"
 #include "weft/graph/op.hpp"
 #include "weft/print/hlo/arrays.hpp"
 
@@ -104,13 +106,16 @@ class Speller {
     if (word.starts_with('$')) return variables_[variable(word, variables_.size())];
     if (word == "lowest" || word == "highest")
       return out_->constant(dtype_, word == "lowest" ? lowest(dtype_) : highest(dtype_));
+    if (is_floating(dtype_)) {
+      const std::optional<double> real = parse_decimal(word);
+      require(real.has_value());
+      return out_->constant(dtype_, narrow(dtype_, to_bits(real.value_or(0))));
+    }
     const char* const end = word.data() + word.size();
-    double real = 0;
     Index whole = 0;
-    const auto [stop, error] =
-        is_floating(dtype_) ? std::from_chars(word.data(), end, real) : std::from_chars(word.data(), end, whole);
+    const auto [stop, error] = std::from_chars(word.data(), end, whole);
     require(error == std::errc{} && stop == end);
-    return out_->constant(dtype_, narrow(dtype_, is_floating(dtype_) ? to_bits(real) : to_bits(whole)));
+    return out_->constant(dtype_, narrow(dtype_, to_bits(whole)));
   }
 
   Array apply(const std::string& opcode, std::string suffix, Vector<Array>& arguments) {

@@ -129,12 +129,12 @@ template <int Order, std::floating_point T, class A>
 Batch<T, A> polygamma_of_positive(Batch<T, A> x) {
   constexpr int steps = fitted::by_type<T>(5, 12);
   const auto power = [](Batch<T, A> base) { return Order == 0 ? base : Order == 1 ? base * base : base * base * base; };
-  const auto far = x + T{steps};
-  const auto inverse = simd::divide(T{1}, far);
+  const auto shifted = x + T{steps};
+  const auto inverse = simd::divide(T{1}, shifted);
   const auto series =
       simd::fma(inverse, simd::polynomial(inverse * inverse, polygamma_series<Order, T>), Order == 2 ? T{1} : T{0.5});
   Batch<T, A> leading = Order == 1 ? inverse : inverse * inverse;
-  if constexpr (Order == 0) leading = simd::negative(simd::log(far));
+  if constexpr (Order == 0) leading = simd::negative(simd::log(shifted));
   auto sum = simd::fma(series, power(inverse), leading);
   for (int step = steps - 1; step >= 0; --step)
     sum += simd::divide(Order == 2 ? T{2} : T{1}, power(x + static_cast<T>(step)));

@@ -1,0 +1,43 @@
+// Expressions, compiled functions, gradients, control flow and printing. nvcc builds this too.
+#include <cstdint>
+
+#include "expect.hpp"
+#include "weft/weft.hpp"
+
+namespace platforms {
+
+template <class Values>
+struct Scaled {
+  Values values;
+  WEFT_EXTENSION_TYPE(Scaled, "platforms.Scaled", values);
+};
+
+void core() {
+  using weft::dyn, weft::Tensor;
+
+  Tensor<float, dyn> x{0.1F, 2, -3};
+  const auto before = x * 2 + 1;
+  x(0) = 1;
+  expect_text(eval(before), "[ 1.2  5.  -5. ]");
+  expect_text(Tensor<weft::half>(weft::half(0.1F)), "0.1");
+  expect_text(Tensor<float>(1.25e-7F), "1.25e-07");
+  // Which of these is `long` differs between systems.
+  expect_text(eval(Tensor<std::int64_t, 2>{1, 2} * 3L + 4'000'000'000LL + std::size_t{1}), "[4000000004 4000000007]");
+  expect_error([&] { x = x + Tensor<float, dyn>{1, 2}; }, "do not broadcast");
+
+  const auto slope = weft::compile(weft::grad([](auto scaled) { return sum(sin(scaled.values)); }));
+  expect_close(slope(Scaled{x}).values(2), std::cos(-3), "grad");
+  expect(weft::compile([](auto v) { return log2(v); }).get_compiler_ir(x)(weft::Stage::hlo).find("constant(0.693147") !=
+             std::string::npos,
+         "a number in HLO");
+
+  const auto doubled = weft::compile([](auto v) { return weft::for_range(10, v, [](auto, auto a) { return a + a; }); });
+  expect_close(doubled(x)(1), 2048, "for_range");
+
+  auto diagonal = Tensor<float, dyn, dyn>::zeros(37, 37);
+  for (weft::Index i = 0; i < 37; ++i) diagonal(i, i) = 2;
+  const auto attend = weft::compile([](auto a) { return softmax<1>(matmul(a, transpose(a))); });
+  expect_close(attend(diagonal)(36, 36), std::exp(4) / (std::exp(4) + 36), "softmax of a product");
+}
+
+}  // namespace platforms
