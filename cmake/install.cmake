@@ -16,7 +16,8 @@ configure_package_config_file(cmake/weftConfig.cmake.in ${generated}/weftConfig.
 # A program keeps working with later releases.
 write_basic_package_version_file(${generated}/weftConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${generated}/weftConfig.cmake ${generated}/weftConfigVersion.cmake cmake/targets.cmake
-              cmake/prebuilt.cmake DESTINATION ${package_dir})
+              cmake/dispatch.cmake cmake/prebuilt.cmake DESTINATION ${package_dir})
+install(DIRECTORY cmake/dispatch DESTINATION ${package_dir})
 
 # A library that had to be fetched is installed too, with its licence, in a folder where it hides no other copy.
 function(weft_bundle library)

@@ -1,5 +1,6 @@
 # Defines weft's targets. The source tree and the installed package both include this file, so they cannot disagree.
 cmake_policy(VERSION 3.25)
+include(${CMAKE_CURRENT_LIST_DIR}/dispatch.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/prebuilt.cmake)
 
 # Sets the tables below in the calling function, which keeps them out of the user's variables.
@@ -59,16 +60,22 @@ endfunction()
 # Sets `result` to the flags without which this compiler makes wrong code. Tuned for AVX-512, GCC 12.1 and 12.2 can store
 # the constant {a, a, 0, 0} as {a, a, a, a} (GCC's bug 108599). Only their x86 back end knows the flags.
 function(weft_compiler_fixes result)
-  set(${result} "" PARENT_SCOPE)
+  set(fixes "")
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.[012]\\.")
     include(CheckCXXCompilerFlag)
     set(CMAKE_REQUIRED_QUIET ON)
     set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
     check_cxx_compiler_flag(-mstore-max=128 WEFT_HAS_STORE_MAX)
     if(WEFT_HAS_STORE_MAX)
-      set(${result} -mmove-max=128 -mstore-max=128 PARENT_SCOPE)
+      list(APPEND fixes -mmove-max=128 -mstore-max=128)
     endif()
   endif()
+  # On Windows, GCC puts AVX registers on a stack that it has not aligned for them (its bug 54412). And a plain object
+  # file there has room for only 32,767 sections.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND WIN32)
+    list(APPEND fixes -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
+  endif()
+  set(${result} "${fixes}" PARENT_SCOPE)
 endfunction()
 
 # zlib is never missing: without it, load_npz refuses compressed arrays and all else works.
@@ -191,7 +198,7 @@ endfunction()
 function(weft_mention_instruction_sets)
   if(NOT WEFT_MENTIONED_INSTRUCTION_SETS AND NOT CMAKE_CXX_FLAGS MATCHES "-m(arch|cpu|avx)")
     message(STATUS "weft uses the widest SIMD that your flags allow, and chooses none itself. For AVX2 or AVX-512,"
-                   " compile with -O2 -march=native, or with the -march of the machines that will run the program.")
+                   " compile with -O2 -march=native, or have weft_dispatch pick one at run time.")
     set(WEFT_MENTIONED_INSTRUCTION_SETS ON CACHE INTERNAL "")
   endif()
 endfunction()

@@ -128,10 +128,10 @@ weft_add_program(differential system/differential/check.cpp ${generated})
 target_include_directories(differential PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(system/differential/check.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-# This only tells clang-tidy how tests/system/portability/run compiles these.
-file(GLOB sources CONFIGURE_DEPENDS system/portability/*.cpp)
+# This only tells clang-tidy how the scripts in these folders compile their files.
+file(GLOB sources CONFIGURE_DEPENDS system/portability/*.cpp system/platforms/*.cpp system/dispatch/*.cpp)
 add_library(portability_files OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(portability_files PRIVATE weft_develop)
+target_link_libraries(portability_files PRIVATE weft_develop weft::dlpack)
 target_compile_definitions(portability_files PRIVATE SIDE=baseline)
 
 weft_add_program(accuracy_ulp tools/accuracy/ulp.cpp)

@@ -41,3 +41,29 @@ jobs:
       - name: Trust the checkout, which belongs to another user
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run ${{ matrix.stages }}
+
+  # These two build a short program with each component but MPI. CMake fetches the libraries.
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: cmake -S tests/system/platforms -B build
+      - run: cmake --build build --parallel 3
+      - run: ctest --test-dir build --output-on-failure
+
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 40
+    defaults:
+      run:
+        shell: msys2 {0}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: msys2/setup-msys2@v2
+        with:
+          msystem: UCRT64
+          pacboy: gcc:p cmake:p ninja:p zlib:p
+      - run: cmake -S tests/system/platforms -B build -G Ninja -DCMAKE_CXX_FLAGS="-O1 -march=native"
+      - run: cmake --build build
+      - run: ctest --test-dir build --output-on-failure
