@@ -168,10 +168,14 @@ class CodedReading {
       if (first[axis] < last[axis] && part.map.start[axis] != Sizes::zero) return false;
       start[last[axis]] = sizes_.add(start[last[axis]], sizes_.multiply(part.map.start[axis], scale[axis]));
     }
-    for (int w = shape.rank - 1; w >= 0; --w) {
+    for (int w = shape.rank - 1, walked = 0; w >= 0; --w) {
+      if (shape[w] == Sizes::one) part.map.axis[w] = none;
       const int axis = part.map.axis[w];
       if (axis == none) continue;
       const bool is_merged = first[axis] < last[axis];
+      // The positions of sliding windows add up, and would carry from one piece to the next.
+      if (is_merged && has_axis(walked, axis)) return false;
+      walked |= 1 << axis;
       if (is_merged && !split(w, part.map.step[w], from[axis], to, first[axis], last[axis])) return false;
       for (int piece = first[axis]; piece <= last[axis]; ++piece) {
         part.map.axis[w + piece - first[axis]] = piece;
