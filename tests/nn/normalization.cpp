@@ -1,4 +1,5 @@
 // Batch normalisation keeps its statistics apart from the weights, and gradients are clipped as in Keras.
+#include <array>
 #include <limits>
 #include <tuple>
 
@@ -49,6 +50,24 @@ TEST_CASE("only the layer changes its moving statistics") {
   const auto next = nn::apply_gradients(called, state, called).first;
   CHECK(next.gamma(0) == Approx(0.8));
   CHECK((next.moving_mean(0) == 2 && next.moving_variance(0) == 5));
+}
+
+template <class Backbone, class Head>
+struct FineTuned {
+  Backbone backbone;
+  Head head;
+  static constexpr std::array non_trainable{"backbone"};
+  constexpr auto operator()(auto x) const { return head(backbone(x)); }
+  WEFT_EXTENSION_TYPE(FineTuned, "test.FineTuned", backbone, head);
+};
+
+TEST_CASE("a whole layer can be frozen") {
+  const nn::Dense layer{Tensor<float, 1, 1>{{2}}, Tensor<float, 1>{1}};
+  FineTuned net{layer, layer};
+  const Tensor<float, dyn, 1> x{{1}};
+  nn::fit(net, x, x, nn::MeanSquaredError{}, nn::AdamW{.learning_rate = 0.1, .weight_decay = 1}, {.progress = false});
+  CHECK(identical(net.backbone, layer));
+  CHECK(net.head.kernel(0, 0) == Approx(1.7));
 }
 
 TEST_CASE("gradients are clipped by value, by norm and by global norm") {
