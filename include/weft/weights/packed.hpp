@@ -11,7 +11,7 @@ namespace detail {
 struct OutlineOf : Callable<OutlineOf> {
   static constexpr Value build(auto weights) { return untyped::outline(weights); }
 };
-struct Pack : Callable<Pack> {
+struct PackInStrips : Callable<PackInStrips> {
   static constexpr Value build(auto weights) { return untyped::pack(weights); }
 };
 struct Unpack : Callable<Unpack> {
@@ -46,7 +46,7 @@ struct Dispatch<Packed<Strips, Outline>> : detail::WeightHandlers {};
 
 namespace detail {
 inline constexpr auto packed =
-    weft::compile([](const auto& weights) { return Packed{Pack{}(weights), OutlineOf{}(weights)}; });
+    weft::compile([](const auto& weights) { return Packed{PackInStrips{}(weights), OutlineOf{}(weights)}; });
 }  // namespace detail
 
 /// The same floating weights, in the order in which `matmul(x, weights)` and convolutions read them. It pays where they
