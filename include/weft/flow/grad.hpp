@@ -48,7 +48,7 @@ struct Gradient {
     auto [begin, inputs, chosen, results] =
         detail::record<Gradient, Choice>(builder, function, std::tuple<S...>{arguments...});
     using Results = decltype(results);
-    const bool waits = builder.is_observed() && builder.observer->defers(begin);
+    const bool waits = builder.defers(begin);
     const Vector<Value> no_inputs;  // GCC 12 would destroy a temporary in this conditional twice
     const Pullback pullback(builder, waits ? no_inputs : inputs);
     tree::for_each([&](auto& leaf) { node_of(leaf) = pullback.primal(node_of(leaf)); }, results);

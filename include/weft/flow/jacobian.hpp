@@ -56,7 +56,7 @@ struct Jacobian {
     for (const Value y : results)
       for (const Value x : inputs)
         if (y.rank() + x.rank() > max_rank) return {inputs.size() * results.size(), x};  // It will be refused.
-    if (!builder.is_observed() || !builder.observer->defers(begin)) return Jacobians::of(inputs, results, Way);
+    if (!builder.defers(begin)) return Jacobians::of(inputs, results, Way);
     Vector<Value> blocks;
     for (const Value y : results)
       for (const Value block : builder.observer->defer(&derive_later, begin, inputs, y)) blocks.push(block);

@@ -61,7 +61,7 @@ constexpr Seeds seeds_for(const X& values, const V& vectors, const char* operati
 }
 
 constexpr void expect_ranks(const Builder& builder, int begin) {
-  if (builder.is_observed() && builder.observer->defers(begin))
+  if (builder.defers(begin))
     fail("jvp or vjp: the function uses a value of unknown rank. Convert it first, with x.as<...>()");
 }
 

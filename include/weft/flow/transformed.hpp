@@ -51,7 +51,7 @@ struct Chosen {
   }
 };
 
-struct Alias : Callable<Alias> {
+struct MakeUnknown : Callable<MakeUnknown> {
   static constexpr Value build(auto x) { return unknown(x); }
 };
 
@@ -111,7 +111,7 @@ constexpr auto record(Builder& builder, const F& f, std::tuple<S...> arguments) 
   const int begin = builder.graph.nodes.size();
   const auto renew = []<class Leaf>(Leaf& leaf) {
     if constexpr (Untyped<Leaf>)
-      leaf = Alias{}(leaf);
+      leaf = MakeUnknown{}(leaf);
     else
       leaf.detail_value = unknown(leaf.detail_value);
   };

@@ -67,6 +67,8 @@ struct Builder {
 
   // Under GCC's sanitizer, comparing pointers is no constant expression.
   [[nodiscard]] constexpr bool is_observed() const { return !__builtin_is_constant_evaluated() && observer != nullptr; }
+  /// Whether the nodes from `begin` on use a value whose rank only a run knows, so that their derivative must wait.
+  [[nodiscard]] constexpr bool defers(int begin) const { return is_observed() && observer->defers(begin); }
 
   Checking checking = Checking::untyped;
   Fault fault;  // while inferring

@@ -13,7 +13,7 @@
 #include "weft/interpreter/size_list.hpp"
 #include "weft/plan/pipeline.hpp"
 #include "weft/transform/lower_complex.hpp"
-#include "weft/transform/narrow_products.hpp"
+#include "weft/transform/products/narrow_products.hpp"
 #include "weft/transform/products/operands.hpp"
 
 namespace weft::detail {
