@@ -6,7 +6,7 @@
 #include "weft/transform/batch/positions.hpp"
 #include "weft/transform/batch/regions.hpp"
 #include "weft/transform/batch/serial.hpp"
-#include "weft/transform/block_size.hpp"
+#include "weft/transform/blocking/blocks.hpp"
 #include "weft/transform/scalarise.hpp"
 
 namespace weft::detail {
@@ -16,14 +16,42 @@ enum class Batching : std::uint8_t {
   blocks,  // a few samples at a time, so that the memory does not grow with their number
 };
 
-/// The size of a sample's largest value, among those whose shapes are known before the loop.
+/// For each node of the loop, from its opener on: whether all that it is needed for is one reduction, whose kernel
+/// computes it on the way.
+constexpr Vector<bool> find_fused_away(const Graph& graph, const SampleLoop& loop, const Samples& samples) {
+  constexpr int in_memory = -2;
+  const int count = loop.end - loop.opener;
+  Vector<int> reduction(count, none);
+  Vector<bool> is_fused(count);
+  for (const int row : loop.rows)
+    if (row > loop.opener) reduction[row - loop.opener] = in_memory;
+  for (int position = samples.live_nodes().size() - 1; position >= 0; --position) {
+    const int id = samples.live_nodes()[position];
+    const Node& node = graph[id];
+    const int own = reduction[id - loop.opener];
+    const bool is_in_step = is_in(node.kind, Family::generator | Family::pointwise | Family::mark);
+    is_fused[id - loop.opener] =
+        own > none && (is_in_step || node.kind == Kind::reduce) && graph[own].region == node.region;
+    const int passed = node.kind == Kind::reduce ? id : is_fused[id - loop.opener] ? own : in_memory;
+    for (int i = 0; i < node.arity(); ++i) {
+      if (node.operands[i] <= loop.opener) continue;
+      int& theirs = reduction[node.operands[i] - loop.opener];
+      theirs = theirs == none || theirs == passed ? passed : in_memory;
+    }
+  }
+  return is_fused;
+}
+
+/// The size of a sample's largest value that may go to memory, among those whose shapes are known before the loop.
 constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const Samples& samples) {
+  const Vector<bool> is_fused = find_fused_away(graph, loop, samples);
   Vector<Size> seen;
   Index most_static = sizeof(double);
   Size largest = none;
   Extents latest;
   for (const int id : samples.live_nodes()) {
-    if (!samples.varies(id) || graph[id].kind == Kind::view || graph[id].shape == latest) continue;
+    if (!samples.varies(id) || graph[id].kind == Kind::view || is_fused[id - loop.opener] || graph[id].shape == latest)
+      continue;
     latest = graph[id].shape;
     const Size bytes =
         graph.sizes.multiply(graph.sizes.product(graph[id].shape), graph.sizes.constant(bytes_of(graph[id].dtype)));
@@ -38,8 +66,7 @@ constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const 
   return largest == none ? fixed : graph.sizes.maximum(largest, fixed);
 }
 
-/// A block has from `fewest` samples up to 256 times as many. All have one extent, so the last may overlap the one
-/// before.
+/// A block has from `fewest` samples up to 256 times as many.
 constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop, const Samples& samples,
                                         Index fewest) {
   constexpr Index block_bytes = 1 << 20;
@@ -57,17 +84,11 @@ constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop
   Vector<Value> stacks;
   for (const int row : loop.rows)
     stacks.push(builder.uninitialized(builder.graph[row].dtype, axis.added_to(builder.graph[row].shape)));
-  LoopBuilder outer(builder, blocks);
-  for (Value& stack : stacks) stack = outer.carry(stack);
-  const Size extent = sizes.minimum(rows, count);
-  const Size first = sizes.minimum(sizes.multiply(outer.iteration(), rows), sizes.subtract(count, extent));
-  Vector<Value> written = Batcher::run(builder, loop, samples, first, extent);
-  for (int i = 0; i < stacks.size(); ++i)
-    written[i] = update(stacks[i], offset_along(stacks[i].rank(), axis.among(stacks[i].rank() - 1), first), written[i]);
-  for (int i = 0; i < stacks.size(); ++i) outer.next(stacks[i], written[i]);
-  outer.close();
-  for (Value& stack : stacks) stack = outer.result(stack);
-  return stacks;
+  BlockLoop outer(builder, blocks, stacks);
+  const auto [first, extent] = outer.overlapping(count, rows);
+  const Vector<Value> block = Batcher::run(builder, loop, samples, first, extent);
+  for (int i = 0; i < block.size(); ++i) outer.write(i, axis.among(block[i].rank() - 1), first, block[i]);
+  return outer.close();
 }
 
 /// Each of the loop's rows for all its samples, stacked. The loop's count is not negative.

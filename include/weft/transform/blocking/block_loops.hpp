@@ -11,8 +11,8 @@
 #include "weft/graph/build/regions.hpp"
 #include "weft/graph/build/shaping.hpp"
 #include "weft/graph/rewriter.hpp"
-#include "weft/transform/block_size.hpp"
-#include "weft/transform/chains.hpp"
+#include "weft/transform/blocking/blocks.hpp"
+#include "weft/transform/blocking/chains.hpp"
 
 namespace weft::detail {
 
@@ -39,12 +39,11 @@ class ChainBlocker {
   constexpr void run() {
     const Node& root = source_[chain_.root];
     if (root.kind == Kind::loop) return block_loop();
-    LoopBuilder outer = open(Vector<Value>(1, builder_.uninitialized(root.dtype, root.shape)));
+    BlockLoop outer = open(Vector<Value>(1, builder_.uninitialized(root.dtype, root.shape)));
     if (!reduces_runs(root)) copy_members(0);
     const Value block = reduces_runs(root) ? reduce_block() : rewriter_.value(chain_.root);
-    close(outer,
-          Vector<Value>(1, write(wholes_[0], reduces_runs(root) ? BlockRows{0} : chain_.rows_of(chain_.root), block)));
-    rewriter_.bind(chain_.root, wholes_[0]);
+    write(outer, 0, reduces_runs(root) ? BlockRows{0} : chain_.rows_of(chain_.root), block);
+    rewriter_.bind(chain_.root, outer.close()[0]);
   }
 
  private:
@@ -62,33 +61,25 @@ class ChainBlocker {
       blanks.push(node.shape[loop[carry].axis] == loop.count ? builder_.uninitialized(node.dtype, node.shape)
                                                              : rewriter_.value(node.operands[0]));
     }
-    LoopBuilder outer = open(blanks);
+    BlockLoop outer = open(blanks);
     copy_members(1);
-    Vector<Value> written = copy_loop(loop);
-    for (int i = 0; i < loop.carries; ++i) written[i] = write(wholes_[i], loop[loop.opener + 1 + i], written[i]);
-    close(outer, written);
-    rewriter_.bind_results(loop.opener, loop.end, wholes_);
+    const Vector<Value> blocks = copy_loop(loop);
+    for (int i = 0; i < loop.carries; ++i) write(outer, i, loop[loop.opener + 1 + i], blocks[i]);
+    rewriter_.bind_results(loop.opener, loop.end, outer.close());
   }
 
-  /// All blocks have one extent, so the last may overlap the one before it, and write the same values there.
-  constexpr LoopBuilder open(const Vector<Value>& blanks) {
+  constexpr BlockLoop open(const Vector<Value>& blanks) {
     const Size total = chain_.gain() == Chain::Gain::runs ? source_[chain_.root].shape[0] : chain_.count;
     const BlockSize blocks = division(total);
-    LoopBuilder outer(builder_, blocks.count);
-    for (const Value blank : blanks) wholes_.push(outer.carry(blank));
-    extent_ = sizes_.minimum(blocks.rows, total);
-    first_ = sizes_.minimum(sizes_.multiply(outer.iteration(), blocks.rows), sizes_.subtract(total, extent_));
+    BlockLoop outer(builder_, blocks.count, blanks);
+    const BlockRange block = outer.overlapping(total, blocks.rows);
+    first_ = block.first;
+    extent_ = block.extent;
     return outer;
   }
 
-  constexpr void close(LoopBuilder& outer, const Vector<Value>& written) {
-    for (int i = 0; i < wholes_.size(); ++i) outer.next(wholes_[i], written[i]);
-    outer.close();
-    for (Value& whole : wholes_) whole = outer.result(whole);
-  }
-
-  constexpr Value write(Value whole, const BlockRows& rows, Value block) {
-    return update(whole, offset_along(block.rank(), rows.axis, sizes_.add(rows.origin, first_)), block);
+  constexpr void write(BlockLoop& outer, int number, const BlockRows& rows, Value block) {
+    outer.write(number, rows.axis, sizes_.add(rows.origin, first_), block);
   }
 
   /// Even without rows there is one block, for the checks in the loops. One block also takes all the rows if they would
@@ -186,9 +177,7 @@ class ChainBlocker {
       const bool is_turned =
           chain_.has(x) && source_[x].kind == Kind::result && turned_[source_[x].operands[1]] != none;
       if (rows.axis != 0 || sizes_[rows.origin].late || is_turned || turned_copy(x, rows.origin).id != none) continue;
-      const Value block = turn(block_of(x, rows));
-      const Value blank = builder_.uninitialized(block.dtype(), block.shape());
-      turned_copies_.push({x, rows.origin, turn(update(blank, IndexMap::identity(block.rank()), block), true)});
+      turned_copies_.push({x, rows.origin, turn(stored(turn(block_of(x, rows))), true)});
     }
   }
 
@@ -262,7 +251,6 @@ class ChainBlocker {
   Builder& builder_;
   Rewriter& rewriter_;
   Sizes& sizes_;
-  Vector<Value> wholes_;               // the results
   Size first_ = none, extent_ = none;  // of the block's rows
   Renaming turned_;                    // for each version of a turned carry, the node that holds it
   Vector<Turned> turned_copies_;

@@ -9,7 +9,7 @@
 #include "weft/graph/build/axes.hpp"
 #include "weft/graph/build/regions.hpp"
 #include "weft/graph/rewriter.hpp"
-#include "weft/transform/block_size.hpp"
+#include "weft/transform/blocking/blocks.hpp"
 #include "weft/transform/join_reads.hpp"
 
 namespace weft::detail {

@@ -8,9 +8,8 @@
 #include <utility>
 
 #include "weft/graph/build/axes.hpp"
-#include "weft/graph/build/regions.hpp"
 #include "weft/graph/rewriter.hpp"
-#include "weft/transform/block_size.hpp"
+#include "weft/transform/blocking/blocks.hpp"
 #include "weft/transform/courses.hpp"
 #include "weft/transform/dead_code.hpp"
 
@@ -130,8 +129,7 @@ class RowStream {
   Vector<bool> is_banned_;
 };
 
-/// Builds the loop. All its blocks have one size, so that their memory is known on entry, and the last overlaps the one
-/// before it. A batch of few blocks is taken whole, and so is one that threads can share.
+/// Builds the loop. A batch of few blocks is taken whole, and so is one that threads can share.
 constexpr Graph streamed(const Graph& source, int routine, const RowStream& stream) {
   constexpr Index block_bytes = 1 << 18;
   constexpr Index longest_row = 1 << 15;  // in bytes
@@ -149,14 +147,12 @@ constexpr Graph streamed(const Graph& source, int routine, const RowStream& stre
   const BlockSize blocks = blocks_of(sizes, rows, row_bytes, block_bytes, fewest_rows);
   const Size is_long = sizes.product({sizes.less(sizes.constant(fewest_blocks - 1), blocks.count),
                                       sizes.less(row_bytes, sizes.constant(longest_row + 1)), sizes.is_alone()});
-  const Size height = sizes.choose(is_long, blocks.rows, rows);
   const Size count = sizes.add(blocks.count, sizes.less(sizes.multiply(blocks.count, blocks.rows), rows));
 
   Vector<Value> wholes;
   for (const int id : stream.exits) wholes.push(builder.uninitialized(source[id].dtype, source[id].shape));
-  LoopBuilder loop(builder, sizes.choose(is_long, count, Sizes::one));
-  for (Value& whole : wholes) whole = loop.carry(whole);
-  const Size first = sizes.minimum(sizes.multiply(loop.iteration(), height), sizes.subtract(rows, height));
+  BlockLoop loop(builder, sizes.choose(is_long, count, Sizes::one), wholes);
+  const auto [first, height] = loop.overlapping(rows, sizes.choose(is_long, blocks.rows, rows));
   Renaming in_block;
   for (int id = 0; id <= stream.last; ++id) {
     if (!stream.has(id)) continue;
@@ -171,12 +167,9 @@ constexpr Graph streamed(const Graph& source, int routine, const RowStream& stre
     }
     in_block.set(id, builder.add(node).id);
   }
-  Vector<Value> filled;
-  for (int i = 0; i < wholes.size(); ++i)
-    filled.push(update(wholes[i], offset_along(wholes[i].rank(), 0, first), {&builder, in_block[stream.exits[i]]}));
-  for (int i = 0; i < wholes.size(); ++i) loop.next(wholes[i], filled[i]);
-  loop.close();
-  for (int i = 0; i < wholes.size(); ++i) rewriter.bind(stream.exits[i], loop.result(wholes[i]));
+  for (int i = 0; i < wholes.size(); ++i) loop.write(i, 0, first, {&builder, in_block[stream.exits[i]]});
+  wholes = loop.close();
+  for (int i = 0; i < wholes.size(); ++i) rewriter.bind(stream.exits[i], wholes[i]);
   rewriter.walk(routine, source.nodes.size(), [&](int id) { return stream.has(id) ? Value{} : rewriter.copy(id); });
   return std::move(builder.graph);
 }

@@ -3,7 +3,7 @@
 
 #include "weft/graph/primitives/reduce_runs.hpp"
 #include "weft/graph/renaming.hpp"
-#include "weft/transform/loop_blocks.hpp"
+#include "weft/transform/blocking/loop_blocks.hpp"
 
 namespace weft::detail {
 
