@@ -12,6 +12,7 @@
 #include "weft/graph/verify.hpp"
 #include "weft/interpreter/size_list.hpp"
 #include "weft/plan/pipeline.hpp"
+#include "weft/transform/blocking/block_bulges.hpp"
 #include "weft/transform/lower_complex.hpp"
 #include "weft/transform/products/narrow_products.hpp"
 #include "weft/transform/products/operands.hpp"
@@ -57,6 +58,8 @@ struct RunPlan {
     measure_tables(graph);
     const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts, .multiplies_bytes = target.has_panels};
     Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
+    if (target.has_lanes && has_bulge(simplified))
+      simplified = simplify(block_bulges(simplified, 0), {.keeps_products = true});
     if (target.has_narrow_products) narrow_products(simplified);
     if (target.has_panels && may_read_in_place(simplified)) simplified = read_operands_in_place(simplified);
     plan = make_plan(simplified, target);

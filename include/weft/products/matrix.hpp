@@ -126,6 +126,9 @@ template <class P, int Width, class T>
         V square[static_cast<unsigned>(lanes)];
 #pragma GCC unroll 16
         for (int i = 0; i < lanes; ++i) square[i] = i < count ? raw::read<V>(from.from(row, column + i).data) : V{};
+#pragma GCC unroll 16
+        for (int i = 0; i < lanes; ++i)
+          fetch_ahead<V>(from.from(row, column).data, (i + 2 * lanes) * from.column_stride);
         transpose_square<lanes / 2>(square);
 #pragma GCC unroll 16
         for (int i = 0; i < lanes; ++i) raw::write(strip + (row + i) * Width, square[i]);

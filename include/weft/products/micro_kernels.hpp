@@ -244,7 +244,10 @@ struct TiledProduct {
 
   /// Multiplies by a copy of `right` in `copy`, which is made block by block on the way.
   static void packed(const Product<T>& p, T* out, Index out_stride, T* copy, Packing packing) {
-    const Index block_columns = block_elements / strip_columns / at_most(p.depth, block_depth) * strip_columns;
+    // A small `left` is cheap to read again for each block, and a small copy never leaves the nearer caches.
+    const bool is_small = packing == Packing::in_passing && p.depth <= 128 && p.rows * p.depth <= block_elements / 8;
+    const Index elements = is_small ? block_elements / 8 : block_elements;
+    const Index block_columns = elements / strip_columns / at_most(p.depth, block_depth) * strip_columns;
     for (Index column = 0; column < p.columns; column += block_columns) {
       const Index columns = at_most(p.columns - column, block_columns);
       for (Index k = 0; k < p.depth; k += block_depth) {

@@ -50,10 +50,12 @@ struct PanelCall {
     return columns == 1 || 15 * columns * (depth + 10 * lanes) < (columns > lanes ? 24 : 16) * lanes * depth;
   }
 
-  /// Whether a copy of `right` would be used too little, or gain nothing as it stays in L1 anyway.
+  /// Whether a copy of `right` would be used too little, or gain nothing as it stays in L1 or lies as its copy would.
   static constexpr bool suits_in_place(const Product<T>& p) {
     const Index span = p.depth * (p.right.row_stride < 0 ? -p.right.row_stride : p.right.row_stride) * bytes;
-    return p.columns == 1 || (p.right.column_stride == 1 && (p.rows <= few_rows || span <= l1_bytes / 2));
+    const bool is_one_strip = p.columns <= Tiles::strip_columns && p.right.row_stride == p.columns;
+    return p.columns == 1 ||
+           (p.right.column_stride == 1 && (p.rows <= few_rows || span <= l1_bytes / 2 || is_one_strip));
   }
 
   /// The depth of the blocks in which to read a matrix where it lies. Across a large one, shallow blocks make a few

@@ -6,6 +6,7 @@
 #include "weft/base/freeze.hpp"
 #include "weft/plan/pipeline.hpp"
 #include "weft/simd/target.hpp"
+#include "weft/transform/blocking/block_bulges.hpp"
 #include "weft/transform/blocking/block_loops.hpp"
 #include "weft/transform/blocking/share_matrix.hpp"
 #include "weft/transform/blocking/skew_loops.hpp"
@@ -91,6 +92,8 @@ using Unrolled = typename Rewritten<Before, has_loop_to_unroll, unroll>::Stage;
 template <class Before>
 using Scalarised = typename Rewritten<Before, has_scalar_group, scalarise>::Stage;
 template <class Before>
+using Slimmed = typename Rewritten<Before, has_bulge, block_bulges>::Stage;
+template <class Before>
 using Blocked = typename Rewritten<Before, has_chain, block_loops>::Stage;
 template <class Before>
 using Skewed = typename Rewritten<Before, has_stencil, skew_loops>::Stage;
@@ -148,7 +151,7 @@ struct Planning {
 
 template <class Source>
 inline constexpr const Plan& plan_of = frozen<Planning<typename ReadInPlace<
-    Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>::Stage>>;
+    Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Slimmed<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>::Stage>>;
 
 /// The same without what HLO cannot spell: shortcuts, operands read in place, and pieces whose shapes change from one
 /// iteration to the next.

@@ -99,6 +99,7 @@ class BodyBuilder {
       loop.arrays = loop_along(along + 1, Sizes::one, loop.arrays, block_rows);
       return loop.close();
     }
+    compact_operands();
     const Index grain = as_multiple(sizes_, shape_[rows_]).factor / common_factors_[rows_];
     const Index height = block_rows > grain ? block_rows / grain : 1;
     const Size count = sizes_.divide(sizes_.add(grains, sizes_.constant(height - 1)), height);
@@ -116,6 +117,19 @@ class BodyBuilder {
       loop.arrays[i] = update(loop.arrays[i], window_of(piece), block);
     }
     return loop.close();
+  }
+
+  /// Every block reads all of the keys of its matrix. Where those of several matrices alternate, they lie on more pages
+  /// than the processor keeps track of, so they get a copy.
+  constexpr void compact_operands() {
+    for (int number = 0; number < pieces_.size(); ++number) {
+      const Piece& piece = pieces_[number];
+      if (!piece.is_read || has_rows(piece.axes) || !has_columns(piece.axes)) continue;
+      bool alternates = false;
+      for (int along = 0; along < rows_; ++along)
+        alternates = alternates || (block_[along].extent != none && piece.axes[along] > piece.axes[rows_ + 1]);
+      if (alternates) compact_.set(number, stored(read(piece)).id);
+    }
   }
 
   constexpr Size needed_columns(Size end_of_rows) {
@@ -146,6 +160,30 @@ class BodyBuilder {
     return shape;
   }
 
+  [[nodiscard]] constexpr Value read(const Piece& piece) const {
+    return view(rewriter_.value(piece.node), window_of(piece), shape_of(piece));
+  }
+
+  /// Such as the positions of the columns, which each row would otherwise compute again.
+  [[nodiscard]] constexpr bool is_same_for_all_rows(const Piece& piece) const {
+    const Node& node = source_[piece.node];
+    return is_pointwise(node.kind) && !is_floating(node.dtype) && has_columns(piece.axes) && !has_rows(piece.axes);
+  }
+
+  /// Whether a piece reduces rows for the sake of small values alone. In memory, it shares the sweep that makes those
+  /// rows. Fused into its users, it would read them again.
+  [[nodiscard]] constexpr bool is_last_sweep(int number) const {
+    const Piece& piece = pieces_[number];
+    if (source_[piece.node].kind != Kind::reduce || piece.is_summed) return false;
+    Vector<bool> depends(pieces_.size());
+    depends[number] = true;
+    for (int later = number + 1; later < pieces_.size(); ++later) {
+      for (const int operand : pieces_[later].operands) depends[later] |= operand != none && depends[operand];
+      if (depends[later] && has_columns(pieces_[later].axes)) return false;
+    }
+    return true;
+  }
+
   /// Each piece, for the block at hand.
   constexpr Vector<Value> build(bool is_unblocked) {
     Vector<Value> values;
@@ -153,14 +191,18 @@ class BodyBuilder {
       const bool is_kept = is_unblocked && bulges_.is_wide(piece.node) && piece.axes == bulges_.axes_of(piece.node);
       if (is_kept && unblocked_[piece.node] != none) {
         values.push({&builder_, unblocked_[piece.node]});
-      } else if (piece.is_read) {
-        values.push(view(rewriter_.value(piece.node), window_of(piece), shape_of(piece)));
+      } else if (const int copy = compact_[values.size()]; copy != none) {
+        const Extents shape = shape_of(piece);
+        values.push(view({&builder_, copy}, IndexMap::identity(shape.rank), shape));
+      } else if (piece.is_read || (!is_unblocked && is_same_for_all_rows(piece))) {
+        values.push(read(piece));
       } else {
         Node node = rewriter_.translate(piece.node);
         node.shape = shape_of(piece);
         for (int i = 0; i < max_operands && piece.operands[i] != none; ++i)
           node.operands[i] = values[piece.operands[i]].id;
-        values.push(builder_.add(node));
+        const Value value = builder_.add(node);
+        values.push(!is_unblocked && is_last_sweep(values.size()) ? stored(value) : value);
         if (is_kept) unblocked_.set(piece.node, values[values.size() - 1].id);
       }
     }
@@ -179,6 +221,7 @@ class BodyBuilder {
   int rows_;       // its axis
   Size is_large_;
   Vector<int> results_;  // among the pieces
+  Renaming compact_;     // the copies of pieces
   // A *grain* is the shortest part of an axis that is a whole number of positions in every piece.
   Index common_factors_[max_rank]{};
   BlockRange block_[max_rank]{};  // in grains. Without an extent, it takes the whole axis

@@ -10,7 +10,7 @@ namespace weft::detail {
 struct BulgeLimits {
   Index fewest_elements = 1 << 16;  // of one matrix. Smaller ones stay in the cache, and threads share a batch of them
   Index least_ratio = 2;            // of those to the elements of the product's operands
-  Index block_rows = 144;           // enough to repay packing the other operand of each product again
+  Index block_rows = 96;           // enough to repay packing the other operand of each product again
 };
 
 /// The *wide* nodes are such a product, and what is computed from it element by element. An *end* is a reduction or a
