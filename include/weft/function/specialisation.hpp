@@ -109,6 +109,7 @@ struct Specialisation {
     call.template bind<Forms...>(arguments...);
     call.enter();
     call.executor.reserve();
+    call.executor.reserve_for_blocks();
     [&]<int... K>(std::integer_sequence<int, K...>) {
       ((Executor<Plain>::template is_late<K> || stack_staging_bytes<Plain, K> != dyn
             ? nullptr

@@ -86,6 +86,9 @@ struct Sizes {
   Size measures = none;  // the root of their tree
   Size alone = none;     // see `is_alone`
 
+  /// Whether large arguments run in blocks, whose first is the largest. Smaller ones may then need more memory.
+  bool has_blocks = false;
+
   static constexpr Sizes make() {
     Sizes sizes;
     sizes.exprs.push({.value = 0, .below = {none, one}});

@@ -70,6 +70,11 @@ class Executor {
   /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
   WEFT_DETAIL_INLINE void reserve() { reserve_for(Upto<reserving_steps<Source>.count>{}); }
 
+  /// For a workspace. No loop has begun, so this is the memory of each one's first iteration.
+  void reserve_for_blocks() const {
+    if constexpr (plan.graph.sizes.has_blocks) reserve_late(Upto<plan.steps.size()>{});
+  }
+
   /// Until here `is_alone` has been 0, so scratch memory has been reserved for a call with threads, which needs the
   /// more.
   WEFT_DETAIL_INLINE void run() {
@@ -135,7 +140,30 @@ class Executor {
   WEFT_DETAIL_INLINE void reserve_for(std::integer_sequence<int, I...> /*steps*/) {
     Index most = 0;
     [[maybe_unused]] const int each[]{0, (reserve_for<reserving_steps<Source>.at[I]>(most), 0)...};
-    areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
+    areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(reserve_block(foreseen_block, most));
+  }
+
+  [[nodiscard]] WEFT_DETAIL_INLINE void* reserve_block(int number, Index bytes) const {
+    return plan.graph.sizes.has_blocks ? scratch.reserve_late(number, bytes) : scratch.reserve(number, bytes);
+  }
+
+  template <int... Position>
+  void reserve_late(std::integer_sequence<int, Position...> /*steps*/) const {
+    [[maybe_unused]] const int each[]{0, (reserve_late<Position>(), 0)...};
+  }
+  template <int Position>
+  void reserve_late() const {
+    constexpr Step step = plan.steps[Position];
+    if constexpr (step.kind == StepKind::allocate)
+      scratch.reserve(block<step.node>, buffer_bytes<Source, step.node>(slots));
+    if constexpr (step.kind == StepKind::kernel) reserve_late_areas<step.index>();
+  }
+  template <int Number>
+  void reserve_late_areas() const {
+    constexpr Kernel kernel = plan.kernels[Number];
+    if constexpr (area_facts(plan, kernel, program_of<Source, Number>).late)
+      scratch.reserve(late_block, kernel_scratch_bytes<Source, Number>(slots));
+    if constexpr (kernel.variant != none) reserve_late_areas<kernel.variant>();
   }
 
   /// Raises `most` to the bytes that a kernel's areas need.
@@ -143,7 +171,7 @@ class Executor {
   WEFT_DETAIL_INLINE void reserve_for([[maybe_unused]] Index& most) {
     constexpr Step step = plan.steps[Position];
     if constexpr (step.kind == StepKind::allocate) {
-      data<step.node>() = scratch.reserve(block<step.node>, buffer_bytes<Source, step.node>(slots));
+      data<step.node>() = reserve_block(block<step.node>, buffer_bytes<Source, step.node>(slots));
     } else if constexpr (LaunchFor<Source, step.index>::has_foreseen_areas()) {
       const Index bytes = foreseen_bytes<step.index>(UsedSlots<Source, step.index>{});
       most = bytes > most ? bytes : most;

@@ -1,12 +1,14 @@
 // Collects what one block of a bulge has to compute.
 #pragma once
 
+#include "weft/transform/blocking/blocks.hpp"
 #include "weft/transform/blocking/bulges.hpp"
 
 namespace weft::detail {
 
 /// The *results* are ends of bulges of one shape, and small functions of those. The other *pieces* are what the results
-/// need. Wide nodes are among those however often an earlier body has computed them, since they are never stored.
+/// need. Wide nodes are among those even if an earlier body has computed them, since they are never stored. So are
+/// their statistics: a product that a maximum did not need as well could be contracted, and round another way.
 class BlockBody {
  public:
   struct Piece {
@@ -40,11 +42,12 @@ class BlockBody {
     if (graph_[product].shape != graph_[bulge.product].shape ||
         bulges_.is_large(graph_[product]) != bulges_.is_large(graph_[bulge.product]))
       return false;
+    bulge_ = bulge;
     skips_zeros = skips_zeros || bulge.skips_zeros;
     return add_result(id, tracker_.from_operand(node, operand, bulges_.axes_of(node.operands[operand])));
   }
 
-  /// Takes a node if each block of it follows from that of a result, which then may need no memory.
+  /// Takes the only user of a result, if each block follows from that one's, which then needs no memory.
   constexpr bool add_follower(int id) {
     const Node& node = graph_[id];
     if (!AxisTracker::is_in_step(node) && node.kind != Kind::reduce) return false;
@@ -52,7 +55,7 @@ class BlockBody {
       return false;
     for (int i = 0; i < node.arity(); ++i) {
       const int piece = result_for(node.operands[i]);
-      if (piece == none || pieces[piece].is_summed) continue;
+      if (piece == none || pieces[piece].is_summed || uses_[node.operands[i]] > 1) continue;
       const AxisTracker::Passage passage = tracker_.from_operand(node, i, pieces[piece].axes);
       return passage.is_sound && !passage.is_summed && add_result(id, passage);
     }
@@ -114,8 +117,13 @@ class BlockBody {
     }
     const Node& node = graph_[id];
     const bool is_wide = bulges_.is_wide(id);
-    if (is_wide || (is_pending_[id] ? AxisTracker::is_in_step(node) && depth < deepest
-                                    : depth < deepest_choice && is_better_computed(node, axes))) {
+    const bool is_statistic = bulges_.is_statistic(id, bulge_) && depth < deepest_choice;
+    if (is_statistic && node.kind == Kind::reduce) {
+      const AxisTracker::Passage passage = tracker_.from_operand(node, 0, bulges_.axes_of(node.operands[0]));
+      if (passage.result == axes) return compute(id, passage, depth);
+    } else if (is_wide || is_statistic ||
+               (is_pending_[id] ? AxisTracker::is_in_step(node) && depth < deepest
+                                : depth < deepest_choice && is_better_computed(node, axes))) {
       const AxisTracker::Passage passage = tracker_.from_result(node, axes);
       if (passage.is_sound) return compute(id, passage, is_wide ? 0 : depth);
     }
@@ -137,7 +145,9 @@ class BlockBody {
   AxisTracker tracker_;
   const Bulges& bulges_;
   const Vector<bool>& is_pending_;
-  Renaming latest_;  // of each node's pieces
+  Vector<int> uses_ = count_uses(graph_);
+  Bulges::Bulge bulge_;  // of the latest end
+  Renaming latest_;      // of each node's pieces
 };
 
 }  // namespace weft::detail

@@ -235,6 +235,7 @@ class BulgeBlocker {
 
   constexpr Graph run() && {
     for (int id = 0; id < source_.nodes.size(); ++id) visit(id);
+    builder_.graph.sizes.has_blocks = true;
     return std::move(builder_.graph);
   }
 

@@ -1,4 +1,4 @@
-// How many rows make a block that fits a cache, and the loop that fills arrays one block at a time.
+// What the blocking passes share: how many rows make a block, and the loop that fills arrays one block at a time.
 #pragma once
 
 #include <utility>
@@ -7,6 +7,14 @@
 #include "weft/graph/build/regions.hpp"
 
 namespace weft::detail {
+
+/// For each node, how often others use it. A loop's results count for its `end`.
+constexpr Vector<int> count_uses(const Graph& graph) {
+  Vector<int> uses(graph.nodes.size());
+  for (const Node& node : graph.nodes)
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) ++uses[node.operands[i]];
+  return uses;
+}
 
 struct BlockSize {
   Size rows;

@@ -10,11 +10,12 @@ namespace weft::detail {
 struct BulgeLimits {
   Index fewest_elements = 1 << 16;  // of one matrix. Smaller ones stay in the cache, and threads share a batch of them
   Index least_ratio = 2;            // of those to the elements of the product's operands
-  Index block_rows = 96;           // enough to repay packing the other operand of each product again
+  Index block_rows = 96;            // enough to repay packing the other operand of each product again
 };
 
 /// The *wide* nodes are such a product, and what is computed from it element by element. An *end* is a reduction or a
-/// product of a wide node. Wide nodes that meet form one bulge.
+/// product of a wide node. Wide nodes that meet form one bulge. Its *statistics* are the reductions of its rows, and
+/// functions of those alone.
 class Bulges {
  public:
   struct Bulge {
@@ -27,7 +28,12 @@ class Bulges {
 
   /// `sizes` must include those of the graph.
   constexpr Bulges(const Graph& graph, Sizes& sizes, const BulgeLimits& limits)
-      : graph_(graph), sizes_(sizes), tracker_(graph, sizes), limits_(limits), places_(0, graph.nodes.size()) {
+      : graph_(graph),
+        sizes_(sizes),
+        tracker_(graph, sizes),
+        limits_(limits),
+        places_(0, graph.nodes.size()),
+        statistics_(0, graph.nodes.size()) {
     for (int id = 0; id < graph.nodes.size(); ++id) visit(id);
   }
 
@@ -59,6 +65,10 @@ class Bulges {
 
   [[nodiscard]] constexpr const BlockAxes& axes_of(int wide) const { return wides_[places_[wide]].axes; }
   [[nodiscard]] constexpr const Bulge& bulge_of(int wide) const { return bulges_[leader(wides_[places_[wide]].bulge)]; }
+
+  [[nodiscard]] constexpr bool is_statistic(int id, const Bulge& of) const {
+    return statistics_[id] != none && bulge_of(statistics_[id]).product == of.product;
+  }
 
   /// 1 where a product's shape turns out to be worth blocking, and otherwise 0.
   [[nodiscard]] constexpr Size is_large(const Node& product) const {
@@ -122,10 +132,23 @@ class Bulges {
     for (int i = max_operands - 1; i >= 0; --i)
       if (node.operands[i] != none && places_[node.operands[i]] != none) first = i;
     if (first != none && follow(id, first)) return;
+    if (first == none && AxisTracker::is_in_step(node)) return note_statistic(id);
     for (int i = 0; first != none && i < node.arity(); ++i)
       if (places_[node.operands[i]] != none) own_bulge(node.operands[i]).is_needed_whole = true;
     if (node.kind == Kind::dot && may_start(graph_, node, limits_))
       places_.set(id, wides_.push({axes_of_product(node.shape), bulges_.push({id})}));
+  }
+
+  constexpr void note_statistic(int id) {
+    int wide = none;
+    for (int i = 0; i < max_operands && graph_[id].operands[i] != none; ++i) {
+      const int x = graph_[id].operands[i];
+      if (statistics_[x] != none)
+        wide = statistics_[x];
+      else if (!is_fill(graph_, graph_[x]))
+        return;
+    }
+    if (wide != none) statistics_.set(id, wide);
   }
 
   /// Reports whether a node with a wide operand is wide itself, or an end.
@@ -136,7 +159,7 @@ class Bulges {
     if ((!is_end && !AxisTracker::is_in_step(node)) || node.region != graph_[x].region) return false;
     const AxisTracker::Passage passage = tracker_.from_operand(node, first, axes_of(x));
     if (!passage.is_sound) return false;
-    if (is_end) return end(node, first, passage);
+    if (is_end) return end(id, first, passage);
 
     Wide wide{passage.result, leader(wides_[places_[x]].bulge)};
     for (int i = first; i < node.arity(); ++i) {
@@ -153,10 +176,12 @@ class Bulges {
     return true;
   }
 
-  constexpr bool end(const Node& node, int first, const AxisTracker::Passage& passage) {
+  constexpr bool end(int id, int first, const AxisTracker::Passage& passage) {
+    const Node& node = graph_[id];
     Bulge& bulge = own_bulge(node.operands[first]);
     if (node.kind == Kind::reduce) {
       bulge.reduces_rows = bulge.reduces_rows || (has_rows(passage.result) && !has_columns(passage.result));
+      if (!passage.is_summed) statistics_.set(id, node.operands[0]);
       return passage.is_summed || !has_columns(passage.result);
     }
     const bool is_narrower = !has_rows(passage.result) || !has_columns(passage.result);
@@ -183,7 +208,8 @@ class Bulges {
   Sizes& sizes_;
   AxisTracker tracker_;
   BulgeLimits limits_;
-  Renaming places_;  // among the wide nodes
+  Renaming places_;      // among the wide nodes
+  Renaming statistics_;  // a wide node that each comes from
   Vector<Wide> wides_;
   Vector<Bulge> bulges_;
 };

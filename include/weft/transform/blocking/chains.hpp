@@ -3,17 +3,10 @@
 
 #include "weft/graph/primitives/reduce_runs.hpp"
 #include "weft/graph/renaming.hpp"
+#include "weft/transform/blocking/blocks.hpp"
 #include "weft/transform/blocking/loop_blocks.hpp"
 
 namespace weft::detail {
-
-/// For each node, how often others use it. A loop's results count for its `end`.
-constexpr Vector<int> count_uses(const Graph& graph) {
-  Vector<int> uses(graph.nodes.size());
-  for (const Node& node : graph.nodes)
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) ++uses[node.operands[i]];
-  return uses;
-}
 
 constexpr bool reduces_runs(const Node& node) {
   return node.kind == Kind::routine && node.op_id == op_id<prim::ReduceRuns>;

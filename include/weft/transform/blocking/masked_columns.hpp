@@ -27,7 +27,8 @@ class MaskedColumns {
         facts_[number] = {Fact::at_most, sizes.subtract(end_of_rows(piece), Sizes::one)};
       else
         facts_[number] = piece.is_read || node.kind == Kind::constant ? of_leaf(node, piece) : of_computed(node, piece);
-      is_sound = is_sound && (!piece.is_result || can_do_without(node, piece));
+      const bool is_end = piece.is_result || (node.kind == Kind::reduce && !piece.is_read);
+      is_sound = is_sound && (!is_end || can_do_without(node, piece));
     }
     if (!is_sound) width = none;
   }
@@ -120,7 +121,7 @@ class MaskedColumns {
     return {is_below == column_is_first ? Fact::zero : Fact::truth};
   }
 
-  /// Whether those columns leave a result as it is. A product over columns must also ignore what the zeros meet. One
+  /// Whether those columns leave an end as it is. A product over columns must also ignore what the zeros meet. One
   /// over rows may do so wherever the zeros count as left out, as in the derivative of such a product.
   [[nodiscard]] constexpr bool can_do_without(const Node& node, const BlockBody::Piece& piece) const {
     for (int i = 0; i < node.arity(); ++i) {
