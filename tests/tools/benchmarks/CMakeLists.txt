@@ -71,6 +71,8 @@ weft_add_bench_objects(bench_eigen_products "${best}" products/with_eigen.cpp)
 weft_add_section(products products/shapes.cpp products/with_weft.cpp products/narrow.cpp products/weights.cpp
                  $<TARGET_OBJECTS:bench_eigen_products> $<TARGET_OBJECTS:bench_contest>)
 
+weft_add_section(attention attention/with_weft.cpp $<TARGET_OBJECTS:bench_contest>)
+
 add_subdirectory(dispatch)
 add_subdirectory(sharding)
 
