@@ -38,6 +38,11 @@ TEST_CASE("a product and its epilogue are one kernel") {
         1);
 }
 
+TEST_CASE("a depthwise convolution lays out only its weights") {
+  CHECK(kernels<Floats<dyn, dyn, dyn, 16>, Floats<3, 3, 1, 16>>(
+            [](auto x, auto k) { return relu(conv2d<{.padding = 1, .groups = 16}>(x, k)); }) == 2);
+}
+
 TEST_CASE("transposed and sliced operands are not copied") {
   CHECK(kernels<Floats<dyn, dyn>>([](auto x) { return matmul(transpose(x), slice(x, whole, every<2>())); }) == 1);
   CHECK(kernels<Floats<dyn, dyn, 64>, Floats<64, 32>>(

@@ -81,6 +81,19 @@ TEST_CASE("deep and wide convolutions take several blocks, and threads share the
   }
 }
 
+TEST_CASE("depthwise convolutions are exact for any number of channels and of places") {
+  int variant = 0;
+  for (const int channels : {8, 37, 64}) {
+    INFO(channels << " channels");
+    check_convolution(
+        {2, {.strides = {1, 2}, .padding = 1, .groups = channels}, {2, 13, 12, channels}, {3, 3, 1, channels}},
+        variant++);
+    check_convolution({1, {.dilation = 2, .groups = channels}, {1, 15, channels}, {5, 1, 2 * channels}}, 3);
+  }
+  check_convolution({3, {.padding = {1, 0, 2}, .groups = 9}, {2, 3, 4, 2, 9}, {2, 2, 3, 1, 9}}, 2);
+  check_convolution({1, {.padding = {{4, 0}}, .groups = 8}, {1, 530, 8}, {530, 1, 8}}, 1);
+}
+
 TEST_CASE("an infinite input spoils no slope of a kernel through the results that were not chosen") {
   const Scope root;
   const AnySymbol x = root.placeholder("x", "float32", {dyn, dyn, dyn});

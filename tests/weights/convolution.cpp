@@ -35,7 +35,10 @@ TEST_CASE("a compiled convolution is exact on whole numbers, and copies neither 
     CHECK((elements(layer.on(pool)(x, pack(k))) == expected));
   }
   // The input takes 4 MiB, and the result 256 KiB.
-  CHECK(layer.workspace(Quad::zeros(1, 128, 128, 64), Quad::zeros(3, 3, 64, 8)).bytes() < 1'000'000);
+  const Quad x = Quad::zeros(1, 128, 128, 64);
+  const Quad k = Quad::zeros(3, 3, 64, 8);
+  CHECK(layer.workspace(x, k).bytes() < 1'000'000);
+  CHECK(layer.workspace(x, pack(k)).bytes() < 1'000'000);
 }
 
 }  // namespace

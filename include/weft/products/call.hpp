@@ -17,6 +17,7 @@ enum class OperandLayout : std::uint8_t {
   nibbles,  // the same, but each element is an int32 with eight signed numbers along the depth, the first at the top
   windows,  // an array of the product's own type. A `WindowMap` gives a left operand with a window of it in each row
   turned_windows,  // the same with one in each column
+  depthwise,  // windows whose last axis has the columns. Each column of the result takes only its own elements of them
 };
 
 /// The lines in a strip, unless there is only one. It is a multiple of every kernel's width, so no processor has its
@@ -41,9 +42,7 @@ struct ProductForm {
   [[nodiscard]] constexpr bool is_plain() const {
     return !multiplies_bytes() && left.layout == OperandLayout::matrix && right.layout == OperandLayout::matrix;
   }
-  [[nodiscard]] constexpr bool has_windows() const {
-    return left.layout == OperandLayout::windows || left.layout == OperandLayout::turned_windows;
-  }
+  [[nodiscard]] constexpr bool has_windows() const { return left.layout >= OperandLayout::windows; }
   [[nodiscard]] constexpr bool has_scales() const { return left.is_scaled || right.is_scaled; }
 };
 
@@ -56,8 +55,8 @@ struct ProductOperand {
   Index strides[most_axes]{};
 };
 
-/// Where windows lie in an array, beyond whose edges they find zeros. Position p along axis w adds `p * steps[w]` to the
-/// array's axis `axis[w]`. The first `side` axes choose a window, and the others a place in it.
+/// Where windows lie in an array, beyond whose edges they find zeros. Position p along axis w adds `p * steps[w]` to
+/// the array's axis `axis[w]`. The first `side` axes choose a window, and the others a place in it.
 struct WindowMap {
   static constexpr int side = 4;
 
@@ -68,6 +67,7 @@ struct WindowMap {
 
   /// Whether it has so many windows and places, and no position overflows.
   [[nodiscard]] constexpr bool suits(const ProductOperand& array, Index windows, Index places) const {
+    if (windows == 0 || places == 0) return true;
     constexpr double most = 0x1p60;
     const auto size = [](Index value) { return value < 0 ? -static_cast<double>(value) : static_cast<double>(value); };
     double counts[]{1, 1};

@@ -6,6 +6,7 @@
 
 #include "weft/products/call.hpp"
 #include "weft/products/coded_product.hpp"
+#include "weft/products/depthwise.hpp"
 #include "weft/products/product.hpp"
 #include "weft/products/window_product.hpp"
 #include "weft/products/words/product.hpp"
@@ -37,7 +38,9 @@ struct PlainProduct {
 
 template <class Kernels>
 constexpr ProductCode code_of(const void* left = nullptr, const void* right = nullptr) {
-  return {&Kernels::rows, &Kernels::columns, &Kernels::scratch_bytes, &Kernels::fits, {left, right}};
+  ProductCode code{&Kernels::rows, nullptr, &Kernels::scratch_bytes, &Kernels::fits, {left, right}};
+  if constexpr (requires { &Kernels::columns; }) code.columns = &Kernels::columns;
+  return code;
 }
 
 template <ProductForm::Operand Form, class T, class Arch>
@@ -68,6 +71,8 @@ constexpr ProductCode make_product_code() {
     return code_of<ByteProduct<Arch, Form.left.type == DType::i8, Form.right.type == DType::i8>>();
   else if constexpr (multiplies_bfloat16<Arch>(Form))
     return code_of<Bfloat16Kernels<Arch>>(&decoder<bfloat16, T, Arch>, &decoder<bfloat16, T, Arch>);
+  else if constexpr (Form.left.layout == OperandLayout::depthwise)
+    return code_of<DepthwiseProduct<T, Arch>>();
   else if constexpr (Form.has_windows())
     return code_of<WindowProduct<T, Arch, Form.right.layout != OperandLayout::matrix>>(
         nullptr, decoder_of<Form.right, T, Arch>());
@@ -82,6 +87,7 @@ template <class T, class Arch>
 ProductCode product_code_with(const ProductForm& form, const void* left, const void* right) {
   if (form.is_plain()) return code_of<PlainProduct<T, Arch>>();
   if (!form.has_windows()) return code_of<CodedProduct<T, Arch>>(left, right);
+  if (form.left.layout == OperandLayout::depthwise) return code_of<DepthwiseProduct<T, Arch>>();
   return form.right.layout == OperandLayout::matrix ? code_of<WindowProduct<T, Arch, false>>()
                                                     : code_of<WindowProduct<T, Arch, true>>(nullptr, right);
 }

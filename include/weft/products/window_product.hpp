@@ -25,10 +25,10 @@ class WindowBand {
   /// Between the rows of a copy: an odd number of cache lines, which spreads them over the cache's sets.
   static constexpr Index pitch_of(Index count) { return ((count + 15) / 16 | 1) * 16; }
 
-  /// The right operand and the result, for one strip. The rows of `right` are filled up to a whole register.
+  /// The right operand and the result, for one strip. The rows of `right` are `strip_lines` apart, and filled up to a whole register.
   struct Strip {
     const T* right;
-    Index right_stride, columns;
+    Index columns;
     T* out;
     Index out_stride;
     bool add;   // to what earlier blocks left in the result
@@ -67,19 +67,20 @@ class WindowBand {
   }
 
   [[gnu::noinline]] void multiply(const Strip& strip) {
-    const Index steps = (row_count_ + 5) / 6 * ((strip.columns + width - 1) / width) * whole_.count;
-    pace_ = at_most((strip.next_bytes + steps - 1) / steps, 64);
-    fetched_ = 0;
-    for (Index row = 0, count = 0; row < row_count_; row += count) {
-      // Two bands of 4 keep more sums in flight than one of 6 and one of 2.
-      const Index left = row_count_ - row;
-      count = at_most(left, left == 7 || left == 8 || strip.skips != none ? 4 : 6);
+    const Index height = strip.skips == none ? 6 : 4;
+    const Index bands = (row_count_ + height - 1) / height;
+    const Index steps = bands * ((strip.columns + width - 1) / width) * whole_.count;
+    pace_ = static_cast<std::uintptr_t>(at_most((strip.next_bytes + steps - 1) / steps, 64));
+    next_ = reinterpret_cast<std::uintptr_t>(strip.next);
+    for (Index band = 0, row = 0, count = 0; band < bands; ++band, row += count) {
+      // Bands of 5 and 6 waste no row, and keep enough sums in flight.
+      count = row_count_ - row > (height - 1) * (bands - band) ? height : at_most(row_count_ - row, height - 1);
       for (Index column = 0; column < strip.columns;) {
         const Index rest = strip.columns - column;
         if (strip.skips != none)
           column += tile<4, 1, true>(strip, row, count, column);
         else if (rest > width - lanes)
-          column += count > 4 ? tile<6, registers>(strip, row, count, column) : tile<4, registers>(strip, row, count, column);
+          column += count > 5 ? tile<6, registers>(strip, row, count, column) : tile<5, registers>(strip, row, count, column);
         else if (rest > lanes)
           column += tile<6, 2>(strip, row, count, column);
         else
@@ -117,22 +118,22 @@ class WindowBand {
 #pragma GCC unroll 32
     for (int i = 0; i < Rows * Registers; ++i) sums[i / Registers][i % Registers] = V{};
 
-    const Index right_stride = strip.right_stride;
-    const T* const right = strip.right + column;
-    Index right_at = 0;
-    Index fetched = fetched_;
+    const T* right = strip.right + column;
+    const Index step = step_;
+    const std::uintptr_t pace = pace_;
+    std::uintptr_t next = next_;
     for (const Span* span = spans_; span != spans_ + span_count_; ++span) {
       const T* left[static_cast<unsigned>(Rows)];
 #pragma GCC unroll 8
       for (int i = 0; i < Rows; ++i) left[i] = rows_[first_row + i].data + span->at[rows_[first_row + i].form];
       Index at = 0;
-      const Index end = span->count * step_;
+      const T* const end = right + span->count * strip_lines;
       do {
         V row[static_cast<unsigned>(Registers)];
 #pragma GCC unroll 8
         for (int j = 0; j < Registers; ++j) {
-          row[j] = raw::read<V>(right + right_at + j * lanes);
-          if constexpr (Registers == registers) fetch_ahead<V>(right, right_at + j * lanes + 8 * strip_lines);
+          row[j] = raw::read<V>(right + j * lanes);
+          if constexpr (Registers == registers) fetch_ahead<V>(right, j * lanes + 8 * strip_lines);
         }
 #pragma GCC unroll 8
         for (int i = 0; i < Rows; ++i) {
@@ -147,12 +148,12 @@ class WindowBand {
             }
           }
         }
-        right_at += right_stride;
-        fetch_later(strip.next, fetched += pace_);
-        at += step_;
-      } while (at != end);
+        right += strip_lines;
+        at += step;
+        __builtin_prefetch(reinterpret_cast<const void*>(next += pace), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+      } while (right != end);
     }
-    fetched_ = fetched;
+    next_ = next;
 
     const int in_last = static_cast<int>(at_most(strip.columns - column - (Registers - 1) * lanes, lanes));
     const bool add = strip.add;
@@ -178,7 +179,7 @@ class WindowBand {
   const Span* spans_;
   Index row_count_, span_count_;
   Index step_;  // from one element of a span to the next
-  Index pace_, fetched_;
+  std::uintptr_t next_, pace_;  // what to fetch, and how far that moves with each step
 };
 
 /// `IsCoded` says whether the right operand can be other than a plain matrix.
@@ -260,7 +261,7 @@ class WindowProduct {
           const Range depth{k, at_most(k + step, call.depth)};
           (band.*take)(reader, row, count, k, depth.end - k, reinterpret_cast<T*>(scratch + parts.copies));
           for (Index column = columns.begin; column < columns.end; column += strip_lines) {
-            typename Band::Strip strip{reinterpret_cast<T*>(scratch), strip_lines, at_most(columns.end - column, strip_lines), out + column, call.columns, k > 0, skips, nullptr, 0};
+            typename Band::Strip strip{reinterpret_cast<T*>(scratch), at_most(columns.end - column, strip_lines), out + column, call.columns, k > 0, skips, nullptr, 0};
             read_right(code, call, columns, column, depth, reinterpret_cast<T*>(scratch), strip);
             band.multiply(strip);
           }
@@ -293,12 +294,10 @@ class WindowProduct {
         strip.next = reinterpret_cast<const std::byte*>(right.from(depth.end, 0).data + later * column);
         strip.next_bytes = later * strip.columns * Index{sizeof(T)};
       }
-      if (is_dense && call.columns <= strip_lines && call.columns % P::size == 0) {
+      if (is_dense && call.columns == strip_lines)
         strip.right = right.from(depth.begin, 0).data;
-        strip.right_stride = call.columns;
-      } else {
+      else
         pack_strips<P, strip_lines>(right.from(depth.begin, column), some, strip.columns, block);
-      }
     }
     if (strip.next == nullptr) strip.next = reinterpret_cast<const std::byte*>(strip.right);
   }

@@ -67,7 +67,8 @@ class WindowReader {
   WindowReader(const ProductOperand& array, const WindowMap& map, Run* runs, Span* spans)
       : data_(reinterpret_cast<const T*>(array.data)), runs_(runs), spans_(spans) {
     for (int w = 0; w < 2 * side; ++w)
-      if (const int a = map.axis[w]; a != none) axes_[w] = {map.extents[w], map.steps[w] * array.strides[a], map.steps[w]};
+      if (const int a = map.axis[w]; a != none)
+        axes_[w] = {map.extents[w], map.steps[w] * array.strides[a], map.steps[w]};
     for (int a = 0; a < map.rank; ++a) {
       Index low = map.starts[a];
       Index high = low;
@@ -115,6 +116,14 @@ class WindowReader {
     return run_.stride == 1 && is_inside(row, low_, high_);
   }
   [[nodiscard]] const T* in_place(const Place& row) const { return data_ + (row.offset + runs_[0].place.offset); }
+
+  /// Writes where each run of a row begins, `stride` pointers apart. For one that lies outside, that is `zeros`.
+  WEFT_DETAIL_INLINE void locate(const Place& row, const T* zeros, const T** to, Index stride) const {
+    const bool is_whole = is_inside(row, low_, high_);
+    const T* const data = data_;
+    for (const Run* run = runs_; run != runs_ + run_count_; ++run, to += stride)
+      *to = is_whole || is_inside(row, run->place, run->place) ? data + (row.offset + run->place.offset) : zeros;
+  }
 
   /// Writes what is selected of a row densely.
   [[gnu::noinline]] void copy(const Place& row, T* to) const {

@@ -18,8 +18,9 @@ struct FillEdges {
   Index front = 0, back = 0;
 };
 
-/// Without an axis unless the update leaves out a few positions of just one. Each edge takes a kernel.
-constexpr FillEdges edges_of_update(const Graph& graph, int id) {
+/// Empty unless the update leaves out a few positions of just one axis, or of two that are not the last, as around an
+/// image. Each edge takes a kernel.
+constexpr Vector<FillEdges> edges_of_update(const Graph& graph, int id) {
   const Node& node = graph[id];
   constexpr Index widest = FillEdges::widest;
   if (node.kind != Kind::update || graph[node.operands[0]].kind != Kind::constant ||
@@ -28,17 +29,19 @@ constexpr FillEdges edges_of_update(const Graph& graph, int id) {
   const IndexMap& map = graph.map_of(node);
   const Extents& window = graph[node.operands[1]].shape;
   if (window.rank != node.shape.rank || !is_box(map)) return {};
-  FillEdges edges;
+  Vector<FillEdges> all;
   for (int axis = 0; axis < window.rank; ++axis) {
     if (window[axis] == node.shape[axis] && (map.axis[axis] == axis || window[axis] == Sizes::one)) continue;
-    if (edges.axis != none || map.axis[axis] != axis) return {};
-    edges = {axis, graph.sizes.value_or(map.start[axis], -1)};
+    if (all.size() >= (axis == window.rank - 1 ? 1 : 2) || map.axis[axis] != axis) return {};
+    FillEdges edges{axis, graph.sizes.value_or(map.start[axis], -1)};
     if (edges.front < 0 || edges.front > widest) return {};
     while (!SizeOrder(graph).at_most(node.shape[axis], window[axis], -edges.front - edges.back))
       if (++edges.back > widest) return {};
     if (graph.sizes.value_or(node.shape[axis], INT64_MAX) < 8 * (edges.front + edges.back)) return {};
+    all.push(edges);
   }
-  return is_read_by_windows(graph, id) ? FillEdges{} : edges;
+  if (!all.empty() && is_read_by_windows(graph, id)) return {};
+  return all;
 }
 
 /// The constant that a node is or is a view of, or `none`.
@@ -113,18 +116,19 @@ constexpr FillEdges edges_of_carry(const Graph& graph, int id) {
 
 constexpr bool has_fill_to_trim(const Graph& graph) {
   for (int id = 0; const Node& node : graph.nodes) {
-    if (node.kind == Kind::update && edges_of_update(graph, id).axis != none) return true;
+    if (node.kind == Kind::update && !edges_of_update(graph, id).empty()) return true;
     if (node.kind == Kind::carry && edges_of_carry(graph, id).axis != none) return true;
     ++id;
   }
   return false;
 }
 
-/// An array like `node`, with `fill` at its edges and nothing in between.
-constexpr Value filled_at_edges(Builder& builder, const Node& node, const FillEdges& edges, Bits fill) {
+/// `whole`, with `fill` at its edges.
+constexpr Value filled_at_edges(Value whole, const FillEdges& edges, Bits fill) {
+  Builder& builder = *whole.builder;
   Sizes& sizes = builder.graph.sizes;
+  const Node node = whole.node();
   const Size extent = node.shape[edges.axis];
-  Value whole = builder.uninitialized(node.dtype, node.shape);
   for (const bool is_back : {false, true}) {
     const Index width = is_back ? edges.back : edges.front;
     if (width == 0) continue;
@@ -150,16 +154,19 @@ constexpr Graph trim_fills(const Graph& graph, int most_nodes) {
       const FillEdges edges = edges_of_carry(graph, carry);
       if (edges.axis == none) continue;
       const Bits fill = graph[constant_behind(graph, graph[carry].operands[0])].value();
-      initials.set(carry, filled_at_edges(builder, graph[carry], edges, fill).id);
+      initials.set(carry,
+                   filled_at_edges(builder.uninitialized(graph[carry].dtype, graph[carry].shape), edges, fill).id);
     }
-    const FillEdges edges = edges_of_update(graph, id);
-    if (edges.axis == none) return rewriter.copy(id);
+    const Vector<FillEdges> all = edges_of_update(graph, id);
+    if (all.empty()) return rewriter.copy(id);
     const Bits fill = graph[node.operands[0]].value();
     Value values = rewriter.value(node.operands[1]);
     if (node.op_id != 0)
       values = builder.add(
           with_op(over(Kind::elementwise, builder.constant(node.dtype, fill, values.shape()), values.id), *node.op));
-    return update(filled_at_edges(builder, node, edges, fill), graph.map_of(node), values);
+    Value whole = builder.uninitialized(node.dtype, node.shape);
+    for (const FillEdges& edges : all) whole = filled_at_edges(whole, edges, fill);
+    return update(whole, graph.map_of(node), values);
   });
   return std::move(builder.graph);
 }

@@ -18,6 +18,7 @@ constexpr bool may_read_in_place(const Graph& graph) {
     return graph[id].kind == kind;
   };
   for (const Node& node : graph.nodes) {
+    if (node.kind == Kind::reduce && depthwise_terms(graph, node) != none) return true;
     for (int side = 0; node.kind == Kind::dot && side < 2; ++side) {
       const Node& operand = graph[node.operands[side]];
       if (node.dtype == DType::i32) return true;
@@ -40,6 +41,7 @@ class OperandReader {
   constexpr Graph run() && {
     rewriter_.walk(0, source_.nodes.size(), [&](int id) {
       const Node node = rewriter_.translate(id);
+      if (depthwise_terms(graph_, node) != none) return depthwise(node);
       return builder_.add(node.kind == Kind::dot ? product(node) : node);
     });
     return without_dead_code(graph_);
@@ -66,11 +68,34 @@ class OperandReader {
     }
     if (form.is_plain()) return node;
     node = with_form(builder_, node, form, depth);
-    if (form.has_windows()) {
-      node.operands[0] = windows.array.id;
-      node.operands[2] = view({&builder_, node.operands[2]}, windows.map, windows.shape).id;
-    }
+    return form.has_windows() ? with_windows(node, windows) : node;
+  }
+
+  constexpr Node with_windows(Node node, const WindowReading& windows) {
+    node.operands[0] = windows.array.id;
+    node.operands[2] = view({&builder_, node.operands[2]}, windows.map, windows.shape).id;
     return node;
+  }
+
+  /// As a product with a row for each position, whose right operand is a dense copy of the weights.
+  constexpr Value depthwise(const Node& sum) {
+    const Node terms = graph_[sum.operands[0]];
+    const int positions = sum.shape.rank - 1;
+    const WindowReading windows({&builder_, terms.operands[0]}, positions);
+    if (windows.layout == OperandLayout::matrix) return builder_.add(sum);
+    const Node repeated = graph_[terms.operands[1]];
+    IndexMap map = graph_.map_of(repeated);
+    map.axis = splice_axes(map.axis, 0, positions, {});
+    map.step = splice_axes(map.step, 0, positions, {});
+    const Extents shape = splice_axes(terms.shape, 0, positions, {});
+    const Value flat = reshape(view({&builder_, repeated.operands[0]}, map, shape), {graph_.sizes.product(shape)});
+    const Size depth = graph_.sizes.product(leading_axes(shape, shape.rank - 1));
+    Node node{.kind = Kind::dot,
+              .dtype = sum.dtype,
+              .shape = {graph_.sizes.product(leading_axes(sum.shape, positions)), sum.shape[positions]}};
+    node.operands[1] = reshape(flat, {depth, node.shape[1]}).id;
+    const ProductForm form{.left = {windows.layout, sum.dtype}, .right = {.type = sum.dtype}, .type = sum.dtype};
+    return reshape(builder_.add(with_windows(with_form(builder_, node, form, depth), windows)), sum.shape);
   }
 
   constexpr int view_of(const CodedReading::Part& part, const Extents& shape) {

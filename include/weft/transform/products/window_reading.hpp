@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/graph/build/axes.hpp"
+#include "weft/graph/primitives/arithmetic.hpp"
 #include "weft/products/call.hpp"
 #include "weft/transform/join_reads.hpp"
 
@@ -48,11 +49,41 @@ constexpr int windows_behind(const Graph& graph, int id) {
              : none;
 }
 
+/// If a node is a depthwise convolution, the multiplication that it sums. Otherwise `none`. The first factor is windows
+/// [positions..., places..., channels], and the second is the same at every position.
+constexpr int depthwise_terms(const Graph& graph, const Node& node) {
+  constexpr Index fewest_channels = 8;  // Fewer are better off with other axes in the lanes.
+  if (node.kind != Kind::reduce || node.op_id != op_id<prim::Add> || node.identity() != 0 ||
+      (node.dtype != DType::f32 && node.dtype != DType::f64))
+    return none;
+  const Node& terms = graph[node.operands[0]];
+  const int last = terms.shape.rank - 1;
+  const int positions = node.shape.rank - 1;
+  if (terms.kind != Kind::elementwise || terms.op_id != op_id<prim::Multiply> || positions < 1 ||
+      node.axes() != (all_axes(last) & ~all_axes(positions)) ||
+      graph.sizes.value_or(terms.shape[last], 0) < fewest_channels)
+    return none;
+  const Node& windows = graph[terms.operands[0]];
+  const Node& weights = graph[terms.operands[1]];
+  if (weights.kind != Kind::view || !takes_windows(graph, windows)) return none;
+  const IndexMap& map = graph.map_of(windows);
+  const Node& array = graph[windows.operands[0]];
+  const int channels = array.shape.rank - 1;
+  if (walker_of(map, channels) != last || map.step[last] != Sizes::one ||
+      (has_zero_margins(graph, array) && graph[array.operands[1]].shape[channels] != array.shape[channels]))
+    return none;
+  for (int w = 0; w < positions; ++w)
+    if (graph.map_of(weights).axis[w] != none) return none;
+  return node.operands[0];
+}
+
 /// Whether some product is likely to read an array with margins through its windows, and so never to build it.
 constexpr bool is_read_by_windows(const Graph& graph, int padded) {
   for (int id = padded + 1; id < graph.nodes.size(); ++id) {
     const int matrix = graph[id].kind == Kind::dot ? windows_behind(graph, graph[id].operands[0]) : none;
     if (matrix != none && graph[graph[matrix].operands[0]].operands[0] == padded) return true;
+    const int terms = depthwise_terms(graph, graph[id]);
+    if (terms != none && graph[graph[terms].operands[0]].operands[0] == padded) return true;
   }
   return false;
 }
@@ -73,8 +104,18 @@ class WindowReading {
     find_array({x.builder, graph_[id].operands[0]});
     if (array.rank() + matrix.rank - 2 > ProductOperand::most_axes) return;
     if (matrix.rank == 3 && !split_batch(matrix[0])) return;
-    if (sort_axes(matrix[matrix.rank - 2], matrix[matrix.rank - 1]))
-      layout = id == x.id ? OperandLayout::windows : OperandLayout::turned_windows;
+    // Either count settles the other, which a check may have given another name.
+    int cut = shape.rank;
+    while (sizes_.product(leading_axes(shape, cut)) != matrix[matrix.rank - 2] &&
+           sizes_.product(splice_axes(shape, 0, cut, {})) != matrix[matrix.rank - 1])
+      if (--cut < 0) return;
+    if (sort_axes(cut)) layout = id == x.id ? OperandLayout::windows : OperandLayout::turned_windows;
+  }
+
+  /// Of the windows of a depthwise convolution, whose first axes are its `positions`.
+  constexpr WindowReading(Value windows, int positions) : graph_(windows.builder->graph), sizes_(windows.sizes()) {
+    find_array(windows);
+    if (array.rank() <= ProductOperand::most_axes && sort_axes(positions)) layout = OperandLayout::depthwise;
   }
 
  private:
@@ -99,8 +140,9 @@ class WindowReading {
 
   [[nodiscard]] constexpr bool is_across_the_grain(const Node& node) const {
     const int last = node.shape.rank - 1;
-    return node.kind == Kind::view && last > 0 && node.shape[last] != Sizes::one &&
-           graph_.map_of(node).axis[last] != graph_[node.operands[0]].shape.rank - 1;
+    if (node.kind != Kind::view || last < 1 || node.shape[last] == Sizes::one) return false;
+    const IndexMap& own = graph_.map_of(node);
+    return own.axis[last] != graph_[node.operands[0]].shape.rank - 1 || own.step[last] != Sizes::one;
   }
 
   /// Takes `count` matrices off the first axis, which must be the array's own.
@@ -123,12 +165,8 @@ class WindowReading {
     return true;
   }
 
-  /// Gives the windows and the places in each their four axes.
-  constexpr bool sort_axes(Size windows, Size places) {
-    int cut = shape.rank;
-    for (Size covered = Sizes::one; covered != places; covered = sizes_.multiply(covered, shape[cut]))
-      if (--cut < 0) return false;
-    if (sizes_.product(leading_axes(shape, cut)) != windows) return false;
+  /// Makes four of the axes before `cut`, which choose a window, and four of the rest.
+  constexpr bool sort_axes(int cut) {
     IndexMap sorted{.start = map.start};
     Extents extents;
     for (const int half : {all_axes(cut), all_axes(shape.rank) & ~all_axes(cut)}) {
