@@ -1,4 +1,5 @@
 // Frames, windows and filters against NumPy and SciPy.
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,12 @@ TEST_CASE("convolve agrees with NumPy, whichever operand is longer") {
                              convolve<ConvolveMode::valid>(x[0], taps)});
     return all;
   });
+}
+
+TEST_CASE("an infinite tap reaches only the results in which it meets the signal") {
+  constexpr float inf = std::numeric_limits<float>::infinity();
+  const Tensor<float, dyn> y = convolve(Tensor<float, dyn>{1, 2, 3, 4}, Tensor<float, dyn>{1, inf, 2});
+  CHECK(std::vector(y.data(), y.data() + y.size()) == std::vector<float>{1, inf, inf, inf, inf, 8});
 }
 
 TEST_CASE("sosfilt agrees with SciPy, for a static number of sections and for a dyn one") {

@@ -143,8 +143,26 @@ constexpr Value convolve(Value x, Value taps, ConvolveMode mode) {
                                                   : sizes.subtract(longer, ramp);
   const Extents margin = with_extent(IndexMap::into(x.rank()).start, last, sizes.subtract(m, Sizes::one));
   const Value padded = pad_with(widen(x), {margin, margin}, x.builder->constant(computed_type(x.dtype()), 0));
-  const Value stretches = sliding_view(padded, start, count, Sizes::one, m);
-  return cast(reduce_sum(stretches * flip_axes(widen(taps), 1), 1 << (last + 1)), x.dtype());
+  const Value reversed = flip_axes(widen(taps), 1);
+  // A zero of the margins times an infinite tap would be NaN, so the results near the ends leave those terms out.
+  const Value is_signal = pad_with(x.builder->constant(DType::boolean, 1, {n}), {{margin[last]}, {margin[last]}},
+                                   x.builder->constant(DType::boolean, 0));
+  const auto sums = [&](Size begin, Size end, bool meets_margin) {
+    const auto stretches = [&](Value of) {
+      return sliding_view(of, sizes.add(start, begin), sizes.subtract(end, begin), Sizes::one, m);
+    };
+    const Value terms = stretches(padded) * reversed;
+    return reduce_sum(meets_margin ? where(stretches(is_signal), terms, 0) : terms, 1 << (last + 1));
+  };
+  const Size first_whole = sizes.minimum(sizes.maximum(sizes.subtract(margin[last], start), Sizes::zero), count);
+  const Size cuts[]{Sizes::zero, first_whole,
+                    sizes.minimum(sizes.maximum(sizes.subtract(n, start), first_whole), count), count};
+  Value result = x.builder->uninitialized(padded.dtype(), with_extent(x.shape(), last, count));
+  for (int piece = 0; piece < 3; ++piece)
+    if (cuts[piece] != cuts[piece + 1])
+      result =
+          update(result, offset_along(x.rank(), last, cuts[piece]), sums(cuts[piece], cuts[piece + 1], piece != 1));
+  return cast(result, x.dtype());
 }
 
 /// `state` may be left empty, for a filter at rest.

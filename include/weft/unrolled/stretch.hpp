@@ -8,8 +8,9 @@
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
 
-template <Register R, class File>
-WEFT_DETAIL_INLINE Slot& slot_at([[maybe_unused]] Slot* locals, [[maybe_unused]] File& file,
+/// The file is a pointer to its first copy. GCC merges the versions for arrays of several lengths, and then warns.
+template <Register R, class Copy>
+WEFT_DETAIL_INLINE Slot& slot_at([[maybe_unused]] Slot* locals, [[maybe_unused]] Copy* file,
                                  [[maybe_unused]] int copy) {
   if constexpr (R.copy == Register::local)
     return locals[R.slot];
