@@ -52,6 +52,14 @@ struct LoadedSignature {
   [[nodiscard]] std::string text() const { return name + arguments.text() + " -> " + result.text(); }
 };
 
+/// A function that has come from a file of another format.
+struct ImportedSignature {
+  std::string name;
+  Outline arguments, result;
+  std::shared_ptr<const Graph> graph;  // and its tables
+  std::function<void(const std::filesystem::path&)> save;
+};
+
 /// A C++ number in the element type that a signature wants.
 inline std::uint64_t convert_number(const Outline& number, DType wanted) {
   const Bits bits = visit_dtype(number.dtype, [&]<class T>(std::type_identity<T>) {
@@ -83,6 +91,12 @@ class LoadedModel {
       within("signature " + in_quotes(json["name"].text()), [&] { signatures.push_back(read_signature(json)); });
     if (device() != nullptr)
       for (const AnyTensor& x : variables_.values) on_device_.push_back({device()->put(ref_to(x))});
+  }
+
+  LoadedModel(ImportedSignature imported, const Registry& builtin, const LoadOptions& options)
+      : registry_(builtin.with(options.ops)), options_(options), imported_(std::move(imported)) {
+    const auto& [name, arguments, result, graph, save] = imported_;
+    signatures.push_back({name, arguments, result, {}, TilePlan(*graph, registry_), plan_on_device(*graph)});
   }
 
   [[nodiscard]] const std::vector<std::string>& variable_names() const { return variables_.names; }
@@ -144,6 +158,7 @@ class LoadedModel {
   }
 
   void save(const std::filesystem::path& path) {
+    if (imported_.save) return imported_.save(path);
     const auto reading = lock.to_read();
     RawTensors tensors;
     for (const auto& [name, x] : supplies_.tables) tensors.emplace(name, RawTensor::of(x));
@@ -152,12 +167,21 @@ class LoadedModel {
   }
 
  private:
+  struct Inputs {
+    std::vector<ArrayRef> arrays;
+    static Index tensor_bytes() { return 0; }
+  };
+
   struct VariableOnDevice {
     DeviceArray array;
     bool is_newer = false;  // than the value on the host
   };
 
   [[nodiscard]] const Accelerator* device() const { return options_.device.detail_accelerator.get(); }
+
+  [[nodiscard]] std::unique_ptr<const DeviceProgram> plan_on_device(const Graph& graph) const {
+    return device() != nullptr ? device()->plan(graph) : nullptr;
+  }
 
   [[noreturn]] static void refuse_new_shape() { fail("it would change the shape of a variable"); }
 
@@ -198,7 +222,7 @@ class LoadedModel {
     for (const std::size_t position : assigned) outputs.push_back(inputs[position]);
     expect_interface(graph, inputs, outputs);
     return {json["name"].text(), std::move(arguments), std::move(result),
-            std::move(assigned), std::move(plan),      device() != nullptr ? device()->plan(graph) : nullptr};
+            std::move(assigned), std::move(plan),      plan_on_device(graph)};
   }
 
   /// Callers size their memory by the outlines, so the graph must agree with them.
@@ -221,19 +245,23 @@ class LoadedModel {
   LoadOptions options_;
   std::string description_;
   GraphSupplies supplies_;
+  ImportedSignature imported_;  // in place of those two
 };
 
 template <class>
 void LoadedModel::run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places,
                       const std::function<void()>& accept) {
-  RunContext context{
-      .team = options_.pool.detail_team.get(), .largest_buffer = options_.largest_buffer, .hides_old_bytes = true};
+  // An imported graph was built here, and so is not forged.
+  RunContext context{.team = options_.pool.detail_team.get(),
+                     .largest_buffer = options_.largest_buffer,
+                     .hides_old_bytes = imported_.graph == nullptr};
   context.start_clock(options_.timeout);
   const auto reading = signature.assigned.empty() ? lock.to_read(context) : VariableLock::Reading();
   const auto assigning = signature.assigned.empty() ? VariableLock::Assigning() : lock.to_assign(context);
 
-  std::vector<ArrayRef> inputs;
-  inputs.reserve(signature.plan.parameters.size());
+  const ThreadLoan<Inputs> kept;
+  std::vector<ArrayRef>& inputs = kept->arrays;
+  inputs.clear();
   // With a device, another thread may be fetching these values.
   for (const AnyTensor& x : variables_.values) inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(x));
   std::list<AnyTensor> numbers;

@@ -21,6 +21,10 @@ namespace weft {
 
 class Model;
 
+namespace detail::io {
+struct ModelAccess;
+}  // namespace detail::io
+
 /// Reads a file that `save` wrote, checks its checksum, and verifies and plans every graph in it.
 template <class Arch = detail::simd::Native>
 [[nodiscard]] Model load(const std::filesystem::path& path, const LoadOptions& options = {});
@@ -150,8 +154,7 @@ class Model {
  private:
   using Signature = detail::io::LoadedSignature;
 
-  template <class Arch>
-  friend Model load(const std::filesystem::path& path, const LoadOptions& options);
+  friend struct detail::io::ModelAccess;
   explicit Model(std::shared_ptr<detail::io::LoadedModel> loaded) : loaded_(std::move(loaded)) {}
 
   static detail::Outline flattened(const detail::Outline& tree, const std::vector<std::string>& names) {
@@ -164,7 +167,8 @@ class Model {
     return flattened(signature.arguments, detail::io::input_names(signature.arguments));
   }
   static detail::Outline flat_outputs(const Signature& signature) {
-    return flattened(signature.result, signature.result.leaf_names("output"));
+    const detail::Outline& result = signature.result;
+    return flattened(result, result.leaf_names(result.field.empty() ? "output" : result.field));
   }
 
   /// What is wrong with the names of the feeds, if anything is.
@@ -186,10 +190,14 @@ class Model {
   std::shared_ptr<detail::io::LoadedModel> loaded_;
 };
 
+struct detail::io::ModelAccess {
+  static Model of(std::shared_ptr<LoadedModel> loaded) { return Model(std::move(loaded)); }
+};
+
 template <class Arch>
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
   using namespace detail::io;
-  return Model(within("load: " + path.string(), [&] {
+  return ModelAccess::of(within("load: " + path.string(), [&] {
     return std::make_shared<LoadedModel>(ModelFile::read(path), detail::builtin_ops<Arch>(), options);
   }));
 }

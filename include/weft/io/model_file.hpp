@@ -83,6 +83,7 @@ struct SavedVariables {
   std::vector<std::string> names;
   std::vector<AnyTensor> values;
 
+  SavedVariables() = default;
   explicit SavedVariables(ModelFile& file) {
     for (const auto& [name, x] : file.take_variables()) {
       names.push_back(name);

@@ -147,8 +147,7 @@ class Liveness {
   bool takes_shortcuts_ = false;  // so that their formulas are not needed
 };
 
-constexpr Graph without_dead_code(const Graph& graph) {
-  const Liveness live = Liveness::of_roots(graph);
+constexpr Graph with_only(const Graph& graph, const Liveness& live) {
   if (live.nodes().size() == graph.nodes.size() && graph.sizes.measures == none) return graph;
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
@@ -158,5 +157,7 @@ constexpr Graph without_dead_code(const Graph& graph) {
     if (graph.sizes[size].late && !live.uses(size)) builder.graph.sizes.exprs[size].node = none;
   return std::move(builder.graph);
 }
+
+constexpr Graph without_dead_code(const Graph& graph) { return with_only(graph, Liveness::of_roots(graph)); }
 
 }  // namespace weft::detail

@@ -1,0 +1,7 @@
+// ONNX models: running them, and making them part of a `Scope`. It needs protozero, and what <weft/io.hpp> does.
+#pragma once
+
+#include "weft/io.hpp"
+
+// The core comes first, which keeps the chains of includes in its errors short.
+#include "weft/onnx/load.hpp"
