@@ -16,7 +16,7 @@ option(WEFT_DEVELOP "Add weft's own tests, examples and benchmarks" ${develop})
 option(WEFT_INSTALL "Add the rules that install weft" ${PROJECT_IS_TOP_LEVEL})
 # WEFT_COMPONENTS is to add_subdirectory what COMPONENTS is to find_package.
 if(WEFT_DEVELOP)
-  list(APPEND WEFT_COMPONENTS dlpack eigen io)
+  list(APPEND WEFT_COMPONENTS dlpack eigen io onnx)
 endif()
 
 include(cmake/targets.cmake)

@@ -16,4 +16,4 @@ apt_install() {
 }
 
 build_packages=(g++ cmake ninja-build ccache libxsimd-dev libboost-dev libeigen3-dev catch2 libbenchmark-dev
-  zlib1g-dev nlohmann-json3-dev libdlpack-dev)
+  zlib1g-dev nlohmann-json3-dev libdlpack-dev libprotozero-dev)

@@ -6,7 +6,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/prebuilt.cmake)
 # Sets the tables below in the calling function, which keeps them out of the user's variables.
 macro(weft_read_tables)
   # The component NAME is the header <weft/NAME.hpp> and the target weft::NAME. Each needs what the core does, too.
-  set(components weft cuda data dlpack eigen fft io mesh mpi nn session threads types)
+  set(components weft cuda data dlpack eigen fft io mesh mpi nn onnx session threads types)
   set(weft_needs xsimd hana)
   set(cuda_needs dl pthread)
   set(data_needs pthread)
@@ -17,17 +17,19 @@ macro(weft_read_tables)
   set(mesh_needs json pthread zlib)
   set(mpi_needs json pthread zlib mpi)
   set(nn_needs pthread)
+  set(onnx_needs json pthread zlib protozero)
   set(session_needs json pthread)
   set(threads_needs eigen pthread)
   set(types_needs "")
 
   # For each header-only library: its name, a header to look for, its own CMake target, and its Debian package.
-  set(header_libraries xsimd hana eigen json dlpack)
+  set(header_libraries xsimd hana eigen json dlpack protozero)
   set(xsimd_facts xsimd xsimd/xsimd.hpp xsimd libxsimd-dev)
   set(hana_facts Boost.Hana boost/hana.hpp Boost::hana libboost-dev)
   set(eigen_facts Eigen Eigen/Core Eigen3::Eigen libeigen3-dev)
   set(json_facts nlohmann/json nlohmann/json.hpp nlohmann_json::nlohmann_json nlohmann-json3-dev)
   set(dlpack_facts DLPack dlpack/dlpack.h dlpack::dlpack libdlpack-dev)
+  set(protozero_facts protozero protozero/pbf_reader.hpp protozero::protozero libprotozero-dev)
 endmacro()
 
 # Sets `result` to the target of that library that the project already has, or else to its include folder, or else to

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "weft/io.hpp"
+#include "weft/session.hpp"
 
 // The core comes first, which keeps the chains of includes in its errors short.
+#include "weft/onnx/graph.hpp"
 #include "weft/onnx/load.hpp"

@@ -53,8 +53,8 @@ Places::value_type place_for(Leaf& leaf, [[maybe_unused]] const char* operation)
 }
 
 /// The types and ranks of what goes into them must be known to be right.
-Places places_in(Owning auto& result, const char* operation) {
-  Places places;
+Places places_in(Owning auto& result, const char* operation, Places places = {}) {
+  places.clear();
   tree::for_each([&](auto& leaf) { places.push_back(detail::place_for(leaf, operation)); }, result);
   return places;
 }
@@ -229,10 +229,28 @@ Outline outline_of(const X& x, std::list<AnyTensor>& kept) {
     return AnyStructAccess::outline(x);
   } else if constexpr (std::is_same_v<X, AnyTensor> || Dense<X>) {
     return Outline::of(detail::ref_to(x));
+  } else if constexpr (Element<X> && Scalar<X>) {
+    return {.kind = Outline::tensor, .dtype = dtype_of<X>, .data = &x, .is_number = true};
   } else {
     Outline outline = detail::outline_of(kept.emplace_back(x), kept);
     outline.is_number = Scalar<X>;
     return outline;
+  }
+}
+
+/// Makes `outline`, which is empty or that of another value of this type, the outline of `x`. In the latter case it
+/// allocates only for an `AnyStruct`, and for what is not dense in memory.
+template <class X>
+void renew_outline(Outline& outline, const X& x, std::list<AnyTensor>& kept) {
+  if constexpr (tree::Node<X>) {
+    if (outline.children.empty()) outline = outline_node<X>([](auto /*position*/) { return Outline{}; });
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (detail::renew_outline(outline.children[I], tree::child<I>(x), kept), ...);
+    }(tree::Positions<X>{});
+  } else {
+    std::string field = std::move(outline.field);
+    outline = detail::outline_of(x, kept);
+    outline.field = std::move(field);
   }
 }
 

@@ -74,9 +74,10 @@ struct Outline {
   /// Whether the structures are the same, and each of `given`'s tensors may fit its counterpart here.
   [[nodiscard]] bool admits(const Outline& given, bool may_convert = true) const {
     if (kind != given.kind || name != given.name || children.size() != given.children.size()) return false;
-    for (std::size_t i = 0; i < children.size(); ++i)
-      if ((kind == structure && key(i) != given.key(i)) || !children[i].admits(given.children[i], may_convert))
-        return false;
+    for (std::size_t i = 0; i < children.size(); ++i) {
+      if (kind == structure && children[i].field != given.children[i].field && key(i) != given.key(i)) return false;
+      if (!children[i].admits(given.children[i], may_convert)) return false;
+    }
     const bool converts =
         may_convert && given.is_number &&
         ((is_real_floating(dtype) && !is_complex(given.dtype)) || (is_integer(dtype) && is_integer(given.dtype)));

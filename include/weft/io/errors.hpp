@@ -25,6 +25,17 @@ decltype(auto) within(const std::string& context, const Work& work) {
 
 inline std::string in_quotes(std::string_view name) { return "'" + std::string(name) + "'"; }
 
+/// The same with the context `what 'name'`, which is put together only for an error.
+template <class Work>
+decltype(auto) within(std::string_view what, std::string_view name, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    within(std::string(what) + " " + in_quotes(name), [&] { fail(error.what()); });
+    throw;
+  }
+}
+
 /// The keys of a map.
 std::vector<std::string> names_in(const auto& map) {
   std::vector<std::string> names;

@@ -22,7 +22,27 @@ namespace weft {
 class Model;
 
 namespace detail::io {
+
 struct ModelAccess;
+
+/// What a thread keeps between its calls with these types, so that a warm one allocates nothing.
+template <class Result, class... A>
+struct CallMemory {
+  Outline given{.children = std::vector<Outline>(sizeof...(A))};
+  Outline result;
+  std::vector<const Outline*> leaves;  // of `given`
+  Places places;
+
+  static Index tensor_bytes() { return 0; }
+
+  void take([[maybe_unused]] std::list<AnyTensor>& kept, const A&... arguments) {
+    [[maybe_unused]] auto next = given.children.begin();
+    (detail::renew_outline(*next++, arguments, kept), ...);
+    leaves.clear();
+    given.for_each_leaf([&](const Outline& leaf) { leaves.push_back(&leaf); });
+  }
+};
+
 }  // namespace detail::io
 
 /// Reads a file that `save` wrote, checks its checksum, and verifies and plans every graph in it.
@@ -43,28 +63,31 @@ class Model {
   }
 
   /// The same, into a result that may also be an argument. If not, a typed one keeps the memory that has the right
-  /// shape, and its elements are unspecified after an error.
+  /// shape, so that a warm call on dense tensors allocates nothing, and its elements are unspecified after an error.
   template <class Result, detail::AnyData... A>
     requires std::is_same_v<Result, AnyStruct> || detail::Owning<Result>
   void call_into(std::string_view name, Result& result, const A&... arguments) const {
     using namespace detail;
-    io::within("call " + io::in_quotes(name), [&] {
+    io::within("call", name, [&] {
       (detail::validate(arguments), ...);
       [[maybe_unused]] std::list<AnyTensor> kept;
-      const Outline given{.children = {detail::outline_of(arguments, kept)...}};
+      const ThreadLoan<io::CallMemory<Result, A...>> memory;
+      memory->take(kept, arguments...);
+      const Outline& given = memory->given;
       const Signature& signature = loaded_->find(
           name, [&](const Signature& saved, bool may_convert) { return saved.arguments.admits(given, may_convert); },
           [&] { return given.text(); });
       if constexpr (std::is_same_v<Result, AnyStruct>) {
-        result = AnyStructAccess::assemble(signature.result, loaded_->run(signature, given.leaves()));
+        result = AnyStructAccess::assemble(signature.result, loaded_->run(signature, memory->leaves));
       } else {
         static const Outline wanted = outline_of_type<Result>();
         if (!wanted.admits(signature.result)) fail("it gives " + signature.result.text() + ", not " + wanted.text());
         const auto fill = [&](Result& target) {
-          loaded_->run(signature, given.leaves(), detail::places_in(target, "result"),
-                       [&] { detail::validate(target); });
+          memory->places = detail::places_in(target, "result", std::move(memory->places));
+          loaded_->run(signature, memory->leaves, memory->places, [&] { detail::validate(target); });
         };
-        if (!share_memory(detail::outline_of(result, kept), given)) return fill(result);
+        detail::renew_outline(memory->result, result, kept);
+        if (!share_memory(memory->result, given)) return fill(result);
         Result fresh{};
         fill(fresh);
         result = std::move(fresh);

@@ -16,11 +16,16 @@
 namespace weft::detail::onnx {
 
 /// A file whose operators are all supported.
-inline ModelProto read_supported(const std::filesystem::path& path) {
-  ModelProto model = Reader::read(path);
+template <class = void>
+ModelProto read_supported(const std::filesystem::path& path, io::Use use) {
+  ModelProto model = Reader::read(path, use);
   expect_supported(model, operators());
   return model;
 }
+
+#ifdef WEFT_DETAIL_EXTERN_ONNX
+WEFT_DETAIL_EXTERN_ONNX template ModelProto read_supported(const std::filesystem::path& path, io::Use use);
+#endif
 
 /// The inputs that a caller must give. One that has an initializer is a weight.
 inline std::vector<const ValueInfo*> inputs_of(const GraphProto& graph) {

@@ -99,11 +99,11 @@ class Importer {
     count_work(graph.initializers.size() + (graph.inputs.size() + graph.outputs.size()) / 16);
     for (const StoredTensor& x : graph.initializers)
       if (!frame.names.contains(x.name))
-        frame.names[x.name] = within("the initializer " + in_quotes(x.name), [&] { return builder_.tensor(x); });
+        frame.names[x.name] = within("the initializer", x.name, [&] { return builder_.tensor(x); });
     for (const NodeProto& node : graph.nodes) {
       count_work(1 + (node.inputs.size() + node.outputs.size() + node.attributes.size()) / 16);
       const std::string& label = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
-      within(node.type + " " + in_quotes(label), [&] { build(node, frame); });
+      within(node.type, label, [&] { build(node, frame); });
     }
     Values outputs;
     for (const ValueInfo& output : graph.outputs)

@@ -32,7 +32,7 @@ inline Outline outline_of_nodes(const Graph& graph, Kind kind, const auto& name_
 }
 
 inline io::ImportedSignature import_signature(const std::filesystem::path& path, const Registry& registry) {
-  const ModelProto model = read_supported(path);
+  const ModelProto model = read_supported(path, io::Use::brief);
   Translation builder(registry);
   Dimensions dimensions;
   Importer::Named inputs;

@@ -15,9 +15,9 @@ namespace weft::detail::onnx {
 
 class Reader {
  public:
-  static ModelProto read(const std::filesystem::path& path) {
+  static ModelProto read(const std::filesystem::path& path, io::Use use) {
     try {
-      return Reader(path).model();
+      return Reader(path, use).model();
     } catch (const protozero::exception& damage) {
       fail(std::string("it is damaged, or no ONNX file: protobuf gave ") + damage.what());
     }
@@ -30,8 +30,8 @@ class Reader {
   /// A tensor of up to this many bytes is not read from the file again.
   static constexpr std::size_t few_bytes = 4096;
 
-  explicit Reader(const std::filesystem::path& path)
-      : file_(std::make_shared<io::InputFile>(path, io::Use::brief)), external_(path) {
+  Reader(const std::filesystem::path& path, io::Use use)
+      : file_(std::make_shared<io::InputFile>(path, use)), external_(path) {
     if (file_->size() > largest_file) fail("it is over the limit of 2 GiB. Store its weights as external data");
     contents_ = std::make_unique_for_overwrite<char[]>(file_->size());
     file_->read(0, contents_.get(), file_->size());
@@ -282,7 +282,7 @@ class Reader {
         default: in.skip();
       }
     }
-    within("the tensor " + in_quotes(tensor.name), [&] {
+    within("the tensor", tensor.name, [&] {
       for (const Index extent : dims) tensor.dims.push_back(extent);
       if (dtype_numbered(tensor.type)) take_elements(tensor, payload);
     });

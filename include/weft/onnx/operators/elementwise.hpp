@@ -45,6 +45,26 @@ inline Value gelu(const Call& c, Value x) {
 
 inline Value swish(const Call& c, Value x) { return x * call<prim::Sigmoid>(x * c.number("alpha", 1)); }
 
+/// The logarithm of a sum of exponentials. In a softmax the greatest of these is 1, beside which the rest would be lost.
+inline Value log_of_sum(Value terms, int axes) {
+  const Value ones = cast(terms == 1, terms.dtype());
+  const Value rest = reduce_sum(terms - ones, axes);
+  const Value count = reduce_sum(ones, axes);
+  return where(count == 0, call<prim::Log>(rest), call<prim::Log1p>(rest + (count - 1)));
+}
+
+/// ONNX's function for `LogSoftmax` ends with `Exp`, `ReduceSum` and `Log`, and must be as accurate as the operator.
+inline Value logarithm(const Call& c) {
+  const Node kept = unrounded(c[0]).node();
+  const Node sum = kept.kind == Kind::view ? c.builder.graph[kept.operands[0]] : kept;
+  if (kept.kind != Kind::view || sum.kind != Kind::reduce || sum.op_id != op_id<prim::Add>) return unary<prim::Log>(c);
+  Value terms{&c.builder, sum.operands[0]};
+  if (terms.node().kind == Kind::cast) terms = unrounded({&c.builder, terms.node().operands[0]});
+  if (terms.node().op_id != op_id<prim::Exp>) return unary<prim::Log>(c);
+  const IndexMap map = c.builder.graph.map_of(kept);
+  return c.rounded(view(log_of_sum(terms, sum.axes()), map, kept.shape));
+}
+
 /// The exponent may have another type than the base.
 inline Value power(const Call& c) {
   const Value base = widen(c[0]);
@@ -120,7 +140,7 @@ inline void add_arithmetic(Operators& all) {
       {"IsNaN", {unary<IsNan>}},
       {"Less", {binary<Less>, 7}},
       {"LessOrEqual", {binary<LessEqual>}},
-      {"Log", {unary<Log>}},
+      {"Log", {logarithm}},
       {"Log1p", {unary<Log1p>}},
       {"Mul", {binary<Multiply>, 7}},
       {"Neg", {unary<Negative>}},

@@ -3,7 +3,7 @@
 
 #include "weft/graph/build/untyped/normalization.hpp"
 #include "weft/graph/build/untyped/pad.hpp"
-#include "weft/onnx/call.hpp"
+#include "weft/onnx/operators/elementwise.hpp"
 
 namespace weft::detail::onnx {
 
@@ -115,13 +115,25 @@ inline Value local_response_normalization(const Call& c) {
 }
 
 /// Before opset 13, these operators take all the axes from `axis` on as one.
-inline Operator along_axis(Value (*of)(Value, int)) {
+inline Operator along_axis(Value (*of)(const Call&, Value, int)) {
   return {[of](const Call& c) {
     const Value x = c.floats(0);
     const int axis = c.axis(c.opset < 13 ? 1 : -1, x.rank());
-    if (c.opset >= 13 || axis == x.rank() - 1) return c.rounded(of(x, axis));
-    return c.rounded(reshape(of(reshaped(x, {count_of(x, 0, axis), count_of(x, axis, x.rank())}), 1), x.shape()));
+    if (c.opset >= 13 || axis == x.rank() - 1) return c.rounded(of(c, x, axis));
+    return c.rounded(reshape(of(c, reshaped(x, {count_of(x, 0, axis), count_of(x, axis, x.rank())}), 1), x.shape()));
   }};
+}
+
+inline Value log_softmax(Value x, int axis) {
+  const Value shifted = less_maximum(x, 1 << axis);
+  return shifted - spread(log_of_sum(call<prim::Exp>(shifted), 1 << axis), 1 << axis, x);
+}
+
+/// In float16 it rounds after each step, as ONNX's function for it does.
+inline Value softmax(const Call& c, Value x, int axis) {
+  if (c[0].dtype() != DType::f16) return untyped::softmax(x, {axis});
+  const Value weights = call<prim::Exp>(c.rounded(less_maximum(x, 1 << axis)));
+  return weights / spread(reduce_sum(weights, 1 << axis), 1 << axis, x);
 }
 
 /// `scores` are logarithms, with the classes along axis 1.
@@ -150,15 +162,15 @@ inline void add_normalization(Operators& all) {
       {"MeanVarianceNormalization", {mean_variance_normalization}},
       {"RMSNormalization", {rms_normalization}},
   });
-  all["Hardmax"] = along_axis([](Value x, int axis) {
+  all["Hardmax"] = along_axis([](const Call&, Value x, int axis) {
     const Value best = untyped::argmax(x, {axis}, true);
     return x.builder->iota(x.shape(), axis) == best;
   });
-  all["LogSoftmax"] = along_axis([](Value x, int axis) { return untyped::log_softmax(x, {axis}); });
+  all["LogSoftmax"] = along_axis([](const Call&, Value x, int axis) { return log_softmax(x, axis); });
   all["NegativeLogLikelihoodLoss"] = {[](const Call& c) { return negative_log_likelihood(c, c.floats(0, 2)); }};
-  all["Softmax"] = along_axis([](Value x, int axis) { return untyped::softmax(x, {axis}); });
+  all["Softmax"] = along_axis(softmax);
   all["SoftmaxCrossEntropyLoss"] = {[](const Call& c) -> Results {
-    const Value scores = untyped::log_softmax(c.floats(0, 2), {1});
+    const Value scores = log_softmax(c.floats(0, 2), 1);
     return {negative_log_likelihood(c, scores), c.rounded(scores)};
   }};
 }

@@ -46,7 +46,7 @@ inline Results dynamic_quantize_linear(const Call& c) {
   const Value x = c.floats(0);
   const Value least = call<prim::Minimum>(reduce(x, all_axes(x.rank()), op_info<prim::Minimum, 2>, highest(x.dtype())), 0);
   const Value most = call<prim::Maximum>(reduce(x, all_axes(x.rank()), op_info<prim::Maximum, 2>, lowest(x.dtype())), 0);
-  const Value scale = where(most == least, 1, most - least) / 255;
+  const Value scale = where(most == least, 1, (most - least) / 255);
   const Value zero_point = quantized(-least / scale, c.filled(DType::u8, 0, {}));
   return {quantized(x / scale, zero_point), scale, zero_point};
 }

@@ -142,6 +142,9 @@ inline Results max_pool(const Call& c) {
 inline Value average_pool(const Call& c) {
   const Pooling pool(c, c.floats(0));
   const Sliding& sliding = pool.how.sliding;
+  // Whether the places beyond the padding count is in dispute. PyTorch settles it, but has no dilated mean.
+  if (sliding.rounds_up && c.flag("count_include_pad") && std::ranges::max(sliding.dilation.at) > 1)
+    fail("dilations together with ceil_mode and count_include_pad are not supported");
   const PoolingOptions options{.size = 1,
                                .strides = sliding.strides,
                                .padding = sliding.padding,
