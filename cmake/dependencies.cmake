@@ -16,6 +16,8 @@ weft_declare_headers(json https://github.com/nlohmann/json/releases/download/v3.
                      d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
 weft_declare_headers(dlpack https://github.com/dmlc/dlpack/archive/v1.3.tar.gz
                      f3d567f885f6c142183afc91a58873b31d0e0b36faa2e45c232b98c74596404f)
+weft_declare_headers(protozero https://github.com/mapbox/protozero/archive/v1.7.1.tar.gz
+                     27e0017d5b3ba06d646a3ec6391d5ccc8500db821be480aefd2e4ddc3de5ff99)
 
 # weft_fetch_for(COMPONENTS...): sets WEFT_<LIBRARY>_INCLUDE_DIR for each library that it fetches.
 function(weft_fetch_for)

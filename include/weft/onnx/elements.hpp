@@ -26,7 +26,7 @@ class Elements {
   Integers of(Value x) {
     if (is_floating(x.dtype())) fail(std::string("it needs integers, and was given ") + name_of(x.dtype()));
     const Index count = small_count(x.node());
-    if (count == dyn) fail_at_limit("a list of settings must have a fixed length of at most ", most);
+    if (count == dyn) fail_at_limit("a list of settings is not supported unless its length is fixed, and at most ", most);
     for (; next_ <= x.id; ++next_) follow(next_);
     const List known = list_of(x.id);
     Integers all;

@@ -56,7 +56,7 @@ inline void pack_weights(const Graph& source, Builder& builder, Constants& const
   });
 }
 
-/// The constants that other nodes read, unless they cost nothing as they are, like a broadcast. The largest come first,
+/// The constants that other nodes read, unless they cost nothing as they are, like a broadcast, or bytes that a product reads as int32. The largest come first,
 /// so that the memory that computing them takes does not add to that of all the others.
 inline std::vector<int> worth_folding(const Graph& graph, Constants& constants) {
   Vector<bool> is_read(graph.nodes.size());
@@ -67,7 +67,8 @@ inline std::vector<int> worth_folding(const Graph& graph, Constants& constants) 
     if (constants.contains(id)) {
       if (!is_read[id] || node.arity() == 0) continue;
       const bool repeats = node.kind == Kind::view && graph.likely_count(node) > graph.likely_count(graph[node.operands[0]]);
-      if (!repeats && !(is_overwritten[id] && is_in_pieces(graph, id))) {
+      const bool widens = node.kind == Kind::cast && node.dtype == DType::i32 && bytes_of(graph[node.operands[0]].dtype) == 1;
+      if (!repeats && !widens && !(is_overwritten[id] && is_in_pieces(graph, id))) {
         chosen.push_back(id);
         continue;
       }

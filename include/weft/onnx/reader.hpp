@@ -257,9 +257,16 @@ class Reader {
   };
 
   void add_entry(Message in, std::map<std::string, std::string>& entries) {
-    std::string parts[2];
-    while (in.next()) in.tag() <= 2 ? void(parts[in.tag() - 1] = bytes(in)) : in.skip();
-    entries[parts[0]] = parts[1];
+    std::string key;
+    std::string value;
+    while (in.next()) {
+      switch (in.tag()) {
+        case 1: key = bytes(in); break;
+        case 2: value = bytes(in); break;
+        default: in.skip();
+      }
+    }
+    entries[key] = value;
   }
 
   StoredTensor tensor(Message in) {

@@ -3,7 +3,8 @@
 usage: cases.py RUN_CASES FOLDER [--publish] [PATTERN]
 
 A case passes, or is refused by an error that names what is not supported. Anything else fails the check. A case that
-passes must give the same bits once it has been saved as a weft file and loaded again.
+passes must give the same values once it has been saved as a weft file and loaded again. It then runs as an exporter
+would write it: with dynamic extents in its first input, and constants for the others.
 """
 
 import json
@@ -60,6 +61,17 @@ def write_case(folder, model, inputs):
     write_tensors(folder / "inputs.safetensors", dict(zip(names, map(as_array, inputs), strict=False)))
 
 
+def as_exported(model, inputs):
+    model = onnx.ModelProto.FromString(model.SerializeToString())
+    for x, value in zip(model.graph.input[1:], inputs[1:], strict=True):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(as_array(value)), x.name))
+    del model.graph.input[1:]
+    for x in model.graph.input:
+        for axis, dimension in enumerate(x.type.tensor_type.shape.dim):
+            dimension.dim_param = f"n{axis}"
+    return model
+
+
 def difference(found, wanted, rtol, atol):
     """With the tolerances of ONNX's own runner."""
     if found.dtype != wanted.dtype or found.shape != wanted.shape:
@@ -96,6 +108,21 @@ def run(program, folders):
         folders = folders[max(started, 1) :]
 
 
+def results_of(program, root, cases, changed):
+    for name, case in cases.items():
+        write_case(root / name, changed(case.model, case.data_sets[0][0]), case.data_sets[0][0])
+    run(program, [root / name for name in cases])
+    return {name: outcome(root / name, x.model, x.data_sets[0][1], x.rtol, x.atol) for name, x in cases.items()}
+
+
+def report(title, results):
+    """Returns the number of faults."""
+    faults = [f"{name}: {result}" for name, result in results.items() if result not in ("passed", "refused")]
+    counts = Counter(results.values())
+    print(*faults, f"{title}: {counts['passed']} passed, {counts['refused']} refused, {len(faults)} failed", sep="\n")
+    return len(faults)
+
+
 def table(results, operators):
     """An expanded case, in which an operator is written out as its function, counts for that operator."""
     passed, total = Counter(), Counter()
@@ -120,16 +147,13 @@ def main(program, folder, *options):
     cases = {case.name: case for case in collect_testcases(None) if re.search(pattern, case.name)}
     root = Path(folder)
     shutil.rmtree(root, ignore_errors=True)
-    for name, case in cases.items():
-        write_case(root / name, case.model, case.data_sets[0][0])
-    run(program, [root / name for name in cases])
-    results = {name: outcome(root / name, x.model, x.data_sets[0][1], x.rtol, x.atol) for name, x in cases.items()}
-    faults = [f"{name}: {result}" for name, result in results.items() if result not in ("passed", "refused")]
-    counts = Counter(result if result in ("passed", "refused") else "failed" for result in results.values())
-    print(*faults, dict(counts), sep="\n")
+    results = results_of(program, root, cases, lambda model, _: model)
+    passed = {name: case for name, case in cases.items() if results[name] == "passed"}
+    faults = report("As generated", results)
+    faults += report("As exported", results_of(program, root / "exported", passed, as_exported))
     if faults or pattern:
         return bool(faults)
-    if counts["passed"] < LEAST_PASSED:
+    if len(passed) < LEAST_PASSED:
         return f"Fewer than {LEAST_PASSED} cases pass."
 
     plain = {name: cases.get(re.sub(r"_expanded(_ver\d+)?$", "", name), case) for name, case in cases.items()}

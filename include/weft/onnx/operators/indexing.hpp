@@ -42,9 +42,10 @@ struct Rows {
     const Value x = c[0];
     const Value tuples = c.indices(1, 1);
     const int last = tuples.rank() - 1;
-    const Index length = extent(tuples, last).known().value_or(none);
-    if (length < 0 || batch_axes < 0 || batch_axes > last || length > x.rank() - batch_axes)
-      fail("the indices must have a fixed last extent, which fits the rank of the data");
+    const Index length = extent(tuples, last).known().value_or(dyn);
+    if (length == dyn) fail("indices with a dynamic last extent are not supported");
+    if (batch_axes < 0 || batch_axes > last || length > x.rank() - batch_axes)
+      fail("the indices do not fit the rank of the data");
     const auto first = static_cast<int>(batch_axes);
     const auto end = static_cast<int>(batch_axes + length);
     ids = c.builder.constant(DType::i64, 0, leading_axes(tuples.shape(), last));

@@ -58,22 +58,38 @@ inline Value parameter_along(const Call& c, std::size_t input, int axis, int ran
   return x.rank() == 1 && axis >= 0 && rank > 1 ? along(x, axis, rank) : x;
 }
 
-/// An input of 8-bit integers less its zero point. Doubles sum their products exactly, and have fast matrix kernels.
+/// An input of 8-bit integers less its zero point. Doubles sum their products exactly, and have kernels for windows.
 inline Value centred(const Call& c, std::size_t input, std::size_t zero_point, int axis) {
   const Value x = cast(c.indices(input), DType::f64);
   if (!c.has(zero_point)) return x;
   return x - broadcast_to(cast(parameter_along(c, zero_point, axis, x.rank()), DType::f64), x.shape());
 }
 
+/// The bytes are multiplied as they are, by the kernels for them, and the zero points are taken off afterwards.
 inline Value integer_product(const Call& c, std::size_t a, std::size_t a_zero, std::size_t b, std::size_t b_zero) {
-  return multiply_matrices(centred(c, a, a_zero, c[a].rank() - 2), centred(c, b, b_zero, none));
+  const auto widened = [&](Value x) {
+    if (x.dtype() != DType::i8 && x.dtype() != DType::u8) fail("its operands must be of 8 bits");
+    return cast(x, DType::i32);
+  };
+  const Value left = widened(c.ranked(a, 2));
+  const Value right = widened(c.ranked(b, 2));
+  const auto zero_point = [&](std::size_t input, int axis) {
+    return c.has(input) ? widened(parameter_along(c, input, axis, left.rank())) : c.filled(DType::i32, 0, {});
+  };
+  const Value left_zero = zero_point(a_zero, left.rank() - 2);
+  const Value right_zero = zero_point(b_zero, none);
+  const auto sums = [](Value x, int axis) { return with_unit_axis(reduce_sum(x, 1 << axis), axis); };
+  const Value depth = c.value(extent(left, left.rank() - 1), DType::i32);
+  const Value by_row = apply<prim::Subtract>(left_zero * depth, sums(left, left.rank() - 1));
+  const Value by_column = times(-left_zero, sums(right, right.rank() - 2));
+  return plus(plus(multiply_matrices(left, right), by_column), times(by_row, right_zero));
 }
 
 /// Inputs 1, 4 and 6 are the scales of the operands and of the result, and 7 is its zero point.
 inline Value requantized(const Call& c, Value sums, int row_axis, int column_axis) {
   const auto scale = [&](std::size_t input, int axis) { return widen(parameter_along(c, input, axis, sums.rank())); };
   const Value factor = apply<prim::Divide>(times(scale(1, row_axis), scale(4, column_axis)), scale(6, row_axis));
-  return quantized(times(sums, cast(factor, DType::f64)), parameter_along(c, 7, row_axis, sums.rank()));
+  return quantized(times(cast(sums, DType::f64), cast(factor, DType::f64)), parameter_along(c, 7, row_axis, sums.rank()));
 }
 
 inline void add_quantization(Operators& all) {
@@ -83,7 +99,7 @@ inline void add_quantization(Operators& all) {
   all["ConvInteger"] = {[](const Call& c) {
     return channels_first(cast(convolved(c, centred(c, 0, 2, none), centred(c, 1, 3, 0)), DType::i32));
   }};
-  all["MatMulInteger"] = {[](const Call& c) { return cast(integer_product(c, 0, 2, 1, 3), DType::i32); }};
+  all["MatMulInteger"] = {[](const Call& c) { return integer_product(c, 0, 2, 1, 3); }};
   all["QLinearConv"] = {[](const Call& c) {
     const Value sums = convolved(c, centred(c, 0, 2, none), centred(c, 3, 5, 0));
     return channels_first(requantized(c, c.has(8) ? plus(sums, cast(c[8], DType::f64)) : sums, none, none));
