@@ -13,7 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 add_library(weft_develop INTERFACE)
-target_link_libraries(weft_develop INTERFACE weft::io weft::threads)
+target_link_libraries(weft_develop INTERFACE weft::io weft::onnx weft::threads)
 target_compile_options(weft_develop INTERFACE ${WEFT_WARNINGS} ${WEFT_ARCH_FLAGS})
 
 find_program(WEFT_CCACHE ccache)

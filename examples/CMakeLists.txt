@@ -17,7 +17,9 @@ endforeach()
 target_compile_options(example_nearest_mean PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 weft_add_shared_parts(example_ops "ops;interpreter;io" -O2)
-target_link_libraries(example_model_cli PRIVATE example_ops)
+weft_add_shared_parts(example_onnx onnx -O2)
+target_link_libraries(example_onnx PUBLIC example_ops)
+target_link_libraries(example_model_cli PRIVATE example_onnx)
 
 find_library(WEFT_SNDFILE_LIBRARY sndfile)
 find_library(WEFT_STB_LIBRARY stb)

@@ -1,17 +1,18 @@
-// Shows a saved model, or runs one of its signatures on .npy files. It knows none of the model's types.
+// Shows a saved or an ONNX model, or runs one of its signatures on .npy files. It knows none of the model's types.
 #include <exception>
 #include <filesystem>
 #include <iostream>
 #include <string>
 #include <utility>
 #include <vector>
-#include <weft/io.hpp>
+#include <weft/onnx.hpp>
 
 namespace {
 
 constexpr const char* usage = R"(Usage:
   model_cli MODEL                                           list the variables and the signatures
   model_cli MODEL SIGNATURE [INPUT=FILE.npy]... [-o FOLDER]  print each output, and save it as FOLDER/OUTPUT.npy
+MODEL is a file that weft has saved, or one that ends in .onnx, whose signature is called main.
 )";
 
 void run(const weft::Model& model, const std::string& signature, const std::vector<std::string>& words) {
@@ -45,7 +46,7 @@ int main(int argc, char** argv) {
     return 0;
   }
   try {
-    const weft::Model model = weft::load(words[0]);
+    const weft::Model model = words[0].ends_with(".onnx") ? weft::load_onnx(words[0]) : weft::load(words[0]);
     if (words.size() == 1)
       std::cout << model;
     else

@@ -118,6 +118,7 @@ foreach(folder hlo interop models)
 endforeach()
 
 add_subdirectory(system/gpu)
+add_subdirectory(system/onnx)
 
 weft_add_program(generate_bandwidth system/generate/bandwidth.cpp)
 weft_add_program(generate_perplexity system/generate/perplexity.cpp)
@@ -139,7 +140,7 @@ target_include_directories(accuracy_ulp PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 # The libFuzzer targets need Clang. docs/files.md says how to run them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  foreach(reader npy npz safetensors weights model)
+  foreach(reader npy npz safetensors weights model onnx)
     weft_add_program(fuzz_${reader} system/fuzz/${reader}.cpp)
     target_compile_options(fuzz_${reader} PRIVATE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer,address,undefined)
@@ -148,6 +149,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   target_compile_options(fuzz_model PRIVATE -fno-sanitize-coverage=trace-cmp)
   weft_add_shared_parts(fuzz_ops ops -O1 -fsanitize=address)
   target_link_libraries(fuzz_model PRIVATE fuzz_ops)
+  target_link_libraries(fuzz_onnx PRIVATE fuzz_ops)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/syntax_tests.cmake)

@@ -81,6 +81,8 @@ class Constants {
     if (!is_static || count > 0x1p40) return dyn;
     Index weight = node.kind == Kind::table ? static_cast<Index>(count) : 0;
     for (int i = 0; i < operands_read(node); ++i) {
+      // A blank of any size may be written into, since the result's own size is what counts.
+      if (i == 0 && node.kind == Kind::update && graph_[node.operands[0]].kind == Kind::constant) continue;
       if (weights_[node.operands[i]] == dyn || stops_.contains(node.operands[i])) return dyn;
       weight = std::max(weight, weights_[node.operands[i]]);
     }

@@ -24,7 +24,9 @@ from onnx.backend.test.case.node import collect_testcases
 MANUAL = Path(__file__).resolve().parents[3] / "docs/onnx.md"
 LEAST_PASSED = 1600
 TYPES = {"BOOL": np.dtype(bool), "BF16": np.dtype(ml_dtypes.bfloat16)}
-TYPES |= {f"{kind.upper()}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iuf" for size in (1, 2, 4, 8)[kind == "f" :]}
+TYPES |= {
+    f"{kind.upper()}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iuf" for size in (1, 2, 4, 8)[kind == "f" :]
+}
 SPELLINGS = {dtype: name for name, dtype in TYPES.items()}
 
 
@@ -101,7 +103,9 @@ def outcome(folder, model, outputs, rtol, atol):
 def run(program, folders):
     """A case that crashes the program gets that as its error."""
     while folders:
-        done = subprocess.run([program], input="\n".join(map(str, folders)), text=True, stdout=subprocess.PIPE)
+        done = subprocess.run(
+            [program], input="\n".join(map(str, folders)), check=False, text=True, stdout=subprocess.PIPE
+        )
         started = len(done.stdout.splitlines())
         if done.returncode != 0:
             (folders[started - 1] / "error.txt").write_text(f"the program ended with status {done.returncode}")
@@ -138,7 +142,9 @@ def table(results, operators):
     count = sum(passed.values())
     lines = [f"Of the {len(results):,} cases of onnx {onnx.__version__}, {count:,} pass, and the rest are refused.", ""]
     lines += ["| Cases that pass | Operators |", "|---|---|"]
-    return "\n".join(lines + [f"| {title} | {', '.join(sorted(names, key=str.lower))} |" for title, names in groups.items()])
+    return "\n".join(
+        lines + [f"| {title} | {', '.join(sorted(names, key=str.lower))} |" for title, names in groups.items()]
+    )
 
 
 def main(program, folder, *options):
@@ -159,7 +165,9 @@ def main(program, folder, *options):
     plain = {name: cases.get(re.sub(r"_expanded(_ver\d+)?$", "", name), case) for name, case in cases.items()}
     operators = {name: case.model.graph.node[-1].op_type for name, case in plain.items()}
     manual = MANUAL.read_text()
-    fresh = re.sub(r"Of the [\d,]+ cases of onnx.*?\| None \|[^\n]*", table(results, operators), manual, flags=re.DOTALL)
+    fresh = re.sub(
+        r"Of the [\d,]+ cases of onnx.*?\| None \|[^\n]*", table(results, operators), manual, flags=re.DOTALL
+    )
     if "--publish" in options:
         MANUAL.write_text(fresh)
     elif fresh != manual:

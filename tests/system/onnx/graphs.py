@@ -60,8 +60,14 @@ SHAPES = model_of(
       f = Cast<to=1>(m)  r = Sqrt(f)  y = Div(c, r)
     }""",
     zero=np.int64(0).reshape(()),
-    **dict(first=ints(0), one=ints(1), two=ints(2), three=ints(3), infer=ints(-1), back=ints(-2)),
-    **dict(last=ints(2**63 - 1), least=ints(-(2**63))),
+    first=ints(0),
+    one=ints(1),
+    two=ints(2),
+    three=ints(3),
+    infer=ints(-1),
+    back=ints(-2),
+    last=ints(2**63 - 1),
+    least=ints(-(2**63)),
 )
 FUNCTIONS = model_of(
     """g (float[n] x) => (float[n] y) { a = own.twice<slope=0.5>(x)  y = own.twice(a) }
@@ -111,8 +117,12 @@ RECURRENT = model_of(
       y, h = LSTM<hidden_size=4, direction="bidirectional">(x, w, r, b, lengths)
       z = GRU<hidden_size=4, linear_before_reset=1>(x, gw, gr, gb, lengths)
     }""",
-    **dict(w=floats(2, 16, 5), r=floats(2, 16, 4), b=floats(2, 32)),
-    **dict(gw=floats(1, 12, 5), gr=floats(1, 12, 4), gb=floats(1, 24)),
+    w=floats(2, 16, 5),
+    r=floats(2, 16, 4),
+    b=floats(2, 32),
+    gw=floats(1, 12, 5),
+    gr=floats(1, 12, 4),
+    gb=floats(1, 24),
 )
 DENSE = model_of(
     "g (float[n,32] x) => (float[n,2] y) { a = Gemm<transB=1>(x, w, b)  c = Tanh(a)  y = MatMul(c, head) }",
@@ -122,7 +132,10 @@ DENSE = model_of(
 )
 
 AGREE = {
-    "broadcast": (BROADCAST, [[floats(*a), floats(*b)] for a, b in [((1, 3), (2, 1)), ((2, 3), (1, 1)), ((0, 1), (1, 4))]]),
+    "broadcast": (
+        BROADCAST,
+        [[floats(*a), floats(*b)] for a, b in [((1, 3), (2, 1)), ((2, 3), (1, 1)), ((0, 1), (1, 4))]],
+    ),
     "network": (NETWORK, [[floats(2, 3, 12, 15)], [floats(1, 3, 9, 8)]]),
     "shapes": (SHAPES, [[floats(2, 5, 6)], [floats(1, 1, 6)]]),
     "functions": (FUNCTIONS, [[floats(7)]]),
