@@ -21,7 +21,8 @@ double largest_gap(const weft::AnyTensor& a, const weft::AnyTensor& b) {
   REQUIRE(a.size() == b.size());
   double gap = 0;
   for (weft::Index i = 0; i < a.size(); ++i)
-    gap = std::max<double>(gap, std::abs(static_cast<const float*>(a.data())[i] - static_cast<const float*>(b.data())[i]));
+    gap = std::max<double>(gap,
+                           std::abs(static_cast<const float*>(a.data())[i] - static_cast<const float*>(b.data())[i]));
   return gap;
 }
 
@@ -38,7 +39,7 @@ TEST_CASE("an imported model is listed, and a warm call allocates nothing") {
   call();
   CHECK(weft::test::allocations_in(call).count == 0);
   CHECK(largest_gap(y, weft::load_safetensors("dense_1/outputs.safetensors").at("y")) == 0);
-  const weft::ThreadPool pool(2);
+  weft::ThreadPool pool(2);
   CHECK(largest_gap(y, weft::load_onnx(dense, {.pool = pool}).call("main", x)) == 0);
 }
 

@@ -3,6 +3,7 @@
 
 #include <cfloat>
 #include <limits>
+#include <numbers>
 
 #include "weft/graph/build/untyped/formulas.hpp"
 #include "weft/onnx/call.hpp"
@@ -38,14 +39,20 @@ inline Value clamped(Value x, double low, double high) {
   return call<prim::Minimum>(call<prim::Maximum>(x, low), high);
 }
 
+/// These formulas reach 0 for large negative inputs. The subnormal numbers that more exact ones give there would slow
+/// the next matrix product down several times.
 inline Value gelu(const Call& c, Value x) {
-  return c.choice("approximate", {"none", "tanh"}) == "tanh" ? composite::GeluTanh::formula(x)
-                                                             : composite::Gelu::formula(x);
+  constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  const Value step = c.choice("approximate", {"none", "tanh"}) == "tanh"
+                         ? call<prim::Tanh>(x * (slope * 0.044715 * (x * x) + slope))
+                         : call<prim::Erf>(x * (1 / std::numbers::sqrt2));
+  return x * (step * 0.5 + 0.5);
 }
 
 inline Value swish(const Call& c, Value x) { return x * call<prim::Sigmoid>(x * c.number("alpha", 1)); }
 
-/// The logarithm of a sum of exponentials. In a softmax the greatest of these is 1, beside which the rest would be lost.
+/// The logarithm of a sum of exponentials. In a softmax the greatest of these is 1, beside which the rest would be
+/// lost.
 inline Value log_of_sum(Value terms, int axes) {
   const Value ones = cast(terms == 1, terms.dtype());
   const Value rest = reduce_sum(terms - ones, axes);
