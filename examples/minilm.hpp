@@ -3,7 +3,9 @@
 
 #include <array>
 #include <filesystem>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 #include <weft/io.hpp>
 #include <weft/nn.hpp>
 
@@ -51,6 +53,14 @@ struct Bert {
   WEFT_EXTENSION_TYPE(Bert, "minilm.Bert", input, blocks);
 };
 
+/// The same block with its kernels in the order in which the products read them.
+auto packed(const auto& block) {
+  const auto pack = [](const auto& dense) { return nn::Dense{weft::pack(dense.kernel), dense.bias, dense.activation}; };
+  const auto& [query, key, value, output, head_count] = block.attention;
+  return Block{nn::MultiHeadAttention{pack(query), pack(key), pack(value), pack(output), head_count},
+               block.attention_norm, pack(block.widen), pack(block.narrow), block.output_norm};
+}
+
 /// The model from a folder that holds its `model.safetensors`.
 inline auto load(const std::filesystem::path& folder) {
   const auto key = weft::rng::key(0);
@@ -78,7 +88,8 @@ inline auto load(const std::filesystem::path& folder) {
                                  {"output_norm", "output.LayerNorm"}},
                       .transposed = {"kernel"},
                       .unused = {"pooler", "position_ids"}});
-  return bert;
+  const auto pack_all = [](const auto&... blocks) { return std::array{minilm::packed(blocks)...}; };
+  return Bert{std::move(bert.input), std::apply(pack_all, bert.blocks)};
 }
 
 inline constexpr auto apply = weft::compile([](auto layer, auto... x) { return layer(x...); });
