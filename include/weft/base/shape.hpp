@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/base/error.hpp"
+#include "weft/base/overflow.hpp"
 
 namespace weft {
 
@@ -31,6 +32,12 @@ struct PerAxis {
   constexpr PerAxis(std::initializer_list<T> values) {
     for (const T& value : values) push_back(value);
   }
+#if defined(__NVCC__)
+  /// nvcc spells a template argument for the host compiler as a list of its members.
+  constexpr PerAxis(int count, const T (&values)[max_rank]) : rank(count) {
+    for (int axis = 0; axis < max_rank; ++axis) at[axis] = values[axis];
+  }
+#endif
   constexpr void push_back(T value) {
     if (rank == max_rank) fail_at_limit("a tensor has at most ", max_rank, " axes");
     at[rank++] = value;
@@ -123,7 +130,7 @@ constexpr Index checked_size(const char* operation, const Dims& dims, Index elem
   Index size = 1;
   for (const Index extent : dims) {
     if (extent < 0) refuse_shape(operation, dims, "has a negative extent");
-    if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes)) refuse_shape(operation, dims, "is too large");
+    if (extent > 0 && product_overflows(bytes, extent, bytes)) refuse_shape(operation, dims, "is too large");
     size *= extent;
   }
   return size;

@@ -75,7 +75,8 @@ template <class X>
   detail::AgreedShape shape("batch_shape");
   detail::add_batch_shapes(shape, x, rank, {});
   std::array<Index, rank> extents{};
-  for (int axis = 0; Index & extent : extents) extent = shape.dims()[axis++];
+  int axis = 0;
+  for (Index& extent : extents) extent = shape.dims()[axis++];
   return extents;
 }
 

@@ -49,9 +49,9 @@ constexpr Seeds seeds_for(const X& values, const V& vectors, const char* operati
   Seeds seeds;
   if constexpr (tree::all_leaves<IsDerivativeOf, X, V>()) {
     const auto add = [&](const auto& x, const auto& given) {
-      seeds.all.push(
-          {x.detail_value.id,
-           detail::derivative_for(x, given, operation, "a vector of shape {} is given for a value of shape {}")});
+      const Value seed =
+          detail::derivative_for(x, given, operation, "a vector of shape {} is given for a value of shape {}");
+      seeds.all.push(Adjoint{x.detail_value.id, seed});
     };
     tree::for_each(add, values, vectors);
   } else {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <type_traits>
 
 #include "weft/flow/cond.hpp"
@@ -48,6 +47,9 @@ class TreeLoop {
     }
     carried_variables_ = next_.size();
   }
+  TreeLoop(const TreeLoop&) = delete;
+  TreeLoop& operator=(const TreeLoop&) = delete;
+  constexpr ~TreeLoop() { delete state_; }
 
   [[nodiscard]] constexpr Size iteration() const { return loop_.iteration(); }
   [[nodiscard]] constexpr Number<Index> iteration_number() const {
@@ -88,7 +90,7 @@ class TreeLoop {
     for (int i = 0; i < next_.size(); ++i) loop_.next({&builder_, opener_ + 1 + i}, {&builder_, next_[i]});
     loop_.close(go_on);
     bypass_unchanged_variables();
-    state_.emplace(builder_, opener_);
+    state_ = new WideState(builder_, opener_);
     for (int slot = 0; slot < variables_.size(); ++slot) {
       const int carry = variables_[slot];
       if (carry == none) continue;
@@ -124,10 +126,10 @@ class TreeLoop {
   LoopBuilder loop_;
   int opener_;
   const char* operation_;
-  Vector<int> next_;           // for each carry
-  Vector<int> variables_;      // the carry of each
-  int carried_variables_ = 0;  // they come first
-  std::optional<WideState> state_;
+  Vector<int> next_;            // for each carry
+  Vector<int> variables_;       // the carry of each
+  int carried_variables_ = 0;   // they come first
+  WideState* state_ = nullptr;  // To nvcc, a std::optional of it is not a literal type.
 };
 
 template <class Body>

@@ -60,8 +60,9 @@ struct Vmap {
   }
 
  private:
+  static constexpr int axes[]{Axes..., 0};
   template <std::size_t I>
-  static constexpr int axis_of = std::get<sizeof...(Axes) == 1 ? 0 : I>(std::tuple{Axes...});
+  static constexpr int axis_of = axes[sizeof...(Axes) == 1 ? 0 : I];
 
   template <std::size_t... I, class... S>
   constexpr auto over(Builder& builder, std::index_sequence<I...> /*positions*/, const S&... arguments) const {

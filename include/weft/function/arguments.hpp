@@ -59,7 +59,7 @@ inline namespace WEFT_DETAIL_ARCH {
 template <class Source>
 class Call {
  public:
-  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const auto& plan = plan_of<Source>;
   static constexpr int parameters = plan.graph.parameters;
 
   Executor<Source> executor;

@@ -68,7 +68,7 @@ class CompilerIr {
 
  private:
   using DenseSource = DenseForm<Source>;
-  static constexpr const Sizes& sizes = plan_of<DenseSource>.graph.sizes;
+  static constexpr const auto& sizes = plan_of<DenseSource>.graph.sizes;
   static constexpr InputSlots<sizes.slots> inputs{sizes};
 
   template <int... K>

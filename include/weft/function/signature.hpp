@@ -67,10 +67,7 @@ constexpr const auto& without_keyword(const X& x) {
 
 /// Whether a leaf's type allows it to fit a leaf of a signature. A number fits rank 0 as it would join a tensor.
 template <class Wanted, class X>
-struct MayFit : std::false_type {};
-template <class Wanted, class X>
-  requires requires { typename LeafSpec<X>::value_type; } || Scalar<X> || is_lent<X>
-struct MayFit<Wanted, X> : std::bool_constant<[] {
+constexpr bool may_fit() {
   if constexpr (is_variable<Wanted> && !is_variable<X>) {
     return false;
   } else if constexpr (Scalar<Wanted>) {
@@ -90,7 +87,13 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
     else
       return same_type && (Ranked<Given> || std::is_same_v<Wanted, X>);
   }
-}()> {};
+}
+
+template <class Wanted, class X>
+struct MayFit : std::false_type {};
+template <class Wanted, class X>
+  requires requires { typename LeafSpec<X>::value_type; } || Scalar<X> || is_lent<X>
+struct MayFit<Wanted, X> : std::bool_constant<may_fit<Wanted, X>()> {};
 
 template <class X>
 struct HasKnownRank : std::bool_constant<Ranked<X> || Scalar<X>> {};

@@ -51,8 +51,8 @@ constexpr bool is_leaf(SizeKind kind) { return kind < SizeKind::add; }
 /// Applies a binary kind, and reports whether the result overflowed.
 constexpr bool overflows(SizeKind kind, Index a, Index b, Index& result) {
   switch (kind) {
-    case SizeKind::add: return __builtin_add_overflow(a, b, &result);
-    case SizeKind::multiply: return __builtin_mul_overflow(a, b, &result);
+    case SizeKind::add: return sum_overflows(a, b, result);
+    case SizeKind::multiply: return product_overflows(a, b, result);
     case SizeKind::divide: result = a / b; break;
     case SizeKind::remainder: result = a % b; break;
     case SizeKind::minimum: result = a < b ? a : b; break;

@@ -47,39 +47,43 @@ namespace nn {
 
 // Defines `Layer`, which is `activation(convolution(x, kernel) + bias)`, and `function`, which makes one with a
 // Glorot-uniform kernel of shape [Window..., inputs / groups, outputs] and a bias of zeros.
-#define WEFT_DETAIL_CONVOLUTION_LAYER(function, Layer, Tag, Settings, axes, inputs, outputs)                       \
-  template <class Kernel, class Bias, class Activation = Lambda<>, class Convolution = Lambda<op::Tag<>>>          \
-  struct Layer {                                                                                                   \
-    Kernel kernel;                                                                                                 \
-    Bias bias;                                                                                                     \
-    Activation activation{};                                                                                       \
-    Convolution convolution{};                                                                                     \
-                                                                                                                   \
-    template <TensorLike X>                                                                                        \
-    constexpr auto operator()(const X& x) const {                                                                  \
-      using Product = decltype(detail::learn::function_of(convolution));                                           \
-      return detail::learn::in_float(detail::learn::Affine<Product>{}, x, kernel, bias, activation);               \
-    }                                                                                                              \
-                                                                                                                   \
-    WEFT_EXTENSION_TYPE(Layer, "weft.nn." #Layer, kernel, bias, activation, convolution);                          \
-  };                                                                                                               \
-  inline namespace WEFT_DETAIL_ARCH {                                                                              \
-  template <Index Channels, Index Filters, detail::Spatial Window, Settings Options = {}, detail::Floating T = float, \
-            detail::learn::Key K, detail::learn::Stateless Activation = detail::learn::Linear>                     \
-    requires(detail::learn::SplitsInto<Channels, Filters, Options.groups> && Window.suits(axes))                   \
-  [[nodiscard]] constexpr auto function(const K& key, Activation activation = {}) {                                \
-    return Layer{detail::learn::window_weights<T, axes, Window, (inputs) / Options.groups, outputs>(key),          \
-                 detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation),                      \
-                 nn::lambda(op::Tag<Options>{})};                                                                  \
-  }                                                                                                                \
+#define WEFT_DETAIL_CONVOLUTION_LAYER(function, Layer, Tag, Settings, axes, inputs, outputs)              \
+  template <class Kernel, class Bias, class Activation = Lambda<>, class Convolution = Lambda<op::Tag<>>> \
+  struct Layer {                                                                                          \
+    Kernel kernel;                                                                                        \
+    Bias bias;                                                                                            \
+    Activation activation{};                                                                              \
+    Convolution convolution{};                                                                            \
+                                                                                                          \
+    template <TensorLike X>                                                                               \
+    constexpr auto operator()(const X& x) const {                                                         \
+      using Product = decltype(detail::learn::function_of(convolution));                                  \
+      return detail::learn::in_float(detail::learn::Affine<Product>{}, x, kernel, bias, activation);      \
+    }                                                                                                     \
+                                                                                                          \
+    WEFT_EXTENSION_TYPE(Layer, "weft.nn." #Layer, kernel, bias, activation, convolution);                 \
+  };                                                                                                      \
+  inline namespace WEFT_DETAIL_ARCH {                                                                     \
+  template <Index Channels, Index Filters, detail::Spatial Window, Settings Options = Settings{},         \
+            detail::Floating T = float, detail::learn::Key K,                                             \
+            detail::learn::Stateless Activation = detail::learn::Linear>                                  \
+    requires(detail::learn::SplitsInto<Channels, Filters, Options.groups> && Window.suits(axes))          \
+  [[nodiscard]] constexpr auto function(const K& key, Activation activation = {}) {                       \
+    return Layer{detail::learn::window_weights<T, axes, Window, (inputs) / Options.groups, outputs>(key), \
+                 detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation),             \
+                 nn::lambda(op::Tag<Options>{})};                                                         \
+  }                                                                                                       \
   }
 
 WEFT_DETAIL_CONVOLUTION_LAYER(conv1d, Conv1D, Conv1d, ConvOptions, 1, Channels, Filters)
 WEFT_DETAIL_CONVOLUTION_LAYER(conv2d, Conv2D, Conv2d, ConvOptions, 2, Channels, Filters)
 WEFT_DETAIL_CONVOLUTION_LAYER(conv3d, Conv3D, Conv3d, ConvOptions, 3, Channels, Filters)
-WEFT_DETAIL_CONVOLUTION_LAYER(conv1d_transpose, Conv1DTranspose, Conv1dTranspose, ConvTransposeOptions, 1, Filters, Channels)
-WEFT_DETAIL_CONVOLUTION_LAYER(conv2d_transpose, Conv2DTranspose, Conv2dTranspose, ConvTransposeOptions, 2, Filters, Channels)
-WEFT_DETAIL_CONVOLUTION_LAYER(conv3d_transpose, Conv3DTranspose, Conv3dTranspose, ConvTransposeOptions, 3, Filters, Channels)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv1d_transpose, Conv1DTranspose, Conv1dTranspose, ConvTransposeOptions, 1, Filters,
+                              Channels)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv2d_transpose, Conv2DTranspose, Conv2dTranspose, ConvTransposeOptions, 2, Filters,
+                              Channels)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv3d_transpose, Conv3DTranspose, Conv3dTranspose, ConvTransposeOptions, 3, Filters,
+                              Channels)
 #undef WEFT_DETAIL_CONVOLUTION_LAYER
 
 // Defines `function<Options>()`, which gives `op::Tag<Options>` as a layer.

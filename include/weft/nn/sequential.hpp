@@ -32,7 +32,8 @@ class LayerName {
  public:
   constexpr LayerName(std::initializer_list<std::string_view> types, std::size_t position) {
     const std::string_view type = types.begin()[position];
-    for (char before = 0; const char letter : type) {
+    char before = 0;
+    for (const char letter : type) {
       const bool is_capital = 'A' <= letter && letter <= 'Z';
       if (is_capital && 'a' <= before && before <= 'z') text_[length_++] = '_';
       text_[length_++] = is_capital ? static_cast<char>(letter - 'A' + 'a') : letter;

@@ -27,7 +27,8 @@ template <class List>
 constexpr Dims measure_list(Joint joint, List& list) {
   const Dims first = dims_of(*std::ranges::begin(list));
   Index length = 0;
-  for (Index position = 0; const auto& element : list) {
+  Index position = 0;
+  for (const auto& element : list) {
     const Dims dims = dims_of(element);
     for (int axis = 0; axis < dims.rank; ++axis)
       if (joint.shares(axis) && dims[axis] != first[axis])

@@ -68,7 +68,7 @@ struct Symbol {
   constexpr explicit Symbol(detail::Value value) : detail_value(value) {}
   Symbol(const Symbol&) = default;
   Symbol& operator=(const Symbol&) & = default;
-  ~Symbol() = default;
+  constexpr ~Symbol() = default;
 
   /// Converts where each extent is equal or `dyn`. From `dyn` to static, it records a check.
   template <Index... Others>

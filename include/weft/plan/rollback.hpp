@@ -21,7 +21,8 @@ constexpr int stored_indices(const Graph& graph, const Node& scatter) {
 /// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
 constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
   Vector<bool> found(graph.nodes.size());
-  for (bool* at = found.begin(); const Node& node : graph.nodes)
+  bool* at = found.begin();
+  for (const Node& node : graph.nodes)
     *at++ = node.kind == Kind::parameter || (node.region == none && is_partial_write(node) && found[node.operands[0]]);
   return found;
 }

@@ -48,7 +48,7 @@ class ChannelReader {
 
   template <class V, int... Lane>
   WEFT_DETAIL_INLINE static V pick(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
-    return __builtin_shufflevector(a, b, source(Lane)...);
+    return WEFT_DETAIL_SHUFFLE(a, b, source(Lane)...);
   }
 };
 
@@ -63,11 +63,11 @@ class ChannelWriter<V, Count, std::integer_sequence<int, Lane...>> {
   WEFT_DETAIL_INLINE static void write(void* to, const V* channels) {
     V mixed = mix<Part, 0>(channels[0], channels[1]);
     if constexpr (Count == 3)
-      mixed = __builtin_shufflevector(mixed, channels[2],
-                                      (channel(Part, Lane) < 2 ? Lane : lanes + element(Part, Lane))...);
+      mixed =
+          WEFT_DETAIL_SHUFFLE(mixed, channels[2], (channel(Part, Lane) < 2 ? Lane : lanes + element(Part, Lane))...);
     if constexpr (Count == 4)
-      mixed = __builtin_shufflevector(mixed, mix<Part, 2>(channels[2], channels[3]),
-                                      (channel(Part, Lane) < 2 ? Lane : lanes + Lane)...);
+      mixed = WEFT_DETAIL_SHUFFLE(mixed, (mix<Part, 2>(channels[2], channels[3])),
+                                  (channel(Part, Lane) < 2 ? Lane : lanes + Lane)...);
     spread(static_cast<std::byte*>(to) + 16 * Part, mixed);
     if constexpr (Part + 1 < Count) write<Part + 1>(to, channels);
   }
@@ -85,7 +85,7 @@ class ChannelWriter<V, Count, std::integer_sequence<int, Lane...>> {
   /// The lanes that come from the channels `First` and `First + 1`.
   template <int Part, int First>
   WEFT_DETAIL_INLINE static V mix(V a, V b) {
-    return __builtin_shufflevector(
+    return WEFT_DETAIL_SHUFFLE(
         a, b, (channel(Part, Lane) == First + 1 ? lanes + element(Part, Lane) : element(Part, Lane))...);
   }
 

@@ -103,12 +103,11 @@ struct ComplexLanes {
 
   template <int Part, int... Lane>
   WEFT_DETAIL_INLINE static V unzip(V low, V high, std::integer_sequence<int, Lane...> /*lanes*/) {
-    return __builtin_shufflevector(low, high, (2 * mixed(Lane) + Part)...);
+    return WEFT_DETAIL_SHUFFLE(low, high, (2 * mixed(Lane) + Part)...);
   }
   template <int Half, int... Lane>
   WEFT_DETAIL_INLINE static V zip(V re, V im, std::integer_sequence<int, Lane...> /*lanes*/) {
-    return __builtin_shufflevector(re, im,
-                                   (Lane / piece * piece + Half * pairs + Lane % piece / 2 + Lane % 2 * lanes)...);
+    return WEFT_DETAIL_SHUFFLE(re, im, (Lane / piece * piece + Half * pairs + Lane % piece / 2 + Lane % 2 * lanes)...);
   }
 
   WEFT_DETAIL_INLINE static Batch<T, Arch> batch(V x) { return typename Batch<T, Arch>::register_type(x); }

@@ -32,6 +32,19 @@ using LaneOf = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
 template <class V>
 inline constexpr int lane_count = static_cast<int>(sizeof(V) / sizeof(LaneOf<V>));
 
+// WEFT_DETAIL_SHUFFLE(a, b, lanes...) gives those lanes of `a` followed by `b`.
+#if defined(__NVCC__)
+/// nvcc loses the `...` of a pack that it passes to the built-in. The host compiler makes a shuffle of this.
+template <int... I, class V>
+WEFT_DETAIL_INLINE auto shuffle_by_lanes(V a, V b) {
+  constexpr int count = lane_count<V>;
+  return Builtin<LaneOf<V>, sizeof(LaneOf<V>) * sizeof...(I)>{(I < count ? a[I % count] : b[I % count])...};
+}
+#define WEFT_DETAIL_SHUFFLE(a, b, ...) ::weft::detail::simd::raw::shuffle_by_lanes<__VA_ARGS__>(a, b)
+#else
+#define WEFT_DETAIL_SHUFFLE __builtin_shufflevector
+#endif
+
 /// Shuffles that give `Count` lanes. A class, so that its members share one pack of lane numbers.
 template <int Count, class = std::make_integer_sequence<int, Count>>
 struct Shuffles;
@@ -41,46 +54,46 @@ struct Shuffles<Count, std::integer_sequence<int, I...>> {
   /// Lanes First, First + Step, ... of `a` followed by `b`.
   template <int First, int Step = 1, class V>
   WEFT_DETAIL_INLINE static auto pick(V a, V b) {
-    return __builtin_shufflevector(a, b, (First + I * Step)...);
+    return WEFT_DETAIL_SHUFFLE(a, b, (First + I * Step)...);
   }
 
   /// Swaps each lane with the one `Distance` away, which is a power of two.
   template <int Distance, class V>
   WEFT_DETAIL_INLINE static V exchange(V v) {
-    return __builtin_shufflevector(v, v, (I ^ Distance)...);
+    return WEFT_DETAIL_SHUFFLE(v, v, (I ^ Distance)...);
   }
 
   /// Reverses the order of the first `Used` lanes.
   template <int Used, class V>
   WEFT_DETAIL_INLINE static V reverse(V v) {
-    return __builtin_shufflevector(v, v, (I < Used ? Used - 1 - I : I)...);
+    return WEFT_DETAIL_SHUFFLE(v, v, (I < Used ? Used - 1 - I : I)...);
   }
 
   /// Takes lanes from `a` and `b` in turn, starting at lane `First` of each.
   template <int First, class V>
   WEFT_DETAIL_INLINE static V interleave(V a, V b) {
-    return __builtin_shufflevector(a, b, (First + I / 2 + I % 2 * Count)...);
+    return WEFT_DETAIL_SHUFFLE(a, b, (First + I / 2 + I % 2 * Count)...);
   }
 
   /// Transposes the 2 by 2 matrices whose rows lie in `a` and `b`, and whose entries are runs of `Run` lanes.
   template <int Run, class V>
   WEFT_DETAIL_INLINE static void transpose(V& a, V& b) {
-    const V top = __builtin_shufflevector(a, b, ((I & Run) == 0 ? I : Count + I - Run)...);
-    b = __builtin_shufflevector(a, b, ((I & Run) == 0 ? I + Run : Count + I)...);
+    const V top = WEFT_DETAIL_SHUFFLE(a, b, ((I & Run) == 0 ? I : Count + I - Run)...);
+    b = WEFT_DETAIL_SHUFFLE(a, b, ((I & Run) == 0 ? I + Run : Count + I)...);
     a = top;
   }
 
   /// Within each four lanes, `a` gets the first two of both in turn, and `b` the last two.
   template <class V>
   WEFT_DETAIL_INLINE static void zip_quarters(V& a, V& b) {
-    const V low = __builtin_shufflevector(a, b, (I / 4 * 4 + I % 4 / 2 + I % 2 * Count)...);
-    b = __builtin_shufflevector(a, b, (I / 4 * 4 + 2 + I % 4 / 2 + I % 2 * Count)...);
+    const V low = WEFT_DETAIL_SHUFFLE(a, b, (I / 4 * 4 + I % 4 / 2 + I % 2 * Count)...);
+    b = WEFT_DETAIL_SHUFFLE(a, b, (I / 4 * 4 + 2 + I % 4 / 2 + I % 2 * Count)...);
     a = low;
   }
   /// Within each 16 bytes, moves the first `Keep` bytes of every `Every` to the front.
   template <int Keep, int Every, class V>
   WEFT_DETAIL_INLINE static V compact(V bytes) {
-    return __builtin_shufflevector(bytes, bytes, (I / 16 * 16 + (I / Keep * Every + I % Keep) % 16)...);
+    return WEFT_DETAIL_SHUFFLE(bytes, bytes, (I / 16 * 16 + (I / Keep * Every + I % Keep) % 16)...);
   }
 
   /// Converts `Count` lanes of `v`, starting at lane `First`.
@@ -88,13 +101,13 @@ struct Shuffles<Count, std::integer_sequence<int, I...>> {
   WEFT_DETAIL_INLINE static auto convert(V v) {
     // Unlike a conversion of half a register, this is one that GCC 12 keeps in one piece.
     const auto all = __builtin_convertvector(v, Builtin<To, sizeof(To) * lane_count<V>>);
-    return __builtin_shufflevector(all, all, (First + I)...);
+    return WEFT_DETAIL_SHUFFLE(all, all, (First + I)...);
   }
 
   /// Converts the lanes of `a` followed by those of `b`.
   template <class To, class V>
   WEFT_DETAIL_INLINE static auto convert(V a, V b) {
-    return __builtin_convertvector(__builtin_shufflevector(a, b, I...), Builtin<To, sizeof(To) * Count>);
+    return __builtin_convertvector(WEFT_DETAIL_SHUFFLE(a, b, I...), Builtin<To, sizeof(To) * Count>);
   }
 
   template <class V>

@@ -18,8 +18,8 @@ WEFT_DETAIL_INLINE void zip_by_16_bytes(V& a, V& b, std::integer_sequence<int, I
   constexpr int count = sizeof...(I);
   const auto x = Like<T, V>(a);
   const auto y = Like<T, V>(b);
-  a = V(__builtin_shufflevector(x, y, (I / run * run + I % run / 2 + I % 2 * count)...));
-  b = V(__builtin_shufflevector(x, y, (I / run * run + run / 2 + I % run / 2 + I % 2 * count)...));
+  a = V(WEFT_DETAIL_SHUFFLE(x, y, (I / run * run + I % run / 2 + I % 2 * count)...));
+  b = V(WEFT_DETAIL_SHUFFLE(x, y, (I / run * run + run / 2 + I % run / 2 + I % 2 * count)...));
 }
 
 /// Turns four registers of bytes into 32-bit lanes that each have a byte of all four, in the same order.
@@ -27,7 +27,7 @@ template <class V, int... I>
 WEFT_DETAIL_INLINE void interleave_bytes(V (&rows)[4], std::integer_sequence<int, I...> /*lanes*/) {
   constexpr int count = sizeof...(I);
 #pragma GCC unroll 4
-  for (V& row : rows) row = __builtin_shufflevector(row, row, (I % 4 * (count / 4) + I / 4)...);
+  for (V& row : rows) row = WEFT_DETAIL_SHUFFLE(row, row, (I % 4 * (count / 4) + I / 4)...);
   auto [a, c, b, d] = rows;
   zip_by_16_bytes<std::uint8_t>(a, c, std::make_integer_sequence<int, 4 * count>{});
   zip_by_16_bytes<std::uint8_t>(b, d, std::make_integer_sequence<int, 4 * count>{});

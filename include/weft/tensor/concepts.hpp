@@ -51,14 +51,19 @@ template <class X>
 inline constexpr bool is_tensor = holding<std::remove_cvref_t<X>> == Holding::owned;
 template <class X>
 inline constexpr bool is_view = holding<std::remove_cvref_t<X>> >= Holding::borrowed;
+// Compared within a concept, these would have nvcc's host compiler try weft's own operators, which ask that concept.
+template <class X>
+inline constexpr bool is_stored = holding<X> != Holding::nothing;
+template <class X>
+inline constexpr bool is_strided = holding<X> == Holding::strided;
 
 /// Has its elements in memory.
 template <class X>
-concept Stored = (holding<std::remove_cvref_t<X>> != Holding::nothing);
+concept Stored = is_stored<std::remove_cvref_t<X>>;
 
 /// Has its elements in memory, in row-major order and without gaps.
 template <class X>
-concept Dense = Stored<X> && (holding<std::remove_cvref_t<X>> != Holding::strided);
+concept Dense = Stored<X> && !is_strided<std::remove_cvref_t<X>>;
 
 /// Has elements that are yet to be computed.
 template <class X>

@@ -64,8 +64,8 @@ class BorrowedWithStrides : public Borrowed<T, Extents...> {
         strides_.at[axis] = strides[axis];
         const Index signed_bytes = strides[axis] < 0 ? -Index{sizeof(T)} : Index{sizeof(T)};
         Index bytes = 0;
-        if (__builtin_mul_overflow(strides[axis], signed_bytes, &bytes) ||
-            __builtin_mul_overflow(bytes, dims[axis], &bytes) || __builtin_add_overflow(reach, bytes, &reach))
+        if (product_overflows(strides[axis], signed_bytes, bytes) || product_overflows(bytes, dims[axis], bytes) ||
+            sum_overflows(reach, bytes, reach))
           refuse_shape("view", dims, "has strides that are too large");
       }
     }

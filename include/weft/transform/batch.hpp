@@ -138,7 +138,8 @@ constexpr void derive_batched(const OpInfo& rule, int batch_axes, const Vector<V
           if (slope.id != none) rows.push(slope);
         return rows;
       });
-  for (const Value* stack = stacks.begin(); Value & slope : derived)
+  const Value* stack = stacks.begin();
+  for (Value& slope : derived)
     if (slope.id != none) slope = *stack++;
 }
 

@@ -91,7 +91,8 @@ class GuardedUpdates {
 constexpr Graph with_guarded_updates(Graph graph) {
   Renaming last_result;
   Vector<int> seconds;
-  for (int id = 0; const Node& node : graph.nodes) {
+  int id = 0;
+  for (const Node& node : graph.nodes) {
     if (node.kind == Kind::result) last_result.set(node.operands[0], id);
     if (node.kind == Kind::branch && node.region != none && is_alternative(node)) seconds.push(id);
     ++id;

@@ -10,7 +10,8 @@ namespace weft::detail {
 /// For each node, the last one that reads it, or 0.
 constexpr Vector<int> last_readers(const Graph& graph) {
   Vector<int> last(graph.nodes.size());
-  for (int id = 0; const Node& node : graph.nodes) {
+  int id = 0;
+  for (const Node& node : graph.nodes) {
     for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) last[node.operands[i]] = id;
     ++id;
   }

@@ -137,7 +137,8 @@ class ScalarGroups {
   }
 
   constexpr void choose(Index room, bool (*pays)(const Group&)) {
-    for (int id = begin_; Group & group : groups_) {
+    int id = begin_;
+    for (Group& group : groups_) {
       if (group.leader != id++ || !group.has_work || !pays(group) || growth_ + group.growth > room) continue;
       any_ = group.is_chosen = true;
       growth_ += group.growth;

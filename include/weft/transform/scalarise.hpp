@@ -168,7 +168,8 @@ class Scalariser {
       has_axis(node.axes(), axis) ? spread.repeat() : spread.walk(kept++);
     const Vector<int> terms = elements_of(node.operands[0]);
     Vector<int> totals(static_cast<int>(source_.likely_count(node)), none);
-    for (int position = 0; const int place : places(spread, from, node.shape)) {
+    int position = 0;
+    for (const int place : places(spread, from, node.shape)) {
       const int next = terms[position++];
       totals[place] = totals[place] == none ? next : combine(*node.op, node.dtype, totals[place], next);
     }
@@ -197,8 +198,8 @@ class Scalariser {
   constexpr Vector<int> overwrite(const Node& node) {
     Vector<int> all = elements_of(node.operands[0]);
     const Vector<int> values = elements_of(node.operands[1]);
-    for (int position = 0;
-         const int place : places(source_.map_of(node), source_[node.operands[1]].shape, node.shape)) {
+    int position = 0;
+    for (const int place : places(source_.map_of(node), source_[node.operands[1]].shape, node.shape)) {
       const int value = values[position++];
       if (place != none) all[place] = node.op_id == 0 ? value : combine(*node.op, node.dtype, all[place], value);
     }

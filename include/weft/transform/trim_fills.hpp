@@ -115,7 +115,8 @@ constexpr FillEdges edges_of_carry(const Graph& graph, int id) {
 }
 
 constexpr bool has_fill_to_trim(const Graph& graph) {
-  for (int id = 0; const Node& node : graph.nodes) {
+  int id = 0;
+  for (const Node& node : graph.nodes) {
     if (node.kind == Kind::update && !edges_of_update(graph, id).empty()) return true;
     if (node.kind == Kind::carry && edges_of_carry(graph, id).axis != none) return true;
     ++id;

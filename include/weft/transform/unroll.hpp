@@ -26,7 +26,8 @@ constexpr bool is_short_loop(const Graph& graph, int opener, int room) {
 }
 
 constexpr bool has_short_loop(const Graph& graph, int most_nodes) {
-  for (int id = 0; const Node& node : graph.nodes) {
+  int id = 0;
+  for (const Node& node : graph.nodes) {
     if (node.kind == Kind::loop && is_short_loop(graph, id, most_nodes - graph.nodes.size())) return true;
     ++id;
   }
@@ -63,9 +64,10 @@ constexpr Graph unroll(const Graph& graph, int most_nodes) {
     const Value copy = rewriter.copy(id);
     const int room = most_nodes - graph.nodes.size() - (copy.id - id);
     if (const int opener = node.operands[0];
-        node.kind == Kind::end && graph[opener].kind == Kind::loop && is_short_loop(graph, opener, room))
-      for (int carry = opener + 1; const int last : write_out(builder, rewriter[opener], copy.id))
-        finals.set(carry++, last);
+        node.kind == Kind::end && graph[opener].kind == Kind::loop && is_short_loop(graph, opener, room)) {
+      int carry = opener + 1;
+      for (const int last : write_out(builder, rewriter[opener], copy.id)) finals.set(carry++, last);
+    }
     return copy;
   });
   return std::move(builder.graph);

@@ -36,7 +36,7 @@ WEFT_DETAIL_INLINE void* address_in([[maybe_unused]] const void* const* argument
 template <class Source>
 class Executor {
  public:
-  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const auto& plan = plan_of<Source>;
   /// Scratch blocks from this number on are free for the caller.
   static constexpr int first_free_block = plan.heap_blocks + 2;
 

@@ -111,7 +111,7 @@ class Launch {
   }
 
  private:
-  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const auto& plan = plan_of<Source>;
   template <int Number>
   static constexpr AreaFacts facts = area_facts(plan, plan.kernels[Number], program_of<Source, Number>);
 
@@ -137,8 +137,8 @@ class Launch {
     if constexpr (facts<Number>.is_foreseen())
       areas = places.foreseen;
     else if constexpr (static_bytes == dyn)
-      areas = static_cast<std::byte*>(
-          scratch.reserve_late(places.late_block, kernel_scratch_bytes<Source, Number>(slots)));
+      areas =
+          static_cast<std::byte*>(scratch.reserve_late(places.late_block, kernel_scratch_bytes<Source, Number>(slots)));
     if constexpr (Inlines && !kernel.divisible && is_tiny(plan, program))
       run_kernel<Source, Head, Number>(slots, allocations, areas, nullptr, Upto<program.areas.size()>{});
     else

@@ -77,7 +77,7 @@ class TightLoop {
   }
 
  private:
-  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const auto& plan = plan_of<Source>;
   static constexpr Step open = plan.steps[Open];
 
   static constexpr int next_local(int allocation) {

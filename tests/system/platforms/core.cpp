@@ -34,6 +34,12 @@ void core() {
   const auto doubled = weft::compile([](auto v) { return weft::for_range(10, v, [](auto, auto a) { return a + a; }); });
   expect_close(doubled(x)(1), 2048, "for_range");
 
+  const Tensor<float, 2, 2> pairs{{1, 2}, {3, 4}};
+  expect_text(weft::compile(weft::vmap([](auto row) { return max(row); }))(pairs), "[2. 4.]");
+  expect_text(
+      eval(reshape<3>(weft::conv1d<weft::ConvOptions{.padding = 1}>(reshape<1, 2, 2>(pairs), reshape<2, 2, 1>(pairs)))),
+      "[11. 30. 11.]");
+
   auto diagonal = Tensor<float, dyn, dyn>::zeros(37, 37);
   for (weft::Index i = 0; i < 37; ++i) diagonal(i, i) = 2;
   const auto attend = weft::compile([](auto a) { return softmax<1>(matmul(a, transpose(a))); });

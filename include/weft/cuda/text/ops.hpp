@@ -152,7 +152,8 @@ OpTexts op_texts_for() {
   constexpr auto count = static_cast<std::size_t>(ops_used(Traced).size());
   [[maybe_unused]] static constexpr auto uses = [] {
     std::array<OpUse, count> all;
-    for (std::size_t next = 0; const OpUse& use : ops_used(Traced)) all[next++] = use;
+    std::size_t next = 0;
+    for (const OpUse& use : ops_used(Traced)) all[next++] = use;
     return all;
   }();
   OpTexts texts;

@@ -69,7 +69,8 @@ template <int Bytes, class Entry>
     for (int byte = 0; byte < Bytes; ++byte) ++places[byte][digit(entries[i], byte)];
   for (int byte = 0; byte < Bytes; ++byte) {
     if (places[byte][digit(entries[0], byte)] == count) continue;
-    for (Index total = 0; Index & place : places[byte]) total += std::exchange(place, total);
+    Index total = 0;
+    for (Index& place : places[byte]) total += std::exchange(place, total);
     for (Index i = 0; i < count; ++i) spare[places[byte][digit(entries[i], byte)]++] = entries[i];
     std::swap(entries, spare);
   }

@@ -11,14 +11,14 @@ namespace weft {
 // Defines `function<Options>(x, kernel)`, with the tag `op::Tag<Options>`.
 #define WEFT_DETAIL_CONVOLUTION(function, Tag, Settings)                    \
   namespace op {                                                            \
-  template <Settings Options = {}>                                          \
+  template <Settings Options = Settings{}>                                  \
   struct Tag : detail::Callable<Tag<Options>> {                             \
     static constexpr detail::Value build(auto x, auto kernel) {             \
       return detail::untyped::function(x, kernel, Options);                 \
     }                                                                       \
   };                                                                        \
   }                                                                         \
-  template <Settings Options = {}, TensorLike X, TensorLike K>              \
+  template <Settings Options = Settings{}, TensorLike X, TensorLike K>      \
   constexpr auto function(X&& x, K&& kernel) {                              \
     return op::Tag<Options>{}(std::forward<X>(x), std::forward<K>(kernel)); \
   }

@@ -37,15 +37,15 @@ constexpr Vector<Value> Batcher::one_by_one(int begin, int end, const Vector<int
 
   Rewriter sample = Rewriter::within(builder_, begin, end);
   sample.bind_size(sizes_.measured(loop_.opener, true), sizes_.add(first_, loop.iteration()));
-  const auto import = [&](int x) {
+  const auto bring_in = [&](int x) {
     if (x <= loop_.opener || x >= begin || sample[x] != x) return;
     const Value whole = rewriter_.value(x);
     const Extents shape = renamed(graph_[x].shape);
     sample.bind(x, samples_.varies(x) ? view(whole, place_of(shape.rank), shape) : whole);
   };
-  const auto import_for = [&](int id) {
+  const auto bring_in_for = [&](int id) {
     const Node node = graph_[id];
-    for (int i = 0; i < node.arity(); ++i) import(node.operands[i]);
+    for (int i = 0; i < node.arity(); ++i) bring_in(node.operands[i]);
     Vector<Size> sizes;
     for_each_size(graph_, node, [&](Size size) { sizes.push(size); });
     while (!sizes.empty()) {
@@ -56,16 +56,16 @@ constexpr Vector<Value> Batcher::one_by_one(int begin, int end, const Vector<int
         sizes.push(expr.left);
         sizes.push(expr.right);
       } else if (samples_.size_varies(size)) {
-        import(expr.node);
+        bring_in(expr.node);
       } else if (expr.node < begin) {
         sample.bind_size(size, rewriter_.size(size));
       }
     }
   };
   for (int id = begin; id < end; ++id)
-    if (samples_.is_live(id)) import_for(id);
+    if (samples_.is_live(id)) bring_in_for(id);
   for (const int row : rows)
-    if (row >= end) import_for(row);
+    if (row >= end) bring_in_for(row);
 
   Vector<Value> written;
   if (in_place) {

@@ -1,6 +1,7 @@
 // Slides windows over an array of shape [batch, positions..., channels], and pools them.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include "weft/graph/build/untyped/pad.hpp"
@@ -35,6 +36,10 @@ struct Spatial {
   constexpr Spatial(Index all) : at{all, all, all}, count(1) {}
   constexpr Spatial(Index height, Index width) : at{height, width, width}, count(2) {}
   constexpr Spatial(Index depth, Index height, Index width) : at{depth, height, width}, count(3) {}
+#if defined(__NVCC__)
+  /// nvcc spells a template argument for the host compiler as a list of its members.
+  constexpr Spatial(const Index (&each)[3], int given) : at{each[0], each[1], each[2]}, count(given) {}
+#endif
 
   [[nodiscard]] constexpr Index operator[](int axis) const { return at[axis]; }
   [[nodiscard]] constexpr bool suits(int axes, Index least = 1) const {
@@ -62,6 +67,10 @@ struct Borders {
       : before(height.before, width.before), after(height.after, width.after) {}
   constexpr Borders(Sides depth, Sides height, Sides width)
       : before(depth.before, height.before, width.before), after(depth.after, height.after, width.after) {}
+#if defined(__NVCC__)
+  template <std::same_as<bool> Bool>
+  constexpr Borders(Spatial front, Spatial back, Bool same) : before(front), after(back), is_same(same) {}
+#endif
 };
 
 /// The view [batch, windows..., places in a window..., channels] of an array with margins.
