@@ -60,9 +60,8 @@ struct Vmap {
   }
 
  private:
-  static constexpr int axes[]{Axes..., 0};
   template <std::size_t I>
-  static constexpr int axis_of = axes[sizeof...(Axes) == 1 ? 0 : I];
+  static constexpr int axis_of = std::get<sizeof...(Axes) == 1 ? 0 : I>(std::make_tuple(Axes...));
 
   template <std::size_t... I, class... S>
   constexpr auto over(Builder& builder, std::index_sequence<I...> /*positions*/, const S&... arguments) const {

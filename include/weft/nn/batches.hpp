@@ -117,8 +117,8 @@ class RowBatches {
         round.shuffle ? random_order(seed_of(*round.shuffle), count_) : std::vector<Index>();
     auto buffer = tree::map(
         [&]<class Leaf>(const Leaf& leaf) {
-          return uninitialized<RowsTensor<Leaf>>("batch",
-                                                 with_extent(dims_of(leaf), 0, std::min(size_, std::ssize(order))));
+          return uninitialized<RowsTensor<Leaf>>(
+              "batch", with_extent(dims_of(leaf), 0, std::min<Index>(size_, std::ssize(order))));
         },
         rows_);
     for (Index batch = 0; batch < batches; ++batch) {
