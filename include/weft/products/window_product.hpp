@@ -25,14 +25,15 @@ class WindowBand {
   /// Between the rows of a copy: an odd number of cache lines, which spreads them over the cache's sets.
   static constexpr Index pitch_of(Index count) { return ((count + 15) / 16 | 1) * 16; }
 
-  /// The right operand and the result, for one strip. The rows of `right` are `strip_lines` apart, and filled up to a whole register.
+  /// The right operand and the result, for one strip. The rows of `right` are `strip_lines` apart, and filled up to a
+  /// whole register.
   struct Strip {
     const T* right;
     Index columns;
     T* out;
     Index out_stride;
-    bool add;   // to what earlier blocks left in the result
-    int skips;  // if not `none`, the operand whose zeros leave their terms out
+    bool add;               // to what earlier blocks left in the result
+    int skips;              // if not `none`, the operand whose zeros leave their terms out
     const std::byte* next;  // memory to fetch on the way
     Index next_bytes;
   };
@@ -41,14 +42,17 @@ class WindowBand {
     reader.select(k, depth);
     auto walk = reader.rows_from(first_row);
     bool any_in_place = false;
-    for (Index i = 0; i < rows; ++i, walk.next()) {
-      if (reader.is_in_place(walk.place)) {
-        rows_[i] = {reader.in_place(walk.place), 1};
+    for (Index i = 0, count = 0; i < rows; i += count, walk.skip(count)) {
+      count = reader.rows_in_place(walk, rows - i);
+      if (count > 0) {
+        const T* const first = reader.in_place(walk.place);
+        for (Index j = 0, stride = reader.row_stride(); j < count; ++j) rows_[i + j] = {first + j * stride, 1};
         any_in_place = true;
       } else {
         reader.copy(walk.place, copies);
         rows_[i] = {copies, 0};
         copies += pitch_of(depth);
+        count = 1;
       }
     }
     settle(rows, depth, 1);
@@ -61,7 +65,16 @@ class WindowBand {
   [[gnu::noinline]] void take_columns(Reader& reader, Index first_row, Index rows, Index k, Index depth, T* copies) {
     reader.select(first_row, rows);
     auto walk = reader.rows_from(k);
-    for (Index i = 0; i < depth; ++i, walk.next()) reader.copy(walk.place, copies + i * pitch_of(rows));
+    for (Index i = 0, count = 0; i < depth; i += count, walk.skip(count)) {
+      T* const to = copies + i * pitch_of(rows);
+      count = reader.rows_in_place(walk, depth - i);
+      if (count > 0) {
+        reader.copy_in_place(walk.place, count, to, pitch_of(rows));
+      } else {
+        reader.copy(walk.place, to);
+        count = 1;
+      }
+    }
     for (Index i = 0; i < rows; ++i) rows_[i] = {copies + i, 0};
     settle(rows, depth, pitch_of(rows));
   }
@@ -80,7 +93,8 @@ class WindowBand {
         if (strip.skips != none)
           column += tile<4, 1, true>(strip, row, count, column);
         else if (rest > width - lanes)
-          column += count > 5 ? tile<6, registers>(strip, row, count, column) : tile<5, registers>(strip, row, count, column);
+          column +=
+              count > 5 ? tile<6, registers>(strip, row, count, column) : tile<5, registers>(strip, row, count, column);
         else if (rest > lanes)
           column += tile<6, 2>(strip, row, count, column);
         else
@@ -168,7 +182,8 @@ class WindowBand {
         if (j < Registers - 1)
           raw::write(to, add ? sums[i][j] + raw::read<V>(to) : sums[i][j]);
         else
-          raw::write_some<sizeof(V)>(to, add ? sums[i][j] + raw::read_some<V, sizeof(V)>(to, in_last) : sums[i][j], in_last);
+          raw::write_some<sizeof(V)>(to, add ? sums[i][j] + raw::read_some<V, sizeof(V)>(to, in_last) : sums[i][j],
+                                     in_last);
       }
     }
     return Index{Registers} * lanes;
@@ -178,7 +193,7 @@ class WindowBand {
   Span whole_;
   const Span* spans_;
   Index row_count_, span_count_;
-  Index step_;  // from one element of a span to the next
+  Index step_;                  // from one element of a span to the next
   std::uintptr_t next_, pace_;  // what to fetch, and how far that moves with each step
 };
 
@@ -261,7 +276,14 @@ class WindowProduct {
           const Range depth{k, at_most(k + step, call.depth)};
           (band.*take)(reader, row, count, k, depth.end - k, reinterpret_cast<T*>(scratch + parts.copies));
           for (Index column = columns.begin; column < columns.end; column += strip_lines) {
-            typename Band::Strip strip{reinterpret_cast<T*>(scratch), at_most(columns.end - column, strip_lines), out + column, call.columns, k > 0, skips, nullptr, 0};
+            typename Band::Strip strip{reinterpret_cast<T*>(scratch),
+                                       at_most(columns.end - column, strip_lines),
+                                       out + column,
+                                       call.columns,
+                                       k > 0,
+                                       skips,
+                                       nullptr,
+                                       0};
             read_right(code, call, columns, column, depth, reinterpret_cast<T*>(scratch), strip);
             band.multiply(strip);
           }
@@ -280,7 +302,8 @@ class WindowProduct {
       CodedOperand<T, Arch> right(code, call, 1);
       const bool is_last = column + strip_lines >= columns.end;
       if (right.is_packed() && (!is_last || later > 0)) {
-        strip.next = is_last ? right.address(columns.begin, depth.end) : right.address(column + strip_lines, depth.begin);
+        strip.next =
+            is_last ? right.address(columns.begin, depth.end) : right.address(column + strip_lines, depth.begin);
         strip.next_bytes = some * strip_lines * right.bytes() / right.fields();
       }
       if (right.is_packed() && right.bytes() == sizeof(T) && right.fields() == 1)

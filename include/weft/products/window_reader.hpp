@@ -52,6 +52,14 @@ class WindowReader {
         index_[w] = 0;
       }
     }
+    /// The positions until the last axis starts again.
+    [[nodiscard]] Index left_in_line() const { return axes_[side - 1].extent - index_[side - 1]; }
+    /// Moves on by some of those.
+    WEFT_DETAIL_INLINE void skip(Index count) {
+      index_[side - 1] += count - 1;
+      move(axes_[side - 1], count - 1);
+      next();
+    }
 
    private:
     WEFT_DETAIL_INLINE void move(const Axis& axis, Index by) {
@@ -111,10 +119,17 @@ class WindowReader {
   [[nodiscard]] const Span* spans() const { return spans_; }
   [[nodiscard]] Index span_count() const { return span_count_; }
 
-  /// Whether the spans find all that is selected of a row.
-  [[nodiscard]] WEFT_DETAIL_INLINE bool is_in_place(const Place& row) const {
-    return run_.stride == 1 && is_inside(row, low_, high_);
+  /// How many rows in a line, up to `most`, have all that is selected where the spans find it.
+  [[nodiscard]] WEFT_DETAIL_INLINE Index rows_in_place(const Walk& walk, Index most) const {
+    if (run_.stride != 1 || !is_inside(walk.place, low_, high_)) return 0;
+    const Index count = at_most(walk.left_in_line(), most);
+    const Axis& axis = axes_[side - 1];
+    if (axis.edge == none) return count;
+    if (axis.step <= 0) return 1;
+    return at_most(count, (limits_[axis.edge] - 1 - walk.place.at[axis.edge] - high_.at[axis.edge]) / axis.step + 1);
   }
+  /// From one of those to the next.
+  [[nodiscard]] Index row_stride() const { return axes_[side - 1].stride; }
   [[nodiscard]] const T* in_place(const Place& row) const { return data_ + (row.offset + runs_[0].place.offset); }
 
   /// Writes where each run of a row begins, `stride` pointers apart. For one that lies outside, that is `zeros`.
@@ -125,11 +140,21 @@ class WindowReader {
       *to = is_whole || is_inside(row, run->place, run->place) ? data + (row.offset + run->place.offset) : zeros;
   }
 
-  /// Writes what is selected of a row densely.
+  /// Writes what is selected of some rows that are in place, densely and `pitch` elements apart.
+  WEFT_DETAIL_INLINE void copy_in_place(const Place& first, Index rows, T* to, Index pitch) const {
+    const Index stride = row_stride();
+    for (const Span* span = spans_; span != spans_ + span_count_; ++span) {
+      const T* const from = in_place(first) + span->at[1];
+      for (Index i = 0, count = span->count, at = span->at[0]; i < rows; ++i)
+        fill(to + i * pitch + at, count, from + i * stride);
+    }
+  }
+
+  /// The same for any one row.
   [[gnu::noinline]] void copy(const Place& row, T* to) const {
-    if (is_in_place(row)) {
-      for (const Span* span = spans_; span != spans_ + span_count_; ++span)
-        fill(to + span->at[0], span->count, in_place(row) + span->at[1]);
+    if (run_.extent == 1) {
+      for (const Run* run = runs_; run != runs_ + run_count_; ++run)
+        *to++ = is_inside(row, run->place, run->place) ? data_[row.offset + run->place.offset] : 0;
       return;
     }
     for (const Run* run = runs_; run != runs_ + run_count_; to += run++->count) {

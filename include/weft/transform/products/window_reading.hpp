@@ -43,10 +43,11 @@ constexpr int windows_behind(const Graph& graph, int id) {
     }
   }
   const Node& node = graph[id];
-  const bool is_real = node.dtype == DType::f32 || node.dtype == DType::f64;
-  return is_real && node.kind == Kind::reshape && node.shape.rank <= 3 && takes_windows(graph, graph[node.operands[0]])
-             ? id
-             : none;
+  if (node.kind != Kind::reshape || node.shape.rank > 3 || (node.dtype != DType::f32 && node.dtype != DType::f64))
+    return none;
+  constexpr Index fewest_places = 12;  // Smaller windows take less time to copy than to find.
+  const bool is_small = graph.sizes.value_or(node.shape[node.shape.rank - 1], fewest_places) < fewest_places;
+  return !is_small && takes_windows(graph, graph[node.operands[0]]) ? id : none;
 }
 
 /// If a node is a depthwise convolution, the multiplication that it sums. Otherwise `none`. The first factor is windows
