@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -29,13 +30,10 @@ class Constants {
     return weights_[id] != dyn;
   }
 
-  /// Makes the nodes that use this one, which have yet to be added, count as no constants.
-  void stop_at(int id) { stops_.insert(id); }
-
-  /// The elements of a node that it `contains`. There are none if computing them is an error, which is then left to a
-  /// run that needs them, or if the same nodes have been computed too often.
-  std::optional<AnyTensor> evaluate(int id) {
-    if (graph_[id].kind == Kind::table) return stored_in(graph_, graph_[id]).read();
+  /// The elements of a node that it `contains`, or of what `finish` makes of it. There are none if computing them is an
+  /// error, which is then left to a run that needs them, or if the same nodes have been computed too often.
+  std::optional<AnyTensor> evaluate(int id, const std::function<Value(Value)>& finish = nullptr) {
+    if (graph_[id].kind == Kind::table && !finish) return stored_in(graph_, graph_[id]).read();
     if (copied_ > 64 * Index{graph_.nodes.size()}) return {};
     Builder builder;
     Rewriter rewriter = Rewriter::across(graph_, builder);
@@ -50,7 +48,7 @@ class Constants {
       }
       ++copied_;
     }
-    builder.output(rewriter.value(id));
+    builder.output(finish ? finish(rewriter.value(id)) : rewriter.value(id));
     try {
       AnyTensor result;
       const auto no_argument = [](std::size_t /*number*/) { return ArrayRef{}; };
@@ -81,9 +79,7 @@ class Constants {
     if (!is_static || count > 0x1p40) return dyn;
     Index weight = node.kind == Kind::table ? static_cast<Index>(count) : 0;
     for (int i = 0; i < operands_read(node); ++i) {
-      // A blank of any size may be written into, since the result's own size is what counts.
-      if (i == 0 && node.kind == Kind::update && graph_[node.operands[0]].kind == Kind::constant) continue;
-      if (weights_[node.operands[i]] == dyn || stops_.contains(node.operands[i])) return dyn;
+      if (weights_[node.operands[i]] == dyn) return dyn;
       weight = std::max(weight, weights_[node.operands[i]]);
     }
     return static_cast<Index>(count) <= std::max(always_small, 4 * weight) ? weight : dyn;
@@ -102,7 +98,6 @@ class Constants {
   const Graph& graph_;
   const Registry& registry_;
   Vector<Index> weights_;
-  std::set<int> stops_;
   Index copied_ = 0;
 };
 

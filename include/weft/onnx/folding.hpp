@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <list>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -29,71 +30,90 @@ inline Graph pruned(const Graph& graph) {
   return with_only(graph, Liveness::with_rules(graph, roots));
 }
 
-/// Has each product whose right operand is a wide constant read it from strips, which it tells `constants` to stop at.
-inline void pack_weights(const Graph& source, Builder& builder, Constants& constants) {
-  Rewriter rewriter = Rewriter::anew(source, builder);
-  const Graph& graph = builder.graph;
-  std::map<int, Value> strips_of;
-  rewriter.walk(0, source.nodes.size(), [&](int id) {
-    Node node = rewriter.translate(id);
-    if (node.kind != Kind::dot || node.shape.rank != 2 || !is_real_floating(node.dtype) ||
-        !constants.contains(node.operands[1]) || constants.contains(node.operands[0]))
-      return builder.add(node);
-    Value weights{&builder, node.operands[1]};
-    const Dims dims = graph.sizes.known(weights.shape());
-    if (dims[0] < Strips::width / 4 || dims[1] < Strips::width * 3 / 4) return builder.add(node);
-    Value& strips = strips_of[weights.id];
-    if (strips.id == none || !graph.within(builder.region, strips.node().region)) {
-      // The strips are as narrow as the weights were before they were widened.
-      Node origin = weights.node();
-      while (origin.kind == Kind::view || origin.kind == Kind::reshape) origin = graph[origin.operands[0]];
-      const bool was_narrow = origin.kind == Kind::cast && is_storage_only(graph[origin.operands[0]].dtype);
-      strips = untyped::pack(was_narrow ? cast(weights, graph[origin.operands[0]].dtype) : weights);
-      constants.stop_at(strips.id);
-    }
-    node.operands[1] = cast(untyped::unpack(strips, untyped::outline(weights)), node.dtype).id;
-    return builder.add(node);
-  });
+/// Whether a node is a product whose right operand is a constant that is wide enough to lie in strips.
+inline bool reads_weights(const Graph& graph, int id, Constants& constants) {
+  const Node& node = graph[id];
+  if (node.kind != Kind::dot || node.shape.rank != 2 || !is_real_floating(node.dtype)) return false;
+  const Dims dims = graph.sizes.known(graph[node.operands[1]].shape);
+  return dims[0] >= Strips::width / 4 && dims[1] >= Strips::width * 3 / 4 && constants.contains(node.operands[1]) &&
+         !constants.contains(id);
 }
 
-/// The constants that other nodes read, unless they cost nothing as they are, like a broadcast, or bytes that a product reads as int32. The largest come first,
-/// so that the memory that computing them takes does not add to that of all the others.
-inline std::vector<int> worth_folding(const Graph& graph, Constants& constants) {
+/// The type that weights had before they were widened.
+inline DType stored_type(const Graph& graph, int id) {
+  while (graph[id].kind == Kind::view || graph[id].kind == Kind::reshape) id = graph[id].operands[0];
+  const bool was_narrow = graph[id].kind == Kind::cast && is_storage_only(graph[graph[id].operands[0]].dtype);
+  return graph[was_narrow ? graph[id].operands[0] : id].dtype;
+}
+
+/// Whether a constant costs a run nothing as it is: a broadcast, or bytes that a product reads as int32.
+inline bool is_free(const Graph& graph, const Node& node) {
+  const Node& from = graph[node.operands[0]];
+  if (node.kind == Kind::view) return graph.likely_count(node) > graph.likely_count(from);
+  return node.kind == Kind::cast && node.dtype == DType::i32 && bytes_of(from.dtype) == 1;
+}
+
+/// A constant to compute.
+struct Folding {
+  int node = none;
+  bool is_packed = false;
+
+  friend auto operator<=>(const Folding&, const Folding&) = default;
+};
+
+/// The constants that other nodes read. The largest come first, so that the memory that computing them takes does not
+/// add to that of all the others.
+inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constants) {
   Vector<bool> is_read(graph.nodes.size());
   Vector<bool> is_overwritten(graph.nodes.size());
-  std::vector<int> chosen;
+  std::set<Folding> chosen;
   for (int id = graph.nodes.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
     if (constants.contains(id)) {
       if (!is_read[id] || node.arity() == 0) continue;
-      const bool repeats = node.kind == Kind::view && graph.likely_count(node) > graph.likely_count(graph[node.operands[0]]);
-      const bool widens = node.kind == Kind::cast && node.dtype == DType::i32 && bytes_of(graph[node.operands[0]].dtype) == 1;
-      if (!repeats && !widens && !(is_overwritten[id] && is_in_pieces(graph, id))) {
-        chosen.push_back(id);
+      const bool is_unfinished = is_overwritten[id] && is_in_pieces(graph, id);
+      if (!is_free(graph, node) && !is_unfinished) {
+        chosen.insert({id, false});
         continue;
       }
     }
-    for (int i = 0; i < node.arity(); ++i) is_read[node.operands[i]] = true;
+    const bool packs = reads_weights(graph, id, constants);
+    if (packs) chosen.insert({node.operands[1], true});
+    for (int i = 0; i < (packs ? 1 : node.arity()); ++i) is_read[node.operands[i]] = true;
     if (is_partial_write(node)) is_overwritten[node.operands[0]] = true;
   }
-  std::ranges::stable_sort(chosen, std::greater(), [&](int id) { return graph.likely_count(graph[id]); });
-  return chosen;
+  std::vector<Folding> folds(chosen.begin(), chosen.end());
+  std::ranges::stable_sort(folds, std::greater(), [&](Folding fold) { return graph.likely_count(graph[fold.node]); });
+  return folds;
 }
 
 inline FoldedGraph fold_constants(const Graph& source, const Registry& registry) {
-  Builder packed;
-  Constants constants(packed.graph, registry);
-  pack_weights(source, packed, constants);
+  Constants constants(source, registry);
   FoldedGraph folded;
-  std::map<int, const void*> results;
-  for (const int id : worth_folding(packed.graph, constants))
-    if (auto x = constants.evaluate(id)) results[id] = folded.tables.emplace_back(std::move(*x)).data();
+  std::map<Folding, ArrayRef> results;
+  for (const Folding fold : worth_folding(source, constants)) {
+    const auto finish = [&](Value x) {
+      return fold.is_packed ? untyped::pack(cast(x, stored_type(source, fold.node))) : x;
+    };
+    if (auto x = constants.evaluate(fold.node, finish))
+      results[fold] = ref_to(folded.tables.emplace_back(std::move(*x)));
+  }
 
   Builder builder;
-  Rewriter rewriter = Rewriter::anew(packed.graph, builder);
-  rewriter.walk(0, packed.graph.nodes.size(), [&](int id) {
-    const Node& node = packed.graph[id];
-    return results.contains(id) ? builder.table(node.dtype, results[id], node.shape) : rewriter.copy(id);
+  Rewriter rewriter = Rewriter::anew(source, builder);
+  const auto table = [&](Folding fold) {
+    const ArrayRef& x = results[fold];
+    return builder.table(x.dtype, x.data, builder.inputs(x.dims));
+  };
+  rewriter.walk(0, source.nodes.size(), [&](int id) {
+    if (results.contains({id, false})) return table({id, false});
+    Node node = rewriter.translate(id);
+    if (const Folding strips{source[id].operands[1], true};
+        results.contains(strips) && reads_weights(source, id, constants)) {
+      const Value outline = untyped::outline({&builder, node.operands[1]});
+      node.operands[1] = cast(untyped::unpack(table(strips), outline), node.dtype).id;
+    }
+    return builder.add(node);
   });
   folded.graph = pruned(builder.graph);
   for (const Node& node : folded.graph.nodes)

@@ -128,18 +128,17 @@ def report(title, results):
 
 
 def table(results, operators):
-    """An expanded case, in which an operator is written out as its function, counts for that operator."""
+    """`operators` leaves out the cases in which an operator is written out as its function."""
     passed, total = Counter(), Counter()
-    for name, result in results.items():
-        operator = operators[name]
+    for name, operator in operators.items():
         total[operator] += 1
-        passed[operator] += result == "passed"
+        passed[operator] += results[name] == "passed"
     groups = {
         "All": [name for name in total if passed[name] == total[name]],
         "Some": [f"{name} ({passed[name]} of {total[name]})" for name in total if 0 < passed[name] < total[name]],
         "None": [name for name in total if passed[name] == 0],
     }
-    count = sum(passed.values())
+    count = list(results.values()).count("passed")
     lines = [f"Of the {len(results):,} cases of onnx {onnx.__version__}, {count:,} pass, and the rest are refused.", ""]
     lines += ["| Cases that pass | Operators |", "|---|---|"]
     return "\n".join(
@@ -162,8 +161,7 @@ def main(program, folder, *options):
     if len(passed) < LEAST_PASSED:
         return f"Fewer than {LEAST_PASSED} cases pass."
 
-    plain = {name: cases.get(re.sub(r"_expanded(_ver\d+)?$", "", name), case) for name, case in cases.items()}
-    operators = {name: case.model.graph.node[-1].op_type for name, case in plain.items()}
+    operators = {name: case.model.graph.node[-1].op_type for name, case in cases.items() if "_expanded" not in name}
     manual = MANUAL.read_text()
     fresh = re.sub(
         r"Of the [\d,]+ cases of onnx.*?\| None \|[^\n]*", table(results, operators), manual, flags=re.DOTALL

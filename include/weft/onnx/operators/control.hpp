@@ -34,15 +34,20 @@ inline Value row_of(Value stack, Integer row) {
 }
 
 inline Value with_row(Value stack, Integer row, Value values) {
-  if (values.dtype() != stack.dtype() || values.rank() != stack.rank() - 1) fail("its iterations differ in their types");
+  if (values.dtype() != stack.dtype() || values.rank() != stack.rank() - 1)
+    fail("its iterations differ in their types");
   return update(stack, row_of_stack(row.in(*stack.builder), values.rank()),
                 expect_shape(values, pick_axes(stack.shape(), ~1), "Loop"));
 }
 
-/// Room for `count` values like one that an iteration of the loop at node `opener` has made.
-inline Value stack_for(Value like, Integer count, int opener) {
-  for (const Size length : like.shape())
-    if (!like.sizes().is_steady(length, opener)) fail("an output whose shape depends on the iteration is not supported");
+/// Whether the shapes of some values were known before the loop at node `opener` began.
+inline bool are_steady(const Values& values, int opener) {
+  return std::ranges::all_of(values, [&](Value x) {
+    return std::ranges::all_of(x.shape(), [&](Size length) { return x.sizes().is_steady(length, opener); });
+  });
+}
+
+inline Value stack_for(Value like, Integer count) {
   return like.builder->constant(like.dtype(), 0, stacked(count.in(*like.builder), like.shape()));
 }
 
@@ -95,10 +100,12 @@ inline Results loop(const Call& c) {
   Values state = repeated(c, limit, initial, iterate, c.has(1));
   if (!scanned.empty()) {
     const Integer count = may_stop ? integers_in(state[1])[0] : limit * starts;
-    for (const Value like : scanned) initial.push_back(stack_for(like, count, opener));
+    if (!are_steady(scanned, opener)) iterate(0, state = initial);  // The first iteration settles the shapes.
+    for (const Value like : scanned) initial.push_back(stack_for(like, count));
     state = repeated(c, count, initial, [&](Integer iteration, Values& now) {
       iterate(iteration, now);
-      for (auto stack = now.begin() + carried; const Value x : scanned) *stack = with_row(*stack, iteration, x), ++stack;
+      std::transform(scanned.begin(), scanned.end(), now.begin() + carried, now.begin() + carried,
+                     [&](Value x, Value stack) { return with_row(stack, iteration, x); });
     });
   }
   return Values(state.begin() + 2, state.end());
@@ -124,12 +131,14 @@ inline Results scan(const Call& c) {
     Values given(state.begin(), state.begin() + static_cast<std::ptrdiff_t>(carried));
     for (const Value x : rows) given.push_back(row_of(x, iteration));
     made = c.build(body, given);
-    for (std::size_t i = 0; i < state.size(); ++i) state[i] = i < carried ? made[i] : with_row(state[i], iteration, made[i]);
+    for (std::size_t i = 0; i < state.size(); ++i)
+      state[i] = i < carried ? made[i] : with_row(state[i], iteration, made[i]);
   };
   const int opener = c.builder.graph.nodes.size();
   Values state = repeated(c, count, initial, iterate);
   if (made.size() == carried) return state;
-  for (std::size_t i = carried; i < made.size(); ++i) initial.push_back(stack_for(made[i], count, opener));
+  if (!are_steady(made, opener)) fail("an output whose shape depends on the iteration is not supported");
+  for (std::size_t i = carried; i < made.size(); ++i) initial.push_back(stack_for(made[i], count));
   state = repeated(c, count, initial, iterate);
   for (std::size_t i = 0; carried + i < state.size(); ++i) {
     Value& x = state[carried + i];
