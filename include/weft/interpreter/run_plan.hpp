@@ -59,7 +59,7 @@ struct RunPlan {
     const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts, .multiplies_bytes = target.has_panels};
     Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
     if (target.has_lanes && has_bulge(simplified))
-      simplified = simplify(block_bulges(simplified, 0), {.keeps_products = true});
+      simplified = simplify(BulgeBlocker(simplified, {}).run(), {.keeps_products = true, .multiplies_bytes = true});
     if (target.has_narrow_products) narrow_products(simplified);
     if (target.has_panels && may_read_in_place(simplified)) simplified = read_operands_in_place(simplified);
     plan = make_plan(simplified, target);

@@ -11,6 +11,7 @@
 #include "weft/graph/rewriter.hpp"
 #include "weft/transform/blocking/blocks.hpp"
 #include "weft/transform/blocking/masked_columns.hpp"
+#include "weft/transform/dead_code.hpp"
 
 namespace weft::detail {
 
@@ -295,7 +296,12 @@ constexpr bool has_bulge(const Graph& graph) {
   return Bulges(graph, sizes, {}).any();
 }
 
-/// The result needs simplifying, which also drops the wide nodes as they were.
-constexpr Graph block_bulges(const Graph& graph, int /*most_nodes*/) { return BulgeBlocker(graph, {}).run(); }
+/// The result needs simplifying. A graph that would then be too large to plan stays as it is.
+constexpr Graph block_bulges(const Graph& graph, int most_nodes) {
+  if (graph.nodes.size() > most_nodes) return graph;
+  Graph blocked = without_dead_code(BulgeBlocker(graph, {}).run());
+  if (blocked.nodes.size() > most_nodes) return graph;
+  return blocked;
+}
 
 }  // namespace weft::detail
