@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <functional>
-#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -37,11 +37,12 @@ class Constants {
     if (copied_ > 64 * Index{graph_.nodes.size()}) return {};
     Builder builder;
     Rewriter rewriter = Rewriter::across(graph_, builder);
-    std::map<int, AnyTensor> tables;
+    std::size_t tables = 0;
     for (const int source : sources_of(id)) {
       const Node& node = graph_[source];
       if (node.kind == Kind::table) {
-        const AnyTensor& x = tables[source] = stored_in(graph_, node).read();
+        AnyTensor& x = tables++ < buffers_.size() ? buffers_[tables - 1] : buffers_.emplace_back();
+        x = stored_in(graph_, node).read(std::move(x));
         rewriter.bind(source, builder.table(node.dtype, x.data(), builder.inputs(ref_to(x).dims)));
       } else {
         rewriter.bind(source, rewriter.copy(source));
@@ -98,6 +99,7 @@ class Constants {
   const Graph& graph_;
   const Registry& registry_;
   Vector<Index> weights_;
+  std::deque<AnyTensor> buffers_;  // for the tables of one evaluation. Layers of one size then share them
   Index copied_ = 0;
 };
 

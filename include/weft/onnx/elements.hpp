@@ -26,7 +26,8 @@ class Elements {
   Integers of(Value x) {
     if (is_floating(x.dtype())) fail(std::string("it needs integers, and was given ") + name_of(x.dtype()));
     const Index count = small_count(x.node());
-    if (count == dyn) fail_at_limit("a list of settings is not supported unless its length is fixed, and at most ", most);
+    if (count == dyn)
+      fail_at_limit("a list of settings is not supported unless its length is fixed, and at most ", most);
     for (; next_ <= x.id; ++next_) follow(next_);
     const List known = list_of(x.id);
     Integers all;
@@ -69,7 +70,7 @@ class Elements {
                  ? x.id
                  : view(reshape(x, {sizes.constant(count)}), row_of_stack(sizes.constant(position), 0), {}).id;
     }
-    return {builder_, size_of({&builder_, node})};
+    return {builder_, x.sizes().measured(node, graph_[node].kind != Kind::parameter)};
   }
 
   void follow(int id) {
@@ -118,7 +119,8 @@ class Elements {
       case Kind::size: return fill([&](Index) { return Integer(builder_, node.size()); });
       case Kind::iota: return fill([&](Index i) { return Integer(index_of(node, i)[node.axis()]); });
       case Kind::guard:
-        if (graph_.sizes.is_constant(graph_.check_of(node).left) && graph_.sizes.is_constant(graph_.check_of(node).right))
+        if (graph_.sizes.is_constant(graph_.check_of(node).left) &&
+            graph_.sizes.is_constant(graph_.check_of(node).right))
           return;  // It fails.
         [[fallthrough]];
       case Kind::identity:

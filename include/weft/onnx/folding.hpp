@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <list>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -53,6 +54,27 @@ inline bool is_free(const Graph& graph, const Node& node) {
   return node.kind == Kind::cast && node.dtype == DType::i32 && bytes_of(from.dtype) == 1;
 }
 
+/// Whether a node is a gather of whole rows of a matrix.
+inline bool gathers_rows(const Graph& graph, const Node& node) {
+  if (node.kind != Kind::gather || node.axis() != 0 || node.shape.rank == 0) return false;
+  const Node& matrix = graph[node.operands[0]];
+  const Node& positions = graph[node.operands[1]];
+  const int last = node.shape.rank - 1;
+  if (matrix.shape.rank != 2 || matrix.shape[1] != node.shape[last] || positions.kind != Kind::view) return false;
+  IndexMap rows = IndexMap::into(2);
+  while (rows.axis.rank < last) rows.repeat();
+  rows.walk(1);
+  return graph.map_of(node) == rows && graph.map_of(positions).axis[last] == none;
+}
+
+/// The matrix of which a node is the transpose, or else `none`.
+inline int transposed_by(const Graph& graph, const Node& node) {
+  IndexMap swapped = IndexMap::identity(2);
+  swapped.axis = {1, 0};
+  if (node.kind != Kind::view || graph.map_of(node) != swapped) return none;
+  return graph[node.operands[0]].shape == Extents{node.shape[1], node.shape[0]} ? node.operands[0] : none;
+}
+
 /// A constant to compute.
 struct Folding {
   int node = none;
@@ -91,12 +113,15 @@ inline FoldedGraph fold_constants(const Graph& source, const Registry& registry)
   Constants constants(source, registry);
   FoldedGraph folded;
   std::map<Folding, ArrayRef> results;
+  std::map<int, Folding> transposes;  // that are packed, by their matrices
   for (const Folding fold : worth_folding(source, constants)) {
     const auto finish = [&](Value x) {
       return fold.is_packed ? untyped::pack(cast(x, stored_type(source, fold.node))) : x;
     };
-    if (auto x = constants.evaluate(fold.node, finish))
-      results[fold] = ref_to(folded.tables.emplace_back(std::move(*x)));
+    std::optional<AnyTensor> x = constants.evaluate(fold.node, finish);
+    if (!x) continue;
+    results[fold] = ref_to(folded.tables.emplace_back(std::move(*x)));
+    if (fold.is_packed) transposes[transposed_by(source, source[fold.node])] = fold;
   }
 
   Builder builder;
@@ -112,6 +137,14 @@ inline FoldedGraph fold_constants(const Graph& source, const Registry& registry)
         results.contains(strips) && reads_weights(source, id, constants)) {
       const Value outline = untyped::outline({&builder, node.operands[1]});
       node.operands[1] = cast(untyped::unpack(table(strips), outline), node.dtype).id;
+    }
+    // An embedding that is tied to the weights of a product reads their strips, and so takes no memory of its own.
+    if (gathers_rows(source, source[id]) && transposes.contains(source[id].operands[0])) {
+      const int last = node.shape.rank - 1;
+      const Value outline = untyped::outline(transpose_matrices({&builder, node.operands[0]}));
+      const Value indices = without_axes({&builder, node.operands[1]}, 1 << last);
+      const Value columns = untyped::gather_packed(table(transposes[source[id].operands[0]]), outline, indices, 1);
+      return cast(move_axis(columns, 0, last), node.dtype);
     }
     return builder.add(node);
   });

@@ -36,10 +36,11 @@ inline std::optional<DType> dtype_numbered(Index number) {
 }
 
 inline DType supported_dtype(Index number) {
-  static const std::map<Index, const char*> others{
-      {0, "undefined"},       {8, "string"},      {14, "complex64"},  {15, "complex128"},     {17, "float8e4m3fn"},
-      {18, "float8e4m3fnuz"}, {19, "float8e5m2"}, {21, "uint4"},      {20, "float8e5m2fnuz"}, {22, "int4"},
-      {23, "float4e2m1"},     {25, "uint2"},      {24, "float8e8m0"}, {26, "int2"}};
+  static const std::map<Index, const char*> others{{0, "undefined"},   {8, "string"},        {14, "complex64"},
+                                                   {15, "complex128"}, {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
+                                                   {19, "float8e5m2"}, {21, "uint4"},        {20, "float8e5m2fnuz"},
+                                                   {22, "int4"},       {23, "float4e2m1"},   {25, "uint2"},
+                                                   {24, "float8e8m0"}, {26, "int2"}};
   if (const auto type = dtype_numbered(number)) return *type;
   const auto found = others.find(number);
   fail("the element type " + (found == others.end() ? "number " + std::to_string(number) : found->second) +
@@ -57,8 +58,8 @@ struct StoredTensor {
 
   [[nodiscard]] DType dtype() const { return supported_dtype(type); }
 
-  [[nodiscard]] AnyTensor read() const {
-    AnyTensor x;
+  /// It takes the memory of `x`, if that is of the right size.
+  [[nodiscard]] AnyTensor read(AnyTensor x = {}) const {
     auto* const to = static_cast<char*>(AnyTensorAccess::reset(x, dtype(), dims));
     const auto count = static_cast<std::size_t>(AnyTensorAccess::bytes(x));
     if (file != nullptr)

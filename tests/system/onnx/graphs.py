@@ -130,8 +130,13 @@ DENSE = model_of(
     b=floats(64),
     head=floats(64, 2) / 5,
 )
+TIED = model_of(
+    "g (int64[n,m] x) => (float[n,m,70] y) { a = Gather(w, x)  b = Tanh(a)  t = Transpose(w)  y = MatMul(b, t) }",
+    w=floats(70, 24),
+)
 
 AGREE = {
+    "tied": (TIED, [[ints(0, 69, -1, 64, 5, -70).reshape(2, 3)]]),
     "broadcast": (
         BROADCAST,
         [[floats(*a), floats(*b)] for a, b in [((1, 3), (2, 1)), ((2, 3), (1, 1)), ((0, 1), (1, 4))]],
@@ -185,6 +190,7 @@ def refusals(root):
         "future": (model_of("g (float x) => (float y) { y = Neg(x) }", 1000), [], "Neg (opset 1000). The newest"),
         "undefined": (model_of("g (float x) => (float y) { y = Neg(z) }"), [], "Neg 'y': nothing before it gives"),
         "misfit": (BROADCAST, [floats(2, 3), floats(2, 2)], "does not broadcast"),
+        "beyond": (TIED, [ints(70).reshape(1, 1)], "out of range"),
         "growing": (model_of(growing), [floats(2), np.array(3)], "state that changes its shape"),
         "deep": (nested(20), [], "nest deeper than the limit of 16"),
         "recursive": (calling(["y = own.f0(x)"]), [], "nest deeper than the limit of 16"),

@@ -56,7 +56,7 @@ inline Value attention_bias(const Call& c, Value scores) {
 }
 
 inline Results attention(const Call& c) {
-  const int rank = c.ranked(0, 3, 4).rank();
+  const int rank = c.floats(0, 3, 4).rank();
   const auto heads_of = [&](std::size_t input, const char* count, std::size_t past) {
     const Value x = rank == 3 ? split_heads(c.ranked(input, 3, 3), c.positive(count)) : c.ranked(input, 4, 4);
     return input > 0 && c.has(past) ? joined({c.ranked(past, 4, 4), x}, 2) : x;
@@ -121,7 +121,8 @@ inline Results linear_attention(const Call& c) {
   const Value key = steps_of(1, c.positive("kv_num_heads"), heads);
   const Value value = steps_of(2, heads, heads);
   const Value decay = rule.starts_with("gated") ? steps_of(4, heads, heads) : Value{};
-  const Value beta = rule.ends_with("delta") ? steps_of(5, extent(c.ranked(5, 3, 3), 2).is(1) ? 1 : heads, heads) : Value{};
+  const Value beta =
+      rule.ends_with("delta") ? steps_of(5, extent(c.ranked(5, 3, 3), 2).is(1) ? 1 : heads, heads) : Value{};
   const Integers shape{batch, heads, extent(key, 3), extent(value, 3)};
   Values initial{c.has(3) ? c.with_shape(cast(c[3], DType::f32), shape) : c.filled(DType::f32, 0, shape),
                  c.filled(DType::f32, 0, {length, batch, read_heads, shape[3]})};
@@ -143,7 +144,8 @@ inline Results linear_attention(const Call& c) {
 }
 
 inline void add_attention(Operators& all) {
-  all.insert({{"Attention", {attention}}, {"LinearAttention", {linear_attention}}, {"RotaryEmbedding", {rotary_embedding}}});
+  all.insert(
+      {{"Attention", {attention}}, {"LinearAttention", {linear_attention}}, {"RotaryEmbedding", {rotary_embedding}}});
 }
 
 }  // namespace weft::detail::onnx

@@ -84,7 +84,7 @@ inline Value power(const Call& c) {
 
 inline Value clip(const Call& c) {
   Value x = c[0];
-  if (c.opset < 11) return clamped(x, c.number("min", -FLT_MAX), c.number("max", FLT_MAX));
+  if (c.opset < 11) return c.rounded(clamped(c.floats(0), c.number("min", -FLT_MAX), c.number("max", FLT_MAX)));
   if (c.has(1)) x = apply<prim::Maximum>(x, c.single(1));
   return c.has(2) ? apply<prim::Minimum>(x, c.single(2)) : x;
 }
