@@ -105,7 +105,7 @@ inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constan
     if (is_partial_write(node)) is_overwritten[node.operands[0]] = true;
   }
   std::vector<Folding> folds(chosen.begin(), chosen.end());
-  std::ranges::stable_sort(folds, std::greater(), [&](Folding fold) { return graph.likely_count(graph[fold.node]); });
+  std::ranges::sort(folds, std::greater(), [&](Folding fold) { return graph.likely_count(graph[fold.node]); });
   return folds;
 }
 
