@@ -18,21 +18,28 @@ class Vector {
     for (int i = 0; i < count; ++i) items_[i] = value;
   }
   constexpr Vector(const Vector& other) : items_(other.items_), size_(other.size_) { reallocate(size_ + 8); }
-  constexpr Vector(Vector&& other) noexcept { swap(other); }
+  constexpr Vector(Vector&& other) noexcept : items_(other.items_), size_(other.size_), capacity_(other.capacity_) {
+    other.items_ = nullptr;
+    other.size_ = other.capacity_ = 0;
+  }
   constexpr Vector& operator=(Vector other) noexcept {
-    swap(other);
+    if (capacity_ > 0) delete[] items_;
+    items_ = other.items_;
+    size_ = other.size_;
+    capacity_ = other.capacity_;
+    other.capacity_ = 0;
     return *this;
   }
   constexpr ~Vector() {
     if (capacity_ > 0) delete[] items_;
   }
 
-  /// A view for reading only. Copying it gives a vector that owns its elements.
-  static constexpr Vector borrow(const T* items, int count) {
-    Vector result;
-    result.items_ = const_cast<T*>(items);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
-    result.size_ = count;
-    return result;
+  /// Becomes a view for reading only. Copying it gives a vector that owns its elements.
+  constexpr void borrow(const T* items, int count) {
+    if (capacity_ > 0) delete[] items_;
+    items_ = const_cast<T*>(items);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+    size_ = count;
+    capacity_ = 0;
   }
 
   /// Appends, and returns the new element's position.
@@ -66,11 +73,6 @@ class Vector {
     if (capacity_ > 0) delete[] items_;
     items_ = fresh;
     capacity_ = capacity;
-  }
-  constexpr void swap(Vector& other) noexcept {
-    std::swap(items_, other.items_);
-    std::swap(size_, other.size_);
-    std::swap(capacity_, other.capacity_);
   }
 
   T* items_ = nullptr;

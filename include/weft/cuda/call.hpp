@@ -23,7 +23,7 @@ template <class Traced>
 constexpr const Graph& graph_of() {
   constexpr Obstacle obstacle = frozen<Tracing<Traced>>.obstacle;
   report_obstacle<obstacle.cause, obstacle.op_id>();
-  return frozen<Tracing<Traced>>;
+  return frozen<Compacting<frozen<Tracing<Traced>>>>;
 }
 
 /// All that a plan depends on in a leaf of an argument, beside its form.

@@ -58,16 +58,18 @@ constexpr std::uint64_t hash_name(const char* name) {
 template <class Op>
 inline constexpr std::uint64_t op_id = hash_name(Op::name);
 
-/// Whether `Op` takes elements of type `T`. The 16-bit floats are computed as float.
+template <class Op, class T>
+concept AcceptsType = (requires { Op::template accepts<T>; } && Op::template accepts<T>) ||
+                      (!requires { Op::template accepts<T>; } && !std::is_same_v<T, bool>);
+
+/// The 16-bit floats are computed as float.
+template <class T>
+using ComputedAs = std::conditional_t<OneOf<T, half, bfloat16>, float, T>;
+
+/// Whether `Op` takes elements of type `T`.
 template <class Op, class T>
 constexpr bool op_accepts() {
-  if constexpr (OneOf<T, half, bfloat16>) {
-    return op_accepts<Op, float>();
-  } else if constexpr (requires { Op::template accepts<T>; }) {
-    return Op::template accepts<T>;
-  } else {
-    return !std::is_same_v<T, bool>;
-  }
+  return AcceptsType<Op, ComputedAs<T>>;
 }
 
 template <class Op>
@@ -132,7 +134,7 @@ constexpr Bits fold_op(DType type, const Bits* operands) {
 
 template <class Op, int... Type>
 constexpr std::uint32_t accepted_types(std::integer_sequence<int, Type...>) {
-  return ((op_accepts<Op, TypeOf<static_cast<DType>(Type)>>() ? 1U << Type : 0U) | ...);
+  return ((AcceptsType<Op, ComputedAs<TypeOf<static_cast<DType>(Type)>>> ? 1U << Type : 0U) | ...);
 }
 
 /// One bit for each `DType`. An elementwise op that `takes_complex` has a formula in transform/complex_formulas.hpp,

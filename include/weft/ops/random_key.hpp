@@ -5,8 +5,14 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <random>
 #include <utility>
+
+// Every file would pay for parsing <random>.
+#if defined(__GLIBC__)
+#include <sys/random.h>
+#else
+#include <random>
+#endif
 
 #include "weft/graph/build/untyped/random.hpp"
 #include "weft/ops/callable.hpp"
@@ -52,8 +58,14 @@ template <detail::IndexLike Seed>
 
 /// A key from the system's entropy, which differs on each call.
 [[nodiscard]] inline Key key() {
+#if defined(__GLIBC__)
+  std::uint32_t words[2]{};
+  if (getentropy(words, sizeof words) != 0) detail::fail("rng::key: the system gives no entropy");
+  return Key{words[0], words[1]};
+#else
   std::random_device device;
   return Key{device(), device()};
+#endif
 }
 
 /// An independent key for each integer, such as the number of a step. From a tensor and a C++ integer it is a `Key`.

@@ -30,13 +30,16 @@ struct Cursor {
   int whole_copies = 0;  // that run beside it, itself included, if none has padding
 };
 
+/// As a template argument, `Live` is how many lanes or positions are not padding: a number, or one of these.
+inline constexpr int all_live = 0, some_live = -1;
+
 /// All that an instruction without sizes or memory knows of its kernel, so kernels share its instantiation.
 template <int N>
 struct Lanes {
   static constexpr int lanes = N;
 };
 
-template <Opcode O, bool Partial, int N>
+template <Opcode O, int Live, int N>
 WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cursor cursor, Slot& out,
                                 [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
                                 [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
@@ -60,8 +63,8 @@ WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cur
     out.set(simd::convert<TypeOf<O.dtype>>(a.get<PackOf<O.source, N>>()));
   } else if constexpr (O.code == Code::fold_lanes) {
     out.set(simd::fold_lanes<OpWithId<O.op_id>>(a.get<P>()));
-  } else if constexpr (Partial) {
-    out.set(simd::select(simd::first_lanes<Bools>(cursor.count), a.get<P>(), b.get<P>()));
+  } else if constexpr (Live != all_live) {
+    out.set(simd::select(simd::first_lanes<Bools>(Live == some_live ? cursor.count : Live), a.get<P>(), b.get<P>()));
   } else {
     out.set(a.get<P>());
   }
@@ -90,38 +93,38 @@ WEFT_DETAIL_INLINE void forget(T*& address, Index& stride) {
   asm("" : "+r"(address), "+r"(stride));
 }
 
-template <class P, Walk W, bool Partial, bool MayBeKnown = true>
+template <class P, Walk W, int Live>
 WEFT_DETAIL_INLINE P read_lanes(const typename P::Element* from, [[maybe_unused]] Index stride,
                                 [[maybe_unused]] int count) {
   if constexpr (W == Walk::single || W == Walk::repeated) {
     return simd::splat<P>(*from);
   } else if constexpr (W == Walk::contiguous) {
-    if constexpr (Partial)
-      return simd::load<P, MayBeKnown>(from, count);
+    if constexpr (Live != all_live)
+      return simd::load < P, Live != some_live > (from, count);
     else
       return simd::load<P>(from);
   } else {
     if constexpr (W == Walk::unknown) {
-      if (stride == 1) return read_lanes<P, Walk::contiguous, Partial, MayBeKnown>(from, 1, count);
+      if (stride == 1) return read_lanes<P, Walk::contiguous, Live>(from, 1, count);
       forget(from, stride);
     }
     return simd::load_strided<P>(from, stride, count);
   }
 }
 
-template <Walk W, bool Partial, bool MayBeKnown = true, class P>
+template <Walk W, int Live, class P>
 WEFT_DETAIL_INLINE void write_lanes(typename P::Element* to, [[maybe_unused]] Index stride, P value,
                                     [[maybe_unused]] int count) {
   if constexpr (W == Walk::single) {
     *to = simd::first(value);
   } else if constexpr (W == Walk::contiguous) {
-    if constexpr (Partial)
-      simd::store<MayBeKnown>(to, value, count);
+    if constexpr (Live != all_live)
+      simd::store<Live != some_live>(to, value, count);
     else
       simd::store(to, value);
   } else {
     if constexpr (W == Walk::unknown) {
-      if (stride == 1) return write_lanes<Walk::contiguous, Partial, MayBeKnown>(to, 1, value, count);
+      if (stride == 1) return write_lanes<Walk::contiguous, Live>(to, 1, value, count);
       forget(to, stride);
     }
     simd::store_strided(to, stride, value, count);
@@ -184,13 +187,13 @@ WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P val
 }
 
 /// A load or a store. Its last operand is the gathered or scattered position, where there is one.
-template <Opcode O, bool Partial, class Frame>
+template <Opcode O, int Live, class Frame>
 WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, [[maybe_unused]] Slot& out, const Slot& value,
                                 const Slot& second, const Slot& /*c*/, const Slot& /*d*/)
   requires(is_access(O.code))
 {
   [[maybe_unused]] const Slot& index = O.code == Code::store ? second : value;
-  constexpr bool may_be_known = Partial && Frame::has_static_tail;
+  if constexpr (Live != all_live && Live != some_live) cursor.count = Live;
   constexpr int lanes = Frame::lanes;
   constexpr Walk walk = walk_of(Frame::plan.graph.sizes, O);
   constexpr bool is_indexed = O.arity == (O.code == Code::store ? 2 : 1);
@@ -218,22 +221,21 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, [[maybe_unused]] Sl
     if constexpr (is_indexed)
       offset += simd::first(index.get<PackOf<DType::i64, lanes>>()) * frame.template size<O.scale>();
     T* const at = base + offset;
-    if constexpr (O.code != Code::store && walk == Walk::strided && !Partial) {
+    if constexpr (O.code != Code::store && walk == Walk::strided && Live == all_live) {
       out.set(simd::load_channel<P, Frame::plan.graph.sizes[O.stride].value>(at));
     } else if constexpr (O.code != Code::store) {
-      out.set(read_lanes<P, walk, Partial, may_be_known>(at, stride, cursor.count));
-    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && !Partial &&
+      out.set(read_lanes<P, walk, Live>(at, stride, cursor.count));
+    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && Live == all_live &&
                          O.allocation == Frame::streamed.allocation) {
       if ((reinterpret_cast<std::uintptr_t>(at) & frame.bits_against_streaming) == 0) [[unlikely]]
         simd::stream(at, value.get<P>());
       else
         simd::store(at, value.get<P>());
     } else if constexpr (O.op_id == 0) {
-      write_lanes<walk, Partial, may_be_known>(at, stride, value.get<P>(), cursor.count);
+      write_lanes<walk, Live>(at, stride, value.get<P>(), cursor.count);
     } else if constexpr (walk == Walk::single || walk == Walk::contiguous) {
-      const P sum =
-          simd::apply<prim::Add>(read_lanes<P, walk, Partial, may_be_known>(at, stride, cursor.count), value.get<P>());
-      write_lanes<walk, Partial, may_be_known>(at, stride, sum, cursor.count);
+      const P sum = simd::apply<prim::Add>(read_lanes<P, walk, Live>(at, stride, cursor.count), value.get<P>());
+      write_lanes<walk, Live>(at, stride, sum, cursor.count);
     } else {
       add_each(at, simd::Strided{stride}, value.get<P>(), cursor.count);
     }
@@ -302,7 +304,7 @@ WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
         static_cast<const T*>(frame.allocations[O.allocation])[frame.template size<O.offset>()];
 }
 
-template <Opcode O, bool Partial, class Frame>
+template <Opcode O, int Live, class Frame>
 WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[maybe_unused]] Slot& out,
                                 [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
                                 [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
@@ -339,9 +341,9 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
     auto* const at =
         reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + iteration * O.pitch + cursor.copy * Frame::lanes;
     if constexpr (O.code == Code::spill)
-      write_lanes<walk, false>(at, 1, a.get<P>(), Frame::lanes);
+      write_lanes<walk, all_live>(at, 1, a.get<P>(), Frame::lanes);
     else
-      out.set(read_lanes<P, walk, false>(at, 1, Frame::lanes));
+      out.set(read_lanes<P, walk, all_live>(at, 1, Frame::lanes));
   }
 }
 

@@ -14,14 +14,6 @@
 #include "weft/unrolled/twins.hpp"
 
 namespace weft::detail {
-
-/// Whether the compiler could know how many lanes some masked step has.
-constexpr bool has_static_vector_loop(const Sizes& sizes, const Program& program) {
-  for (const Instruction& instruction : program.instructions)
-    if (instruction.opcode.copies > 0 && sizes.is_constant(instruction.opcode.offset)) return true;
-  return false;
-}
-
 inline namespace WEFT_DETAIL_ARCH {
 
 template <class T, int... I>
@@ -40,7 +32,6 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   static constexpr bool divisible = plan.kernels[Number].divisible;
   static constexpr bool works_ahead = can_make_ahead(plan, plan.kernels[Number]);
   static constexpr StreamedStore streamed = streamed_store(plan, Number);
-  static constexpr bool has_static_tail = has_static_vector_loop(plan.graph.sizes, program);
   static constexpr unsigned depth_count = program.depths;
 
   Index slots[plan.graph.sizes.slots + 1U];
@@ -95,7 +86,7 @@ WEFT_DETAIL_INLINE Cursor cursor_in_tail(Index left) {
   }
 }
 
-template <int Position, bool Partial, class F, int... Copy>
+template <int Position, int Live, class F, int... Copy>
 WEFT_DETAIL_INLINE void run_loop(F& frame, Index left, std::integer_sequence<int, Copy...> copies);
 
 constexpr int next_loop(const Program& program, int position, int end) {
@@ -103,21 +94,30 @@ constexpr int next_loop(const Program& program, int position, int end) {
   return position;
 }
 
-/// Instructions [Begin, End). If `Partial`, only `left` positions of the enclosing vector loop remain.
-template <int Begin, int End, bool Partial, class F, int... Copy>
+/// What `Live` is for one copy, if it is that for all of them together.
+constexpr int live_in_copy(int live, int copy, int lanes) {
+  if (live == all_live || live == some_live) return live;
+  return live >= (copy + 1) * lanes ? all_live : live - copy * lanes;
+}
+
+/// Instructions [Begin, End). Unless all are `Live`, only `left` positions of the enclosing vector loop remain.
+template <int Begin, int End, int Live, class F, int... Copy>
 WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
                                   [[maybe_unused]] std::integer_sequence<int, Copy...> copies) {
   constexpr int loop = next_loop(F::program, Begin, End);
-  if constexpr (loop > Begin && Partial)
-    (run_stretch<Begin, true>(frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(left), Upto<loop - Begin>{}), ...);
+  if constexpr (loop > Begin && Live != all_live)
+    (run_stretch<Begin, live_in_copy(Live, Copy, F::lanes)>(
+         frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(Live == some_live ? left : Live), Upto<loop - Begin>{}),
+     ...);
   else if constexpr (loop > Begin)
-    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes, sizeof...(Copy)}, Upto<loop - Begin>{}), ...);
+    (run_stretch<Begin, all_live>(frame, {Copy, Copy * F::lanes, F::lanes, sizeof...(Copy)}, Upto<loop - Begin>{}),
+     ...);
   if constexpr (loop < End) {
-    run_loop<loop, Partial>(frame, left, copies);
+    run_loop<loop, Live>(frame, left, copies);
     if constexpr (F::program.instructions[loop].opcode.code == Code::parts)
       if (frame.done) return;
     if constexpr (constexpr int after = F::program.instructions[loop].end; after < End)
-      run_block<after, End, Partial>(frame, left, copies);
+      run_block<after, End, Live>(frame, left, copies);
   }
 }
 
@@ -126,9 +126,9 @@ template <int Begin, int End, int Copy, int Copies, class F>
 WEFT_DETAIL_INLINE void run_unless_padding(F& frame, Index left) {
   const Cursor cursor = cursor_in_tail<Copy, Copies, F::lanes>(left);
   if constexpr (Copy == Copies - 1)
-    run_stretch<Begin, true>(frame, cursor, Upto<End - Begin>{});
+    run_stretch<Begin, some_live>(frame, cursor, Upto<End - Begin>{});
   else if (cursor.count != 0)
-    run_stretch<Begin, false>(frame, {Copy, cursor.first, F::lanes}, Upto<End - Begin>{});
+    run_stretch<Begin, all_live>(frame, {Copy, cursor.first, F::lanes}, Upto<End - Begin>{});
 }
 
 /// The positions of the vector loop at `Position` from `at` on, which are fewer than one iteration takes. They run the
@@ -148,13 +148,14 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
     if constexpr (has_whole_steps) {
       for (; at <= end - F::lanes; at += F::lanes) {
         frame.counters[loop.depth] = at;
-        run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+        run_block<Position + 1, after, all_live>(frame, 0, Upto<1>{});
       }
     }
     if constexpr (masked) {
       for (; at < end; at += F::lanes) {
         frame.counters[loop.depth] = at;
-        run_block<Position + 1, after, true>(frame, extent == dyn ? end - at : most % F::lanes, Upto<1>{});
+        run_block<Position + 1, after, extent == dyn ? some_live : static_cast<int>(most % F::lanes)>(frame, end - at,
+                                                                                                      Upto<1>{});
         if constexpr (has_whole_steps || most < F::lanes) break;
       }
     }
@@ -162,7 +163,8 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
     if (at >= end) return;
     constexpr auto copies = static_cast<int>((most + F::lanes - 1) / F::lanes);
     frame.counters[loop.depth] = at;
-    run_block<Position + 1, after, masked>(frame, extent == dyn ? end - at : most, Upto<copies>{});
+    constexpr int live = !masked ? all_live : extent == dyn ? some_live : static_cast<int>(most);
+    run_block<Position + 1, after, live>(frame, end - at, Upto<copies>{});
   }
 }
 
@@ -183,12 +185,12 @@ WEFT_DETAIL_INLINE void run_aligned(F& frame, Index at, Index end) {
   while (at < end) {
     if (count > 0) {
       frame.counters[loop.depth] = at;
-      run_stretch<Position + 1, true>(frame, {0, 0, static_cast<int>(count)}, Upto<after - Position - 1>{});
+      run_stretch<Position + 1, some_live>(frame, {0, 0, static_cast<int>(count)}, Upto<after - Position - 1>{});
       at += count;
     }
     for (; at <= end - loop.pitch; at += loop.pitch) {
       frame.counters[loop.depth] = at;
-      run_block<Position + 1, after, false>(frame, 0, Upto<loop.copies>{});
+      run_block<Position + 1, after, all_live>(frame, 0, Upto<loop.copies>{});
     }
     count = end - at < F::lanes ? end - at : F::lanes;
   }
@@ -214,7 +216,7 @@ WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...>
     if (share != nullptr && !frame.done) return;
     frame.part_begin = own.begin;
     frame.part_end = frame.share_end;
-    run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+    run_block<Position + 1, after, all_live>(frame, 0, Upto<1>{});
   } else {
     Slot* saved = share == nullptr
                       ? nullptr
@@ -225,16 +227,16 @@ WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...>
       } else {
         frame.part_begin = at;
         frame.part_end = own.end - at > own.part_length ? at + own.part_length : own.end;
-        run_block<Position + 1, folds, false>(frame, 0, Upto<1>{});
+        run_block<Position + 1, folds, all_live>(frame, 0, Upto<1>{});
         if (share != nullptr) (copy_total<folds + Total, F>(saved[Total], total_at<folds + Total>(frame)), ...);
       }
-      run_block<folds, after, false>(frame, 0, Upto<1>{});
+      run_block<folds, after, all_live>(frame, 0, Upto<1>{});
       if (share != nullptr) saved += loop.arity;
     }
   }
 }
 
-template <int Position, bool Partial, class F, int... Copy>
+template <int Position, int Live, class F, int... Copy>
 WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
                                  [[maybe_unused]] std::integer_sequence<int, Copy...> copies) {
   constexpr Opcode loop = F::program.instructions[Position].opcode;
@@ -256,15 +258,15 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     for (constexpr auto length = static_cast<Index>(loop.bits); at < end; at = frame.chunk_end[loop.depth]) {
       frame.chunk_begin[loop.depth] = at;
       frame.chunk_end[loop.depth] = end - at > length ? at + length : end;
-      run_block<body, after, Partial>(frame, left, copies);
+      run_block<body, after, Live>(frame, left, copies);
     }
   } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
     write_product<F::program.instructions[body].opcode>(frame, at, end);
   } else if constexpr (loop.is_one_step) {
     frame.counters[loop.depth] = 0;
-    if (end > 0) run_block<body, after, true>(frame, end, Upto<1>{});
+    if (end > 0) run_block<body, after, some_live>(frame, end, Upto<1>{});
   } else if constexpr (loop.copies == 0) {
-    if constexpr (Partial && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
+    if constexpr (Live == some_live && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
       // Jumping over a copy that is all padding would double the time of so light a body.
       for (const Index stop = left > F::lanes ? at : end; at < stop; ++at) {
         frame.counters[loop.depth] = at;
@@ -273,10 +275,10 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     }
     for (; at < end; ++at) {
       frame.counters[loop.depth] = at;
-      if constexpr (Partial && loop.innermost)
+      if constexpr (Live == some_live && loop.innermost)
         (run_unless_padding<body, after, Copy, sizeof...(Copy)>(frame, left), ...);
       else
-        run_block<body, after, Partial>(frame, left, copies);
+        run_block<body, after, Live>(frame, left, copies);
     }
   } else if constexpr (constexpr int store = simd::register_bytes<simd::Native> == cache_line_bytes
                                                  ? store_to_align(F::plan, F::program, Position)
@@ -290,12 +292,12 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
 #pragma GCC unroll 4
       for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
         frame.counters[loop.depth] = at;
-        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
+        run_block<body, after, all_live>(frame, 0, Upto<loop.copies>{});
       }
     } else if constexpr (extent == dyn || extent >= loop.pitch) {
       for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
         frame.counters[loop.depth] = at;
-        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
+        run_block<body, after, all_live>(frame, 0, Upto<loop.copies>{});
       }
     }
     if constexpr (!loop.whole_steps) run_tail<Position>(frame, at, end);
@@ -345,7 +347,7 @@ WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations,
   }
   const bool streams = is_worth_streaming<Source, F::streamed.values>(slots);
   frame.bits_against_streaming = streams ? cache_line_bytes - 1 : ~std::uintptr_t{0};
-  run_block<0, F::program.instructions.size(), false>(frame, 0, Upto<1>{});
+  run_block<0, F::program.instructions.size(), all_live>(frame, 0, Upto<1>{});
   if (streams) simd::raw::finish_streaming();
 }
 

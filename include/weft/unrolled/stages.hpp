@@ -28,7 +28,12 @@ namespace weft::detail {
 template <class Source>
 struct Tracing {
   using Result = Graph;
+  // Spare room costs GCC nothing, as long as the program does not contain it.
+#if defined(__clang__)
   static constexpr int guess = 256;
+#else
+  static constexpr int guess = 16384;
+#endif
   static constexpr Graph compute() {
     Builder builder;
     Source::trace(builder);
@@ -48,6 +53,14 @@ template <class Source>
 inline constexpr const Graph& real_graph_of =
     frozen<std::conditional_t<has_complex(frozen<Tracing<Source>>), LoweringComplex<Source>, Tracing<Source>>>;
 
+/// A graph without its spare room, for use at run time.
+template <const Graph& Roomy>
+struct Compacting {
+  using Result = Graph;
+  static constexpr int guess = Roomy.nodes.size();
+  static constexpr Graph compute() { return Roomy; }
+};
+
 template <class Source, bool TakesShortcuts = true>
 struct Simplifying {
   using Result = Graph;
@@ -64,7 +77,9 @@ struct SimplifyingAgain {
   using Result = Graph;
   static constexpr int guess = frozen<Before>.nodes.size();
 
-  static constexpr Graph compute() { return simplify(frozen<Before>, {.keeps_products = true, .multiplies_bytes = true}); }
+  static constexpr Graph compute() {
+    return simplify(frozen<Before>, {.keeps_products = true, .multiplies_bytes = true});
+  }
 };
 
 template <class Before, Graph (*Pass)(const Graph&, int)>

@@ -114,7 +114,8 @@ bool enrol(int seed, F /*function*/, Tensors<A...> /*arguments*/, Tensors<D...> 
       run({Bound<D>(destinations[K]).value...}, Bound<A>(arguments[I])...);
     }(std::index_sequence_for<A...>{}, std::index_sequence_for<D...>{});
   };
-  const detail::Graph& graph = detail::frozen<detail::Tracing<detail::Source<F, 0, DenseForm<A>...>>>;
+  const detail::Graph& graph =
+      detail::frozen<detail::Compacting<detail::frozen<detail::Tracing<detail::Source<F, 0, DenseForm<A>...>>>>>;
   return subjects().emplace(seed, Subject{&graph, {type_of<A>...}, {type_of<D>...}, call, TakesWorkspace}).second;
 }
 
