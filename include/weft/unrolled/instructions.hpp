@@ -14,6 +14,12 @@
 
 namespace weft::detail {
 
+/// Whether a load or a store, in its `shared_form`, needs nothing of its kernel but its address.
+constexpr bool is_simple_access(const Opcode& opcode) {
+  return is_told_address(opcode.code) && opcode.arity == (opcode.code == Code::store ? 1 : 0) && opcode.op_id == 0 &&
+         opcode.allocation == none && (opcode.stride == Sizes::one || opcode.stride == Sizes::zero);
+}
+
 inline namespace WEFT_DETAIL_ARCH {
 
 using Slot = simd::Slot<simd::Native>;
@@ -40,9 +46,10 @@ struct Lanes {
 };
 
 template <Opcode O, int Live, int N>
-WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cursor cursor, Slot& out,
-                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
-                                [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
+WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cursor cursor, void* /*array*/,
+                                Index /*offset*/, Slot& out, [[maybe_unused]] const Slot& a,
+                                [[maybe_unused]] const Slot& b, [[maybe_unused]] const Slot& c,
+                                [[maybe_unused]] const Slot& d)
   requires(is_pure(O.code))
 {
   using P = PackOf<O.dtype, N>;
@@ -186,11 +193,28 @@ WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P val
   for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
 }
 
-/// A load or a store. Its last operand is the gathered or scattered position, where there is one.
+template <Opcode O, int Live, int N>
+WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, Cursor cursor, void* array, Index offset,
+                                [[maybe_unused]] Slot& out, [[maybe_unused]] const Slot& value, const Slot& /*b*/,
+                                const Slot& /*c*/, const Slot& /*d*/)
+  requires(is_simple_access(O))
+{
+  using P = PackOf<O.dtype, N>;
+  constexpr Index stride = O.stride == Sizes::one ? 1 : 0;
+  constexpr Walk walk = !O.varying ? Walk::single : stride == 0 ? Walk::repeated : Walk::contiguous;
+  auto* const at = static_cast<TypeOf<O.dtype>*>(array) + (offset + cursor.first * stride);
+  const int count = Live == all_live || Live == some_live ? cursor.count : Live;
+  if constexpr (O.code == Code::load)
+    out.set(read_lanes<P, walk, Live>(at, stride, count));
+  else
+    write_lanes<walk, Live>(at, stride, value.get<P>(), count);
+}
+
+/// Any other load or store. Its last operand is the gathered or scattered position, where there is one.
 template <Opcode O, int Live, class Frame>
-WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, [[maybe_unused]] Slot& out, const Slot& value,
-                                const Slot& second, const Slot& /*c*/, const Slot& /*d*/)
-  requires(is_access(O.code))
+WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, void* array, Index offset, [[maybe_unused]] Slot& out,
+                                const Slot& value, const Slot& second, const Slot& /*c*/, const Slot& /*d*/)
+  requires(is_access(O.code) && !is_simple_access(O))
 {
   [[maybe_unused]] const Slot& index = O.code == Code::store ? second : value;
   if constexpr (Live != all_live && Live != some_live) cursor.count = Live;
@@ -200,12 +224,12 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, [[maybe_unused]] Sl
   using T = TypeOf<O.dtype>;
   using P = PackOf<O.dtype, lanes>;
   const Index stride = frame.template size<O.stride>();
-  Index offset = frame.template size<O.offset>() + cursor.first * stride;
-  T* base = nullptr;
-  if constexpr (O.code == Code::load_panel)
-    base = reinterpret_cast<T*>(frame.areas[O.area]);
-  else
-    base = static_cast<T*>(frame.allocations[O.allocation]);
+  if constexpr (O.code == Code::load_panel) {
+    array = frame.areas[O.area];
+    offset = frame.template size<O.offset>();
+  }
+  T* const base = static_cast<T*>(array);
+  offset += cursor.first * stride;
 
   if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
@@ -225,8 +249,7 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, [[maybe_unused]] Sl
       out.set(simd::load_channel<P, Frame::plan.graph.sizes[O.stride].value>(at));
     } else if constexpr (O.code != Code::store) {
       out.set(read_lanes<P, walk, Live>(at, stride, cursor.count));
-    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && Live == all_live &&
-                         O.allocation == Frame::streamed.allocation) {
+    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && Live == all_live && O.allocation != none) {
       if ((reinterpret_cast<std::uintptr_t>(at) & frame.bits_against_streaming) == 0) [[unlikely]]
         simd::stream(at, value.get<P>());
       else
@@ -305,9 +328,10 @@ WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
 }
 
 template <Opcode O, int Live, class Frame>
-WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[maybe_unused]] Slot& out,
-                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
-                                [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
+WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, void* /*array*/, Index /*offset*/,
+                                [[maybe_unused]] Slot& out, [[maybe_unused]] const Slot& a,
+                                [[maybe_unused]] const Slot& b, [[maybe_unused]] const Slot& c,
+                                [[maybe_unused]] const Slot& d)
   requires(!is_pure(O.code) && !is_access(O.code))
 {
   using P = PackOf<O.dtype, Frame::lanes>;

@@ -26,6 +26,7 @@ WEFT_DETAIL_INLINE void copy_each([[maybe_unused]] T* to, [[maybe_unused]] const
 /// store to a tensor can be suspected of changing it.
 template <class Source, int Number, bool IsApart>
 struct Frame : Lanes<program_of<Source, Number>.lanes> {
+  using Traced = Source;
   static constexpr const auto& plan = plan_of<Source>;
   static constexpr const auto& program = program_of<Source, Number>;
   static constexpr bool has_pieces = IsApart && WEFT_DETAIL_HAS_PIECES;

@@ -117,7 +117,8 @@ constexpr int totals_before(const Program& program, int end) {
 }
 
 constexpr bool is_loop(Code code) { return code >= Code::loop; }
-constexpr bool is_access(Code code) { return code == Code::load || code == Code::store || code == Code::load_panel; }
+constexpr bool is_told_address(Code code) { return code == Code::load || code == Code::store; }
+constexpr bool is_access(Code code) { return is_told_address(code) || code == Code::load_panel; }
 constexpr bool is_pure(Code code) { return code < Code::position; }
 
 }  // namespace weft::detail
