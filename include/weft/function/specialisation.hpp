@@ -54,11 +54,6 @@ inline constexpr std::array<std::size_t, Assigned> assigned_slots = [] {
   return slots;
 }();
 
-/// False once the trace has failed as a constant expression. That was an error, which each later stage would repeat.
-template <class Source>
-inline constexpr bool is_traced =
-    requires { typename std::bool_constant<attempt<Tracing<Source>, room_for(Tracing<Source>::guess)>.fits()>; };
-
 struct NoScratchUse {
   constexpr explicit NoScratchUse(bool /*is_expression*/) {}
 };
@@ -76,7 +71,7 @@ struct Specialisation {
   template <class... A>
   static Result call(Scratch scratch, const A&... arguments) {
     Result result = blank<Result>();
-    if constexpr (is_traced<Plain>)
+    if constexpr (is_planned<Plain>())
       run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
     else
       expect_earlier_error();
@@ -95,7 +90,7 @@ struct Specialisation {
       expect_distinct(leaves);
       constexpr std::uint64_t strided = strided_leaves(std::type_identity<std::remove_const_t<decltype(leaves)>>{});
       using S = Source<F, Plainly ? 0 : strided, Forms...>;
-      if constexpr (is_traced<S>)
+      if constexpr (is_planned<S>())
         run<S>(scratch, operation, false, leaves, arguments...);
       else
         expect_earlier_error();

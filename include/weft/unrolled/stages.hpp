@@ -43,6 +43,7 @@ struct Tracing {
 
 template <class Source>
 struct LoweringComplex {
+  using Input = Tracing<Source>;
   using Result = Graph;
   static constexpr int guess = 16 * frozen<Tracing<Source>>.nodes.size();
   static constexpr Graph compute() { return lower_complex(frozen<Tracing<Source>>); }
@@ -50,8 +51,9 @@ struct LoweringComplex {
 
 /// The graph as it was traced, in real numbers.
 template <class Source>
-inline constexpr const Graph& real_graph_of =
-    frozen<std::conditional_t<has_complex(frozen<Tracing<Source>>), LoweringComplex<Source>, Tracing<Source>>>;
+using RealGraph = std::conditional_t<has_complex(frozen<Tracing<Source>>), LoweringComplex<Source>, Tracing<Source>>;
+template <class Source>
+inline constexpr const Graph& real_graph_of = frozen<RealGraph<Source>>;
 
 /// A graph without its spare room, for use at run time.
 template <const Graph& Roomy>
@@ -63,6 +65,7 @@ struct Compacting {
 
 template <class Source, bool TakesShortcuts = true>
 struct Simplifying {
+  using Input = RealGraph<Source>;
   using Result = Graph;
   static constexpr int guess = 2 * real_graph_of<Source>.nodes.size();
   static constexpr Graph compute() {
@@ -74,6 +77,7 @@ struct Simplifying {
 
 template <class Before>
 struct SimplifyingAgain {
+  using Input = Before;
   using Result = Graph;
   static constexpr int guess = frozen<Before>.nodes.size();
 
@@ -84,17 +88,26 @@ struct SimplifyingAgain {
 
 template <class Before, Graph (*Pass)(const Graph&, int)>
 struct Rewriting {
+  using Input = Before;
   using Result = Graph;
   static constexpr int guess = 8 * frozen<Before>.nodes.size();
 
   static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out()); }
 };
 
+template <class Before, bool (*Applies)(const Graph&)>
+constexpr bool applies_after() {
+  if constexpr (has_succeeded<Before>())
+    return Applies(frozen<Before>);
+  else
+    return false;
+}
+
 /// Most graphs skip these stages. It is a struct because nested aliases that each name `Before` twice would have GCC
 /// test the innermost condition exponentially often.
 template <class Before, bool (*Applies)(const Graph&), Graph (*Pass)(const Graph&, int)>
 struct Rewritten {
-  using Stage = std::conditional_t<Applies(frozen<Before>), SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
+  using Stage = std::conditional_t<applies_after<Before, Applies>(), SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
 };
 
 constexpr bool has_loop_to_unroll(const Graph& graph) { return has_short_loop(graph, most_written_out()); }
@@ -123,6 +136,7 @@ using Trimmed = typename Rewritten<Before, has_fill_to_trim, trim_fills>::Stage;
 
 template <class Before>
 struct ReadingOperands {
+  using Input = Before;
   using Result = Graph;
   static constexpr int guess = 2 * frozen<Before>.nodes.size();
 
@@ -131,7 +145,7 @@ struct ReadingOperands {
 
 template <class Before>
 struct ReadInPlace {
-  using Stage = std::conditional_t<may_read_in_place(frozen<Before>), ReadingOperands<Before>, Before>;
+  using Stage = std::conditional_t<applies_after<Before, may_read_in_place>(), ReadingOperands<Before>, Before>;
 };
 
 constexpr bool has_shortcut(const Graph& graph) {
@@ -144,6 +158,7 @@ inline namespace WEFT_DETAIL_ARCH {
 
 template <class Before>
 struct Fusing {
+  using Input = Before;
   using Result = Plan;
   static constexpr int guess = 4 * frozen<Before>.nodes.size();
 
@@ -154,6 +169,7 @@ struct Fusing {
 
 template <class Before>
 struct Planning {
+  using Input = Fusing<Before>;
   using Result = Plan;
   static constexpr int guess = Fusing<Before>::guess;
 
@@ -165,8 +181,22 @@ struct Planning {
 };
 
 template <class Source>
-inline constexpr const Plan& plan_of = frozen<Planning<typename ReadInPlace<
-    Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Slimmed<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>::Stage>>;
+struct Stages {
+  using Last = Planning<typename ReadInPlace<
+      Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Slimmed<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>::Stage>;
+};
+
+template <class Source>
+inline constexpr const Plan& plan_of = frozen<typename Stages<Source>::Last>;
+
+/// False once a stage has given an error, such as that of the compiler's limit on a constant evaluation.
+template <class Source>
+constexpr bool is_planned() {
+  if constexpr (is_constant_expression<Tracing<Source>>)
+    return has_succeeded<typename Stages<Source>::Last>();
+  else
+    return false;
+}
 
 /// The same without what HLO cannot spell: shortcuts, operands read in place, and pieces whose shapes change from one
 /// iteration to the next.
