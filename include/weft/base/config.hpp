@@ -59,8 +59,8 @@ static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant g
 
 // GCC optimises a function that must be inlined again at each level of its callers, and always with the calls to xsimd
 // still in it. So below a function with WEFT_DETAIL_WHOLE, which inlines it in the end, a large piece is better left
-// an ordinary function. That fails if either has been cloned, and merging two pieces causes false warnings. Merged with
-// a piece of another kernel, it would draw false warnings about the bounds of its frame.
+// an ordinary function. That fails if either has been cloned. Merged with a piece of another kernel, it would draw
+// false warnings about the bounds of its frame.
 #if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED) && !defined(__clang__)
 #define WEFT_DETAIL_PIECE [[gnu::flatten, gnu::noclone, gnu::no_icf]] inline
 #define WEFT_DETAIL_WHOLE [[gnu::flatten, gnu::noclone]]

@@ -50,6 +50,12 @@ struct Where {
       WEFT_DETAIL_SLOT((it).operands[2]), WEFT_DETAIL_SLOT((it).operands[3]))
 // clang-format on
 
+// The operands that an instruction does not have are references to some register, which may have no value yet.
+#if !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 /// Instructions `Begin + I...`, for one copy.
 template <int Begin, int Live, class F, int... I>
 WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequence<int, I...> /*instructions*/) {
@@ -87,6 +93,9 @@ WEFT_DETAIL_PIECE void run_stretch(F& frame, Cursor cursor, std::integer_sequenc
   [[maybe_unused]] const int each[]{(WEFT_DETAIL_EXECUTE(execute_piece, code[I]), 0)...};
 }
 
+#if !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 #undef WEFT_DETAIL_EXECUTE
 #undef WEFT_DETAIL_SLOT
 
