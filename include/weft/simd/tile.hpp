@@ -12,20 +12,19 @@
 
 namespace weft::detail::simd {
 
-/// Moves elements of 4 or 8 `Bytes` between some rows and a tile whose iterations lie `Pitch` elements apart. `Out`
-/// says that they leave the tile.
-template <std::size_t Bytes, int Lanes, Index Pitch, bool Out, class Arch>
+/// Moves elements of 4 or 8 `Bytes` between `Rows` rows, a multiple of `Lanes`, and a tile whose iterations lie `Pitch`
+/// elements apart. `Out` says that they leave the tile.
+template <std::size_t Bytes, int Lanes, int Rows, Index Pitch, bool Out, class Arch>
 class TileMover {
  public:
-  /// Element `iteration` of row `lane` is at `rows + lane * stride + iteration * pace`, in elements. Of the `Rows`
-  /// rows, a multiple of `Lanes`, only `count` exist.
-  template <int Rows>
+  /// Element `iteration` of row `lane` is at `rows + lane * stride + iteration * pace`, in elements. Only `count` rows
+  /// exist.
   WEFT_DETAIL_INLINE static void move(std::byte* rows, Index stride, Index pace, int count, Index iterations,
                                       std::byte* tile) {
     if (count == Rows && pace == 1)
-      by_squares(rows, stride * unit, iterations, tile, Rows / height);
+      by_squares(rows, stride * unit, iterations, tile);
     else
-      by_elements<Rows>(rows, stride * unit, pace * unit, count, iterations, tile);
+      by_elements(rows, stride * unit, pace * unit, count, iterations, tile);
   }
 
  private:
@@ -37,27 +36,27 @@ class TileMover {
   using Squares = raw::Squares<Register>;
   static constexpr int side = Squares::side;
 
-  /// For `stacks` registers' worth of rows.
-  [[gnu::noinline]] static void by_squares(std::byte* rows, Index stride, Index iterations, std::byte* tile,
-                                           int stacks) {
+  [[gnu::noinline]] static void by_squares(std::byte* rows, Index stride, Index iterations, std::byte* tile) {
     if (iterations >= side) {
       // The last square overlaps the one before it, rather than run past the rows.
-      for (Index iteration = 0; iteration < iterations; iteration += side)
-        squares<side>(rows, stride, iteration < iterations - side ? iteration : iterations - side, tile, stacks);
+      for (Index iteration = 0; iteration < iterations - side; iteration += side)
+        squares<side>(rows, stride, iteration, tile);
+      squares<side>(rows, stride, iterations - side, tile);
     } else if (iterations == 1) {
-      squares<1>(rows, stride, 0, tile, stacks);
+      squares<1>(rows, stride, 0, tile);
     } else if constexpr (side == 4) {
-      if (iterations == 2) squares<2>(rows, stride, 0, tile, stacks);
-      if (iterations == 3) squares<3>(rows, stride, 0, tile, stacks);
+      if (iterations == 2) squares<2>(rows, stride, 0, tile);
+      if (iterations == 3) squares<3>(rows, stride, 0, tile);
     }
   }
 
   /// Moves `Iterations` iterations of every row, from `iteration` on.
   template <int Iterations>
-  WEFT_DETAIL_INLINE static void squares(std::byte* rows, Index stride, Index iteration, std::byte* tile, int stacks) {
+  WEFT_DETAIL_INLINE static void squares(std::byte* rows, Index stride, Index iteration, std::byte* tile) {
     rows += iteration * unit;
     tile += iteration * Pitch * unit;
-    for (; stacks > 0; --stacks, rows += height * stride, tile += width) {
+#pragma GCC unroll 4
+    for (int lane = 0; lane < Rows; lane += height, rows += height * stride, tile += width) {
       Register columns[side]{};
       if constexpr (!Out) Squares::template read<Iterations>(rows, stride, columns);
 #pragma GCC unroll 4
@@ -72,7 +71,6 @@ class TileMover {
   }
 
   /// Padding lanes get zeros, since stale bytes could be subnormal numbers, which are slow.
-  template <int Rows>
   [[gnu::noinline]] static void by_elements(std::byte* rows, Index stride, Index pace, int count, Index iterations,
                                             std::byte* tile) {
     if (count == Rows && stride == unit) {

@@ -45,11 +45,11 @@ struct Lanes {
   static constexpr int lanes = N;
 };
 
+// Operands are not const, or GCC would warn of those that an instruction does not have, which may hold no value.
 template <Opcode O, int Live, int N>
 WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cursor cursor, void* /*array*/,
-                                Index /*offset*/, Slot& out, [[maybe_unused]] const Slot& a,
-                                [[maybe_unused]] const Slot& b, [[maybe_unused]] const Slot& c,
-                                [[maybe_unused]] const Slot& d)
+                                Index /*offset*/, Slot& out, [[maybe_unused]] Slot& a, [[maybe_unused]] Slot& b,
+                                [[maybe_unused]] Slot& c, [[maybe_unused]] Slot& d)
   requires(is_pure(O.code))
 {
   using P = PackOf<O.dtype, N>;
@@ -195,8 +195,8 @@ WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P val
 
 template <Opcode O, int Live, int N>
 WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, Cursor cursor, void* array, Index offset,
-                                [[maybe_unused]] Slot& out, [[maybe_unused]] const Slot& value, const Slot& /*b*/,
-                                const Slot& /*c*/, const Slot& /*d*/)
+                                [[maybe_unused]] Slot& out, [[maybe_unused]] Slot& value, Slot& /*b*/, Slot& /*c*/,
+                                Slot& /*d*/)
   requires(is_simple_access(O))
 {
   using P = PackOf<O.dtype, N>;
@@ -213,7 +213,7 @@ WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, Cursor cursor, void*
 /// Any other load or store. Its last operand is the gathered or scattered position, where there is one.
 template <Opcode O, int Live, class Frame>
 WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, void* array, Index offset, [[maybe_unused]] Slot& out,
-                                const Slot& value, const Slot& second, const Slot& /*c*/, const Slot& /*d*/)
+                                Slot& value, Slot& second, Slot& /*c*/, Slot& /*d*/)
   requires(is_access(O.code) && !is_simple_access(O))
 {
   [[maybe_unused]] const Slot& index = O.code == Code::store ? second : value;
@@ -284,7 +284,7 @@ WEFT_DETAIL_INLINE void move_rows(Frame& frame, Cursor cursor) {
   const Index stride = frame.template size<O.stride>();
   // Empty rows may have no address.
   const Index offset = iterations > 0 ? frame.template size<O.offset>() + cursor.first * stride : 0;
-  simd::TileMover<bytes, Frame::lanes, O.pitch, O.code == Code::flush_tile, simd::Native>::template move<Rows>(
+  simd::TileMover<bytes, Frame::lanes, Rows, O.pitch, O.code == Code::flush_tile, simd::Native>::move(
       static_cast<std::byte*>(frame.allocations[O.allocation]) + offset * Index{bytes}, stride,
       frame.template size<O.scale>(), cursor.count, iterations,
       frame.areas[O.area] + cursor.copy * Frame::lanes * Index{bytes});
@@ -329,9 +329,8 @@ WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
 
 template <Opcode O, int Live, class Frame>
 WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, void* /*array*/, Index /*offset*/,
-                                [[maybe_unused]] Slot& out, [[maybe_unused]] const Slot& a,
-                                [[maybe_unused]] const Slot& b, [[maybe_unused]] const Slot& c,
-                                [[maybe_unused]] const Slot& d)
+                                [[maybe_unused]] Slot& out, [[maybe_unused]] Slot& a, [[maybe_unused]] Slot& b,
+                                [[maybe_unused]] Slot& c, [[maybe_unused]] Slot& d)
   requires(!is_pure(O.code) && !is_access(O.code))
 {
   using P = PackOf<O.dtype, Frame::lanes>;

@@ -50,12 +50,6 @@ struct Where {
       WEFT_DETAIL_SLOT((it).operands[2]), WEFT_DETAIL_SLOT((it).operands[3]))
 // clang-format on
 
-// The operands that an instruction does not have are references to some register, which may have no value yet.
-#if !defined(__clang__)
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-
 /// Instructions `Begin + I...`, for one copy.
 template <int Begin, int Live, class F, int... I>
 WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequence<int, I...> /*instructions*/) {
@@ -71,14 +65,14 @@ WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequen
 
 template <Opcode O, int Live, int N>
 WEFT_DETAIL_PIECE void execute_piece(const Lanes<N>& kernel, Cursor cursor, void* array, Index offset, Slot& out,
-                                     const Slot& a, const Slot& b, const Slot& c, const Slot& d)
+                                     Slot& a, Slot& b, Slot& c, Slot& d)
   requires(is_pure(O.code) || is_simple_access(O))
 {
   execute<O, Live>(kernel, cursor, array, offset, out, a, b, c, d);
 }
 template <Opcode O, int Live, class F>
-WEFT_DETAIL_PIECE void execute_piece(F& frame, Cursor cursor, void* array, Index offset, Slot& out, const Slot& a,
-                                     const Slot& b, const Slot& c, const Slot& d)
+WEFT_DETAIL_PIECE void execute_piece(F& frame, Cursor cursor, void* array, Index offset, Slot& out, Slot& a, Slot& b,
+                                     Slot& c, Slot& d)
   requires(!is_pure(O.code) && !is_simple_access(O))
 {
   execute<O, Live>(frame, cursor, array, offset, out, a, b, c, d);
@@ -93,9 +87,6 @@ WEFT_DETAIL_PIECE void run_stretch(F& frame, Cursor cursor, std::integer_sequenc
   [[maybe_unused]] const int each[]{(WEFT_DETAIL_EXECUTE(execute_piece, code[I]), 0)...};
 }
 
-#if !defined(__clang__)
-#pragma GCC diagnostic pop
-#endif
 #undef WEFT_DETAIL_EXECUTE
 #undef WEFT_DETAIL_SLOT
 
