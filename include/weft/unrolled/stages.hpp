@@ -28,12 +28,7 @@ namespace weft::detail {
 template <class Source>
 struct Tracing {
   using Result = Graph;
-  // Spare room costs GCC nothing, as long as the program does not contain it.
-#if defined(__clang__)
-  static constexpr int guess = 256;
-#else
-  static constexpr int guess = 16384;
-#endif
+  static constexpr int guess = spare_room_is_free ? 16384 : 256;
   static constexpr Graph compute() {
     Builder builder;
     Source::trace(builder);
