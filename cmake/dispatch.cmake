@@ -37,6 +37,11 @@ function(weft_dispatch target)
     return()
   endif()
 
+  get_target_property(own_sources ${target} SOURCES)
+  if(NOT own_sources)  # Then only the sets need weft::prebuilt, so the target counts as served.
+    set_property(TARGET ${target} PROPERTY WEFT_PREBUILT_LIBRARIES ${target}_sse2)
+  endif()
+
   set(sets "")
   foreach(set IN LISTS known_sets)
     if(set STREQUAL "sse2" OR set IN_LIST arg_INSTRUCTION_SETS)

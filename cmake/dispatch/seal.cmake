@@ -4,7 +4,8 @@
 # AVX-512. So in a sealed object every symbol is local, but for these:
 #
 # - The functions that the files define for others, which get the set's name as a suffix.
-# - Inline variables, and the static variables of inline functions, which must stay one in the whole program.
+# - Inline variables, and the static variables of inline functions, which must stay one in the whole program. Those
+#   whose names hold an instruction set, as xsimd's type or weft's namespace, never were, and are local too.
 # - Descriptions of types, by which exceptions are caught.
 #
 # It takes `target`, `folder`, the tools, and `<set>_archive` for each set that is built.
@@ -48,7 +49,7 @@ macro(read_symbols object flags)
     elseif(symbol MATCHES "^_ZT[IS]")
       set(kind shared)
     elseif(type STREQUAL "F" OR binding STREQUAL "g " OR section MATCHES "^\\.(text|l?rodata|data\\.rel\\.ro)"
-           OR symbol MATCHES "^DW\\.ref\\.")
+           OR symbol MATCHES "^DW\\.ref\\.|5xsimd|[0-9]isa_(baseline|sse|avx)")
       set(kind others)
     else()
       set(kind shared)
@@ -70,7 +71,7 @@ macro(check_shared_variables object)
                        "function that holds it, static.")
     endif()
     set(${symbol}_first_size ${${symbol}_size})
-    if(symbol MATCHES "^_ZT[IS]" OR ${symbol}_section MATCHES "^\\.[tl]?bss")
+    if(symbol MATCHES "^_ZT[IS]" OR ${symbol}_section MATCHES "^(\\.[tl]?bss|\\*COM)")
       continue()
     endif()
     run(${WEFT_OBJDUMP} --reloc --section=${${symbol}_section} ${object})
@@ -133,8 +134,8 @@ foreach(set IN LISTS sets)
   list(TRANSFORM renamings REPLACE ".* " "" OUTPUT_VARIABLE renamed)
   write_lines(renamings ${renamings})
   write_lines(globals ${renamed} ${${set}_shared})
-  write_lines(weak ${${set}_shared} "")
-  run(${WEFT_OBJCOPY} --redefine-syms=renamings --keep-global-symbols=globals --weaken-symbols=weak ${set}.joined ${set}.o)
+  run(${WEFT_OBJCOPY} --redefine-syms=renamings --keep-global-symbols=globals --wildcard --weaken-symbol=_ZT[IS]*
+      ${set}.joined ${set}.o)
   file(REMOVE ${folder}/${set}.joined)
   check_sealed(${set}.o "${renamed};${${set}_shared}")
 endforeach()
