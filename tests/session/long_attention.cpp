@@ -53,7 +53,7 @@ TEST_CASE("attention to a 16-bit cache is right at any length, and a later NaN d
   BackwardPool pool;
   Session alone(root);
   Session shared(root, {.pool = pool});
-  for (const auto& [rows, columns] : {std::pair<Index, Index>{1, 700}, {5, 9}, {130, 300}, {211, 211}}) {
+  for (const auto& [rows, columns] : {std::pair<Index, Index>{1, 700}, {5, 9}, {100, 700}, {271, 271}}) {
     INFO(rows << " queries and " << columns << " keys");
     const auto q = sequence<float, 4>(1, rows);
     const auto k = sequence<bfloat16, 2>(2, columns);
@@ -69,7 +69,7 @@ TEST_CASE("attention to a 16-bit cache is right at any length, and a later NaN d
 }
 
 TEST_CASE("a workspace for long attention is small, needs no more memory, and also serves short sequences") {
-  const Index length = 600;
+  const Index length = 900;
   const auto q = sequence<float, 4>(1, length);
   const auto k = sequence<bfloat16, 2>(2, length);
   auto y = q;

@@ -143,5 +143,23 @@ TEST_CASE("a batch of a random graph equals a loop over its samples", "[vmap]") 
   CHECK(tested > seeds / 2);
 }
 
+TEST_CASE("the size of a block of samples ignores what a reduction computes on the way", "[vmap]") {
+  const auto blocks_of_1024 = [](bool is_used_twice) {
+    Builder builder;
+    const Value points = builder.parameter(DType::f32, {1 << 20});
+    const Value samples = builder.parameter(DType::f32, {1024});
+    const Value stack = for_each_sample(builder, samples.shape()[0], Batching::blocks, [&](Size sample) {
+      const Value gaps = points - view(samples, row_of_stack(sample, 0), {});
+      const Value total = reduce_sum(gaps * gaps, 1);
+      return Vector<Value>(1, is_used_twice ? reduce_sum(gaps / total, 1) : total);
+    })[0];
+    const Graph& graph = builder.graph;
+    return graph.sizes.value_or(graph[graph[stack.node().operands[1]].region].size(), dyn);
+  };
+  const Index counts[]{blocks_of_1024(false), blocks_of_1024(true)};
+  CHECK(counts[0] == 4);
+  CHECK(counts[1] == 1024);
+}
+
 }  // namespace
 }  // namespace weft::detail

@@ -121,7 +121,7 @@ TEST_CASE("attention and its gradient agree with the reference when they run in 
   std::uint32_t narrowed = 0;
   for (std::uint32_t seed = 0; seed < seeds; ++seed) {
     const RandomCase given = RandomAttention(seed).make();
-    const Graph rewritten = BulgeBlocker(simplify(given.graph), {30, 1, Index{seed % 3} * 4 + 4}).run();
+    const Graph rewritten = BulgeBlocker(simplify(given.graph), {30, 1, Index{seed % 3} * 4 + 2, 640}).run();
     INFO("seed " << seed);
     verify(rewritten);
     const Graph graph = simplify(rewritten, {.keeps_products = true});

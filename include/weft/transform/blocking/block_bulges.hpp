@@ -103,10 +103,15 @@ class BodyBuilder {
     compact_operands();
     const Index grain = as_multiple(sizes_, shape_[rows_]).factor / common_factors_[rows_];
     const Index height = block_rows > grain ? block_rows / grain : 1;
-    const Size count = sizes_.divide(sizes_.add(grains, sizes_.constant(height - 1)), height);
-    BlockLoop loop(builder_, sizes_.multiply(count, runs), arrays);
-    const Size end = sizes_.subtract(grains, sizes_.multiply(loop.iteration(), sizes_.constant(height)));
-    const Size extent = sizes_.minimum(sizes_.constant(height), end);
+    const Size is_tall = bulges_.needs_tall_blocks(source_[body_.product]);
+    const auto count_of = [&](Index each) {
+      return sizes_.divide(sizes_.add(grains, sizes_.constant(each - 1)), each);
+    };
+    const Size step = sizes_.multiply(sizes_.add(is_tall, Sizes::one), sizes_.constant(height));
+    BlockLoop loop(builder_, sizes_.multiply(sizes_.choose(is_tall, count_of(2 * height), count_of(height)), runs),
+                   arrays);
+    const Size end = sizes_.subtract(grains, sizes_.multiply(loop.iteration(), step));
+    const Size extent = sizes_.minimum(step, end);
     block_[rows_] = {sizes_.subtract(end, extent), extent};
     block_[rows_ + 1].extent = needed_columns(end);
     const Vector<Value> blocks = build(false);

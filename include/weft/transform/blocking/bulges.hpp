@@ -8,9 +8,10 @@
 namespace weft::detail {
 
 struct BulgeLimits {
-  Index fewest_elements = 1 << 16;  // of one matrix. Smaller ones stay in the cache, and threads share a batch of them
+  Index fewest_elements = 1 << 17;  // of one matrix. Smaller ones stay in the cache, and threads share a batch of them
   Index least_ratio = 2;            // of those to the elements of the product's operands
   Index block_rows = 96;            // enough to repay packing the other operand of each product again
+  Index least_row_work = 22'000;    // in multiplications, for so many rows to be shared among threads
 };
 
 /// The *wide* nodes are such a product, and what is computed from it element by element. An *end* is a reduction or a
@@ -78,6 +79,13 @@ class Bulges {
     const Size least = sizes_.maximum(sizes_.multiply(operands, sizes_.constant(limits_.least_ratio)),
                                       sizes_.constant(limits_.fewest_elements));
     return sizes_.less(sizes_.subtract(least, Sizes::one), sizes_.multiply(rows, columns));
+  }
+
+  /// 1 where a block's products would be too little work for threads to share, unless it has twice the rows.
+  [[nodiscard]] constexpr Size needs_tall_blocks(const Node& product) const {
+    const Size depth = sizes_.maximum(depth_of(graph_, product), sizes_.constant(usual_depth / 2));
+    return sizes_.less(sizes_.multiply(product.shape[product.shape.rank - 1], depth),
+                       sizes_.constant(limits_.least_row_work));
   }
 
   /// Blocks are built by a recursion over wide nodes.
