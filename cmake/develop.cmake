@@ -23,10 +23,10 @@ if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   target_compile_options(weft_develop INTERFACE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
-# GCC spends less time collecting its garbage, and emits no calls to std::move and std::forward. On Arm it would note
-# each tensor that GCC 9 passed in another way.
+# GCC spends less time collecting its garbage, and emits no calls to std::move and std::forward, nor at -O0 the stages
+# of each plan. On Arm it would note each tensor that GCC 9 passed in another way.
 target_compile_options(weft_develop INTERFACE
-                       "$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576;-ffold-simple-inlines;-Wno-psabi>")
+                       "$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576;-ffold-simple-inlines;-ftoplevel-reorder;-Wno-psabi>")
 
 # An optimised program that is built only on request.
 function(weft_add_program target)

@@ -82,9 +82,12 @@ set(measured ${CMAKE_CURRENT_SOURCE_DIR}/build_time)
 list(JOIN compile "' '" command)
 target_compile_definitions(
   bench_build PRIVATE
-  "WEFT_COMPILE_COMMAND=\"'${command}' '-I${PROJECT_SOURCE_DIR}/tests' -O2 -c -o /dev/null '${measured}'/\"")
+  "WEFT_COMPILE_COMMAND=\"'${command}' '-I${PROJECT_SOURCE_DIR}/tests' -O2\""
+  "WEFT_MEASURED_FOLDER=\"${measured}\"" "WEFT_SCRATCH_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"")
 # This target only tells clang-tidy how the measured files are compiled.
-weft_add_bench_objects(bench_measured -O2 ${measured}/softmax.cpp ${measured}/eigen_softmax.cpp ${measured}/encoder.cpp)
+file(GLOB sources CONFIGURE_DEPENDS build_time/*.cpp)
+list(REMOVE_ITEM sources ${measured}/compile.cpp)
+weft_add_bench_objects(bench_measured -O2 ${sources})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 weft_add_section(features ${sources})
