@@ -177,7 +177,7 @@ function(weft_serve_prebuilt target)
     endif()
   endforeach()
 
-  foreach(part io session interpreter ops products)  # Each calls only those after it.
+  foreach(part onnx io session interpreter ops products)  # Each calls only those after it.
     if(NOT part IN_LIST parts)
       continue()
     endif()
