@@ -52,13 +52,15 @@ class AxisTracker {
     return is_pointwise(node.kind) || node.kind == Kind::view || node.kind == Kind::reshape;
   }
 
-  constexpr Passage from_result(const Node& node, const BlockAxes& axes) const { return pass(node, none, axes); }
-  constexpr Passage from_operand(const Node& node, int operand, const BlockAxes& axes) const {
+  [[nodiscard]] constexpr Passage from_result(const Node& node, const BlockAxes& axes) const {
+    return pass(node, none, axes);
+  }
+  [[nodiscard]] constexpr Passage from_operand(const Node& node, int operand, const BlockAxes& axes) const {
     return pass(node, operand, axes);
   }
 
  private:
-  constexpr Passage pass(const Node& node, int operand, const BlockAxes& axes) const {
+  [[nodiscard]] constexpr Passage pass(const Node& node, int operand, const BlockAxes& axes) const {
     if (is_pointwise(node.kind)) return {true, false, axes, {axes, axes, axes, axes}};
     const Vector<Course> all = whole_courses(node);
     Passage passage;

@@ -18,7 +18,7 @@ class MaskedColumns {
   /// `end_of_rows(piece)` is the position after the block's last row, along that piece's own axis.
   template <class EndOfRows>
   constexpr MaskedColumns(const Graph& graph, Sizes& sizes, const BlockBody& body, const EndOfRows& end_of_rows)
-      : graph_(graph), sizes_(sizes), body_(body), facts_(body.pieces.size()) {
+      : sizes_(sizes), body_(body), facts_(body.pieces.size()) {
     bool is_sound = true;
     for (int number = 0; number < body.pieces.size(); ++number) {
       const BlockBody::Piece& piece = body.pieces[number];
@@ -136,7 +136,6 @@ class MaskedColumns {
     return true;
   }
 
-  const Graph& graph_;
   Sizes& sizes_;
   const BlockBody& body_;
   Vector<Fact> facts_;
