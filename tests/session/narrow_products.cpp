@@ -119,6 +119,10 @@ TEST_CASE("threads share the columns of products with one row") {
   for (double& sum : expected) sum *= 3;
   CHECK((fetch(session, {{x, row}, {w, weights}}, {matmul(x, w) + matmul(x + x, w)})[0] == expected));
   CHECK(pool.calls == 1);
+
+  Session alone(root);
+  for (const AnySymbol& y : {abs(slice(matmul(x, w), whole, from<250>())), abs(flip<1>(matmul(x, w)))})
+    CHECK((fetch(session, {{x, row}, {w, weights}}, {y}) == fetch(alone, {{x, row}, {w, weights}}, {y})));
 }
 
 }  // namespace

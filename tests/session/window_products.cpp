@@ -94,6 +94,16 @@ TEST_CASE("depthwise convolutions are exact for any number of channels and of pl
   check_convolution({1, {.padding = {{4, 0}}, .groups = 8}, {1, 530, 8}, {530, 1, 8}}, 1);
 }
 
+TEST_CASE("a depthwise kernel may be one number, repeated") {
+  const Scope root;
+  const AnySymbol x = root.placeholder("x", "float32", {1, 9, 9, 32});
+  const AnySymbol number = root.placeholder("number", "float32", {});
+  const AnySymbol y = conv2d<{.groups = 32}>(x, broadcast_to<5, 5, 1, 32>(number));
+  Session session(root);
+  const auto ones = Tensor<float, 1, 9, 9, 32>::full(1);
+  CHECK((fetch(session, {{x, ones}, {number, 2.F}}, {y})[0] == Elements(5 * 5 * 32, 50)));
+}
+
 TEST_CASE("an infinite input spoils no slope of a kernel through the results that were not chosen") {
   const Scope root;
   const AnySymbol x = root.placeholder("x", "float32", {dyn, dyn, dyn});

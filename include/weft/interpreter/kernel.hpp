@@ -243,8 +243,7 @@ class TileKernel {
       return;
     }
     Plane matrices = plane_of(instruction, 0);
-    if (product.plan.bare_store == none)
-      matrices.to.first = reinterpret_cast<Location>(own_ + bound_.addresses[instruction.result].offset);
+    if (product.plan.bare_store == none) matrices.to.first = reinterpret_cast<Location>(panel_of(instruction));
     for_each_plane(instruction, 0, std::max(instruction.walk.rank - 1, 0), matrices, [&](const Plane& each) {
       const auto make = [&](Index first, Index rows) {
         call.left.data = pointer_to(each.from.first);
@@ -272,10 +271,15 @@ class TileKernel {
   }
   void multiply_ahead(const BoundInstruction& instruction) {
     const TileProduct& product = bound_.program->products[instruction.own->item];
-    std::byte* const out =
-        pointer_to(at_[instruction.result]) - (product.plan.bare_store == none ? share_->scratch_offset : 0);
+    std::byte* const out = product.plan.bare_store == none ? panel_of(instruction) - share_->scratch_offset
+                                                           : pointer_to(at_[instruction.result]);
     product.code.columns(product.code, call_of(instruction), share_->task, share_->tasks, out,
                          own_ + bound_.products[instruction.own->item].scratch);
+  }
+
+  /// Where this thread's begins. The address of the result is that of the first column that the kernel reads.
+  [[nodiscard]] std::byte* panel_of(const BoundInstruction& instruction) const {
+    return own_ + bound_.addresses[instruction.result].offset;
   }
 
   [[nodiscard]] ProductCall call_of(const BoundInstruction& instruction) const {

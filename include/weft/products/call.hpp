@@ -115,6 +115,18 @@ struct ProductCode {
   const void* readers[2]{};  // of the operands, where the kernels serve several forms
 };
 
+/// Some of a product's rows, columns or depth.
+struct IndexRange {
+  Index begin, end;
+};
+
+/// The columns that fall to share `task` of `tasks`, which are whole strips.
+constexpr IndexRange share_of_columns(Index columns, Index task, Index tasks) {
+  const Index strips = (columns + strip_lines - 1) / strip_lines;
+  const Index end = strips * (task + 1) / tasks * strip_lines;
+  return {strips * task / tasks * strip_lines, end < columns ? end : columns};
+}
+
 /// Whether a product has enough columns for threads to share, and enough depth to repay it.
 constexpr bool is_wide_product(Index columns, Index depth) { return depth >= 64 && columns >= 4 * strip_lines; }
 

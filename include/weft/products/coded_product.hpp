@@ -21,15 +21,13 @@ class CodedProduct {
 
   static void columns(const ProductCode& code, const ProductCall& call, Index task, Index tasks, std::byte* out,
                       std::byte* scratch) {
-    const Index strips = (call.columns + strip_lines - 1) / strip_lines;
-    const Range own{strips * task / tasks * strip_lines,
-                    at_most(strips * (task + 1) / tasks * strip_lines, call.columns)};
-    multiply(code, call, {0, call.rows}, own, reinterpret_cast<T*>(out), scratch);
+    multiply(code, call, {0, call.rows}, share_of_columns(call.columns, task, tasks), reinterpret_cast<T*>(out),
+             scratch);
   }
 
   static Index scratch_bytes(const ProductCall& call) {
     const Index rows = call.form.left.layout == OperandLayout::matrix ? 0 : at_most(call.rows, rows_at_once);
-    const Index own = blocks_for(call) * block_size * Index{sizeof(T)} + whole_lines(rows * pitch_of(call.depth));
+    const Index own = blocks_for(call) * block_size * Index{sizeof(T)} + whole_lines(widened_size(rows, call.depth));
     if (call.form.right.layout != OperandLayout::matrix) return own;
     return own + product_scratch_bytes<T, Arch>(rows, call.columns, call.depth);
   }
@@ -44,7 +42,6 @@ class CodedProduct {
   using Operand = CodedOperand<T, Arch>;
 
   using Streams = StreamedProduct<T, Arch>;
-  using Range = typename Streams::Range;
 
   static constexpr Index few = Streams::few;
   /// Of a left operand that is widened. Each such chunk goes over all of the right one.
@@ -61,9 +58,16 @@ class CodedProduct {
   static constexpr Index whole_lines(Index count) { return (count * Index{sizeof(T)} + 63) / 64 * 64; }
   static constexpr Index pitch_of(Index depth) { return (depth + strip_lines - 1) / strip_lines * strip_lines + 16; }
 
+  /// The elements for a left operand's rows. Very long rows are taken fewer at a time, down to two tiles.
+  static constexpr Index widened_size(Index rows, Index depth) {
+    constexpr Index roomy = Index{1} << 20;
+    const Index least = 2 * Tiles::tile_rows * pitch_of(depth);
+    return at_most(at_most(rows, rows_at_once) * pitch_of(depth), least > roomy ? least : roomy);
+  }
+
   /// `out` is where the first of the rows begins. Each choice looks at the whole product, never at the part.
-  [[gnu::noinline]] static void multiply(const ProductCode& code, const ProductCall& call, Range rows, Range columns,
-                                         T* out, std::byte* scratch) {
+  [[gnu::noinline]] static void multiply(const ProductCode& code, const ProductCall& call, IndexRange rows,
+                                         IndexRange columns, T* out, std::byte* scratch) {
     const Index count = rows.end - rows.begin;
     if (count <= 0 || columns.begin >= columns.end) return;
     if (call.depth == 0) {
@@ -89,8 +93,9 @@ class CodedProduct {
         Streams::multiply(left, {matrix_of<T>(call.right).transposed(), call.columns, call.columns, call.depth}, rows,
                           {out - rows.begin * call.columns, 1, call.columns}, block))
       return;
-    for (Index row = rows.begin; row < rows.end; row += rows_at_once) {
-      const Index some = at_most(rows.end - row, rows_at_once);
+    const Index step = widened_size(call.rows, call.depth) / pitch;
+    for (Index row = rows.begin; row < rows.end; row += step) {
+      const Index some = at_most(rows.end - row, step);
       T* const to = out + (row - rows.begin) * call.columns;
       widen_rows(left, {row, row + some}, call.depth, widened, block);
       if (!is_plain) {
@@ -98,7 +103,7 @@ class CodedProduct {
         continue;
       }
       const Product<T> whole{{widened, pitch, 1}, matrix_of<T>(call.right), call.rows, call.columns, call.depth};
-      T* const rest = widened + whole_lines(at_most(call.rows, rows_at_once) * pitch) / Index{sizeof(T)};
+      T* const rest = widened + whole_lines(widened_size(call.rows, call.depth)) / Index{sizeof(T)};
       const Product<T> part{
           whole.left, whole.right.from(0, columns.begin), some, columns.end - columns.begin, call.depth, call.skips};
       if (part.columns == call.columns)
@@ -111,7 +116,7 @@ class CodedProduct {
 
   /// As the function of that name in skips.hpp, with the right operand widened again where there is something to mend.
   [[gnu::noinline]] static void skip_zeros(const ProductCall& call, Operand& right, Matrix<T> left, Index rows,
-                                           Range columns, T* out, T* block) {
+                                           IndexRange columns, T* out, T* block) {
     for (Index column = columns.begin; column < columns.end; column += strip_lines) {
       const Index count = at_most(columns.end - column, strip_lines);
       const auto is_finite = [&](Index row, Index width) {
@@ -139,7 +144,7 @@ class CodedProduct {
   }
 
   /// Makes rows of a left operand that are `pitch_of(depth)` apart.
-  static void widen_rows(Operand& left, Range rows, Index depth, T* to, T* block) {
+  static void widen_rows(Operand& left, IndexRange rows, Index depth, T* to, T* block) {
     const Index pitch = pitch_of(depth);
     const bool is_simple = left.depth_stride() == 1 && left.fields() == 1 && !left.is_scaled() && left.block() >= depth;
     for (Index row = rows.begin, count = 0; row < rows.end; row += count, to += count * pitch) {
@@ -161,7 +166,7 @@ class CodedProduct {
   }
 
   /// For any number of rows: a strip at a time, while the next is on its way from memory.
-  [[gnu::noinline]] static void by_blocks(Operand& right, Matrix<T> left, Index rows, Index depth, Range columns,
+  [[gnu::noinline]] static void by_blocks(Operand& right, Matrix<T> left, Index rows, Index depth, IndexRange columns,
                                           T* out, Index out_stride, T* block) {
     const bool is_in_place = right.is_packed() && right.bytes() == sizeof(T) && right.fields() == 1;
     const bool is_one_run = right.is_packed() || (right.depth_stride() == 1 && right.line_stride() == depth);

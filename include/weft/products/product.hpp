@@ -202,10 +202,7 @@ WEFT_DETAIL_INLINE void multiply_rows(const Product<T>& product, Index first_row
 /// `multiply_panel` gives. It takes a product that `is_wide_product`. Each share needs a `scratch` of its own.
 template <std::floating_point T, class Arch>
 [[gnu::noinline]] void multiply_columns(const Product<T>& p, Index task, Index tasks, T* out, std::byte* scratch) {
-  constexpr Index width = TiledProduct<T, Arch>::strip_columns;
-  const Index strips = (p.columns + width - 1) / width;
-  const Index begin = strips * task / tasks * width;
-  const Index end = at_most(strips * (task + 1) / tasks * width, p.columns);
+  const auto [begin, end] = share_of_columns(p.columns, task, tasks);
   if (begin >= end) return;
   const Product<T> part{p.left, p.right.from(0, begin), p.rows, end - begin, p.depth, p.skips};
   PanelCall<T, Arch>::in_general(p, part, out + begin, reinterpret_cast<T*>(scratch), Packing::in_passing);

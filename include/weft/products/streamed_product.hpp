@@ -19,9 +19,6 @@ class StreamedProduct {
   static constexpr Index few = 8;
   static constexpr Index scratch_size = (most_strips * strip_lines + longest) * few;
 
-  struct Range {
-    Index begin, end;
-  };
   struct Rows {
     Matrix<T> matrix;
     Index rows;
@@ -35,8 +32,8 @@ class StreamedProduct {
   };
 
   /// Does nothing, and says so, if no kernel suits the strides. `sums` has room for `scratch_size` elements.
-  [[gnu::noinline]] static bool multiply(CodedOperand<T, Arch>& weights, const Rows& input, Range lines, Results out,
-                                         T* sums) {
+  [[gnu::noinline]] static bool multiply(CodedOperand<T, Arch>& weights, const Rows& input, IndexRange lines,
+                                         Results out, T* sums) {
     const Matrix<T> x = input.matrix;
     const Index rows = input.rows;
     const Index depth = input.depth;
@@ -113,7 +110,7 @@ class StreamedProduct {
     return !simd::in_any_lane<T, Arch>(~simd::isfinite(P::of(squares).part[0]));
   }
 
-  static void deliver(const T* sums, Index rows, Range lines, Results out) {
+  static void deliver(const T* sums, Index rows, IndexRange lines, Results out) {
     const Index count = lines.end - lines.begin;
     for (Index row = 0; row < rows; ++row, sums += strip_lines) {
       T* const to = out.data + row * out.row_stride + lines.begin * out.line_stride;

@@ -208,10 +208,8 @@ class WindowProduct {
 
   static void columns(const ProductCode& code, const ProductCall& call, Index task, Index tasks, std::byte* out,
                       std::byte* scratch) {
-    const Index strips = (call.columns + strip_lines - 1) / strip_lines;
-    const Range own{strips * task / tasks * strip_lines,
-                    at_most(strips * (task + 1) / tasks * strip_lines, call.columns)};
-    multiply(code, call, {0, call.rows}, own, reinterpret_cast<T*>(out), scratch);
+    multiply(code, call, {0, call.rows}, share_of_columns(call.columns, task, tasks), reinterpret_cast<T*>(out),
+             scratch);
   }
 
   static Index scratch_bytes(const ProductCall& call) { return Scratch(call).end; }
@@ -226,10 +224,6 @@ class WindowProduct {
   using Band = WindowBand<T, Arch>;
   using Reader = typename Band::Reader;
   using P = Full<T, Arch>;
-
-  struct Range {
-    Index begin, end;
-  };
 
   /// The offsets of its parts, after a block of the right operand.
   struct Scratch {
@@ -255,8 +249,8 @@ class WindowProduct {
   }
 
   /// `out` is where the first of the rows begins.
-  [[gnu::noinline]] static void multiply(const ProductCode& code, const ProductCall& call, Range rows, Range columns,
-                                         T* out, std::byte* scratch) {
+  [[gnu::noinline]] static void multiply(const ProductCode& code, const ProductCall& call, IndexRange rows,
+                                         IndexRange columns, T* out, std::byte* scratch) {
     if (rows.begin >= rows.end || columns.begin >= columns.end) return;
     if (call.depth == 0) {
       for (Index i = 0; i < (rows.end - rows.begin) * call.columns; ++i) out[i] = 0;
@@ -273,7 +267,7 @@ class WindowProduct {
       // Zeros only need leaving out where they have made a NaN.
       for (const int skips : {none, call.skips}) {
         for (Index k = 0; k < call.depth; k += step) {
-          const Range depth{k, at_most(k + step, call.depth)};
+          const IndexRange depth{k, at_most(k + step, call.depth)};
           (band.*take)(reader, row, count, k, depth.end - k, reinterpret_cast<T*>(scratch + parts.copies));
           for (Index column = columns.begin; column < columns.end; column += strip_lines) {
             typename Band::Strip strip{reinterpret_cast<T*>(scratch),
@@ -294,8 +288,8 @@ class WindowProduct {
   }
 
   /// Gives a strip its right operand, in place or in `block`, and what to fetch for the strips that follow.
-  static void read_right([[maybe_unused]] const ProductCode& code, const ProductCall& call, Range columns, Index column,
-                         Range depth, T* block, typename Band::Strip& strip) {
+  static void read_right([[maybe_unused]] const ProductCode& code, const ProductCall& call, IndexRange columns,
+                         Index column, IndexRange depth, T* block, typename Band::Strip& strip) {
     const Index some = depth.end - depth.begin;
     const Index later = at_most(call.depth - depth.end, some);
     if constexpr (IsCoded) {
@@ -325,7 +319,7 @@ class WindowProduct {
     if (strip.next == nullptr) strip.next = reinterpret_cast<const std::byte*>(strip.right);
   }
 
-  static bool has_nan(const T* out, Index rows, Range columns, Index stride) {
+  static bool has_nan(const T* out, Index rows, IndexRange columns, Index stride) {
     for (Index row = 0; row < rows; ++row) {
       for (Index column = columns.begin; column < columns.end; column += P::size) {
         const P values = load<P>(out + row * stride + column, static_cast<int>(at_most(columns.end - column, P::size)));

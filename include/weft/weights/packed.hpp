@@ -3,10 +3,13 @@
 
 #include "weft/function/compile.hpp"
 #include "weft/graph/build/untyped/packing.hpp"
+#include "weft/products/call.hpp"
 #include "weft/weights/handlers.hpp"
 
 namespace weft {
 namespace detail {
+
+static_assert(Strips::width == strip_lines && Strips::fields == nibbles_in_word, "the kernels must read this format");
 
 struct OutlineOf : Callable<OutlineOf> {
   static constexpr Value build(auto weights) { return untyped::outline(weights); }

@@ -66,7 +66,8 @@ inline Value logarithm(const Call& c) {
   const Node sum = kept.kind == Kind::view ? c.builder.graph[kept.operands[0]] : kept;
   if (kept.kind != Kind::view || sum.kind != Kind::reduce || sum.op_id != op_id<prim::Add>) return unary<prim::Log>(c);
   Value terms{&c.builder, sum.operands[0]};
-  if (terms.node().kind == Kind::cast) terms = unrounded({&c.builder, terms.node().operands[0]});
+  if (terms.node().kind == Kind::cast && is_storage_only(c.builder.graph[terms.node().operands[0]].dtype))
+    terms = unrounded({&c.builder, terms.node().operands[0]});
   if (terms.node().op_id != op_id<prim::Exp>) return unary<prim::Log>(c);
   const IndexMap map = c.builder.graph.map_of(kept);
   return c.rounded(view(log_of_sum(terms, sum.axes()), map, kept.shape));

@@ -94,13 +94,14 @@ class WordProduct {
     const Operand some = left_.part(row, chunk_rows, k, step);
     const bool is_in_place = !Reader::widens && some.depth_stride == 1 && some.depth % unit == 0;
     if (!is_in_place) Reader::pack_rows(some, rows_);
-    return {is_in_place ? static_cast<const void*>(some.data) : rows_,
-            is_in_place ? some.line_stride * Index{sizeof *some.data} : Reader::pitch_of(some.depth) * Index{sizeof(Word)},
-            some.count,
-            Reader::words_in(some.depth),
-            out + row * out_stride,
-            out_stride,
-            k == 0 ? start_ + row : nullptr};
+    return {
+        is_in_place ? static_cast<const void*>(some.data) : rows_,
+        is_in_place ? some.line_stride * Index{sizeof *some.data} : Reader::pitch_of(some.depth) * Index{sizeof(Word)},
+        some.count,
+        Reader::words_in(some.depth),
+        out + row * out_stride,
+        out_stride,
+        k == 0 ? start_ + row : nullptr};
   }
 
   /// Looks at the left operand once, where the step needs that.
@@ -147,9 +148,9 @@ class WordProduct {
 /// The columns of share `task` of `tasks`, in whole strips.
 template <class T>
 Lines<T> share_of(const Lines<T>& right, Index task, Index tasks, Index& first) {
-  const Index strips = whole_units(right.count, strip_lines) / strip_lines;
-  first = strips * task / tasks * strip_lines;
-  return right.part(first, strips * (task + 1) / tasks * strip_lines - first, 0, right.depth);
+  const auto [begin, end] = share_of_columns(right.count, task, tasks);
+  first = begin;
+  return right.part(begin, end - begin, 0, right.depth);
 }
 
 /// The `ProductCode` for two matrices of bytes. It takes those whose signs are among the two that it is given.
@@ -203,7 +204,8 @@ class ByteProduct {
     const bool turns = right.count < left.count && (stride == 1 || For<OneIsSigned>::suits_dots(right, left));
     const Operand& few = turns ? right : left;
     const Operand& many = turns ? left : right;
-    (few.is_signed == OneIsSigned ? run<For<OneIsSigned>> : run<For<OtherIsSigned>>)(few, many, turns, out, stride, scratch);
+    (few.is_signed == OneIsSigned ? run<For<OneIsSigned>> : run<For<OtherIsSigned>>)(few, many, turns, out, stride,
+                                                                                     scratch);
   }
 
   template <class Words>
@@ -233,7 +235,8 @@ class Bfloat16Product {
     if (!suits(call)) return Widening::columns(code, call, task, tasks, out, scratch);
     Index first = 0;
     const auto own = share_of(lines_of(call, 1), task, tasks, first);
-    if (own.count > 0) Words(lines_of(call, 0), own, scratch).by_tiles(reinterpret_cast<float*>(out) + first, call.columns);
+    if (own.count > 0)
+      Words(lines_of(call, 0), own, scratch).by_tiles(reinterpret_cast<float*>(out) + first, call.columns);
   }
 
   static Index scratch_bytes(const ProductCall& call) {

@@ -88,12 +88,12 @@ class OperandReader {
     map.axis = splice_axes(map.axis, 0, positions, {});
     map.step = splice_axes(map.step, 0, positions, {});
     const Extents shape = splice_axes(terms.shape, 0, positions, {});
-    const Value flat = reshape(view({&builder_, repeated.operands[0]}, map, shape), {graph_.sizes.product(shape)});
+    const Value weights = stored(view({&builder_, repeated.operands[0]}, map, shape));
     const Size depth = graph_.sizes.product(leading_axes(shape, shape.rank - 1));
     Node node{.kind = Kind::dot,
               .dtype = sum.dtype,
               .shape = {graph_.sizes.product(leading_axes(sum.shape, positions)), sum.shape[positions]}};
-    node.operands[1] = reshape(flat, {depth, node.shape[1]}).id;
+    node.operands[1] = reshape(weights, {depth, node.shape[1]}).id;
     const ProductForm form{.left = {windows.layout, sum.dtype}, .right = {.type = sum.dtype}, .type = sum.dtype};
     return reshape(builder_.add(with_windows(with_form(builder_, node, form, depth), windows)), sum.shape);
   }

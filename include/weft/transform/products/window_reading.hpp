@@ -129,9 +129,8 @@ class WindowReading {
       for (int axis = 0; axis < padded.shape.rank; ++axis)
         map.start[axis] = sizes_.subtract(map.start[axis], graph_.map_of(padded).start[axis]);
       array.id = padded.operands[1];
-      // Reading across the grain once costs less than doing so for each window. The planner copies what is flattened.
-      if (is_across_the_grain(array.node()))
-        array = reshape(reshape(array, {sizes_.product(array.shape())}), array.shape());
+      // Reading across the grain once costs less than doing so for each window.
+      if (is_across_the_grain(array.node())) array = stored(array);
     } else if (array.rank() == 1 && sizes_.value_or(array.shape()[0], 0) == dyn) {
       // The memory of a strided argument has no extent, but the windows themselves lie within it.
       array = windows;
