@@ -132,7 +132,7 @@ set_source_files_properties(system/differential/check.cpp PROPERTIES COMPILE_OPT
 # This only tells clang-tidy how the scripts in these folders compile their files.
 file(GLOB sources CONFIGURE_DEPENDS system/portability/*.cpp system/platforms/*.cpp system/dispatch/*.cpp)
 add_library(portability_files OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(portability_files PRIVATE weft_develop weft::dlpack)
+target_link_libraries(portability_files PRIVATE weft_develop weft::dlpack weft::onnx)
 target_compile_definitions(portability_files PRIVATE SIDE=baseline)
 
 weft_add_program(accuracy_ulp tools/accuracy/ulp.cpp)

@@ -29,9 +29,9 @@ refuse_finite_math();
 static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant gives wrong results.");
 
 // nvcc warns of `#pragma GCC unroll`, which it hands to the host compiler all the same, of friends that are not
-// templates, and of `is_constant_evaluated` in a template that turns out not to be constexpr.
+// templates, of `is_constant_evaluated` in a template that turns out not to be constexpr, and of the name `module`.
 #if defined(__NVCC__)
-#pragma nv_diag_suppress 1675, 1301, 3060
+#pragma nv_diag_suppress 1675, 1301, 3060, 3189
 #endif
 
 // A kernel is fast only once all its steps are inlined into one function. Unoptimised and sanitized builds gain

@@ -60,7 +60,7 @@ class DepthwiseProduct {
     return axis != none && map.extents[last] == call.columns && map.steps[last] == 1 && call.left.strides[axis] == 1 &&
            map.starts[axis] >= 0 && map.starts[axis] <= call.left.extents[axis] - call.columns &&
            call.right.strides[1] == 1 && (call.depth == 1 || call.right.strides[0] == call.columns) &&
-           !__builtin_mul_overflow(call.depth, call.columns, &places) && map.suits(call.left, call.rows, places);
+           !product_overflows(call.depth, call.columns, places) && map.suits(call.left, call.rows, places);
   }
 
  private:

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(platforms LANGUAGES CXX)
 enable_testing()
 
-set(WEFT_COMPONENTS cuda data dlpack eigen fft io mesh nn session threads types)
+set(WEFT_COMPONENTS cuda data dlpack eigen fft io mesh nn onnx session threads types)
 add_subdirectory(../../.. weft)
 set_target_properties(weft::weft PROPERTIES SYSTEM OFF)
 add_compile_options(-Wall -Wextra -Wconversion -Werror)

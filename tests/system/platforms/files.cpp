@@ -1,4 +1,4 @@
-// Sessions, saved models, and each way in which a save can replace a file.
+// Sessions, saved models, ONNX, and each way in which a save can replace a file.
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -7,6 +7,7 @@
 
 #include "expect.hpp"
 #include "weft/io.hpp"
+#include "weft/onnx.hpp"
 #include "weft/session.hpp"
 
 namespace platforms {
@@ -78,6 +79,14 @@ void files() {
   weft::save(folder / "counter.weft", Counter{weft::Tensor<int>(5)},
              weft::signature<"advance", advance, weft::Spec<int, weft::dyn>>);
   expect_text(weft::load(folder / "counter.weft").call<Ints>("advance", Ints{1, 2}), "[6 7]");
+
+  // What Python's onnx writes for y = Neg(x), on two integers.
+  constexpr char negate[] =
+      "\x08\x08\x3a\x32\x0a\x0b\x0a\x01\x78\x12\x01\x79\x22\x03\x4e\x65\x67\x12\x01\x67\x5a\x0f\x0a\x01\x78\x12\x0a"
+      "\x0a\x08\x08\x06\x12\x04\x0a\x02\x08\x02\x62\x0f\x0a\x01\x79\x12\x0a\x0a\x08\x08\x06\x12\x04\x0a\x02\x08\x02"
+      "\x42\x04\x0a\x00\x10\x0d";
+  std::ofstream(folder / "negate.onnx", std::ios::binary).write(negate, sizeof negate - 1);
+  expect_text(weft::load_onnx(folder / "negate.onnx").call<Ints>("main", Ints{1, -2}), "[-1  2]");
 }
 
 }  // namespace platforms

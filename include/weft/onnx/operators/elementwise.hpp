@@ -13,15 +13,11 @@ namespace weft::detail::onnx {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
+// These are pointers, since nvcc does not take a template's name for a function within nested braces.
 template <class Op>
-Value unary(const Call& c) {
-  return apply<Op>(c[0]);
-}
-
+inline constexpr auto unary = +[](const Call& c) -> Value { return apply<Op>(c[0]); };
 template <class Op>
-Value binary(const Call& c) {
-  return apply<Op>(c[0], c[1]);
-}
+inline constexpr auto binary = +[](const Call& c) -> Value { return apply<Op>(c[0], c[1]); };
 
 template <class Op>
 Value folded(const Call& c) {

@@ -38,7 +38,9 @@ inline Results layer_normalization(const Call& c) {
   const int axes = axes_from(c.axis(-1, x.rank()), x);
   const Standardized of(c, x, axes);
   const Value scaled = times(of.y, c.floats(1));
-  const auto statistic = [&](Value s) { return cast(with_reduced_axes(s, axes, x), c.dtype("stash_type", DType::f32)); };
+  const auto statistic = [&](Value s) {
+    return cast(with_reduced_axes(s, axes, x), c.dtype("stash_type", DType::f32));
+  };
   return {c.rounded(c.has(2) ? plus(scaled, c.floats(2)) : scaled), statistic(of.mean), statistic(of.inverse)};
 }
 
@@ -108,9 +110,9 @@ inline Value local_response_normalization(const Call& c) {
   margins.after[1] = x.sizes().constant(size / 2);
   map.walk(1);
   const Value squares = pad_with(x * x, margins, c.filled(x.dtype(), 0, {}));
-  const Value near = view(squares, map, splice_axes(x.shape(), x.rank(), 0, {x.sizes().constant(size)}));
+  const Value neighbours = view(squares, map, splice_axes(x.shape(), x.rank(), 0, {x.sizes().constant(size)}));
   const double weight = c.number("alpha", 1e-4F) / static_cast<double>(size);
-  const Value base = reduce_sum(near, 1 << x.rank()) * weight + c.number("bias", 1);
+  const Value base = reduce_sum(neighbours, 1 << x.rank()) * weight + c.number("bias", 1);
   return c.rounded(x / call<prim::Pow>(base, c.number("beta", 0.75F)));
 }
 
@@ -143,7 +145,8 @@ inline Value negative_log_likelihood(const Call& c, Value scores) {
                                                          : c.builder.constant(DType::boolean, 1, labels.shape());
   const Value classes = where(counts, labels, 0);
   const Value picked = without_axes(untyped::take_along_axis(scores, with_unit_axis(classes, 1), 1), 2);
-  const Value weights = where(counts, c.has(2) ? gather_along(c.floats(2, 1, 1), 0, classes) : constant_like(picked, 1), 0);
+  const Value weights =
+      where(counts, c.has(2) ? gather_along(c.floats(2, 1, 1), 0, classes) : constant_like(picked, 1), 0);
   const Value losses = select(counts, times(-picked, weights), constant_like(picked, 0));
   const std::string how = c.choice("reduction", {"mean", "sum", "none"});
   if (how == "none") return c.rounded(losses);

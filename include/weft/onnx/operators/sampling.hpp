@@ -61,9 +61,9 @@ struct AxisResizing {
     Value weights = interpolation_weight((places - at) * sharpness, cubic);
     if (c.flag("exclude_outside")) weights = where(cast(indices, DType::f64) == places, weights, 0);
     weights = cast(weights / spread(reduce_sum(weights, 2), 2, weights), x.dtype());
-    const Value near = gather_along(x, axis, indices);
-    weights = insert_axes(weights, ~(3 << axis), near.shape());
-    return reduce_sum(where(weights == 0, 0, near * weights), 2 << axis);
+    const Value neighbours = gather_along(x, axis, indices);
+    weights = insert_axes(weights, ~(3 << axis), neighbours.shape());
+    return reduce_sum(where(weights == 0, 0, neighbours * weights), 2 << axis);
   }
 };
 
@@ -73,7 +73,9 @@ inline std::vector<AxisResizing> resizings_of(const Call& c, bool crops) {
   std::vector<AxisResizing> all;
   const Integers axes = c.list("axes").empty() ? AxisSet::first(x.rank()) : c.settings(4, "axes");
   const Index count = AxisSet(c, axes, x.rank()).count();
-  const auto numbers = [&](std::size_t input, Index length) { return cast(c.with_shape(c[input], {length}), DType::f64); };
+  const auto numbers = [&](std::size_t input, Index length) {
+    return cast(c.with_shape(c[input], {length}), DType::f64);
+  };
   const Integers sizes = c.settings(3);
   if (!sizes.empty() && std::ssize(sizes) != count) fail("it needs one size for each axis");
   const Value scales = sizes.empty() ? numbers(c.opset < 11 ? 1 : 2, count) : Value{};
@@ -111,8 +113,8 @@ inline Value resize(const Call& c) {
   const std::string coordinates =
       c.opset < 11 ? "asymmetric"
                    : c.choice("coordinate_transformation_mode",
-                              {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
-                               "tf_half_pixel_for_nn", "tf_crop_and_resize"});
+                              {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                               "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
   const bool crops = coordinates == "tf_crop_and_resize";
   const auto cubic = mode == "cubic" ? std::optional(c.number("cubic_coeff_a", -0.75F)) : std::nullopt;
   // With the channels last, it gathers whole rows.
@@ -126,7 +128,7 @@ inline Value resize(const Call& c) {
     const Value at = each.sources(c, coordinates, before);
     x = mode == "nearest" ? each.nearest(c, x, at) : each.interpolated(c, x, at, cubic);
     if (!crops) continue;
-    const Value is_outside = call<prim::LogicalOr>(at < 0, at > c.value(before - 1, DType::f64));
+    const Value is_outside = call<prim::LogicalOr>(at<0, at> c.value(before - 1, DType::f64));
     const Value fill = c.filled(DType::f64, c.number("extrapolation_value", 0), {});
     x = where(along(is_outside, each.axis, rank), cast(fill, x.dtype()), x);
   }
@@ -209,7 +211,8 @@ inline Value affine_grid(const Call& c) {
 }
 
 inline void add_sampling(Operators& all) {
-  all.insert({{"AffineGrid", {affine_grid}}, {"GridSample", {grid_sample}}, {"Resize", {resize}}, {"Upsample", {resize, 9}}});
+  all.insert(
+      {{"AffineGrid", {affine_grid}}, {"GridSample", {grid_sample}}, {"Resize", {resize}}, {"Upsample", {resize, 9}}});
 }
 
 }  // namespace weft::detail::onnx
