@@ -75,7 +75,7 @@ class File {
   /// Goes on from the last write, or from `seek`.
   [[nodiscard]] bool write(std::string_view bytes) const {
     while (!bytes.empty()) {
-      const std::ptrdiff_t written = write_some(bytes.data(), capped(bytes.size()));
+      const std::ptrdiff_t written = write_some(bytes.substr(0, most_bytes_in_a_call));
       if (written < 0) return false;
       bytes.remove_prefix(static_cast<std::size_t>(written));
     }
@@ -102,7 +102,7 @@ class File {
   static std::size_t capped(std::size_t count) { return count < most_bytes_in_a_call ? count : most_bytes_in_a_call; }
 
   [[nodiscard]] inline std::ptrdiff_t read_some(std::size_t offset, char* to, std::size_t count) const;
-  [[nodiscard]] inline std::ptrdiff_t write_some(const char* from, std::size_t count) const;
+  [[nodiscard]] inline std::ptrdiff_t write_some(std::string_view bytes) const;
 
 #if defined(_WIN32)
   std::intptr_t handle_ = -1;

@@ -100,8 +100,8 @@ inline std::ptrdiff_t File::read_some(std::size_t offset, char* to, std::size_t 
   return uninterrupted([&] { return ::pread(handle_, to, count, static_cast<off_t>(offset)); });
 }
 
-inline std::ptrdiff_t File::write_some(const char* from, std::size_t count) const {
-  return uninterrupted([&] { return ::write(handle_, from, count); });
+inline std::ptrdiff_t File::write_some(std::string_view bytes) const {
+  return uninterrupted([&] { return ::write(handle_, bytes.data(), bytes.size()); });
 }
 
 inline bool File::seek(std::size_t offset) const { return ::lseek(handle_, static_cast<off_t>(offset), SEEK_SET) >= 0; }

@@ -67,9 +67,10 @@ inline std::ptrdiff_t File::read_some(std::size_t offset, char* to, std::size_t 
   return win::last_error() == win::end_of_file ? 0 : -1;
 }
 
-inline std::ptrdiff_t File::write_some(const char* from, std::size_t count) const {
+inline std::ptrdiff_t File::write_some(std::string_view bytes) const {
+  const auto count = static_cast<win::Word>(bytes.size());
   win::Word done = 0;
-  return win::write(handle_, from, static_cast<win::Word>(count), &done, nullptr) != 0 ? std::ptrdiff_t{done} : -1;
+  return win::write(handle_, bytes.data(), count, &done, nullptr) != 0 ? std::ptrdiff_t{done} : -1;
 }
 
 inline bool File::seek(std::size_t offset) const {
