@@ -28,7 +28,9 @@ first = {found[1] for text in texts.values() if (found := re.search(r'^#include 
 inner = [name for name in texts if name not in public and name not in first]
 
 others = {line for name in texts.keys() - public for line in re.findall(r"^#include <\S*>", texts[name], re.MULTILINE)}
-(scratch / "others.hpp").write_text("\n".join(sorted(others)) + "\n")
+# Some are another operating system's.
+guarded = [f"#if __has_include({line.split()[1]})\n{line}\n#endif\n" for line in sorted(others)]
+(scratch / "others.hpp").write_text("".join(guarded))
 precompiled = scratch / "others.pch"
 subprocess.run([*compiler, "-fpch-instantiate-templates", scratch / "others.hpp", "-o", precompiled], check=True)
 
