@@ -194,7 +194,7 @@ struct KernelEntry : Key {
 /// `Kernel`, unless the compiler has already met a twin of it in this file.
 template <class Key, class Kernel>
 auto first_twin(Key key = {}) {
-  if constexpr (!requires { first_with_this_key(key); }) static_assert(sizeof(KernelEntry<Key, Kernel>) > 0);
+  if constexpr (!requires { first_with_this_key(key); }) static_cast<void>(KernelEntry<Key, Kernel>{});
   return first_with_this_key(key);
 }
 
