@@ -112,14 +112,15 @@ struct Call {
   [[nodiscard]] std::vector<Index> list(std::string_view attribute) const {
     return find(attribute) == nullptr ? std::vector<Index>() : find(attribute)->integers;
   }
-  [[nodiscard]] std::string text(std::string_view attribute, std::optional<std::string> otherwise = {}) const {
+  [[nodiscard]] std::string text(std::string_view attribute, const std::optional<std::string>& otherwise = {}) const {
     return one_of(&Attribute::texts, attribute, otherwise);
   }
 
   /// One of a few words, by default the first.
   [[nodiscard]] std::string choice(std::string_view attribute, std::initializer_list<const char*> words) const {
     std::string word = text(attribute, *words.begin());
-    if (std::ranges::count(words, word) == 0) fail(std::string(attribute) + "=" + in_quotes(word) + " is not supported");
+    if (std::ranges::count(words, word) == 0)
+      fail(std::string(attribute) + "=" + in_quotes(word) + " is not supported");
     return word;
   }
 
@@ -171,7 +172,8 @@ struct Call {
   }
 
   template <class T>
-  T one_of(std::vector<T> Attribute::* values, std::string_view attribute, const std::optional<T>& otherwise) const {
+  [[nodiscard]] T one_of(std::vector<T> Attribute::* values, std::string_view attribute,
+                         const std::optional<T>& otherwise) const {
     const Attribute* const found = find(attribute);
     if (found == nullptr && otherwise) return *otherwise;
     if (found == nullptr || (found->*values).size() != 1) refuse_attribute(attribute);

@@ -31,7 +31,8 @@ class Elements {
     for (; next_ <= x.id; ++next_) follow(next_);
     const List known = list_of(x.id);
     Integers all;
-    for (Index i = 0; i < count; ++i) all.push_back(known[at(i)] ? *known[at(i)] : measure(x, i, count));
+    all.reserve(known.size());
+    for (const Element& each : known) all.push_back(each ? *each : measure(x, std::ssize(all), count));
     return all;
   }
 
@@ -107,6 +108,7 @@ class Elements {
 
   void derive(const Node& node, List& list) {
     std::vector<List> operands;
+    operands.reserve(max_operands);
     for (int i = 0; i < node.arity(); ++i) operands.push_back(list_of(node.operands[i]));
     const auto operand = [&](std::size_t which, Index position) {
       return position >= 0 && at(position) < operands[which].size() ? operands[which][at(position)] : std::nullopt;

@@ -78,7 +78,9 @@ struct Integer {
     const SizeExpr& expr = builder->graph.sizes[in(*builder)];
     return expr.kind == SizeKind::constant ? std::optional(expr.value) : std::nullopt;
   }
-  [[nodiscard]] bool is(Index value) const { return known() == value; }
+  /// Of one that is known.
+  [[nodiscard]] Index value() const { return known().value_or(0); }
+  [[nodiscard]] bool is(Index other) const { return known() == other; }
 
   friend Integer operator+(Integer a, Integer b) { return sum(a, b, 1); }
   friend Integer operator-(Integer a, Integer b) { return sum(a, b, -1); }
@@ -116,7 +118,7 @@ struct Integer {
 
   /// The truncated quotient, if a size can spell it: the divisor's variable factors must cancel.
   friend std::optional<Integer> quotient(Integer a, Integer b) {
-    if (a.known() && b.known().value_or(0) > 0) return *a.known() / *b.known();
+    if (const Index by = b.known().value_or(0); a.known() && by > 0) return a.value() / by;
     if (a.builder == nullptr && b.builder == nullptr) return {};
     Builder& of = a.builder != nullptr ? *a.builder : *b.builder;
     Sizes& sizes = of.graph.sizes;
@@ -155,7 +157,7 @@ struct Integer {
   [[nodiscard]] bool is_moderate() const { return range().least > -0x1p60 && range().most < 0x1p60; }
 
   static Integer combined(SizeKind kind, Integer a, Integer b) {
-    if (a.known() && b.known()) return checked(kind, *a.known(), *b.known());
+    if (a.known() && b.known()) return checked(kind, a.value(), b.value());
     Builder& of = a.builder != nullptr ? *a.builder : *b.builder;
     return {of, of.graph.sizes.apply(kind, a.in(of), b.in(of))};
   }
@@ -234,7 +236,7 @@ inline Extents shape_of(Builder& builder, const Integers& integers) {
 /// `integer` as a node of rank 0.
 inline Value value_of(Builder& builder, Integer integer, DType type = DType::i64) {
   const Size size = integer.in(builder);
-  return cast(integer.known() ? builder.constant(DType::i64, to_bits(*integer.known())) : builder.value_of(size), type);
+  return cast(integer.known() ? builder.constant(DType::i64, to_bits(integer.value())) : builder.value_of(size), type);
 }
 
 /// Counts a negative position from the end.

@@ -10,7 +10,7 @@ class AxisSet {
   AxisSet(const Call& c, const Integers& listed, int rank) : rank_(rank) {
     if (rank > max_rank || std::ssize(listed) > rank) fail("there are too many axes");
     for (const Integer axis : listed) {
-      if (axis.known()) axis_within(*axis.known(), rank);
+      if (axis.known()) axis_within(axis.value(), rank);
       axes_.push_back(wrapped(axis, rank));
     }
     Integer distinct = 0;

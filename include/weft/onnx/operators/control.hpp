@@ -104,8 +104,8 @@ inline Results loop(const Call& c) {
     for (const Value like : scanned) initial.push_back(stack_for(like, count));
     state = repeated(c, count, initial, [&](Integer iteration, Values& now) {
       iterate(iteration, now);
-      std::transform(scanned.begin(), scanned.end(), now.begin() + carried, now.begin() + carried,
-                     [&](Value x, Value stack) { return with_row(stack, iteration, x); });
+      for (std::size_t i = 0, stack = now.size() - scanned.size(); i < scanned.size(); ++i, ++stack)
+        now[stack] = with_row(now[stack], iteration, scanned[i]);
     });
   }
   return Values(state.begin() + 2, state.end());

@@ -38,7 +38,7 @@ inline Value slice(const Call& c) {
     shape[static_cast<std::size_t>(axis)] = (span + pace - 1) / pace;
     map.start[axis] = choose(forward, first, length - 1 - first).in(c.builder);
     map.step[axis] = minimum(maximum(step, -1 - span), span + 1).in(c.builder);
-    if (step.known() && std::abs(*step.known()) <= INT32_MAX) map.step[axis] = step.in(c.builder);
+    if (step.known() && std::abs(step.value()) <= INT32_MAX) map.step[axis] = step.in(c.builder);
   }
   return view(x, map, shape_of(c.builder, shape));
 }
