@@ -112,7 +112,7 @@ struct Integer {
 
   friend Integer choose(Integer flag, Integer yes, Integer no) {
     if (flag.known() || (yes.builder == no.builder && yes.number == no.number)) return flag.is(0) ? no : yes;
-    Builder& of = *flag.builder;
+    Builder& of = builder_of(flag, flag);
     return {of, of.graph.sizes.choose(flag.in(of), yes.in(of), no.in(of))};
   }
 
@@ -120,7 +120,7 @@ struct Integer {
   friend std::optional<Integer> quotient(Integer a, Integer b) {
     if (const Index by = b.known().value_or(0); a.known() && by > 0) return a.value() / by;
     if (a.builder == nullptr && b.builder == nullptr) return {};
-    Builder& of = a.builder != nullptr ? *a.builder : *b.builder;
+    Builder& of = builder_of(a, b);
     Sizes& sizes = of.graph.sizes;
     std::vector<Size> above = factors_of(sizes, a.in(of));
     Index divisor = 1;
@@ -143,12 +143,17 @@ struct Integer {
   friend Integer operator/(Integer a, Integer b) {
     if (const auto spelled = quotient(a, b)) return *spelled;
     if (a.known() && b.known()) return b.is(0) ? Integer(0) : (0 - a) / (0 - b);
-    Builder& of = a.builder != nullptr ? *a.builder : *b.builder;
+    Builder& of = builder_of(a, b);
     return {of, size_of(of.value_of(a.in(of)) / of.value_of(b.in(of)))};
   }
 
  private:
   using Range = RangeBuilder::Range;
+
+  static Builder& builder_of(Integer a, Integer b) {
+    if (a.builder == nullptr && b.builder == nullptr) fail("plain numbers have no graph");
+    return a.builder != nullptr ? *a.builder : *b.builder;
+  }
 
   [[nodiscard]] Range range() const {
     if (builder != nullptr) return builder->range_of(in(*builder));
@@ -158,7 +163,7 @@ struct Integer {
 
   static Integer combined(SizeKind kind, Integer a, Integer b) {
     if (a.known() && b.known()) return checked(kind, a.value(), b.value());
-    Builder& of = a.builder != nullptr ? *a.builder : *b.builder;
+    Builder& of = builder_of(a, b);
     return {of, of.graph.sizes.apply(kind, a.in(of), b.in(of))};
   }
 
@@ -192,7 +197,7 @@ struct Integer {
   static Integer sum(Integer a, Integer b, Index sign) {
     if (a.known() && b.known()) return combined(SizeKind::add, a, b * sign);
     if (b.is(0) || (a.is(0) && sign == 1)) return b.is(0) ? a : b;
-    Builder& of = a.builder != nullptr ? *a.builder : *b.builder;
+    Builder& of = builder_of(a, b);
     Sizes& sizes = of.graph.sizes;
     constexpr int depth = 6;
     std::map<Size, Index> terms;

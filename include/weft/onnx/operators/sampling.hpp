@@ -7,13 +7,20 @@
 
 namespace weft::detail::onnx {
 
-/// The weight of an element at this distance: linear, or with a coefficient, Keys's cubic.
-inline Value interpolation_weight(Value distance, std::optional<double> cubic) {
-  const Value x = call<prim::Abs>(distance);
-  if (!cubic) return call<prim::Maximum>(1 - x, 0);
-  const double a = *cubic;
-  return where(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1, where(x < 2, ((a * x - 5 * a) * x + 8 * a) * x - 4 * a, 0));
-}
+/// Linear, or Keys's cubic with the coefficient `a`.
+struct Interpolation {
+  bool is_cubic = false;
+  double a = -0.75;
+
+  [[nodiscard]] int radius() const { return is_cubic ? 2 : 1; }
+
+  [[nodiscard]] Value weight(Value distance) const {
+    const Value x = call<prim::Abs>(distance);
+    if (!is_cubic) return call<prim::Maximum>(1 - x, 0);
+    const Value outer = where(x < 2, ((a * x - 5 * a) * x + 8 * a) * x - 4 * a, 0);
+    return where(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1, outer);
+  }
+};
 
 inline Value as_index(Value position, Integer length) {
   const Value last = value_of(*position.builder, length - 1);
@@ -50,15 +57,14 @@ struct AxisResizing {
     return gather_along(x, axis, as_index(at, extent(x, axis)));
   }
 
-  [[nodiscard]] Value interpolated(const Call& c, Value x, Value at, std::optional<double> cubic) const {
-    const double radius = cubic ? 2 : 1;
+  [[nodiscard]] Value interpolated(const Call& c, Value x, Value at, Interpolation how) const {
     const Value sharpness = c.flag("antialias") ? call<prim::Minimum>(scale, 1) : constant_like(scale, 1);
-    const Integer reach = integers_in(cast(call<prim::Ceil>(radius / sharpness), DType::i64))[0];
+    const Integer reach = integers_in(cast(call<prim::Ceil>(how.radius() / sharpness), DType::i64))[0];
     const Extents taps = valid_shape(c, {length, reach * 2});
     at = insert_axes(at, 2, taps);
     const Value places = call<prim::Floor>(at) + cast(c.builder.iota(taps, 1) - c.value(reach - 1), DType::f64);
     const Value indices = as_index(places, extent(x, axis));
-    Value weights = interpolation_weight((places - at) * sharpness, cubic);
+    Value weights = how.weight((places - at) * sharpness);
     if (c.flag("exclude_outside")) weights = where(cast(indices, DType::f64) == places, weights, 0);
     weights = cast(weights / spread(reduce_sum(weights, 2), 2, weights), x.dtype());
     const Value neighbours = gather_along(x, axis, indices);
@@ -116,7 +122,7 @@ inline Value resize(const Call& c) {
                               {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
                                "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
   const bool crops = coordinates == "tf_crop_and_resize";
-  const auto cubic = mode == "cubic" ? std::optional(c.number("cubic_coeff_a", -0.75F)) : std::nullopt;
+  const Interpolation how{mode == "cubic", c.number("cubic_coeff_a", -0.75F)};
   // With the channels last, it gathers whole rows.
   const int rank = c[0].rank();
   Value x = mode == "nearest" ? c[0] : c.floats(0);
@@ -126,7 +132,7 @@ inline Value resize(const Call& c) {
     if (rank > 2 && each.axis > 0) each.axis = each.axis == 1 ? rank - 1 : each.axis - 1;
     const Integer before = extent(x, each.axis);
     const Value at = each.sources(c, coordinates, before);
-    x = mode == "nearest" ? each.nearest(c, x, at) : each.interpolated(c, x, at, cubic);
+    x = mode == "nearest" ? each.nearest(c, x, at) : each.interpolated(c, x, at, how);
     if (!crops) continue;
     const Value is_outside = call<prim::LogicalOr>(at<0, at> c.value(before - 1, DType::f64));
     const Value fill = c.filled(DType::f64, c.number("extrapolation_value", 0), {});
@@ -150,11 +156,11 @@ struct GridTaps {
       return call<prim::Minimum>(phase, 2 * span - phase) - margin;
     };
     const Value at = (coordinate + 1) / 2 * span - margin;
-    const auto cubic = mode.ends_with("cubic") ? std::optional(-0.75) : std::nullopt;
-    const int reach = cubic ? 2 : 1;
+    const Interpolation how{mode.ends_with("cubic")};
+    const int reach = how.radius();
     for (int tap = 1 - reach; tap <= (mode == "nearest" ? 0 : reach); ++tap) {
       const Value place = mode == "nearest" ? call<prim::Rint>(brought_inside(at)) : call<prim::Floor>(at) + tap;
-      const Value weight = mode == "nearest" ? constant_like(at, 1) : interpolation_weight(place - at, cubic);
+      const Value weight = mode == "nearest" ? constant_like(at, 1) : how.weight(place - at);
       indices.push_back(as_index(brought_inside(place), length));
       weights.push_back(padding == "zeros" ? where(cast(indices.back(), at.dtype()) == place, weight, 0) : weight);
     }

@@ -8,7 +8,8 @@ namespace weft::detail::onnx {
 
 /// Files spell "to the end" as the greatest integer, which no arithmetic could take.
 inline Integer moderated(Integer bound) {
-  const bool may_be_huge = bound.known() || bound.builder->graph.sizes[bound.in(*bound.builder)].late;
+  const bool may_be_huge =
+      bound.builder == nullptr || bound.known() || bound.builder->graph.sizes[bound.in(*bound.builder)].late;
   return may_be_huge ? maximum(minimum(bound, beyond_extents), -beyond_extents) : bound;
 }
 
