@@ -10,7 +10,9 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer
 
-folder = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["model.safetensors", "tokenizer.json"])
+folder = snapshot_download(
+    "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["model.safetensors", "tokenizer.json"]
+)
 tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
 command = [str(Path(__file__).parents[1] / "dev"), "example", "generate", folder, *sys.argv[1:]]
 with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as model:

@@ -66,7 +66,8 @@ class ResNet18 {
         bias_(file.at("fc.bias").as<float, dyn>()) {
     for (const std::string stage : {"layer1", "layer2", "layer3", "layer4"}) {
       for (const std::string& name : {stage + ".0.", stage + ".1."}) {
-        blocks_.push_back({load_layer(file, name + "conv1", name + "bn1"), load_layer(file, name + "conv2", name + "bn2"), {}});
+        blocks_.push_back(
+            {load_layer(file, name + "conv1", name + "bn1"), load_layer(file, name + "conv2", name + "bn2"), {}});
         if (file.contains(name + "downsample.0.weight"))
           blocks_.back().shortcut = load_layer(file, name + "downsample.0", name + "downsample.1");
       }
@@ -102,7 +103,8 @@ Images read_picture(const std::string& path) {
   if (!pixels) throw weft::Error("cannot read " + path + ": " + stbi_failure_reason());
   const Index side = std::max(std::min(width, height) * 95 / 100, 1);
   const auto middle = [side](Index extent) { return weft::range((extent - side) / 2, (extent + side) / 2); };
-  const auto square = weft::slice(weft::view<1, dyn, dyn, 3>(pixels.get(), 1, height, width, 3), weft::whole, middle(height), middle(width));
+  const auto square = weft::slice(weft::view<1, dyn, dyn, 3>(pixels.get(), 1, height, width, 3), weft::whole,
+                                  middle(height), middle(width));
   // The mean of 16 samples keeps fine patterns from aliasing.
   const auto small = weft::avg_pool2d<{.size = 4}>(weft::resize<896, 896>(weft::cast<float>(square)));
   return (small / 255 - Tensor<float, 3>{0.485F, 0.456F, 0.406F}) / Tensor<float, 3>{0.229F, 0.224F, 0.225F};

@@ -12,16 +12,9 @@ from fixture import Array, Cases
 
 def with_gradients(function: Callable[..., Any], *arrays: Array) -> list[Array]:
     """`function`, with the channels last, and the gradients of the sum of its squares."""
-    x, *kernel = operands = [
-        torch.tensor(array, requires_grad=True) for array in arrays
-    ]
-    y = function(
-        x.movedim(-1, 1), *(k.movedim((-1, -2), (0, 1)) for k in kernel)
-    ).movedim(1, -1)
-    return [
-        part.detach().numpy()
-        for part in (y, *torch.autograd.grad(y.square().sum(), operands))
-    ]
+    x, *kernel = operands = [torch.tensor(array, requires_grad=True) for array in arrays]
+    y = function(x.movedim(-1, 1), *(k.movedim((-1, -2), (0, 1)) for k in kernel)).movedim(1, -1)
+    return [part.detach().numpy() for part in (y, *torch.autograd.grad(y.square().sum(), operands))]
 
 
 def same_transposed(x: Any, kernel: Any) -> Any:
@@ -116,9 +109,7 @@ def add_pooling(cases: Cases) -> None:
         ),
         (
             "mean_ceil",
-            partial(
-                F.avg_pool2d, kernel_size=(3, 2), stride=2, padding=1, ceil_mode=True
-            ),
+            partial(F.avg_pool2d, kernel_size=(3, 2), stride=2, padding=1, ceil_mode=True),
         ),
         (
             "mean_inside",
@@ -156,10 +147,7 @@ def add_resizing(cases: Cases) -> None:
         "linear_corners": {"mode": "bilinear", "align_corners": True},
         "cubic": {"mode": "bicubic"},
     }
-    images = [
-        cases.random(np.float32, *shape)
-        for shape in [(2, 3, 7, 2), (1, 1, 1, 1), (1, 11, 4, 1)]
-    ]
+    images = [cases.random(np.float32, *shape) for shape in [(2, 3, 7, 2), (1, 1, 1, 1), (1, 11, 4, 1)]]
     for name, options in table.items():
         for x in images:
             cases.add(
@@ -169,9 +157,7 @@ def add_resizing(cases: Cases) -> None:
                 ulps=8,
                 floor=16,
             )
-    cases.error(
-        "linear", "resize: shape (2, 0, 7, 2) is empty along an axis", images[0][:, :0]
-    )
+    cases.error("linear", "resize: shape (2, 0, 7, 2) is empty along an axis", images[0][:, :0])
 
 
 def add_cases(cases: Cases) -> None:

@@ -176,7 +176,8 @@ TEST_CASE("products of bfloat16 have the bits of the exact twin, even where the 
   const auto near = [&](int exponent) {
     return [&random, exponent] { return (random() >> 8U & 0x80FFU) + static_cast<unsigned>((127 + exponent) * 128); };
   };
-  for (int turn = 0; const std::array<Index, 3> shape : {std::array<Index, 3>{16, 515, 17}, {17, 64, 257}, {50, 33, 40}}) {
+  for (int turn = 0;
+       const std::array<Index, 3> shape : {std::array<Index, 3>{16, 515, 17}, {17, 64, 257}, {50, 33, 40}}) {
     for (int pass = 0; pass < 2; ++pass, ++turn) {
       Strewn<std::uint16_t> a(shape[0], shape[1], turn % 4, near(0));
       Strewn<std::uint16_t> b(shape[2], shape[1], (turn + turn / 4) % 2, near(-56));

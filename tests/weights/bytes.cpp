@@ -23,12 +23,14 @@ TEST_CASE("a compiled product of bytes is exact, for batches and for vectors") {
     BackwardPool pool;
     CHECK((elements(rescaled(x, w)) == expected));
     CHECK((elements(rescaled.on(pool)(x, w)) == expected));
-    CHECK((elements(eval(matmul<std::int32_t>(row, w))) == plain_product(elements(row), elements(w), 1, depth, columns)));
+    CHECK(
+        (elements(eval(matmul<std::int32_t>(row, w))) == plain_product(elements(row), elements(w), 1, depth, columns)));
   }
   const auto ir = rescaled.get_compiler_ir(Tensor<std::int8_t, dyn, dyn, dyn>(), Bytes());
   CHECK(ir(Stage::plan).starts_with("1 kernel, no scratch buffers"));
   CHECK(ir(Stage::plan).find("matrix product") != std::string::npos);
-  static_assert(std::is_same_v<decltype(eval(matmul<float>(Tensor<half, 2, 3>(), Tensor<half, 3>()))), Tensor<float, 2>>);
+  static_assert(
+      std::is_same_v<decltype(eval(matmul<float>(Tensor<half, 2, 3>(), Tensor<half, 3>()))), Tensor<float, 2>>);
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ inline Value fitted(Value x, const ModelProto& model, const std::string& name, D
     fail(in_quotes(name) + " is " + declared.text() + ", not " + given.text());
   Extents shape = x.shape();
   for (int axis = 0; wanted.shape && axis < shape.rank; ++axis)
-    shape[axis] = dimensions.size(*x.builder, (*wanted.shape)[static_cast<std::size_t>(axis)], [&] { return shape[axis]; });
+    shape[axis] =
+        dimensions.size(*x.builder, (*wanted.shape)[static_cast<std::size_t>(axis)], [&] { return shape[axis]; });
   return expect_shape(x, shape, "OnnxGraph");
 }
 
@@ -116,8 +117,9 @@ class OnnxGraph {
   using Named = std::vector<std::pair<std::string, AnySymbol>>;
 
   explicit OnnxGraph(const std::filesystem::path& path)
-      : model_(std::make_shared<detail::onnx::ModelProto>(detail::io::within(
-            "OnnxGraph: " + path.string(), [&] { return detail::onnx::read_supported(path, detail::io::Use::lasting); }))) {}
+      : model_(std::make_shared<detail::onnx::ModelProto>(detail::io::within("OnnxGraph: " + path.string(), [&] {
+          return detail::onnx::read_supported(path, detail::io::Use::lasting);
+        }))) {}
 
   [[nodiscard]] std::vector<std::string> input_names() const {
     std::vector<std::string> names;

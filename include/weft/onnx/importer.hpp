@@ -36,8 +36,8 @@ inline void expect_supported(const ModelProto& model, const Operators& operators
       if (const FunctionProto* const function = model.function_of(node)) {
         if (seen.insert(function).second) waiting.emplace_back(&function->body, &function->opsets);
       } else if (operator_for(operators, node, opset) == nullptr) {
-        missing.insert(node.domain + (node.domain.empty() ? "" : ".") + node.type + " (opset " +
-                       std::to_string(opset) + ")");
+        missing.insert(node.domain + (node.domain.empty() ? "" : ".") + node.type + " (opset " + std::to_string(opset) +
+                       ")");
       }
     }
   }
@@ -88,7 +88,8 @@ class Importer {
 
   void count_work(std::size_t nodes) {
     work_ += nodes;
-    if (work_ > most_nodes) fail_at_limit("with its calls written out, it has more nodes than the limit of ", most_nodes);
+    if (work_ > most_nodes)
+      fail_at_limit("with its calls written out, it has more nodes than the limit of ", most_nodes);
     if (builder_.graph.nodes.size() > most_built_nodes)
       fail_at_limit("it needs more of weft's nodes than the limit of ", most_built_nodes);
   }
@@ -164,8 +165,8 @@ class Importer {
         fail("a sequence as an output of its graph is not supported");
       return outputs;
     };
-    return found->second.build(
-        {builder_, found->first.c_str(), opset, std::move(inputs), node.outputs, attributes_of(node, frame), build_graph});
+    return found->second.build({builder_, found->first.c_str(), opset, std::move(inputs), node.outputs,
+                                attributes_of(node, frame), build_graph});
   }
 
   const ModelProto& model_;

@@ -59,7 +59,8 @@ template <class Arch = detail::simd::Native>
   using namespace detail;
   return io::within("load_onnx: " + path.string(), [&] {
     const Registry& builtin = builtin_ops<Arch>();
-    return io::ModelAccess::of(std::make_shared<io::LoadedModel>(onnx::import_signature(path, builtin), builtin, options));
+    return io::ModelAccess::of(
+        std::make_shared<io::LoadedModel>(onnx::import_signature(path, builtin), builtin, options));
   });
 }
 

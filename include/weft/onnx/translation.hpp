@@ -41,7 +41,8 @@ struct Translation : RangeBuilder {
     StoredTensor& stored = made_tensors.emplace_back();
     stored.type = std::is_same_v<T, float> ? 1 : 7;
     if (is_list || numbers.size() != 1) stored.dims = {static_cast<Index>(numbers.size())};
-    if (!numbers.empty()) stored.bytes.assign(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T));
+    if (!numbers.empty())
+      stored.bytes.assign(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T));
     return tensor(stored);
   }
 };

@@ -104,7 +104,8 @@ class TransposeSinker {
     if (!order || graph_[turned.operands[0]].kind != Kind::reshape) return builder_.add(node);
     const Node merged = graph_[turned.operands[0]];
     const IndexMap plain = IndexMap::identity(order->rank);
-    if (graph_.map_of(turned) != IndexMap{*order, plain.step, plain.start} || turned.shape != permuted(merged.shape, *order))
+    if (graph_.map_of(turned) != IndexMap{*order, plain.step, plain.start} ||
+        turned.shape != permuted(merged.shape, *order))
       return builder_.add(node);
     const Extents from = graph_[merged.operands[0]].shape;
     Order groups[max_rank];

@@ -25,8 +25,8 @@ inline constexpr Index largest_plain_product = 16 * 16 * 16;
 inline constexpr Index largest_plain_transform = 4;
 
 struct SimplifyOptions {
-  bool takes_shortcuts = true;  // A routine that is a shortcut loses its formula. Otherwise it gives way to it.
-  bool keeps_products = false;  // A pass has chosen them.
+  bool takes_shortcuts = true;    // A routine that is a shortcut loses its formula. Otherwise it gives way to it.
+  bool keeps_products = false;    // A pass has chosen them.
   bool multiplies_bytes = false;  // The engine has kernels for such products.
 };
 
@@ -225,8 +225,8 @@ class Simplifier {
     return view(matrix, map, {graph_[matrix].shape[1], graph_[matrix].shape[0]});
   }
 
-  /// Only large products with kernels stay products, and with a vector only those of a large argument. The rest are sums
-  /// over a broadcast.
+  /// Only large products with kernels stay products, and with a vector only those of a large argument. The rest are
+  /// sums over a broadcast.
   constexpr int dot(const Node& node) {
     const int row_axis = node.shape.rank - 2;
     const bool has_kernel = is_floating(node.dtype) || (options_.multiplies_bytes && is_byte_product(graph_, node));

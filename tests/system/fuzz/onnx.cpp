@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
                           {.timeout = std::chrono::milliseconds(100), .largest_buffer = limit});
     Outline given = model.signatures[0].arguments;
     std::vector<weft::AnyTensor> inputs(given.children.size());
-    for (auto input = inputs.begin(); Outline& x : given.children) {
+    for (auto input = inputs.begin(); Outline & x : given.children) {
       for (int axis = 0; axis < x.dims.rank; ++axis)
         if (x.dims[axis] == weft::dyn) x.dims[axis] = static_cast<weft::Index>(size % 4);
       const weft::Index bytes = byte_count("input", x.dtype, x.dims);

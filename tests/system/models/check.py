@@ -37,23 +37,16 @@ def model_cli(build, work, signature, *inputs):
 
 def check_masked(build, work):
     run(build / "tests/models_masked", work)
-    difference = np.abs(
-        model_cli(build, work, "predict", "values", "mask")
-        - np.load(work / "keras.npy")
-    ).max()
+    difference = np.abs(model_cli(build, work, "predict", "values", "mask") - np.load(work / "keras.npy")).max()
     print(f"masked model: model_cli differs from Keras by {difference:.1e}")
     assert difference <= 1e-6
 
 
 def check_fashion(build, work):
-    last = run(build / "examples/example_train_fashion", FASHION, work / "model.weft")[
-        -1
-    ]
+    last = run(build / "examples/example_train_fashion", FASHION, work / "model.weft")[-1]
     images, labels = fashion("t10k")
     np.save(work / "images.npy", images)
-    accuracy = (
-        model_cli(build, work, "probabilities", "images").argmax(1) == labels
-    ).mean()
+    accuracy = (model_cli(build, work, "probabilities", "images").argmax(1) == labels).mean()
     print(f"train_fashion: {last}, and through model_cli {accuracy:.4f}")
     assert last.startswith("test accuracy ") and float(last.split()[-1]) >= 0.87
     assert abs(accuracy - float(last.split()[-1])) < 0.0005
@@ -65,21 +58,15 @@ def check_minilm(build, work):
         ids, expected = reference[f"{name}.ids"], reference[f"{name}.embeddings"]
         ours, _ = embed_with_weft(build, folder, ids, work)
         difference = np.abs(ours - expected).max()
-        print(
-            f"sentence_embedding: on {ids.shape} tokens, differs from transformers by {difference:.1e}"
-        )
+        print(f"sentence_embedding: on {ids.shape} tokens, differs from transformers by {difference:.1e}")
         assert ours.shape == expected.shape and difference <= 1e-4
 
 
 def check_resnet(build, work):
     for name, expected in np.load(RESNET_REFERENCE).items():
-        ours, _ = classify_with_weft(
-            build, resnet_folder(), waves(*map(int, name.split("x"))), work
-        )
+        ours, _ = classify_with_weft(build, resnet_folder(), waves(*map(int, name.split("x"))), work)
         difference = np.abs(ours - expected).max()
-        print(
-            f"classify_image: on {name} pixels, differs from timm by {difference:.1e}"
-        )
+        print(f"classify_image: on {name} pixels, differs from timm by {difference:.1e}")
         assert ours.shape == expected.shape and difference <= 1e-4
 
 

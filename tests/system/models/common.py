@@ -14,29 +14,21 @@ RESNET_REFERENCE = Path(__file__).parent / "fixtures" / "resnet18.npz"
 
 def run(*command):
     """The lines that a program prints."""
-    return subprocess.run(
-        list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True
-    ).stdout.splitlines()
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
 
 
 def fashion(part):
     """The images and the labels of "train" or "t10k"."""
 
     def read(name, header):
-        return np.frombuffer(
-            gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=header
-        )
+        return np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=header)
 
-    return read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784), read(
-        f"{part}-labels-idx1-ubyte.gz", 8
-    )
+    return read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784), read(f"{part}-labels-idx1-ubyte.gz", 8)
 
 
 def minilm_folder():
     files = ["config.json", "model.safetensors", "tokenizer*.json"]
-    return snapshot_download(
-        "sentence-transformers/all-MiniLM-L6-v2", allow_patterns=files
-    )
+    return snapshot_download("sentence-transformers/all-MiniLM-L6-v2", allow_patterns=files)
 
 
 def embed_with_weft(build, folder, ids, work, times=1):
@@ -59,17 +51,13 @@ def pooled(states, ids):
 
 
 def resnet_folder():
-    return snapshot_download(
-        "timm/resnet18.a1_in1k", allow_patterns=["config.json", "model.safetensors"]
-    )
+    return snapshot_download("timm/resnet18.a1_in1k", allow_patterns=["config.json", "model.safetensors"])
 
 
 def waves(batch, height, width):
     """Normalised images with the channels last, from a formula, so that no file need hold them."""
     n, y, x, c = np.ogrid[:batch, :height, :width, :3]
-    return (np.sin(x * y / 300 + c + n) + np.cos(x / (5 + c) - y / 9)).astype(
-        np.float32
-    )
+    return (np.sin(x * y / 300 + c + n) + np.cos(x / (5 + c) - y / 9)).astype(np.float32)
 
 
 def classify_with_weft(build, folder, images, work, times=1):

@@ -35,10 +35,7 @@ def best_milliseconds(work, times):
 
 def report(title, contestants):
     """Each contestant gives its milliseconds. The first is weft."""
-    rounds = [
-        {name: measure() for name, measure in contestants.items()}
-        for _ in range(ROUNDS)
-    ]
+    rounds = [{name: measure() for name, measure in contestants.items()} for _ in range(ROUNDS)]
     best = {name: min(times[name] for times in rounds) for name in contestants}
     print(title)
     for name, time in best.items():
@@ -56,17 +53,11 @@ def compare_fashion(build, work):
     x, y = torch.tensor(images / np.float32(255)), torch.tensor(labels.astype(np.int64))
 
     def with_weft():
-        lines = run(
-            build / "examples/example_train_fashion", FASHION, work / "model.weft", 2
-        )
-        return 1000 * min(
-            float(line.split()[-2]) for line in lines if line.startswith("epoch")
-        )
+        lines = run(build / "examples/example_train_fashion", FASHION, work / "model.weft", 2)
+        return 1000 * min(float(line.split()[-2]) for line in lines if line.startswith("epoch"))
 
     def with_pytorch(**options):
-        net = torch.nn.Sequential(
-            torch.nn.Linear(784, 256), torch.nn.ReLU(), torch.nn.Linear(256, 10)
-        )
+        net = torch.nn.Sequential(torch.nn.Linear(784, 256), torch.nn.ReLU(), torch.nn.Linear(256, 10))
         adam = torch.optim.Adam(net.parameters(), eps=1e-7, **options)
 
         def epoch():
@@ -88,9 +79,7 @@ def compare_fashion(build, work):
 def compare_minilm(build, work):
     folder = minilm_folder()
     model = AutoModel.from_pretrained(folder).eval()
-    session = on_one_thread(
-        hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    )
+    session = on_one_thread(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
 
     def compare(length, times):
         ids = np.random.default_rng(0).integers(1000, 30000, (1, length))
@@ -109,9 +98,7 @@ def compare_minilm(build, work):
             return pooled(session.run(None, feeds)[0], ids)
 
         for peer in (with_pytorch, with_onnx):
-            np.testing.assert_allclose(
-                embed_with_weft(build, folder, ids, work)[0], peer(), atol=1e-4
-            )
+            np.testing.assert_allclose(embed_with_weft(build, folder, ids, work)[0], peer(), atol=1e-4)
         contestants = {
             "weft": lambda: embed_with_weft(build, folder, ids, work, times)[1],
             "PyTorch": lambda: best_milliseconds(with_pytorch, times),
@@ -130,9 +117,7 @@ def compare_resnet(build, work):
     model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     channels_last = torch.from_numpy(images).permute(0, 3, 1, 2)
     planes = channels_last.contiguous()
-    torch.onnx.export(
-        model, (planes,), work / "resnet.onnx", input_names=["images"], verbose=False
-    )
+    torch.onnx.export(model, (planes,), work / "resnet.onnx", input_names=["images"], verbose=False)
     session = on_one_thread(work / "resnet.onnx")
     model = model.to(memory_format=torch.channels_last)
 
@@ -144,9 +129,7 @@ def compare_resnet(build, work):
         return session.run(None, {"images": planes.numpy()})[0]
 
     for peer in (with_pytorch, with_onnx):
-        np.testing.assert_allclose(
-            classify_with_weft(build, folder, images, work)[0], peer(), atol=1e-4
-        )
+        np.testing.assert_allclose(classify_with_weft(build, folder, images, work)[0], peer(), atol=1e-4)
     contestants = {
         "weft": lambda: classify_with_weft(build, folder, images, work, times)[1],
         "PyTorch": lambda: best_milliseconds(with_pytorch, times),
@@ -159,9 +142,7 @@ logging.set_verbosity_error()
 logging.disable_progress_bar()
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 torch.set_num_threads(1)
-print(
-    f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}; best times, and ratios to weft's"
-)
+print(f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}; best times, and ratios to weft's")
 with tempfile.TemporaryDirectory() as folder:
     {
         "train_fashion": compare_fashion,

@@ -28,9 +28,7 @@ tokenizer, model = (
 )
 arrays = {}
 for name, texts in CASES.items():
-    tokens = tokenizer(
-        texts, padding=True, truncation=True, max_length=512, return_tensors="pt"
-    )
+    tokens = tokenizer(texts, padding=True, truncation=True, max_length=512, return_tensors="pt")
     ids = tokens["input_ids"].numpy()
     with torch.no_grad():
         arrays[f"{name}.embeddings"] = pooled(model(**tokens).last_hidden_state, ids)

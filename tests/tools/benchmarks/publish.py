@@ -1,6 +1,6 @@
 """Puts what the benchmarks printed into the manual: publish.py DOCS_FOLDER < OUTPUT.
 
-Each table replaces the text between the same markers in speed.md or benchmarks.md, if either has them. That of the
+Each table replaces the text between the same markers in whichever page has them. That of the
 workloads is also drawn, as speed.svg.
 """
 
@@ -75,7 +75,7 @@ def chart(rows):
 def main():
     docs = Path(sys.argv[1])
     tables = {match["name"]: match for match in TABLE.finditer(sys.stdin.read())}
-    for page in (docs / "speed.md", docs / "benchmarks.md"):
+    for page in docs.glob("*.md"):
         page.write_text(TABLE.sub(lambda old: tables.get(old["name"], old)[0], page.read_text()))
     if "workloads" in tables:
         (docs / "speed.svg").write_text(chart(read_rows(tables["workloads"]["body"])))

@@ -23,9 +23,9 @@ namespace weft::detail::onnx {
 inline const Operators& operators() {
   static const Operators& table = *[] {  // never destroyed, since the checks of a graph point at its names
     auto* const all = new Operators;
-    for (const auto add : {add_activations, add_arithmetic, add_attention, add_control, add_detection, add_indexing, add_normalization,
-                           add_products, add_quantization, add_recurrent, add_reductions, add_sampling, add_sequences,
-                           add_shapes, add_signals, add_slices, add_windows})
+    for (const auto add : {add_activations, add_arithmetic, add_attention, add_control, add_detection, add_indexing,
+                           add_normalization, add_products, add_quantization, add_recurrent, add_reductions,
+                           add_sampling, add_sequences, add_shapes, add_signals, add_slices, add_windows})
       add(*all);
     return all;
   }();

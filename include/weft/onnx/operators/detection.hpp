@@ -29,12 +29,14 @@ struct Edges {
 inline Value non_max_suppression(const Call& c) {
   const Value scores = c.floats(1, 3, 3);
   const Integers n = extents(scores);
-  const Value boxes = insert_axes(c.with_shape(c.floats(0), {n[0], n[2], 4}), 2, shape_of(c.builder, {n[0], n[1], n[2], 4}));
+  const Value boxes =
+      insert_axes(c.with_shape(c.floats(0), {n[0], n[2], 4}), 2, shape_of(c.builder, {n[0], n[1], n[2], 4}));
   const Edges down = Edges::of(c, boxes, 0);
   const Edges across = Edges::of(c, boxes, 1);
   const Integer most = minimum(c.has(2) ? maximum(c.scalar(2), 0) : 0, n[2]);
   const Value limit = c.has(3) ? c.single(3) : c.filled(boxes.dtype(), 0, {});
-  const Values initial{c.filled(DType::boolean, 1, {}), c.has(4) ? scores > c.single(4) : c.filled(DType::boolean, 1, n),
+  const Values initial{c.filled(DType::boolean, 1, {}),
+                       c.has(4) ? scores > c.single(4) : c.filled(DType::boolean, 1, n),
                        c.filled(DType::i64, -1, {most, n[0], n[1]})};
   const auto take_best = [&](Integer i, Values& state) {
     const Value left = state[1];

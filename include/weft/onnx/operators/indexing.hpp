@@ -51,9 +51,10 @@ struct Rows {
     ids = c.builder.constant(DType::i64, 0, leading_axes(tuples.shape(), last));
     for (int axis = 0; axis < end; ++axis) {
       if (axis < first) c.require(extent(tuples, axis) == extent(x, axis), "the batch axes differ");
-      const Value index = axis < first ? c.builder.iota(ids.shape(), axis)
-                                       : checked_indices(c, without_axes(part_of(tuples, last, axis - first, 1), 1 << last),
-                                                         extent(x, axis));
+      const Value index =
+          axis < first
+              ? c.builder.iota(ids.shape(), axis)
+              : checked_indices(c, without_axes(part_of(tuples, last, axis - first, 1), 1 << last), extent(x, axis));
       ids = ids * c.value(extent(x, axis)) + index;
     }
     for (int axis = end; axis < x.rank(); ++axis) row_shape.push_back(extent(x, axis));
@@ -73,8 +74,10 @@ inline Value scatter_rows(const Call& c, Value data, Value ids, Value updates, c
     const Value spare = c.builder.constant(data.dtype(), 0, with_extent(updates.shape(), 0, Sizes::one));
     return where(along(last >= 0, 0, data.rank()), gather_along(joined({updates, spare}, 0), 0, last), data);
   }
-  if (how == "max" || (is_bool && how == "add")) return c.rounded(call<prim::Maximum>(widen(data), extrema(updates, true)));
-  if (how == "min" || (is_bool && how == "mul")) return c.rounded(call<prim::Minimum>(widen(data), extrema(updates, false)));
+  if (how == "max" || (is_bool && how == "add"))
+    return c.rounded(call<prim::Maximum>(widen(data), extrema(updates, true)));
+  if (how == "min" || (is_bool && how == "mul"))
+    return c.rounded(call<prim::Minimum>(widen(data), extrema(updates, false)));
   if (how == "add") return scatter_add_along(data, 0, ids, updates, c.name);
   if (how == "mul") {
     return repeated(c, extent(ids, 0), {data}, [&](Integer i, Values& state) {
@@ -114,7 +117,8 @@ inline Value tensor_scatter(const Call& c) {
   const Integer length = extent(fresh, axis);
   Value place = c.builder.iota(cache.shape(), axis);
   if (c.has(2)) place = place - along(c.with_length(c.indices(2, 1, 1), 0, extent(cache, 0)), 0, cache.rank());
-  if (c.choice("mode", {"linear", "circular"}) == "circular") place = call<prim::Mod>(place, c.value(extent(cache, axis)));
+  if (c.choice("mode", {"linear", "circular"}) == "circular")
+    place = call<prim::Mod>(place, c.value(extent(cache, axis)));
   const Value is_fresh = call<prim::LogicalAnd>(place >= 0, place < c.value(length));
   return select(is_fresh, untyped::take_along_axis(fresh, where(is_fresh, place, 0), axis), cache);
 }

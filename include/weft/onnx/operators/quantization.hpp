@@ -23,7 +23,8 @@ inline Value spread_parameter(const Call& c, Value parameter) {
 /// Rounds, adds the zero point and saturates.
 inline Value quantized(Value steps, Value zero_point) {
   const DType type = zero_point.dtype();
-  if (!is_integer(type) || bytes_of(type) > 2) fail(std::string("quantising to ") + name_of(type) + " is not supported");
+  if (!is_integer(type) || bytes_of(type) > 2)
+    fail(std::string("quantising to ") + name_of(type) + " is not supported");
   const auto limit = [](Bits bits) { return static_cast<double>(from_bits<Index>(bits)); };
   const Value shifted = plus(call<prim::Rint>(steps), cast(zero_point, steps.dtype()));
   return cast(clamped(shifted, limit(lowest(type)), limit(highest(type))), type);
@@ -44,8 +45,10 @@ inline Value dequantize_linear(const Call& c) {
 
 inline Results dynamic_quantize_linear(const Call& c) {
   const Value x = c.floats(0);
-  const Value least = call<prim::Minimum>(reduce(x, all_axes(x.rank()), op_info<prim::Minimum, 2>, highest(x.dtype())), 0);
-  const Value most = call<prim::Maximum>(reduce(x, all_axes(x.rank()), op_info<prim::Maximum, 2>, lowest(x.dtype())), 0);
+  const Value least =
+      call<prim::Minimum>(reduce(x, all_axes(x.rank()), op_info<prim::Minimum, 2>, highest(x.dtype())), 0);
+  const Value most =
+      call<prim::Maximum>(reduce(x, all_axes(x.rank()), op_info<prim::Maximum, 2>, lowest(x.dtype())), 0);
   const Value scale = where(most == least, 1, (most - least) / 255);
   const Value zero_point = quantized(-least / scale, c.filled(DType::u8, 0, {}));
   return {quantized(x / scale, zero_point), scale, zero_point};
@@ -89,7 +92,8 @@ inline Value integer_product(const Call& c, std::size_t a, std::size_t a_zero, s
 inline Value requantized(const Call& c, Value sums, int row_axis, int column_axis) {
   const auto scale = [&](std::size_t input, int axis) { return widen(parameter_along(c, input, axis, sums.rank())); };
   const Value factor = apply<prim::Divide>(times(scale(1, row_axis), scale(4, column_axis)), scale(6, row_axis));
-  return quantized(times(cast(sums, DType::f64), cast(factor, DType::f64)), parameter_along(c, 7, row_axis, sums.rank()));
+  return quantized(times(cast(sums, DType::f64), cast(factor, DType::f64)),
+                   parameter_along(c, 7, row_axis, sums.rank()));
 }
 
 inline void add_quantization(Operators& all) {

@@ -117,7 +117,8 @@ inline void add_reductions(Operators& all) {
   all["CumSum"] = {[](const Call& c) { return cumulate(c, false); }};
   all["LogCumSumExp"] = {log_cumsum_exp};
   all["ReduceL1"] = reduction([](const Reducer& by, Value x) { return by.sum(call<Abs>(x)); });
-  all["ReduceL2"] = reduction([](const Reducer& by, Value x) { return root_of_squares(by.sum(call<Square>(as_floating(x)))); });
+  all["ReduceL2"] =
+      reduction([](const Reducer& by, Value x) { return root_of_squares(by.sum(call<Square>(as_floating(x)))); });
   all["ReduceLogSum"] = reduction([](const Reducer& by, Value x) { return call<Log>(by.sum(as_floating(x))); });
   all["ReduceLogSumExp"] = reduction([](const Reducer& by, Value x) { return by.log_sum_exp(as_floating(x)); });
   all["ReduceMax"] = reduction([](const Reducer& by, Value x) { return by.greatest(x); });

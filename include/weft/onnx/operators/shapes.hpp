@@ -128,7 +128,8 @@ inline Results split(const Call& c) {
     const Integer whole = extent(c[0], axis);
     const bool is_even = c.opset < 18 || (whole / count * count == whole).is(1);
     const Integer length = is_even ? whole / count : (whole + (count - 1)) / count;
-    for (Index i = 0; i < count; ++i) lengths.push_back(is_even ? length : maximum(minimum(length, whole - length * i), 0));
+    for (Index i = 0; i < count; ++i)
+      lengths.push_back(is_even ? length : maximum(minimum(length, whole - length * i), 0));
   }
   return split_into(c, axis, lengths);
 }

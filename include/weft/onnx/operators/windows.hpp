@@ -24,8 +24,10 @@ struct WindowAttributes {
   WindowAttributes(const Call& c, Value x)
       : axes(x.rank() - 2),
         rule(c.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})),
-        sliding{spatial(c, "strides", 1), spatial(c, "dilations", 1), Padding::valid, c.flag("ceil_mode") && rule == "NOTSET"} {
-    if (axes < 1 || axes > most_spatial_axes) fail("an input of rank " + std::to_string(x.rank()) + " is not supported");
+        sliding{spatial(c, "strides", 1), spatial(c, "dilations", 1), Padding::valid,
+                c.flag("ceil_mode") && rule == "NOTSET"} {
+    if (axes < 1 || axes > most_spatial_axes)
+      fail("an input of rank " + std::to_string(x.rank()) + " is not supported");
     sliding.padding.is_same = rule.starts_with("SAME");
     if (rule != "NOTSET") return;
     sliding.padding.before = spatial(c, "pads", 0, 0, 2);
@@ -196,7 +198,8 @@ inline Value columns_to_image(const Call& c) {
   const Value blank = c.filled(columns.dtype(), 0, shape);
   const WindowAttributes how(c, blank);
   const Windows windows = how.over(blank, block);
-  const Value image = pad_with(how.sliding.expect_room(blank, block, c.name), windows.margins, c.filled(blank.dtype(), 0, {}));
+  const Value image =
+      pad_with(how.sliding.expect_room(blank, block, c.name), windows.margins, c.filled(blank.dtype(), 0, {}));
   const Value apart = reshaped(columns, {shape.front(), shape.back(), places, extent(columns, 2)});
   IndexMap inner = IndexMap::identity(blank.rank());
   inner.start = windows.margins.before;
@@ -219,13 +222,16 @@ inline void add_windows(Operators& all) {
   }};
   all["GlobalLpPool"] = {[](const Call& c) {
                            const int axes = axes_from(2, c[0]);
-                           const auto sums = [&](Value of) { return with_reduced_axes(reduce_sum(of, axes), axes, of); };
+                           const auto sums = [&](Value of) {
+                             return with_reduced_axes(reduce_sum(of, axes), axes, of);
+                           };
                            return lp_norm(c, c.floats(0, 2), sums);
                          },
                          2};
   all["GlobalMaxPool"] = {[](const Call& c) {
     const Value x = c.ranked(0, 2);
-    return with_reduced_axes(reduce(x, axes_from(2, x), op_info<prim::Maximum, 2>, lowest(x.dtype())), axes_from(2, x), x);
+    return with_reduced_axes(reduce(x, axes_from(2, x), op_info<prim::Maximum, 2>, lowest(x.dtype())), axes_from(2, x),
+                             x);
   }};
   all["LpPool"] = {[](const Call& c) {
                      const Pooling pool(c, c.floats(0));

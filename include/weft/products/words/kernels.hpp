@@ -74,8 +74,8 @@ class WordTiles {
 
   /// A tile that is short of rows computes its last one again.
   template <int Rows, int Registers>
-  [[gnu::noinline]] static void tile(const Band& band, Index row, Index rows, const Word* right, Sum* out,
-                                     Index stride, Index number = 0) {
+  [[gnu::noinline]] static void tile(const Band& band, Index row, Index rows, const Word* right, Sum* out, Index stride,
+                                     Index number = 0) {
     const std::byte* left[static_cast<unsigned>(Rows)];
     Sums sums[static_cast<unsigned>(Rows)][static_cast<unsigned>(Registers)];
 #pragma GCC unroll 32

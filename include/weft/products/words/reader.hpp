@@ -59,7 +59,8 @@ class WordReader {
   /// Successive words of a contiguous line.
   WEFT_DETAIL_INLINE static V along(const T* from, V signs, auto... count) {
     const auto elements = load<Pack<T, span, Arch>>(from, count...);
-    return recoded(V(resize_lanes<Pack<Unsigned<sizeof(Word) / Group>, span, Arch>>(elements).template get<0>()), signs);
+    return recoded(V(resize_lanes<Pack<Unsigned<sizeof(Word) / Group>, span, Arch>>(elements).template get<0>()),
+                   signs);
   }
 
   /// Copies lines into rows of `pitch_of(x.depth)` words. It may write up to a register's worth of lines more.

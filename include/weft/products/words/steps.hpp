@@ -59,8 +59,9 @@ struct ExactBfloat16Step {
     return add_product<Full<float, Arch>>(sums, Floats(left << 16U), Floats(right << 16U));
   }
 
-  /// Whether some whole registers of words hold a number that is not 0, but smaller than 2⁻⁵⁶. All others are multiples of 2⁻⁶³, so their
-  /// products and the sums of those are 0 or normal, and the instruction gives the same bits as this step.
+  /// Whether some whole registers of words hold a number that is not 0, but smaller than 2⁻⁵⁶. All others are multiples
+  /// of 2⁻⁶³, so their products and the sums of those are 0 or normal, and the instruction gives the same bits as this
+  /// step.
   [[gnu::noinline]] static bool any_is_tiny(const void* words, Index count) {
     using Halves = raw::Like<std::int16_t, V>;
     constexpr int lanes = raw::lane_count<V>;
