@@ -14,19 +14,20 @@ namespace weft::detail {
 template <class X>
 concept StoredWeights = requires(const X& x) { x.detail_values(); };
 
-template <class X>
-constexpr decltype(auto) values_of(const X& x) {
-  if constexpr (StoredWeights<X>)
-    return x.detail_values();
-  else
-    return x;
-}
+class WeightHandlers {
+  template <class X>
+  static constexpr decltype(auto) values_of(const X& x) {
+    if constexpr (StoredWeights<X>)
+      return x.detail_values();
+    else
+      return x;
+  }
 
-struct WeightHandlers {
+ public:
   template <class Op, class... X>
     requires((StoredWeights<X> || !ExtensionType<X>) && ...)
   static constexpr auto call(Op op, const X&... x) {
-    return op(detail::values_of(x)...);
+    return op(values_of(x)...);
   }
 
   /// Narrow weights meet wider inputs as they are, and the result has the inputs' type.
@@ -39,9 +40,9 @@ struct WeightHandlers {
       using Weight =
           typename decltype(std::declval<std::conditional_t<StoredWeights<A>, A, B>>().detail_values())::value_type;
       using Wide = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<Weight, double>, double, float>;
-      return weft::cast<T>(op(weft::cast<Wide>(detail::values_of(a)), weft::cast<Wide>(detail::values_of(b))));
+      return weft::cast<T>(op(weft::cast<Wide>(values_of(a)), weft::cast<Wide>(values_of(b))));
     } else {
-      return op(detail::values_of(a), detail::values_of(b));
+      return op(values_of(a), values_of(b));
     }
   }
 
