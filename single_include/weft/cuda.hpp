@@ -30,6 +30,8 @@
 // ==== weft/cuda.hpp
 // The same functions on an NVIDIA GPU. Any host compiler builds it, and the program links nothing of CUDA's.
 
+#include "weft.hpp"
+// The core comes first, which keeps the chains of includes in its errors short.
 // ==== weft/cuda/device.hpp
 // `cuda::Device`: a card and a stream on it, and the ways to get tensors there and back.
 
@@ -174,7 +176,6 @@
 #include <string>
 #include <string_view>
 
-#include "weft.hpp"
 
 namespace weft::detail::gpu {
 
@@ -643,7 +644,8 @@ OpTexts op_texts_for() {
   constexpr auto count = static_cast<std::size_t>(ops_used(Traced).size());
   [[maybe_unused]] static constexpr auto uses = [] {
     std::array<OpUse, count> all;
-    for (std::size_t next = 0; const OpUse& use : ops_used(Traced)) all[next++] = use;
+    std::size_t next = 0;
+    for (const OpUse& use : ops_used(Traced)) all[next++] = use;
     return all;
   }();
   OpTexts texts;
@@ -2563,7 +2565,7 @@ class ProductKernel {
       tree.sizes.insert(tree.sizes.end(), {batch.strides[0], batch.strides[1]});
     }
     for (const PanelProduct::Operand& x : {product_.left, product_.right}) {
-      tree.sizes.insert(tree.sizes.end(), {x.offset, x.row_stride, x.column_stride});
+      tree.sizes.insert(tree.sizes.end(), {x.offset, x.strides[0], x.strides[1]});
       tree.sizes.insert(tree.sizes.end(), plan.graph[x.node].shape.begin(), plan.graph[x.node].shape.end());
     }
     tree.sizes.insert(tree.sizes.end(), {product_.rows, product_.columns, product_.depth});
@@ -2576,8 +2578,8 @@ class ProductKernel {
       const PanelProduct::Operand& x = which == 0 ? product_.left : product_.right;
       Reach reach({.start = x.offset, .parts = {}}, sizes);
       for (const Batch& batch : batches_) reach.add(sizes[batch.strides[which]], sizes[batch.count]);
-      expect(x.node, reach.add(sizes[x.row_stride], sizes[which == 0 ? product_.rows : product_.depth])
-                         .add(sizes[x.column_stride], sizes[which == 0 ? product_.depth : product_.columns]));
+      expect(x.node, reach.add(sizes[x.strides[0]], sizes[which == 0 ? product_.rows : product_.depth])
+                         .add(sizes[x.strides[1]], sizes[which == 0 ? product_.depth : product_.columns]));
     }
   }
 
@@ -2625,7 +2627,7 @@ class ProductKernel {
     const DType operand_type = plan.graph[product_.left.node].dtype;
     const auto operand = [&](const PanelProduct::Operand& x) {
       return Products::Operand{launcher.buffer(x.node).after(launcher.size(x.offset) * bytes_of(operand_type)),
-                               launcher.size(x.row_stride), launcher.size(x.column_stride)};
+                               launcher.size(x.strides[0]), launcher.size(x.strides[1])};
     };
     const Term& store = plan.terms[store_];
     Products all{operand_type,
@@ -2843,15 +2845,8 @@ class GpuPlan : public RunPlan {
 // A file holds a checksum, the whole key and the machine code, and gets its name only once it is complete. So a file
 // that is damaged, or whose key has the same hash, is just a miss. So is a folder that cannot be written to.
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -2861,14 +2856,47 @@ class GpuPlan : public RunPlan {
 // ==== weft/cuda/driver/library.hpp
 // Finds NVIDIA's libraries while the program runs, so that it links none of them.
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <initializer_list>
 #include <memory>
 #include <string>
 #include <type_traits>
 
+// ==== weft/os/library.hpp
+// Loads a shared library while the program runs.
+
+#include <string>
+
+#include "shared/cuda_io.hpp"
+
+#if defined(_WIN32)
+#include <system_error>
+#else
+#include <dlfcn.h>
+#endif
+
+namespace weft::detail::os {
+
+#if defined(_WIN32)
+inline constexpr bool is_windows = true;
+
+inline void* load_library(const char* file) { return win::load_library(file); }
+inline void* find_symbol(void* library, const char* name) { return win::find_symbol(library, name); }
+inline std::string why_not_loaded(const char* file) {
+  const std::string reason = std::system_category().message(static_cast<int>(win::last_error()));
+  return file + (": " + reason);
+}
+#else
+inline constexpr bool is_windows = false;
+
+inline void* load_library(const char* file) { return ::dlopen(file, RTLD_NOW | RTLD_LOCAL); }
+inline void* find_symbol(void* library, const char* name) { return ::dlsym(library, name); }
+inline std::string why_not_loaded(const char* /*file*/) {
+  return ::dlerror();  // NOLINT(concurrency-mt-unsafe): each thread has its own
+}
+#endif
+
+}  // namespace weft::detail::os
 
 namespace weft::detail::gpu {
 
@@ -2879,14 +2907,17 @@ inline const char* environment(const char* name) {
 /// A library stays loaded until the process ends.
 class Library {
  public:
+  using Files = std::initializer_list<const char*>;
+
   /// Opens the file that the environment variable `setting` names, or else the first of `files` that the system finds.
-  Library(const char* title, const char* setting, std::initializer_list<const char*> files) : title_(title) {
+  Library(const char* title, const char* setting, Files files, Files on_windows) : title_(title) {
     const char* const chosen = environment(setting);
     std::string reasons;
-    for (const char* const file : files) {
-      handle_ = dlopen(chosen != nullptr ? chosen : file, RTLD_NOW | RTLD_LOCAL);
+    for (const char* const usual : os::is_windows ? on_windows : files) {
+      const char* const file = chosen != nullptr ? chosen : usual;
+      handle_ = os::load_library(file);
       if (handle_ != nullptr) return;
-      reasons += std::string(reasons.empty() ? "" : "; ") + dlerror();  // NOLINT(concurrency-mt-unsafe): it is in glibc
+      reasons += (reasons.empty() ? "" : "; ") + os::why_not_loaded(file);
       if (chosen != nullptr) break;
     }
     fail("cuda: " + title_ + " cannot be loaded (" + reasons + "). Install it, or set " + setting + " to its file");
@@ -2894,7 +2925,7 @@ class Library {
 
   template <class Function>
   [[nodiscard]] Function* find(const char* symbol) const {
-    void* const address = dlsym(handle_, symbol);
+    void* const address = os::find_symbol(handle_, symbol);
     if (address == nullptr) fail("cuda: " + title_ + " is too old: it lacks " + symbol);
     return reinterpret_cast<Function*>(address);
   }
@@ -2927,12 +2958,12 @@ class DiskCache {
   explicit DiskCache(std::filesystem::path folder = usual_folder()) : folder_(std::move(folder)) {}
 
   [[nodiscard]] std::optional<std::string> find(const std::string& key) const {
-    const File file(folder_.empty() ? nullptr : std::fopen(path_of(key).c_str(), "rbe"));
-    struct stat facts{};
+    if (folder_.empty()) return {};
+    const os::File file(path_of(key), os::Access::read);
     // It is code, so it must be the user's own or the administrator's.
-    if (!file || fstat(fileno(file.get()), &facts) != 0 || (facts.st_uid != geteuid() && facts.st_uid != 0)) return {};
-    std::string contents(static_cast<std::size_t>(facts.st_size), '\0');
-    contents.resize(std::fread(contents.data(), 1, contents.size(), file.get()));
+    if (!file.is_open() || !file.is_trusted()) return {};
+    std::string contents(file.status().value_or(os::FileStatus{}).size, '\0');
+    contents.resize(file.read(0, contents.data(), contents.size()).value_or(0));
     const std::size_t line = contents.find('\n');
     const std::string_view rest = std::string_view(contents).substr(line + 1);
     if (contents.substr(0, line) != checksum(rest) || !rest.starts_with(key + '\0')) return {};
@@ -2943,28 +2974,23 @@ class DiskCache {
     if (folder_.empty()) return;
     std::error_code ignored;
     std::filesystem::create_directories(folder_, ignored);
-    std::string draft = path_of(key).string() + ".XXXXXX";
-    const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
-    if (descriptor < 0) return;
+    std::filesystem::path draft;
+    const os::File file = os::create_temporary(folder_, os::Access::create_private, draft);
+    if (!file.is_open()) return;
     const std::string rest = key + '\0' + value;
-    const std::string contents = checksum(rest) + '\n' + rest;
-    const bool is_whole = write(descriptor, contents.data(), contents.size()) == std::ssize(contents);
-    if (close(descriptor) != 0 || !is_whole || std::rename(draft.c_str(), path_of(key).c_str()) != 0)
+    if (!file.write(checksum(rest) + '\n' + rest) || !os::rename(draft, path_of(key)))
       std::filesystem::remove(draft, ignored);
   }
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-  };
-  using File = std::unique_ptr<std::FILE, Close>;
-
   static std::filesystem::path usual_folder() {
     if (const char* const chosen = environment("WEFT_CUDA_CACHE")) return chosen;
-    if (const char* const caches = environment("XDG_CACHE_HOME"); caches != nullptr && *caches == '/')
-      return std::filesystem::path(caches) / "weft/cuda";
-    const char* const home = environment("HOME");
-    return home != nullptr && *home == '/' ? std::filesystem::path(home) / ".cache/weft/cuda" : "";
+    const auto under = [](const char* setting, const char* rest) {
+      const char* const root = environment(setting);
+      return root != nullptr && os::Path(root).is_absolute() ? os::Path(root) / rest : os::Path();
+    };
+    const os::Path folder = under(os::is_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME", "weft/cuda");
+    return folder.empty() ? under("HOME", ".cache/weft/cuda") : folder;
   }
 
   static std::string checksum(std::string_view bytes) { return hexadecimal(std::hash<std::string_view>{}(bytes)); }
@@ -3065,7 +3091,7 @@ struct PoolProperties {
 // clang-format on
 
 struct Driver {
-  Library library{"the NVIDIA driver", "WEFT_CUDA_DRIVER", {"libcuda.so.1"}};
+  Library library{"the NVIDIA driver", "WEFT_CUDA_DRIVER", {"libcuda.so.1"}, {"nvcuda.dll"}};
   WEFT_DETAIL_DRIVER_FUNCTIONS(WEFT_DETAIL_LOAD)
   WEFT_DETAIL_DRIVER_CONSTANTS(WEFT_DETAIL_CONSTANT)
 
@@ -3126,7 +3152,8 @@ inline std::vector<std::string> compiler_options(int capability) {
 }
 
 struct Nvrtc {
-  Library library{"NVRTC", "WEFT_NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}};
+  Library library{
+      "NVRTC", "WEFT_NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}, {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"}};
   WEFT_DETAIL_NVRTC_FUNCTIONS(WEFT_DETAIL_LOAD)
 
   /// Any thread may call it.
@@ -3856,7 +3883,10 @@ struct BlasChoice {
 // clang-format on
 
 struct Cublas {
-  Library library{"cuBLASLt", "WEFT_CUBLASLT", {"libcublasLt.so.13", "libcublasLt.so.12"}};
+  Library library{"cuBLASLt",
+                  "WEFT_CUBLASLT",
+                  {"libcublasLt.so.13", "libcublasLt.so.12"},
+                  {"cublasLt64_13.dll", "cublasLt64_12.dll"}};
   WEFT_DETAIL_CUBLAS_FUNCTIONS(WEFT_DETAIL_LOAD)
   WEFT_DETAIL_CUBLAS_CONSTANTS(WEFT_DETAIL_CONSTANT)
 
@@ -4841,7 +4871,7 @@ template <class Traced>
 constexpr const Graph& graph_of() {
   constexpr Obstacle obstacle = frozen<Tracing<Traced>>.obstacle;
   report_obstacle<obstacle.cause, obstacle.op_id>();
-  return frozen<Tracing<Traced>>;
+  return frozen<Compacting<frozen<Tracing<Traced>>>>;
 }
 
 /// All that a plan depends on in a leaf of an argument, beside its form.

@@ -212,9 +212,45 @@ bool is_wanted(F& predicate, const E& element) {
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <utility>
 
+// ==== weft/data/stop.hpp
+// Tells the stages of a pipeline that their reader has left. libc++ has std::stop_token only from version 20.
+
+#include <atomic>
+#include <memory>
+
+namespace weft::detail {
+
+/// Copies share one flag. A default one is never set.
+class Stop {
+ public:
+  /// A new flag, which also counts as set once this one is.
+  [[nodiscard]] Stop nested() const {
+    Stop inner;
+    inner.flag_ = std::make_shared<Flag>();
+    inner.flag_->outer = flag_;
+    return inner;
+  }
+
+  void set() const { flag_->is_set = true; }
+
+  [[nodiscard]] bool is_set() const {
+    for (const Flag* flag = flag_.get(); flag != nullptr; flag = flag->outer.get())
+      if (flag->is_set) return true;
+    return false;
+  }
+
+ private:
+  struct Flag {
+    std::atomic<bool> is_set{false};
+    std::shared_ptr<const Flag> outer;
+  };
+
+  std::shared_ptr<Flag> flag_;
+};
+
+}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -257,13 +293,13 @@ class Pass {
 
   std::optional<E> next() {
     std::optional<E> element = ended_ || position_ == count_ ? std::nullopt : read_(position_++);
-    if (stop_.stop_requested()) element.reset();
+    if (stop_.is_set()) element.reset();
     ended_ = !element.has_value();
     return element;
   }
 
   /// Ends the pass early once `stop` is set, and drops the element that was being made.
-  void end_at(std::stop_token stop) { stop_ = std::move(stop); }
+  void end_at(Stop stop) { stop_ = std::move(stop); }
 
  private:
   Pass(Index count, std::function<std::optional<E>(Index)> read, CopyElement copy = {})
@@ -271,7 +307,7 @@ class Pass {
 
   std::function<std::optional<E>(Index)> read_;
   CopyElement copy_;
-  std::stop_token stop_;
+  Stop stop_;
   Index count_;
   Index position_ = 0;
   bool ended_ = false;
@@ -282,7 +318,7 @@ struct Reading {
   /// Differs from pass to pass. It comes from the reader, so that no order depends on how far a thread has read ahead.
   std::uint64_t epoch = 0;
   /// Set once the reader has left. Every stage then ends.
-  std::stop_token stop;
+  Stop stop;
 };
 
 /// What a dataset inherits from the one that it was made of.
@@ -478,7 +514,6 @@ class PassIterator {
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <thread>
 #include <utility>
 
@@ -491,17 +526,25 @@ class ReadAhead {
  public:
   ReadAhead(Recipe<E> input, const Reading& reading, Index capacity)
       : capacity_(capacity),
-        reader_left_(reading.stop),
-        thread_([this, input = std::move(input), epoch = reading.epoch](std::stop_token stop) {
-          run(input, {epoch, std::move(stop)});
-        }) {}
+        stop_(reading.stop.nested()),
+        thread_([this, input = std::move(input), epoch = reading.epoch] { run(input, {epoch, stop_}); }) {}
+  ReadAhead(const ReadAhead&) = delete;
+  ReadAhead& operator=(const ReadAhead&) = delete;
+  ~ReadAhead() {
+    {
+      const std::scoped_lock lock(mutex_);
+      stop_.set();
+    }
+    changed_.notify_all();
+    thread_.join();
+  }
 
   /// An exception arrives in its place, after the elements that came before it.
   std::optional<E> next() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, reader_left_, [&] { return !queue_.empty() || ended_; });
+    changed_.wait(lock, [&] { return !queue_.empty() || ended_; });
     if (queue_.empty()) {
-      if (ended_ && error_) std::rethrow_exception(std::exchange(error_, nullptr));
+      if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
       return std::nullopt;
     }
     std::optional<E> element(std::move(queue_.front()));
@@ -529,7 +572,7 @@ class ReadAhead {
 
   void fill(const Recipe<E>& input, const Reading& reading) {
     Pass<E> pass = input.open(reading);
-    while (wait_for_room(reading.stop)) {
+    while (wait_for_room()) {
       std::optional<E> element = pass.next();
       if (!element) return;
       const std::scoped_lock lock(mutex_);
@@ -538,20 +581,20 @@ class ReadAhead {
     }
   }
 
-  bool wait_for_room(const std::stop_token& stop) {
+  bool wait_for_room() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [&] { return std::ssize(queue_) < capacity_; });
-    return !stop.stop_requested();
+    changed_.wait(lock, [&] { return stop_.is_set() || std::ssize(queue_) < capacity_; });
+    return !stop_.is_set();
   }
 
   Index capacity_;
-  std::stop_token reader_left_;  // The reader may be another prefetcher.
+  Stop stop_;  // The reader may be another prefetcher. Once that stops, this thread ends, which wakes it.
   std::mutex mutex_;
-  std::condition_variable_any changed_;
+  std::condition_variable changed_;
   std::deque<E> queue_;
   bool ended_ = false;
   std::exception_ptr error_;
-  std::jthread thread_;  // Last, so that it is joined before the rest is destroyed.
+  std::thread thread_;  // Last, so that it starts once the rest is there.
 };
 
 template <class E>
@@ -689,7 +732,7 @@ Pass<E> repeated(Recipe<E> input, const Reading& reading, std::optional<Index> r
                             pass = std::optional<Pass<E>>()]() mutable -> std::optional<E> {
     if (pass)
       if (std::optional<E> element = pass->next()) return element;
-    while (round != rounds && !reading.stop.stop_requested()) {
+    while (round != rounds && !reading.stop.is_set()) {
       pass.reset();
       pass = input.open({random_word(reading.epoch, static_cast<std::uint64_t>(round++)), reading.stop});
       if (std::optional<E> element = pass->next(); element || !rounds) return element;

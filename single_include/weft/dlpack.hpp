@@ -30,6 +30,8 @@
 // ==== weft/dlpack.hpp
 // Exchanges tensors with other libraries without a copy, on the host or on a GPU. It needs DLPack's own header.
 
+#include "weft.hpp"
+// The core comes first, which keeps the chains of includes in its errors short.
 // ==== weft/dynamic/dlpack.hpp
 // Shares tensors with other libraries through DLPack's structs.
 
@@ -42,7 +44,6 @@
 #include <utility>
 
 #include "shared/cuda_dlpack.hpp"
-#include "weft.hpp"
 
 namespace weft {
 namespace detail {

@@ -245,10 +245,10 @@ class Cascade {
     for (int i = 0; i < count; ++i) {
       const Value* const w = &weights[5 * i];
       const Value y = w[0] * x + delays[2 * i];
-      const Value near = w[1] * x + delays[2 * i + 1];
-      next.push(near - w[3] * y);
-      const Value far = w[2] * x;
-      next.push(far - w[4] * y);
+      const Value once = w[1] * x + delays[2 * i + 1];
+      next.push(once - w[3] * y);
+      const Value twice = w[2] * x;
+      next.push(twice - w[4] * y);
       x = y;
     }
     loop.next(output, update(output, now, x));
@@ -298,8 +298,26 @@ constexpr Value convolve(Value x, Value taps, ConvolveMode mode) {
                                                   : sizes.subtract(longer, ramp);
   const Extents margin = with_extent(IndexMap::into(x.rank()).start, last, sizes.subtract(m, Sizes::one));
   const Value padded = pad_with(widen(x), {margin, margin}, x.builder->constant(computed_type(x.dtype()), 0));
-  const Value stretches = sliding_view(padded, start, count, Sizes::one, m);
-  return cast(reduce_sum(stretches * flip_axes(widen(taps), 1), 1 << (last + 1)), x.dtype());
+  const Value reversed = flip_axes(widen(taps), 1);
+  // A zero of the margins times an infinite tap would be NaN, so the results near the ends leave those terms out.
+  const Value is_signal = pad_with(x.builder->constant(DType::boolean, 1, {n}), {{margin[last]}, {margin[last]}},
+                                   x.builder->constant(DType::boolean, 0));
+  const auto sums = [&](Size begin, Size end, bool meets_margin) {
+    const auto stretches = [&](Value of) {
+      return sliding_view(of, sizes.add(start, begin), sizes.subtract(end, begin), Sizes::one, m);
+    };
+    const Value terms = stretches(padded) * reversed;
+    return reduce_sum(meets_margin ? where(stretches(is_signal), terms, 0) : terms, 1 << (last + 1));
+  };
+  const Size first_whole = sizes.minimum(sizes.maximum(sizes.subtract(margin[last], start), Sizes::zero), count);
+  const Size cuts[]{Sizes::zero, first_whole,
+                    sizes.minimum(sizes.maximum(sizes.subtract(n, start), first_whole), count), count};
+  Value result = x.builder->uninitialized(padded.dtype(), with_extent(x.shape(), last, count));
+  for (int piece = 0; piece < 3; ++piece)
+    if (cuts[piece] != cuts[piece + 1])
+      result =
+          update(result, offset_along(x.rank(), last, cuts[piece]), sums(cuts[piece], cuts[piece + 1], piece != 1));
+  return cast(result, x.dtype());
 }
 
 /// `state` may be left empty, for a filter at rest.
@@ -625,12 +643,11 @@ struct ComplexLanes {
 
   template <int Part, int... Lane>
   WEFT_DETAIL_INLINE static V unzip(V low, V high, std::integer_sequence<int, Lane...> /*lanes*/) {
-    return __builtin_shufflevector(low, high, (2 * mixed(Lane) + Part)...);
+    return WEFT_DETAIL_SHUFFLE(low, high, (2 * mixed(Lane) + Part)...);
   }
   template <int Half, int... Lane>
   WEFT_DETAIL_INLINE static V zip(V re, V im, std::integer_sequence<int, Lane...> /*lanes*/) {
-    return __builtin_shufflevector(re, im,
-                                   (Lane / piece * piece + Half * pairs + Lane % piece / 2 + Lane % 2 * lanes)...);
+    return WEFT_DETAIL_SHUFFLE(re, im, (Lane / piece * piece + Half * pairs + Lane % piece / 2 + Lane % 2 * lanes)...);
   }
 
   WEFT_DETAIL_INLINE static Batch<T, Arch> batch(V x) { return typename Batch<T, Arch>::register_type(x); }

@@ -428,32 +428,20 @@ inline std::uint32_t crc32(std::string_view bytes, std::uint32_t crc = 0) {
 
 }  // namespace weft::detail::io
 // ==== weft/io/file.hpp
-// All that files need of the operating system: reading one that others may rewrite, and saving one without loss.
+// Reads a file that others may rewrite, and saves one without loss.
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <linux/limits.h>
-#include <sys/xattr.h>
-#endif
-
-#include <algorithm>
-#include <atomic>
-#include <cerrno>
-#include <csignal>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <functional>
-#include <limits>
-#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 // ==== weft/io/errors.hpp
@@ -481,6 +469,17 @@ decltype(auto) within(const std::string& context, const Work& work) {
 
 inline std::string in_quotes(std::string_view name) { return "'" + std::string(name) + "'"; }
 
+/// The same with the context `what 'name'`, which is put together only for an error.
+template <class Work>
+decltype(auto) within(std::string_view what, std::string_view name, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    within(std::string(what) + " " + in_quotes(name), [&] { fail(error.what()); });
+    throw;
+  }
+}
+
 /// The keys of a map.
 std::vector<std::string> names_in(const auto& map) {
   std::vector<std::string> names;
@@ -497,72 +496,39 @@ const auto& tensor_named(std::string_view name, const auto& map) {
 }
 
 }  // namespace weft::detail::io
+#include "shared/cuda_io.hpp"
 
 namespace weft::detail::io {
 
 inline void expect_success(bool succeeded, const char* action) {
-  if (!succeeded) fail(std::string("cannot ") + action + ": " + std::generic_category().message(errno));
+  if (succeeded) return;
+  const std::error_condition reason = os::last_error();
+  fail(std::string("cannot ") + action + ": " + reason.message());
 }
 
-using FileStatus = struct stat;
+inline os::File open_file(const std::filesystem::path& path, os::Access access) {
+  // The system would take the path to end there.
+  if (path.native().find(os::Path::value_type{}) != std::string::npos) fail("the path holds a NUL character");
+  return {path, access};
+}
 
-/// An open file, unless opening it failed. Then `errno` says why.
-class Descriptor {
- public:
-  Descriptor() = default;
-  Descriptor(const std::filesystem::path& path, int flags, mode_t mode = 0) {
-    // The system would take the path to end there.
-    if (path.native().find('\0') != std::string::npos) fail("the path holds a NUL character");
-    do {
-      number_ = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode);
-    } while (number_ < 0 && errno == EINTR);
-  }
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (is_open()) ::close(number_);
-  }
+inline os::FileStatus examine(const os::File& file) {
+  const std::optional<os::FileStatus> facts = file.status();
+  expect_success(facts.has_value(), "examine the file");
+  return facts.value_or(os::FileStatus{});
+}
 
-  [[nodiscard]] bool is_open() const { return number_ >= 0; }
-  [[nodiscard]] int number() const { return number_; }
+inline void read_exactly(const os::File& file, std::size_t offset, char* to, std::size_t count) {
+  const std::optional<std::size_t> got = file.read(offset, to, count);
+  expect_success(got.has_value(), "read the file");
+  if (got != count) fail("the file was shortened after it was opened");
+}
 
-  [[nodiscard]] FileStatus status() const {
-    FileStatus facts{};
-    expect_success(::fstat(number_, &facts) == 0, "examine the file");
-    return facts;
-  }
+inline void expect_written(bool succeeded) { expect_success(succeeded, "write the file"); }
 
-  [[nodiscard]] bool is_at(const std::filesystem::path& path) const {
-    const FileStatus own = status();
-    FileStatus named{};
-    return ::stat(path.c_str(), &named) == 0 && named.st_dev == own.st_dev && named.st_ino == own.st_ino;
-  }
-
-  void read(std::size_t offset, char* to, std::size_t count) const {
-    for (std::size_t done = 0; done < count;) {
-      const ssize_t got = ::pread(number_, to + done, count - done, static_cast<off_t>(offset + done));
-      expect_success(got >= 0 || errno == EINTR, "read the file");
-      if (got == 0) fail("the file was shortened after it was opened");
-      if (got > 0) done += static_cast<std::size_t>(got);
-    }
-  }
-
-  void write(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = ::write(number_, bytes.data(), bytes.size());
-      expect_success(written >= 0 || errno == EINTR, "write the file");
-      if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-    }
-  }
-
-  void sync() const { expect_success(::fsync(number_) == 0, "write the file"); }
-
- private:
-  int number_ = -1;
-};
+inline Sink sink_into(const os::File& file) {
+  return [&file](std::string_view bytes) { expect_written(file.write(bytes)); };
+}
 
 /// How long a file stays open: for one call, or for as long as the user likes.
 enum class Use : std::uint8_t { brief, lasting };
@@ -570,31 +536,28 @@ enum class Use : std::uint8_t { brief, lasting };
 /// A regular file that is not empty. Reading it is an error once its status shows that someone has written to it.
 class InputFile {
  public:
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  InputFile(std::filesystem::path path, Use use) : path_(std::move(path)), file_(path_, O_RDONLY | O_NONBLOCK) {
+  InputFile(std::filesystem::path path, Use use) : path_(std::move(path)), file_(open_file(path_, os::Access::read)) {
     expect_success(file_.is_open(), "open the file");
-    if (!S_ISREG(file_.status().st_mode)) fail("it is not a regular file");
+    if (!examine(file_).is_regular) fail("it is not a regular file");
     is_held_ = use == Use::brief && take_lease();
-    opened_ = file_.status();
+    opened_ = examine(file_);
     if (size() == 0) fail("the file is empty");
   }
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile() {
-#ifdef F_SETLEASE
-    if (is_held_) ::fcntl(file_.number(), F_SETLEASE, F_UNLCK);  // A child process may have the file open still.
-#endif
+    if (is_held_) file_.end_lease();  // A child process may have the file open still.
   }
 
   /// As it was when the file was opened.
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(opened_.st_size); }
+  [[nodiscard]] std::size_t size() const { return opened_.size; }
   /// Whether the system makes writers wait until this is closed.
   [[nodiscard]] bool is_held() const { return is_held_; }
   /// Whether another write could get the time of the last one. The coarsest file systems count in steps of 2 s.
-  [[nodiscard]] bool is_fresh() const { return std::abs(std::time(nullptr) - file_.status().st_ctime) <= 2; }
+  [[nodiscard]] bool is_fresh() const { return std::abs(std::time(nullptr) - examine(file_).changed.seconds) <= 2; }
 
   void read(std::size_t offset, char* to, std::size_t count) const {
-    file_.read(offset, to, count);
+    read_exactly(file_, offset, to, count);
     if (was_written()) refuse_change();
   }
   /// Reads on from `offset`.
@@ -613,29 +576,26 @@ class InputFile {
  private:
   /// There is none to be had while a writer has the file open, so this gives one that is at work a moment to finish.
   [[nodiscard]] bool take_lease() const {
-#ifdef F_SETLEASE
-    // A lease tells its holder of a writer by a signal. SIGURG is ignored until F_SETOWN has said to send none.
-    for (int tries = 0; tries < 250 && ::fcntl(file_.number(), F_SETSIG, SIGURG) == 0; ++tries) {
-      if (::fcntl(file_.number(), F_SETLEASE, F_RDLCK) == 0) return ::fcntl(file_.number(), F_SETOWN, 0) == 0;
-      if (errno != EAGAIN || !is_fresh()) break;
-      ::usleep(2000);
+    for (int tries = 0; tries < 250; ++tries) {
+      const os::Lease lease = file_.take_lease();
+      if (lease != os::Lease::writer_at_work || !is_fresh()) return lease == os::Lease::taken;
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
-#endif
     return false;
   }
 
   [[nodiscard]] bool was_written() const {
-    const FileStatus now = file_.status();
-    const auto differ = [](timespec a, timespec b) { return a.tv_sec != b.tv_sec || a.tv_nsec != b.tv_nsec; };
-    if (now.st_size != opened_.st_size || differ(now.st_mtim, opened_.st_mtim)) return true;
+    const os::FileStatus now = examine(file_);
+    if (now.size != opened_.size || now.written != opened_.written) return true;
     // `cp -p` sets that time back, but not this one. Renaming, linking, chmod and chown change it too, and do no harm.
-    return differ(now.st_ctim, opened_.st_ctim) && now.st_nlink == opened_.st_nlink && now.st_mode == opened_.st_mode &&
-           now.st_uid == opened_.st_uid && now.st_gid == opened_.st_gid && file_.is_at(path_);
+    if (now.changed == opened_.changed || now.links != opened_.links || now.rights != opened_.rights) return false;
+    const std::optional<os::FileStatus> named = os::status_of(path_);
+    return named && named->identity == now.identity;
   }
 
   std::filesystem::path path_;
-  Descriptor file_;
-  FileStatus opened_{};
+  os::File file_;
+  os::FileStatus opened_;
   bool is_held_ = false;
 };
 
@@ -650,43 +610,16 @@ inline std::filesystem::path follow_links(std::filesystem::path path) {
   for (int hops = 0; hops < longest_chain; ++hops) {
     std::error_code problem;
     const std::filesystem::path next = std::filesystem::read_symlink(path, problem);
-    if (problem || std::filesystem::canonical(folder_of(path), problem).native().starts_with("/proc/")) return path;
+    if (problem || std::filesystem::canonical(folder_of(path), problem).string().starts_with("/proc/")) return path;
     path = folder_of(path) / next;
   }
   fail("the symbolic links form a loop");
 }
 
-/// Gives `to` exactly the extended attributes of `from`, among which is the access control list. Says if it could.
-inline bool copy_attributes([[maybe_unused]] const Descriptor& from, [[maybe_unused]] const Descriptor& to) {
-#ifdef __linux__
-  bool succeeded = true;
-  const auto attributes_of = [&](const Descriptor& file) {
-    const auto fetched = [&](const auto& fetch) {
-      std::string text(XATTR_SIZE_MAX, '\0');
-      const ssize_t length = fetch(text.data(), text.size());
-      succeeded = succeeded && (length >= 0 || errno == ENOTSUP);
-      return text.substr(0, static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
-    };
-    std::map<std::string, std::string> all;
-    const std::string names = fetched(std::bind_front(::flistxattr, file.number()));
-    for (std::size_t at = 0; at < names.size(); at = names.find('\0', at) + 1)
-      all[&names[at]] = fetched(std::bind_front(::fgetxattr, file.number(), &names[at]));
-    return all;
-  };
-  const auto wanted = attributes_of(from);
-  for (const auto& [name, value] : attributes_of(to))
-    if (!wanted.contains(name)) ::fremovexattr(to.number(), name.c_str());
-  for (const auto& [name, value] : wanted) ::fsetxattr(to.number(), name.c_str(), value.data(), value.size(), 0);
-  return attributes_of(to) == wanted && succeeded;
-#else
-  return true;
-#endif
-}
-
 /// Opens a file for writing without changing it, unless there is none.
-inline Descriptor open_target(const std::filesystem::path& path) {
-  Descriptor file(path, O_WRONLY);
-  expect_success(file.is_open() || errno == ENOENT, "write the file");
+inline os::File open_target(const std::filesystem::path& path) {
+  os::File file = open_file(path, os::Access::write);
+  expect_written(file.is_open() || os::last_error() == std::errc::no_such_file_or_directory);
   return file;
 }
 
@@ -695,133 +628,86 @@ class Draft {
  public:
   /// A file that exists may be writable though its folder is not.
   Draft(std::filesystem::path target, bool exists) : target_(std::move(target)) {
-    create_in(folder_of(target_), exists ? 0600 : 0666);
+    const os::Access access = exists ? os::Access::create_private : os::Access::create;
+    file_ = os::create_temporary(folder_of(target_), access, path_);
     if (std::error_code ignored; !file_.is_open() && exists)
-      create_in(std::filesystem::temp_directory_path(ignored), 0600);
+      file_ = os::create_temporary(std::filesystem::temp_directory_path(ignored), access, path_);
     expect_success(file_.is_open(), "create the file");
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() {
-    if (!path_.empty()) ::unlink(path_.c_str());
+    if (std::error_code ignored; !path_.empty()) std::filesystem::remove(path_, ignored);
   }
 
-  void write(std::string_view bytes) const { file_.write(bytes); }
+  [[nodiscard]] Sink sink() const { return sink_into(file_); }
 
   /// Renames the draft over the target if nobody could tell that from writing to it. If not, copies it there.
   void publish() {
-    file_.sync();
-    old_ = open_target(target_);
-    const bool is_new = !old_.is_open();
-    const bool may_replace = is_new || (imitate_old() && old_.status().st_nlink <= 1);
-    if (may_replace && has_name() && std::rename(path_.c_str(), target_.c_str()) == 0) {
-      path_.clear();
+    expect_written(file_.sync());
+    os::File old = open_target(target_);
+    const bool is_new = !old.is_open();
+    // A target that is still a link stands for an open file, or is one that only the system can follow.
+    if ((is_new || (file_.imitate(old) && examine(old).links <= 1)) && !os::is_link(target_)) {
+      old = {};  // Windows replaces no file that is open.
+      if (os::rename(path_, target_)) {
+        path_.clear();
+      } else {
+        expect_success(!is_new, "create the file");
+        overwrite(open_file(target_, os::Access::write));
+      }
     } else {
-      expect_success(!is_new, "create the file");
-      overwrite_old();
+      overwrite(old);
     }
-    // This makes the name outlast a power cut, on the file systems that allow it.
-    if (const Descriptor entries(folder_of(target_), O_RDONLY); entries.is_open()) ::fsync(entries.number());
+    os::sync_folder(folder_of(target_));
   }
 
  private:
   /// No reader takes a file that starts with this many zeros.
   static constexpr std::size_t signature_bytes = 9;
 
-  void create_in(const std::filesystem::path& folder, mode_t mode) {
-    static std::atomic<unsigned> serial;
-    do {
-      path_ = folder / (".weft-" + std::to_string(::getpid()) + "-" + std::to_string(serial++) + ".tmp");
-      file_ = Descriptor(path_, O_RDWR | O_CREAT | O_EXCL, mode);
-    } while (!file_.is_open() && errno == EEXIST);
-  }
-
-  /// If not, the target is a link to an open file.
-  [[nodiscard]] bool has_name() const {
-    std::error_code ignored;
-    return !std::filesystem::is_symlink(target_, ignored);
-  }
-
-  /// Whether it could take on the old file's group, permissions and owner. Without the group it stays private.
-  [[nodiscard]] bool imitate_old() const {
-    const FileStatus old = old_.status();
-    if (::fchown(file_.number(), static_cast<uid_t>(-1), old.st_gid) != 0) return false;
-    const bool has_owner = ::fchown(file_.number(), old.st_uid, old.st_gid) == 0;
-    return copy_attributes(old_, file_) && ::fchmod(file_.number(), old.st_mode & (has_owner ? 07777U : 0777U)) == 0 &&
-           has_owner;
-  }
-
-  /// Exchanges the files behind the two names in one step, where the system can.
-  [[nodiscard]] bool trade_places() const {
-#ifdef RENAME_EXCHANGE
-    return has_name() && ::renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0;
-#else
-    return false;
-#endif
-  }
-
-  /// Two saves must not mix, so each locks a byte that no file has. A lock of the user's own is no reason to wait.
-  void wait_for_other_saves() const {
-#ifdef F_OFD_SETLK
-    constexpr off_t byte = std::numeric_limits<off_t>::max() / 2;
-    for (;; ::usleep(2000)) {
-      struct flock lock{};
-      lock.l_type = F_WRLCK;
-      lock.l_start = byte;
-      lock.l_len = 1;
-      if (::fcntl(old_.number(), F_OFD_SETLK, &lock) == 0 || errno != EAGAIN) return;
-      if (::fcntl(old_.number(), F_OFD_GETLK, &lock) != 0 || lock.l_start != byte) return;
-    }
-#endif
-  }
-
   /// Meanwhile the draft stands in for the old file, so that the target is whole at every moment.
-  void overwrite_old() {
-    wait_for_other_saves();
-    const off_t size = file_.status().st_size;
-#ifdef FALLOC_FL_KEEP_SIZE
-    expect_success(
-        ::fallocate(old_.number(), FALLOC_FL_KEEP_SIZE, 0, size) == 0 || (errno != ENOSPC && errno != EDQUOT),
-        "write the file");
-#endif
-    const bool stands_in = trade_places();
+  void overwrite(const os::File& old) {
+    expect_success(old.is_open(), "replace the file");
+    old.wait_for_turn();  // Two saves must not mix.
+    const std::size_t size = examine(file_).size;
+    expect_written(old.reserve(size));
+    const bool stands_in = !os::is_link(target_) && os::exchange_names(path_, target_);
     try {
       // The signature goes first and comes back last, so a half-written file is never taken for a whole one.
-      old_.write(std::string(signature_bytes, '\0'));
-      old_.sync();
-      copy_to_old({signature_bytes, static_cast<std::size_t>(size)});
-      expect_success(::ftruncate(old_.number(), size) == 0, "write the file");
-      old_.sync();
-      copy_to_old({0, signature_bytes});
-      old_.sync();
+      expect_written(old.write(std::string(signature_bytes, '\0')) && old.sync());
+      copy_to(old, {signature_bytes, size});
+      expect_written(old.truncate(size) && old.sync());
+      copy_to(old, {0, signature_bytes});
+      expect_written(old.sync());
     } catch (const Error& error) {
       fail(error.what() +
            (". The new contents are whole in " + (stands_in ? target_ : std::exchange(path_, {})).string()));
     }
-    if (stands_in) expect_success(std::rename(path_.c_str(), target_.c_str()) == 0, "put the file back");
+    if (stands_in) expect_success(os::rename(path_, target_), "put the file back");
   }
 
-  void copy_to_old(ByteRange range) const {
-    expect_success(::lseek(old_.number(), static_cast<off_t>(range.begin), SEEK_SET) >= 0, "write the file");
+  void copy_to(const os::File& old, ByteRange range) const {
+    expect_written(old.seek(range.begin));
     const auto read_next = [&](char* to, std::size_t count) {
-      file_.read(std::exchange(range.begin, range.begin + count), to, count);
+      read_exactly(file_, std::exchange(range.begin, range.begin + count), to, count);
     };
-    pass_on(range.size(), read_next, std::bind_front(&Descriptor::write, &old_));
+    pass_on(range.size(), read_next, sink_into(old));
   }
 
   std::filesystem::path target_, path_;
-  Descriptor file_, old_;
+  os::File file_;
 };
 
 /// Saves what `pour(sink)` gives the sink. It ends as opening `path` and writing would: with the same refusals, links,
 /// owner and permissions. But whenever it stops, either the old contents or the new ones are whole.
 inline void write_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& pour) {
-  Descriptor old = open_target(path);
+  os::File old = open_target(path);
   // A pipe or a device has no contents to lose.
-  if (old.is_open() && !S_ISREG(old.status().st_mode)) return pour(std::bind_front(&Descriptor::write, &old));
+  if (old.is_open() && !examine(old).is_regular) return pour(sink_into(old));
   Draft draft(follow_links(path), old.is_open());
   old = {};  // Readers can hold the old file only while no writer has it open.
-  pour(std::bind_front(&Draft::write, &draft));
+  pour(draft.sink());
   draft.publish();
 }
 
@@ -1146,20 +1032,8 @@ class SafetensorsFile {
   std::map<std::string, Entry, std::less<>> entries;
   Metadata metadata;
 
-  SafetensorsFile(const std::filesystem::path& path, Use use)
-      : file_(std::make_shared<const InputFile>(path, use)), use_(use) {
-    const std::size_t length = header_length();
-    const Json header = within("the header", [&] { return parse_json(file_->text(8, length)); });
-    const ByteRange data{8 + length, file_->size()};
-    for (auto item = header.begin(); item != header.end(); ++item) {
-      const JsonField field(item.value(), item.key());
-      if (item.key() == metadata_key)
-        read_metadata(field);
-      else
-        entries[item.key()] = within("tensor " + in_quotes(item.key()), [&] { return read_entry(field, data); });
-    }
-    expect_covered(data);
-  }
+  template <class = void>
+  SafetensorsFile(const std::filesystem::path& path, Use use);
 
   /// Checks the checksum, if there is one. Reading a tensor afterwards gives the same bytes, or an error.
   /// A file that was only just written gets that guard too, since its time might not show another write.
@@ -1237,8 +1111,25 @@ class SafetensorsFile {
   Use use_;
 };
 
+template <class>
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, Use use)
+    : file_(std::make_shared<const InputFile>(path, use)), use_(use) {
+  const std::size_t length = header_length();
+  const Json header = within("the header", [&] { return parse_json(file_->text(8, length)); });
+  const ByteRange data{8 + length, file_->size()};
+  for (auto item = header.begin(); item != header.end(); ++item) {
+    const JsonField field(item.value(), item.key());
+    if (item.key() == metadata_key)
+      read_metadata(field);
+    else
+      entries[item.key()] = within("tensor " + in_quotes(item.key()), [&] { return read_entry(field, data); });
+  }
+  expect_covered(data);
+}
+
 /// If the metadata have the checksum's key, it gets the value that these tensors need.
-inline void write_safetensors(const std::filesystem::path& path, const RawTensors& tensors, Metadata metadata) {
+template <class = void>
+void write_safetensors(const std::filesystem::path& path, const RawTensors& tensors, Metadata metadata) {
   if (tensors.contains(metadata_key)) fail("the format reserves the name " + in_quotes(metadata_key));
   if (metadata.contains(checksum_key)) {
     Checksum checksum(metadata);
@@ -1271,6 +1162,12 @@ inline void write_safetensors(const std::filesystem::path& path, const RawTensor
     for (const RawTensor* x : in_order) x->pour(sink);
   });
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, Use use);
+WEFT_DETAIL_EXTERN_IO template void write_safetensors(const std::filesystem::path& path, const RawTensors& tensors,
+                                                      Metadata metadata);
+#endif
 
 }  // namespace weft::detail::io
 
@@ -1343,6 +1240,7 @@ struct SavedVariables {
   std::vector<std::string> names;
   std::vector<AnyTensor> values;
 
+  SavedVariables() = default;
   explicit SavedVariables(ModelFile& file) {
     for (const auto& [name, x] : file.take_variables()) {
       names.push_back(name);
@@ -1660,6 +1558,14 @@ struct LoadedSignature {
   [[nodiscard]] std::string text() const { return name + arguments.text() + " -> " + result.text(); }
 };
 
+/// A function that has come from a file of another format.
+struct ImportedSignature {
+  std::string name;
+  Outline arguments, result;
+  std::shared_ptr<const Graph> graph;  // and its tables
+  std::function<void(const std::filesystem::path&)> save;
+};
+
 /// A C++ number in the element type that a signature wants.
 inline std::uint64_t convert_number(const Outline& number, DType wanted) {
   const Bits bits = visit_dtype(number.dtype, [&]<class T>(std::type_identity<T>) {
@@ -1691,6 +1597,12 @@ class LoadedModel {
       within("signature " + in_quotes(json["name"].text()), [&] { signatures.push_back(read_signature(json)); });
     if (device() != nullptr)
       for (const AnyTensor& x : variables_.values) on_device_.push_back({device()->put(ref_to(x))});
+  }
+
+  LoadedModel(ImportedSignature imported, const Registry& builtin, const LoadOptions& options)
+      : registry_(builtin.with(options.ops)), options_(options), imported_(std::move(imported)) {
+    const auto& [name, arguments, result, graph, save] = imported_;
+    signatures.push_back({name, arguments, result, {}, TilePlan(*graph, registry_), plan_on_device(*graph)});
   }
 
   [[nodiscard]] const std::vector<std::string>& variable_names() const { return variables_.names; }
@@ -1733,41 +1645,9 @@ class LoadedModel {
 
   /// `given` has a tensor that fits each input, and `places` one for each tensor of the result. `accept` may still fail
   /// the call once they are filled.
+  template <class = void>
   void run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places,
-           const std::function<void()>& accept) {
-    RunContext context{
-        .team = options_.pool.detail_team.get(), .largest_buffer = options_.largest_buffer, .hides_old_bytes = true};
-    context.start_clock(options_.timeout);
-    const auto reading = signature.assigned.empty() ? lock.to_read(context) : VariableLock::Reading();
-    const auto assigning = signature.assigned.empty() ? VariableLock::Assigning() : lock.to_assign(context);
-
-    std::vector<ArrayRef> inputs;
-    inputs.reserve(signature.plan.parameters.size());
-    // With a device, another thread may be fetching these values.
-    for (const AnyTensor& x : variables_.values) inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(x));
-    std::list<AnyTensor> numbers;
-    for (const Outline* x : given) {
-      const DType wanted = signature.plan.parameters[inputs.size()].dtype;
-      inputs.push_back({wanted, x->dims, x->data});
-      if (x->dtype == wanted) continue;
-      const std::uint64_t bytes = convert_number(*x, wanted);
-      inputs.back().data = numbers.emplace_back(copy_of({wanted, {}, &bytes})).data();
-    }
-
-    if (device() != nullptr) return run_on_device(signature, inputs, places, accept, context);
-
-    // The variables change only once the whole call has succeeded.
-    std::vector<AnyTensor> updates(signature.assigned.size());
-    const auto output = [&](std::size_t number, DType dtype, const Dims& dims) -> void* {
-      if (number < places.size()) return places[number](dims);
-      number -= places.size();
-      if (dims != inputs[signature.assigned[number]].dims) refuse_new_shape();
-      return AnyTensorAccess::reset(updates[number], dtype, dims);
-    };
-    TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
-    accept();
-    for (std::size_t k = 0; k < updates.size(); ++k) variables_.values[signature.assigned[k]] = std::move(updates[k]);
-  }
+           const std::function<void()>& accept);
 
   /// The result's tensors, in order.
   std::vector<AnyTensor> run(const LoadedSignature& signature, const std::vector<const Outline*>& given) {
@@ -1784,6 +1664,7 @@ class LoadedModel {
   }
 
   void save(const std::filesystem::path& path) {
+    if (imported_.save) return imported_.save(path);
     const auto reading = lock.to_read();
     RawTensors tensors;
     for (const auto& [name, x] : supplies_.tables) tensors.emplace(name, RawTensor::of(x));
@@ -1792,12 +1673,21 @@ class LoadedModel {
   }
 
  private:
+  struct Inputs {
+    std::vector<ArrayRef> arrays;
+    static Index tensor_bytes() { return 0; }
+  };
+
   struct VariableOnDevice {
     DeviceArray array;
     bool is_newer = false;  // than the value on the host
   };
 
   [[nodiscard]] const Accelerator* device() const { return options_.device.detail_accelerator.get(); }
+
+  [[nodiscard]] std::unique_ptr<const DeviceProgram> plan_on_device(const Graph& graph) const {
+    return device() != nullptr ? device()->plan(graph) : nullptr;
+  }
 
   [[noreturn]] static void refuse_new_shape() { fail("it would change the shape of a variable"); }
 
@@ -1838,7 +1728,7 @@ class LoadedModel {
     for (const std::size_t position : assigned) outputs.push_back(inputs[position]);
     expect_interface(graph, inputs, outputs);
     return {json["name"].text(), std::move(arguments), std::move(result),
-            std::move(assigned), std::move(plan),      device() != nullptr ? device()->plan(graph) : nullptr};
+            std::move(assigned), std::move(plan),      plan_on_device(graph)};
   }
 
   /// Callers size their memory by the outlines, so the graph must agree with them.
@@ -1861,7 +1751,54 @@ class LoadedModel {
   LoadOptions options_;
   std::string description_;
   GraphSupplies supplies_;
+  ImportedSignature imported_;  // in place of those two
 };
+
+template <class>
+void LoadedModel::run(const LoadedSignature& signature, const std::vector<const Outline*>& given, const Places& places,
+                      const std::function<void()>& accept) {
+  // An imported graph was built here, and so is not forged.
+  RunContext context{.team = options_.pool.detail_team.get(),
+                     .largest_buffer = options_.largest_buffer,
+                     .hides_old_bytes = imported_.graph == nullptr};
+  context.start_clock(options_.timeout);
+  const auto reading = signature.assigned.empty() ? lock.to_read(context) : VariableLock::Reading();
+  const auto assigning = signature.assigned.empty() ? VariableLock::Assigning() : lock.to_assign(context);
+
+  const ThreadLoan<Inputs> kept;
+  std::vector<ArrayRef>& inputs = kept->arrays;
+  inputs.clear();
+  // With a device, another thread may be fetching these values.
+  for (const AnyTensor& x : variables_.values) inputs.push_back(device() != nullptr ? ArrayRef{} : ref_to(x));
+  std::list<AnyTensor> numbers;
+  for (const Outline* x : given) {
+    const DType wanted = signature.plan.parameters[inputs.size()].dtype;
+    inputs.push_back({wanted, x->dims, x->data});
+    if (x->dtype == wanted) continue;
+    const std::uint64_t bytes = convert_number(*x, wanted);
+    inputs.back().data = numbers.emplace_back(copy_of({wanted, {}, &bytes})).data();
+  }
+
+  if (device() != nullptr) return run_on_device(signature, inputs, places, accept, context);
+
+  // The variables change only once the whole call has succeeded.
+  std::vector<AnyTensor> updates(signature.assigned.size());
+  const auto output = [&](std::size_t number, DType dtype, const Dims& dims) -> void* {
+    if (number < places.size()) return places[number](dims);
+    number -= places.size();
+    if (dims != inputs[signature.assigned[number]].dims) refuse_new_shape();
+    return AnyTensorAccess::reset(updates[number], dtype, dims);
+  };
+  TileExecutor(signature.plan, context).run([&](std::size_t number) { return inputs[number]; }, output);
+  accept();
+  for (std::size_t k = 0; k < updates.size(); ++k) variables_.values[signature.assigned[k]] = std::move(updates[k]);
+}
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template void LoadedModel::run(const LoadedSignature& signature,
+                                                     const std::vector<const Outline*>& given, const Places& places,
+                                                     const std::function<void()>& accept);
+#endif
 
 }  // namespace detail::io
 }  // namespace weft
@@ -1936,7 +1873,8 @@ inline std::vector<Incoming> match_variables(const Variables& variables, const W
   return found;
 }
 
-inline Delivery find_variables(const std::filesystem::path& path, const Wanted& wanted) {
+template <class = void>
+Delivery find_variables(const std::filesystem::path& path, const Wanted& wanted) {
   ModelFile file = ModelFile::read(path);
   return {match_variables(file.take_variables(), wanted), file.checksum};
 }
@@ -2004,6 +1942,10 @@ void deliver(const Delivery& delivery, Module& module) {
   run_writes(writes);
 }
 
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template Delivery find_variables(const std::filesystem::path& path, const Wanted& wanted);
+#endif
+
 }  // namespace detail::io
 
 /// Copies a saved model's variables into a module with the same names, types and shapes: all of them, or on an error
@@ -2019,6 +1961,30 @@ void restore(const std::filesystem::path& path, Module& module) {
 namespace weft {
 
 class Model;
+
+namespace detail::io {
+
+struct ModelAccess;
+
+/// What a thread keeps between its calls with these types, so that a warm one allocates nothing.
+template <class Result, class... A>
+struct CallMemory {
+  Outline given{.children = std::vector<Outline>(sizeof...(A))};
+  Outline result;
+  std::vector<const Outline*> leaves;  // of `given`
+  Places places;
+
+  static Index tensor_bytes() { return 0; }
+
+  void take([[maybe_unused]] std::list<AnyTensor>& kept, const A&... arguments) {
+    [[maybe_unused]] auto next = given.children.begin();
+    (detail::renew_outline(*next++, arguments, kept), ...);
+    leaves.clear();
+    given.for_each_leaf([&](const Outline& leaf) { leaves.push_back(&leaf); });
+  }
+};
+
+}  // namespace detail::io
 
 /// Reads a file that `save` wrote, checks its checksum, and verifies and plans every graph in it.
 template <class Arch = detail::simd::Native>
@@ -2038,28 +2004,31 @@ class Model {
   }
 
   /// The same, into a result that may also be an argument. If not, a typed one keeps the memory that has the right
-  /// shape, and its elements are unspecified after an error.
+  /// shape, so that a warm call on dense tensors allocates nothing, and its elements are unspecified after an error.
   template <class Result, detail::AnyData... A>
     requires std::is_same_v<Result, AnyStruct> || detail::Owning<Result>
   void call_into(std::string_view name, Result& result, const A&... arguments) const {
     using namespace detail;
-    io::within("call " + io::in_quotes(name), [&] {
+    io::within("call", name, [&] {
       (detail::validate(arguments), ...);
       [[maybe_unused]] std::list<AnyTensor> kept;
-      const Outline given{.children = {detail::outline_of(arguments, kept)...}};
+      const ThreadLoan<io::CallMemory<Result, A...>> memory;
+      memory->take(kept, arguments...);
+      const Outline& given = memory->given;
       const Signature& signature = loaded_->find(
           name, [&](const Signature& saved, bool may_convert) { return saved.arguments.admits(given, may_convert); },
           [&] { return given.text(); });
       if constexpr (std::is_same_v<Result, AnyStruct>) {
-        result = AnyStructAccess::assemble(signature.result, loaded_->run(signature, given.leaves()));
+        result = AnyStructAccess::assemble(signature.result, loaded_->run(signature, memory->leaves));
       } else {
         static const Outline wanted = outline_of_type<Result>();
         if (!wanted.admits(signature.result)) fail("it gives " + signature.result.text() + ", not " + wanted.text());
         const auto fill = [&](Result& target) {
-          loaded_->run(signature, given.leaves(), detail::places_in(target, "result"),
-                       [&] { detail::validate(target); });
+          memory->places = detail::places_in(target, "result", std::move(memory->places));
+          loaded_->run(signature, memory->leaves, memory->places, [&] { detail::validate(target); });
         };
-        if (!share_memory(detail::outline_of(result, kept), given)) return fill(result);
+        detail::renew_outline(memory->result, result, kept);
+        if (!share_memory(memory->result, given)) return fill(result);
         Result fresh{};
         fill(fresh);
         result = std::move(fresh);
@@ -2149,8 +2118,7 @@ class Model {
  private:
   using Signature = detail::io::LoadedSignature;
 
-  template <class Arch>
-  friend Model load(const std::filesystem::path& path, const LoadOptions& options);
+  friend struct detail::io::ModelAccess;
   explicit Model(std::shared_ptr<detail::io::LoadedModel> loaded) : loaded_(std::move(loaded)) {}
 
   static detail::Outline flattened(const detail::Outline& tree, const std::vector<std::string>& names) {
@@ -2163,7 +2131,8 @@ class Model {
     return flattened(signature.arguments, detail::io::input_names(signature.arguments));
   }
   static detail::Outline flat_outputs(const Signature& signature) {
-    return flattened(signature.result, signature.result.leaf_names("output"));
+    const detail::Outline& result = signature.result;
+    return flattened(result, result.leaf_names(result.field.empty() ? "output" : result.field));
   }
 
   /// What is wrong with the names of the feeds, if anything is.
@@ -2185,13 +2154,21 @@ class Model {
   std::shared_ptr<detail::io::LoadedModel> loaded_;
 };
 
+struct detail::io::ModelAccess {
+  static Model of(std::shared_ptr<LoadedModel> loaded) { return Model(std::move(loaded)); }
+};
+
 template <class Arch>
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
   using namespace detail::io;
-  return Model(within("load: " + path.string(), [&] {
+  return ModelAccess::of(within("load: " + path.string(), [&] {
     return std::make_shared<LoadedModel>(ModelFile::read(path), detail::builtin_ops<Arch>(), options);
   }));
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template Model load(const std::filesystem::path& path, const LoadOptions& options);
+#endif
 
 }  // namespace weft
 // ==== weft/io/npy.hpp
@@ -2385,7 +2362,8 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::size_t longest_npy_header = 1 << 20;
 
 /// Reads a file of `size` bytes.
-inline AnyTensor read_npy(std::size_t size, const ReadNext& read) {
+template <class = void>
+AnyTensor read_npy(std::size_t size, const ReadNext& read) {
   const auto pass = [&](std::size_t count, const char* part) {
     if (count > size)
       fail("the file is truncated: " + std::to_string(size) + " of the " + std::to_string(count) + " bytes of its " +
@@ -2426,7 +2404,8 @@ inline AnyTensor read_npy(std::size_t size, const ReadNext& read) {
   return x.copy();
 }
 
-inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
+template <class = void>
+void write_npy(const std::filesystem::path& path, const RawTensor& x) {
   within("save_npy: " + path.string(), [&] {
     if (x.dtype == DType::bf16) fail("the format has no bfloat16. Cast to float, or use save_safetensors");
     std::string shape = shape_text(x.dims);
@@ -2442,6 +2421,11 @@ inline void write_npy(const std::filesystem::path& path, const RawTensor& x) {
     });
   });
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template AnyTensor read_npy(std::size_t size, const ReadNext& read);
+WEFT_DETAIL_EXTERN_IO template void write_npy(const std::filesystem::path& path, const RawTensor& x);
+#endif
 
 }  // namespace detail::io
 
@@ -2951,37 +2935,17 @@ class ModelWriter {
       : variables_(std::move(variables)), tensors_(std::move(tensors)) {}
 
   /// The graph takes the variables and then the arguments. It gives the result, and then the variables in `assigned`.
+  template <class = void>
   void add(std::string_view name, const Outline& arguments, const Outline& result, Graph graph,
-           const std::vector<std::size_t>& assigned = {}) {
-    within("signature " + in_quotes(name), [&] {
-      std::set<std::string> seen;
-      for (const std::string& input : input_names(arguments))
-        if (!seen.insert(input).second) fail("two inputs are named " + in_quotes(input));
-      Json assigns = Json::array();
-      for (const std::size_t position : assigned) assigns.push_back(variables_[position]);
-      graph = without_dead_code(graph);
-      Json json = GraphWriter(graph, tensors_).run();
-      expect_within_limits(json, graph);
-      signatures_.push_back({{"name", name},
-                             {"arguments", write_outline(arguments)},
-                             {"result", write_outline(result)},
-                             {"assigns", std::move(assigns)},
-                             {"graph", std::move(json)}});
-    });
-  }
+           const std::vector<std::size_t>& assigned = {});
 
   /// Whether any signature assigns to a variable.
   [[nodiscard]] bool assigns() const {
     return std::ranges::any_of(signatures_, [](const Json& signature) { return !signature["assigns"].empty(); });
   }
 
-  void write(const std::filesystem::path& path) const {
-    static_cast<void>(JsonField(signatures_, "signatures").list(most_signatures));
-    const std::string description = json_text({{"variables", variables_}, {"signatures", signatures_}});
-    JsonSurvey survey;
-    Json::sax_parse(description, &survey);
-    write_model(path, description, tensors_);
-  }
+  template <class = void>
+  void write(const std::filesystem::path& path) const;
 
  private:
   /// Reads the graph back, so that a file that no program could load is never written.
@@ -2997,6 +2961,42 @@ class ModelWriter {
   RawTensors tensors_;
   Json signatures_ = Json::array();
 };
+
+template <class>
+void ModelWriter::add(std::string_view name, const Outline& arguments, const Outline& result, Graph graph,
+                      const std::vector<std::size_t>& assigned) {
+  within("signature " + in_quotes(name), [&] {
+    std::set<std::string> seen;
+    for (const std::string& input : input_names(arguments))
+      if (!seen.insert(input).second) fail("two inputs are named " + in_quotes(input));
+    Json assigns = Json::array();
+    for (const std::size_t position : assigned) assigns.push_back(variables_[position]);
+    graph = without_dead_code(graph);
+    Json json = GraphWriter(graph, tensors_).run();
+    expect_within_limits(json, graph);
+    signatures_.push_back({{"name", name},
+                           {"arguments", write_outline(arguments)},
+                           {"result", write_outline(result)},
+                           {"assigns", std::move(assigns)},
+                           {"graph", std::move(json)}});
+  });
+}
+
+template <class>
+void ModelWriter::write(const std::filesystem::path& path) const {
+  static_cast<void>(JsonField(signatures_, "signatures").list(most_signatures));
+  const std::string description = json_text({{"variables", variables_}, {"signatures", signatures_}});
+  JsonSurvey survey;
+  Json::sax_parse(description, &survey);
+  write_model(path, description, tensors_);
+}
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template void ModelWriter::add(std::string_view name, const Outline& arguments,
+                                                     const Outline& result, Graph graph,
+                                                     const std::vector<std::size_t>& assigned);
+WEFT_DETAIL_EXTERN_IO template void ModelWriter::write(const std::filesystem::path& path) const;
+#endif
 
 /// The form that a leaf is traced with. Whatever a module or a caller holds, a saved graph gets it dense.
 template <class X, int Rank, bool KeepsVariables>
@@ -3305,13 +3305,19 @@ class WeightMatcher {
   Index filters_ = 1;  // of the last kernel, if that was a convolution's in PyTorch's layout
 };
 
-inline Delivery find_weights(const std::filesystem::path& path, const Wanted& wanted, const WeightOptions& options) {
+template <class = void>
+Delivery find_weights(const std::filesystem::path& path, const Wanted& wanted, const WeightOptions& options) {
   return WeightMatcher(path, options).run(wanted);
 }
 
 inline void write_weights(const std::filesystem::path& path, const RawTensors& tensors) {
   write_safetensors(path, tensors, {{checksum_key, {}}});
 }
+
+#ifdef WEFT_DETAIL_EXTERN_IO
+WEFT_DETAIL_EXTERN_IO template Delivery find_weights(const std::filesystem::path& path, const Wanted& wanted,
+                                                     const WeightOptions& options);
+#endif
 
 }  // namespace detail::io
 

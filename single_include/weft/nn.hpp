@@ -37,7 +37,6 @@
 // ==== weft/nn/attention.hpp
 // Multi-head attention.
 
-#include <limits>
 #include <type_traits>
 
 // ==== weft/nn/layers.hpp
@@ -51,6 +50,7 @@
 // A layer's first weights: tensors from a key at hand, and symbols with the same values from a key in a trace.
 
 #include <type_traits>
+#include <utility>
 
 
 namespace weft::detail::learn {
@@ -60,6 +60,24 @@ concept Key = TensorLike<K> && IsKey<K>;
 
 /// Stands in for the key of a layer that draws nothing.
 struct NoKey {};
+
+/// A wide matrix with orthonormal rows, drawn uniformly: the polar factor of a normal draw. Newton and Schulz's
+/// iteration finds that with products alone, from singular values below the root of 3.
+template <class T>
+struct Orthogonal {
+  constexpr auto operator()(const auto& key, const auto& rows, const auto& columns) const {
+    const auto bound = weft::sqrt(weft::cast<T>(rows)) + weft::sqrt(weft::cast<T>(columns)) + 4;
+    const auto improve = [&](const auto& state) {
+      const auto& w = state.first;
+      const auto error = weft::matmul(w, weft::transpose(w)) - weft::eye<T, dyn>(rows);
+      return std::pair{w - weft::matmul(error / 2, w), weft::max(weft::abs(error))};
+    };
+    // The error is that before the last step, which squares it.
+    const auto is_far = [](const auto& state) { return state.second > 1e-4; };
+    const auto draw = rng::normal<T, dyn, dyn>(key, rows, columns) / bound;
+    return weft::while_loop(is_far, improve, std::pair{draw, bound}).first;
+  }
+};
 
 inline namespace WEFT_DETAIL_ARCH {
 
@@ -96,6 +114,13 @@ constexpr auto glorot_uniform(const K& key, const Dims& dims = {Extents...}) {
   const Index outputs = dims[dims.rank - 1];
   const Index window = (Extents * ...) / (inputs * outputs);
   return uniform_weights<T, Extents...>(key, 6 / static_cast<double>(window * (inputs + outputs)));
+}
+
+template <class T, Index Rows, Index Columns, Key K>
+  requires(Rows < Columns)
+constexpr auto orthogonal(const K& key) {
+  const auto weights = weft::cast<T>(CompiledFunction<Orthogonal<Widened<T>>>{}(key, Rows, Columns));
+  return std::conditional_t<Symbolic<K>, Symbol<T, Rows, Columns>, Tensor<T, Rows, Columns>>(weights);
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -206,23 +231,6 @@ struct Dense {
   WEFT_EXTENSION_TYPE(Dense, "weft.nn.Dense", kernel, bias, activation);
 };
 
-/// `activation(convolution(x, kernel) + bias)`, with a kernel of shape [height, width, channels, filters].
-template <class Kernel, class Bias, class Activation = Lambda<>, class Convolution = Lambda<op::Conv2d<>>>
-struct Conv2D {
-  Kernel kernel;
-  Bias bias;
-  Activation activation{};
-  Convolution convolution{};
-
-  template <TensorLike X>
-  constexpr auto operator()(const X& x) const {
-    using Product = decltype(detail::learn::function_of(convolution));
-    return detail::learn::in_float(detail::learn::Affine<Product>{}, x, kernel, bias, activation);
-  }
-
-  WEFT_EXTENSION_TYPE(Conv2D, "weft.nn.Conv2D", kernel, bias, activation, convolution);
-};
-
 /// The row of `embeddings` for each integer. One that is negative or too large is an error.
 template <class Embeddings>
 struct Embedding {
@@ -237,37 +245,10 @@ struct Embedding {
   WEFT_EXTENSION_TYPE(Embedding, "weft.nn.Embedding", embeddings);
 };
 
-/// `layer_norm(x, gamma, beta, epsilon)` over the last axis.
-template <class Gamma, class Beta, class Epsilon = Static<1e-3>>
-struct LayerNorm {
-  Gamma gamma;
-  Beta beta;
-  Epsilon epsilon{};
-
-  template <TensorLike X>
-  constexpr auto operator()(const X& x) const {
-    return weft::layer_norm(x, gamma, beta, Epsilon::value);
-  }
-
-  WEFT_EXTENSION_TYPE(LayerNorm, "weft.nn.LayerNorm", gamma, beta, epsilon);
-};
-
 /// Merges all the axes after the first.
 [[nodiscard]] constexpr Lambda<detail::learn::Flatten> flatten() { return {}; }
 
-/// `weft::max_pool2d` as a layer.
-template <PoolingOptions Options = PoolingOptions{}>
-[[nodiscard]] constexpr Lambda<op::MaxPool2d<Options>> max_pooling2d() {
-  return {};
-}
-
-/// `weft::avg_pool2d` as a layer.
-template <PoolingOptions Options = PoolingOptions{}>
-[[nodiscard]] constexpr Lambda<op::AvgPool2d<Options>> average_pooling2d() {
-  return {};
-}
-
-/// A `Dense` or a `Conv2D` with the same kernel and no bias.
+/// A `Dense` or a convolution layer with the same kernel and no bias.
 template <ExtensionType Layer>
   requires detail::HasField<Layer, "bias">
 [[nodiscard]] constexpr auto without_bias(const Layer& layer) {
@@ -286,29 +267,11 @@ template <Index Inputs, Index Units, detail::Floating T = float, detail::learn::
                nn::lambda(activation)};
 }
 
-/// A `Conv2D` with a Glorot-uniform kernel and a bias of zeros. `Window` is one number or `{height, width}`.
-template <Index Channels, Index Filters, detail::Spatial Window, ConvOptions Options = ConvOptions{},
-          detail::Floating T = float, detail::learn::Key K, detail::learn::Stateless Activation = detail::learn::Linear>
-  requires(Channels > 0 && Filters > 0 && Window.first > 0 && Window.second > 0)
-[[nodiscard]] constexpr auto conv2d(const K& key, Activation activation = {}) {
-  return Conv2D{detail::learn::glorot_uniform<T, Window.first, Window.second, Channels, Filters>(key),
-                detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation),
-                nn::lambda(op::Conv2d<Options>{})};
-}
-
 /// An `Embedding` of `Ids` rows, uniform in [-0.05, 0.05).
 template <Index Ids, Index Width, detail::Floating T = float, detail::learn::Key K>
   requires(Ids > 0 && Width > 0)
 [[nodiscard]] constexpr auto embedding(const K& key) {
   return Embedding{detail::learn::uniform_weights<T, Ids, Width>(key, 0.05 * 0.05)};
-}
-
-/// A `LayerNorm` with a gamma of ones and a beta of zeros. It needs a key only to join a trace.
-template <Index Width, double Epsilon = 1e-3, detail::Floating T = float, class K = detail::learn::NoKey>
-  requires(Width > 0 && Epsilon >= 0 && (detail::learn::Key<K> || std::is_same_v<K, detail::learn::NoKey>))
-[[nodiscard]] constexpr auto layer_norm(const K& key = {}) {
-  return LayerNorm{detail::learn::constant_weights<T, Width>(key, 1), detail::learn::constant_weights<T, Width>(key, 0),
-                   Static<Epsilon>{}};
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -332,12 +295,8 @@ struct Attend : Callable<Attend<Heads>> {
                   ((Mask::rank > 3 || !std::is_same_v<typename Mask::value_type, bool>) || ...)) {
       return refused<NotSequences<Q, K, Mask...>>(queries);
     } else {
-      const auto depth = weft::scalar(static_cast<double>(dims_in<Q>[2]) / Heads);
-      const auto scores =
-          weft::matmul(weft::transpose<0, 2, 1, 3>(by_head(queries)), weft::transpose<0, 2, 3, 1>(by_head(keys))) *
-          weft::rsqrt(depth);
-      const auto mixed = mix(scores, weft::transpose<0, 2, 1, 3>(by_head(values)), mask...);
-      return reshaped<dims_in<V>[2]>(weft::transpose<0, 2, 1, 3>(mixed));
+      return reshaped<dims_in<V>[2]>(
+          weft::attention(by_head(queries), by_head(keys), by_head(values), for_all_heads(mask)...));
     }
   }
 
@@ -358,20 +317,9 @@ struct Attend : Callable<Attend<Heads>> {
     return reshaped<Heads, dims_in<X>[2] / Heads>(x);
   }
 
-  static constexpr auto mix(const auto& scores, const auto& values) {
-    return weft::matmul(weft::softmax(scores), values);
-  }
-
-  /// A query that may see nothing gets zeros, and a value that no query may see, such as padding, may be NaN.
   template <class Mask>
-  static constexpr auto mix(const auto& scores, const auto& values, const Mask& mask) {
-    if constexpr (Mask::rank < 4) {
-      return mix(scores, values, weft::expand_dims<(Mask::rank == 3 ? 1 : 0)>(mask));
-    } else {
-      const auto shares = weft::softmax(weft::where(mask, scores, -std::numeric_limits<float>::infinity()));
-      return weft::matmul(weft::where(mask, shares, 0),
-                          weft::where(weft::expand_dims<3>(weft::any<2>(mask)), values, 0));
-    }
+  static constexpr auto for_all_heads(const Mask& mask) {
+    return weft::expand_dims<(Mask::rank == 3 ? 1 : 0)>(mask);
   }
 };
 
@@ -428,6 +376,199 @@ template <Index Width, Index Heads, Index Depth = Width / Heads, detail::Floatin
 }
 
 }  // namespace WEFT_DETAIL_ARCH
+}  // namespace nn
+}  // namespace weft
+// ==== weft/nn/clipping.hpp
+// Gradient clipping, as an optimiser around another, so that a step that does not clip pays nothing for it.
+
+#include <cstddef>
+
+
+namespace weft {
+namespace detail::learn {
+
+/// A rule that first clips the gradients. `Kind` is Keras's name for how.
+template <class Limit, class Inner, class Kind>
+struct ClippedRule {
+  Limit limit;
+  Inner inner;
+  Kind kind;
+  static constexpr std::size_t detail_slots = Inner::detail_slots;
+
+  void validate() const {
+    learn::check_setting(Kind::value, limit, least_epsilon);
+    inner.validate();
+  }
+
+  constexpr void detail_clip(const auto& model, auto& gradient) const {
+    const auto each = [&](const auto& f) {
+      const auto floating = [&]<class G>(const auto& /*weight*/, [[maybe_unused]] G& g) {
+        if constexpr (Floating<typename G::value_type>) f(g);
+      };
+      learn::for_each_trainable(floating, model, gradient);
+    };
+    const auto length = [](const auto& g) { return as_number(weft::norm(g)); };
+    const auto factor = [&](const auto& norm) { return as_number(limit / weft::maximum(norm, limit)); };
+    if constexpr (Kind::value == "clipvalue") {
+      each([&](auto& g) { g = weft::clip(g, as_number(-limit), limit); });
+    } else if constexpr (Kind::value == "clipnorm") {
+      each([&](auto& g) { g = g * factor(length(g)); });
+    } else {
+      auto total = as_number(weft::zeros_like(limit));
+      each([&](const auto& g) { total = as_number(weft::hypot(total, length(g))); });
+      each([common = factor(total)](auto& g) { g = g * common; });
+    }
+    learn::clip_gradient(inner, model, gradient);
+  }
+
+  constexpr auto detail_update(auto rate, auto count, auto w, auto g, auto&... slots) const {
+    return inner.detail_update(rate, count, w, g, slots...);
+  }
+
+  WEFT_EXTENSION_TYPE(ClippedRule, "weft.nn.Clipped", limit, inner, kind);
+};
+
+template <Optimizer Inner, class Kind>
+struct Clipped {
+  double learning_rate;
+  double limit;
+  Inner inner;
+
+  [[nodiscard]] auto detail_rule() const {
+    return ClippedRule<Tensor<double>, decltype(inner.detail_rule()), Kind>{limit, inner.detail_rule(), {}};
+  }
+};
+
+}  // namespace detail::learn
+
+namespace nn {
+
+/// `optimizer`, on gradients whose elements are limited to [-limit, limit].
+template <detail::learn::Optimizer Optimizer>
+[[nodiscard]] constexpr auto clipvalue(const Optimizer& optimizer, double limit) {
+  return detail::learn::Clipped<Optimizer, Static<"clipvalue">>{optimizer.learning_rate, limit, optimizer};
+}
+
+/// `optimizer`, on gradients that are each scaled down to a norm of at most `limit`.
+template <detail::learn::Optimizer Optimizer>
+[[nodiscard]] constexpr auto clipnorm(const Optimizer& optimizer, double limit) {
+  return detail::learn::Clipped<Optimizer, Static<"clipnorm">>{optimizer.learning_rate, limit, optimizer};
+}
+
+/// `optimizer`, on gradients that are all scaled down by one factor, so that their joint norm is at most `limit`.
+template <detail::learn::Optimizer Optimizer>
+[[nodiscard]] constexpr auto global_clipnorm(const Optimizer& optimizer, double limit) {
+  return detail::learn::Clipped<Optimizer, Static<"global_clipnorm">>{optimizer.learning_rate, limit, optimizer};
+}
+
+}  // namespace nn
+}  // namespace weft
+// ==== weft/nn/convolution.hpp
+// The layers that slide windows over their input or resample it, and the functions that make them.
+
+#include <utility>
+
+
+namespace weft {
+namespace detail::learn {
+
+/// The channels and the filters must split into the groups.
+template <Index Channels, Index Filters, Index Groups>
+concept SplitsInto = Channels > 0 && Filters > 0 && Groups > 0 && Channels % Groups == 0 && Filters % Groups == 0;
+
+template <Spatial Factors, ResizeOptions Options>
+struct Upsample : Callable<Upsample<Factors, Options>> {
+  static constexpr Value build(auto x) {
+    const Extents from = x.value.shape();
+    Sizes& sizes = x.value.sizes();
+    const int axes = from.rank - 2;
+    if (!Checker("up_sampling", x).require(axes > 0 && axes <= most_spatial_axes, not_channels_last) ||
+        !Checker("up_sampling", x).require(Factors.suits(axes), bad_window_options))
+      return x;
+    Extents extents;
+    for (int axis = 0; axis < axes; ++axis)
+      extents.push_back(sizes.multiply(from[axis + 1], sizes.constant(Factors[axis])));
+    return untyped::resize(x.value, extents, Options);
+  }
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Glorot-uniform weights of shape [window..., Inputs, Outputs].
+template <class T, int Axes, Spatial Window, Index Inputs, Index Outputs, Key K>
+constexpr auto window_weights(const K& key) {
+  return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+    return learn::glorot_uniform<T, Window[Axis]..., Inputs, Outputs>(key);
+  }(std::make_integer_sequence<int, Axes>{});
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace detail::learn
+
+namespace nn {
+
+// Defines `Layer`, which is `activation(convolution(x, kernel) + bias)`, and `function`, which makes one with a
+// Glorot-uniform kernel of shape [Window..., inputs / groups, outputs] and a bias of zeros.
+#define WEFT_DETAIL_CONVOLUTION_LAYER(function, Layer, Tag, Settings, axes, inputs, outputs)              \
+  template <class Kernel, class Bias, class Activation = Lambda<>, class Convolution = Lambda<op::Tag<>>> \
+  struct Layer {                                                                                          \
+    Kernel kernel;                                                                                        \
+    Bias bias;                                                                                            \
+    Activation activation{};                                                                              \
+    Convolution convolution{};                                                                            \
+                                                                                                          \
+    template <TensorLike X>                                                                               \
+    constexpr auto operator()(const X& x) const {                                                         \
+      using Product = decltype(detail::learn::function_of(convolution));                                  \
+      return detail::learn::in_float(detail::learn::Affine<Product>{}, x, kernel, bias, activation);      \
+    }                                                                                                     \
+                                                                                                          \
+    WEFT_EXTENSION_TYPE(Layer, "weft.nn." #Layer, kernel, bias, activation, convolution);                 \
+  };                                                                                                      \
+  inline namespace WEFT_DETAIL_ARCH {                                                                     \
+  template <Index Channels, Index Filters, detail::Spatial Window, Settings Options = Settings{},         \
+            detail::Floating T = float, detail::learn::Key K,                                             \
+            detail::learn::Stateless Activation = detail::learn::Linear>                                  \
+    requires(detail::learn::SplitsInto<Channels, Filters, Options.groups> && Window.suits(axes))          \
+  [[nodiscard]] constexpr auto function(const K& key, Activation activation = {}) {                       \
+    return Layer{detail::learn::window_weights<T, axes, Window, (inputs) / Options.groups, outputs>(key), \
+                 detail::learn::constant_weights<T, Filters>(key, 0), nn::lambda(activation),             \
+                 nn::lambda(op::Tag<Options>{})};                                                         \
+  }                                                                                                       \
+  }
+
+WEFT_DETAIL_CONVOLUTION_LAYER(conv1d, Conv1D, Conv1d, ConvOptions, 1, Channels, Filters)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv2d, Conv2D, Conv2d, ConvOptions, 2, Channels, Filters)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv3d, Conv3D, Conv3d, ConvOptions, 3, Channels, Filters)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv1d_transpose, Conv1DTranspose, Conv1dTranspose, ConvTransposeOptions, 1, Filters,
+                              Channels)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv2d_transpose, Conv2DTranspose, Conv2dTranspose, ConvTransposeOptions, 2, Filters,
+                              Channels)
+WEFT_DETAIL_CONVOLUTION_LAYER(conv3d_transpose, Conv3DTranspose, Conv3dTranspose, ConvTransposeOptions, 3, Filters,
+                              Channels)
+#undef WEFT_DETAIL_CONVOLUTION_LAYER
+
+// Defines `function<Options>()`, which gives `op::Tag<Options>` as a layer.
+#define WEFT_DETAIL_POOLING_LAYER(function, Tag)                \
+  template <PoolingOptions Options = PoolingOptions{}>          \
+  [[nodiscard]] constexpr Lambda<op::Tag<Options>> function() { \
+    return {};                                                  \
+  }
+
+WEFT_DETAIL_POOLING_LAYER(max_pooling1d, MaxPool1d)
+WEFT_DETAIL_POOLING_LAYER(max_pooling2d, MaxPool2d)
+WEFT_DETAIL_POOLING_LAYER(max_pooling3d, MaxPool3d)
+WEFT_DETAIL_POOLING_LAYER(average_pooling1d, AvgPool1d)
+WEFT_DETAIL_POOLING_LAYER(average_pooling2d, AvgPool2d)
+WEFT_DETAIL_POOLING_LAYER(average_pooling3d, AvgPool3d)
+#undef WEFT_DETAIL_POOLING_LAYER
+
+/// `weft::resize` by whole factors: one for all spatial axes, or one for each. By default it repeats each element.
+template <detail::Spatial Factors = 2, ResizeOptions Options = ResizeOptions{Interpolation::nearest}>
+[[nodiscard]] constexpr Lambda<detail::learn::Upsample<Factors, Options>> up_sampling() {
+  return {};
+}
+
 }  // namespace nn
 }  // namespace weft
 // ==== weft/nn/dropout.hpp
@@ -614,8 +755,8 @@ class RowBatches {
         round.shuffle ? random_order(seed_of(*round.shuffle), count_) : std::vector<Index>();
     auto buffer = tree::map(
         [&]<class Leaf>(const Leaf& leaf) {
-          return uninitialized<RowsTensor<Leaf>>("batch",
-                                                 with_extent(dims_of(leaf), 0, std::min(size_, std::ssize(order))));
+          return uninitialized<RowsTensor<Leaf>>(
+              "batch", with_extent(dims_of(leaf), 0, std::min<Index>(size_, std::ssize(order))));
         },
         rows_);
     for (Index batch = 0; batch < batches; ++batch) {
@@ -690,12 +831,26 @@ auto in_batch([[maybe_unused]] const char* operation, [[maybe_unused]] Index epo
 // ==== weft/nn/progress.hpp
 // The progress bar that `fit` draws.
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cmath>
 #include <cstdio>
 
+// ==== weft/os/terminal.hpp
+// Tells a terminal from any other file.
+
+#include <cstdio>
+
+#if defined(_WIN32)
+#include <io.h>
+#else
+#include <unistd.h>
+#endif
+
+namespace weft::detail::os {
+
+inline bool is_terminal(std::FILE* file) { return ::isatty(::fileno(file)) != 0; }
+
+}  // namespace weft::detail::os
 
 namespace weft::detail::learn {
 
@@ -705,9 +860,7 @@ class ProgressBar {
 
  public:
   ProgressBar(std::FILE* file, Index epoch, Index last_epoch)
-      : file_(file != nullptr && ::isatty(::fileno(file)) != 0 ? file : nullptr),
-        epoch_(epoch),
-        last_epoch_(last_epoch) {}
+      : file_(file != nullptr && os::is_terminal(file) ? file : nullptr), epoch_(epoch), last_epoch_(last_epoch) {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { end_line(); }
@@ -1180,6 +1333,164 @@ WEFT_DETAIL_CROSSENTROPY(SparseCategoricalCrossentropy, SparseCategoricalRule);
 
 }  // namespace nn
 }  // namespace weft
+// ==== weft/nn/normalization.hpp
+// The layers that normalise: each example by itself, or each channel over a batch.
+
+#include <array>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft {
+namespace detail::learn {
+
+template <class K>
+concept OptionalKey = Key<K> || std::is_same_v<K, NoKey>;
+
+WEFT_DETAIL_REFUSAL(StatisticsWouldBeLost,
+                    "BatchNorm: a call with a generator updates the moving statistics, which are not variables here. "
+                    "Call the model through nn::stateless_call(model, x, generator), which returns them.");
+WEFT_DETAIL_REFUSAL(NoBatchToNormalize, "BatchNorm: in training, the input needs a batch axis before its channels.");
+
+/// `x` in the type that it is computed in.
+template <class X>
+constexpr auto widened(const X& x) {
+  return weft::cast<Widened<typename X::value_type>>(x);
+}
+
+}  // namespace detail::learn
+
+namespace nn {
+
+/// `layer_norm(x, gamma, beta, epsilon)` over the last axis.
+template <class Gamma, class Beta, class Epsilon = Static<1e-3>>
+struct LayerNorm {
+  Gamma gamma;
+  Beta beta;
+  Epsilon epsilon{};
+
+  template <TensorLike X>
+  constexpr auto operator()(const X& x) const {
+    return weft::layer_norm(x, gamma, beta, Epsilon::value);
+  }
+
+  WEFT_EXTENSION_TYPE(LayerNorm, "weft.nn.LayerNorm", gamma, beta, epsilon);
+};
+
+/// `rms_norm(x, scale, epsilon)` over the last axis.
+template <class Scale, class Epsilon = Static<1e-6>>
+struct RmsNorm {
+  Scale scale;
+  Epsilon epsilon{};
+
+  template <TensorLike X>
+  constexpr auto operator()(const X& x) const {
+    return weft::rms_norm(x, scale, Epsilon::value);
+  }
+
+  WEFT_EXTENSION_TYPE(RmsNorm, "weft.nn.RmsNorm", scale, epsilon);
+};
+
+/// `(x - mean) / sqrt(variance + epsilon) * gamma + beta` for each channel of the last axis. In training the mean and
+/// the variance are the batch's, and otherwise the moving averages of those.
+template <class Gamma, class Beta, class Mean, class Variance, class Momentum = Static<0.99>,
+          class Epsilon = Static<1e-3>>
+struct BatchNorm {
+  Gamma gamma;
+  Beta beta;
+  Mean moving_mean;
+  Variance moving_variance;
+  Momentum momentum{};
+  Epsilon epsilon{};
+
+  static constexpr std::array non_trainable{"moving_mean", "moving_variance"};
+
+  template <TensorLike X>
+  constexpr auto operator()(const X& x) const {
+    return normalized(x, moving_mean, moving_variance);
+  }
+  template <TensorLike X, class State>
+  constexpr auto operator()(const X& x, const rng::Generator<State>& /*generator*/) const {
+    using namespace detail;
+    if constexpr (!is_variable<Mean> || !is_variable<Variance> || !Symbolic<Mean>) {
+      return refused<learn::StatisticsWouldBeLost<Mean>>(x);
+    } else if constexpr (X::rank < 2) {
+      return refused<learn::NoBatchToNormalize<X>>(x);
+    } else {
+      return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+        const auto wide = learn::widened(x);
+        const auto mean = weft::mean<Axis...>(wide);
+        const auto variance = weft::mean<Axis...>(weft::square(wide - mean));
+        move_towards(moving_mean, mean);
+        move_towards(moving_variance, variance);
+        return normalized(x, mean, variance);
+      }(std::make_integer_sequence<int, X::rank - 1>{});
+    }
+  }
+
+  WEFT_EXTENSION_TYPE(BatchNorm, "weft.nn.BatchNorm", gamma, beta, moving_mean, moving_variance, momentum, epsilon);
+
+ private:
+  [[nodiscard]] constexpr auto normalized(const auto& x, const auto& mean, const auto& variance) const {
+    using T = typename Gamma::value_type;
+    using Wide = detail::Widened<T>;
+    const auto scale = weft::cast<Wide>(gamma) * weft::rsqrt(weft::cast<Wide>(variance) + Epsilon::value);
+    const auto centred = [&] {
+      if constexpr (std::is_same_v<T, Wide>)
+        return x - weft::cast<Wide>(mean);
+      else
+        return weft::cast<Wide>(x) - weft::cast<Wide>(mean);
+    }();
+    const auto y = centred * scale + weft::cast<Wide>(beta);
+    return detail::learn::rounded_like<decltype(x * gamma)>(y);
+  }
+
+  template <class Average>
+  static constexpr void move_towards(const Average& average, const auto& statistic) {
+    const auto next = detail::learn::widened(average) * Momentum::value + statistic * (1 - Momentum::value);
+    average.assign(weft::cast<typename Average::value_type>(weft::stop_gradient(next)));
+  }
+};
+
+// These draw nothing, and need a key only to join a trace.
+inline namespace WEFT_DETAIL_ARCH {
+
+/// A `LayerNorm` with a gamma of ones and a beta of zeros.
+template <Index Width, double Epsilon = 1e-3, detail::Floating T = float,
+          detail::learn::OptionalKey K = detail::learn::NoKey>
+  requires(Width > 0 && Epsilon >= 0)
+[[nodiscard]] constexpr auto layer_norm(const K& key = {}) {
+  return LayerNorm{detail::learn::constant_weights<T, Width>(key, 1), detail::learn::constant_weights<T, Width>(key, 0),
+                   Static<Epsilon>{}};
+}
+
+/// An `RmsNorm` with a scale of ones.
+template <Index Width, double Epsilon = 1e-6, detail::Floating T = float,
+          detail::learn::OptionalKey K = detail::learn::NoKey>
+  requires(Width > 0 && Epsilon >= 0)
+[[nodiscard]] constexpr auto rms_norm(const K& key = {}) {
+  return RmsNorm{detail::learn::constant_weights<T, Width>(key, 1), Static<Epsilon>{}};
+}
+
+/// A `BatchNorm` that starts as the identity, but for its epsilon. In 16 bits, the small steps of the moving statistics
+/// would be rounded away, so those are at least float.
+template <Index Channels, double Momentum = 0.99, double Epsilon = 1e-3, detail::Floating T = float,
+          detail::learn::OptionalKey K = detail::learn::NoKey>
+  requires(Channels > 0 && 0 <= Momentum && Momentum <= 1 && Epsilon >= 0)
+[[nodiscard]] constexpr auto batch_norm(const K& key = {}) {
+  using detail::learn::constant_weights;
+  using Wide = detail::Widened<T>;
+  return BatchNorm{constant_weights<T, Channels>(key, 1),
+                   constant_weights<T, Channels>(key, 0),
+                   constant_weights<Wide, Channels>(key, 0),
+                   constant_weights<Wide, Channels>(key, 1),
+                   Static<Momentum>{},
+                   Static<Epsilon>{}};
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace nn
+}  // namespace weft
 // ==== weft/nn/predict.hpp
 // `predict`: a model's results for many examples, computed a batch at a time.
 
@@ -1268,6 +1579,208 @@ template <detail::learn::IsModel Model, detail::learn::Examples Inputs>
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace nn
 }  // namespace weft
+// ==== weft/nn/recurrent.hpp
+// The recurrent layers: one product projects the inputs of all the steps, and a `scan` does the rest.
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft {
+namespace detail::learn {
+
+// A cell has the number of its `gates`, the bias of its inputs, its state around some `h`, and one step. Given the
+// projected input, that returns the next state, whose first leaf is the output.
+
+struct LstmCell {
+  static constexpr Index gates = 4;
+
+  static constexpr auto input_bias(const auto& bias) { return bias; }
+  static constexpr auto state_like(const auto& h) { return std::pair{h, h}; }
+
+  static constexpr auto step(const auto& state, const auto& x, const auto& kernel, const auto& /*bias*/) {
+    const auto [input, forget, candidate, output] = weft::split<1, gates>(x + weft::matmul(state.first, kernel));
+    const auto c = weft::sigmoid(forget) * state.second + weft::sigmoid(input) * weft::tanh(candidate);
+    return std::pair{weft::sigmoid(output) * weft::tanh(c), c};
+  }
+};
+
+struct GruCell {
+  static constexpr Index gates = 3;
+
+  static constexpr auto input_bias(const auto& bias) { return std::get<0>(weft::unstack<0, 2>(bias)); }
+  static constexpr auto state_like(const auto& h) { return h; }
+
+  static constexpr auto step(const auto& h, const auto& x, const auto& kernel, const auto& bias) {
+    const auto [x_update, x_reset, x_candidate] = weft::split<1, gates>(x);
+    const auto [h_update, h_reset, h_candidate] =
+        weft::split<1, gates>(weft::matmul(h, kernel) + std::get<1>(weft::unstack<0, 2>(bias)));
+    const auto update = weft::sigmoid(x_update + h_update);
+    return update * h + (1 - update) * weft::tanh(x_candidate + weft::sigmoid(x_reset + h_reset) * h_candidate);
+  }
+};
+
+WEFT_DETAIL_REFUSAL(NotSteps, "Lstm or Gru: the input must have the shape (batch, steps, features).");
+
+/// Stands for a state or a mask that was not given.
+using Absent = std::tuple<>;
+
+/// `x` as an array of its own, so that a product after it takes the rows of all the examples at once.
+template <class X>
+constexpr X in_row_major_order(const X& x) {
+  const Value value = x.detail_value;
+  return X(reshape(reshape(value, {value.sizes().product(value.shape())}), value.shape()));
+}
+
+/// Gives {last state, outputs of all steps}.
+template <class Cell>
+struct Recurrence {
+  template <class X, class State, class Mask>
+  constexpr auto operator()(const X& x, const State& given, const Mask& mask, const auto& kernel,
+                            const auto& recurrent_kernel, const auto& bias) const {
+    const auto projected = weft::matmul(in_row_major_order(x), kernel) + Cell::input_bias(bias);
+    const auto inputs = weft::transpose<1, 0, 2>(projected);
+    const auto zeros = weft::zeros_like(weft::sum<0>(std::get<0>(weft::split<2, Cell::gates>(inputs))));
+    auto start = Cell::state_like(zeros);
+    if constexpr (tree::leaf_count<State> > 0) {
+      const auto take = [&]<class S>(S& part, const auto& value) {
+        part = S(expect_shape(weft::cast<typename S::value_type>(value).detail_value, zeros.detail_value.shape(),
+                              "Lstm or Gru", "the state has the shape {}, but (batch, units) is {}"));
+      };
+      tree::for_each(take, start, given);
+    }
+    const auto step = [&](const auto& state, const auto& input) {
+      auto next = Cell::step(state, std::get<0>(input), recurrent_kernel, bias);
+      if constexpr (tree::leaf_count<Mask> > 0)
+        tree::for_each([&](auto& part, const auto& old) { part = weft::where(std::get<1>(input), part, old); }, next,
+                       state);
+      return std::pair{next, std::get<0>(tree::leaves(next))};
+    };
+    const auto by_step = [](const auto& visible) { return weft::expand_dims<2>(weft::transpose<1, 0>(visible)); };
+    const auto [last, outputs] = weft::scan(step, start, std::tuple{inputs, tree::map(by_step, mask)});
+    return std::pair{last, in_row_major_order(weft::transpose<1, 0, 2>(outputs))};
+  }
+};
+
+template <class Cell>
+struct Run {
+  template <class Layer, class X>
+  constexpr auto operator()(const Layer& layer, const X& x, const auto& state, const auto& mask) const {
+    if constexpr (X::rank != 3) {
+      return refused<NotSteps<X>>(std::pair{x, x});
+    } else {
+      // What a masked step holds must not reach the kernel's gradient.
+      const auto visible = [&] {
+        if constexpr (tree::leaf_count<decltype(mask)> > 0)
+          return weft::where(weft::expand_dims<2>(mask), x, 0);
+        else
+          return detail::to_symbol(builder_of(x), x);
+      }();
+      return learn::in_float(Recurrence<Cell>{}, visible, state, mask, layer.kernel, layer.recurrent_kernel,
+                             layer.bias);
+    }
+  }
+};
+
+/// The outputs of all the steps, or the last.
+template <class Cell>
+struct Outputs {
+  template <class Layer>
+  constexpr auto operator()(const Layer& layer, const auto& x, const auto& mask) const {
+    const auto [last, outputs] = Run<Cell>{}(layer, x, Absent{}, mask);
+    if constexpr (decltype(Layer::return_sequences)::value)
+      return outputs;
+    else
+      return std::get<0>(tree::leaves(last));
+  }
+};
+
+template <class X>
+concept StepMask = std::is_same_v<X, Absent> || (std::is_same_v<typename X::value_type, bool> && X::rank == 2);
+
+}  // namespace detail::learn
+
+namespace nn {
+
+/// Long short-term memory, for inputs of shape [batch, steps, features]. The columns of the weights are those of the
+/// input gate, the forget gate, the candidate and the output gate. The state is the pair of `h` and `c`.
+template <class Kernel, class RecurrentKernel, class Bias, class ReturnSequences = Static<false>>
+struct Lstm {
+  Kernel kernel;
+  RecurrentKernel recurrent_kernel;
+  Bias bias;
+  ReturnSequences return_sequences{};
+
+  /// Starts from zeros. Where a mask of shape [batch, steps] is false, the state and the output stay as they were.
+  template <TensorLike X, detail::learn::StepMask Mask = detail::learn::Absent>
+  constexpr auto operator()(const X& x, const Mask& mask = {}) const {
+    return CompiledFunction<detail::learn::Outputs<detail::learn::LstmCell>>{}(*this, x, mask);
+  }
+  /// Goes on from `state`, and gives the pair of the last state and the outputs of all the steps.
+  template <TensorLike X, class State = detail::learn::Absent, detail::learn::StepMask Mask = detail::learn::Absent>
+  [[nodiscard]] constexpr auto run(const X& x, const State& state = {}, const Mask& mask = {}) const {
+    return CompiledFunction<detail::learn::Run<detail::learn::LstmCell>>{}(*this, x, state, mask);
+  }
+
+  WEFT_EXTENSION_TYPE(Lstm, "weft.nn.Lstm", kernel, recurrent_kernel, bias, return_sequences);
+};
+
+/// A gated recurrent unit, called as an `Lstm` is. The columns of the weights are those of the update gate, the reset
+/// gate and the candidate. The bias has a row for each kernel, and the state is `h`.
+template <class Kernel, class RecurrentKernel, class Bias, class ReturnSequences = Static<false>>
+struct Gru {
+  Kernel kernel;
+  RecurrentKernel recurrent_kernel;
+  Bias bias;
+  ReturnSequences return_sequences{};
+
+  template <TensorLike X, detail::learn::StepMask Mask = detail::learn::Absent>
+  constexpr auto operator()(const X& x, const Mask& mask = {}) const {
+    return CompiledFunction<detail::learn::Outputs<detail::learn::GruCell>>{}(*this, x, mask);
+  }
+  template <TensorLike X, class State = detail::learn::Absent, detail::learn::StepMask Mask = detail::learn::Absent>
+  [[nodiscard]] constexpr auto run(const X& x, const State& state = {}, const Mask& mask = {}) const {
+    return CompiledFunction<detail::learn::Run<detail::learn::GruCell>>{}(*this, x, state, mask);
+  }
+
+  WEFT_EXTENSION_TYPE(Gru, "weft.nn.Gru", kernel, recurrent_kernel, bias, return_sequences);
+};
+
+/// The options of `lstm` and `gru`.
+struct RecurrentOptions {
+  bool return_sequences = false;  ///< Gives the outputs of all the steps, and not only the last.
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// An `Lstm` with a Glorot-uniform kernel, an orthogonal recurrent kernel, and a bias of 1 for the forget gate alone.
+template <Index Inputs, Index Units, RecurrentOptions Options = RecurrentOptions{}, detail::Floating T = float,
+          detail::learn::Key K>
+  requires(Inputs > 0 && Units > 0)
+[[nodiscard]] constexpr auto lstm(const K& key) {
+  using namespace detail::learn;
+  const auto [first, second] = rng::split(key);
+  auto bias = constant_weights<T, 4 * Units>(key, 0);
+  bias = weft::update_slice(bias, constant_weights<T, Units>(key, 1), weft::range<Units, 2 * Units>());
+  return Lstm{glorot_uniform<T, Inputs, 4 * Units>(first), orthogonal<T, Units, 4 * Units>(second), std::move(bias),
+              Static<Options.return_sequences>{}};
+}
+
+/// A `Gru` with a Glorot-uniform kernel, an orthogonal recurrent kernel and a bias of zeros.
+template <Index Inputs, Index Units, RecurrentOptions Options = RecurrentOptions{}, detail::Floating T = float,
+          detail::learn::Key K>
+  requires(Inputs > 0 && Units > 0)
+[[nodiscard]] constexpr auto gru(const K& key) {
+  using namespace detail::learn;
+  const auto [first, second] = rng::split(key);
+  return Gru{glorot_uniform<T, Inputs, 3 * Units>(first), orthogonal<T, Units, 3 * Units>(second),
+             constant_weights<T, 2, 3 * Units>(key, 0), Static<Options.return_sequences>{}};
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace nn
+}  // namespace weft
 // ==== weft/nn/sequential.hpp
 // `Sequential`: layers in a row, which it names as Keras does.
 
@@ -1301,7 +1814,8 @@ class LayerName {
  public:
   constexpr LayerName(std::initializer_list<std::string_view> types, std::size_t position) {
     const std::string_view type = types.begin()[position];
-    for (char before = 0; const char letter : type) {
+    char before = 0;
+    for (const char letter : type) {
       const bool is_capital = 'A' <= letter && letter <= 'Z';
       if (is_capital && 'a' <= before && before <= 'z') text_[length_++] = '_';
       text_[length_++] = is_capital ? static_cast<char>(letter - 'A' + 'a') : letter;

@@ -2082,16 +2082,8 @@ class Session {
                  (handle > 0 && handle < next_handle_ ? " was released" : " is unknown"));
   }
 
-  std::shared_ptr<const detail::SessionPlan> make_session_plan(const char* operation, const detail::Request& request) {
-    const auto plan = std::make_shared<detail::SessionPlan>();
-    if (scope_->open_ranks.empty()) {
-      detail::SessionPlanner(operation, *scope_, state_, registry_, request, *plan).run();
-    } else {
-      detail::RankedScope copy(operation, *scope_, request);
-      detail::SessionPlanner(operation, copy.ranked, state_, registry_, copy.request, *plan).run();
-    }
-    return plan;
-  }
+  template <class = void>
+  std::shared_ptr<const detail::SessionPlan> make_session_plan(const char* operation, const detail::Request& request);
 
   std::shared_ptr<const detail::SessionPlan> plan_for(Callable& callable, const std::vector<AnyTensor>& inputs) {
     if (callable.plan) return callable.plan;
@@ -2105,53 +2097,14 @@ class Session {
     });
   }
 
+  template <class = void>
   Status run_on(const detail::Team* team, const RunOptions& options, const std::vector<Feed>& feeds,
                 const std::vector<Output>& fetches, const std::vector<Operation>& targets,
-                std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
-    for (const Feed& feed : feeds)
-      if (!feed.detail_status.ok()) return feed.detail_status;
-    return detail::status_of([&] {
-      expect_valid();
-      detail::RequestBuilder builder(*scope_, "run");
-      for (const Feed& feed : feeds) builder.feed(feed.detail_node_fed, feed.detail_values.size());
-      for (const Output& fetch : fetches) builder.fetch(fetch);
-      for (const Operation& target : targets) builder.target(target);
-      detail::Request request = std::move(builder).finish();
-      std::vector<const AnyTensor*> values;
-      for (const Feed& feed : feeds)
-        for (const AnyTensor& value : feed.detail_values) values.push_back(&value);
-      for (const std::size_t feed : request.open_feeds) request.forms.push_back(detail::form_of(*values[feed]));
-      const auto plan = cache_.find_or_make(request, [&] { return make_session_plan("run", request); });
-      const detail::RunContext context = begin(*plan, team, options, metadata);
-      std::vector<AnyTensor> fetched(plan->fetches);
-      detail::SessionRun run(*plan, context, fetched);
-      for (const AnyTensor* value : values) run.feed(*value);
-      run.run(state_);
-      if (outputs != nullptr) *outputs = std::move(fetched);
-    });
-  }
+                std::vector<AnyTensor>* outputs, RunMetadata* metadata);
 
+  template <class = void>
   Status run_callable_on(const detail::Team* team, CallableHandle handle, const std::vector<AnyTensor>& inputs,
-                         std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
-    return detail::status_of([&] {
-      const std::shared_ptr<Callable> callable = find_callable(handle);
-      if (callable->missing_feed) std::rethrow_exception(callable->missing_feed);
-      if (const std::size_t feeds = callable->request.feeds.size(); inputs.size() != feeds)
-        detail::fail("run_callable: it has " + std::to_string(feeds) + " feeds, but " + std::to_string(inputs.size()) +
-                     (inputs.size() == 1 ? " input was given" : " inputs were given"));
-      const auto plan = plan_for(*callable, inputs);
-      const detail::RunContext context = begin(*plan, team, callable->options, metadata);
-      if (outputs == nullptr && plan->fetches > 0)
-        detail::fail("run_callable: it has fetches, but the pointer for the outputs is null");
-      std::vector<AnyTensor> apart;
-      std::vector<AnyTensor>& fetched = outputs == nullptr || outputs == &inputs ? apart : *outputs;
-      fetched.resize(plan->fetches);
-      detail::SessionRun run(*plan, context, fetched);
-      for (const AnyTensor& value : inputs) run.feed(value);
-      run.run(state_);
-      if (outputs == &inputs) *outputs = std::move(apart);
-    });
-  }
+                         std::vector<AnyTensor>* outputs, RunMetadata* metadata);
 
   std::shared_ptr<Callable> find_callable(CallableHandle handle) {
     expect_valid();
@@ -2186,5 +2139,82 @@ class Session {
   std::map<CallableHandle, std::shared_ptr<Callable>> callables_;
   CallableHandle next_handle_ = 1;
 };
+
+template <class>
+std::shared_ptr<const detail::SessionPlan> Session::make_session_plan(const char* operation,
+                                                                      const detail::Request& request) {
+  const auto plan = std::make_shared<detail::SessionPlan>();
+  if (scope_->open_ranks.empty()) {
+    detail::SessionPlanner(operation, *scope_, state_, registry_, request, *plan).run();
+  } else {
+    detail::RankedScope copy(operation, *scope_, request);
+    detail::SessionPlanner(operation, copy.ranked, state_, registry_, copy.request, *plan).run();
+  }
+  return plan;
+}
+
+template <class>
+Status Session::run_on(const detail::Team* team, const RunOptions& options, const std::vector<Feed>& feeds,
+                       const std::vector<Output>& fetches, const std::vector<Operation>& targets,
+                       std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
+  for (const Feed& feed : feeds)
+    if (!feed.detail_status.ok()) return feed.detail_status;
+  return detail::status_of([&] {
+    expect_valid();
+    detail::RequestBuilder builder(*scope_, "run");
+    for (const Feed& feed : feeds) builder.feed(feed.detail_node_fed, feed.detail_values.size());
+    for (const Output& fetch : fetches) builder.fetch(fetch);
+    for (const Operation& target : targets) builder.target(target);
+    detail::Request request = std::move(builder).finish();
+    std::vector<const AnyTensor*> values;
+    for (const Feed& feed : feeds)
+      for (const AnyTensor& value : feed.detail_values) values.push_back(&value);
+    for (const std::size_t feed : request.open_feeds) request.forms.push_back(detail::form_of(*values[feed]));
+    const auto plan = cache_.find_or_make(request, [&] { return make_session_plan("run", request); });
+    const detail::RunContext context = begin(*plan, team, options, metadata);
+    std::vector<AnyTensor> fetched(plan->fetches);
+    detail::SessionRun run(*plan, context, fetched);
+    for (const AnyTensor* value : values) run.feed(*value);
+    run.run(state_);
+    if (outputs != nullptr) *outputs = std::move(fetched);
+  });
+}
+
+template <class>
+Status Session::run_callable_on(const detail::Team* team, CallableHandle handle, const std::vector<AnyTensor>& inputs,
+                                std::vector<AnyTensor>* outputs, RunMetadata* metadata) {
+  return detail::status_of([&] {
+    const std::shared_ptr<Callable> callable = find_callable(handle);
+    if (callable->missing_feed) std::rethrow_exception(callable->missing_feed);
+    if (const std::size_t feeds = callable->request.feeds.size(); inputs.size() != feeds)
+      detail::fail("run_callable: it has " + std::to_string(feeds) + " feeds, but " + std::to_string(inputs.size()) +
+                   (inputs.size() == 1 ? " input was given" : " inputs were given"));
+    const auto plan = plan_for(*callable, inputs);
+    const detail::RunContext context = begin(*plan, team, callable->options, metadata);
+    if (outputs == nullptr && plan->fetches > 0)
+      detail::fail("run_callable: it has fetches, but the pointer for the outputs is null");
+    std::vector<AnyTensor> apart;
+    std::vector<AnyTensor>& fetched = outputs == nullptr || outputs == &inputs ? apart : *outputs;
+    fetched.resize(plan->fetches);
+    detail::SessionRun run(*plan, context, fetched);
+    for (const AnyTensor& value : inputs) run.feed(value);
+    run.run(state_);
+    if (outputs == &inputs) *outputs = std::move(apart);
+  });
+}
+
+#ifdef WEFT_DETAIL_EXTERN_SESSION
+WEFT_DETAIL_EXTERN_SESSION template std::shared_ptr<const detail::SessionPlan> Session::make_session_plan(
+    const char* operation, const detail::Request& request);
+WEFT_DETAIL_EXTERN_SESSION template Status Session::run_on(const detail::Team* team, const RunOptions& options,
+                                                           const std::vector<Feed>& feeds,
+                                                           const std::vector<Output>& fetches,
+                                                           const std::vector<Operation>& targets,
+                                                           std::vector<AnyTensor>* outputs, RunMetadata* metadata);
+WEFT_DETAIL_EXTERN_SESSION template Status Session::run_callable_on(const detail::Team* team, CallableHandle handle,
+                                                                    const std::vector<AnyTensor>& inputs,
+                                                                    std::vector<AnyTensor>* outputs,
+                                                                    RunMetadata* metadata);
+#endif
 
 }  // namespace weft

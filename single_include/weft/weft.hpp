@@ -32,11 +32,15 @@
 
 // From the lowest layer up, since an error opens with the chain of includes that first reached its file.
 // ==== weft/base/language.hpp
-// Refuses a compiler that is not in C++20 mode.
+// Refuses a compiler or a target with which weft cannot work.
 
 // After an #error the compiler would go on to thousands more, but a missing file stops it at once.
-#if __cplusplus < 202002L
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <weft needs the vector extensions of GCC or Clang, which MSVC lacks. Compile with MinGW-w64 or Clang>
+#elif __cplusplus < 202002L
 #include <weft needs C++20: compile with -std=c++20>
+#elif !defined(__SSE2__) && !defined(__ARM_NEON)
+#include <weft needs SIMD instructions: compile for x86-64 with SSE2 or later, or for 64-bit Arm with NEON>
 #endif
 // ==== weft/base/refusal.hpp
 // Compile errors that come one at a time.
@@ -376,6 +380,30 @@ namespace detail {
 
 }  // namespace detail
 }  // namespace weft
+// ==== weft/base/overflow.hpp
+// Arithmetic that reports overflow, also in a constant expression, where nvcc lacks the compiler's built-ins for it.
+
+#include <cstdint>
+#include <type_traits>
+
+namespace weft::detail {
+
+constexpr bool sum_overflows(std::int64_t a, std::int64_t b, std::int64_t& result) {
+  result = static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+  return (b < 0) != (result < a);
+}
+
+constexpr bool product_overflows(std::int64_t a, std::int64_t b, std::int64_t& result) {
+#if defined(__NVCC__)
+  if (std::is_constant_evaluated()) {
+    result = static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+    return a == -1 ? b == INT64_MIN : a != 0 && result / a != b;
+  }
+#endif
+  return __builtin_mul_overflow(a, b, &result);
+}
+
+}  // namespace weft::detail
 
 namespace weft {
 
@@ -400,6 +428,12 @@ struct PerAxis {
   constexpr PerAxis(std::initializer_list<T> values) {
     for (const T& value : values) push_back(value);
   }
+#if defined(__NVCC__)
+  /// nvcc spells a template argument for the host compiler as a list of its members.
+  constexpr PerAxis(int count, const T (&values)[max_rank]) : rank(count) {
+    for (int axis = 0; axis < max_rank; ++axis) at[axis] = values[axis];
+  }
+#endif
   constexpr void push_back(T value) {
     if (rank == max_rank) fail_at_limit("a tensor has at most ", max_rank, " axes");
     at[rank++] = value;
@@ -492,7 +526,7 @@ constexpr Index checked_size(const char* operation, const Dims& dims, Index elem
   Index size = 1;
   for (const Index extent : dims) {
     if (extent < 0) refuse_shape(operation, dims, "has a negative extent");
-    if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes)) refuse_shape(operation, dims, "is too large");
+    if (extent > 0 && product_overflows(bytes, extent, bytes)) refuse_shape(operation, dims, "is too large");
     size *= extent;
   }
   return size;
@@ -685,14 +719,19 @@ template <class X>
 inline constexpr bool is_tensor = holding<std::remove_cvref_t<X>> == Holding::owned;
 template <class X>
 inline constexpr bool is_view = holding<std::remove_cvref_t<X>> >= Holding::borrowed;
+// Compared within a concept, these would have nvcc's host compiler try weft's own operators, which ask that concept.
+template <class X>
+inline constexpr bool is_stored = holding<X> != Holding::nothing;
+template <class X>
+inline constexpr bool is_strided = holding<X> == Holding::strided;
 
 /// Has its elements in memory.
 template <class X>
-concept Stored = (holding<std::remove_cvref_t<X>> != Holding::nothing);
+concept Stored = is_stored<std::remove_cvref_t<X>>;
 
 /// Has its elements in memory, in row-major order and without gaps.
 template <class X>
-concept Dense = Stored<X> && (holding<std::remove_cvref_t<X>> != Holding::strided);
+concept Dense = Stored<X> && !is_strided<std::remove_cvref_t<X>>;
 
 /// Has elements that are yet to be computed.
 template <class X>
@@ -1145,6 +1184,31 @@ constexpr void for_each_element(const X& x, F&& f, Index offset = 0) {
 #include <type_traits>
 #include <vector>
 
+// ==== weft/base/decimal.hpp
+// Reads a floating-point number from text. libc++ has std::from_chars for those only from version 20.
+
+#include <cstddef>
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+namespace weft::detail {
+
+/// The nearest double to a text such as "-1.25e+03" or "inf", in any locale. Nothing, if that is not a number.
+inline std::optional<double> parse_decimal(std::string text) {
+  // The locale decides what strtod takes for a point, so it is given none: "-125e1".
+  if (const std::size_t point = text.find('.'); point != std::string::npos) {
+    const std::size_t e = text.find('e', point);
+    const std::string fraction = text.substr(0, e).substr(point + 1);
+    const long exponent = e == std::string::npos ? 0 : std::strtol(&text[e + 1], nullptr, 10);
+    text = text.substr(0, point) + fraction + 'e' + std::to_string(exponent - static_cast<long>(fraction.size()));
+  }
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  return !text.empty() && *end == '\0' ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace weft::detail
 
 namespace weft::detail::text {
 
@@ -1155,11 +1219,7 @@ std::string chars(auto value, auto... format) {
   return {buffer, std::to_chars(buffer, buffer + sizeof buffer, value, format...).ptr};
 }
 
-inline double parse(const std::string& digits) {
-  double value = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return value;
-}
+inline double parse(const std::string& digits) { return parse_decimal(digits).value_or(0); }
 
 constexpr void raise_to(auto& most, auto value) { most = value > most ? value : most; }
 
@@ -1180,8 +1240,8 @@ inline Real real(half value) {
   const double exact = value;
   for (int decimals = 0; decimals < 5; ++decimals) {
     // The numbers that round to a power of two reach further above it than below.
-    for (const double near : {exact, exact * (1 + 0x1p-13)}) {
-      const double candidate = parse(chars(near, std::chars_format::scientific, decimals));
+    for (const double nearby : {exact, exact * (1 + 0x1p-13)}) {
+      const double candidate = parse(chars(nearby, std::chars_format::scientific, decimals));
       if (half(static_cast<float>(candidate)).bits == value.bits) return {exact, candidate};
     }
   }
@@ -1476,6 +1536,12 @@ refuse_finite_math();
 #endif
 static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant gives wrong results.");
 
+// nvcc warns of `#pragma GCC unroll`, which it hands to the host compiler all the same, of friends that are not
+// templates, of `is_constant_evaluated` in a template that turns out not to be constexpr, and of the name `module`.
+#if defined(__NVCC__)
+#pragma nv_diag_suppress 1675, 1301, 3060, 3189
+#endif
+
 // A kernel is fast only once all its steps are inlined into one function. Unoptimised and sanitized builds gain
 // nothing from that, and would pay for it in build time and stack.
 #if defined(__has_feature)
@@ -1497,6 +1563,20 @@ static_assert(sizeof 1.0 == sizeof(double), "weft: -fsingle-precision-constant g
 #else
 #define WEFT_DETAIL_INLINE inline
 #define WEFT_DETAIL_FLATTEN
+#endif
+
+// GCC optimises a function that must be inlined again at each level of its callers, and always with the calls to xsimd
+// still in it. So below a function with WEFT_DETAIL_WHOLE, which inlines it in the end, a large piece is better left
+// an ordinary function. That fails if either has been cloned. Merged with a piece of another kernel, it would draw
+// false warnings about the bounds of its frame.
+#if defined(__OPTIMIZE__) && !defined(WEFT_DETAIL_SANITIZED) && !defined(__clang__)
+#define WEFT_DETAIL_PIECE [[gnu::flatten, gnu::noclone, gnu::no_icf]] inline
+#define WEFT_DETAIL_WHOLE [[gnu::flatten, gnu::noclone]]
+#define WEFT_DETAIL_HAS_PIECES true
+#else
+#define WEFT_DETAIL_PIECE WEFT_DETAIL_INLINE
+#define WEFT_DETAIL_WHOLE WEFT_DETAIL_FLATTEN
+#define WEFT_DETAIL_HAS_PIECES false
 #endif
 
 // Whatever leads to SIMD code lives in an inline namespace of this name, so that the linker never swaps functions
@@ -1536,21 +1616,28 @@ class Vector {
     for (int i = 0; i < count; ++i) items_[i] = value;
   }
   constexpr Vector(const Vector& other) : items_(other.items_), size_(other.size_) { reallocate(size_ + 8); }
-  constexpr Vector(Vector&& other) noexcept { swap(other); }
+  constexpr Vector(Vector&& other) noexcept : items_(other.items_), size_(other.size_), capacity_(other.capacity_) {
+    other.items_ = nullptr;
+    other.size_ = other.capacity_ = 0;
+  }
   constexpr Vector& operator=(Vector other) noexcept {
-    swap(other);
+    if (capacity_ > 0) delete[] items_;
+    items_ = other.items_;
+    size_ = other.size_;
+    capacity_ = other.capacity_;
+    other.capacity_ = 0;
     return *this;
   }
   constexpr ~Vector() {
     if (capacity_ > 0) delete[] items_;
   }
 
-  /// A view for reading only. Copying it gives a vector that owns its elements.
-  static constexpr Vector borrow(const T* items, int count) {
-    Vector result;
-    result.items_ = const_cast<T*>(items);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
-    result.size_ = count;
-    return result;
+  /// Becomes a view for reading only. Copying it gives a vector that owns its elements.
+  constexpr void borrow(const T* items, int count) {
+    if (capacity_ > 0) delete[] items_;
+    items_ = const_cast<T*>(items);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+    size_ = count;
+    capacity_ = 0;
   }
 
   /// Appends, and returns the new element's position.
@@ -1584,11 +1671,6 @@ class Vector {
     if (capacity_ > 0) delete[] items_;
     items_ = fresh;
     capacity_ = capacity;
-  }
-  constexpr void swap(Vector& other) noexcept {
-    std::swap(items_, other.items_);
-    std::swap(size_, other.size_);
-    std::swap(capacity_, other.capacity_);
   }
 
   T* items_ = nullptr;
@@ -1747,7 +1829,12 @@ class alignas(memory_alignment) BufferHeader {
 #endif
   }
 
-  [[nodiscard]] std::uint64_t load() const { return static_cast<std::uint64_t>(std::atomic_ref(state_).load()); }
+  // These built-ins are std::atomic_ref, which libc++ has only from version 19.
+  [[nodiscard]] std::uint64_t load() const {
+    State state{};
+    __atomic_load(&state_, &state, __ATOMIC_SEQ_CST);
+    return static_cast<std::uint64_t>(state);
+  }
 
   /// Replaces the state with `after`, or else reads it into `before`.
   bool replace(std::uint64_t& before, std::uint64_t after) {
@@ -1756,7 +1843,9 @@ class alignas(memory_alignment) BufferHeader {
       return true;
     }
     State expected{before};
-    const bool replaced = std::atomic_ref(state_).compare_exchange_strong(expected, State{after});
+    State wanted{after};
+    const bool replaced =
+        __atomic_compare_exchange(&state_, &expected, &wanted, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
     before = static_cast<std::uint64_t>(expected);
     return replaced;
   }
@@ -1898,7 +1987,7 @@ class alignas(memory_alignment) BufferHeader {
     return copies_->all[version].elements;
   }
 
-  mutable State state_{owned};
+  State state_{owned};
   std::atomic<int> readers_{0};
   std::atomic<int> owners_{1};
   std::size_t bytes_;
@@ -2388,8 +2477,8 @@ class BorrowedWithStrides : public Borrowed<T, Extents...> {
         strides_.at[axis] = strides[axis];
         const Index signed_bytes = strides[axis] < 0 ? -Index{sizeof(T)} : Index{sizeof(T)};
         Index bytes = 0;
-        if (__builtin_mul_overflow(strides[axis], signed_bytes, &bytes) ||
-            __builtin_mul_overflow(bytes, dims[axis], &bytes) || __builtin_add_overflow(reach, bytes, &reach))
+        if (product_overflows(strides[axis], signed_bytes, bytes) || product_overflows(bytes, dims[axis], bytes) ||
+            sum_overflows(reach, bytes, reach))
           refuse_shape("view", dims, "has strides that are too large");
       }
     }
@@ -3725,8 +3814,8 @@ constexpr bool is_leaf(SizeKind kind) { return kind < SizeKind::add; }
 /// Applies a binary kind, and reports whether the result overflowed.
 constexpr bool overflows(SizeKind kind, Index a, Index b, Index& result) {
   switch (kind) {
-    case SizeKind::add: return __builtin_add_overflow(a, b, &result);
-    case SizeKind::multiply: return __builtin_mul_overflow(a, b, &result);
+    case SizeKind::add: return sum_overflows(a, b, result);
+    case SizeKind::multiply: return product_overflows(a, b, result);
     case SizeKind::divide: result = a / b; break;
     case SizeKind::remainder: result = a % b; break;
     case SizeKind::minimum: result = a < b ? a : b; break;
@@ -3751,7 +3840,7 @@ template <SizeKind Kind>
 /// and one of the users of each expression by their `right`.
 struct Sizes {
   static constexpr Size zero = 0, one = 1;
-  static constexpr int first_probe = 30;
+  static constexpr int first_probe = 26;
   /// The passes recurse over expressions and write products out in full, so a small file could exhaust any memory.
   static constexpr int deepest = 5000, most_factors = 64, most = 1 << 20;
 
@@ -3759,6 +3848,9 @@ struct Sizes {
   int slots = 0;         // how many inputs and measured values a run keeps
   Size measures = none;  // the root of their tree
   Size alone = none;     // see `is_alone`
+
+  /// Whether large arguments run in blocks, whose first is the largest. Smaller ones may then need more memory.
+  bool has_blocks = false;
 
   static constexpr Sizes make() {
     Sizes sizes;
@@ -4425,6 +4517,8 @@ struct Builder {
 
   // Under GCC's sanitizer, comparing pointers is no constant expression.
   [[nodiscard]] constexpr bool is_observed() const { return !__builtin_is_constant_evaluated() && observer != nullptr; }
+  /// Whether the nodes from `begin` on use a value whose rank only a run knows, so that their derivative must wait.
+  [[nodiscard]] constexpr bool defers(int begin) const { return is_observed() && observer->defers(begin); }
 
   Checking checking = Checking::untyped;
   Fault fault;  // while inferring
@@ -4774,6 +4868,11 @@ constexpr Value update(Value base, const IndexMap& map, Value values) {
   return base.builder->add(node);
 }
 
+/// `x` in memory of its own, which keeps it from being fused into its users.
+constexpr Value stored(Value x) {
+  return update(x.builder->uninitialized(x.dtype(), x.shape()), IndexMap::identity(x.rank()), x);
+}
+
 }  // namespace weft::detail
 
 namespace weft::detail {
@@ -4949,16 +5048,18 @@ constexpr std::uint64_t hash_name(const char* name) {
 template <class Op>
 inline constexpr std::uint64_t op_id = hash_name(Op::name);
 
-/// Whether `Op` takes elements of type `T`. The 16-bit floats are computed as float.
+template <class Op, class T>
+concept AcceptsType = (requires { Op::template accepts<T>; } && Op::template accepts<T>) ||
+                      (!requires { Op::template accepts<T>; } && !std::is_same_v<T, bool>);
+
+/// The 16-bit floats are computed as float.
+template <class T>
+using ComputedAs = std::conditional_t<OneOf<T, half, bfloat16>, float, T>;
+
+/// Whether `Op` takes elements of type `T`.
 template <class Op, class T>
 constexpr bool op_accepts() {
-  if constexpr (OneOf<T, half, bfloat16>) {
-    return op_accepts<Op, float>();
-  } else if constexpr (requires { Op::template accepts<T>; }) {
-    return Op::template accepts<T>;
-  } else {
-    return !std::is_same_v<T, bool>;
-  }
+  return AcceptsType<Op, ComputedAs<T>>;
 }
 
 template <class Op>
@@ -5023,7 +5124,7 @@ constexpr Bits fold_op(DType type, const Bits* operands) {
 
 template <class Op, int... Type>
 constexpr std::uint32_t accepted_types(std::integer_sequence<int, Type...>) {
-  return ((op_accepts<Op, TypeOf<static_cast<DType>(Type)>>() ? 1U << Type : 0U) | ...);
+  return ((AcceptsType<Op, ComputedAs<TypeOf<static_cast<DType>(Type)>>> ? 1U << Type : 0U) | ...);
 }
 
 /// One bit for each `DType`. An elementwise op that `takes_complex` has a formula in transform/complex_formulas.hpp,
@@ -5478,6 +5579,19 @@ using LaneOf = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
 template <class V>
 inline constexpr int lane_count = static_cast<int>(sizeof(V) / sizeof(LaneOf<V>));
 
+// WEFT_DETAIL_SHUFFLE(a, b, lanes...) gives those lanes of `a` followed by `b`.
+#if defined(__NVCC__)
+/// nvcc loses the `...` of a pack that it passes to the built-in. The host compiler makes a shuffle of this.
+template <int... I, class V>
+WEFT_DETAIL_INLINE auto shuffle_by_lanes(V a, V b) {
+  constexpr int count = lane_count<V>;
+  return Builtin<LaneOf<V>, sizeof(LaneOf<V>) * sizeof...(I)>{(I < count ? a[I % count] : b[I % count])...};
+}
+#define WEFT_DETAIL_SHUFFLE(a, b, ...) ::weft::detail::simd::raw::shuffle_by_lanes<__VA_ARGS__>(a, b)
+#else
+#define WEFT_DETAIL_SHUFFLE __builtin_shufflevector
+#endif
+
 /// Shuffles that give `Count` lanes. A class, so that its members share one pack of lane numbers.
 template <int Count, class = std::make_integer_sequence<int, Count>>
 struct Shuffles;
@@ -5487,46 +5601,46 @@ struct Shuffles<Count, std::integer_sequence<int, I...>> {
   /// Lanes First, First + Step, ... of `a` followed by `b`.
   template <int First, int Step = 1, class V>
   WEFT_DETAIL_INLINE static auto pick(V a, V b) {
-    return __builtin_shufflevector(a, b, (First + I * Step)...);
+    return WEFT_DETAIL_SHUFFLE(a, b, (First + I * Step)...);
   }
 
   /// Swaps each lane with the one `Distance` away, which is a power of two.
   template <int Distance, class V>
   WEFT_DETAIL_INLINE static V exchange(V v) {
-    return __builtin_shufflevector(v, v, (I ^ Distance)...);
+    return WEFT_DETAIL_SHUFFLE(v, v, (I ^ Distance)...);
   }
 
   /// Reverses the order of the first `Used` lanes.
   template <int Used, class V>
   WEFT_DETAIL_INLINE static V reverse(V v) {
-    return __builtin_shufflevector(v, v, (I < Used ? Used - 1 - I : I)...);
+    return WEFT_DETAIL_SHUFFLE(v, v, (I < Used ? Used - 1 - I : I)...);
   }
 
   /// Takes lanes from `a` and `b` in turn, starting at lane `First` of each.
   template <int First, class V>
   WEFT_DETAIL_INLINE static V interleave(V a, V b) {
-    return __builtin_shufflevector(a, b, (First + I / 2 + I % 2 * Count)...);
+    return WEFT_DETAIL_SHUFFLE(a, b, (First + I / 2 + I % 2 * Count)...);
   }
 
   /// Transposes the 2 by 2 matrices whose rows lie in `a` and `b`, and whose entries are runs of `Run` lanes.
   template <int Run, class V>
   WEFT_DETAIL_INLINE static void transpose(V& a, V& b) {
-    const V top = __builtin_shufflevector(a, b, ((I & Run) == 0 ? I : Count + I - Run)...);
-    b = __builtin_shufflevector(a, b, ((I & Run) == 0 ? I + Run : Count + I)...);
+    const V top = WEFT_DETAIL_SHUFFLE(a, b, ((I & Run) == 0 ? I : Count + I - Run)...);
+    b = WEFT_DETAIL_SHUFFLE(a, b, ((I & Run) == 0 ? I + Run : Count + I)...);
     a = top;
   }
 
   /// Within each four lanes, `a` gets the first two of both in turn, and `b` the last two.
   template <class V>
   WEFT_DETAIL_INLINE static void zip_quarters(V& a, V& b) {
-    const V low = __builtin_shufflevector(a, b, (I / 4 * 4 + I % 4 / 2 + I % 2 * Count)...);
-    b = __builtin_shufflevector(a, b, (I / 4 * 4 + 2 + I % 4 / 2 + I % 2 * Count)...);
+    const V low = WEFT_DETAIL_SHUFFLE(a, b, (I / 4 * 4 + I % 4 / 2 + I % 2 * Count)...);
+    b = WEFT_DETAIL_SHUFFLE(a, b, (I / 4 * 4 + 2 + I % 4 / 2 + I % 2 * Count)...);
     a = low;
   }
   /// Within each 16 bytes, moves the first `Keep` bytes of every `Every` to the front.
   template <int Keep, int Every, class V>
   WEFT_DETAIL_INLINE static V compact(V bytes) {
-    return __builtin_shufflevector(bytes, bytes, (I / 16 * 16 + (I / Keep * Every + I % Keep) % 16)...);
+    return WEFT_DETAIL_SHUFFLE(bytes, bytes, (I / 16 * 16 + (I / Keep * Every + I % Keep) % 16)...);
   }
 
   /// Converts `Count` lanes of `v`, starting at lane `First`.
@@ -5534,13 +5648,13 @@ struct Shuffles<Count, std::integer_sequence<int, I...>> {
   WEFT_DETAIL_INLINE static auto convert(V v) {
     // Unlike a conversion of half a register, this is one that GCC 12 keeps in one piece.
     const auto all = __builtin_convertvector(v, Builtin<To, sizeof(To) * lane_count<V>>);
-    return __builtin_shufflevector(all, all, (First + I)...);
+    return WEFT_DETAIL_SHUFFLE(all, all, (First + I)...);
   }
 
   /// Converts the lanes of `a` followed by those of `b`.
   template <class To, class V>
   WEFT_DETAIL_INLINE static auto convert(V a, V b) {
-    return __builtin_convertvector(__builtin_shufflevector(a, b, I...), Builtin<To, sizeof(To) * Count>);
+    return __builtin_convertvector(WEFT_DETAIL_SHUFFLE(a, b, I...), Builtin<To, sizeof(To) * Count>);
   }
 
   template <class V>
@@ -8192,7 +8306,7 @@ struct Symbol {
   constexpr explicit Symbol(detail::Value value) : detail_value(value) {}
   Symbol(const Symbol&) = default;
   Symbol& operator=(const Symbol&) & = default;
-  ~Symbol() = default;
+  constexpr ~Symbol() = default;
 
   /// Converts where each extent is equal or `dyn`. From `dyn` to static, it records a check.
   template <Index... Others>
@@ -10368,12 +10482,12 @@ template <int Order, std::floating_point T, class A>
 Batch<T, A> polygamma_of_positive(Batch<T, A> x) {
   constexpr int steps = fitted::by_type<T>(5, 12);
   const auto power = [](Batch<T, A> base) { return Order == 0 ? base : Order == 1 ? base * base : base * base * base; };
-  const auto far = x + T{steps};
-  const auto inverse = simd::divide(T{1}, far);
+  const auto shifted = x + T{steps};
+  const auto inverse = simd::divide(T{1}, shifted);
   const auto series =
       simd::fma(inverse, simd::polynomial(inverse * inverse, polygamma_series<Order, T>), Order == 2 ? T{1} : T{0.5});
   Batch<T, A> leading = Order == 1 ? inverse : inverse * inverse;
-  if constexpr (Order == 0) leading = simd::negative(simd::log(far));
+  if constexpr (Order == 0) leading = simd::negative(simd::log(shifted));
   auto sum = simd::fma(series, power(inverse), leading);
   for (int step = steps - 1; step >= 0; --step)
     sum += simd::divide(Order == 2 ? T{2} : T{1}, power(x + static_cast<T>(step)));
@@ -11178,414 +11292,6 @@ constexpr auto scalar(N number) {
 }
 
 }  // namespace weft
-// ==== weft/ops/convolution.hpp
-// Convolutions and pooling.
-
-#include <utility>
-
-// ==== weft/graph/build/untyped/windows.hpp
-// Convolutions and pooling, which slide windows over an array of shape [batch, positions..., channels].
-
-#include <cstdint>
-
-// ==== weft/graph/build/untyped/pad.hpp
-// Adds margins to a tensor.
-
-#include <cstdint>
-
-// ==== weft/graph/build/lookup.hpp
-// Builds the gathers and scatters that index one axis of an array.
-
-#include <cstdint>
-
-
-namespace weft::detail {
-
-/// Indices as int64. A uint64 too large for that stays out of range, and does not turn into one from the end.
-constexpr Value as_positions(Value indices) {
-  if (indices.dtype() == DType::u64) indices = call<prim::Minimum>(indices, INT64_MAX);
-  return cast(indices, DType::i64);
-}
-
-/// The operands of a gather or a scatter in which the axes of some indices take the place of one axis of an array.
-struct Lookup {
-  IndexMap map;
-  Value positions;
-};
-
-constexpr Lookup lookup_along(const Extents& array, int axis, Value indices) {
-  IndexMap map = IndexMap::into(array.rank);
-  for (int own = 0; own < array.rank; ++own) {
-    if (own != axis) map.walk(own);
-    for (int count = own == axis ? indices.rank() : 0; count > 0; --count) map.repeat();
-  }
-  const int from_indices = all_axes(indices.rank()) << axis;
-  return {map, insert_axes(as_positions(indices), ~from_indices, splice_axes(array, axis, 1, indices.shape()))};
-}
-
-constexpr Value gather_along(Value x, int axis, Value indices) {
-  const Lookup lookup = lookup_along(x.shape(), axis, indices);
-  return gather(x, lookup.map, axis, lookup.positions);
-}
-
-WEFT_DETAIL_MISTAKE(values_do_not_fit, misfit,
-                    "the values' shape (first) does not broadcast to that of the elements they go to (-1 is dyn).");
-
-/// `values` broadcast to the shape of the elements that they go to.
-constexpr Value fit_values(Value values, const Extents& shape, const char* operation) {
-  return stretch(values, shape,
-                 {.operation = operation,
-                  .problem = "values of shape {} do not broadcast to {}",
-                  .shown = {values.shape(), shape},
-                  .mistake = &values_do_not_fit});
-}
-
-constexpr Value scatter_add_along(Value base, int axis, Value indices, Value values, const char* operation) {
-  const Lookup lookup = lookup_along(base.shape(), axis, indices);
-  return scatter_add(base, lookup.map, axis, fit_values(values, lookup.positions.shape(), operation), lookup.positions);
-}
-
-/// The map of a gather or a scatter with one index for each element.
-constexpr IndexMap all_but_axis(int rank, int axis) {
-  IndexMap map = IndexMap::identity(rank);
-  map.axis[axis] = none;
-  map.step[axis] = Sizes::zero;
-  return map;
-}
-
-/// `positions` is int64, and has `x`'s extents along the other axes.
-constexpr Value take_along(Value x, int axis, Value positions) {
-  return gather(x, all_but_axis(x.rank(), axis), axis, positions);
-}
-
-}  // namespace weft::detail
-
-namespace weft {
-
-/// What `pad` puts in the margins. The examples give `a b c` two more on each side.
-enum class PadMode : std::uint8_t {
-  constant,   // 0 0 a b c 0 0
-  edge,       // a a a b c c c
-  reflect,    // c b a b c b a
-  symmetric,  // b a a b c c b
-  wrap,       // b c a b c a b
-};
-
-namespace detail {
-
-WEFT_DETAIL_MISTAKE(wrong_number_of_widths, shapes,
-                    "pad: give a width before and one after for each axis, or one such pair for all of them.");
-
-struct Margins {
-  Extents before, after;
-};
-
-/// `fill` has rank 0, and no width is negative.
-constexpr Value pad_with(Value x, const Margins& margins, Value fill) {
-  Extents shape = x.shape();
-  for (int axis = 0; axis < shape.rank; ++axis)
-    shape[axis] = x.sizes().add(shape[axis], x.sizes().add(margins.before[axis], margins.after[axis]));
-  if (shape == x.shape()) return x;
-  IndexMap map = IndexMap::identity(shape.rank);
-  map.start = margins.before;
-  return update(stretch(fill, shape, {}), map, x);
-}
-
-/// Brings positions that lie outside an axis of `length` back inside.
-constexpr Value fold_positions(Value positions, Value length, PadMode mode) {
-  if (mode == PadMode::edge) return call<prim::Minimum>(call<prim::Maximum>(positions, 0), length - 1);
-  if (mode == PadMode::wrap) return call<prim::Mod>(positions, length);
-  const Value period = mode == PadMode::reflect ? length * 2 - 2 : length * 2;
-  const Value phase = call<prim::Mod>(positions, period);
-  return call<prim::Minimum>(phase, (mode == PadMode::reflect ? period : period - 1) - phase);
-}
-
-constexpr Value pad_from_itself(Value x, const Margins& margins, PadMode mode) {
-  Builder& builder = *x.builder;
-  Sizes& sizes = x.sizes();
-  const Extents from = x.shape();
-  // The last axis is gathered lane by lane, so it goes first, while there is least to gather.
-  for (int axis = from.rank - 1; axis >= 0; --axis) {
-    const Size added = sizes.add(margins.before[axis], margins.after[axis]);
-    if (added == Sizes::zero) continue;
-    x = guard(x, {sizes.minimum(added, Sizes::one),
-                  Check::at_most,
-                  from[axis],
-                  "pad",
-                  "shape {} is empty along an axis, so only a constant can extend it",
-                  {from}});
-    const Value positions = builder.iota({sizes.add(from[axis], added)}, 0);
-    const Value shifted = positions - builder.value_of(margins.before[axis]);
-    x = gather_along(x, axis, fold_positions(shifted, builder.value_of(from[axis]), mode));
-  }
-  return x;
-}
-
-namespace untyped {
-
-/// `widths` has a pair for each axis, or one for all. `fill` is the value of a constant margin, by default 0.
-constexpr Value pad(Value x, Items<Size> widths, PadMode mode, Argument fill = {}) {
-  Checker check("pad", x, fill);
-  const int rank = x.rank();
-  if (fill.value.id == none) fill = x.builder->constant(x.dtype(), 0);
-  check.has_type(fill, x.dtype());
-  check.require(fill.value.rank() == 0, not_one_number);
-  check.require(widths.count == 2 || widths.count == 2 * rank, wrong_number_of_widths);
-  if (check.failed) return x;
-  for (const Size width : widths)
-    x = guard(x, {Sizes::zero, Check::at_most, width, "pad", "the width # is negative", {{width}}, &negative_extent});
-  Margins margins;
-  for (int axis = 0; axis < rank; ++axis) {
-    margins.before.push_back(widths[2 * axis % widths.count]);
-    margins.after.push_back(widths[(2 * axis + 1) % widths.count]);
-  }
-  return mode == PadMode::constant ? pad_with(x, margins, fill.as(x.dtype())) : pad_from_itself(x, margins, mode);
-}
-
-}  // namespace untyped
-}  // namespace detail
-}  // namespace weft
-
-namespace weft {
-
-/// How far windows go at the edges, as in TensorFlow.
-enum class Padding : std::uint8_t {
-  valid,  // only as far as they fit
-  same,   // far enough for ceil(extent / stride) results. An odd margin has its extra place at the end
-};
-
-namespace detail {
-
-WEFT_DETAIL_MISTAKE(
-    bad_window_options, settings,
-    "each window size, stride and dilation must be positive, and one number or one for each spatial axis.");
-WEFT_DETAIL_MISTAKE(not_channels_last, shapes,
-                    "the input must have the shape [batch, length, channels] in 1-D, and [batch, height, width, "
-                    "channels] in 2-D.");
-WEFT_DETAIL_MISTAKE(window_does_not_fit, misfit,
-                    "the window (second) is empty, or larger than the input that Padding::valid leaves (-1 is dyn).");
-WEFT_DETAIL_MISTAKE(kernel_does_not_match, shapes,
-                    "the kernel (second) must have the shape [window..., channels, filters], with the rank and the "
-                    "channels of the input (-1 is dyn).");
-
-/// A number for every spatial axis, or one for the height and one for the width.
-struct Spatial {
-  Index first, second;
-
-  constexpr Spatial(Index all) : first(all), second(all) {}
-  constexpr Spatial(Index height, Index width) : first(height), second(width) {}
-
-  [[nodiscard]] constexpr Index operator[](int axis) const { return axis == 0 ? first : second; }
-  [[nodiscard]] constexpr bool suits(int axes) const {
-    return first > 0 && second > 0 && (axes == 2 || first == second);
-  }
-};
-
-struct Sliding {
-  Spatial strides, dilation;
-  Padding padding;
-
-  /// How windows lie along one axis.
-  struct Course {
-    Size span, count;  // the input that one window covers, and the number of windows
-    Size before = Sizes::zero, after = Sizes::zero;
-  };
-
-  [[nodiscard]] constexpr Course along(Sizes& sizes, int axis, Size extent, Size window) const {
-    const Size stride = sizes.constant(strides[axis]);
-    const Size span =
-        sizes.add(sizes.multiply(sizes.subtract(window, Sizes::one), sizes.constant(dilation[axis])), Sizes::one);
-    const Size starts = padding == Padding::same ? extent : sizes.add(sizes.subtract(extent, span), Sizes::one);
-    const Size count = sizes.divide(sizes.add(starts, sizes.constant(strides[axis] - 1)), strides[axis]);
-    if (padding == Padding::valid) return {span, count};
-    const Size reach = sizes.add(sizes.multiply(sizes.subtract(count, Sizes::one), stride), span);
-    // At stride 1 the margins do not depend on the extent, and so stay static.
-    const Size margins = strides[axis] == 1 ? sizes.subtract(span, Sizes::one)
-                                            : sizes.maximum(sizes.subtract(reach, extent), Sizes::zero);
-    const Size before = sizes.divide(margins, 2);
-    return {span, count, before, sizes.subtract(margins, before)};
-  }
-
-  /// That `x` has this many spatial axes, and that the options suit them.
-  constexpr void check_input(Checker& check, Value x, int axes) const {
-    check.require(strides.suits(axes) && dilation.suits(axes), bad_window_options);
-    check.require(x.rank() == axes + 2, not_channels_last);
-  }
-
-  /// The view [batch, windows..., places in a window..., channels], with `fill` beyond the edges.
-  [[nodiscard]] constexpr Value windows(Value x, const Extents& window, Bits fill, const char* operation) const {
-    Sizes& sizes = x.sizes();
-    const Extents from = x.shape();
-    const char* const problem = "shape {} has no room for a window of shape {}";
-    IndexMap map = IndexMap::into(from.rank);
-    Margins margins{map.start, map.start};
-    Extents shape{from[0]};
-    map.walk(0);
-    for (int axis = 0; axis < window.rank; ++axis) {
-      const Course course = along(sizes, axis, from[axis + 1], window[axis]);
-      x = guard(x, {Sizes::one,
-                    Check::at_most,
-                    window[axis],
-                    operation,
-                    "the window's shape {} is empty",
-                    {window},
-                    &window_does_not_fit});
-      if (padding == Padding::valid)
-        x = guard(
-            x, {course.span, Check::at_most, from[axis + 1], operation, problem, {from, window}, &window_does_not_fit});
-      margins.before[axis + 1] = course.before;
-      margins.after[axis + 1] = course.after;
-      map.walk(axis + 1, sizes.constant(strides[axis]));
-      shape.push_back(course.count);
-    }
-    for (int axis = 0; axis < window.rank; ++axis) {
-      map.walk(axis + 1, sizes.constant(dilation[axis]));
-      shape.push_back(window[axis]);
-    }
-    map.walk(from.rank - 1);
-    shape.push_back(from[from.rank - 1]);
-    return view(pad_with(x, margins, x.builder->constant(x.dtype(), fill)), map, shape);
-  }
-};
-
-}  // namespace detail
-
-/// Each of `strides` and `dilation` is one number, or in 2-D also `{height, width}`.
-struct ConvOptions {
-  detail::Spatial strides = 1;
-  detail::Spatial dilation = 1;
-  Padding padding = Padding::valid;
-};
-
-/// Each of `size` and `strides` is one number, or in 2-D also `{height, width}`.
-struct PoolingOptions {
-  detail::Spatial size = 2;
-  detail::Spatial strides = size;
-  Padding padding = Padding::valid;
-};
-
-namespace detail {
-
-/// One matrix product of the windows and the kernel.
-constexpr Value convolve(const char* operation, int axes, Value x, Value kernel, const ConvOptions& options) {
-  const Sliding sliding{options.strides, options.dilation, options.padding};
-  Checker check(operation, x, kernel);
-  const DType type = check.common_type().dtype;
-  check.accepts_with_complex(type != DType::boolean);
-  sliding.check_input(check, x, axes);
-  check.require(kernel.rank() == x.rank(), kernel_does_not_match);
-  if (check.failed) return x;
-
-  Sizes& sizes = x.sizes();
-  const int last = x.rank() - 1;
-  const Check complaint{.operation = operation,
-                        .problem = "an input of shape {} and a kernel of shape {} differ in their channels",
-                        .shown = {x.shape(), kernel.shape()},
-                        .mistake = &kernel_does_not_match};
-  const Size channels = sizes.is_constant(x.shape()[last]) ? x.shape()[last] : kernel.shape()[last - 1];
-  x = expect_extent(widen(x), last, channels, complaint);
-  kernel = expect_extent(widen(kernel), last - 1, channels, complaint);
-
-  const Extents weights = kernel.shape();
-  const Value windows = sliding.windows(x, leading_axes(weights, last - 1), 0, operation);
-  Extents shape = leading_axes(windows.shape(), last);
-  const Size depth = sizes.product(leading_axes(weights, last));
-  const Value rows = reshape(windows, {sizes.product(shape), depth});
-  shape.push_back(weights[last]);
-  return cast(reshape(dot(rows, reshape(kernel, {depth, weights[last]})), shape), type);
-}
-
-/// The mean of each window, or else its greatest element.
-constexpr Value pool_windows(const char* operation, int axes, bool averages, Value x, const PoolingOptions& options) {
-  const Sliding sliding{options.strides, 1, options.padding};
-  Checker check(operation, x);
-  check.accepts(!averages || is_floating(x.dtype()));
-  check.require(options.size.suits(axes), bad_window_options);
-  sliding.check_input(check, x, axes);
-  if (check.failed) return x;
-
-  Builder& builder = *x.builder;
-  const Value wide = widen(x);
-  const Extents window = builder.inputs(leading_axes(Dims{options.size[0], options.size[1]}, axes));
-  const auto pooled = [&](Value of) {
-    const Bits fill = averages ? 0 : lowest(of.dtype());
-    return reduce(sliding.windows(of, window, fill, operation), all_axes(axes) << (axes + 1),
-                  averages ? op_info<prim::Add, 2> : op_info<prim::Maximum, 2>, fill);
-  };
-  const Value result = pooled(wide);
-  if (!averages) return cast(result, x.dtype());
-  const Extents image = with_extent(with_extent(x.shape(), 0, Sizes::one), axes + 1, Sizes::one);
-  const Value counts = options.padding == Padding::valid
-                           ? cast(builder.value_of(x.sizes().product(window)), wide.dtype())
-                           : pooled(builder.constant(wide.dtype(), to_bits(1.0), image));
-  return cast(result / counts, x.dtype());
-}
-
-namespace untyped {
-
-constexpr Value conv1d(Value x, Value kernel, const ConvOptions& how) { return convolve("conv1d", 1, x, kernel, how); }
-constexpr Value conv2d(Value x, Value kernel, const ConvOptions& how) { return convolve("conv2d", 2, x, kernel, how); }
-constexpr Value max_pool1d(Value x, const PoolingOptions& how) { return pool_windows("max_pool1d", 1, false, x, how); }
-constexpr Value max_pool2d(Value x, const PoolingOptions& how) { return pool_windows("max_pool2d", 2, false, x, how); }
-constexpr Value avg_pool1d(Value x, const PoolingOptions& how) { return pool_windows("avg_pool1d", 1, true, x, how); }
-constexpr Value avg_pool2d(Value x, const PoolingOptions& how) { return pool_windows("avg_pool2d", 2, true, x, how); }
-
-}  // namespace untyped
-}  // namespace detail
-}  // namespace weft
-
-namespace weft {
-namespace op {
-
-template <ConvOptions Options = ConvOptions{}>
-struct Conv1d : detail::Callable<Conv1d<Options>> {
-  static constexpr detail::Value build(auto x, auto kernel) { return detail::untyped::conv1d(x, kernel, Options); }
-};
-
-template <ConvOptions Options = ConvOptions{}>
-struct Conv2d : detail::Callable<Conv2d<Options>> {
-  static constexpr detail::Value build(auto x, auto kernel) { return detail::untyped::conv2d(x, kernel, Options); }
-};
-
-}  // namespace op
-
-/// Correlates [batch, length, channels] with a kernel [width, channels, filters], which as in Keras is not flipped.
-template <ConvOptions Options = ConvOptions{}, TensorLike X, TensorLike K>
-constexpr auto conv1d(X&& x, K&& kernel) {
-  return op::Conv1d<Options>{}(std::forward<X>(x), std::forward<K>(kernel));
-}
-
-/// Correlates [batch, height, width, channels] with a kernel [height, width, channels, filters]:
-/// `conv2d<{.strides = 2, .padding = Padding::same}>(x, kernel)`.
-template <ConvOptions Options = ConvOptions{}, TensorLike X, TensorLike K>
-constexpr auto conv2d(X&& x, K&& kernel) {
-  return op::Conv2d<Options>{}(std::forward<X>(x), std::forward<K>(kernel));
-}
-
-// Defines `function<Options>(x)`, with the tag `op::Tag<Options>`.
-#define WEFT_DETAIL_POOLING(function, Tag)                                                         \
-  namespace op {                                                                                   \
-  template <PoolingOptions Options = PoolingOptions{}>                                             \
-  struct Tag : detail::Callable<Tag<Options>> {                                                    \
-    static constexpr detail::Value build(auto x) { return detail::untyped::function(x, Options); } \
-  };                                                                                               \
-  }                                                                                                \
-  template <PoolingOptions Options = PoolingOptions{}, TensorLike X>                               \
-  constexpr auto function(X&& x) {                                                                 \
-    return op::Tag<Options>{}(std::forward<X>(x));                                                 \
-  }
-
-/// The greatest element of each window of [batch, length, channels].
-WEFT_DETAIL_POOLING(max_pool1d, MaxPool1d)
-/// The greatest element of each window of [batch, height, width, channels]: `max_pool2d<{.size = 3, .strides = 2}>(x)`.
-WEFT_DETAIL_POOLING(max_pool2d, MaxPool2d)
-/// The mean of each window of [batch, length, channels]. Places beyond the edges do not count.
-WEFT_DETAIL_POOLING(avg_pool1d, AvgPool1d)
-/// The mean of each window of [batch, height, width, channels]. Places beyond the edges do not count.
-WEFT_DETAIL_POOLING(avg_pool2d, AvgPool2d)
-#undef WEFT_DETAIL_POOLING
-
-}  // namespace weft
 // ==== weft/ops/dispatch_list.hpp
 // Routes `stack` and `concat` of a run-time list of extension values to that type's handler.
 
@@ -11746,7 +11452,8 @@ template <class List>
 constexpr Dims measure_list(Joint joint, List& list) {
   const Dims first = dims_of(*std::ranges::begin(list));
   Index length = 0;
-  for (Index position = 0; const auto& element : list) {
+  Index position = 0;
+  for (const auto& element : list) {
     const Dims dims = dims_of(element);
     for (int axis = 0; axis < dims.rank; ++axis)
       if (joint.shares(axis) && dims[axis] != first[axis])
@@ -12006,6 +11713,72 @@ constexpr auto full_like(X&& x, V&& value) {
 // ==== weft/graph/build/untyped/gather.hpp
 // Reads, adds and reduces at positions that a tensor of indices holds.
 
+// ==== weft/graph/build/lookup.hpp
+// Builds the gathers and scatters that index one axis of an array.
+
+#include <cstdint>
+
+
+namespace weft::detail {
+
+/// Indices as int64. A uint64 too large for that stays out of range, and does not turn into one from the end.
+constexpr Value as_positions(Value indices) {
+  if (indices.dtype() == DType::u64) indices = call<prim::Minimum>(indices, INT64_MAX);
+  return cast(indices, DType::i64);
+}
+
+/// The operands of a gather or a scatter in which the axes of some indices take the place of one axis of an array.
+struct Lookup {
+  IndexMap map;
+  Value positions;
+};
+
+constexpr Lookup lookup_along(const Extents& array, int axis, Value indices) {
+  IndexMap map = IndexMap::into(array.rank);
+  for (int own = 0; own < array.rank; ++own) {
+    if (own != axis) map.walk(own);
+    for (int count = own == axis ? indices.rank() : 0; count > 0; --count) map.repeat();
+  }
+  const int from_indices = all_axes(indices.rank()) << axis;
+  return {map, insert_axes(as_positions(indices), ~from_indices, splice_axes(array, axis, 1, indices.shape()))};
+}
+
+constexpr Value gather_along(Value x, int axis, Value indices) {
+  const Lookup lookup = lookup_along(x.shape(), axis, indices);
+  return gather(x, lookup.map, axis, lookup.positions);
+}
+
+WEFT_DETAIL_MISTAKE(values_do_not_fit, misfit,
+                    "the values' shape (first) does not broadcast to that of the elements they go to (-1 is dyn).");
+
+/// `values` broadcast to the shape of the elements that they go to.
+constexpr Value fit_values(Value values, const Extents& shape, const char* operation) {
+  return stretch(values, shape,
+                 {.operation = operation,
+                  .problem = "values of shape {} do not broadcast to {}",
+                  .shown = {values.shape(), shape},
+                  .mistake = &values_do_not_fit});
+}
+
+constexpr Value scatter_add_along(Value base, int axis, Value indices, Value values, const char* operation) {
+  const Lookup lookup = lookup_along(base.shape(), axis, indices);
+  return scatter_add(base, lookup.map, axis, fit_values(values, lookup.positions.shape(), operation), lookup.positions);
+}
+
+/// The map of a gather or a scatter with one index for each element.
+constexpr IndexMap all_but_axis(int rank, int axis) {
+  IndexMap map = IndexMap::identity(rank);
+  map.axis[axis] = none;
+  map.step[axis] = Sizes::zero;
+  return map;
+}
+
+/// `positions` is int64, and has `x`'s extents along the other axes.
+constexpr Value take_along(Value x, int axis, Value positions) {
+  return gather(x, all_but_axis(x.rank(), axis), axis, positions);
+}
+
+}  // namespace weft::detail
 // ==== weft/graph/build/untyped/reductions.hpp
 // Reductions over any axes. Each takes all axes if it is given none, and with `keep` leaves them with extent 1.
 
@@ -12880,7 +12653,8 @@ constexpr Value matmul(Value a, Value b) {
                   .mistake = &cannot_multiply};
   const bool is_row = a.rank() == 1;
   const bool is_column = b.rank() == 1;
-  const bool folds = a.rank() > 2 && b.rank() == 2 && is_floating(a.dtype()) && !has_own_strides(a);
+  const bool has_kernel = is_floating(a.dtype()) || (a.dtype() == DType::i32 && a.node().kind == Kind::cast);
+  const bool folds = a.rank() > 2 && b.rank() == 2 && has_kernel && !has_own_strides(a);
   if (is_row) a = with_unit_axis(a, 0);
   if (is_column) b = with_unit_axis(b, 1);
 
@@ -12997,6 +12771,13 @@ constexpr auto matmul(A&& a, B&& b) {
   return op::Matmul{}(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// `matmul(cast<T>(a), cast<T>(b))`: the sums and the result have the type `T`. Narrow operands are read as they are,
+/// as in `matmul<std::int32_t>` of bytes, or `matmul<float>` of 16-bit floats.
+template <Element T, TensorLike A, TensorLike B>
+constexpr auto matmul(A&& a, B&& b) {
+  return op::Matmul{}(weft::cast<T>(std::forward<A>(a)), weft::cast<T>(std::forward<B>(b)));
+}
+
 /// The inner product of vectors, and `matmul` of matrices. In general it sums over the last axis of `a` and the last
 /// but one of `b`, and the result has all their other axes. With a number, it is `a * b`.
 template <class A, class B>
@@ -13020,147 +12801,962 @@ constexpr auto einsum(X&&... xs) {
 }
 
 }  // namespace weft
-// ==== weft/ops/normalization.hpp
-// Softmax, layer normalisation, and their variants.
+// ==== weft/ops/neural/attention.hpp
+// Attention, and rotary position embeddings.
 
 #include <utility>
 
-// ==== weft/graph/build/untyped/normalization.hpp
-// Softmax and layer normalisation, as compositions that the fuser turns into one kernel. Each works along some axes, or
-// along the last if it is given none.
+// ==== weft/graph/build/untyped/attention.hpp
+// Scaled dot-product attention, and rotary position embeddings.
+
+#include <cstdint>
+#include <limits>
 
 
-namespace weft::detail {
+namespace weft {
 
-WEFT_DETAIL_MISTAKE(bad_norm_settings, shapes,
-                    "after x come an optional scale, an optional offset and an optional epsilon, in this order. The "
-                    "epsilon has rank 0, and the other two do not.");
+struct AttentionOptions {
+  /// Each query sees only the keys up to its own place. The last query has the place of the last key.
+  bool causal = false;
+};
 
-inline constexpr double default_epsilon = 1e-5;
+struct RotaryOptions {
+  /// The pairs that turn are neighbours, and not the same place in the two halves.
+  bool interleaved = false;
+};
 
-constexpr Value less_maximum(Value x, int axes) { return x - spread(detached_maximum(x, axes), axes, x); }
+namespace detail {
 
-/// The mask of the axes that an operation on floats works along.
-constexpr int axes_of_floats(const char* operation, Value x, AxisList axes) {
-  Checker check(operation, x);
-  check.accepts(is_floating(x.dtype()));
-  return check.axes_or_last(axes, x.rank());
-}
+WEFT_DETAIL_MISTAKE(cannot_attend, shapes,
+                    "attention: queries, keys and values have the shape [..., length, heads, depth]. Queries and keys "
+                    "have one depth, keys and values one length and as many heads, and the heads of the queries are a "
+                    "multiple of those (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(bad_attention_settings, shapes,
+                    "attention: after the values come at most one each of a scale of rank 0, a mask of bools and a "
+                    "bias of floats. The last two broadcast to [..., heads, queries, keys] (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(cannot_rotate, shapes,
+                    "rotary: x has the shape [..., length, heads, depth] with an even depth, and the positions "
+                    "broadcast to [..., length]. Then may come a base of rank 0, or a frequency for each pair (-1 is "
+                    "dyn).");
 
-constexpr Value normalize(const char* operation, bool centred, Arguments given, AxisList list) {
-  Checker check(operation, *given[0].value.builder, given);
-  const DType type = check.common_type().dtype;
-  check.accepts(is_floating(type));
-  const int axes = check.axes_or_last(list, given[0].value.rank());
-  int tensors = 1;
-  while (tensors < given.count && given[tensors].value.rank() > 0) ++tensors;
-  check.require(tensors <= 3 && given.count <= tensors + 1, bad_norm_settings);
-  if (check.failed) return given[0];
-
-  Value x = widen(given[0]);
-  if (centred) x = less_mean(x, axes);
-  const Value power = mean_over(call<prim::Square>(x), axes);
-  const Value epsilon =
-      tensors < given.count ? given[tensors].computed_as(type) : constant_like(power, default_epsilon);
-  x = x * spread(call<prim::Rsqrt>(power + epsilon), axes, x);
-  for (int i = 1; i < tensors; ++i) {
-    Value both[]{x, widen(given[i])};
-    broadcast_together(operation, both, 2);
-    x = i == 1 ? both[0] * both[1] : both[0] + both[1];
+/// The query heads that share a key head are a *group*. Scores have the axes [..., key heads, queries, group, keys].
+class Attention {
+ public:
+  constexpr Attention(Value queries, Value keys, Value values)
+      : sizes_(queries.sizes()), q_(queries), k_(keys), v_(values) {
+    batch_ = broadcast_shape(sizes_, broadcast_shape(sizes_, batch_of(q_), batch_of(k_)), batch_of(v_));
+    at_ = batch_.rank;
+    match_shapes();
   }
-  return cast(x, type);
+
+  [[nodiscard]] constexpr Size depth() const { return q_.shape()[at_ + 2]; }
+
+  [[nodiscard]] constexpr Value scores(DType type) const {
+    const Value queries = by_group(cast(q_, type), at_ + 1, at_);
+    return from_rows(dot(as_rows(queries), transpose_matrices(by_head(k_, type))));
+  }
+
+  /// A mask or a bias, with the axes of the scores.
+  [[nodiscard]] constexpr Value like_scores(Value x) const {
+    const Extents shape = splice_axes(batch_, at_, 0, {q_.shape()[at_ + 1], queries(), keys()});
+    const Check complaint{.operation = "attention",
+                          .problem = "a mask or a bias of shape {} does not broadcast to {}",
+                          .shown = {x.shape(), shape},
+                          .mistake = &bad_attention_settings};
+    return by_group(stretch(x, shape, complaint), at_, at_ + 1);
+  }
+
+  /// Whether a key comes no later than a query. Places of 32 bits fill as many lanes as the scores do.
+  [[nodiscard]] constexpr Value causal_mask(const Extents& shape) const {
+    Builder& builder = *q_.builder;
+    const Check fits{sizes_.maximum(queries(), keys()),
+                     Check::at_most,
+                     sizes_.constant(INT32_MAX),
+                     "attention",
+                     "shape {} or {} is too long for a causal mask",
+                     {q_.shape(), k_.shape()}};
+    const auto along = [&](Value places, int axis) {
+      return insert_axes(cast(places, DType::i32), ~(1 << axis), shape);
+    };
+    const Value key = along(guard(builder.iota({keys()}, 0), fits), at_ + 3);
+    const Value earlier_keys = builder.value_of(sizes_.subtract(keys(), queries()));
+    return key <= along(builder.iota({queries()}, 0) + earlier_keys, at_ + 1);
+  }
+
+  /// The mean of the values with these weights, or 0 where they are all 0.
+  [[nodiscard]] constexpr Value mean(Value weights, bool skips_zeros) const {
+    const Value total = reduce_sum(weights, 1 << (at_ + 3));
+    const Value share = 1 / (total + cast(total == 0, total.dtype()));
+    const Value mixed = from_rows(dot(as_rows(weights), by_head(v_, weights.dtype()), skips_zeros ? 0 : none));
+    const Value means = move_axis(mixed * spread(share, 1 << (at_ + 3), mixed), at_, at_ + 1);
+    return reshape(means, with_extent(q_.shape(), at_ + 2, v_.shape()[at_ + 2]));
+  }
+
+ private:
+  static constexpr Extents batch_of(Value x) { return leading_axes(x.shape(), x.rank() - 3); }
+  [[nodiscard]] constexpr Size queries() const { return q_.shape()[at_]; }
+  [[nodiscard]] constexpr Size keys() const { return k_.shape()[at_]; }
+
+  constexpr void match_shapes() {
+    const auto complaint = [](const char* problem, Value a, Value b) {
+      return Check{
+          .operation = "attention", .problem = problem, .shown = {a.shape(), b.shape()}, .mistake = &cannot_attend};
+    };
+    const auto agree = [&](Value& a, Value& b, int axis, const Check& check) {
+      const Size extent = (sizes_.is_constant(b.shape()[axis]) ? b : a).shape()[axis];
+      a = expect_extent(a, axis, extent, check);
+      b = expect_extent(b, axis, extent, check);
+    };
+    const Check depths = complaint("queries of shape {} and keys of shape {} differ in depth", q_, k_);
+    const Check pairs = complaint("keys of shape {} and values of shape {} differ in length or in heads", k_, v_);
+    Check groups = complaint("the heads of queries of shape {} are no multiple of those of keys of shape {}", q_, k_);
+    for (Value* x : {&q_, &k_, &v_})
+      *x = stretch(*x, splice_axes(x->shape(), 0, x->rank() - 3, batch_),
+                   complaint("the batch axes of shapes {} and {} do not broadcast", x == &k_ ? k_ : q_, v_));
+    agree(q_, k_, at_ + 2, depths);
+    agree(k_, v_, at_, pairs);
+    agree(k_, v_, at_ + 1, pairs);
+
+    Builder& builder = *q_.builder;
+    groups.left = q_.shape()[at_ + 1];
+    heads_ = k_.shape()[at_ + 1];
+    if (const Size divisor = sizes_.maximum(heads_, Sizes::one); groups.left != heads_)
+      group_ = sizes_.is_constant(divisor) ? sizes_.divide(groups.left, sizes_[divisor].value)
+                                           : size_of(builder.value_of(groups.left) / builder.value_of(divisor));
+    groups.right = sizes_.multiply(heads_, group_);
+    q_ = guard(q_, groups);
+  }
+
+  /// `x` with the axes [..., key heads, queries, group, last], given where it has its heads and its queries.
+  [[nodiscard]] constexpr Value by_group(Value x, int heads_axis, int queries_axis) const {
+    IndexMap map = IndexMap::into(at_ + 3);
+    for (int axis = 0; axis < at_; ++axis) map.walk(axis);
+    map.walk(heads_axis, group_);
+    map.walk(queries_axis);
+    map.walk(heads_axis);
+    map.walk(at_ + 2);
+    return view(x, map, splice_axes(batch_, at_, 0, {heads_, queries(), group_, x.shape()[at_ + 2]}));
+  }
+
+  /// A group of a known size has all its heads as rows of one product, which reads the keys once. Otherwise the group
+  /// is a batch axis, since the planner cannot cut rows into blocks that are multiples of an unknown number.
+  [[nodiscard]] constexpr bool has_one_product() const { return sizes_.is_constant(group_); }
+
+  [[nodiscard]] constexpr Value as_rows(Value x) const {
+    if (group_ == Sizes::one) return without_axes(x, 1 << (at_ + 2));
+    if (!has_one_product()) return move_axis(x, at_ + 2, at_ + 1);
+    return reshape(x, splice_axes(x.shape(), at_ + 1, 2, {sizes_.multiply(queries(), group_)}));
+  }
+
+  [[nodiscard]] constexpr Value from_rows(Value x) const {
+    if (group_ == Sizes::one) return with_unit_axis(x, at_ + 2);
+    if (!has_one_product()) return move_axis(x, at_ + 1, at_ + 2);
+    return reshape(x, splice_axes(x.shape(), at_ + 1, 1, {queries(), group_}));
+  }
+
+  /// Keys or values as the right operand of those products.
+  [[nodiscard]] constexpr Value by_head(Value x, DType type) const {
+    x = move_axis(x, at_, at_ + 1);
+    if (!has_one_product()) x = insert_axes(x, 1 << (at_ + 1), splice_axes(x.shape(), at_ + 1, 0, {group_}));
+    return cast(x, type);
+  }
+
+  Sizes& sizes_;
+  Value q_, k_, v_;
+  Extents batch_;
+  int at_ = 0;                              // the first axis after the batch
+  Size heads_ = none, group_ = Sizes::one;  // of the keys
+};
+
+/// The weights of a softmax along the last axis, before they are divided by their sum. Those that are not `visible`
+/// are 0 whatever their score, and so are those of a row whose scores are all minus infinity.
+constexpr Value unscaled_softmax(Value scores, Value visible) {
+  const int axes = 1 << (scores.rank() - 1);
+  const bool has_mask = visible.id != none;
+  const double least =
+      scores.dtype() == DType::f32 ? std::numeric_limits<float>::lowest() : std::numeric_limits<double>::lowest();
+  const Value hidden = scores.builder->constant(scores.dtype(), lowest(scores.dtype()));
+  const Value most = detached_maximum(has_mask ? where(visible, scores, hidden) : scores, axes);
+  const Value weights = call<prim::Exp>(scores - spread(detach(call<prim::Maximum>(most, least)), axes, scores));
+  return has_mask ? where(visible, weights, 0) : weights;
 }
 
 namespace untyped {
 
-constexpr Value softmax(Value x, AxisList list) {
-  const int axes = axes_of_floats("softmax", x, list);
-  const Value weights = call<prim::Exp>(less_maximum(widen(x), axes));
-  return cast(weights * spread(1 / reduce_sum(weights, axes), axes, x), x.dtype());
+/// The operands are the queries, the keys and the values, and then any of a scale, a mask and a bias.
+constexpr Value attention(Arguments given, AttentionOptions options = {}) {
+  Builder& builder = *given[0].value.builder;
+  Checker check("attention", builder, given);
+  const DType given_type = given[0].value.dtype();
+  const DType type = computed_type(given_type);
+  check.accepts(is_floating(given_type));
+  int scale = none;
+  int mask = none;
+  int bias = none;
+  for (int i = 0; i < given.count; ++i) {
+    const Value x = given[i];
+    if (i < 3) {
+      check.require(x.rank() >= 3, cannot_attend);
+      check.require(x.rank() < max_rank, rank_too_high);
+    } else {
+      int& setting = x.dtype() == DType::boolean ? mask : x.rank() == 0 ? scale : bias;
+      check.require(setting == none, bad_attention_settings);
+      setting = i;
+    }
+    if (i != mask && !is_storage_only(x.dtype())) check.has_type(given[i], type);
+  }
+  if (check.failed) return given[0];
+
+  const Attention heads(given[0], given[1], given[2]);
+  const Size depth = heads.depth();
+  const Value factor =
+      scale != none ? cast(given[scale].as(type), type)
+                    : call<prim::Rsqrt>(cast(builder.value_of(builder.graph.sizes.maximum(depth, Sizes::one)), type));
+  Value scores = heads.scores(type);
+  scores = scores * factor;
+  if (bias != none) scores = scores + cast(heads.like_scores(given[bias]), type);
+  Value visible = mask == none ? Value{} : heads.like_scores(given[mask]);
+  if (options.causal) {
+    const Value earlier = heads.causal_mask(scores.shape());
+    visible = mask == none ? earlier : call<prim::LogicalAnd>(earlier, visible);
+  }
+  return cast(heads.mean(unscaled_softmax(scores, visible), visible.id != none), given_type);
 }
 
-constexpr Value log_softmax(Value x, AxisList list) {
-  const int axes = axes_of_floats("log_softmax", x, list);
-  const Value shifted = less_maximum(widen(x), axes);
-  return cast(shifted - spread(call<prim::Log>(reduce_sum(call<prim::Exp>(shifted), axes)), axes, x), x.dtype());
-}
+/// The operands are `x`, the positions, and optionally a base or the frequencies.
+constexpr Value rotary(Arguments given, RotaryOptions options = {}) {
+  constexpr double usual_base = 10000;
+  Builder& builder = *given[0].value.builder;
+  Sizes& sizes = builder.graph.sizes;
+  Checker check("rotary", builder, given);
+  const Extents shape = given[0].value.shape();
+  const DType given_type = given[0].value.dtype();
+  const DType type = computed_type(given_type);
+  check.accepts(is_floating(given_type) && given[1].value.dtype() != DType::boolean);
+  check.require(shape.rank >= 3 && (given.count == 2 || given[2].value.rank() <= 1), cannot_rotate);
+  if (check.failed) return given[0];
 
-/// The operands are `x`, and then any of a scale, an offset and an epsilon. The one of rank 0 is the epsilon.
-constexpr Value layer_norm(Arguments operands, AxisList axes) { return normalize("layer_norm", true, operands, axes); }
-constexpr Value rms_norm(Arguments operands, AxisList axes) { return normalize("rms_norm", false, operands, axes); }
+  const int last = shape.rank - 1;
+  const Size pairs = sizes.divide(shape[last], 2);
+  const auto complaint = [&](const char* problem, Value other) {
+    return Check{.operation = "rotary", .problem = problem, .shown = {shape, other.shape()}, .mistake = &cannot_rotate};
+  };
+  Check even = complaint("shape {} has an odd depth", given[0]);
+  even.left = sizes.remainder(shape[last], 2);
+  const Value x = widen(guard(given[0], even));
+
+  Value rates = given.count == 2 ? builder.constant(type, to_bits(usual_base)) : cast(given[2].as(type), type);
+  if (rates.rank() == 0) {
+    const Value steps = cast(builder.iota({pairs}, 0), type);
+    rates = 1 / call<prim::Pow>(rates, steps / cast(builder.value_of(pairs), type));
+  }
+  rates = expect_extent(rates, 0, pairs, complaint("shape {} does not have a pair for each of {} frequencies", rates));
+  const Extents places = leading_axes(shape, last - 1);
+  Value positions = cast(given[1], type);
+  const Check misplaced = complaint("shape {} does not fit positions of shape {}", positions);
+  positions = with_unit_axis(with_unit_axis(positions, positions.rank()), positions.rank() + 1);
+  const Value angles = positions * rates;
+  const Extents half = splice_axes(places, places.rank, 0, {shape[last - 1], pairs});
+  // Otherwise each head would compute them again.
+  const Value cosines = stretch(stored(call<prim::Cos>(angles)), half, misplaced);
+  const Value sines = stretch(stored(call<prim::Sin>(angles)), half, misplaced);
+
+  IndexMap first = IndexMap::identity(shape.rank);
+  first.step[last] = sizes.constant(options.interleaved ? 2 : 1);
+  IndexMap second = first;
+  second.start[last] = options.interleaved ? Sizes::one : pairs;
+  const Value a = view(x, first, half);
+  const Value b = view(x, second, half);
+  const auto turned = [&](Value own, Value other, bool subtracts) {
+    const Value kept = own * cosines;
+    return cast(subtracts ? kept - other * sines : kept + other * sines, given_type);
+  };
+  const Value blank = builder.uninitialized(given_type, shape);
+  const Value begun = update(blank, first, turned(a, b, true));
+  return update(begun, second, turned(b, a, false));
+}
 
 }  // namespace untyped
-}  // namespace weft::detail
+}  // namespace detail
+}  // namespace weft
 
 namespace weft {
 namespace op {
 
-template <int... Axes>
-struct Softmax : detail::Callable<Softmax<Axes...>> {
-  static constexpr detail::Value build(auto x) { return detail::untyped::softmax(x, {Axes...}); }
+template <AttentionOptions Options = AttentionOptions{}>
+struct Attention : detail::Callable<Attention<Options>> {
+  static constexpr detail::Value build(auto... x) { return detail::untyped::attention({x...}, Options); }
 };
 
-template <int... Axes>
-struct LogSoftmax : detail::Callable<LogSoftmax<Axes...>> {
-  static constexpr detail::Value build(auto x) { return detail::untyped::log_softmax(x, {Axes...}); }
-};
-
-template <int... Axes>
-struct LayerNorm : detail::Callable<LayerNorm<Axes...>> {
-  static constexpr detail::Value build(auto x, auto... settings) {
-    return detail::untyped::layer_norm({x, settings...}, {Axes...});
-  }
-};
-
-template <int... Axes>
-struct RmsNorm : detail::Callable<RmsNorm<Axes...>> {
-  static constexpr detail::Value build(auto x, auto... settings) {
-    return detail::untyped::rms_norm({x, settings...}, {Axes...});
-  }
+template <RotaryOptions Options = RotaryOptions{}>
+struct Rotary : detail::Callable<Rotary<Options>> {
+  static constexpr detail::Value build(auto... x) { return detail::untyped::rotary({x...}, Options); }
 };
 
 }  // namespace op
 
-/// `exp(x) / sum(exp(x))` over the axes, or over the last, without overflow.
-template <int... Axes, TensorLike X>
-constexpr auto softmax(X&& x) {
-  return op::Softmax<Axes...>{}(std::forward<X>(x));
-}
-
-/// `x - logsumexp(x)` over the axes, or over the last. It stays finite where `softmax` underflows.
-template <int... Axes, TensorLike X>
-constexpr auto log_softmax(X&& x) {
-  return op::LogSoftmax<Axes...>{}(std::forward<X>(x));
-}
-
-/// `(x - mean(x)) / sqrt(variance(x) + epsilon) * scale + offset` over the axes, or over the last.
+/// `softmax(q k^T * scale + bias) v` for each head, on operands of shape [..., length, heads, depth]:
+/// `attention<{.causal = true}>(q, k, v)`. Keys and values may have fewer heads than the queries, and 16 bits.
 ///
-/// The settings are `scale, offset, epsilon`, of which any may be left out, though an offset needs a scale. The one of
-/// rank 0 is the epsilon, by default 1e-5. The other two broadcast against `x`.
-template <int... Axes, TensorLike X, Operand... Settings>
-constexpr auto layer_norm(X&& x, Settings&&... settings) {
-  return op::LayerNorm<Axes...>{}(std::forward<X>(x), std::forward<Settings>(settings)...);
+/// The settings are any of a scale of rank 0, by default `1 / sqrt(depth)`, a mask of bools and a bias of floats. The
+/// last two broadcast to [..., heads, queries, keys]. A query that sees no key gets zeros.
+template <AttentionOptions Options = AttentionOptions{}, TensorLike Q, TensorLike K, TensorLike V, Operand... Settings>
+  requires(sizeof...(Settings) <= 3)
+constexpr auto attention(Q&& queries, K&& keys, V&& values, Settings&&... settings) {
+  return op::Attention<Options>{}(std::forward<Q>(queries), std::forward<K>(keys), std::forward<V>(values),
+                                  std::forward<Settings>(settings)...);
 }
 
-/// `x / sqrt(mean(square(x)) + epsilon) * scale + offset`, with axes and settings as for `layer_norm`.
-template <int... Axes, TensorLike X, Operand... Settings>
-constexpr auto rms_norm(X&& x, Settings&&... settings) {
-  return op::RmsNorm<Axes...>{}(std::forward<X>(x), std::forward<Settings>(settings)...);
+/// Turns pair `i` of each head of [..., length, heads, depth] by the angle `position * base^(-2 i / depth)`. The
+/// positions broadcast to [..., length]. The setting is the base, by default 10,000, or a frequency for each pair.
+template <RotaryOptions Options = RotaryOptions{}, TensorLike X, Operand Positions, Operand... Setting>
+  requires(sizeof...(Setting) <= 1)
+constexpr auto rotary(X&& x, Positions&& positions, Setting&&... setting) {
+  return op::Rotary<Options>{}(std::forward<X>(x), std::forward<Positions>(positions),
+                               std::forward<Setting>(setting)...);
 }
 
 }  // namespace weft
-// ==== weft/ops/numeric/grids.hpp
-// Differences, triangles, coordinate grids, and closeness.
+// ==== weft/ops/neural/convolution.hpp
+// Convolutions and pooling.
 
-#include <cstddef>
-#include <cstdint>
-#include <tuple>
 #include <utility>
 
-// ==== weft/graph/build/untyped/grids.hpp
-// Operations on neighbours and positions, and closeness: `diff`, `tril`, `triu`, `meshgrid` and `isclose`.
+// ==== weft/graph/build/untyped/convolution.hpp
+// Convolutions, as products of a kernel and the windows of an array, and their transposes.
+
+// ==== weft/graph/build/untyped/windows.hpp
+// Slides windows over an array of shape [batch, positions..., channels], and pools them.
+
+#include <concepts>
+#include <cstdint>
+
+// ==== weft/graph/build/untyped/pad.hpp
+// Adds margins to a tensor.
+
+#include <cstdint>
+
+
+namespace weft {
+
+/// What `pad` puts in the margins. The examples give `a b c` two more on each side.
+enum class PadMode : std::uint8_t {
+  constant,   // 0 0 a b c 0 0
+  edge,       // a a a b c c c
+  reflect,    // c b a b c b a
+  symmetric,  // b a a b c c b
+  wrap,       // b c a b c a b
+};
+
+namespace detail {
+
+WEFT_DETAIL_MISTAKE(wrong_number_of_widths, shapes,
+                    "pad: give a width before and one after for each axis, or one such pair for all of them.");
+
+struct Margins {
+  Extents before, after;
+};
+
+/// `fill` has rank 0, and no width is negative.
+constexpr Value pad_with(Value x, const Margins& margins, Value fill) {
+  Extents shape = x.shape();
+  for (int axis = 0; axis < shape.rank; ++axis)
+    shape[axis] = x.sizes().add(shape[axis], x.sizes().add(margins.before[axis], margins.after[axis]));
+  if (shape == x.shape()) return x;
+  IndexMap map = IndexMap::identity(shape.rank);
+  map.start = margins.before;
+  return update(stretch(fill, shape, {}), map, x);
+}
+
+/// Brings positions that lie outside an axis of `length` back inside.
+constexpr Value fold_positions(Value positions, Value length, PadMode mode) {
+  if (mode == PadMode::edge) return call<prim::Minimum>(call<prim::Maximum>(positions, 0), length - 1);
+  if (mode == PadMode::wrap) return call<prim::Mod>(positions, length);
+  const Value period = mode == PadMode::reflect ? length * 2 - 2 : length * 2;
+  const Value phase = call<prim::Mod>(positions, period);
+  return call<prim::Minimum>(phase, (mode == PadMode::reflect ? period : period - 1) - phase);
+}
+
+constexpr Value pad_from_itself(Value x, const Margins& margins, PadMode mode) {
+  Builder& builder = *x.builder;
+  Sizes& sizes = x.sizes();
+  const Extents from = x.shape();
+  // The last axis is gathered lane by lane, so it goes first, while there is least to gather.
+  for (int axis = from.rank - 1; axis >= 0; --axis) {
+    const Size added = sizes.add(margins.before[axis], margins.after[axis]);
+    if (added == Sizes::zero) continue;
+    x = guard(x, {sizes.minimum(added, Sizes::one),
+                  Check::at_most,
+                  from[axis],
+                  "pad",
+                  "shape {} is empty along an axis, so only a constant can extend it",
+                  {from}});
+    const Value positions = builder.iota({sizes.add(from[axis], added)}, 0);
+    const Value shifted = positions - builder.value_of(margins.before[axis]);
+    x = gather_along(x, axis, fold_positions(shifted, builder.value_of(from[axis]), mode));
+  }
+  return x;
+}
+
+namespace untyped {
+
+/// `widths` has a pair for each axis, or one for all. `fill` is the value of a constant margin, by default 0.
+constexpr Value pad(Value x, Items<Size> widths, PadMode mode, Argument fill = {}) {
+  Checker check("pad", x, fill);
+  const int rank = x.rank();
+  if (fill.value.id == none) fill = x.builder->constant(x.dtype(), 0);
+  check.has_type(fill, x.dtype());
+  check.require(fill.value.rank() == 0, not_one_number);
+  check.require(widths.count == 2 || widths.count == 2 * rank, wrong_number_of_widths);
+  if (check.failed) return x;
+  for (const Size width : widths)
+    x = guard(x, {Sizes::zero, Check::at_most, width, "pad", "the width # is negative", {{width}}, &negative_extent});
+  Margins margins;
+  for (int axis = 0; axis < rank; ++axis) {
+    margins.before.push_back(widths[2 * axis % widths.count]);
+    margins.after.push_back(widths[(2 * axis + 1) % widths.count]);
+  }
+  return mode == PadMode::constant ? pad_with(x, margins, fill.as(x.dtype())) : pad_from_itself(x, margins, mode);
+}
+
+}  // namespace untyped
+}  // namespace detail
+}  // namespace weft
+
+namespace weft {
+
+/// How far windows go at the edges, as in TensorFlow.
+enum class Padding : std::uint8_t {
+  valid,  // only as far as they fit
+  same,   // far enough for ceil(extent / stride) results. An odd margin has its extra place at the end
+};
+
+namespace detail {
+
+WEFT_DETAIL_MISTAKE(bad_window_options, settings,
+                    "each window size, stride and dilation must be positive and no padding negative, and each must be "
+                    "given once or once for each spatial axis.");
+WEFT_DETAIL_MISTAKE(not_channels_last, shapes,
+                    "the input must have the shape [batch, length, channels] in 1-D, [batch, height, width, channels] "
+                    "in 2-D, and [batch, depth, height, width, channels] in 3-D.");
+WEFT_DETAIL_MISTAKE(window_does_not_fit, misfit,
+                    "the window (second) is empty, or larger than the input with its padding (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(pools_only_padding, settings, "the padding must be narrower than a window.");
+
+inline constexpr int most_spatial_axes = 3;
+
+/// One number for all spatial axes, or one for each.
+struct Spatial {
+  Index at[most_spatial_axes];
+  int count;
+
+  constexpr Spatial(Index all) : at{all, all, all}, count(1) {}
+  constexpr Spatial(Index height, Index width) : at{height, width, width}, count(2) {}
+  constexpr Spatial(Index depth, Index height, Index width) : at{depth, height, width}, count(3) {}
+#if defined(__NVCC__)
+  /// nvcc spells a template argument for the host compiler as a list of its members.
+  constexpr Spatial(const Index (&each)[3], int given) : at{each[0], each[1], each[2]}, count(given) {}
+#endif
+
+  [[nodiscard]] constexpr Index operator[](int axis) const { return at[axis]; }
+  [[nodiscard]] constexpr bool suits(int axes, Index least = 1) const {
+    return at[0] >= least && at[1] >= least && at[2] >= least && (count == 1 || count == axes);
+  }
+};
+
+/// The padding of one axis.
+struct Sides {
+  Index before, after;
+
+  constexpr Sides(Index both) : before(both), after(both) {}
+  constexpr Sides(Index front, Index back) : before(front), after(back) {}
+};
+
+/// A `Padding`, or one width for all sides, or the `Sides` of each axis.
+struct Borders {
+  Spatial before = 0, after = 0;
+  bool is_same = false;
+
+  constexpr Borders(Padding rule) : is_same(rule == Padding::same) {}
+  constexpr Borders(Index all) : before(all), after(all) {}
+  constexpr Borders(Sides all) : before(all.before), after(all.after) {}
+  constexpr Borders(Sides height, Sides width)
+      : before(height.before, width.before), after(height.after, width.after) {}
+  constexpr Borders(Sides depth, Sides height, Sides width)
+      : before(depth.before, height.before, width.before), after(depth.after, height.after, width.after) {}
+#if defined(__NVCC__)
+  template <std::same_as<bool> Bool>
+  constexpr Borders(Spatial front, Spatial back, Bool same) : before(front), after(back), is_same(same) {}
+#endif
+};
+
+/// The view [batch, windows..., places in a window..., channels] of an array with margins.
+struct Windows {
+  IndexMap map;
+  Extents shape;
+  Margins margins;
+
+  [[nodiscard]] constexpr Value of(Value x, Bits fill) const {
+    return view(pad_with(x, margins, x.builder->constant(x.dtype(), fill)), map, shape);
+  }
+  /// The mask of the axes within a window.
+  [[nodiscard]] constexpr int places() const { return all_axes(shape.rank / 2 - 1) << shape.rank / 2; }
+};
+
+struct Sliding {
+  Spatial strides, dilation;
+  Borders padding;
+  bool rounds_up = false;  // A last window may reach beyond the padding, if it starts before that.
+
+  /// The input that one window covers.
+  [[nodiscard]] constexpr Size span(Sizes& sizes, int axis, Size window) const {
+    return sizes.add(sizes.multiply(sizes.subtract(window, Sizes::one), sizes.constant(dilation[axis])), Sizes::one);
+  }
+  /// The input that `count` windows cover.
+  [[nodiscard]] constexpr Size reach(Sizes& sizes, int axis, Size window, Size count) const {
+    const Size last = sizes.multiply(sizes.subtract(count, Sizes::one), sizes.constant(strides[axis]));
+    return sizes.add(last, span(sizes, axis, window));
+  }
+
+  /// How windows lie along one axis.
+  struct Course {
+    Size count, before, after;
+  };
+
+  [[nodiscard]] constexpr Course along(Sizes& sizes, int axis, Size extent, Size window) const {
+    const Index stride = strides[axis];
+    const Size covered = span(sizes, axis, window);
+    const auto in_strides = [&](Size places, Index more) {
+      return sizes.divide(sizes.add(places, sizes.constant(more + stride - 1)), stride);
+    };
+    const auto excess = [&](Size count) { return sizes.subtract(reach(sizes, axis, window, count), extent); };
+    if (padding.is_same) {
+      const Size count = in_strides(extent, 0);
+      // At stride 1 the margins do not depend on the extent, and so stay static.
+      const Size margins =
+          stride == 1 ? sizes.subtract(covered, Sizes::one) : sizes.maximum(excess(count), Sizes::zero);
+      const Size before = sizes.divide(margins, 2);
+      return {count, before, sizes.subtract(margins, before)};
+    }
+    const Size before = sizes.constant(padding.before[axis]);
+    const Size after = sizes.constant(padding.after[axis]);
+    const Size room = sizes.add(sizes.subtract(extent, covered), sizes.add(before, after));
+    if (!rounds_up || stride == 1) return {in_strides(room, 1), before, after};
+    const Size count = sizes.minimum(in_strides(room, stride), in_strides(sizes.add(extent, before), 0));
+    return {count, before, sizes.maximum(sizes.subtract(excess(count), before), after)};
+  }
+
+  /// That `x` has this many spatial axes, and that the options suit them.
+  constexpr void check_input(Checker& check, Value x, int axes) const {
+    check.require(
+        strides.suits(axes) && dilation.suits(axes) && padding.before.suits(axes, 0) && padding.after.suits(axes, 0),
+        bad_window_options);
+    check.require(x.rank() == axes + 2, not_channels_last);
+  }
+
+  /// `x`, provided that a window has some places.
+  static constexpr Value expect_places(Value x, const Extents& window, const char* operation) {
+    const char* const problem = "the window's shape {} is empty";
+    for (const Size extent : window)
+      x = guard(x, {Sizes::one, Check::at_most, extent, operation, problem, {window}, &window_does_not_fit});
+    return x;
+  }
+
+  /// `x`, provided that a window also fits.
+  [[nodiscard]] constexpr Value expect_room(Value x, const Extents& window, const char* operation) const {
+    Sizes& sizes = x.sizes();
+    const Extents from = x.shape();
+    const char* const problem = "shape {} has no room for a window of shape {}";
+    x = expect_places(x, window, operation);
+    for (int axis = 0; axis < window.rank && !padding.is_same; ++axis) {
+      const Size added = sizes.add(sizes.constant(padding.before[axis]), sizes.constant(padding.after[axis]));
+      const Size needed = sizes.subtract(span(sizes, axis, window[axis]), added);
+      x = guard(x, {needed, Check::at_most, from[axis + 1], operation, problem, {from, window}, &window_does_not_fit});
+    }
+    return x;
+  }
+
+  /// This many windows along each axis of an array of shape `from`, which needs no margins.
+  [[nodiscard]] constexpr Windows laid_out(Sizes& sizes, const Extents& from, const Extents& window,
+                                           const Extents& counts) const {
+    IndexMap map = IndexMap::into(from.rank);
+    map.walk(0);
+    for (int axis = 0; axis < window.rank; ++axis) map.walk(axis + 1, sizes.constant(strides[axis]));
+    for (int axis = 0; axis < window.rank; ++axis) map.walk(axis + 1, sizes.constant(dilation[axis]));
+    map.walk(from.rank - 1);
+    return {map, splice_axes(from, 1, window.rank, splice_axes(window, 0, 0, counts)), {map.start, map.start}};
+  }
+
+  /// All the windows of an array of shape `from`.
+  [[nodiscard]] constexpr Windows over(Sizes& sizes, const Extents& from, const Extents& window) const {
+    Windows windows = laid_out(sizes, from, window, window);
+    for (int axis = 0; axis < window.rank; ++axis) {
+      const Course course = along(sizes, axis, from[axis + 1], window[axis]);
+      windows.shape[axis + 1] = course.count;
+      windows.margins.before[axis + 1] = course.before;
+      windows.margins.after[axis + 1] = course.after;
+    }
+    return windows;
+  }
+};
+
+}  // namespace detail
+
+/// Each of `size`, `strides` and `dilation` is one number, or one for each axis, as in `{height, width}`. `padding` is
+/// as in `ConvOptions`.
+struct PoolingOptions {
+  detail::Spatial size = 2;
+  detail::Spatial strides = size;
+  detail::Borders padding = Padding::valid;
+  detail::Spatial dilation = 1;
+  bool ceil_mode = false;       // Keeps a last window that reaches beyond the padding, unless it starts there.
+  bool counts_padding = false;  // A mean takes the padding as zeros.
+};
+
+namespace detail {
+
+/// How many places of each window count towards its mean, in a shape that broadcasts to that of the means.
+constexpr Value places_in_means(Value x, const Extents& window, const PoolingOptions& options) {
+  Builder& builder = *x.builder;
+  Sizes& sizes = x.sizes();
+  const Sliding sliding{options.strides, options.dilation, options.padding, options.ceil_mode};
+  Extents image = with_extent(with_extent(x.shape(), 0, Sizes::one), window.rank + 1, Sizes::one);
+  Windows windows = sliding.over(sizes, image, window);
+  bool are_all = true;
+  for (int axis = 1; axis <= window.rank; ++axis) {
+    Size& before = windows.margins.before[axis];
+    Size& after = windows.margins.after[axis];
+    if (options.counts_padding) {
+      const Size given = options.padding.is_same ? after : sizes.constant(options.padding.after[axis - 1]);
+      image[axis] = sizes.add(image[axis], sizes.add(before, given));
+      before = Sizes::zero;
+      after = sizes.subtract(after, given);
+    }
+    are_all = are_all && before == Sizes::zero && after == Sizes::zero;
+  }
+  if (are_all) return cast(builder.value_of(sizes.product(window)), x.dtype());
+  return reduce_sum(windows.of(builder.constant(x.dtype(), to_bits(1.0), image), 0), windows.places());
+}
+
+/// The mean of each window, or else its greatest element.
+constexpr Value pool_windows(const char* operation, int axes, bool averages, Value x, const PoolingOptions& options) {
+  const Sliding sliding{options.strides, options.dilation, options.padding, options.ceil_mode};
+  Checker check(operation, x);
+  check.accepts(!averages || is_floating(x.dtype()));
+  check.require(options.size.suits(axes), bad_window_options);
+  sliding.check_input(check, x, axes);
+  for (int axis = 0; axis < axes && !check.failed; ++axis) {
+    const Index widest = checked(SizeKind::multiply, options.size[axis] - 1, options.dilation[axis]);
+    check.require(options.padding.before[axis] <= widest && options.padding.after[axis] <= widest, pools_only_padding);
+  }
+  if (check.failed) return x;
+
+  const Extents window = x.builder->inputs(leading_axes(Dims{options.size[0], options.size[1], options.size[2]}, axes));
+  const Value wide = sliding.expect_room(widen(x), window, operation);
+  const Windows windows = sliding.over(x.sizes(), x.shape(), window);
+  const Bits fill = averages ? 0 : lowest(wide.dtype());
+  const Value result = reduce(windows.of(wide, fill), windows.places(),
+                              averages ? op_info<prim::Add, 2> : op_info<prim::Maximum, 2>, fill);
+  return cast(averages ? result / places_in_means(wide, window, options) : result, x.dtype());
+}
+
+namespace untyped {
+
+constexpr Value max_pool1d(Value x, const PoolingOptions& how) { return pool_windows("max_pool1d", 1, false, x, how); }
+constexpr Value max_pool2d(Value x, const PoolingOptions& how) { return pool_windows("max_pool2d", 2, false, x, how); }
+constexpr Value max_pool3d(Value x, const PoolingOptions& how) { return pool_windows("max_pool3d", 3, false, x, how); }
+constexpr Value avg_pool1d(Value x, const PoolingOptions& how) { return pool_windows("avg_pool1d", 1, true, x, how); }
+constexpr Value avg_pool2d(Value x, const PoolingOptions& how) { return pool_windows("avg_pool2d", 2, true, x, how); }
+constexpr Value avg_pool3d(Value x, const PoolingOptions& how) { return pool_windows("avg_pool3d", 3, true, x, how); }
+
+}  // namespace untyped
+}  // namespace detail
+}  // namespace weft
+
+namespace weft {
+
+/// Each of `strides` and `dilation` is one number, or one for each axis, as in `{height, width}`. `padding` is a
+/// `Padding`, or one width for all sides, or for each axis a width or a pair `{before, after}`.
+struct ConvOptions {
+  detail::Spatial strides = 1;
+  detail::Spatial dilation = 1;
+  detail::Borders padding = Padding::valid;
+  Index groups = 1;  // Each takes its share of the channels to its share of the filters.
+};
+
+/// The options of the convolution that is transposed, and how much to add at the end of each axis of the result.
+struct ConvTransposeOptions {
+  detail::Spatial strides = 1;
+  detail::Spatial dilation = 1;
+  detail::Borders padding = Padding::valid;
+  Index groups = 1;
+  detail::Spatial output_padding = 0;
+};
+
+namespace detail {
+
+WEFT_DETAIL_MISTAKE(
+    kernel_does_not_match, shapes,
+    "the kernel (second) must have the shape [window..., channels / groups, filters], or if transposed "
+    "[window..., filters / groups, channels], with the rank and the channels of the input (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(bad_groups, shapes,
+                    "the number of groups must be positive, and divide the kernel's last extent (-1 is dyn).");
+WEFT_DETAIL_MISTAKE(nothing_left_by_padding, misfit,
+                    "the input (first) is empty, or the padding takes away more than the whole result (-1 is dyn).");
+
+/// The checked operands of a convolution, in the type that it is computed in.
+struct ConvOperands {
+  Value x, kernel;
+  DType type = DType::boolean;  // of the result
+  Size groups = Sizes::one;
+
+  /// Brings the operands as they were given into that form, unless it fails.
+  constexpr bool settle(const char* operation, int axes, const Sliding& sliding, Index group_count,
+                        bool is_transposed) {
+    const Check::Shown given{x.shape(), kernel.shape()};
+    Checker check(operation, x, kernel);
+    type = check.common_type().dtype;
+    check.accepts_with_complex(type != DType::boolean);
+    sliding.check_input(check, x, axes);
+    check.require(kernel.rank() == x.rank(), kernel_does_not_match);
+    check.require(group_count > 0, bad_groups);
+    if (check.failed) return false;
+
+    Sizes& sizes = x.sizes();
+    const int last = axes + 1;
+    groups = sizes.constant(group_count);
+    Check complaint{.operation = operation,
+                    .problem = "the last extent of a kernel of shape {} is not a multiple of # groups",
+                    .shown = {kernel.shape(), {groups}},
+                    .mistake = &bad_groups};
+    const auto rounded = [&](Size extent) { return sizes.multiply(sizes.divide(extent, group_count), groups); };
+    kernel = expect_extent(widen(kernel), last, rounded(kernel.shape()[last]), complaint);
+
+    complaint = {.operation = operation,
+                 .problem = "an input of shape {} and a kernel of shape {} differ in their channels",
+                 .shown = given,
+                 .mistake = &kernel_does_not_match};
+    const int axis = is_transposed ? last : axes;
+    const Index repeats = is_transposed ? 1 : group_count;
+    const Size own = x.shape()[last];
+    const Size extent = sizes.is_constant(own) ? sizes.divide(rounded(own), repeats) : kernel.shape()[axis];
+    x = expect_extent(widen(x), last, sizes.multiply(extent, sizes.constant(repeats)), complaint);
+    kernel = expect_extent(kernel, axis, extent, complaint);
+    return true;
+  }
+
+  [[nodiscard]] constexpr Extents window() const { return leading_axes(kernel.shape(), kernel.rank() - 2); }
+
+  /// One group's share of an extent.
+  [[nodiscard]] constexpr Size share(Size extent) const { return x.sizes().divide(extent, x.sizes()[groups].value); }
+
+  /// [..., groups * n] as [groups, ..., n]
+  [[nodiscard]] constexpr Value by_groups(Value of) const {
+    const int last = of.rank() - 1;
+    return move_axis(reshape(of, splice_axes(of.shape(), last, 1, {groups, share(of.shape()[last])})), last, 0);
+  }
+
+  /// The kernel as a matrix for each group, whose columns run along its last axis.
+  [[nodiscard]] constexpr Value matrices() const {
+    const Extents shape = kernel.shape();
+    const Value matrix =
+        reshape(kernel, {x.sizes().product(leading_axes(shape, shape.rank - 1)), shape[shape.rank - 1]});
+    return groups == Sizes::one ? matrix : by_groups(matrix);
+  }
+};
+
+/// Each filter reads one channel, which is a sum over the window with the channels in the lanes.
+constexpr Value convolve_depthwise(const ConvOperands& of, const Sliding& sliding) {
+  const int last = of.x.rank() - 1;
+  const Size filters = of.kernel.shape()[last];
+  Value x = of.x;
+  if (const Extents shape = x.shape(); filters != shape[last])
+    x = reshape(insert_axes(x, 2 << last, splice_axes(shape, last + 1, 0, {of.share(filters)})),
+                with_extent(shape, last, filters));
+  const Windows windows = sliding.over(x.sizes(), x.shape(), of.window());
+  const Value weights = without_axes(of.kernel, 1 << (last - 1));
+  return reduce_sum(windows.of(x, 0) * weights, windows.places());
+}
+
+/// One matrix product for each group, whose rows are the windows.
+constexpr Value convolve_by_products(const ConvOperands& of, const Sliding& sliding) {
+  Sizes& sizes = of.x.sizes();
+  const int last = of.x.rank() - 1;
+  const bool has_groups = of.groups != Sizes::one;
+  Extents shape = of.x.shape();
+  // The groups join the batch, since windows in 3-D leave no axis for them.
+  const Value x = !has_groups ? of.x
+                              : reshape(of.by_groups(of.x), with_extent(with_extent(shape, last, of.share(shape[last])),
+                                                                        0, sizes.multiply(of.groups, shape[0])));
+  const Windows windows = sliding.over(sizes, x.shape(), of.window());
+  shape = with_extent(leading_axes(windows.shape, last), 0, shape[0]);
+  const Value weights = of.matrices();
+  const int row_axis = weights.rank() - 2;
+  const Extents rows = splice_axes(weights.shape(), row_axis, 2, {sizes.product(shape), weights.shape()[row_axis]});
+  const Value products = dot(reshape(windows.of(x, 0), rows), weights);
+  shape.push_back(of.kernel.shape()[last]);
+  return reshape(has_groups ? move_axis(products, 0, 1) : products, shape);
+}
+
+constexpr Value convolve(const char* operation, int axes, Value x, Value kernel, const ConvOptions& options) {
+  const Sliding sliding{options.strides, options.dilation, options.padding};
+  ConvOperands of{x, kernel};
+  if (!of.settle(operation, axes, sliding, options.groups, false)) return x;
+  of.x = sliding.expect_room(of.x, of.window(), operation);
+  const bool is_depthwise = options.groups > 1 && of.kernel.shape()[axes] == Sizes::one;
+  return cast(is_depthwise ? convolve_depthwise(of, sliding) : convolve_by_products(of, sliding), of.type);
+}
+
+/// What each place of the input gives to each place of its window: [batch, positions..., places..., filters].
+constexpr Value spread_over_windows(const ConvOperands& of, const Extents& shape) {
+  Sizes& sizes = of.x.sizes();
+  const int last = of.x.rank() - 1;
+  const Extents from = of.x.shape();
+  if (of.groups != Sizes::one && from[last] == of.groups && shape[shape.rank - 1] == of.groups) {
+    const Value repeated = insert_axes(of.x, all_axes(last - 1) << last, shape);
+    return repeated * without_axes(of.kernel, 1 << (last - 1));
+  }
+  const Value rows = reshape(of.x, {sizes.product(leading_axes(from, last)), from[last]});
+  const Value weights = transpose_matrices(of.matrices());
+  if (of.groups == Sizes::one) return reshape(dot(rows, weights), shape);
+  const Extents apart{of.groups, sizes.product(leading_axes(shape, shape.rank - 1)), of.kernel.shape()[last - 1]};
+  return reshape(move_axis(reshape(dot(of.by_groups(rows), weights), apart), 0, 1), shape);
+}
+
+/// The gradient of a convolution with respect to its input: each product is added into the window that it came from.
+constexpr Value convolve_transposed(const char* operation, int axes, Value x, Value kernel,
+                                    const ConvTransposeOptions& options) {
+  const Sliding sliding{options.strides, options.dilation, options.padding};
+  ConvOperands of{x, kernel};
+  if (!of.settle(operation, axes, sliding, options.groups, true) ||
+      !Checker(operation, x, kernel).require(options.output_padding.suits(axes, 0), bad_window_options))
+    return x;
+
+  Sizes& sizes = x.sizes();
+  const Extents from = x.shape();
+  const Extents window = of.window();
+  of.x = Sliding::expect_places(of.x, window, operation);
+  Extents shape = with_extent(from, axes + 1, sizes.multiply(of.kernel.shape()[axes], of.groups));
+  Extents whole = shape;
+  IndexMap kept = IndexMap::identity(shape.rank);
+  const auto expect_some = [&](Size least, Size extent) {
+    const char* const problem = "an input of shape {} and a window of shape {} leave no result within the padding";
+    of.x = guard(of.x, {least, Check::at_most, extent, operation, problem, {from, window}, &nothing_left_by_padding});
+  };
+  for (int axis = 0; axis < axes; ++axis) {
+    const Size stride = sizes.constant(options.strides[axis]);
+    const Size reach = sliding.reach(sizes, axis, window[axis], from[axis + 1]);
+    Size& before = kept.start[axis + 1];
+    Size& extent = shape[axis + 1];
+    if (options.padding.is_same) {
+      const Size overlap = sizes.subtract(sliding.span(sizes, axis, window[axis]), stride);
+      before = sizes.divide(sizes.maximum(overlap, Sizes::zero), 2);
+      extent = sizes.multiply(from[axis + 1], stride);
+    } else {
+      before = sizes.constant(options.padding.before[axis]);
+      extent = sizes.subtract(reach, sizes.add(before, sizes.constant(options.padding.after[axis])));
+    }
+    extent = sizes.add(extent, sizes.constant(options.output_padding[axis]));
+    whole[axis + 1] = sizes.maximum(reach, sizes.add(before, extent));
+    expect_some(Sizes::one, from[axis + 1]);
+    expect_some(Sizes::zero, extent);
+  }
+  const Windows windows = sliding.laid_out(sizes, whole, window, pick_axes(from, all_axes(axes) << 1));
+  const Value products = spread_over_windows(of, windows.shape);
+  const Value sums = update_add(x.builder->constant(products.dtype(), 0, whole), windows.map, products);
+  return cast(view(sums, kept, shape), of.type);
+}
+
+namespace untyped {
+
+constexpr Value conv1d(Value x, Value kernel, const ConvOptions& how) { return convolve("conv1d", 1, x, kernel, how); }
+constexpr Value conv2d(Value x, Value kernel, const ConvOptions& how) { return convolve("conv2d", 2, x, kernel, how); }
+constexpr Value conv3d(Value x, Value kernel, const ConvOptions& how) { return convolve("conv3d", 3, x, kernel, how); }
+
+constexpr Value conv1d_transpose(Value x, Value kernel, const ConvTransposeOptions& how) {
+  return convolve_transposed("conv1d_transpose", 1, x, kernel, how);
+}
+constexpr Value conv2d_transpose(Value x, Value kernel, const ConvTransposeOptions& how) {
+  return convolve_transposed("conv2d_transpose", 2, x, kernel, how);
+}
+constexpr Value conv3d_transpose(Value x, Value kernel, const ConvTransposeOptions& how) {
+  return convolve_transposed("conv3d_transpose", 3, x, kernel, how);
+}
+
+}  // namespace untyped
+}  // namespace detail
+}  // namespace weft
+
+namespace weft {
+
+// Defines `function<Options>(x, kernel)`, with the tag `op::Tag<Options>`.
+#define WEFT_DETAIL_CONVOLUTION(function, Tag, Settings)                    \
+  namespace op {                                                            \
+  template <Settings Options = Settings{}>                                  \
+  struct Tag : detail::Callable<Tag<Options>> {                             \
+    static constexpr detail::Value build(auto x, auto kernel) {             \
+      return detail::untyped::function(x, kernel, Options);                 \
+    }                                                                       \
+  };                                                                        \
+  }                                                                         \
+  template <Settings Options = Settings{}, TensorLike X, TensorLike K>      \
+  constexpr auto function(X&& x, K&& kernel) {                              \
+    return op::Tag<Options>{}(std::forward<X>(x), std::forward<K>(kernel)); \
+  }
+
+/// Correlates [batch, length, channels] with a kernel [width, channels / groups, filters], which as in Keras is not
+/// flipped.
+WEFT_DETAIL_CONVOLUTION(conv1d, Conv1d, ConvOptions)
+/// Correlates [batch, height, width, channels] with a kernel [height, width, channels / groups, filters]:
+/// `conv2d<{.strides = 2, .padding = Padding::same}>(x, kernel)`.
+WEFT_DETAIL_CONVOLUTION(conv2d, Conv2d, ConvOptions)
+/// The same with a depth before the height.
+WEFT_DETAIL_CONVOLUTION(conv3d, Conv3d, ConvOptions)
+/// The transposes of those, as linear maps of `x`. A kernel has the shape [window..., filters / groups, channels].
+WEFT_DETAIL_CONVOLUTION(conv1d_transpose, Conv1dTranspose, ConvTransposeOptions)
+WEFT_DETAIL_CONVOLUTION(conv2d_transpose, Conv2dTranspose, ConvTransposeOptions)
+WEFT_DETAIL_CONVOLUTION(conv3d_transpose, Conv3dTranspose, ConvTransposeOptions)
+#undef WEFT_DETAIL_CONVOLUTION
+
+// Defines `function<Options>(x)`, with the tag `op::Tag<Options>`.
+#define WEFT_DETAIL_POOLING(function, Tag)                                                         \
+  namespace op {                                                                                   \
+  template <PoolingOptions Options = PoolingOptions{}>                                             \
+  struct Tag : detail::Callable<Tag<Options>> {                                                    \
+    static constexpr detail::Value build(auto x) { return detail::untyped::function(x, Options); } \
+  };                                                                                               \
+  }                                                                                                \
+  template <PoolingOptions Options = PoolingOptions{}, TensorLike X>                               \
+  constexpr auto function(X&& x) {                                                                 \
+    return op::Tag<Options>{}(std::forward<X>(x));                                                 \
+  }
+
+/// The greatest element of each window of [batch, length, channels].
+WEFT_DETAIL_POOLING(max_pool1d, MaxPool1d)
+/// The greatest element of each window of [batch, height, width, channels]: `max_pool2d<{.size = 3, .strides = 2}>(x)`.
+WEFT_DETAIL_POOLING(max_pool2d, MaxPool2d)
+/// The greatest element of each window of [batch, depth, height, width, channels].
+WEFT_DETAIL_POOLING(max_pool3d, MaxPool3d)
+/// The mean of each window of [batch, length, channels]. By default, places beyond the edges do not count.
+WEFT_DETAIL_POOLING(avg_pool1d, AvgPool1d)
+/// The mean of each window of [batch, height, width, channels].
+WEFT_DETAIL_POOLING(avg_pool2d, AvgPool2d)
+/// The mean of each window of [batch, depth, height, width, channels].
+WEFT_DETAIL_POOLING(avg_pool3d, AvgPool3d)
+#undef WEFT_DETAIL_POOLING
+
+}  // namespace weft
+// ==== weft/ops/neural/resize.hpp
+// Resamples images and other signals.
+
+#include <utility>
+
+// ==== weft/graph/build/untyped/resize.hpp
+// Resamples an array of shape [batch, positions..., channels], one axis after another.
 //
 // These are templates, so that a file which calls none of them instantiates nothing.
+
+#include <cstdint>
 
 // ==== weft/graph/build/untyped/selection.hpp
 // Picks and places elements by their values: `compress`, `nonzero`, `unique`, `repeat`, `searchsorted` and `interp`.
@@ -13444,7 +14040,8 @@ template <int Bytes, class Entry>
     for (int byte = 0; byte < Bytes; ++byte) ++places[byte][digit(entries[i], byte)];
   for (int byte = 0; byte < Bytes; ++byte) {
     if (places[byte][digit(entries[0], byte)] == count) continue;
-    for (Index total = 0; Index & place : places[byte]) total += std::exchange(place, total);
+    Index total = 0;
+    for (Index& place : places[byte]) total += std::exchange(place, total);
     for (Index i = 0; i < count; ++i) spare[places[byte][digit(entries[i], byte)]++] = entries[i];
     std::swap(entries, spare);
   }
@@ -14214,6 +14811,280 @@ constexpr Value interp(Argument at, IsValue auto xp, Value fp, Argument left = {
 
 }  // namespace untyped
 }  // namespace weft::detail
+
+namespace weft {
+
+/// How `resize` makes a value from those around it.
+enum class Interpolation : std::uint8_t {
+  nearest,
+  linear,
+  cubic,  // Keys's, with PyTorch's and OpenCV's coefficient of -0.75
+};
+
+/// Where place `i` of `m` lies in an input of `n` places.
+enum class Alignment : std::uint8_t {
+  half_pixel,  // at (i + 0.5) * n / m - 0.5, so that the outer edges of the two meet
+  corners,     // at i * (n - 1) / (m - 1), so that their first and their last places do
+  asymmetric,  // at i * n / m, which `nearest` rounds down
+};
+
+struct ResizeOptions {
+  Interpolation method = Interpolation::linear;
+  Alignment alignment = Alignment::half_pixel;
+};
+
+namespace detail {
+
+WEFT_DETAIL_MISTAKE(cannot_resize, shapes,
+                    "resize: give one extent for each axis between the batch and the channels (-1 is dyn).");
+
+/// The values of `x` at `places`, a vector of doubles that count along `axis`. Beyond its ends, `x` repeats its first
+/// and its last element. `nearest` rounds a half up.
+constexpr Value interpolate_along(IsValue auto x, int axis, Value places, Interpolation method, double cubic = -0.75) {
+  using V = decltype(x);
+  const V last = x.builder->value_of(x.shape()[axis]) - 1;
+  const V below = call<prim::Floor>(method == Interpolation::nearest ? V(places) + 0.5 : places);
+  const auto neighbour = [&](int offset) {
+    return gather_along(x, axis, call<prim::Maximum>(call<prim::Minimum>(cast(below, DType::i64) + offset, last), 0));
+  };
+  if (method == Interpolation::nearest) return neighbour(0);
+
+  const V fraction = places - below;
+  const auto term = [&](int offset, V weight) {
+    const V values = neighbour(offset);
+    return values * insert_axes(cast(weight, x.dtype()), ~(1 << axis), values.shape());
+  };
+  if (method == Interpolation::linear) {
+    const V first = term(0, 1 - fraction);
+    return first + term(1, fraction);
+  }
+  V total;
+  for (int offset = -1; offset <= 2; ++offset) {
+    const V distance = offset <= 0 ? fraction - offset : offset - fraction;
+    const V next =
+        term(offset, offset == 0 || offset == 1 ? (distance * (cubic + 2) - (cubic + 3)) * distance * distance + 1
+                                                : (((distance - 5) * distance + 8) * distance - 4) * cubic);
+    total = offset < 0 ? next : total + next;
+  }
+  return total;
+}
+
+/// Each has one rounding, in a division, so a place that is a whole number or a half is exact.
+constexpr Value resized_places(IsValue auto from, Value to, Size count, const ResizeOptions& options) {
+  const decltype(from) index = cast(from.builder->iota({count}, 0), DType::f64);
+  if (options.alignment == Alignment::corners) {
+    const auto scaled = index * (from - 1);
+    return scaled / call<prim::Maximum>(decltype(from)(to) - 1, 1);
+  }
+  if (options.alignment == Alignment::half_pixel) return (index + 0.5) * from / to - 0.5;
+  const auto places = index * from / to;
+  return options.method == Interpolation::nearest ? call<prim::Floor>(places) : places;
+}
+
+namespace untyped {
+
+/// `extents` are those of the axes between the first and the last.
+constexpr Value resize(IsValue auto x, const Extents& extents, const ResizeOptions& options) {
+  Checker check("resize", x);
+  const bool computes = options.method != Interpolation::nearest;
+  check.accepts_with_complex(!computes || is_floating(x.dtype()));
+  check.require(extents.rank > 0 && x.rank() == extents.rank + 2, cannot_resize);
+  if (check.failed) return x;
+
+  const Extents from = x.shape();
+  const auto number = [&](Size size) -> decltype(x) { return cast(x.builder->value_of(size), DType::f64); };
+  decltype(x) result = expect_valid(computes ? widen(x) : x, extents, "resize");
+  // The outer axes go last, since they gather the longest runs.
+  for (int axis = extents.rank; axis > 0; --axis) {
+    const Size count = extents[axis - 1];
+    if (count == from[axis]) continue;
+    result = guard(result, {x.sizes().minimum(count, Sizes::one),
+                            Check::at_most,
+                            from[axis],
+                            "resize",
+                            "shape {} is empty along an axis, so it cannot be resized to {}",
+                            {from, extents}});
+    const auto own = number(from[axis]);
+    result = interpolate_along(result, axis, resized_places(own, number(count), count, options), options.method);
+  }
+  return cast(result, x.dtype());
+}
+
+}  // namespace untyped
+}  // namespace detail
+}  // namespace weft
+
+namespace weft {
+namespace op {
+
+template <ResizeOptions Options, Index... Extents>
+struct Resize : detail::Callable<Resize<Options, Extents...>> {
+  static constexpr detail::Value build(auto x, auto... extents) {
+    return detail::untyped::resize(x.value, detail::fill_extents<Extents...>("resize", *x.value.builder, {extents...}),
+                                   Options);
+  }
+};
+
+}  // namespace op
+
+/// Gives the axes between the batch and the channels new extents. Pass one number for each `dyn` one:
+/// `resize<{.method = Interpolation::cubic}, 224, 224>(images)`.
+template <ResizeOptions Options, Index... Extents, TensorLike X, detail::IndexLike... N>
+  requires detail::ValidExtents<Extents...>
+constexpr auto resize(X&& x, N&&... extents) {
+  return op::Resize<Options, Extents...>{}(std::forward<X>(x), std::forward<N>(extents)...);
+}
+
+/// The same with linear interpolation.
+template <Index... Extents, TensorLike X, detail::IndexLike... N>
+  requires detail::ValidExtents<Extents...>
+constexpr auto resize(X&& x, N&&... extents) {
+  return weft::resize<ResizeOptions{}, Extents...>(std::forward<X>(x), std::forward<N>(extents)...);
+}
+
+}  // namespace weft
+// ==== weft/ops/normalization.hpp
+// Softmax, layer normalisation, and their variants.
+
+#include <utility>
+
+// ==== weft/graph/build/untyped/normalization.hpp
+// Softmax and layer normalisation, as compositions that the fuser turns into one kernel. Each works along some axes, or
+// along the last if it is given none.
+
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(bad_norm_settings, shapes,
+                    "after x come an optional scale, an optional offset and an optional epsilon, in this order. The "
+                    "epsilon has rank 0, and the other two do not.");
+
+inline constexpr double default_epsilon = 1e-5;
+
+constexpr Value less_maximum(Value x, int axes) { return x - spread(detached_maximum(x, axes), axes, x); }
+
+/// The mask of the axes that an operation on floats works along.
+constexpr int axes_of_floats(const char* operation, Value x, AxisList axes) {
+  Checker check(operation, x);
+  check.accepts(is_floating(x.dtype()));
+  return check.axes_or_last(axes, x.rank());
+}
+
+constexpr Value normalize(const char* operation, bool centred, Arguments given, AxisList list) {
+  Checker check(operation, *given[0].value.builder, given);
+  const DType type = check.common_type().dtype;
+  check.accepts(is_floating(type));
+  const int axes = check.axes_or_last(list, given[0].value.rank());
+  int tensors = 1;
+  while (tensors < given.count && given[tensors].value.rank() > 0) ++tensors;
+  check.require(tensors <= 3 && given.count <= tensors + 1, bad_norm_settings);
+  if (check.failed) return given[0];
+
+  Value x = widen(given[0]);
+  if (centred) x = less_mean(x, axes);
+  const Value power = mean_over(call<prim::Square>(x), axes);
+  const Value epsilon =
+      tensors < given.count ? given[tensors].computed_as(type) : constant_like(power, default_epsilon);
+  x = x * spread(call<prim::Rsqrt>(power + epsilon), axes, x);
+  for (int i = 1; i < tensors; ++i) {
+    Value both[]{x, widen(given[i])};
+    broadcast_together(operation, both, 2);
+    x = i == 1 ? both[0] * both[1] : both[0] + both[1];
+  }
+  return cast(x, type);
+}
+
+namespace untyped {
+
+constexpr Value softmax(Value x, AxisList list) {
+  const int axes = axes_of_floats("softmax", x, list);
+  const Value weights = call<prim::Exp>(less_maximum(widen(x), axes));
+  return cast(weights * spread(1 / reduce_sum(weights, axes), axes, x), x.dtype());
+}
+
+constexpr Value log_softmax(Value x, AxisList list) {
+  const int axes = axes_of_floats("log_softmax", x, list);
+  const Value shifted = less_maximum(widen(x), axes);
+  return cast(shifted - spread(call<prim::Log>(reduce_sum(call<prim::Exp>(shifted), axes)), axes, x), x.dtype());
+}
+
+/// The operands are `x`, and then any of a scale, an offset and an epsilon. The one of rank 0 is the epsilon.
+constexpr Value layer_norm(Arguments operands, AxisList axes) { return normalize("layer_norm", true, operands, axes); }
+constexpr Value rms_norm(Arguments operands, AxisList axes) { return normalize("rms_norm", false, operands, axes); }
+
+}  // namespace untyped
+}  // namespace weft::detail
+
+namespace weft {
+namespace op {
+
+template <int... Axes>
+struct Softmax : detail::Callable<Softmax<Axes...>> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::softmax(x, {Axes...}); }
+};
+
+template <int... Axes>
+struct LogSoftmax : detail::Callable<LogSoftmax<Axes...>> {
+  static constexpr detail::Value build(auto x) { return detail::untyped::log_softmax(x, {Axes...}); }
+};
+
+template <int... Axes>
+struct LayerNorm : detail::Callable<LayerNorm<Axes...>> {
+  static constexpr detail::Value build(auto x, auto... settings) {
+    return detail::untyped::layer_norm({x, settings...}, {Axes...});
+  }
+};
+
+template <int... Axes>
+struct RmsNorm : detail::Callable<RmsNorm<Axes...>> {
+  static constexpr detail::Value build(auto x, auto... settings) {
+    return detail::untyped::rms_norm({x, settings...}, {Axes...});
+  }
+};
+
+}  // namespace op
+
+/// `exp(x) / sum(exp(x))` over the axes, or over the last, without overflow.
+template <int... Axes, TensorLike X>
+constexpr auto softmax(X&& x) {
+  return op::Softmax<Axes...>{}(std::forward<X>(x));
+}
+
+/// `x - logsumexp(x)` over the axes, or over the last. It stays finite where `softmax` underflows.
+template <int... Axes, TensorLike X>
+constexpr auto log_softmax(X&& x) {
+  return op::LogSoftmax<Axes...>{}(std::forward<X>(x));
+}
+
+/// `(x - mean(x)) / sqrt(variance(x) + epsilon) * scale + offset` over the axes, or over the last.
+///
+/// The settings are `scale, offset, epsilon`, of which any may be left out, though an offset needs a scale. The one of
+/// rank 0 is the epsilon, by default 1e-5. The other two broadcast against `x`.
+template <int... Axes, TensorLike X, Operand... Settings>
+constexpr auto layer_norm(X&& x, Settings&&... settings) {
+  return op::LayerNorm<Axes...>{}(std::forward<X>(x), std::forward<Settings>(settings)...);
+}
+
+/// `x / sqrt(mean(square(x)) + epsilon) * scale + offset`, with axes and settings as for `layer_norm`.
+template <int... Axes, TensorLike X, Operand... Settings>
+constexpr auto rms_norm(X&& x, Settings&&... settings) {
+  return op::RmsNorm<Axes...>{}(std::forward<X>(x), std::forward<Settings>(settings)...);
+}
+
+}  // namespace weft
+// ==== weft/ops/numeric/grids.hpp
+// Differences, triangles, coordinate grids, and closeness.
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+// ==== weft/graph/build/untyped/grids.hpp
+// Operations on neighbours and positions, and closeness: `diff`, `tril`, `triu`, `meshgrid` and `isclose`.
+//
+// These are templates, so that a file which calls none of them instantiates nothing.
+
 
 namespace weft::detail {
 
@@ -15437,8 +16308,14 @@ constexpr auto roll(X&& x, N&& shift) {
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <random>
 #include <utility>
+
+// Every file would pay for parsing <random>.
+#if defined(__GLIBC__)
+#include <sys/random.h>
+#else
+#include <random>
+#endif
 
 // ==== weft/graph/build/untyped/random.hpp
 // Random keys and draws. Element i of a draw, in row-major order, depends only on the key and on i.
@@ -15655,8 +16532,14 @@ template <detail::IndexLike Seed>
 
 /// A key from the system's entropy, which differs on each call.
 [[nodiscard]] inline Key key() {
+#if defined(__GLIBC__)
+  std::uint32_t words[2]{};
+  if (getentropy(words, sizeof words) != 0) detail::fail("rng::key: the system gives no entropy");
+  return Key{words[0], words[1]};
+#else
   std::random_device device;
   return Key{device(), device()};
+#endif
 }
 
 /// An independent key for each integer, such as the number of a step. From a tensor and a C++ integer it is a `Key`.
@@ -16663,10 +17546,13 @@ template <std::size_t I, class T, int Capacity>
 struct FrozenArray {
   T items[static_cast<unsigned>(Capacity) + 1]{};
 
-  constexpr void take(Vector<T>& vector) {
+  /// Returns the vector's size, and leaves it empty.
+  constexpr int take(Vector<T>& vector) {
     const T* const from = vector.begin();
-    for (int i = 0, size = vector.size(); i < size && size <= Capacity; ++i) items[i] = from[i];
-    vector = Vector<T>();
+    const int size = vector.size();
+    for (int i = 0; i < size && size <= Capacity; ++i) items[i] = from[i];
+    vector.borrow(nullptr, 0);
+    return size;
   }
 };
 
@@ -16678,17 +17564,15 @@ struct FrozenArrays<Value, C, std::index_sequence<I...>, T...> : FrozenArray<I, 
   Value shell;  // all but the vectors
   Capacities sizes;
 
-  constexpr explicit FrozenArrays(Value value) {
-    Value::arrays(value, [this](Vector<T>&... vectors) {
-      ((sizes.at[I] = vectors.size(), FrozenArray<I, T, C.at[I]>::take(vectors)), ...);
-    });
-    shell = std::move(value);
+  constexpr explicit FrozenArrays(Value&& value) : shell(std::move(value)) {
+    Value::arrays(shell,
+                  [this](Vector<T>&... vectors) { ((sizes.at[I] = FrozenArray<I, T, C.at[I]>::take(vectors)), ...); });
   }
   [[nodiscard]] constexpr bool fits() const { return ((sizes.at[I] <= C.at[I]) && ...); }
   [[nodiscard]] constexpr Value borrow() const {
     Value value = shell;
     Value::arrays(value, [this](Vector<T>&... vectors) {
-      ((vectors = Vector<T>::borrow(FrozenArray<I, T, C.at[I]>::items, sizes.at[I])), ...);
+      (vectors.borrow(FrozenArray<I, T, C.at[I]>::items, sizes.at[I]), ...);
     });
     return value;
   }
@@ -16703,9 +17587,16 @@ struct ChooseFrozenArrays {
 template <class Value, Capacities C>
 using Frozen = typename decltype(Value::arrays(std::declval<Value&>(), ChooseFrozenArrays<Value, C>{}))::type;
 
+/// GCC does not look at the unused elements of an array. But unless it optimises, it puts every array in the program.
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+constexpr bool spare_room_is_free = true;
+#else
+constexpr bool spare_room_is_free = false;
+#endif
+
 /// Room for at least `count` in every array, rounded up so that stages share a few types.
 constexpr Capacities room_for(int count) {
-  int capacity = 64;
+  int capacity = spare_room_is_free ? 256 : 64;
   while (capacity < count) capacity *= 4;
   Capacities capacities;
   for (int& each : capacities.at) each = capacity;
@@ -16713,7 +17604,8 @@ constexpr Capacities room_for(int count) {
 }
 
 template <class Stage, Capacities C>
-inline constexpr Frozen<typename Stage::Result, C> attempt{Stage::compute()};
+inline constexpr Frozen<typename Stage::Result, C>  // Clang's error quotes the next line.
+    attempt{Stage::compute()};  // At the step limit, raise -fconstexpr-steps, or use for_range in place of a C++ loop.
 
 /// The arrays must be sized before the stage has run. Where `Stage::guess` proves too small, the stage runs again.
 template <class Stage>
@@ -16725,6 +17617,24 @@ constexpr Capacities enough_room() {
 /// The value of `Stage::compute()`, whose type lists its vectors in a static function `arrays`.
 template <class Stage>
 inline constexpr typename Stage::Result frozen = attempt<Stage, enough_room<Stage>()>.borrow();
+
+template <class Stage>
+inline constexpr bool is_constant_expression =
+    requires { typename std::bool_constant<attempt<Stage, room_for(Stage::guess)>.fits()>; };
+
+/// False if the stage, or the `Input` that it may name, has failed as a constant expression. That was an error, which
+/// each later stage would repeat.
+template <class Stage>
+constexpr bool has_succeeded() {
+  if constexpr (requires { typename Stage::Input; }) {
+    if constexpr (!has_succeeded<typename Stage::Input>())
+      return false;
+    else
+      return is_constant_expression<Stage>;
+  } else {
+    return is_constant_expression<Stage>;
+  }
+}
 
 }  // namespace weft::detail
 // ==== weft/plan/pipeline.hpp
@@ -16783,6 +17693,136 @@ struct Target {
   Index tile_bytes = 0;
   BlockGrid grid{};
 };
+
+}  // namespace weft::detail
+// ==== weft/products/call.hpp
+// A matrix product as the planner describes it, and as both engines hand it to the kernels.
+
+#include <cstddef>
+#include <cstdint>
+
+
+namespace weft::detail {
+
+/// What the axes of an operand mean. Its *lines* are the rows of a left operand, and the columns of a right one.
+enum class OperandLayout : std::uint8_t {
+  matrix,   // [rows, columns], of the product's own type, or of bytes if that is int32
+  blocks,   // [strips, lines in a strip, blocks of depth, depth in a block]. They may reach beyond the product
+  nibbles,  // the same, but each element is an int32 with eight signed numbers along the depth, the first at the top
+  windows,  // an array of the product's own type. A `WindowMap` gives a left operand with a window of it in each row
+  turned_windows,  // the same with one in each column
+  depthwise,  // windows whose last axis has the columns. Each column of the result takes only its own elements of them
+};
+
+/// The lines in a strip, unless there is only one. It is a multiple of every kernel's width, so no processor has its
+/// own.
+inline constexpr Index strip_lines = 64;
+inline constexpr Index nibbles_in_word = 8;
+
+/// What picks the kernels. It is small enough for the `bits` of a node.
+struct ProductForm {
+  struct Operand {
+    OperandLayout layout = OperandLayout::matrix;
+    DType type = DType::boolean;
+    /// Whether each element is first multiplied by one of the scales, which have the operand's axes, and are the same
+    /// throughout a block of depth. Only one operand can be.
+    bool is_scaled = false;
+  };
+  Operand left, right;
+  DType scale_type = DType::boolean;
+  DType type = DType::boolean;  // of the sums
+
+  [[nodiscard]] constexpr bool multiplies_bytes() const { return type == DType::i32; }
+  [[nodiscard]] constexpr bool is_plain() const {
+    return !multiplies_bytes() && left.layout == OperandLayout::matrix && right.layout == OperandLayout::matrix;
+  }
+  [[nodiscard]] constexpr bool has_windows() const { return left.layout >= OperandLayout::windows; }
+  [[nodiscard]] constexpr bool has_scales() const { return left.is_scaled || right.is_scaled; }
+};
+
+/// Strides count elements, and may be zero or negative.
+struct ProductOperand {
+  static constexpr int most_axes = 6;
+
+  const std::byte* data = nullptr;
+  Index extents[most_axes]{};
+  Index strides[most_axes]{};
+};
+
+/// Where windows lie in an array, beyond whose edges they find zeros. Position p along axis w adds `p * steps[w]` to
+/// the array's axis `axis[w]`. The first `side` axes choose a window, and the others a place in it.
+struct WindowMap {
+  static constexpr int side = 4;
+
+  int rank = 0;  // of the array
+  int axis[2 * side]{};
+  Index extents[2 * side]{}, steps[2 * side]{};
+  Index starts[ProductOperand::most_axes]{};
+
+  /// Whether it has so many windows and places, and no position overflows.
+  [[nodiscard]] constexpr bool suits(const ProductOperand& array, Index windows, Index places) const {
+    if (windows == 0 || places == 0) return true;
+    constexpr double most = 0x1p60;
+    const auto size = [](Index value) { return value < 0 ? -static_cast<double>(value) : static_cast<double>(value); };
+    double counts[]{1, 1};
+    double reach = 0;
+    for (int a = 0; a < rank; ++a) reach += size(starts[a]) * (size(array.strides[a]) + 1);
+    for (int w = 0; w < 2 * side; ++w) {
+      counts[w / side] *= extents[w] < 0 ? most : size(extents[w]);
+      if (axis[w] != none) reach += size(extents[w]) * size(steps[w]) * (size(array.strides[axis[w]]) + 1);
+    }
+    return reach < most && counts[0] == size(windows) && counts[1] == size(places);
+  }
+};
+
+struct ProductCall {
+  ProductForm form;
+  ProductOperand left, right, scales;
+  Index rows = 0, columns = 0, depth = 0;
+  int skips = none;  // if 0 or 1, the terms in which `left` or `right` is 0 are left out
+  WindowMap windows{};
+};
+
+/// Whether the strips and the blocks of an operand cover so many lines and so much depth.
+constexpr bool covers(const ProductForm::Operand& form, const ProductOperand& operand, Index lines, Index depth) {
+  if (form.layout == OperandLayout::matrix || lines == 0 || depth == 0) return true;
+  const auto& [strips, width, blocks, block, unused_a, unused_b] = operand.extents;
+  const Index fields = form.layout == OperandLayout::nibbles ? nibbles_in_word : 1;
+  return width > 0 && block > 0 && (strips == 1 || width == strip_lines) && (lines - 1) / width < strips &&
+         (depth - 1) / fields / block < blocks;
+}
+
+/// The kernels for one form. Results are dense, and their bits do not depend on how the work is split. Scratch memory
+/// is aligned to 64 bytes.
+struct ProductCode {
+  /// Writes `row_count` rows from `first_row` on. If `is_panel`, the scratch memory serves all the rows of one product,
+  /// and a call with `first_row == 0` comes first, even if it has no rows.
+  void (*rows)(const ProductCode&, const ProductCall&, Index first_row, Index row_count, std::byte* out,
+               std::byte* scratch, bool is_panel) = nullptr;
+  /// Writes share `task` of `tasks` of the columns to their places in `out`. It is null if the form has no such kernel.
+  void (*columns)(const ProductCode&, const ProductCall&, Index task, Index tasks, std::byte* out,
+                  std::byte* scratch) = nullptr;
+  /// It looks at extents only, and never shrinks as one grows.
+  Index (*scratch_bytes)(const ProductCall&) = nullptr;
+  /// Whether the operands' extents cover the product. A graph from a file can ask for anything.
+  bool (*fits)(const ProductCall&) = nullptr;
+  const void* readers[2]{};  // of the operands, where the kernels serve several forms
+};
+
+/// Some of a product's rows, columns or depth.
+struct IndexRange {
+  Index begin, end;
+};
+
+/// The columns that fall to share `task` of `tasks`, which are whole strips.
+constexpr IndexRange share_of_columns(Index columns, Index task, Index tasks) {
+  const Index strips = (columns + strip_lines - 1) / strip_lines;
+  const Index end = strips * (task + 1) / tasks * strip_lines;
+  return {strips * task / tasks * strip_lines, end < columns ? end : columns};
+}
+
+/// Whether a product has enough columns for threads to share, and enough depth to repay it.
+constexpr bool is_wide_product(Index columns, Index depth) { return depth >= 64 && columns >= 4 * strip_lines; }
 
 }  // namespace weft::detail
 
@@ -16856,16 +17896,30 @@ struct PanelProduct {
   /// A multiple of every micro-kernel's height, and few enough rows for a panel to stay in L2. Any gives the same bits.
   static constexpr Index panel_rows = 144;
 
+  /// Its axes are those that its layout names.
   struct Operand {
     int node = none;
-    Size offset = Sizes::zero, row_stride = Sizes::zero, column_stride = Sizes::zero;
+    Size offset = Sizes::zero;
+    Extents extents{}, strides{};
   };
-  Operand left, right;
+  ProductForm form;
+  Operand left, right, scales;
   Size rows = Sizes::zero, columns = Sizes::zero, depth = Sizes::zero;
   Size row = Sizes::zero, column = Sizes::zero;  // those that the loops are at
   int skips = none;                              // the operand whose zeros leave their terms out
   /// If its kernel does nothing but copy it to dense rows: that store, whose place an engine may use as the panel.
   int bare_store = none;
+  /// If the left operand has windows, the parts of their `WindowMap`.
+  IndexMap window_map{};
+  Extents window_shape{};
+
+  /// Calls `f(operand)` for each that it has.
+  template <class F>
+  constexpr void for_each_operand(F f) const {
+    f(left);
+    f(right);
+    if (form.has_scales()) f(scales);
+  }
 };
 
 struct Kernel {
@@ -17018,9 +18072,8 @@ constexpr void for_each_read(const Plan& plan, const Step& step, F f) {
     for (const Term* term = plan.terms.begin() + kernel.first_term; term != plan.terms.begin() + kernel.end_term;
          ++term) {
       if (term->kind == TermKind::load) f(term->node);
-      if (term->kind != TermKind::product) continue;
-      f(product_of(plan, *term).left.node);
-      f(product_of(plan, *term).right.node);
+      if (term->kind == TermKind::product)
+        product_of(plan, *term).for_each_operand([&](const PanelProduct::Operand& x) { f(x.node); });
     }
   } else if (step.kind == StepKind::routine) {
     for (int i = 0; i < plan.graph[step.node].op->arity; ++i) f(plan.graph[step.node].operands[i]);
@@ -17040,9 +18093,8 @@ constexpr void for_each_read_elsewhere(const Plan& plan, int kernel, const Term&
     const bool is_same = term.offset == store.offset && term.period == Sizes::zero && term.operands[0] == none &&
                          store.operands[1] == none;
     if (term.kind == TermKind::load && !is_same) f(term.node);
-    if (term.kind != TermKind::product) continue;
-    f(product_of(plan, term).left.node);
-    f(product_of(plan, term).right.node);
+    if (term.kind == TermKind::product)
+      product_of(plan, term).for_each_operand([&](const PanelProduct::Operand& x) { f(x.node); });
   }
 }
 
@@ -17408,8 +18460,8 @@ struct Demands {
   Vector<Demand> all;
   Vector<DemandIndex> indices;
   Vector<int> first_of_kernel;
-  Vector<bool> stored;  // for each node that could have been computed in place
-  Size probes[2]{};
+  Vector<bool> stored;                       // for each node that could have been computed in place
+  Size probes[ProductOperand::most_axes]{};  // each is made when it is first needed
 };
 
 /// The loop under `parent` that runs over `extent`.
@@ -17972,8 +19024,7 @@ class Liveness {
   bool takes_shortcuts_ = false;  // so that their formulas are not needed
 };
 
-constexpr Graph without_dead_code(const Graph& graph) {
-  const Liveness live = Liveness::of_roots(graph);
+constexpr Graph with_only(const Graph& graph, const Liveness& live) {
   if (live.nodes().size() == graph.nodes.size() && graph.sizes.measures == none) return graph;
   Builder builder;
   Rewriter rewriter = Rewriter::anew(graph, builder);
@@ -17983,6 +19034,8 @@ constexpr Graph without_dead_code(const Graph& graph) {
     if (graph.sizes[size].late && !live.uses(size)) builder.graph.sizes.exprs[size].node = none;
   return std::move(builder.graph);
 }
+
+constexpr Graph without_dead_code(const Graph& graph) { return with_only(graph, Liveness::of_roots(graph)); }
 
 }  // namespace weft::detail
 // ==== weft/transform/equal_sizes.hpp
@@ -18179,7 +19232,8 @@ class GuardedUpdates {
 constexpr Graph with_guarded_updates(Graph graph) {
   Renaming last_result;
   Vector<int> seconds;
-  for (int id = 0; const Node& node : graph.nodes) {
+  int id = 0;
+  for (const Node& node : graph.nodes) {
     if (node.kind == Kind::result) last_result.set(node.operands[0], id);
     if (node.kind == Kind::branch && node.region != none && is_alternative(node)) seconds.push(id);
     ++id;
@@ -18213,7 +19267,8 @@ namespace weft::detail {
 /// For each node, the last one that reads it, or 0.
 constexpr Vector<int> last_readers(const Graph& graph) {
   Vector<int> last(graph.nodes.size());
-  for (int id = 0; const Node& node : graph.nodes) {
+  int id = 0;
+  for (const Node& node : graph.nodes) {
     for (int i = first_read(node); i < max_operands && node.operands[i] != none; ++i) last[node.operands[i]] = id;
     ++id;
   }
@@ -18486,6 +19541,281 @@ class LoopSizes {
 };
 
 }  // namespace weft::detail
+// ==== weft/transform/products/bytes.hpp
+// Finds the integer products whose operands are widened bytes, and takes those from before their casts.
+
+
+namespace weft::detail {
+
+constexpr bool is_widened_from_bytes(const Graph& graph, int id) {
+  while (graph[id].kind == Kind::view || graph[id].kind == Kind::reshape) id = graph[id].operands[0];
+  if (graph[id].kind != Kind::cast) return false;
+  const DType type = graph[graph[id].operands[0]].dtype;
+  return type == DType::i8 || type == DType::u8;
+}
+
+/// These are the only integer products that have kernels.
+constexpr bool is_byte_product(const Graph& graph, const Node& dot) {
+  return dot.dtype == DType::i32 && dot.skips() == none && is_widened_from_bytes(graph, dot.operands[0]) &&
+         is_widened_from_bytes(graph, dot.operands[1]);
+}
+
+/// The same views of the bytes that an operand is widened from.
+constexpr int bytes_behind(Builder& builder, int id) {
+  Node node = builder.graph[id];
+  if (node.kind == Kind::cast) return node.operands[0];
+  node.operands[0] = bytes_behind(builder, node.operands[0]);
+  node.dtype = builder.graph[node.operands[0]].dtype;
+  return builder.add(node).id;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/products/coded_reading.hpp
+// Looks through the views, the casts and the scales behind an operand of a product, for what kernels can read in place.
+
+#include <cstdint>
+
+
+namespace weft::detail {
+
+/// The lines and the depth of an operand, each as a few axes, and where these lead in the arrays behind it. A reshape
+/// that merges axes, as strips into columns, splits the axis that walks them.
+class CodedReading {
+ public:
+  /// An array, as a view would read it.
+  struct Part {
+    int node = none;
+    Extents seen_as{};  // a shape with as many elements
+    IndexMap map{};
+  };
+
+  ProductForm::Operand form{};
+  Part codes, scales;
+  Extents shape;  // the batch axes, and then those of `form.layout`
+
+  /// Of operand number `side`, which is node `id`. It only adds sizes to the graph.
+  constexpr CodedReading(Graph& graph, int id, int side)
+      : graph_(graph), sizes_(graph.sizes), batch_(graph[id].shape.rank - 2) {
+    const Node& node = graph[id];
+    if (batch_ + 5 > max_rank || (node.dtype != DType::f32 && node.dtype != DType::f64)) return;
+    codes = {id, node.shape, IndexMap::into(node.shape.rank)};
+    for (int axis = 0; axis < node.shape.rank; ++axis) {
+      const int own = axis < batch_ || side == 0 ? axis : 2 * batch_ + 1 - axis;
+      codes.map.walk(own);
+      shape.push_back(node.shape[own]);
+    }
+    if (!read_codes() || !settle_axes()) form = {};
+  }
+
+  [[nodiscard]] constexpr bool is_coded() const { return form.layout != OperandLayout::matrix; }
+
+ private:
+  static constexpr bool is_narrow(DType type) { return is_storage_only(type) || type == DType::i8; }
+
+  [[nodiscard]] constexpr bool is_op(int id, std::uint64_t op) const {
+    return graph_[id].kind == Kind::elementwise && graph_[id].op_id == op;
+  }
+  [[nodiscard]] constexpr bool is_number(int id, Index value) const {
+    return graph_[id].kind == Kind::constant && from_bits<Index>(graph_[id].value()) == value;
+  }
+  /// Whether a node is a cast of as many narrow numbers as it has elements.
+  [[nodiscard]] constexpr bool is_widened(int id) const {
+    for (; graph_[id].kind == Kind::view || graph_[id].kind == Kind::reshape; id = graph_[id].operands[0])
+      if (graph_[id].kind == Kind::view && has_repeats(graph_.map_of(graph_[id]), graph_[id].shape)) return false;
+    return graph_[id].kind == Kind::cast;
+  }
+
+  constexpr bool read_codes() {
+    if (!descend(codes)) return false;
+    const DType type = graph_[codes.node].dtype;
+    if (is_op(codes.node, op_id<prim::Multiply>) && type == DType::f32 && !read_scales()) return false;
+    form.layout = OperandLayout::blocks;
+    if (graph_[codes.node].kind == Kind::cast && type == DType::f32) {
+      const int from = graph_[codes.node].operands[0];
+      if (is_op(from, op_id<prim::RightShift>)) return read_nibbles(from);
+      codes.node = from;
+      form.type = graph_[from].dtype;
+      return is_narrow(form.type) && descend(codes);
+    }
+    form.type = type;
+    return !form.is_scaled && line_axes_ == 2 && is_in(graph_[codes.node].kind, Family::storage | Family::state);
+  }
+
+  constexpr bool read_scales() {
+    const Node product = graph_[codes.node];
+    const int which = is_widened(product.operands[0]) ? 0 : 1;
+    if (!is_widened(product.operands[which]) || codes.seen_as != product.shape) return false;
+    scales = {product.operands[1 - which], codes.seen_as, codes.map};
+    codes.node = product.operands[which];
+    form.is_scaled = true;
+    if (!descend(codes) || !descend(scales)) return false;
+    if (const Node& node = graph_[scales.node];
+        node.kind == Kind::cast && is_storage_only(graph_[node.operands[0]].dtype)) {
+      scales.node = node.operands[0];
+      return descend(scales);
+    }
+    return true;
+  }
+
+  /// Matches `(words << 4 * i) >> 28`, where `i` is the position along the last axis.
+  constexpr bool read_nibbles(int id) {
+    const int up = graph_[id].operands[0];
+    const int last = shape.rank - 1;
+    const int axis = codes.map.axis[last];
+    if (graph_[id].dtype != DType::i32 || !is_number(graph_[id].operands[1], 28) ||
+        !is_op(up, op_id<prim::LeftShift>) || depth_axes() < 2 || axis == none || codes.seen_as != graph_[id].shape ||
+        sizes_.value_or(shape[last], 0) != nibbles_in_word || codes.seen_as[axis] != shape[last] ||
+        codes.map.step[last] != Sizes::one)
+      return false;
+    const Node& counts = graph_[graph_[up].operands[1]];
+    if (counts.kind != Kind::view || graph_.map_of(counts).axis[axis] != 0 ||
+        graph_.map_of(counts).step[axis] != Sizes::one || graph_[counts.operands[0]].shape != Extents{shape[last]})
+      return false;
+    const Node& times = graph_[counts.operands[0]];
+    if (!is_op(counts.operands[0], op_id<prim::Multiply>) || !is_number(times.operands[1], 4) ||
+        graph_[times.operands[0]].kind != Kind::cast ||
+        graph_[graph_[times.operands[0]].operands[0]].kind != Kind::iota)
+      return false;
+    codes.node = graph_[up].operands[0];
+    if (!descend(codes) || shape.rank != last + 1 || walks(codes, last) || walks(scales, last)) return false;
+    shape = leading_axes(shape, last);
+    for_each_map([last](IndexMap& map) {
+      map.axis = leading_axes(map.axis, last);
+      map.step = leading_axes(map.step, last);
+    });
+    form.layout = OperandLayout::nibbles;
+    form.type = DType::i32;
+    return true;
+  }
+
+  /// Follows views and reshapes, as far as there is more than a dense array behind them.
+  constexpr bool descend(Part& part) {
+    for (;;) {
+      const Node node = graph_[part.node];
+      if (node.kind != Kind::view && node.kind != Kind::reshape) return true;
+      const Node& from = graph_[node.operands[0]];
+      if (part.seen_as != node.shape && !unmerge(part, node.shape)) return false;
+      if (node.kind == Kind::view) {
+        part.map = graph_.map_of(node).after(sizes_, part.map);
+        part.seen_as = from.shape;
+      } else if (from.kind == Kind::elementwise && !unmerge(part, from.shape)) {
+        return false;
+      }
+      part.node = node.operands[0];
+    }
+  }
+
+  /// Has a part index the same elements in another shape, if each run of axes is only split or only merged.
+  constexpr bool unmerge(Part& part, const Extents& to) {
+    const Extents from = part.seen_as;
+    PerAxis<int> first;  // for each axis of `from`, the first and the last of `to` that it lies in
+    PerAxis<int> last;
+    Extents scale = from;
+    first.rank = last.rank = from.rank;
+    int own = to.rank - 1;
+    Size covered = Sizes::one;  // of axis `own`
+    for (int axis = from.rank - 1; axis >= 0; --axis) {
+      while (own > 0 && to[own] == covered && from[axis] != Sizes::one) {
+        --own;
+        covered = Sizes::one;
+      }
+      if (own < 0) return false;
+      first[axis] = last[axis] = own;
+      scale[axis] = covered;
+      Size merged = to[own];
+      for (int outer = own - 1; covered == Sizes::one && outer >= 0 && merged != from[axis]; --outer)
+        if (merged = sizes_.multiply(merged, to[outer]); merged == from[axis]) first[axis] = outer;
+      own = first[axis];
+      covered = own < last[axis] ? to[own] : sizes_.multiply(covered, from[axis]);
+    }
+    if (own < 0 || sizes_.product(leading_axes(to, own + 1)) != covered || to[own] != covered) return false;
+
+    Extents start;
+    start.rank = to.rank;
+    for (int axis = 0; axis < from.rank; ++axis) {
+      if (first[axis] < last[axis] && part.map.start[axis] != Sizes::zero) return false;
+      start[last[axis]] = sizes_.add(start[last[axis]], sizes_.multiply(part.map.start[axis], scale[axis]));
+    }
+    for (int w = shape.rank - 1, walked = 0; w >= 0; --w) {
+      if (shape[w] == Sizes::one) part.map.axis[w] = none;
+      const int axis = part.map.axis[w];
+      if (axis == none) continue;
+      const bool is_merged = first[axis] < last[axis];
+      // The positions of sliding windows add up, and would carry from one piece to the next.
+      if (is_merged && has_axis(walked, axis)) return false;
+      walked |= 1 << axis;
+      if (is_merged && !split(w, part.map.step[w], from[axis], to, first[axis], last[axis])) return false;
+      for (int piece = first[axis]; piece <= last[axis]; ++piece) {
+        part.map.axis[w + piece - first[axis]] = piece;
+        Size& step = part.map.step[w + piece - first[axis]];
+        step = is_merged ? Sizes::one : sizes_.multiply(step, scale[axis]);
+      }
+    }
+    part.map.start = start;
+    part.seen_as = to;
+    return true;
+  }
+
+  /// Makes several of axis `w`, which walks `whole` or its first part, with the extents of some axes of `to`.
+  constexpr bool split(int w, Size step, Size whole, const Extents& to, int first, int last) {
+    const bool is_outermost = w == batch_ || w == batch_ + line_axes_;
+    if (w < batch_ || step != Sizes::one || shape.rank + last - first > max_rank ||
+        (shape[w] != whole && (!is_outermost || form.is_scaled)))
+      return false;
+    if (w < batch_ + line_axes_) line_axes_ += last - first;
+    shape[w] = to[last];
+    for (int piece = last - 1; piece >= first; --piece) {
+      for_each_map([&](IndexMap& map) { insert(map, w, map.axis[w], sizes_.multiply(map.step[w], shape[w])); });
+      insert(shape, w, to[piece]);
+    }
+    return true;
+  }
+
+  /// Gives the lines and the depth two axes each, if the kernels can take them.
+  constexpr bool settle_axes() {
+    if (line_axes_ > 2 || depth_axes() > 2) return false;
+    if (line_axes_ == 2 && sizes_.value_or(shape[batch_ + 1], 0) != strip_lines) return false;
+    if (line_axes_ == 1) add_unit_axis(batch_);
+    const bool is_blocked = shape.rank == batch_ + 4;
+    if (!is_blocked) add_unit_axis(walks(scales, batch_ + 2) ? batch_ + 3 : batch_ + 2);
+    for (int w = 0; w < batch_; ++w)
+      if (walks(scales, w)) return false;
+    return !walks(scales, batch_ + 3);
+  }
+
+  constexpr void add_unit_axis(int w) {
+    for_each_map([w](IndexMap& map) { insert(map, w, none, Sizes::zero); });
+    insert(shape, w, Sizes::one);
+  }
+
+  [[nodiscard]] constexpr int depth_axes() const { return shape.rank - batch_ - line_axes_; }
+  [[nodiscard]] constexpr bool walks(const Part& part, int w) const {
+    return part.node != none && graph_[part.node].kind != Kind::constant && part.map.axis[w] != none &&
+           shape[w] != Sizes::one;
+  }
+
+  template <class F>
+  constexpr void for_each_map(F f) {
+    f(codes.map);
+    if (form.is_scaled) f(scales.map);
+  }
+  static constexpr void insert(Extents& values, int at, int value) {
+    values.push_back(value);
+    for (int w = values.rank - 1; w > at; --w) values[w] = values[w - 1];
+    values[at] = value;
+  }
+  static constexpr void insert(IndexMap& map, int at, int axis, Size step) {
+    insert(map.axis, at, axis);
+    insert(map.step, at, step);
+  }
+
+  const Graph& graph_;
+  Sizes& sizes_;
+  int batch_;
+  int line_axes_ = 1;
+};
+
+}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -18498,8 +19828,9 @@ inline constexpr Index largest_plain_product = 16 * 16 * 16;
 inline constexpr Index largest_plain_transform = 4;
 
 struct SimplifyOptions {
-  bool takes_shortcuts = true;  // A routine that is a shortcut loses its formula. Otherwise it gives way to it.
-  bool keeps_products = false;  // A pass has chosen them.
+  bool takes_shortcuts = true;    // A routine that is a shortcut loses its formula. Otherwise it gives way to it.
+  bool keeps_products = false;    // A pass has chosen them.
+  bool multiplies_bytes = false;  // The engine has kernels for such products.
 };
 
 class Simplifier {
@@ -18527,7 +19858,7 @@ class Simplifier {
       case Kind::identity: return node.operands[0];
       case Kind::reshape: return reshape(node);
       case Kind::reduce: return reduce(node);
-      case Kind::dot: return options_.keeps_products ? add(node) : dot(node);
+      case Kind::dot: return options_.keeps_products && is_floating(node.dtype) ? add(node) : dot(node);
       case Kind::elementwise: return node.op_id == op_id<prim::Divide> ? divide(node) : add(node);
       case Kind::routine: return node.op->is_shortcut ? shortcut(source_[id], node) : add(node);
       case Kind::loop:
@@ -18679,11 +20010,14 @@ class Simplifier {
   }
 
   /// Whether `x` is a matrix that may be large and is in memory anyway, so that there is nothing to fuse with it.
-  [[nodiscard]] constexpr bool is_large_argument(int x) const {
+  constexpr bool is_large_argument(int x, int side) {
     const Extents& shape = graph_[x].shape;
     const auto is_long = [&](Size extent) { return graph_.sizes.value_or(extent, long_extent) >= long_extent; };
-    return graph_[graph_[x].kind == Kind::view ? graph_[x].operands[0] : x].kind == Kind::parameter &&
-           shape.rank == 2 && is_long(shape[0]) && is_long(shape[1]);
+    if (shape.rank != 2 || !is_long(shape[0]) || !is_long(shape[1])) return false;
+    if (graph_[graph_[x].kind == Kind::view ? graph_[x].operands[0] : x].kind == Kind::parameter) return true;
+    if (!is_floating(graph_[x].dtype)) return true;  // Even after a pass to store bytes, their kernels are faster.
+    const CodedReading reading(graph_, x, side);
+    return reading.is_coded() && is_in(graph_[reading.codes.node].kind, Family::storage | Family::state);
   }
   static constexpr Index long_extent = 128;
 
@@ -18694,10 +20028,11 @@ class Simplifier {
     return view(matrix, map, {graph_[matrix].shape[1], graph_[matrix].shape[0]});
   }
 
-  /// Only large floating products stay products, and with a vector only those of a large argument. The rest are sums
-  /// over a broadcast.
+  /// Only large products with kernels stay products, and with a vector only those of a large argument. The rest are
+  /// sums over a broadcast.
   constexpr int dot(const Node& node) {
     const int row_axis = node.shape.rank - 2;
+    const bool has_kernel = is_floating(node.dtype) || (options_.multiplies_bytes && is_byte_product(graph_, node));
     if (is_floating(node.dtype) && node.shape.rank == max_rank) return add(node);  // no axis is left for the depth
     Extents shape = node.shape;
     shape.push_back(graph_[node.operands[0]].shape[row_axis + 1]);
@@ -18712,10 +20047,10 @@ class Simplifier {
       return graph_.sizes.value_or(shape[axis], largest_plain_transform + 1) <= largest_plain_transform;
     };
     if (is_tiny(row_axis + 1) && is_tiny(row_axis + 2)) work = 0;
-    if (is_floating(node.dtype) && !has_vector && work > largest_plain_product) return add(node);
-    const bool may_stay = is_floating(node.dtype) && has_vector;
-    if (may_stay && is_large_argument(node.operands[0])) return add(node);
-    if (may_stay && is_large_argument(node.operands[1])) {
+    if (has_kernel && !has_vector && work > largest_plain_product) return add(node);
+    const bool may_stay = has_kernel && has_vector;
+    if (may_stay && is_large_argument(node.operands[0], 0)) return add(node);
+    if (may_stay && is_large_argument(node.operands[1], 1)) {
       // Threads share the rows of a product, so the long side must be those.
       const int left = transposed(node.operands[1]);
       const int right = transposed(node.operands[0]);
@@ -19240,7 +20575,8 @@ constexpr int stored_indices(const Graph& graph, const Node& scatter) {
 /// For each node, whether it is an argument, perhaps with some of its parts changed outside any region.
 constexpr Vector<bool> find_updated_arguments(const Graph& graph) {
   Vector<bool> found(graph.nodes.size());
-  for (bool* at = found.begin(); const Node& node : graph.nodes)
+  bool* at = found.begin();
+  for (const Node& node : graph.nodes)
     *at++ = node.kind == Kind::parameter || (node.region == none && is_partial_write(node) && found[node.operands[0]]);
   return found;
 }
@@ -19347,7 +20683,6 @@ class Fuser {
         needs_(graph_.nodes.size()) {
     demands.stored = Vector<bool>(graph_.nodes.size());
     demands.probes[0] = sizes_.probe(0);
-    demands.probes[1] = sizes_.probe(1);
     for (const SizeExpr& size : sizes_.exprs)
       if (size.node != none) needs_[size.node].measured = true;
   }
@@ -19623,11 +20958,9 @@ class Fuser {
       ask(0, index, true, none);
       operands[1] = demand(node.operands[1], own.kernel, own.index, own.reduction);
     } else if (node.kind == Kind::dot) {
-      Extents index = index_of(own);
-      index[index.rank - 2] = demands_.probes[0];
-      index[index.rank - 1] = demands_.probes[1];
-      ask(0, index, true, none);
-      ask(1, index, true, none);
+      ask(0, probed(own, node.operands[0]), true, none);
+      ask(1, probed(own, node.operands[1]), true, none);
+      if (node.operands[3] != none) ask(3, probed(own, node.operands[3]), true, none);
     } else if (node.kind == Kind::reduce) {
       drafts_[own.kernel].size += FusionPolicy::size_of_reduction;
       const Extents& from = graph_[node.operands[0]].shape;
@@ -19640,7 +20973,18 @@ class Fuser {
       ask(0, index, false, position);
     }
     Demand& demand = demands_.all[position];
-    for (int i = 0; i < max_operands && operands[i] != none; ++i) demand.operands[i] = operands[i];
+    for (int i = 0; i < max_operands; ++i) demand.operands[i] = operands[i];
+  }
+
+  /// The index of a product's operand, with a probe for each axis after those of the batch.
+  constexpr Extents probed(const Demand& product, int operand) {
+    const int batch = graph_[product.node].shape.rank - 2;
+    Extents index = leading_axes(index_of(product), batch);
+    for (int which = 0; index.rank < graph_[operand].shape.rank; ++which) {
+      if (demands_.probes[which] == Sizes::zero) demands_.probes[which] = sizes_.probe(which);
+      index.push_back(demands_.probes[which]);
+    }
+    return index;
   }
 
   [[nodiscard]] constexpr Extents index_of(const Demand& demand) const { return demands_.indices[demand.index].at; }
@@ -19795,6 +21139,37 @@ constexpr void find_replaceable_arguments(Plan& plan) {
 // ==== weft/plan/lower.hpp
 // Turns each kernel's demands into terms: index maps fold into addresses, and each value finds its outermost loop.
 
+// ==== weft/transform/products/form.hpp
+// The `dot` node as the planner takes it, with operands that need not be plain matrices.
+
+#include <bit>
+
+
+namespace weft::detail {
+
+// Such a node is (left, right, depth) or (left, right, depth, scales). `depth` is a `size` node, and is never computed.
+// The others have the node's batch axes, and then those that their layout names. With windows, the third is a
+// view of that node, which only serves to hold the shape and the map of a `WindowMap`.
+
+constexpr Node with_form(Builder& builder, Node dot, const ProductForm& form, Size depth) {
+  dot.operands[2] = builder.add({.kind = Kind::size, .dtype = DType::i64, .attribute = depth}).id;
+  return with_setting(dot, std::bit_cast<Bits>(form));
+}
+
+constexpr ProductForm form_of(const Graph& graph, const Node& dot) {
+  if (dot.operands[2] != none) return std::bit_cast<ProductForm>(dot.setting());
+  return {.left = {.type = graph[dot.operands[0]].dtype},
+          .right = {.type = graph[dot.operands[1]].dtype},
+          .type = dot.dtype};
+}
+
+constexpr Size depth_of(const Graph& graph, const Node& dot) {
+  if (dot.operands[2] == none) return graph[dot.operands[0]].shape[dot.shape.rank - 1];
+  const Node& third = graph[dot.operands[2]];
+  return (third.kind == Kind::view ? graph[third.operands[0]] : third).size();
+}
+
+}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -19957,18 +21332,30 @@ class Lowering {
     const Extents& index = demands_.indices[demand.index].at;
     const int row_axis = node.shape.rank - 2;
     const auto operand = [&](int which) {
-      const Term matrix = access(TermKind::load, buffer_behind(demand.operands[which]));
-      return PanelProduct::Operand{matrix.node, matrix.offset, sizes_.stride(matrix.offset, Sizes::first_probe),
-                                   sizes_.stride(matrix.offset, Sizes::first_probe + 1)};
+      if (node.operands[which] == none) return PanelProduct::Operand{};
+      const Term array = access(TermKind::load, buffer_behind(demand.operands[which]));
+      PanelProduct::Operand made{array.node, array.offset};
+      const Extents& shape = graph_[node.operands[which]].shape;
+      for (int axis = row_axis; axis < shape.rank; ++axis) {
+        made.extents.push_back(shape[axis]);
+        made.strides.push_back(sizes_.stride(array.offset, Sizes::first_probe + axis - row_axis));
+      }
+      return made;
     };
-    const PanelProduct product{.left = operand(0),
-                               .right = operand(1),
-                               .rows = node.shape[row_axis],
-                               .columns = node.shape[row_axis + 1],
-                               .depth = graph_[node.operands[0]].shape[row_axis + 1],
-                               .row = index[row_axis],
-                               .column = index[row_axis + 1],
-                               .skips = node.skips()};
+    PanelProduct product{.form = form_of(graph_, node),
+                         .left = operand(0),
+                         .right = operand(1),
+                         .scales = operand(3),
+                         .rows = node.shape[row_axis],
+                         .columns = node.shape[row_axis + 1],
+                         .depth = depth_of(graph_, node),
+                         .row = index[row_axis],
+                         .column = index[row_axis + 1],
+                         .skips = node.skips()};
+    if (product.form.has_windows()) {
+      product.window_map = graph_.map_of(graph_[node.operands[2]]);
+      product.window_shape = graph_[node.operands[2]].shape;
+    }
     const int panel = add({.kind = TermKind::product,
                            .dtype = node.dtype,
                            .loop = sizes_[product.row].loop,
@@ -20687,6 +22074,18 @@ class Vectoriser {
           is_strip ? sizes_.less(sizes_.constant(Index{loop.copies} * lanes_), loop.extent) : Sizes::one;
       kernel.work = sizes_.add(kernel.work, sizes_.multiply(work_in(id), shared));
     }
+    for (int id = kernel.first_term; is_large_ && !plan_.products.empty() && id < kernel.end_term; ++id)
+      if (const Term& term = plan_.terms[id]; term.kind == TermKind::product)
+        kernel.work = sizes_.add(kernel.work, work_of_reading(product_of(plan_, term)));
+  }
+
+  /// A thin product waits for memory, which delivers about two bytes in the time of an instruction.
+  constexpr Size work_of_reading(const PanelProduct& product) {
+    const auto of = [&](const ProductForm::Operand& form, Size lines) {
+      const Index bytes = form.layout == OperandLayout::nibbles ? 1 : bytes_of(form.type);
+      return sizes_.multiply(sizes_.multiply(lines, product.depth), sizes_.constant(lanes_ * (bytes + 1) / 2));
+    };
+    return sizes_.add(of(product.form.left, product.rows), of(product.form.right, product.columns));
   }
 
   [[nodiscard]] constexpr bool exceeds(int loop, Index iterations) const {
@@ -21083,19 +22482,30 @@ constexpr Plan lay_out(Plan plan) {
 constexpr Plan make_plan(const Graph& graph, const Target& target) { return lay_out(fuse(graph, target)); }
 
 }  // namespace weft::detail
-// ==== weft/transform/block_loops.hpp
-// Runs a chain of loops and kernels on one block of rows after another, so that what they hand on stays in the cache.
+// ==== weft/transform/blocking/block_bulges.hpp
+// Computes each bulge for one matrix and one block of its rows at a time, so that its memory is that of a block.
 //
-// A loop along the last axis, as of a recursive filter or a tridiagonal solve, takes one element from every row on each
-// iteration. Its blocks are *turned*, which puts that axis first, so that those elements are adjacent.
+// A gradient needs the wide nodes again after other work, and computes them anew. Where only a run can tell whether the
+// matrices are large, the nodes also stand as they were. One of the two versions then has no rows to work on.
+
+#include <numeric>
+#include <utility>
+
+// ==== weft/transform/blocking/blocks.hpp
+// What the blocking passes share: how many rows make a block, and the loop that fills arrays one block at a time.
 
 #include <utility>
 
-// ==== weft/transform/block_size.hpp
-// How many rows make a block that fits a cache.
-
 
 namespace weft::detail {
+
+/// For each node, how often others use it. A loop's results count for its `end`.
+constexpr Vector<int> count_uses(const Graph& graph) {
+  Vector<int> uses(graph.nodes.size());
+  for (const Node& node : graph.nodes)
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) ++uses[node.operands[i]];
+  return uses;
+}
 
 struct BlockSize {
   Size rows;
@@ -21114,8 +22524,1055 @@ constexpr BlockSize blocks_of(Sizes& sizes, Size rows, Size row_bytes, Index byt
   return chosen;
 }
 
+/// Some consecutive positions along an axis.
+struct BlockRange {
+  Size first = Sizes::zero, extent = none;
+};
+
+/// A loop whose state is the arrays that it fills. Build its body, `write` to the arrays, and `close` it.
+class BlockLoop {
+ public:
+  Vector<Value> arrays;  // as they are at this point
+
+  constexpr BlockLoop(Builder& builder, Size count, Vector<Value> initial)
+      : arrays(std::move(initial)), sizes_(builder.graph.sizes), loop_(builder, count) {
+    for (Value& array : arrays) carries_.push(array = loop_.carry(array));
+  }
+
+  [[nodiscard]] constexpr Size iteration() const { return loop_.iteration(); }
+
+  /// This iteration's block. All have one extent, so that their memory is known on entry. So the last may overlap the
+  /// one before it, and write the same values there.
+  [[nodiscard]] constexpr BlockRange overlapping(Size total, Size height) const {
+    const Size extent = sizes_.minimum(height, total);
+    return {sizes_.minimum(sizes_.multiply(iteration(), height), sizes_.subtract(total, extent)), extent};
+  }
+
+  constexpr void write(int number, int axis, Size first, Value block) {
+    arrays[number] = update(arrays[number], offset_along(block.rank(), axis, first), block);
+  }
+
+  /// Returns the filled arrays.
+  constexpr Vector<Value> close() {
+    for (int i = 0; i < arrays.size(); ++i) loop_.next(carries_[i], arrays[i]);
+    loop_.close();
+    for (int i = 0; i < arrays.size(); ++i) arrays[i] = loop_.result(carries_[i]);
+    return std::move(arrays);
+  }
+
+ private:
+  Sizes& sizes_;
+  LoopBuilder loop_;
+  Vector<Value> carries_;
+};
+
 }  // namespace weft::detail
-// ==== weft/transform/chains.hpp
+// ==== weft/transform/blocking/masked_columns.hpp
+// Finds the columns that a block of rows can leave out, because a comparison of positions masks them all.
+
+#include <cstdint>
+
+// ==== weft/transform/blocking/block_body.hpp
+// Collects what one block of a bulge has to compute.
+
+// ==== weft/transform/blocking/bulges.hpp
+// Finds where a graph bulges: a shallow product makes an array far larger than its operands, and after some work on
+// that, reductions and other products make small arrays again. Attention does, and so does its gradient.
+
+// ==== weft/transform/blocking/block_axes.hpp
+// Follows the axes of a product's result through the nodes around that product.
+
+// ==== weft/transform/courses.hpp
+// How an axis passes through each primitive.
+
+
+namespace weft::detail {
+
+constexpr bool is_sum(const Node& node) { return node.op_id == op_id<prim::Add>; }
+
+/// One loop of a primitive, whose iterations are independent, so that they can be dealt out: the axis that it runs
+/// along in the result and in each operand. That is `none` for a value that every iteration uses alike, and `summed`
+/// for one that all iterations add to.
+struct Course {
+  static constexpr int summed = -2;
+
+  int result = none;
+  int operands[max_operands]{none, none, none, none};
+  Size start = Sizes::zero;  // where a window begins in its array
+};
+
+constexpr Vector<Course> window_courses(const Graph& graph, const Node& node) {
+  const IndexMap& map = graph.map_of(node);
+  const bool writes = is_partial_write(node);
+  const Extents& window = writes ? graph[node.operands[1]].shape : node.shape;
+  Vector<Course> all;
+  for (int w = 0; w < window.rank; ++w) {
+    const int axis = map.step[w] == Sizes::zero ? none : map.axis[w];
+    if (axis == none) {
+      if (!writes) all.push({w, {none, w}});
+      if (writes && is_sum(node)) all.push({Course::summed, {Course::summed, w, w}});
+      continue;
+    }
+    // Where windows slide or skip, a share would need its neighbours' elements.
+    bool is_alone = map.step[w] == Sizes::one;
+    for (int other = 0; other < window.rank; ++other)
+      is_alone = is_alone && (other == w || map.axis[other] != axis || window[other] == Sizes::one);
+    if (is_alone) all.push({writes ? axis : w, {axis, w, w}, map.start[axis]});
+  }
+  // Along the indexed axis, each share serves the indices that fall in it.
+  const int indexed = node.axis();
+  if (node.kind == Kind::gather) all.push({Course::summed, {indexed, none}});
+  if (node.kind == Kind::scatter) all.push({indexed, {indexed, none, none}});
+  return all;
+}
+
+/// How each axis passes through a node. A reshape has no courses, since it may merge axes.
+constexpr Vector<Course> courses(const Graph& graph, const Node& node) {
+  Vector<Course> all;
+  const int rank = node.shape.rank;
+  if (node.kind == Kind::routine && node.op->is_separable) {
+    for (int axis = 0; axis < rank; ++axis) all.push({axis, {axis, none}});
+  } else if (node.kind == Kind::uninitialized ||
+             is_in(node.kind, Family::generator | Family::pointwise | Family::mark)) {
+    for (int axis = 0; axis < rank; ++axis) all.push({axis, {axis, axis, axis, axis}});
+  } else if (node.kind == Kind::reduce) {
+    for (int axis = 0, kept = 0; axis < graph[node.operands[0]].shape.rank; ++axis)
+      all.push({!has_axis(node.axes(), axis) ? kept++ : is_sum(node) ? Course::summed : none, {axis}});
+  } else if (node.kind == Kind::dot) {
+    all.push({rank - 2, {rank - 2, none}});
+    all.push({rank - 1, {none, rank - 1}});
+    all.push({Course::summed, {rank - 1, rank - 2}});
+    for (int axis = 0; axis < rank - 2; ++axis) all.push({axis, {axis, axis}});
+  } else if (has_map(node)) {
+    return window_courses(graph, node);
+  }
+  return all;
+}
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// For each axis of a product's result, the axis of a node that runs along it, or `none`. The last two of the
+/// product's axes are its rows and its columns. The two extents may differ by a constant factor, as where a reshape has
+/// split the rows into groups.
+using BlockAxes = PerAxis<int>;
+
+constexpr bool has_rows(const BlockAxes& axes) { return axes[axes.rank - 2] != none; }
+constexpr bool has_columns(const BlockAxes& axes) { return axes[axes.rank - 1] != none; }
+
+/// The product's own.
+constexpr BlockAxes axes_of_product(const Extents& shape) {
+  BlockAxes axes;
+  for (int axis = 0; axis < shape.rank; ++axis) axes.push_back(shape[axis] == Sizes::one ? none : axis);
+  return axes;
+}
+
+/// A size as `factor * rest`.
+struct Multiple {
+  Index factor;
+  Size rest;
+};
+constexpr Multiple as_multiple(const Sizes& sizes, Size size) {
+  const SizeExpr& expr = sizes[size];
+  if (expr.kind == SizeKind::constant) return {expr.value, Sizes::one};
+  if (expr.kind == SizeKind::multiply && sizes.is_constant(expr.right)) return {sizes[expr.right].value, expr.left};
+  return {1, size};
+}
+
+/// Carries these axes between a node and its operands.
+class AxisTracker {
+ public:
+  /// The axes of a node's result and of its operands. They are sound if a block of each makes a block of the result, or
+  /// a term of it.
+  struct Passage {
+    bool is_sound = true;
+    bool is_summed = false;  // over some axis other than the columns
+    BlockAxes result{};
+    BlockAxes operands[max_operands]{};
+  };
+
+  /// `sizes` must include those of the graph.
+  constexpr AxisTracker(const Graph& graph, Sizes& sizes) : graph_(graph), sizes_(sizes) {}
+
+  /// Whether a node only moves elements, or computes each from those in its place.
+  static constexpr bool is_in_step(const Node& node) {
+    return is_pointwise(node.kind) || node.kind == Kind::view || node.kind == Kind::reshape;
+  }
+
+  [[nodiscard]] constexpr Passage from_result(const Node& node, const BlockAxes& axes) const {
+    return pass(node, none, axes);
+  }
+  [[nodiscard]] constexpr Passage from_operand(const Node& node, int operand, const BlockAxes& axes) const {
+    return pass(node, operand, axes);
+  }
+
+ private:
+  [[nodiscard]] constexpr Passage pass(const Node& node, int operand, const BlockAxes& axes) const {
+    if (is_pointwise(node.kind)) return {true, false, axes, {axes, axes, axes, axes}};
+    const Vector<Course> all = whole_courses(node);
+    Passage passage;
+    for (int along = 0; along < axes.rank; ++along) {
+      Course taken;
+      bool is_found = axes[along] == none;
+      for (int i = 0; !is_found && i < all.size(); ++i) {
+        taken = all[i];
+        is_found = (operand == none ? taken.result : taken.operands[operand]) == axes[along];
+      }
+      const bool goes = axes[along] != none && taken.result < 0 && along < axes.rank - 1;
+      if (!is_found || (goes && taken.result != Course::summed)) return {false};
+      passage.is_summed = passage.is_summed || goes;
+      passage.result.push_back(taken.result < 0 ? none : taken.result);
+      for (int i = 0; i < node.arity(); ++i) passage.operands[i].push_back(taken.operands[i]);
+    }
+    return passage;
+  }
+
+  /// Those that take all of an operand's axis, or none of it.
+  [[nodiscard]] constexpr Vector<Course> whole_courses(const Node& node) const {
+    if (node.kind != Kind::view && node.kind != Kind::reshape) return courses(graph_, node);
+    const Extents& from = graph_[node.operands[0]].shape;
+    if (node.kind == Kind::reshape) return reshape_courses(from, node.shape);
+    Vector<Course> whole;
+    for (const Course& course : courses(graph_, node))
+      if (const int axis = course.operands[0];
+          axis == none || (course.start == Sizes::zero && from[axis] == node.shape[course.result]))
+        whole.push(course);
+    return whole;
+  }
+
+  /// Two axes run along each other if as many elements lie before both, and their extents have a fixed ratio.
+  [[nodiscard]] constexpr Vector<Course> reshape_courses(const Extents& from, const Extents& to) const {
+    Vector<Course> all;
+    Size before = Sizes::one;
+    for (int a = 0; a < from.rank; before = sizes_.multiply(before, from[a++])) {
+      Size ahead = Sizes::one;
+      for (int b = 0; b < to.rank && from[a] != Sizes::one; ahead = sizes_.multiply(ahead, to[b++])) {
+        if (ahead != before || to[b] == Sizes::one) continue;
+        const Multiple old = as_multiple(sizes_, from[a]);
+        const Multiple now = as_multiple(sizes_, to[b]);
+        if (old.rest == now.rest && old.factor > 0 && now.factor > 0) all.push({b, {a, none, none, none}});
+        break;
+      }
+    }
+    return all;
+  }
+
+  const Graph& graph_;
+  Sizes& sizes_;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+struct BulgeLimits {
+  Index fewest_elements = 1 << 17;  // of one matrix. Smaller ones stay in the cache, and threads share a batch of them
+  Index least_ratio = 2;            // of those to the elements of the product's operands
+  Index block_rows = 96;            // enough to repay packing the other operand of each product again
+  Index least_row_work = 22'000;    // in multiplications, for so many rows to be shared among threads
+};
+
+/// The *wide* nodes are such a product, and what is computed from it element by element. An *end* is a reduction or a
+/// product of a wide node. Wide nodes that meet form one bulge. Its *statistics* are the reductions of its rows, and
+/// functions of those alone.
+class Bulges {
+ public:
+  struct Bulge {
+    int product = none;  // the first
+    int merged_into = none;
+    bool reduces_rows = false, ends_in_product = false;
+    bool skips_zeros = false;      // in such a product
+    bool is_needed_whole = false;  // by a node that is neither wide nor an end
+  };
+
+  /// `sizes` must include those of the graph.
+  constexpr Bulges(const Graph& graph, Sizes& sizes, const BulgeLimits& limits)
+      : graph_(graph),
+        sizes_(sizes),
+        tracker_(graph, sizes),
+        limits_(limits),
+        places_(0, graph.nodes.size()),
+        statistics_(0, graph.nodes.size()) {
+    for (int id = 0; id < graph.nodes.size(); ++id) visit(id);
+  }
+
+  /// A quick look, which spares most graphs the search.
+  static constexpr bool may_exist(const Graph& graph, const BulgeLimits& limits) {
+    int products = 0;
+    bool has_start = false;
+    for (const Node& node : graph.nodes) {
+      if (node.kind != Kind::dot) continue;
+      ++products;
+      has_start = has_start || may_start(graph, node, limits);
+    }
+    return has_start && products > 1;
+  }
+
+  [[nodiscard]] constexpr bool any() const {
+    for (const Wide& wide : wides_)
+      if (pays(bulges_[leader(wide.bulge)])) return true;
+    return false;
+  }
+
+  /// These ask only about the bulges that are worth blocking.
+  [[nodiscard]] constexpr bool is_wide(int id) const { return places_[id] != none && pays(bulge_of(id)); }
+  [[nodiscard]] constexpr int wide_operand(const Node& node) const {
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i)
+      if (is_wide(node.operands[i])) return i;
+    return none;
+  }
+
+  [[nodiscard]] constexpr const BlockAxes& axes_of(int wide) const { return wides_[places_[wide]].axes; }
+  [[nodiscard]] constexpr const Bulge& bulge_of(int wide) const { return bulges_[leader(wides_[places_[wide]].bulge)]; }
+
+  [[nodiscard]] constexpr bool is_statistic(int id, const Bulge& of) const {
+    return statistics_[id] != none && bulge_of(statistics_[id]).product == of.product;
+  }
+
+  /// 1 where a product's shape turns out to be worth blocking, and otherwise 0.
+  [[nodiscard]] constexpr Size is_large(const Node& product) const {
+    const Size rows = product.shape[product.shape.rank - 2];
+    const Size columns = product.shape[product.shape.rank - 1];
+    const Size operands = sizes_.multiply(sizes_.add(rows, columns), depth_of(graph_, product));
+    const Size least = sizes_.maximum(sizes_.multiply(operands, sizes_.constant(limits_.least_ratio)),
+                                      sizes_.constant(limits_.fewest_elements));
+    return sizes_.less(sizes_.subtract(least, Sizes::one), sizes_.multiply(rows, columns));
+  }
+
+  /// 1 where a block's products would be too little work for threads to share, unless it has twice the rows.
+  [[nodiscard]] constexpr Size needs_tall_blocks(const Node& product) const {
+    const Size depth = sizes_.maximum(depth_of(graph_, product), sizes_.constant(usual_depth / 2));
+    return sizes_.less(sizes_.multiply(product.shape[product.shape.rank - 1], depth),
+                       sizes_.constant(limits_.least_row_work));
+  }
+
+  /// Blocks are built by a recursion over wide nodes.
+  static constexpr int longest_chain = 64;
+
+ private:
+  struct Wide {
+    BlockAxes axes{};
+    int bulge = none;
+    int chain = 0;  // the wide nodes before it
+  };
+
+  static constexpr Index long_extent = 4096, usual_depth = 64, deepest = 256;
+
+  static constexpr Size depth_of(const Graph& graph, const Node& product) {
+    return graph[product.operands[0]].shape[product.shape.rank - 1];
+  }
+
+  static constexpr bool may_start(const Graph& graph, const Node& product, const BulgeLimits& limits) {
+    const auto likely = [&](int from_end) {
+      const Index extent = graph.sizes.value_or(product.shape[product.shape.rank - from_end], long_extent);
+      return extent < 0 ? 0 : extent < long_extent ? extent : long_extent;
+    };
+    const Size depth = depth_of(graph, product);
+    const Index deep = graph.sizes.value_or(depth, usual_depth);
+    const Index elements = likely(2) * likely(1);
+    return depth != product.shape[product.shape.rank - 1] && likely(2) > 1 && likely(1) > 1 && deep > 0 &&
+           deep <= deepest && elements >= limits.fewest_elements &&
+           elements >= limits.least_ratio * (likely(2) + likely(1)) * deep;
+  }
+
+  /// Without a reduction, it may as well be the hidden layer of a network, which is seldom far larger than its ends.
+  [[nodiscard]] constexpr bool is_far_larger(const Bulge& bulge) const {
+    const Node& product = graph_[bulge.product];
+    return bulge.reduces_rows || (sizes_.is_constant(depth_of(graph_, product)) &&
+                                  sizes_.value_or(product.shape[product.shape.rank - 1], long_extent) >= long_extent);
+  }
+  /// Reductions alone take a product's rows from its panel, and store nothing wide.
+  [[nodiscard]] static constexpr bool pays(const Bulge& bulge) {
+    return bulge.ends_in_product && !bulge.is_needed_whole;
+  }
+
+  [[nodiscard]] constexpr int leader(int bulge) const {
+    while (bulges_[bulge].merged_into != none) bulge = bulges_[bulge].merged_into;
+    return bulge;
+  }
+  constexpr Bulge& own_bulge(int wide) { return bulges_[leader(wides_[places_[wide]].bulge)]; }
+
+  constexpr void visit(int id) {
+    const Node& node = graph_[id];
+    int first = none;
+    for (int i = max_operands - 1; i >= 0; --i)
+      if (node.operands[i] != none && places_[node.operands[i]] != none) first = i;
+    if (first != none && follow(id, first)) return;
+    if (first == none && AxisTracker::is_in_step(node)) return note_statistic(id);
+    for (int i = 0; first != none && i < node.arity(); ++i)
+      if (places_[node.operands[i]] != none) own_bulge(node.operands[i]).is_needed_whole = true;
+    if (node.kind == Kind::dot && may_start(graph_, node, limits_))
+      places_.set(id, wides_.push({axes_of_product(node.shape), bulges_.push({id})}));
+  }
+
+  constexpr void note_statistic(int id) {
+    int wide = none;
+    for (int i = 0; i < max_operands && graph_[id].operands[i] != none; ++i) {
+      const int x = graph_[id].operands[i];
+      if (statistics_[x] != none)
+        wide = statistics_[x];
+      else if (!is_fill(graph_, graph_[x]))
+        return;
+    }
+    if (wide != none) statistics_.set(id, wide);
+  }
+
+  /// Reports whether a node with a wide operand is wide itself, or an end.
+  constexpr bool follow(int id, int first) {
+    const Node& node = graph_[id];
+    const int x = node.operands[first];
+    const bool is_end = node.kind == Kind::reduce || node.kind == Kind::dot;
+    if ((!is_end && !AxisTracker::is_in_step(node)) || node.region != graph_[x].region) return false;
+    const AxisTracker::Passage passage = tracker_.from_operand(node, first, axes_of(x));
+    if (!passage.is_sound) return false;
+    if (is_end) return end(id, first, passage);
+
+    Wide wide{passage.result, leader(wides_[places_[x]].bulge)};
+    for (int i = first; i < node.arity(); ++i) {
+      const int other = node.operands[i];
+      if (places_[other] == none) continue;
+      if (axes_of(other) != passage.operands[i] || graph_[other].region != node.region ||
+          graph_[own_bulge(other).product].shape != graph_[own_bulge(x).product].shape)
+        return false;
+      wide.bulge = merge(wide.bulge, leader(wides_[places_[other]].bulge));
+      if (const int chain = wides_[places_[other]].chain + 1; chain > wide.chain) wide.chain = chain;
+    }
+    if (wide.chain > longest_chain) return false;
+    places_.set(id, wides_.push(wide));
+    return true;
+  }
+
+  constexpr bool end(int id, int first, const AxisTracker::Passage& passage) {
+    const Node& node = graph_[id];
+    Bulge& bulge = own_bulge(node.operands[first]);
+    if (node.kind == Kind::reduce) {
+      bulge.reduces_rows = bulge.reduces_rows || (has_rows(passage.result) && !has_columns(passage.result));
+      if (!passage.is_summed) statistics_.set(id, node.operands[0]);
+      return passage.is_summed || !has_columns(passage.result);
+    }
+    const bool is_narrower = !has_rows(passage.result) || !has_columns(passage.result);
+    if (!is_narrower || !is_far_larger(bulge) || (first == 0 && places_[node.operands[1]] != none)) return false;
+    bulge.ends_in_product = true;
+    bulge.skips_zeros = bulge.skips_zeros || node.skips() == first;
+    return true;
+  }
+
+  constexpr int merge(int a, int b) {
+    if (a == b) return a;
+    if (b < a) return merge(b, a);
+    Bulge& kept = bulges_[a];
+    Bulge& gone = bulges_[b];
+    gone.merged_into = a;
+    kept.reduces_rows = kept.reduces_rows || gone.reduces_rows;
+    kept.ends_in_product = kept.ends_in_product || gone.ends_in_product;
+    kept.skips_zeros = kept.skips_zeros || gone.skips_zeros;
+    kept.is_needed_whole = kept.is_needed_whole || gone.is_needed_whole;
+    return a;
+  }
+
+  const Graph& graph_;
+  Sizes& sizes_;
+  AxisTracker tracker_;
+  BulgeLimits limits_;
+  Renaming places_;      // among the wide nodes
+  Renaming statistics_;  // a wide node that each comes from
+  Vector<Wide> wides_;
+  Vector<Bulge> bulges_;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// The *results* are ends of bulges of one shape, and small functions of those. The other *pieces* are what the results
+/// need. Wide nodes are among those even if an earlier body has computed them, since they are never stored. So are
+/// their statistics: a product that a maximum did not need as well could be contracted, and round another way.
+class BlockBody {
+ public:
+  struct Piece {
+    int node = none;
+    BlockAxes axes{};
+    int operands[max_operands]{none, none, none, none};
+    bool is_read = false;  // from the whole value, and not computed
+    bool is_result = false;
+    bool is_summed = false;  // Each block gives a term of it.
+    int next = none;         // of the same node
+  };
+
+  Vector<Piece> pieces;  // each after its operands
+  int product = none;    // whose block the pieces follow
+  bool skips_zeros = false;
+
+  /// `is_pending` says which nodes depend on this body's results, and so have no whole value yet.
+  constexpr BlockBody(const Graph& graph, Sizes& sizes, const Bulges& bulges, const Vector<bool>& is_pending)
+      : graph_(graph),
+        tracker_(graph, sizes),
+        bulges_(bulges),
+        is_pending_(is_pending),
+        latest_(0, graph.nodes.size()) {}
+
+  /// Fails if the end has another shape of blocks, or needs more of a pending value than its own block.
+  constexpr bool add_end(int id) {
+    const Node& node = graph_[id];
+    const int operand = bulges_.wide_operand(node);
+    const Bulges::Bulge& bulge = bulges_.bulge_of(node.operands[operand]);
+    if (pieces.empty()) product = bulge.product;
+    if (graph_[product].shape != graph_[bulge.product].shape ||
+        bulges_.is_large(graph_[product]) != bulges_.is_large(graph_[bulge.product]))
+      return false;
+    bulge_ = bulge;
+    skips_zeros = skips_zeros || bulge.skips_zeros;
+    return add_result(id, tracker_.from_operand(node, operand, bulges_.axes_of(node.operands[operand])));
+  }
+
+  /// Takes the only user of a result, if each block follows from that one's, which then needs no memory.
+  constexpr bool add_follower(int id) {
+    const Node& node = graph_[id];
+    if (!AxisTracker::is_in_step(node) && node.kind != Kind::reduce) return false;
+    if (node.kind == Kind::view && graph_.likely_count(node) > graph_.likely_count(graph_[node.operands[0]]))
+      return false;
+    for (int i = 0; i < node.arity(); ++i) {
+      const int piece = result_for(node.operands[i]);
+      if (piece == none || pieces[piece].is_summed || uses_[node.operands[i]] > 1) continue;
+      const AxisTracker::Passage passage = tracker_.from_operand(node, i, pieces[piece].axes);
+      return passage.is_sound && !passage.is_summed && add_result(id, passage);
+    }
+    return false;
+  }
+
+  constexpr void clear() {
+    drop_from(0);
+    skips_zeros = false;
+  }
+
+ private:
+  /// Of the recursion: as far as it goes where it may as well read a node, and as far as it ever goes.
+  static constexpr int deepest_choice = 24, deepest = 2 * Bulges::longest_chain;
+
+  [[nodiscard]] constexpr int result_for(int id) const {
+    return latest_[id] != none && pieces[latest_[id]].is_result ? latest_[id] : none;
+  }
+
+  constexpr bool add_result(int id, const AxisTracker::Passage& passage) {
+    const int before = pieces.size();
+    const int piece = compute(id, passage, 0);
+    if (piece == none) {
+      drop_from(before);
+      return false;
+    }
+    pieces[piece].is_result = true;
+    pieces[piece].is_summed = passage.is_summed;
+    return true;
+  }
+
+  constexpr void drop_from(int count) {
+    while (pieces.size() > count) {
+      const Piece piece = pieces.pop();
+      latest_.set(piece.node, piece.next);
+    }
+  }
+
+  constexpr int push(Piece piece) {
+    piece.next = latest_[piece.node];
+    latest_.set(piece.node, pieces.size());
+    return pieces.push(piece);
+  }
+
+  constexpr int compute(int id, const AxisTracker::Passage& passage, int depth) {
+    Piece piece{id, passage.result};
+    for (int i = 0; i < graph_[id].arity(); ++i) {
+      piece.operands[i] = find(graph_[id].operands[i], passage.operands[i], depth + 1);
+      if (piece.operands[i] == none) return none;
+    }
+    return push(piece);
+  }
+
+  /// The piece for a block of a node, or `none` if this body cannot have it.
+  constexpr int find(int id, const BlockAxes& axes, int depth) {
+    for (int piece = latest_[id]; piece != none; piece = pieces[piece].next) {
+      if (pieces[piece].axes == axes && !pieces[piece].is_summed) return piece;
+      if (pieces[piece].is_result) return none;
+    }
+    const Node& node = graph_[id];
+    const bool is_wide = bulges_.is_wide(id);
+    const bool is_statistic = bulges_.is_statistic(id, bulge_) && depth < deepest_choice;
+    if (is_statistic && node.kind == Kind::reduce) {
+      const AxisTracker::Passage passage = tracker_.from_operand(node, 0, bulges_.axes_of(node.operands[0]));
+      if (passage.result == axes) return compute(id, passage, depth);
+    } else if (is_wide || is_statistic ||
+               (is_pending_[id] ? AxisTracker::is_in_step(node) && depth < deepest
+                                : depth < deepest_choice && is_better_computed(node, axes))) {
+      const AxisTracker::Passage passage = tracker_.from_result(node, axes);
+      if (passage.is_sound) return compute(id, passage, is_wide ? 0 : depth);
+    }
+    return is_pending_[id] ? none : push({.node = id, .axes = axes, .is_read = true});
+  }
+
+  /// What is read has to be stored whole. That is too much for what is as large as the wide nodes, for a copy in
+  /// another order or in a wider type, and for positions and masks.
+  [[nodiscard]] constexpr bool is_better_computed(const Node& node, const BlockAxes& axes) const {
+    if (node.kind == Kind::constant || node.kind == Kind::view) return true;
+    if (!AxisTracker::is_in_step(node)) return false;
+    const Node& x = graph_[node.operands[0]];
+    if (node.kind == Kind::reshape) return has_rows(axes) && (x.kind == Kind::view || has_columns(axes));
+    return (has_rows(axes) && has_columns(axes)) || !is_floating(node.dtype) || node.shape.rank == 0 ||
+           (node.kind == Kind::cast && is_storage_only(x.dtype));
+  }
+
+  const Graph& graph_;
+  AxisTracker tracker_;
+  const Bulges& bulges_;
+  const Vector<bool>& is_pending_;
+  Vector<int> uses_ = count_uses(graph_);
+  Bulges::Bulge bulge_;  // of the latest end
+  Renaming latest_;      // of each node's pieces
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Follows the pieces of a body over the columns from `width` on, and works out which of them are one number there.
+class MaskedColumns {
+ public:
+  /// The columns that the block needs, which may be below 0 or more than there are. `none` if it needs all.
+  Size width = none;
+
+  /// `end_of_rows(piece)` is the position after the block's last row, along that piece's own axis.
+  template <class EndOfRows>
+  constexpr MaskedColumns(const Graph& graph, Sizes& sizes, const BlockBody& body, const EndOfRows& end_of_rows)
+      : sizes_(sizes), body_(body), facts_(body.pieces.size()) {
+    bool is_sound = true;
+    for (int number = 0; number < body.pieces.size(); ++number) {
+      const BlockBody::Piece& piece = body.pieces[number];
+      const Node& node = graph[piece.node];
+      if (node.kind == Kind::iota && node.axis() == piece.axes[piece.axes.rank - 2])
+        facts_[number] = {Fact::at_most, sizes.subtract(end_of_rows(piece), Sizes::one)};
+      else
+        facts_[number] = piece.is_read || node.kind == Kind::constant ? of_leaf(node, piece) : of_computed(node, piece);
+      const bool is_end = piece.is_result || (node.kind == Kind::reduce && !piece.is_read);
+      is_sound = is_sound && (!is_end || can_do_without(node, piece));
+    }
+    if (!is_sound) width = none;
+  }
+
+ private:
+  struct Fact {
+    enum Kind : std::uint8_t {
+      unknown,
+      zero,    // of either sign, or false
+      truth,   // true
+      least,   // minus infinity
+      finite,  // some other float
+      // Of integers, in all columns:
+      exactly,
+      at_most,
+      column,  // the column's position plus the size
+    };
+    Kind kind = unknown;
+    Size size = none;
+
+    [[nodiscard]] constexpr bool is_bounded() const { return kind == exactly || kind == at_most; }
+  };
+
+  constexpr Fact of_leaf(const Node& node, const BlockBody::Piece& piece) {
+    if (node.kind == Kind::size) return {Fact::exactly, node.size()};
+    if (node.kind == Kind::iota && node.axis() == piece.axes[piece.axes.rank - 1]) return {Fact::column, Sizes::zero};
+    if (node.kind != Kind::constant) return {};
+    if (node.dtype == DType::boolean) return {node.value() != 0 ? Fact::truth : Fact::zero};
+    if (!is_floating(node.dtype)) {
+      const auto value = from_bits<Index>(node.value());
+      return is_position(node.dtype) && value > INT32_MIN / 2 && value < INT32_MAX / 2
+                 ? Fact{Fact::exactly, sizes_.constant(value)}
+                 : Fact{};
+    }
+    const Bits magnitude = node.value() & ~sign_bit;
+    if (magnitude < infinity_bits) return {magnitude == 0 ? Fact::zero : Fact::finite};
+    return {node.value() == lowest(node.dtype) ? Fact::least : Fact::unknown};
+  }
+
+  /// No block could be stored whose positions overflow these.
+  static constexpr bool is_position(DType type) { return type == DType::i64 || type == DType::i32; }
+
+  constexpr Fact of_computed(const Node& node, const BlockBody::Piece& piece) {
+    const Fact a = facts_[piece.operands[0]];
+    const Fact b = piece.operands[1] == none ? Fact{} : facts_[piece.operands[1]];
+    switch (node.kind) {
+      case Kind::view:
+      case Kind::reshape: return a;
+      case Kind::cast:
+        if (a.size != none) return is_position(node.dtype) ? a : Fact{};
+        return a.kind == Fact::zero ? a : Fact{};
+      case Kind::select: {
+        const Fact c = facts_[piece.operands[2]];
+        const Fact chosen = a.kind == Fact::truth ? b : a.kind == Fact::zero || b.kind == c.kind ? c : Fact{};
+        return chosen.size == none ? chosen : Fact{};
+      }
+      case Kind::elementwise:
+        return a.size != none && b.size != none ? of_positions(node.op_id, a, b) : Fact{of_numbers(node.op_id, a, b)};
+      default: return {};
+    }
+  }
+
+  static constexpr Fact::Kind of_numbers(std::uint64_t op, Fact a, Fact b) {
+    const int zeros = (a.kind == Fact::zero ? 1 : 0) + (b.kind == Fact::zero ? 1 : 0);
+    const bool has_finite = a.kind == Fact::finite || b.kind == Fact::finite;
+    if (op == op_id<prim::LogicalNot> && a.kind != Fact::unknown) return zeros == 1 ? Fact::truth : Fact::zero;
+    if (op == op_id<prim::LogicalOr> && (a.kind == Fact::truth || b.kind == Fact::truth)) return Fact::truth;
+    if (op == op_id<prim::Equal> && zeros == 2) return Fact::truth;
+    const bool is_zero = zeros == 2
+                             ? op == op_id<prim::Add> || op == op_id<prim::Subtract> || op == op_id<prim::Multiply> ||
+                                   op == op_id<prim::NotEqual> || op == op_id<prim::LogicalAnd>
+                             : zeros == 1 && (op == op_id<prim::LogicalAnd> || op == op_id<prim::Negative> ||
+                                              (op == op_id<prim::Multiply> && has_finite));
+    return is_zero ? Fact::zero : Fact::unknown;
+  }
+
+  constexpr Fact of_positions(std::uint64_t op, Fact a, Fact b) {
+    if (op == op_id<prim::Add> && a.kind == Fact::exactly) return {b.kind, sizes_.add(a.size, b.size)};
+    if (op == op_id<prim::Add> && b.kind == Fact::exactly) return {a.kind, sizes_.add(a.size, b.size)};
+    if (op == op_id<prim::Subtract> && b.kind == Fact::exactly) return {a.kind, sizes_.subtract(a.size, b.size)};
+    const bool is_below = op == op_id<prim::Less> || op == op_id<prim::LessEqual>;
+    if (!is_below && op != op_id<prim::Greater> && op != op_id<prim::GreaterEqual>) return {};
+    const bool column_is_first = a.kind == Fact::column;
+    const Fact column = column_is_first ? a : b;
+    const Fact bound = column_is_first ? b : a;
+    if (column.kind != Fact::column || !bound.is_bounded()) return {};
+    // The column on the bound is kept, whichever way the comparison takes it.
+    const Size needed = sizes_.add(sizes_.subtract(bound.size, column.size), Sizes::one);
+    width = width == none ? needed : sizes_.maximum(width, needed);
+    return {is_below == column_is_first ? Fact::zero : Fact::truth};
+  }
+
+  /// Whether those columns leave an end as it is. A product over columns must also ignore what the zeros meet. One
+  /// over rows may do so wherever the zeros count as left out, as in the derivative of such a product.
+  [[nodiscard]] constexpr bool can_do_without(const Node& node, const BlockBody::Piece& piece) const {
+    for (int i = 0; i < node.arity(); ++i) {
+      const BlockAxes& axes = body_.pieces[piece.operands[i]].axes;
+      if (!has_rows(axes) || !has_columns(axes)) continue;
+      const Fact::Kind kind = facts_[piece.operands[i]].kind;
+      if (node.kind == Kind::dot)
+        return kind == Fact::zero && (piece.is_summed ? body_.skips_zeros : node.skips() == i);
+      if (node.op_id == op_id<prim::Maximum>) return kind == Fact::least;
+      return node.kind == Kind::reduce && is_sum(node) && kind == Fact::zero;
+    }
+    return true;
+  }
+
+  Sizes& sizes_;
+  const BlockBody& body_;
+  Vector<Fact> facts_;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Builds the two versions of one body, and gives its results their stand-ins.
+class BodyBuilder {
+ public:
+  /// `unblocked` has the wide nodes that earlier bodies have built for small matrices.
+  constexpr BodyBuilder(const Graph& source, const Bulges& bulges, const BlockBody& body, Builder& builder,
+                        Rewriter& rewriter, Renaming& unblocked)
+      : source_(source),
+        bulges_(bulges),
+        pieces_(body.pieces),
+        body_(body),
+        builder_(builder),
+        rewriter_(rewriter),
+        unblocked_(unblocked),
+        sizes_(builder.graph.sizes),
+        shape_(source[body.product].shape),
+        rows_(shape_.rank - 2),
+        is_large_(bulges.is_large(source[body.product])) {
+    for (int number = 0; number < pieces_.size(); ++number)
+      if (pieces_[number].is_result) results_.push(number);
+    find_grains();
+  }
+
+  constexpr void run(Index block_rows) {
+    const Vector<Value> filled = loop_along(0, is_large_, initial_results(), block_rows);
+    for (int i = 0; i < results_.size(); ++i) rewriter_.bind(pieces_[results_[i]].node, filled[i]);
+  }
+
+ private:
+  using Piece = BlockBody::Piece;
+
+  /// Leaving out fewer columns than this would only give the kernels ragged edges.
+  static constexpr Index column_step = 16;
+
+  [[nodiscard]] constexpr Index factor_of(const Piece& piece, int along) const {
+    return as_multiple(sizes_, source_[piece.node].shape[piece.axes[along]]).factor;
+  }
+
+  constexpr void find_grains() {
+    for (int along = 0; along < shape_.rank; ++along) {
+      Index count = as_multiple(sizes_, shape_[along]).factor;
+      for (const Piece& piece : pieces_)
+        if (piece.axes[along] != none) count = std::gcd(count, factor_of(piece, along));
+      common_factors_[along] = count == 0 ? 1 : count;
+    }
+  }
+  [[nodiscard]] constexpr Size grains_along(int along) const {
+    const Multiple extent = as_multiple(sizes_, shape_[along]);
+    return extent.factor == 0 ? Sizes::zero : sizes_.multiply(extent.rest, sizes_.constant(common_factors_[along]));
+  }
+  /// A number of grains as positions along a piece's axis.
+  [[nodiscard]] constexpr Size positions(const Piece& piece, int along, Size grains) const {
+    return sizes_.multiply(grains, sizes_.constant(factor_of(piece, along) / common_factors_[along]));
+  }
+
+  /// The results for small matrices. For large ones, that leaves zeros in the sums, and the rest unwritten.
+  constexpr Vector<Value> initial_results() {
+    const bool may_be_small = is_large_ != Sizes::one;
+    block_[rows_].extent = sizes_.multiply(grains_along(rows_), sizes_.subtract(Sizes::one, is_large_));
+    Vector<Value> small;
+    if (may_be_small) small = build(true);
+    Vector<Value> initial;
+    for (const int number : results_) {
+      const Piece& piece = pieces_[number];
+      const Node& node = source_[piece.node];
+      if (may_be_small && !has_rows(piece.axes)) {
+        initial.push(small[number]);
+        continue;
+      }
+      const Value blank = piece.is_summed ? builder_.constant(node.dtype, 0, node.shape)
+                                          : builder_.uninitialized(node.dtype, node.shape);
+      initial.push(may_be_small ? update(blank, window_of(piece), small[number]) : blank);
+    }
+    return initial;
+  }
+
+  /// `runs` is 1 or 0. The rows go from the last to the first, so that no block needs more memory than the one before.
+  constexpr Vector<Value> loop_along(int along, Size runs, const Vector<Value>& arrays, Index block_rows) {
+    const Size grains = grains_along(along);
+    if (along < rows_ && grains == Sizes::one) return loop_along(along + 1, runs, arrays, block_rows);
+    if (along < rows_) {
+      BlockLoop loop(builder_, sizes_.multiply(grains, runs), arrays);
+      block_[along] = {loop.iteration(), Sizes::one};
+      loop.arrays = loop_along(along + 1, Sizes::one, loop.arrays, block_rows);
+      return loop.close();
+    }
+    compact_operands();
+    const Index grain = as_multiple(sizes_, shape_[rows_]).factor / common_factors_[rows_];
+    const Index height = block_rows > grain ? block_rows / grain : 1;
+    const Size is_tall = bulges_.needs_tall_blocks(source_[body_.product]);
+    const auto count_of = [&](Index each) {
+      return sizes_.divide(sizes_.add(grains, sizes_.constant(each - 1)), each);
+    };
+    const Size step = sizes_.multiply(sizes_.add(is_tall, Sizes::one), sizes_.constant(height));
+    BlockLoop loop(builder_, sizes_.multiply(sizes_.choose(is_tall, count_of(2 * height), count_of(height)), runs),
+                   arrays);
+    const Size end = sizes_.subtract(grains, sizes_.multiply(loop.iteration(), step));
+    const Size extent = sizes_.minimum(step, end);
+    block_[rows_] = {sizes_.subtract(end, extent), extent};
+    block_[rows_ + 1].extent = needed_columns(end);
+    const Vector<Value> blocks = build(false);
+    for (int i = 0; i < results_.size(); ++i) {
+      const Piece& piece = pieces_[results_[i]];
+      Value block = blocks[results_[i]];
+      // Threads could not share an update that adds.
+      if (piece.is_summed) block = view(loop.arrays[i], window_of(piece), block.shape()) + block;
+      loop.arrays[i] = update(loop.arrays[i], window_of(piece), block);
+    }
+    return loop.close();
+  }
+
+  /// Every block reads all of the keys of its matrix. Where those of several matrices alternate, they lie on more pages
+  /// than the processor keeps track of, so they get a copy.
+  constexpr void compact_operands() {
+    for (int number = 0; number < pieces_.size(); ++number) {
+      const Piece& piece = pieces_[number];
+      if (!piece.is_read || has_rows(piece.axes) || !has_columns(piece.axes)) continue;
+      bool alternates = false;
+      for (int along = 0; along < rows_; ++along)
+        alternates = alternates || (block_[along].extent != none && piece.axes[along] > piece.axes[rows_ + 1]);
+      if (alternates) compact_.set(number, stored(read(piece)).id);
+    }
+  }
+
+  constexpr Size needed_columns(Size end_of_rows) {
+    const int columns = rows_ + 1;
+    const Size width = MaskedColumns(source_, sizes_, body_, [&](const Piece& piece) {
+                         return positions(piece, rows_, end_of_rows);
+                       }).width;
+    if (width == none) return none;
+    for (const Piece& piece : pieces_)
+      if (has_columns(piece.axes) && source_[piece.node].shape[piece.axes[columns]] != shape_[columns]) return none;
+    const Size padded = sizes_.add(sizes_.maximum(width, Sizes::one), sizes_.constant(column_step - 1));
+    return sizes_.minimum(shape_[columns],
+                          sizes_.multiply(sizes_.divide(padded, column_step), sizes_.constant(column_step)));
+  }
+
+  [[nodiscard]] constexpr IndexMap window_of(const Piece& piece) const {
+    IndexMap map = IndexMap::identity(source_[piece.node].shape.rank);
+    for (int along = 0; along <= rows_; ++along)
+      if (piece.axes[along] != none) map.start[piece.axes[along]] = positions(piece, along, block_[along].first);
+    return map;
+  }
+
+  [[nodiscard]] constexpr Extents shape_of(const Piece& piece) const {
+    Extents shape = source_[piece.node].shape;
+    for (int along = 0; along < shape_.rank; ++along)
+      if (piece.axes[along] != none && block_[along].extent != none)
+        shape[piece.axes[along]] = positions(piece, along, block_[along].extent);
+    return shape;
+  }
+
+  [[nodiscard]] constexpr Value read(const Piece& piece) const {
+    return view(rewriter_.value(piece.node), window_of(piece), shape_of(piece));
+  }
+
+  /// Such as the positions of the columns, which each row would otherwise compute again.
+  [[nodiscard]] constexpr bool is_same_for_all_rows(const Piece& piece) const {
+    const Node& node = source_[piece.node];
+    return is_pointwise(node.kind) && !is_floating(node.dtype) && has_columns(piece.axes) && !has_rows(piece.axes);
+  }
+
+  /// Whether a piece reduces rows for the sake of small values alone. In memory, it shares the sweep that makes those
+  /// rows. Fused into its users, it would read them again.
+  [[nodiscard]] constexpr bool is_last_sweep(int number) const {
+    const Piece& piece = pieces_[number];
+    if (source_[piece.node].kind != Kind::reduce || piece.is_summed) return false;
+    Vector<bool> depends(pieces_.size());
+    depends[number] = true;
+    for (int later = number + 1; later < pieces_.size(); ++later) {
+      for (const int operand : pieces_[later].operands) depends[later] |= operand != none && depends[operand];
+      if (depends[later] && has_columns(pieces_[later].axes)) return false;
+    }
+    return true;
+  }
+
+  /// Each piece, for the block at hand.
+  constexpr Vector<Value> build(bool is_unblocked) {
+    Vector<Value> values;
+    for (const Piece& piece : pieces_) {
+      const bool is_kept = is_unblocked && bulges_.is_wide(piece.node) && piece.axes == bulges_.axes_of(piece.node);
+      if (is_kept && unblocked_[piece.node] != none) {
+        values.push({&builder_, unblocked_[piece.node]});
+      } else if (const int copy = compact_[values.size()]; copy != none) {
+        const Extents shape = shape_of(piece);
+        values.push(view({&builder_, copy}, IndexMap::identity(shape.rank), shape));
+      } else if (piece.is_read || (!is_unblocked && is_same_for_all_rows(piece))) {
+        values.push(read(piece));
+      } else {
+        Node node = rewriter_.translate(piece.node);
+        node.shape = shape_of(piece);
+        for (int i = 0; i < max_operands && piece.operands[i] != none; ++i)
+          node.operands[i] = values[piece.operands[i]].id;
+        const Value value = builder_.add(node);
+        values.push(!is_unblocked && is_last_sweep(values.size()) ? stored(value) : value);
+        if (is_kept) unblocked_.set(piece.node, values[values.size() - 1].id);
+      }
+    }
+    return values;
+  }
+
+  const Graph& source_;
+  const Bulges& bulges_;
+  const Vector<Piece>& pieces_;
+  const BlockBody& body_;
+  Builder& builder_;
+  Rewriter& rewriter_;
+  Renaming& unblocked_;
+  Sizes& sizes_;
+  Extents shape_;  // of the product
+  int rows_;       // its axis
+  Size is_large_;
+  Vector<int> results_;  // among the pieces
+  Renaming compact_;     // the copies of pieces
+  // A *grain* is the shortest part of an axis that is a whole number of positions in every piece.
+  Index common_factors_[max_rank]{};
+  BlockRange block_[max_rank]{};  // in grains. Without an extent, it takes the whole axis
+};
+
+/// Gathers ends into one body for as long as it can, and holds back the nodes that need them until that is built.
+class BulgeBlocker {
+ public:
+  constexpr BulgeBlocker(const Graph& source, const BulgeLimits& limits)
+      : source_(source), limits_(limits), is_pending_(source.nodes.size()) {}
+
+  constexpr Graph run() && {
+    for (int id = 0; id < source_.nodes.size(); ++id) visit(id);
+    builder_.graph.sizes.has_blocks = true;
+    return std::move(builder_.graph);
+  }
+
+ private:
+  constexpr void visit(int id) {
+    const Node& node = source_[id];
+    if (!has_value(node) && node.kind != Kind::check) build_body();
+    bool waits = false;
+    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) waits = waits || is_pending_[node.operands[i]];
+    if (!bulges_.is_wide(id) && bulges_.wide_operand(node) != none) {
+      if (!body_.add_end(id)) {
+        build_body();
+        if (!body_.add_end(id)) return copy(id);
+      }
+    } else if (!waits) {
+      return copy(id);
+    } else if (!bulges_.is_wide(id)) {
+      body_.add_follower(id);
+    }
+    is_pending_[id] = true;
+    pending_.push(id);
+    if (node.shape.rank == 0 && source_.sizes.measure_of(id) != none) build_body();
+  }
+
+  constexpr void copy(int id) {
+    rewriter_.step(id, [&](int /*id*/) { return rewriter_.copy(id); });
+  }
+
+  constexpr void build_body() {
+    if (pending_.empty()) return;
+    rewriter_.step(pending_[0], [&](int /*id*/) {
+      BodyBuilder(source_, bulges_, body_, builder_, rewriter_, unblocked_).run(limits_.block_rows);
+      return Value{};
+    });
+    body_.clear();
+    for (const int id : pending_) {
+      is_pending_[id] = false;
+      copy(id);
+    }
+    pending_.shrink(0);
+  }
+
+  const Graph& source_;
+  BulgeLimits limits_;
+  Builder builder_;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  Bulges bulges_{source_, builder_.graph.sizes, limits_};
+  Vector<bool> is_pending_;
+  Vector<int> pending_;
+  BlockBody body_{source_, builder_.graph.sizes, bulges_, is_pending_};
+  Renaming unblocked_;
+};
+
+constexpr bool has_bulge(const Graph& graph) {
+  if (!Bulges::may_exist(graph, {})) return false;
+  Sizes sizes = graph.sizes;
+  return Bulges(graph, sizes, {}).any();
+}
+
+/// The result needs simplifying. A graph that would then be too large to plan stays as it is.
+constexpr Graph block_bulges(const Graph& graph, int most_nodes) {
+  if (graph.nodes.size() > most_nodes) return graph;
+  Graph blocked = without_dead_code(BulgeBlocker(graph, {}).run());
+  if (blocked.nodes.size() > most_nodes) return graph;
+  return blocked;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/blocking/block_loops.hpp
+// Runs a chain of loops and kernels on one block of rows after another, so that what they hand on stays in the cache.
+//
+// A loop along the last axis, as of a recursive filter or a tridiagonal solve, takes one element from every row on each
+// iteration. Its blocks are *turned*, which puts that axis first, so that those elements are adjacent.
+
+#include <utility>
+
+// ==== weft/transform/blocking/chains.hpp
 // Finds the nodes and the loops that can make a result one block of rows after another, and weighs what that gains.
 
 // ==== weft/graph/primitives/reduce_runs.hpp
@@ -21245,22 +23702,27 @@ WEFT_DETAIL_INLINE auto read_pieces(const std::byte* from, std::size_t count) {
 }
 
 /// Whether the compiler knows that two plain moves cover `count` bytes. They beat a masked move, which cannot hand its
-/// data from a store to a load that follows.
-WEFT_DETAIL_INLINE bool is_two_pieces(std::size_t count) {
-  return __builtin_constant_p(count) != 0 && __builtin_popcountll(count) <= 2;
+/// data from a store to a load that follows. It finds out only late, and carries both ways until then, so a caller
+/// can say that the count is never known.
+template <bool MayBeKnown>
+WEFT_DETAIL_INLINE bool is_two_pieces([[maybe_unused]] std::size_t count) {
+  if constexpr (MayBeKnown)
+    return __builtin_constant_p(count) != 0 && __builtin_popcountll(count) <= 2;
+  else
+    return false;
 }
 
 /// Reads up to `Bytes` bytes of whole lanes into the start of a `V`. The rest of those `Bytes` become zero.
-template <class V, std::size_t Bytes>
+template <class V, std::size_t Bytes, bool MayBeKnown = true>
 WEFT_DETAIL_INLINE V read_some(const void* from, int lanes) {
   constexpr std::size_t unit = sizeof(LaneOf<V>);
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
     if constexpr (unit >= 4) {
-      if (!is_two_pieces(count))
+      if (!is_two_pieces<MayBeKnown>(count))
         return V(_mm512_maskz_loadu_epi32(static_cast<__mmask16>((1U << count / 4) - 1), from));
-    } else if (!is_two_pieces(count)) {
+    } else if (!is_two_pieces<MayBeKnown>(count)) {
       return V(_mm512_maskz_loadu_epi8(count == 64 ? ~0ULL : (1ULL << count) - 1, from));
     }
   }
@@ -21298,20 +23760,20 @@ WEFT_DETAIL_INLINE void write_pieces(std::byte* to, V v, std::size_t count) {
 }
 
 /// Writes the first lanes of `v`, which take up at most `Bytes` bytes.
-template <std::size_t Bytes, class V>
+template <std::size_t Bytes, bool MayBeKnown = true, class V>
 WEFT_DETAIL_INLINE void write_some(void* to, V v, int lanes) {
   constexpr std::size_t unit = sizeof(LaneOf<V>);
   const std::size_t count = static_cast<std::size_t>(lanes) * unit;
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64 && unit >= 4) {
-    if (!is_two_pieces(count))
+    if (!is_two_pieces<MayBeKnown>(count))
       return _mm512_mask_storeu_epi32(to, static_cast<__mmask16>((1U << count / 4) - 1), __m512i(v));
   }
 #endif
   if (count == Bytes) return write_low<Bytes>(to, v);
 #if defined(__AVX512BW__)
   if constexpr (sizeof(V) == 64) {
-    if (!is_two_pieces(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
+    if (!is_two_pieces<MayBeKnown>(count)) return _mm512_mask_storeu_epi8(to, (1ULL << count) - 1, __m512i(v));
   }
 #endif
   write_pieces<Bytes, unit>(static_cast<std::byte*>(to), Words<sizeof(V)>(v), count);
@@ -21366,7 +23828,7 @@ class ChannelReader {
 
   template <class V, int... Lane>
   WEFT_DETAIL_INLINE static V pick(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
-    return __builtin_shufflevector(a, b, source(Lane)...);
+    return WEFT_DETAIL_SHUFFLE(a, b, source(Lane)...);
   }
 };
 
@@ -21381,11 +23843,11 @@ class ChannelWriter<V, Count, std::integer_sequence<int, Lane...>> {
   WEFT_DETAIL_INLINE static void write(void* to, const V* channels) {
     V mixed = mix<Part, 0>(channels[0], channels[1]);
     if constexpr (Count == 3)
-      mixed = __builtin_shufflevector(mixed, channels[2],
-                                      (channel(Part, Lane) < 2 ? Lane : lanes + element(Part, Lane))...);
+      mixed =
+          WEFT_DETAIL_SHUFFLE(mixed, channels[2], (channel(Part, Lane) < 2 ? Lane : lanes + element(Part, Lane))...);
     if constexpr (Count == 4)
-      mixed = __builtin_shufflevector(mixed, mix<Part, 2>(channels[2], channels[3]),
-                                      (channel(Part, Lane) < 2 ? Lane : lanes + Lane)...);
+      mixed = WEFT_DETAIL_SHUFFLE(mixed, (mix<Part, 2>(channels[2], channels[3])),
+                                  (channel(Part, Lane) < 2 ? Lane : lanes + Lane)...);
     spread(static_cast<std::byte*>(to) + 16 * Part, mixed);
     if constexpr (Part + 1 < Count) write<Part + 1>(to, channels);
   }
@@ -21403,7 +23865,7 @@ class ChannelWriter<V, Count, std::integer_sequence<int, Lane...>> {
   /// The lanes that come from the channels `First` and `First + 1`.
   template <int Part, int First>
   WEFT_DETAIL_INLINE static V mix(V a, V b) {
-    return __builtin_shufflevector(
+    return WEFT_DETAIL_SHUFFLE(
         a, b, (channel(Part, Lane) == First + 1 ? lanes + element(Part, Lane) : element(Part, Lane))...);
   }
 
@@ -21655,18 +24117,19 @@ WEFT_DETAIL_INLINE P load(const typename P::Element* from) {
     return P::of(low, raw::read<V>(from + P::part_size));
 }
 
-/// Loads the first `count` elements, from none to all, and makes the others zero.
-template <class P>
+/// Loads the first `count` elements, from none to all, and makes the others zero. See `raw::is_two_pieces`.
+template <class P, bool MayBeKnown = true>
 WEFT_DETAIL_INLINE P load(const typename P::Element* from, int count) {
   using V = typename Stored<P>::Raw;
-  if (__builtin_constant_p(count) && count == P::size) return load<P>(from);
+  if constexpr (MayBeKnown)
+    if (__builtin_constant_p(count) && count == P::size) return load<P>(from);
   if constexpr (!std::is_same_v<P, Stored<P>>) {
-    return bytes_to_bools<P>(Stored<P>::of(raw::read_some<V, part_bytes<P>>(from, count)));
+    return bytes_to_bools<P>(Stored<P>::of(raw::read_some<V, part_bytes<P>, MayBeKnown>(from, count)));
   } else if constexpr (P::parts == 1) {
-    return P::of(raw::read_some<V, part_bytes<P>>(from, count));
+    return P::of(raw::read_some<V, part_bytes<P>, MayBeKnown>(from, count));
   } else {
     const int skip = count > P::part_size ? P::part_size : 0;
-    const V rest = raw::read_some<V, sizeof(V)>(from + skip, count - skip);
+    const V rest = raw::read_some<V, sizeof(V), MayBeKnown>(from + skip, count - skip);
     return skip > 0 ? P::of(raw::read<V>(from), rest) : P::of(rest, V{});
   }
 }
@@ -21767,11 +24230,11 @@ WEFT_DETAIL_INLINE void store_to_reload(T (&to)[static_cast<unsigned>(N)], Pack<
 }
 
 /// Stores the first `count` elements, from none to all.
-template <class T, int N, class Arch>
+template <bool MayBeKnown = true, class T, int N, class Arch>
 WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x, int count) {
   using P = Pack<T, N, Arch>;
   if constexpr (std::is_same_v<T, bool>) {
-    raw::write_some<part_bytes<P>>(to, bools_to_bytes(x).template get<0>(), count);
+    raw::write_some<part_bytes<P>, MayBeKnown>(to, bools_to_bytes(x).template get<0>(), count);
   } else {
     auto rest = x.template get<0>();
     if constexpr (P::parts == 2) {
@@ -21782,7 +24245,7 @@ WEFT_DETAIL_INLINE void store(T* to, Pack<T, N, Arch> x, int count) {
         count -= P::part_size;
       }
     }
-    raw::write_some<part_bytes<P>>(to, rest, count);
+    raw::write_some<part_bytes<P>, MayBeKnown>(to, rest, count);
   }
 }
 
@@ -22207,77 +24670,9 @@ struct ReduceRuns : OnFloats {
 };
 
 }  // namespace weft::detail::prim
-// ==== weft/transform/loop_blocks.hpp
+// ==== weft/transform/blocking/loop_blocks.hpp
 // Finds out whether a loop treats the rows of its state one by one, so that it can run on a block of them.
 
-// ==== weft/transform/courses.hpp
-// How an axis passes through each primitive.
-
-
-namespace weft::detail {
-
-constexpr bool is_sum(const Node& node) { return node.op_id == op_id<prim::Add>; }
-
-/// One loop of a primitive, whose iterations are independent, so that they can be dealt out: the axis that it runs
-/// along in the result and in each operand. That is `none` for a value that every iteration uses alike, and `summed`
-/// for one that all iterations add to.
-struct Course {
-  static constexpr int summed = -2;
-
-  int result = none;
-  int operands[max_operands]{none, none, none, none};
-  Size start = Sizes::zero;  // where a window begins in its array
-};
-
-constexpr Vector<Course> window_courses(const Graph& graph, const Node& node) {
-  const IndexMap& map = graph.map_of(node);
-  const bool writes = is_partial_write(node);
-  const Extents& window = writes ? graph[node.operands[1]].shape : node.shape;
-  Vector<Course> all;
-  for (int w = 0; w < window.rank; ++w) {
-    const int axis = map.step[w] == Sizes::zero ? none : map.axis[w];
-    if (axis == none) {
-      if (!writes) all.push({w, {none, w}});
-      if (writes && is_sum(node)) all.push({Course::summed, {Course::summed, w, w}});
-      continue;
-    }
-    // Where windows slide or skip, a share would need its neighbours' elements.
-    bool is_alone = map.step[w] == Sizes::one;
-    for (int other = 0; other < window.rank; ++other)
-      is_alone = is_alone && (other == w || map.axis[other] != axis || window[other] == Sizes::one);
-    if (is_alone) all.push({writes ? axis : w, {axis, w, w}, map.start[axis]});
-  }
-  // Along the indexed axis, each share serves the indices that fall in it.
-  const int indexed = node.axis();
-  if (node.kind == Kind::gather) all.push({Course::summed, {indexed, none}});
-  if (node.kind == Kind::scatter) all.push({indexed, {indexed, none, none}});
-  return all;
-}
-
-/// How each axis passes through a node. A reshape has no courses, since it may merge axes.
-constexpr Vector<Course> courses(const Graph& graph, const Node& node) {
-  Vector<Course> all;
-  const int rank = node.shape.rank;
-  if (node.kind == Kind::routine && node.op->is_separable) {
-    for (int axis = 0; axis < rank; ++axis) all.push({axis, {axis, none}});
-  } else if (node.kind == Kind::uninitialized ||
-             is_in(node.kind, Family::generator | Family::pointwise | Family::mark)) {
-    for (int axis = 0; axis < rank; ++axis) all.push({axis, {axis, axis, axis, axis}});
-  } else if (node.kind == Kind::reduce) {
-    for (int axis = 0, kept = 0; axis < graph[node.operands[0]].shape.rank; ++axis)
-      all.push({!has_axis(node.axes(), axis) ? kept++ : is_sum(node) ? Course::summed : none, {axis}});
-  } else if (node.kind == Kind::dot) {
-    all.push({rank - 2, {rank - 2, none}});
-    all.push({rank - 1, {none, rank - 1}});
-    all.push({Course::summed, {rank - 1, rank - 2}});
-    for (int axis = 0; axis < rank - 2; ++axis) all.push({axis, {axis, axis}});
-  } else if (has_map(node)) {
-    return window_courses(graph, node);
-  }
-  return all;
-}
-
-}  // namespace weft::detail
 
 namespace weft::detail {
 
@@ -22460,14 +24855,6 @@ class LoopBlocks {
 }  // namespace weft::detail
 
 namespace weft::detail {
-
-/// For each node, how often others use it. A loop's results count for its `end`.
-constexpr Vector<int> count_uses(const Graph& graph) {
-  Vector<int> uses(graph.nodes.size());
-  for (const Node& node : graph.nodes)
-    for (int i = 0; i < max_operands && node.operands[i] != none; ++i) ++uses[node.operands[i]];
-  return uses;
-}
 
 constexpr bool reduces_runs(const Node& node) {
   return node.kind == Kind::routine && node.op_id == op_id<prim::ReduceRuns>;
@@ -22755,12 +25142,11 @@ class ChainBlocker {
   constexpr void run() {
     const Node& root = source_[chain_.root];
     if (root.kind == Kind::loop) return block_loop();
-    LoopBuilder outer = open(Vector<Value>(1, builder_.uninitialized(root.dtype, root.shape)));
+    BlockLoop outer = open(Vector<Value>(1, builder_.uninitialized(root.dtype, root.shape)));
     if (!reduces_runs(root)) copy_members(0);
     const Value block = reduces_runs(root) ? reduce_block() : rewriter_.value(chain_.root);
-    close(outer,
-          Vector<Value>(1, write(wholes_[0], reduces_runs(root) ? BlockRows{0} : chain_.rows_of(chain_.root), block)));
-    rewriter_.bind(chain_.root, wholes_[0]);
+    write(outer, 0, reduces_runs(root) ? BlockRows{0} : chain_.rows_of(chain_.root), block);
+    rewriter_.bind(chain_.root, outer.close()[0]);
   }
 
  private:
@@ -22778,33 +25164,25 @@ class ChainBlocker {
       blanks.push(node.shape[loop[carry].axis] == loop.count ? builder_.uninitialized(node.dtype, node.shape)
                                                              : rewriter_.value(node.operands[0]));
     }
-    LoopBuilder outer = open(blanks);
+    BlockLoop outer = open(blanks);
     copy_members(1);
-    Vector<Value> written = copy_loop(loop);
-    for (int i = 0; i < loop.carries; ++i) written[i] = write(wholes_[i], loop[loop.opener + 1 + i], written[i]);
-    close(outer, written);
-    rewriter_.bind_results(loop.opener, loop.end, wholes_);
+    const Vector<Value> blocks = copy_loop(loop);
+    for (int i = 0; i < loop.carries; ++i) write(outer, i, loop[loop.opener + 1 + i], blocks[i]);
+    rewriter_.bind_results(loop.opener, loop.end, outer.close());
   }
 
-  /// All blocks have one extent, so the last may overlap the one before it, and write the same values there.
-  constexpr LoopBuilder open(const Vector<Value>& blanks) {
+  constexpr BlockLoop open(const Vector<Value>& blanks) {
     const Size total = chain_.gain() == Chain::Gain::runs ? source_[chain_.root].shape[0] : chain_.count;
     const BlockSize blocks = division(total);
-    LoopBuilder outer(builder_, blocks.count);
-    for (const Value blank : blanks) wholes_.push(outer.carry(blank));
-    extent_ = sizes_.minimum(blocks.rows, total);
-    first_ = sizes_.minimum(sizes_.multiply(outer.iteration(), blocks.rows), sizes_.subtract(total, extent_));
+    BlockLoop outer(builder_, blocks.count, blanks);
+    const BlockRange block = outer.overlapping(total, blocks.rows);
+    first_ = block.first;
+    extent_ = block.extent;
     return outer;
   }
 
-  constexpr void close(LoopBuilder& outer, const Vector<Value>& written) {
-    for (int i = 0; i < wholes_.size(); ++i) outer.next(wholes_[i], written[i]);
-    outer.close();
-    for (Value& whole : wholes_) whole = outer.result(whole);
-  }
-
-  constexpr Value write(Value whole, const BlockRows& rows, Value block) {
-    return update(whole, offset_along(block.rank(), rows.axis, sizes_.add(rows.origin, first_)), block);
+  constexpr void write(BlockLoop& outer, int number, const BlockRows& rows, Value block) {
+    outer.write(number, rows.axis, sizes_.add(rows.origin, first_), block);
   }
 
   /// Even without rows there is one block, for the checks in the loops. One block also takes all the rows if they would
@@ -22902,9 +25280,7 @@ class ChainBlocker {
       const bool is_turned =
           chain_.has(x) && source_[x].kind == Kind::result && turned_[source_[x].operands[1]] != none;
       if (rows.axis != 0 || sizes_[rows.origin].late || is_turned || turned_copy(x, rows.origin).id != none) continue;
-      const Value block = turn(block_of(x, rows));
-      const Value blank = builder_.uninitialized(block.dtype(), block.shape());
-      turned_copies_.push({x, rows.origin, turn(update(blank, IndexMap::identity(block.rank()), block), true)});
+      turned_copies_.push({x, rows.origin, turn(stored(turn(block_of(x, rows))), true)});
     }
   }
 
@@ -22978,7 +25354,6 @@ class ChainBlocker {
   Builder& builder_;
   Rewriter& rewriter_;
   Sizes& sizes_;
-  Vector<Value> wholes_;               // the results
   Size first_ = none, extent_ = none;  // of the block's rows
   Renaming turned_;                    // for each version of a turned carry, the node that holds it
   Vector<Turned> turned_copies_;
@@ -23013,471 +25388,205 @@ constexpr Graph block_chains(const Graph& graph, const BlockLimits& limits) {
 constexpr Graph block_loops(const Graph& graph, int /*most_nodes*/) { return block_chains(graph, {}); }
 
 }  // namespace weft::detail
-// ==== weft/transform/differentiate/errors.hpp
-// Refuses what cannot be differentiated, which only the graph shows and no type does.
+// ==== weft/transform/blocking/share_matrix.hpp
+// Lets `A x` and `y A` read a large matrix once, by making both from one block of its rows after another.
 //
-// A constant expression that fails drags a screen of errors after it. So while compiling, differentiation notes the
-// obstacle and goes on, and a later stage turns the note into one error.
-
-#include <cstdint>
-#include <string>
-#include <type_traits>
-
-
-#define WEFT_DETAIL_NO_DERIVATIVE " has no derivative. Give it one, or use stop_gradient or custom_gradient"
-#define WEFT_DETAIL_OPEN_LOOP \
-  "grad: cannot differentiate while_loop, whose number of iterations is not known in advance. Use scan or for_range"
-#define WEFT_DETAIL_DEEP_STATE "grad: a loop's state can have at most 7 axes, as its history takes one more"
-
-namespace weft::detail {
-
-WEFT_DETAIL_REFUSAL(OpHasNoDerivative, "grad: this op" WEFT_DETAIL_NO_DERIVATIVE);
-WEFT_DETAIL_REFUSAL(LoopIsOpenEnded, WEFT_DETAIL_OPEN_LOOP);
-WEFT_DETAIL_REFUSAL(StateRankTooHigh, WEFT_DETAIL_DEEP_STATE);
-
-constexpr void refuse_op(Graph& graph, const OpInfo& op) {
-  if (!std::is_constant_evaluated()) fail(std::string("grad: ") + op.name + WEFT_DETAIL_NO_DERIVATIVE);
-  graph.obstacle = {Obstacle::no_derivative, op.id};
-}
-
-constexpr void refuse_loop(Graph& graph, Obstacle::Cause cause) {
-  if (!std::is_constant_evaluated())
-    fail(cause == Obstacle::open_loop ? WEFT_DETAIL_OPEN_LOOP : WEFT_DETAIL_DEEP_STATE);
-  graph.obstacle = {cause};
-}
-
-template <Obstacle::Cause Cause, std::uint64_t OpId>
-constexpr void report_obstacle() {
-  if constexpr (Cause == Obstacle::no_derivative) refuse<OpHasNoDerivative<OpWithId<OpId>>>();
-  if constexpr (Cause == Obstacle::open_loop) refuse<LoopIsOpenEnded<Count<Cause>>>();
-  if constexpr (Cause == Obstacle::deep_state) refuse<StateRankTooHigh<Count<Cause>>>();
-}
-
-}  // namespace weft::detail
-
-#undef WEFT_DETAIL_NO_DERIVATIVE
-#undef WEFT_DETAIL_OPEN_LOOP
-#undef WEFT_DETAIL_DEEP_STATE
-// ==== weft/transform/growth.hpp
-// How far the passes that write things out may let a graph grow.
-
-#include <type_traits>
-
-namespace weft::detail {
-
-/// The nodes that can still be planned within the C++ compiler's limit on a constant evaluation.
-constexpr int most_written_out() {
-#if defined(__clang__)
-  if (std::is_constant_evaluated()) return 600;
-#endif
-  return 2400;
-}
-
-}  // namespace weft::detail
-// ==== weft/transform/lower_complex.hpp
-// Rewrites a graph with complex numbers as one with real numbers only, so that no later pass or engine knows them.
-//
-// Each complex node becomes two real ones, its parts. Where memory matters, it also has *pairs*: one real array with a
-// last axis of 2, laid out as `std::complex` is. Arguments, tables, results and the arrays of routines are pairs.
+// `y` may be an elementwise function of `A x`, as in the gradient of a linear model.
 
 #include <utility>
 
-// ==== weft/transform/complex_formulas.hpp
-// Complex arithmetic in terms of real ops. Branch cuts, signed zeros and infinities are those of C and NumPy.
-
-#include <limits>
-#include <numbers>
-
 
 namespace weft::detail {
 
-/// A complex value as two real ones of its shape. `V` is `Value`, and a parameter so that only a file with complex
-/// numbers instantiates all these ops.
-template <class V>
-struct ComplexParts {
-  V re, im;
+/// Two products with a vector, of one argument and of its transpose.
+struct ProductPair {
+  int along = none, down = none;  // the one that sums along the rows, and the one that sums down them
+  Vector<bool> follows{};         // for each node from the earlier to the later, whether it depends on the earlier
 
-  using Z = ComplexParts;
-
-  /// The result of an op that gives bools is in `re`.
-  [[gnu::cold]] static constexpr Z apply(const OpInfo& op, Z a, Z b) {
-    switch (op.id) {
-      case op_id<prim::Conj>: return {a.re, -a.im};
-      case op_id<prim::Imag>: return {a.im, constant_like(a.im, 0)};
-      case op_id<prim::Compose>: return {a.re, b.re};
-      case op_id<prim::Add>: return {a.re + b.re, a.im + b.im};
-      case op_id<prim::Subtract>: return {a.re - b.re, a.im - b.im};
-      case op_id<prim::Negative>: return {-a.re, -a.im};
-      case op_id<prim::Multiply>: return a.times(b);
-      case op_id<prim::Square>: return a.times(a);
-      case op_id<prim::Divide>: return a.over(b);
-      case op_id<prim::Sqrt>: return a.sqrt();
-      case op_id<prim::Exp>: return a.exp();
-      case op_id<prim::Log>: return a.log();
-      case op_id<prim::Log2>: return a.log().scaled(std::numbers::log2e);
-      case op_id<prim::Log10>: return a.log().scaled(std::numbers::log10e);
-      case op_id<prim::Pow>: return a.pow(b);
-      case op_id<prim::Sinh>: return a.hyperbolic(false);
-      case op_id<prim::Cosh>: return a.hyperbolic(true);
-      case op_id<prim::Tanh>: return a.tanh();
-      case op_id<prim::Sin>: return a.swapped().hyperbolic(false).swapped();
-      case op_id<prim::Cos>: return Z{-a.im, a.re}.hyperbolic(true);
-      case op_id<prim::Tan>: return a.swapped().tanh().swapped();
-      case op_id<prim::Equal>: return {both(a.re == b.re, a.im == b.im), {}};
-      case op_id<prim::NotEqual>: return {either(a.re != b.re, a.im != b.im), {}};
-      case op_id<prim::IsNan>: return {either(a.re != a.re, a.im != a.im), {}};
-      case op_id<prim::IsInf>: return {a.is_infinite(), {}};
-      case op_id<prim::IsFinite>: return {both(is_finite(a.re), is_finite(a.im)), {}};
-      default: complain({&no_complex_form, op.name}, "");
-    }
-  }
-
-  [[nodiscard, gnu::cold]] constexpr Z times(Z z) const { return {re * z.re - im * z.im, re * z.im + im * z.re}; }
-  [[nodiscard, gnu::cold]] constexpr V is_nonzero() const { return either(re != 0, im != 0); }
-
- private:
-  static constexpr double infinity = std::numeric_limits<double>::infinity();
-
-  static constexpr V both(V a, V b) { return call<prim::LogicalAnd>(a, b); }
-  static constexpr V either(V a, V b) { return call<prim::LogicalOr>(a, b); }
-  static constexpr V size(V x) { return call<prim::Abs>(x); }
-  static constexpr V is_finite(V x) { return call<prim::IsFinite>(x); }
-  static constexpr V signed_as(V x, V sign) { return call<prim::Copysign>(x, sign); }
-  static constexpr Z choose(V mask, Z yes, Z no) { return {where(mask, yes.re, no.re), where(mask, yes.im, no.im)}; }
-
-  [[nodiscard]] constexpr double by_type(double for_float, double for_double) const {
-    return re.dtype() == DType::f32 ? for_float : for_double;
-  }
-  /// Above this a sum of two may overflow, and below that a product may lose bits.
-  [[nodiscard]] constexpr double huge() const { return by_type(0x1p126, 0x1p1022); }
-  [[nodiscard]] constexpr double tiny() const { return by_type(0x1p-100, 0x1p-960); }
-  /// The exponential of anything greater may overflow.
-  [[nodiscard]] constexpr double steep() const { return by_type(88, 709); }
-
-  [[nodiscard]] constexpr Z real_number(double x) const { return {constant_like(re, x), constant_like(re, 0)}; }
-  [[nodiscard]] constexpr Z swapped() const { return {im, re}; }
-  [[nodiscard]] constexpr Z scaled(auto factor) const { return {re * factor, im * factor}; }
-  [[nodiscard]] constexpr V larger() const { return call<prim::Maximum>(size(re), size(im)); }
-  [[nodiscard]] constexpr V is_infinite() const { return either(size(re) == infinity, size(im) == infinity); }
-
-  /// Smith's method, which never squares the divisor, after a scaling that keeps its sums in range.
-  [[nodiscard, gnu::cold]] constexpr Z over(Z z) const {
-    const V reach = z.larger();
-    const V has_room = call<prim::LogicalAnd>(reach < tiny(), larger() < by_type(0x1p60, 0x1p950));
-    const V scale =
-        where(call<prim::Maximum>(larger(), reach) > huge(), 0.5, where(has_room, 0x1p64, constant_like(re, 1)));
-    const V is_wide = size(z.re) >= size(z.im);
-    const Z top = choose(is_wide, *this, {im, -re}).scaled(scale);
-    const Z bottom = choose(is_wide, z, {z.im, -z.re}).scaled(scale);
-    const V is_zero = reach == 0;
-    const V ratio = where(is_zero, 0, bottom.im / bottom.re);
-    const V divisor = where(is_zero, 0, bottom.re + bottom.im * ratio);
-    const Z turned{top.re + top.im * ratio, top.im - top.re * ratio};
-    const Z dividend = choose(is_zero, *this, turned);
-    return {dividend.re / divisor, dividend.im / divisor};
-  }
-
-  [[nodiscard, gnu::cold]] constexpr Z sqrt() const {
-    const V reach = larger();
-    const V root_of_scale = where(reach > huge(), 0.5, where(reach < tiny(), 0x1p32, constant_like(re, 1)));
-    const Z z = scaled(root_of_scale * root_of_scale);
-    const V root = call<prim::Sqrt>((size(z.re) + call<prim::Hypot>(z.re, z.im)) * 0.5) / root_of_scale;
-    const V is_vertical = size(im) == infinity;
-    const V major = where(is_vertical, infinity, root);
-    const V minor = where(is_vertical, infinity, where(root == 0, 0, size(im) / (root + root)));
-    const Z unsigned_root = choose(re < 0, {minor, major}, {major, minor});
-    return {unsigned_root.re, signed_as(unsigned_root.im, im)};
-  }
-
-  /// The cosine and the sine of the imaginary part. Beside an infinite real part, one that is not finite counts as 0.
-  [[nodiscard, gnu::cold]] constexpr Z phase() const {
-    const V angle = where(both(size(re) == infinity, call<prim::LogicalNot>(is_finite(im))), 0, im);
-    return {call<prim::Cos>(angle), call<prim::Sin>(angle)};
-  }
-
-  [[nodiscard, gnu::cold]] constexpr Z exp() const {
-    const V is_steep = re > steep();
-    const V growth = call<prim::Exp>(where(is_steep, re * 0.5, re));
-    const Z y = phase().scaled(growth).scaled(where(is_steep, growth, 1));
-    return {y.re, where(im == 0, im, y.im)};
-  }
-
-  /// It takes no length, which could overflow, and near the unit circle would round the result away.
-  [[nodiscard, gnu::cold]] constexpr Z log() const {
-    const V x = larger();
-    const V y = call<prim::Minimum>(size(re), size(im));
-    const V is_near_1 = both(x > 0.5, x < 2);
-    const V ratio = where(x == y, 1, y / x);
-    const V excess = where(is_near_1, (x - 1) * (x + 1) + y * y, ratio * ratio);
-    const V logarithm = call<prim::Log1p>(excess) * 0.5 + where(is_near_1, 0, call<prim::Log>(x));
-    return {where(is_infinite(), infinity, logarithm), call<prim::Arctan2>(im, re)};
-  }
-
-  /// The small whole exponents are products, as they are where `Pow::expand` sees them as constants.
-  [[nodiscard, gnu::cold]] constexpr Z pow(Z exponent) const {
-    const V at_zero = where(exponent.re > 0, 0, nan_like(re));
-    Z y = choose(is_nonzero(), exponent.times(log()).exp(), {at_zero, at_zero});
-    const V whole = where(exponent.im == 0, exponent.re, 0.5);
-    const Z factor = choose(whole < 0, real_number(1).over(*this), *this);
-    const Z square = factor.times(factor);
-    y = choose(whole == 0, real_number(1), y);
-    y = choose(size(whole) == 1, factor, y);
-    y = choose(size(whole) == 2, square, y);
-    y = choose(whole == 3, square.times(factor), y);
-    return choose(whole == 4, square.times(square), y);
-  }
-
-  [[nodiscard, gnu::cold]] constexpr Z hyperbolic(bool is_cosh) const {
-    // Where they would overflow, sinh and cosh of x are both 2 cosh(x / 2)^2 in size.
-    const V is_steep = size(re) > steep();
-    const V x = where(is_steep, re * 0.5, re);
-    const V odd = call<prim::Sinh>(x);
-    const V even = call<prim::Cosh>(x);
-    const Z turn = phase();
-    const Z y =
-        Z{(is_cosh ? even : odd) * turn.re, (is_cosh ? odd : even) * turn.im}.scaled(where(is_steep, even + even, 1));
-    if (is_cosh) {
-      const V zero = signed_as(constant_like(re, 0), re) * signed_as(constant_like(re, 1), im);
-      return {y.re, where(either(re == 0, im == 0), where(y.im == y.im, y.im, zero), y.im)};
-    }
-    return {where(is_finite(im), y.re, where(re == 0, re, size(y.re))), where(im == 0, im, y.im)};
-  }
-
-  /// Kahan's formula, which subtracts nothing.
-  [[nodiscard, gnu::cold]] constexpr Z tanh() const {
-    const V slope = call<prim::Tan>(where(both(size(re) == infinity, call<prim::LogicalNot>(is_finite(im))), 0, im));
-    const V secant_squared = 1 + slope * slope;
-    const V odd = call<prim::Sinh>(re);
-    const V divisor = 1 + secant_squared * (odd * odd);
-    const Z near{secant_squared * call<prim::Sqrt>(1 + odd * odd) * odd / divisor, slope / divisor};
-    const Z far{signed_as(constant_like(re, 1), re), slope / secant_squared * 4 * call<prim::Exp>(size(re) * -2)};
-    const Z y = choose(size(re) > by_type(10, 22), far, near);
-    return {where(re == 0, re, y.re), where(im == 0, im, y.im)};
-  }
+  [[nodiscard]] constexpr int earlier() const { return along < down ? along : down; }
+  [[nodiscard]] constexpr int later() const { return along < down ? down : along; }
+  [[nodiscard]] constexpr bool depends(int id) const { return id >= earlier() && follows[id - earlier()]; }
 };
 
-}  // namespace weft::detail
-
-namespace weft::detail {
-
-constexpr bool has_complex(const Graph& graph) {
-  for (const Node& node : graph.nodes)
-    if (node.dtype >= DType::c64) return true;
-  return false;
+/// The axis of an operand that a node's rows come from, if they do so one for one. Otherwise `Course::summed`.
+constexpr int rows_of_operand(const Graph& graph, const Node& node, int axis, int operand) {
+  if (node.kind != Kind::view && !is_pointwise(node.kind)) return Course::summed;
+  for (const Course& course : courses(graph, node))
+    if (course.result == axis && course.start == Sizes::zero && course.operands[operand] != none)
+      return course.operands[operand];
+  return Course::summed;
 }
 
-/// `V` is `Value`. See `ComplexParts`.
-template <class V>
-class ComplexLowering {
- public:
-  constexpr explicit ComplexLowering(const Graph& source) : source_(source), forms_(source.nodes.size()) {}
+/// Whether a block of a node's rows needs only the same block of the earlier product.
+constexpr bool is_row_by_row(const Graph& graph, const ProductPair& pair, int id, int axis, int& steps) {
+  if (!pair.depends(id)) return true;
+  if (id == pair.earlier()) return id == pair.along && axis == 0;
+  for (int i = 0; i < graph[id].arity(); ++i) {
+    const int own = rows_of_operand(graph, graph[id], axis, i);
+    --steps;
+    if (own == Course::summed || steps < 0 || !is_row_by_row(graph, pair, graph[id].operands[i], own, steps))
+      return false;
+  }
+  return true;
+}
 
-  [[gnu::cold]] constexpr Graph run() && {
-    const Liveness live = Liveness::of_roots(source_);
-    rewriter_.walk(0, source_.nodes.size(), [&](int id) { return live[id] ? rewrite(id) : V{}; });
-    return std::move(graph_);
+/// The argument that a product with a vector reads whole, as it is or transposed, or `none`.
+constexpr int matrix_of(const Graph& graph, const Node& node, bool is_transposed) {
+  constexpr Index large = 1 << 17;
+  if (node.kind != Kind::dot || node.shape.rank != 2 || node.shape[1] != Sizes::one) return none;
+  int id = node.operands[0];
+  if (is_transposed) {
+    const Node& view = graph[id];
+    if (view.kind != Kind::view) return none;
+    id = view.operands[0];
+    const IndexMap& map = graph.map_of(view);
+    const Extents& shape = graph[id].shape;
+    if (shape.rank != 2 || view.shape != Extents{shape[1], shape[0]} || map.axis[0] != 1 ||
+        map.step != Extents{Sizes::one, Sizes::one})
+      return none;
+  }
+  return graph[id].kind == Kind::parameter && graph.likely_count(graph[id]) >= large ? id : none;
+}
+
+/// The first pair that can share its reads. What lies between the two must be free to move behind both.
+constexpr ProductPair find_product_pair(const Graph& graph) {
+  for (int first = 0; first < graph.nodes.size(); ++first) {
+    if (graph[first].kind != Kind::dot) continue;
+    const bool is_along = matrix_of(graph, graph[first], false) != none;
+    const int matrix = matrix_of(graph, graph[first], !is_along);
+    Vector<bool> follows(1, true);
+    for (int id = first + 1; matrix != none && id < graph.nodes.size(); ++id) {
+      const Node& node = graph[id];
+      bool depends = false;
+      for (const int operand : node.operands) depends = depends || (operand >= first && follows[operand - first]);
+      if ((!has_value(node) && node.kind != Kind::check) || (depends && graph.sizes.measure_of(id) != none)) break;
+      follows.push(depends);
+      if (matrix_of(graph, node, is_along) != matrix) continue;
+      ProductPair pair{is_along ? first : id, is_along ? id : first, follows};
+      if (int steps = 64; is_row_by_row(graph, pair, node.operands[1], 0, steps)) return pair;
+    }
+  }
+  return {};
+}
+
+class MatrixSharer {
+ public:
+  constexpr MatrixSharer(const Graph& source, const ProductPair& pair)
+      : source_(source), pair_(pair), matrix_(source[pair.along].operands[0]) {}
+
+  /// The result needs simplifying.
+  constexpr Graph run() && {
+    const auto unless_dependent = [&](int id) { return pair_.depends(id) ? Value{} : rewriter_.copy(id); };
+    rewriter_.walk(0, pair_.later(), unless_dependent);
+    rewriter_.step(pair_.later(), [&](int /*id*/) {
+      make_both();
+      return Value{};
+    });
+    rewriter_.walk(pair_.earlier(), source_.nodes.size());
+    return std::move(builder_.graph);
   }
 
  private:
-  using Z = ComplexParts<V>;
+  /// A block stays in L2, and a matrix that is smaller than the last cache needs no blocks.
+  static constexpr Index block_bytes = 1 << 19, cached_bytes = 4 << 20, fewest_rows = 16;
 
-  /// What stands for a complex node, besides its real part, which the rewriter keeps.
-  struct Forms {
-    int im = none;
-    int pairs = none;  // only if they are in memory anyway
+  struct Block {
+    Value along;
+    Size first, count;
   };
 
-  [[nodiscard]] constexpr bool is_complex_at(int id) const { return id != none && is_complex(source_[id].dtype); }
-  constexpr Z parts(int id) { return {rewriter_.value(id), {&builder_, forms_[id].im}}; }
-  constexpr V keep(int id, Z z) {
-    forms_[id].im = z.im.id;
-    return z.re;
-  }
+  struct Products {
+    Value along;  // all of it so far
+    Value down;   // over the rows at hand, or over each of their blocks
+  };
 
-  [[gnu::cold]] constexpr V rewrite(int id) {
-    const Node& node = source_[id];
-    const int x = node.operands[0];
-    if (node.kind == Kind::identity) {
-      forms_[id] = forms_[x];
-      return rewriter_.value(x);
-    }
-    if (node.kind == Kind::routine) return routine(id);
-    if (!is_complex_at(id) && !(is_pointwise(node.kind) && is_complex_at(x))) return rewriter_.copy(id);
-    switch (node.kind) {
-      case Kind::parameter: return parameter(id);
-      case Kind::table:
-      case Kind::part: return unpack(id, builder_.add(as_pairs(rewriter_.translate(id))));
-      case Kind::output: return output(id);
-      case Kind::cast: return keep(id, converted(x, node.dtype));
-      case Kind::elementwise: return keep(id, Z::apply(*node.op, parts(x), parts(node.operands[node.op->arity - 1])));
-      case Kind::dot: return keep(id, product(node));
-      case Kind::reduce: return node.op_id == op_id<prim::Add> ? each_part(id) : keep(id, running_product(id));
-      case Kind::guard:
-      case Kind::view:
-      case Kind::reshape:
-      case Kind::update: return forms_[x].pairs != none && node.shape.rank < max_rank ? move_pairs(id) : each_part(id);
-      default: return each_part(id);
-    }
-  }
+  /// The loop takes one block at a time, or all at once if threads can share them. Either way each block's sums are
+  /// made alone, and added up in double at the end, so the bits are the same.
+  constexpr void make_both() {
+    const Node& matrix = source_[matrix_];
+    const Size rows = matrix.shape[0];
+    const Size row_bytes = sizes_.multiply(matrix.shape[1], sizes_.constant(bytes_of(matrix.dtype)));
+    const BlockSize blocks = blocks_of(sizes_, rows, row_bytes, block_bytes, fewest_rows);
+    const Size count =
+        sizes_.multiply(blocks.count, sizes_.less(sizes_.constant(cached_bytes), sizes_.multiply(rows, row_bytes)));
+    const Size covered = sizes_.multiply(count, blocks.rows);
+    const Value blank = builder_.uninitialized(matrix.dtype, source_[pair_.along].shape);
+    const Products rest = multiply({blank, covered, sizes_.subtract(rows, covered)}, {});
+    const Value no_sums = builder_.uninitialized(matrix.dtype, stacked(count, source_[pair_.down].shape));
 
-  /// For the kinds that treat both parts alike.
-  [[gnu::cold]] constexpr V each_part(int id) {
-    Node re = rewriter_.translate(id);
-    Node im = rewriter_.translate(id);
-    re.dtype = im.dtype = part_type(re.dtype);
-    for (int i = 0; i < max_operands; ++i)
-      if (const int x = source_[id].operands[i]; is_complex_at(x)) im.operands[i] = forms_[x].im;
-    if (im.kind == Kind::constant) im.bits = 0;
-    return keep(id, {builder_.add(re), builder_.add(im)});
-  }
-
-  [[gnu::cold]] constexpr Z converted(int x, DType type) {
-    if (type == DType::boolean) return {parts(x).is_nonzero(), {}};
-    const V re = cast(rewriter_.value(x), part_type(type));
-    if (!is_complex(type)) return {re, {}};
-    return {re, is_complex_at(x) ? cast(parts(x).im, part_type(type)) : constant_like(re, 0)};
-  }
-
-  /// Four real products, or two if an operand was real.
-  [[gnu::cold]] constexpr Z product(const Node& node) {
-    const Z a = parts(node.operands[0]);
-    const Z b = parts(node.operands[1]);
-    const auto times = [&](V left, V right) { return dot(left, right, node.skips()); };
-    if (is_zero(a.im.id)) return {times(a.re, b.re), times(a.re, b.im)};
-    if (is_zero(b.im.id)) return {times(a.re, b.re), times(a.im, b.re)};
-    return {times(a.re, b.re) - times(a.im, b.im), times(a.re, b.im) + times(a.im, b.re)};
-  }
-
-  [[nodiscard]] constexpr bool is_zero(int id) const {
-    while (graph_[id].kind == Kind::view || graph_[id].kind == Kind::guard || graph_[id].kind == Kind::reshape)
-      id = graph_[id].operands[0];
-    return graph_[id].kind == Kind::constant && graph_[id].value() == 0;
-  }
-
-  /// A reduction combines one array at a time, so a product needs a loop.
-  [[gnu::cold]] constexpr Z running_product(int id) {
-    const Node node = rewriter_.translate(id);
-    if (node.op_id != op_id<prim::Multiply>) complain({&no_complex_form, node.op->name}, "");
-    const Z z = parts(source_[id].operands[0]);
-    const PerAxis<int> in_order = IndexMap::identity(z.re.rank()).axis;
-    const PerAxis<int> order = splice_axes(pick_axes(in_order, ~node.axes()), 0, 0, pick_axes(in_order, node.axes()));
-    const Size count = graph_.sizes.product(pick_axes(z.re.shape(), node.axes()));
-    const auto as_rows = [&](V part) { return reshape(permute(part, order), stacked(count, node.shape)); };
-    const Z rows{as_rows(z.re), as_rows(z.im)};
-    const DType type = part_type(node.dtype);
-    const Z first{builder_.constant(type, node.identity(), node.shape), builder_.constant(type, 0, node.shape)};
-
-    LoopBuilder loop(builder_, count);
-    const Z total{loop.carry(first.re), loop.carry(first.im)};
-    const IndexMap row = row_of_stack(loop.iteration(), node.shape.rank);
-    const Z next = total.times({view(rows.re, row, node.shape), view(rows.im, row, node.shape)});
-    loop.next(total.re, next.re);
-    loop.next(total.im, next.im);
+    const Size at_once = sizes_.choose(sizes_.is_alone(), Sizes::one, count);
+    LoopBuilder loop(builder_, sizes_.choose(sizes_.is_alone(), count, sizes_.minimum(count, Sizes::one)));
+    const Value along = loop.carry(rest.along);
+    const Value sums = loop.carry(no_sums);
+    const Block taken{along, sizes_.multiply(loop.iteration(), blocks.rows), sizes_.multiply(at_once, blocks.rows)};
+    const Products next = multiply(taken, {at_once, blocks.rows});
+    const Value more_sums = update(sums, offset_along(3, 0, loop.iteration()), next.down);
+    loop.next(along, next.along);
+    loop.next(sums, more_sums);
     loop.close();
-    return {loop.result(total.re), loop.result(total.im)};
+    rewriter_.bind(pair_.along, loop.result(along));
+    const Value total = reduce_sum(cast(loop.result(sums), DType::f64), 1);
+    rewriter_.bind(pair_.down, cast(total + cast(rest.down, DType::f64), matrix.dtype));
   }
 
-  constexpr Extents with_pair_axis(Extents shape) {
-    if (shape.rank == max_rank) fail("complex numbers in memory can have at most 7 axes, as their parts take one more");
-    shape.push_back(graph_.sizes.constant(2));
-    return shape;
+  /// Unless `batch` is empty, it is the number of blocks that the rows are taken as, and the rows of each.
+  constexpr Products multiply(Block block, const Extents& batch) {
+    const auto map_from = [&](Size first) {
+      IndexMap map = IndexMap::into(2);
+      map.start[0] = first;
+      if (batch.rank > 0) map.walk(0, batch[1]);
+      map.walk(0);
+      map.walk(1);
+      return map;
+    };
+    const auto rows_from = [&](Value x, Size first) {
+      Extents shape = batch.rank > 0 ? batch : Extents{block.count};
+      shape.push_back(x.shape()[1]);
+      return view(x, map_from(first), shape);
+    };
+    const Value matrix = rows_from(rewriter_.value(matrix_), block.first);
+    const Node& along = source_[pair_.along];
+    Value x = rewriter_.value(along.operands[1]);
+    if (batch.rank > 0) x = insert_axes(x, 1, stacked(batch[0], x.shape()));
+    block.along = update(block.along, map_from(block.first), dot(matrix, x, along.skips()));
+    const Node& down = source_[pair_.down];
+    const Value weights = rows_from(rows_of(down.operands[1], 0, block), Sizes::zero);
+    return {block.along, dot(transpose_matrices(matrix), weights, down.skips())};
   }
 
-  constexpr Node as_pairs(Node node) {
-    node.dtype = part_type(node.dtype);
-    node.shape = with_pair_axis(node.shape);
-    return node;
-  }
-
-  [[gnu::cold]] constexpr V unpack(int id, V pairs) {
-    forms_[id].pairs = pairs.id;
-    const int rank = pairs.rank() - 1;
-    IndexMap map = IndexMap::identity(rank);
-    map.start.push_back(Sizes::zero);
-    const V re = view(pairs, map, leading_axes(pairs.shape(), rank));
-    map.start[rank] = Sizes::one;
-    return keep(id, {re, view(pairs, map, re.shape())});
-  }
-
-  /// A choice by position, so that one kernel computes both parts.
-  [[gnu::cold]] constexpr V pairs_of(int id) {
-    if (forms_[id].pairs != none) return {&builder_, forms_[id].pairs};
-    const Z z = parts(id);
-    const Extents shape = with_pair_axis(z.re.shape());
-    const int last = shape.rank - 1;
-    const Z repeated{insert_axes(z.re, 1 << last, shape), insert_axes(z.im, 1 << last, shape)};
-    return where(V{builder_.iota(shape, last)} == 0, repeated.re, repeated.im);
-  }
-
-  /// From a map into the memory of a strided array, to the map of its pairs.
-  constexpr IndexMap in_reals(IndexMap map) {
-    const Size two = graph_.sizes.constant(2);
-    for (int w = 0; w < map.step.rank; ++w) map.step[w] = graph_.sizes.multiply(map.step[w], two);
-    map.walk(0);
-    return map;
-  }
-
-  [[gnu::cold]] constexpr V parameter(int id) {
+  constexpr Value rows_of(int id, int axis, const Block& block) {
+    if (!pair_.depends(id)) return part_along(rewriter_.value(id), axis, block.first, block.count);
+    if (id == pair_.along) return part_along(block.along, 0, block.first, block.count);
+    const Node& old = source_[id];
     Node node = rewriter_.translate(id);
-    const bool is_strided = node.shape.rank == 1 && graph_.sizes.value_or(node.shape[0], 0) == dyn;
-    if (!is_strided) return unpack(id, builder_.add(as_pairs(node)));
-    node.dtype = part_type(node.dtype);
-    return unpack(id, view(builder_.add(node), in_reals(IndexMap::identity(1)), with_pair_axis(node.shape)));
-  }
-
-  [[gnu::cold]] constexpr V output(int id) {
-    const V pairs = pairs_of(source_[id].operands[0]);
-    Node node = rewriter_.translate(id);
-    node.operands[0] = pairs.id;
-    if (!has_map(node)) return builder_.add(as_pairs(node));
-    node.dtype = pairs.dtype();
-    graph_.maps[node.map()] = in_reals(graph_.map_of(node));
+    node.shape[axis] = block.count;
+    for (int i = 0; i < old.arity(); ++i)
+      node.operands[i] = rows_of(old.operands[i], rows_of_operand(source_, old, axis, i), block).id;
     return builder_.add(node);
   }
 
-  /// Keeps pairs together, so that an update stays in place and a routine reads an argument without a copy.
-  [[gnu::cold]] constexpr V move_pairs(int id) {
-    const Node& old = source_[id];
-    Node node = as_pairs(rewriter_.translate(id));
-    for (int i = 0; i < old.arity(); ++i) node.operands[i] = pairs_of(old.operands[i]).id;
-    if (has_map(node)) {
-      IndexMap& map = graph_.maps[node.map()];
-      map.walk(map.start.rank);
-      map.start.push_back(Sizes::zero);
-    }
-    return unpack(id, builder_.add(node));
-  }
-
-  [[gnu::cold]] constexpr V routine(int id) {
-    Node node = rewriter_.translate(id);
-    for (int i = 0; i < max_operands; ++i)
-      if (const int x = source_[id].operands[i]; is_complex_at(x)) {
-        if (!node.op->accepts(source_[x].dtype)) complain({&no_complex_form, node.op->name}, "");
-        node.operands[i] = pairs_of(x).id;
-      }
-    return is_complex(node.dtype) ? unpack(id, builder_.add(as_pairs(node))) : builder_.add(node);
-  }
-
   const Graph& source_;
+  const ProductPair& pair_;
+  int matrix_;
   Builder builder_;
-  Graph& graph_ = builder_.graph;
   Rewriter rewriter_ = Rewriter::anew(source_, builder_);
-  Vector<Forms> forms_;
+  Sizes& sizes_ = builder_.graph.sizes;
 };
 
-/// Arguments and results keep their numbers, and sizes their positions.
-template <class V = Value>
-constexpr Graph lower_complex(const Graph& graph) {
-  return ComplexLowering<V>(graph).run();
+constexpr bool shares_matrix(const Graph& graph) { return find_product_pair(graph).along != none; }
+
+constexpr Graph share_matrix(const Graph& graph, int /*most_nodes*/) {
+  const ProductPair pair = find_product_pair(graph);
+  if (pair.along == none) return graph;
+  return MatrixSharer(graph, pair).run();
 }
 
 }  // namespace weft::detail
-// ==== weft/transform/peel.hpp
-// Fuses `pad`, `concat`, `stack` and `roll` into their readers, by computing those piece by piece.
+// ==== weft/transform/blocking/skew_loops.hpp
+// Blocks a stencil over time: takes one block of rows through several iterations while it is in the cache.
 //
-// Within a piece, each read of a join falls on one side of every seam, so it can go straight to that part. Seams along
-// one axis give a kernel for each piece. Seams near the edges give one kernel for the interior, and one more that a
-// loop runs on every slab along the edges. A reduction combines what it finds in each piece.
+// The loop's body is a series of updates, each of which reads rows a few away from those that it writes. If each update
+// lags that far behind the one before, it finds the same values as it would after whole passes.
 
 #include <utility>
 
@@ -23717,6 +25826,917 @@ class JoinReads {
 };
 
 }  // namespace weft::detail
+
+namespace weft::detail {
+
+/// The updates of a loop and what each reads, if the loop can be skewed.
+class Stencil {
+ public:
+  struct Stage {
+    int update = none;
+    int walker = none;  // the axis of its values that runs down the rows. Without one it writes a single row
+    Vector<JoinRead> reads{};
+  };
+
+  int opener, end;
+  int carries = 0;
+  Index reach = 0;  // the farthest that a read lies from its write, in rows
+  Vector<Stage> stages;
+
+  /// `sizes` must include those of the graph.
+  constexpr Stencil(const Graph& graph, const Joins& joins, int loop, Sizes& sizes)
+      : opener(loop),
+        end(graph.end_of(loop)),
+        graph_(graph),
+        sizes_(sizes),
+        carry_of_(end - opener, none),
+        is_dependent_(end - opener) {
+    is_sound_ = graph[end].operands[1] == none && !is_conditional(graph[opener]) &&
+                sizes.value_or(graph[opener].size(), 4) >= 4;
+    for (int id = opener + 1; is_sound_ && id < end; ++id) visit(id, joins);
+  }
+
+  [[nodiscard]] constexpr bool pays() const { return is_sound_ && reach > 0 && is_large_; }
+
+  /// The number of the carry that a node is a version of, or `none`.
+  [[nodiscard]] constexpr int carry_of(int id) const { return id > opener ? carry_of_[id - opener] : none; }
+  [[nodiscard]] constexpr bool is_dependent(int id) const { return id > opener && is_dependent_[id - opener]; }
+
+ private:
+  static constexpr Index farthest = 4, large = 1 << 16;
+  static constexpr int most_stages = 12;
+
+  constexpr void visit(int id, const Joins& joins) {
+    const Node& node = graph_[id];
+    for (const int operand : node.operands) is_dependent_[id - opener] = is_dependent(id) || is_dependent(operand);
+    if (node.kind == Kind::carry) {
+      is_dependent_[id - opener] = true;
+      carry_of_[id - opener] = carries++;
+      latest_.push(id);
+      is_sound_ = node.shape.rank > 0 && node.shape.rank < max_rank && !sizes_.is_late(node.shape);
+      is_large_ =
+          is_large_ || (is_sound_ && (!sizes_.is_constant(node.shape[0]) || graph_.likely_count(node) >= large));
+    } else if (node.kind == Kind::next) {
+      is_sound_ = node.operands[1] == latest_[carry_of(node.operands[0])];
+    } else if (node.kind == Kind::update) {
+      add_stage(id, joins);
+    } else if (node.kind != Kind::check) {
+      // Each block repeats what does not depend on the state, so that must be cheap.
+      is_sound_ = (is_pointwise(node.kind) || node.kind == Kind::view || is_in(node.kind, Family::generator)) &&
+                  (!is_dependent(id) || sizes_.measure_of(id) == none);
+    }
+  }
+
+  constexpr void add_stage(int id, const Joins& joins) {
+    const Node& node = graph_[id];
+    const IndexMap& map = graph_.map_of(node);
+    const int carry = carry_of(node.operands[0]);
+    is_sound_ = carry != none && latest_[carry] == node.operands[0] && is_box(map) && stages.size() < most_stages &&
+                !sizes_.is_late(map.start) && !sizes_.is_late(graph_[node.operands[1]].shape);
+    if (!is_sound_) return;
+    JoinReads reads(graph_, joins, node.operands[1], sizes_);
+    is_sound_ = reads.are_worth_it;
+    const int walker = walker_of(map, 0);
+    for (const JoinRead& read : reads.all)
+      is_sound_ = is_sound_ && read.form != JoinRead::join && is_near(read, node, walker);
+    stages.push({id, walker, std::move(reads.all)});
+    carry_of_[id - opener] = carry;
+    latest_[carry] = id;
+  }
+
+  /// Whether a read of the state keeps its distance from the write, and finds nothing that this update has changed.
+  constexpr bool is_near(const JoinRead& read, const Node& update, int walker) {
+    if (read.form != JoinRead::leaf || !is_dependent(read.node)) return true;
+    const IndexMap& map = graph_.map_of(update);
+    const int carry = carry_of(read.node);
+    if (carry == none || latest_[carry] != read.node || walker_of(read.map, 0) != walker) return false;
+    SizeOrder::Sum distance;
+    SizeOrder(graph_, sizes_).add(distance, read.map.start[0], 1);
+    SizeOrder(graph_, sizes_).add(distance, map.start[0], -1);
+    if (distance.count != 0) return false;
+    const Index rows = distance.constant < 0 ? -distance.constant : distance.constant;
+    if (rows > reach) reach = rows;
+    return rows <= farthest && (read.node != update.operands[0] || read.map == map || (walker == none && rows > 0));
+  }
+
+  const Graph& graph_;
+  Sizes& sizes_;
+  Vector<int> carry_of_;       // for each node of the loop
+  Vector<bool> is_dependent_;  // likewise: on the state
+  Vector<int> latest_;         // for each carry
+  bool is_sound_ = false, is_large_ = false;
+};
+
+class LoopSkewer {
+  // Clang evaluates a member template only if it is defined above its first use.
+  template <class Body>
+  constexpr void repeat(Size count, const Body& body) {
+    LoopBuilder loop(builder_, count);
+    for (Value& x : state_) x = loop.carry(x);
+    const Vector<Value> carries = state_;
+    body(loop.iteration());
+    for (int i = 0; i < carries.size(); ++i) loop.next(carries[i], state_[i]);
+    loop.close();
+    for (int i = 0; i < carries.size(); ++i) state_[i] = loop.result(carries[i]);
+  }
+
+ public:
+  constexpr LoopSkewer(const Graph& source, const Stencil& stencil, Builder& builder, Rewriter& rewriter)
+      : source_(source), stencil_(stencil), builder_(builder), rewriter_(rewriter), sizes_(builder.graph.sizes) {
+    for (int i = 0; i < stencil.carries; ++i) state_.push(rewriter.value(source[stencil.opener + 1 + i].operands[0]));
+  }
+
+  /// Returns the final value of each carry.
+  constexpr Vector<Value> run() && {
+    const Size iterations = source_[stencil_.opener].size();
+    const Index lag = stencil_.stages.size() * stencil_.reach;
+    const Index depth = lag < most_lag / 2 ? most_lag / lag : 2;
+    const BlockSize blocks = division(depth * lag);
+    repeat(sizes_.divide(sizes_.add(iterations, sizes_.constant(depth - 1)), depth), [&](Size round) {
+      const Size done = sizes_.multiply(round, sizes_.constant(depth));
+      repeat(blocks.count, [&](Size block) {
+        repeat(sizes_.minimum(sizes_.constant(depth), sizes_.subtract(iterations, done)), [&](Size step) {
+          const Size first =
+              sizes_.subtract(sizes_.multiply(block, blocks.rows), sizes_.multiply(step, sizes_.constant(lag)));
+          copy_body(sizes_.add(done, step), first, blocks.rows);
+        });
+      });
+    });
+    return std::move(state_);
+  }
+
+ private:
+  /// The rows that the last update of a round lags behind the first. They stay in the cache beside the block's own.
+  static constexpr Index most_lag = 24;
+  static constexpr Index block_bytes = 1 << 17, line_block_bytes = 1 << 15, cached_bytes = 1 << 20;
+
+  /// One block takes all the rows if they fit the cache, or if threads could share each pass. No bit depends on it.
+  constexpr BlockSize division(Index lag) {
+    Size rows = Sizes::zero;
+    Size row_bytes = Sizes::zero;
+    bool are_lines = true;
+    for (const Value x : state_) {
+      rows = rows == Sizes::zero ? x.shape()[0] : sizes_.maximum(rows, x.shape()[0]);
+      row_bytes = sizes_.add(
+          row_bytes, sizes_.multiply(sizes_.product(pick_axes(x.shape(), ~1)), sizes_.constant(bytes_of(x.dtype()))));
+      are_lines = are_lines && x.rank() == 1;
+    }
+    const Size span = sizes_.add(rows, sizes_.constant(lag));
+    const BlockSize blocks = blocks_of(sizes_, span, row_bytes, are_lines ? line_block_bytes : block_bytes, 4);
+    const Size is_large =
+        sizes_.less(sizes_.constant(are_lines ? line_block_bytes : cached_bytes), sizes_.multiply(rows, row_bytes));
+    const Size blocked = sizes_.multiply(is_large, sizes_.is_alone());
+    return {sizes_.choose(blocked, blocks.rows, span), sizes_.add(sizes_.multiply(blocked, blocks.count), Sizes::one)};
+  }
+
+  constexpr void copy_body(Size iteration, Size first, Size rows) {
+    for (Size own = source_.sizes.measure_of(stencil_.opener); own != none;
+         own = source_.sizes.measure_of(stencil_.opener, own))
+      rewriter_.bind_size(own, iteration);
+    for (int id = stencil_.opener + 1, stage = 0; id < stencil_.end; ++id) {
+      if (source_[id].kind == Kind::update) {
+        write(stencil_.stages[stage], sizes_.add(first, sizes_.constant(-stage * stencil_.reach)), rows);
+        ++stage;
+      } else if (!stencil_.is_dependent(id)) {
+        rewriter_.bind(id, rewriter_.copy(id));
+      }
+    }
+  }
+
+  /// What a stage writes to the `rows` from `first` on. A single row gets an axis, whose extent is 1 or 0.
+  constexpr void write(const Stencil::Stage& stage, Size first, Size rows) {
+    Node node = source_[stage.update];
+    Extents shape = source_[node.operands[1]].shape;
+    const IndexMap& map = source_.map_of(node);
+    const Size length = stage.walker == none ? Sizes::one : shape[stage.walker];
+    const auto within = [&](Size row) {
+      return sizes_.minimum(sizes_.maximum(sizes_.subtract(row, map.start[0]), Sizes::zero), length);
+    };
+    const Size begin = within(first);
+    const Size count = sizes_.subtract(within(sizes_.add(first, rows)), begin);
+    IndexMap part = IndexMap::into(shape.rank);
+    if (stage.walker == none) part.repeat();
+    for (int axis = 0; axis < shape.rank; ++axis) part.walk(axis);
+    if (stage.walker != none) part.start[stage.walker] = begin;
+    shape = stage.walker == none ? stacked(count, shape) : with_extent(shape, stage.walker, count);
+    Vector<int> made;
+    for (const JoinRead& read : stage.reads) made.push(compute(read, made, part, shape));
+    Value& array = state_[stencil_.carry_of(stage.update)];
+    node.operands[0] = array.id;
+    node.operands[1] = made.pop();
+    node.attribute = builder_.graph.maps.push(map.after(sizes_, part));
+    array = builder_.add(node);
+  }
+
+  constexpr int compute(const JoinRead& read, const Vector<int>& made, const IndexMap& part, const Extents& shape) {
+    if (read.form == JoinRead::leaf) {
+      const int carry = stencil_.carry_of(read.node);
+      IndexMap map = read.map;
+      for (int axis = 0; axis < map.start.rank; ++axis) map.start[axis] = rewriter_.size(map.start[axis]);
+      return view(carry == none ? rewriter_.value(read.node) : state_[carry], map.after(sizes_, part), shape).id;
+    }
+    Node node = source_[read.node];
+    node.shape = shape;
+    for (int i = 0; i < max_operands && read.operands[i] != none; ++i) node.operands[i] = made[read.operands[i]];
+    return builder_.add(node).id;
+  }
+
+  const Graph& source_;
+  const Stencil& stencil_;
+  Builder& builder_;
+  Rewriter& rewriter_;
+  Sizes& sizes_;
+  Vector<Value> state_;
+};
+
+constexpr bool has_stencil(const Graph& graph) {
+  // A loop's first update is enough to rule most out.
+  bool has_candidate = false;
+  for (const Node& node : graph.nodes)
+    has_candidate = has_candidate || (node.kind == Kind::update && graph[node.operands[0]].kind == Kind::carry &&
+                                      !graph.sizes.is_late(graph.map_of(node).start));
+  if (!has_candidate) return false;
+  const Joins joins(graph);
+  Sizes sizes = graph.sizes;
+  for (int id = 0; id < graph.nodes.size(); ++id)
+    if (graph[id].kind == Kind::loop && Stencil(graph, joins, id, sizes).pays()) return true;
+  return false;
+}
+
+/// The result has about `most_nodes` at most, and needs simplifying.
+constexpr Graph skew_loops(const Graph& graph, int most_nodes) {
+  if (!has_stencil(graph)) return graph;
+  const Joins joins(graph);
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.replace_regions([&](int opener) {
+    if (graph[opener].kind != Kind::loop) return none;
+    const Stencil stencil(graph, joins, opener, builder.graph.sizes);
+    int nodes = builder.graph.nodes.size() + graph.nodes.size() - stencil.end;
+    for (const Stencil::Stage& stage : stencil.stages) nodes += stage.reads.size();
+    if (!stencil.pays() || nodes > most_nodes) return none;
+    rewriter.bind_results(opener, stencil.end, LoopSkewer(graph, stencil, builder, rewriter).run());
+    return stencil.end;
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/blocking/stream_rows.hpp
+// Takes a large batch through a routine one block of rows at a time, together with the work before and after it.
+//
+// A routine cannot be fused, so its operand and its result would each make a round trip to main memory. A block of them
+// stays in the cache.
+
+#include <cstdint>
+#include <utility>
+
+
+namespace weft::detail {
+
+/// The nodes around a routine whose rows, along axis 0, each need only the same row of the others.
+class RowStream {
+ public:
+  int last = none;
+  Vector<int> exits;  // the members that others read
+
+  constexpr RowStream(const Graph& graph, int routine)
+      : graph_(graph), routine_(routine), roles_(graph.nodes.size()), is_banned_(graph.nodes.size()) {
+    while (!find_followers()) {
+    }
+    find_feeders();
+  }
+
+  [[nodiscard]] static constexpr bool can_start(const Graph& graph, const Node& node) {
+    constexpr Index large = 1 << 18;
+    return node.kind == Kind::routine && node.region == none && node.op->can_stream && node.op->has_rows(graph, node) &&
+           (!graph.sizes.is_constant(node.shape[0]) || graph.likely_count(node) >= large);
+  }
+
+  /// Each exit has a kernel of its own, so many would repeat the work that they share.
+  [[nodiscard]] constexpr bool pays() const {
+    const bool saves_a_trip = roles_[graph_[routine_].operands[0]] == Role::feeder || last != routine_;
+    return saves_a_trip && !exits.empty() && exits.size() <= 2;
+  }
+  [[nodiscard]] constexpr bool has(int id) const { return roles_[id] == Role::feeder || roles_[id] == Role::follower; }
+  [[nodiscard]] constexpr bool needs_routine(int id) const { return roles_[id] >= Role::follower; }
+
+  /// Whether each row of a node comes from the same row of an operand.
+  [[nodiscard]] constexpr bool takes_rows(const Node& node, int operand) const {
+    const Extents& from = graph_[node.operands[operand]].shape;
+    if (from.rank == 0 || node.shape.rank == 0 || from[0] != rows() || node.shape[0] != rows()) return false;
+    if (node.kind == Kind::routine) return operand == 0 && can_start(graph_, node);
+    // The other factor is packed anew for each block.
+    if (node.kind == Kind::dot && node.shape.rank == 2)
+      return operand == 0 && graph_.likely_count(graph_[node.operands[1]]) <= 1 << 18;
+    if (node.kind == Kind::dot || is_pointwise(node.kind)) return true;
+    if (node.kind != Kind::view) return false;  // The order of a sum may depend on the number of rows.
+    for (const Course& course : courses(graph_, node))
+      if (course.result == 0 && course.operands[0] == 0 && course.start == Sizes::zero) return true;
+    return false;
+  }
+
+ private:
+  enum class Role : std::uint8_t {
+    outside,
+    feeder,    // only members read it
+    follower,  // the routine, or a member that depends on it
+    waiter,    // it depends on the routine, and needs all rows at once
+  };
+
+  [[nodiscard]] constexpr Size rows() const { return graph_[routine_].shape[0]; }
+
+  /// Returns false if it has had to ban a node that is not worth storing, and must start again.
+  constexpr bool find_followers() {
+    exits = {};
+    roles_[last = routine_] = Role::follower;
+    bool is_open = true;
+    bool is_sound = true;
+    for (int id = routine_ + 1; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_[id];
+      if (needs_routine(id - 1) && graph_.sizes.measure_of(id - 1) != none) is_open = false;
+      if (!has_value(node) && node.kind != Kind::check && node.kind != Kind::output) is_open = false;
+      bool depends = node.kind == Kind::output;  // so that the outputs keep their order
+      bool joins = is_open && !is_banned_[id] && !depends;
+      for (int i = 0; i < node.arity(); ++i) {
+        if (!needs_routine(node.operands[i])) continue;
+        depends = true;
+        joins = joins && has(node.operands[i]) && takes_rows(node, i);
+      }
+      roles_[id] = !depends ? Role::outside : joins ? Role::follower : Role::waiter;
+      if (has(id)) last = id;
+      for (int i = 0; depends && !joins && i < node.arity(); ++i)
+        if (has(node.operands[i])) is_sound = add_exit(node.operands[i]) && is_sound;
+    }
+    return is_sound;
+  }
+
+  constexpr bool add_exit(int id) {
+    for (const int known : exits)
+      if (known == id) return true;
+    exits.push(id);
+    const Node& node = graph_[id];
+    is_banned_[id] = node.kind == Kind::view || graph_.likely_count(node) > 2 * graph_.likely_count(graph_[routine_]);
+    return !is_banned_[id];
+  }
+
+  /// What is computed from positions alone is repeated within the loop, whoever else reads it.
+  constexpr void find_feeders() {
+    Vector<bool> is_read_outside(graph_.nodes.size());
+    for (int id = graph_.nodes.size() - 1; id >= 0; --id) {
+      const Node& node = graph_[id];
+      bool is_generated = true;
+      for (int i = 0; i < node.arity(); ++i)
+        is_generated = is_generated && is_in(graph_[node.operands[i]].kind, Family::generator);
+      if (roles_[id] == Role::feeder && is_read_outside[id] && !is_generated) roles_[id] = Role::outside;
+      for (int i = 0; i < node.arity(); ++i) {
+        const int x = node.operands[i];
+        const Node& operand = graph_[x];
+        if (!has(id) || !takes_rows(node, i))
+          is_read_outside[x] = true;
+        else if (roles_[x] == Role::outside &&
+                 (is_pointwise(operand.kind) || (operand.kind == Kind::view && takes_rows(operand, 0) &&
+                                                 is_pointwise(graph_[operand.operands[0]].kind))))
+          roles_[x] = Role::feeder;
+      }
+    }
+  }
+
+  const Graph& graph_;
+  int routine_;
+  Vector<Role> roles_;
+  Vector<bool> is_banned_;
+};
+
+/// Builds the loop. A batch of few blocks is taken whole, and so is one that threads can share.
+constexpr Graph streamed(const Graph& source, int routine, const RowStream& stream) {
+  constexpr Index block_bytes = 1 << 18;
+  constexpr Index longest_row = 1 << 15;  // in bytes
+  constexpr Index fewest_rows = 64;       // Fewer would change a product's kernel, and so its bits.
+  constexpr Index fewest_blocks = 8;
+  Builder builder;
+  Sizes& sizes = builder.graph.sizes;
+  Rewriter rewriter = Rewriter::anew(source, builder);
+  rewriter.walk(0, stream.last, [&](int id) { return stream.needs_routine(id) ? Value{} : rewriter.copy(id); });
+
+  const Node& batch = source[source[routine].operands[0]];
+  const Size rows = batch.shape[0];
+  const Size row_bytes =
+      sizes.multiply(sizes.product(pick_axes(batch.shape, ~1)), sizes.constant(bytes_of(batch.dtype)));
+  const BlockSize blocks = blocks_of(sizes, rows, row_bytes, block_bytes, fewest_rows);
+  const Size is_long = sizes.product({sizes.less(sizes.constant(fewest_blocks - 1), blocks.count),
+                                      sizes.less(row_bytes, sizes.constant(longest_row + 1)), sizes.is_alone()});
+  const Size count = sizes.add(blocks.count, sizes.less(sizes.multiply(blocks.count, blocks.rows), rows));
+
+  Vector<Value> wholes;
+  for (const int id : stream.exits) wholes.push(builder.uninitialized(source[id].dtype, source[id].shape));
+  BlockLoop loop(builder, sizes.choose(is_long, count, Sizes::one), wholes);
+  const auto [first, height] = loop.overlapping(rows, sizes.choose(is_long, blocks.rows, rows));
+  Renaming in_block;
+  for (int id = 0; id <= stream.last; ++id) {
+    if (!stream.has(id)) continue;
+    Node node = rewriter.translate(id);
+    node.shape[0] = height;
+    for (int i = 0; i < source[id].arity(); ++i) {
+      const int x = source[id].operands[i];
+      if (stream.takes_rows(source[id], i))
+        node.operands[i] = stream.has(x) ? in_block[x] : part_along(rewriter.value(x), 0, first, height).id;
+      else if (source[x].kind == Kind::uninitialized)
+        node.operands[i] = rewriter.copy(x).id;
+    }
+    in_block.set(id, builder.add(node).id);
+  }
+  for (int i = 0; i < wholes.size(); ++i) loop.write(i, 0, first, {&builder, in_block[stream.exits[i]]});
+  wholes = loop.close();
+  for (int i = 0; i < wholes.size(); ++i) rewriter.bind(stream.exits[i], wholes[i]);
+  rewriter.walk(routine, source.nodes.size(), [&](int id) { return stream.has(id) ? Value{} : rewriter.copy(id); });
+  return std::move(builder.graph);
+}
+
+/// The first routine that gains, or `none`.
+constexpr int routine_to_stream(const Graph& graph) {
+  for (int id = 0; id < graph.nodes.size(); ++id)
+    if (graph[id].kind == Kind::routine && RowStream::can_start(graph, graph[id]) && RowStream(graph, id).pays())
+      return id;
+  return none;
+}
+
+/// The result needs simplifying.
+constexpr Graph stream_rows(const Graph& graph, int most_nodes) {
+  const int routine = graph.nodes.size() < most_nodes / 2 ? routine_to_stream(graph) : none;
+  if (routine == none) return graph;
+  return stream_rows(without_dead_code(streamed(graph, routine, RowStream(graph, routine))), most_nodes);
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/differentiate/errors.hpp
+// Refuses what cannot be differentiated, which only the graph shows and no type does.
+//
+// A constant expression that fails drags a screen of errors after it. So while compiling, differentiation notes the
+// obstacle and goes on, and a later stage turns the note into one error.
+
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+
+#define WEFT_DETAIL_NO_DERIVATIVE " has no derivative. Give it one, or use stop_gradient or custom_gradient"
+#define WEFT_DETAIL_OPEN_LOOP \
+  "grad: cannot differentiate while_loop, whose number of iterations is not known in advance. Use scan or for_range"
+#define WEFT_DETAIL_DEEP_STATE "grad: a loop's state can have at most 7 axes, as its history takes one more"
+
+namespace weft::detail {
+
+WEFT_DETAIL_REFUSAL(OpHasNoDerivative, "grad: this op" WEFT_DETAIL_NO_DERIVATIVE);
+WEFT_DETAIL_REFUSAL(LoopIsOpenEnded, WEFT_DETAIL_OPEN_LOOP);
+WEFT_DETAIL_REFUSAL(StateRankTooHigh, WEFT_DETAIL_DEEP_STATE);
+
+constexpr void refuse_op(Graph& graph, const OpInfo& op) {
+  if (!std::is_constant_evaluated()) fail(std::string("grad: ") + op.name + WEFT_DETAIL_NO_DERIVATIVE);
+  graph.obstacle = {Obstacle::no_derivative, op.id};
+}
+
+constexpr void refuse_loop(Graph& graph, Obstacle::Cause cause) {
+  if (!std::is_constant_evaluated())
+    fail(cause == Obstacle::open_loop ? WEFT_DETAIL_OPEN_LOOP : WEFT_DETAIL_DEEP_STATE);
+  graph.obstacle = {cause};
+}
+
+template <Obstacle::Cause Cause, std::uint64_t OpId>
+constexpr void report_obstacle() {
+  if constexpr (Cause == Obstacle::no_derivative) refuse<OpHasNoDerivative<OpWithId<OpId>>>();
+  if constexpr (Cause == Obstacle::open_loop) refuse<LoopIsOpenEnded<Count<Cause>>>();
+  if constexpr (Cause == Obstacle::deep_state) refuse<StateRankTooHigh<Count<Cause>>>();
+}
+
+}  // namespace weft::detail
+
+#undef WEFT_DETAIL_NO_DERIVATIVE
+#undef WEFT_DETAIL_OPEN_LOOP
+#undef WEFT_DETAIL_DEEP_STATE
+// ==== weft/transform/growth.hpp
+// How far the passes that write things out may let a graph grow.
+
+#include <type_traits>
+
+namespace weft::detail {
+
+/// The nodes that can still be planned within the C++ compiler's limit on a constant evaluation.
+constexpr int most_written_out() {
+#if defined(__clang__)
+  if (std::is_constant_evaluated()) return 600;
+#endif
+  return 2400;
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/lower_complex.hpp
+// Rewrites a graph with complex numbers as one with real numbers only, so that no later pass or engine knows them.
+//
+// Each complex node becomes two real ones, its parts. Where memory matters, it also has *pairs*: one real array with a
+// last axis of 2, laid out as `std::complex` is. Arguments, tables, results and the arrays of routines are pairs.
+
+#include <utility>
+
+// ==== weft/transform/complex_formulas.hpp
+// Complex arithmetic in terms of real ops. Branch cuts, signed zeros and infinities are those of C and NumPy.
+
+#include <limits>
+#include <numbers>
+
+
+namespace weft::detail {
+
+/// A complex value as two real ones of its shape. `V` is `Value`, and a parameter so that only a file with complex
+/// numbers instantiates all these ops.
+template <class V>
+struct ComplexParts {
+  V re, im;
+
+  using Z = ComplexParts;
+
+  /// The result of an op that gives bools is in `re`.
+  [[gnu::cold]] static constexpr Z apply(const OpInfo& op, Z a, Z b) {
+    switch (op.id) {
+      case op_id<prim::Conj>: return {a.re, -a.im};
+      case op_id<prim::Imag>: return {a.im, constant_like(a.im, 0)};
+      case op_id<prim::Compose>: return {a.re, b.re};
+      case op_id<prim::Add>: return {a.re + b.re, a.im + b.im};
+      case op_id<prim::Subtract>: return {a.re - b.re, a.im - b.im};
+      case op_id<prim::Negative>: return {-a.re, -a.im};
+      case op_id<prim::Multiply>: return a.times(b);
+      case op_id<prim::Square>: return a.times(a);
+      case op_id<prim::Divide>: return a.over(b);
+      case op_id<prim::Sqrt>: return a.sqrt();
+      case op_id<prim::Exp>: return a.exp();
+      case op_id<prim::Log>: return a.log();
+      case op_id<prim::Log2>: return a.log().scaled(std::numbers::log2e);
+      case op_id<prim::Log10>: return a.log().scaled(std::numbers::log10e);
+      case op_id<prim::Pow>: return a.pow(b);
+      case op_id<prim::Sinh>: return a.hyperbolic(false);
+      case op_id<prim::Cosh>: return a.hyperbolic(true);
+      case op_id<prim::Tanh>: return a.tanh();
+      case op_id<prim::Sin>: return a.swapped().hyperbolic(false).swapped();
+      case op_id<prim::Cos>: return Z{-a.im, a.re}.hyperbolic(true);
+      case op_id<prim::Tan>: return a.swapped().tanh().swapped();
+      case op_id<prim::Equal>: return {both(a.re == b.re, a.im == b.im), {}};
+      case op_id<prim::NotEqual>: return {either(a.re != b.re, a.im != b.im), {}};
+      case op_id<prim::IsNan>: return {either(a.re != a.re, a.im != a.im), {}};
+      case op_id<prim::IsInf>: return {a.is_infinite(), {}};
+      case op_id<prim::IsFinite>: return {both(is_finite(a.re), is_finite(a.im)), {}};
+      default: complain({&no_complex_form, op.name}, "");
+    }
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z times(Z z) const { return {re * z.re - im * z.im, re * z.im + im * z.re}; }
+  [[nodiscard, gnu::cold]] constexpr V is_nonzero() const { return either(re != 0, im != 0); }
+
+ private:
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+  static constexpr V both(V a, V b) { return call<prim::LogicalAnd>(a, b); }
+  static constexpr V either(V a, V b) { return call<prim::LogicalOr>(a, b); }
+  static constexpr V size(V x) { return call<prim::Abs>(x); }
+  static constexpr V is_finite(V x) { return call<prim::IsFinite>(x); }
+  static constexpr V signed_as(V x, V sign) { return call<prim::Copysign>(x, sign); }
+  static constexpr Z choose(V mask, Z yes, Z no) { return {where(mask, yes.re, no.re), where(mask, yes.im, no.im)}; }
+
+  [[nodiscard]] constexpr double by_type(double for_float, double for_double) const {
+    return re.dtype() == DType::f32 ? for_float : for_double;
+  }
+  /// Above this a sum of two may overflow, and below that a product may lose bits.
+  [[nodiscard]] constexpr double huge() const { return by_type(0x1p126, 0x1p1022); }
+  [[nodiscard]] constexpr double tiny() const { return by_type(0x1p-100, 0x1p-960); }
+  /// The exponential of anything greater may overflow.
+  [[nodiscard]] constexpr double steep() const { return by_type(88, 709); }
+
+  [[nodiscard]] constexpr Z real_number(double x) const { return {constant_like(re, x), constant_like(re, 0)}; }
+  [[nodiscard]] constexpr Z swapped() const { return {im, re}; }
+  [[nodiscard]] constexpr Z scaled(auto factor) const { return {re * factor, im * factor}; }
+  [[nodiscard]] constexpr V larger() const { return call<prim::Maximum>(size(re), size(im)); }
+  [[nodiscard]] constexpr V is_infinite() const { return either(size(re) == infinity, size(im) == infinity); }
+
+  /// Smith's method, which never squares the divisor, after a scaling that keeps its sums in range.
+  [[nodiscard, gnu::cold]] constexpr Z over(Z z) const {
+    const V reach = z.larger();
+    const V has_room = call<prim::LogicalAnd>(reach < tiny(), larger() < by_type(0x1p60, 0x1p950));
+    const V scale =
+        where(call<prim::Maximum>(larger(), reach) > huge(), 0.5, where(has_room, 0x1p64, constant_like(re, 1)));
+    const V is_wide = size(z.re) >= size(z.im);
+    const Z top = choose(is_wide, *this, {im, -re}).scaled(scale);
+    const Z bottom = choose(is_wide, z, {z.im, -z.re}).scaled(scale);
+    const V is_zero = reach == 0;
+    const V ratio = where(is_zero, 0, bottom.im / bottom.re);
+    const V divisor = where(is_zero, 0, bottom.re + bottom.im * ratio);
+    const Z turned{top.re + top.im * ratio, top.im - top.re * ratio};
+    const Z dividend = choose(is_zero, *this, turned);
+    return {dividend.re / divisor, dividend.im / divisor};
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z sqrt() const {
+    const V reach = larger();
+    const V root_of_scale = where(reach > huge(), 0.5, where(reach < tiny(), 0x1p32, constant_like(re, 1)));
+    const Z z = scaled(root_of_scale * root_of_scale);
+    const V root = call<prim::Sqrt>((size(z.re) + call<prim::Hypot>(z.re, z.im)) * 0.5) / root_of_scale;
+    const V is_vertical = size(im) == infinity;
+    const V major = where(is_vertical, infinity, root);
+    const V minor = where(is_vertical, infinity, where(root == 0, 0, size(im) / (root + root)));
+    const Z unsigned_root = choose(re < 0, {minor, major}, {major, minor});
+    return {unsigned_root.re, signed_as(unsigned_root.im, im)};
+  }
+
+  /// The cosine and the sine of the imaginary part. Beside an infinite real part, one that is not finite counts as 0.
+  [[nodiscard, gnu::cold]] constexpr Z phase() const {
+    const V angle = where(both(size(re) == infinity, call<prim::LogicalNot>(is_finite(im))), 0, im);
+    return {call<prim::Cos>(angle), call<prim::Sin>(angle)};
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z exp() const {
+    const V is_steep = re > steep();
+    const V growth = call<prim::Exp>(where(is_steep, re * 0.5, re));
+    const Z y = phase().scaled(growth).scaled(where(is_steep, growth, 1));
+    return {y.re, where(im == 0, im, y.im)};
+  }
+
+  /// It takes no length, which could overflow, and near the unit circle would round the result away.
+  [[nodiscard, gnu::cold]] constexpr Z log() const {
+    const V x = larger();
+    const V y = call<prim::Minimum>(size(re), size(im));
+    const V is_near_1 = both(x > 0.5, x < 2);
+    const V ratio = where(x == y, 1, y / x);
+    const V excess = where(is_near_1, (x - 1) * (x + 1) + y * y, ratio * ratio);
+    const V logarithm = call<prim::Log1p>(excess) * 0.5 + where(is_near_1, 0, call<prim::Log>(x));
+    return {where(is_infinite(), infinity, logarithm), call<prim::Arctan2>(im, re)};
+  }
+
+  /// The small whole exponents are products, as they are where `Pow::expand` sees them as constants.
+  [[nodiscard, gnu::cold]] constexpr Z pow(Z exponent) const {
+    const V at_zero = where(exponent.re > 0, 0, nan_like(re));
+    Z y = choose(is_nonzero(), exponent.times(log()).exp(), {at_zero, at_zero});
+    const V whole = where(exponent.im == 0, exponent.re, 0.5);
+    const Z factor = choose(whole < 0, real_number(1).over(*this), *this);
+    const Z square = factor.times(factor);
+    y = choose(whole == 0, real_number(1), y);
+    y = choose(size(whole) == 1, factor, y);
+    y = choose(size(whole) == 2, square, y);
+    y = choose(whole == 3, square.times(factor), y);
+    return choose(whole == 4, square.times(square), y);
+  }
+
+  [[nodiscard, gnu::cold]] constexpr Z hyperbolic(bool is_cosh) const {
+    // Where they would overflow, sinh and cosh of x are both 2 cosh(x / 2)^2 in size.
+    const V is_steep = size(re) > steep();
+    const V x = where(is_steep, re * 0.5, re);
+    const V odd = call<prim::Sinh>(x);
+    const V even = call<prim::Cosh>(x);
+    const Z turn = phase();
+    const Z y =
+        Z{(is_cosh ? even : odd) * turn.re, (is_cosh ? odd : even) * turn.im}.scaled(where(is_steep, even + even, 1));
+    if (is_cosh) {
+      const V zero = signed_as(constant_like(re, 0), re) * signed_as(constant_like(re, 1), im);
+      return {y.re, where(either(re == 0, im == 0), where(y.im == y.im, y.im, zero), y.im)};
+    }
+    return {where(is_finite(im), y.re, where(re == 0, re, size(y.re))), where(im == 0, im, y.im)};
+  }
+
+  /// Kahan's formula, which subtracts nothing.
+  [[nodiscard, gnu::cold]] constexpr Z tanh() const {
+    const V slope = call<prim::Tan>(where(both(size(re) == infinity, call<prim::LogicalNot>(is_finite(im))), 0, im));
+    const V secant_squared = 1 + slope * slope;
+    const V odd = call<prim::Sinh>(re);
+    const V divisor = 1 + secant_squared * (odd * odd);
+    const Z inner{secant_squared * call<prim::Sqrt>(1 + odd * odd) * odd / divisor, slope / divisor};
+    const Z outer{signed_as(constant_like(re, 1), re), slope / secant_squared * 4 * call<prim::Exp>(size(re) * -2)};
+    const Z y = choose(size(re) > by_type(10, 22), outer, inner);
+    return {where(re == 0, re, y.re), where(im == 0, im, y.im)};
+  }
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+constexpr bool has_complex(const Graph& graph) {
+  for (const Node& node : graph.nodes)
+    if (node.dtype >= DType::c64) return true;
+  return false;
+}
+
+/// `V` is `Value`. See `ComplexParts`.
+template <class V>
+class ComplexLowering {
+ public:
+  constexpr explicit ComplexLowering(const Graph& source) : source_(source), forms_(source.nodes.size()) {}
+
+  [[gnu::cold]] constexpr Graph run() && {
+    const Liveness live = Liveness::of_roots(source_);
+    rewriter_.walk(0, source_.nodes.size(), [&](int id) { return live[id] ? rewrite(id) : V{}; });
+    return std::move(graph_);
+  }
+
+ private:
+  using Z = ComplexParts<V>;
+
+  /// What stands for a complex node, besides its real part, which the rewriter keeps.
+  struct Forms {
+    int im = none;
+    int pairs = none;  // only if they are in memory anyway
+  };
+
+  [[nodiscard]] constexpr bool is_complex_at(int id) const { return id != none && is_complex(source_[id].dtype); }
+  constexpr Z parts(int id) { return {rewriter_.value(id), {&builder_, forms_[id].im}}; }
+  constexpr V keep(int id, Z z) {
+    forms_[id].im = z.im.id;
+    return z.re;
+  }
+
+  [[gnu::cold]] constexpr V rewrite(int id) {
+    const Node& node = source_[id];
+    const int x = node.operands[0];
+    if (node.kind == Kind::identity) {
+      forms_[id] = forms_[x];
+      return rewriter_.value(x);
+    }
+    if (node.kind == Kind::routine) return routine(id);
+    if (!is_complex_at(id) && !(is_pointwise(node.kind) && is_complex_at(x))) return rewriter_.copy(id);
+    switch (node.kind) {
+      case Kind::parameter: return parameter(id);
+      case Kind::table:
+      case Kind::part: return unpack(id, builder_.add(as_pairs(rewriter_.translate(id))));
+      case Kind::output: return output(id);
+      case Kind::cast: return keep(id, converted(x, node.dtype));
+      case Kind::elementwise: return keep(id, Z::apply(*node.op, parts(x), parts(node.operands[node.op->arity - 1])));
+      case Kind::dot: return keep(id, product(node));
+      case Kind::reduce: return node.op_id == op_id<prim::Add> ? each_part(id) : keep(id, running_product(id));
+      case Kind::guard:
+      case Kind::view:
+      case Kind::reshape:
+      case Kind::update: return forms_[x].pairs != none && node.shape.rank < max_rank ? move_pairs(id) : each_part(id);
+      default: return each_part(id);
+    }
+  }
+
+  /// For the kinds that treat both parts alike.
+  [[gnu::cold]] constexpr V each_part(int id) {
+    Node re = rewriter_.translate(id);
+    Node im = rewriter_.translate(id);
+    re.dtype = im.dtype = part_type(re.dtype);
+    for (int i = 0; i < max_operands; ++i)
+      if (const int x = source_[id].operands[i]; is_complex_at(x)) im.operands[i] = forms_[x].im;
+    if (im.kind == Kind::constant) im.bits = 0;
+    return keep(id, {builder_.add(re), builder_.add(im)});
+  }
+
+  [[gnu::cold]] constexpr Z converted(int x, DType type) {
+    if (type == DType::boolean) return {parts(x).is_nonzero(), {}};
+    const V re = cast(rewriter_.value(x), part_type(type));
+    if (!is_complex(type)) return {re, {}};
+    return {re, is_complex_at(x) ? cast(parts(x).im, part_type(type)) : constant_like(re, 0)};
+  }
+
+  /// Four real products, or two if an operand was real.
+  [[gnu::cold]] constexpr Z product(const Node& node) {
+    const Z a = parts(node.operands[0]);
+    const Z b = parts(node.operands[1]);
+    const auto times = [&](V left, V right) { return dot(left, right, node.skips()); };
+    if (is_zero(a.im.id)) return {times(a.re, b.re), times(a.re, b.im)};
+    if (is_zero(b.im.id)) return {times(a.re, b.re), times(a.im, b.re)};
+    return {times(a.re, b.re) - times(a.im, b.im), times(a.re, b.im) + times(a.im, b.re)};
+  }
+
+  [[nodiscard]] constexpr bool is_zero(int id) const {
+    while (graph_[id].kind == Kind::view || graph_[id].kind == Kind::guard || graph_[id].kind == Kind::reshape)
+      id = graph_[id].operands[0];
+    return graph_[id].kind == Kind::constant && graph_[id].value() == 0;
+  }
+
+  /// A reduction combines one array at a time, so a product needs a loop.
+  [[gnu::cold]] constexpr Z running_product(int id) {
+    const Node node = rewriter_.translate(id);
+    if (node.op_id != op_id<prim::Multiply>) complain({&no_complex_form, node.op->name}, "");
+    const Z z = parts(source_[id].operands[0]);
+    const PerAxis<int> in_order = IndexMap::identity(z.re.rank()).axis;
+    const PerAxis<int> order = splice_axes(pick_axes(in_order, ~node.axes()), 0, 0, pick_axes(in_order, node.axes()));
+    const Size count = graph_.sizes.product(pick_axes(z.re.shape(), node.axes()));
+    const auto as_rows = [&](V part) { return reshape(permute(part, order), stacked(count, node.shape)); };
+    const Z rows{as_rows(z.re), as_rows(z.im)};
+    const DType type = part_type(node.dtype);
+    const Z first{builder_.constant(type, node.identity(), node.shape), builder_.constant(type, 0, node.shape)};
+
+    LoopBuilder loop(builder_, count);
+    const Z total{loop.carry(first.re), loop.carry(first.im)};
+    const IndexMap row = row_of_stack(loop.iteration(), node.shape.rank);
+    const Z next = total.times({view(rows.re, row, node.shape), view(rows.im, row, node.shape)});
+    loop.next(total.re, next.re);
+    loop.next(total.im, next.im);
+    loop.close();
+    return {loop.result(total.re), loop.result(total.im)};
+  }
+
+  constexpr Extents with_pair_axis(Extents shape) {
+    if (shape.rank == max_rank) fail("complex numbers in memory can have at most 7 axes, as their parts take one more");
+    shape.push_back(graph_.sizes.constant(2));
+    return shape;
+  }
+
+  constexpr Node as_pairs(Node node) {
+    node.dtype = part_type(node.dtype);
+    node.shape = with_pair_axis(node.shape);
+    return node;
+  }
+
+  [[gnu::cold]] constexpr V unpack(int id, V pairs) {
+    forms_[id].pairs = pairs.id;
+    const int rank = pairs.rank() - 1;
+    IndexMap map = IndexMap::identity(rank);
+    map.start.push_back(Sizes::zero);
+    const V re = view(pairs, map, leading_axes(pairs.shape(), rank));
+    map.start[rank] = Sizes::one;
+    return keep(id, {re, view(pairs, map, re.shape())});
+  }
+
+  /// A choice by position, so that one kernel computes both parts.
+  [[gnu::cold]] constexpr V pairs_of(int id) {
+    if (forms_[id].pairs != none) return {&builder_, forms_[id].pairs};
+    const Z z = parts(id);
+    const Extents shape = with_pair_axis(z.re.shape());
+    const int last = shape.rank - 1;
+    const Z repeated{insert_axes(z.re, 1 << last, shape), insert_axes(z.im, 1 << last, shape)};
+    return where(V{builder_.iota(shape, last)} == 0, repeated.re, repeated.im);
+  }
+
+  /// From a map into the memory of a strided array, to the map of its pairs.
+  constexpr IndexMap in_reals(IndexMap map) {
+    const Size two = graph_.sizes.constant(2);
+    for (int w = 0; w < map.step.rank; ++w) map.step[w] = graph_.sizes.multiply(map.step[w], two);
+    map.walk(0);
+    return map;
+  }
+
+  [[gnu::cold]] constexpr V parameter(int id) {
+    Node node = rewriter_.translate(id);
+    const bool is_strided = node.shape.rank == 1 && graph_.sizes.value_or(node.shape[0], 0) == dyn;
+    if (!is_strided) return unpack(id, builder_.add(as_pairs(node)));
+    node.dtype = part_type(node.dtype);
+    return unpack(id, view(builder_.add(node), in_reals(IndexMap::identity(1)), with_pair_axis(node.shape)));
+  }
+
+  [[gnu::cold]] constexpr V output(int id) {
+    const V pairs = pairs_of(source_[id].operands[0]);
+    Node node = rewriter_.translate(id);
+    node.operands[0] = pairs.id;
+    if (!has_map(node)) return builder_.add(as_pairs(node));
+    node.dtype = pairs.dtype();
+    graph_.maps[node.map()] = in_reals(graph_.map_of(node));
+    return builder_.add(node);
+  }
+
+  /// Keeps pairs together, so that an update stays in place and a routine reads an argument without a copy.
+  [[gnu::cold]] constexpr V move_pairs(int id) {
+    const Node& old = source_[id];
+    Node node = as_pairs(rewriter_.translate(id));
+    for (int i = 0; i < old.arity(); ++i) node.operands[i] = pairs_of(old.operands[i]).id;
+    if (has_map(node)) {
+      IndexMap& map = graph_.maps[node.map()];
+      map.walk(map.start.rank);
+      map.start.push_back(Sizes::zero);
+    }
+    return unpack(id, builder_.add(node));
+  }
+
+  [[gnu::cold]] constexpr V routine(int id) {
+    Node node = rewriter_.translate(id);
+    for (int i = 0; i < max_operands; ++i)
+      if (const int x = source_[id].operands[i]; is_complex_at(x)) {
+        if (!node.op->accepts(source_[x].dtype)) complain({&no_complex_form, node.op->name}, "");
+        node.operands[i] = pairs_of(x).id;
+      }
+    return is_complex(node.dtype) ? unpack(id, builder_.add(as_pairs(node))) : builder_.add(node);
+  }
+
+  const Graph& source_;
+  Builder builder_;
+  Graph& graph_ = builder_.graph;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+  Vector<Forms> forms_;
+};
+
+/// Arguments and results keep their numbers, and sizes their positions.
+template <class V = Value>
+constexpr Graph lower_complex(const Graph& graph) {
+  return ComplexLowering<V>(graph).run();
+}
+
+}  // namespace weft::detail
+// ==== weft/transform/peel.hpp
+// Fuses `pad`, `concat`, `stack` and `roll` into their readers, by computing those piece by piece.
+//
+// Within a piece, each read of a join falls on one side of every seam, so it can go straight to that part. Seams along
+// one axis give a kernel for each piece. Seams near the edges give one kernel for the interior, and one more that a
+// loop runs on every slab along the edges. A reduction combines what it finds in each piece.
+
+#include <utility>
+
 
 namespace weft::detail {
 
@@ -24052,6 +27072,317 @@ constexpr Graph peel(const Graph& graph, int most_nodes) {
 }
 
 }  // namespace weft::detail
+// ==== weft/transform/products/operands.hpp
+// Has products read their operands where they lie, through casts, scales, packing and windows.
+
+// ==== weft/transform/products/window_reading.hpp
+// Sees that a product's left operand is the windows of an array, which may have margins of zeros.
+
+
+namespace weft::detail {
+
+/// Whether a node is an array with zeros around it.
+constexpr bool has_zero_margins(const Graph& graph, const Node& node) {
+  if (node.kind != Kind::update || node.op_id != 0) return false;
+  const Node& base = graph[node.operands[0]];
+  const IndexMap& map = graph.map_of(node);
+  const IndexMap in_order = IndexMap::identity(node.shape.rank);
+  return base.kind == Kind::constant && base.value() == 0 && map.axis == in_order.axis && map.step == in_order.step;
+}
+
+/// Whether a view has windows that overlap, skip elements or reach into margins.
+constexpr bool takes_windows(const Graph& graph, const Node& view) {
+  if (view.kind != Kind::view || view.shape.rank < 3 || has_repeats(graph.map_of(view), view.shape)) return false;
+  const IndexMap& map = graph.map_of(view);
+  int walkers[max_rank]{};
+  for (int w = 0; w < view.shape.rank; ++w) {
+    if (map.axis[w] == none) continue;
+    if (map.step[w] != Sizes::one || walkers[map.axis[w]]++ > 0) return true;
+  }
+  return has_zero_margins(graph, graph[view.operands[0]]);
+}
+
+/// The reshape of such a view that node `id` is, or is the transpose of. Otherwise `none`.
+constexpr int windows_behind(const Graph& graph, int id) {
+  if (const Node& node = graph[id]; node.kind == Kind::view) {
+    const IndexMap& map = graph.map_of(node);
+    const Extents& from = graph[id = node.operands[0]].shape;
+    if (from.rank != node.shape.rank) return none;
+    for (int w = 0; w < from.rank; ++w) {
+      const int own = w < from.rank - 2 ? w : 2 * from.rank - 3 - w;
+      if (node.shape[w] != from[own] || map.start[own] != Sizes::zero ||
+          (from[own] != Sizes::one && (map.axis[w] != own || map.step[w] != Sizes::one)))
+        return none;
+    }
+  }
+  const Node& node = graph[id];
+  if (node.kind != Kind::reshape || node.shape.rank > 3 || (node.dtype != DType::f32 && node.dtype != DType::f64))
+    return none;
+  constexpr Index fewest_places = 12;  // Smaller windows take less time to copy than to find.
+  const bool is_small = graph.sizes.value_or(node.shape[node.shape.rank - 1], fewest_places) < fewest_places;
+  return !is_small && takes_windows(graph, graph[node.operands[0]]) ? id : none;
+}
+
+/// If a node is a depthwise convolution, the multiplication that it sums. Otherwise `none`. The first factor is windows
+/// [positions..., places..., channels], and the second is the same at every position.
+constexpr int depthwise_terms(const Graph& graph, const Node& node) {
+  constexpr Index fewest_channels = 8;  // Fewer are better off with other axes in the lanes.
+  if (node.kind != Kind::reduce || node.op_id != op_id<prim::Add> || node.identity() != 0 ||
+      (node.dtype != DType::f32 && node.dtype != DType::f64))
+    return none;
+  const Node& terms = graph[node.operands[0]];
+  const int last = terms.shape.rank - 1;
+  const int positions = node.shape.rank - 1;
+  if (terms.kind != Kind::elementwise || terms.op_id != op_id<prim::Multiply> || positions < 1 ||
+      node.axes() != (all_axes(last) & ~all_axes(positions)) ||
+      graph.sizes.value_or(terms.shape[last], 0) < fewest_channels)
+    return none;
+  const Node& windows = graph[terms.operands[0]];
+  const Node& weights = graph[terms.operands[1]];
+  if (weights.kind != Kind::view || !takes_windows(graph, windows)) return none;
+  const IndexMap& map = graph.map_of(windows);
+  const Node& array = graph[windows.operands[0]];
+  const int channels = array.shape.rank - 1;
+  if (walker_of(map, channels) != last || map.step[last] != Sizes::one ||
+      (has_zero_margins(graph, array) && graph[array.operands[1]].shape[channels] != array.shape[channels]))
+    return none;
+  for (int w = 0; w < positions; ++w)
+    if (graph.map_of(weights).axis[w] != none) return none;
+  return node.operands[0];
+}
+
+/// Whether some product is likely to read an array with margins through its windows, and so never to build it.
+constexpr bool is_read_by_windows(const Graph& graph, int padded) {
+  for (int id = padded + 1; id < graph.nodes.size(); ++id) {
+    const int matrix = graph[id].kind == Kind::dot ? windows_behind(graph, graph[id].operands[0]) : none;
+    if (matrix != none && graph[graph[matrix].operands[0]].operands[0] == padded) return true;
+    const int terms = depthwise_terms(graph, graph[id]);
+    if (terms != none && graph[graph[terms].operands[0]].operands[0] == padded) return true;
+  }
+  return false;
+}
+
+/// The parts of a `WindowMap`, and the array that it reads.
+class WindowReading {
+ public:
+  OperandLayout layout = OperandLayout::matrix;  // unless they were found
+  Value array;                                   // with the product's batch axis, if it has one, before its own
+  IndexMap map;
+  Extents shape;
+
+  /// Of the left operand `x`.
+  constexpr explicit WindowReading(Value x) : graph_(x.builder->graph), sizes_(x.sizes()) {
+    const int id = windows_behind(graph_, x.id);
+    if (id == none) return;
+    const Extents matrix = graph_[id].shape;
+    find_array({x.builder, graph_[id].operands[0]});
+    if (array.rank() + matrix.rank - 2 > ProductOperand::most_axes) return;
+    if (matrix.rank == 3 && !split_batch(matrix[0])) return;
+    // Either count settles the other, which a check may have given another name.
+    int cut = shape.rank;
+    while (sizes_.product(leading_axes(shape, cut)) != matrix[matrix.rank - 2] &&
+           sizes_.product(splice_axes(shape, 0, cut, {})) != matrix[matrix.rank - 1])
+      if (--cut < 0) return;
+    if (sort_axes(cut)) layout = id == x.id ? OperandLayout::windows : OperandLayout::turned_windows;
+  }
+
+  /// Of the windows of a depthwise convolution, whose first axes are its `positions`.
+  constexpr WindowReading(Value windows, int positions) : graph_(windows.builder->graph), sizes_(windows.sizes()) {
+    find_array(windows);
+    if (array.rank() <= ProductOperand::most_axes && sort_axes(positions)) layout = OperandLayout::depthwise;
+  }
+
+ private:
+  constexpr void find_array(Value windows) {
+    const Node view = windows.node();
+    map = graph_.map_of(view);
+    shape = view.shape;
+    array = {windows.builder, view.operands[0]};
+    if (const Node padded = array.node(); has_zero_margins(graph_, padded)) {
+      for (int axis = 0; axis < padded.shape.rank; ++axis)
+        map.start[axis] = sizes_.subtract(map.start[axis], graph_.map_of(padded).start[axis]);
+      array.id = padded.operands[1];
+      // Reading across the grain once costs less than doing so for each window.
+      if (is_across_the_grain(array.node())) array = stored(array);
+    } else if (array.rank() == 1 && sizes_.value_or(array.shape()[0], 0) == dyn) {
+      // The memory of a strided argument has no extent, but the windows themselves lie within it.
+      array = windows;
+      map = IndexMap::identity(shape.rank);
+    }
+  }
+
+  [[nodiscard]] constexpr bool is_across_the_grain(const Node& node) const {
+    const int last = node.shape.rank - 1;
+    if (node.kind != Kind::view || last < 1 || node.shape[last] == Sizes::one) return false;
+    const IndexMap& own = graph_.map_of(node);
+    return own.axis[last] != graph_[node.operands[0]].shape.rank - 1 || own.step[last] != Sizes::one;
+  }
+
+  /// Takes `count` matrices off the first axis, which must be the array's own.
+  constexpr bool split_batch(Size count) {
+    const Extents from = array.shape();
+    const Index known = sizes_.value_or(count, 0);
+    const Size each = known > 0 ? sizes_.divide(shape[0], known) : Sizes::one;
+    if (from.rank == 0 || from[0] != shape[0] || sizes_.multiply(count, each) != shape[0] ||
+        map.start[0] != Sizes::zero || map.axis[0] != 0 || map.step[0] != Sizes::one)
+      return false;
+    for (int w = 1; w < shape.rank; ++w)
+      if (map.axis[w] == 0) return false;
+    const Extents apart = splice_axes(from, 0, 1, {count, each});
+    const Node node = array.node();
+    if (node.kind == Kind::reshape && graph_[node.operands[0]].shape == apart)
+      array.id = node.operands[0];
+    else
+      array = reshape(array, apart);
+    shape[0] = each;
+    return true;
+  }
+
+  /// Makes four of the axes before `cut`, which choose a window, and four of the rest.
+  constexpr bool sort_axes(int cut) {
+    IndexMap sorted{.start = map.start};
+    Extents extents;
+    for (const int half : {all_axes(cut), all_axes(shape.rank) & ~all_axes(cut)}) {
+      int kept = half;
+      for (int w = 0; w < shape.rank; ++w)
+        if (shape[w] == Sizes::one) kept &= ~(1 << w);
+      const int count = pick_axes(shape, kept).rank;
+      if (count > WindowMap::side) return false;
+      for (int unit = count; unit < WindowMap::side; ++unit) {
+        sorted.repeat();
+        extents.push_back(Sizes::one);
+      }
+      for (int w = 0; w < shape.rank; ++w) {
+        if (!has_axis(kept, w)) continue;
+        sorted.walk(map.axis[w], map.step[w]);
+        extents.push_back(shape[w]);
+      }
+    }
+    map = sorted;
+    shape = extents;
+    return true;
+  }
+
+  const Graph& graph_;
+  Sizes& sizes_;
+};
+
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// A quick look, which spares most graphs the pass.
+constexpr bool may_read_in_place(const Graph& graph) {
+  const auto is_behind = [&](int id, Kind kind) {
+    if (graph[id].kind == Kind::view) id = graph[id].operands[0];
+    if (graph[id].kind == Kind::reshape) id = graph[id].operands[0];
+    return graph[id].kind == kind;
+  };
+  for (const Node& node : graph.nodes) {
+    if (node.kind == Kind::reduce && depthwise_terms(graph, node) != none) return true;
+    for (int side = 0; node.kind == Kind::dot && side < 2; ++side) {
+      const Node& operand = graph[node.operands[side]];
+      if (node.dtype == DType::i32) return true;
+      if (is_behind(node.operands[side], Kind::cast) || is_behind(node.operands[side], Kind::view)) return true;
+      if (!is_behind(node.operands[side], Kind::elementwise)) continue;
+      const Node* product = &operand;
+      while (product->kind != Kind::elementwise) product = &graph[product->operands[0]];
+      if (product->op_id == op_id<prim::Multiply> &&
+          (is_behind(product->operands[0], Kind::cast) || is_behind(product->operands[1], Kind::cast)))
+        return true;
+    }
+  }
+  return false;
+}
+
+class OperandReader {
+ public:
+  constexpr explicit OperandReader(const Graph& source) : source_(source) {}
+
+  constexpr Graph run() && {
+    rewriter_.walk(0, source_.nodes.size(), [&](int id) {
+      const Node node = rewriter_.translate(id);
+      if (depthwise_terms(graph_, node) != none) return depthwise(node);
+      return builder_.add(node.kind == Kind::dot ? product(node) : node);
+    });
+    return without_dead_code(graph_);
+  }
+
+ private:
+  constexpr Node product(Node node) {
+    if (is_byte_product(graph_, node)) {
+      for (int side = 0; side < 2; ++side) node.operands[side] = bytes_behind(builder_, node.operands[side]);
+      return node;
+    }
+    ProductForm form = form_of(graph_, node);
+    const Size depth = graph_[node.operands[0]].shape[node.shape.rank - 1];
+    const WindowReading windows({&builder_, node.operands[0]});
+    form.left.layout = windows.layout;
+    for (int side = 1; side >= (form.has_windows() ? 1 : 0) && (node.skips() == none || !form.has_windows()); --side) {
+      const CodedReading reading(graph_, node.operands[side], side);
+      if (!reading.is_coded() || (reading.form.is_scaled && form.has_scales())) continue;
+      (side == 0 ? form.left : form.right) = reading.form;
+      node.operands[side] = view_of(reading.codes, reading.shape);
+      if (!reading.form.is_scaled) continue;
+      node.operands[3] = view_of(reading.scales, reading.shape);
+      form.scale_type = graph_[node.operands[3]].dtype;
+    }
+    if (form.is_plain()) return node;
+    node = with_form(builder_, node, form, depth);
+    return form.has_windows() ? with_windows(node, windows) : node;
+  }
+
+  constexpr Node with_windows(Node node, const WindowReading& windows) {
+    node.operands[0] = windows.array.id;
+    node.operands[2] = view({&builder_, node.operands[2]}, windows.map, windows.shape).id;
+    return node;
+  }
+
+  /// As a product with a row for each position, whose right operand is a dense copy of the weights.
+  constexpr Value depthwise(const Node& sum) {
+    const Node terms = graph_[sum.operands[0]];
+    const int positions = sum.shape.rank - 1;
+    const WindowReading windows({&builder_, terms.operands[0]}, positions);
+    if (windows.layout == OperandLayout::matrix) return builder_.add(sum);
+    const Node repeated = graph_[terms.operands[1]];
+    IndexMap map = graph_.map_of(repeated);
+    map.axis = splice_axes(map.axis, 0, positions, {});
+    map.step = splice_axes(map.step, 0, positions, {});
+    const Extents shape = splice_axes(terms.shape, 0, positions, {});
+    const Value weights = stored(view({&builder_, repeated.operands[0]}, map, shape));
+    const Size depth = graph_.sizes.product(leading_axes(shape, shape.rank - 1));
+    Node node{.kind = Kind::dot,
+              .dtype = sum.dtype,
+              .shape = {graph_.sizes.product(leading_axes(sum.shape, positions)), sum.shape[positions]}};
+    node.operands[1] = reshape(weights, {depth, node.shape[1]}).id;
+    const ProductForm form{.left = {windows.layout, sum.dtype}, .right = {.type = sum.dtype}, .type = sum.dtype};
+    return reshape(builder_.add(with_windows(with_form(builder_, node, form, depth), windows)), sum.shape);
+  }
+
+  constexpr int view_of(const CodedReading::Part& part, const Extents& shape) {
+    Node array = graph_[part.node];
+    if (array.kind == Kind::constant) {
+      IndexMap nowhere = IndexMap::into(0);
+      for (int axis = 0; axis < shape.rank; ++axis) nowhere.repeat();
+      const int number = builder_.add(constant_node(array.dtype, array.value(), {})).id;
+      return builder_.add(view_node(graph_, number, nowhere, shape)).id;
+    }
+    int id = part.node;
+    if (array.shape != part.seen_as)
+      id = builder_.add({Kind::reshape, array.dtype, part.seen_as, {id, none, none, none}}).id;
+    return builder_.add(view_node(graph_, id, part.map, shape)).id;
+  }
+
+  const Graph& source_;
+  Builder builder_;
+  Graph& graph_ = builder_.graph;
+  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
+};
+
+/// Takes a simplified graph. The result is for the planner alone: the verifier and the other passes would refuse it.
+constexpr Graph read_operands_in_place(const Graph& graph) { return OperandReader(graph).run(); }
+
+}  // namespace weft::detail
 // ==== weft/transform/scalarise.hpp
 // Turns small static tensors that are built from pieces into one node for each element.
 //
@@ -24198,7 +27529,8 @@ class ScalarGroups {
   }
 
   constexpr void choose(Index room, bool (*pays)(const Group&)) {
-    for (int id = begin_; Group & group : groups_) {
+    int id = begin_;
+    for (Group& group : groups_) {
       if (group.leader != id++ || !group.has_work || !pays(group) || growth_ + group.growth > room) continue;
       any_ = group.is_chosen = true;
       growth_ += group.growth;
@@ -24369,7 +27701,8 @@ class Scalariser {
       has_axis(node.axes(), axis) ? spread.repeat() : spread.walk(kept++);
     const Vector<int> terms = elements_of(node.operands[0]);
     Vector<int> totals(static_cast<int>(source_.likely_count(node)), none);
-    for (int position = 0; const int place : places(spread, from, node.shape)) {
+    int position = 0;
+    for (const int place : places(spread, from, node.shape)) {
       const int next = terms[position++];
       totals[place] = totals[place] == none ? next : combine(*node.op, node.dtype, totals[place], next);
     }
@@ -24398,8 +27731,8 @@ class Scalariser {
   constexpr Vector<int> overwrite(const Node& node) {
     Vector<int> all = elements_of(node.operands[0]);
     const Vector<int> values = elements_of(node.operands[1]);
-    for (int position = 0;
-         const int place : places(source_.map_of(node), source_[node.operands[1]].shape, node.shape)) {
+    int position = 0;
+    for (const int place : places(source_.map_of(node), source_[node.operands[1]].shape, node.shape)) {
       const int value = values[position++];
       if (place != none) all[place] = node.op_id == 0 ? value : combine(*node.op, node.dtype, all[place], value);
     }
@@ -24461,657 +27794,6 @@ constexpr bool append_as_scalars(Builder& builder, int begin, int end, Vector<in
 }
 
 }  // namespace weft::detail
-// ==== weft/transform/share_matrix.hpp
-// Lets `A x` and `y A` read a large matrix once, by making both from one block of its rows after another.
-//
-// `y` may be an elementwise function of `A x`, as in the gradient of a linear model.
-
-#include <utility>
-
-
-namespace weft::detail {
-
-/// Two products with a vector, of one argument and of its transpose.
-struct ProductPair {
-  int along = none, down = none;  // the one that sums along the rows, and the one that sums down them
-  Vector<bool> follows{};         // for each node from the earlier to the later, whether it depends on the earlier
-
-  [[nodiscard]] constexpr int earlier() const { return along < down ? along : down; }
-  [[nodiscard]] constexpr int later() const { return along < down ? down : along; }
-  [[nodiscard]] constexpr bool depends(int id) const { return id >= earlier() && follows[id - earlier()]; }
-};
-
-/// The axis of an operand that a node's rows come from, if they do so one for one. Otherwise `Course::summed`.
-constexpr int rows_of_operand(const Graph& graph, const Node& node, int axis, int operand) {
-  if (node.kind != Kind::view && !is_pointwise(node.kind)) return Course::summed;
-  for (const Course& course : courses(graph, node))
-    if (course.result == axis && course.start == Sizes::zero && course.operands[operand] != none)
-      return course.operands[operand];
-  return Course::summed;
-}
-
-/// Whether a block of a node's rows needs only the same block of the earlier product.
-constexpr bool is_row_by_row(const Graph& graph, const ProductPair& pair, int id, int axis, int& steps) {
-  if (!pair.depends(id)) return true;
-  if (id == pair.earlier()) return id == pair.along && axis == 0;
-  for (int i = 0; i < graph[id].arity(); ++i) {
-    const int own = rows_of_operand(graph, graph[id], axis, i);
-    --steps;
-    if (own == Course::summed || steps < 0 || !is_row_by_row(graph, pair, graph[id].operands[i], own, steps))
-      return false;
-  }
-  return true;
-}
-
-/// The argument that a product with a vector reads whole, as it is or transposed, or `none`.
-constexpr int matrix_of(const Graph& graph, const Node& node, bool is_transposed) {
-  constexpr Index large = 1 << 17;
-  if (node.kind != Kind::dot || node.shape.rank != 2 || node.shape[1] != Sizes::one) return none;
-  int id = node.operands[0];
-  if (is_transposed) {
-    const Node& view = graph[id];
-    if (view.kind != Kind::view) return none;
-    id = view.operands[0];
-    const IndexMap& map = graph.map_of(view);
-    const Extents& shape = graph[id].shape;
-    if (shape.rank != 2 || view.shape != Extents{shape[1], shape[0]} || map.axis[0] != 1 ||
-        map.step != Extents{Sizes::one, Sizes::one})
-      return none;
-  }
-  return graph[id].kind == Kind::parameter && graph.likely_count(graph[id]) >= large ? id : none;
-}
-
-/// The first pair that can share its reads. What lies between the two must be free to move behind both.
-constexpr ProductPair find_product_pair(const Graph& graph) {
-  for (int first = 0; first < graph.nodes.size(); ++first) {
-    if (graph[first].kind != Kind::dot) continue;
-    const bool is_along = matrix_of(graph, graph[first], false) != none;
-    const int matrix = matrix_of(graph, graph[first], !is_along);
-    Vector<bool> follows(1, true);
-    for (int id = first + 1; matrix != none && id < graph.nodes.size(); ++id) {
-      const Node& node = graph[id];
-      bool depends = false;
-      for (const int operand : node.operands) depends = depends || (operand >= first && follows[operand - first]);
-      if ((!has_value(node) && node.kind != Kind::check) || (depends && graph.sizes.measure_of(id) != none)) break;
-      follows.push(depends);
-      if (matrix_of(graph, node, is_along) != matrix) continue;
-      ProductPair pair{is_along ? first : id, is_along ? id : first, follows};
-      if (int steps = 64; is_row_by_row(graph, pair, node.operands[1], 0, steps)) return pair;
-    }
-  }
-  return {};
-}
-
-class MatrixSharer {
- public:
-  constexpr MatrixSharer(const Graph& source, const ProductPair& pair)
-      : source_(source), pair_(pair), matrix_(source[pair.along].operands[0]) {}
-
-  /// The result needs simplifying.
-  constexpr Graph run() && {
-    const auto unless_dependent = [&](int id) { return pair_.depends(id) ? Value{} : rewriter_.copy(id); };
-    rewriter_.walk(0, pair_.later(), unless_dependent);
-    rewriter_.step(pair_.later(), [&](int /*id*/) {
-      make_both();
-      return Value{};
-    });
-    rewriter_.walk(pair_.earlier(), source_.nodes.size());
-    return std::move(builder_.graph);
-  }
-
- private:
-  /// A block stays in L2, and a matrix that is smaller than the last cache needs no blocks.
-  static constexpr Index block_bytes = 1 << 19, cached_bytes = 4 << 20, fewest_rows = 16;
-
-  struct Block {
-    Value along;
-    Size first, count;
-  };
-
-  struct Products {
-    Value along;  // all of it so far
-    Value down;   // over the rows at hand, or over each of their blocks
-  };
-
-  /// The loop takes one block at a time, or all at once if threads can share them. Either way each block's sums are
-  /// made alone, and added up in double at the end, so the bits are the same.
-  constexpr void make_both() {
-    const Node& matrix = source_[matrix_];
-    const Size rows = matrix.shape[0];
-    const Size row_bytes = sizes_.multiply(matrix.shape[1], sizes_.constant(bytes_of(matrix.dtype)));
-    const BlockSize blocks = blocks_of(sizes_, rows, row_bytes, block_bytes, fewest_rows);
-    const Size count =
-        sizes_.multiply(blocks.count, sizes_.less(sizes_.constant(cached_bytes), sizes_.multiply(rows, row_bytes)));
-    const Size covered = sizes_.multiply(count, blocks.rows);
-    const Value blank = builder_.uninitialized(matrix.dtype, source_[pair_.along].shape);
-    const Products rest = multiply({blank, covered, sizes_.subtract(rows, covered)}, {});
-    const Value no_sums = builder_.uninitialized(matrix.dtype, stacked(count, source_[pair_.down].shape));
-
-    const Size at_once = sizes_.choose(sizes_.is_alone(), Sizes::one, count);
-    LoopBuilder loop(builder_, sizes_.choose(sizes_.is_alone(), count, sizes_.minimum(count, Sizes::one)));
-    const Value along = loop.carry(rest.along);
-    const Value sums = loop.carry(no_sums);
-    const Block taken{along, sizes_.multiply(loop.iteration(), blocks.rows), sizes_.multiply(at_once, blocks.rows)};
-    const Products next = multiply(taken, {at_once, blocks.rows});
-    const Value more_sums = update(sums, offset_along(3, 0, loop.iteration()), next.down);
-    loop.next(along, next.along);
-    loop.next(sums, more_sums);
-    loop.close();
-    rewriter_.bind(pair_.along, loop.result(along));
-    const Value total = reduce_sum(cast(loop.result(sums), DType::f64), 1);
-    rewriter_.bind(pair_.down, cast(total + cast(rest.down, DType::f64), matrix.dtype));
-  }
-
-  /// Unless `batch` is empty, it is the number of blocks that the rows are taken as, and the rows of each.
-  constexpr Products multiply(Block block, const Extents& batch) {
-    const auto map_from = [&](Size first) {
-      IndexMap map = IndexMap::into(2);
-      map.start[0] = first;
-      if (batch.rank > 0) map.walk(0, batch[1]);
-      map.walk(0);
-      map.walk(1);
-      return map;
-    };
-    const auto rows_from = [&](Value x, Size first) {
-      Extents shape = batch.rank > 0 ? batch : Extents{block.count};
-      shape.push_back(x.shape()[1]);
-      return view(x, map_from(first), shape);
-    };
-    const Value matrix = rows_from(rewriter_.value(matrix_), block.first);
-    const Node& along = source_[pair_.along];
-    Value x = rewriter_.value(along.operands[1]);
-    if (batch.rank > 0) x = insert_axes(x, 1, stacked(batch[0], x.shape()));
-    block.along = update(block.along, map_from(block.first), dot(matrix, x, along.skips()));
-    const Node& down = source_[pair_.down];
-    const Value weights = rows_from(rows_of(down.operands[1], 0, block), Sizes::zero);
-    return {block.along, dot(transpose_matrices(matrix), weights, down.skips())};
-  }
-
-  constexpr Value rows_of(int id, int axis, const Block& block) {
-    if (!pair_.depends(id)) return part_along(rewriter_.value(id), axis, block.first, block.count);
-    if (id == pair_.along) return part_along(block.along, 0, block.first, block.count);
-    const Node& old = source_[id];
-    Node node = rewriter_.translate(id);
-    node.shape[axis] = block.count;
-    for (int i = 0; i < old.arity(); ++i)
-      node.operands[i] = rows_of(old.operands[i], rows_of_operand(source_, old, axis, i), block).id;
-    return builder_.add(node);
-  }
-
-  const Graph& source_;
-  const ProductPair& pair_;
-  int matrix_;
-  Builder builder_;
-  Rewriter rewriter_ = Rewriter::anew(source_, builder_);
-  Sizes& sizes_ = builder_.graph.sizes;
-};
-
-constexpr bool shares_matrix(const Graph& graph) { return find_product_pair(graph).along != none; }
-
-constexpr Graph share_matrix(const Graph& graph, int /*most_nodes*/) {
-  const ProductPair pair = find_product_pair(graph);
-  if (pair.along == none) return graph;
-  return MatrixSharer(graph, pair).run();
-}
-
-}  // namespace weft::detail
-// ==== weft/transform/skew_loops.hpp
-// Blocks a stencil over time: takes one block of rows through several iterations while it is in the cache.
-//
-// The loop's body is a series of updates, each of which reads rows a few away from those that it writes. If each update
-// lags that far behind the one before, it finds the same values as it would after whole passes.
-
-#include <utility>
-
-
-namespace weft::detail {
-
-/// The updates of a loop and what each reads, if the loop can be skewed.
-class Stencil {
- public:
-  struct Stage {
-    int update = none;
-    int walker = none;  // the axis of its values that runs down the rows. Without one it writes a single row
-    Vector<JoinRead> reads{};
-  };
-
-  int opener, end;
-  int carries = 0;
-  Index reach = 0;  // the farthest that a read lies from its write, in rows
-  Vector<Stage> stages;
-
-  /// `sizes` must include those of the graph.
-  constexpr Stencil(const Graph& graph, const Joins& joins, int loop, Sizes& sizes)
-      : opener(loop),
-        end(graph.end_of(loop)),
-        graph_(graph),
-        sizes_(sizes),
-        carry_of_(end - opener, none),
-        is_dependent_(end - opener) {
-    is_sound_ = graph[end].operands[1] == none && !is_conditional(graph[opener]) &&
-                sizes.value_or(graph[opener].size(), 4) >= 4;
-    for (int id = opener + 1; is_sound_ && id < end; ++id) visit(id, joins);
-  }
-
-  [[nodiscard]] constexpr bool pays() const { return is_sound_ && reach > 0 && is_large_; }
-
-  /// The number of the carry that a node is a version of, or `none`.
-  [[nodiscard]] constexpr int carry_of(int id) const { return id > opener ? carry_of_[id - opener] : none; }
-  [[nodiscard]] constexpr bool is_dependent(int id) const { return id > opener && is_dependent_[id - opener]; }
-
- private:
-  static constexpr Index farthest = 4, large = 1 << 16;
-  static constexpr int most_stages = 12;
-
-  constexpr void visit(int id, const Joins& joins) {
-    const Node& node = graph_[id];
-    for (const int operand : node.operands) is_dependent_[id - opener] = is_dependent(id) || is_dependent(operand);
-    if (node.kind == Kind::carry) {
-      is_dependent_[id - opener] = true;
-      carry_of_[id - opener] = carries++;
-      latest_.push(id);
-      is_sound_ = node.shape.rank > 0 && node.shape.rank < max_rank && !sizes_.is_late(node.shape);
-      is_large_ =
-          is_large_ || (is_sound_ && (!sizes_.is_constant(node.shape[0]) || graph_.likely_count(node) >= large));
-    } else if (node.kind == Kind::next) {
-      is_sound_ = node.operands[1] == latest_[carry_of(node.operands[0])];
-    } else if (node.kind == Kind::update) {
-      add_stage(id, joins);
-    } else if (node.kind != Kind::check) {
-      // Each block repeats what does not depend on the state, so that must be cheap.
-      is_sound_ = (is_pointwise(node.kind) || node.kind == Kind::view || is_in(node.kind, Family::generator)) &&
-                  (!is_dependent(id) || sizes_.measure_of(id) == none);
-    }
-  }
-
-  constexpr void add_stage(int id, const Joins& joins) {
-    const Node& node = graph_[id];
-    const IndexMap& map = graph_.map_of(node);
-    const int carry = carry_of(node.operands[0]);
-    is_sound_ = carry != none && latest_[carry] == node.operands[0] && is_box(map) && stages.size() < most_stages &&
-                !sizes_.is_late(map.start) && !sizes_.is_late(graph_[node.operands[1]].shape);
-    if (!is_sound_) return;
-    JoinReads reads(graph_, joins, node.operands[1], sizes_);
-    is_sound_ = reads.are_worth_it;
-    const int walker = walker_of(map, 0);
-    for (const JoinRead& read : reads.all)
-      is_sound_ = is_sound_ && read.form != JoinRead::join && is_near(read, node, walker);
-    stages.push({id, walker, std::move(reads.all)});
-    carry_of_[id - opener] = carry;
-    latest_[carry] = id;
-  }
-
-  /// Whether a read of the state keeps its distance from the write, and finds nothing that this update has changed.
-  constexpr bool is_near(const JoinRead& read, const Node& update, int walker) {
-    if (read.form != JoinRead::leaf || !is_dependent(read.node)) return true;
-    const IndexMap& map = graph_.map_of(update);
-    const int carry = carry_of(read.node);
-    if (carry == none || latest_[carry] != read.node || walker_of(read.map, 0) != walker) return false;
-    SizeOrder::Sum distance;
-    SizeOrder(graph_, sizes_).add(distance, read.map.start[0], 1);
-    SizeOrder(graph_, sizes_).add(distance, map.start[0], -1);
-    if (distance.count != 0) return false;
-    const Index rows = distance.constant < 0 ? -distance.constant : distance.constant;
-    if (rows > reach) reach = rows;
-    return rows <= farthest && (read.node != update.operands[0] || read.map == map || (walker == none && rows > 0));
-  }
-
-  const Graph& graph_;
-  Sizes& sizes_;
-  Vector<int> carry_of_;       // for each node of the loop
-  Vector<bool> is_dependent_;  // likewise: on the state
-  Vector<int> latest_;         // for each carry
-  bool is_sound_ = false, is_large_ = false;
-};
-
-class LoopSkewer {
-  // Clang evaluates a member template only if it is defined above its first use.
-  template <class Body>
-  constexpr void repeat(Size count, const Body& body) {
-    LoopBuilder loop(builder_, count);
-    for (Value& x : state_) x = loop.carry(x);
-    const Vector<Value> carries = state_;
-    body(loop.iteration());
-    for (int i = 0; i < carries.size(); ++i) loop.next(carries[i], state_[i]);
-    loop.close();
-    for (int i = 0; i < carries.size(); ++i) state_[i] = loop.result(carries[i]);
-  }
-
- public:
-  constexpr LoopSkewer(const Graph& source, const Stencil& stencil, Builder& builder, Rewriter& rewriter)
-      : source_(source), stencil_(stencil), builder_(builder), rewriter_(rewriter), sizes_(builder.graph.sizes) {
-    for (int i = 0; i < stencil.carries; ++i) state_.push(rewriter.value(source[stencil.opener + 1 + i].operands[0]));
-  }
-
-  /// Returns the final value of each carry.
-  constexpr Vector<Value> run() && {
-    const Size iterations = source_[stencil_.opener].size();
-    const Index lag = stencil_.stages.size() * stencil_.reach;
-    const Index depth = lag < most_lag / 2 ? most_lag / lag : 2;
-    const BlockSize blocks = division(depth * lag);
-    repeat(sizes_.divide(sizes_.add(iterations, sizes_.constant(depth - 1)), depth), [&](Size round) {
-      const Size done = sizes_.multiply(round, sizes_.constant(depth));
-      repeat(blocks.count, [&](Size block) {
-        repeat(sizes_.minimum(sizes_.constant(depth), sizes_.subtract(iterations, done)), [&](Size step) {
-          const Size first =
-              sizes_.subtract(sizes_.multiply(block, blocks.rows), sizes_.multiply(step, sizes_.constant(lag)));
-          copy_body(sizes_.add(done, step), first, blocks.rows);
-        });
-      });
-    });
-    return std::move(state_);
-  }
-
- private:
-  /// The rows that the last update of a round lags behind the first. They stay in the cache beside the block's own.
-  static constexpr Index most_lag = 24;
-  static constexpr Index block_bytes = 1 << 17, line_block_bytes = 1 << 15, cached_bytes = 1 << 20;
-
-  /// One block takes all the rows if they fit the cache, or if threads could share each pass. No bit depends on it.
-  constexpr BlockSize division(Index lag) {
-    Size rows = Sizes::zero;
-    Size row_bytes = Sizes::zero;
-    bool are_lines = true;
-    for (const Value x : state_) {
-      rows = rows == Sizes::zero ? x.shape()[0] : sizes_.maximum(rows, x.shape()[0]);
-      row_bytes = sizes_.add(
-          row_bytes, sizes_.multiply(sizes_.product(pick_axes(x.shape(), ~1)), sizes_.constant(bytes_of(x.dtype()))));
-      are_lines = are_lines && x.rank() == 1;
-    }
-    const Size span = sizes_.add(rows, sizes_.constant(lag));
-    const BlockSize blocks = blocks_of(sizes_, span, row_bytes, are_lines ? line_block_bytes : block_bytes, 4);
-    const Size is_large =
-        sizes_.less(sizes_.constant(are_lines ? line_block_bytes : cached_bytes), sizes_.multiply(rows, row_bytes));
-    const Size blocked = sizes_.multiply(is_large, sizes_.is_alone());
-    return {sizes_.choose(blocked, blocks.rows, span), sizes_.add(sizes_.multiply(blocked, blocks.count), Sizes::one)};
-  }
-
-  constexpr void copy_body(Size iteration, Size first, Size rows) {
-    for (Size own = source_.sizes.measure_of(stencil_.opener); own != none;
-         own = source_.sizes.measure_of(stencil_.opener, own))
-      rewriter_.bind_size(own, iteration);
-    for (int id = stencil_.opener + 1, stage = 0; id < stencil_.end; ++id) {
-      if (source_[id].kind == Kind::update) {
-        write(stencil_.stages[stage], sizes_.add(first, sizes_.constant(-stage * stencil_.reach)), rows);
-        ++stage;
-      } else if (!stencil_.is_dependent(id)) {
-        rewriter_.bind(id, rewriter_.copy(id));
-      }
-    }
-  }
-
-  /// What a stage writes to the `rows` from `first` on. A single row gets an axis, whose extent is 1 or 0.
-  constexpr void write(const Stencil::Stage& stage, Size first, Size rows) {
-    Node node = source_[stage.update];
-    Extents shape = source_[node.operands[1]].shape;
-    const IndexMap& map = source_.map_of(node);
-    const Size length = stage.walker == none ? Sizes::one : shape[stage.walker];
-    const auto within = [&](Size row) {
-      return sizes_.minimum(sizes_.maximum(sizes_.subtract(row, map.start[0]), Sizes::zero), length);
-    };
-    const Size begin = within(first);
-    const Size count = sizes_.subtract(within(sizes_.add(first, rows)), begin);
-    IndexMap part = IndexMap::into(shape.rank);
-    if (stage.walker == none) part.repeat();
-    for (int axis = 0; axis < shape.rank; ++axis) part.walk(axis);
-    if (stage.walker != none) part.start[stage.walker] = begin;
-    shape = stage.walker == none ? stacked(count, shape) : with_extent(shape, stage.walker, count);
-    Vector<int> made;
-    for (const JoinRead& read : stage.reads) made.push(compute(read, made, part, shape));
-    Value& array = state_[stencil_.carry_of(stage.update)];
-    node.operands[0] = array.id;
-    node.operands[1] = made.pop();
-    node.attribute = builder_.graph.maps.push(map.after(sizes_, part));
-    array = builder_.add(node);
-  }
-
-  constexpr int compute(const JoinRead& read, const Vector<int>& made, const IndexMap& part, const Extents& shape) {
-    if (read.form == JoinRead::leaf) {
-      const int carry = stencil_.carry_of(read.node);
-      IndexMap map = read.map;
-      for (int axis = 0; axis < map.start.rank; ++axis) map.start[axis] = rewriter_.size(map.start[axis]);
-      return view(carry == none ? rewriter_.value(read.node) : state_[carry], map.after(sizes_, part), shape).id;
-    }
-    Node node = source_[read.node];
-    node.shape = shape;
-    for (int i = 0; i < max_operands && read.operands[i] != none; ++i) node.operands[i] = made[read.operands[i]];
-    return builder_.add(node).id;
-  }
-
-  const Graph& source_;
-  const Stencil& stencil_;
-  Builder& builder_;
-  Rewriter& rewriter_;
-  Sizes& sizes_;
-  Vector<Value> state_;
-};
-
-constexpr bool has_stencil(const Graph& graph) {
-  // A loop's first update is enough to rule most out.
-  bool has_candidate = false;
-  for (const Node& node : graph.nodes)
-    has_candidate = has_candidate || (node.kind == Kind::update && graph[node.operands[0]].kind == Kind::carry &&
-                                      !graph.sizes.is_late(graph.map_of(node).start));
-  if (!has_candidate) return false;
-  const Joins joins(graph);
-  Sizes sizes = graph.sizes;
-  for (int id = 0; id < graph.nodes.size(); ++id)
-    if (graph[id].kind == Kind::loop && Stencil(graph, joins, id, sizes).pays()) return true;
-  return false;
-}
-
-/// The result has about `most_nodes` at most, and needs simplifying.
-constexpr Graph skew_loops(const Graph& graph, int most_nodes) {
-  if (!has_stencil(graph)) return graph;
-  const Joins joins(graph);
-  Builder builder;
-  Rewriter rewriter = Rewriter::anew(graph, builder);
-  rewriter.replace_regions([&](int opener) {
-    if (graph[opener].kind != Kind::loop) return none;
-    const Stencil stencil(graph, joins, opener, builder.graph.sizes);
-    int nodes = builder.graph.nodes.size() + graph.nodes.size() - stencil.end;
-    for (const Stencil::Stage& stage : stencil.stages) nodes += stage.reads.size();
-    if (!stencil.pays() || nodes > most_nodes) return none;
-    rewriter.bind_results(opener, stencil.end, LoopSkewer(graph, stencil, builder, rewriter).run());
-    return stencil.end;
-  });
-  return std::move(builder.graph);
-}
-
-}  // namespace weft::detail
-// ==== weft/transform/stream_rows.hpp
-// Takes a large batch through a routine one block of rows at a time, together with the work before and after it.
-//
-// A routine cannot be fused, so its operand and its result would each make a round trip to main memory. A block of them
-// stays in the cache.
-
-#include <cstdint>
-#include <utility>
-
-
-namespace weft::detail {
-
-/// The nodes around a routine whose rows, along axis 0, each need only the same row of the others.
-class RowStream {
- public:
-  int last = none;
-  Vector<int> exits;  // the members that others read
-
-  constexpr RowStream(const Graph& graph, int routine)
-      : graph_(graph), routine_(routine), roles_(graph.nodes.size()), is_banned_(graph.nodes.size()) {
-    while (!find_followers()) {
-    }
-    find_feeders();
-  }
-
-  [[nodiscard]] static constexpr bool can_start(const Graph& graph, const Node& node) {
-    constexpr Index large = 1 << 18;
-    return node.kind == Kind::routine && node.region == none && node.op->can_stream && node.op->has_rows(graph, node) &&
-           (!graph.sizes.is_constant(node.shape[0]) || graph.likely_count(node) >= large);
-  }
-
-  /// Each exit has a kernel of its own, so many would repeat the work that they share.
-  [[nodiscard]] constexpr bool pays() const {
-    const bool saves_a_trip = roles_[graph_[routine_].operands[0]] == Role::feeder || last != routine_;
-    return saves_a_trip && !exits.empty() && exits.size() <= 2;
-  }
-  [[nodiscard]] constexpr bool has(int id) const { return roles_[id] == Role::feeder || roles_[id] == Role::follower; }
-  [[nodiscard]] constexpr bool needs_routine(int id) const { return roles_[id] >= Role::follower; }
-
-  /// Whether each row of a node comes from the same row of an operand.
-  [[nodiscard]] constexpr bool takes_rows(const Node& node, int operand) const {
-    const Extents& from = graph_[node.operands[operand]].shape;
-    if (from.rank == 0 || node.shape.rank == 0 || from[0] != rows() || node.shape[0] != rows()) return false;
-    if (node.kind == Kind::routine) return operand == 0 && can_start(graph_, node);
-    // The other factor is packed anew for each block.
-    if (node.kind == Kind::dot && node.shape.rank == 2)
-      return operand == 0 && graph_.likely_count(graph_[node.operands[1]]) <= 1 << 18;
-    if (node.kind == Kind::dot || is_pointwise(node.kind)) return true;
-    if (node.kind != Kind::view) return false;  // The order of a sum may depend on the number of rows.
-    for (const Course& course : courses(graph_, node))
-      if (course.result == 0 && course.operands[0] == 0 && course.start == Sizes::zero) return true;
-    return false;
-  }
-
- private:
-  enum class Role : std::uint8_t {
-    outside,
-    feeder,    // only members read it
-    follower,  // the routine, or a member that depends on it
-    waiter,    // it depends on the routine, and needs all rows at once
-  };
-
-  [[nodiscard]] constexpr Size rows() const { return graph_[routine_].shape[0]; }
-
-  /// Returns false if it has had to ban a node that is not worth storing, and must start again.
-  constexpr bool find_followers() {
-    exits = {};
-    roles_[last = routine_] = Role::follower;
-    bool is_open = true;
-    bool is_sound = true;
-    for (int id = routine_ + 1; id < graph_.nodes.size(); ++id) {
-      const Node& node = graph_[id];
-      if (needs_routine(id - 1) && graph_.sizes.measure_of(id - 1) != none) is_open = false;
-      if (!has_value(node) && node.kind != Kind::check && node.kind != Kind::output) is_open = false;
-      bool depends = node.kind == Kind::output;  // so that the outputs keep their order
-      bool joins = is_open && !is_banned_[id] && !depends;
-      for (int i = 0; i < node.arity(); ++i) {
-        if (!needs_routine(node.operands[i])) continue;
-        depends = true;
-        joins = joins && has(node.operands[i]) && takes_rows(node, i);
-      }
-      roles_[id] = !depends ? Role::outside : joins ? Role::follower : Role::waiter;
-      if (has(id)) last = id;
-      for (int i = 0; depends && !joins && i < node.arity(); ++i)
-        if (has(node.operands[i])) is_sound = add_exit(node.operands[i]) && is_sound;
-    }
-    return is_sound;
-  }
-
-  constexpr bool add_exit(int id) {
-    for (const int known : exits)
-      if (known == id) return true;
-    exits.push(id);
-    const Node& node = graph_[id];
-    is_banned_[id] = node.kind == Kind::view || graph_.likely_count(node) > 2 * graph_.likely_count(graph_[routine_]);
-    return !is_banned_[id];
-  }
-
-  /// What is computed from positions alone is repeated within the loop, whoever else reads it.
-  constexpr void find_feeders() {
-    Vector<bool> is_read_outside(graph_.nodes.size());
-    for (int id = graph_.nodes.size() - 1; id >= 0; --id) {
-      const Node& node = graph_[id];
-      bool is_generated = true;
-      for (int i = 0; i < node.arity(); ++i)
-        is_generated = is_generated && is_in(graph_[node.operands[i]].kind, Family::generator);
-      if (roles_[id] == Role::feeder && is_read_outside[id] && !is_generated) roles_[id] = Role::outside;
-      for (int i = 0; i < node.arity(); ++i) {
-        const int x = node.operands[i];
-        const Node& operand = graph_[x];
-        if (!has(id) || !takes_rows(node, i))
-          is_read_outside[x] = true;
-        else if (roles_[x] == Role::outside &&
-                 (is_pointwise(operand.kind) || (operand.kind == Kind::view && takes_rows(operand, 0) &&
-                                                 is_pointwise(graph_[operand.operands[0]].kind))))
-          roles_[x] = Role::feeder;
-      }
-    }
-  }
-
-  const Graph& graph_;
-  int routine_;
-  Vector<Role> roles_;
-  Vector<bool> is_banned_;
-};
-
-/// Builds the loop. All its blocks have one size, so that their memory is known on entry, and the last overlaps the one
-/// before it. A batch of few blocks is taken whole, and so is one that threads can share.
-constexpr Graph streamed(const Graph& source, int routine, const RowStream& stream) {
-  constexpr Index block_bytes = 1 << 18;
-  constexpr Index longest_row = 1 << 15;  // in bytes
-  constexpr Index fewest_rows = 64;       // Fewer would change a product's kernel, and so its bits.
-  constexpr Index fewest_blocks = 8;
-  Builder builder;
-  Sizes& sizes = builder.graph.sizes;
-  Rewriter rewriter = Rewriter::anew(source, builder);
-  rewriter.walk(0, stream.last, [&](int id) { return stream.needs_routine(id) ? Value{} : rewriter.copy(id); });
-
-  const Node& batch = source[source[routine].operands[0]];
-  const Size rows = batch.shape[0];
-  const Size row_bytes =
-      sizes.multiply(sizes.product(pick_axes(batch.shape, ~1)), sizes.constant(bytes_of(batch.dtype)));
-  const BlockSize blocks = blocks_of(sizes, rows, row_bytes, block_bytes, fewest_rows);
-  const Size is_long = sizes.product({sizes.less(sizes.constant(fewest_blocks - 1), blocks.count),
-                                      sizes.less(row_bytes, sizes.constant(longest_row + 1)), sizes.is_alone()});
-  const Size height = sizes.choose(is_long, blocks.rows, rows);
-  const Size count = sizes.add(blocks.count, sizes.less(sizes.multiply(blocks.count, blocks.rows), rows));
-
-  Vector<Value> wholes;
-  for (const int id : stream.exits) wholes.push(builder.uninitialized(source[id].dtype, source[id].shape));
-  LoopBuilder loop(builder, sizes.choose(is_long, count, Sizes::one));
-  for (Value& whole : wholes) whole = loop.carry(whole);
-  const Size first = sizes.minimum(sizes.multiply(loop.iteration(), height), sizes.subtract(rows, height));
-  Renaming in_block;
-  for (int id = 0; id <= stream.last; ++id) {
-    if (!stream.has(id)) continue;
-    Node node = rewriter.translate(id);
-    node.shape[0] = height;
-    for (int i = 0; i < source[id].arity(); ++i) {
-      const int x = source[id].operands[i];
-      if (stream.takes_rows(source[id], i))
-        node.operands[i] = stream.has(x) ? in_block[x] : part_along(rewriter.value(x), 0, first, height).id;
-      else if (source[x].kind == Kind::uninitialized)
-        node.operands[i] = rewriter.copy(x).id;
-    }
-    in_block.set(id, builder.add(node).id);
-  }
-  Vector<Value> filled;
-  for (int i = 0; i < wholes.size(); ++i)
-    filled.push(update(wholes[i], offset_along(wholes[i].rank(), 0, first), {&builder, in_block[stream.exits[i]]}));
-  for (int i = 0; i < wholes.size(); ++i) loop.next(wholes[i], filled[i]);
-  loop.close();
-  for (int i = 0; i < wholes.size(); ++i) rewriter.bind(stream.exits[i], loop.result(wholes[i]));
-  rewriter.walk(routine, source.nodes.size(), [&](int id) { return stream.has(id) ? Value{} : rewriter.copy(id); });
-  return std::move(builder.graph);
-}
-
-/// The first routine that gains, or `none`.
-constexpr int routine_to_stream(const Graph& graph) {
-  for (int id = 0; id < graph.nodes.size(); ++id)
-    if (graph[id].kind == Kind::routine && RowStream::can_start(graph, graph[id]) && RowStream(graph, id).pays())
-      return id;
-  return none;
-}
-
-/// The result needs simplifying.
-constexpr Graph stream_rows(const Graph& graph, int most_nodes) {
-  const int routine = graph.nodes.size() < most_nodes / 2 ? routine_to_stream(graph) : none;
-  if (routine == none) return graph;
-  return stream_rows(without_dead_code(streamed(graph, routine, RowStream(graph, routine))), most_nodes);
-}
-
-}  // namespace weft::detail
 // ==== weft/transform/trim_fills.hpp
 // Fills only the edges of an array whose other elements are about to be set, by a `pad` or by a recurrence.
 
@@ -25128,8 +27810,10 @@ struct FillEdges {
   Index front = 0, back = 0;
 };
 
-/// Without an axis unless the update leaves out a few positions of just one. Each edge takes a kernel.
-constexpr FillEdges edges_of_update(const Graph& graph, const Node& node) {
+/// Empty unless the update leaves out a few positions of just one axis, or of two that are not the last, as around an
+/// image. Each edge takes a kernel.
+constexpr Vector<FillEdges> edges_of_update(const Graph& graph, int id) {
+  const Node& node = graph[id];
   constexpr Index widest = FillEdges::widest;
   if (node.kind != Kind::update || graph[node.operands[0]].kind != Kind::constant ||
       graph.likely_count(node) < FillEdges::fewest_elements || graph.sizes.is_late(node.shape))
@@ -25137,17 +27821,19 @@ constexpr FillEdges edges_of_update(const Graph& graph, const Node& node) {
   const IndexMap& map = graph.map_of(node);
   const Extents& window = graph[node.operands[1]].shape;
   if (window.rank != node.shape.rank || !is_box(map)) return {};
-  FillEdges edges;
+  Vector<FillEdges> all;
   for (int axis = 0; axis < window.rank; ++axis) {
     if (window[axis] == node.shape[axis] && (map.axis[axis] == axis || window[axis] == Sizes::one)) continue;
-    if (edges.axis != none || map.axis[axis] != axis) return {};
-    edges = {axis, graph.sizes.value_or(map.start[axis], -1)};
+    if (all.size() >= (axis == window.rank - 1 ? 1 : 2) || map.axis[axis] != axis) return {};
+    FillEdges edges{axis, graph.sizes.value_or(map.start[axis], -1)};
     if (edges.front < 0 || edges.front > widest) return {};
     while (!SizeOrder(graph).at_most(node.shape[axis], window[axis], -edges.front - edges.back))
       if (++edges.back > widest) return {};
     if (graph.sizes.value_or(node.shape[axis], INT64_MAX) < 8 * (edges.front + edges.back)) return {};
+    all.push(edges);
   }
-  return edges;
+  if (!all.empty() && is_read_by_windows(graph, id)) return {};
+  return all;
 }
 
 /// The constant that a node is or is a view of, or `none`.
@@ -25221,19 +27907,21 @@ constexpr FillEdges edges_of_carry(const Graph& graph, int id) {
 }
 
 constexpr bool has_fill_to_trim(const Graph& graph) {
-  for (int id = 0; const Node& node : graph.nodes) {
-    if (node.kind == Kind::update && edges_of_update(graph, node).axis != none) return true;
+  int id = 0;
+  for (const Node& node : graph.nodes) {
+    if (node.kind == Kind::update && !edges_of_update(graph, id).empty()) return true;
     if (node.kind == Kind::carry && edges_of_carry(graph, id).axis != none) return true;
     ++id;
   }
   return false;
 }
 
-/// An array like `node`, with `fill` at its edges and nothing in between.
-constexpr Value filled_at_edges(Builder& builder, const Node& node, const FillEdges& edges, Bits fill) {
+/// `whole`, with `fill` at its edges.
+constexpr Value filled_at_edges(Value whole, const FillEdges& edges, Bits fill) {
+  Builder& builder = *whole.builder;
   Sizes& sizes = builder.graph.sizes;
+  const Node node = whole.node();
   const Size extent = node.shape[edges.axis];
-  Value whole = builder.uninitialized(node.dtype, node.shape);
   for (const bool is_back : {false, true}) {
     const Index width = is_back ? edges.back : edges.front;
     if (width == 0) continue;
@@ -25259,16 +27947,19 @@ constexpr Graph trim_fills(const Graph& graph, int most_nodes) {
       const FillEdges edges = edges_of_carry(graph, carry);
       if (edges.axis == none) continue;
       const Bits fill = graph[constant_behind(graph, graph[carry].operands[0])].value();
-      initials.set(carry, filled_at_edges(builder, graph[carry], edges, fill).id);
+      initials.set(carry,
+                   filled_at_edges(builder.uninitialized(graph[carry].dtype, graph[carry].shape), edges, fill).id);
     }
-    const FillEdges edges = edges_of_update(graph, node);
-    if (edges.axis == none) return rewriter.copy(id);
+    const Vector<FillEdges> all = edges_of_update(graph, id);
+    if (all.empty()) return rewriter.copy(id);
     const Bits fill = graph[node.operands[0]].value();
     Value values = rewriter.value(node.operands[1]);
     if (node.op_id != 0)
       values = builder.add(
           with_op(over(Kind::elementwise, builder.constant(node.dtype, fill, values.shape()), values.id), *node.op));
-    return update(filled_at_edges(builder, node, edges, fill), graph.map_of(node), values);
+    Value whole = builder.uninitialized(node.dtype, node.shape);
+    for (const FillEdges& edges : all) whole = filled_at_edges(whole, edges, fill);
+    return update(whole, graph.map_of(node), values);
   });
   return std::move(builder.graph);
 }
@@ -25301,7 +27992,8 @@ constexpr bool is_short_loop(const Graph& graph, int opener, int room) {
 }
 
 constexpr bool has_short_loop(const Graph& graph, int most_nodes) {
-  for (int id = 0; const Node& node : graph.nodes) {
+  int id = 0;
+  for (const Node& node : graph.nodes) {
     if (node.kind == Kind::loop && is_short_loop(graph, id, most_nodes - graph.nodes.size())) return true;
     ++id;
   }
@@ -25338,9 +28030,10 @@ constexpr Graph unroll(const Graph& graph, int most_nodes) {
     const Value copy = rewriter.copy(id);
     const int room = most_nodes - graph.nodes.size() - (copy.id - id);
     if (const int opener = node.operands[0];
-        node.kind == Kind::end && graph[opener].kind == Kind::loop && is_short_loop(graph, opener, room))
-      for (int carry = opener + 1; const int last : write_out(builder, rewriter[opener], copy.id))
-        finals.set(carry++, last);
+        node.kind == Kind::end && graph[opener].kind == Kind::loop && is_short_loop(graph, opener, room)) {
+      int carry = opener + 1;
+      for (const int last : write_out(builder, rewriter[opener], copy.id)) finals.set(carry++, last);
+    }
     return copy;
   });
   return std::move(builder.graph);
@@ -25482,6 +28175,8 @@ constexpr int totals_before(const Program& program, int end) {
 }
 
 constexpr bool is_loop(Code code) { return code >= Code::loop; }
+constexpr bool is_told_address(Code code) { return code == Code::load || code == Code::store; }
+constexpr bool is_access(Code code) { return is_told_address(code) || code == Code::load_panel; }
 constexpr bool is_pure(Code code) { return code < Code::position; }
 
 }  // namespace weft::detail
@@ -26040,7 +28735,7 @@ namespace weft::detail {
 template <class Source>
 struct Tracing {
   using Result = Graph;
-  static constexpr int guess = 256;
+  static constexpr int guess = spare_room_is_free ? 16384 : 256;
   static constexpr Graph compute() {
     Builder builder;
     Source::trace(builder);
@@ -26050,6 +28745,7 @@ struct Tracing {
 
 template <class Source>
 struct LoweringComplex {
+  using Input = Tracing<Source>;
   using Result = Graph;
   static constexpr int guess = 16 * frozen<Tracing<Source>>.nodes.size();
   static constexpr Graph compute() { return lower_complex(frozen<Tracing<Source>>); }
@@ -26057,41 +28753,63 @@ struct LoweringComplex {
 
 /// The graph as it was traced, in real numbers.
 template <class Source>
-inline constexpr const Graph& real_graph_of =
-    frozen<std::conditional_t<has_complex(frozen<Tracing<Source>>), LoweringComplex<Source>, Tracing<Source>>>;
+using RealGraph = std::conditional_t<has_complex(frozen<Tracing<Source>>), LoweringComplex<Source>, Tracing<Source>>;
+template <class Source>
+inline constexpr const Graph& real_graph_of = frozen<RealGraph<Source>>;
+
+/// A graph without its spare room, for use at run time.
+template <const Graph& Roomy>
+struct Compacting {
+  using Result = Graph;
+  static constexpr int guess = Roomy.nodes.size();
+  static constexpr Graph compute() { return Roomy; }
+};
 
 template <class Source, bool TakesShortcuts = true>
 struct Simplifying {
+  using Input = RealGraph<Source>;
   using Result = Graph;
   static constexpr int guess = 2 * real_graph_of<Source>.nodes.size();
   static constexpr Graph compute() {
     constexpr Obstacle obstacle = frozen<Tracing<Source>>.obstacle;
     report_obstacle<obstacle.cause, obstacle.op_id>();
-    return simplify(real_graph_of<Source>, {.takes_shortcuts = TakesShortcuts});
+    return simplify(real_graph_of<Source>, {.takes_shortcuts = TakesShortcuts, .multiplies_bytes = true});
   }
 };
 
 template <class Before>
 struct SimplifyingAgain {
+  using Input = Before;
   using Result = Graph;
   static constexpr int guess = frozen<Before>.nodes.size();
 
-  static constexpr Graph compute() { return simplify(frozen<Before>, {.keeps_products = true}); }
+  static constexpr Graph compute() {
+    return simplify(frozen<Before>, {.keeps_products = true, .multiplies_bytes = true});
+  }
 };
 
 template <class Before, Graph (*Pass)(const Graph&, int)>
 struct Rewriting {
+  using Input = Before;
   using Result = Graph;
   static constexpr int guess = 8 * frozen<Before>.nodes.size();
 
   static constexpr Graph compute() { return Pass(frozen<Before>, most_written_out()); }
 };
 
+template <class Before, bool (*Applies)(const Graph&)>
+constexpr bool applies_after() {
+  if constexpr (has_succeeded<Before>())
+    return Applies(frozen<Before>);
+  else
+    return false;
+}
+
 /// Most graphs skip these stages. It is a struct because nested aliases that each name `Before` twice would have GCC
 /// test the innermost condition exponentially often.
 template <class Before, bool (*Applies)(const Graph&), Graph (*Pass)(const Graph&, int)>
 struct Rewritten {
-  using Stage = std::conditional_t<Applies(frozen<Before>), SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
+  using Stage = std::conditional_t<applies_after<Before, Applies>(), SimplifyingAgain<Rewriting<Before, Pass>>, Before>;
 };
 
 constexpr bool has_loop_to_unroll(const Graph& graph) { return has_short_loop(graph, most_written_out()); }
@@ -26103,6 +28821,8 @@ template <class Before>
 using Unrolled = typename Rewritten<Before, has_loop_to_unroll, unroll>::Stage;
 template <class Before>
 using Scalarised = typename Rewritten<Before, has_scalar_group, scalarise>::Stage;
+template <class Before>
+using Slimmed = typename Rewritten<Before, has_bulge, block_bulges>::Stage;
 template <class Before>
 using Blocked = typename Rewritten<Before, has_chain, block_loops>::Stage;
 template <class Before>
@@ -26116,6 +28836,20 @@ using Peeled = typename Rewritten<Before, has_join_to_peel, peel>::Stage;
 template <class Before>
 using Trimmed = typename Rewritten<Before, has_fill_to_trim, trim_fills>::Stage;
 
+template <class Before>
+struct ReadingOperands {
+  using Input = Before;
+  using Result = Graph;
+  static constexpr int guess = 2 * frozen<Before>.nodes.size();
+
+  static constexpr Graph compute() { return read_operands_in_place(frozen<Before>); }
+};
+
+template <class Before>
+struct ReadInPlace {
+  using Stage = std::conditional_t<applies_after<Before, may_read_in_place>(), ReadingOperands<Before>, Before>;
+};
+
 constexpr bool has_shortcut(const Graph& graph) {
   for (const Node& node : graph.nodes)
     if (node.kind == Kind::routine && node.op->is_shortcut) return true;
@@ -26126,6 +28860,7 @@ inline namespace WEFT_DETAIL_ARCH {
 
 template <class Before>
 struct Fusing {
+  using Input = Before;
   using Result = Plan;
   static constexpr int guess = 4 * frozen<Before>.nodes.size();
 
@@ -26136,6 +28871,7 @@ struct Fusing {
 
 template <class Before>
 struct Planning {
+  using Input = Fusing<Before>;
   using Result = Plan;
   static constexpr int guess = Fusing<Before>::guess;
 
@@ -26147,10 +28883,25 @@ struct Planning {
 };
 
 template <class Source>
-inline constexpr const Plan& plan_of =
-    frozen<Planning<Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>;
+struct Stages {
+  using Last = Planning<typename ReadInPlace<
+      Trimmed<Peeled<Streamed<Shared<Skewed<Blocked<Slimmed<Scalarised<Unrolled<Simplifying<Source>>>>>>>>>>>::Stage>;
+};
 
-/// The same without what HLO cannot spell: shortcuts, and pieces whose shapes change from one iteration to the next.
+template <class Source>
+inline constexpr const Plan& plan_of = frozen<typename Stages<Source>::Last>;
+
+/// False once a stage has given an error, such as that of the compiler's limit on a constant evaluation.
+template <class Source>
+constexpr bool is_planned() {
+  if constexpr (is_constant_expression<Tracing<Source>>)
+    return has_succeeded<typename Stages<Source>::Last>();
+  else
+    return false;
+}
+
+/// The same without what HLO cannot spell: shortcuts, operands read in place, and pieces whose shapes change from one
+/// iteration to the next.
 template <class Source>
 inline constexpr const Plan& plan_for_hlo =
     frozen<Planning<Scalarised<Unrolled<Simplifying<Source, !has_shortcut(frozen<Simplifying<Source>>)>>>>>;
@@ -26195,6 +28946,7 @@ inline constexpr const Program& program_of = frozen<Scheduling<Source, Number>>;
 // ==== weft/function/results.hpp
 // Runs a call into its destinations.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
@@ -26812,6 +29564,13 @@ class Scratch {
 
 }  // namespace detail
 }  // namespace weft
+// ==== weft/unrolled/launch.hpp
+// Starts a kernel: picks its variant, finds its scratch memory, and runs it on this thread or on a team.
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
 // ==== weft/unrolled/kernel.hpp
 // Unrolls a kernel's program into C++ loops.
 
@@ -26826,7 +29585,7 @@ class Scratch {
 // code before that loop, reads the earlier loops' totals from where they were saved, runs its share of the parts, saves
 // their totals, and returns. So no thread ever waits for another, and any pool will do.
 //
-// A product with few rows is made ahead, in a phase of its own, with each thread taking some of its columns. By rows,
+// Products with few rows are made ahead, in a phase of their own, with each thread taking some of the columns. By rows,
 // every thread would read all of the right operand.
 
 #include <cstddef>
@@ -26911,11 +29670,31 @@ class Team {
 
 #include <cstddef>
 
-// ==== weft/products/product.hpp
-// Matrix products of float and double, a panel of rows at a time: picks the kernel that suits the shape and strides.
+// ==== weft/products/table.hpp
+// The table of kernels, by the form of a product.
 
-#include <concepts>
 #include <cstddef>
+#include <cstdint>
+
+// ==== weft/products/coded_product.hpp
+// Products with an operand that is narrow, scaled or packed. It is widened in registers or a block at a time, never
+// whole.
+
+#include <cstddef>
+#include <type_traits>
+
+// ==== weft/products/coded_operand.hpp
+// Walks an operand that lies in strips and blocks, and widens its scales.
+
+#include <cstddef>
+#include <type_traits>
+
+// ==== weft/products/decoders.hpp
+// The kernels that read an operand in a narrow type or in strips, and widen it in registers.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
 
 // ==== weft/products/dots.hpp
 // The matrix kernel for results too thin to fill registers: lanes run along the depth, and are added up at the end.
@@ -26958,6 +29737,11 @@ struct Product {
   }
 };
 
+template <class T>
+WEFT_DETAIL_INLINE Matrix<T> matrix_of(const ProductOperand& operand) {
+  return {reinterpret_cast<const T*>(operand.data), operand.strides[0], operand.strides[1]};
+}
+
 /// One full register of `T`.
 template <class T, class Arch>
 using Full = Pack<T, register_bytes<Arch> / static_cast<int>(sizeof(T)), Arch>;
@@ -26972,6 +29756,21 @@ WEFT_DETAIL_INLINE void fetch_ahead([[maybe_unused]] const T* from, [[maybe_unus
     const auto address = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(offset) * sizeof(T);
     __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
   }
+}
+
+/// Starts the way from memory to L2 for what lies `bytes` on, which may be outside the array.
+WEFT_DETAIL_INLINE void fetch_later(const void* from, Index bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(bytes);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The same within one long run of memory, all of which is read. It takes the lines of four pages in turn: a processor
+/// follows each page as a stream of its own, and one stream gets only three quarters of what memory can give a core.
+inline constexpr Index stream_window = 4 * 4096;
+WEFT_DETAIL_INLINE void fetch_in_streams(const void* from, Index bytes) {
+  const auto at = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::uintptr_t>(bytes);
+  const auto address = (at & ~std::uintptr_t{stream_window - 1}) | (at << 6U & 0x3000U) | (at >> 2U & 0xFC0U);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// `sum + a * b`, rounded once where the instruction set can. The operators would leave that to the compiler's tuning.
@@ -27022,6 +29821,9 @@ template <class P, int Width, class T>
         V square[static_cast<unsigned>(lanes)];
 #pragma GCC unroll 16
         for (int i = 0; i < lanes; ++i) square[i] = i < count ? raw::read<V>(from.from(row, column + i).data) : V{};
+#pragma GCC unroll 16
+        for (int i = 0; i < lanes; ++i)
+          fetch_ahead<V>(from.from(row, column).data, (i + 2 * lanes) * from.column_stride);
         transpose_square<lanes / 2>(square);
 #pragma GCC unroll 16
         for (int i = 0; i < lanes; ++i) raw::write(strip + (row + i) * Width, square[i]);
@@ -27168,6 +29970,692 @@ struct DotProducts {
 };
 
 }  // namespace weft::detail::simd
+// ==== weft/products/micro_kernels.hpp
+// The general matrix kernel: a tile of the result stays in registers, and gains an outer product at each step.
+
+#include <cstddef>
+#include <cstdint>
+
+
+namespace weft::detail::simd {
+
+/// What a call does about the copy of an operand.
+enum class Packing : std::uint8_t {
+  done,        // an earlier call has made it
+  to_keep,     // makes all of it, for later calls
+  in_passing,  // makes each block over the last, which stays in cache
+};
+
+/// Every element is the same chain of operations wherever it falls in whichever tile, so only the length of the
+/// blocks of depth bears on its bits.
+template <class T, class Arch>
+struct TiledProduct {
+  using P = Full<T, Arch>;
+  using V = typename P::Raw;
+  static constexpr int lanes = P::size;
+
+  /// A full tile takes three quarters of the registers, and leaves the rest to the operands.
+  static constexpr int tile_rows = 6;
+  static constexpr int tile_registers = register_count<Arch> / 8;
+  static constexpr int strip_columns = tile_registers * lanes;
+
+  /// One tile's rows of `left` stay in L1 while a block of `right` streams past them from L2. That has 256 KiB, and
+  /// twice as much with AVX-512, whose processors have the larger caches.
+  static constexpr Index block_depth = 512;
+  static constexpr Index block_elements = (sizeof(V) == 64 ? 512 : 256) * 1024 / sizeof(T);
+
+  /// Some rows of the result, over one block of depth. Element (k, j) of the right operand is at
+  /// `j / strip_columns * strip_stride + k * right_stride + j % strip_columns`.
+  struct Band {
+    Matrix<T> left;
+    Index rows;
+    Index depth;
+    Index right_stride;
+    Index strip_stride;
+    Index out_stride;
+    bool add;  // to what earlier blocks left in the result
+    // If the kernels are told that it `Fetches`, each step asks for what lies `fetched` bytes from `next`.
+    const std::byte* next = nullptr;
+    mutable Index fetched = 0;
+    Index pace = 0;
+
+    /// Spreads the fetching of some memory over the steps, so that it has arrived when the band ends.
+    void fetch_evenly(const std::byte* base, Index offset, Index bytes, Index columns) {
+      const Index tiles = (rows + tile_rows - 1) / tile_rows * ((columns + strip_columns - 1) / strip_columns);
+      next = base;
+      fetched = offset;
+      pace = at_most((bytes + tiles * depth - 1) / (tiles * depth), 64);
+    }
+  };
+
+  /// Where the columns end within the last register, that one moves back to overlap its neighbour. A lone register is
+  /// loaded and stored in part. Each sum is kept in `Ways` parts, which take the steps in turn.
+  template <int Rows, int Registers, int Ways = 1, bool Fetches = false>
+  WEFT_DETAIL_INLINE static void tile(const Band& band, const T* const* left, const T* right, Index columns, T* out) {
+    constexpr int last = Registers - 1;
+    const Index overlap = Registers == 1 ? 0 : Index{Registers} * lanes - columns;
+    const int count = Registers == 1 ? static_cast<int>(columns) : lanes;
+
+    V sums[static_cast<unsigned>(Ways * Rows)][static_cast<unsigned>(Registers)];
+#pragma GCC unroll 32
+    for (int i = 0; i < Ways * Rows * Registers; ++i) sums[i / Registers][i % Registers] = V{};
+
+    Index left_at = 0;
+    Index right_at = 0;
+    [[maybe_unused]] Index fetched = band.fetched;
+    const auto step = [&](int way) __attribute__((always_inline)) {
+      V row[static_cast<unsigned>(Registers)];
+#pragma GCC unroll 8
+      for (int j = 0; j < Registers; ++j) {
+        const Index at = right_at + j / tile_registers * band.strip_stride + j % tile_registers * lanes;
+        row[j] = read_register<Registers>(right + (j == last ? at - overlap : at), count);
+        if constexpr (Rows > 2 && Registers == tile_registers) fetch_ahead<V>(right, at + 8 * band.right_stride);
+      }
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+        const V factor = raw::Shuffles<lanes>::template splat<V>(left[i][left_at]);
+#pragma GCC unroll 8
+        for (int j = 0; j < Registers; ++j)
+          sums[way * Rows + i][j] = add_product<P>(sums[way * Rows + i][j], factor, row[j]);
+      }
+      left_at += band.left.column_stride;
+      right_at += band.right_stride;
+      if constexpr (Fetches) fetch_later(band.next, fetched += band.pace);
+    };
+    Index steps = band.depth;
+    if constexpr (Ways > 1) {
+      for (; steps > Ways; steps -= Ways) {
+#pragma GCC unroll 8
+        for (int way = 0; way < Ways; ++way) step(way);
+      }
+#pragma GCC unroll 32
+      for (int i = Rows * Registers; i < Ways * Rows * Registers; ++i)
+        sums[i / Registers % Rows][i % Registers] += sums[i / Registers][i % Registers];
+    }
+    do step(0);
+    while (--steps > 0);
+
+    if constexpr (Fetches) band.fetched = fetched;
+
+    const bool add = band.add;
+    const Index rows = band.rows;
+    const Index out_stride = band.out_stride;
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+      if ((Registers == 1 || i == Rows - 1) && i >= rows) break;
+      T* const to = out + i * out_stride;
+      if (add) {
+#pragma GCC unroll 8
+        for (int j = 0; j < Registers; ++j)
+          sums[i][j] += read_register<Registers>(to + (j * lanes - (j == last ? overlap : 0)), count);
+      }
+#pragma GCC unroll 8
+      for (int j = 0; j < last; ++j) raw::write(to + j * lanes, sums[i][j]);
+      if constexpr (Registers == 1)
+        raw::write_some<sizeof(V)>(to, sums[i][0], count);
+      else
+        raw::write(to + (last * lanes - overlap), sums[i][last]);
+    }
+  }
+
+  template <int Registers>
+  WEFT_DETAIL_INLINE static V read_register(const T* from, int count) {
+    if constexpr (Registers == 1)
+      return raw::read_some<V, sizeof(V)>(from, count);
+    else
+      return raw::read<V>(from);
+  }
+
+  /// Computes a band in tiles of `Rows` by `Registers`, and what is left of it in narrower ones.
+  template <int Rows, int Registers, bool Fetches = false>
+  [[gnu::noinline]] static void sweep(const Band& band, const T* right, Index columns, T* out) {
+    constexpr Index width = Index{Registers} * lanes;
+    if constexpr (Registers > 1) {
+      if (columns <= width - lanes) return sweep<(Rows == 1 ? 2 : Rows), Registers / 2>(band, right, columns, out);
+    }
+    // A band that is a row short computes its last row twice.
+    const T* left[static_cast<unsigned>(Rows)];
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) left[i] = band.left.from(i < Rows - 1 ? i : band.rows - 1, 0).data;
+
+    do {
+      if (band.add) {
+#pragma GCC unroll 8
+        for (int i = 0; i < Rows; ++i) {
+          const T* const sums = out + at_most(i, band.rows - 1) * band.out_stride;
+          __builtin_prefetch(sums);
+#pragma GCC unroll 8
+          for (int j = 1; j < Registers; ++j) fetch_ahead<V>(sums, j * lanes);
+        }
+      }
+      tile<Rows, Registers, 1, Fetches>(band, left, right, at_most(columns, width), out);
+      if (columns <= width) return;
+      columns -= width;
+      out += width;
+      right += Registers < tile_registers ? width : Registers / tile_registers * band.strip_stride;
+    } while (columns > width - lanes);
+    sweep<Rows, Registers, Fetches>(band, right, columns, out);
+  }
+
+  /// Computes a band of at most `tile_rows` rows. Fewer rows take more columns at once, since it takes eight sums in
+  /// flight to hide the latency of each.
+  template <bool Fetches = false>
+  WEFT_DETAIL_INLINE static void sweep_band(const Band& band, const T* right, Index columns, T* out) {
+    if (band.rows > 4)
+      sweep<6, tile_registers, Fetches>(band, right, columns, out);
+    else if (band.rows > 2)
+      sweep<4, tile_registers>(band, right, columns, out);
+    else if (band.rows == 2)
+      sweep<2, 4>(band, right, columns, out);
+    else
+      sweep<1, 8>(band, right, columns, out);
+  }
+
+  /// A result that is one small tile. It has too few sums to hide their latency, unless each is split.
+  template <int Rows, int Registers>
+  [[gnu::noinline]] static void lone_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
+    const T* left[static_cast<unsigned>(Rows)];
+    for (Index k = 0; k < p.depth && rows > 0; k += block_depth) {
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), k).data;
+      const Band band{p.left,    rows, at_most(p.depth - k, block_depth), p.right.row_stride, strip_columns,
+                      p.columns, k > 0};
+      tile<Rows, Registers, Rows == 1 ? 4 : 2>(band, left, p.right.from(k, 0).data, p.columns, out);
+    }
+  }
+
+  /// The same for so little depth that setting up blocks and split sums would take longer than the steps.
+  template <int Rows, int Registers>
+  [[gnu::noinline]] static void shallow_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
+    if (rows == 0) return;
+    const T* left[static_cast<unsigned>(Rows)];
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), 0).data;
+    tile<Rows, Registers>({p.left, rows, p.depth, p.right.row_stride, strip_columns, p.columns, false}, left,
+                          p.right.data, p.columns, out);
+  }
+
+  /// Copies a band's part of `left` so that each step in depth reads `tile_rows` neighbours.
+  [[gnu::noinline]] static void gather(const Band& band, T* to) {
+    const Matrix<T> left = band.left;
+    if (left.row_stride != 1 || band.rows < tile_rows)
+      return copy_matrix<Arch>(left.transposed(), band.depth, band.rows, to, tile_rows);
+    for (Index k = 0, depth = band.depth; k < depth; ++k)
+      __builtin_memcpy(to + k * tile_rows, left.from(0, k).data, sizeof(T) * tile_rows);
+  }
+
+  /// Computes a band of any height. It uses up `band`, since a copy of what was just written would stall.
+  template <bool Fetches = false>
+  [[gnu::noinline]] static void block(Band& band, const T* right, Index columns, T* out) {
+    const auto [data, row_stride, column_stride] = band.left;
+    // The rows of a transposed `left` are spread over more cache lines and pages than L1 holds.
+    const Index step = column_stride < 0 ? -column_stride : column_stride;
+    const bool spread = step > 16 && step * band.depth > 4096 && columns > 2 * strip_columns;
+    T gathered[block_depth * tile_rows];
+
+    for (Index row = 0, rows = band.rows; row < rows; row += band.rows) {
+      // Two bands of 4 keep more sums in flight than one of 6 and one of 2.
+      band.rows = rows - row == 7 || rows - row == 8 ? 4 : at_most(rows - row, tile_rows);
+      band.left = {data + row * row_stride, row_stride, column_stride};
+      if (spread) {
+        gather(band, gathered);
+        band.left = {gathered, 1, tile_rows};
+      }
+      sweep_band<Fetches>(band, right, columns, out + row * band.out_stride);
+    }
+  }
+
+  /// The elements that `packed` needs for a copy of `right`.
+  static constexpr Index packed_size(Index columns, Index depth) {
+    return (columns + strip_columns - 1) / strip_columns * strip_columns * depth;
+  }
+
+  /// Multiplies by a copy of `right` in `copy`, which is made block by block on the way.
+  static void packed(const Product<T>& p, T* out, Index out_stride, T* copy, Packing packing) {
+    // A small `left` is cheap to read again for each block, and a small copy never leaves the nearer caches.
+    const bool is_small = packing == Packing::in_passing && p.depth <= 128 && p.rows * p.depth <= block_elements / 8;
+    const Index elements = is_small ? block_elements / 8 : block_elements;
+    const Index block_columns = elements / strip_columns / at_most(p.depth, block_depth) * strip_columns;
+    for (Index column = 0; column < p.columns; column += block_columns) {
+      const Index columns = at_most(p.columns - column, block_columns);
+      for (Index k = 0; k < p.depth; k += block_depth) {
+        const Index depth = at_most(p.depth - k, block_depth);
+        if (packing != Packing::done) pack_strips<P, strip_columns>(p.right.from(k, column), depth, columns, copy);
+        Band band{p.left.from(0, k), p.rows, depth, strip_columns, depth * strip_columns, out_stride, k > 0};
+        block(band, copy, columns, out + column);
+        if (packing != Packing::in_passing) copy += packed_size(columns, depth);
+      }
+    }
+  }
+
+  /// The same as `in_place`, for so many columns at a time that their sums stay in L1 between the blocks.
+  [[gnu::noinline]] static void in_place_by_chunks(Product<T> p, T* out, Index out_stride, Index step) {
+    constexpr Index chunk = 2048 / sizeof(T);
+    for (Index left = p.columns; left > 0; left -= p.columns, out += p.columns, p.right = p.right.from(0, p.columns)) {
+      p.columns = left < 2 * chunk ? left : chunk;
+      in_place(p, out, out_stride, step);
+    }
+  }
+
+  /// Multiplies by `right` where it lies, in blocks of `step` in depth. Its rows must be contiguous.
+  WEFT_DETAIL_INLINE static void in_place(const Product<T>& p, T* out, Index out_stride, Index step) {
+    for (Index k = 0; k < p.depth && p.rows > 0; k += step) {
+      Band band{p.left.from(0, k), p.rows, at_most(p.depth - k, step), p.right.row_stride, strip_columns,
+                out_stride,        k > 0};
+      if (p.rows <= tile_rows)
+        sweep_band(band, p.right.from(k, 0).data, p.columns, out);
+      else
+        block(band, p.right.from(k, 0).data, p.columns, out);
+    }
+  }
+};
+
+}  // namespace weft::detail::simd
+// ==== weft/simd/nibbles.hpp
+// Reads the 4-bit numbers within 32-bit lanes.
+
+#include <cstdint>
+
+
+namespace weft::detail::simd::raw {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Signed number `Field` of the eight in each lane, counted from the top.
+template <int Field, class Words32>
+WEFT_DETAIL_INLINE Like<float, Words32> nibble_as_float(Words32 words) {
+  using Bits = Like<std::uint32_t, Words32>;
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Words32) == 64) {
+    // The permutation looks at the low four bits alone.
+    constexpr Builtin<float, 64> values{0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};
+    return _mm512_maskz_permutexvar_ps(0xFFFF, __m512i(Bits(words) >> (28U - 4U * Field)), values);
+  } else
+#endif
+    return __builtin_convertvector(Like<std::int32_t, Bits>(Bits(words) << 4U * Field) >> 28, Like<float, Words32>);
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail::simd::raw
+
+namespace weft::detail::simd {
+
+/// Some lines of an operand over some of the depth, which begins within a block. Strides count elements in memory.
+template <class T>
+struct Stretch {
+  const std::byte* data;  // the start of the first block
+  Index line_stride, depth_stride, block_stride;
+  Index block;  // its depth
+  Index skip;   // the depth that the first block has before the stretch
+  Index depth;
+  const T* scales;   // for each block, `strip_lines` of them
+  Index scale_step;  // from one block's to the next's
+  Index ahead;       // the bytes from each load to what is worth fetching beside it
+  bool is_one_run = false;
+};
+
+/// The code for one type of element. Its kernels come in threes, for 1, 4 and 8 rows.
+template <class T>
+struct Decoder {
+  /// Adds to `sums`, which has `strip_lines` places for each row, the products of the rows and the first lines.
+  using Stream = void (*)(const Stretch<T>&, const T* const* rows, Index row_step, Index lines, T* sums);
+
+  /// Writes the lines of a stretch that lies in one block side by side, with `stride` elements for each step in depth.
+  /// Zeros fill up the last register.
+  void (*widen)(const Stretch<T>&, Index lines, T* to, Index stride) = nullptr;
+  Stream across[3]{};  // for a whole strip of lines that are side by side in memory
+  Stream along[3]{};   // for contiguous lines and rows, in blocks that are whole registers
+};
+
+/// The type of `OperandLayout::nibbles`.
+struct Nibbles {
+  std::int32_t word;
+};
+
+/// A value is `T(code) * scale`, rounded, just as the graph says.
+template <class Code, class T, class Arch>
+struct Decoding {
+  using P = Full<T, Arch>;
+  using V = typename P::Raw;
+  static constexpr bool has_nibbles = std::is_same_v<Code, Nibbles>;
+  static constexpr bool is_narrow = !std::is_same_v<Code, T>;
+  using Stored = std::conditional_t<has_nibbles, std::int32_t, Code>;
+  using Codes = typename P::template With<Stored>;
+  static constexpr int lanes = P::size;
+  static constexpr int fields = has_nibbles ? nibbles_in_word : 1;  // the steps in depth that one load serves
+
+  template <int Field = 0>
+  WEFT_DETAIL_INLINE static V value(Codes codes, V scale) {
+    if constexpr (has_nibbles)
+      return raw::nibble_as_float<Field>(codes.template get<0>()) * scale;
+    else if constexpr (is_narrow)
+      return convert<T>(codes).template get<0>() * scale;
+    else
+      return codes.template get<0>();
+  }
+
+  template <class F>
+  WEFT_DETAIL_INLINE static void for_each_field(F f) {
+    [&]<int... Field>(std::integer_sequence<int, Field...>) __attribute__((always_inline)) {
+      (f(std::integral_constant<int, Field>{}), ...);
+    }(std::make_integer_sequence<int, fields>{});
+  }
+
+  WEFT_DETAIL_INLINE static const Stored* start_of(const Stretch<T>& s) {
+    return reinterpret_cast<const Stored*>(s.data) + s.skip / fields * s.depth_stride;
+  }
+
+  WEFT_DETAIL_INLINE static void fetch(const Stretch<T>& s, const Stored* from) {
+    s.is_one_run ? fetch_in_streams(from, s.ahead) : fetch_later(from, s.ahead);
+  }
+
+  [[gnu::noinline]] static void widen(const Stretch<T>& s, Index lines, T* to, Index stride) {
+    const Index steps = (s.depth + fields - 1) / fields;
+    const Index whole = s.line_stride == 1 ? lines / lanes * lanes : 0;
+    const Stored* from = start_of(s);
+    const auto write = [&](Codes codes, Index step, Index line) __attribute__((always_inline)) {
+      const V scale = raw::read<V>(s.scales + line);
+      for_each_field([&](auto field) __attribute__((always_inline)) {
+        raw::write(to + (step * fields + field) * stride + line, value<field>(codes, scale));
+      });
+    };
+    for (Index step = 0; whole > 0 && step < steps; ++step) {
+      for (Index line = 0; line < whole; line += lanes) {
+        fetch_later(from + step * s.depth_stride + line, s.ahead);
+        write(load<Codes>(from + step * s.depth_stride + line), step, line);
+      }
+    }
+    for (Index line = whole; line < lines; line += lanes) {
+      const int count = static_cast<int>(at_most(lines - line, lanes));
+      const Stored* const first = from + line * s.line_stride;
+      Index step = 0;
+      if constexpr (!has_nibbles) {
+        for (; s.depth_stride == 1 && step + lanes <= steps; step += lanes) {
+          V square[static_cast<unsigned>(lanes)];
+#pragma GCC unroll 16
+          for (int i = 0; i < lanes; ++i) {
+            const Stored* const at = first + at_most(i, count - 1) * s.line_stride + step;
+            square[i] = convert<T>(load<Codes>(at)).template get<0>();
+          }
+          transpose_square<lanes / 2>(square);
+          const V scale = raw::read<V>(s.scales + line);
+#pragma GCC unroll 16
+          for (int i = 0; i < lanes; ++i) raw::write(to + (step + i) * stride + line, square[i] * scale);
+        }
+      }
+      for (; step < steps; ++step)
+        write(load_strided<Codes>(first + step * s.depth_stride, s.line_stride, count), step, line);
+    }
+  }
+
+  /// Each register of lines is widened once, and gains a multiple of itself for each row.
+  template <int Rows>
+  [[gnu::noinline]] static void across(const Stretch<T>& s, const T* const* rows, Index row_step, Index /*lines*/,
+                                       T* sums) {
+    constexpr int registers =
+        static_cast<int>(at_most(strip_lines / lanes, Rows == 1 ? 8 : register_count<Arch> / 2 / Rows));
+    constexpr int in_line = static_cast<int>(at_most(registers, 64 / (lanes * sizeof(Stored))));
+    for (Index line = 0; line < strip_lines; line += Index{registers} * lanes) {
+      V total[static_cast<unsigned>(Rows)][static_cast<unsigned>(registers)]{};
+      const Stored* block = reinterpret_cast<const Stored*>(s.data) + line;
+      const T* scales = s.scales + line;
+      Index at = 0;
+      for (Index left = s.depth, skip = s.skip; left > 0; skip = 0, block += s.block_stride, scales += s.scale_step) {
+        const Index depth = at_most(s.block - skip, left);
+        const Stored* from = block + skip / fields * s.depth_stride;
+        left -= depth;
+        V scale[static_cast<unsigned>(registers)];
+#pragma GCC unroll 8
+        for (int j = 0; j < registers; ++j) scale[j] = raw::read<V>(scales + j * lanes);
+        for (Index steps = depth / fields; steps > 0; --steps, from += s.depth_stride) {
+#pragma GCC unroll 8
+          for (int j = 0; j < registers; j += in_line) fetch(s, from + j * lanes);
+          for_each_field([&](auto field) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+            for (int j = 0; j < registers; ++j) {
+              const V w = value<field>(load<Codes>(from + j * lanes), scale[j]);
+#pragma GCC unroll 8
+              for (int i = 0; i < Rows; ++i)
+                total[i][j] = add_product<P>(total[i][j], raw::Shuffles<lanes>::template splat<V>(rows[i][at]), w);
+            }
+            at += row_step;
+          });
+        }
+      }
+#pragma GCC unroll 32
+      for (int n = 0; n < Rows * registers; ++n) {
+        T* const to = sums + n / registers * strip_lines + line + n % registers * lanes;
+        raw::write(to, raw::read<V>(to) + total[n / registers][n % registers]);
+      }
+    }
+  }
+
+  /// The same for one row of nibbles, where arithmetic sets the pace: each block's sum is scaled, and not each weight.
+  /// That is as accurate, unless the sum overflows.
+  [[gnu::noinline]] static void across_unscaled(const Stretch<T>& s, const T* const* rows, Index row_step,
+                                                Index /*lines*/, T* sums) {
+    constexpr int registers = 4;
+    for (Index line = 0; line < strip_lines; line += Index{registers} * lanes) {
+      V total[registers]{};
+      const Stored* block = reinterpret_cast<const Stored*>(s.data) + line;
+      const T* scales = s.scales + line;
+      const T* x = rows[0];
+      for (Index left = s.depth, skip = s.skip; left > 0; skip = 0, block += s.block_stride, scales += s.scale_step) {
+        const Index depth = at_most(s.block - skip, left);
+        const Stored* from = block + skip / fields * s.depth_stride;
+        left -= depth;
+        V part[registers]{};
+        for (Index steps = depth / fields; steps > 0; --steps, from += s.depth_stride) {
+#pragma GCC unroll 4
+          for (int j = 0; j < registers; j += 16 / lanes) fetch(s, from + j * lanes);
+          for_each_field([&](auto field) __attribute__((always_inline)) {
+            const V factor = raw::Shuffles<lanes>::template splat<V>(*x);
+#pragma GCC unroll 4
+            for (int j = 0; j < registers; ++j)
+              part[j] = add_product<P>(part[j], factor,
+                                       raw::nibble_as_float<field>(load<Codes>(from + j * lanes).template get<0>()));
+            x += row_step;
+          });
+        }
+#pragma GCC unroll 4
+        for (int j = 0; j < registers; ++j)
+          total[j] = add_product<P>(total[j], part[j], raw::read<V>(scales + j * lanes));
+      }
+#pragma GCC unroll 4
+      for (int j = 0; j < registers; ++j)
+        raw::write(sums + line + j * lanes, raw::read<V>(sums + line + j * lanes) + total[j]);
+    }
+  }
+
+  /// Lanes run along the depth, and are added up at the end.
+  template <int Rows>
+  [[gnu::noinline]] static void along(const Stretch<T>& s, const T* const* rows, Index /*row_step*/, Index lines,
+                                      T* sums) {
+    using Dots = DotProducts<T, Arch>;
+    constexpr int group = Rows == 1 ? Dots::sum_count : register_count<Arch> / 2 / Rows;
+    for (Index line = 0; line < lines; line += group) {
+      // A group that is short computes its last line again.
+      const Stored* from[static_cast<unsigned>(group)];
+#pragma GCC unroll 8
+      for (int j = 0; j < group; ++j)
+        from[j] = reinterpret_cast<const Stored*>(s.data) + at_most(line + j, lines - 1) * s.line_stride;
+      V total[static_cast<unsigned>(Rows * group)]{};
+      const T* scales = s.scales + line;
+      const auto step = [&](Index k, Index at, auto... count) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+        for (int j = 0; j < group; ++j) {
+          fetch_later(from[j] + at, s.ahead);
+          V w = value(load<Codes>(from[j] + at, count...), raw::Shuffles<lanes>::template splat<V>(scales[j]));
+          // An infinite scale would turn the lanes past the end into NaN.
+          ((w = raw::Shuffles<lanes>::template iota<V>() < static_cast<T>(count) ? w : V{}), ...);
+#pragma GCC unroll 8
+          for (int i = 0; i < Rows; ++i)
+            total[i * group + j] =
+                add_product<P>(total[i * group + j], load<P>(rows[i] + k, count...).template get<0>(), w);
+        }
+      };
+      for (Index k = 0, block = 0, skip = s.skip; k < s.depth; skip = 0, block += s.block_stride) {
+        const Index end = at_most(k + s.block - skip, s.depth);
+        Index at = block + skip;
+        for (; k + lanes <= end; k += lanes, at += lanes) step(k, at);
+        if (k < end) step(k, at, static_cast<int>(end - k));
+        k = end;
+        scales += s.scale_step;
+      }
+      T totals[static_cast<unsigned>(Rows * group + lanes)];
+#pragma GCC unroll 8
+      for (int n = 0; n < Rows * group; n += static_cast<int>(at_most(lanes, Dots::sum_count)))
+        raw::write(totals + n, Dots::template add_lanes<lanes>(total + n));
+#pragma GCC unroll 16
+      for (int n = 0; n < Rows * group; ++n) sums[n / group * strip_lines + line + n % group] += totals[n];
+    }
+  }
+
+  static constexpr Decoder<T> make() {
+    Decoder<T> made{&widen, {nullptr, &across<4>, &across<8>}};
+    if constexpr (has_nibbles)
+      made.across[0] = &across_unscaled;
+    else
+      made.across[0] = &across<1>;
+    if constexpr (is_narrow && !has_nibbles) {
+      made.along[0] = &along<1>;
+      made.along[1] = &along<4>;
+      made.along[2] = &along<8>;
+    }
+    return made;
+  }
+};
+
+template <class Code, class T, class Arch>
+inline constexpr Decoder<T> decoder = Decoding<Code, T, Arch>::make();
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+template <class T, class Arch>
+class CodedOperand {
+ public:
+  /// The blocks whose scales one stretch can hold.
+  static constexpr Index most_blocks = 32;
+
+  CodedOperand(const ProductCode& code, const ProductCall& call, int side)  // NOLINT(*-member-init): `stretch` does
+      : decoder(*static_cast<const Decoder<T>*>(code.readers[side])),
+        form_(side == 0 ? call.form.left : call.form.right),
+        codes_(side == 0 ? call.left : call.right),
+        scales_(call.scales),
+        scale_type_(call.form.scale_type) {
+    for (Index line = 0; line < strip_lines; ++line) widened_[line] = 1;
+  }
+
+  const Decoder<T>& decoder;
+
+  [[nodiscard]] Index bytes() const { return bytes_of(form_.type); }
+  [[nodiscard]] Index fields() const { return form_.layout == OperandLayout::nibbles ? nibbles_in_word : 1; }
+  [[nodiscard]] Index block() const { return codes_.extents[3] * fields(); }
+  [[nodiscard]] Index line_stride() const { return codes_.strides[1]; }
+  [[nodiscard]] Index depth_stride() const { return codes_.strides[3]; }
+  [[nodiscard]] bool is_scaled() const { return form_.is_scaled; }
+  [[nodiscard]] Index width() const { return codes_.extents[1]; }  // of a strip
+  /// How many lines are in memory. They may be more than the product has.
+  [[nodiscard]] Index lines() const { return codes_.extents[0] * codes_.extents[1]; }
+  /// Whether a strip is one run of memory, and the next follows it.
+  [[nodiscard]] bool is_packed() const {
+    return line_stride() == 1 && depth_stride() == strip_lines && codes_.extents[1] == strip_lines &&
+           (codes_.extents[2] == 1 || codes_.strides[2] == codes_.extents[3] * strip_lines);
+  }
+
+  [[nodiscard]] const std::byte* address(Index line, Index k) const {
+    return codes_.data + (offset(codes_, line, k / block()) + k % block() / fields() * depth_stride()) * bytes();
+  }
+
+  /// At most `depth` from `k` on, for `count` lines within a strip. It is valid until the next one.
+  Stretch<T> stretch(Index line, Index count, Index k, Index depth, Index ahead) {
+    const Index first = k / block();
+    const Index skip = k - first * block();
+    if (form_.is_scaled) {
+      depth = at_most(depth, most_blocks * block() - skip);
+      widen_scales(line, count, first, (skip + depth + block() - 1) / block());
+    }
+    return {codes_.data + offset(codes_, line, first) * bytes(),
+            line_stride(),
+            depth_stride(),
+            codes_.strides[2],
+            block(),
+            skip,
+            depth,
+            widened_,
+            form_.is_scaled ? strip_lines : 0,
+            ahead};
+  }
+
+  /// Writes `count` lines within a strip side by side, with `stride` elements for each step in depth. Nibbles may take
+  /// up to a word more of depth.
+  [[gnu::noinline]] void widen(Index line, Index count, Index k, Index depth, T* to, Index stride) {
+    for (const Index end = k + depth; k < end;) {
+      const Stretch<T> one = stretch(line, count, k, at_most(end - k, block() - k % block()), widening_ahead());
+      decoder.widen(one, count, to, stride);
+      k += one.depth;
+      to += one.depth * stride;
+    }
+  }
+
+ private:
+  using P = Full<T, Arch>;
+
+  [[nodiscard]] Index widening_ahead() const { return 16 * depth_stride() * bytes(); }
+
+  [[nodiscard]] Index offset(const ProductOperand& of, Index line, Index block_number) const {
+    const Index strip = line < codes_.extents[1] ? 0 : line / strip_lines;
+    return strip * of.strides[0] + (line - strip * strip_lines) * of.strides[1] + block_number * of.strides[2];
+  }
+
+  void widen_scales(Index line, Index count, Index first_block, Index blocks) {
+    if constexpr (std::is_same_v<T, float>) {
+      const Index start = offset(scales_, line, first_block);
+      if (scale_type_ == DType::bf16) return widen_scales<bfloat16>(start, count, blocks);
+      if (scale_type_ == DType::f16) return widen_scales<half>(start, count, blocks);
+      widen_scales<float>(start, count, blocks);
+    }
+  }
+
+  template <class Scale>
+  [[gnu::noinline]] void widen_scales(Index start, Index count, Index blocks) {
+    using Scales = typename P::template With<Scale>;
+    const Index stride = scales_.strides[1];
+    if (stride == 1 && count == strip_lines && scales_.strides[2] == strip_lines) {
+      const Scale* const from = reinterpret_cast<const Scale*>(scales_.data) + start;
+#pragma GCC unroll 4
+      for (Index at = 0; at < blocks * strip_lines; at += P::size) {
+        if (at * Index{sizeof(Scale)} % 64 == 0) fetch_later(from + at, 4096);
+        store(widened_ + at, convert<T>(load<Scales>(from + at)));
+      }
+      return;
+    }
+    for (Index number = 0; number < blocks; ++number) {
+      const Scale* const from = reinterpret_cast<const Scale*>(scales_.data) + start + number * scales_.strides[2];
+      for (Index line = 0; line < count; line += P::size) {
+        const int some = static_cast<int>(at_most(count - line, P::size));
+        const Scales scales = stride == 1 && some == P::size ? load<Scales>(from + line)
+                                                             : load_strided<Scales>(from + line * stride, stride, some);
+        store(widened_ + number * strip_lines + line, convert<T>(scales));
+      }
+    }
+  }
+
+  ProductForm::Operand form_;
+  const ProductOperand& codes_;
+  const ProductOperand& scales_;
+  DType scale_type_;
+  alignas(64) T widened_[most_blocks * strip_lines];
+};
+
+}  // namespace weft::detail::simd
+// ==== weft/products/product.hpp
+// Matrix products of float and double, a panel of rows at a time: picks the kernel that suits the shape and strides.
+
+#include <concepts>
+#include <cstddef>
+
 // ==== weft/products/lanes.hpp
 // The kernel for a matrix of short rows times a vector: each lane takes a row.
 
@@ -27332,266 +30820,16 @@ class LaneProducts {
 };
 
 }  // namespace weft::detail::simd
-// ==== weft/products/micro_kernels.hpp
-// The general matrix kernel: a tile of the result stays in registers, and gains an outer product at each step.
-
-#include <cstddef>
-#include <cstdint>
-
-
-namespace weft::detail::simd {
-
-/// What a call does about the copy of an operand.
-enum class Packing : std::uint8_t {
-  done,        // an earlier call has made it
-  to_keep,     // makes all of it, for later calls
-  in_passing,  // makes each block over the last, which stays in cache
-};
-
-/// Every element is the same chain of operations wherever it falls in whichever tile, so only the length of the
-/// blocks of depth bears on its bits.
-template <class T, class Arch>
-struct TiledProduct {
-  using P = Full<T, Arch>;
-  using V = typename P::Raw;
-  static constexpr int lanes = P::size;
-
-  /// A full tile takes three quarters of the registers, and leaves the rest to the operands.
-  static constexpr int tile_rows = 6;
-  static constexpr int tile_registers = register_count<Arch> / 8;
-  static constexpr int strip_columns = tile_registers * lanes;
-
-  /// One tile's rows of `left` stay in L1 while a block of `right` streams past them from L2. That has 256 KiB, and
-  /// twice as much with AVX-512, whose processors have the larger caches.
-  static constexpr Index block_depth = 512;
-  static constexpr Index block_elements = (sizeof(V) == 64 ? 512 : 256) * 1024 / sizeof(T);
-
-  /// Some rows of the result, over one block of depth. Element (k, j) of the right operand is at
-  /// `j / strip_columns * strip_stride + k * right_stride + j % strip_columns`.
-  struct Band {
-    Matrix<T> left;
-    Index rows;
-    Index depth;
-    Index right_stride;
-    Index strip_stride;
-    Index out_stride;
-    bool add;  // to what earlier blocks left in the result
-  };
-
-  /// Where the columns end within the last register, that one moves back to overlap its neighbour. A lone register is
-  /// loaded and stored in part. Each sum is kept in `Ways` parts, which take the steps in turn.
-  template <int Rows, int Registers, int Ways = 1>
-  WEFT_DETAIL_INLINE static void tile(const Band& band, const T* const* left, const T* right, Index columns, T* out) {
-    constexpr int last = Registers - 1;
-    const Index overlap = Registers == 1 ? 0 : Index{Registers} * lanes - columns;
-    const int count = Registers == 1 ? static_cast<int>(columns) : lanes;
-
-    V sums[static_cast<unsigned>(Ways * Rows)][static_cast<unsigned>(Registers)];
-#pragma GCC unroll 32
-    for (int i = 0; i < Ways * Rows * Registers; ++i) sums[i / Registers][i % Registers] = V{};
-
-    Index left_at = 0;
-    Index right_at = 0;
-    const auto step = [&](int way) __attribute__((always_inline)) {
-      V row[static_cast<unsigned>(Registers)];
-#pragma GCC unroll 8
-      for (int j = 0; j < Registers; ++j) {
-        const Index at = right_at + j / tile_registers * band.strip_stride + j % tile_registers * lanes;
-        row[j] = read_register<Registers>(right + (j == last ? at - overlap : at), count);
-        if constexpr (Rows > 2 && Registers == tile_registers) fetch_ahead<V>(right, at + 8 * band.right_stride);
-      }
-#pragma GCC unroll 8
-      for (int i = 0; i < Rows; ++i) {
-        const V factor = raw::Shuffles<lanes>::template splat<V>(left[i][left_at]);
-#pragma GCC unroll 8
-        for (int j = 0; j < Registers; ++j)
-          sums[way * Rows + i][j] = add_product<P>(sums[way * Rows + i][j], factor, row[j]);
-      }
-      left_at += band.left.column_stride;
-      right_at += band.right_stride;
-    };
-    Index steps = band.depth;
-    if constexpr (Ways > 1) {
-      for (; steps > Ways; steps -= Ways) {
-#pragma GCC unroll 8
-        for (int way = 0; way < Ways; ++way) step(way);
-      }
-#pragma GCC unroll 32
-      for (int i = Rows * Registers; i < Ways * Rows * Registers; ++i)
-        sums[i / Registers % Rows][i % Registers] += sums[i / Registers][i % Registers];
-    }
-    do step(0);
-    while (--steps > 0);
-
-    const bool add = band.add;
-    const Index rows = band.rows;
-    const Index out_stride = band.out_stride;
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i) {
-      if ((Registers == 1 || i == Rows - 1) && i >= rows) break;
-      T* const to = out + i * out_stride;
-      if (add) {
-#pragma GCC unroll 8
-        for (int j = 0; j < Registers; ++j)
-          sums[i][j] += read_register<Registers>(to + (j * lanes - (j == last ? overlap : 0)), count);
-      }
-#pragma GCC unroll 8
-      for (int j = 0; j < last; ++j) raw::write(to + j * lanes, sums[i][j]);
-      if constexpr (Registers == 1)
-        raw::write_some<sizeof(V)>(to, sums[i][0], count);
-      else
-        raw::write(to + (last * lanes - overlap), sums[i][last]);
-    }
-  }
-
-  template <int Registers>
-  WEFT_DETAIL_INLINE static V read_register(const T* from, int count) {
-    if constexpr (Registers == 1)
-      return raw::read_some<V, sizeof(V)>(from, count);
-    else
-      return raw::read<V>(from);
-  }
-
-  /// Computes a band in tiles of `Rows` by `Registers`, and what is left of it in narrower ones.
-  template <int Rows, int Registers>
-  [[gnu::noinline]] static void sweep(const Band& band, const T* right, Index columns, T* out) {
-    constexpr Index width = Index{Registers} * lanes;
-    if constexpr (Registers > 1) {
-      if (columns <= width - lanes) return sweep<(Rows == 1 ? 2 : Rows), Registers / 2>(band, right, columns, out);
-    }
-    // A band that is a row short computes its last row twice.
-    const T* left[static_cast<unsigned>(Rows)];
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i) left[i] = band.left.from(i < Rows - 1 ? i : band.rows - 1, 0).data;
-
-    do {
-      if (band.add) {
-#pragma GCC unroll 8
-        for (int i = 0; i < Rows; ++i) {
-          const T* const sums = out + at_most(i, band.rows - 1) * band.out_stride;
-          __builtin_prefetch(sums);
-#pragma GCC unroll 8
-          for (int j = 1; j < Registers; ++j) fetch_ahead<V>(sums, j * lanes);
-        }
-      }
-      tile<Rows, Registers>(band, left, right, at_most(columns, width), out);
-      if (columns <= width) return;
-      columns -= width;
-      out += width;
-      right += Registers < tile_registers ? width : Registers / tile_registers * band.strip_stride;
-    } while (columns > width - lanes);
-    sweep<Rows, Registers>(band, right, columns, out);
-  }
-
-  /// Computes a band of at most `tile_rows` rows. Fewer rows take more columns at once, since it takes eight sums in
-  /// flight to hide the latency of each.
-  WEFT_DETAIL_INLINE static void sweep(const Band& band, const T* right, Index columns, T* out) {
-    if (band.rows > 4)
-      sweep<6, tile_registers>(band, right, columns, out);
-    else if (band.rows > 2)
-      sweep<4, tile_registers>(band, right, columns, out);
-    else if (band.rows == 2)
-      sweep<2, 4>(band, right, columns, out);
-    else
-      sweep<1, 8>(band, right, columns, out);
-  }
-
-  /// A result that is one small tile. It has too few sums to hide their latency, unless each is split.
-  template <int Rows, int Registers>
-  [[gnu::noinline]] static void lone_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
-    const T* left[static_cast<unsigned>(Rows)];
-    for (Index k = 0; k < p.depth && rows > 0; k += block_depth) {
-#pragma GCC unroll 8
-      for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), k).data;
-      const Band band{p.left,    rows, at_most(p.depth - k, block_depth), p.right.row_stride, strip_columns,
-                      p.columns, k > 0};
-      tile<Rows, Registers, Rows == 1 ? 4 : 2>(band, left, p.right.from(k, 0).data, p.columns, out);
-    }
-  }
-
-  /// The same for so little depth that setting up blocks and split sums would take longer than the steps.
-  template <int Rows, int Registers>
-  [[gnu::noinline]] static void shallow_tile(const Product<T>& p, Index first_row, Index rows, T* out) {
-    if (rows == 0) return;
-    const T* left[static_cast<unsigned>(Rows)];
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i) left[i] = p.left.from(first_row + at_most(i, rows - 1), 0).data;
-    tile<Rows, Registers>({p.left, rows, p.depth, p.right.row_stride, strip_columns, p.columns, false}, left,
-                          p.right.data, p.columns, out);
-  }
-
-  /// Copies a band's part of `left` so that each step in depth reads `tile_rows` neighbours.
-  [[gnu::noinline]] static void gather(const Band& band, T* to) {
-    const Matrix<T> left = band.left;
-    if (left.row_stride != 1 || band.rows < tile_rows)
-      return copy_matrix<Arch>(left.transposed(), band.depth, band.rows, to, tile_rows);
-    for (Index k = 0, depth = band.depth; k < depth; ++k)
-      __builtin_memcpy(to + k * tile_rows, left.from(0, k).data, sizeof(T) * tile_rows);
-  }
-
-  /// Computes a band of any height. It uses up `band`, since a copy of what was just written would stall.
-  [[gnu::noinline]] static void block(Band& band, const T* right, Index columns, T* out) {
-    const auto [data, row_stride, column_stride] = band.left;
-    // The rows of a transposed `left` are spread over more cache lines and pages than L1 holds.
-    const Index step = column_stride < 0 ? -column_stride : column_stride;
-    const bool spread = step > 16 && step * band.depth > 4096 && columns > 2 * strip_columns;
-    T gathered[block_depth * tile_rows];
-
-    for (Index row = 0, rows = band.rows; row < rows; row += band.rows) {
-      // Two bands of 4 keep more sums in flight than one of 6 and one of 2.
-      band.rows = rows - row == 7 || rows - row == 8 ? 4 : at_most(rows - row, tile_rows);
-      band.left = {data + row * row_stride, row_stride, column_stride};
-      if (spread) {
-        gather(band, gathered);
-        band.left = {gathered, 1, tile_rows};
-      }
-      sweep(band, right, columns, out + row * band.out_stride);
-    }
-  }
-
-  /// The elements that `packed` needs for a copy of `right`.
-  static constexpr Index packed_size(Index columns, Index depth) {
-    return (columns + strip_columns - 1) / strip_columns * strip_columns * depth;
-  }
-
-  /// Multiplies by a copy of `right` in `copy`, which is made block by block on the way.
-  static void packed(const Product<T>& p, T* out, Index out_stride, T* copy, Packing packing) {
-    const Index block_columns = block_elements / strip_columns / at_most(p.depth, block_depth) * strip_columns;
-    for (Index column = 0; column < p.columns; column += block_columns) {
-      const Index columns = at_most(p.columns - column, block_columns);
-      for (Index k = 0; k < p.depth; k += block_depth) {
-        const Index depth = at_most(p.depth - k, block_depth);
-        if (packing != Packing::done) pack_strips<P, strip_columns>(p.right.from(k, column), depth, columns, copy);
-        Band band{p.left.from(0, k), p.rows, depth, strip_columns, depth * strip_columns, out_stride, k > 0};
-        block(band, copy, columns, out + column);
-        if (packing != Packing::in_passing) copy += packed_size(columns, depth);
-      }
-    }
-  }
-
-  /// Multiplies by `right` where it lies, in blocks of `step` in depth. Its rows must be contiguous.
-  WEFT_DETAIL_INLINE static void in_place(const Product<T>& p, T* out, Index out_stride, Index step) {
-    for (Index k = 0; k < p.depth && p.rows > 0; k += step) {
-      Band band{p.left.from(0, k), p.rows, at_most(p.depth - k, step), p.right.row_stride, strip_columns,
-                out_stride,        k > 0};
-      if (p.rows <= tile_rows)
-        sweep(band, p.right.from(k, 0).data, p.columns, out);
-      else
-        block(band, p.right.from(k, 0).data, p.columns, out);
-    }
-  }
-};
-
-}  // namespace weft::detail::simd
 // ==== weft/products/skips.hpp
 // Mends a product that should leave out the terms in which one operand is 0, even if the other is infinite or NaN.
 
 
 namespace weft::detail::simd {
 
-/// Computes again the NaNs among `count` elements of a row of the product, which are at most a register's worth.
+/// `count` elements of a row of the product, which are at most a register's worth.
 template <class T, class Arch>
-[[gnu::noinline]] void recompute_without_zeros(const Product<T>& p, Index row, Index column, int count, T* out) {
+[[gnu::noinline]] typename Full<T, Arch>::Raw sum_without_zeros(const Product<T>& p, Index row, Index column,
+                                                                int count) {
   using P = Full<T, Arch>;
   using V = typename P::Raw;
   constexpr Index block = 512;  // as in the kernels, so that the error grows no faster
@@ -27609,8 +30847,7 @@ template <class T, class Arch>
     }
     total += sum;
   }
-  const V old = load<P>(out, count).template get<0>();
-  store(out, P::of(old == old ? old : total), count);  // NOLINT(misc-redundant-expression)
+  return total;
 }
 
 /// `out` holds the plain product, in rows that start `stride` elements apart. An element of the other operand that is
@@ -27620,7 +30857,11 @@ template <class T, class Arch>
   using P = Full<T, Arch>;
   const auto count_from = [&](Index column) { return static_cast<int>(at_most(p.columns - column, P::size)); };
   const auto mend = [&](Index row, Index column) {
-    recompute_without_zeros<T, Arch>(p, row, column, count_from(column), out + row * stride + column);
+    const int count = count_from(column);
+    T* const to = out + row * stride + column;
+    const auto old = load<P>(to, count).template get<0>();
+    store(to, P::of(old == old ? old : sum_without_zeros<T, Arch>(p, row, column, count)),
+          count);  // NOLINT(misc-redundant-expression)
   };
   if (p.skips == 1) {
     for (Index row = 0; row < p.rows; ++row)
@@ -27652,6 +30893,10 @@ constexpr Index product_scratch_bytes(Index rows, Index columns, Index depth) {
   return (depth >= deep && rows > copy ? rows : copy) * Index{sizeof(T)};
 }
 
+template <class T, class Arch>
+[[gnu::noinline]] void run_panel(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
+                                 Packing packing);
+
 /// One call of `multiply_panel`, and the ways to carry it out.
 template <class T, class Arch>
 struct PanelCall {
@@ -27669,10 +30914,12 @@ struct PanelCall {
     return columns == 1 || 15 * columns * (depth + 10 * lanes) < (columns > lanes ? 24 : 16) * lanes * depth;
   }
 
-  /// Whether a copy of `right` would be used too little, or gain nothing as it stays in L1 anyway.
+  /// Whether a copy of `right` would be used too little, or gain nothing as it stays in L1 or lies as its copy would.
   static constexpr bool suits_in_place(const Product<T>& p) {
     const Index span = p.depth * (p.right.row_stride < 0 ? -p.right.row_stride : p.right.row_stride) * bytes;
-    return p.columns == 1 || (p.right.column_stride == 1 && (p.rows <= few_rows || span <= l1_bytes / 2));
+    const bool is_one_strip = p.columns <= Tiles::strip_columns && p.right.row_stride == p.columns;
+    return p.columns == 1 ||
+           (p.right.column_stride == 1 && (p.rows <= few_rows || span <= l1_bytes / 2 || is_one_strip));
   }
 
   /// The depth of the blocks in which to read a matrix where it lies. Across a large one, shallow blocks make a few
@@ -27739,6 +30986,8 @@ struct PanelCall {
     if (left.column_stride == 1 && right.row_stride == 1 && rows <= few_rows && depth >= 8 * rows)
       Dots::multiply({part.right.data, right.column_stride, part.columns, 1},
                      {part.left.data, left.row_stride, part.rows, columns}, depth, out);
+    else if (suits_in_place(whole) && rows > 2 && rows * columns * bytes > l1_bytes)
+      Tiles::in_place_by_chunks(part, out, columns, step_for(columns, depth));
     else if (suits_in_place(whole))
       Tiles::in_place(part, out, columns, step_for(columns, depth));
     else
@@ -27746,8 +30995,8 @@ struct PanelCall {
   }
 
   /// Each choice looks at the whole product, never at the panel.
-  [[gnu::noinline]] static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
-                                    Packing packing) {
+  WEFT_DETAIL_INLINE static void run(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch,
+                                     Packing packing) {
     const auto& [left, right, rows, columns, depth, skips] = p;
     if (depth == 0) {
       for (Index i = 0; i < row_count * columns; ++i) panel[i] = 0;
@@ -27780,10 +31029,15 @@ struct PanelCall {
   WEFT_DETAIL_INLINE static void run_and_mend(const Product<T>& p, Index first_row, Index row_count, T* panel,
                                               std::byte* scratch, Packing packing) {
     const bool skips = p.skips >= 0 && p.depth > 0;  // Here the compiler can still see a constant.
-    run(p, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
+    run_panel<T, Arch>(p, first_row, row_count, panel, reinterpret_cast<T*>(scratch), packing);
     if (skips) skip_zeros<T, Arch>(p.rows_from(first_row, row_count), panel, p.columns);
   }
 };
+
+template <class T, class Arch>
+void run_panel(const Product<T>& p, Index first_row, Index row_count, T* panel, T* scratch, Packing packing) {
+  PanelCall<T, Arch>::run(p, first_row, row_count, panel, scratch, packing);
+}
 
 /// Writes `row_count` rows of the product, from `first_row` on, densely into `panel`. The bits of an element do not
 /// depend on how the rows are split into panels.
@@ -27808,24 +31062,1949 @@ WEFT_DETAIL_INLINE void multiply_rows(const Product<T>& product, Index first_row
   PanelCall<T, Arch>::run_and_mend(product, first_row, row_count, out, scratch, Packing::in_passing);
 }
 
-/// Whether `multiply_columns` can do a product, and it has enough of them to share.
-template <std::floating_point T, class Arch>
-constexpr bool is_wide_product(Index columns, Index depth) {
-  return depth >= deep && columns >= 4 * TiledProduct<T, Arch>::strip_columns;
-}
-
 /// Writes share `task` of `tasks` of the columns to their places in the dense `out`, with the bits that
-/// `multiply_panel` gives. Each share needs a `scratch` of its own.
+/// `multiply_panel` gives. It takes a product that `is_wide_product`. Each share needs a `scratch` of its own.
 template <std::floating_point T, class Arch>
 [[gnu::noinline]] void multiply_columns(const Product<T>& p, Index task, Index tasks, T* out, std::byte* scratch) {
-  constexpr Index width = TiledProduct<T, Arch>::strip_columns;
-  const Index strips = (p.columns + width - 1) / width;
-  const Index begin = strips * task / tasks * width;
-  const Index end = at_most(strips * (task + 1) / tasks * width, p.columns);
+  const auto [begin, end] = share_of_columns(p.columns, task, tasks);
   if (begin >= end) return;
   const Product<T> part{p.left, p.right.from(0, begin), p.rows, end - begin, p.depth, p.skips};
   PanelCall<T, Arch>::in_general(p, part, out + begin, reinterpret_cast<T*>(scratch), Packing::in_passing);
   if (p.skips >= 0) skip_zeros<T, Arch>(part, out + begin, p.columns);
+}
+
+// What weft::prebuilt holds: the entry points, none of which is inline.
+#ifdef WEFT_DETAIL_EXTERN_PRODUCTS
+#define WEFT_DETAIL_PRODUCTS_OF(T)                                                                                  \
+  WEFT_DETAIL_EXTERN_PRODUCTS template void run_panel<T, Native>(const Product<T>&, Index, Index, T*, T*, Packing); \
+  WEFT_DETAIL_EXTERN_PRODUCTS template void multiply_columns<T, Native>(const Product<T>&, Index, Index, T*,        \
+                                                                        std::byte*);                                \
+  WEFT_DETAIL_EXTERN_PRODUCTS template void skip_zeros<T, Native>(const Product<T>&, T*, Index)
+WEFT_DETAIL_PRODUCTS_OF(float);
+WEFT_DETAIL_PRODUCTS_OF(double);
+#undef WEFT_DETAIL_PRODUCTS_OF
+#endif
+
+}  // namespace weft::detail::simd
+// ==== weft/products/streamed_product.hpp
+// Products of a few rows and an operand that is narrow, scaled or packed, where memory sets the pace.
+
+#include <cstddef>
+
+
+namespace weft::detail::simd {
+
+template <class T, class Arch>
+class StreamedProduct {
+  using Tiles = TiledProduct<T, Arch>;
+  static constexpr Index most_strips = 16;
+  static constexpr Index longest = 2048;  // of the stretches along contiguous lines
+
+ public:
+  /// Up to this many rows, widening in registers beats a copy that is widened once.
+  static constexpr Index few = 8;
+  static constexpr Index scratch_size = (most_strips * strip_lines + longest) * few;
+
+  struct Rows {
+    Matrix<T> matrix;
+    Index rows;
+    Index all_rows;  // of the whole product, which alone pick the kernel
+    Index depth;
+  };
+  /// Where the result of a row and a line goes.
+  struct Results {
+    T* data;
+    Index row_stride, line_stride;
+  };
+
+  /// Does nothing, and says so, if no kernel suits the strides. `sums` has room for `scratch_size` elements.
+  [[gnu::noinline]] static bool multiply(CodedOperand<T, Arch>& weights, const Rows& input, IndexRange lines,
+                                         Results out, T* sums) {
+    const Matrix<T> x = input.matrix;
+    const Index rows = input.rows;
+    const Index depth = input.depth;
+    const bool is_across =
+        weights.line_stride() == 1 && weights.lines() >= strip_lines && depth % weights.fields() == 0;
+    const bool is_along = weights.depth_stride() == 1 && weights.decoder.along[0] != nullptr &&
+                          (weights.block() >= depth || weights.block() % Tiles::lanes == 0);
+    if (!is_across && !is_along) return false;
+    const bool is_single = input.all_rows == 1 && (weights.fields() == 1 || is_moderate(x, depth));
+    const auto kernel = (is_across ? weights.decoder.across : weights.decoder.along)[is_single ? 0 : rows <= 4 ? 1 : 2];
+
+    // Down a matrix with long rows, shallow steps over many strips make a few long streams.
+    const bool is_packed = weights.is_packed();
+    const Index step_bytes = strip_lines * weights.bytes() / weights.fields();
+    const bool is_spread = is_across && !is_packed && depth <= 8192;
+    const Index strips = is_spread ? most_strips : 1;
+    const Index step = is_spread ? 32 : !is_across ? longest : is_single ? 512 : 64;
+    const Index ahead = !is_across  ? 8 * weights.line_stride() * weights.bytes()
+                        : is_spread ? step / weights.fields() * weights.depth_stride() * weights.bytes()
+                                    : stream_window;
+    // Lines that are side by side are read a whole strip at once, so the last strip may overlap the one before.
+    const auto start_of = [&](Index line) { return is_across ? at_most(line, weights.lines() - strip_lines) : line; };
+    const auto sums_of = [&](Index strip) { return sums + strip * few * strip_lines; };
+    const Index used = (is_single ? 1 : rows <= 4 ? 4 : few) * strip_lines;
+    T* const dense = sums_of(most_strips);
+
+    if (is_packed) {
+      const std::byte* const start = weights.address(lines.begin / strip_lines * strip_lines, 0);
+      for (Index at = 0; at < at_most(stream_window, depth * step_bytes); at += 64) fetch_in_streams(start, at);
+    }
+    for (Index first = lines.begin / strip_lines * strip_lines; first < lines.end; first += strips * strip_lines) {
+      const Index count = at_most((lines.end - first + strip_lines - 1) / strip_lines, strips);
+      for (Index strip = 0; strip < count; ++strip)
+        for (Index i = 0; i < used; i += Tiles::lanes) raw::write(sums_of(strip) + i, typename Tiles::V{});
+      for (Index k = 0, some = 0; k < depth; k += some) {
+        Matrix<T> part = x.from(0, k);
+        if (!is_across && x.column_stride != 1) {
+          copy_matrix<Arch>(part, rows, at_most(depth - k, step), dense, longest);
+          part = {dense, longest, 1};
+        }
+        const T* from[few];
+        for (Index i = 0; i < few; ++i) from[i] = part.from(at_most(i, rows - 1), 0).data;
+        for (Index strip = 0; strip < count; ++strip) {
+          const Index line = start_of(first + strip * strip_lines);
+          const Index width = is_across ? strip_lines : at_most(lines.end - line, strip_lines);
+          Stretch<T> stretch = weights.stretch(line, width, k, at_most(depth - k, step), ahead);
+          stretch.is_one_run = is_packed;
+          // What lies past the last line is another thread's, or nobody's.
+          if (is_packed && line + strip_lines >= lines.end && (depth - k) * step_bytes <= ahead) stretch.ahead = 0;
+          kernel(stretch, from, part.column_stride, width, sums_of(strip));
+          some = stretch.depth;
+        }
+      }
+      for (Index strip = 0; strip < count; ++strip) {
+        const Index line = first + strip * strip_lines;
+        const Index begin = line < lines.begin ? lines.begin : line;
+        deliver(sums_of(strip) + (begin - start_of(line)), rows, {begin, at_most(line + strip_lines, lines.end)}, out);
+      }
+    }
+    return true;
+  }
+
+ private:
+  /// Whether no sum of a row's multiples by nibbles can overflow.
+  static bool is_moderate(Matrix<T> row, Index depth) {
+    using P = Full<T, Arch>;
+    typename Tiles::V squares{};
+    for (Index k = 0; k < depth; k += P::size) {
+      const int count = static_cast<int>(at_most(depth - k, P::size));
+      const T* const from = row.from(0, k).data;
+      const P x = row.column_stride == 1 ? load<P>(from, count) : load_strided<P>(from, row.column_stride, count);
+      squares += x.template get<0>() * x.template get<0>();
+    }
+    return !simd::in_any_lane<T, Arch>(~simd::isfinite(P::of(squares).part[0]));
+  }
+
+  static void deliver(const T* sums, Index rows, IndexRange lines, Results out) {
+    const Index count = lines.end - lines.begin;
+    for (Index row = 0; row < rows; ++row, sums += strip_lines) {
+      T* const to = out.data + row * out.row_stride + lines.begin * out.line_stride;
+      if (out.line_stride == 1)
+        __builtin_memcpy(to, sums, static_cast<std::size_t>(count) * sizeof(T));
+      else
+        for (Index line = 0; line < count; ++line) to[line * out.line_stride] = sums[line];
+    }
+  }
+};
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+template <class T, class Arch>
+class CodedProduct {
+ public:
+  static void rows(const ProductCode& code, const ProductCall& call, Index first_row, Index row_count, std::byte* out,
+                   std::byte* scratch, bool /*is_panel*/) {
+    multiply(code, call, {first_row, first_row + row_count}, {0, call.columns}, reinterpret_cast<T*>(out), scratch);
+  }
+
+  static void columns(const ProductCode& code, const ProductCall& call, Index task, Index tasks, std::byte* out,
+                      std::byte* scratch) {
+    multiply(code, call, {0, call.rows}, share_of_columns(call.columns, task, tasks), reinterpret_cast<T*>(out),
+             scratch);
+  }
+
+  static Index scratch_bytes(const ProductCall& call) {
+    const Index rows = call.form.left.layout == OperandLayout::matrix ? 0 : at_most(call.rows, rows_at_once);
+    const Index own = blocks_for(call) * block_size * Index{sizeof(T)} + whole_lines(widened_size(rows, call.depth));
+    if (call.form.right.layout != OperandLayout::matrix) return own;
+    return own + product_scratch_bytes<T, Arch>(rows, call.columns, call.depth);
+  }
+
+  static bool fits(const ProductCall& call) {
+    return covers(call.form.left, call.left, call.rows, call.depth) &&
+           covers(call.form.right, call.right, call.columns, call.depth);
+  }
+
+ private:
+  using Tiles = TiledProduct<T, Arch>;
+  using Operand = CodedOperand<T, Arch>;
+
+  using Streams = StreamedProduct<T, Arch>;
+
+  static constexpr Index few = Streams::few;
+  /// Of a left operand that is widened. Each such chunk goes over all of the right one.
+  static constexpr Index rows_at_once = 192;
+  static constexpr Index block_size = (Tiles::block_depth + nibbles_in_word) * strip_lines;
+  static_assert(Streams::scratch_size <= block_size);
+
+  /// Where the right operand has long rows, so many strips are widened together. One would use little of each page.
+  static constexpr Index side_by_side = 4;
+
+  static constexpr Index blocks_for(const ProductCall& call) {
+    return call.form.right.layout != OperandLayout::matrix && call.right.extents[1] > strip_lines ? side_by_side : 1;
+  }
+  static constexpr Index whole_lines(Index count) { return (count * Index{sizeof(T)} + 63) / 64 * 64; }
+  static constexpr Index pitch_of(Index depth) { return (depth + strip_lines - 1) / strip_lines * strip_lines + 16; }
+
+  /// The elements for a left operand's rows. Very long rows are taken fewer at a time, down to two tiles.
+  static constexpr Index widened_size(Index rows, Index depth) {
+    constexpr Index roomy = Index{1} << 20;
+    const Index least = 2 * Tiles::tile_rows * pitch_of(depth);
+    return at_most(at_most(rows, rows_at_once) * pitch_of(depth), least > roomy ? least : roomy);
+  }
+
+  /// `out` is where the first of the rows begins. Each choice looks at the whole product, never at the part.
+  [[gnu::noinline]] static void multiply(const ProductCode& code, const ProductCall& call, IndexRange rows,
+                                         IndexRange columns, T* out, std::byte* scratch) {
+    const Index count = rows.end - rows.begin;
+    if (count <= 0 || columns.begin >= columns.end) return;
+    if (call.depth == 0) {
+      for (Index i = 0; i < count * call.columns; ++i) out[i] = 0;
+      return;
+    }
+    T* const block = reinterpret_cast<T*>(scratch);
+    const auto by_right = [&](Matrix<T> left, Index some, T* to) {
+      Operand right(code, call, 1);
+      if (call.rows > few ||
+          !Streams::multiply(right, {left, some, call.rows, call.depth}, columns, {to, call.columns, 1}, block))
+        by_blocks(right, left, some, call.depth, columns, to, call.columns, block);
+      if (call.skips != none) skip_zeros(call, right, left, some, columns, to, block);
+    };
+    if (call.form.left.layout == OperandLayout::matrix)
+      return by_right(matrix_of<T>(call.left).from(rows.begin, 0), count, out);
+
+    Operand left(code, call, 0);
+    const bool is_plain = call.form.right.layout == OperandLayout::matrix;
+    T* const widened = block + blocks_for(call) * block_size;
+    const Index pitch = pitch_of(call.depth);
+    if (is_plain && call.columns <= few && call.skips == none &&
+        Streams::multiply(left, {matrix_of<T>(call.right).transposed(), call.columns, call.columns, call.depth}, rows,
+                          {out - rows.begin * call.columns, 1, call.columns}, block))
+      return;
+    const Index step = widened_size(call.rows, call.depth) / pitch;
+    for (Index row = rows.begin; row < rows.end; row += step) {
+      const Index some = at_most(rows.end - row, step);
+      T* const to = out + (row - rows.begin) * call.columns;
+      widen_rows(left, {row, row + some}, call.depth, widened, block);
+      if (!is_plain) {
+        by_right({widened, pitch, 1}, some, to);
+        continue;
+      }
+      const Product<T> whole{{widened, pitch, 1}, matrix_of<T>(call.right), call.rows, call.columns, call.depth};
+      T* const rest = widened + whole_lines(widened_size(call.rows, call.depth)) / Index{sizeof(T)};
+      const Product<T> part{
+          whole.left, whole.right.from(0, columns.begin), some, columns.end - columns.begin, call.depth, call.skips};
+      if (part.columns == call.columns)
+        PanelCall<T, Arch>::run(whole, 0, some, to, rest, Packing::in_passing);
+      else
+        PanelCall<T, Arch>::in_general(whole, part, to + columns.begin, rest, Packing::in_passing);
+      if (call.skips != none) simd::skip_zeros<T, Arch>(part, to + columns.begin, call.columns);
+    }
+  }
+
+  /// As the function of that name in skips.hpp, with the right operand widened again where there is something to mend.
+  [[gnu::noinline]] static void skip_zeros(const ProductCall& call, Operand& right, Matrix<T> left, Index rows,
+                                           IndexRange columns, T* out, T* block) {
+    for (Index column = columns.begin; column < columns.end; column += strip_lines) {
+      const Index count = at_most(columns.end - column, strip_lines);
+      const auto is_finite = [&](Index row, Index width) {
+        bool all = true;
+        for (Index j = 0; j < width; ++j) all &= __builtin_isfinite(out[row * call.columns + column + j]) != 0;
+        return all;
+      };
+      if (call.skips == 0 && is_finite(0, count)) continue;
+      for (Index row = 0; row < rows; ++row) {
+        if (is_finite(row, call.skips == 0 ? count : 1)) continue;
+        T totals[strip_lines]{};
+        for (Index k = 0; k < call.depth; k += Tiles::block_depth) {
+          const Index some = at_most(call.depth - k, Tiles::block_depth);
+          right.widen(column, count, k, some, block, strip_lines);
+          const Product<T> part{left.from(row, k), {block, strip_lines, 1}, 1, count, some, call.skips};
+          for (Index j = 0; j < count; j += Tiles::lanes)
+            raw::write(totals + j,
+                       raw::read<typename Tiles::V>(totals + j) +
+                           sum_without_zeros<T, Arch>(part, 0, j, static_cast<int>(at_most(count - j, Tiles::lanes))));
+        }
+        T* const to = out + row * call.columns + column;
+        for (Index j = 0; j < count; ++j) to[j] = __builtin_isnan(to[j]) ? totals[j] : to[j];
+      }
+    }
+  }
+
+  /// Makes rows of a left operand that are `pitch_of(depth)` apart.
+  static void widen_rows(Operand& left, IndexRange rows, Index depth, T* to, T* block) {
+    const Index pitch = pitch_of(depth);
+    const bool is_simple = left.depth_stride() == 1 && left.fields() == 1 && !left.is_scaled() && left.block() >= depth;
+    for (Index row = rows.begin, count = 0; row < rows.end; row += count, to += count * pitch) {
+      count = at_most(rows.end - row, strip_lines - row % strip_lines);
+      const Index step = is_simple ? strip_lines : Tiles::block_depth;
+      for (Index k = 0; k < depth; k += step) {
+        const Index some = at_most(depth - k, step);
+        if (is_simple) {
+          // Its transpose has lines that are side by side.
+          Stretch<T> turned = left.stretch(row, count, k, some, 0);
+          turned = {left.address(row, k), 1, left.line_stride(), 0, count, 0, count, turned.scales, 0, 128};
+          left.decoder.widen(turned, some, to + k, pitch);
+        } else {
+          left.widen(row, count, k, some, block, strip_lines);
+          copy_matrix<Arch, T>({block, 1, strip_lines}, count, some, to + k, pitch);
+        }
+      }
+    }
+  }
+
+  /// For any number of rows: a strip at a time, while the next is on its way from memory.
+  [[gnu::noinline]] static void by_blocks(Operand& right, Matrix<T> left, Index rows, Index depth, IndexRange columns,
+                                          T* out, Index out_stride, T* block) {
+    const bool is_in_place = right.is_packed() && right.bytes() == sizeof(T) && right.fields() == 1;
+    const bool is_one_run = right.is_packed() || (right.depth_stride() == 1 && right.line_stride() == depth);
+    // Equal blocks, since a shallow last one would spend its time on the sums.
+    const Index blocks = (depth + Tiles::block_depth - 1) / Tiles::block_depth;
+    const Index step = ((depth + blocks - 1) / blocks + 31) / 32 * 32;
+    const Index step_bytes = strip_lines * right.bytes() / right.fields();
+    const bool is_spread = right.line_stride() == 1 && right.width() > strip_lines;
+    const Index width = is_spread ? side_by_side * strip_lines : strip_lines;
+    for (Index first = columns.begin; first < columns.end; first += width) {
+      const Index end = at_most(first + width, columns.end);
+      const auto block_of = [&](Index column) { return block + (column - first) / strip_lines * block_size; };
+      for (Index k = 0; k < depth; k += step) {
+        const Index some = at_most(depth - k, step);
+        const Index slice = is_spread ? 16 : some;
+        for (Index at = 0; !is_in_place && at < some; at += slice)
+          for (Index column = first; column < end; column += strip_lines)
+            right.widen(column, at_most(end - column, strip_lines), k + at, at_most(some - at, slice),
+                        block_of(column) + at * strip_lines, strip_lines);
+        for (Index column = first; column < end; column += strip_lines) {
+          const Index count = at_most(end - column, strip_lines);
+          typename Tiles::Band band{left.from(0, k), rows, some, strip_lines, Tiles::strip_columns, out_stride, k > 0};
+          if (is_one_run) {
+            const Index lead = right.is_packed() ? some : depth;
+            band.fetch_evenly(right.address(column, 0), (k + lead) * step_bytes, step * step_bytes, count);
+          }
+          Tiles::template block<true>(
+              band, is_in_place ? reinterpret_cast<const T*>(right.address(column, k)) : block_of(column), count,
+              out + column);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace weft::detail::simd
+// ==== weft/products/depthwise.hpp
+// The kernel of a depthwise convolution: each channel is a sum of its own over the places of a window.
+
+#include <cstddef>
+
+// ==== weft/products/window_reader.hpp
+// Finds the elements of the matrix that has a window of an array in each row, with zeros beyond the array's edges.
+
+
+namespace weft::detail::simd {
+
+/// It works on a range of the columns at a time, which `select` chooses.
+template <class T, class Arch>
+class WindowReader {
+ public:
+  static constexpr int side = WindowMap::side;
+  static constexpr int most_edges = ProductOperand::most_axes;
+
+  /// An element, or a displacement. It has a coordinate on each axis of the array whose *edges* the windows cross.
+  struct Place {
+    Index offset = 0;
+    Index at[most_edges]{};
+  };
+  /// Columns that lie wholly inside the array or wholly outside it, in any row.
+  struct Run {
+    Place place;
+    Index count;
+  };
+  /// Columns that are contiguous in the array. They start at `at[0]` in a copy, and at `at[1]` from `in_place`.
+  struct Span {
+    Index at[2];
+    Index count;
+  };
+
+ private:
+  struct Axis {
+    Index extent = 1, stride = 1, step = 0;
+    int edge = none;
+  };
+
+ public:
+  /// Goes through the positions of four axes in order.
+  class Walk {
+   public:
+    Place place;
+
+    Walk(const Axis* axes, const Place& origin, Index position) : place(origin), axes_(axes) {
+      for (int w = side - 1; w >= 0 && position > 0; position /= axes[w--].extent)
+        move(axes[w], index_[w] = position % axes[w].extent);
+    }
+    WEFT_DETAIL_INLINE void next() {
+      for (int w = side - 1; w >= 0; --w) {
+        if (++index_[w] < axes_[w].extent) return move(axes_[w], 1);
+        move(axes_[w], 1 - axes_[w].extent);
+        index_[w] = 0;
+      }
+    }
+    /// The positions until the last axis starts again.
+    [[nodiscard]] Index left_in_line() const { return axes_[side - 1].extent - index_[side - 1]; }
+    /// Moves on by some of those.
+    WEFT_DETAIL_INLINE void skip(Index count) {
+      index_[side - 1] += count - 1;
+      move(axes_[side - 1], count - 1);
+      next();
+    }
+
+   private:
+    WEFT_DETAIL_INLINE void move(const Axis& axis, Index by) {
+      place.offset += by * axis.stride;
+      if (axis.edge != none) place.at[axis.edge] += by * axis.step;
+    }
+
+    const Axis* axes_;
+    Index index_[side]{};
+  };
+
+  /// The matrix has some elements. `runs` and `spans` each have room for as many as will be selected.
+  WindowReader(const ProductOperand& array, const WindowMap& map, Run* runs, Span* spans)
+      : data_(reinterpret_cast<const T*>(array.data)), runs_(runs), spans_(spans) {
+    for (int w = 0; w < 2 * side; ++w)
+      if (const int a = map.axis[w]; a != none)
+        axes_[w] = {map.extents[w], map.steps[w] * array.strides[a], map.steps[w]};
+    for (int a = 0; a < map.rank; ++a) {
+      Index low = map.starts[a];
+      Index high = low;
+      for (int w = 0; w < 2 * side; ++w)
+        if (map.axis[w] == a) (map.steps[w] < 0 ? low : high) += map.steps[w] * (map.extents[w] - 1);
+      origin_.offset += map.starts[a] * array.strides[a];
+      if (low >= 0 && high < array.extents[a]) continue;
+      for (int w = 0; w < 2 * side; ++w)
+        if (map.axis[w] == a) axes_[w].edge = edges_;
+      origin_.at[edges_] = map.starts[a];
+      limits_[edges_++] = array.extents[a];
+    }
+    Axis& last = axes_[2 * side - 1];
+    if (last.edge != none) return;
+    run_ = last;
+    last = {};
+  }
+
+  [[nodiscard]] Walk rows_from(Index row) const { return {axes_, origin_, row}; }
+
+  [[gnu::noinline]] void select(Index first, Index count) {
+    Walk walk(axes_ + side, {}, first / run_.extent);
+    low_ = high_ = walk.place;
+    run_count_ = span_count_ = 0;
+    for (Index done = 0, skip = first % run_.extent; done < count; skip = 0, walk.next()) {
+      Run& run = runs_[run_count_++] = {walk.place, at_most(run_.extent - skip, count - done)};
+      run.place.offset += skip * run_.stride;
+      for (int e = 0; e < edges_; ++e) {
+        if (run.place.at[e] < low_.at[e]) low_.at[e] = run.place.at[e];
+        if (run.place.at[e] > high_.at[e]) high_.at[e] = run.place.at[e];
+      }
+      const Index offset = run.place.offset - runs_[0].place.offset;
+      if (span_count_ == 0 || offset != spans_[span_count_ - 1].at[1] + spans_[span_count_ - 1].count)
+        spans_[span_count_++] = {{done, offset}, 0};
+      spans_[span_count_ - 1].count += run.count;
+      done += run.count;
+    }
+  }
+
+  [[nodiscard]] const Span* spans() const { return spans_; }
+  [[nodiscard]] Index span_count() const { return span_count_; }
+
+  /// How many rows in a line, up to `most`, have all that is selected where the spans find it.
+  [[nodiscard]] WEFT_DETAIL_INLINE Index rows_in_place(const Walk& walk, Index most) const {
+    if (run_.stride != 1 || !is_inside(walk.place, low_, high_)) return 0;
+    const Index count = at_most(walk.left_in_line(), most);
+    const Axis& axis = axes_[side - 1];
+    if (axis.edge == none) return count;
+    if (axis.step <= 0) return 1;
+    return at_most(count, (limits_[axis.edge] - 1 - walk.place.at[axis.edge] - high_.at[axis.edge]) / axis.step + 1);
+  }
+  /// From one of those to the next.
+  [[nodiscard]] Index row_stride() const { return axes_[side - 1].stride; }
+  [[nodiscard]] const T* in_place(const Place& row) const { return data_ + (row.offset + runs_[0].place.offset); }
+
+  /// Writes where each run of a row begins, `stride` pointers apart. For one that lies outside, that is `zeros`.
+  WEFT_DETAIL_INLINE void locate(const Place& row, const T* zeros, const T** to, Index stride) const {
+    const bool is_whole = is_inside(row, low_, high_);
+    const T* const data = data_;
+    for (const Run* run = runs_; run != runs_ + run_count_; ++run, to += stride)
+      *to = is_whole || is_inside(row, run->place, run->place) ? data + (row.offset + run->place.offset) : zeros;
+  }
+
+  /// Writes what is selected of some rows that are in place, densely and `pitch` elements apart.
+  WEFT_DETAIL_INLINE void copy_in_place(const Place& first, Index rows, T* to, Index pitch) const {
+    const Index stride = row_stride();
+    for (const Span* span = spans_; span != spans_ + span_count_; ++span) {
+      const T* const from = in_place(first) + span->at[1];
+      for (Index i = 0, count = span->count, at = span->at[0]; i < rows; ++i)
+        fill(to + i * pitch + at, count, from + i * stride);
+    }
+  }
+
+  /// The same for any one row.
+  [[gnu::noinline]] void copy(const Place& row, T* to) const {
+    if (run_.extent == 1) {
+      for (const Run* run = runs_; run != runs_ + run_count_; ++run)
+        *to++ = is_inside(row, run->place, run->place) ? data_[row.offset + run->place.offset] : 0;
+      return;
+    }
+    for (const Run* run = runs_; run != runs_ + run_count_; to += run++->count) {
+      if (!is_inside(row, run->place, run->place))
+        fill(to, run->count);
+      else if (const T* const from = data_ + (row.offset + run->place.offset); run_.stride == 1)
+        fill(to, run->count, from);
+      else
+        copy_matrix<Arch, T>({from, 0, run_.stride}, 1, run->count, to, 0);
+    }
+  }
+
+ private:
+  using P = Full<T, Arch>;
+
+  [[nodiscard]] WEFT_DETAIL_INLINE bool is_inside(const Place& row, const Place& low, const Place& high) const {
+    for (int e = 0; e < edges_; ++e)
+      if (row.at[e] + low.at[e] < 0 || row.at[e] + high.at[e] >= limits_[e]) return false;
+    return true;
+  }
+
+  /// With zeros, unless there is a source.
+  template <class... Source>
+  WEFT_DETAIL_INLINE static void fill(T* to, Index count, Source... from) {
+    const auto write = [&](Index at, auto... some) __attribute__((always_inline)) {
+      if constexpr (sizeof...(from) == 0)
+        store(to + at, splat<P>(T{}), some...);
+      else
+        store(to + at, load<P>((from, ...) + at, some...), some...);
+    };
+    Index at = 0;
+    for (; at + P::size <= count; at += P::size) write(at);
+    if (at < count) write(at, static_cast<int>(count - at));
+  }
+
+  const T* data_;
+  Axis axes_[2 * side];
+  Axis run_;  // the last axis of the columns, unless that crosses an edge
+  Place origin_;
+  Index limits_[most_edges]{};
+  int edges_ = 0;
+
+  Run* runs_;
+  Span* spans_;
+  Index run_count_ = 0, span_count_ = 0;
+  Place low_, high_;  // of the runs
+};
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+template <class T, class Arch>
+class DepthwiseProduct {
+ public:
+  [[gnu::noinline]] static void rows(const ProductCode& /*code*/, const ProductCall& call, Index first_row,
+                                     Index row_count, std::byte* out, std::byte* scratch, bool /*is_panel*/) {
+    const Index channels = call.columns;
+    if (row_count <= 0 || channels == 0) return;
+    T* const zeros = reinterpret_cast<T*>(scratch);
+    T* const sums = reinterpret_cast<T*>(out);
+    for (Index i = 0; i < channels; ++i) zeros[i] = 0;
+    for (Index i = 0; call.depth == 0 && i < row_count * channels; ++i) sums[i] = 0;
+    const Index most = at_most(call.depth, block_depth);
+    auto* const places = reinterpret_cast<const T**>(scratch + bytes_of_zeros(call));
+    auto* const runs = reinterpret_cast<typename Reader::Run*>(places + most * height);
+    for (Index k = 0; k < call.depth; k += block_depth) {
+      Reader reader(call.left, call.windows, runs, reinterpret_cast<typename Reader::Span*>(runs + most));
+      Band band{places, matrix_of<T>(call.right).from(k, 0).data, 0, at_most(call.depth - k, block_depth), channels,
+                k > 0};
+      reader.select(k * channels, band.depth * channels);
+      auto walk = reader.rows_from(first_row);
+      for (Index row = 0; row < row_count; row += height) {
+        band.rows = at_most(row_count - row, height);
+        // A band that is short computes its last row again.
+        for (Index i = 0; i < height; ++i) {
+          reader.locate(walk.place, zeros, places + i, height);
+          if (row + i + 1 < row_count) walk.next();
+        }
+        Index column = 0;
+        for (; column + registers * lanes <= channels; column += registers * lanes)
+          tile<registers>(band, column, sums + row * channels);
+        for (; column < channels; column += lanes)
+          tile<1>(band, column, sums + row * channels, static_cast<int>(at_most(channels - column, lanes)));
+      }
+    }
+  }
+
+  static Index scratch_bytes(const ProductCall& call) {
+    constexpr Index each = height * sizeof(const T*) + sizeof(typename Reader::Run) + sizeof(typename Reader::Span);
+    return bytes_of_zeros(call) + at_most(call.depth, block_depth) * each;
+  }
+
+  /// The channels must be contiguous, and never cross an edge.
+  static bool fits(const ProductCall& call) {
+    constexpr int last = 2 * WindowMap::side - 1;
+    const WindowMap& map = call.windows;
+    const int axis = map.axis[last];
+    if (call.rows == 0 || call.columns == 0 || call.depth == 0) return true;
+    for (int w = 0; w < last; ++w)
+      if (map.axis[w] == axis) return false;
+    Index places = 0;
+    return axis != none && map.extents[last] == call.columns && map.steps[last] == 1 && call.left.strides[axis] == 1 &&
+           map.starts[axis] >= 0 && map.starts[axis] <= call.left.extents[axis] - call.columns &&
+           call.right.strides[1] == 1 && (call.depth == 1 || call.right.strides[0] == call.columns) &&
+           !product_overflows(call.depth, call.columns, places) && map.suits(call.left, call.rows, places);
+  }
+
+ private:
+  using Reader = WindowReader<T, Arch>;
+  using P = Full<T, Arch>;
+  using V = typename P::Raw;
+  static constexpr Index lanes = P::size;
+  static constexpr int height = 4, registers = 2;
+  static constexpr Index block_depth = 512;  // as in other products, so that the error grows no faster
+
+  struct Band {
+    const T* const* places;  // for each step in depth, the channels of each row
+    const T* weights;
+    Index rows, depth, channels;
+    bool add;  // to what earlier blocks left in the result
+  };
+
+  static Index bytes_of_zeros(const ProductCall& call) { return (call.columns * Index{sizeof(T)} + 63) / 64 * 64; }
+
+  /// `count`, if given, is the lanes to use.
+  template <int Registers, class... Count>
+  WEFT_DETAIL_INLINE static void tile(const Band& band, Index column, T* out, Count... count) {
+    const auto read = [&](const T* from)
+                          __attribute__((always_inline)) { return load<P>(from, count...).template get<0>(); };
+    V sums[height][static_cast<unsigned>(Registers)];
+#pragma GCC unroll 8
+    for (int n = 0; n < height * Registers; ++n) sums[n / Registers][n % Registers] = V{};
+    // The last place of a window is the one that no earlier window has read.
+#pragma GCC unroll 8
+    for (int n = 0; n < height * Registers; ++n)
+      fetch_ahead<V>(band.places[(band.depth - 1) * height + n / Registers], column + n % Registers * lanes + 1024);
+    for (Index k = 0; k < band.depth; ++k) {
+#pragma GCC unroll 8
+      for (int j = 0; j < Registers; ++j) {
+        const Index at = column + j * lanes;
+        const V weight = read(band.weights + k * band.channels + at);
+#pragma GCC unroll 8
+        for (int i = 0; i < height; ++i)
+          sums[i][j] = add_product<P>(sums[i][j], read(band.places[k * height + i] + at), weight);
+      }
+    }
+#pragma GCC unroll 8
+    for (int n = 0; n < height * Registers; ++n) {
+      if (n / Registers >= band.rows) break;
+      T* const to = out + n / Registers * band.channels + column + n % Registers * lanes;
+      const V sum = sums[n / Registers][n % Registers];
+      store(to, P::of(band.add ? sum + read(to) : sum), count...);
+    }
+  }
+};
+
+}  // namespace weft::detail::simd
+// ==== weft/products/window_product.hpp
+// Products whose left operand is the windows of an array, as in a convolution, or their transpose.
+//
+// A tile reads each of its windows where that lies. Only those that cross an edge are copied, a block at a time.
+
+#include <cstddef>
+#include <cstdint>
+
+
+namespace weft::detail::simd {
+
+/// Some rows of such a product, over one block of depth.
+template <class T, class Arch>
+class WindowBand {
+ public:
+  using Reader = WindowReader<T, Arch>;
+  using Span = typename Reader::Span;
+
+  static constexpr Index most_rows = 144;
+  /// A multiple of 9 and of 64, so that it holds whole windows of the usual kinds.
+  static constexpr Index most_depth = 576;
+  /// Between the rows of a copy: an odd number of cache lines, which spreads them over the cache's sets.
+  static constexpr Index pitch_of(Index count) { return ((count + 15) / 16 | 1) * 16; }
+
+  /// The right operand and the result, for one strip. The rows of `right` are `strip_lines` apart, and filled up to a
+  /// whole register.
+  struct Strip {
+    const T* right;
+    Index columns;
+    T* out;
+    Index out_stride;
+    bool add;               // to what earlier blocks left in the result
+    int skips;              // if not `none`, the operand whose zeros leave their terms out
+    const std::byte* next;  // memory to fetch on the way
+    Index next_bytes;
+  };
+
+  [[gnu::noinline]] void take_rows(Reader& reader, Index first_row, Index rows, Index k, Index depth, T* copies) {
+    reader.select(k, depth);
+    auto walk = reader.rows_from(first_row);
+    bool any_in_place = false;
+    for (Index i = 0, count = 0; i < rows; i += count, walk.skip(count)) {
+      count = reader.rows_in_place(walk, rows - i);
+      if (count > 0) {
+        const T* const first = reader.in_place(walk.place);
+        for (Index j = 0, stride = reader.row_stride(); j < count; ++j) rows_[i + j] = {first + j * stride, 1};
+        any_in_place = true;
+      } else {
+        reader.copy(walk.place, copies);
+        rows_[i] = {copies, 0};
+        copies += pitch_of(depth);
+        count = 1;
+      }
+    }
+    settle(rows, depth, 1);
+    if (!any_in_place) return;
+    spans_ = reader.spans();
+    span_count_ = reader.span_count();
+  }
+
+  /// For the transpose. A step reads a few neighbours of each window, so these are all copied.
+  [[gnu::noinline]] void take_columns(Reader& reader, Index first_row, Index rows, Index k, Index depth, T* copies) {
+    reader.select(first_row, rows);
+    auto walk = reader.rows_from(k);
+    for (Index i = 0, count = 0; i < depth; i += count, walk.skip(count)) {
+      T* const to = copies + i * pitch_of(rows);
+      count = reader.rows_in_place(walk, depth - i);
+      if (count > 0) {
+        reader.copy_in_place(walk.place, count, to, pitch_of(rows));
+      } else {
+        reader.copy(walk.place, to);
+        count = 1;
+      }
+    }
+    for (Index i = 0; i < rows; ++i) rows_[i] = {copies + i, 0};
+    settle(rows, depth, pitch_of(rows));
+  }
+
+  [[gnu::noinline]] void multiply(const Strip& strip) {
+    const Index height = strip.skips == none ? 6 : 4;
+    const Index bands = (row_count_ + height - 1) / height;
+    const Index steps = bands * ((strip.columns + width - 1) / width) * whole_.count;
+    pace_ = static_cast<std::uintptr_t>(at_most((strip.next_bytes + steps - 1) / steps, 64));
+    next_ = reinterpret_cast<std::uintptr_t>(strip.next);
+    for (Index band = 0, row = 0, count = 0; band < bands; ++band, row += count) {
+      // Bands of 5 and 6 waste no row, and keep enough sums in flight.
+      count = row_count_ - row > (height - 1) * (bands - band) ? height : at_most(row_count_ - row, height - 1);
+      for (Index column = 0; column < strip.columns;) {
+        const Index rest = strip.columns - column;
+        if (strip.skips != none)
+          column += tile<4, 1, true>(strip, row, count, column);
+        else if (rest > width - lanes)
+          column +=
+              count > 5 ? tile<6, registers>(strip, row, count, column) : tile<5, registers>(strip, row, count, column);
+        else if (rest > lanes)
+          column += tile<6, 2>(strip, row, count, column);
+        else
+          column += tile<6, 1>(strip, row, count, column);
+      }
+    }
+  }
+
+ private:
+  using P = Full<T, Arch>;
+  using V = typename P::Raw;
+  static constexpr int lanes = P::size;
+  static constexpr int registers = TiledProduct<T, Arch>::tile_registers;
+  static constexpr Index width = Index{registers} * lanes;
+
+  struct Row {
+    const T* data;
+    Index form;  // which of a span's two positions counts
+  };
+
+  void settle(Index rows, Index depth, Index step) {
+    row_count_ = rows;
+    step_ = step;
+    whole_ = {{0, 0}, depth};
+    spans_ = &whole_;
+    span_count_ = 1;
+    // A tile that is short computes its last row again.
+    for (Index i = rows; i < rows + 5; ++i) rows_[i] = rows_[rows - 1];
+  }
+
+  /// Returns the columns that it covers. An element is the same chain of operations in every tile.
+  template <int Rows, int Registers, bool Skips = false>
+  [[gnu::noinline]] Index tile(const Strip& strip, Index first_row, Index rows, Index column) {
+    V sums[static_cast<unsigned>(Rows)][static_cast<unsigned>(Registers)];
+#pragma GCC unroll 32
+    for (int i = 0; i < Rows * Registers; ++i) sums[i / Registers][i % Registers] = V{};
+
+    const T* right = strip.right + column;
+    const Index step = step_;
+    const std::uintptr_t pace = pace_;
+    std::uintptr_t next = next_;
+    for (const Span* span = spans_; span != spans_ + span_count_; ++span) {
+      const T* left[static_cast<unsigned>(Rows)];
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) left[i] = rows_[first_row + i].data + span->at[rows_[first_row + i].form];
+      Index at = 0;
+      const T* const end = right + span->count * strip_lines;
+      do {
+        V row[static_cast<unsigned>(Registers)];
+#pragma GCC unroll 8
+        for (int j = 0; j < Registers; ++j) {
+          row[j] = raw::read<V>(right + j * lanes);
+          if constexpr (Registers == registers) fetch_ahead<V>(right, j * lanes + 8 * strip_lines);
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < Rows; ++i) {
+          const V factor = raw::Shuffles<lanes>::template splat<V>(left[i][at]);
+#pragma GCC unroll 8
+          for (int j = 0; j < Registers; ++j) {
+            if constexpr (Skips) {
+              const auto is_kept = (strip.skips == 0 ? factor : row[j]) != 0;
+              sums[i][j] = add_product<P>(sums[i][j], is_kept ? factor : V{}, is_kept ? row[j] : V{});
+            } else {
+              sums[i][j] = add_product<P>(sums[i][j], factor, row[j]);
+            }
+          }
+        }
+        right += strip_lines;
+        at += step;
+        __builtin_prefetch(reinterpret_cast<const void*>(next += pace), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+      } while (right != end);
+    }
+    next_ = next;
+
+    const int in_last = static_cast<int>(at_most(strip.columns - column - (Registers - 1) * lanes, lanes));
+    const bool add = strip.add;
+    const Index out_stride = strip.out_stride;
+    T* const out = strip.out + first_row * out_stride + column;
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+      if (i >= rows) break;
+#pragma GCC unroll 8
+      for (int j = 0; j < Registers; ++j) {
+        T* const to = out + i * out_stride + j * lanes;
+        if (j < Registers - 1)
+          raw::write(to, add ? sums[i][j] + raw::read<V>(to) : sums[i][j]);
+        else
+          raw::write_some<sizeof(V)>(to, add ? sums[i][j] + raw::read_some<V, sizeof(V)>(to, in_last) : sums[i][j],
+                                     in_last);
+      }
+    }
+    return Index{Registers} * lanes;
+  }
+
+  Row rows_[most_rows + 5];
+  Span whole_;
+  const Span* spans_;
+  Index row_count_, span_count_;
+  Index step_;                  // from one element of a span to the next
+  std::uintptr_t next_, pace_;  // what to fetch, and how far that moves with each step
+};
+
+/// `IsCoded` says whether the right operand can be other than a plain matrix.
+template <class T, class Arch, bool IsCoded>
+class WindowProduct {
+ public:
+  static void rows(const ProductCode& code, const ProductCall& call, Index first_row, Index row_count, std::byte* out,
+                   std::byte* scratch, bool /*is_panel*/) {
+    multiply(code, call, {first_row, first_row + row_count}, {0, call.columns}, reinterpret_cast<T*>(out), scratch);
+  }
+
+  static void columns(const ProductCode& code, const ProductCall& call, Index task, Index tasks, std::byte* out,
+                      std::byte* scratch) {
+    multiply(code, call, {0, call.rows}, share_of_columns(call.columns, task, tasks), reinterpret_cast<T*>(out),
+             scratch);
+  }
+
+  static Index scratch_bytes(const ProductCall& call) { return Scratch(call).end; }
+
+  static bool fits(const ProductCall& call) {
+    const bool is_turned = call.form.left.layout == OperandLayout::turned_windows;
+    return call.windows.suits(call.left, is_turned ? call.depth : call.rows, is_turned ? call.rows : call.depth) &&
+           covers(call.form.right, call.right, call.columns, call.depth);
+  }
+
+ private:
+  using Band = WindowBand<T, Arch>;
+  using Reader = typename Band::Reader;
+  using P = Full<T, Arch>;
+
+  /// The offsets of its parts, after a block of the right operand.
+  struct Scratch {
+    Index copies, runs, spans, end;
+
+    explicit Scratch(const ProductCall& call) {
+      const Index rows = at_most(call.rows, Band::most_rows);
+      const Index depth = at_most(call.depth, Band::most_depth);
+      const Index selected = rows > depth ? rows : depth;
+      copies = (depth + nibbles_in_word) * strip_lines * Index{sizeof(T)};
+      runs = copies + Band::pitch_of(rows) * Band::pitch_of(depth) * Index{sizeof(T)};
+      spans = runs + selected * Index{sizeof(typename Reader::Run)};
+      end = spans + selected * Index{sizeof(typename Reader::Span)};
+    }
+  };
+
+  /// Blocks are equal, and shallow where many columns, or the copies for a transpose, would crowd the caches.
+  static Index depth_of_blocks(const ProductCall& call) {
+    const bool is_wide = call.form.right.layout == OperandLayout::matrix && call.columns > 2 * strip_lines;
+    const Index most = Band::most_depth / (is_wide || call.form.left.layout == OperandLayout::turned_windows ? 3 : 1);
+    const Index blocks = (call.depth + most - 1) / most;
+    return ((call.depth + blocks - 1) / blocks + 31) / 32 * 32;
+  }
+
+  /// `out` is where the first of the rows begins.
+  [[gnu::noinline]] static void multiply(const ProductCode& code, const ProductCall& call, IndexRange rows,
+                                         IndexRange columns, T* out, std::byte* scratch) {
+    if (rows.begin >= rows.end || columns.begin >= columns.end) return;
+    if (call.depth == 0) {
+      for (Index i = 0; i < (rows.end - rows.begin) * call.columns; ++i) out[i] = 0;
+      return;
+    }
+    const Scratch parts(call);
+    Reader reader(call.left, call.windows, reinterpret_cast<typename Reader::Run*>(scratch + parts.runs),
+                  reinterpret_cast<typename Reader::Span*>(scratch + parts.spans));
+    const auto take = call.form.left.layout == OperandLayout::windows ? &Band::take_rows : &Band::take_columns;
+    const Index step = depth_of_blocks(call);
+    Band band;
+    for (Index row = rows.begin; row < rows.end; row += Band::most_rows, out += Band::most_rows * call.columns) {
+      const Index count = at_most(rows.end - row, Band::most_rows);
+      // Zeros only need leaving out where they have made a NaN.
+      for (const int skips : {none, call.skips}) {
+        for (Index k = 0; k < call.depth; k += step) {
+          const IndexRange depth{k, at_most(k + step, call.depth)};
+          (band.*take)(reader, row, count, k, depth.end - k, reinterpret_cast<T*>(scratch + parts.copies));
+          for (Index column = columns.begin; column < columns.end; column += strip_lines) {
+            typename Band::Strip strip{reinterpret_cast<T*>(scratch),
+                                       at_most(columns.end - column, strip_lines),
+                                       out + column,
+                                       call.columns,
+                                       k > 0,
+                                       skips,
+                                       nullptr,
+                                       0};
+            read_right(code, call, columns, column, depth, reinterpret_cast<T*>(scratch), strip);
+            band.multiply(strip);
+          }
+        }
+        if (call.skips == none || !has_nan(out, count, columns, call.columns)) break;
+      }
+    }
+  }
+
+  /// Gives a strip its right operand, in place or in `block`, and what to fetch for the strips that follow.
+  static void read_right([[maybe_unused]] const ProductCode& code, const ProductCall& call, IndexRange columns,
+                         Index column, IndexRange depth, T* block, typename Band::Strip& strip) {
+    const Index some = depth.end - depth.begin;
+    const Index later = at_most(call.depth - depth.end, some);
+    if constexpr (IsCoded) {
+      CodedOperand<T, Arch> right(code, call, 1);
+      const bool is_last = column + strip_lines >= columns.end;
+      if (right.is_packed() && (!is_last || later > 0)) {
+        strip.next =
+            is_last ? right.address(columns.begin, depth.end) : right.address(column + strip_lines, depth.begin);
+        strip.next_bytes = some * strip_lines * right.bytes() / right.fields();
+      }
+      if (right.is_packed() && right.bytes() == sizeof(T) && right.fields() == 1)
+        strip.right = reinterpret_cast<const T*>(right.address(column, depth.begin));
+      else
+        right.widen(column, strip.columns, depth.begin, some, block, strip_lines);
+    } else {
+      const Matrix<T> right = matrix_of<T>(call.right);
+      const bool is_dense = right.column_stride == 1 && right.row_stride == call.columns;
+      if (is_dense && later > 0) {
+        strip.next = reinterpret_cast<const std::byte*>(right.from(depth.end, 0).data + later * column);
+        strip.next_bytes = later * strip.columns * Index{sizeof(T)};
+      }
+      if (is_dense && call.columns == strip_lines)
+        strip.right = right.from(depth.begin, 0).data;
+      else
+        pack_strips<P, strip_lines>(right.from(depth.begin, column), some, strip.columns, block);
+    }
+    if (strip.next == nullptr) strip.next = reinterpret_cast<const std::byte*>(strip.right);
+  }
+
+  static bool has_nan(const T* out, Index rows, IndexRange columns, Index stride) {
+    for (Index row = 0; row < rows; ++row) {
+      for (Index column = columns.begin; column < columns.end; column += P::size) {
+        const P values = load<P>(out + row * stride + column, static_cast<int>(at_most(columns.end - column, P::size)));
+        if (simd::in_any_lane<T, Arch>(simd::isnan(values.part[0]))) return true;
+      }
+    }
+    return false;
+  }
+};
+
+}  // namespace weft::detail::simd
+// ==== weft/products/words/product.hpp
+// Products of two narrow operands, which are multiplied as they are: bytes into int32, and bfloat16 into float.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+// ==== weft/products/words/kernels.hpp
+// The two kernels on words: tiles of outer products, and dot products for few rows.
+
+#include <cstddef>
+#include <cstdint>
+
+// ==== weft/products/words/reader.hpp
+// Reads an operand of narrow numbers as *words*: 32 bits that hold a few neighbours along the depth.
+
+#include <cstdint>
+#include <utility>
+
+// ==== weft/simd/word_dots.hpp
+// The instructions that multiply the narrow numbers within two 32-bit lanes, and add the products to a third.
+// With them, the shuffles that lay bytes out that way.
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+
+namespace weft::detail::simd::raw {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Takes runs of `T` from `a` and `b` in turn, within each 16 bytes. `a` gets the first halves, and `b` the second.
+template <class T, class V, int... I>
+WEFT_DETAIL_INLINE void zip_by_16_bytes(V& a, V& b, std::integer_sequence<int, I...> /*lanes*/) {
+  constexpr int run = 16 / sizeof(T);
+  constexpr int count = sizeof...(I);
+  const auto x = Like<T, V>(a);
+  const auto y = Like<T, V>(b);
+  a = V(WEFT_DETAIL_SHUFFLE(x, y, (I / run * run + I % run / 2 + I % 2 * count)...));
+  b = V(WEFT_DETAIL_SHUFFLE(x, y, (I / run * run + run / 2 + I % run / 2 + I % 2 * count)...));
+}
+
+/// Turns four registers of bytes into 32-bit lanes that each have a byte of all four, in the same order.
+template <class V, int... I>
+WEFT_DETAIL_INLINE void interleave_bytes(V (&rows)[4], std::integer_sequence<int, I...> /*lanes*/) {
+  constexpr int count = sizeof...(I);
+#pragma GCC unroll 4
+  for (V& row : rows) row = WEFT_DETAIL_SHUFFLE(row, row, (I % 4 * (count / 4) + I / 4)...);
+  auto [a, c, b, d] = rows;
+  zip_by_16_bytes<std::uint8_t>(a, c, std::make_integer_sequence<int, 4 * count>{});
+  zip_by_16_bytes<std::uint8_t>(b, d, std::make_integer_sequence<int, 4 * count>{});
+  zip_by_16_bytes<std::uint16_t>(a, b, std::make_integer_sequence<int, 2 * count>{});
+  zip_by_16_bytes<std::uint16_t>(c, d, std::make_integer_sequence<int, 2 * count>{});
+  rows[0] = a;
+  rows[1] = b;
+  rows[2] = c;
+  rows[3] = d;
+}
+
+/// The size of the registers that `add_byte_products` takes, or 0, and whether the operands must differ in sign.
+#if defined(__AVX512VNNI__)
+inline constexpr int byte_dot_register = 64;
+inline constexpr bool byte_dot_mixes_signs = true;
+#elif defined(__AVXVNNI__)
+inline constexpr int byte_dot_register = 32;
+inline constexpr bool byte_dot_mixes_signs = true;
+#elif defined(__ARM_FEATURE_DOTPROD)
+inline constexpr int byte_dot_register = 16;
+inline constexpr bool byte_dot_mixes_signs = false;
+#else
+inline constexpr int byte_dot_register = 0;
+inline constexpr bool byte_dot_mixes_signs = false;
+#endif
+
+/// Four bytes in each lane. The sums wrap.
+template <bool FirstIsSigned, class V>
+WEFT_DETAIL_INLINE V add_byte_products(V sums, [[maybe_unused]] V a, [[maybe_unused]] V b) {
+  static_assert(sizeof(V) == byte_dot_register);
+#if defined(__AVX512VNNI__)
+  sums = V(_mm512_dpbusd_epi32(__m512i(sums), __m512i(FirstIsSigned ? b : a), __m512i(FirstIsSigned ? a : b)));
+#elif defined(__AVXVNNI__)
+  sums = V(_mm256_dpbusd_avx_epi32(__m256i(sums), __m256i(FirstIsSigned ? b : a), __m256i(FirstIsSigned ? a : b)));
+#elif defined(__ARM_FEATURE_DOTPROD)
+  if constexpr (FirstIsSigned)
+    sums = V(vdotq_s32(int32x4_t(sums), int8x16_t(a), int8x16_t(b)));
+  else
+    sums = V(vdotq_u32(uint32x4_t(sums), uint8x16_t(a), uint8x16_t(b)));
+#endif
+  return sums;
+}
+
+/// Two int16 in each lane, on any instruction set. The sums wrap.
+template <class V>
+WEFT_DETAIL_INLINE V add_int16_products(V sums, V a, V b) {
+#if defined(__SSE2__)
+  if constexpr (sizeof(V) == 16) {
+    return sums + V(_mm_madd_epi16(__m128i(a), __m128i(b)));
+#if defined(__AVX2__)
+  } else if constexpr (sizeof(V) == 32) {
+    return sums + V(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#endif
+#if defined(__AVX512BW__)
+  } else if constexpr (sizeof(V) == 64) {
+    return sums + V(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+#endif
+  } else {
+    return join(add_int16_products(low_half(sums), low_half(a), low_half(b)),
+                add_int16_products(high_half(sums), high_half(a), high_half(b)));
+  }
+#elif defined(__aarch64__)
+  // A tile shares these shuffles among its sums.
+  const int16x8_t x = __builtin_shufflevector(int16x8_t(a), int16x8_t(a), 0, 2, 4, 6, 1, 3, 5, 7);
+  const int16x8_t y = __builtin_shufflevector(int16x8_t(b), int16x8_t(b), 0, 2, 4, 6, 1, 3, 5, 7);
+  return V(vmlal_high_s16(vmlal_s16(int32x4_t(sums), vget_low_s16(x), vget_low_s16(y)), x, y));
+#else
+  using S = Like<std::int32_t, V>;
+  return sums + V((S(a << 16U) >> 16) * (S(b << 16U) >> 16)) + V((S(a) >> 16) * (S(b) >> 16));
+#endif
+}
+
+/// The size of the registers for which `add_bfloat16_products` beats widening to float, or 0. Processors with AMX have
+/// the instruction too, but it takes them longer than the two multiplications that it stands for.
+#if defined(__AVX512BF16__) && !defined(__AMX_BF16__)
+inline constexpr int bfloat16_dot_register = 64;
+#else
+inline constexpr int bfloat16_dot_register = 0;
+#endif
+
+/// Two bfloat16 in each lane: a fused multiply-add of the upper ones, and then of the lower ones. Subnormal operands
+/// and sums count as 0.
+template <class Floats, class V>
+WEFT_DETAIL_INLINE Floats add_bfloat16_products(Floats sums, [[maybe_unused]] V a, [[maybe_unused]] V b) {
+  static_assert(sizeof(V) == bfloat16_dot_register);
+#if defined(__AVX512BF16__)
+  sums = _mm512_dpbf16_ps(sums, __m512bh(a), __m512bh(b));
+#endif
+  return sums;
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail::simd::raw
+
+namespace weft::detail::simd {
+
+using Word = std::uint32_t;
+
+constexpr Index whole_units(Index count, Index unit) { return (count + unit - 1) / unit * unit; }
+
+/// The rows of a left operand or the columns of a right one. `T` is an unsigned integer with the bits of an element.
+template <class T>
+struct Lines {
+  const T* data;
+  Index count, depth;
+  Index strip_stride, line_stride, depth_stride;  // a strip has `strip_lines`
+  bool is_signed = false;
+  bool flips_sign = false;  // whether each word has the top bits of its bytes inverted
+
+  [[nodiscard]] WEFT_DETAIL_INLINE const T* at(Index line, Index k) const {
+    return data + (line / strip_lines * strip_stride + line % strip_lines * line_stride + k * depth_stride);
+  }
+  /// At most so many lines and so much depth from there on. Unless the strips simply follow on, it must begin one.
+  [[nodiscard]] Lines part(Index line, Index most_lines, Index k, Index most_depth) const {
+    Lines some = *this;
+    some.data = at(line, k);
+    some.count = at_most(count - line, most_lines);
+    some.depth = at_most(depth - k, most_depth);
+    return some;
+  }
+};
+
+/// A word has `Group` elements, widened if they do not fill it. Whatever lies beyond the operand is read as 0.
+template <class T, int Group, class Arch>
+class WordReader {
+ public:
+  using P = Full<Word, Arch>;
+  using V = typename P::Raw;
+  static constexpr int lanes = P::size;
+  static constexpr bool widens = sizeof(T) * Group < sizeof(Word);
+  /// The depth that a register holds of one line.
+  static constexpr int span = lanes * Group;
+
+  static constexpr Index words_in(Index depth) { return (depth + Group - 1) / Group; }
+  /// The words that a copy of one line takes.
+  static constexpr Index pitch_of(Index depth) { return whole_units(words_in(depth), lanes); }
+
+  /// The top bit of each element, if `along` and `across` must attend to it.
+  WEFT_DETAIL_INLINE static V sign_bits(const Lines<T>& x) {
+    const Word bits = widens ? (x.is_signed ? 0x00800080U : 0U) : (x.flips_sign ? 0x80808080U : 0U);
+    return splat<P>(bits).template get<0>();
+  }
+
+  /// Successive words of a contiguous line.
+  WEFT_DETAIL_INLINE static V along(const T* from, V signs, auto... count) {
+    const auto elements = load<Pack<T, span, Arch>>(from, count...);
+    return recoded(V(resize_lanes<Pack<Unsigned<sizeof(Word) / Group>, span, Arch>>(elements).template get<0>()),
+                   signs);
+  }
+
+  /// Copies lines into rows of `pitch_of(x.depth)` words. It may write up to a register's worth of lines more.
+  [[gnu::noinline]] static void pack_rows(const Lines<T> x, Word* to) {
+    const Index pitch = pitch_of(x.depth);
+    if (x.depth_stride != 1) {
+      for (Index k = 0; k < x.depth; k += span)
+        for (Index line = 0; line < x.count; line += lanes) {
+          V square[static_cast<unsigned>(lanes)];
+          for (int i = 0; i < lanes; ++i) square[i] = any_across(x, line, k + i * Group);
+          write_transposed(square, to + line * pitch + k / Group, pitch);
+        }
+      return;
+    }
+    const V signs = sign_bits(x);
+    for (Index line = 0; line < x.count; ++line) {
+      const T* const from = x.at(line, 0);
+      Index k = 0;
+      for (; k + span <= x.depth; k += span, to += lanes) raw::write(to, along(from + k, signs));
+      for (; k < x.depth; k += span, to += lanes) raw::write(to, last_along(x, line, k));
+    }
+  }
+
+  /// Copies lines into strips, each with `pitch_of(x.depth)` rows of one word from `Width` lines.
+  template <int Width>
+  [[gnu::noinline]] static void pack_strips(const Lines<T> x, Word* to) {
+    const Index pitch = pitch_of(x.depth);
+    const Index padded = whole_units(x.count, Width);
+    const V signs = sign_bits(x);
+    const auto place = [&](Index line, Index k) { return to + line / Width * Width * pitch + k / Group * Width; };
+    if (x.depth_stride == 1 && x.line_stride != 1) {
+      for (Index line = 0; line < padded; line += lanes)
+        for (Index k = 0; k < x.depth; k += span) {
+          V square[static_cast<unsigned>(lanes)];
+          if (line + lanes <= x.count && k + span <= x.depth) {
+            const T* const from = x.at(line, k);
+#pragma GCC unroll 16
+            for (int i = 0; i < lanes; ++i) {
+              square[i] = along(from + i * x.line_stride, signs);
+              fetch_later(from + i * x.line_stride, lanes * x.line_stride * Index{sizeof(T)});
+            }
+          } else {
+            for (int i = 0; i < lanes; ++i) square[i] = last_along(x, line + i, k);
+          }
+          write_transposed(square, place(line, k) + line % Width, Width);
+        }
+      return;
+    }
+    // A few rows of the whole width at a time, so that the reads are a few long streams.
+    const Index whole = x.line_stride == 1 ? x.count / Width * Width : 0;
+    for (Index k = 0; k < x.depth; k += Group) {
+      Index line = 0;
+      for (; line < whole && k + Group <= x.depth; line += Width)
+        write_across<Width>(x.at(line, k), x.depth_stride, signs, place(line, k));
+      for (; line < padded; line += lanes) raw::write(place(line, k) + line % Width, any_across(x, line, k));
+    }
+  }
+
+ private:
+  using Narrow = Pack<T, lanes, Arch>;
+
+  WEFT_DETAIL_INLINE static V recoded(V words, V signs) {
+    using Halves = raw::Like<std::uint16_t, V>;
+    if constexpr (widens) return V(Halves(words ^ signs) - Halves(signs));
+    return sizeof(T) == 1 ? words ^ signs : words;
+  }
+
+  WEFT_DETAIL_INLINE static V placed(Narrow elements, int position) {
+    return resize_lanes<P>(elements).template get<0>() << static_cast<unsigned>(position * 32 / Group);
+  }
+
+  /// One word from each of some lines that are side by side.
+  WEFT_DETAIL_INLINE static V across(const T* from, Index depth_stride, V signs) {
+    V words{};
+#pragma GCC unroll 4
+    for (int i = 0; i < Group; ++i) words |= placed(load<Narrow>(from + i * depth_stride), i);
+    return recoded(words, signs);
+  }
+
+  /// The same for `Width` lines.
+  template <int Width>
+  WEFT_DETAIL_INLINE static void write_across(const T* from, Index depth_stride, V signs, Word* to) {
+#pragma GCC unroll 4
+    for (int i = 0; i < Group; ++i) fetch_later(from, (32 + i) * depth_stride * Index{sizeof(T)});
+    if constexpr (Group == 4 && Width == 4 * lanes) {
+      V rows[4];
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) rows[i] = raw::read<V>(from + i * depth_stride) ^ signs;
+      raw::interleave_bytes(rows, std::make_integer_sequence<int, lanes>{});
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) raw::write(to + i * lanes, rows[i]);
+    } else {
+#pragma GCC unroll 4
+      for (int i = 0; i < Width; i += lanes) raw::write(to + i, across(from + i, depth_stride, signs));
+    }
+  }
+
+  /// `across` for any strides, and at the edges.
+  [[gnu::noinline]] static V any_across(const Lines<T>& x, Index line, Index k) {
+    const int count = static_cast<int>(at_most(x.count - line, lanes));
+    if (x.line_stride == 1 && count == lanes && k + Group <= x.depth)
+      return across(x.at(line, k), x.depth_stride, sign_bits(x));
+    V words{};
+    for (int i = 0; count > 0 && i < at_most(x.depth - k, Group); ++i) {
+      const T* const from = x.at(line, k + i);
+      words |=
+          placed(x.line_stride == 1 ? load<Narrow>(from, count) : load_strided<Narrow>(from, x.line_stride, count), i);
+    }
+    return recoded(words, sign_bits(x));
+  }
+
+  [[gnu::noinline]] static V last_along(const Lines<T>& x, Index line, Index k) {
+    return line < x.count ? along(x.at(line, k), sign_bits(x), static_cast<int>(at_most(x.depth - k, span))) : V{};
+  }
+
+  WEFT_DETAIL_INLINE static void write_transposed(V* square, Word* to, Index stride) {
+    transpose_square<lanes / 2>(square);
+#pragma GCC unroll 16
+    for (int i = 0; i < lanes; ++i) raw::write(to + i * stride, square[i]);
+  }
+};
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+/// Some rows of a left operand over one block of depth, and where their results go.
+template <class Sum>
+struct WordBand {
+  const void* left;  // words, which need not be aligned
+  Index left_bytes;  // from one row to the next
+  Index rows, words;
+  Sum* out;
+  Index out_stride;
+  const Sum* start;  // what each row's sums start from, or null to add to those in `out`
+
+  [[nodiscard]] WEFT_DETAIL_INLINE const std::byte* row(Index i) const {
+    return static_cast<const std::byte*>(left) + at_most(i, rows - 1) * left_bytes;
+  }
+};
+
+/// Every element is the same chain of operations wherever it falls in whichever tile.
+template <class Step, class Arch>
+class WordTiles {
+ public:
+  using Sum = typename Step::Sum;
+  using Band = WordBand<Sum>;
+  static constexpr int lanes = Full<Word, Arch>::size;
+  static constexpr int tile_rows = 6;
+  static constexpr int tile_registers = register_count<Arch> / 8;
+  static constexpr int width = tile_registers * lanes;
+
+  /// Multiplies by strips of `width` columns, which are `pitch` rows apart.
+  [[gnu::noinline]] static void multiply(const Band& all, const Word* strips, Index pitch, Index columns) {
+    for (Index row = 0, rows = 0; row < all.rows; row += rows) {
+      rows = all.rows - row > 4 ? at_most(all.rows - row, tile_rows) : at_most(all.rows - row, 2);
+      const Word* right = strips;
+      Index column = 0;
+      for (; column + width <= columns; column += width, right += width * pitch)
+        wide_tile(all, row, rows, right, all.out + row * all.out_stride + column, all.out_stride, column / width);
+      if (column < columns) edge(all, row, rows, right, column, columns - column);
+    }
+  }
+
+ private:
+  using V = typename Full<Word, Arch>::Raw;
+  using Sums = typename Full<Sum, Arch>::Raw;
+
+  WEFT_DETAIL_INLINE static void wide_tile(const Band& band, Index row, Index rows, const Word* right, Sum* out,
+                                           Index stride, Index number) {
+    if (rows > 2)
+      tile<tile_rows, tile_registers>(band, row, rows, right, out, stride, number);
+    else
+      tile<2, tile_registers>(band, row, rows, right, out, stride);
+  }
+
+  /// The last columns go through a whole tile's worth of memory.
+  static void edge(const Band& band, Index row, Index rows, const Word* right, Index column, Index columns) {
+    Sum spare[tile_rows * width]{};
+    Sum* const out = band.out + row * band.out_stride + column;
+    if (band.start == nullptr) copy_matrix<Arch, Sum>({out, band.out_stride, 1}, rows, columns, spare, width);
+    if (columns > width / 2 || rows <= 2)
+      wide_tile(band, row, rows, right, spare, width, column / width);
+    else
+      for (Index j = 0; j < columns; j += lanes) tile<tile_rows, 1>(band, row, rows, right + j, spare + j, width);
+    copy_matrix<Arch, Sum>({spare, width, 1}, rows, columns, out, band.out_stride);
+  }
+
+  /// A tile that is short of rows computes its last one again.
+  template <int Rows, int Registers>
+  [[gnu::noinline]] static void tile(const Band& band, Index row, Index rows, const Word* right, Sum* out, Index stride,
+                                     Index number = 0) {
+    const std::byte* left[static_cast<unsigned>(Rows)];
+    Sums sums[static_cast<unsigned>(Rows)][static_cast<unsigned>(Registers)];
+#pragma GCC unroll 32
+    for (int i = 0; i < Rows * Registers; ++i) {
+      left[i / Registers] = band.row(row + i / Registers);
+      sums[i / Registers][i % Registers] = Sums{};
+      if constexpr (Rows > 2) fetch_ahead<V>(out, i / Registers * stride + i % Registers * lanes);
+    }
+    const Index end = band.words * Index{sizeof(Word)};
+    // Three tiles between them fetch the next band's rows.
+    const Index later = (tile_rows + number % (tile_rows / 2)) * band.left_bytes;
+    Index at = 0;
+    do {
+      V words[static_cast<unsigned>(Registers)];
+#pragma GCC unroll 4
+      for (int j = 0; j < Registers; ++j) {
+        words[j] = raw::read<V>(right + j * lanes);
+        if constexpr (Rows > 2) fetch_ahead<V>(right, 8 * width + j * lanes);
+      }
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+        const V factor = raw::Shuffles<lanes>::template splat<V>(raw::read<Word>(left[i] + at));
+#pragma GCC unroll 4
+        for (int j = 0; j < Registers; ++j) sums[i][j] = Step::add(sums[i][j], factor, words[j]);
+      }
+      if constexpr (Rows > 2) {
+        fetch_ahead<V>(left[0] + at, later);
+        fetch_ahead<V>(left[Rows / 2] + at, later);
+      }
+      right += width;
+      at += sizeof(Word);
+    } while (at < end);
+
+    const Sum* const start = band.start;
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+      if (i >= rows) break;
+      Sum* const to = out + i * stride;
+      const Sums first = raw::Shuffles<lanes>::template splat<Sums>(start == nullptr ? Sum{} : start[row + i]);
+#pragma GCC unroll 4
+      for (int j = 0; j < Registers; ++j)
+        raw::write(to + j * lanes, sums[i][j] + (start == nullptr ? raw::read<Sums>(to + j * lanes) : first));
+    }
+  }
+};
+
+/// For few rows of bytes, which are padded to whole registers, and contiguous lines. Each line is read once, in place.
+template <class Step, class Arch>
+class WordDots {
+ public:
+  using Band = WordBand<Word>;
+
+  static void multiply(const Band& band, const Lines<std::uint8_t>& right, Index line_out_stride) {
+    if (band.rows == 1)
+      sweep<1, 8>(band, right, line_out_stride);
+    else
+      sweep<4, register_count<Arch> / 8>(band, right, line_out_stride);
+  }
+
+ private:
+  using Reader = WordReader<std::uint8_t, Step::group, Arch>;
+  using V = typename Reader::V;
+  static constexpr int lanes = Reader::lanes;
+
+  /// Groups that are short compute their last row or line again.
+  template <int Rows, int Count>
+  [[gnu::noinline]] static void sweep(const Band band, const Lines<std::uint8_t> right, Index line_out_stride) {
+    constexpr int sum_count = Rows * Count;
+    const V signs = Reader::sign_bits(right);
+    for (Index line = 0; line < right.count; line += Count) {
+      const std::uint8_t* from[static_cast<unsigned>(Count)];
+#pragma GCC unroll 8
+      for (int j = 0; j < Count; ++j) from[j] = right.data + at_most(line + j, right.count - 1) * right.line_stride;
+      for (Index row = 0; row < band.rows; row += Rows) {
+        const std::byte* left[static_cast<unsigned>(Rows)];
+#pragma GCC unroll 4
+        for (int i = 0; i < Rows; ++i) left[i] = band.row(row + i);
+        V sums[static_cast<unsigned>(sum_count)]{};
+        const auto step = [&](Index k, auto... count) __attribute__((always_inline)) {
+          V words[static_cast<unsigned>(Count)];
+#pragma GCC unroll 8
+          for (int j = 0; j < Count; ++j) {
+            words[j] = Reader::along(from[j] + k, signs, count...);
+            if constexpr (Rows > 1) fetch_later(from[j] + k, Count * right.line_stride);
+          }
+#pragma GCC unroll 4
+          for (int i = 0; i < Rows; ++i) {
+            const V factors = raw::read<V>(left[i] + k * (Index{sizeof(Word)} / Step::group));
+#pragma GCC unroll 8
+            for (int j = 0; j < Count; ++j) sums[i * Count + j] = Step::add(sums[i * Count + j], factors, words[j]);
+          }
+        };
+        Index k = 0;
+        for (; k + Reader::span <= right.depth; k += Reader::span) step(k);
+        if (k < right.depth) step(k, static_cast<int>(right.depth - k));
+
+        // `add_lanes` takes eight sums at a time, or a register's worth if that is fewer.
+        constexpr int at_once = lanes < 8 ? lanes : 8;
+        Word totals[static_cast<unsigned>(sum_count + lanes)];
+#pragma GCC unroll 4
+        for (int i = 0; i < sum_count; i += at_once)
+          raw::write(totals + i, DotProducts<Word, Arch>::template add_lanes<lanes>(sums + i));
+        for (Index i = 0; i < at_most(band.rows - row, Rows); ++i)
+          for (Index j = 0; j < at_most(right.count - line, Count); ++j) {
+            Word& to = band.out[(row + i) * band.out_stride + (line + j) * line_out_stride];
+            to = (band.start == nullptr ? to : band.start[row + i]) + totals[i * Count + j];
+          }
+      }
+    }
+  }
+};
+
+}  // namespace weft::detail::simd
+// ==== weft/products/words/steps.hpp
+// What one step of a kernel does with two registers of words.
+//
+// A step has the `Element` and the `Sum` that it works on, the `group` of elements in a word, the `block_words` that it
+// adds up in one go, and `add`. That takes the left operand's words first.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+
+namespace weft::detail::simd {
+
+/// VNNI, or NEON's dot product. Each has one mix of signs for a given left operand.
+template <bool LeftIsSigned, class Arch>
+struct ByteStep {
+  using Element = std::uint8_t;
+  using Sum = Word;
+  using V = typename Full<Word, Arch>::Raw;
+  static constexpr int group = 4;
+  static constexpr Index block_words = 512;
+  static constexpr bool right_is_signed = LeftIsSigned != raw::byte_dot_mixes_signs;
+
+  WEFT_DETAIL_INLINE static V add(V sums, V left, V right) {
+    return raw::add_byte_products<LeftIsSigned>(sums, left, right);
+  }
+};
+
+/// Its twin for any instruction set, on bytes that are widened to 16 bits.
+template <class Arch>
+struct WidenedByteStep {
+  using Element = std::uint8_t;
+  using Sum = Word;
+  using V = typename Full<Word, Arch>::Raw;
+  static constexpr int group = 2;
+  static constexpr Index block_words = 512;
+
+  WEFT_DETAIL_INLINE static V add(V sums, V left, V right) { return raw::add_int16_products(sums, left, right); }
+};
+
+template <bool LeftIsSigned, class Arch>
+using BestByteStep = std::conditional_t<raw::byte_dot_register == register_bytes<Arch>, ByteStep<LeftIsSigned, Arch>,
+                                        WidenedByteStep<Arch>>;
+
+/// What AVX512-BF16 would do if it did not flush subnormals.
+template <class Arch>
+struct ExactBfloat16Step {
+  using Element = std::uint16_t;
+  using Sum = float;
+  using V = typename Full<Word, Arch>::Raw;
+  using Floats = typename Full<float, Arch>::Raw;
+  static constexpr int group = 2;
+  static constexpr Index block_words = 256;  // as many terms as in the float kernels
+
+  WEFT_DETAIL_INLINE static Floats add(Floats sums, V left, V right) {
+    sums = add_product<Full<float, Arch>>(sums, Floats(left & 0xFFFF0000U), Floats(right & 0xFFFF0000U));
+    return add_product<Full<float, Arch>>(sums, Floats(left << 16U), Floats(right << 16U));
+  }
+
+  /// Whether some whole registers of words hold a number that is not 0, but smaller than 2⁻⁵⁶. All others are multiples
+  /// of 2⁻⁶³, so their products and the sums of those are 0 or normal, and the instruction gives the same bits as this
+  /// step.
+  [[gnu::noinline]] static bool any_is_tiny(const void* words, Index count) {
+    using Halves = raw::Like<std::int16_t, V>;
+    constexpr int lanes = raw::lane_count<V>;
+    constexpr std::int16_t least_safe = (127 - 56) << 7;
+    Halves found{};
+    for (Index at = 0; at < count; at += lanes) {
+      const V some = raw::read<V>(static_cast<const std::byte*>(words) + at * Index{sizeof(Word)});
+      const auto size = Halves(some & 0x7FFF7FFFU);
+      found |= (size > 0) & (size < least_safe);
+    }
+    Word any = 0;
+    for (int lane = 0; lane < lanes; ++lane) any |= V(found)[lane];
+    return any != 0;
+  }
+};
+
+/// AVX512-BF16. Blocks that it would get wrong go to its `Exact` twin.
+template <class Arch>
+struct Bfloat16Step : ExactBfloat16Step<Arch> {
+  using Exact = ExactBfloat16Step<Arch>;
+
+  WEFT_DETAIL_INLINE static auto add(typename Exact::Floats sums, typename Exact::V left, typename Exact::V right) {
+    return raw::add_bfloat16_products(sums, left, right);
+  }
+};
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+/// Takes operands that are not empty through the kernels, a block at a time. It keeps nothing between calls.
+template <class Step, class Arch>
+class WordProduct {
+ public:
+  using Operand = Lines<typename Step::Element>;
+  using Sum = typename Step::Sum;
+
+  /// Up to this many rows, dot products beat transposing the right operand.
+  static constexpr Index few_rows = 16;
+
+  /// Whichever way round the operands go. `lines` is the larger count.
+  static constexpr Index scratch_bytes(Index lines, Index depth) {
+    return (right_words(lines, depth) + left_words(lines, depth) + whole_units(lines, 16)) * Index{sizeof(Word)};
+  }
+
+  WordProduct(const Operand& left, const Operand& right, std::byte* scratch)
+      : left_(left),
+        right_(right),
+        strips_(reinterpret_cast<Word*>(scratch)),
+        rows_(strips_ + right_words(right.count, right.depth)),
+        start_(reinterpret_cast<Sum*>(rows_ + left_words(left.count, left.depth))) {
+    if constexpr (requires { Step::right_is_signed; }) right_.flips_sign = right.is_signed != Step::right_is_signed;
+    survey();
+  }
+
+  [[gnu::noinline]] void by_tiles(Sum* out, Index out_stride) const {
+    // With few rows memory sets the pace, so a block is a few long runs of the right operand, and stays in L1. That
+    // changes the order of the sums, which only integers can ignore.
+    const bool is_thin = std::is_integral_v<Sum> && left_.count <= few_rows && right_.line_stride == 1;
+    const Index step = is_thin ? at_most(Reader::span, thin_depth) : block_depth;
+    const Index room = is_thin ? thin_words : most_right_words;
+    const Index width = room / Reader::pitch_of(at_most(left_.depth, step)) / strip_lines * strip_lines;
+    for (Index k = 0; k < left_.depth; k += step) {
+      for (Index column = 0; column < right_.count; column += width) {
+        const Operand block = right_.part(column, width, k, step);
+        Reader::template pack_strips<Tiles::width>(block, strips_);
+        const auto kernel = kernel_for(block);
+        for (Index row = 0; row < left_.count; row += chunk_rows)
+          kernel(band_of(row, k, step, out + column, out_stride), strips_, Reader::pitch_of(block.depth), block.count);
+      }
+    }
+  }
+
+  static bool suits_dots(const Operand& left, const Operand& right) {
+    return left.count <= few_rows && right.depth_stride == 1 && left.depth >= 16 * left.count;
+  }
+
+  [[gnu::noinline]] void by_dots(Sum* out, Index row_stride, Index column_stride) const {
+    constexpr Index step = chunk_rows / few_rows * block_depth;
+    for (Index k = 0; k < left_.depth; k += step)
+      WordDots<Step, Arch>::multiply(band_of(0, k, step, out, row_stride, Reader::span),
+                                     right_.part(0, right_.count, k, step), column_stride);
+  }
+
+ private:
+  using Reader = WordReader<typename Step::Element, Step::group, Arch>;
+  using Tiles = WordTiles<Step, Arch>;
+  using Band = WordBand<Sum>;
+  using V = typename Reader::V;
+  static constexpr int lanes = Reader::lanes;
+  static constexpr bool flushes = requires { typename Step::Exact; };
+
+  /// As for floats, a tile's rows stay in L1 while a block of the right operand streams past them from L2.
+  static constexpr Index block_depth = Step::block_words * Step::group;
+  static constexpr Index most_right_words = (sizeof(V) == 64 ? 512 : 256) * 1024 / sizeof(Word);
+  static constexpr Index thin_words = 8192;
+  static constexpr Index thin_depth = 32;
+  /// A multiple of a tile's rows and of every register's lanes.
+  static constexpr Index chunk_rows = 48;
+
+  static constexpr Index words_for(Index lines, Index depth, Index most) {
+    return at_most(whole_units(at_most(lines, most), strip_lines) * Reader::pitch_of(at_most(depth, 4 * most)), most);
+  }
+  static constexpr Index right_words(Index lines, Index depth) { return words_for(lines, depth, most_right_words); }
+  static constexpr Index left_words(Index lines, Index depth) {
+    return words_for(lines, depth, chunk_rows * Step::block_words);
+  }
+
+  /// A chunk of rows as words: where they lie if their depth is a multiple of `unit`, and otherwise in a copy.
+  Band band_of(Index row, Index k, Index step, Sum* out, Index out_stride, Index unit = Step::group) const {
+    const Operand some = left_.part(row, chunk_rows, k, step);
+    const bool is_in_place = !Reader::widens && some.depth_stride == 1 && some.depth % unit == 0;
+    if (!is_in_place) Reader::pack_rows(some, rows_);
+    return {
+        is_in_place ? static_cast<const void*>(some.data) : rows_,
+        is_in_place ? some.line_stride * Index{sizeof *some.data} : Reader::pitch_of(some.depth) * Index{sizeof(Word)},
+        some.count,
+        Reader::words_in(some.depth),
+        out + row * out_stride,
+        out_stride,
+        k == 0 ? start_ + row : nullptr};
+  }
+
+  /// Looks at the left operand once, where the step needs that.
+  ///
+  /// Inverting a byte's top bit adds 128 to a signed one, and takes as much from an unsigned one. So a right operand of
+  /// the wrong sign adds to each sum what a line of zeros would give, and the sums start from minus that.
+  [[gnu::noinline]] void survey() {
+    for (Index row = 0; row < left_.count; ++row) start_[row] = 0;
+    for (Index row = 0; (flushes || right_.flips_sign) && row < left_.count; row += chunk_rows) {
+      for (Index k = 0; k < left_.depth; k += block_depth) {
+        const Band band = band_of(row, k, block_depth, nullptr, 0, Reader::span);
+        for (Index i = 0; i < band.rows; ++i) {
+          if constexpr (flushes) {
+            has_tiny_left_ = has_tiny_left_ || Step::any_is_tiny(band.row(i), band.words);
+          } else if constexpr (std::is_integral_v<Sum>) {
+            V sums{};
+            for (Index at = 0; at < band.words; at += lanes)
+              sums = Step::add(sums, raw::read<V>(band.row(i) + at * Index{sizeof(Word)}), Reader::sign_bits(right_));
+            start_[row + i] -= first(fold_lanes<typename DotProducts<Word, Arch>::Plus>(Reader::P::of(sums)));
+          }
+        }
+      }
+    }
+  }
+
+  /// For the block that has just been packed.
+  [[nodiscard]] auto kernel_for([[maybe_unused]] const Operand& block) const {
+    if constexpr (flushes) {
+      for (Index column = 0; column < block.count; column += Tiles::width)
+        if (has_tiny_left_ || Step::any_is_tiny(strips_ + column * Reader::pitch_of(block.depth),
+                                                Reader::words_in(block.depth) * Tiles::width))
+          return &WordTiles<typename Step::Exact, Arch>::multiply;
+    }
+    return &Tiles::multiply;
+  }
+
+  Operand left_, right_;
+  Word* strips_;
+  Word* rows_;
+  Sum* start_;
+  bool has_tiny_left_ = false;
+};
+
+/// The columns of share `task` of `tasks`, in whole strips.
+template <class T>
+Lines<T> share_of(const Lines<T>& right, Index task, Index tasks, Index& first) {
+  const auto [begin, end] = share_of_columns(right.count, task, tasks);
+  first = begin;
+  return right.part(begin, end - begin, 0, right.depth);
+}
+
+/// The `ProductCode` for two matrices of bytes. It takes those whose signs are among the two that it is given.
+template <class Arch, bool OneIsSigned, bool OtherIsSigned>
+class ByteProduct {
+ public:
+  static void rows(const ProductCode& /*code*/, const ProductCall& call, Index first_row, Index row_count,
+                   std::byte* out, std::byte* scratch, bool /*is_panel*/) {
+    if (row_count > 0 && call.columns > 0)
+      multiply(lines_of(call, 0).part(first_row, row_count, 0, call.depth), lines_of(call, 1),
+               reinterpret_cast<Word*>(out), call.columns, scratch);
+  }
+
+  static void columns(const ProductCode& /*code*/, const ProductCall& call, Index task, Index tasks, std::byte* out,
+                      std::byte* scratch) {
+    Index first = 0;
+    const Operand own = share_of(lines_of(call, 1), task, tasks, first);
+    if (call.rows > 0 && own.count > 0)
+      multiply(lines_of(call, 0), own, reinterpret_cast<Word*>(out) + first, call.columns, scratch);
+  }
+
+  static Index scratch_bytes(const ProductCall& call) {
+    return For<OneIsSigned>::scratch_bytes(call.rows > call.columns ? call.rows : call.columns, call.depth);
+  }
+  static bool fits(const ProductCall& /*call*/) { return true; }
+
+ private:
+  using Operand = Lines<std::uint8_t>;
+  template <bool LeftIsSigned>
+  using For = WordProduct<BestByteStep<LeftIsSigned, Arch>, Arch>;
+
+  static Operand lines_of(const ProductCall& call, int side) {
+    const ProductOperand& x = side == 0 ? call.left : call.right;
+    const Index line_stride = call.depth == 0 ? 0 : x.strides[side];
+    return {reinterpret_cast<const std::uint8_t*>(x.data),
+            side == 0 ? call.rows : call.columns,
+            call.depth,
+            strip_lines * line_stride,
+            line_stride,
+            x.strides[1 - side],
+            (side == 0 ? call.form.left : call.form.right).type == DType::i8};
+  }
+
+  /// Sums that wrap are the same in any order, so each part of a product may go the way that suits it.
+  [[gnu::noinline]] static void multiply(const Operand& left, const Operand& right, Word* out, Index stride,
+                                         std::byte* scratch) {
+    if (left.depth == 0) {
+      for (Index i = 0; i < left.count * right.count; ++i) out[i] = 0;
+      return;
+    }
+    const bool turns = right.count < left.count && (stride == 1 || For<OneIsSigned>::suits_dots(right, left));
+    const Operand& few = turns ? right : left;
+    const Operand& many = turns ? left : right;
+    (few.is_signed == OneIsSigned ? run<For<OneIsSigned>> : run<For<OtherIsSigned>>)(few, many, turns, out, stride,
+                                                                                     scratch);
+  }
+
+  template <class Words>
+  static void run(const Operand& few, const Operand& many, bool turns, Word* out, Index stride, std::byte* scratch) {
+    const Words product(few, many, scratch);
+    if (Words::suits_dots(few, many))
+      product.by_dots(out, turns ? 1 : stride, turns ? stride : 1);
+    else
+      product.by_tiles(out, stride);
+  }
+};
+
+/// The `ProductCode` for two operands of bfloat16 in blocks. What is thin or has other blocks goes to `Widening`.
+template <class Step, class Widening, class Arch>
+class Bfloat16Product {
+ public:
+  static void rows(const ProductCode& code, const ProductCall& call, Index first_row, Index row_count, std::byte* out,
+                   std::byte* scratch, bool is_panel) {
+    if (!suits(call)) return Widening::rows(code, call, first_row, row_count, out, scratch, is_panel);
+    if (row_count > 0)
+      Words(lines_of(call, 0).part(first_row, row_count, 0, call.depth), lines_of(call, 1), scratch)
+          .by_tiles(reinterpret_cast<float*>(out), call.columns);
+  }
+
+  static void columns(const ProductCode& code, const ProductCall& call, Index task, Index tasks, std::byte* out,
+                      std::byte* scratch) {
+    if (!suits(call)) return Widening::columns(code, call, task, tasks, out, scratch);
+    Index first = 0;
+    const auto own = share_of(lines_of(call, 1), task, tasks, first);
+    if (own.count > 0)
+      Words(lines_of(call, 0), own, scratch).by_tiles(reinterpret_cast<float*>(out) + first, call.columns);
+  }
+
+  static Index scratch_bytes(const ProductCall& call) {
+    const Index own = Words::scratch_bytes(call.rows > call.columns ? call.rows : call.columns, call.depth);
+    const Index other = Widening::scratch_bytes(call);
+    return own > other ? own : other;
+  }
+  static bool fits(const ProductCall& call) { return Widening::fits(call); }
+
+ private:
+  using Words = WordProduct<Step, Arch>;
+
+  /// Below this, memory sets the pace, and the copies would not repay themselves.
+  static constexpr Index least_extent = 16;
+
+  static bool suits(const ProductCall& call) {
+    return at_most(at_most(call.rows, call.columns), call.depth) >= least_extent && call.left.extents[0] == 1 &&
+           call.left.extents[2] == 1 && call.right.extents[2] == 1;
+  }
+
+  static Lines<std::uint16_t> lines_of(const ProductCall& call, int side) {
+    const ProductOperand& x = side == 0 ? call.left : call.right;
+    return {reinterpret_cast<const std::uint16_t*>(x.data),
+            side == 0 ? call.rows : call.columns,
+            call.depth,
+            x.extents[0] == 1 ? strip_lines * x.strides[1] : x.strides[0],
+            x.strides[1],
+            x.strides[3]};
+  }
+};
+
+}  // namespace weft::detail::simd
+
+namespace weft::detail::simd {
+
+/// The kernels of product.hpp, for an engine that learns the form at run time.
+template <class T, class Arch>
+struct PlainProduct {
+  static Product<T> of(const ProductCall& call) {
+    return {matrix_of<T>(call.left), matrix_of<T>(call.right), call.rows, call.columns, call.depth, call.skips};
+  }
+  static void rows(const ProductCode& /*code*/, const ProductCall& call, Index first_row, Index row_count,
+                   std::byte* out, std::byte* scratch, bool is_panel) {
+    if (is_panel)
+      multiply_panel<T, Arch>(of(call), first_row, row_count, reinterpret_cast<T*>(out), scratch);
+    else
+      multiply_rows<T, Arch>(of(call), first_row, row_count, reinterpret_cast<T*>(out), scratch);
+  }
+  static void columns(const ProductCode& /*code*/, const ProductCall& call, Index task, Index tasks, std::byte* out,
+                      std::byte* scratch) {
+    multiply_columns<T, Arch>(of(call), task, tasks, reinterpret_cast<T*>(out), scratch);
+  }
+  static Index scratch_bytes(const ProductCall& call) {
+    return product_scratch_bytes<T, Arch>(call.rows, call.columns, call.depth);
+  }
+  static bool fits(const ProductCall& /*call*/) { return true; }
+};
+
+template <class Kernels>
+constexpr ProductCode code_of(const void* left = nullptr, const void* right = nullptr) {
+  ProductCode code{&Kernels::rows, nullptr, &Kernels::scratch_bytes, &Kernels::fits, {left, right}};
+  if constexpr (requires { &Kernels::columns; }) code.columns = &Kernels::columns;
+  return code;
+}
+
+template <ProductForm::Operand Form, class T, class Arch>
+constexpr const void* decoder_of() {
+  if constexpr (Form.layout == OperandLayout::matrix)
+    return nullptr;
+  else if constexpr (Form.layout == OperandLayout::nibbles)
+    return &decoder<Nibbles, T, Arch>;
+  else
+    return &decoder<TypeOf<Form.type>, T, Arch>;
+}
+
+/// Whether the instruction set has a faster way than widening to multiply the operands of such a form.
+template <class Arch>
+constexpr bool multiplies_bfloat16(const ProductForm& form) {
+  return raw::bfloat16_dot_register == register_bytes<Arch> && form.left.layout == OperandLayout::blocks &&
+         form.left.type == DType::bf16 && form.right.type == DType::bf16 && !form.has_scales();
+}
+
+template <class Arch>
+using Bfloat16Kernels = Bfloat16Product<Bfloat16Step<Arch>, CodedProduct<float, Arch>, Arch>;
+
+/// For a form that the C++ compiler knows, and that is not plain. It builds no other kernels.
+template <ProductForm Form, class Arch>
+constexpr ProductCode make_product_code() {
+  using T = TypeOf<Form.type>;
+  if constexpr (Form.multiplies_bytes())
+    return code_of<ByteProduct<Arch, Form.left.type == DType::i8, Form.right.type == DType::i8>>();
+  else if constexpr (multiplies_bfloat16<Arch>(Form))
+    return code_of<Bfloat16Kernels<Arch>>(&decoder<bfloat16, T, Arch>, &decoder<bfloat16, T, Arch>);
+  else if constexpr (Form.left.layout == OperandLayout::depthwise)
+    return code_of<DepthwiseProduct<T, Arch>>();
+  else if constexpr (Form.has_windows())
+    return code_of<WindowProduct<T, Arch, Form.right.layout != OperandLayout::matrix>>(
+        nullptr, decoder_of<Form.right, T, Arch>());
+  else
+    return code_of<CodedProduct<T, Arch>>(decoder_of<Form.left, T, Arch>(), decoder_of<Form.right, T, Arch>());
+}
+
+template <ProductForm Form, class Arch>
+inline constexpr ProductCode product_code = make_product_code<Form, Arch>();
+
+template <class T, class Arch>
+ProductCode product_code_with(const ProductForm& form, const void* left, const void* right) {
+  if (form.is_plain()) return code_of<PlainProduct<T, Arch>>();
+  if (!form.has_windows()) return code_of<CodedProduct<T, Arch>>(left, right);
+  if (form.left.layout == OperandLayout::depthwise) return code_of<DepthwiseProduct<T, Arch>>();
+  return form.right.layout == OperandLayout::matrix ? code_of<WindowProduct<T, Arch, false>>()
+                                                    : code_of<WindowProduct<T, Arch, true>>(nullptr, right);
+}
+
+/// For any form that the planner makes.
+template <class Arch>
+ProductCode product_code_for(const ProductForm& form) {
+  if (form.multiplies_bytes()) return code_of<ByteProduct<Arch, false, true>>();
+  if (form.type == DType::f64) {
+    const void* const strips = &decoder<double, double, Arch>;
+    return product_code_with<double, Arch>(form, strips, strips);
+  }
+  const auto reader = [](const ProductForm::Operand& operand) -> const void* {
+    if (operand.layout == OperandLayout::nibbles) return &decoder<Nibbles, float, Arch>;
+    switch (operand.type) {
+      case DType::i8: return &decoder<std::int8_t, float, Arch>;
+      case DType::f16: return &decoder<half, float, Arch>;
+      case DType::bf16: return &decoder<bfloat16, float, Arch>;
+      default: return &decoder<float, float, Arch>;
+    }
+  };
+  if constexpr (raw::bfloat16_dot_register == register_bytes<Arch>)
+    if (multiplies_bfloat16<Arch>(form)) return code_of<Bfloat16Kernels<Arch>>(reader(form.left), reader(form.right));
+  return product_code_with<float, Arch>(form, reader(form.left), reader(form.right));
 }
 
 }  // namespace weft::detail::simd
@@ -27987,14 +33166,16 @@ WEFT_DETAIL_INLINE Index size_value([[maybe_unused]] const Index* slots,
   }
 }
 
+template <class Source, Extents Shape, int... Axis>
+WEFT_DETAIL_INLINE Dims shape_value([[maybe_unused]] const Index* slots, std::integer_sequence<int, Axis...> /*axes*/) {
+  Dims dims;
+  dims.rank = Shape.rank;
+  ((dims.at[Axis] = size_value<Source, Shape.at[Axis], true>(slots)), ...);
+  return dims;
+}
 template <class Source, Extents Shape>
-WEFT_DETAIL_INLINE Dims shape_value([[maybe_unused]] const Index* slots) {
-  return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-    Dims dims;
-    dims.rank = Shape.rank;
-    ((dims.at[Axis] = size_value<Source, Shape.at[Axis], true>(slots)), ...);
-    return dims;
-  }(std::make_integer_sequence<int, Shape.rank>{});
+WEFT_DETAIL_INLINE Dims shape_value(const Index* slots) {
+  return shape_value<Source, Shape>(slots, Upto<Shape.rank>{});
 }
 
 /// Where `Map` leads within a dense array.
@@ -28010,19 +33191,27 @@ WEFT_DETAIL_INLINE MappedWindow window_of(const Dims& array, const Index* slots)
   return checked_size("allocate", dims, element_bytes) * element_bytes;
 }
 
+/// The same with the extents in registers.
+template <class... Extent>
+[[gnu::noinline]] Index bytes_for_extents(Index element_bytes, Extent... extents) {
+  return bytes_for({extents...}, element_bytes);
+}
+
+template <class Source, DType Type, Extents Shape, int... Axis>
+WEFT_DETAIL_INLINE Index array_bytes([[maybe_unused]] const Index* slots,
+                                     std::integer_sequence<int, Axis...> /*axes*/) {
+  if constexpr (((plan_of<Source>.graph.sizes.value_or(Shape.at[Axis], dyn) >= 0) && ...)) {
+    constexpr Index count = checked_size("allocate", plan_of<Source>.graph.sizes.known(Shape), bytes_of(Type));
+    return count * bytes_of(Type);
+  } else {
+    return bytes_for_extents(bytes_of(Type), size_value<Source, Shape.at[Axis], true>(slots)...);
+  }
+}
+
 template <class Source, int NodeId>
-WEFT_DETAIL_INLINE Index buffer_bytes([[maybe_unused]] const Index* slots) {
+WEFT_DETAIL_INLINE Index buffer_bytes(const Index* slots) {
   constexpr Node node = plan_of<Source>.graph[NodeId];
-  constexpr Dims known = plan_of<Source>.graph.sizes.known(node.shape);
-  constexpr Index bytes = [&] {
-    for (const Index extent : known)
-      if (extent < 0) return dyn;
-    return checked_size("allocate", known, bytes_of(node.dtype)) * bytes_of(node.dtype);
-  }();
-  if constexpr (bytes != dyn)
-    return bytes;
-  else
-    return bytes_for(shape_value<Source, node.shape>(slots), bytes_of(node.dtype));
+  return array_bytes<Source, node.dtype, node.shape>(slots, Upto<node.shape.rank>{});
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -28030,21 +33219,20 @@ WEFT_DETAIL_INLINE Index buffer_bytes([[maybe_unused]] const Index* slots) {
 
 namespace weft::detail {
 
-/// The area of a kernel's only product, if threads could make that ahead of the loops, and otherwise `none`.
-constexpr int area_made_ahead(const Plan& plan, const Kernel& kernel, const Program& program) {
-  int area = none;
-  for (const Instruction& instruction : program.instructions) {
-    if (instruction.opcode.code != Code::product) continue;
-    const Term& term = plan.terms[instruction.term];
+/// Whether a kernel has products, and threads could make them all ahead of the loops.
+constexpr bool can_make_ahead(const Plan& plan, const Kernel& kernel) {
+  bool has_product = false;
+  for (int id = kernel.first_term; kernel.divisible && !plan.products.empty() && id < kernel.end_term; ++id) {
+    const Term& term = plan.terms[id];
+    if (term.kind != TermKind::product) continue;
     const PanelProduct& product = product_of(plan, term);
     const Sizes& sizes = plan.graph.sizes;
-    if (area != none || !kernel.divisible || plan.loops[term.loop].parent != kernel.root ||
-        product.columns == Sizes::one || sizes[product.left.offset].loop != none ||
-        sizes[product.right.offset].loop != none)
-      return none;
-    area = instruction.opcode.area;
+    if (plan.loops[term.loop].parent != kernel.root || product.columns == Sizes::one ||
+        sizes[product.left.offset].loop != none || sizes[product.right.offset].loop != none)
+      return false;
+    has_product = true;
   }
-  return area;
+  return has_product;
 }
 
 inline namespace WEFT_DETAIL_ARCH {
@@ -28054,7 +33242,7 @@ template <class T, PanelProduct::Operand M, class Frame>
 WEFT_DETAIL_INLINE simd::Matrix<T> matrix_of(const Frame& frame, bool is_empty) {
   constexpr int allocation = Frame::plan.allocation_of[M.node];
   return {static_cast<const T*>(frame.allocations[allocation]) + (is_empty ? 0 : frame.template size<M.offset>()),
-          frame.template size<M.row_stride>(), frame.template size<M.column_stride>()};
+          frame.template size<M.strides.at[0]>(), frame.template size<M.strides.at[1]>()};
 }
 
 template <class T, PanelProduct P, class Frame>
@@ -28064,6 +33252,81 @@ WEFT_DETAIL_INLINE simd::Product<T> operands_of(const Frame& frame) {
   const Index depth = frame.template size<P.depth>();
   const bool is_empty = rows == 0 || columns == 0 || depth == 0;
   return {matrix_of<T, P.left>(frame, is_empty), matrix_of<T, P.right>(frame, is_empty), rows, columns, depth, P.skips};
+}
+
+template <PanelProduct::Operand M, class Frame, int... Axis>
+WEFT_DETAIL_INLINE ProductOperand operand_of([[maybe_unused]] const Frame& frame, [[maybe_unused]] bool is_empty,
+                                             std::integer_sequence<int, Axis...> /*axes*/) {
+  if constexpr (M.node == none) {
+    return {};
+  } else {
+    constexpr int allocation = Frame::plan.allocation_of[M.node];
+    constexpr Index bytes = bytes_of(Frame::plan.graph[M.node].dtype);
+    return {static_cast<const std::byte*>(frame.allocations[allocation]) +
+                (is_empty ? 0 : frame.template size<M.offset>() * bytes),
+            {frame.template size<M.extents.at[Axis]>()...},
+            {frame.template size<M.strides.at[Axis]>()...}};
+  }
+}
+
+template <IndexMap Map, Extents Shape, class Frame, int... W, int... Axis>
+WEFT_DETAIL_INLINE WindowMap window_map_of([[maybe_unused]] const Frame& frame,
+                                           std::integer_sequence<int, W...> /*windows*/,
+                                           std::integer_sequence<int, Axis...> /*array*/) {
+  return {Map.start.rank,
+          {Map.axis.at[W]...},
+          {frame.template size<Shape.at[W]>()...},
+          {frame.template size<Map.step.at[W]>()...},
+          {frame.template size<Map.start.at[Axis]>()...}};
+}
+
+template <PanelProduct P, class Frame>
+WEFT_DETAIL_INLINE ProductCall call_of(const Frame& frame) {
+  const Index rows = frame.template size<P.rows>();
+  const Index columns = frame.template size<P.columns>();
+  const Index depth = frame.template size<P.depth>();
+  const bool is_empty = rows == 0 || columns == 0 || depth == 0;
+  return {
+      P.form,
+      operand_of<P.left>(frame, is_empty, Upto<P.left.extents.rank>{}),
+      operand_of<P.right>(frame, is_empty, Upto<P.right.extents.rank>{}),
+      operand_of<P.scales>(frame, is_empty, Upto<P.scales.extents.rank>{}),
+      rows,
+      columns,
+      depth,
+      P.skips,
+      window_map_of<P.window_map, P.window_shape>(frame, Upto<P.window_shape.rank>{}, Upto<P.window_map.start.rank>{})};
+}
+
+/// As `ProductCode::rows`. A plain product is inlined, since a small one takes only nanoseconds.
+template <bool IsPanel, PanelProduct P, class Frame, class T>
+WEFT_DETAIL_INLINE void make_rows(const Frame& frame, Index first, Index count, T* out, std::byte* scratch) {
+  if constexpr (!P.form.is_plain()) {
+    constexpr const ProductCode& code = simd::product_code<P.form, simd::Native>;
+    code.rows(code, call_of<P>(frame), first, count, reinterpret_cast<std::byte*>(out), scratch, IsPanel);
+  } else if constexpr (IsPanel) {
+    simd::multiply_panel<T, simd::Native>(operands_of<T, P>(frame), first, count, out, scratch);
+  } else {
+    simd::multiply_rows<T, simd::Native>(operands_of<T, P>(frame), first, count, out, scratch);
+  }
+}
+
+/// As `ProductCode::scratch_bytes`.
+template <class Source, PanelProduct P>
+WEFT_DETAIL_INLINE Index scratch_of_product(const Index* slots, Index rows, Index columns, Index depth) {
+  if constexpr (P.form.is_plain()) {
+    return simd::product_scratch_bytes<TypeOf<P.form.type>, simd::Native>(rows, columns, depth);
+  } else {
+    ProductCall call{
+        .form = P.form, .left = {}, .right = {}, .scales = {}, .rows = rows, .columns = columns, .depth = depth};
+    const Dims left = shape_value<Source, P.left.extents>(slots);
+    const Dims right = shape_value<Source, P.right.extents>(slots);
+    for (int axis = 0; axis < ProductOperand::most_axes; ++axis) {
+      call.left.extents[axis] = left.at[axis];
+      call.right.extents[axis] = right.at[axis];
+    }
+    return simd::product_code<P.form, simd::Native>.scratch_bytes(call);
+  }
 }
 
 constexpr bool is_bare_product(const Plan& plan, const Program& program, const Opcode& opcode) {
@@ -28088,7 +33351,7 @@ WEFT_DETAIL_INLINE void write_product(Frame& frame, Index begin, Index end) {
   constexpr PanelProduct product = Frame::plan.products[Frame::program.areas[O.area].product];
   if (begin >= end || frame.template size<product.columns>() == 0 || frame.has_product_ahead()) return;
   T* const out = bare_destination<T, product>(frame, begin);
-  simd::multiply_rows<T, simd::Native>(operands_of<T, product>(frame), begin, end - begin, out, frame.areas[O.area]);
+  make_rows<false, product>(frame, begin, end - begin, out, frame.areas[O.area]);
 }
 
 /// A product's area holds its panel, and then the kernel's own scratch.
@@ -28108,9 +33371,10 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   const Index within = row % PanelProduct::panel_rows;
   const bool has_begun = !Frame::divisible || frame.filled[O.area];
   if ((within != 0 && has_begun) || frame.has_product_ahead()) return;
-  const simd::Product<T> whole = operands_of<T, product>(frame);
+  const Index rows = frame.template size<product.rows>();
+  const Index columns = frame.template size<product.columns>();
   // A thread's share of the rows may begin and end within a panel.
-  Index end = whole.rows;
+  Index end = rows;
   if constexpr (Frame::divisible && (Frame::plan.graph.sizes[product.row].depths >> O.depth & 1U) != 0) {
     Index counters[Frame::depth_count]{};
     counters[O.depth] = frame.share_end;
@@ -28118,28 +33382,38 @@ WEFT_DETAIL_INLINE void fill_panel(Frame& frame) {
   }
   const Index panel_end = row - within + PanelProduct::panel_rows;
   T* const panel = reinterpret_cast<T*>(frame.areas[O.area]);
-  std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(whole.rows, whole.columns);
-  T* const first = panel + within * whole.columns;
+  std::byte* const packed = frame.areas[O.area] + panel_bytes<T>(rows, columns);
+  T* const first = panel + within * columns;
   frame.filled[O.area] = true;
-  if (whole.columns == 0) return;
-  if (!has_begun && end <= panel_end) return simd::multiply_rows<T, simd::Native>(whole, row, end - row, first, packed);
-  if (!has_begun && row != 0) simd::multiply_panel<T, simd::Native>(whole, 0, 0, panel, packed);
-  simd::multiply_panel<T, simd::Native>(whole, row, (end < panel_end ? end : panel_end) - row, first, packed);
+  if (columns == 0) return;
+  if (!has_begun && end <= panel_end) return make_rows<false, product>(frame, row, end - row, first, packed);
+  if (!has_begun && row != 0) make_rows<true, product>(frame, 0, 0, panel, packed);
+  make_rows<true, product>(frame, row, (end < panel_end ? end : panel_end) - row, first, packed);
 }
 
-/// The rows of the product in `AreaNumber`, if it can be made ahead, and otherwise 0.
-template <class Source, int Number, int AreaNumber>
-WEFT_DETAIL_INLINE Index rows_ahead([[maybe_unused]] const Index* slots) {
-  if constexpr (AreaNumber == none) {
-    return 0;
+/// Whether an area's product, if it has one, suits being made ahead. `most` gains its rows.
+template <class Source, Area A>
+WEFT_DETAIL_INLINE bool suits_ahead([[maybe_unused]] const Index* slots, [[maybe_unused]] Index& most) {
+  if constexpr (A.product == none) {
+    return true;
   } else {
-    constexpr Area area = program_of<Source, Number>.areas[AreaNumber];
-    constexpr PanelProduct product = plan_of<Source>.products[area.product];
+    constexpr PanelProduct product = plan_of<Source>.products[A.product];
+    if constexpr (!product.form.is_plain())
+      if (simd::product_code<product.form, simd::Native>.columns == nullptr) return false;
     const Index rows = size_value<Source, product.rows>(slots);
-    const bool is_wide = simd::is_wide_product<TypeOf<area.dtype>, simd::Native>(
-        size_value<Source, product.columns>(slots), size_value<Source, product.depth>(slots));
-    return is_wide && rows <= PanelProduct::panel_rows ? rows : 0;
+    most = rows > most ? rows : most;
+    return rows > 0 && rows <= PanelProduct::panel_rows &&
+           is_wide_product(size_value<Source, product.columns>(slots), size_value<Source, product.depth>(slots));
   }
+}
+
+/// The most rows that a kernel's products have, if they can be made ahead, and otherwise 0.
+template <class Source, int Number, int... A>
+WEFT_DETAIL_INLINE Index rows_ahead([[maybe_unused]] const Index* slots, std::integer_sequence<int, A...> /*areas*/) {
+  Index most = 0;
+  if constexpr (can_make_ahead(plan_of<Source>, plan_of<Source>.kernels[Number]))
+    if (!(suits_ahead<Source, program_of<Source, Number>.areas[A]>(slots, most) && ...)) return 0;
+  return most;
 }
 
 /// Makes one thread's share of the columns. All threads use the panel of the first.
@@ -28148,16 +33422,32 @@ WEFT_DETAIL_INLINE void make_ahead(Frame& frame) {
   constexpr Area area = Frame::program.areas[AreaNumber];
   constexpr PanelProduct product = Frame::plan.products[area.product];
   using T = TypeOf<area.dtype>;
-  const simd::Product<T> whole = operands_of<T, product>(frame);
   std::byte* scratch = frame.areas[AreaNumber];
   T* out = nullptr;
   if constexpr (product.bare_store == none) {
     out = reinterpret_cast<T*>(scratch - frame.share->scratch_offset);
-    scratch += panel_bytes<T>(whole.rows, whole.columns);
+    scratch += panel_bytes<T>(frame.template size<product.rows>(), frame.template size<product.columns>());
   } else {
     out = bare_destination<T, product>(frame, 0);
   }
-  simd::multiply_columns<T, simd::Native>(whole, frame.share->task, frame.share->tasks, out, scratch);
+  const Share& share = *frame.share;
+  if constexpr (product.form.is_plain()) {
+    simd::multiply_columns<T, simd::Native>(operands_of<T, product>(frame), share.task, share.tasks, out, scratch);
+  } else {
+    constexpr const ProductCode& code = simd::product_code<product.form, simd::Native>;
+    code.columns(code, call_of<product>(frame), share.task, share.tasks, reinterpret_cast<std::byte*>(out), scratch);
+  }
+}
+
+/// In the phase for products, makes an area's. In the others, points the area at the panel that was made.
+template <int AreaNumber, class Frame>
+WEFT_DETAIL_INLINE void work_ahead([[maybe_unused]] Frame& frame) {
+  if constexpr (Frame::program.areas[AreaNumber].product != none) {
+    if (frame.share->phase == Share::ahead)
+      make_ahead<AreaNumber>(frame);
+    else
+      frame.areas[AreaNumber] -= frame.share->scratch_offset;
+  }
 }
 
 }  // namespace WEFT_DETAIL_ARCH
@@ -28187,7 +33477,8 @@ constexpr AreaFacts area_facts(const Plan& plan, const Kernel& kernel, const Pro
     facts.late = facts.late || sizes[area.extent].late;
     if (area.product != none) {
       const PanelProduct& product = plan.products[area.product];
-      facts.late = facts.late || sizes.is_late({product.rows, product.columns, product.depth});
+      facts.late = facts.late || sizes.is_late({product.rows, product.columns, product.depth}) ||
+                   sizes.is_late(product.left.extents) || sizes.is_late(product.right.extents);
     }
     const bool known =
         facts.static_bytes != dyn && area.product == none && extent >= 0 && extent <= AreaFacts::most_on_stack;
@@ -28216,8 +33507,8 @@ WEFT_DETAIL_INLINE Index area_bytes(const Index* slots) {
     const Index rows = at_least_zero(size_value<Source, product.rows, true>(slots));
     const Index columns = at_least_zero(size_value<Source, product.columns, true>(slots));
     bytes = (product.bare_store == none ? panel_bytes<T>(rows, columns) : 0) +
-            simd::product_scratch_bytes<T, simd::Native>(rows, columns,
-                                                         at_least_zero(size_value<Source, product.depth, true>(slots)));
+            scratch_of_product<Source, product>(slots, rows, columns,
+                                                at_least_zero(size_value<Source, product.depth, true>(slots)));
   }
   return (bytes + 63) / 64 * 64;
 }
@@ -28448,6 +33739,12 @@ class TileMover {
 
 namespace weft::detail {
 
+/// Whether a load or a store, in its `shared_form`, needs nothing of its kernel but its address.
+constexpr bool is_simple_access(const Opcode& opcode) {
+  return is_told_address(opcode.code) && opcode.arity == (opcode.code == Code::store ? 1 : 0) && opcode.op_id == 0 &&
+         opcode.allocation == none && (opcode.stride == Sizes::one || opcode.stride == Sizes::zero);
+}
+
 inline namespace WEFT_DETAIL_ARCH {
 
 using Slot = simd::Slot<simd::Native>;
@@ -28464,16 +33761,20 @@ struct Cursor {
   int whole_copies = 0;  // that run beside it, itself included, if none has padding
 };
 
+/// As a template argument, `Live` is how many lanes or positions are not padding: a number, or one of these.
+inline constexpr int all_live = 0, some_live = -1;
+
 /// All that an instruction without sizes or memory knows of its kernel, so kernels share its instantiation.
 template <int N>
 struct Lanes {
   static constexpr int lanes = N;
 };
 
-template <Opcode O, bool Partial, int N>
-WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cursor cursor, Slot& out,
-                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
-                                [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
+// Operands are not const, or GCC would warn of those that an instruction does not have, which may hold no value.
+template <Opcode O, int Live, int N>
+WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cursor cursor, void* /*array*/,
+                                Index /*offset*/, Slot& out, [[maybe_unused]] Slot& a, [[maybe_unused]] Slot& b,
+                                [[maybe_unused]] Slot& c, [[maybe_unused]] Slot& d)
   requires(is_pure(O.code))
 {
   using P = PackOf<O.dtype, N>;
@@ -28494,8 +33795,8 @@ WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, [[maybe_unused]] Cur
     out.set(simd::convert<TypeOf<O.dtype>>(a.get<PackOf<O.source, N>>()));
   } else if constexpr (O.code == Code::fold_lanes) {
     out.set(simd::fold_lanes<OpWithId<O.op_id>>(a.get<P>()));
-  } else if constexpr (Partial) {
-    out.set(simd::select(simd::first_lanes<Bools>(cursor.count), a.get<P>(), b.get<P>()));
+  } else if constexpr (Live != all_live) {
+    out.set(simd::select(simd::first_lanes<Bools>(Live == some_live ? cursor.count : Live), a.get<P>(), b.get<P>()));
   } else {
     out.set(a.get<P>());
   }
@@ -28524,38 +33825,38 @@ WEFT_DETAIL_INLINE void forget(T*& address, Index& stride) {
   asm("" : "+r"(address), "+r"(stride));
 }
 
-template <class P, Walk W, bool Partial>
+template <class P, Walk W, int Live>
 WEFT_DETAIL_INLINE P read_lanes(const typename P::Element* from, [[maybe_unused]] Index stride,
                                 [[maybe_unused]] int count) {
   if constexpr (W == Walk::single || W == Walk::repeated) {
     return simd::splat<P>(*from);
   } else if constexpr (W == Walk::contiguous) {
-    if constexpr (Partial)
-      return simd::load<P>(from, count);
+    if constexpr (Live != all_live)
+      return simd::load < P, Live != some_live > (from, count);
     else
       return simd::load<P>(from);
   } else {
     if constexpr (W == Walk::unknown) {
-      if (stride == 1) return read_lanes<P, Walk::contiguous, Partial>(from, 1, count);
+      if (stride == 1) return read_lanes<P, Walk::contiguous, Live>(from, 1, count);
       forget(from, stride);
     }
     return simd::load_strided<P>(from, stride, count);
   }
 }
 
-template <Walk W, bool Partial, class P>
+template <Walk W, int Live, class P>
 WEFT_DETAIL_INLINE void write_lanes(typename P::Element* to, [[maybe_unused]] Index stride, P value,
                                     [[maybe_unused]] int count) {
   if constexpr (W == Walk::single) {
     *to = simd::first(value);
   } else if constexpr (W == Walk::contiguous) {
-    if constexpr (Partial)
-      simd::store(to, value, count);
+    if constexpr (Live != all_live)
+      simd::store<Live != some_live>(to, value, count);
     else
       simd::store(to, value);
   } else {
     if constexpr (W == Walk::unknown) {
-      if (stride == 1) return write_lanes<Walk::contiguous, Partial>(to, 1, value, count);
+      if (stride == 1) return write_lanes<Walk::contiguous, Live>(to, 1, value, count);
       forget(to, stride);
     }
     simd::store_strided(to, stride, value, count);
@@ -28617,22 +33918,43 @@ WEFT_DETAIL_INLINE void add_each(typename P::Element* to, Offsets offsets, P val
   for (int lane = 0; lane < count; ++lane) to[offsets[lane]] = prim::Add::fold<T>(to[offsets[lane]], values[lane]);
 }
 
-/// A load or a store. `index` is the gathered or scattered position, where there is one.
-template <Opcode O, bool Partial, class Frame>
-WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slot& out,
-                               [[maybe_unused]] const Slot& value, [[maybe_unused]] const Slot& index) {
+template <Opcode O, int Live, int N>
+WEFT_DETAIL_INLINE void execute(const Lanes<N>& /*kernel*/, Cursor cursor, void* array, Index offset,
+                                [[maybe_unused]] Slot& out, [[maybe_unused]] Slot& value, Slot& /*b*/, Slot& /*c*/,
+                                Slot& /*d*/)
+  requires(is_simple_access(O))
+{
+  using P = PackOf<O.dtype, N>;
+  constexpr Index stride = O.stride == Sizes::one ? 1 : 0;
+  constexpr Walk walk = !O.varying ? Walk::single : stride == 0 ? Walk::repeated : Walk::contiguous;
+  auto* const at = static_cast<TypeOf<O.dtype>*>(array) + (offset + cursor.first * stride);
+  const int count = Live == all_live || Live == some_live ? cursor.count : Live;
+  if constexpr (O.code == Code::load)
+    out.set(read_lanes<P, walk, Live>(at, stride, count));
+  else
+    write_lanes<walk, Live>(at, stride, value.get<P>(), count);
+}
+
+/// Any other load or store. Its last operand is the gathered or scattered position, where there is one.
+template <Opcode O, int Live, class Frame>
+WEFT_DETAIL_INLINE void execute(Frame& frame, Cursor cursor, void* array, Index offset, [[maybe_unused]] Slot& out,
+                                Slot& value, Slot& second, Slot& /*c*/, Slot& /*d*/)
+  requires(is_access(O.code) && !is_simple_access(O))
+{
+  [[maybe_unused]] const Slot& index = O.code == Code::store ? second : value;
+  if constexpr (Live != all_live && Live != some_live) cursor.count = Live;
   constexpr int lanes = Frame::lanes;
   constexpr Walk walk = walk_of(Frame::plan.graph.sizes, O);
   constexpr bool is_indexed = O.arity == (O.code == Code::store ? 2 : 1);
   using T = TypeOf<O.dtype>;
   using P = PackOf<O.dtype, lanes>;
   const Index stride = frame.template size<O.stride>();
-  Index offset = frame.template size<O.offset>() + cursor.first * stride;
-  T* base = nullptr;
-  if constexpr (O.code == Code::load_panel)
-    base = reinterpret_cast<T*>(frame.areas[O.area]);
-  else
-    base = static_cast<T*>(frame.allocations[O.allocation]);
+  if constexpr (O.code == Code::load_panel) {
+    array = frame.areas[O.area];
+    offset = frame.template size<O.offset>();
+  }
+  T* const base = static_cast<T*>(array);
+  offset += cursor.first * stride;
 
   if constexpr (O.varying_index) {
     Index each[static_cast<unsigned>(lanes)];
@@ -28648,21 +33970,20 @@ WEFT_DETAIL_INLINE void access(Frame& frame, Cursor cursor, [[maybe_unused]] Slo
     if constexpr (is_indexed)
       offset += simd::first(index.get<PackOf<DType::i64, lanes>>()) * frame.template size<O.scale>();
     T* const at = base + offset;
-    if constexpr (O.code != Code::store && walk == Walk::strided && !Partial) {
+    if constexpr (O.code != Code::store && walk == Walk::strided && Live == all_live) {
       out.set(simd::load_channel<P, Frame::plan.graph.sizes[O.stride].value>(at));
     } else if constexpr (O.code != Code::store) {
-      out.set(read_lanes<P, walk, Partial>(at, stride, cursor.count));
-    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && !Partial &&
-                         O.allocation == Frame::streamed.allocation) {
+      out.set(read_lanes<P, walk, Live>(at, stride, cursor.count));
+    } else if constexpr (O.op_id == 0 && walk == Walk::contiguous && Live == all_live && O.allocation != none) {
       if ((reinterpret_cast<std::uintptr_t>(at) & frame.bits_against_streaming) == 0) [[unlikely]]
         simd::stream(at, value.get<P>());
       else
         simd::store(at, value.get<P>());
     } else if constexpr (O.op_id == 0) {
-      write_lanes<walk, Partial>(at, stride, value.get<P>(), cursor.count);
+      write_lanes<walk, Live>(at, stride, value.get<P>(), cursor.count);
     } else if constexpr (walk == Walk::single || walk == Walk::contiguous) {
-      const P sum = simd::apply<prim::Add>(read_lanes<P, walk, Partial>(at, stride, cursor.count), value.get<P>());
-      write_lanes<walk, Partial>(at, stride, sum, cursor.count);
+      const P sum = simd::apply<prim::Add>(read_lanes<P, walk, Live>(at, stride, cursor.count), value.get<P>());
+      write_lanes<walk, Live>(at, stride, sum, cursor.count);
     } else {
       add_each(at, simd::Strided{stride}, value.get<P>(), cursor.count);
     }
@@ -28731,11 +34052,11 @@ WEFT_DETAIL_INLINE void repeat_row(Frame& frame) {
         static_cast<const T*>(frame.allocations[O.allocation])[frame.template size<O.offset>()];
 }
 
-template <Opcode O, bool Partial, class Frame>
-WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[maybe_unused]] Slot& out,
-                                [[maybe_unused]] const Slot& a, [[maybe_unused]] const Slot& b,
-                                [[maybe_unused]] const Slot& c, [[maybe_unused]] const Slot& d)
-  requires(!is_pure(O.code))
+template <Opcode O, int Live, class Frame>
+WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, void* /*array*/, Index /*offset*/,
+                                [[maybe_unused]] Slot& out, [[maybe_unused]] Slot& a, [[maybe_unused]] Slot& b,
+                                [[maybe_unused]] Slot& c, [[maybe_unused]] Slot& d)
+  requires(!is_pure(O.code) && !is_access(O.code))
 {
   using P = PackOf<O.dtype, Frame::lanes>;
   if constexpr (O.code == Code::position) {
@@ -28760,18 +34081,17 @@ WEFT_DETAIL_INLINE void execute(Frame& frame, [[maybe_unused]] Cursor cursor, [[
     const Index column =
         remainder_by(frame.counters[O.depth], frame.template size<O.period>(), frame.reciprocals[O.area]);
     out.set(simd::load<P>(reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + column + cursor.first));
-  } else if constexpr (O.code == Code::spill || O.code == Code::reload) {
+  } else {
+    static_assert(O.code == Code::spill || O.code == Code::reload);
     constexpr Walk walk = O.varying ? Walk::contiguous : Walk::single;
     Index iteration = frame.counters[O.depth];
     if constexpr (O.in_chunk) iteration -= frame.chunk_begin[O.depth];
     auto* const at =
         reinterpret_cast<TypeOf<O.dtype>*>(frame.areas[O.area]) + iteration * O.pitch + cursor.copy * Frame::lanes;
     if constexpr (O.code == Code::spill)
-      write_lanes<walk, false>(at, 1, a.get<P>(), Frame::lanes);
+      write_lanes<walk, all_live>(at, 1, a.get<P>(), Frame::lanes);
     else
-      out.set(read_lanes<P, walk, false>(at, 1, Frame::lanes));
-  } else {
-    access<O, Partial>(frame, cursor, out, a, O.code == Code::store ? b : a);
+      out.set(read_lanes<P, walk, all_live>(at, 1, Frame::lanes));
   }
 }
 
@@ -28918,6 +34238,299 @@ WEFT_DETAIL_INLINE void run_scalar_kernel(const Index* slots, void* const* alloc
 
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::detail
+// ==== weft/unrolled/stretch.hpp
+// Unrolls a stretch of a kernel's instructions, in which there is no loop. Most of a long kernel's build time is here.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// A load or a store is told its array and its offset, so those that differ only in these share one instantiation. The
+/// allocation is left only as a mark on a store that may be streamed.
+constexpr Opcode shared_form(const Opcode& opcode, int streamed_allocation) {
+  if (!is_told_address(opcode.code)) return opcode;
+  Opcode shared = opcode;
+  shared.offset = Sizes::zero;
+  shared.allocation = opcode.code == Code::store && opcode.allocation == streamed_allocation ? 0 : none;
+  return shared;
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Only some instructions care about padding, and the others share one instantiation.
+template <Code C, int Live>
+inline constexpr int live_for = C == Code::keep || is_access(C) ? Live : all_live;
+
+template <Code C>
+inline constexpr bool takes_address = is_told_address(C);
+
+template <int Position>
+inline constexpr int or_first = Position == none ? 0 : Position;
+
+template <Register R>
+struct Where {
+  static constexpr bool is_local = R.copy == Register::local, is_current = R.copy == Register::current;
+  static constexpr int local = is_local ? R.slot : 0, slot = is_local ? 0 : R.slot, copy = R.copy < 0 ? 0 : R.copy;
+};
+
+// As functions, these would have the optimiser inline six more calls for each instruction.
+// clang-format off
+#define WEFT_DETAIL_SLOT(r) \
+  (Where<r>::is_local ? locals[Where<r>::local] \
+                      : frame.file[Where<r>::is_current ? copy : Where<r>::copy][Where<r>::slot])
+#define WEFT_DETAIL_EXECUTE(function, it)                                                                             \
+  function<shared_form((it).opcode, F::streamed.allocation), live_for<(it).opcode.code, Live>>(                       \
+      frame, cursor,                                                                                                  \
+      takes_address<(it).opcode.code> ? frame.allocations[or_first<(it).opcode.allocation>] : nullptr,                \
+      takes_address<(it).opcode.code>                                                                                 \
+          ? size_value<typename F::Traced, (it).opcode.offset>(frame.slots, frame.counters) : 0,                      \
+      WEFT_DETAIL_SLOT((it).result), WEFT_DETAIL_SLOT((it).operands[0]), WEFT_DETAIL_SLOT((it).operands[1]),          \
+      WEFT_DETAIL_SLOT((it).operands[2]), WEFT_DETAIL_SLOT((it).operands[3]))
+// clang-format on
+
+/// Instructions `Begin + I...`, for one copy.
+template <int Begin, int Live, class F, int... I>
+WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequence<int, I...> /*instructions*/) {
+  constexpr const Instruction* code = F::program.instructions.begin() + Begin;
+  Slot locals[F::program.local_slots + 0U];
+  [[maybe_unused]] const int copy = cursor.copy;
+  // A braced list and not a fold, since Clang refuses to fold more than 256 operands.
+  [[maybe_unused]] const int each[]{(WEFT_DETAIL_EXECUTE(execute, code[I]), 0)...};
+}
+
+// The same in a kernel that is a function of its own, where each instruction and each stretch is a WEFT_DETAIL_PIECE.
+// That more than halves the time of GCC's early passes.
+
+template <Opcode O, int Live, int N>
+WEFT_DETAIL_PIECE void execute_piece(const Lanes<N>& kernel, Cursor cursor, void* array, Index offset, Slot& out,
+                                     Slot& a, Slot& b, Slot& c, Slot& d)
+  requires(is_pure(O.code) || is_simple_access(O))
+{
+  execute<O, Live>(kernel, cursor, array, offset, out, a, b, c, d);
+}
+template <Opcode O, int Live, class F>
+WEFT_DETAIL_PIECE void execute_piece(F& frame, Cursor cursor, void* array, Index offset, Slot& out, Slot& a, Slot& b,
+                                     Slot& c, Slot& d)
+  requires(!is_pure(O.code) && !is_simple_access(O))
+{
+  execute<O, Live>(frame, cursor, array, offset, out, a, b, c, d);
+}
+
+template <int Begin, int Live, class F, int... I>
+  requires(F::has_pieces)
+WEFT_DETAIL_PIECE void run_stretch(F& frame, Cursor cursor, std::integer_sequence<int, I...> /*instructions*/) {
+  constexpr const Instruction* code = F::program.instructions.begin() + Begin;
+  Slot locals[F::program.local_slots + 0U];
+  [[maybe_unused]] const int copy = cursor.copy;
+  [[maybe_unused]] const int each[]{(WEFT_DETAIL_EXECUTE(execute_piece, code[I]), 0)...};
+}
+
+#undef WEFT_DETAIL_EXECUTE
+#undef WEFT_DETAIL_SLOT
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
+// ==== weft/unrolled/twins.hpp
+// Finds twins: kernels that do the same to other memory, in one function or in several. All use the code of the first.
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft::detail {
+
+/// What a kernel and its variants use of a plan. Twins have equal fingerprints, and their lists correspond.
+struct KernelUse {
+  std::uint64_t low = 0, high = 0;  // of the fingerprint
+  Vector<int> slots, allocations;   // in the order of their first use
+
+  template <class Self, class F>
+  static constexpr auto arrays(Self& self, F f) {
+    return f(self.slots, self.allocations);
+  }
+};
+
+/// It must see all that the scheduler and the kernel's code do. So it names every member in a structured binding, which
+/// stops compiling when one is added.
+class Fingerprinter {
+ public:
+  constexpr explicit Fingerprinter(const Plan& plan) : plan_(plan), sizes_(plan.graph.sizes.exprs.begin()) {}
+
+  constexpr KernelUse run(int number) && {
+    for (; number != none; number = plan_.kernels[number].variant) add_kernel(number);
+    use_.low = low_;
+    use_.high = high_;
+    return std::move(use_);
+  }
+
+ private:
+  /// A position in the plan, counted from one of the kernel's own.
+  static constexpr int from(int origin, int position) { return position == none ? -(1 << 30) : position - origin; }
+
+  /// The position of `item` in `list`, which it joins if it is new.
+  static constexpr int rank_in(Vector<int>& list, int item) {
+    const int* const items = list.begin();
+    for (int i = 0, count = list.size(); i < count; ++i)
+      if (items[i] == item) return i;
+    return list.push(item);
+  }
+
+  constexpr void add(std::uint64_t word) {
+    low_ = (low_ ^ word) * 0x9E3779B97F4A7C15U;
+    low_ ^= low_ >> 32U;
+    high_ = (high_ ^ low_) * 0xD6E8FEB86659FD93U;
+    high_ ^= high_ >> 29U;
+  }
+  constexpr void add(auto first, auto second) {
+    add(std::uint64_t{static_cast<std::uint32_t>(first)} << 32U | static_cast<std::uint32_t>(second));
+  }
+
+  constexpr void add_size(Size size) {
+    const SizeExpr& expr = sizes_[size];
+    add(expr.kind, (expr.late ? 1 : 0) + (size == plan_.graph.sizes.alone ? 2 : 0));
+    if (expr.kind == SizeKind::input || expr.kind == SizeKind::measured) {
+      add(rank_in(use_.slots, static_cast<int>(expr.value)), expr.axis);
+    } else if (is_leaf(expr.kind)) {
+      add(static_cast<std::uint64_t>(expr.value));
+    } else {
+      add_size(expr.left);
+      add_size(expr.right);
+    }
+  }
+  constexpr void add_sizes(const Extents& sizes) {
+    add(sizes.rank, 0);
+    for (const Size size : sizes) add_size(size);
+  }
+
+  constexpr void add_buffer(int node) {
+    add(rank_in(nodes_, node), rank_in(use_.allocations, plan_.allocation_of[node]));
+  }
+
+  constexpr void add_kernel(int number) {
+    const auto& [root, first_term, end_term, lanes, divisible, work, variant, condition] = plan_.kernels[number];
+    root_ = root;
+    first_term_ = first_term;
+    add(end_term - first_term, lanes);
+    add(divisible, variant == none);
+    add_sizes({work, condition});
+    add_loop(root);
+    for (int id = first_term; id < end_term; ++id) add_term(plan_.terms[id]);
+    const auto [allocation, values] = streamed_store(plan_, number);
+    if (allocation == none) return add(none, none);
+    add(rank_in(use_.allocations, allocation), plan_.graph[values].dtype);
+    add_sizes(plan_.graph[values].shape);
+  }
+
+  constexpr void add_loop(int id) {
+    const auto& [parent, depth, extent, counter, first_child, next_sibling, vector, copies, chains, longest, reach] =
+        plan_.loops[id];
+    add(from(root_, id), depth);
+    add(from(root_, first_child), from(root_, next_sibling));
+    add(from(root_, parent), from(root_, vector));
+    add(copies, chains);
+    add(static_cast<std::uint64_t>(longest));
+    add_sizes({extent, counter, reach});
+    for (int child = first_child; child != none; child = plan_.loops[child].next_sibling) add_loop(child);
+  }
+
+  constexpr void add_term(const Term& term) {
+    const auto& [kind, dtype, operands, loop, node, op, op_id, bits, offset, scale, stride, pace, period] = term;
+    const bool has_sizes = (offset | scale | stride | pace | period) != Sizes::zero;
+    add(static_cast<int>(kind) << 16 | static_cast<int>(dtype) << 1 | (has_sizes ? 1 : 0), from(root_, loop));
+    for (int i = 0; i < max_operands; i += 2) {
+      add(from(first_term_, operands[i]), from(first_term_, operands[i + 1]));
+      if (operands[i + 1] == none) break;
+    }
+    add(op_id);
+    if (has_sizes) add_sizes({offset, scale, stride, pace, period});
+    if (kind == TermKind::load || kind == TermKind::store) add_buffer(node);
+    if (kind == TermKind::product)
+      add_product(product_of(plan_, term));
+    else
+      add(bits);
+  }
+
+  constexpr void add_product(const PanelProduct& product) {
+    const auto& [form, left, right, scales, rows, columns, depth, row, column, skips, bare_store, window_map,
+                 window_shape] = product;
+    for (const unsigned char byte : std::bit_cast<std::array<unsigned char, sizeof form>>(form)) add(byte);
+    product.for_each_operand([this](const PanelProduct::Operand& operand) {
+      const auto& [node, offset, extents, strides] = operand;
+      add_buffer(node);
+      add(plan_.graph[node].dtype, 0);
+      add_size(offset);
+      add_sizes(extents);
+      add_sizes(strides);
+    });
+    add_sizes({rows, columns, depth, row, column});
+    add(skips, from(first_term_, bare_store));
+    for (const int axis : window_map.axis) add(axis, 0);
+    add_sizes(window_map.step);
+    add_sizes(window_map.start);
+    add_sizes(window_shape);
+  }
+
+  const Plan& plan_;
+  const SizeExpr* sizes_;
+  KernelUse use_;
+  Vector<int> nodes_;
+  std::uint64_t low_ = 1, high_ = 1;
+  int root_ = 0, first_term_ = 0;
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+template <class Source, int Number>
+struct Fingerprinting {
+  using Result = KernelUse;
+  static constexpr int guess = 64;
+  static constexpr KernelUse compute() { return Fingerprinter(plan_of<Source>).run(Number); }
+};
+
+/// `Head` is the number of a kernel that a step names.
+template <class Source, int Head>
+inline constexpr const KernelUse& use_of = frozen<Fingerprinting<Source, Head>>;
+
+template <const KernelUse& Use, Vector<int> KernelUse::* List, int... I>
+auto as_sequence(std::integer_sequence<int, I...>) -> std::integer_sequence<int, (Use.*List)[I]...>;
+
+template <class Source, int Head>
+using UsedSlots = decltype(as_sequence<use_of<Source, Head>, &KernelUse::slots>(
+    std::make_integer_sequence<int, use_of<Source, Head>.slots.size()>{}));
+template <class Source, int Head>
+using UsedAllocations = decltype(as_sequence<use_of<Source, Head>, &KernelUse::allocations>(
+    std::make_integer_sequence<int, use_of<Source, Head>.allocations.size()>{}));
+
+// As with `OpKey`, the first kernel with a fingerprint defines a friend, whose return type tells the later ones of it.
+template <std::uint64_t Low, std::uint64_t High>
+struct KernelKey {
+#if !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+#endif
+  friend auto first_with_this_key(KernelKey);
+#if !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+};
+template <class Key, class Kernel>
+struct KernelEntry : Key {
+  friend auto first_with_this_key(Key) { return static_cast<Kernel*>(nullptr); }
+};
+
+/// `Kernel`, unless the compiler has already met a twin of it in this file.
+template <class Key, class Kernel>
+auto first_twin(Key key = {}) {
+  if constexpr (!requires { first_with_this_key(key); }) static_cast<void>(KernelEntry<Key, Kernel>{});
+  return first_with_this_key(key);
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
 
 namespace weft::detail {
 inline namespace WEFT_DETAIL_ARCH {
@@ -28930,12 +34543,14 @@ WEFT_DETAIL_INLINE void copy_each([[maybe_unused]] T* to, [[maybe_unused]] const
 
 /// The state of one kernel. It is a local whose address never escapes, so every member ends up in a register, and no
 /// store to a tensor can be suspected of changing it.
-template <class Source, int Number>
+template <class Source, int Number, bool IsApart>
 struct Frame : Lanes<program_of<Source, Number>.lanes> {
-  static constexpr const Plan& plan = plan_of<Source>;
-  static constexpr const Program& program = program_of<Source, Number>;
+  using Traced = Source;
+  static constexpr const auto& plan = plan_of<Source>;
+  static constexpr const auto& program = program_of<Source, Number>;
+  static constexpr bool has_pieces = IsApart && WEFT_DETAIL_HAS_PIECES;
   static constexpr bool divisible = plan.kernels[Number].divisible;
-  static constexpr int area_ahead = area_made_ahead(plan, plan.kernels[Number], program);
+  static constexpr bool works_ahead = can_make_ahead(plan, plan.kernels[Number]);
   static constexpr StreamedStore streamed = streamed_store(plan, Number);
   static constexpr unsigned depth_count = program.depths;
 
@@ -28954,7 +34569,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   Slot file[program.copies + 0U][program.slots + 0U];
 
   [[nodiscard]] WEFT_DETAIL_INLINE bool has_product_ahead() const {
-    return area_ahead != none && share != nullptr && share->has_product_ahead;
+    return works_ahead && share != nullptr && share->has_product_ahead;
   }
   template <Size S>
   [[nodiscard]] WEFT_DETAIL_INLINE Index size() const {
@@ -28965,35 +34580,6 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
     return size_value<Source, S>(slots, other_counters);
   }
 };
-
-template <Register R, class File>
-WEFT_DETAIL_INLINE Slot& slot_at([[maybe_unused]] Slot* locals, [[maybe_unused]] File& file,
-                                 [[maybe_unused]] int copy) {
-  if constexpr (R.copy == Register::local)
-    return locals[R.slot];
-  else
-    return file[R.copy == Register::current ? copy : R.copy][R.slot];
-}
-
-/// Only some instructions care about padding, and the others share one instantiation.
-template <Code C, bool Partial>
-inline constexpr bool is_masked =
-    Partial && (C == Code::keep || C == Code::load || C == Code::store || C == Code::load_panel);
-
-/// Instructions `Begin + I...`, which hold no loop, for one copy.
-template <int Begin, bool Partial, class F, int... I>
-WEFT_DETAIL_INLINE void run_stretch(F& frame, Cursor cursor, std::integer_sequence<int, I...> /*instructions*/) {
-  constexpr const Instruction* code = F::program.instructions.begin() + Begin;
-  Slot locals[F::program.local_slots + 0U];
-  // A braced list and not a fold, since Clang refuses to fold more than 256 operands.
-  [[maybe_unused]] const int each[]{(execute<code[I].opcode, is_masked<code[I].opcode.code, Partial>>(
-                                         frame, cursor, slot_at<code[I].result>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[0]>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[1]>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[2]>(locals, frame.file, cursor.copy),
-                                         slot_at<code[I].operands[3]>(locals, frame.file, cursor.copy)),
-                                     0)...};
-}
 
 /// The register with a part's total, given the instruction that folds it in.
 template <int Position, class F>
@@ -29020,7 +34606,7 @@ WEFT_DETAIL_INLINE Cursor cursor_in_tail(Index left) {
   }
 }
 
-template <int Position, bool Partial, class F, int... Copy>
+template <int Position, int Live, class F, int... Copy>
 WEFT_DETAIL_INLINE void run_loop(F& frame, Index left, std::integer_sequence<int, Copy...> copies);
 
 constexpr int next_loop(const Program& program, int position, int end) {
@@ -29028,21 +34614,30 @@ constexpr int next_loop(const Program& program, int position, int end) {
   return position;
 }
 
-/// Instructions [Begin, End). If `Partial`, only `left` positions of the enclosing vector loop remain.
-template <int Begin, int End, bool Partial, class F, int... Copy>
+/// What `Live` is for one copy, if it is that for all of them together.
+constexpr int live_in_copy(int live, int copy, int lanes) {
+  if (live == all_live || live == some_live) return live;
+  return live >= (copy + 1) * lanes ? all_live : live - copy * lanes;
+}
+
+/// Instructions [Begin, End). Unless all are `Live`, only `left` positions of the enclosing vector loop remain.
+template <int Begin, int End, int Live, class F, int... Copy>
 WEFT_DETAIL_INLINE void run_block(F& frame, [[maybe_unused]] Index left,
                                   [[maybe_unused]] std::integer_sequence<int, Copy...> copies) {
   constexpr int loop = next_loop(F::program, Begin, End);
-  if constexpr (loop > Begin && Partial)
-    (run_stretch<Begin, true>(frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(left), Upto<loop - Begin>{}), ...);
+  if constexpr (loop > Begin && Live != all_live)
+    (run_stretch<Begin, live_in_copy(Live, Copy, F::lanes)>(
+         frame, cursor_in_tail<Copy, sizeof...(Copy), F::lanes>(Live == some_live ? left : Live), Upto<loop - Begin>{}),
+     ...);
   else if constexpr (loop > Begin)
-    (run_stretch<Begin, false>(frame, {Copy, Copy * F::lanes, F::lanes, sizeof...(Copy)}, Upto<loop - Begin>{}), ...);
+    (run_stretch<Begin, all_live>(frame, {Copy, Copy * F::lanes, F::lanes, sizeof...(Copy)}, Upto<loop - Begin>{}),
+     ...);
   if constexpr (loop < End) {
-    run_loop<loop, Partial>(frame, left, copies);
+    run_loop<loop, Live>(frame, left, copies);
     if constexpr (F::program.instructions[loop].opcode.code == Code::parts)
       if (frame.done) return;
     if constexpr (constexpr int after = F::program.instructions[loop].end; after < End)
-      run_block<after, End, Partial>(frame, left, copies);
+      run_block<after, End, Live>(frame, left, copies);
   }
 }
 
@@ -29051,9 +34646,9 @@ template <int Begin, int End, int Copy, int Copies, class F>
 WEFT_DETAIL_INLINE void run_unless_padding(F& frame, Index left) {
   const Cursor cursor = cursor_in_tail<Copy, Copies, F::lanes>(left);
   if constexpr (Copy == Copies - 1)
-    run_stretch<Begin, true>(frame, cursor, Upto<End - Begin>{});
+    run_stretch<Begin, some_live>(frame, cursor, Upto<End - Begin>{});
   else if (cursor.count != 0)
-    run_stretch<Begin, false>(frame, {Copy, cursor.first, F::lanes}, Upto<End - Begin>{});
+    run_stretch<Begin, all_live>(frame, {Copy, cursor.first, F::lanes}, Upto<End - Begin>{});
 }
 
 /// The positions of the vector loop at `Position` from `at` on, which are fewer than one iteration takes. They run the
@@ -29073,13 +34668,14 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
     if constexpr (has_whole_steps) {
       for (; at <= end - F::lanes; at += F::lanes) {
         frame.counters[loop.depth] = at;
-        run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+        run_block<Position + 1, after, all_live>(frame, 0, Upto<1>{});
       }
     }
     if constexpr (masked) {
       for (; at < end; at += F::lanes) {
         frame.counters[loop.depth] = at;
-        run_block<Position + 1, after, true>(frame, extent == dyn ? end - at : most % F::lanes, Upto<1>{});
+        run_block<Position + 1, after, extent == dyn ? some_live : static_cast<int>(most % F::lanes)>(frame, end - at,
+                                                                                                      Upto<1>{});
         if constexpr (has_whole_steps || most < F::lanes) break;
       }
     }
@@ -29087,7 +34683,8 @@ WEFT_DETAIL_INLINE void run_tail(F& frame, [[maybe_unused]] Index at, [[maybe_un
     if (at >= end) return;
     constexpr auto copies = static_cast<int>((most + F::lanes - 1) / F::lanes);
     frame.counters[loop.depth] = at;
-    run_block<Position + 1, after, masked>(frame, extent == dyn ? end - at : most, Upto<copies>{});
+    constexpr int live = !masked ? all_live : extent == dyn ? some_live : static_cast<int>(most);
+    run_block<Position + 1, after, live>(frame, end - at, Upto<copies>{});
   }
 }
 
@@ -29108,12 +34705,12 @@ WEFT_DETAIL_INLINE void run_aligned(F& frame, Index at, Index end) {
   while (at < end) {
     if (count > 0) {
       frame.counters[loop.depth] = at;
-      run_stretch<Position + 1, true>(frame, {0, 0, static_cast<int>(count)}, Upto<after - Position - 1>{});
+      run_stretch<Position + 1, some_live>(frame, {0, 0, static_cast<int>(count)}, Upto<after - Position - 1>{});
       at += count;
     }
     for (; at <= end - loop.pitch; at += loop.pitch) {
       frame.counters[loop.depth] = at;
-      run_block<Position + 1, after, false>(frame, 0, Upto<loop.copies>{});
+      run_block<Position + 1, after, all_live>(frame, 0, Upto<loop.copies>{});
     }
     count = end - at < F::lanes ? end - at : F::lanes;
   }
@@ -29139,7 +34736,7 @@ WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...>
     if (share != nullptr && !frame.done) return;
     frame.part_begin = own.begin;
     frame.part_end = frame.share_end;
-    run_block<Position + 1, after, false>(frame, 0, Upto<1>{});
+    run_block<Position + 1, after, all_live>(frame, 0, Upto<1>{});
   } else {
     Slot* saved = share == nullptr
                       ? nullptr
@@ -29150,16 +34747,16 @@ WEFT_DETAIL_INLINE void run_parts(F& frame, std::integer_sequence<int, Total...>
       } else {
         frame.part_begin = at;
         frame.part_end = own.end - at > own.part_length ? at + own.part_length : own.end;
-        run_block<Position + 1, folds, false>(frame, 0, Upto<1>{});
+        run_block<Position + 1, folds, all_live>(frame, 0, Upto<1>{});
         if (share != nullptr) (copy_total<folds + Total, F>(saved[Total], total_at<folds + Total>(frame)), ...);
       }
-      run_block<folds, after, false>(frame, 0, Upto<1>{});
+      run_block<folds, after, all_live>(frame, 0, Upto<1>{});
       if (share != nullptr) saved += loop.arity;
     }
   }
 }
 
-template <int Position, bool Partial, class F, int... Copy>
+template <int Position, int Live, class F, int... Copy>
 WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
                                  [[maybe_unused]] std::integer_sequence<int, Copy...> copies) {
   constexpr Opcode loop = F::program.instructions[Position].opcode;
@@ -29181,15 +34778,15 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     for (constexpr auto length = static_cast<Index>(loop.bits); at < end; at = frame.chunk_end[loop.depth]) {
       frame.chunk_begin[loop.depth] = at;
       frame.chunk_end[loop.depth] = end - at > length ? at + length : end;
-      run_block<body, after, Partial>(frame, left, copies);
+      run_block<body, after, Live>(frame, left, copies);
     }
   } else if constexpr (is_bare_product(F::plan, F::program, F::program.instructions[body].opcode)) {
     write_product<F::program.instructions[body].opcode>(frame, at, end);
   } else if constexpr (loop.is_one_step) {
     frame.counters[loop.depth] = 0;
-    if (end > 0) run_block<body, after, true>(frame, end, Upto<1>{});
+    if (end > 0) run_block<body, after, some_live>(frame, end, Upto<1>{});
   } else if constexpr (loop.copies == 0) {
-    if constexpr (Partial && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
+    if constexpr (Live == some_live && loop.innermost && sizeof...(Copy) == 2 && after - body <= 8) {
       // Jumping over a copy that is all padding would double the time of so light a body.
       for (const Index stop = left > F::lanes ? at : end; at < stop; ++at) {
         frame.counters[loop.depth] = at;
@@ -29198,10 +34795,10 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
     }
     for (; at < end; ++at) {
       frame.counters[loop.depth] = at;
-      if constexpr (Partial && loop.innermost)
+      if constexpr (Live == some_live && loop.innermost)
         (run_unless_padding<body, after, Copy, sizeof...(Copy)>(frame, left), ...);
       else
-        run_block<body, after, Partial>(frame, left, copies);
+        run_block<body, after, Live>(frame, left, copies);
     }
   } else if constexpr (constexpr int store = simd::register_bytes<simd::Native> == cache_line_bytes
                                                  ? store_to_align(F::plan, F::program, Position)
@@ -29215,12 +34812,12 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
 #pragma GCC unroll 4
       for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
         frame.counters[loop.depth] = at;
-        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
+        run_block<body, after, all_live>(frame, 0, Upto<loop.copies>{});
       }
     } else if constexpr (extent == dyn || extent >= loop.pitch) {
       for (const Index stop = loop.whole_steps ? end : whole_end; at < stop; at += loop.pitch) {
         frame.counters[loop.depth] = at;
-        run_block<body, after, false>(frame, 0, Upto<loop.copies>{});
+        run_block<body, after, all_live>(frame, 0, Upto<loop.copies>{});
       }
     }
     if constexpr (!loop.whole_steps) run_tail<Position>(frame, at, end);
@@ -29240,45 +34837,193 @@ WEFT_DETAIL_INLINE bool is_worth_streaming([[maybe_unused]] const Index* slots) 
   }
 }
 
-template <class Source, int Number>
+template <class Source, int Head, int Number, bool IsApart = false>
   requires(is_scalar(program_of<Source, Number>))
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, std::byte* /*scratch*/,
                                    const Share* /*share*/, Upto<0> /*areas*/) {
   run_scalar_kernel<Source, Number>(slots, allocations, Upto<program_of<Source, Number>.instructions.size()>{});
 }
 
-template <class Source, int Number, int... A>
+/// `Number` is `Head` or one of its variants.
+template <class Source, int Head, int Number, bool IsApart = false, int... A>
   requires(!is_scalar(program_of<Source, Number>))
 WEFT_DETAIL_INLINE void run_kernel(const Index* slots, void* const* allocations, [[maybe_unused]] std::byte* scratch,
                                    const Share* share, std::integer_sequence<int, A...> /*areas*/) {
-  using F = Frame<Source, Number>;
+  using F = Frame<Source, Number, IsApart>;
   F frame;
-  copy_each(frame.slots, slots, Upto<F::plan.graph.sizes.slots>{});
-  copy_each(frame.allocations, allocations, Upto<F::plan.allocations.size()>{});
+  copy_each(frame.slots, slots, UsedSlots<Source, Head>{});
+  copy_each(frame.allocations, allocations, UsedAllocations<Source, Head>{});
   frame.share = share;
   frame.done = false;
   [[maybe_unused]] const Index own = share == nullptr ? 0 : share->scratch_offset;
   ((frame.areas[A] = scratch + (std::bool_constant<F::program.areas[A].shared>{} ? 0 : own),
     scratch += area_bytes<Source, Number, A>(slots)),
    ...);
-  if constexpr (F::area_ahead != none) {
+  if constexpr (F::works_ahead) {
     if (frame.has_product_ahead()) {
-      if (share->phase == Share::ahead) return make_ahead<F::area_ahead>(frame);
-      frame.areas[F::area_ahead] -= own;
+      (work_ahead<A>(frame), ...);
+      if (share->phase == Share::ahead) return;
     }
   }
   const bool streams = is_worth_streaming<Source, F::streamed.values>(slots);
   frame.bits_against_streaming = streams ? cache_line_bytes - 1 : ~std::uintptr_t{0};
-  run_block<0, F::program.instructions.size(), false>(frame, 0, Upto<1>{});
+  run_block<0, F::program.instructions.size(), all_live>(frame, 0, Upto<1>{});
   if (streams) simd::raw::finish_streaming();
 }
 
 /// As a function of its own, a kernel gets the registers to itself and keeps its caller quick to compile.
-template <class Source, int Number>
-[[gnu::noinline]] WEFT_DETAIL_FLATTEN void run_kernel_apart(const Index* slots, void* const* allocations,
-                                                            std::byte* scratch, const Share* share) {
-  run_kernel<Source, Number>(slots, allocations, scratch, share, Upto<program_of<Source, Number>.areas.size()>{});
+template <class Source, int Head, int Number>
+[[gnu::noinline]] WEFT_DETAIL_WHOLE void run_kernel_apart(const Index* slots, void* const* allocations,
+                                                          std::byte* scratch, const Share* share) {
+  constexpr bool divisible = plan_of<Source>.kernels[Number].divisible;
+  run_kernel<Source, Head, Number, true>(slots, allocations, scratch, divisible ? share : nullptr,
+                                         Upto<program_of<Source, Number>.areas.size()>{});
 }
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
+
+namespace weft::detail {
+
+/// Whether the tiny kernels of a plan are inlined.
+constexpr bool is_small(const Plan& plan) { return plan.terms.size() <= 512; }
+
+/// Whether a kernel is so little work that calling it would show.
+constexpr bool is_tiny(const Plan& plan, const Program& program) {
+  constexpr int few = 64;  // iterations of a loop, and instructions
+  if (is_scalar(program)) return true;
+  for (const Instruction& instruction : program.instructions)
+    if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, few + 1) > few)
+      return false;
+  return program.instructions.size() <= few;
+}
+
+/// Where a kernel's scratch areas go.
+struct AreaPlaces {
+  std::byte* foreseen;
+  int late_block;
+};
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Puts the items of `from`, in turn, at those positions. The last element of `to` is a spare.
+template <class T, std::size_t Size, int... Position>
+WEFT_DETAIL_INLINE void spread(T (&to)[Size], [[maybe_unused]] const T* from,
+                               std::integer_sequence<int, Position...> /*positions*/) {
+  to[Size - 1] = {};
+  [[maybe_unused]] const int each[]{0, (to[Position] = *from++, 0)...};
+}
+
+/// The kernel `Head` of a plan, with its variants. `Inlines` says whether the caller's plan is small.
+template <class Source, int Head>
+class Launch {
+ public:
+  /// The bytes of the areas that are sized before the first step. A workspace must also serve the variants that other
+  /// arguments would choose.
+  template <int Number = Head>
+  WEFT_DETAIL_INLINE static Index foreseen_bytes([[maybe_unused]] const Index* slots,
+                                                 [[maybe_unused]] bool has_workspace) {
+    constexpr Kernel kernel = plan.kernels[Number];
+    Index own = 0;
+    if constexpr (facts<Number>.is_foreseen()) {
+      constexpr bool may_run = Number == Head || plan.graph.sizes.depends_on_threads(kernel.condition);
+      if (may_run || has_workspace || size_value<Source, kernel.condition>(slots) != 0)
+        own = kernel_scratch_bytes<Source, Number>(slots);
+    }
+    if constexpr (kernel.variant != none)
+      if (const Index other = foreseen_bytes<kernel.variant>(slots, has_workspace); other > own) return other;
+    return own;
+  }
+
+  /// It tries the variants after `Tried`, and then `Head`.
+  template <bool Inlines, int Tried = Head>
+  WEFT_DETAIL_INLINE static void run(const Index* slots, void* const* allocations, const Scratch& scratch,
+                                     AreaPlaces places) {
+    constexpr int next = plan.kernels[Tried].variant;
+    if constexpr (next == none) {
+      start<Inlines, Head>(slots, allocations, scratch, places);
+    } else if (constexpr Kernel variant = plan.kernels[next]; size_value<Source, variant.condition>(slots) != 0) {
+      start<Inlines, next>(slots, allocations, scratch, places);
+    } else {
+      run<Inlines, next>(slots, allocations, scratch, places);
+    }
+  }
+
+  // The same for a twin, which passes only the slots and allocations in its `KernelUse`.
+
+  WEFT_DETAIL_INLINE static Index foreseen_for_twin(const Index* used_slots, bool has_workspace) {
+    Index slots[plan.graph.sizes.slots + 1U];
+    spread(slots, used_slots, UsedSlots<Source, Head>{});
+    return foreseen_bytes(slots, has_workspace);
+  }
+  template <bool Inlines>
+  WEFT_DETAIL_INLINE static void run_for_twin(const Index* used_slots, void* const* used_allocations,
+                                              const Scratch& scratch, AreaPlaces places) {
+    Index slots[plan.graph.sizes.slots + 1U];
+    void* allocations[plan.allocations.size() + 1U];
+    spread(slots, used_slots, UsedSlots<Source, Head>{});
+    spread(allocations, used_allocations, UsedAllocations<Source, Head>{});
+    run<Inlines>(slots, allocations, scratch, places);
+  }
+
+  // And out of line, which keeps the function of a large plan quick to compile.
+
+  [[gnu::noinline]] static Index foreseen_apart(const Index* used_slots, bool has_workspace) {
+    return foreseen_for_twin(used_slots, has_workspace);
+  }
+  [[gnu::noinline]] static void run_apart(const Index* used_slots, void* const* used_allocations,
+                                          const Scratch& scratch, AreaPlaces places) {
+    run_for_twin<false>(used_slots, used_allocations, scratch, places);
+  }
+
+  template <int Number = Head>
+  static constexpr bool has_foreseen_areas() {
+    if constexpr (Number == none)
+      return false;
+    else
+      return facts<Number>.is_foreseen() || has_foreseen_areas<plan.kernels[Number].variant>();
+  }
+
+ private:
+  static constexpr const auto& plan = plan_of<Source>;
+  template <int Number>
+  static constexpr AreaFacts facts = area_facts(plan, plan.kernels[Number], program_of<Source, Number>);
+
+  template <bool Inlines, int Number>
+  WEFT_DETAIL_INLINE static void start(const Index* slots, void* const* allocations,
+                                       [[maybe_unused]] const Scratch& scratch, [[maybe_unused]] AreaPlaces places) {
+    constexpr const Program& program = program_of<Source, Number>;
+    constexpr Kernel kernel = plan.kernels[Number];
+    if constexpr (kernel.divisible) {
+      if (scratch.team != nullptr && size_value<Source, kernel.work>(slots) >= Team::least_work * kernel.lanes) {
+        constexpr int phases = phases_before(program, program.instructions.size());
+        constexpr Index totals =
+            totals_before(program, program.instructions.size()) * Parts::most * Index{sizeof(Slot)};
+        return scratch.team->run({&run_kernel_apart<Source, Head, Number>, slots, allocations, phases, totals,
+                                  kernel_scratch_bytes<Source, Number>(slots),
+                                  rows_ahead<Source, Number>(slots, Upto<program.areas.size()>{})},
+                                 scratch, places.late_block);
+      }
+    }
+    constexpr Index static_bytes = facts<Number>.static_bytes;
+    alignas(64) std::byte on_stack[static_bytes > 0 ? static_cast<std::size_t>(static_bytes) : 1];
+    std::byte* areas = static_bytes > 0 ? on_stack : nullptr;
+    if constexpr (facts<Number>.is_foreseen())
+      areas = places.foreseen;
+    else if constexpr (static_bytes == dyn)
+      areas =
+          static_cast<std::byte*>(scratch.reserve_late(places.late_block, kernel_scratch_bytes<Source, Number>(slots)));
+    if constexpr (Inlines && !kernel.divisible && is_tiny(plan, program))
+      run_kernel<Source, Head, Number>(slots, allocations, areas, nullptr, Upto<program.areas.size()>{});
+    else
+      run_kernel_apart<Source, Head, Number>(slots, allocations, areas, nullptr);
+  }
+};
+
+/// The `Launch` of this kernel or of an earlier twin.
+template <class Source, int Head>
+using LaunchFor = std::remove_pointer_t<
+    decltype(first_twin<KernelKey<use_of<Source, Head>.low, use_of<Source, Head>.high>, Launch<Source, Head>>())>;
 
 }  // namespace WEFT_DETAIL_ARCH
 }  // namespace weft::detail
@@ -29298,7 +35043,12 @@ template <class Source, int Number>
 
 namespace weft::detail {
 
-/// The steps in a range that lie in no region opened within it.
+/// Whether a step makes room for a shape that is known before the first step runs.
+constexpr bool is_early_allocation(const Plan& plan, const Step& step) {
+  return step.kind == StepKind::allocate && !plan.graph.sizes.is_late(plan.graph[step.node].shape);
+}
+
+/// The steps in a range that lie in no region opened within it, and have anything left to do once memory is reserved.
 template <int Capacity>
 struct DirectSteps {
   int at[Capacity + 1U]{};
@@ -29306,16 +35056,57 @@ struct DirectSteps {
 
   constexpr DirectSteps(const Plan& plan, int begin) {
     for (int position = begin; position < begin + Capacity; ++position) {
-      at[count++] = position;
-      if (plan.steps[position].kind == StepKind::open) position = plan.steps[position].index;
+      const Step& step = plan.steps[position];
+      if (!is_early_allocation(plan, step)) at[count++] = position;
+      if (step.kind == StepKind::open) position = step.index;
     }
+  }
+};
+
+/// The steps that may need memory before the first one runs, without those that ask the same as one of the last few.
+template <int Capacity>
+struct ReservingSteps {
+  int at[Capacity + 1U]{};
+  int count = 0;
+
+  constexpr explicit ReservingSteps(const Plan& plan) {
+    Vector<int> allocated;
+    for (int position = 0; position < Capacity; ++position) {
+      const Step& step = plan.steps[position];
+      if (is_early_allocation(plan, step) && !repeats(plan, step.node, allocated))
+        allocated.push(step.node);
+      else if (step.kind != StepKind::kernel)
+        continue;
+      at[count++] = position;
+    }
+  }
+
+ private:
+  static constexpr bool repeats(const Plan& plan, int node, const Vector<int>& earlier) {
+    for (int i = earlier.size() - 1; i >= 0 && i >= earlier.size() - 16; --i)
+      if (const int other = earlier[i]; plan.allocation_of[other] == plan.allocation_of[node] &&
+                                        plan.graph[other].dtype == plan.graph[node].dtype &&
+                                        plan.graph[other].shape == plan.graph[node].shape)
+        return true;
+    return false;
   }
 };
 
 inline namespace WEFT_DETAIL_ARCH {
 
+template <class Source>
+inline constexpr ReservingSteps<plan_of<Source>.steps.size()> reserving_steps{plan_of<Source>};
+
 template <class Source, int Begin, int End>
 inline constexpr DirectSteps<End - Begin> direct_steps{plan_of<Source>, Begin};
+
+template <class Source, int Begin, int End, int... I>
+auto list_steps(std::integer_sequence<int, I...>)
+    -> std::integer_sequence<int, direct_steps<Source, Begin, End>.at[I]...>;
+
+/// Their positions.
+template <class Source, int Begin, int End>
+using StepsIn = decltype(list_steps<Source, Begin, End>(Upto<direct_steps<Source, Begin, End>.count>{}));
 
 /// A huge unsigned value saturates, so that it is out of range and not negative.
 template <class Source, Step S>
@@ -29329,12 +35120,35 @@ WEFT_DETAIL_INLINE void run_measure(Index* slots, void* const* allocations) {
   slots[slot] = static_cast<Index>(value);  // NOLINT(bugprone-signed-char-misuse): an int8 is a number
 }
 
+/// All checks with these ranks share it, so that each is only a comparison and a call.
+template <int FirstRank, class... Extent>
+[[noreturn, gnu::cold, gnu::noinline]] void complain_of_extents(const char* operation, const char* problem,
+                                                                Extent... extents) {
+  Dims first;
+  Dims second;
+  ((first.rank < FirstRank ? first : second).push_back(extents), ...);
+  complain({.operation = operation, .problem = problem}, first, second);
+}
+
+template <class Source, int Number, int... First, int... Second>
+WEFT_DETAIL_INLINE void run_check(const Index* slots, std::integer_sequence<int, First...> /*axes*/,
+                                  std::integer_sequence<int, Second...> /*axes*/) {
+  constexpr Check check = plan_of<Source>.graph.checks[Number];
+  constexpr bool is_equation = check.relation == Check::equal;
+  constexpr const char* operation = check.operation;
+  constexpr const char* problem = check.problem;
+  const Index left = size_value<Source, check.left, true>(slots);
+  const Index right = size_value<Source, check.right, true>(slots);
+  if (is_equation ? left != right : left > right)
+    complain_of_extents<sizeof...(First)>(operation, problem,
+                                          size_value<Source, check.shown.first.at[First], true>(slots)...,
+                                          size_value<Source, check.shown.second.at[Second], true>(slots)...);
+}
+
 template <class Source, int Number>
 WEFT_DETAIL_INLINE void run_check(const Index* slots) {
-  constexpr Check check = plan_of<Source>.graph.checks[Number];
-  if (!check.holds(size_value<Source, check.left, true>(slots), size_value<Source, check.right, true>(slots)))
-    complain({.operation = check.operation, .problem = check.problem}, shape_value<Source, check.shown.first>(slots),
-             shape_value<Source, check.shown.second>(slots));
+  constexpr Check::Shown shown = plan_of<Source>.graph.checks[Number].shown;
+  run_check<Source, Number>(slots, Upto<shown.first.rank>{}, Upto<shown.second.rank>{});
 }
 
 /// Whether the region that opens at step `Open` may take another iteration.
@@ -29420,7 +35234,7 @@ class TightLoop {
   }
 
  private:
-  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const auto& plan = plan_of<Source>;
   static constexpr Step open = plan.steps[Open];
 
   static constexpr int next_local(int allocation) {
@@ -29449,19 +35263,14 @@ class TightLoop {
         constexpr Index slot = plan.graph.sizes[open.source].value;
         slots[slot] = iteration;
       }
-      run_body<Open + 1, open.index>(slots, allocations);
+      run_steps(slots, allocations, StepsIn<Source, Open + 1, open.index>{});
     }
   }
 
-  template <int Begin, int End>
-  WEFT_DETAIL_INLINE static void run_body(Index* slots, void* const* allocations) {
-    run_listed<Begin, End>(slots, allocations, Upto<direct_steps<Source, Begin, End>.count>{});
-  }
-
-  template <int Begin, int End, int... I>
-  WEFT_DETAIL_INLINE static void run_listed([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations,
-                                            std::integer_sequence<int, I...> /*steps*/) {
-    (run_step<direct_steps<Source, Begin, End>.at[I]>(slots, allocations), ...);
+  template <int... Position>
+  WEFT_DETAIL_INLINE static void run_steps([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations,
+                                           std::integer_sequence<int, Position...> /*steps*/) {
+    (run_step<Position>(slots, allocations), ...);
   }
 
   template <int NodeId>
@@ -29471,14 +35280,14 @@ class TightLoop {
   WEFT_DETAIL_INLINE static void run_step([[maybe_unused]] Index* slots, [[maybe_unused]] void* const* allocations) {
     constexpr Step step = plan.steps[Position];
     if constexpr (step.kind == StepKind::kernel) {
-      run_kernel<Source, step.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
+      run_kernel<Source, step.index, step.index>(slots, allocations, nullptr, nullptr, Upto<0>{});
     } else if constexpr (step.kind == StepKind::measure) {
       run_measure<Source, step>(slots, allocations);
     } else if constexpr (step.kind == StepKind::check) {
       run_check<Source, plan.graph[step.node].check()>(slots);
     } else if constexpr (step.kind == StepKind::open) {
       if (size_value<Source, plan.graph[step.node].size(), true>(slots) > 0)
-        run_body<Position + 1, step.index>(slots, allocations);
+        run_steps(slots, allocations, StepsIn<Source, Position + 1, step.index>{});
     } else if constexpr (allocation_of<step.node> != allocation_of<step.source>) {
       copy_state<small_allocation_bytes(plan, allocation_of<step.node>), plan.graph[step.node].dtype>(
           allocations[allocation_of<step.node>], allocations[allocation_of<step.source>]);
@@ -29497,25 +35306,25 @@ constexpr int save_before(const Plan& plan, int step) {
   return none;
 }
 
-/// Whether a kernel is so little work that calling it would show.
-constexpr bool is_tiny(const Plan& plan, const Program& program) {
-  constexpr int few = 64;  // iterations of a loop, and instructions
-  constexpr int largest_inlined_plan = 512;
-  if (is_scalar(program)) return plan.terms.size() <= largest_inlined_plan;
-  for (const Instruction& instruction : program.instructions)
-    if (is_loop(instruction.opcode.code) && plan.graph.sizes.value_or(instruction.opcode.offset, few + 1) > few)
-      return false;
-  return program.instructions.size() <= few && plan.terms.size() <= largest_inlined_plan;
-}
-
 inline namespace WEFT_DETAIL_ARCH {
+
+/// It knows nothing of its plan, so all share its instantiations.
+template <Allocation::Place Place, Index Position>
+WEFT_DETAIL_INLINE void* address_in([[maybe_unused]] const void* const* arguments, [[maybe_unused]] std::byte* stack) {
+  if constexpr (Place == Allocation::argument)
+    return const_cast<void*>(arguments[Position]);  // NOLINT(*-const-cast): no plan writes to an argument
+  else if constexpr (Place == Allocation::stack)
+    return stack + Position;
+  else
+    return nullptr;
+}
 
 /// One run of a plan. Call in this order: set `slots` and bind the arguments, `enter`, bind the outputs, `reserve`,
 /// `run`.
 template <class Source>
 class Executor {
  public:
-  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const auto& plan = plan_of<Source>;
   /// Scratch blocks from this number on are free for the caller.
   static constexpr int first_free_block = plan.heap_blocks + 2;
 
@@ -29526,11 +35335,8 @@ class Executor {
 
   /// Runs the checks that the arguments' shapes settle.
   WEFT_DETAIL_INLINE void enter(const void* const* arguments) {
-    [&]<int... H>(std::integer_sequence<int, H...>) {
-      [[maybe_unused]] const int each[]{
-          0, (bind<H, plan.allocations[H].place, plan.allocations[H].index>(arguments), 0)...};
-    }(Upto<plan.allocations.size()>{});
-    run_steps<0, plan.entry_steps>();
+    bind(arguments, Upto<plan.allocations.size()>{});
+    run_steps(StepsIn<Source, 0, plan.entry_steps>{});
   }
 
   /// Whether an output's shape depends on data. Such an output is left in scratch memory, at `output_data`.
@@ -29550,14 +35356,11 @@ class Executor {
   }
 
   /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
-  WEFT_DETAIL_INLINE void reserve() {
-    Index most = 0;
-    [&]<int... I>(std::integer_sequence<int, I...>) {
-      [[maybe_unused]] Index bytes = 0;
-      [[maybe_unused]] const Index each[]{
-          0, (bytes = reserve_for<plan.steps[I]>(), most = bytes > most ? bytes : most)...};
-    }(Upto<plan.steps.size()>{});
-    areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(scratch.reserve(foreseen_block, most));
+  WEFT_DETAIL_INLINE void reserve() { reserve_for(Upto<reserving_steps<Source>.count>{}); }
+
+  /// For a workspace. No loop has begun, so this is the memory of each one's first iteration.
+  void reserve_for_blocks() const {
+    if constexpr (plan.graph.sizes.has_blocks) reserve_late(Upto<plan.steps.size()>{});
   }
 
   /// Until here `is_alone` has been 0, so scratch memory has been reserved for a call with threads, which needs the
@@ -29567,7 +35370,7 @@ class Executor {
       constexpr Index slot = plan.graph.sizes[alone].value;
       slots[slot] = scratch.team == nullptr ? 1 : 0;
     }
-    run_steps<plan.entry_steps, plan.steps.size()>();
+    run_steps(StepsIn<Source, plan.entry_steps, plan.steps.size()>{});
   }
 
   /// The memory that a journal of output `K` needs, or `dyn` if a copy of the whole output is no more.
@@ -29596,16 +35399,21 @@ class Executor {
   /// The areas of a small product lie on the stack, since finding a block takes as long as its arithmetic.
   static constexpr Index few_bytes = plan.products.empty() ? 0 : 1024;
 
-  template <int H, Allocation::Place Place, Index Position>
-  WEFT_DETAIL_INLINE void bind([[maybe_unused]] const void* const* arguments) {
-    // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
-    if constexpr (Place == Allocation::argument) allocations_[H] = const_cast<void*>(arguments[Position]);
-    if constexpr (Place == Allocation::table) {
-      constexpr const void* table = plan.graph.tables[static_cast<int>(Position)];
-      allocations_[H] = const_cast<void*>(table);
+  template <int... H>
+  WEFT_DETAIL_INLINE void bind([[maybe_unused]] const void* const* arguments,
+                               std::integer_sequence<int, H...> /*allocations*/) {
+    [[maybe_unused]] const int each[]{
+        0,
+        (allocations_[H] = address_in<plan.allocations[H].place, plan.allocations[H].index>(arguments, stack_), 0)...};
+    [[maybe_unused]] const int tables[]{
+        0, (bind_table<plan.allocations[H].place == Allocation::table ? H : none>(), 0)...};
+  }
+  template <int H>
+  WEFT_DETAIL_INLINE void bind_table() {
+    if constexpr (H != none) {
+      constexpr const void* table = plan.graph.tables[static_cast<int>(plan.allocations[H].index)];
+      allocations_[H] = const_cast<void*>(table);  // NOLINT(*-const-cast): no plan writes to a table
     }
-    // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
-    if constexpr (Place == Allocation::stack) allocations_[H] = stack_ + Position;
   }
 
   template <int NodeId>
@@ -29616,39 +35424,60 @@ class Executor {
   template <int NodeId>
   static constexpr int block = static_cast<int>(plan.allocations[plan.allocation_of[NodeId]].index);
 
-  /// Returns the bytes that a kernel's areas need.
-  template <Step S>
-  WEFT_DETAIL_INLINE Index reserve_for() {
-    if constexpr (S.kind == StepKind::allocate) {
-      if constexpr (!plan.graph.sizes.is_late(plan.graph[S.node].shape))
-        data<S.node>() = scratch.reserve(block<S.node>, buffer_bytes<Source, S.node>(slots));
-    }
-    if constexpr (S.kind == StepKind::kernel) return foreseen_bytes<S.index>();
-    return 0;
+  template <int... I>
+  WEFT_DETAIL_INLINE void reserve_for(std::integer_sequence<int, I...> /*steps*/) {
+    Index most = 0;
+    [[maybe_unused]] const int each[]{0, (reserve_for<reserving_steps<Source>.at[I]>(most), 0)...};
+    areas_ = most <= few_bytes ? few_areas_ : static_cast<std::byte*>(reserve_block(foreseen_block, most));
   }
 
-  /// For a kernel and its variants. A workspace must also serve those that other arguments would choose.
+  [[nodiscard]] WEFT_DETAIL_INLINE void* reserve_block(int number, Index bytes) const {
+    return plan.graph.sizes.has_blocks ? scratch.reserve_late(number, bytes) : scratch.reserve(number, bytes);
+  }
+
+  template <int... Position>
+  void reserve_late(std::integer_sequence<int, Position...> /*steps*/) const {
+    [[maybe_unused]] const int each[]{0, (reserve_late<Position>(), 0)...};
+  }
+  template <int Position>
+  void reserve_late() const {
+    constexpr Step step = plan.steps[Position];
+    if constexpr (step.kind == StepKind::allocate)
+      scratch.reserve(block<step.node>, buffer_bytes<Source, step.node>(slots));
+    if constexpr (step.kind == StepKind::kernel) reserve_late_areas<step.index>();
+  }
   template <int Number>
-  WEFT_DETAIL_INLINE Index foreseen_bytes() {
+  void reserve_late_areas() const {
     constexpr Kernel kernel = plan.kernels[Number];
-    Index own = 0;
-    if constexpr (area_facts(plan, kernel, program_of<Source, Number>).is_foreseen()) {
-      constexpr bool may_run = Number < plan.fused_kernels || plan.graph.sizes.depends_on_threads(kernel.condition);
-      if (may_run || scratch.has_workspace() || size_value<Source, kernel.condition>(slots) != 0)
-        own = kernel_scratch_bytes<Source, Number>(slots);
-    }
-    if constexpr (kernel.variant != none)
-      if (const Index other = foreseen_bytes<kernel.variant>(); other > own) return other;
-    return own;
+    if constexpr (area_facts(plan, kernel, program_of<Source, Number>).late)
+      scratch.reserve(late_block, kernel_scratch_bytes<Source, Number>(slots));
+    if constexpr (kernel.variant != none) reserve_late_areas<kernel.variant>();
   }
 
-  template <int Begin, int End>
-  WEFT_DETAIL_INLINE void run_steps() {
-    run_listed<Begin, End>(Upto<direct_steps<Source, Begin, End>.count>{});
+  /// Raises `most` to the bytes that a kernel's areas need.
+  template <int Position>
+  WEFT_DETAIL_INLINE void reserve_for([[maybe_unused]] Index& most) {
+    constexpr Step step = plan.steps[Position];
+    if constexpr (step.kind == StepKind::allocate) {
+      data<step.node>() = reserve_block(block<step.node>, buffer_bytes<Source, step.node>(slots));
+    } else if constexpr (LaunchFor<Source, step.index>::has_foreseen_areas()) {
+      const Index bytes = foreseen_bytes<step.index>(UsedSlots<Source, step.index>{});
+      most = bytes > most ? bytes : most;
+    }
   }
-  template <int Begin, int End, int... I>
-  WEFT_DETAIL_INLINE void run_listed(std::integer_sequence<int, I...> /*steps*/) {
-    [[maybe_unused]] const int each[]{0, (run_step<direct_steps<Source, Begin, End>.at[I]>(), 0)...};
+
+  template <int Number, int... S>
+  WEFT_DETAIL_INLINE Index foreseen_bytes(std::integer_sequence<int, S...> /*used*/) {
+    const Index used[]{slots[S]..., 0};
+    if constexpr (is_small(plan))
+      return LaunchFor<Source, Number>::foreseen_for_twin(used, scratch.has_workspace());
+    else
+      return LaunchFor<Source, Number>::foreseen_apart(used, scratch.has_workspace());
+  }
+
+  template <int... Position>
+  WEFT_DETAIL_INLINE void run_steps(std::integer_sequence<int, Position...> /*steps*/) {
+    [[maybe_unused]] const int each[]{0, (run_step<Position>(), 0)...};
   }
 
   template <int Position>
@@ -29657,14 +35486,13 @@ class Executor {
     constexpr Node node = plan.graph[step.node];
     if constexpr (step.kind == StepKind::kernel) {
       if constexpr (constexpr int number = save_before(plan, Position); number != none) save<plan.saves[number]>();
-      choose_kernel<step.index, plan.kernels[step.index].variant>();
+      kernel<step.index>(UsedSlots<Source, step.index>{}, UsedAllocations<Source, step.index>{});
     } else if constexpr (step.kind == StepKind::measure) {
       run_measure<Source, step>(slots, allocations_);
     } else if constexpr (step.kind == StepKind::check) {
       run_check<Source, node.check()>(slots);
     } else if constexpr (step.kind == StepKind::allocate) {
-      if constexpr (plan.graph.sizes.is_late(node.shape))
-        data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
+      data<step.node>() = scratch.reserve_late(block<step.node>, buffer_bytes<Source, step.node>(slots));
     } else if constexpr (step.kind == StepKind::copy) {
       const Index bytes = buffer_bytes<Source, step.source>(slots);
       if (bytes > 0 && data<step.node>() != data<step.source>())
@@ -29722,42 +35550,21 @@ class Executor {
       journals_[S.output].save(static_cast<TypeOf<plan.graph[node].dtype>*>(data<node>()), writes);
   }
 
-  template <int Number, int Variant>
-  WEFT_DETAIL_INLINE void choose_kernel() {
-    if constexpr (Variant == none) {
-      kernel<Number>();
-    } else if (constexpr Kernel variant = plan.kernels[Variant]; size_value<Source, variant.condition>(slots) != 0) {
-      kernel<Variant>();
+  template <int Number, int... S, int... H>
+  WEFT_DETAIL_INLINE void kernel(std::integer_sequence<int, S...> /*slots*/,
+                                 std::integer_sequence<int, H...> /*allocations*/) {
+    using First = LaunchFor<Source, Number>;
+    const AreaPlaces places{First::has_foreseen_areas() ? areas_ : nullptr, late_block};
+    if constexpr (is_small(plan) && std::is_same_v<First, Launch<Source, Number>>) {
+      First::template run<true>(slots, allocations_, scratch, places);
     } else {
-      choose_kernel<Number, variant.variant>();
+      const Index used_slots[]{slots[S]..., 0};
+      void* const used_allocations[]{allocations_[H]..., nullptr};
+      if constexpr (is_small(plan))
+        First::template run_for_twin<true>(used_slots, used_allocations, scratch, places);
+      else
+        First::run_apart(used_slots, used_allocations, scratch, places);
     }
-  }
-
-  template <int Number>
-  WEFT_DETAIL_INLINE void kernel() {
-    constexpr const Program& program = program_of<Source, Number>;
-    if constexpr (constexpr Kernel kernel = plan.kernels[Number]; kernel.divisible) {
-      if (scratch.team != nullptr && size_value<Source, kernel.work>(slots) >= Team::least_work * kernel.lanes) {
-        constexpr int phases = phases_before(program, program.instructions.size());
-        constexpr Index totals =
-            totals_before(program, program.instructions.size()) * Parts::most * Index{sizeof(Slot)};
-        return scratch.team->run({&run_kernel_apart<Source, Number>, slots, allocations_, phases, totals,
-                                  kernel_scratch_bytes<Source, Number>(slots),
-                                  rows_ahead<Source, Number, area_made_ahead(plan, kernel, program)>(slots)},
-                                 scratch, late_block);
-      }
-    }
-    constexpr AreaFacts facts = area_facts(plan, plan.kernels[Number], program);
-    alignas(64) std::byte near[facts.static_bytes > 0 ? static_cast<std::size_t>(facts.static_bytes) : 1];
-    std::byte* areas = facts.static_bytes > 0 ? near : nullptr;
-    if constexpr (facts.is_foreseen())
-      areas = areas_;
-    else if constexpr (facts.static_bytes == dyn)
-      areas = static_cast<std::byte*>(scratch.reserve_late(late_block, kernel_scratch_bytes<Source, Number>(slots)));
-    if constexpr (!plan.kernels[Number].divisible && is_tiny(plan, program))
-      run_kernel<Source, Number>(slots, allocations_, areas, nullptr, Upto<program.areas.size()>{});
-    else
-      run_kernel_apart<Source, Number>(slots, allocations_, areas, nullptr);
   }
 
   template <int NodeId>
@@ -29780,7 +35587,7 @@ class Executor {
   template <Step S>
   static constexpr bool fits_tight_loop() {
     if constexpr (S.kind == StepKind::kernel)
-      return !plan.kernels[S.index].divisible && is_tiny(plan, program_of<Source, S.index>) &&
+      return !plan.kernels[S.index].divisible && is_small(plan) && is_tiny(plan, program_of<Source, S.index>) &&
              program_of<Source, S.index>.areas.empty();
     else if constexpr (S.kind == StepKind::copy)
       return small_allocation_bytes(plan, plan.allocation_of[S.node]) > 0;
@@ -29820,14 +35627,14 @@ class Executor {
         constexpr Index slot = plan.graph.sizes[step.source].value;
         slots[slot] = iteration;
       }
-      run_steps<Position + 1, step.index>();
+      run_steps(StepsIn<Source, Position + 1, step.index>{});
       if constexpr (opener.kind == Kind::branch) break;
       if (scratch.watch != nullptr) [[unlikely]]
         scratch.watch->expect_time_left();
     }
   }
 
-  void* allocations_[plan.allocations.size() + 1U]{};
+  void* allocations_[plan.allocations.size() + 1U];
   static constexpr bool has_saves = !plan.saves.empty();
   [[no_unique_address]] std::conditional_t<has_saves, Journal[plan.outputs.size() + 1U], std::false_type> journals_;
   std::byte* areas_;
@@ -29889,7 +35696,7 @@ inline namespace WEFT_DETAIL_ARCH {
 template <class Source>
 class Call {
  public:
-  static constexpr const Plan& plan = plan_of<Source>;
+  static constexpr const auto& plan = plan_of<Source>;
   static constexpr int parameters = plan.graph.parameters;
 
   Executor<Source> executor;
@@ -30365,6 +36172,16 @@ inline constexpr Index stack_staging_bytes = [] {
   return graph.small_bytes(value, largest_staged_on_stack);
 }();
 
+/// Output `K`'s part of `Plan::replaceable`. A pointer into the plan would put all of that into the program, with the
+/// code of every op's derivative.
+template <class Source, int K>
+inline constexpr auto replaceable_words = [] {
+  std::array<std::uint64_t, plan_of<Source>.graph.parameters / 64U + 1> words{};
+  for (int word = 0; 64 * word < plan_of<Source>.graph.parameters; ++word)
+    words[static_cast<std::size_t>(word)] = plan_of<Source>.replaceable[plan_of<Source>.outputs[K].first_word + word];
+  return words;
+}();
+
 /// Memory for result `K` to wait in until the arguments that it overlaps have been read.
 template <int K, class Source>
 WEFT_DETAIL_INLINE void* reserve_staging(Executor<Source>& executor) {
@@ -30434,7 +36251,7 @@ WEFT_DETAIL_INLINE void run_from(Call<Source>& call, const Targets& targets, Tar
     } else {
       const Dims dims = dims_for<K, Target>(executor);
       Hazards hazards{call.footprints, K < facts.new_count ? 0 : Call<Source>::parameters,
-                      plan.replaceable.begin() + output.first_word,
+                      replaceable_words<Source, K>.data(),
                       (!Dense<Target> && !takes_strides) || (is_slight && K >= facts.new_count)};
       [[maybe_unused]] Index journal_bytes = dyn;
       if constexpr (output.is_exposed) {
@@ -30550,11 +36367,6 @@ inline constexpr std::array<std::size_t, Assigned> assigned_slots = [] {
   return slots;
 }();
 
-/// False once the trace has failed as a constant expression. That was an error, which each later stage would repeat.
-template <class Source>
-inline constexpr bool is_traced =
-    requires { typename std::bool_constant<attempt<Tracing<Source>, room_for(Tracing<Source>::guess)>.fits()>; };
-
 struct NoScratchUse {
   constexpr explicit NoScratchUse(bool /*is_expression*/) {}
 };
@@ -30572,7 +36384,7 @@ struct Specialisation {
   template <class... A>
   static Result call(Scratch scratch, const A&... arguments) {
     Result result = blank<Result>();
-    if constexpr (is_traced<Plain>)
+    if constexpr (is_planned<Plain>())
       run<Plain>(scratch, "call", true, tree::leaves(result), arguments...);
     else
       expect_earlier_error();
@@ -30591,7 +36403,7 @@ struct Specialisation {
       expect_distinct(leaves);
       constexpr std::uint64_t strided = strided_leaves(std::type_identity<std::remove_const_t<decltype(leaves)>>{});
       using S = Source<F, Plainly ? 0 : strided, Forms...>;
-      if constexpr (is_traced<S>)
+      if constexpr (is_planned<S>())
         run<S>(scratch, operation, false, leaves, arguments...);
       else
         expect_earlier_error();
@@ -30605,6 +36417,7 @@ struct Specialisation {
     call.template bind<Forms...>(arguments...);
     call.enter();
     call.executor.reserve();
+    call.executor.reserve_for_blocks();
     [&]<int... K>(std::integer_sequence<int, K...>) {
       ((Executor<Plain>::template is_late<K> || stack_staging_bytes<Plain, K> != dyn
             ? nullptr
@@ -31171,9 +36984,8 @@ class Explainer {
       const Term& term = plan_.terms[id];
       if (term.kind == TermKind::load) note(reads, term.node);
       if (term.kind == TermKind::store) note(writes, term.node);
-      if (term.kind != TermKind::product) continue;
-      note(reads, product_of(plan_, term).left.node);
-      note(reads, product_of(plan_, term).right.node);
+      if (term.kind == TermKind::product)
+        product_of(plan_, term).for_each_operand([&](const PanelProduct::Operand& x) { note(reads, x.node); });
     }
     line("kernel " + std::to_string(++kernels_) + ":");
     ++indent_;
@@ -31377,6 +37189,7 @@ inline KernelNodes nodes_of_kernel(const Plan& plan, int kernel) {
 
 #include <charconv>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31705,13 +37518,16 @@ class Speller {
     if (word.starts_with('$')) return variables_[variable(word, variables_.size())];
     if (word == "lowest" || word == "highest")
       return out_->constant(dtype_, word == "lowest" ? lowest(dtype_) : highest(dtype_));
+    if (is_floating(dtype_)) {
+      const std::optional<double> real = parse_decimal(word);
+      require(real.has_value());
+      return out_->constant(dtype_, narrow(dtype_, to_bits(real.value_or(0))));
+    }
     const char* const end = word.data() + word.size();
-    double real = 0;
     Index whole = 0;
-    const auto [stop, error] =
-        is_floating(dtype_) ? std::from_chars(word.data(), end, real) : std::from_chars(word.data(), end, whole);
+    const auto [stop, error] = std::from_chars(word.data(), end, whole);
     require(error == std::errc{} && stop == end);
-    return out_->constant(dtype_, narrow(dtype_, is_floating(dtype_) ? to_bits(real) : to_bits(whole)));
+    return out_->constant(dtype_, narrow(dtype_, to_bits(whole)));
   }
 
   Array apply(const std::string& opcode, std::string suffix, Vector<Array>& arguments) {
@@ -32810,7 +38626,7 @@ class CompilerIr {
 
   [[nodiscard]] std::string operator()(Stage stage = Stage::hlo) const {
     switch (stage) {
-      case Stage::hlo: return hlo_text(without_dead_code(real_graph_of<DenseSource>), slots_);
+      case Stage::hlo: return hlo_text(without_dead_code(frozen<Compacting<real_graph_of<DenseSource>>>), slots_);
       case Stage::optimized_hlo: return fused_hlo_text(plan_for_hlo<DenseSource>, slots_);
       case Stage::optimized_hlo_dot: return picture_text(plan_for_hlo<DenseSource>, slots_);
       case Stage::plan: return explanation(Upto<plan_of<Source>.kernels.size()>{});
@@ -32820,7 +38636,7 @@ class CompilerIr {
 
  private:
   using DenseSource = DenseForm<Source>;
-  static constexpr const Sizes& sizes = plan_of<DenseSource>.graph.sizes;
+  static constexpr const auto& sizes = plan_of<DenseSource>.graph.sizes;
   static constexpr InputSlots<sizes.slots> inputs{sizes};
 
   template <int... K>
@@ -32910,10 +38726,7 @@ constexpr const auto& without_keyword(const X& x) {
 
 /// Whether a leaf's type allows it to fit a leaf of a signature. A number fits rank 0 as it would join a tensor.
 template <class Wanted, class X>
-struct MayFit : std::false_type {};
-template <class Wanted, class X>
-  requires requires { typename LeafSpec<X>::value_type; } || Scalar<X> || is_lent<X>
-struct MayFit<Wanted, X> : std::bool_constant<[] {
+constexpr bool may_fit() {
   if constexpr (is_variable<Wanted> && !is_variable<X>) {
     return false;
   } else if constexpr (Scalar<Wanted>) {
@@ -32933,7 +38746,13 @@ struct MayFit<Wanted, X> : std::bool_constant<[] {
     else
       return same_type && (Ranked<Given> || std::is_same_v<Wanted, X>);
   }
-}()> {};
+}
+
+template <class Wanted, class X>
+struct MayFit : std::false_type {};
+template <class Wanted, class X>
+  requires requires { typename LeafSpec<X>::value_type; } || Scalar<X> || is_lent<X>
+struct MayFit<Wanted, X> : std::bool_constant<may_fit<Wanted, X>()> {};
 
 template <class X>
 struct HasKnownRank : std::bool_constant<Ranked<X> || Scalar<X>> {};
@@ -33261,6 +39080,10 @@ class PoolTeam final : public Team {
     const ThreadScratch::SetAside in_use;
     FirstException errors;
     for (int phase = ahead ? Share::ahead : 0; phase < kernel.phases; ++phase) {
+      if (ahead && phase != Share::ahead && kernel.rows_ahead <= few_rows) {
+        for (Index task = 0; task < tasks; ++task) run_share(phase, task);
+        continue;
+      }
       pool_->parallel_for(tasks, [&](auto task) { errors.guard([&] { run_share(phase, static_cast<Index>(task)); }); });
       errors.rethrow();
     }
@@ -33270,6 +39093,8 @@ class PoolTeam final : public Team {
  private:
   /// With this many rows for each thread, sharing a product by rows is as fast as by columns, and saves a phase.
   static constexpr Index enough_rows = 48;
+  /// What follows a product of so few rows takes less time than waking the threads again.
+  static constexpr Index few_rows = 8;
 
   P* pool_;
 };
@@ -34248,7 +40073,8 @@ template <class X>
   detail::AgreedShape shape("batch_shape");
   detail::add_batch_shapes(shape, x, rank, {});
   std::array<Index, rank> extents{};
-  for (int axis = 0; Index & extent : extents) extent = shape.dims()[axis++];
+  int axis = 0;
+  for (Index& extent : extents) extent = shape.dims()[axis++];
   return extents;
 }
 
@@ -34624,7 +40450,7 @@ struct Chosen {
   }
 };
 
-struct Alias : Callable<Alias> {
+struct MakeUnknown : Callable<MakeUnknown> {
   static constexpr Value build(auto x) { return unknown(x); }
 };
 
@@ -34684,7 +40510,7 @@ constexpr auto record(Builder& builder, const F& f, std::tuple<S...> arguments) 
   const int begin = builder.graph.nodes.size();
   const auto renew = []<class Leaf>(Leaf& leaf) {
     if constexpr (Untyped<Leaf>)
-      leaf = Alias{}(leaf);
+      leaf = MakeUnknown{}(leaf);
     else
       leaf.detail_value = unknown(leaf.detail_value);
   };
@@ -35556,15 +41382,15 @@ constexpr Vector<Value> Batcher::one_by_one(int begin, int end, const Vector<int
 
   Rewriter sample = Rewriter::within(builder_, begin, end);
   sample.bind_size(sizes_.measured(loop_.opener, true), sizes_.add(first_, loop.iteration()));
-  const auto import = [&](int x) {
+  const auto bring_in = [&](int x) {
     if (x <= loop_.opener || x >= begin || sample[x] != x) return;
     const Value whole = rewriter_.value(x);
     const Extents shape = renamed(graph_[x].shape);
     sample.bind(x, samples_.varies(x) ? view(whole, place_of(shape.rank), shape) : whole);
   };
-  const auto import_for = [&](int id) {
+  const auto bring_in_for = [&](int id) {
     const Node node = graph_[id];
-    for (int i = 0; i < node.arity(); ++i) import(node.operands[i]);
+    for (int i = 0; i < node.arity(); ++i) bring_in(node.operands[i]);
     Vector<Size> sizes;
     for_each_size(graph_, node, [&](Size size) { sizes.push(size); });
     while (!sizes.empty()) {
@@ -35575,16 +41401,16 @@ constexpr Vector<Value> Batcher::one_by_one(int begin, int end, const Vector<int
         sizes.push(expr.left);
         sizes.push(expr.right);
       } else if (samples_.size_varies(size)) {
-        import(expr.node);
+        bring_in(expr.node);
       } else if (expr.node < begin) {
         sample.bind_size(size, rewriter_.size(size));
       }
     }
   };
   for (int id = begin; id < end; ++id)
-    if (samples_.is_live(id)) import_for(id);
+    if (samples_.is_live(id)) bring_in_for(id);
   for (const int row : rows)
-    if (row >= end) import_for(row);
+    if (row >= end) bring_in_for(row);
 
   Vector<Value> written;
   if (in_place) {
@@ -35618,14 +41444,42 @@ enum class Batching : std::uint8_t {
   blocks,  // a few samples at a time, so that the memory does not grow with their number
 };
 
-/// The size of a sample's largest value, among those whose shapes are known before the loop.
+/// For each node of the loop, from its opener on: whether all that it is needed for is one reduction, whose kernel
+/// computes it on the way.
+constexpr Vector<bool> find_fused_away(const Graph& graph, const SampleLoop& loop, const Samples& samples) {
+  constexpr int in_memory = -2;
+  const int count = loop.end - loop.opener;
+  Vector<int> reduction(count, none);
+  Vector<bool> is_fused(count);
+  for (const int row : loop.rows)
+    if (row > loop.opener) reduction[row - loop.opener] = in_memory;
+  for (int position = samples.live_nodes().size() - 1; position >= 0; --position) {
+    const int id = samples.live_nodes()[position];
+    const Node& node = graph[id];
+    const int own = reduction[id - loop.opener];
+    const bool is_in_step = is_in(node.kind, Family::generator | Family::pointwise | Family::mark);
+    is_fused[id - loop.opener] =
+        own > none && (is_in_step || node.kind == Kind::reduce) && graph[own].region == node.region;
+    const int passed = node.kind == Kind::reduce ? id : is_fused[id - loop.opener] ? own : in_memory;
+    for (int i = 0; i < node.arity(); ++i) {
+      if (node.operands[i] <= loop.opener) continue;
+      int& theirs = reduction[node.operands[i] - loop.opener];
+      theirs = theirs == none || theirs == passed ? passed : in_memory;
+    }
+  }
+  return is_fused;
+}
+
+/// The size of a sample's largest value that may go to memory, among those whose shapes are known before the loop.
 constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const Samples& samples) {
+  const Vector<bool> is_fused = find_fused_away(graph, loop, samples);
   Vector<Size> seen;
   Index most_static = sizeof(double);
   Size largest = none;
   Extents latest;
   for (const int id : samples.live_nodes()) {
-    if (!samples.varies(id) || graph[id].kind == Kind::view || graph[id].shape == latest) continue;
+    if (!samples.varies(id) || graph[id].kind == Kind::view || is_fused[id - loop.opener] || graph[id].shape == latest)
+      continue;
     latest = graph[id].shape;
     const Size bytes =
         graph.sizes.multiply(graph.sizes.product(graph[id].shape), graph.sizes.constant(bytes_of(graph[id].dtype)));
@@ -35640,8 +41494,7 @@ constexpr Size largest_sample_bytes(Graph& graph, const SampleLoop& loop, const 
   return largest == none ? fixed : graph.sizes.maximum(largest, fixed);
 }
 
-/// A block has from `fewest` samples up to 256 times as many. All have one extent, so the last may overlap the one
-/// before.
+/// A block has from `fewest` samples up to 256 times as many.
 constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop, const Samples& samples,
                                         Index fewest) {
   constexpr Index block_bytes = 1 << 20;
@@ -35659,17 +41512,11 @@ constexpr Vector<Value> batch_in_blocks(Builder& builder, const SampleLoop& loop
   Vector<Value> stacks;
   for (const int row : loop.rows)
     stacks.push(builder.uninitialized(builder.graph[row].dtype, axis.added_to(builder.graph[row].shape)));
-  LoopBuilder outer(builder, blocks);
-  for (Value& stack : stacks) stack = outer.carry(stack);
-  const Size extent = sizes.minimum(rows, count);
-  const Size first = sizes.minimum(sizes.multiply(outer.iteration(), rows), sizes.subtract(count, extent));
-  Vector<Value> written = Batcher::run(builder, loop, samples, first, extent);
-  for (int i = 0; i < stacks.size(); ++i)
-    written[i] = update(stacks[i], offset_along(stacks[i].rank(), axis.among(stacks[i].rank() - 1), first), written[i]);
-  for (int i = 0; i < stacks.size(); ++i) outer.next(stacks[i], written[i]);
-  outer.close();
-  for (Value& stack : stacks) stack = outer.result(stack);
-  return stacks;
+  BlockLoop outer(builder, blocks, stacks);
+  const auto [first, extent] = outer.overlapping(count, rows);
+  const Vector<Value> block = Batcher::run(builder, loop, samples, first, extent);
+  for (int i = 0; i < block.size(); ++i) outer.write(i, axis.among(block[i].rank() - 1), first, block[i]);
+  return outer.close();
 }
 
 /// Each of the loop's rows for all its samples, stacked. The loop's count is not negative.
@@ -35719,7 +41566,8 @@ constexpr void derive_batched(const OpInfo& rule, int batch_axes, const Vector<V
           if (slope.id != none) rows.push(slope);
         return rows;
       });
-  for (const Value* stack = stacks.begin(); Value & slope : derived)
+  const Value* stack = stacks.begin();
+  for (Value& slope : derived)
     if (slope.id != none) slope = *stack++;
 }
 
@@ -37602,7 +43450,7 @@ struct Gradient {
     auto [begin, inputs, chosen, results] =
         detail::record<Gradient, Choice>(builder, function, std::tuple<S...>{arguments...});
     using Results = decltype(results);
-    const bool waits = builder.is_observed() && builder.observer->defers(begin);
+    const bool waits = builder.defers(begin);
     const Vector<Value> no_inputs;  // GCC 12 would destroy a temporary in this conditional twice
     const Pullback pullback(builder, waits ? no_inputs : inputs);
     tree::for_each([&](auto& leaf) { node_of(leaf) = pullback.primal(node_of(leaf)); }, results);
@@ -38230,7 +44078,7 @@ struct Jacobian {
     for (const Value y : results)
       for (const Value x : inputs)
         if (y.rank() + x.rank() > max_rank) return {inputs.size() * results.size(), x};  // It will be refused.
-    if (!builder.is_observed() || !builder.observer->defers(begin)) return Jacobians::of(inputs, results, Way);
+    if (!builder.defers(begin)) return Jacobians::of(inputs, results, Way);
     Vector<Value> blocks;
     for (const Value y : results)
       for (const Value block : builder.observer->defer(&derive_later, begin, inputs, y)) blocks.push(block);
@@ -38321,9 +44169,9 @@ constexpr Seeds seeds_for(const X& values, const V& vectors, const char* operati
   Seeds seeds;
   if constexpr (tree::all_leaves<IsDerivativeOf, X, V>()) {
     const auto add = [&](const auto& x, const auto& given) {
-      seeds.all.push(
-          {x.detail_value.id,
-           detail::derivative_for(x, given, operation, "a vector of shape {} is given for a value of shape {}")});
+      const Value seed =
+          detail::derivative_for(x, given, operation, "a vector of shape {} is given for a value of shape {}");
+      seeds.all.push(Adjoint{x.detail_value.id, seed});
     };
     tree::for_each(add, values, vectors);
   } else {
@@ -38333,7 +44181,7 @@ constexpr Seeds seeds_for(const X& values, const V& vectors, const char* operati
 }
 
 constexpr void expect_ranks(const Builder& builder, int begin) {
-  if (builder.is_observed() && builder.observer->defers(begin))
+  if (builder.defers(begin))
     fail("jvp or vjp: the function uses a value of unknown rank. Convert it first, with x.as<...>()");
 }
 
@@ -38411,7 +44259,6 @@ template <std::size_t First = 0, std::size_t... More, detail::FunctionObject F>
 // `for_range` and `while_loop`: loops over any tree of state.
 
 #include <cstdint>
-#include <optional>
 #include <type_traits>
 
 // ==== weft/transform/wide_state.hpp
@@ -38555,6 +44402,9 @@ class TreeLoop {
     }
     carried_variables_ = next_.size();
   }
+  TreeLoop(const TreeLoop&) = delete;
+  TreeLoop& operator=(const TreeLoop&) = delete;
+  constexpr ~TreeLoop() { delete state_; }
 
   [[nodiscard]] constexpr Size iteration() const { return loop_.iteration(); }
   [[nodiscard]] constexpr Number<Index> iteration_number() const {
@@ -38595,7 +44445,7 @@ class TreeLoop {
     for (int i = 0; i < next_.size(); ++i) loop_.next({&builder_, opener_ + 1 + i}, {&builder_, next_[i]});
     loop_.close(go_on);
     bypass_unchanged_variables();
-    state_.emplace(builder_, opener_);
+    state_ = new WideState(builder_, opener_);
     for (int slot = 0; slot < variables_.size(); ++slot) {
       const int carry = variables_[slot];
       if (carry == none) continue;
@@ -38631,10 +44481,10 @@ class TreeLoop {
   LoopBuilder loop_;
   int opener_;
   const char* operation_;
-  Vector<int> next_;           // for each carry
-  Vector<int> variables_;      // the carry of each
-  int carried_variables_ = 0;  // they come first
-  std::optional<WideState> state_;
+  Vector<int> next_;            // for each carry
+  Vector<int> variables_;       // the carry of each
+  int carried_variables_ = 0;   // they come first
+  WideState* state_ = nullptr;  // To nvcc, a std::optional of it is not a literal type.
 };
 
 template <class Body>
@@ -38989,7 +44839,7 @@ struct Vmap {
 
  private:
   template <std::size_t I>
-  static constexpr int axis_of = std::get<sizeof...(Axes) == 1 ? 0 : I>(std::tuple{Axes...});
+  static constexpr int axis_of = std::get<sizeof...(Axes) == 1 ? 0 : I>(std::make_tuple(Axes...));
 
   template <std::size_t... I, class... S>
   constexpr auto over(Builder& builder, std::index_sequence<I...> /*positions*/, const S&... arguments) const {
@@ -39021,4 +44871,436 @@ template <int First = 0, int... More, detail::FunctionObject F>
 }
 
 }  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft
+
+// Weights for inference
+// ==== weft/weights/packed.hpp
+// Weights that are laid out once for the matrix kernels.
+
+// ==== weft/graph/build/untyped/packing.hpp
+// Lays weights out in strips of columns, and reads them back. Products see through the reading, and never carry it out.
+//
+// The last axis of the weights has their columns, and the others together their rows. Since the strips are padded, each
+// form comes with an *outline*: an array without elements, whose shape is 0 and then that of the weights.
+
+#include <cstdint>
+
+
+namespace weft::detail {
+
+WEFT_DETAIL_MISTAKE(not_weights, shapes, "weights must have from 2 to 7 axes.");
+WEFT_DETAIL_MISTAKE(fields_do_not_fit, shapes,
+                    "the fields of these weights do not fit together. Make them with pack or quantize (-1 is dyn).");
+
+/// The extents of the packed forms of some weights. Files depend on them.
+struct Strips {
+  static constexpr Index width = 64;
+  static constexpr Index block = 32;  // the rows that share a scale
+  static constexpr Index fields = 8;  // the rows of 4 bits that share a word
+
+  Sizes& sizes;
+  Extents shape;
+  Size rows = sizes.product(leading_axes(shape, shape.rank - 1));
+  Size columns = shape[shape.rank - 1];
+  Size count = sizes.divide(sizes.add(columns, sizes.constant(width - 1)), width);
+  Size blocks = sizes.divide(sizes.add(rows, sizes.constant(block - 1)), block);
+
+  static constexpr Strips outlined_by(Value outline) {
+    return {outline.sizes(), splice_axes(outline.shape(), 0, 1, {})};
+  }
+
+  [[nodiscard]] constexpr Size lanes() const { return sizes.constant(width); }
+  [[nodiscard]] constexpr Extents of_blocks(Index depth) const {
+    return {count, blocks, sizes.constant(depth), lanes()};
+  }
+
+  /// Stacks `f(strip, number)` for each strip, which has the shape [`depth`, width], with zeros beyond the weights. One
+  /// strip at a time, so that nothing is as large as the weights but the result.
+  template <class F>
+  [[nodiscard]] constexpr Value map(Value weights, Size depth, DType type, const Extents& result, F f) const {
+    Builder& builder = *weights.builder;
+    const Value matrix = reshape(weights, {rows, columns});
+    const Value blank = builder.constant(type, 0, result);
+    LoopBuilder loop(builder, count);
+    const Value all = loop.carry(blank);
+    const Size first = sizes.multiply(loop.iteration(), lanes());
+    const Size some =
+        sizes.multiply(count, lanes()) == columns ? lanes() : sizes.minimum(lanes(), sizes.subtract(columns, first));
+    Value strip = part_along(matrix, 1, first, some);
+    if (const Extents whole{depth, lanes()}; whole != strip.shape())
+      strip = update(builder.constant(weights.dtype(), 0, whole), IndexMap::identity(2), strip);
+    const Value made = f(strip, loop.iteration());
+    loop.next(all, update(all, row_of_stack(loop.iteration(), made.rank()), made));
+    loop.close();
+    return loop.result(all);
+  }
+
+  /// The same for strips of the shape [blocks, rows of a block, width], in float.
+  template <class F>
+  [[nodiscard]] constexpr Value map_blocks(Value weights, DType type, const Extents& result, F f) const {
+    return map(weights, sizes.multiply(blocks, sizes.constant(block)), type, result, [&](Value strip, Size number) {
+      return f(cast(reshape(strip, {blocks, sizes.constant(block), lanes()}), DType::f32, true), number);
+    });
+  }
+
+  /// The weights, from [strips, rows..., width].
+  [[nodiscard]] constexpr Value join(Value strips) const {
+    const int last = strips.rank() - 1;
+    const Value moved = move_axis(strips, 0, last - 1);
+    const Size depth = sizes.product(leading_axes(moved.shape(), last - 1));
+    const Value padded = reshape(moved, {depth, sizes.multiply(count, lanes())});
+    return reshape(view(padded, IndexMap::identity(2), {rows, columns}), shape);
+  }
+
+  /// `field`, provided that it has this shape.
+  static constexpr Value checked(const char* operation, Value field, const Extents& expected) {
+    Checker check(operation, field);
+    if (!check.require(field.rank() == expected.rank, fields_do_not_fit))
+      return field.builder->constant(field.dtype(), 0, expected);
+    const Check complaint{.operation = operation,
+                          .problem = "a field of the weights has shape {}, but their own shape calls for {}",
+                          .shown = {field.shape(), expected},
+                          .mistake = &fields_do_not_fit};
+    for (int axis = 0; axis < expected.rank; ++axis) field = expect_extent(field, axis, expected[axis], complaint);
+    return field;
+  }
+  [[nodiscard]] constexpr Value checked_strips(Value strips) const {
+    return checked("unpack", strips, {count, rows, lanes()});
+  }
+  [[nodiscard]] constexpr Value checked_scales(Value scales) const {
+    return checked("dequantize", scales, {count, blocks, lanes()});
+  }
+  [[nodiscard]] constexpr Value checked_codes(Value codes) const {
+    Checker check("dequantize", codes);
+    check.accepts(codes.dtype() == DType::i8 || codes.dtype() == DType::i32);
+    return checked("dequantize", codes, of_blocks(codes.dtype() == DType::i8 ? block : block / fields));
+  }
+};
+
+/// The signed 4 bits of `words` that have `shifts` bits above them.
+constexpr Value nibbles_of(Value words, Value shifts) {
+  return call<prim::RightShift>(call<prim::LeftShift>(words, shifts), 28);
+}
+
+/// The bits above each field of a word, along the last axis but one of `shape`.
+constexpr Value nibble_shifts(Builder& builder, const Extents& shape) {
+  const Value each = cast(builder.iota({shape[shape.rank - 2]}, 0), DType::i32) * 4;
+  return insert_axes(each, ~(1 << (shape.rank - 2)), shape);
+}
+
+/// The whole numbers of this many bits that are nearest to `x / scale`.
+constexpr Value levels_of(Value x, Value scale, int bits) {
+  const Value nearest = call<prim::Rint>(where(scale == 0, 0, x / scale));
+  return call<prim::Minimum>(call<prim::Maximum>(nearest, bits == 4 ? -8 : -127), bits == 4 ? 7 : 127);
+}
+
+/// Where some rows or some columns of a matrix of weights lie.
+struct Picks {
+  Value row, column;
+
+  constexpr Picks(Value outline, Value indices, int axis) {
+    Builder& builder = *outline.builder;
+    const Extents matrix = Strips::outlined_by(outline).shape;
+    // Gathering zeros raises the error for an index out of range.
+    const Value zero = builder.constant(DType::i64, 0);
+    const Value checked = untyped::gather(insert_axes(zero, 1, {matrix[axis]}), indices, 0) + as_positions(indices);
+    const Value chosen = where(checked < 0, checked + builder.value_of(matrix[axis]), checked);
+    const Extents shape = splice_axes(matrix, axis, 1, indices.shape());
+    const int other = axis == 0 ? shape.rank - 1 : 0;
+    (axis == 0 ? row : column) = insert_axes(chosen, 1 << other, shape);
+    (axis == 0 ? column : row) = builder.iota(shape, other);
+  }
+
+  /// From a field in which so many rows share an element.
+  [[nodiscard]] constexpr Value from(Value field, Index rows_in_element) const {
+    Sizes& sizes = field.sizes();
+    const Value strip = field.builder->value_of(sizes.product(splice_axes(field.shape(), 0, 1, {})));
+    const Value whole = column / Strips::width;
+    const Value at = whole * strip + row / rows_in_element * Strips::width + (column - whole * Strips::width);
+    return gather_along(reshape(field, {sizes.product(field.shape())}), 0, at);
+  }
+};
+
+namespace untyped {
+
+/// `weights`, or after a mistake, something of their kind.
+constexpr Value checked_weights(const char* operation, Value weights) {
+  Checker check(operation, weights);
+  check.accepts(is_floating(weights.dtype()));
+  check.require(weights.rank() >= 2 && weights.rank() < max_rank, not_weights);
+  return check.failed ? weights.builder->constant(DType::f32, 0, {Sizes::one, Sizes::one}) : weights;
+}
+
+constexpr Value outline(Value weights) {
+  const Extents shape =
+      weights.rank() >= 2 && weights.rank() < max_rank ? weights.shape() : Extents{Sizes::one, Sizes::one};
+  return weights.builder->constant(DType::boolean, 0, stacked(Sizes::zero, shape));
+}
+
+constexpr Value pack(Value weights) {
+  weights = checked_weights("pack", weights);
+  const Strips strips{weights.sizes(), weights.shape()};
+  return strips.map(weights, strips.rows, weights.dtype(), {strips.count, strips.rows, strips.lanes()},
+                    [](Value strip, Size /*number*/) { return strip; });
+}
+
+constexpr Value unpack(Value packed, Value outline) {
+  const Strips strips = Strips::outlined_by(outline);
+  return strips.join(strips.checked_strips(packed));
+}
+
+constexpr Value gather_packed(Value packed, Value outline, Value indices, int axis) {
+  return Picks(outline, indices, axis).from(Strips::outlined_by(outline).checked_strips(packed), 1);
+}
+
+/// For each block and column of a strip. With 8 bits, the largest magnitude becomes 127. With 4, the largest weight
+/// becomes about -8, and of ten scales that do so, the one with the least squared error wins.
+constexpr Value scales_of_strip(Value x, int bits) {
+  const auto rounded = [](Value scale) { return cast(scale, DType::bf16, true); };
+  if (bits == 8) return rounded(max(call<prim::Abs>(x), {1}, false) / 127);
+
+  const Value most = max(x, {1}, false);
+  const Value least = min(x, {1}, false);
+  const Value extreme = where(most < -least, least, most);
+  const auto candidate = [&](Value largest, Value number) {
+    return rounded(largest / (cast(number, DType::f32) * -0.25 - 7));
+  };
+  const Extents each = splice_axes(extreme.shape(), 1, 0, {x.sizes().constant(10)});
+  const Extents all = splice_axes(each, 2, 0, {x.shape()[1]});
+  const Value scale = insert_axes(widen(candidate(insert_axes(extreme, 2, each), x.builder->iota(each, 1))), 4, all);
+  const Value wanted = insert_axes(x, 2, all);
+  const Value error = levels_of(wanted, scale, bits) * scale - wanted;
+  return candidate(extreme, argmin(reduce_sum(error * error, 4), {1}, false));
+}
+
+constexpr Value quantization_scales(Value weights, int bits) {
+  weights = detach(checked_weights("quantize", weights));
+  const Strips strips{weights.sizes(), weights.shape()};
+  return strips.map_blocks(weights, DType::bf16, {strips.count, strips.blocks, strips.lanes()},
+                           [bits](Value x, Size /*number*/) { return scales_of_strip(x, bits); });
+}
+
+constexpr Value quantization_codes(Value weights, Value scales, int bits) {
+  weights = detach(checked_weights("quantize", weights));
+  const Strips strips{weights.sizes(), weights.shape()};
+  scales = strips.checked_scales(scales);
+  const Extents result = strips.of_blocks(bits == 8 ? Strips::block : Strips::block / Strips::fields);
+  return strips.map_blocks(weights, bits == 8 ? DType::i8 : DType::i32, result, [&](Value x, Size number) {
+    const Value own = view(scales, row_of_stack(number, 2), {strips.blocks, strips.lanes()});
+    const Value levels = levels_of(x, insert_axes(widen(own), 2, x.shape()), bits);
+    if (bits == 8) return cast(levels, DType::i8);
+    const Extents shape{result[1], result[2], x.sizes().constant(Strips::fields), result[3]};
+    const Value fields = call<prim::BitwiseAnd>(detail::reshape(cast(levels, DType::i32), shape), 15);
+    return reduce_sum(call<prim::LeftShift>(fields, 28 - nibble_shifts(*x.builder, shape)), 4);
+  });
+}
+
+constexpr Value dequantize(Value codes, Value scales, Value outline) {
+  const Strips strips = Strips::outlined_by(outline);
+  codes = strips.checked_codes(codes);
+  if (codes.dtype() != DType::i8) {
+    const Extents shape = splice_axes(codes.shape(), 3, 0, {codes.sizes().constant(Strips::fields)});
+    codes = nibbles_of(insert_axes(cast(codes, DType::i32), 8, shape), nibble_shifts(*codes.builder, shape));
+  }
+  const int within_block = codes.rank() == 4 ? 4 : 12;
+  const Value wide = cast(strips.checked_scales(scales), DType::f32);
+  return strips.join(cast(codes, DType::f32) * insert_axes(wide, within_block, codes.shape()));
+}
+
+constexpr Value gather_quantized(Value codes, Value scales, Value outline, Value indices, int axis) {
+  const Strips strips = Strips::outlined_by(outline);
+  const Picks picks(outline, indices, axis);
+  const bool has_nibbles = codes.dtype() == DType::i32;
+  Value levels = picks.from(strips.checked_codes(codes), has_nibbles ? Strips::fields : 1);
+  if (has_nibbles) levels = nibbles_of(levels, cast(call<prim::BitwiseAnd>(picks.row, 7), DType::i32) * 4);
+  return cast(levels, DType::f32) * cast(picks.from(strips.checked_scales(scales), Strips::block), DType::f32);
+}
+
+}  // namespace untyped
+}  // namespace weft::detail
+// ==== weft/weights/handlers.hpp
+// Lets every operation take packed or quantised weights, as the tensor that they stand for.
+
+#include <type_traits>
+
+
+namespace weft::detail {
+
+template <class X>
+concept StoredWeights = requires(const X& x) { x.detail_values(); };
+
+class WeightHandlers {
+  template <class X>
+  static constexpr decltype(auto) values_of(const X& x) {
+    if constexpr (StoredWeights<X>)
+      return x.detail_values();
+    else
+      return x;
+  }
+
+ public:
+  template <class Op, class... X>
+    requires((StoredWeights<X> || !ExtensionType<X>) && ...)
+  static constexpr auto call(Op op, const X&... x) {
+    return op(values_of(x)...);
+  }
+
+  /// Narrow weights meet wider inputs as they are, and the result has the inputs' type.
+  template <TensorLike A, TensorLike B>
+    requires(StoredWeights<A> ? !ExtensionType<B> : !ExtensionType<A>)
+  static constexpr auto call(op::Matmul op, const A& a, const B& b) {
+    using Input = std::conditional_t<StoredWeights<A>, B, A>;
+    if constexpr (requires { requires Floating<typename Input::value_type>; }) {
+      using T = typename Input::value_type;
+      using Weight =
+          typename decltype(std::declval<std::conditional_t<StoredWeights<A>, A, B>>().detail_values())::value_type;
+      using Wide = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<Weight, double>, double, float>;
+      return weft::cast<T>(op(weft::cast<Wide>(values_of(a)), weft::cast<Wide>(values_of(b))));
+    } else {
+      return op(values_of(a), values_of(b));
+    }
+  }
+
+  /// Reads only the rows or the columns that are wanted.
+  template <int Axis, StoredWeights X, class I>
+    requires(decltype(X::outline)::rank == 3 && is_axis(Axis, 2) && !ExtensionType<I>)
+  static constexpr auto call(op::Gather<Axis> /*op*/, const X& x, const I& indices) {
+    return x.template detail_gather<wrap_axis(Axis, 2)>(indices);
+  }
+};
+
+}  // namespace weft::detail
+
+namespace weft {
+namespace detail {
+
+static_assert(Strips::width == strip_lines && Strips::fields == nibbles_in_word, "the kernels must read this format");
+
+struct OutlineOf : Callable<OutlineOf> {
+  static constexpr Value build(auto weights) { return untyped::outline(weights); }
+};
+struct PackInStrips : Callable<PackInStrips> {
+  static constexpr Value build(auto weights) { return untyped::pack(weights); }
+};
+struct Unpack : Callable<Unpack> {
+  static constexpr Value build(auto strips, auto outline) { return untyped::unpack(strips, outline); }
+};
+template <int Axis>
+struct GatherPacked : Callable<GatherPacked<Axis>> {
+  static constexpr Value build(auto strips, auto outline, auto indices) {
+    return untyped::gather_packed(strips, outline, indices, Axis);
+  }
+};
+
+}  // namespace detail
+
+/// What `pack` gives.
+template <class Strips, class Outline>
+struct Packed {
+  Strips strips;    // [strips, rows, 64]
+  Outline outline;  // has no elements. Its shape is 0, and then that of the weights
+
+  [[nodiscard]] constexpr auto detail_values() const { return detail::Unpack{}(strips, outline); }
+  template <int Axis>
+  [[nodiscard]] constexpr auto detail_gather(const auto& indices) const {
+    return detail::GatherPacked<Axis>{}(strips, outline, indices);
+  }
+
+  WEFT_EXTENSION_TYPE(Packed, "weft.Packed", strips, outline);
+};
+
+template <class Strips, class Outline>
+struct Dispatch<Packed<Strips, Outline>> : detail::WeightHandlers {};
+
+namespace detail {
+inline constexpr auto packed =
+    weft::compile([](const auto& weights) { return Packed{PackInStrips{}(weights), OutlineOf{}(weights)}; });
+}  // namespace detail
+
+/// The same floating weights, in the order in which `matmul(x, weights)` and convolutions read them. It pays where they
+/// are used many times.
+template <TensorLike W>
+  requires(!ExtensionType<W>)
+[[nodiscard]] constexpr auto pack(const W& weights) {
+  return detail::packed(weights);
+}
+
+/// The weights that were packed.
+template <class Strips, class Outline>
+[[nodiscard]] constexpr auto unpack(const Packed<Strips, Outline>& packed) {
+  return packed.detail_values();
+}
+
+}  // namespace weft
+// ==== weft/weights/quantized.hpp
+// Weights of 8 or 4 bits, in blocks that each have a scale.
+
+
+namespace weft {
+namespace detail {
+
+template <int Bits>
+struct QuantizationScales : Callable<QuantizationScales<Bits>> {
+  static constexpr Value build(auto weights) { return untyped::quantization_scales(weights, Bits); }
+};
+template <int Bits>
+struct QuantizationCodes : Callable<QuantizationCodes<Bits>> {
+  static constexpr Value build(auto weights, auto scales) { return untyped::quantization_codes(weights, scales, Bits); }
+};
+struct Dequantize : Callable<Dequantize> {
+  static constexpr Value build(auto codes, auto scales, auto outline) {
+    return untyped::dequantize(codes, scales, outline);
+  }
+};
+template <int Axis>
+struct GatherQuantized : Callable<GatherQuantized<Axis>> {
+  static constexpr Value build(auto codes, auto scales, auto outline, auto indices) {
+    return untyped::gather_quantized(codes, scales, outline, indices, Axis);
+  }
+};
+
+}  // namespace detail
+
+/// What `quantize` gives.
+template <class Codes, class Scales, class Outline>
+struct Quantized {
+  Codes codes;      // int8 [strips, blocks, 32, 64], or int32 [strips, blocks, 4, 64] with eight rows in each element
+  Scales scales;    // bfloat16 [strips, blocks, 64]
+  Outline outline;  // has no elements. Its shape is 0, and then that of the weights
+
+  [[nodiscard]] constexpr auto detail_values() const { return detail::Dequantize{}(codes, scales, outline); }
+  template <int Axis>
+  [[nodiscard]] constexpr auto detail_gather(const auto& indices) const {
+    return detail::GatherQuantized<Axis>{}(codes, scales, outline, indices);
+  }
+
+  WEFT_EXTENSION_TYPE(Quantized, "weft.Quantized", codes, scales, outline);
+};
+
+template <class Codes, class Scales, class Outline>
+struct Dispatch<Quantized<Codes, Scales, Outline>> : detail::WeightHandlers {};
+
+namespace detail {
+template <int Bits>
+struct Quantize {
+  constexpr auto operator()(const auto& weights) const {
+    const auto scales = QuantizationScales<Bits>{}(weights);
+    return Quantized{QuantizationCodes<Bits>{}(weights, scales), scales, OutlineOf{}(weights)};
+  }
+};
+}  // namespace detail
+
+/// Floating weights, rounded to `Bits` bits each and packed. Each 32 rows of a column share a scale.
+template <int Bits = 8, TensorLike W>
+  requires((Bits == 8 || Bits == 4) && !ExtensionType<W>)
+[[nodiscard]] constexpr auto quantize(const W& weights) {
+  return weft::compile(detail::Quantize<Bits>{})(weights);
+}
+
+/// The floats that quantised weights stand for.
+template <class Codes, class Scales, class Outline>
+[[nodiscard]] constexpr auto dequantize(const Quantized<Codes, Scales, Outline>& quantized) {
+  return quantized.detail_values();
+}
+
 }  // namespace weft

@@ -77,10 +77,13 @@ TEST_CASE("threads share the columns of a product with few rows") {
   const Matrix b = noise(1500, 2703);
   const Matrix transposed = transpose(b);
   for (const Index rows : {1, 13}) check_same_bits(products, noise(rows, 1500), b, transposed);
-  // By rows, this would be one phase of two tasks.
-  Backwards pool{2};
-  static_cast<void>(compile([](auto a, auto w) { return matmul(a, w); }).on(pool)(noise(1, 1500), b));
-  CHECK(pool.tasks == 4);
+  // By rows, this would be one phase of two tasks. What follows a single row stays on the caller's thread.
+  constexpr auto product = compile([](auto a, auto w) { return matmul(a, w); });
+  for (const auto& [rows, tasks] : {std::pair{13, 4}, {1, 2}}) {
+    Backwards pool{2};
+    static_cast<void>(product.on(pool)(noise(rows, 1500), b));
+    CHECK(pool.tasks == tasks);
+  }
 }
 
 TEST_CASE("a pool may make other calls on the caller's thread while it waits") {

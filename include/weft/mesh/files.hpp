@@ -154,7 +154,7 @@ void save_weights(const std::filesystem::path& path, const Module& module) {
 /// `restore` for a sharded module, which keeps its layouts.
 template <detail::io::RestorableOnMesh Module>
 void restore(const std::filesystem::path& path, Module& module) {
-  detail::io::read_into_shards("restore", path, module, detail::io::find_variables);
+  detail::io::read_into_shards("restore", path, module, detail::io::find_variables<>);
 }
 
 /// `load_weights` for a sharded module, which keeps its layouts.
@@ -167,7 +167,7 @@ void load_weights(const std::filesystem::path& path, Module&& module, const Weig
 /// What `distribute` would make of the `Model` that a saved model holds.
 template <detail::Shardable Model>
 [[nodiscard]] auto restore(const std::filesystem::path& path, const LayoutMap& map) {
-  return detail::io::read_new_shards<Model>("restore", path, map, detail::io::find_variables);
+  return detail::io::read_new_shards<Model>("restore", path, map, detail::io::find_variables<>);
 }
 
 /// What `distribute` would make of the `Model` whose weights a safetensors file holds.

@@ -759,22 +759,6 @@ struct OpCode {
   bool (*fits)(const RoutineCall&) = nullptr;
 };
 
-/// Matrix products of one element type. Strides count elements.
-struct ProductCode {
-  struct Operand {
-    const std::byte* data = nullptr;
-    Index row_stride = 0, column_stride = 0;
-  };
-  struct Call {
-    Operand left, right;
-    Index rows = 0, columns = 0, depth = 0;
-    int skips = none;
-    bool is_panel = false;  // one of several that share the scratch memory
-  };
-  void (*multiply)(const Call&, Index first_row, Index row_count, std::byte* out, std::byte* scratch) = nullptr;
-  Index (*scratch_bytes)(Index rows, Index columns, Index depth) = nullptr;
-};
-
 /// The code of one op together with another that uses its result. It takes the maker's operands, and then the user's
 /// others.
 struct TilePair {
@@ -791,7 +775,7 @@ struct CoreCode {
   PerType<TileFunction> select{};
   PerType<PlaneFunction> copy{}, add{};
   PlaneFunction positions = nullptr;
-  PerType<ProductCode> product{};
+  ProductCode (*product)(const ProductForm&) = nullptr;
   std::span<const TilePair> pairs{};
 };
 
@@ -1367,20 +1351,6 @@ void select_tile(std::byte* out, const TileOperands& operands, int count) {
               TileReader<P>(operands, 1), TileReader<P>(operands, 2));
 }
 
-template <class T, class Arch>
-void multiply_rows(const ProductCode::Call& call, Index first_row, Index row_count, std::byte* out,
-                   std::byte* scratch) {
-  const auto matrix = [](const ProductCode::Operand& x) {
-    return simd::Matrix<T>{reinterpret_cast<const T*>(x.data), x.row_stride, x.column_stride};
-  };
-  const simd::Product<T> product{matrix(call.left), matrix(call.right), call.rows,
-                                 call.columns,      call.depth,         call.skips};
-  if (call.is_panel)
-    simd::multiply_panel<T, Arch>(product, first_row, row_count, reinterpret_cast<T*>(out), scratch);
-  else
-    simd::multiply_rows<T, Arch>(product, first_row, row_count, reinterpret_cast<T*>(out), scratch);
-}
-
 }  // namespace weft::detail
 
 namespace weft {
@@ -1641,11 +1611,10 @@ constexpr CoreCode make_core_code(std::integer_sequence<int, Type...> types) {
                 .copy = {&copy_plane<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
                 .add = {&add_plane<simd::Unsigned<bytes_of(static_cast<DType>(Type))>, Arch>...},
                 .positions = &write_positions<Arch>,
+                .product = &simd::product_code_for<Arch>,
                 .pairs = tile_pairs<Arch>};
   for_type(code.add, DType::f32) = &add_plane<float, Arch>;
   for_type(code.add, DType::f64) = &add_plane<double, Arch>;
-  for_type(code.product, DType::f32) = {&multiply_rows<float, Arch>, &simd::product_scratch_bytes<float, Arch>};
-  for_type(code.product, DType::f64) = {&multiply_rows<double, Arch>, &simd::product_scratch_bytes<double, Arch>};
   return code;
 }
 
@@ -1663,8 +1632,11 @@ const Registry& builtin_ops() {
   return registry;
 }
 
-// A program with sessions in several files defines WEFT_EXTERN_OPS in all of them, and WEFT_DEFINE_OPS in one.
-#if defined(WEFT_DEFINE_OPS)
+// Without weft::prebuilt, a program with sessions in several files defines WEFT_EXTERN_OPS in all of them, and
+// WEFT_DEFINE_OPS in one.
+#if defined(WEFT_DETAIL_EXTERN_OPS)
+WEFT_DETAIL_EXTERN_OPS template const Registry& builtin_ops<simd::Native>();
+#elif defined(WEFT_DEFINE_OPS)
 template const Registry& builtin_ops<simd::Native>();
 #elif defined(WEFT_EXTERN_OPS)
 extern template const Registry& builtin_ops<simd::Native>();
@@ -1890,7 +1862,7 @@ inline Index bytes_from(DType type, const Extents& shape, const Index* values) {
 }
 
 }  // namespace weft::detail
-// ==== weft/transform/narrow_products.hpp
+// ==== weft/transform/products/narrow_products.hpp
 // Lets matrix products read 16-bit floats as they are.
 
 
@@ -1954,9 +1926,12 @@ struct RunPlan {
     verify(graph);
     find_parameters(graph);
     measure_tables(graph);
-    const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts};
+    const SimplifyOptions options{.takes_shortcuts = target.takes_shortcuts, .multiplies_bytes = target.has_panels};
     Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
+    if (target.has_lanes && has_bulge(simplified))
+      simplified = simplify(BulgeBlocker(simplified, {}).run(), {.keeps_products = true, .multiplies_bytes = true});
     if (target.has_narrow_products) narrow_products(simplified);
+    if (target.has_panels && may_read_in_place(simplified)) simplified = read_operands_in_place(simplified);
     plan = make_plan(simplified, target);
     list_deep_sizes();
   }

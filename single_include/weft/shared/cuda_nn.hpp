@@ -163,6 +163,86 @@ struct detail::Structure<nn::Lambda<F>> : PositionalStructure<std::tuple<>> {
 };
 
 }  // namespace weft
+// ==== weft/nn/non_trainable.hpp
+// The fields of a layer that no optimiser changes, and how the layer itself changes them during training.
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+
+namespace weft {
+namespace detail::learn {
+
+/// Whether the layer's `non_trainable` names its child `I`.
+template <class Layer, std::size_t I>
+constexpr bool is_non_trainable() {
+  if constexpr (requires { Layer::non_trainable; }) {
+    constexpr auto first = std::begin(Layer::non_trainable);
+    constexpr auto last = std::end(Layer::non_trainable);
+    constexpr auto is_field = [](std::string_view name) {
+      return field_position<Layer>(name) < Structure<Layer>::size;
+    };
+    static_assert(std::all_of(first, last, is_field), "weft: non_trainable must list names of the layer's fields.");
+    return std::find(first, last, Structure<Layer>::template name<I>) != last;
+  } else {
+    return false;
+  }
+}
+
+/// Calls `f(weight, more_leaves...)` for each trainable leaf of a model, and those at the same place in other trees.
+template <class F, class X, class... More>
+constexpr void for_each_trainable(const F& f, X& x, More&... more) {
+  if constexpr (tree::Node<X>) {
+    const auto visit = [&]<std::size_t I>(tree::Position<I>) {
+      if constexpr (!is_non_trainable<std::remove_const_t<X>, I>())
+        learn::for_each_trainable(f, tree::child<I>(x), tree::child<I>(more)...);
+    };
+    [&]<std::size_t... I>(std::index_sequence<I...>) { (visit(tree::Position<I>{}), ...); }(tree::Positions<X>{});
+  } else {
+    f(x, more...);
+  }
+}
+
+/// A model of symbols with a new variable for each leaf that is not trainable.
+template <bool NonTrainable = false, class X>
+constexpr auto with_state_variables(const X& x) {
+  if constexpr (tree::Node<X>) {
+    return tree::assemble<X>([&]<std::size_t I>(tree::Position<I>) {
+      return learn::with_state_variables<(NonTrainable || is_non_trainable<X, I>())>(tree::child<I>(x));
+    });
+  } else if constexpr (NonTrainable) {
+    return VariableSymbol<Like<Symbol, typename X::value_type, X>>(weft::stop_gradient(x).detail_value);
+  } else {
+    return x;
+  }
+}
+
+struct StatelessCall {
+  template <class Model, class X, IsGenerator Generator>
+  constexpr auto operator()(const Model& given, const X& x, const Generator& generator) const {
+    Builder& builder = detail::builder_in(generator);
+    const auto model = learn::with_state_variables(detail::to_symbols(builder, given));
+    const auto y = learn::call_layer(model, x, generator);
+    return std::pair{y, detail::to_symbols(builder, model)};
+  }
+};
+
+}  // namespace detail::learn
+
+namespace nn {
+inline namespace WEFT_DETAIL_ARCH {
+
+/// `stateless_call(model, x, generator)` calls a model as training does. It gives the pair of the result, and the model
+/// with the new values of its `non_trainable` fields. It is a compiled function, so on symbols it joins their graph.
+inline constexpr CompiledFunction<detail::learn::StatelessCall> stateless_call{};
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace nn
+}  // namespace weft
 // ==== weft/nn/optimizers.hpp
 // The optimisers, with Keras's formulas and defaults, and the state that they keep between updates.
 
@@ -171,6 +251,7 @@ struct detail::Structure<nn::Lambda<F>> : PositionalStructure<std::tuple<>> {
 #include <cmath>
 #include <cstddef>
 #include <sstream>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -179,7 +260,7 @@ namespace weft {
 namespace detail::learn {
 
 /// Fails unless a setting of rank 0 lies in [least, bound).
-void check_setting(const char* name, const auto& setting, double least = 0, double bound = HUGE_VAL) {
+void check_setting(std::string_view name, const auto& setting, double least = 0, double bound = HUGE_VAL) {
   const double value = setting.item();
   if (least <= value && value < bound) return;
   std::ostringstream message;
@@ -193,7 +274,7 @@ inline constexpr double least_epsilon = 1e-37;
 
 // A rule holds an optimiser's settings. It gives a weight's new value, and updates its `detail_slots` running averages.
 // The rate, the count of this update from 1 and the settings are numbers there, so they are combined in double before
-// they meet a tensor.
+// they meet a tensor. A rule with a `limit` first sees the whole gradient, in its `detail_clip`.
 
 template <class Momentum, class Nesterov>
 struct SgdRule {
@@ -358,32 +439,64 @@ auto zero_slot(const Leaf& weight) {
 WEFT_DETAIL_REFUSAL(NotTheSameModel,
                     "apply_gradients: the gradient and the optimiser's state must have the structure of the model.");
 
+constexpr Number<double> as_number(const auto& x) { return Number<double>(detail::cast(x.detail_value, DType::f64)); }
+
+constexpr void clip_gradient(const auto& rule, const auto& model, auto& gradient) {
+  if constexpr (requires { rule.limit; }) rule.detail_clip(model, gradient);
+}
+
+/// An update of a model of symbols, in two halves, between which a caller may inspect the gradient.
+template <class Model, class State>
+struct Update {
+  Model model;
+  State state;
+
+  [[nodiscard]] constexpr auto rule() const {
+    return tree::map([](const auto& setting) { return learn::as_number(setting); }, state.settings);
+  }
+
+  /// Takes a gradient of floats or doubles.
+  constexpr void clip(auto& gradient) const { learn::clip_gradient(rule(), model, gradient); }
+
+  [[nodiscard]] constexpr std::pair<Model, State> apply(const auto& gradient) const {
+    std::pair next{model, state};
+    next.second.steps = state.steps + 1;
+    const auto update = [&, settings = rule()]<class W>(W& w, const auto& g, auto&... slot) {
+      using T = typename W::value_type;
+      if constexpr (Complex<T>) refuse<Misuse<&no_complex_form, W>>();
+      if constexpr (Floating<T>) {
+        using Wide = Like<Symbol, Widened<T>, W>;
+        const Wide moved = settings.detail_update(as_number(state.learning_rate), as_number(next.second.steps),
+                                                  Wide(widen(w.detail_value)), weft::cast<Widened<T>>(g), slot...);
+        w = W(detail::cast(moved.detail_value, dtype_of<T>));
+      }
+    };
+    std::apply([&](auto&... slots) { learn::for_each_trainable(update, next.first, gradient, slots...); },
+               next.second.slots);
+    return next;
+  }
+};
+
+template <class Model, class State>
+constexpr auto update_of(const Model& model, const State& state) {
+  Builder& builder = detail::builder_in(state);
+  return Update<SymbolsFor<Model>, SymbolsFor<State>>{detail::to_symbols(builder, model),
+                                                      detail::to_symbols(builder, state)};
+}
+
 struct ApplyGradients {
   template <class Model, class State, class Gradient>
-  constexpr auto operator()(const Model& given_model, const State& given_state, const Gradient& given_gradient) const {
-    Builder& builder = detail::builder_in(given_state);
-    auto model = detail::to_symbols(builder, given_model);
-    auto state = detail::to_symbols(builder, given_state);
-    state.steps = state.steps + 1;
+  constexpr auto operator()(const Model& model, const State& state, const Gradient& given) const {
+    const auto update = learn::update_of(model, state);
     if constexpr (tree::same_structure<Model, Gradient> && tree::same_structure<Model, decltype(state.slots[0])>) {
-      const auto number = [](const auto& x) { return Number<double>(detail::cast(x.detail_value, DType::f64)); };
-      const auto rule = tree::map(number, state.settings);
-      const auto update = [&]<class W>(W& w, const auto& g, auto&... slot) {
-        using T = typename W::value_type;
-        if constexpr (Complex<T>) refuse<Misuse<&no_complex_form, W>>();
-        if constexpr (Floating<T>) {
-          using Wide = Like<Symbol, Widened<T>, W>;
-          const Wide next = rule.detail_update(number(state.learning_rate), number(state.steps),
-                                               Wide(widen(w.detail_value)), weft::cast<Widened<T>>(g), slot...);
-          w = W(detail::cast(next.detail_value, dtype_of<T>));
-        }
-      };
-      const auto gradient = detail::to_symbols(builder, given_gradient);
-      std::apply([&](auto&... slots) { tree::for_each(update, model, gradient, slots...); }, state.slots);
+      const auto widened = []<class G>(const G& g) { return weft::cast<Widened<typename G::value_type>>(g); };
+      auto gradient = tree::map(widened, detail::to_symbols(detail::builder_in(state), given));
+      update.clip(gradient);
+      return update.apply(gradient);
     } else {
       refuse<NotTheSameModel<Model, Gradient>>();
+      return std::pair{update.model, update.state};
     }
-    return std::pair{model, state};
   }
 };
 
@@ -519,29 +632,34 @@ struct TrainStep {
     const auto keys = rng::split(key);
     const auto objective = [&](const auto& weights) {
       const rng::Generator generator{VariableSymbol<Symbol<std::uint32_t, 2>>(keys[1].detail_value)};
-      return learn::score<Loss>(y, learn::call_layer(weights, x, generator));
+      const auto [predictions, called] = StatelessCall{}(weights, x, generator);
+      const auto [loss, accuracy] = learn::score<Loss>(y, predictions);
+      return std::tuple{loss, accuracy, called};
     };
-    const auto [scores, rounded] = weft::value_and_grad(objective)(model);
+    const auto [results, rounded] = weft::value_and_grad(objective)(model);
+    const auto& [loss, accuracy, called] = results;
     // In 16 bits, a small gradient would underflow on its way to the optimiser.
-    const auto gradient = tree::map(
+    auto gradient = tree::map(
         []<class G>(const G& g) { return Like<Symbol, Widened<typename G::value_type>, G>(unrounded(g.detail_value)); },
         rounded);
+    const auto update = learn::update_of(called, optimizer);
+    update.clip(gradient);
 
-    Symbol<bool> sound = weft::isfinite(scores.first);
+    Symbol<bool> sound = weft::isfinite(loss);
     const auto inspect = [&]<class G>(const G& g) {
       // The optimisers keep running means of the squares, which one infinity would turn into NaN.
       if constexpr (Floating<typename G::value_type>) sound = sound && weft::all(weft::isfinite(weft::square(g)));
     };
-    tree::for_each(inspect, gradient);
+    learn::for_each_trainable(inspect, gradient);
 
-    auto [next_model, next_optimizer] = ApplyGradients{}(model, optimizer, gradient);
+    auto [next_model, next_optimizer] = update.apply(gradient);
     auto next_key = keys[0];
     const auto keep_if_unsound = [&]<class X>(X& next, const auto& old) {
       const Value before = detail::to_symbol(builder_of(key), old).detail_value;
       if (next.detail_value.id != before.id) next = X(weft::where(sound, next, old).detail_value);
     };
     tree::for_each(keep_if_unsound, std::tie(next_model, next_optimizer, next_key), std::tie(model, optimizer, key));
-    return std::tuple{next_model, next_optimizer, next_key, std::tuple{scores.first, scores.second, sound}};
+    return std::tuple{next_model, next_optimizer, next_key, std::tuple{loss, accuracy, sound}};
   }
 };
 

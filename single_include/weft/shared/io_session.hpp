@@ -116,9 +116,10 @@ struct Outline {
   /// Whether the structures are the same, and each of `given`'s tensors may fit its counterpart here.
   [[nodiscard]] bool admits(const Outline& given, bool may_convert = true) const {
     if (kind != given.kind || name != given.name || children.size() != given.children.size()) return false;
-    for (std::size_t i = 0; i < children.size(); ++i)
-      if ((kind == structure && key(i) != given.key(i)) || !children[i].admits(given.children[i], may_convert))
-        return false;
+    for (std::size_t i = 0; i < children.size(); ++i) {
+      if (kind == structure && children[i].field != given.children[i].field && key(i) != given.key(i)) return false;
+      if (!children[i].admits(given.children[i], may_convert)) return false;
+    }
     const bool converts =
         may_convert && given.is_number &&
         ((is_real_floating(dtype) && !is_complex(given.dtype)) || (is_integer(dtype) && is_integer(given.dtype)));
@@ -226,8 +227,8 @@ Places::value_type place_for(Leaf& leaf, [[maybe_unused]] const char* operation)
 }
 
 /// The types and ranks of what goes into them must be known to be right.
-Places places_in(Owning auto& result, const char* operation) {
-  Places places;
+Places places_in(Owning auto& result, const char* operation, Places places = {}) {
+  places.clear();
   tree::for_each([&](auto& leaf) { places.push_back(detail::place_for(leaf, operation)); }, result);
   return places;
 }
@@ -402,10 +403,28 @@ Outline outline_of(const X& x, std::list<AnyTensor>& kept) {
     return AnyStructAccess::outline(x);
   } else if constexpr (std::is_same_v<X, AnyTensor> || Dense<X>) {
     return Outline::of(detail::ref_to(x));
+  } else if constexpr (Element<X> && Scalar<X>) {
+    return {.kind = Outline::tensor, .dtype = dtype_of<X>, .data = &x, .is_number = true};
   } else {
     Outline outline = detail::outline_of(kept.emplace_back(x), kept);
     outline.is_number = Scalar<X>;
     return outline;
+  }
+}
+
+/// Makes `outline`, which is empty or that of another value of this type, the outline of `x`. In the latter case it
+/// allocates only for an `AnyStruct`, and for what is not dense in memory.
+template <class X>
+void renew_outline(Outline& outline, const X& x, std::list<AnyTensor>& kept) {
+  if constexpr (tree::Node<X>) {
+    if (outline.children.empty()) outline = outline_node<X>([](auto /*position*/) { return Outline{}; });
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (detail::renew_outline(outline.children[I], tree::child<I>(x), kept), ...);
+    }(tree::Positions<X>{});
+  } else {
+    std::string field = std::move(outline.field);
+    outline = detail::outline_of(x, kept);
+    outline.field = std::move(field);
   }
 }
 
@@ -490,7 +509,7 @@ struct TilePlace {
 
 struct TileProduct {
   PanelProduct plan;
-  const ProductCode* code = nullptr;
+  ProductCode code;
   Vector<int> batch_axes{};
 };
 
@@ -506,7 +525,7 @@ enum class TileCode : std::uint8_t {
   move = 31,      // (from) or (from, index), by `plane`
   fold = 62,      // (x) or (x, y): takes one axis away, by `plane`
   halve = 93,     // (x): the same by `function`, in place, for the last axis
-  product = 124,  // (left, right, row): number `item`
+  product = 124,  // (left, right, row) or (left, right, row, scales): number `item`
   loop = 155,     // runs the instructions up to `end` for each tile along the axis `item`
   parts = 186,    // runs them for each part of that axis, and combines their totals
   nothing = 217,
@@ -634,7 +653,9 @@ struct BoundLoop {
 };
 
 struct BoundProduct {
-  ProductCode::Call call;
+  ProductCall call;
+  bool suits_ahead = false;
+  bool is_panel = false;  // one of several that share the scratch memory
   Index panel_rows = 0;
   Index scratch = 0;  // the offset of its own
   TileWalk rows{};
@@ -654,7 +675,8 @@ struct Binding {
   Vector<BoundProduct> products;
   Vector<int> totals;  // their addresses
   Index scratch_bytes = 0;
-  int phases = 0;  // its `parts` instructions, if it is worth sharing among threads
+  int phases = 0;        // its `parts` instructions, if it is worth sharing among threads
+  Index rows_ahead = 0;  // the most that a product has, if threads can share the columns of each, ahead of the loops
 };
 
 }  // namespace weft::detail
@@ -689,6 +711,10 @@ class Binder {
     for (const TileInstruction& instruction : program.instructions)
       if (instruction.code == TileCode::loop) bind_loop(instruction);
     bind_block(0, program.instructions.size());
+    binding.rows_ahead = 0;
+    if (std::ranges::all_of(binding.products, &BoundProduct::suits_ahead))
+      for (const BoundProduct& product : binding.products)
+        binding.rows_ahead = std::max(binding.rows_ahead, product.call.rows);
     for (int total = 0; total < program.totals.size() && binding.phases > 0; ++total)
       binding.totals.push(address_of_[program.totals[total].place]);
     for (int axis = 0; axis < binding.loops.size(); ++axis) {
@@ -942,15 +968,14 @@ class Binder {
       in_tile += (loop(axis).span - 1) * stride(row, axis);
     }
     BoundProduct& made = bound_->products[own.item];
-    made = {.call = {{nullptr, sizes_[shape.left.row_stride], sizes_[shape.left.column_stride]},
-                     {nullptr, sizes_[shape.right.row_stride], sizes_[shape.right.column_stride]},
-                     rows,
-                     columns,
-                     depth,
-                     shape.skips,
-                     shape.bare_store == none && in_tile < rows},
+    const ProductCall call{
+        shape.form, measured(shape.left), measured(shape.right), measured(shape.scales), rows, columns,
+        depth,      shape.skips,          windows_of(shape)};
+    if (!product.code.fits(call)) refuse_access();
+    made = {.call = call,
+            .is_panel = shape.bare_store == none && in_tile < rows,
             .panel_rows = std::min(rows, std::max(in_tile, PanelProduct::panel_rows / in_tile * in_tile)),
-            .scratch = take(product.code->scratch_bytes(rows, columns, depth), 1),
+            .scratch = take(product.code.scratch_bytes(call), 1),
             .rows = walk(place(row).axes, row, row, none),
             .is_shared = loop(program_->instructions[own.loop].item).parts > 1};
     if (shape.bare_store == none) {
@@ -959,13 +984,37 @@ class Binder {
       for (const int axis : product.batch_axes) {
         stride(own.result, axis) += stride(row, axis) = count;  // `row` now serves to walk the matrices
         count = checked(SizeKind::multiply, count, loop(axis).span);
-        made.call.is_panel = made.call.is_panel && loop(axis).span == 1;
+        made.is_panel = made.is_panel && loop(axis).span == 1;
       }
       address(own.result).offset = take(count, address(own.result).bytes);
       address(own.result).is_padded = true;
     }
     bound.walk = walk(product.batch_axes, shape.bare_store == none ? row : own.result, left, right);
+    made.suits_ahead = product.batch_axes.empty() && product.code.columns != nullptr &&
+                       is_wide_product(columns, depth) && rows > 0 &&
+                       rows <= std::min(made.panel_rows, PanelProduct::panel_rows);
     return columns > 0;
+  }
+
+  [[nodiscard]] ProductOperand measured(const PanelProduct::Operand& operand) const {
+    ProductOperand found;
+    for (int axis = 0; axis < operand.extents.rank; ++axis) {
+      found.extents[axis] = sizes_[operand.extents[axis]];
+      found.strides[axis] = sizes_[operand.strides[axis]];
+    }
+    return found;
+  }
+
+  [[nodiscard]] WindowMap windows_of(const PanelProduct& product) const {
+    const IndexMap& map = product.window_map;
+    WindowMap found{.rank = map.start.rank};
+    for (int axis = 0; axis < found.rank; ++axis) found.starts[axis] = sizes_[map.start[axis]];
+    for (int w = 0; w < map.axis.rank; ++w) {
+      found.axis[w] = map.axis[w];
+      found.extents[w] = sizes_[product.window_shape[w]];
+      found.steps[w] = sizes_[map.step[w]];
+    }
+    return found;
   }
 
   Binding* bound_ = nullptr;
@@ -1443,18 +1492,23 @@ class TileEmitter {
   int product(int id) {
     const Term& term = plan_.terms[id];
     const PanelProduct& shape = product_of(plan_, term);
-    const auto matrix = [&](const PanelProduct::Operand& of, Size rows, Size columns) {
-      const int memory = addressed(TilePlace::allocation, term, of.offset, of.node);
-      place(memory).steps.push({none, use(of.row_stride), use(rows)});
-      place(memory).steps.push({none, use(of.column_stride), use(columns)});
+    const auto array = [&](const PanelProduct::Operand& of) {
+      Term read = term;
+      read.dtype = plan_.graph[of.node].dtype;
+      const int memory = addressed(TilePlace::allocation, read, of.offset, of.node);
+      for (int axis = 0; axis < of.extents.rank; ++axis)
+        place(memory).steps.push({none, use(of.strides[axis]), use(of.extents[axis])});
       return memory;
     };
-    const int left = matrix(shape.left, shape.rows, shape.depth);
-    const int right = matrix(shape.right, shape.depth, shape.columns);
+    const int left = array(shape.left);
+    const int right = array(shape.right);
+    const int scales = shape.form.has_scales() ? array(shape.scales) : none;
+    for (const Size size : {shape.rows, shape.columns, shape.depth}) use(size);
+    for (const Extents& sizes : {shape.window_shape, shape.window_map.step, shape.window_map.start})
+      for (const Size size : sizes) use(size);
     const int row = addressed(TilePlace::positions, term, shape.row);
     place(row).shape = {shape.rows};
-    const int number =
-        program_.products.push({shape, &for_type(registry_.core->product, term.dtype), axes_of({left, right})});
+    const int number = program_.products.push({shape, registry_.core->product(shape.form), axes_of({left, right})});
     is_bare_ = shape.bare_store != none;
     const int result = is_bare_ ? access(plan_.terms[shape.bare_store], 1)
                                 : addressed(TilePlace::panel, plan_.terms[id + 1], shape.column);
@@ -1464,7 +1518,7 @@ class TileEmitter {
       for (const int axis : axes_of({left, right, row}))
         if (std::ranges::count(place(result).axes, axis) == 0) place(result).axes.push(axis);
     }
-    append({.code = TileCode::product, .result = result, .operands = {left, right, row, none}, .item = number});
+    append({.code = TileCode::product, .result = result, .operands = {left, right, row, scales}, .item = number});
     return result;
   }
 
@@ -1530,6 +1584,7 @@ class TileKernel {
 
   /// `scratch` and `share` are as `SharedKernel::run` takes them.
   static void run(const TileRun& run, std::byte* scratch, const Share* share) {
+    if (share != nullptr && share->phase == Share::ahead) return TileKernel(run, scratch, share).multiply_ahead();
     TileKernel(run, scratch, share).run_block(0, run.binding.instructions.size(), {});
   }
 
@@ -1730,18 +1785,27 @@ class TileKernel {
     const BoundProduct& bound = bound_.products[instruction.own->item];
     const auto row = static_cast<Index>(at_[instruction.operands[2]]);
     const Index count = reach(bound.rows);
-    ProductCode::Call call = bound.call;
+    Panel& panel = panels_[instruction.own->item];
+    const auto point_at = [&](Index offset) {
+      at_[instruction.result] +=
+          static_cast<Location>(offset) - std::exchange(panel.shift, static_cast<Location>(offset));
+    };
+    ProductCall call = call_of(instruction);
+    const Index row_bytes = call.columns * bytes(instruction.result);
+    if (share_ != nullptr && share_->has_product_ahead) {
+      if (product.plan.bare_store == none) point_at(row * row_bytes - share_->scratch_offset);
+      return;
+    }
     Plane matrices = plane_of(instruction, 0);
-    if (product.plan.bare_store == none)
-      matrices.to.first = reinterpret_cast<Location>(own_ + bound_.addresses[instruction.result].offset);
+    if (product.plan.bare_store == none) matrices.to.first = reinterpret_cast<Location>(panel_of(instruction));
     for_each_plane(instruction, 0, std::max(instruction.walk.rank - 1, 0), matrices, [&](const Plane& each) {
       const auto make = [&](Index first, Index rows) {
         call.left.data = pointer_to(each.from.first);
         call.right.data = pointer_to(each.other.first);
-        product.code->multiply(call, first, rows, pointer_to(each.to.first), own_ + bound.scratch);
+        product.code.rows(product.code, call, first, rows, pointer_to(each.to.first), own_ + bound.scratch,
+                          bound.is_panel);
       };
-      if (!call.is_panel) return make(row, count);
-      Panel& panel = panels_[instruction.own->item];
+      if (!bound.is_panel) return make(row, count);
       const bool is_packed = panel.end > 0 && panel.left == each.from.first && panel.right == each.other.first;
       if (!is_packed || row < panel.first || row + count > panel.end) {
         const Index end = bound.is_shared ? std::min(part_end_, call.rows) : call.rows;
@@ -1750,9 +1814,34 @@ class TileKernel {
         if (!is_packed && row != 0) make(0, 0);
         make(row, panel.end - row);
       }
-      const auto shift = static_cast<Location>((row - panel.first) * call.columns * bytes(instruction.result));
-      at_[instruction.result] += shift - std::exchange(panel.shift, shift);
+      point_at((row - panel.first) * row_bytes);
     });
+  }
+
+  /// Makes this thread's share of the columns. All threads use the panel of the first.
+  [[gnu::noinline]] void multiply_ahead() {
+    for (const BoundInstruction& instruction : bound_.instructions)
+      if (instruction.code == TileCode::product) multiply_ahead(instruction);
+  }
+  void multiply_ahead(const BoundInstruction& instruction) {
+    const TileProduct& product = bound_.program->products[instruction.own->item];
+    std::byte* const out = product.plan.bare_store == none ? panel_of(instruction) - share_->scratch_offset
+                                                           : pointer_to(at_[instruction.result]);
+    product.code.columns(product.code, call_of(instruction), share_->task, share_->tasks, out,
+                         own_ + bound_.products[instruction.own->item].scratch);
+  }
+
+  /// Where this thread's begins. The address of the result is that of the first column that the kernel reads.
+  [[nodiscard]] std::byte* panel_of(const BoundInstruction& instruction) const {
+    return own_ + bound_.addresses[instruction.result].offset;
+  }
+
+  [[nodiscard]] ProductCall call_of(const BoundInstruction& instruction) const {
+    ProductCall call = bound_.products[instruction.own->item].call;
+    call.left.data = pointer_to(at_[instruction.operands[0]]);
+    call.right.data = pointer_to(at_[instruction.operands[1]]);
+    call.scales.data = pointer_to(at_[instruction.operands[3]]);
+    return call;
   }
 
   const Binding& bound_;
@@ -1787,15 +1876,8 @@ struct TilePlan : RunPlan {
   std::vector<int> replaced;
 
   /// `offers` may name, for each output, an argument of its type and shape that it should overwrite if that is safe.
-  TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {})
-      : RunPlan(graph, registry.core->target), replaced(std::move(offers)) {
-    share_allocations();
-    for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
-      kernels.push_back(std::make_shared<const TileProgram>(schedule_tiles(plan, kernel, registry)));
-    for (const Step& step : plan.steps)
-      routines.push_back(step.kind == StepKind::routine ? &routine_for(plan.graph[step.node], registry) : nullptr);
-    list_sizes();
-  }
+  template <class = void>
+  TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers = {});
 
  private:
   /// Kernels know that two buffers are one by their allocation. A rank-0 argument may be measured before outputs have
@@ -1823,6 +1905,22 @@ struct TilePlan : RunPlan {
   }
 };
 
+template <class>
+TilePlan::TilePlan(const Graph& graph, const Registry& registry, std::vector<int> offers)
+    : RunPlan(graph, registry.core->target), replaced(std::move(offers)) {
+  share_allocations();
+  for (int kernel = 0; kernel < plan.kernels.size(); ++kernel)
+    kernels.push_back(std::make_shared<const TileProgram>(schedule_tiles(plan, kernel, registry)));
+  for (const Step& step : plan.steps)
+    routines.push_back(step.kind == StepKind::routine ? &routine_for(plan.graph[step.node], registry) : nullptr);
+  list_sizes();
+}
+
+#ifdef WEFT_DETAIL_EXTERN_INTERPRETER
+WEFT_DETAIL_EXTERN_INTERPRETER template TilePlan::TilePlan(const Graph& graph, const Registry& registry,
+                                                           std::vector<int> offers);
+#endif
+
 }  // namespace weft::detail
 
 namespace weft::detail {
@@ -1846,7 +1944,7 @@ class TileExecutor : StepWalker<TileExecutor> {
   void run(const auto& argument, const auto& output, int position, const auto& pause) {
     bind_sizes(argument);
     bind_allocations(argument);
-    run_steps(0, plan_.entry_steps);
+    walk(0, plan_.entry_steps);
     const auto place = [&](const Node& node) {
       const Dims dims = dims_from(node.shape, sizes_);
       const Index bytes = context_.allow(byte_count("run", node.dtype, dims));
@@ -1855,9 +1953,9 @@ class TileExecutor : StepWalker<TileExecutor> {
     tiles_.output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
       if (!tiles_.is_late(result)) allocation(result.node) = place(tiles_.declared(result));
-    run_steps(plan_.entry_steps, position);
+    walk(plan_.entry_steps, position);
     pause();
-    run_steps(position, plan_.steps.size());
+    walk(position, plan_.steps.size());
     tiles_.late_output_sizes.evaluate(sizes_);
     for (const PlanOutput& result : plan_.outputs)
       if (tiles_.is_late(result)) copy(place(tiles_.declared(result)), result.node);
@@ -1874,6 +1972,9 @@ class TileExecutor : StepWalker<TileExecutor> {
 
     static Index tensor_bytes() { return 0; }
   };
+
+  template <class = void>
+  void walk(int begin, int end);
 
   // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast): no plan writes to an argument or a table.
   void bind_allocations(const auto& argument) {
@@ -1970,7 +2071,8 @@ class TileExecutor : StepWalker<TileExecutor> {
                                 const Share* share) {
         TileKernel::run(*static_cast<const TileRun*>(*allocations), scratch, share);
       };
-      context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes},
+      context_.team->run({run_share, sizes_, &shared, binding.phases, TileKernel::totals_bytes(binding), scratch_bytes,
+                          binding.rows_ahead},
                          scratch_, plan_.heap_blocks);
     };
     context_.timed(work, [&] { return kernel_record(number, scratch_bytes); });
@@ -1989,6 +2091,15 @@ class TileExecutor : StepWalker<TileExecutor> {
   Scratch scratch_;
   Memory* allocations_ = nullptr;
 };
+
+template <class>
+void TileExecutor::walk(int begin, int end) {
+  run_steps(begin, end);
+}
+
+#ifdef WEFT_DETAIL_EXTERN_INTERPRETER
+WEFT_DETAIL_EXTERN_INTERPRETER template void TileExecutor::walk(int begin, int end);
+#endif
 
 }  // namespace weft::detail
 // ==== weft/interpreter/variable_lock.hpp
