@@ -122,7 +122,7 @@ struct PanelCall {
     if (left.column_stride == 1 && right.row_stride == 1 && rows <= few_rows && depth >= 8 * rows)
       Dots::multiply({part.right.data, right.column_stride, part.columns, 1},
                      {part.left.data, left.row_stride, part.rows, columns}, depth, out);
-    else if (suits_in_place(whole) && rows > 2 && rows * columns * bytes > l1_bytes)
+    else if (suits_in_place(whole) && rows > 2 && rows <= few_rows && rows * columns * bytes > l1_bytes)
       Tiles::in_place_by_chunks(part, out, columns, step_for(columns, depth));
     else if (suits_in_place(whole))
       Tiles::in_place(part, out, columns, step_for(columns, depth));
