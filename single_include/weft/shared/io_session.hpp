@@ -774,6 +774,9 @@ class Binder {
         const int opener = bound_->instructions.push(bound);
         bind_block(std::exchange(position, own.end), own.end);
         bound_->instructions[opener].end = bound_->instructions.size();
+        // The other extents of an empty array can be enormous.
+        if (own.code == TileCode::loop && bound_->instructions.size() == opener + 1)
+          bound_->instructions.shrink(opener);
       } else if (!own.reduced.empty() && std::ranges::all_of(own.reduced, is_one_tile)) {
         if (place(own.result).source != none) serve_as(own.result, place(own.result).source);
       } else if (own.code != TileCode::nothing && bind_work(own, bound)) {
