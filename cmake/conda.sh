@@ -24,7 +24,7 @@ install_python_peers() {
 # The parts of the CUDA toolkit that are needed without a GPU, unless the system has it.
 install_cuda() {
   command -v nvcc >/dev/null && return 0
-  conda_install "$1/cuda" cuda-version=13.0 cuda-nvcc-impl cuda-nvrtc-dev cuda-driver-dev libcublas-dev
+  conda_install "$1/cuda" cuda-version=13.0 cuda-nvcc-impl cuda-nvrtc-dev cuda-driver-dev libcublas-dev libcufft-dev
   export CUDA_HOME=$1/cuda/targets/x86_64-linux PATH=$PATH:$1/cuda/bin
   export WEFT_NVRTC=$CUDA_HOME/lib/libnvrtc.so.13
 }

@@ -85,7 +85,7 @@ struct Folding {
 
 /// The constants that other nodes read. The largest come first, so that the memory that computing them takes does not
 /// add to that of all the others.
-inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constants) {
+inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constants, bool may_pack) {
   Vector<bool> is_read(graph.nodes.size());
   Vector<bool> is_overwritten(graph.nodes.size());
   std::set<Folding> chosen;
@@ -99,7 +99,7 @@ inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constan
         continue;
       }
     }
-    const bool packs = reads_weights(graph, id, constants);
+    const bool packs = may_pack && reads_weights(graph, id, constants);
     if (packs) chosen.insert({node.operands[1], true});
     for (int i = 0; i < (packs ? 1 : node.arity()); ++i) is_read[node.operands[i]] = true;
     if (is_partial_write(node)) is_overwritten[node.operands[0]] = true;
@@ -109,12 +109,13 @@ inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constan
   return folds;
 }
 
-inline FoldedGraph fold_constants(const Graph& source, const Registry& registry) {
+/// Only the CPU's kernels read packed weights.
+inline FoldedGraph fold_constants(const Graph& source, const Registry& registry, bool may_pack) {
   Constants constants(source, registry);
   FoldedGraph folded;
   std::map<Folding, ArrayRef> results;
   std::map<int, Folding> transposes;  // that are packed, by their matrices
-  for (const Folding fold : worth_folding(source, constants)) {
+  for (const Folding fold : worth_folding(source, constants, may_pack)) {
     const auto finish = [&](Value x) {
       return fold.is_packed ? untyped::pack(cast(x, stored_type(source, fold.node))) : x;
     };

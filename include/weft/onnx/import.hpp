@@ -59,11 +59,11 @@ class Dimensions {
 
 /// The model's outputs as a function of the parameters that `builder` has, which are `given` by name.
 inline FoldedGraph import_graph(const ModelProto& model, Translation& builder, const Importer::Named& given,
-                                const Registry& registry) {
+                                const Registry& registry, bool may_pack = true) {
   for (const Value x : Importer(model, operators(), builder).run(given)) builder.output(x);
   const Graph graph = pruned(builder.graph);
   verify(graph);
-  return fold_constants(pruned(sink_transposes(graph)), registry);
+  return fold_constants(pruned(sink_transposes(graph)), registry, may_pack);
 }
 
 }  // namespace weft::detail::onnx

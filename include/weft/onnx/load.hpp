@@ -31,7 +31,8 @@ inline Outline outline_of_nodes(const Graph& graph, Kind kind, const auto& name_
   return all;
 }
 
-inline io::ImportedSignature import_signature(const std::filesystem::path& path, const Registry& registry) {
+inline io::ImportedSignature import_signature(const std::filesystem::path& path, const Registry& registry,
+                                              bool may_pack) {
   const ModelProto model = read_supported(path, io::Use::brief);
   Translation builder(registry);
   Dimensions dimensions;
@@ -39,7 +40,7 @@ inline io::ImportedSignature import_signature(const std::filesystem::path& path,
   for (const ValueInfo* input : inputs_of(model.graph))
     within("the input " + in_quotes(input->name),
            [&] { inputs.emplace_back(input->name, parameter_for(*input, builder, dimensions)); });
-  const auto folded = std::make_shared<const FoldedGraph>(import_graph(model, builder, inputs, registry));
+  const auto folded = std::make_shared<const FoldedGraph>(import_graph(model, builder, inputs, registry, may_pack));
   const Outline arguments = outline_of_nodes(folded->graph, Kind::parameter, [&](auto i) { return inputs[i].first; });
   Outline result = outline_of_nodes(folded->graph, Kind::output, [&](auto i) { return model.graph.outputs[i].name; });
   if (result.children.size() == 1) result = Outline(result.children[0]);
@@ -53,14 +54,16 @@ inline io::ImportedSignature import_signature(const std::filesystem::path& path,
 
 }  // namespace detail::onnx
 
-/// Reads an ONNX file, folds its constants, packs its weights and plans it. The model's one signature is "main".
+/// Reads an ONNX file, folds its constants, packs its weights for the CPU, and plans it. The model's one
+/// signature is "main".
 template <class Arch = detail::simd::Native>
 [[nodiscard]] Model load_onnx(const std::filesystem::path& path, const LoadOptions& options = {}) {
   using namespace detail;
   return io::within("load_onnx: " + path.string(), [&] {
     const Registry& builtin = builtin_ops<Arch>();
+    const bool is_for_cpu = options.device.detail_accelerator == nullptr;
     return io::ModelAccess::of(
-        std::make_shared<io::LoadedModel>(onnx::import_signature(path, builtin), builtin, options));
+        std::make_shared<io::LoadedModel>(onnx::import_signature(path, builtin, is_for_cpu), builtin, options));
   });
 }
 

@@ -25,6 +25,7 @@ class LoopTree {
     bool reduces = false;         // its iterations feed a total outside it
     bool is_revisited = false;    // one iteration of its parent sweeps it several times
     bool has_effects = false;     // a total, an accumulate or a store lies directly in it
+    bool checks_indices = false;  // likewise an index
   };
 
   struct Leaf {
@@ -91,6 +92,7 @@ class LoopTree {
     Leaf leaf{.loop = number_of(own.loop)};
     Branch& loop = at(leaf.loop);
     loop.cost += cost_of(own);
+    if (own.kind == TermKind::index) loop.checks_indices = true;
     sizes.insert(sizes.end(), {own.offset, own.scale});
     if (is_addressed(own.kind) && own.kind != TermKind::load_panel)
       leaf.offset = Linear::of(plan, own.offset, own.loop);

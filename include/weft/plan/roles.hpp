@@ -30,6 +30,8 @@ struct Role {
   int items = 1;            // all the iterations of one thread in one tile: a multiple of `width`
   int free_threads = 0;     // a mask of the bits that neither it nor a loop around it has
   bool is_whole = false;    // one tile covers it, so that a value for each iteration can stay in registers
+  bool is_exact = false;    // its last tile is full
+  bool is_idle = false;     // no iteration of it would do anything, however many there are
   bool spreads = false;     // the loops directly in it are spread over blocks, so each sweep is a launch
 
   [[nodiscard]] int threads() const { return ((1 << bits) - 1) << shift; }
@@ -59,6 +61,7 @@ class RoleChooser {
 
   Roles run() && {
     int bits = grid_.block_bits;
+    find_idle(0);
     for (int loop = 1; loop < std::ssize(tree_.loops); ++loop) {
       for (const int id : tree_[loop].accesses)
         if (std::abs(value_(tree_.step(id, loop)).value_or(0)) == 1) weight(loop) += traffic(id);
@@ -86,7 +89,15 @@ class RoleChooser {
   static int bits_for(Index count) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))); }
   static Index ceiling(Index a, Index b) { return (a - 1) / b + 1; }
 
+  /// The other extents of an empty array can be enormous.
+  bool find_idle(int loop) {
+    bool has_work = tree_[loop].has_effects || tree_[loop].checks_indices;
+    for (const int child : tree_[loop].children) has_work = !find_idle(child) || has_work;
+    return role(loop).is_idle = !has_work || value_(tree_[loop].extent).value_or(1) <= 0;
+  }
+
   [[nodiscard]] Index iterations(int loop) const {
+    if (roles_[loop].is_idle) return 1;
     return std::max<Index>(value_(tree_[loop].extent).value_or(tree_[loop].parent == 0 ? 1 << 20 : 1024), 1);
   }
   Index packs(int loop) { return iterations(loop) / role(loop).width; }
@@ -220,6 +231,7 @@ class RoleChooser {
     if (is_known && tree_[loop].is_revisited && needed <= affordable_items(loop) / taken) room = needed;
     own.items = own.width * static_cast<int>(ceiling(needed, ceiling(needed, std::max<Index>(room, 1))));
     own.is_whole = is_known && tiles(loop) == 1;
+    own.is_exact = is_known && iterations(loop) % own.tile() == 0;
     return own.items * inside;
   }
 

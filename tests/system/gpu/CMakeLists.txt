@@ -3,8 +3,8 @@ add_library(gpu_support STATIC EXCLUDE_FROM_ALL support.cpp)
 target_link_libraries(gpu_support PUBLIC weft_test_support weft::cuda)
 target_precompile_headers(gpu_support REUSE_FROM weft_test_support)
 
-weft_add_test_program(gpu_tests EXCLUDE_FROM_ALL random_graphs.cpp large_shapes.cpp functions.cpp models.cpp
-                      libraries.cpp)
+weft_add_test_program(gpu_tests EXCLUDE_FROM_ALL random_graphs.cpp large_shapes.cpp every_op.cpp functions.cpp
+                      transforms.cpp models.cpp libraries.cpp)
 target_link_libraries(gpu_tests PRIVATE gpu_support weft_test_main weft_test_engine weft::dlpack)
 
 if(TARGET test_ops)
@@ -13,9 +13,13 @@ if(TARGET test_ops)
   add_dependencies(gpu_fixtures test_ops)
 endif()
 
+weft_add_test_program(gpu_onnx EXCLUDE_FROM_ALL ../onnx/run_cases.cpp)
+target_link_libraries(gpu_onnx PRIVATE weft_test_onnx weft::cuda)
+target_compile_definitions(gpu_onnx PRIVATE WEFT_TEST_ON_DEVICE)
+
 # Only the stand-in needs the toolkit, and only its headers.
 find_path(WEFT_CUDA_INCLUDE_DIR cublasLt.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include
-          DOC "The folder that holds cuda.h, nvrtc.h and cublasLt.h")
+          DOC "The folder that holds cuda.h, nvrtc.h, cublasLt.h and cufft.h")
 if(WEFT_CUDA_INCLUDE_DIR)
   file(GLOB sources CONFIGURE_DEPENDS stand_in/*.cpp)
   add_library(gpu_stand_in MODULE EXCLUDE_FROM_ALL ${sources} declarations.cpp)

@@ -1,12 +1,14 @@
 // Each function, constant and struct that weft declares for itself matches the toolkit's own.
 #include <cublasLt.h>
 #include <cuda.h>
+#include <cufftXt.h>
 #include <nvrtc.h>
 
 #include <cstddef>
 #include <type_traits>
 
 #include "weft/cuda/driver/cublas.hpp"
+#include "weft/cuda/driver/cufft.hpp"
 
 namespace weft::detail::gpu {
 namespace {
@@ -52,6 +54,8 @@ static_assert(!matches<int(unsigned), CUresult(int)> && !matches<int(int*), CUre
 WEFT_DETAIL_DRIVER_FUNCTIONS(WEFT_TEST_FUNCTION)
 WEFT_DETAIL_NVRTC_FUNCTIONS(WEFT_TEST_FUNCTION)
 WEFT_DETAIL_CUBLAS_FUNCTIONS(WEFT_TEST_FUNCTION)
+WEFT_DETAIL_CUFFT_FUNCTIONS(WEFT_TEST_FUNCTION)
+WEFT_DETAIL_CUFFT_CONSTANTS(WEFT_TEST_CONSTANT)
 WEFT_DETAIL_DRIVER_CONSTANTS(WEFT_TEST_CONSTANT)
 WEFT_DETAIL_CUBLAS_CONSTANTS(WEFT_TEST_CONSTANT)
 

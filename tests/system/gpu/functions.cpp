@@ -164,6 +164,30 @@ TEST_CASE("a failed call leaves its arguments and variables as they were", "[api
   CHECK(elements(gpu.get(total)) == Elements{6, 7});
 }
 
+TEST_CASE("a scatter that needs no sort also looks at its indices before it writes", "[api]") {
+  const cuda::Device gpu;
+  auto counts = gpu.put(Tensor<int, dyn>{1, 2});
+  const auto ones = gpu.put(Tensor<int, dyn>{1, 1, 1});
+  CHECK_ERROR(add_rows.on(gpu).into(counts, counts, gpu.put(Tensor<int, dyn>{0, 1, 2}), ones), "index 2");
+  add_rows.on(gpu).into(counts, counts, gpu.put(Tensor<int, dyn>{1, 1, -1}), ones);
+  CHECK(elements(gpu.get(counts)) == Elements{1, 5});
+
+  constexpr auto one_hot_rows = compile(
+      [](auto x, auto at) { return grad([&](auto y) { return sum(take_along_axis<1>(y, expand_dims<1>(at))); })(x); });
+  const auto x = gpu.put(Table::zeros(2, 2));
+  CHECK(elements(gpu.get(one_hot_rows.on(gpu)(x, gpu.put(Tensor<int, dyn>{-1, 0})))) == Elements{0, 1, 1, 0});
+  CHECK_ERROR(one_hot_rows.on(gpu)(x, gpu.put(Tensor<int, dyn>{0, 2})), "index 2");
+}
+
+TEST_CASE("an empty array with an enormous axis takes no time", "[api]") {
+  const cuda::Device gpu;
+  const auto [y, total] = compile([](auto x, auto row) {
+                            return std::tuple{cumsum<1>(x + row), sum(sort(x) * row + 1)};
+                          }).on(gpu)(gpu.put(Table::zeros(Index{1} << 50, 0)), gpu.put(Numbers()));
+  CHECK(gpu.get(y).shape()[0] == Index{1} << 50);
+  CHECK(gpu.get(total).item() == 0);
+}
+
 TEST_CASE("bad input gives a clear error, and the device stays usable", "[api]") {
   const cuda::Device gpu;
   const Numbers host{1, 2};

@@ -1,64 +1,15 @@
-// The device agrees with the interpreter of the CPU on shapes that take several blocks, and on every op's bits.
-#include <cmath>
+// The device agrees with the interpreter of the CPU on shapes that take several blocks.
 #include <cstdint>
-#include <cstring>
 #include <random>
-#include <string>
 #include <tuple>
 #include <vector>
 
-#include "interpreter/results.hpp"
 #include "support/test.hpp"
-#include "system/gpu/support.hpp"
-#include "weft/graph/text.hpp"
+#include "system/gpu/beside_cpu.hpp"
 #include "weft/weft.hpp"
 
 namespace weft::detail::gpu {
 namespace {
-
-using Arrays = std::vector<PlainArray>;
-
-Arrays run_on_host(const Graph& graph, const Arrays& arguments) {
-  std::vector<std::vector<std::byte>> memory;
-  std::vector<ArrayRef> given;
-  for (const PlainArray& x : arguments) given.push_back({x.dtype, x.dims, memory.emplace_back(x.to_memory()).data()});
-  Arrays all;
-  for (const AnyTensor& result : results_of(Runnable(graph, builtin_ops<simd::Native>()), given))
-    all.push_back(PlainArray::from_memory(ref_to(result).dtype, ref_to(result).dims, result.data()));
-  return all;
-}
-
-/// Empty if each float is within `tolerance` times the largest of its array, and all else is equal.
-std::string difference(const Arrays& got, const Arrays& wanted, double tolerance) {
-  for (std::size_t output = 0; output < wanted.size(); ++output) {
-    const PlainArray& a = got.at(output);
-    const PlainArray& b = wanted[output];
-    if (a.dtype != b.dtype || a.dims != b.dims)
-      return "output " + std::to_string(output) + " has the wrong type or shape";
-    double largest = 0;
-    for (const Bits bits : b.elements)
-      if (std::isfinite(from_bits<double>(bits))) largest = std::max(largest, std::abs(from_bits<double>(bits)));
-    for (std::size_t i = 0; i < b.elements.size(); ++i) {
-      const double x = from_bits<double>(a.elements[i]);
-      const double y = from_bits<double>(b.elements[i]);
-      const bool is_close =
-          (std::isnan(x) && std::isnan(y)) || (tolerance > 0 && std::abs(x - y) <= tolerance * largest);
-      if (a.elements[i] != b.elements[i] && !(is_floating(a.dtype) && is_close))
-        return "output " + std::to_string(output) + ", element " + std::to_string(i) + " is " +
-               bits_text(a.dtype, a.elements[i]) + ", not " + bits_text(a.dtype, b.elements[i]);
-    }
-  }
-  return {};
-}
-
-/// Floats are normal, and integers lie in [0, 100).
-PlainArray noise(DType type, const Dims& dims, std::mt19937& random) {
-  PlainArray x = PlainArray::filled(type, dims, 0);
-  std::normal_distribution<double> normal;
-  for (Bits& bits : x.elements)
-    bits = is_floating(type) ? number_as(type, normal(random)) : random() % (type == DType::boolean ? 2 : 100);
-  return x;
-}
 
 template <class... Forms>
 Graph traced(auto function) {
@@ -86,8 +37,9 @@ std::vector<Case> cases() {
   const std::vector<std::vector<Index>> grids{{300, 128},    {2001, 10},   {3, 20'000},  {17, 1027},
                                               {0, 5},        {2048, 1536}, {500'003, 3}, {5, 400'001},
                                               {270, 16'384}, {40'000, 60}, {1025, 769}};
-  const std::vector<std::vector<Index>> products{
-      {70, 33, 33, 65}, {9, 200, 200, 17}, {5, 0, 0, 3}, {300, 777, 777, 512}, {3, 200'000, 200'000, 5}};
+  const std::vector<std::vector<Index>> products{{70, 33, 33, 65},        {9, 200, 200, 17},    {5, 0, 0, 3},
+                                                 {5001, 3, 3, 2},         {70, 1030, 1030, 65}, {300, 777, 777, 512},
+                                                 {3, 200'000, 200'000, 5}};
   return {
       {"softmax", traced<Plane>([](auto x) { return softmax(x); }), grids},
       {"softmax of columns",
@@ -118,10 +70,21 @@ std::vector<Case> cases() {
        {{5001}, {1'000'000}},
        0},
       {"sorts",
-       traced<Plane, Spec<std::int64_t, dyn>>(
-           [](auto x, auto ties) { return std::tuple{argsort(x), argsort<0>(x), top_k<3>(x), argsort(ties)}; }),
-       {{3, 4100, 5000}, {100, 5, 0}, {3, 200'001, 500'000}, {1000, 1000, 2048}},
+       traced<Plane, Spec<std::int64_t, dyn>>([](auto x, auto ties) {
+         return std::tuple{argsort(x), argsort<0>(x), top_k<3>(x), argsort(ties), sort(x)};
+       }),
+       {{3, 4100, 5000}, {100, 5, 0}, {9, 300, 70'000}, {4500, 3, 1}, {3, 200'001, 500'000}, {1000, 1000, 2048}},
        0},
+      {"many of the greatest",
+       traced<Spec<double, dyn, dyn>>([](auto x) { return std::tuple{top_k<2500>(x), top_k<21>(rint(x))}; }),
+       {{2, 9000}, {5, 300'000}},
+       0},
+      {"running sums from the end",
+       traced<Plane, Spec<double, dyn, dyn>>([](auto x, auto y) {
+         const auto backwards = [](auto g) { return grad([&](auto z) { return sum(cumsum<1>(z) * g); })(g); };
+         return std::tuple{backwards(x), backwards(y)};
+       }),
+       {{3, 5000, 2, 4001}, {701, 12, 33, 6}, {2, 1'000'000, 3000, 100}}},
       {"running sums",
        traced<Plane>([](auto x) { return std::tuple{cumsum<1>(x), cumsum<0>(cast<double>(x)), cumsum(x > 0)}; }),
        {{3, 5000}, {700, 3}, {0, 4}, {5, 400'001}, {1500, 1500}}},
@@ -133,6 +96,44 @@ std::vector<Case> cases() {
        }),
        {{100, 8, 5000}, {120, 3, 70}, {100, 4, 0}, {1000, 768, 2000}, {100, 1, 500'000}},
        1e-3},
+      {"a cross-entropy's gradient",
+       traced<Plane, Positions>([](auto x, auto labels) {
+         const auto at = expand_dims<1>(labels - 50);
+         return grad([&](auto y) { return -mean(take_along_axis<1>(log_softmax(y), at)); })(x);
+       }),
+       {{70, 50, 70}, {3, 5001, 3}, {300, 50'257, 300}}},
+      {"selections",
+       traced<Line, Positions>([](auto x, auto n) {
+         return std::tuple{compress(x > 0, x), bincount(n), unique(n), median(x), searchsorted(sort(x), x)};
+       }),
+       {{5000, 3000}, {1'000'000, 1'000'000}},
+       0},
+      {"attention's gradient",
+       traced<Spec<float, dyn, dyn, 4, 16>, Spec<float, dyn, dyn, 2, 16>>([](auto q, auto k) {
+         const auto attend = [](auto both) {
+           const auto [a, b] = both;
+           return attention<AttentionOptions{.causal = true}>(rotary(a, arange(extent<1>(a))), b, b * 2);
+         };
+         return std::tuple{attend(std::tuple{q, k}),
+                           grad([&](auto both) { return sum(square(attend(both))); })(std::tuple{q, k})};
+       }),
+       {{2, 9, 2, 9}, {2, 700, 2, 700}},
+       1e-4},
+      {"narrow weights",
+       traced<Plane, Spec<float, 96, 130>>([](auto x, auto w) {
+         const auto bytes = [](auto y) { return cast<std::int8_t>(y * 30); };
+         return std::tuple{matmul(x, pack(w)), matmul(x, quantize<8>(w)), matmul<int>(bytes(x), bytes(w))};
+       }),
+       {{5, 96}, {3000, 96}},
+       2e-5},
+      {"other convolutions",
+       traced<Spec<float, dyn, dyn, dyn, 8>, Spec<float, 3, 3, 2, 8>, Spec<float, 3, 3, 8, 8>>(
+           [](auto x, auto v, auto w) {
+             return std::tuple{conv2d<ConvOptions{.strides = 2, .padding = Padding::same, .groups = 4}>(x, v),
+                               conv2d_transpose<ConvTransposeOptions{.strides = 2}>(x, w), resize<20, 31>(x)};
+           }),
+       {{2, 12, 14}, {16, 60, 60}},
+       2e-5},
       {"a convolution's gradient",
        traced<Spec<float, dyn, dyn, dyn, 4>, Spec<float, 3, 3, 4, 8>>([](auto x, auto w) {
          return grad([](auto both) { return sum(square(max_pool2d(conv2d(std::get<0>(both), std::get<1>(both))))); })(
@@ -148,6 +149,10 @@ std::vector<Case> cases() {
          return std::tuple{matmul(cast<float>(a), cast<float>(b)), matmul(cast<double>(a), cast<double>(b))};
        }),
        products, 2e-4},
+      {"products that round to 16 bits", traced<Spec<bfloat16, dyn, dyn>, Spec<bfloat16, dyn, dyn>>([](auto a, auto b) {
+         return std::tuple{matmul(a, b), matmul(flip(a), b), matmul(cast<half>(a), cast<half>(b))};
+       }),
+       products, 8e-3},
       {"batches of products",
        traced<Spec<float, dyn, dyn, 3, dyn>, Cube>([](auto x, auto w) {
          const auto heads = transpose<0, 2, 1, 3>(x);
@@ -200,53 +205,6 @@ TEST_CASE("the device agrees with the CPU on large shapes, with the same bits ea
       const Arrays first = run_on_device(program, arguments);
       CHECK(difference(first, run_on_host(given.graph, arguments), given.tolerance) == "");
       CHECK(difference(run_on_device(program, arguments, &first), first, 0) == "");
-    }
-  }
-}
-
-TEST_CASE("every op has the CPU's bits", "[shapes]") {
-  constexpr Index count = 2000;
-  for (int number = 0; number <= static_cast<int>(DType::f64) && simd::has_fma<simd::Native>; ++number) {
-    const auto type = static_cast<DType>(number);
-    if (!is_in_shard(static_cast<std::uint32_t>(number))) continue;
-    std::mt19937 random(7);
-    Builder builder;
-    Arrays arguments;
-    Node node{.kind = Kind::elementwise};
-    for (int& operand : node.operands) {
-      const Value x = builder.parameter(type, {count});
-      operand = x.id;
-      node.shape = x.shape();
-      // A third of them are any bits at all.
-      for (Bits& bits : arguments.emplace_back(noise(type, {count}, random)).elements) {
-        const Bits any = Bits{random()} << 32U | random();
-        const double real =
-            type == DType::f64 ? from_bits<double>(any) : std::bit_cast<float>(static_cast<std::uint32_t>(any));
-        if (random() % 3 == 0 && type != DType::boolean)
-          bits = is_floating(type) ? number_as(type, real) : narrow(type, any);
-      }
-    }
-    std::vector<std::string> names;
-    for (const OpCode* code : builtin_ops<simd::Native>().ops.detail_codes) {
-      const OpInfo& op = *code->info;
-      if (code->fits != nullptr || !op.accepts(type) || is_storage_only(type)) continue;
-      Node own = with_op(node, op);
-      own.dtype = op.returns_bool ? DType::boolean : type;
-      std::fill(own.operands + op.arity, std::end(own.operands), none);
-      builder.output(builder.add(own));
-      names.emplace_back(op.name);
-    }
-    for (int to = 0; to <= static_cast<int>(DType::f64); ++to) {
-      builder.output(cast(Value{&builder, node.operands[0]}, static_cast<DType>(to)));
-      names.push_back(std::string("cast to ") + name_of(static_cast<DType>(to)));
-    }
-    const Arrays got = run_on_device(GpuProgram(builder.graph, test_ops()), arguments);
-    const Arrays wanted = run_on_host(builder.graph, arguments);
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      INFO(names[i] << " of " << name_of(type));
-      // Very large angles go to the C library, which CUDA's need not equal.
-      const bool calls_library = names[i] == "sin" || names[i] == "cos" || names[i] == "tan";
-      CHECK(difference({got[i]}, {wanted[i]}, !calls_library ? 0 : type == DType::f32 ? 3e-7 : 5e-16) == "");
     }
   }
 }

@@ -8,12 +8,14 @@ would write it: with dynamic extents in its first input, and constants for the o
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ml_dtypes
@@ -90,7 +92,7 @@ def outcome(folder, model, outputs, rtol, atol):
     """It is "passed", "refused", or what went wrong."""
     if (folder / "error.txt").exists():
         error = (folder / "error.txt").read_text()
-        return "refused" if "not supported" in error else error
+        return "refused" if re.search("not supported|no device form", error) else error
     found, reloaded = (read_tensors(folder / f"{name}.safetensors") for name in ("outputs", "reloaded"))
     for output, wanted in zip(model.graph.output, outputs, strict=True):
         if problem := difference(found[output.name], np.asarray(as_array(wanted)), rtol, atol):
@@ -101,6 +103,13 @@ def outcome(folder, model, outputs, rtol, atol):
 
 
 def run(program, folders):
+    """On every core."""
+    cores = len(os.sched_getaffinity(0))
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(lambda first: run_in_turn(program, folders[first::cores]), range(cores)))
+
+
+def run_in_turn(program, folders):
     """A case that crashes the program gets that as its error."""
     while folders:
         done = subprocess.run(

@@ -7,6 +7,9 @@
 #include <utility>
 #include <vector>
 #include <weft/onnx.hpp>
+#ifdef WEFT_TEST_ON_DEVICE
+#include <weft/cuda.hpp>
+#endif
 
 namespace {
 
@@ -23,14 +26,18 @@ void run(const weft::Model& model, const std::filesystem::path& folder, const ch
 }  // namespace
 
 int main() {
+  weft::LoadOptions options;
+#ifdef WEFT_TEST_ON_DEVICE
+  options.device = weft::cuda::Device();
+#endif
   for (std::string line; std::getline(std::cin, line);) {
     const std::filesystem::path folder = line;
     std::cout << line << std::endl;  // NOLINT(performance-avoid-endl): a crash must show its case
     try {
-      const weft::Model model = weft::load_onnx(folder / "model.onnx");
+      const weft::Model model = weft::load_onnx(folder / "model.onnx", options);
       run(model, folder, "outputs.safetensors");
       model.save(folder / "model.weft");
-      run(weft::load(folder / "model.weft"), folder, "reloaded.safetensors");
+      run(weft::load(folder / "model.weft", options), folder, "reloaded.safetensors");
     } catch (const weft::Error& error) {
       std::ofstream(folder / "error.txt") << error.what();
     }

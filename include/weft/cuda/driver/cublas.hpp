@@ -55,6 +55,8 @@ struct BlasChoice {
   X(batch_count, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 5) \
   X(batch_stride, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, 6) \
   X(most_workspace, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, 1) \
+  X(partial_sums, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, 3) \
+  X(in_compute_type, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE, 2) \
   X(alignment_a, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, 5) \
   X(alignment_b, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, 6) \
   X(alignment_c, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, 7) \
@@ -94,7 +96,7 @@ inline Cublas& cublas() {
 
 /// One batch of products, at full precision: never TF32. The library's first choice is taken and none is timed, so the
 /// bits are the same in every run.
-class BlasProduct {
+class BlasProduct final : public LibraryCall {
  public:
   /// What Hopper's kernels ask for.
   static constexpr std::size_t most_workspace = std::size_t{32} << 20U;
@@ -116,7 +118,8 @@ class BlasProduct {
         b_(layout(operand_type, batches, b)),
         c_(layout(type, batches, c)) {
     BlasObject* made = nullptr;
-    blas_.check(blas_.create_product(&made, is_double_ ? Cublas::compute_f64 : Cublas::compute_f32, code_of(type)));
+    blas_.check(blas_.create_product(&made, is_double_ ? Cublas::compute_f64 : Cublas::compute_f32,
+                                     is_double_ ? Cublas::f64 : Cublas::f32));
     product_ = {made, {blas_.destroy_product}};
     if (a.is_transposed) set(blas_.set_product, made, Cublas::transpose_a, std::int32_t{Cublas::transposed});
     if (b.is_transposed) set(blas_.set_product, made, Cublas::transpose_b, std::int32_t{Cublas::transposed});
@@ -124,6 +127,8 @@ class BlasProduct {
     blas_.check(blas_.create_wishes(&made));
     const Owned<BlasObject> wishes(made, {blas_.destroy_wishes});
     set(blas_.set_wish, made, Cublas::most_workspace, std::uint64_t{most_workspace});
+    // Partial sums in the result's type would be rounded.
+    if (is_storage_only(type)) set(blas_.set_wish, made, Cublas::partial_sums, std::uint32_t{Cublas::in_compute_type});
     set(blas_.set_wish, made, Cublas::alignment_a, a.alignment);
     set(blas_.set_wish, made, Cublas::alignment_b, b.alignment);
     set(blas_.set_wish, made, Cublas::alignment_c, c.alignment);
@@ -138,13 +143,13 @@ class BlasProduct {
   [[nodiscard]] Index workspace_bytes() const { return static_cast<Index>(choice_.workspace_bytes); }
 
   /// The addresses are those of a, b, c and the workspace.
-  void run(const Address* addresses, CUstream_st* stream) const {
+  void run(const Address* addresses, CUstream_st* stream) const override {
     static constexpr float singles[]{0, 1};
     static constexpr double doubles[]{0, 1};
     const auto number = [&](int value) {
       return is_double_ ? static_cast<const void*>(doubles + value) : singles + value;
     };
-    const auto at = [&](int which) { return reinterpret_cast<void*>(addresses[which]); };  // NOLINT(*-no-int-to-ptr)
+    const auto at = [&](int which) { return pointer(addresses[which]); };
     blas_.check(blas_.multiply(handle_, product_.get(), number(1), at(0), a_.get(), at(1), b_.get(), number(0), at(2),
                                c_.get(), at(2), c_.get(), reinterpret_cast<const BlasObject*>(choice_.algorithm), at(3),
                                choice_.workspace_bytes, stream));

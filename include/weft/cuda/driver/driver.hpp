@@ -89,6 +89,19 @@ struct PoolProperties {
   X(relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
 // clang-format on
 
+inline void* pointer(Address address) { return reinterpret_cast<void*>(address); }  // NOLINT(*-no-int-to-ptr)
+
+/// Work that one of NVIDIA's libraries has prepared, with its addresses left open. Any thread may run it.
+class LibraryCall {
+ public:
+  LibraryCall() = default;
+  LibraryCall(const LibraryCall&) = delete;
+  LibraryCall& operator=(const LibraryCall&) = delete;
+  virtual ~LibraryCall() = default;
+
+  virtual void run(const Address* addresses, CUstream_st* stream) const = 0;
+};
+
 struct Driver {
   Library library{"the NVIDIA driver", "WEFT_CUDA_DRIVER", {"libcuda.so.1"}, {"nvcuda.dll"}};
   WEFT_DETAIL_DRIVER_FUNCTIONS(WEFT_DETAIL_LOAD)

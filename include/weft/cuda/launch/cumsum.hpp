@@ -8,12 +8,14 @@
 
 namespace weft::detail::gpu {
 
-/// Totals are as precise as `RunningTotal` on the host. A team of `Lanes` threads takes one chunk. Without `y`, it
-/// leaves the chunk's total in `totals`, and otherwise starts from the total before it.
+/// Totals are as precise as `RunningTotal` on the host. A team of `Lanes` threads takes one chunk, and each
+/// thread `Width` adjacent elements at a time. Without `y`, it leaves the chunk's total in `totals`, and otherwise
+/// starts from the total before it.
 inline Helper scanning_helper() {
   return {"scan", R"(struct Compensated {
-  f64 sum, lost = 0;
-  __device__ Compensated(f64 x) : sum(x) {}
+  f64 sum, lost;
+  Compensated() = default;
+  __device__ Compensated(f64 x) : sum(x), lost(0) {}
   __device__ explicit operator f64() const { return fabs(lost) > 0 ? sum + lost : sum; }
   __device__ Compensated operator+(Compensated other) const {
     Compensated all = sum + other.sum;
@@ -22,38 +24,51 @@ inline Helper scanning_helper() {
     return all;
   }
 };
-template <int Lanes, class T, class Total>
-DEVICE void scan(const T* x, T* y, Total* totals, i64 lines, i64 length, i64 inner, i64 chunks, bool backwards) {
-  const int lane = threadIdx.x % Lanes;
-  const i64 span = (length + chunks - 1) / chunks;
+template <int Lanes, int Width, bool IsAligned, bool Backwards, class T, class Total>
+DEVICE void scan(const T* x, T* y, Total* totals, i64 lines, i64 length, i64 inner, i64 chunks) {
+  struct alignas(IsAligned ? Width * sizeof(T) : alignof(T)) Run { T at[Width]; };
+  const int lane = threadIdx.x % Lanes, last_lane = threadIdx.x % 32 | (Lanes - 1);
+  const i64 teams = lines * chunks, span = (length / Width + chunks - 1) / chunks * Width;
   const Total zero = Total(-0.0);
-  SPREAD(thread, lines * chunks * Lanes) {
-    const i64 team = thread / Lanes, within = team % inner, chunk = team / inner % chunks, outer = team / inner / chunks;
-    const i64 own = (outer * inner + within) * chunks + chunk, end = lesser(length, (chunk + 1) * span);
-    const auto place = [&](i64 at) { return (outer * length + (backwards ? length - 1 - at : at)) * inner + within; };
+  SPREAD(thread, (teams * Lanes + 31) / 32 * 32) {
+    const bool is_live = thread / Lanes < teams;
+    const i64 team = is_live ? thread / Lanes : 0, rest = inner == 1 ? team : team / inner, within = team - rest * inner;
+    const i64 outer = chunks == 1 ? rest : rest / chunks, chunk = rest - outer * chunks;
+    const i64 own = (outer * inner + within) * chunks + chunk, end = is_live ? lesser(length, (chunk + 1) * span) : 0;
+    const auto place = [&](i64 at) { return (outer * length + (Backwards ? length - Width - at : at)) * inner + within; };
     Total total = y != nullptr && chunk > 0 ? totals[own - 1] : zero;
-    for (i64 at = chunk * span + lane; at - lane < end; at += 4 * Lanes) {
-      Total sums[4] = {zero, zero, zero, zero};
-      EACH(k, 4) if (at + k * Lanes < end) sums[k] = Total(x[place(at + k * Lanes)]);
-      EACH(k, 4) {
-        EACH(bit, 5) if (1 << bit < Lanes) {
-          const Total before = from_lane(sums[k], (lane - (1 << bit)) & 31);
-          if (lane >= 1 << bit) sums[k] = before + sums[k];
+    for (i64 done = 0; done < span; done += 4 * Lanes * Width) {
+      const auto at = [&](int k) { return chunk * span + done + (k * Lanes + lane) * Width; };
+      Run runs[4] = {};
+      EACH(k, 4) if (at(k) < end) runs[k] = *(const Run*)(x + place(at(k)));
+      EACH(k, 4) if (done + k * Lanes * Width < span) {
+        const auto term = [&](int i) -> T& { return runs[k].at[Backwards ? Width - 1 - i : i]; };
+        Total sum = zero, before = total;
+        if (at(k) < end) EACH(i, Width) sum = i == 0 ? Total(term(i)) : sum + Total(term(i));
+        if constexpr (Lanes > 1) {
+          EACH(bit, 5) if (1 << bit < Lanes) {
+            const Total earlier = from_lane(sum, (threadIdx.x - (1 << bit)) & 31);
+            if (lane >= 1 << bit) sum = earlier + sum;
+          }
+          const Total earlier = from_lane(sum, (threadIdx.x - 1) & 31);
+          if (lane > 0) before = total + earlier;
+          sum = from_lane(sum, last_lane);
         }
-        sums[k] = total + sums[k];
-        if (y != nullptr && at + k * Lanes < end) y[place(at + k * Lanes)] = T(sums[k]);
-        if constexpr (Lanes > 1) total = from_lane(sums[k], 31); else total = sums[k];
+        total = total + sum;
+        if (y == nullptr || at(k) >= end) continue;
+        EACH(i, Width) term(i) = T(before = before + Total(term(i)));
+        *(Run*)(y + place(at(k))) = runs[k];
       }
     }
-    if (y == nullptr && lane == 0) totals[own] = total;
+    if (y == nullptr && is_live && lane == 0) totals[own] = total;
   }
 }
 )"};
 }
 
 inline constexpr const char* scan_text =
-    R"((const $1* x, $1* y, $2* totals, i64 lines, i64 length, i64 inner, i64 chunks, i64 backwards) {
-  scan<$0>(x, y, totals, lines, length, inner, chunks, backwards != 0);
+    R"((const $1* x, $1* y, $2* totals, i64 lines, i64 length, i64 inner, i64 chunks) {
+  scan<$0>(x, y, totals, lines, length, inner, chunks);
 }
 )";
 
@@ -63,22 +78,28 @@ inline void launch_cumsum(Launcher& launcher, const Graph& graph, int id) {
   const Node& node = graph[id];
   const LineAmounts shape(launcher, node.shape, prim::Cumsum::axis(node.setting()));
   const char* const total = node.dtype == DType::f64 ? "Compensated" : node.dtype == DType::f32 ? "f64" : "u64";
-  const auto scan = [&](Index lanes, const char* type, const LineAmounts& of, const Amount& chunks, const Word& x,
-                        const Word& y, const Word& totals, bool backwards) {
-    launcher.spread("cumsum", fill(scan_text, {lanes, type, total}), of.lines * chunks * lanes,
-                    {x, y, totals, of.lines, of.length, of.inner, chunks, backwards ? 1 : 0}, {scanning_helper()});
+  const bool is_dense = shape.inner.known() == 1;
+  const Index widest = 16 / bytes_of(node.dtype);
+  const Index width = is_dense && shape.length.known().value_or(1) % widest == 0 ? widest : 1;
+  const Index lanes = is_dense ? team_for(shape.length / width) : 1;
+  const std::string form =
+      fill("$0, $1, $2, $3", {lanes, width, launcher.is_aligned(node.operands[0]) && launcher.is_aligned(id),
+                              prim::Cumsum::backwards(node.setting())});
+  const Amount chunks = most(least(enough_threads / most(shape.lines * lanes, 1), shape.length.pieces(32 * lanes)), 1);
+  const Word totals = launcher.temporary(shape.lines * chunks * 16);
+  const auto scan = [&](const Word& y) {
+    launcher.spread("cumsum", fill(scan_text, {form, type_name(node.dtype), total}), shape.lines * chunks * lanes,
+                    {launcher.buffer(node.operands[0]), y, totals, shape.lines, shape.length, shape.inner, chunks},
+                    {scanning_helper()});
   };
 
-  const Index lanes = shape.inner.known() == 1 && shape.length.known().value_or(32) > 16 ? 32 : 1;
-  const Amount chunks = most(least(enough_threads / most(shape.lines * lanes, 1), shape.length.pieces(32 * lanes)), 1);
-  const Word x = launcher.buffer(node.operands[0]);
-  const Word totals = launcher.temporary(shape.lines * chunks * 16);
-  const bool backwards = prim::Cumsum::backwards(node.setting());
+  if ((shape.lines * shape.length).known() == 0) return;
   if (chunks.known() != 1) {
-    scan(lanes, type_name(node.dtype), shape, chunks, x, {}, totals, backwards);
-    scan(32, total, {shape.lines, chunks}, 1, totals, totals, {}, false);
+    scan({});
+    launcher.spread("cumsum", fill(scan_text, {"32, 1, 1, 0", total, total}), shape.lines * 32,
+                    {totals, totals, {}, shape.lines, chunks, 1, 1}, {scanning_helper()});
   }
-  scan(lanes, type_name(node.dtype), shape, chunks, x, launcher.buffer(id), totals, backwards);
+  scan(launcher.buffer(id));
 }
 
 }  // namespace weft::detail::gpu

@@ -39,32 +39,52 @@ class FusedKernel {
 
   void launch(Variants& variants) && {
     choose_variant();
+    if (variant_.roles[0].is_idle) return;
     divide(0, 1);
-    if (variant_.listed_store != none) {
-      std::vector<int> path = path_of(variant_.listed_store);
-      const Amount width = variant_.lists_rows ? iterations({path.back()}) : 1;
-      if (variant_.lists_rows) path.pop_back();
-      listed_.emplace(launcher_, plan_.terms[variant_.listed_store].dtype, variant_.is_narrow ? DType::i32 : DType::i64,
-                      iterations(path), width);
+    if (variant_.way != Variant::atomic) return launch_listed(variants);
+    if (must_check_first()) {
+      variant_.task = Variant::only_checks;
+      launch_stages(variants);
+      launcher_.indices_are_checked();
+      variant_.task = Variant::only_stores;
     }
+    launch_stages(variants);
+  }
+
+ private:
+  void launch_stages(Variants& variants) {
     for (const FusedLaunch& launch : variants.find_or_write(sources_, tree_, variant_)) {
       std::vector<Word> arguments;
       arguments.reserve(launch.parameters.size());
       for (const KernelParameter& parameter : launch.parameters) arguments.push_back(argument(parameter));
       launcher_.launch(launch.text, parts(tree_[launch.loop].path), std::move(arguments));
     }
-    if (!listed_) return;
-    const Term& store = plan_.terms[variant_.listed_store];
-    listed_->combine_into(launcher_, launcher_.buffer(store.node), sources_.ops.function(*store.op, store.dtype));
   }
 
- private:
+  void launch_listed(Variants& variants) {
+    const Term& store = plan_.terms[variant_.colliding_store];
+    std::vector<int> path = path_of(variant_.colliding_store);
+    const Amount width = variant_.way == Variant::listed_rows ? iterations({path.back()}) : 1;
+    if (variant_.way == Variant::listed_rows) path.pop_back();
+    const ListedRows& listed =
+        listed_.emplace(launcher_, store.dtype, variant_.is_narrow ? DType::i32 : DType::i64, iterations(path), width);
+    launch_stages(variants);
+    listed.combine_into(launcher_, launcher_.buffer(store.node), sources_.ops.function(*store.op, store.dtype));
+  }
+
+  [[nodiscard]] bool must_check_first() const {
+    return std::ranges::any_of(plan_.saves, [&](const Save& save) {
+      return save.only_checks && plan_.steps[save.step].index == tree_.kernel;
+    });
+  }
+
   std::optional<Index> known(Size size) { return launcher_.size(size).known(); }
   [[nodiscard]] const std::vector<int>& path_of(int id) const { return tree_[tree_.term(id).loop].path; }
 
   Amount iterations(const std::vector<int>& loops) {
     Amount count = 1;
-    for (const int loop : loops) count = count * launcher_.extent(tree_[loop].extent);
+    for (const int loop : loops)
+      count = count * (variant_.roles[loop].is_idle ? 0 : launcher_.extent(tree_[loop].extent));
     return count;
   }
   [[nodiscard]] Amount parts(const std::vector<int>& loops) const {
@@ -83,9 +103,10 @@ class FusedKernel {
       if (!launcher_.is_aligned(term.node))
         variant_.roles.packed_along[static_cast<std::size_t>(id - tree_.first_term)] = none;
       variant_.is_narrow = variant_.is_narrow && reach(id) <= INT32_MAX;
-      if (term.op_id == 0 || (tree_.term(id).index == none && !may_collide(id))) continue;
-      variant_.listed_store = id;
-      variant_.lists_rows = has_separate_rows(id);
+      if (term.op_id == 0 || !may_collide(id)) continue;
+      variant_.colliding_store = id;
+      if (term.op_id == op_id<prim::Add> && is_integer(term.dtype) && bytes_of(term.dtype) >= 4) continue;
+      variant_.way = has_separate_rows(id) ? Variant::listed_rows : Variant::listed;
       variant_.is_narrow = variant_.is_narrow && iterations(path_of(id)).value() <= INT32_MAX;
     }
   }
@@ -100,12 +121,16 @@ class FusedKernel {
     return sum;
   }
 
-  /// Whether two iterations of an update may write to one element.
+  /// Whether two iterations of a store may write to one element. An index counts as one more loop.
   bool may_collide(int id) {
+    std::vector<std::pair<Size, Size>> loops;
+    for (const int loop : path_of(id)) loops.emplace_back(tree_.step(id, loop), tree_[loop].extent);
+    if (const int index = tree_.term(id).index; index != none)
+      loops.emplace_back(plan_.terms[id].scale, plan_.terms[index].offset);
     std::vector<std::pair<Index, Index>> walks;
-    for (const int loop : path_of(id)) {
-      const std::optional<Index> step = known(tree_.step(id, loop));
-      const std::optional<Index> extent = known(tree_[loop].extent);
+    for (const auto& [step_size, extent_size] : loops) {
+      const std::optional<Index> step = known(step_size);
+      const std::optional<Index> extent = known(extent_size);
       if (!step || !extent) return may_always_collide(plan_.graph.map_of(plan_.graph[plan_.terms[id].node]));
       if (*extent <= 0) return false;
       if (*extent > 1) walks.emplace_back(std::abs(*step), *extent);

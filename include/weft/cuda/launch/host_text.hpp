@@ -69,6 +69,39 @@ $4  return cudaSuccess;
 #endif
 )";
 
+inline constexpr const char* fourier_text = R"(#ifndef __CUDACC_RTC__
+#include <cufftXt.h>
+
+namespace {
+// A plan takes milliseconds to make, so each transform keeps its latest.
+struct Fourier {
+  cufftHandle plan = 0;
+  size_t bytes = 0;
+  i64 lines = 0, length = 0;
+  int device = 0;
+
+  ~Fourier() { if (lines > 0) cufftDestroy(plan); }
+  bool prepare(cufftType type, i64 wanted_lines, i64 wanted_length) {
+    int current = 0;
+    if (cudaGetDevice(&current) != cudaSuccess) return false;
+    if (wanted_lines == lines && wanted_length == length && current == device) return true;
+    if (lines > 0) cudaDeviceSynchronize(), cufftDestroy(plan);
+    lines = 0, length = wanted_length, device = current;
+    if (cufftCreate(&plan)) return false;
+    if (cufftSetAutoAllocation(plan, 0) || cufftMakePlanMany64(plan, 1, &length, 0, 1, 0, 0, 1, 0, type, wanted_lines, &bytes))
+      return cufftDestroy(plan), false;
+    return lines = wanted_lines, true;
+  }
+  bool run(int direction, void* from, void* to, void* workspace, cudaStream_t stream) const {
+    return !cufftSetStream(plan, stream) && (bytes == 0 || !cufftSetWorkArea(plan, workspace)) &&
+           !cufftXtExec(plan, from, to, direction);
+  }
+};
+}  // namespace
+#endif
+
+)";
+
 class HostWriter final : public Launcher {
  public:
   explicit HostWriter(const GpuPlan& plan) : own_(plan), plan_(plan.plan), graph_(plan_.graph) {}
@@ -129,6 +162,21 @@ class HostWriter final : public Launcher {
   }
   void indices_are_checked() override {}
   bool multiply(const Products& /*products*/) override { return false; }
+  void transform(const Transforms& all) override {
+    constexpr const char* types[2][3]{{"C2C", "R2C", "C2R"}, {"Z2Z", "D2Z", "Z2D"}};
+    if (defined_.insert("Fourier").second) {
+      manual_ += "// Link it with -lcufft.\n";
+      kernels_ += fourier_text;
+    }
+    open(fill("if (static thread_local Fourier fourier; $0 > 0) {", {all.lines.text()}));
+    line(fill("if (!fourier.prepare(CUFFT_$0, $1, $2)) return cudaErrorUnknown;",
+              {types[all.type == DType::f64 ? 1 : 0][all.form()], all.lines.text(), all.length.text()}));
+    const Word workspace = temporary(Amount("fourier.bytes"));
+    line(fill("if (!fourier.run(CUFFT_$0, $1, $2, $3, stream)) return cudaErrorUnknown;",
+              {all.is_inverse ? "INVERSE" : "FORWARD", all.from.amount.text(), all.to.amount.text(),
+               workspace.amount.text()}));
+    close();
+  }
 
  private:
   void line(const std::string& statement) { body_.append(2 * indent_, ' ').append(statement) += '\n'; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -47,6 +48,11 @@ class Amount {
   std::string formula_;
 };
 
+/// The threads of one warp that share `count` items: a power of two.
+inline Index team_for(const Amount& count) {
+  return static_cast<Index>(std::bit_ceil(static_cast<unsigned>(std::clamp<Index>(count.known().value_or(32), 1, 32))));
+}
+
 /// An argument of a kernel: `amount`, plus what a call puts in `slot`, which is an address or the bits of a number.
 struct Word {
   int slot = none;
@@ -74,6 +80,23 @@ struct Products {
   Word result;
   Amount rows, columns, depth;
   std::vector<Batch> batches{};  // the outermost first
+
+  [[nodiscard]] Amount count() const {
+    Amount all = 1;
+    for (const Batch& batch : batches) all = all * batch.count;
+    return all;
+  }
+};
+
+/// Fourier transforms of dense lines, without scaling. Both arrays are aligned.
+struct Transforms {
+  DType type;  // of a real number
+  bool is_real, is_inverse;
+  Word from, to;
+  Amount lines, length;
+
+  /// 0 from complex to complex, 1 from real, and 2 to real.
+  [[nodiscard]] int form() const { return !is_real ? 0 : is_inverse ? 2 : 1; }
 };
 
 class Launcher {
@@ -104,6 +127,8 @@ class Launcher {
   virtual void indices_are_checked() = 0;
   /// Whether a library has taken the products on.
   virtual bool multiply(const Products& products) = 0;
+  /// An inverse real one destroys its operand.
+  virtual void transform(const Transforms& transforms) = 0;
 
   /// Launches a kernel whose loop over `count` items is a SPREAD, and so suits any grid.
   void spread(std::string_view purpose, const std::string& text, const Amount& count, std::vector<Word> arguments,

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "weft/cuda/launch/cumsum.hpp"
+#include "weft/cuda/launch/fourier.hpp"
 #include "weft/cuda/launch/fused.hpp"
 #include "weft/cuda/launch/products.hpp"
 #include "weft/interpreter/run_plan.hpp"
@@ -34,7 +35,7 @@ struct DeviceRoutine {
         of<prim::Cumsum>(1, launch_cumsum),
         of<prim::Argsort>(2, [](Launcher& to, const Graph& graph, int id) { launch_ordering(to, graph, id, false); }),
         of<prim::ArgTopK>(2, [](Launcher& to, const Graph& graph, int id) { launch_ordering(to, graph, id, true); }),
-        of<prim::SegmentExtremum>(2, launch_segment_extremum)};
+        of<prim::Fft>(2, launch_fourier), of<prim::SegmentExtremum>(2, launch_segment_extremum)};
     for (const DeviceRoutine& routine : all)
       if (routine.id == op.id && routine.arity == op.arity) return routine;
     fail(std::string(op.name) + ": it has no device form. Run it on the host, on tensors that get has fetched");
@@ -90,7 +91,7 @@ class GpuPlan : public RunPlan {
   /// `are_numbers` says which arguments are numbers on the host, and `strided` which are strided views.
   GpuPlan(const Graph& graph, OpTexts ops, std::vector<bool> are_numbers = {}, const std::vector<bool>& strided = {},
           const Target& target = usual_target)
-      : RunPlan(graph, target), numbers(std::move(are_numbers)), ops_(std::move(ops)) {
+      : RunPlan(for_libraries(graph), target), numbers(std::move(are_numbers)), ops_(std::move(ops)) {
     numbers.resize(parameters.size());
     for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = numbers[i] && !is_complex(parameters[i].dtype);
     by_value = numbers;
@@ -120,6 +121,12 @@ class GpuPlan : public RunPlan {
   }
 
  private:
+  static Graph for_libraries(const Graph& graph) {
+    if (std::ranges::count(graph.nodes, op_id<prim::Fft>, &Node::op_id) == 0) return graph;
+    verify(graph);
+    return fourier::with_plain_transforms(graph);
+  }
+
   void needs_memory(int node) {
     if (plan.graph[node].kind == Kind::parameter) by_value[static_cast<std::size_t>(plan.graph[node].number())] = false;
   }

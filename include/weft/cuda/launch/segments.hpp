@@ -9,24 +9,30 @@
 namespace weft::detail::gpu {
 
 /// The sort has made a segment of the entries for each place. Partial results lie at its first entry and at the
-/// multiples of `step`. Each launch takes 64 of those into one, and the last takes them into the result.
+/// multiples of `step`. Each launch takes 64 of those into one, and the last takes them into the result. A team of
+/// threads takes some columns of one entry.
 inline constexpr const char* segments_text =
-    R"(($0* result, $0* rows, const $1* offsets, Entry<$2>* entries, i64 count, i64 width, i64 step) {
+    R"(($0* result, $0* rows, const $1* offsets, Entry<$2>* entries, i64 count, i64 width, i64 pieces, i64 step) {
+  constexpr int lanes = $4;
   const Entry<$2>* const sorted = half_with(entries, count, count);
-  SPREAD(i, count * width) {
-    const i64 first = i / width, column = i - first * width, within = first & (64 * step - 1);
+  SPREAD(thread, count * pieces * lanes) {
+    const i64 team = thread / lanes, first = pieces == 1 ? team : team / pieces, within = first & (64 * step - 1);
     const Entry<$2> own = sorted[first];
     if (within != 0 && sorted[first - 1].key == own.key) continue;
     const i64 end = lesser(first - within + 64 * step, count), next = (first | (step - 1)) + 1;
     const bool is_last = 64 * step >= count;
-    if (!is_last && (next >= end || sorted[next].key != own.key)) continue;
-    $0& row = rows[own.position * width + column];
-    $0 total = row;
-    for (i64 at = next; at < end && sorted[at].key == own.key; at += step) total = $3(total, rows[sorted[at].position * width + column]);
-    if (!is_last) {
-      row = total;
-    } else if (const i64 offset = offsets[own.position]; offset >= 0) {
-      result[offset + column] = $3(result[offset + column], total);
+    if (is_last ? offsets[own.position] < 0 : next >= end || sorted[next].key != own.key) continue;
+    $0* const row = rows + own.position * width;
+    $0* const to = is_last ? result + offsets[own.position] : row;
+    for (i64 column = (team - first * pieces) * 4 * lanes + thread % lanes; column < width; column += pieces * 4 * lanes) {
+      $0 totals[4] = {};
+      const auto take = [&](const $0* from) {
+        EACH(k, 4) if (column + k * lanes < width) totals[k] = $3(totals[k], from[column + k * lanes]);
+      };
+      EACH(k, 4) if (column + k * lanes < width) totals[k] = row[column + k * lanes];
+      for (i64 at = next; at < end && sorted[at].key == own.key; at += step) take(rows + sorted[at].position * width);
+      if (is_last) take(to);
+      EACH(k, 4) if (column + k * lanes < width) to[column + k * lanes] = totals[k];
     }
   }
 }
@@ -50,10 +56,13 @@ struct ListedRows {
   void combine_into(Launcher& launcher, const Word& result, const Helper& op) const {
     const Sorted sorted = sort(launcher, offsets, offset_type, {1, count}, count, false);
     launcher.indices_are_checked();
+    const Index lanes = team_for(width);
+    const Amount pieces = width.pieces(32 * lanes);
+    const std::string text =
+        fill(segments_text, {stored_name(type), type_name(offset_type), sorted.key, op.name, lanes});
     launcher.repeat(1, 64, most(count, 2), [&](const Amount& step) {
-      launcher.spread("segments", fill(segments_text, {stored_name(type), type_name(offset_type), sorted.key, op.name}),
-                      count * width, {result, rows, offsets, sorted.entries, count, width, step},
-                      {sorting_helper(), op});
+      launcher.spread("segments", text, count * pieces * lanes,
+                      {result, rows, offsets, sorted.entries, count, width, pieces, step}, {sorting_helper(), op});
     });
   }
 };

@@ -1,6 +1,8 @@
-// Sorts lines: each tile by a bitonic network in shared memory, and then by merging runs of twice the length each time.
+// Sorts lines by merging runs of twice the length each time: within each tile in shared memory, and then across tiles.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -9,11 +11,15 @@
 namespace weft::detail::gpu {
 
 /// The order is that of `sort_key` and `Keyed` on the host. The merges go back and forth between two halves of the
-/// memory.
+/// memory. A block has 256 threads, and each holds eight entries of a tile.
 inline Helper sorting_helper() {
   return {"Entry", R"(constexpr int sorted_tile = 2048;
-template <class K> struct alignas(2 * sizeof(K)) Entry { K key, position; };
-template <class K> DEVICE bool precedes(Entry<K> a, Entry<K> b) { return a.key != b.key ? a.key < b.key : a.position < b.position; }
+template <class K> struct alignas(2 * sizeof(K)) Entry { K position, key; };
+template <class K> DEVICE Entry<K> padding() { return {K(-1), K(-1)}; }
+template <class K> DEVICE bool precedes(Entry<K> a, Entry<K> b) {
+  if constexpr (sizeof a == 8) return to_word(a) < to_word(b);
+  else return a.key != b.key ? a.key < b.key : a.position < b.position;
+}
 template <class T> DEVICE u64 sort_key(T x) {
   constexpr u64 sign = 1ULL << (8 * sizeof x - 1), all = sign | (sign - 1);
   if constexpr (is_short_real<T>) {
@@ -31,71 +37,122 @@ template <class E> DEVICE E* half_with(E* entries, i64 count, i64 run) {
   for (i64 made = sorted_tile; made < run; made *= 2) is_second = !is_second;
   return is_second ? entries + count : entries;
 }
+// Where the line begins in an array of the shape [outer, length, inner].
+DEVICE i64 line_start(i64 line, i64 length, i64 inner) {
+  return inner == 1 ? line * length : line / inner * length * inner + line % inner;
+}
+// A gap after each thread's entries puts those of a warp in different banks.
+template <class K> struct Tile {
+  Entry<K> entries[sorted_tile + sorted_tile / 8];
+  __device__ Entry<K>& operator[](u32 slot) { return entries[slot + slot / 8]; }
+  __device__ void put(const Entry<K> (&own)[8]) {
+    __syncthreads();
+    EACH(k, 8) entries[9 * threadIdx.x + k] = own[k];
+    __syncthreads();
+  }
+  // The eight entries from `rank` on, in the merge of two runs.
+  __device__ void merge(int first, int first_end, int second, int end, int rank, Entry<K> (&own)[8]) {
+    int taken = rank - lesser(rank, end - second);
+    for (int most = lesser(rank, first_end - first); taken < most;) {
+      const int probe = (taken + most) >> 1;
+      if (precedes((*this)[first + probe], (*this)[second + rank - probe - 1])) taken = probe + 1; else most = probe;
+    }
+    int i = first + taken, j = second + rank - taken;
+    Entry<K> a = i < first_end ? (*this)[i] : padding<K>(), b = j < end ? (*this)[j] : padding<K>();
+    EACH(k, 8) {
+      const bool takes_b = precedes(b, a);
+      own[k] = takes_b ? b : a;
+      const int slot = takes_b ? ++j : ++i;
+      const Entry<K> next = slot < (takes_b ? end : first_end) ? (*this)[slot] : padding<K>();
+      a = takes_b ? a : next, b = takes_b ? next : b;
+    }
+  }
+};
 )"};
 }
 
-/// Short lines share a tile, each padded to a power of two.
+/// Short lines share a tile, each padded to a power of two. In both kernels, only the first `kept` of any run matter,
+/// and the last merge writes to `positions` if there are any.
 inline constexpr const char* sort_tiles_text =
-    R"((const $0* x, Entry<$1>* entries, i64 lines, i64 length, i64 inner, u64 flip) {
-  __shared__ Entry<$1> tile[sorted_tile];
-  int span = 2;
-  while (span < length && span < sorted_tile) span *= 2;
-  const i64 pieces = (length + span - 1) / span, in_tile = sorted_tile / span;
-  for (i64 first = blockIdx.x * in_tile; first < lines * pieces; first += gridDim.x * in_tile) {
-    const auto line_of = [&](int slot) { return (first + slot / span) / pieces; };
-    const auto position_of = [&](int slot) { return (first + slot / span) % pieces * span + slot % span; };
-    for (int slot = threadIdx.x; slot < sorted_tile; slot += blockDim.x) {
-      const i64 line = line_of(slot), position = position_of(slot);
-      tile[slot] = {$1(-1), $1(-1)};
-      if (line < lines && position < length)
-        tile[slot] = {$1(sort_key($2(x[(line / inner * length + position) * inner + line % inner])) ^ flip), $1(position)};
+    R"((const $0* x, Entry<$1>* entries, i64* positions, i64 lines, i64 length, i64 inner, i64 kept, u64 flip) {
+  __shared__ Tile<$1> tile;
+  int bits = 3;
+  while (1 << bits < lesser<i64>(length, sorted_tile)) ++bits;
+  const int span = 1 << bits, in_tile = sorted_tile >> bits, thread = threadIdx.x;
+  const i64 pieces = (length + span - 1) >> bits;
+  for (i64 first = i64(blockIdx.x) * in_tile; first < lines * pieces; first += i64(gridDim.x) * in_tile) {
+    const i64 top = first / pieces, start = first % pieces * span;
+    Entry<$1> own[8];
+    // A thread may have any eight of a line's entries, so its neighbours take the neighbouring ones.
+    const i64 own_line = top + (8 * thread >> bits), from = line_start(own_line, length, inner);
+    EACH(k, 8) {
+      const i64 position = start + (k << (bits - 3)) + (thread & (span / 8 - 1));
+      own[k] = padding<$1>();
+      if (own_line < lines && position < length) own[k] = {$1(position), $1(sort_key($2(x[from + position * inner])) ^ flip)};
     }
-    for (int size = 2; size <= span; size *= 2) {
-      for (int gap = size / 2; gap > 0; gap /= 2) {
-        __syncthreads();
-        for (int pair = threadIdx.x; pair < sorted_tile / 2; pair += blockDim.x) {
-          const int low = 2 * pair - (pair & (gap - 1));
-          const Entry<$1> a = tile[low], b = tile[low + gap];
-          if (precedes(b, a) == (size == span || (low & size) == 0)) tile[low] = b, tile[low + gap] = a;
-        }
-      }
+    EACH(round, 8) EACH(k, 7) if (k % 2 == round % 2 && precedes(own[k + 1], own[k])) {
+      const Entry<$1> later = own[k];
+      own[k] = own[k + 1], own[k + 1] = later;
     }
-    __syncthreads();
-    for (int slot = threadIdx.x; slot < sorted_tile; slot += blockDim.x)
-      if (line_of(slot) < lines && position_of(slot) < length) entries[line_of(slot) * length + position_of(slot)] = tile[slot];
+    tile.put(own);
+    for (int run = 8; run < span; run *= 2) {
+      const int rank = 8 * thread & (2 * run - 1), pair = 8 * thread - rank, wanted = int(lesser<i64>(run, kept));
+      if (rank < kept) tile.merge(pair, pair + wanted, pair + run, pair + run + wanted, rank, own);
+      tile.put(own);
+    }
+    EACH(k, 8) {
+      const int slot = k * 256 + thread, rank = slot & (span - 1);
+      const i64 line = top + (slot >> bits);
+      if (line >= lines || rank >= kept || start + rank >= length) continue;
+      if (positions != nullptr && pieces == 1) positions[line_start(line, kept, inner) + rank * inner] = tile[slot].position;
+      else entries[line * length + start + rank] = tile[slot];
+    }
   }
 }
 )";
 
-/// Each thread finds where its eight results begin in the two runs. Only the first `kept` of any run matter.
-inline constexpr const char* merge_text = R"((Entry<$0>* entries, i64 lines, i64 length, i64 kept, i64 run) {
+/// A block makes a tile of the merge of two runs.
+inline constexpr const char* merge_text =
+    R"((Entry<$0>* entries, i64* positions, i64 lines, i64 length, i64 inner, i64 kept, i64 run) {
+  __shared__ Tile<$0> tile;
+  __shared__ i64 taken[2];
   const Entry<$0>* const from = half_with(entries, lines * length, run);
   Entry<$0>* const to = half_with(entries, lines * length, 2 * run);
-  const i64 groups = (length + 7) / 8;
-  SPREAD(group, lines * groups) {
-    const i64 line = group / groups, first = (group - line * groups) * 8, rank = first & (2 * run - 1), pair = first - rank;
+  const i64 pieces = (length + sorted_tile - 1) / sorted_tile;
+  const int thread = threadIdx.x;
+  for (i64 piece = blockIdx.x; piece < lines * pieces; piece += gridDim.x) {
+    const i64 line = piece / pieces, first = piece % pieces * sorted_tile, rank = first & (2 * run - 1), pair = first - rank;
     const i64 in_a = lesser(lesser(run, kept), length - pair);
     const i64 in_b = length - pair <= run ? 0 : lesser(lesser(run, kept), length - pair - run);
-    const i64 end = lesser(lesser(in_a + in_b, kept), rank + 8), a = line * length + pair, b = a + run;
+    const i64 end = lesser(lesser(in_a + in_b, kept), rank + sorted_tile), a = line * length + pair, b = a + run;
     if (rank >= end) continue;
-    i64 taken = rank > in_b ? rank - in_b : 0;
-    for (i64 most = lesser(rank, in_a); taken < most;) {
-      const i64 middle = (taken + most) / 2;
-      if (precedes(from[a + middle], from[b + rank - middle - 1])) taken = middle + 1; else most = middle;
+    // For each end of the tile, a warp finds how many entries before it are of the first run, by 32 probes at a time.
+    if (thread < 64) {
+      const i64 before = thread < 32 ? rank : end;
+      i64 least = before - lesser(before, in_b);
+      for (i64 most = lesser(before, in_a); least < most;) {
+        const i64 step = (most - least + 31) / 32, probe = least + thread % 32 * step;
+        const int count = fold<31, plus<int>, int>(probe < most && precedes(from[a + probe], from[b + before - probe - 1]));
+        most = lesser(most, least + count * step);
+        if (count > 0) least += (count - 1) * step + 1;
+      }
+      if (thread % 32 == 0) taken[thread / 32] = least;
     }
-    for (i64 next = rank; next < end; ++next) {
-      const bool is_a = next - taken == in_b || (taken < in_a && precedes(from[a + taken], from[b + next - taken]));
-      to[a + next] = from[is_a ? a + taken : b + next - taken];
-      taken += is_a;
+    __syncthreads();
+    const int count = int(end - rank), of_a = int(taken[1] - taken[0]);
+    const i64 from_a = a + taken[0], from_b = b + rank - taken[1];
+    Entry<$0> own[8] = {};
+    EACH(k, 8) if (const int slot = k * 256 + thread; slot < count) own[k] = from[(slot < of_a ? from_a : from_b) + slot];
+    EACH(k, 8) tile[k * 256 + thread] = own[k];
+    __syncthreads();
+    if (8 * thread < count) tile.merge(0, of_a, of_a, count, 8 * thread, own);
+    tile.put(own);
+    const i64 start = line_start(line, kept, inner);
+    EACH(k, 8) if (const int slot = k * 256 + thread; slot < count) {
+      if (positions != nullptr && 2 * run >= length) positions[start + (rank + slot) * inner] = tile[slot].position;
+      else to[a + rank + slot] = tile[slot];
     }
   }
-}
-)";
-
-inline constexpr const char* positions_text =
-    R"((Entry<$0>* entries, i64* positions, i64 lines, i64 length, i64 inner, i64 kept) {
-  const Entry<$0>* const sorted = half_with(entries, lines * length, length);
-  SPREAD(i, lines * kept) positions[i] = sorted[(i / (kept * inner) * inner + i % inner) * length + i / inner % kept].position;
 }
 )";
 
@@ -104,19 +161,26 @@ struct Sorted {
   const char* key;  // the argument of `Entry`
 };
 
-/// A stable sort, of which only the first `kept` entries of each line are right.
+/// A stable sort, of which only the first `kept` entries of each line are right. If `positions` is given, it gets the
+/// result in their place.
 inline Sorted sort(Launcher& launcher, const Word& x, DType type, const LineAmounts& shape, const Amount& kept,
-                   bool falling) {
+                   bool falling, const Word& positions = {}) {
   constexpr Index tile = 2048;
   const bool is_narrow = bytes_of(type) <= 4 && shape.length.known().value_or(INT64_MAX) <= INT32_MAX;
   const Amount count = shape.lines * shape.length;
-  const Sorted sorted{launcher.temporary(count * (is_narrow ? 16 : 32)), is_narrow ? "u32" : "u64"};
-  // Padding at most doubles a line, and a block takes a tile at a time.
-  launcher.spread("sort tiles", fill(sort_tiles_text, {stored_name(type), sorted.key, type_name(type)}), count / 4,
-                  {x, sorted.entries, shape.lines, shape.length, shape.inner, falling ? -1 : 0}, {sorting_helper()});
+  const bool is_one_tile = shape.length.known().value_or(INT64_MAX) <= tile;
+  const Sorted sorted{
+      is_one_tile && positions.slot != none ? Word() : launcher.temporary(count * (is_narrow ? 16 : 32)),
+      is_narrow ? "u32" : "u64"};
+  if (count.known() == 0) return sorted;
+  const auto padded = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(shape.length.value())));
+  const Amount slots = shape.lines * (is_one_tile ? std::max<Index>(padded, 8) : shape.length.pieces(tile) * tile);
+  launcher.spread("sort tiles", fill(sort_tiles_text, {stored_name(type), sorted.key, type_name(type)}), slots / 8,
+                  {x, sorted.entries, positions, shape.lines, shape.length, shape.inner, kept, falling ? -1 : 0},
+                  {sorting_helper()});
   launcher.repeat(tile, 2, shape.length, [&](const Amount& run) {
-    launcher.spread("merge", fill(merge_text, {sorted.key}), count / 8,
-                    {sorted.entries, shape.lines, shape.length, kept, run}, {sorting_helper()});
+    launcher.spread("merge", fill(merge_text, {sorted.key}), slots / 8,
+                    {sorted.entries, positions, shape.lines, shape.length, shape.inner, kept, run}, {sorting_helper()});
   });
   return sorted;
 }
@@ -126,12 +190,8 @@ inline void launch_ordering(Launcher& launcher, const Graph& graph, int id, bool
   const Node& node = graph[id];
   const Node& x = graph[node.operands[0]];
   const auto axis = static_cast<int>(node.setting());
-  const LineAmounts shape(launcher, x.shape, axis);
-  const Amount kept = launcher.extent(node.shape[axis]);
-  const Sorted sorted = sort(launcher, launcher.buffer(node.operands[0]), x.dtype, shape, kept, falling);
-  launcher.spread("positions", fill(positions_text, {sorted.key}), shape.lines * kept,
-                  {sorted.entries, launcher.buffer(id), shape.lines, shape.length, shape.inner, kept},
-                  {sorting_helper()});
+  sort(launcher, launcher.buffer(node.operands[0]), x.dtype, {launcher, x.shape, axis},
+       launcher.extent(node.shape[axis]), falling, launcher.buffer(id));
 }
 
 }  // namespace weft::detail::gpu

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "weft/cuda/driver/cublas.hpp"
 #include "weft/cuda/run/recording.hpp"
 
 namespace weft::detail::gpu {
@@ -37,15 +38,13 @@ class LibraryProducts {
     std::ranges::sort(axes_, std::greater(), &Axis::count);
   }
 
-  /// None if weft's own kernel must take it, or is quicker. `is_aligned` says that of a word's slot.
+  /// None if weft's own kernel must take it. `is_aligned` says that of a word's slot.
   std::vector<Command> commands(Launcher& launcher, const Context& context,
                                 const std::function<bool(int)>& is_aligned) const {
     constexpr Index most_calls = 256;
     const Index rows = products_.rows.value();
     const Index columns = products_.columns.value();
     const Index depth = products_.depth.value();
-    // Our kernel goes through the depth in one block.
-    if (results_ == 0 || depth == 0 || (depth <= 128 && results_ <= (Index{1} << 22) / depth)) return {};
     const Axis& batch = axes_.front();
     const Index calls = results_ / (rows * columns * batch.count);
     if (calls > most_calls || std::max({rows, columns, depth, batch.count}) > INT32_MAX) return {};
@@ -73,7 +72,7 @@ class LibraryProducts {
     const Word workspace = launcher.temporary(product->workspace_bytes());
     std::vector<Command> all;
     for (Index call = 0; call < calls; ++call) {
-      Command& command = all.emplace_back(Command{.kind = Command::multiply, .product = product});
+      Command& command = all.emplace_back(Command{.kind = Command::call, .library = product});
       for (int which = 0; which < 3; ++which) command.words.push_back(starts[which].after(offset(call, which)));
       command.words.push_back(workspace);
     }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/cuda/driver/cufft.hpp"
 #include "weft/cuda/run/bindings.hpp"
 #include "weft/cuda/run/library_products.hpp"
 #include "weft/interpreter/step_walker.hpp"
@@ -109,6 +110,14 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
         *this, call_.stream->context, [&](int slot) { return is_slot_aligned(slot); });
     recording_->commands.insert(recording_->commands.end(), calls.begin(), calls.end());
     return !calls.empty();
+  }
+  void transform(const Transforms& all) override {
+    constexpr int types[2][3]{{Cufft::c2c, Cufft::r2c, Cufft::c2r}, {Cufft::z2z, Cufft::d2z, Cufft::z2d}};
+    const auto plan =
+        FourierPlan::find(call_.stream->context, types[all.type == DType::f64 ? 1 : 0][all.form()],
+                          all.is_inverse ? Cufft::inverse : Cufft::forward, all.lines.value(), all.length.value());
+    recording_->commands.push_back(
+        {.kind = Command::call, .words = {all.from, all.to, temporary(plan->workspace_bytes())}, .library = plan});
   }
 
  private:

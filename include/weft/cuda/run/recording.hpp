@@ -11,7 +11,6 @@
 #include <string>
 #include <vector>
 
-#include "weft/cuda/driver/cublas.hpp"
 #include "weft/cuda/driver/memory.hpp"
 #include "weft/cuda/launch/launcher.hpp"
 #include "weft/graph/primitives/segment_extremum.hpp"
@@ -21,17 +20,17 @@ namespace weft::detail::gpu {
 
 struct Command {
   enum Kind : std::uint8_t {
-    launch,    // `count` blocks of `kernel`
-    copy,      // `count` bytes, to the first word from the second
-    clear,     // `count` bytes at the word
-    multiply,  // by `product`
+    launch,  // `count` blocks of `kernel`
+    copy,    // `count` bytes, to the first word from the second
+    clear,   // `count` bytes at the word
+    call,    // of `library`
   };
 
   Kind kind = launch;
   Index count = 0;
   std::vector<Word> words{};
   std::shared_ptr<const KernelText> kernel{};
-  std::shared_ptr<const BlasProduct> product{};
+  std::shared_ptr<const LibraryCall> library{};
   CUfunc_st* function = nullptr;
 };
 
@@ -114,15 +113,14 @@ class Recording {
         case Command::launch: launch(command, values, stream); break;
         case Command::copy: cuda.check(cuda.copy(values[0], values[1], count, stream), "copy on the device"); break;
         case Command::clear: cuda.check(cuda.fill(values[0], 0, count, stream), "clear memory"); break;
-        case Command::multiply: command.product->run(values.data(), stream); break;
+        case Command::call: command.library->run(values.data(), stream); break;
       }
     }
   }
 
   static void launch(const Command& command, std::vector<Address>& arguments, CUstream_st* stream) {
     std::size_t bytes = arguments.size() * sizeof(Address);
-    const auto tag = [](std::uintptr_t value) { return reinterpret_cast<void*>(value); };  // NOLINT(*-no-int-to-ptr)
-    void* extra[]{tag(Driver::argument_buffer), arguments.data(), tag(Driver::argument_bytes), &bytes, nullptr};
+    void* extra[]{pointer(Driver::argument_buffer), arguments.data(), pointer(Driver::argument_bytes), &bytes, nullptr};
     driver().check(driver().launch(command.function, static_cast<unsigned>(command.count), 1, 1,
                                    static_cast<unsigned>(command.kernel->threads), 1, 1, 0, stream, nullptr, extra),
                    "launch a kernel");

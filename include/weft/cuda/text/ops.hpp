@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/cuda/text/xsimd_functions.hpp"
+#include "weft/fft/routine.hpp"
 #include "weft/interpreter/builtin_ops.hpp"
 
 namespace weft::detail::gpu {
@@ -133,12 +134,17 @@ constexpr Vector<OpUse> ops_used(const Graph& graph) {
     uses.push(next);
   };
   for (const Node& node : graph.nodes) {
+    if (node.kind == Kind::routine && node.op_id == op_id<prim::Fft>) {
+      use(op_info<prim::Divide, 2>, DType::f64);
+      use(op_info<prim::Multiply, 2>, node.dtype);
+    }
     const bool is_dot = node.kind == Kind::dot;
     if (!is_dot && (node.op_id == 0 || !is_fusible(node.kind) || node.kind == Kind::identity)) continue;
     const DType type = graph[node.operands[0]].dtype;
     use(is_dot ? op_info<prim::Add, 2> : *node.op, type);
     if (is_dot) use(op_info<prim::NotEqual, 2>, type);
     if (is_dot || node.op_id == op_id<prim::Divide>) use(op_info<prim::Multiply, 2>, type);
+    if (node.kind == Kind::scatter) use(op_info<prim::Equal, 2>, DType::i64);
     if (!is_floating(type)) continue;
     if (node.op_id == op_id<prim::Add>) use(op_info<prim::Fma, 3>, type);
     if (node.op_id == op_id<prim::Subtract>) use(op_info<prim::Fms, 3>, type), use(op_info<prim::Fnma, 3>, type);

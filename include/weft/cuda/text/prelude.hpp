@@ -51,7 +51,21 @@ template <class To, class From> DEVICE To bit_cast(From x) { To y; memcpy(&y, &x
 template <class T> DEVICE u64 to_word(T x) { u64 word = 0; memcpy(&word, &x, sizeof x); return word; }
 template <class T> DEVICE T from_word(u64 word) { return bit_cast<T>(word); }
 template <class T> DEVICE T lesser(T a, T b) { return a < b ? a : b; }
+template <class T> DEVICE T plus(T a, T b) { return a + b; }
 
+// The greater and the lesser, where a NaN wins and +0 is above -0.
+#if __CUDA_ARCH__ >= 800
+DEVICE f32 nan_max(f32 a, f32 b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+DEVICE f32 nan_min(f32 a, f32 b) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+DEVICE u16 to_bfloat(f32 x) { u16 bits; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits; }
+#else
+DEVICE f32 nan_max(f32 a, f32 b) { return a != a || a > b || (a == b && bit_cast<i32>(b) < 0) ? a : b; }
+DEVICE f32 nan_min(f32 a, f32 b) { return -nan_max(-a, -b); }
+DEVICE u16 to_bfloat(f32 x) {
+  const u32 all = bit_cast<u32>(x);
+  return u16((x != x ? all | 0x400000 : all + 0x7FFF + (all >> 16 & 1)) >> 16);
+}
+#endif
 #ifdef __CUDACC__
 DEVICE f32 from_half(u16 bits) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
 DEVICE u16 to_half(f32 x) { u16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits; }
@@ -69,8 +83,7 @@ template <class To, class From> DEVICE To convert(From x) {
   } else if constexpr (is_short_real<From>) {
     return convert<To>(same<From, f16> ? from_half(x.bits) : bit_cast<f32>(u32(x.bits) << 16));
   } else if constexpr (is_short_real<To> && same<From, f32>) {
-    const u32 all = bit_cast<u32>(x);
-    return {same<To, f16> ? to_half(x) : u16((x != x ? all | 0x400000 : all + 0x7FFF + (all >> 16 & 1)) >> 16)};
+    return {same<To, f16> ? to_half(x) : to_bfloat(x)};
   } else if constexpr (is_short_real<To> && same<From, f64>) {
     return convert<To>(f32(bit_cast<f64>(round_to_odd<40>(to_word(x)))));
   } else if constexpr (is_short_real<To>) {
@@ -118,11 +131,11 @@ template <class T> DEVICE T from_lane(T x, int lane) {
 DEVICE u64* exchange() { __shared__ u64 words[512]; return words; }
 
 // Combines x among the threads whose numbers differ only in the bits of Mask, in a fixed order, and gives it to each.
-template <int Mask, auto Op, class T> DEVICE T fold(T x) {
+template <int Mask, auto Op, class T, bool Commutes = true> DEVICE T fold(T x) {
   const int thread = threadIdx.x;
   EACH(bit, 5) if (Mask >> bit & 1) {
     const T other = from_lane(x, (thread ^ 1 << bit) & 31);
-    const bool is_second = thread >> bit & 1;
+    const bool is_second = !Commutes && thread >> bit & 1;
     x = Op(is_second ? other : x, is_second ? x : other);
   }
   if constexpr (constexpr int warps = Mask & ~31; warps != 0) {

@@ -93,13 +93,25 @@ class ReductionWriter {
   /// Only a sum is ever kept in another type than its total's.
   std::string combined(int id, DType type, const std::string& a, const std::string& b) {
     if (type != total_of(plan_, id).dtype) return a + " + " + b;
-    return fill("$0($1, $2)", {out_.function(*plan_.terms[id].op, type), a, b});
+    return fill("$0($1, $2)", {combiner(id), a, b});
+  }
+
+  [[nodiscard]] bool is_extremum(int id, DType type) const {
+    const Term& term = plan_.terms[id];
+    return term.dtype == type && (term.op_id == op_id<prim::Maximum> || term.op_id == op_id<prim::Minimum>);
+  }
+
+  /// A reduction may give either of two zeros, and so can take the card's own instruction for an extremum.
+  std::string combiner(int id) {
+    const Term& term = plan_.terms[id];
+    if (is_extremum(id, DType::f32)) return term.op_id == op_id<prim::Maximum> ? "nan_max" : "nan_min";
+    return out_.function(*term.op, total_of(plan_, id).dtype);
   }
 
   void fold(int id, int threads) {
     const DType type = total_of(plan_, id).dtype;
-    out_.define(id + 1, fill("fold<$0, $1, $2>($3)",
-                             {threads, out_.function(*plan_.terms[id].op, type), type_name(type), share(id)}));
+    out_.define(id + 1, fill("fold<$0, $1, $2, $3>($4)", {threads, combiner(id), type_name(type),
+                                                          is_extremum(id, DType::f64) ? "false" : "true", share(id)}));
   }
 
   std::string in_memory(int id, const std::string& row) {

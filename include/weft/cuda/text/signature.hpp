@@ -14,11 +14,20 @@ namespace weft::detail::gpu {
 
 /// All that the text of a fused kernel depends on, beside the plan.
 struct Variant {
+  /// What an additive store does, if its iterations may collide.
+  enum Way : std::uint8_t {
+    atomic,       // Integers give one sum in any order.
+    listed,       // It lists its offsets and its values, for a sort to bring together.
+    listed_rows,  // The same, where one offset serves all the iterations of its own loop.
+  };
+  /// A store over an argument must wait until all its indices are known to be good, so its kernel runs twice.
+  enum Task : std::uint8_t { everything, only_checks, only_stores };
+
   Roles roles;
   bool is_narrow = false;  // every offset fits in 32 bits
-  /// An additive store whose iterations may collide. It lists its offsets and its values, for a sort to bring together.
-  int listed_store = none;
-  bool lists_rows = false;  // one offset serves all the iterations of that store's own loop
+  int colliding_store = none;
+  Way way = atomic;
+  Task task = everything;
 
   friend auto operator<=>(const Variant&, const Variant&) = default;
 };

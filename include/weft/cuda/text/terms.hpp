@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/cuda/text/tiles.hpp"
+#include "weft/graph/primitives/order.hpp"
 
 namespace weft::detail::gpu {
 
@@ -64,11 +65,9 @@ class TermWriter : public TileWriter {
                       fill("$0 ? $1 : $2", {item(term.operands[0]), item(term.operands[1]), item(term.operands[2])}));
       case TermKind::elementwise:
         return define(id, fill("$0($1)", {function(*term.op, plan_.terms[term.operands[0]].dtype), operands}));
-      case TermKind::index:
-        return define(id, fill("checked($0, $1, $2, $3)", {operands, size(term.offset, "i64"), inside(loops_of(id)),
-                                                           signature.name({KernelParameter::fault}, "Fault*")}));
+      case TermKind::index: return check(id);
       case TermKind::load: return load(id);
-      default: return id == variant_.listed_store ? list(id) : store(id);
+      default: return store(id);
     }
   }
 
@@ -90,6 +89,24 @@ class TermWriter : public TileWriter {
     return fill("Pack<$0, $1>", {stored_name(plan_.terms[id].dtype), variant_.roles[loop].width});
   }
 
+  /// Whether an index is a position that a sort has found along an axis of the same length. The host need not wait for
+  /// a report of those.
+  [[nodiscard]] bool is_from_sort(const Term& index) const {
+    const Term& load = plan_.terms[index.operands[0]];
+    if (load.kind != TermKind::load) return false;
+    const Node& sort = plan_.graph[load.node];
+    return (sort.op_id == op_id<prim::Argsort> || sort.op_id == op_id<prim::ArgTopK>) && sort.kind == Kind::routine &&
+           plan_.graph[sort.operands[0]].shape[static_cast<int>(sort.setting())] == index.offset;
+  }
+
+  void check(int id) {
+    const Term& term = plan_.terms[id];
+    const std::string report = variant_.task == Variant::only_stores || is_from_sort(term)
+                                   ? "false, nullptr"
+                                   : inside(loops_of(id)) + ", " + signature.name({KernelParameter::fault}, "Fault*");
+    define(id, fill("checked($0, $1, $2)", {item(term.operands[0]), size(term.offset, "i64"), report}));
+  }
+
   void load(int id) {
     const Term& term = plan_.terms[id];
     if (const Node& node = plan_.graph[term.node];
@@ -109,8 +126,17 @@ class TermWriter : public TileWriter {
 
   void store(int id) {
     const Term& term = plan_.terms[id];
+    if (variant_.task == Variant::only_checks) return;
+    const bool collides = id == variant_.colliding_store;
+    if (collides && variant_.way != Variant::atomic) return list(id);
     if (variant_.roles[tree_.term(id).loop].free_threads != 0 && may_be_in_place(term)) line("__syncthreads();");
-    write(id, packed_along(id), fill("$0 + ($1)", {buffer(term), offset(id)}), term.op);
+    const int index = tree_.term(id).index;
+    const std::string condition = is_owner(loops_of(id)) + (index == none ? "" : " && " + item(index) + " >= 0");
+    const std::string address = fill("$0 + ($1)", {buffer(term), indexed_offset(id)});
+    if (!collides) return write(id, packed_along(id), condition, address, term.op);
+    line(fill(
+        "$0if ($1 && $2 != 0) atomicAdd(($3*)($4), $3($2));",
+        {each(loops_of(id)), condition, item(term.operands[0]), bytes_of(term.dtype) == 8 ? "u64" : "u32", address}));
   }
 
   /// Whether the other threads of an iteration may have yet to read what a store will overwrite.
@@ -124,13 +150,13 @@ class TermWriter : public TileWriter {
   }
 
   /// Writes a store's value to `address`, or combines it by `op` with what is there.
-  void write(int id, int packed, const std::string& address, const OpInfo* op) {
+  void write(int id, int packed, const std::string& condition, const std::string& address, const OpInfo* op) {
     const Term& term = plan_.terms[id];
     const Loops path = loops_of(id);
     const std::string target = packed == none ? "*to" : "pack.at[lane]";
     std::string value = item(term.operands[0], packed);
     if (op != nullptr) value = fill("$0($1, $2)", {function(*op, term.dtype), target, value});
-    const std::string head = fill("$0if ($1)", {each(path, packed), is_owner(path)});
+    const std::string head = fill("$0if ($1)", {each(path, packed), condition});
     if (packed == none) return line(fill("$0 { auto* to = $1; *to = $2; }", {head, address, value}));
     line(fill("$0 { auto* to = ($1*)($2); $1 pack$3; EACH(lane, $4) $5 = $6; *to = pack; }",
               {head, pack_type(id, packed), address, op != nullptr ? " = *to" : "", variant_.roles[packed].width,
@@ -143,12 +169,13 @@ class TermWriter : public TileWriter {
     const Loops path = loops_of(id);
     const std::string values = signature.name({KernelParameter::values}, stored_name(term.dtype) + std::string("*"));
     const int packed = !path.empty() && packed_along(id) == path.back() ? path.back() : none;
-    write(id, packed, fill("$0 + ($1)", {values, position(path)}), nullptr);
+    write(id, packed, is_owner(path), fill("$0 + ($1)", {values, position(path)}), nullptr);
 
-    const Loops entries(path.begin(), path.end() - (variant_.lists_rows ? 1 : 0));
+    const bool lists_rows = variant_.way == Variant::listed_rows;
+    const Loops entries(path.begin(), path.end() - (lists_rows ? 1 : 0));
     const int index = tree_.term(id).index;
     line(fill("$0if ($1$2) $3[$4] = $5$6;",
-              {each(path), is_owner(path), variant_.lists_rows ? " && " + iteration(path.back()) + " == 0" : "",
+              {each(path), is_owner(path), lists_rows ? " && " + iteration(path.back()) + " == 0" : "",
                signature.name({KernelParameter::offsets}, variant_.is_narrow ? "i32*" : "i64*"), position(entries),
                index == none ? "" : item(index) + " < 0 ? -1 : ", indexed_offset(id)}));
   }

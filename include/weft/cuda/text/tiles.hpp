@@ -33,8 +33,8 @@ class TileWriter {
   void open(int loop, bool is_spread) {
     const Role& role = roles_[loop];
     const std::string extent = size(tree_[loop].extent);
-    if (role.is_whole) {
-      line(fill("if (constexpr Int at$0 = 0; $1 > 0) {", {loop, extent}));
+    if (role.is_whole || role.is_idle) {
+      line(fill("if (constexpr Int at$0 = 0; $1) {", {loop, role.is_idle ? "false" : "true"}));
     } else if (is_spread) {
       line(
           fill("for (Int at$0 = part$0 * $2; at$0 < $1; at$0 += $3 * $2) {", {loop, extent, role.tile(), parts(loop)}));
@@ -48,7 +48,8 @@ class TileWriter {
       first = fill(role.width > 1 ? "k$0 / $1 * $2 + $3" : "k$0 * $2 + $3", {loop, role.width, 1 << role.bits, first});
     if (role.width > 1) first = fill("($0) * $1", {first, role.width});
     line(fill("Int i$0$1; bool in$0$1;", {loop, dimensions({loop})}));
-    line(fill("$0{ const Int first = at$1 + $2; $3 = first < $4; $5 = lesser<Int>(first, $4 - $6)$7; }",
+    line(fill(role.is_exact ? "$0{ $3 = true; $5 = at$1 + $2$7; }"
+                            : "$0{ const Int first = at$1 + $2; $3 = first < $4; $5 = lesser<Int>(first, $4 - $6)$7; }",
               {each({loop}), loop, first, inside({loop}), extent, iteration(loop), role.width,
                role.width > 1 ? fill(" + k$0 % $1", {loop, role.width}) : ""}));
   }

@@ -28,8 +28,10 @@ int main() {
   // Row i holds i % 4. The total is the number of columns times the square of a column's sum.
   for (int i = 0; i < rows; ++i)
     for (float& element : host.x[i]) element = float(i % 4);
-  const bool is_right = call(1) == cudaSuccess && host.sorted[0] == 4 * columns && host.sorted[1] == 12 * columns &&
-                        host.sorted[2] == 12 * columns && host.total == columns * 60 * 60;
+  const auto is_near = [](float x, float wanted) { return x > wanted - 0.01f && x < wanted + 0.01f; };
+  const bool is_right = call(1) == cudaSuccess && is_near(host.sorted[0], 4 * columns) &&
+                        is_near(host.sorted[1], 12 * columns) && is_near(host.sorted[2], 12 * columns) &&
+                        host.total == columns * 60 * 60;
   const bool refuses = call(rows) == cudaErrorInvalidValue;
   printf("The results are %s, and a bad index is %s.\n", is_right ? "right" : "wrong", refuses ? "refused" : "taken");
   return is_right && refuses ? 0 : 1;

@@ -39,6 +39,13 @@ struct Object {
            : type == CUDA_R_16F ? float{static_cast<const weft::half*>(data)[at]}
                                 : float{static_cast<const weft::bfloat16*>(data)[at]};
   }
+  void write(void* data, std::int64_t at, double value) const {
+    const auto single = static_cast<float>(value);
+    if (type == CUDA_R_64F) static_cast<double*>(data)[at] = value;
+    if (type == CUDA_R_32F) static_cast<float*>(data)[at] = single;
+    if (type == CUDA_R_16F) static_cast<weft::half*>(data)[at] = weft::half(single);
+    if (type == CUDA_R_16BF) static_cast<weft::bfloat16*>(data)[at] = weft::bfloat16(single);
+  }
   void require_fit(const void* data, std::uint64_t alignment) const {
     const auto address = reinterpret_cast<CUdeviceptr>(data);
     require(address % alignment == 0, "a matrix is less aligned than was promised");
@@ -103,9 +110,12 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t w
 /// The algorithm remembers the alignments that it was chosen for.
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t /*product*/,
                                               cublasLtMatrixLayout_t /*a*/, cublasLtMatrixLayout_t /*b*/,
-                                              cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t /*d*/,
+                                              cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t d,
                                               cublasLtMatmulPreference_t wishes, int /*wanted*/,
                                               cublasLtMatmulHeuristicResult_t choices[], int* found) {
+  require(object(d).element() > 2 ||
+              object(wishes)[CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK] == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,
+          "partial sums may be rounded to 16 bits");
   choices[0] = {};
   choices[0].workspaceSize = workspace_bytes;
   for (int which = 0; which < 4; ++which)
@@ -129,7 +139,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   const std::int64_t depth = turns_a ? a.rows : a.columns;
   require(product.read(alpha, 0) == 1 && product.read(beta, 0) == 0 && c_data == d_data && c_layout == d_layout,
           "it is no plain product");
-  require(a.type == b.type && d.type == product.type && a.batches() == d.batches() && b.batches() == d.batches(),
+  require(a.type == b.type && (d.type == product.type || d.type == a.type) && a.batches() == d.batches() &&
+              b.batches() == d.batches(),
           "the types or the batches differ");
   require(d.rows == (turns_a ? a.columns : a.rows) && d.columns == (turns_b ? b.rows : b.columns) &&
               depth == (turns_b ? b.columns : b.rows),
@@ -150,9 +161,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
       for (std::int64_t k = 0; k < depth; ++k)
         sum += a.read(a_data, from_a + k * (turns_a ? 1 : a.leading)) *
                b.read(b_data, from_b + k * (turns_b ? b.leading : 1));
-      const std::int64_t at = d.offset(batch, row, column);
-      d.type == CUDA_R_64F ? static_cast<double*>(d_data)[at] = sum
-                           : static_cast<float*>(d_data)[at] = static_cast<float>(sum);
+      d.write(d_data, d.offset(batch, row, column), sum);
     }
   });
   return CUBLAS_STATUS_SUCCESS;

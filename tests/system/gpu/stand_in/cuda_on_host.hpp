@@ -29,6 +29,10 @@ static inline unsigned __shfl_sync(unsigned mask, unsigned word, int lane) {
 static inline unsigned long long atomicCAS(unsigned long long* word, unsigned long long old, unsigned long long next) {
   return __sync_val_compare_and_swap(word, old, next);
 }
+template <class T>
+static inline T atomicAdd(T* word, T term) {
+  return __sync_fetch_and_add(word, term);
+}
 
 #define memcpy __builtin_memcpy
 #define FROM_C(name)                               \

@@ -1,5 +1,5 @@
-// A stand-in for the NVIDIA driver, NVRTC and cuBLASLt, built against their real headers, that runs kernels on the
-// host.
+// A stand-in for the NVIDIA driver, NVRTC, cuBLASLt and cuFFT, built against their real headers, that runs kernels on
+// the host.
 //
 // It is stricter than they are. Work on a stream happens only once something waits for it, so a missing wait gives a
 // wrong number, and new memory is full of NaNs. Any misuse ends the process. The environment has its settings:

@@ -57,10 +57,11 @@ constexpr Value compress_along(IsValue auto mask, Value x, int axis) {
   Builder& builder = *x.builder;
   const auto ones = cast(mask, DType::i64);
   const Size count = size_of(reduce_sum(ones, 1));
-  // Each position is added to its place in the result, and those that are left out to one spare place.
+  // Each position is added to its place in the result, and those that are left out add 0 to one spare place.
   const Value spare = builder.constant(DType::i64, 0, {x.sizes().add(count, Sizes::one)});
   const Value places = where(mask, cumulative_sum(ones, 0) - 1, builder.value_of(count));
-  const Value positions = scatter_add_along(spare, 0, places, builder.iota(mask.shape(), 0), "compress");
+  const Value positions =
+      scatter_add_along(spare, 0, places, where(mask, builder.iota(mask.shape(), 0), 0), "compress");
   const Value formula = gather_along(x, axis, part_along(positions, 0, Sizes::zero, count));
   if (!op_info<prim::Compress, 3>.accepts(x.dtype())) return formula;
   return with_shortcut<prim::Compress>(formula, static_cast<Bits>(axis), x, mask);
