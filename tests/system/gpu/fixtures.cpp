@@ -24,9 +24,9 @@ test::numpy::Run on_device(const Graph& graph) {
     CHECK_ERROR(GpuProgram(graph, test_ops()), "no device form");
     return {};
   }
-  return [program = std::make_shared<GpuProgram>(graph, test_ops())](const auto& inputs) {
-    return run_on_device(*program, inputs);
-  };
+  const auto program = std::make_shared<GpuProgram>(graph, test_ops());
+  CHECK(unforeseen_op(graph, *program) == "");
+  return [program](const auto& inputs) { return run_on_device(*program, inputs); };
 }
 
 const bool installed = (test::numpy::other_engine = &on_device, true);

@@ -184,7 +184,7 @@ TEST_CASE("an empty array with an enormous axis takes no time", "[api]") {
   const auto [y, total] = compile([](auto x, auto row) {
                             return std::tuple{cumsum<1>(x + row), sum(sort(x) * row + 1)};
                           }).on(gpu)(gpu.put(Table::zeros(Index{1} << 50, 0)), gpu.put(Numbers()));
-  CHECK(gpu.get(y).shape()[0] == Index{1} << 50);
+  CHECK(extent<0>(gpu.get(y)) == Index{1} << 50);
   CHECK(gpu.get(total).item() == 0);
 }
 

@@ -188,6 +188,7 @@ TEST_CASE("the device agrees with the CPU on large shapes, with the same bits ea
   std::uint32_t seen = 0;
   for (const Case& given : cases()) {
     const GpuProgram program(given.graph, test_ops());
+    CHECK(unforeseen_op(given.graph, program) == "");
     for (const std::vector<Index>& extents : given.extents) {
       std::vector<std::pair<DType, Dims>> shapes;
       Index largest = 0;

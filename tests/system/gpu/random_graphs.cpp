@@ -34,6 +34,7 @@ TEST_CASE("the device agrees with the reference on random graphs, also in place"
                   }
                   try {
                     const GpuProgram program = make();
+                    CHECK(unforeseen_op(given.graph, program) == "");
                     const std::vector<PlainArray> wanted =
                         evaluate_reference(given.graph, RandomCase::ops(), given.arguments, given.slots);
                     expect_same(run_on_device(program, given.arguments), wanted);

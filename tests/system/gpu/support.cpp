@@ -21,6 +21,17 @@ const OpTexts& test_ops() {
   return ops;
 }
 
+std::string unforeseen_op(const Graph& graph, const GpuProgram& program) {
+  const Vector<OpUse> uses = ops_used(has_complex(graph) ? lower_complex(graph) : graph);
+  const Plan& plan = program.plan.plan;
+  for (const Term& term : plan.terms) {
+    if (term.op_id == 0) continue;
+    const OpUse use{term.op_id, operand_type(plan, term), static_cast<std::size_t>(term.op->arity)};
+    if (std::ranges::count(uses, use) == 0) return std::string(term.op->name) + " of " + name_of(use.type);
+  }
+  return {};
+}
+
 std::vector<PlainArray> run_on_device(const GpuProgram& program, const std::vector<PlainArray>& arguments,
                                       const std::vector<PlainArray>* in_place) {
   const Queue& queue = test_queue();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "support/plain_array.hpp"
@@ -25,6 +26,9 @@ constexpr Target tiny_target(int block_bits) {
                  .tiles_per_launch = 2};
   return target;
 }
+
+/// An op of the plan that `ops_used` does not foresee, and so a compiled function would lack. Empty if there is none.
+std::string unforeseen_op(const Graph& graph, const GpuProgram& program);
 
 /// Each array has an allocation of its own, where the sanitizers can see its ends. With `in_place`, each result goes
 /// over the first argument of its type and shape that is left.

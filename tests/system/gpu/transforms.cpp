@@ -24,20 +24,20 @@ Tensor<T, dyn, dyn> wavy(Index rows, Index columns) {
 
 /// Of each row.
 Spectra by_definition(const Spectra& x) {
-  const Index n = x.shape()[1];
-  auto y = Spectra::zeros(x.shape()[0], n);
+  const Index n = extent<1>(x);
+  auto y = Spectra::zeros(extent<0>(x), n);
   for (Index k = 0; k < n; ++k)
     for (Index i = 0; i < n; ++i) {
       const Complex root =
           std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(i * k % n) / static_cast<double>(n));
-      for (Index row = 0; row < x.shape()[0]; ++row) y(row, k) += x(row, i) * root;
+      for (Index row = 0; row < extent<0>(x); ++row) y(row, k) += x(row, i) * root;
     }
   return y;
 }
 
 /// The greatest error in any row, as a share of that row's largest element.
 double error(const Spectra& got, const Spectra& wanted) {
-  REQUIRE(got.shape() == wanted.shape());
+  REQUIRE((extent<0>(got) == extent<0>(wanted) && extent<1>(got) == extent<1>(wanted)));
   return eval(max(max<1>(abs(got - wanted)) / max<1>(abs(wanted)))).item();
 }
 Spectra wide(const auto& x) { return cast<Complex>(x); }

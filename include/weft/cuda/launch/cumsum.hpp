@@ -77,6 +77,7 @@ inline void launch_cumsum(Launcher& launcher, const Graph& graph, int id) {
   constexpr Index enough_threads = 1 << 18;
   const Node& node = graph[id];
   const LineAmounts shape(launcher, node.shape, prim::Cumsum::axis(node.setting()));
+  if ((shape.lines * shape.length).known() == 0) return;
   const char* const total = node.dtype == DType::f64 ? "Compensated" : node.dtype == DType::f32 ? "f64" : "u64";
   const bool is_dense = shape.inner.known() == 1;
   const Index widest = 16 / bytes_of(node.dtype);
@@ -93,7 +94,6 @@ inline void launch_cumsum(Launcher& launcher, const Graph& graph, int id) {
                     {scanning_helper()});
   };
 
-  if ((shape.lines * shape.length).known() == 0) return;
   if (chunks.known() != 1) {
     scan({});
     launcher.spread("cumsum", fill(scan_text, {"32, 1, 1, 0", total, total}), shape.lines * 32,

@@ -53,6 +53,11 @@ inline constexpr Target usual_target{.cost_of_storing = 40,
                                      .takes_shortcuts = false,
                                      .shortest_part = 0};
 
+/// The type that a term's op works on.
+inline DType operand_type(const Plan& plan, const Term& term) {
+  return term.kind == TermKind::elementwise ? plan.terms[term.operands[0]].dtype : plan.graph[term.node].dtype;
+}
+
 /// Any number of threads may use it.
 class GpuPlan : public RunPlan {
  public:
@@ -133,9 +138,7 @@ class GpuPlan : public RunPlan {
 
   /// Whatever has no device form is refused now, and not once a run comes to it.
   void inspect(const Term& term) {
-    if (term.op_id != 0)
-      ops_.expect(*term.op, term.kind == TermKind::elementwise ? plan.terms[term.operands[0]].dtype
-                                                               : plan.graph[term.node].dtype);
+    if (term.op_id != 0) ops_.expect(*term.op, operand_type(plan, term));
     if ((term.kind == TermKind::load || term.kind == TermKind::store) && plan.allocation_of[term.node] == none)
       fail("run: the graph is malformed: a kernel uses a value that is never stored");
     if (term.kind == TermKind::load && term.operands[0] != none) needs_memory(term.node);

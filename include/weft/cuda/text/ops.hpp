@@ -136,6 +136,7 @@ constexpr Vector<OpUse> ops_used(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (node.kind == Kind::routine && node.op_id == op_id<prim::Fft>) {
       use(op_info<prim::Divide, 2>, DType::f64);
+      use(op_info<prim::Equal, 2>, DType::i64);
       use(op_info<prim::Multiply, 2>, node.dtype);
     }
     const bool is_dot = node.kind == Kind::dot;
