@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "session/support.hpp"
@@ -68,20 +69,22 @@ TEST_CASE("attention to a 16-bit cache is right at any length, and a later NaN d
   }
 }
 
-TEST_CASE("a workspace for long attention is small, needs no more memory, and also serves short sequences") {
+TEST_CASE("a workspace for long attention grows with the length, and needs no more for any shorter sequence") {
   const Index length = 900;
   const auto q = sequence<float, 4>(1, length);
   const auto k = sequence<bfloat16, 2>(2, length);
   auto y = q;
   Workspace scratch = attend.workspace(q, k, k);
   const Index bytes = scratch.bytes();
-  CHECK(bytes < 4 * length * length * Index{sizeof(float)} / 4);
+  const auto longer = sequence<bfloat16, 2>(2, 10 * length);
+  CHECK(attend.workspace(sequence<float, 4>(1, 10 * length), longer, longer).bytes() < 10 * bytes);
   attend.with(scratch).into(y, q, k, k);
+  for (const auto& [queries, keys] : {std::pair{170, 170}, {362, 362}, {363, 363}, {145, 900}, {256, 511}, {1, 900}}) {
+    const auto few = sequence<float, 4>(1, queries);
+    const auto pairs = sequence<bfloat16, 2>(2, keys);
+    CHECK(elements(attend.with(scratch)(few, pairs, pairs)) == elements(attend(few, pairs, pairs)));
+  }
   CHECK(scratch.bytes() == bytes);
-
-  const auto few = sequence<float, 4>(1, 170);
-  const auto pairs = sequence<bfloat16, 2>(2, 170);
-  CHECK(elements(attend.with(scratch)(few, pairs, pairs)) == elements(attend(few, pairs, pairs)));
 }
 
 }  // namespace

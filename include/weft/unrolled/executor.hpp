@@ -1,6 +1,7 @@
 // The unrolled engine: unrolls a plan's steps into straight C++.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <utility>
@@ -70,9 +71,18 @@ class Executor {
   /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
   WEFT_DETAIL_INLINE void reserve() { reserve_for(Upto<reserving_steps<Source>.count>{}); }
 
-  /// For a workspace. No loop has begun, so this is the memory of each one's first iteration.
-  void reserve_for_blocks() const {
-    if constexpr (plan.graph.sizes.has_blocks) reserve_late(Upto<plan.steps.size()>{});
+  /// For a workspace. A sequence that is just too short for blocks needs the most memory, so each extent is tried at
+  /// every lesser length. An eighth more covers those at which two extents are less.
+  void reserve_for_blocks() {
+    if constexpr (plan.graph.sizes.has_blocks) {
+      constexpr Index always_in_blocks = 1 << 19;
+      for (Index& extent : slots) {
+        const Index whole = extent;
+        for (extent = std::min(whole, always_in_blocks); extent > 0; --extent) reserve_first(Upto<plan.steps.size()>{});
+        extent = whole;
+      }
+      reserve_first(Upto<plan.steps.size()>{});
+    }
   }
 
   /// Until here `is_alone` has been 0, so scratch memory has been reserved for a call with threads, which needs the
@@ -147,23 +157,27 @@ class Executor {
     return plan.graph.sizes.has_blocks ? scratch.reserve_late(number, bytes) : scratch.reserve(number, bytes);
   }
 
+  /// No loop has begun, so this is the memory of each one's first iteration.
   template <int... Position>
-  void reserve_late(std::integer_sequence<int, Position...> /*steps*/) const {
-    [[maybe_unused]] const int each[]{0, (reserve_late<Position>(), 0)...};
+  void reserve_first(std::integer_sequence<int, Position...> /*steps*/) const {
+    [[maybe_unused]] const int each[]{0, (reserve_first<Position>(), 0)...};
   }
   template <int Position>
-  void reserve_late() const {
+  void reserve_first() const {
     constexpr Step step = plan.steps[Position];
     if constexpr (step.kind == StepKind::allocate)
-      scratch.reserve(block<step.node>, buffer_bytes<Source, step.node>(slots));
-    if constexpr (step.kind == StepKind::kernel) reserve_late_areas<step.index>();
+      reserve_amply(block<step.node>, buffer_bytes<Source, step.node>(slots));
+    if constexpr (step.kind == StepKind::kernel) reserve_areas<step.index>();
   }
   template <int Number>
-  void reserve_late_areas() const {
+  void reserve_areas() const {
     constexpr Kernel kernel = plan.kernels[Number];
-    if constexpr (area_facts(plan, kernel, program_of<Source, Number>).late)
-      scratch.reserve(late_block, kernel_scratch_bytes<Source, Number>(slots));
-    if constexpr (kernel.variant != none) reserve_late_areas<kernel.variant>();
+    constexpr bool has_late_areas = area_facts(plan, kernel, program_of<Source, Number>).late;
+    reserve_amply(has_late_areas ? late_block : foreseen_block, kernel_scratch_bytes<Source, Number>(slots));
+    if constexpr (kernel.variant != none) reserve_areas<kernel.variant>();
+  }
+  void reserve_amply(int number, Index bytes) const {
+    scratch.reserve(number, checked(SizeKind::add, bytes, bytes / 8));
   }
 
   /// Raises `most` to the bytes that a kernel's areas need.

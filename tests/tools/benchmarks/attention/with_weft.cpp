@@ -49,14 +49,18 @@ Problem problem_of(const Case& c) {
   return problem;
 }
 
-/// What a call holds in a workspace, less the room that this has for a result that overlaps an argument.
+/// What one call needs. An empty workspace grows to that, since the function has blocks.
 double scratch_megabytes(const Problem& problem) {
   const Array& x = problem.inputs[0];
-  const auto bytes_for = [](const auto& function, const auto& y) { return function.workspace(y, y, y).bytes(); };
+  const auto bytes_for = [](const auto& function, const auto& y) {
+    Workspace scratch;
+    static_cast<void>(function.with(scratch)(y, y, y));
+    return scratch.bytes();
+  };
   const Index bytes = problem.name.starts_with("causal")    ? bytes_for(causal, Sequence::input(x))
                       : problem.name.starts_with("formula") ? bytes_for(formula, ByHead::input(x))
                                                             : bytes_for(gradient, Sequence::input(x));
-  return (static_cast<double>(bytes) - static_cast<double>(problem.outputs.size() * x.size() * sizeof(float))) / 1e6;
+  return static_cast<double>(bytes) / 1e6;
 }
 
 }  // namespace
