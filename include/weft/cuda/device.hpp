@@ -65,7 +65,7 @@ class Device {
   template <class... Ops>
   [[nodiscard]] Device with_ops() const {
     Device other = *this;
-    (other.ops_.add<Ops, detail::arity_of<Ops>()>(), ...);
+    (other.add_op<Ops>(), ...);
     return other;
   }
 
@@ -134,7 +134,7 @@ class Device {
     const std::scoped_lock lock(queue_.scratch->mutex);
     queue_.scratch->clear();
     const Context::Current current(context());
-    driver().check(driver().wait_for_context(), "finish the work on the device");
+    driver().check(context().wait(), "finish the work on the device");
     driver().check(driver().trim_pool(context().pool, 0), "release memory");
   }
 
@@ -151,6 +151,13 @@ class Device {
 
  private:
   [[nodiscard]] detail::gpu::Context& context() const { return queue_.stream->context; }
+
+  /// A group such as `FftOps` has routines, of which the device knows all that it can run.
+  template <class Op>
+  void add_op() {
+    if constexpr (!requires(OpSet set) { Op::template detail_add_to<detail::simd::Native>(set); })
+      ops_.add<Op, detail::arity_of<Op>()>();
+  }
 
   static void expect_shape(const char* operation, const detail::Dims& to, const detail::Dims& from) {
     if (to != from) detail::refuse_destination(operation, from, to, false);

@@ -20,7 +20,10 @@ inline Graph with_plain_transforms(const Graph& graph) {
     const Value x = rewriter.value(node.operands[0]);
     const int axis = form.axis(x.rank());
     const int last = x.rank() - 1;
-    if (axis < 0 || node.shape.rank != x.rank() || form.setting() != node.setting()) return rewriter.copy(id);
+    const bool has_its_types =
+        is_complex(x.dtype()) != form.takes_reals() && is_complex(node.dtype) != form.gives_reals();
+    if (axis < 0 || node.shape.rank != x.rank() || form.setting() != node.setting() || !has_its_types)
+      return rewriter.copy(id);
 
     const Extents shape = splice_axes(splice_axes(node.shape, axis, 1, {}), last, 0, {node.shape[axis]});
     const Form plain{.is_inverse = form.is_inverse, .is_real = form.is_real};

@@ -61,9 +61,9 @@ struct RunPlan {
     Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
     if (target.has_lanes && has_bulge(simplified))
       simplified = simplify(BulgeBlocker(simplified, {}).run(), {.keeps_products = true, .multiplies_bytes = true});
-    if (!target.has_lanes &&
+    if (target.fuses_one_hots &&
         std::ranges::any_of(simplified.nodes, [&](const Node& node) { return is_one_hot(simplified, node); }))
-      simplified = simplify(with_one_hots_chosen(simplified), {.keeps_products = true});
+      simplified = simplify(with_one_hots_chosen(simplified), {.takes_shortcuts = false, .keeps_products = true});
     if (target.has_narrow_products) narrow_products(simplified);
     if (target.has_panels && may_read_in_place(simplified)) simplified = read_operands_in_place(simplified);
     plan = make_plan(simplified, target);

@@ -39,6 +39,7 @@ struct Target {
   bool has_panels = true;            // otherwise each matrix product is a kernel of its own
   bool has_narrow_products = false;  // they can read 16-bit floats
   bool takes_shortcuts = true;       // it has the routines that stand for formulas
+  bool fuses_one_hots = false;       // see transform/one_hots.hpp
   Index shortest_part = 8192;  // of an innermost loop: starting and ending it costs under 1 %. 0 if threads share none
   /// Unless 0, a step is no register but a tile of elements from several loops, whose values take up so many bytes.
   Index tile_bytes = 0;

@@ -25,8 +25,8 @@ constexpr Graph with_one_hots_chosen(const Graph& graph) {
     if (!is_one_hot(graph, node)) return rewriter.copy(id);
     const auto operand = [&](int which) { return rewriter.value(node.operands[which]); };
     const auto along_lines = [&](Value x) { return view(x, all_but_axis(node.shape.rank, node.axis()), node.shape); };
-    // A gather wraps and checks the indices, as the scatter did.
-    const Value places = gather_along(builder.iota({node.shape[node.axis()]}, 0), 0, operand(2));
+    // A gather wraps and checks the indices, as the scatter did. Were it fused, a slice would skip some.
+    const Value places = stored(gather_along(builder.iota({node.shape[node.axis()]}, 0), 0, operand(2)));
     return where(builder.iota(node.shape, node.axis()) == along_lines(places), operand(0) + along_lines(operand(1)),
                  operand(0));
   });

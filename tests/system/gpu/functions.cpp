@@ -23,6 +23,8 @@ constexpr auto affine = compile([](auto x, auto a) { return x * a + 1; });
 /// Three kernels, with scratch memory between them.
 constexpr auto centred_flip = compile([](auto x) { return flip(cumsum(x)) - sum(x); });
 constexpr auto add_rows = compile([](auto table, auto at, auto rows) { return scatter_add(table, at, rows); });
+constexpr auto one_hot_rows = compile(
+    [](auto x, auto at) { return grad([&](auto y) { return sum(take_along_axis<1>(y, expand_dims<1>(at))); })(x); });
 
 /// A stream of the user's.
 class OwnStream {
@@ -162,6 +164,15 @@ TEST_CASE("a failed call leaves its arguments and variables as they were", "[api
   CHECK_ERROR(count_and_look.on(gpu)(total, gpu.put(Tensor<int, dyn>{-2})), "segment_", "id 4 is out of range");
   CHECK(elements(gpu.get(std::get<0>(count_and_look.on(gpu)(total, good)))) == Elements{13, 13});
   CHECK(elements(gpu.get(total)) == Elements{6, 7});
+
+  // The memory for the last step is asked for only once the host has read the condition.
+  constexpr auto count_and_overreach = compile([](auto count, auto n) {
+    count.assign_add(1);
+    const auto scale = cond(sum(count.read()) > 0, [&] { return count.read() * 2; }, [&] { return count.read() * 3; });
+    return sum(cumsum(arange<float>(n) * sum(scale)));
+  });
+  CHECK_ERROR(count_and_overreach.on(gpu)(total, Index{1} << 40), "out of memory");
+  CHECK(elements(gpu.get(total)) == Elements{6, 7});
 }
 
 TEST_CASE("a scatter that needs no sort also looks at its indices before it writes", "[api]") {
@@ -172,11 +183,10 @@ TEST_CASE("a scatter that needs no sort also looks at its indices before it writ
   add_rows.on(gpu).into(counts, counts, gpu.put(Tensor<int, dyn>{1, 1, -1}), ones);
   CHECK(elements(gpu.get(counts)) == Elements{1, 5});
 
-  constexpr auto one_hot_rows = compile(
-      [](auto x, auto at) { return grad([&](auto y) { return sum(take_along_axis<1>(y, expand_dims<1>(at))); })(x); });
   const auto x = gpu.put(Table::zeros(2, 2));
   CHECK(elements(gpu.get(one_hot_rows.on(gpu)(x, gpu.put(Tensor<int, dyn>{-1, 0})))) == Elements{0, 1, 1, 0});
-  CHECK_ERROR(one_hot_rows.on(gpu)(x, gpu.put(Tensor<int, dyn>{0, 2})), "index 2");
+  constexpr auto first_row = compile([](auto y, auto at) { return slice(one_hot_rows(y, at), upto<1>()); });
+  CHECK_ERROR(first_row.on(gpu)(x, gpu.put(Tensor<int, dyn>{0, 2})), "index 2");
 }
 
 TEST_CASE("an empty array with an enormous axis takes no time", "[api]") {
@@ -250,6 +260,8 @@ TEST_CASE("warm calls can be captured in a user's graph", "[api]") {
   REQUIRE(driver().end_capture(stream.handle, &graph) == 0);
   REQUIRE(driver().instantiate(&instance, graph, 0) == 0);
   gpu.put_into(x, Numbers{1, 2, 3});
+  // The device needs more scratch memory for this, but the graph still refers to what it had.
+  CHECK(gpu.get(centred_flip.on(gpu)(gpu.put(Numbers::zeros(1000)))).size() == 1000);
   CHECK(driver().launch_graph(instance, stream.handle) == 0);
   CHECK(elements(gpu.get(x)) == Elements{0, -3, -5});
   driver().destroy_instance(instance);

@@ -8,6 +8,7 @@
 #include "system/gpu/support.hpp"
 #include "weft/cuda.hpp"
 
+#include "weft/fft.hpp"
 #include "weft/io.hpp"
 #include "weft/nn.hpp"
 
@@ -46,7 +47,7 @@ TEST_CASE("a session runs on a device, and keeps its variables there", "[api]") 
                 StatusCode::deadline_exceeded, {});
 
   check_invalid(session.run({{x, given}}, {cubes}, nullptr), {"test.cube", "with_ops"});
-  Session with_cube(root, {.device = gpu.with_ops<Cube>()});
+  Session with_cube(root, {.device = gpu.with_ops<Cube, FftOps>()});
   CHECK(fetch(with_cube, {{x, given}}, {cubes}) == Results{{27, 64}});
 }
 

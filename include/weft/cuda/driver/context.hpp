@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>
@@ -103,6 +104,15 @@ class Context {
     loaded.reserve(kernels.size());
     for (const KernelText* kernel : kernels) loaded.push_back(find(*kernel));
     return loaded;
+  }
+
+  /// Waits for all of its work, and returns the driver's status. That would spoil a capture, so none starts until
+  /// `then()` has returned.
+  int wait(const std::function<void()>& then = [] {}) {
+    const std::scoped_lock lock(capturing_);
+    const int status = driver().wait_for_context();
+    then();
+    return status;
   }
 
   /// A graph of what `enqueue(stream)` does.

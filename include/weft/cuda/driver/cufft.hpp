@@ -58,8 +58,7 @@ inline const Cufft& cufft() {
 class FourierPlan final : public LibraryCall {
  public:
   /// A plan takes milliseconds to make, so the latest are kept. The context must be current.
-  static std::shared_ptr<const FourierPlan> find(const Context& context, int type, int direction, Index lines,
-                                                 Index length) {
+  static std::shared_ptr<const FourierPlan> find(Context& context, int type, int direction, Index lines, Index length) {
     static auto* const plans = new PlanCache<std::tuple<int, int, int, Index, Index>, FourierPlan>(256);
     return plans->find_or_make({context.ordinal, type, direction, lines, length}, [&] {
       const auto plan = std::make_shared<FourierPlan>(context, direction);
@@ -71,15 +70,14 @@ class FourierPlan final : public LibraryCall {
     });
   }
 
-  FourierPlan(const Context& context, int direction) : context_(context), direction_(direction) {
+  FourierPlan(Context& context, int direction) : context_(context), direction_(direction) {
     Cufft::check(cufft().create(&handle_));
   }
 
   /// Work that has been sent may still read its tables.
   ~FourierPlan() override {
     if (driver().push_context(context_.handle) != 0) return;
-    driver().wait_for_context();
-    cufft().destroy(handle_);
+    context_.wait([this] { cufft().destroy(handle_); });
     CUctx_st* popped = nullptr;
     driver().pop_context(&popped);
   }
@@ -94,7 +92,7 @@ class FourierPlan final : public LibraryCall {
   }
 
  private:
-  const Context& context_;
+  Context& context_;
   int direction_, handle_ = 0;
   std::size_t bytes_ = 0;
   mutable std::mutex mutex_;

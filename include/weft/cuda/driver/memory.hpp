@@ -49,7 +49,7 @@ class DeviceMemory {
     // At the end of the process, the driver may have gone first.
     if ((address == 0 && owner_ == nullptr) || cuda.push_context(context.handle) != 0) return;
     const bool is_plain = std::ranges::all_of(users_, [](const StreamRef& user) { return user->is_default(); });
-    if (owner_ != nullptr ? !users_.empty() : is_lent_ && !is_plain) cuda.wait_for_context();
+    if (owner_ != nullptr ? !users_.empty() : is_lent_ && !is_plain) context.wait();
     if (address != 0 && !is_plain)
       for (const StreamRef& user : users_) user->precede(context.freeing_stream);
     if (address != 0) cuda.free(address, is_plain ? nullptr : context.freeing_stream);

@@ -41,7 +41,7 @@ class FusedKernel {
     choose_variant();
     if (variant_.roles[0].is_idle) return;
     divide(0, 1);
-    if (variant_.way != Variant::atomic) return launch_listed(variants);
+    if (variant_.way == Variant::listed || variant_.way == Variant::listed_rows) return launch_listed(variants);
     if (must_check_first()) {
       variant_.task = Variant::only_checks;
       launch_stages(variants);
@@ -105,6 +105,7 @@ class FusedKernel {
       variant_.is_narrow = variant_.is_narrow && reach(id) <= INT32_MAX;
       if (term.op_id == 0 || !may_collide(id)) continue;
       variant_.colliding_store = id;
+      variant_.way = Variant::atomic;
       if (term.op_id == op_id<prim::Add> && is_integer(term.dtype) && bytes_of(term.dtype) >= 4) continue;
       variant_.way = has_separate_rows(id) ? Variant::listed_rows : Variant::listed;
       variant_.is_narrow = variant_.is_narrow && iterations(path_of(id)).value() <= INT32_MAX;

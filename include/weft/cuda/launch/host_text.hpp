@@ -22,6 +22,7 @@ inline constexpr const char* file_text =
 $0
 #ifndef __CUDACC_RTC__
 #include <string.h>
+#pragma nv_diag_suppress 177, 550  // variables that are never read
 #define KERNEL(threads) static __global__ void __launch_bounds__(threads)
 #endif
 $1
@@ -80,7 +81,7 @@ struct Fourier {
   i64 lines = 0, length = 0;
   int device = 0;
 
-  ~Fourier() { if (lines > 0) cufftDestroy(plan); }
+  ~Fourier() { if (lines > 0) cudaDeviceSynchronize(), cufftDestroy(plan); }
   bool prepare(cufftType type, i64 wanted_lines, i64 wanted_length) {
     int current = 0;
     if (cudaGetDevice(&current) != cudaSuccess) return false;
@@ -122,7 +123,7 @@ class HostWriter final : public Launcher {
           "{ Fault found; TRY(fetch(found, fault.data, stream)); if (found.cause != 0) return cudaErrorInvalidValue; "
           "}");
     for (const PlanOutput& output : plan_.outputs)
-      if (own_.is_late(output)) hand_over(output.node);
+      if (own_.is_late(output)) hand_over(output);
     return fill(file_text, {manual_, std::string(prelude), kernels_, parameters_, declarations_ + body_});
   }
 
@@ -243,16 +244,21 @@ class HostWriter final : public Launcher {
     const bool is_late = own_.is_late(output);
     append(parameters_, ", ",
            fill(is_late ? "$0** result$1, i64* shape$1" : "$0* result$1", {c_name(node.dtype), node.number()}));
-    manual_ += fill("//   result$0: $1$2\n",
-                    {node.number(), name_of(node.dtype),
-                     is_late ? ", whose shape depends on data. Free it with cudaFreeAsync" : shape_of(node.shape)});
+    const Node declared = own_.declared(output);
+    manual_ += is_late
+                   ? fill(
+                         "//   result$0: $1, whose shape depends on data. Free it with cudaFreeAsync\n"
+                         "//   shape$0: room on the host for its $2 extents\n",
+                         {node.number(), name_of(declared.dtype), declared.shape.rank})
+                   : fill("//   result$0: $1$2\n", {node.number(), name_of(declared.dtype), shape_of(declared.shape)});
   }
 
-  void hand_over(int output) {
+  void hand_over(const PlanOutput& late) {
+    const int output = late.node;
     const Node& node = graph_[output];
     line(fill("TRY(cudaMallocAsync((void**)result$0, most($1, 1), stream));", {node.number(), bytes(output).text()}));
     copy(fill("*result$0", {node.number()}), output);
-    for (int axis = 0; axis < node.shape.rank; ++axis)
+    for (int axis = 0; axis < own_.declared(late).shape.rank; ++axis)
       line(fill("shape$0[$1] = $2;", {node.number(), axis, size(node.shape[axis]).text()}));
   }
 

@@ -7,6 +7,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -38,7 +39,11 @@ struct DeviceRoutine {
         of<prim::Fft>(2, launch_fourier), of<prim::SegmentExtremum>(2, launch_segment_extremum)};
     for (const DeviceRoutine& routine : all)
       if (routine.id == op.id && routine.arity == op.arity) return routine;
-    fail(std::string(op.name) + ": it has no device form. Run it on the host, on tensors that get has fetched");
+    const bool has_small_form =
+        std::string_view(op.name).starts_with("solve") || std::string_view(op.name) == "cholesky";
+    fail(std::string(op.name) + ": it has no device form" +
+         (has_small_form ? ", except for static sizes up to 4 by 4, or 2 by 2 if complex" : "") +
+         ". Run it on the host, on tensors that get has fetched");
   }
 };
 
@@ -51,6 +56,7 @@ inline constexpr Target usual_target{.cost_of_storing = 40,
                                      .has_panels = false,
                                      .has_narrow_products = true,
                                      .takes_shortcuts = false,
+                                     .fuses_one_hots = true,
                                      .shortest_part = 0};
 
 /// The type that a term's op works on.
@@ -160,7 +166,24 @@ class GpuPlan : public RunPlan {
     int saves = 0;
     for (const Save& save : plan.saves)
       if (save.output == number) own.except_over = ++saves == 1 && save.only_checks ? output.journal_base : none;
+    if (is_written_before_wait(output)) own.is_exposed = true, own.except_over = none;
     return own;
+  }
+
+  /// The steps after a wait have yet to get their memory, their kernels and their libraries, and so may fail.
+  [[nodiscard]] bool is_written_before_wait(const PlanOutput& output) const {
+    bool is_written = false;
+    for (int position = 0, end_of_wait = 0; position < plan.steps.size(); ++position) {
+      const Step& step = plan.steps[position];
+      const bool has_condition =
+          step.kind == StepKind::open && plan.graph[plan.steps[step.index].node].operands[1] != none;
+      if (has_condition) end_of_wait = std::max(end_of_wait, step.index);
+      const bool waits =
+          position < end_of_wait || (step.kind == StepKind::measure && plan.graph[step.node].kind != Kind::parameter);
+      is_written = is_written || writes_to(plan, step, plan.allocation_of[output.node]);
+      if (is_written && waits) return true;
+    }
+    return false;
   }
 
   OpTexts ops_;

@@ -77,7 +77,7 @@ class GpuProgram {
     std::shared_ptr<const Recording> recording;
     if (!recorder.is_watched() && !is_rehearsal) recording = resident.recordings.find_or_make(lists.key, record);
     if (recording == nullptr && !has_recorded) recording = record();
-    if (recording != nullptr) recorder.send(*recording);
+    if (recording != nullptr) recorder.send(recording);
     bindings.deliver();
   }
 

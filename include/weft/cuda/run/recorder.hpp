@@ -75,13 +75,15 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
     return recording_;
   }
 
-  void send(const Recording& recording) const {
+  void send(const std::shared_ptr<const Recording>& launches) const {
+    const Recording& recording = *launches;
     std::vector<Address>& slots = call_.lists.slots;
     slots.resize(static_cast<std::size_t>(slots_.blocks));
     for (std::size_t block = DeviceScratch::first_of_plan; const Index bytes : recording.block_bytes)
       slots.push_back(call_.scratch.reserve(call_.stream, block++, bytes, has_sent_));
     Address& fault = slots[static_cast<std::size_t>(slots_.fault)];
     if (recording.fallible > 0) fault = call_.scratch.reserve(call_.stream, DeviceScratch::fault, sizeof(Fault));
+    if (call_.stream->is_captured()) call_.scratch.keep_for_graph(launches);
     if (!call_.is_rehearsal) recording.run(*call_.stream, slots, fault);
   }
 
@@ -294,7 +296,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
 
   void send_early() {
     recording_->load_kernels(call_.stream->context);
-    send(*recording_);
+    send(recording_);
     has_sent_ = true;
     const auto rest = std::make_shared<Recording>();
     rest->block_bytes = recording_->block_bytes;

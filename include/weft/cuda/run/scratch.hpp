@@ -6,6 +6,8 @@
 #include <cstring>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "weft/cuda/driver/memory.hpp"
@@ -23,11 +25,11 @@ class DeviceScratch {
   Address reserve(const StreamRef& stream, std::size_t block, Index bytes, bool keeps = false) {
     if (bytes == 0) return 0;
     if (block >= blocks_.size()) blocks_.resize(block + 1);
-    std::unique_ptr<DeviceMemory>& memory = blocks_[block];
+    std::shared_ptr<DeviceMemory>& memory = blocks_[block];
     if (memory != nullptr) memory->use(stream, DeviceMemory::Access::write);
     if (memory != nullptr && memory->bytes >= bytes) return memory->address;
     if (!keeps && !stream->is_captured()) memory.reset();
-    auto larger = std::make_unique<DeviceMemory>(stream, bytes);
+    auto larger = std::make_shared<DeviceMemory>(stream, bytes);
     if (memory != nullptr) stream->copy(larger->address, memory->address, memory->bytes);
     stream->mark();
     memory = std::move(larger);
@@ -36,14 +38,25 @@ class DeviceScratch {
 
   [[nodiscard]] Index bytes() const {
     Index total = 0;
-    for (const std::unique_ptr<DeviceMemory>& memory : blocks_) total += memory != nullptr ? memory->bytes : 0;
+    for (const std::shared_ptr<DeviceMemory>& memory : blocks_) total += memory != nullptr ? memory->bytes : 0;
     return total;
   }
 
-  void clear() { blocks_.clear(); }
+  /// A graph that a user has captured refers to the present blocks and to what `launches` owns. Those then outlive
+  /// any growth.
+  void keep_for_graph(std::shared_ptr<const void> launches) {
+    captured_.insert(blocks_.begin(), blocks_.end());
+    captured_.insert(std::move(launches));
+  }
+
+  void clear() {
+    blocks_.clear();
+    captured_.clear();
+  }
 
  private:
-  std::vector<std::unique_ptr<DeviceMemory>> blocks_;
+  std::vector<std::shared_ptr<DeviceMemory>> blocks_;
+  std::set<std::shared_ptr<const void>> captured_;
 };
 
 /// Host memory with a twin in one block on the device. A transfer takes microseconds, so the small pieces share one.

@@ -14,8 +14,9 @@ namespace weft::detail::gpu {
 
 /// All that the text of a fused kernel depends on, beside the plan.
 struct Variant {
-  /// What an additive store does, if its iterations may collide.
+  /// What an additive store does.
   enum Way : std::uint8_t {
+    direct,       // No two of its iterations write to one element.
     atomic,       // Integers give one sum in any order.
     listed,       // It lists its offsets and its values, for a sort to bring together.
     listed_rows,  // The same, where one offset serves all the iterations of its own loop.
@@ -26,7 +27,7 @@ struct Variant {
   Roles roles;
   bool is_narrow = false;  // every offset fits in 32 bits
   int colliding_store = none;
-  Way way = atomic;
+  Way way = direct;
   Task task = everything;
 
   friend auto operator<=>(const Variant&, const Variant&) = default;

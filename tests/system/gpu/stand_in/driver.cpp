@@ -166,7 +166,10 @@ CUresult cuCtxPushCurrent(CUcontext context) { return stack.push_back(context), 
 CUresult cuCtxPopCurrent(CUcontext* context) { return *context = current(), stack.pop_back(), CUDA_SUCCESS; }
 CUresult cuCtxSynchronize() {
   const auto lock = enter();
-  for (CUstream_st& stream : current()->streams) stream.finish();
+  for (CUstream_st& stream : current()->streams) {
+    require(!stream.captured, "a context is waited for while one of its streams is being captured");
+    stream.finish();
+  }
   return CUDA_SUCCESS;
 }
 

@@ -23,6 +23,7 @@ from with_python import Torch, Xla
 
 TURNS = 7
 TURN_SECONDS = 0.02
+FAULTS = []
 
 EAGER = {
     "affine": lambda x: torch.add(torch.ones((), device=x.device), x, alpha=2),
@@ -35,6 +36,9 @@ EAGER = {
     "scatter_add": lambda x, at, rows: x.index_add(0, at, rows),
     "cumsum": lambda x: x.cumsum(1),
     "sort": lambda x: x.sort(stable=True).values,
+    "top_10": lambda x: x.topk(10).values,
+    "cross_entropy_gradient": torch.func.grad(torch.nn.functional.cross_entropy),
+    "spectrum": lambda x: torch.fft.rfft(x).abs(),
     "product_bfloat16": torch.matmul,
 }
 
@@ -98,7 +102,7 @@ def check(what, results, function, inputs):
     for ours, theirs in zip(results, expected, strict=True):
         error = float((ours.double() - theirs).norm() / theirs.norm())
         if not error < (5e-3 if ours.dtype == torch.bfloat16 else 2e-5):
-            sys.exit(f"{what} is off by {error:.1e}")
+            FAULTS.append(f"{what} is off by {error:.1e}")
 
 
 def repeating(call, wait):
@@ -217,7 +221,8 @@ def main():
     compare_operations(weft, bandwidth)
     print()
     compare_workloads(weft, bandwidth)
+    return "\n".join(FAULTS) or None
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -86,6 +86,9 @@ OPERATIONS = [
     Problem("cumsum", [normal(1, 1 << 26)], 1),
     Problem("sort", [normal(16384, 1024)]),
     Problem("sort", [normal(1, 1 << 24)]),
+    Problem("top_10", [normal(1024, 50257)]),
+    Problem("cross_entropy_gradient", [normal(8192, 16384), Input((8192,), "rows")], 1),
+    Problem("spectrum", [normal(65536, 1024)]),
     Problem("product_bfloat16", [Input((8192, 8192), "bfloat16")] * 2),
 ]
 

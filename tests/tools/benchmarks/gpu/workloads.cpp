@@ -10,6 +10,7 @@
 
 #include "weft/cuda.hpp"
 #include "weft/dlpack.hpp"
+#include "weft/fft.hpp"
 
 namespace weft::bench {
 namespace {
@@ -87,6 +88,11 @@ const Workload& workload(const std::string& name) {
        taking<Matrix, Positions, Matrix>(compile([](auto x, auto at, auto rows) { return scatter_add(x, at, rows); }))},
       {"cumsum", taking<Matrix>(compile([](auto x) { return cumsum<1>(x); }))},
       {"sort", taking<Matrix>(compile([](auto x) { return sort(x); }))},
+      {"top_10", taking<Matrix>(compile([](auto x) { return top_k<10>(x).first; }))},
+      {"cross_entropy_gradient", taking<Matrix, Positions>(compile([](auto x, auto labels) {
+         return grad([&](auto y) { return -mean(take_along_axis<1>(log_softmax<-1>(y), expand_dims<1>(labels))); })(x);
+       }))},
+      {"spectrum", taking<Matrix>(compile([](auto x) { return abs(fft::rfft(x)); }))},
       {"product_bfloat16", taking<cuda::View<const bfloat16, dyn, dyn>, cuda::View<const bfloat16, dyn, dyn>>(
                                compile([](auto a, auto b) { return matmul(a, b); }))},
   };
