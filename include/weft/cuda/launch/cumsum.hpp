@@ -34,14 +34,16 @@ DEVICE void scan(const T* x, T* y, Total* totals, i64 lines, i64 length, i64 inn
     const bool is_live = thread / Lanes < teams;
     const i64 team = is_live ? thread / Lanes : 0, rest = inner == 1 ? team : team / inner, within = team - rest * inner;
     const i64 outer = chunks == 1 ? rest : rest / chunks, chunk = rest - outer * chunks;
-    const i64 own = (outer * inner + within) * chunks + chunk, end = is_live ? lesser(length, (chunk + 1) * span) : 0;
-    const auto place = [&](i64 at) { return (outer * length + (Backwards ? length - Width - at : at)) * inner + within; };
+    const i64 own = (outer * inner + within) * chunks + chunk, skipped = chunk * span + lane * Width;
+    const i64 end = is_live ? lesser(length, (chunk + 1) * span) - skipped : 0;
+    const i64 first = (outer * length + (Backwards ? length - Width - skipped : skipped)) * inner + within;
+    const auto place = [&](i64 at) { return first + (Backwards ? -at : at) * (Lanes > 1 ? 1 : inner); };
     Total total = y != nullptr && chunk > 0 ? totals[own - 1] : zero;
     for (i64 done = 0; done < span; done += 4 * Lanes * Width) {
-      const auto at = [&](int k) { return chunk * span + done + (k * Lanes + lane) * Width; };
+      const auto at = [&](int k) { return done + k * Lanes * Width; };
       Run runs[4] = {};
       EACH(k, 4) if (at(k) < end) runs[k] = *(const Run*)(x + place(at(k)));
-      EACH(k, 4) if (done + k * Lanes * Width < span) {
+      EACH(k, 4) if (at(k) < span) {
         const auto term = [&](int i) -> T& { return runs[k].at[Backwards ? Width - 1 - i : i]; };
         Total sum = zero, before = total;
         if (at(k) < end) EACH(i, Width) sum = i == 0 ? Total(term(i)) : sum + Total(term(i));

@@ -78,7 +78,7 @@ inline constexpr const char* sort_tiles_text =
   __shared__ Tile<$1> tile;
   int bits = 3;
   while (1 << bits < lesser<i64>(length, sorted_tile)) ++bits;
-  const int span = 1 << bits, in_tile = sorted_tile >> bits, thread = threadIdx.x;
+  const int span = 1 << bits, in_tile = sorted_tile >> bits, most = int(lesser<i64>(kept, span)), thread = threadIdx.x;
   const i64 pieces = (length + span - 1) >> bits;
   for (i64 first = i64(blockIdx.x) * in_tile; first < lines * pieces; first += i64(gridDim.x) * in_tile) {
     const i64 top = first / pieces, start = first % pieces * span;
@@ -96,14 +96,14 @@ inline constexpr const char* sort_tiles_text =
     }
     tile.put(own);
     for (int run = 8; run < span; run *= 2) {
-      const int rank = 8 * thread & (2 * run - 1), pair = 8 * thread - rank, wanted = int(lesser<i64>(run, kept));
-      if (rank < kept) tile.merge(pair, pair + wanted, pair + run, pair + run + wanted, rank, own);
+      const int rank = 8 * thread & (2 * run - 1), pair = 8 * thread - rank, wanted = lesser(run, most);
+      if (rank < most) tile.merge(pair, pair + wanted, pair + run, pair + run + wanted, rank, own);
       tile.put(own);
     }
-    EACH(k, 8) {
-      const int slot = k * 256 + thread, rank = slot & (span - 1);
+    for (int slot = thread; slot < sorted_tile; slot += 256) {
+      const int rank = slot & (span - 1);
       const i64 line = top + (slot >> bits);
-      if (line >= lines || rank >= kept || start + rank >= length) continue;
+      if (line >= lines || rank >= most || start + rank >= length) continue;
       if (positions != nullptr && pieces == 1) positions[line_start(line, kept, inner) + rank * inner] = tile[slot].position;
       else entries[line * length + start + rank] = tile[slot];
     }
