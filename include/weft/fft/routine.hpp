@@ -79,7 +79,7 @@ class Runner {
     const Butterflies<T, Arch> butterflies(n_, Roots(n_, arena_), 1, arena_);
     Z* const strip = arena_.take<Z>(n_);
     const Index inner = to_.lines.inner;
-    for (Index outer = 0; outer < to_.lines.outer; ++outer) {
+    for (Index outer = 0; outer < to_.lines.outer && inner > 0; ++outer) {
       for (Index column = 0; column < inner; column += Z::lanes) {
         const Index line = outer * inner + column;
         const Index ahead = column + Z::lanes < inner ? 2 * Z::lanes : 0;

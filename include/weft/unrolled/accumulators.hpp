@@ -34,7 +34,7 @@ class Accumulators {
       for (const int id : sweep.begun) state(id).grand_total = identity(id, wide_type(plan_, id));
       opcode.code = Code::parts;
       opcode.bits = static_cast<Bits>(sweep.shortest_part);
-      sweep.parts = code_.begin_loop(opcode);
+      sweep.parts = code_.begin_loop(opcode, sweep.loop);
       opcode.in_part = true;
     }
     for (const int id : sweep.begun)
@@ -44,7 +44,7 @@ class Accumulators {
       opcode.code = Code::chunks;
       opcode.bits = static_cast<Bits>(sweep.chunk);
       opcode.whole_steps = is_vector && loop.first_child == none;
-      sweep.chunks = code_.begin_loop(opcode);
+      sweep.chunks = code_.begin_loop(opcode, sweep.loop);
       opcode.in_chunk = true;
     }
     before_loop();
@@ -59,7 +59,7 @@ class Accumulators {
     opcode.is_one_step = is_vector && opcode.innermost && sweep.chunk == 0 && !opcode.in_part &&
                          !plan_.graph.sizes.is_constant(loop.extent) && loop.longest != dyn &&
                          loop.longest <= kernel_.lanes;
-    sweep.start = code_.begin_loop(opcode);
+    sweep.start = code_.begin_loop(opcode, sweep.loop);
     code_.varying = loop.vector != none;
   }
 
@@ -195,7 +195,7 @@ class Accumulators {
     rest.code = Code::rest;
     rest.bits = static_cast<Bits>(sweep.start);
     rest.in_chunk = false;
-    code_.end_loop(code_.begin_loop(rest));
+    code_.end_loop(code_.begin_loop(rest, sweep.loop));
     for (const int id : sweep.inside) flush(id, resumes(id));
   }
 

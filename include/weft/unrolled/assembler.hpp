@@ -33,11 +33,11 @@ class Assembler {
   constexpr int declare_copies() { return values_.push({.varying = true, .lasting = true}); }
   [[nodiscard]] constexpr bool is_varying(int value) const { return values_[value].varying; }
 
-  constexpr int begin_loop(const Opcode& opcode) {
+  constexpr int begin_loop(const Opcode& opcode, int loop) {
     ++stretch_;
     if (opcode.copies > program.copies) program.copies = opcode.copies;
     if (opcode.depth >= program.depths) program.depths = opcode.depth + 1;
-    return program.instructions.push({.opcode = opcode});
+    return program.instructions.push({.opcode = opcode, .loop = loop});
   }
   constexpr void end_loop(int start) {
     ++stretch_;

@@ -8,6 +8,7 @@
 #include "weft/runtime/team.hpp"
 #include "weft/unrolled/areas.hpp"
 #include "weft/unrolled/cache_lines.hpp"
+#include "weft/unrolled/idle_loops.hpp"
 #include "weft/unrolled/instructions.hpp"
 #include "weft/unrolled/scalar_kernel.hpp"
 #include "weft/unrolled/stretch.hpp"
@@ -29,9 +30,10 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   using Traced = Source;
   static constexpr const auto& plan = plan_of<Source>;
   static constexpr const auto& program = program_of<Source, Number>;
+  static constexpr const Kernel& kernel = plan.kernels[Number];
   static constexpr bool has_pieces = IsApart && WEFT_DETAIL_HAS_PIECES;
-  static constexpr bool divisible = plan.kernels[Number].divisible;
-  static constexpr bool works_ahead = can_make_ahead(plan, plan.kernels[Number]);
+  static constexpr bool divisible = kernel.divisible;
+  static constexpr bool works_ahead = can_make_ahead(plan, kernel);
   static constexpr StreamedStore streamed = streamed_store(plan, Number);
   static constexpr unsigned depth_count = program.depths;
 
@@ -244,6 +246,11 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   constexpr int body = Position + 1;
   constexpr int after = F::program.instructions[Position].end;
   constexpr Index extent = F::plan.graph.sizes.value_or(loop.offset, dyn);
+  constexpr int planned = F::program.instructions[Position].loop;
+  if constexpr (extent == dyn && loop.code != Code::parts && may_be_idle(F::plan, F::kernel, planned)) {
+    constexpr int first_child = F::plan.loops[planned].first_child;
+    if (is_idle<first_child>(frame)) return;
+  }
   Index at = loop.in_chunk ? frame.chunk_begin[loop.depth] : loop.in_part ? frame.part_begin : 0;
   Index end = loop.in_chunk  ? frame.chunk_end[loop.depth]
               : loop.in_part ? frame.part_end

@@ -77,7 +77,7 @@ struct Instruction {
   Register operands[max_operands]{Register{}, Register{}, Register{}, Register{}};
   const OpInfo* op = nullptr;
   int term = none;
-  int end = none;
+  int loop = none, end = none;  // of a loop: its position in `Plan::loops`, and the first instruction after its body
 };
 
 /// Scratch memory of one kernel.

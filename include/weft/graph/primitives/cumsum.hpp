@@ -61,7 +61,7 @@ struct Cumsum {
   static void run(const RoutineCall& call) {
     const Lines lines(call.result.dims, axis(call.setting));
     const Index step = backwards(call.setting) ? -lines.inner : lines.inner;
-    for (Index outer = 0; outer < lines.outer; ++outer) {
+    for (Index outer = 0; outer < lines.outer && lines.length * lines.inner > 0; ++outer) {
       const Index first = (outer * lines.length + (step < 0 ? lines.length - 1 : 0)) * lines.inner;
       const Index blocked = lines.inner - lines.inner % block;
       for (Index line = 0; line < blocked; line += block) sweep<T, Arch, block>(call, first + line, step, lines.length);
