@@ -95,76 +95,142 @@
 #include <utility>
 #include <vector>
 
-// ==== weft/cuda/run/bindings.hpp
-// Gives one call's arguments and results their addresses, and decides which results may be written in place.
+// ==== weft/cuda/driver/cufft.hpp
+// Fourier transforms on cuFFT.
 
-#include <algorithm>
 #include <cstddef>
-#include <cstring>
-#include <span>
-#include <utility>
-#include <vector>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <tuple>
 
-// ==== weft/cuda/launch/plan.hpp
-// A graph as it is planned for a GPU, and the launches of each of its steps. It needs no device.
+// ==== weft/cuda/driver/context.hpp
+// One card, as the whole process shares it: its context, its memory pool and the kernels that have been loaded.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
-#include <cstdint>
-#include <deque>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
-
-// ==== weft/cuda/launch/cumsum.hpp
-// Running sums. A long line is cut into chunks, whose totals are summed first and then carried into each.
-
-#include <string>
-
-// ==== weft/cuda/launch/launcher.hpp
-// What the steps of a plan are turned into launches with: for a device to run, or for `cuda::source` to print.
-
-#include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <future>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
-#include <utility>
+#include <thread>
+#include <unordered_map>
 #include <vector>
 
-// ==== weft/cuda/text/prelude.hpp
-// The CUDA C++ that every kernel starts with, and a kernel's text as a whole.
+// ==== weft/cuda/driver/disk_cache.hpp
+// Keeps compiled kernels on disk, for any number of processes at once.
+//
+// A file holds a checksum, the whole key and the machine code, and gets its name only once it is complete. So a file
+// that is damaged, or whose key has the same hash, is just a miss. So is a folder that cannot be written to.
 
-#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
-#include <vector>
 
-// ==== weft/cuda/text/ops.hpp
-// The ops that a device can run, each as a function that prints it.
+// ==== weft/cuda/driver/library.hpp
+// Finds NVIDIA's libraries while the program runs, so that it links none of them.
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
+#include <cstdlib>
+#include <initializer_list>
+#include <memory>
 #include <string>
 #include <type_traits>
-#include <utility>
-#include <vector>
 
-// ==== weft/cuda/text/xsimd_functions.hpp
-// xsimd's functions on batches that print, for the ops that users write. Each becomes weft's own.
+// ==== weft/os/library.hpp
+// Loads a shared library while the program runs.
 
-// ==== weft/cuda/text/batch.hpp
-// Batches that write CUDA C++ in place of computing, so that an op's own `apply` gives its source.
-
-#include <concepts>
 #include <string>
-#include <type_traits>
-#include <utility>
 
+#include "shared/cuda_io.hpp"
+
+#if defined(_WIN32)
+#include <system_error>
+#else
+#include <dlfcn.h>
+#endif
+
+namespace weft::detail::os {
+
+#if defined(_WIN32)
+inline constexpr bool is_windows = true;
+
+inline void* load_library(const char* file) { return win::load_library(file); }
+inline void* find_symbol(void* library, const char* name) { return win::find_symbol(library, name); }
+inline std::string why_not_loaded(const char* file) {
+  const std::string reason = std::system_category().message(static_cast<int>(win::last_error()));
+  return file + (": " + reason);
+}
+#else
+inline constexpr bool is_windows = false;
+
+inline void* load_library(const char* file) { return ::dlopen(file, RTLD_NOW | RTLD_LOCAL); }
+inline void* find_symbol(void* library, const char* name) { return ::dlsym(library, name); }
+inline std::string why_not_loaded(const char* /*file*/) {
+  return ::dlerror();  // NOLINT(concurrency-mt-unsafe): each thread has its own
+}
+#endif
+
+}  // namespace weft::detail::os
+
+namespace weft::detail::gpu {
+
+inline const char* environment(const char* name) {
+  return std::getenv(name);  // NOLINT(concurrency-mt-unsafe): weft never sets one
+}
+
+/// A library stays loaded until the process ends.
+class Library {
+ public:
+  using Files = std::initializer_list<const char*>;
+
+  /// Opens the file that the environment variable `setting` names, or else the first of `files` that the system finds.
+  Library(const char* title, const char* setting, Files files, Files on_windows) : title_(title) {
+    const char* const chosen = environment(setting);
+    std::string reasons;
+    for (const char* const usual : os::is_windows ? on_windows : files) {
+      const char* const file = chosen != nullptr ? chosen : usual;
+      handle_ = os::load_library(file);
+      if (handle_ != nullptr) return;
+      reasons += (reasons.empty() ? "" : "; ") + os::why_not_loaded(file);
+      if (chosen != nullptr) break;
+    }
+    fail("cuda: " + title_ + " cannot be loaded (" + reasons + "). Install it, or set " + setting + " to its file");
+  }
+
+  template <class Function>
+  [[nodiscard]] Function* find(const char* symbol) const {
+    void* const address = os::find_symbol(handle_, symbol);
+    if (address == nullptr) fail("cuda: " + title_ + " is too old: it lacks " + symbol);
+    return reinterpret_cast<Function*>(address);
+  }
+
+ private:
+  std::string title_;
+  void* handle_ = nullptr;
+};
+
+/// Owns a handle of one of those libraries. What its destruction returns is of no use.
+template <class Object>
+struct Destroy {
+  int (*destroy)(Object*) = nullptr;
+  void operator()(Object* object) const { destroy(object); }
+};
+template <class Object>
+using Owned = std::unique_ptr<Object, Destroy<Object>>;
+
+}  // namespace weft::detail::gpu
+
+// Each library lists its functions and its constants under our names and NVIDIA's. A test compares the two.
+#define WEFT_DETAIL_LOAD(name, symbol, ...) std::add_pointer_t<__VA_ARGS__> name = library.find<__VA_ARGS__>(#symbol);
+#define WEFT_DETAIL_CONSTANT(name, symbol, value) static constexpr int name = value;
 // ==== weft/cuda/text/spelling.hpp
 // How types, numbers and names are written in CUDA C++.
 
@@ -251,6 +317,293 @@ inline std::string identifier(std::string_view name, const std::string& definiti
 }
 
 }  // namespace weft::detail::gpu
+
+namespace weft::detail::gpu {
+
+class DiskCache {
+ public:
+  /// An empty path turns it off.
+  explicit DiskCache(std::filesystem::path folder = usual_folder()) : folder_(std::move(folder)) {}
+
+  [[nodiscard]] std::optional<std::string> find(const std::string& key) const {
+    if (folder_.empty()) return {};
+    const os::File file(path_of(key), os::Access::read);
+    // It is code, so it must be the user's own or the administrator's.
+    if (!file.is_open() || !file.is_trusted()) return {};
+    std::string contents(file.status().value_or(os::FileStatus{}).size, '\0');
+    contents.resize(file.read(0, contents.data(), contents.size()).value_or(0));
+    const std::size_t line = contents.find('\n');
+    const std::string_view rest = std::string_view(contents).substr(line + 1);
+    if (contents.substr(0, line) != checksum(rest) || !rest.starts_with(key + '\0')) return {};
+    return std::string(rest.substr(key.size() + 1));
+  }
+
+  void keep(const std::string& key, const std::string& value) const {
+    if (folder_.empty()) return;
+    std::error_code ignored;
+    std::filesystem::create_directories(folder_, ignored);
+    std::filesystem::path draft;
+    const os::File file = os::create_temporary(folder_, os::Access::create_private, draft);
+    if (!file.is_open()) return;
+    const std::string rest = key + '\0' + value;
+    if (!file.write(checksum(rest) + '\n' + rest) || !os::rename(draft, path_of(key)))
+      std::filesystem::remove(draft, ignored);
+  }
+
+ private:
+  static std::filesystem::path usual_folder() {
+    if (const char* const chosen = environment("WEFT_CUDA_CACHE")) return chosen;
+    const auto under = [](const char* setting, const char* rest) {
+      const char* const root = environment(setting);
+      return root != nullptr && os::Path(root).is_absolute() ? os::Path(root) / rest : os::Path();
+    };
+    const os::Path folder = under(os::is_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME", "weft/cuda");
+    return folder.empty() ? under("HOME", ".cache/weft/cuda") : folder;
+  }
+
+  static std::string checksum(std::string_view bytes) { return hexadecimal(std::hash<std::string_view>{}(bytes)); }
+  [[nodiscard]] std::filesystem::path path_of(const std::string& key) const { return folder_ / checksum(key); }
+
+  std::filesystem::path folder_;
+};
+
+}  // namespace weft::detail::gpu
+// ==== weft/cuda/driver/driver.hpp
+// The part of the CUDA driver's interface that weft uses.
+
+#include <cstddef>
+#include <string>
+
+#include "shared/cuda_session.hpp"
+
+// NOLINTBEGIN(bugprone-forward-declaration-namespace): with NVIDIA's tags, a cudaStream_t needs no cast.
+struct CUctx_st;
+struct CUevent_st;
+struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
+struct CUmemPoolHandle_st;
+struct CUmod_st;
+struct CUstream_st;
+// NOLINTEND(bugprone-forward-declaration-namespace)
+
+namespace weft::detail::gpu {
+
+using Address = unsigned long long;
+
+/// CUmemPoolProps
+struct PoolProperties {
+  int allocation_type = 0, handle_types = 0, location_type = 0, location = 0;
+  void* security = nullptr;
+  unsigned char rest[64]{};
+};
+
+// clang-format off
+#define WEFT_DETAIL_DRIVER_FUNCTIONS(X) \
+  X(init, cuInit, int(unsigned)) \
+  X(error_text, cuGetErrorString, int(int, const char**)) \
+  X(device_count, cuDeviceGetCount, int(int*)) \
+  X(device, cuDeviceGet, int(int*, int)) \
+  X(device_name, cuDeviceGetName, int(char*, int, int)) \
+  X(device_attribute, cuDeviceGetAttribute, int(int*, int, int)) \
+  X(retain_context, cuDevicePrimaryCtxRetain, int(CUctx_st**, int)) \
+  X(push_context, cuCtxPushCurrent_v2, int(CUctx_st*)) \
+  X(pop_context, cuCtxPopCurrent_v2, int(CUctx_st**)) \
+  X(wait_for_context, cuCtxSynchronize, int()) \
+  X(create_pool, cuMemPoolCreate, int(CUmemPoolHandle_st**, const PoolProperties*)) \
+  X(set_pool_attribute, cuMemPoolSetAttribute, int(CUmemPoolHandle_st*, int, void*)) \
+  X(trim_pool, cuMemPoolTrimTo, int(CUmemPoolHandle_st*, std::size_t)) \
+  X(allocate, cuMemAllocFromPoolAsync, int(Address*, std::size_t, CUmemPoolHandle_st*, CUstream_st*)) \
+  X(free, cuMemFreeAsync, int(Address, CUstream_st*)) \
+  X(pointer_attributes, cuPointerGetAttributes, int(unsigned, int*, void**, Address)) \
+  X(upload, cuMemcpyHtoDAsync_v2, int(Address, const void*, std::size_t, CUstream_st*)) \
+  X(download, cuMemcpyDtoHAsync_v2, int(void*, Address, std::size_t, CUstream_st*)) \
+  X(copy, cuMemcpyDtoDAsync_v2, int(Address, Address, std::size_t, CUstream_st*)) \
+  X(fill, cuMemsetD8Async, int(Address, unsigned char, std::size_t, CUstream_st*)) \
+  X(create_stream, cuStreamCreate, int(CUstream_st**, unsigned)) \
+  X(context_of_stream, cuStreamGetCtx, int(CUstream_st*, CUctx_st**)) \
+  X(wait_for_stream, cuStreamSynchronize, int(CUstream_st*)) \
+  X(create_event, cuEventCreate, int(CUevent_st**, unsigned)) \
+  X(destroy_event, cuEventDestroy_v2, int(CUevent_st*)) \
+  X(record_event, cuEventRecord, int(CUevent_st*, CUstream_st*)) \
+  X(follow_event, cuStreamWaitEvent, int(CUstream_st*, CUevent_st*, unsigned)) \
+  X(capture_status, cuStreamIsCapturing, int(CUstream_st*, int*)) \
+  X(begin_capture, cuStreamBeginCapture_v2, int(CUstream_st*, int)) \
+  X(end_capture, cuStreamEndCapture, int(CUstream_st*, CUgraph_st**)) \
+  X(destroy_graph, cuGraphDestroy, int(CUgraph_st*)) \
+  X(instantiate, cuGraphInstantiateWithFlags, int(CUgraphExec_st**, CUgraph_st*, unsigned long long)) \
+  X(destroy_instance, cuGraphExecDestroy, int(CUgraphExec_st*)) \
+  X(launch_graph, cuGraphLaunch, int(CUgraphExec_st*, CUstream_st*)) \
+  X(load_module, cuModuleLoadData, int(CUmod_st**, const void*)) \
+  X(find_function, cuModuleGetFunction, int(CUfunc_st**, CUmod_st*, const char*)) \
+  X(launch, cuLaunchKernel, int(CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+                                CUstream_st*, void**, void**))
+
+#define WEFT_DETAIL_DRIVER_CONSTANTS(X) \
+  X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
+  X(major_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(minor_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(pinned, CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
+  X(on_device, CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+  X(release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4) \
+  X(memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+  X(range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
+  X(range_size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
+  X(device_memory, CU_MEMORYTYPE_DEVICE, 2) \
+  X(argument_buffer, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1) \
+  X(argument_bytes, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, 2) \
+  X(non_blocking, CU_STREAM_NON_BLOCKING, 1) \
+  X(without_timing, CU_EVENT_DISABLE_TIMING, 2) \
+  X(relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
+// clang-format on
+
+inline void* pointer(Address address) { return reinterpret_cast<void*>(address); }  // NOLINT(*-no-int-to-ptr)
+
+/// Work that one of NVIDIA's libraries has prepared, with its addresses left open. Any thread may run it.
+class LibraryCall {
+ public:
+  LibraryCall() = default;
+  LibraryCall(const LibraryCall&) = delete;
+  LibraryCall& operator=(const LibraryCall&) = delete;
+  virtual ~LibraryCall() = default;
+
+  virtual void run(const Address* addresses, CUstream_st* stream) const = 0;
+};
+
+struct Driver {
+  Library library{"the NVIDIA driver", "WEFT_CUDA_DRIVER", {"libcuda.so.1"}, {"nvcuda.dll"}};
+  WEFT_DETAIL_DRIVER_FUNCTIONS(WEFT_DETAIL_LOAD)
+  WEFT_DETAIL_DRIVER_CONSTANTS(WEFT_DETAIL_CONSTANT)
+
+  Driver() { check(init(0), "start the driver"); }
+
+  /// `action` follows "cannot".
+  void check(int status, const char* action) const {
+    if (status != 0) refuse(status, action);
+  }
+
+  [[noreturn, gnu::cold]] void refuse(int status, const std::string& action) const {
+    const char* text = nullptr;
+    error_text(status, &text);
+    throw CodedError(status == out_of_memory ? StatusCode::resource_exhausted : StatusCode::unknown,
+                     "cuda: cannot " + action + ": " + (text != nullptr ? text : "error " + std::to_string(status)));
+  }
+};
+
+/// Loaded on first use, and never destroyed: a static tensor may outlive any other static.
+inline const Driver& driver() {
+  static const Driver* const loaded = new Driver;
+  return *loaded;
+}
+
+}  // namespace weft::detail::gpu
+// ==== weft/cuda/driver/nvrtc.hpp
+// Compiles CUDA C++ to machine code with NVRTC.
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+
+struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier): NVIDIA's tag
+
+namespace weft::detail::gpu {
+
+// clang-format off
+#define WEFT_DETAIL_NVRTC_FUNCTIONS(X) \
+  X(error_text, nvrtcGetErrorString, const char*(int)) \
+  X(create, nvrtcCreateProgram, int(_nvrtcProgram**, const char*, const char*, int, const char* const*, const char* const*)) \
+  X(destroy, nvrtcDestroyProgram, int(_nvrtcProgram**)) \
+  X(compile, nvrtcCompileProgram, int(_nvrtcProgram*, int, const char* const*)) \
+  X(log_size, nvrtcGetProgramLogSize, int(_nvrtcProgram*, std::size_t*)) \
+  X(log, nvrtcGetProgramLog, int(_nvrtcProgram*, char*)) \
+  X(cubin_size, nvrtcGetCUBINSize, int(_nvrtcProgram*, std::size_t*)) \
+  X(cubin, nvrtcGetCUBIN, int(_nvrtcProgram*, char*))
+// clang-format on
+
+struct Compiled {
+  std::string cubin, log;
+};
+
+/// For a compute capability such as 90.
+inline std::vector<std::string> compiler_options(int capability) {
+  return {"--gpu-architecture=sm_" + std::to_string(capability), "--std=c++17", "--fmad=false", "--disable-warnings"};
+}
+
+struct Nvrtc {
+  Library library{
+      "NVRTC", "WEFT_NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}, {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"}};
+  WEFT_DETAIL_NVRTC_FUNCTIONS(WEFT_DETAIL_LOAD)
+
+  /// Any thread may call it.
+  [[nodiscard]] Compiled build(const std::string& text, const std::vector<std::string>& options) const {
+    _nvrtcProgram* program = nullptr;
+    Compiled result;
+    const auto check = [&](int status) {
+      if (status != 0)
+        fail(std::string("cuda: NVRTC cannot compile a kernel: ") + error_text(status) + '\n' + result.log);
+    };
+    const auto read = [&](auto size_of, auto contents) {
+      std::size_t size = 0;
+      check(size_of(program, &size));
+      std::string bytes(size, '\0');
+      check(contents(program, bytes.data()));
+      return bytes;
+    };
+    check(create(&program, text.c_str(), "weft.cu", 0, nullptr, nullptr));
+    const std::unique_ptr<_nvrtcProgram*, decltype(destroy)> owner(&program, destroy);
+    std::vector<const char*> pointers;
+    pointers.reserve(options.size());
+    for (const std::string& option : options) pointers.push_back(option.c_str());
+    const int status = compile(program, static_cast<int>(pointers.size()), pointers.data());
+    result.log = read(log_size, log);
+    std::erase(result.log, '\0');
+    check(status);
+    result.cubin = read(cubin_size, cubin);
+    return result;
+  }
+};
+
+/// Loaded only once a kernel is not in the cache.
+inline const Nvrtc& nvrtc() {
+  static const Nvrtc loaded;
+  return loaded;
+}
+
+}  // namespace weft::detail::gpu
+// ==== weft/cuda/text/prelude.hpp
+// The CUDA C++ that every kernel starts with, and a kernel's text as a whole.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// ==== weft/cuda/text/ops.hpp
+// The ops that a device can run, each as a function that prints it.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+// ==== weft/cuda/text/xsimd_functions.hpp
+// xsimd's functions on batches that print, for the ops that users write. Each becomes weft's own.
+
+// ==== weft/cuda/text/batch.hpp
+// Batches that write CUDA C++ in place of computing, so that an op's own `apply` gives its source.
+
+#include <concepts>
+#include <string>
+#include <type_traits>
+#include <utility>
+
 
 namespace weft::detail::gpu {
 
@@ -502,6 +855,7 @@ template <class T> bool none(const WEFT_DETAIL_MASK& /*mask*/) { return false; }
 #undef WEFT_DETAIL_BATCH
 
 }  // namespace xsimd
+#include "shared/cuda_fft.hpp"
 #include "shared/cuda_io_session.hpp"
 
 namespace weft::detail::gpu {
@@ -625,12 +979,18 @@ constexpr Vector<OpUse> ops_used(const Graph& graph) {
     uses.push(next);
   };
   for (const Node& node : graph.nodes) {
+    if (node.kind == Kind::routine && node.op_id == op_id<prim::Fft>) {
+      use(op_info<prim::Divide, 2>, DType::f64);
+      use(op_info<prim::Equal, 2>, DType::i64);
+      use(op_info<prim::Multiply, 2>, node.dtype);
+    }
     const bool is_dot = node.kind == Kind::dot;
     if (!is_dot && (node.op_id == 0 || !is_fusible(node.kind) || node.kind == Kind::identity)) continue;
     const DType type = graph[node.operands[0]].dtype;
     use(is_dot ? op_info<prim::Add, 2> : *node.op, type);
     if (is_dot) use(op_info<prim::NotEqual, 2>, type);
     if (is_dot || node.op_id == op_id<prim::Divide>) use(op_info<prim::Multiply, 2>, type);
+    if (node.kind == Kind::scatter) use(op_info<prim::Equal, 2>, DType::i64);
     if (!is_floating(type)) continue;
     if (node.op_id == op_id<prim::Add>) use(op_info<prim::Fma, 3>, type);
     if (node.op_id == op_id<prim::Subtract>) use(op_info<prim::Fms, 3>, type), use(op_info<prim::Fnma, 3>, type);
@@ -699,7 +1059,21 @@ template <class To, class From> DEVICE To bit_cast(From x) { To y; memcpy(&y, &x
 template <class T> DEVICE u64 to_word(T x) { u64 word = 0; memcpy(&word, &x, sizeof x); return word; }
 template <class T> DEVICE T from_word(u64 word) { return bit_cast<T>(word); }
 template <class T> DEVICE T lesser(T a, T b) { return a < b ? a : b; }
+template <class T> DEVICE T plus(T a, T b) { return a + b; }
 
+// The greater and the lesser, where a NaN wins and +0 is above -0.
+#if __CUDA_ARCH__ >= 800
+DEVICE f32 nan_max(f32 a, f32 b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+DEVICE f32 nan_min(f32 a, f32 b) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+DEVICE u16 to_bfloat(f32 x) { u16 bits; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits; }
+#else
+DEVICE f32 nan_max(f32 a, f32 b) { return a != a || a > b || (a == b && bit_cast<i32>(b) < 0) ? a : b; }
+DEVICE f32 nan_min(f32 a, f32 b) { return -nan_max(-a, -b); }
+DEVICE u16 to_bfloat(f32 x) {
+  const u32 all = bit_cast<u32>(x);
+  return u16((x != x ? all | 0x400000 : all + 0x7FFF + (all >> 16 & 1)) >> 16);
+}
+#endif
 #ifdef __CUDACC__
 DEVICE f32 from_half(u16 bits) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
 DEVICE u16 to_half(f32 x) { u16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits; }
@@ -717,8 +1091,7 @@ template <class To, class From> DEVICE To convert(From x) {
   } else if constexpr (is_short_real<From>) {
     return convert<To>(same<From, f16> ? from_half(x.bits) : bit_cast<f32>(u32(x.bits) << 16));
   } else if constexpr (is_short_real<To> && same<From, f32>) {
-    const u32 all = bit_cast<u32>(x);
-    return {same<To, f16> ? to_half(x) : u16((x != x ? all | 0x400000 : all + 0x7FFF + (all >> 16 & 1)) >> 16)};
+    return {same<To, f16> ? to_half(x) : to_bfloat(x)};
   } else if constexpr (is_short_real<To> && same<From, f64>) {
     return convert<To>(f32(bit_cast<f64>(round_to_odd<40>(to_word(x)))));
   } else if constexpr (is_short_real<To>) {
@@ -766,11 +1139,11 @@ template <class T> DEVICE T from_lane(T x, int lane) {
 DEVICE u64* exchange() { __shared__ u64 words[512]; return words; }
 
 // Combines x among the threads whose numbers differ only in the bits of Mask, in a fixed order, and gives it to each.
-template <int Mask, auto Op, class T> DEVICE T fold(T x) {
+template <int Mask, auto Op, class T, bool Commutes = true> DEVICE T fold(T x) {
   const int thread = threadIdx.x;
   EACH(bit, 5) if (Mask >> bit & 1) {
     const T other = from_lane(x, (thread ^ 1 << bit) & 31);
-    const bool is_second = thread >> bit & 1;
+    const bool is_second = !Commutes && thread >> bit & 1;
     x = Op(is_second ? other : x, is_second ? x : other);
   }
   if constexpr (constexpr int warps = Mask & ~31; warps != 0) {
@@ -812,6 +1185,302 @@ struct KernelText {
 
 namespace weft::detail::gpu {
 
+/// It has the primary context, which the CUDA runtime and so PyTorch use too. As there, it lasts as long as the
+/// process.
+class Context {
+ public:
+  int ordinal;
+  std::string name;
+  int capability = 0;
+  CUctx_st* handle = nullptr;
+  CUmemPoolHandle_st* pool = nullptr;
+  CUstream_st* freeing_stream = nullptr;  // for memory that a user's stream has touched, since that may be gone
+
+  /// Makes it the thread's context while this lives, and then gives back the one before.
+  class Current {
+   public:
+    explicit Current(const Context& context) {
+      driver().check(driver().push_context(context.handle), "use the device");
+    }
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
+    ~Current() {
+      CUctx_st* popped = nullptr;
+      driver().pop_context(&popped);
+    }
+  };
+
+  static int count() {
+    int devices = 0;
+    driver().check(driver().device_count(&devices), "count the devices");
+    return devices;
+  }
+
+  static Context& of(int ordinal) {
+    static std::mutex mutex;
+    static auto* const all = new std::map<int, Context>;
+    if (ordinal < 0 || ordinal >= count())
+      fail("cuda: there is no device " + std::to_string(ordinal) + ". The driver sees " + std::to_string(count()));
+    const std::scoped_lock lock(mutex);
+    return all->try_emplace(ordinal, ordinal).first->second;
+  }
+
+  explicit Context(int number) : ordinal(number) {
+    const Driver& cuda = driver();
+    const auto check = [&](int status) { cuda.check(status, "open the device"); };
+    int device = 0;
+    check(cuda.device(&device, ordinal));
+    char title[256]{};
+    check(cuda.device_name(title, sizeof title, device));
+    name = title;
+    for (const int attribute : {Driver::major_version, Driver::minor_version}) {
+      int digit = 0;
+      check(cuda.device_attribute(&digit, attribute, device));
+      capability = 10 * capability + digit;
+    }
+    check(cuda.retain_context(&handle, device));
+    const Current current(*this);
+    const PoolProperties properties{
+        .allocation_type = Driver::pinned, .location_type = Driver::on_device, .location = device};
+    check(cuda.create_pool(&pool, &properties));
+    std::uint64_t keep_all = UINT64_MAX;  // otherwise each wait gives the free memory back to the system
+    check(cuda.set_pool_attribute(pool, Driver::release_threshold, &keep_all));
+    check(cuda.create_stream(&freeing_stream, Driver::non_blocking));
+    check(cuda.create_stream(&capturing_stream_, Driver::non_blocking));
+  }
+
+  // The rest needs it to be current.
+
+  /// The function for each kernel. Those that are new come from the disk, or are compiled side by side.
+  std::vector<CUfunc_st*> load(const std::vector<const KernelText*>& kernels) {
+    std::vector<CUfunc_st*> loaded;
+    std::vector<const KernelText*> missing;
+    for (const KernelText* kernel : kernels) {
+      const auto is_same = [&](const KernelText* other) { return other->definition == kernel->definition; };
+      if (find(*kernel) != nullptr || std::ranges::any_of(missing, is_same)) continue;
+      const std::optional<std::string> kept = disk_.find(key_of(*kernel));
+      // Another NVRTC may have made code that is too new for this driver.
+      if (!kept || add(*kernel, *kept) != 0) missing.push_back(kernel);
+    }
+    const std::vector<std::string> cubins = compile(missing);
+    for (std::size_t i = 0; i < missing.size(); ++i) driver().check(add(*missing[i], cubins[i]), "load a kernel");
+    loaded.reserve(kernels.size());
+    for (const KernelText* kernel : kernels) loaded.push_back(find(*kernel));
+    return loaded;
+  }
+
+  /// Waits for all of its work, and returns the driver's status. That would spoil a capture, so none starts until
+  /// `then()` has returned.
+  int wait(const std::function<void()>& then = [] {}) {
+    const std::scoped_lock lock(capturing_);
+    const int status = driver().wait_for_context();
+    then();
+    return status;
+  }
+
+  /// A graph of what `enqueue(stream)` does.
+  Owned<CUgraphExec_st> capture(const auto& enqueue) {
+    const Driver& cuda = driver();
+    const std::scoped_lock lock(capturing_);
+    cuda.check(cuda.begin_capture(capturing_stream_, Driver::relaxed_capture), "capture a graph");
+    CUgraph_st* captured = nullptr;
+    try {
+      enqueue(capturing_stream_);
+    } catch (...) {
+      if (cuda.end_capture(capturing_stream_, &captured) == 0) cuda.destroy_graph(captured);
+      throw;
+    }
+    cuda.check(cuda.end_capture(capturing_stream_, &captured), "capture a graph");
+    const Owned<CUgraph_st> graph(captured, {cuda.destroy_graph});
+    CUgraphExec_st* instance = nullptr;
+    cuda.check(cuda.instantiate(&instance, captured, 0), "instantiate a graph");
+    return {instance, {cuda.destroy_instance}};
+  }
+
+ private:
+  [[nodiscard]] std::string key_of(const KernelText& kernel) const {
+    std::string key;
+    for (const std::string& option : compiler_options(capability)) append(key, " ", option);
+    return key + '\n' + kernel.program();
+  }
+
+  CUfunc_st* find(const KernelText& kernel) {
+    const std::scoped_lock lock(loading_);
+    const auto found = functions_.find(kernel.definition);
+    return found == functions_.end() ? nullptr : found->second;
+  }
+
+  /// Returns the driver's status.
+  int add(const KernelText& kernel, const std::string& cubin) {
+    const std::scoped_lock lock(loading_);
+    if (functions_.contains(kernel.definition)) return 0;
+    CUmod_st* module = nullptr;
+    CUfunc_st* function = nullptr;
+    int status = driver().load_module(&module, cubin.data());
+    if (status == 0) status = driver().find_function(&function, module, kernel.name.c_str());
+    if (status == 0) functions_.emplace(kernel.definition, function);
+    return status;
+  }
+
+  [[nodiscard]] std::vector<std::string> compile(const std::vector<const KernelText*>& kernels) const {
+    std::vector<std::string> cubins(kernels.size());
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&] {
+      for (std::size_t i = next++; i < kernels.size(); i = next++) {
+        cubins[i] = nvrtc().build(kernels[i]->program(), compiler_options(capability)).cubin;
+        disk_.keep(key_of(*kernels[i]), cubins[i]);
+      }
+    };
+    std::vector<std::future<void>> others;
+    while (others.size() + 1 < kernels.size() && others.size() + 1 < std::thread::hardware_concurrency())
+      others.push_back(std::async(std::launch::async, work));
+    work();
+    for (std::future<void>& other : others) other.get();
+    return cubins;
+  }
+
+  DiskCache disk_;
+  std::mutex loading_, capturing_;
+  std::unordered_map<std::string, CUfunc_st*> functions_;  // by definition
+  CUstream_st* capturing_stream_ = nullptr;
+};
+
+}  // namespace weft::detail::gpu
+#include "shared/cuda_mesh_session.hpp"
+
+namespace weft::detail::gpu {
+
+// clang-format off
+#define WEFT_DETAIL_CUFFT_FUNCTIONS(X) \
+  X(create, cufftCreate, int(int*)) \
+  X(destroy, cufftDestroy, int(int)) \
+  X(set_allocation, cufftSetAutoAllocation, int(int, int)) \
+  X(make_plan, cufftMakePlanMany64, int(int, int, long long*, long long*, long long, long long, long long*, long long, \
+                                        long long, int, long long, std::size_t*)) \
+  X(set_stream, cufftSetStream, int(int, CUstream_st*)) \
+  X(set_workspace, cufftSetWorkArea, int(int, void*)) \
+  X(execute, cufftXtExec, int(int, void*, void*, int))
+
+#define WEFT_DETAIL_CUFFT_CONSTANTS(X) \
+  X(out_of_memory, CUFFT_ALLOC_FAILED, 2) \
+  X(forward, CUFFT_FORWARD, -1) \
+  X(inverse, CUFFT_INVERSE, 1) \
+  X(c2c, CUFFT_C2C, 0x29) \
+  X(r2c, CUFFT_R2C, 0x2a) \
+  X(c2r, CUFFT_C2R, 0x2c) \
+  X(z2z, CUFFT_Z2Z, 0x69) \
+  X(d2z, CUFFT_D2Z, 0x6a) \
+  X(z2d, CUFFT_Z2D, 0x6c)
+// clang-format on
+
+struct Cufft {
+  // These come with CUDA 13 and 12.
+  Library library{"cuFFT", "WEFT_CUFFT", {"libcufft.so.12", "libcufft.so.11"}, {"cufft64_12.dll", "cufft64_11.dll"}};
+  WEFT_DETAIL_CUFFT_FUNCTIONS(WEFT_DETAIL_LOAD)
+  WEFT_DETAIL_CUFFT_CONSTANTS(WEFT_DETAIL_CONSTANT)
+
+  static void check(int status) {
+    if (status == out_of_memory) throw CodedError(StatusCode::resource_exhausted, "fft: cuFFT is out of memory");
+    if (status != 0)
+      throw CodedError(StatusCode::unknown, "fft: cuFFT has failed with error " + std::to_string(status));
+  }
+};
+
+/// Loaded only for the first transform.
+inline const Cufft& cufft() {
+  static const Cufft* const loaded = new Cufft;
+  return *loaded;
+}
+
+/// Transforms of dense lines. Its addresses are those of the operand, the result and the workspace.
+class FourierPlan final : public LibraryCall {
+ public:
+  /// A plan takes milliseconds to make, so the latest are kept. The context must be current.
+  static std::shared_ptr<const FourierPlan> find(Context& context, int type, int direction, Index lines, Index length) {
+    static auto* const plans = new PlanCache<std::tuple<int, int, int, Index, Index>, FourierPlan>(256);
+    return plans->find_or_make({context.ordinal, type, direction, lines, length}, [&] {
+      const auto plan = std::make_shared<FourierPlan>(context, direction);
+      long long points = length;
+      Cufft::check(cufft().set_allocation(plan->handle_, 0));
+      Cufft::check(
+          cufft().make_plan(plan->handle_, 1, &points, nullptr, 1, 0, nullptr, 1, 0, type, lines, &plan->bytes_));
+      return plan;
+    });
+  }
+
+  FourierPlan(Context& context, int direction) : context_(context), direction_(direction) {
+    Cufft::check(cufft().create(&handle_));
+  }
+
+  /// Work that has been sent may still read its tables.
+  ~FourierPlan() override {
+    if (driver().push_context(context_.handle) != 0) return;
+    context_.wait([this] { cufft().destroy(handle_); });
+    CUctx_st* popped = nullptr;
+    driver().pop_context(&popped);
+  }
+
+  [[nodiscard]] Index workspace_bytes() const { return static_cast<Index>(bytes_); }
+
+  void run(const Address* addresses, CUstream_st* stream) const override {
+    const std::scoped_lock lock(mutex_);
+    Cufft::check(cufft().set_stream(handle_, stream));
+    if (bytes_ > 0) Cufft::check(cufft().set_workspace(handle_, pointer(addresses[2])));
+    Cufft::check(cufft().execute(handle_, pointer(addresses[0]), pointer(addresses[1]), direction_));
+  }
+
+ private:
+  Context& context_;
+  int direction_, handle_ = 0;
+  std::size_t bytes_ = 0;
+  mutable std::mutex mutex_;
+};
+
+}  // namespace weft::detail::gpu
+// ==== weft/cuda/run/bindings.hpp
+// Gives one call's arguments and results their addresses, and decides which results may be written in place.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <utility>
+#include <vector>
+
+// ==== weft/cuda/launch/plan.hpp
+// A graph as it is planned for a GPU, and the launches of each of its steps. It needs no device.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// ==== weft/cuda/launch/cumsum.hpp
+// Running sums. A long line is cut into chunks, whose totals are summed first and then carried into each.
+
+#include <string>
+
+// ==== weft/cuda/launch/launcher.hpp
+// What the steps of a plan are turned into launches with: for a device to run, or for `cuda::source` to print.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+
+namespace weft::detail::gpu {
+
 /// An integer, or where that depends on a `dyn` extent of `cuda::source`, the C++ expression for it.
 class Amount {
  public:
@@ -845,6 +1514,11 @@ class Amount {
   std::string formula_;
 };
 
+/// The threads of one warp that share `count` items: a power of two.
+inline Index team_for(const Amount& count) {
+  return static_cast<Index>(std::bit_ceil(static_cast<unsigned>(std::clamp<Index>(count.known().value_or(32), 1, 32))));
+}
+
 /// An argument of a kernel: `amount`, plus what a call puts in `slot`, which is an address or the bits of a number.
 struct Word {
   int slot = none;
@@ -872,6 +1546,23 @@ struct Products {
   Word result;
   Amount rows, columns, depth;
   std::vector<Batch> batches{};  // the outermost first
+
+  [[nodiscard]] Amount count() const {
+    Amount all = 1;
+    for (const Batch& batch : batches) all = all * batch.count;
+    return all;
+  }
+};
+
+/// Fourier transforms of dense lines, without scaling. Both arrays are aligned.
+struct Transforms {
+  DType type;  // of a real number
+  bool is_real, is_inverse;
+  Word from, to;
+  Amount lines, length;
+
+  /// 0 from complex to complex, 1 from real, and 2 to real.
+  [[nodiscard]] int form() const { return !is_real ? 0 : is_inverse ? 2 : 1; }
 };
 
 class Launcher {
@@ -902,6 +1593,8 @@ class Launcher {
   virtual void indices_are_checked() = 0;
   /// Whether a library has taken the products on.
   virtual bool multiply(const Products& products) = 0;
+  /// An inverse real one destroys its operand.
+  virtual void transform(const Transforms& transforms) = 0;
 
   /// Launches a kernel whose loop over `count` items is a SPREAD, and so suits any grid.
   void spread(std::string_view purpose, const std::string& text, const Amount& count, std::vector<Word> arguments,
@@ -936,12 +1629,14 @@ struct LineAmounts {
 
 namespace weft::detail::gpu {
 
-/// Totals are as precise as `RunningTotal` on the host. A team of `Lanes` threads takes one chunk. Without `y`, it
-/// leaves the chunk's total in `totals`, and otherwise starts from the total before it.
+/// Totals are as precise as `RunningTotal` on the host. A team of `Lanes` threads takes one chunk, and each
+/// thread `Width` adjacent elements at a time. Without `y`, it leaves the chunk's total in `totals`, and otherwise
+/// starts from the total before it.
 inline Helper scanning_helper() {
   return {"scan", R"(struct Compensated {
-  f64 sum, lost = 0;
-  __device__ Compensated(f64 x) : sum(x) {}
+  f64 sum, lost;
+  Compensated() = default;
+  __device__ Compensated(f64 x) : sum(x), lost(0) {}
   __device__ explicit operator f64() const { return fabs(lost) > 0 ? sum + lost : sum; }
   __device__ Compensated operator+(Compensated other) const {
     Compensated all = sum + other.sum;
@@ -950,38 +1645,53 @@ inline Helper scanning_helper() {
     return all;
   }
 };
-template <int Lanes, class T, class Total>
-DEVICE void scan(const T* x, T* y, Total* totals, i64 lines, i64 length, i64 inner, i64 chunks, bool backwards) {
-  const int lane = threadIdx.x % Lanes;
-  const i64 span = (length + chunks - 1) / chunks;
+template <int Lanes, int Width, bool IsAligned, bool Backwards, class T, class Total>
+DEVICE void scan(const T* x, T* y, Total* totals, i64 lines, i64 length, i64 inner, i64 chunks) {
+  struct alignas(IsAligned ? Width * sizeof(T) : alignof(T)) Run { T at[Width]; };
+  const int lane = threadIdx.x % Lanes, last_lane = threadIdx.x % 32 | (Lanes - 1);
+  const i64 teams = lines * chunks, span = (length / Width + chunks - 1) / chunks * Width;
   const Total zero = Total(-0.0);
-  SPREAD(thread, lines * chunks * Lanes) {
-    const i64 team = thread / Lanes, within = team % inner, chunk = team / inner % chunks, outer = team / inner / chunks;
-    const i64 own = (outer * inner + within) * chunks + chunk, end = lesser(length, (chunk + 1) * span);
-    const auto place = [&](i64 at) { return (outer * length + (backwards ? length - 1 - at : at)) * inner + within; };
+  SPREAD(thread, (teams * Lanes + 31) / 32 * 32) {
+    const bool is_live = thread / Lanes < teams;
+    const i64 team = is_live ? thread / Lanes : 0, rest = inner == 1 ? team : team / inner, within = team - rest * inner;
+    const i64 outer = chunks == 1 ? rest : rest / chunks, chunk = rest - outer * chunks;
+    const i64 own = (outer * inner + within) * chunks + chunk, skipped = chunk * span + lane * Width;
+    const i64 end = is_live ? lesser(length, (chunk + 1) * span) - skipped : 0;
+    const i64 first = (outer * length + (Backwards ? length - Width - skipped : skipped)) * inner + within;
+    const auto place = [&](i64 at) { return first + (Backwards ? -at : at) * (Lanes > 1 ? 1 : inner); };
     Total total = y != nullptr && chunk > 0 ? totals[own - 1] : zero;
-    for (i64 at = chunk * span + lane; at - lane < end; at += 4 * Lanes) {
-      Total sums[4] = {zero, zero, zero, zero};
-      EACH(k, 4) if (at + k * Lanes < end) sums[k] = Total(x[place(at + k * Lanes)]);
-      EACH(k, 4) {
-        EACH(bit, 5) if (1 << bit < Lanes) {
-          const Total before = from_lane(sums[k], (lane - (1 << bit)) & 31);
-          if (lane >= 1 << bit) sums[k] = before + sums[k];
+    for (i64 done = 0; done < span; done += 4 * Lanes * Width) {
+      const auto at = [&](int k) { return done + k * Lanes * Width; };
+      Run runs[4] = {};
+      EACH(k, 4) if (at(k) < end) runs[k] = *(const Run*)(x + place(at(k)));
+      EACH(k, 4) if (at(k) < span) {
+        const auto term = [&](int i) -> T& { return runs[k].at[Backwards ? Width - 1 - i : i]; };
+        Total sum = zero, before = total;
+        if (at(k) < end) EACH(i, Width) sum = i == 0 ? Total(term(i)) : sum + Total(term(i));
+        if constexpr (Lanes > 1) {
+          EACH(bit, 5) if (1 << bit < Lanes) {
+            const Total earlier = from_lane(sum, (threadIdx.x - (1 << bit)) & 31);
+            if (lane >= 1 << bit) sum = earlier + sum;
+          }
+          const Total earlier = from_lane(sum, (threadIdx.x - 1) & 31);
+          if (lane > 0) before = total + earlier;
+          sum = from_lane(sum, last_lane);
         }
-        sums[k] = total + sums[k];
-        if (y != nullptr && at + k * Lanes < end) y[place(at + k * Lanes)] = T(sums[k]);
-        if constexpr (Lanes > 1) total = from_lane(sums[k], 31); else total = sums[k];
+        total = total + sum;
+        if (y == nullptr || at(k) >= end) continue;
+        EACH(i, Width) term(i) = T(before = before + Total(term(i)));
+        *(Run*)(y + place(at(k))) = runs[k];
       }
     }
-    if (y == nullptr && lane == 0) totals[own] = total;
+    if (y == nullptr && is_live && lane == 0) totals[own] = total;
   }
 }
 )"};
 }
 
 inline constexpr const char* scan_text =
-    R"((const $1* x, $1* y, $2* totals, i64 lines, i64 length, i64 inner, i64 chunks, i64 backwards) {
-  scan<$0>(x, y, totals, lines, length, inner, chunks, backwards != 0);
+    R"((const $1* x, $1* y, $2* totals, i64 lines, i64 length, i64 inner, i64 chunks) {
+  scan<$0>(x, y, totals, lines, length, inner, chunks);
 }
 )";
 
@@ -990,23 +1700,125 @@ inline void launch_cumsum(Launcher& launcher, const Graph& graph, int id) {
   constexpr Index enough_threads = 1 << 18;
   const Node& node = graph[id];
   const LineAmounts shape(launcher, node.shape, prim::Cumsum::axis(node.setting()));
+  if ((shape.lines * shape.length).known() == 0) return;
   const char* const total = node.dtype == DType::f64 ? "Compensated" : node.dtype == DType::f32 ? "f64" : "u64";
-  const auto scan = [&](Index lanes, const char* type, const LineAmounts& of, const Amount& chunks, const Word& x,
-                        const Word& y, const Word& totals, bool backwards) {
-    launcher.spread("cumsum", fill(scan_text, {lanes, type, total}), of.lines * chunks * lanes,
-                    {x, y, totals, of.lines, of.length, of.inner, chunks, backwards ? 1 : 0}, {scanning_helper()});
+  const bool is_dense = shape.inner.known() == 1;
+  const Index widest = 16 / bytes_of(node.dtype);
+  const Index width = is_dense && shape.length.known().value_or(1) % widest == 0 ? widest : 1;
+  const Index lanes = is_dense ? team_for(shape.length / width) : 1;
+  const std::string form =
+      fill("$0, $1, $2, $3", {lanes, width, launcher.is_aligned(node.operands[0]) && launcher.is_aligned(id),
+                              prim::Cumsum::backwards(node.setting())});
+  const Amount chunks = most(least(enough_threads / most(shape.lines * lanes, 1), shape.length.pieces(32 * lanes)), 1);
+  const Word totals = launcher.temporary(shape.lines * chunks * 16);
+  const auto scan = [&](const Word& y) {
+    launcher.spread("cumsum", fill(scan_text, {form, type_name(node.dtype), total}), shape.lines * chunks * lanes,
+                    {launcher.buffer(node.operands[0]), y, totals, shape.lines, shape.length, shape.inner, chunks},
+                    {scanning_helper()});
   };
 
-  const Index lanes = shape.inner.known() == 1 && shape.length.known().value_or(32) > 16 ? 32 : 1;
-  const Amount chunks = most(least(enough_threads / most(shape.lines * lanes, 1), shape.length.pieces(32 * lanes)), 1);
-  const Word x = launcher.buffer(node.operands[0]);
-  const Word totals = launcher.temporary(shape.lines * chunks * 16);
-  const bool backwards = prim::Cumsum::backwards(node.setting());
   if (chunks.known() != 1) {
-    scan(lanes, type_name(node.dtype), shape, chunks, x, {}, totals, backwards);
-    scan(32, total, {shape.lines, chunks}, 1, totals, totals, {}, false);
+    scan({});
+    launcher.spread("cumsum", fill(scan_text, {"32, 1, 1, 0", total, total}), shape.lines * 32,
+                    {totals, totals, {}, shape.lines, chunks, 1, 1}, {scanning_helper()});
   }
-  scan(lanes, type_name(node.dtype), shape, chunks, x, launcher.buffer(id), totals, backwards);
+  scan(launcher.buffer(id));
+}
+
+}  // namespace weft::detail::gpu
+// ==== weft/cuda/launch/fourier.hpp
+// Fourier transforms: the library makes them, from copies where it could not take the arrays themselves.
+
+// ==== weft/fft/plain.hpp
+// Rewrites Fourier transforms for a library that takes only the last axis, and does not scale.
+
+#include <utility>
+
+
+namespace weft::detail::fourier {
+
+/// The transpositions and the division become nodes of their own, which fuse with their neighbours. A routine that
+/// makes no sense stays as it is, for `fits` to refuse.
+inline Graph with_plain_transforms(const Graph& graph) {
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.walk(0, graph.nodes.size(), [&](int id) {
+    const Node& node = graph[id];
+    if (node.kind != Kind::routine || node.op_id != op_id<prim::Fft>) return rewriter.copy(id);
+    const Form form = Form::of(node.setting());
+    const Value x = rewriter.value(node.operands[0]);
+    const int axis = form.axis(x.rank());
+    const int last = x.rank() - 1;
+    const bool has_its_types =
+        is_complex(x.dtype()) != form.takes_reals() && is_complex(node.dtype) != form.gives_reals();
+    if (axis < 0 || node.shape.rank != x.rank() || form.setting() != node.setting() || !has_its_types)
+      return rewriter.copy(id);
+
+    const Extents shape = splice_axes(splice_axes(node.shape, axis, 1, {}), last, 0, {node.shape[axis]});
+    const Form plain{.is_inverse = form.is_inverse, .is_real = form.is_real};
+    const Value y =
+        move_axis(routine<prim::Fft>(node.dtype, shape, plain.setting(), move_axis(x, axis, last)), last, axis);
+    if (!form.divides) return y;
+    const Value length = cast(builder.value_of(form.is_inverse ? node.shape[axis] : x.shape()[axis]), DType::f64);
+    const Value scale = cast(1 / length, part_type(node.dtype));
+    return is_complex(node.dtype) ? from_parts(real_part(y) * scale, imaginary_part(y) * scale) : y * scale;
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail::fourier
+
+namespace weft::detail::gpu {
+
+/// A real signal has no imaginary part at its first frequency, nor at the last if its length is even. NumPy ignores
+/// those, but cuFFT needs them to be 0.
+inline constexpr const char* copy_spectra_text = R"(($0* to, const $0* from, i64 lines, i64 length) {
+  const i64 count = length / 2 + 1;
+  SPREAD(i, lines * count) {
+    const i64 frequency = i % count;
+    ((Pack<$0, 2>*)to)[i] = {{from[2 * i], frequency == 0 || 2 * frequency == length ? 0 : from[2 * i + 1]}};
+  }
+}
+)";
+
+inline constexpr const char* copy_text = R"(($0* to, const $0* from, i64 count) {
+  SPREAD(i, count) to[i] = from[i];
+}
+)";
+
+/// The routine `fft`, as `with_plain_transforms` leaves it.
+inline void launch_fourier(Launcher& launcher, const Graph& graph, int id) {
+  const Node& node = graph[id];
+  const int x = node.operands[0];
+  const auto form = fourier::Form::of(node.setting());
+  if (form.divides || form.later_axes != 0) fail("run: the graph is malformed: an fft has no complex side");
+  const Extents& signal = form.is_inverse ? node.shape : graph[x].shape;
+  const int axis = signal.rank - (form.is_real ? 1 : 2);
+  Transforms all{.type = node.dtype,
+                 .is_real = form.is_real,
+                 .is_inverse = form.is_inverse,
+                 .from = launcher.buffer(x),
+                 .to = launcher.buffer(id),
+                 .lines = launcher.count(signal, 0, axis),
+                 .length = launcher.extent(signal[axis])};
+  if (all.lines.known() == 0) return;
+
+  const Amount given = launcher.count(graph[x].shape);
+  const Amount made = launcher.count(node.shape);
+  const auto copy = [&](const Word& to, const Word& from, const Amount& count) {
+    launcher.spread("copy", fill(copy_text, {type_name(node.dtype)}), count, {to, from, count});
+  };
+  if (form.gives_reals() || !launcher.is_aligned(x)) all.from = launcher.temporary(given * bytes_of(node.dtype));
+  if (!launcher.is_aligned(id)) all.to = launcher.temporary(made * bytes_of(node.dtype));
+
+  if (form.gives_reals()) {
+    launcher.spread("copy spectra", fill(copy_spectra_text, {type_name(node.dtype)}), given / 2,
+                    {all.from, launcher.buffer(x), all.lines, all.length});
+  } else if (!launcher.is_aligned(x)) {
+    copy(all.from, launcher.buffer(x), given);
+  }
+  launcher.transform(all);
+  if (!launcher.is_aligned(id)) copy(launcher.buffer(id), all.to, made);
 }
 
 }  // namespace weft::detail::gpu
@@ -1031,8 +1843,10 @@ inline void launch_cumsum(Launcher& launcher, const Graph& graph, int id) {
 #include <utility>
 
 // ==== weft/cuda/launch/sort.hpp
-// Sorts lines: each tile by a bitonic network in shared memory, and then by merging runs of twice the length each time.
+// Sorts lines by merging runs of twice the length each time: within each tile in shared memory, and then across tiles.
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -1040,11 +1854,15 @@ inline void launch_cumsum(Launcher& launcher, const Graph& graph, int id) {
 namespace weft::detail::gpu {
 
 /// The order is that of `sort_key` and `Keyed` on the host. The merges go back and forth between two halves of the
-/// memory.
+/// memory. A block has 256 threads, and each holds eight entries of a tile.
 inline Helper sorting_helper() {
   return {"Entry", R"(constexpr int sorted_tile = 2048;
-template <class K> struct alignas(2 * sizeof(K)) Entry { K key, position; };
-template <class K> DEVICE bool precedes(Entry<K> a, Entry<K> b) { return a.key != b.key ? a.key < b.key : a.position < b.position; }
+template <class K> struct alignas(2 * sizeof(K)) Entry { K position, key; };
+template <class K> DEVICE Entry<K> padding() { return {K(-1), K(-1)}; }
+template <class K> DEVICE bool precedes(Entry<K> a, Entry<K> b) {
+  if constexpr (sizeof a == 8) return to_word(a) < to_word(b);
+  else return a.key != b.key ? a.key < b.key : a.position < b.position;
+}
 template <class T> DEVICE u64 sort_key(T x) {
   constexpr u64 sign = 1ULL << (8 * sizeof x - 1), all = sign | (sign - 1);
   if constexpr (is_short_real<T>) {
@@ -1062,71 +1880,122 @@ template <class E> DEVICE E* half_with(E* entries, i64 count, i64 run) {
   for (i64 made = sorted_tile; made < run; made *= 2) is_second = !is_second;
   return is_second ? entries + count : entries;
 }
+// Where the line begins in an array of the shape [outer, length, inner].
+DEVICE i64 line_start(i64 line, i64 length, i64 inner) {
+  return inner == 1 ? line * length : line / inner * length * inner + line % inner;
+}
+// A gap after each thread's entries puts those of a warp in different banks.
+template <class K> struct Tile {
+  Entry<K> entries[sorted_tile + sorted_tile / 8];
+  __device__ Entry<K>& operator[](u32 slot) { return entries[slot + slot / 8]; }
+  __device__ void put(const Entry<K> (&own)[8]) {
+    __syncthreads();
+    EACH(k, 8) entries[9 * threadIdx.x + k] = own[k];
+    __syncthreads();
+  }
+  // The eight entries from `rank` on, in the merge of two runs.
+  __device__ void merge(int first, int first_end, int second, int end, int rank, Entry<K> (&own)[8]) {
+    int taken = rank - lesser(rank, end - second);
+    for (int most = lesser(rank, first_end - first); taken < most;) {
+      const int probe = (taken + most) >> 1;
+      if (precedes((*this)[first + probe], (*this)[second + rank - probe - 1])) taken = probe + 1; else most = probe;
+    }
+    int i = first + taken, j = second + rank - taken;
+    Entry<K> a = i < first_end ? (*this)[i] : padding<K>(), b = j < end ? (*this)[j] : padding<K>();
+    EACH(k, 8) {
+      const bool takes_b = precedes(b, a);
+      own[k] = takes_b ? b : a;
+      const int slot = takes_b ? ++j : ++i;
+      const Entry<K> next = slot < (takes_b ? end : first_end) ? (*this)[slot] : padding<K>();
+      a = takes_b ? a : next, b = takes_b ? next : b;
+    }
+  }
+};
 )"};
 }
 
-/// Short lines share a tile, each padded to a power of two.
+/// Short lines share a tile, each padded to a power of two. In both kernels, only the first `kept` of any run matter,
+/// and the last merge writes to `positions` if there are any.
 inline constexpr const char* sort_tiles_text =
-    R"((const $0* x, Entry<$1>* entries, i64 lines, i64 length, i64 inner, u64 flip) {
-  __shared__ Entry<$1> tile[sorted_tile];
-  int span = 2;
-  while (span < length && span < sorted_tile) span *= 2;
-  const i64 pieces = (length + span - 1) / span, in_tile = sorted_tile / span;
-  for (i64 first = blockIdx.x * in_tile; first < lines * pieces; first += gridDim.x * in_tile) {
-    const auto line_of = [&](int slot) { return (first + slot / span) / pieces; };
-    const auto position_of = [&](int slot) { return (first + slot / span) % pieces * span + slot % span; };
-    for (int slot = threadIdx.x; slot < sorted_tile; slot += blockDim.x) {
-      const i64 line = line_of(slot), position = position_of(slot);
-      tile[slot] = {$1(-1), $1(-1)};
-      if (line < lines && position < length)
-        tile[slot] = {$1(sort_key($2(x[(line / inner * length + position) * inner + line % inner])) ^ flip), $1(position)};
+    R"((const $0* x, Entry<$1>* entries, i64* positions, i64 lines, i64 length, i64 inner, i64 kept, u64 flip) {
+  __shared__ Tile<$1> tile;
+  int bits = 3;
+  while (1 << bits < lesser<i64>(length, sorted_tile)) ++bits;
+  const int span = 1 << bits, in_tile = sorted_tile >> bits, most = int(lesser<i64>(kept, span)), thread = threadIdx.x;
+  const i64 pieces = (length + span - 1) >> bits;
+  for (i64 first = i64(blockIdx.x) * in_tile; first < lines * pieces; first += i64(gridDim.x) * in_tile) {
+    const i64 top = first / pieces, start = first % pieces * span;
+    Entry<$1> own[8];
+    // A thread may have any eight of a line's entries, so its neighbours take the neighbouring ones.
+    const i64 own_line = top + (8 * thread >> bits), from = line_start(own_line, length, inner);
+    EACH(k, 8) {
+      const i64 position = start + (k << (bits - 3)) + (thread & (span / 8 - 1));
+      own[k] = padding<$1>();
+      if (own_line < lines && position < length) own[k] = {$1(position), $1(sort_key($2(x[from + position * inner])) ^ flip)};
     }
-    for (int size = 2; size <= span; size *= 2) {
-      for (int gap = size / 2; gap > 0; gap /= 2) {
-        __syncthreads();
-        for (int pair = threadIdx.x; pair < sorted_tile / 2; pair += blockDim.x) {
-          const int low = 2 * pair - (pair & (gap - 1));
-          const Entry<$1> a = tile[low], b = tile[low + gap];
-          if (precedes(b, a) == (size == span || (low & size) == 0)) tile[low] = b, tile[low + gap] = a;
-        }
-      }
+    EACH(round, 8) EACH(k, 7) if (k % 2 == round % 2 && precedes(own[k + 1], own[k])) {
+      const Entry<$1> later = own[k];
+      own[k] = own[k + 1], own[k + 1] = later;
     }
-    __syncthreads();
-    for (int slot = threadIdx.x; slot < sorted_tile; slot += blockDim.x)
-      if (line_of(slot) < lines && position_of(slot) < length) entries[line_of(slot) * length + position_of(slot)] = tile[slot];
+    tile.put(own);
+    for (int run = 8; run < span; run *= 2) {
+      const int rank = 8 * thread & (2 * run - 1), pair = 8 * thread - rank, wanted = lesser(run, most);
+      if (rank < most) tile.merge(pair, pair + wanted, pair + run, pair + run + wanted, rank, own);
+      tile.put(own);
+    }
+    for (int slot = thread; slot < sorted_tile; slot += 256) {
+      const int rank = slot & (span - 1);
+      const i64 line = top + (slot >> bits);
+      if (line >= lines || rank >= most || start + rank >= length) continue;
+      if (positions != nullptr && pieces == 1) positions[line_start(line, kept, inner) + rank * inner] = tile[slot].position;
+      else entries[line * length + start + rank] = tile[slot];
+    }
   }
 }
 )";
 
-/// Each thread finds where its eight results begin in the two runs. Only the first `kept` of any run matter.
-inline constexpr const char* merge_text = R"((Entry<$0>* entries, i64 lines, i64 length, i64 kept, i64 run) {
+/// A block makes a tile of the merge of two runs.
+inline constexpr const char* merge_text =
+    R"((Entry<$0>* entries, i64* positions, i64 lines, i64 length, i64 inner, i64 kept, i64 run) {
+  __shared__ Tile<$0> tile;
+  __shared__ i64 taken[2];
   const Entry<$0>* const from = half_with(entries, lines * length, run);
   Entry<$0>* const to = half_with(entries, lines * length, 2 * run);
-  const i64 groups = (length + 7) / 8;
-  SPREAD(group, lines * groups) {
-    const i64 line = group / groups, first = (group - line * groups) * 8, rank = first & (2 * run - 1), pair = first - rank;
+  const i64 pieces = (length + sorted_tile - 1) / sorted_tile;
+  const int thread = threadIdx.x;
+  for (i64 piece = blockIdx.x; piece < lines * pieces; piece += gridDim.x) {
+    const i64 line = piece / pieces, first = piece % pieces * sorted_tile, rank = first & (2 * run - 1), pair = first - rank;
     const i64 in_a = lesser(lesser(run, kept), length - pair);
     const i64 in_b = length - pair <= run ? 0 : lesser(lesser(run, kept), length - pair - run);
-    const i64 end = lesser(lesser(in_a + in_b, kept), rank + 8), a = line * length + pair, b = a + run;
+    const i64 end = lesser(lesser(in_a + in_b, kept), rank + sorted_tile), a = line * length + pair, b = a + run;
     if (rank >= end) continue;
-    i64 taken = rank > in_b ? rank - in_b : 0;
-    for (i64 most = lesser(rank, in_a); taken < most;) {
-      const i64 middle = (taken + most) / 2;
-      if (precedes(from[a + middle], from[b + rank - middle - 1])) taken = middle + 1; else most = middle;
+    // For each end of the tile, a warp finds how many entries before it are of the first run, by 32 probes at a time.
+    if (thread < 64) {
+      const i64 before = thread < 32 ? rank : end;
+      i64 least = before - lesser(before, in_b);
+      for (i64 most = lesser(before, in_a); least < most;) {
+        const i64 step = (most - least + 31) / 32, probe = least + thread % 32 * step;
+        const int count = fold<31, plus<int>, int>(probe < most && precedes(from[a + probe], from[b + before - probe - 1]));
+        most = lesser(most, least + count * step);
+        if (count > 0) least += (count - 1) * step + 1;
+      }
+      if (thread % 32 == 0) taken[thread / 32] = least;
     }
-    for (i64 next = rank; next < end; ++next) {
-      const bool is_a = next - taken == in_b || (taken < in_a && precedes(from[a + taken], from[b + next - taken]));
-      to[a + next] = from[is_a ? a + taken : b + next - taken];
-      taken += is_a;
+    __syncthreads();
+    const int count = int(end - rank), of_a = int(taken[1] - taken[0]);
+    const i64 from_a = a + taken[0], from_b = b + rank - taken[1];
+    Entry<$0> own[8] = {};
+    EACH(k, 8) if (const int slot = k * 256 + thread; slot < count) own[k] = from[(slot < of_a ? from_a : from_b) + slot];
+    EACH(k, 8) tile[k * 256 + thread] = own[k];
+    __syncthreads();
+    if (8 * thread < count) tile.merge(0, of_a, of_a, count, 8 * thread, own);
+    tile.put(own);
+    const i64 start = line_start(line, kept, inner);
+    EACH(k, 8) if (const int slot = k * 256 + thread; slot < count) {
+      if (positions != nullptr && 2 * run >= length) positions[start + (rank + slot) * inner] = tile[slot].position;
+      else to[a + rank + slot] = tile[slot];
     }
   }
-}
-)";
-
-inline constexpr const char* positions_text =
-    R"((Entry<$0>* entries, i64* positions, i64 lines, i64 length, i64 inner, i64 kept) {
-  const Entry<$0>* const sorted = half_with(entries, lines * length, length);
-  SPREAD(i, lines * kept) positions[i] = sorted[(i / (kept * inner) * inner + i % inner) * length + i / inner % kept].position;
 }
 )";
 
@@ -1135,19 +2004,26 @@ struct Sorted {
   const char* key;  // the argument of `Entry`
 };
 
-/// A stable sort, of which only the first `kept` entries of each line are right.
+/// A stable sort, of which only the first `kept` entries of each line are right. If `positions` is given, it gets the
+/// result in their place.
 inline Sorted sort(Launcher& launcher, const Word& x, DType type, const LineAmounts& shape, const Amount& kept,
-                   bool falling) {
+                   bool falling, const Word& positions = {}) {
   constexpr Index tile = 2048;
   const bool is_narrow = bytes_of(type) <= 4 && shape.length.known().value_or(INT64_MAX) <= INT32_MAX;
   const Amount count = shape.lines * shape.length;
-  const Sorted sorted{launcher.temporary(count * (is_narrow ? 16 : 32)), is_narrow ? "u32" : "u64"};
-  // Padding at most doubles a line, and a block takes a tile at a time.
-  launcher.spread("sort tiles", fill(sort_tiles_text, {stored_name(type), sorted.key, type_name(type)}), count / 4,
-                  {x, sorted.entries, shape.lines, shape.length, shape.inner, falling ? -1 : 0}, {sorting_helper()});
+  const bool is_one_tile = shape.length.known().value_or(INT64_MAX) <= tile;
+  const Sorted sorted{
+      is_one_tile && positions.slot != none ? Word() : launcher.temporary(count * (is_narrow ? 16 : 32)),
+      is_narrow ? "u32" : "u64"};
+  if (count.known() == 0) return sorted;
+  const auto padded = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(shape.length.value())));
+  const Amount slots = shape.lines * (is_one_tile ? std::max<Index>(padded, 8) : shape.length.pieces(tile) * tile);
+  launcher.spread("sort tiles", fill(sort_tiles_text, {stored_name(type), sorted.key, type_name(type)}), slots / 8,
+                  {x, sorted.entries, positions, shape.lines, shape.length, shape.inner, kept, falling ? -1 : 0},
+                  {sorting_helper()});
   launcher.repeat(tile, 2, shape.length, [&](const Amount& run) {
-    launcher.spread("merge", fill(merge_text, {sorted.key}), count / 8,
-                    {sorted.entries, shape.lines, shape.length, kept, run}, {sorting_helper()});
+    launcher.spread("merge", fill(merge_text, {sorted.key}), slots / 8,
+                    {sorted.entries, positions, shape.lines, shape.length, shape.inner, kept, run}, {sorting_helper()});
   });
   return sorted;
 }
@@ -1157,12 +2033,8 @@ inline void launch_ordering(Launcher& launcher, const Graph& graph, int id, bool
   const Node& node = graph[id];
   const Node& x = graph[node.operands[0]];
   const auto axis = static_cast<int>(node.setting());
-  const LineAmounts shape(launcher, x.shape, axis);
-  const Amount kept = launcher.extent(node.shape[axis]);
-  const Sorted sorted = sort(launcher, launcher.buffer(node.operands[0]), x.dtype, shape, kept, falling);
-  launcher.spread("positions", fill(positions_text, {sorted.key}), shape.lines * kept,
-                  {sorted.entries, launcher.buffer(id), shape.lines, shape.length, shape.inner, kept},
-                  {sorting_helper()});
+  sort(launcher, launcher.buffer(node.operands[0]), x.dtype, {launcher, x.shape, axis},
+       launcher.extent(node.shape[axis]), falling, launcher.buffer(id));
 }
 
 }  // namespace weft::detail::gpu
@@ -1170,24 +2042,30 @@ inline void launch_ordering(Launcher& launcher, const Graph& graph, int id, bool
 namespace weft::detail::gpu {
 
 /// The sort has made a segment of the entries for each place. Partial results lie at its first entry and at the
-/// multiples of `step`. Each launch takes 64 of those into one, and the last takes them into the result.
+/// multiples of `step`. Each launch takes 64 of those into one, and the last takes them into the result. A team of
+/// threads takes some columns of one entry.
 inline constexpr const char* segments_text =
-    R"(($0* result, $0* rows, const $1* offsets, Entry<$2>* entries, i64 count, i64 width, i64 step) {
+    R"(($0* result, $0* rows, const $1* offsets, Entry<$2>* entries, i64 count, i64 width, i64 pieces, i64 step) {
+  constexpr int lanes = $4;
   const Entry<$2>* const sorted = half_with(entries, count, count);
-  SPREAD(i, count * width) {
-    const i64 first = i / width, column = i - first * width, within = first & (64 * step - 1);
+  SPREAD(thread, count * pieces * lanes) {
+    const i64 team = thread / lanes, first = pieces == 1 ? team : team / pieces, within = first & (64 * step - 1);
     const Entry<$2> own = sorted[first];
     if (within != 0 && sorted[first - 1].key == own.key) continue;
     const i64 end = lesser(first - within + 64 * step, count), next = (first | (step - 1)) + 1;
     const bool is_last = 64 * step >= count;
-    if (!is_last && (next >= end || sorted[next].key != own.key)) continue;
-    $0& row = rows[own.position * width + column];
-    $0 total = row;
-    for (i64 at = next; at < end && sorted[at].key == own.key; at += step) total = $3(total, rows[sorted[at].position * width + column]);
-    if (!is_last) {
-      row = total;
-    } else if (const i64 offset = offsets[own.position]; offset >= 0) {
-      result[offset + column] = $3(result[offset + column], total);
+    if (is_last ? offsets[own.position] < 0 : next >= end || sorted[next].key != own.key) continue;
+    $0* const row = rows + own.position * width;
+    $0* const to = is_last ? result + offsets[own.position] : row;
+    for (i64 column = (team - first * pieces) * 4 * lanes + thread % lanes; column < width; column += pieces * 4 * lanes) {
+      $0 totals[4] = {};
+      const auto take = [&](const $0* from) {
+        EACH(k, 4) if (column + k * lanes < width) totals[k] = $3(totals[k], from[column + k * lanes]);
+      };
+      EACH(k, 4) if (column + k * lanes < width) totals[k] = row[column + k * lanes];
+      for (i64 at = next; at < end && sorted[at].key == own.key; at += step) take(rows + sorted[at].position * width);
+      if (is_last) take(to);
+      EACH(k, 4) if (column + k * lanes < width) to[column + k * lanes] = totals[k];
     }
   }
 }
@@ -1211,10 +2089,13 @@ struct ListedRows {
   void combine_into(Launcher& launcher, const Word& result, const Helper& op) const {
     const Sorted sorted = sort(launcher, offsets, offset_type, {1, count}, count, false);
     launcher.indices_are_checked();
+    const Index lanes = team_for(width);
+    const Amount pieces = width.pieces(32 * lanes);
+    const std::string text =
+        fill(segments_text, {stored_name(type), type_name(offset_type), sorted.key, op.name, lanes});
     launcher.repeat(1, 64, most(count, 2), [&](const Amount& step) {
-      launcher.spread("segments", fill(segments_text, {stored_name(type), type_name(offset_type), sorted.key, op.name}),
-                      count * width, {result, rows, offsets, sorted.entries, count, width, step},
-                      {sorting_helper(), op});
+      launcher.spread("segments", text, count * pieces * lanes,
+                      {result, rows, offsets, sorted.entries, count, width, pieces, step}, {sorting_helper(), op});
     });
   }
 };
@@ -1358,6 +2239,7 @@ class LoopTree {
     bool reduces = false;         // its iterations feed a total outside it
     bool is_revisited = false;    // one iteration of its parent sweeps it several times
     bool has_effects = false;     // a total, an accumulate or a store lies directly in it
+    bool checks_indices = false;  // likewise an index
   };
 
   struct Leaf {
@@ -1424,6 +2306,7 @@ class LoopTree {
     Leaf leaf{.loop = number_of(own.loop)};
     Branch& loop = at(leaf.loop);
     loop.cost += cost_of(own);
+    if (own.kind == TermKind::index) loop.checks_indices = true;
     sizes.insert(sizes.end(), {own.offset, own.scale});
     if (is_addressed(own.kind) && own.kind != TermKind::load_panel)
       leaf.offset = Linear::of(plan, own.offset, own.loop);
@@ -1475,6 +2358,8 @@ struct Role {
   int items = 1;            // all the iterations of one thread in one tile: a multiple of `width`
   int free_threads = 0;     // a mask of the bits that neither it nor a loop around it has
   bool is_whole = false;    // one tile covers it, so that a value for each iteration can stay in registers
+  bool is_exact = false;    // its last tile is full
+  bool is_idle = false;     // no iteration of it would do anything, however many there are
   bool spreads = false;     // the loops directly in it are spread over blocks, so each sweep is a launch
 
   [[nodiscard]] int threads() const { return ((1 << bits) - 1) << shift; }
@@ -1504,6 +2389,7 @@ class RoleChooser {
 
   Roles run() && {
     int bits = grid_.block_bits;
+    find_idle(0);
     for (int loop = 1; loop < std::ssize(tree_.loops); ++loop) {
       for (const int id : tree_[loop].accesses)
         if (std::abs(value_(tree_.step(id, loop)).value_or(0)) == 1) weight(loop) += traffic(id);
@@ -1531,7 +2417,15 @@ class RoleChooser {
   static int bits_for(Index count) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))); }
   static Index ceiling(Index a, Index b) { return (a - 1) / b + 1; }
 
+  /// The other extents of an empty array can be enormous.
+  bool find_idle(int loop) {
+    bool has_work = tree_[loop].has_effects || tree_[loop].checks_indices;
+    for (const int child : tree_[loop].children) has_work = !find_idle(child) || has_work;
+    return role(loop).is_idle = !has_work || value_(tree_[loop].extent).value_or(1) <= 0;
+  }
+
   [[nodiscard]] Index iterations(int loop) const {
+    if (roles_[loop].is_idle) return 1;
     return std::max<Index>(value_(tree_[loop].extent).value_or(tree_[loop].parent == 0 ? 1 << 20 : 1024), 1);
   }
   Index packs(int loop) { return iterations(loop) / role(loop).width; }
@@ -1665,6 +2559,7 @@ class RoleChooser {
     if (is_known && tree_[loop].is_revisited && needed <= affordable_items(loop) / taken) room = needed;
     own.items = own.width * static_cast<int>(ceiling(needed, ceiling(needed, std::max<Index>(room, 1))));
     own.is_whole = is_known && tiles(loop) == 1;
+    own.is_exact = is_known && iterations(loop) % own.tile() == 0;
     return own.items * inside;
   }
 
@@ -1703,11 +2598,21 @@ namespace weft::detail::gpu {
 
 /// All that the text of a fused kernel depends on, beside the plan.
 struct Variant {
+  /// What an additive store does.
+  enum Way : std::uint8_t {
+    direct,       // No two of its iterations write to one element.
+    atomic,       // Integers give one sum in any order.
+    listed,       // It lists its offsets and its values, for a sort to bring together.
+    listed_rows,  // The same, where one offset serves all the iterations of its own loop.
+  };
+  /// A store over an argument must wait until all its indices are known to be good, so its kernel runs twice.
+  enum Task : std::uint8_t { everything, only_checks, only_stores };
+
   Roles roles;
   bool is_narrow = false;  // every offset fits in 32 bits
-  /// An additive store whose iterations may collide. It lists its offsets and its values, for a sort to bring together.
-  int listed_store = none;
-  bool lists_rows = false;  // one offset serves all the iterations of that store's own loop
+  int colliding_store = none;
+  Way way = direct;
+  Task task = everything;
 
   friend auto operator<=>(const Variant&, const Variant&) = default;
 };
@@ -1767,8 +2672,8 @@ class TileWriter {
   void open(int loop, bool is_spread) {
     const Role& role = roles_[loop];
     const std::string extent = size(tree_[loop].extent);
-    if (role.is_whole) {
-      line(fill("if (constexpr Int at$0 = 0; $1 > 0) {", {loop, extent}));
+    if (role.is_whole || role.is_idle) {
+      line(fill("if (constexpr Int at$0 = 0; $1) {", {loop, role.is_idle ? "false" : "true"}));
     } else if (is_spread) {
       line(
           fill("for (Int at$0 = part$0 * $2; at$0 < $1; at$0 += $3 * $2) {", {loop, extent, role.tile(), parts(loop)}));
@@ -1782,7 +2687,8 @@ class TileWriter {
       first = fill(role.width > 1 ? "k$0 / $1 * $2 + $3" : "k$0 * $2 + $3", {loop, role.width, 1 << role.bits, first});
     if (role.width > 1) first = fill("($0) * $1", {first, role.width});
     line(fill("Int i$0$1; bool in$0$1;", {loop, dimensions({loop})}));
-    line(fill("$0{ const Int first = at$1 + $2; $3 = first < $4; $5 = lesser<Int>(first, $4 - $6)$7; }",
+    line(fill(role.is_exact ? "$0{ $3 = true; $5 = at$1 + $2$7; }"
+                            : "$0{ const Int first = at$1 + $2; $3 = first < $4; $5 = lesser<Int>(first, $4 - $6)$7; }",
               {each({loop}), loop, first, inside({loop}), extent, iteration(loop), role.width,
                role.width > 1 ? fill(" + k$0 % $1", {loop, role.width}) : ""}));
   }
@@ -1930,11 +2836,9 @@ class TermWriter : public TileWriter {
                       fill("$0 ? $1 : $2", {item(term.operands[0]), item(term.operands[1]), item(term.operands[2])}));
       case TermKind::elementwise:
         return define(id, fill("$0($1)", {function(*term.op, plan_.terms[term.operands[0]].dtype), operands}));
-      case TermKind::index:
-        return define(id, fill("checked($0, $1, $2, $3)", {operands, size(term.offset, "i64"), inside(loops_of(id)),
-                                                           signature.name({KernelParameter::fault}, "Fault*")}));
+      case TermKind::index: return check(id);
       case TermKind::load: return load(id);
-      default: return id == variant_.listed_store ? list(id) : store(id);
+      default: return store(id);
     }
   }
 
@@ -1956,6 +2860,24 @@ class TermWriter : public TileWriter {
     return fill("Pack<$0, $1>", {stored_name(plan_.terms[id].dtype), variant_.roles[loop].width});
   }
 
+  /// Whether an index is a position that a sort has found along an axis of the same length. The host need not wait for
+  /// a report of those.
+  [[nodiscard]] bool is_from_sort(const Term& index) const {
+    const Term& load = plan_.terms[index.operands[0]];
+    if (load.kind != TermKind::load) return false;
+    const Node& sort = plan_.graph[load.node];
+    return (sort.op_id == op_id<prim::Argsort> || sort.op_id == op_id<prim::ArgTopK>) && sort.kind == Kind::routine &&
+           plan_.graph[sort.operands[0]].shape[static_cast<int>(sort.setting())] == index.offset;
+  }
+
+  void check(int id) {
+    const Term& term = plan_.terms[id];
+    const std::string report = variant_.task == Variant::only_stores || is_from_sort(term)
+                                   ? "false, nullptr"
+                                   : inside(loops_of(id)) + ", " + signature.name({KernelParameter::fault}, "Fault*");
+    define(id, fill("checked($0, $1, $2)", {item(term.operands[0]), size(term.offset, "i64"), report}));
+  }
+
   void load(int id) {
     const Term& term = plan_.terms[id];
     if (const Node& node = plan_.graph[term.node];
@@ -1975,8 +2897,17 @@ class TermWriter : public TileWriter {
 
   void store(int id) {
     const Term& term = plan_.terms[id];
+    if (variant_.task == Variant::only_checks) return;
+    const bool collides = id == variant_.colliding_store;
+    if (collides && variant_.way != Variant::atomic) return list(id);
     if (variant_.roles[tree_.term(id).loop].free_threads != 0 && may_be_in_place(term)) line("__syncthreads();");
-    write(id, packed_along(id), fill("$0 + ($1)", {buffer(term), offset(id)}), term.op);
+    const int index = tree_.term(id).index;
+    const std::string condition = is_owner(loops_of(id)) + (index == none ? "" : " && " + item(index) + " >= 0");
+    const std::string address = fill("$0 + ($1)", {buffer(term), indexed_offset(id)});
+    if (!collides) return write(id, packed_along(id), condition, address, term.op);
+    line(fill(
+        "$0if ($1 && $2 != 0) atomicAdd(($3*)($4), $3($2));",
+        {each(loops_of(id)), condition, item(term.operands[0]), bytes_of(term.dtype) == 8 ? "u64" : "u32", address}));
   }
 
   /// Whether the other threads of an iteration may have yet to read what a store will overwrite.
@@ -1990,13 +2921,13 @@ class TermWriter : public TileWriter {
   }
 
   /// Writes a store's value to `address`, or combines it by `op` with what is there.
-  void write(int id, int packed, const std::string& address, const OpInfo* op) {
+  void write(int id, int packed, const std::string& condition, const std::string& address, const OpInfo* op) {
     const Term& term = plan_.terms[id];
     const Loops path = loops_of(id);
     const std::string target = packed == none ? "*to" : "pack.at[lane]";
     std::string value = item(term.operands[0], packed);
     if (op != nullptr) value = fill("$0($1, $2)", {function(*op, term.dtype), target, value});
-    const std::string head = fill("$0if ($1)", {each(path, packed), is_owner(path)});
+    const std::string head = fill("$0if ($1)", {each(path, packed), condition});
     if (packed == none) return line(fill("$0 { auto* to = $1; *to = $2; }", {head, address, value}));
     line(fill("$0 { auto* to = ($1*)($2); $1 pack$3; EACH(lane, $4) $5 = $6; *to = pack; }",
               {head, pack_type(id, packed), address, op != nullptr ? " = *to" : "", variant_.roles[packed].width,
@@ -2009,12 +2940,13 @@ class TermWriter : public TileWriter {
     const Loops path = loops_of(id);
     const std::string values = signature.name({KernelParameter::values}, stored_name(term.dtype) + std::string("*"));
     const int packed = !path.empty() && packed_along(id) == path.back() ? path.back() : none;
-    write(id, packed, fill("$0 + ($1)", {values, position(path)}), nullptr);
+    write(id, packed, is_owner(path), fill("$0 + ($1)", {values, position(path)}), nullptr);
 
-    const Loops entries(path.begin(), path.end() - (variant_.lists_rows ? 1 : 0));
+    const bool lists_rows = variant_.way == Variant::listed_rows;
+    const Loops entries(path.begin(), path.end() - (lists_rows ? 1 : 0));
     const int index = tree_.term(id).index;
     line(fill("$0if ($1$2) $3[$4] = $5$6;",
-              {each(path), is_owner(path), variant_.lists_rows ? " && " + iteration(path.back()) + " == 0" : "",
+              {each(path), is_owner(path), lists_rows ? " && " + iteration(path.back()) + " == 0" : "",
                signature.name({KernelParameter::offsets}, variant_.is_narrow ? "i32*" : "i64*"), position(entries),
                index == none ? "" : item(index) + " < 0 ? -1 : ", indexed_offset(id)}));
   }
@@ -2111,13 +3043,25 @@ class ReductionWriter {
   /// Only a sum is ever kept in another type than its total's.
   std::string combined(int id, DType type, const std::string& a, const std::string& b) {
     if (type != total_of(plan_, id).dtype) return a + " + " + b;
-    return fill("$0($1, $2)", {out_.function(*plan_.terms[id].op, type), a, b});
+    return fill("$0($1, $2)", {combiner(id), a, b});
+  }
+
+  [[nodiscard]] bool is_extremum(int id, DType type) const {
+    const Term& term = plan_.terms[id];
+    return term.dtype == type && (term.op_id == op_id<prim::Maximum> || term.op_id == op_id<prim::Minimum>);
+  }
+
+  /// A reduction may give either of two zeros, and so can take the card's own instruction for an extremum.
+  std::string combiner(int id) {
+    const Term& term = plan_.terms[id];
+    if (is_extremum(id, DType::f32)) return term.op_id == op_id<prim::Maximum> ? "nan_max" : "nan_min";
+    return out_.function(*term.op, total_of(plan_, id).dtype);
   }
 
   void fold(int id, int threads) {
     const DType type = total_of(plan_, id).dtype;
-    out_.define(id + 1, fill("fold<$0, $1, $2>($3)",
-                             {threads, out_.function(*plan_.terms[id].op, type), type_name(type), share(id)}));
+    out_.define(id + 1, fill("fold<$0, $1, $2, $3>($4)", {threads, combiner(id), type_name(type),
+                                                          is_extremum(id, DType::f64) ? "false" : "true", share(id)}));
   }
 
   std::string in_memory(int id, const std::string& row) {
@@ -2347,32 +3291,52 @@ class FusedKernel {
 
   void launch(Variants& variants) && {
     choose_variant();
+    if (variant_.roles[0].is_idle) return;
     divide(0, 1);
-    if (variant_.listed_store != none) {
-      std::vector<int> path = path_of(variant_.listed_store);
-      const Amount width = variant_.lists_rows ? iterations({path.back()}) : 1;
-      if (variant_.lists_rows) path.pop_back();
-      listed_.emplace(launcher_, plan_.terms[variant_.listed_store].dtype, variant_.is_narrow ? DType::i32 : DType::i64,
-                      iterations(path), width);
+    if (variant_.way == Variant::listed || variant_.way == Variant::listed_rows) return launch_listed(variants);
+    if (must_check_first()) {
+      variant_.task = Variant::only_checks;
+      launch_stages(variants);
+      launcher_.indices_are_checked();
+      variant_.task = Variant::only_stores;
     }
+    launch_stages(variants);
+  }
+
+ private:
+  void launch_stages(Variants& variants) {
     for (const FusedLaunch& launch : variants.find_or_write(sources_, tree_, variant_)) {
       std::vector<Word> arguments;
       arguments.reserve(launch.parameters.size());
       for (const KernelParameter& parameter : launch.parameters) arguments.push_back(argument(parameter));
       launcher_.launch(launch.text, parts(tree_[launch.loop].path), std::move(arguments));
     }
-    if (!listed_) return;
-    const Term& store = plan_.terms[variant_.listed_store];
-    listed_->combine_into(launcher_, launcher_.buffer(store.node), sources_.ops.function(*store.op, store.dtype));
   }
 
- private:
+  void launch_listed(Variants& variants) {
+    const Term& store = plan_.terms[variant_.colliding_store];
+    std::vector<int> path = path_of(variant_.colliding_store);
+    const Amount width = variant_.way == Variant::listed_rows ? iterations({path.back()}) : 1;
+    if (variant_.way == Variant::listed_rows) path.pop_back();
+    const ListedRows& listed =
+        listed_.emplace(launcher_, store.dtype, variant_.is_narrow ? DType::i32 : DType::i64, iterations(path), width);
+    launch_stages(variants);
+    listed.combine_into(launcher_, launcher_.buffer(store.node), sources_.ops.function(*store.op, store.dtype));
+  }
+
+  [[nodiscard]] bool must_check_first() const {
+    return std::ranges::any_of(plan_.saves, [&](const Save& save) {
+      return save.only_checks && plan_.steps[save.step].index == tree_.kernel;
+    });
+  }
+
   std::optional<Index> known(Size size) { return launcher_.size(size).known(); }
   [[nodiscard]] const std::vector<int>& path_of(int id) const { return tree_[tree_.term(id).loop].path; }
 
   Amount iterations(const std::vector<int>& loops) {
     Amount count = 1;
-    for (const int loop : loops) count = count * launcher_.extent(tree_[loop].extent);
+    for (const int loop : loops)
+      count = count * (variant_.roles[loop].is_idle ? 0 : launcher_.extent(tree_[loop].extent));
     return count;
   }
   [[nodiscard]] Amount parts(const std::vector<int>& loops) const {
@@ -2391,9 +3355,11 @@ class FusedKernel {
       if (!launcher_.is_aligned(term.node))
         variant_.roles.packed_along[static_cast<std::size_t>(id - tree_.first_term)] = none;
       variant_.is_narrow = variant_.is_narrow && reach(id) <= INT32_MAX;
-      if (term.op_id == 0 || (tree_.term(id).index == none && !may_collide(id))) continue;
-      variant_.listed_store = id;
-      variant_.lists_rows = has_separate_rows(id);
+      if (term.op_id == 0 || !may_collide(id)) continue;
+      variant_.colliding_store = id;
+      variant_.way = Variant::atomic;
+      if (term.op_id == op_id<prim::Add> && is_integer(term.dtype) && bytes_of(term.dtype) >= 4) continue;
+      variant_.way = has_separate_rows(id) ? Variant::listed_rows : Variant::listed;
       variant_.is_narrow = variant_.is_narrow && iterations(path_of(id)).value() <= INT32_MAX;
     }
   }
@@ -2408,12 +3374,16 @@ class FusedKernel {
     return sum;
   }
 
-  /// Whether two iterations of an update may write to one element.
+  /// Whether two iterations of a store may write to one element. An index counts as one more loop.
   bool may_collide(int id) {
+    std::vector<std::pair<Size, Size>> loops;
+    for (const int loop : path_of(id)) loops.emplace_back(tree_.step(id, loop), tree_[loop].extent);
+    if (const int index = tree_.term(id).index; index != none)
+      loops.emplace_back(plan_.terms[id].scale, plan_.terms[index].offset);
     std::vector<std::pair<Index, Index>> walks;
-    for (const int loop : path_of(id)) {
-      const std::optional<Index> step = known(tree_.step(id, loop));
-      const std::optional<Index> extent = known(tree_[loop].extent);
+    for (const auto& [step_size, extent_size] : loops) {
+      const std::optional<Index> step = known(step_size);
+      const std::optional<Index> extent = known(extent_size);
       if (!step || !extent) return may_always_collide(plan_.graph.map_of(plan_.graph[plan_.terms[id].node]));
       if (*extent <= 0) return false;
       if (*extent > 1) walks.emplace_back(std::abs(*step), *extent);
@@ -2489,7 +3459,7 @@ class FusedKernel {
 
 }  // namespace weft::detail::gpu
 // ==== weft/cuda/launch/products.hpp
-// Matrix products: the library takes the large ones, and a kernel of our own takes the rest, at any strides.
+// Matrix products: the library takes the large ones, and two kernels of our own take the rest, at any strides.
 
 #include <cstddef>
 #include <string>
@@ -2499,24 +3469,48 @@ class FusedKernel {
 
 namespace weft::detail::gpu {
 
+/// A team of threads makes each result. $0 is the type of the operands, $1 that of the sums and $6 that of the result.
+inline constexpr const char* small_product_text =
+    R"((const $0* left, const $0* right, $6* result, i64 rows, i64 columns, i64 depth, i64 left_row, i64 left_column,
+    i64 right_row, i64 right_column, i64 batches$2) {
+  using Count = u32;
+  constexpr int skips = $3, lanes = $4;
+  const i64 results = batches * rows * columns;
+  SPREAD(thread, (results * lanes + 31) / 32 * 32) {
+    const Count own = Count(lesser(thread / lanes, results - 1)), line = own / Count(columns);
+    Count batch = line / Count(rows);
+    i64 from_left = (line - batch * Count(rows)) * left_row, from_right = (own - line * Count(columns)) * right_column;
+$5    $1 sum = 0;
+#pragma unroll 4
+    for (int k = thread % lanes; k < int(depth); k += lanes) {
+      const $1 p = convert<$1>(left[from_left + k * left_column]), q = convert<$1>(right[from_right + k * right_row]);
+      if (skips < 0 || (skips == 0 ? p : q) != 0) sum = fma(p, q, sum);
+    }
+    sum = fold<lanes - 1, plus<$1>>(sum);
+    if (thread == i64(own) * lanes) result[own] = convert<$6>(sum);
+  }
+}
+)";
+
 /// A block makes 64 by 64 results at a time. It leaves out the terms in which operand `skips` is 0. If it only mends,
 /// it does as products/skips.hpp: an infinity or a NaN in the other operand shows in the first row or column of any
 /// tile, and only NaNs are replaced.
 inline constexpr const char* product_text =
-    R"((const $0* left, const $0* right, $1* result, i64 rows, i64 columns, i64 depth, i64 left_row, i64 left_column,
+    R"((const $0* left, const $0* right, $6* result, i64 rows, i64 columns, i64 depth, i64 left_row, i64 left_column,
     i64 right_row, i64 right_column, i64 batches$2) {
   constexpr int skips = $3;
   constexpr bool only_mends = $4;
+  using Count = i64;
   __shared__ $1 a[16][65], b[16][65];
   const int x = threadIdx.x % 16, y = threadIdx.x / 16;
   const i64 across = (columns + 63) / 64, down = (rows + 63) / 64;
   for (i64 tile = blockIdx.x; tile < batches * down * across; tile += gridDim.x) {
     const i64 top = tile / across % down * 64, side = tile % across * 64;
     i64 batch = tile / across / down, from_left = top * left_row, from_right = side * right_column;
-    $1* const out = result + (batch * rows + top) * columns + side;
+    $6* const out = result + (batch * rows + top) * columns + side;
 $5    if constexpr (only_mends) {
       const bool looks = threadIdx.x < 64 && threadIdx.x < (skips == 0 ? columns - side : rows - top);
-      const $1 seen = looks ? out[threadIdx.x * (skips == 0 ? 1 : columns)] : 0;
+      const $1 seen = looks ? convert<$1>(out[threadIdx.x * (skips == 0 ? 1 : columns)]) : 0;
       if (!__syncthreads_or(seen - seen != 0)) continue;
     }
     // Neighbouring threads go along whichever axis is contiguous.
@@ -2539,8 +3533,8 @@ $5    if constexpr (only_mends) {
       if (first % 512 == 496) EACH(i, 4) EACH(j, 4) totals[i][j] += sums[i][j], sums[i][j] = 0;
     }
     EACH(i, 4) EACH(j, 4) if (top + y + 16 * i < rows && side + x + 16 * j < columns) {
-      $1& to = out[(y + 16 * i) * columns + x + 16 * j];
-      if (!only_mends || to != to) to = totals[i][j] + sums[i][j];
+      $6& to = out[(y + 16 * i) * columns + x + 16 * j];
+      if (!only_mends || convert<$1>(to) != convert<$1>(to)) to = convert<$6>(totals[i][j] + sums[i][j]);
     }
   }
 }
@@ -2585,9 +3579,11 @@ class ProductKernel {
 
   void launch(Launcher& launcher, const Plan& plan) const {
     const Products all = products(launcher, plan);
-    Amount batches = 1;
-    for (const Products::Batch& batch : all.batches) batches = batches * batch.count;
-    const bool only_mends = launcher.multiply(all);
+    const Amount batches = all.count();
+    const Amount results = batches * all.rows * all.columns;
+    if (results.known() == 0) return;
+    const Index lanes = lanes_if_small(all, results);
+    const bool only_mends = lanes == 0 && launcher.multiply(all);
     if (only_mends && product_.skips == none) return;
 
     std::vector<Word> arguments{all.left.data,
@@ -2606,18 +3602,33 @@ class ProductKernel {
     for (std::size_t axis = all.batches.size(); axis-- > 0;) {
       parameters += fill(", i64 count$0, i64 left$0, i64 right$0", {axis});
       offsets += fill(
-          "    from_left += batch % count$0 * left$0, from_right += batch % count$0 * right$0, batch /= count$0;\n",
+          axis == 0
+              ? "    from_left += batch * left$0, from_right += batch * right$0;\n"
+              : "    from_left += batch % Count(count$0) * left$0, from_right += batch % Count(count$0) * right$0, "
+                "batch /= Count(count$0);\n",
           {axis});
       arguments.insert(arguments.end(),
                        {all.batches[axis].count, all.batches[axis].left_stride, all.batches[axis].right_stride});
     }
-    launcher.spread(only_mends ? "mend product" : "product",
-                    fill(product_text, {type_name(all.operand_type), type_name(all.type), parameters, product_.skips,
-                                        only_mends ? "true" : "false", offsets}),
-                    batches * all.rows.pieces(64) * all.columns.pieces(64) * 256, std::move(arguments));
+    const auto text = [&](const char* pattern, Index setting) {
+      return fill(pattern, {type_name(all.operand_type), type_name(all.type == DType::f64 ? DType::f64 : DType::f32),
+                            parameters, product_.skips, setting, offsets, type_name(all.type)});
+    };
+    if (lanes > 0) return launcher.spread("small product", text(small_product_text, lanes), results * lanes, arguments);
+    launcher.spread(only_mends ? "mend product" : "product", text(product_text, only_mends ? 1 : 0),
+                    batches * all.rows.pieces(64) * all.columns.pieces(64) * 256, arguments);
   }
 
  private:
+  /// The size of a team, or 0 unless the work is little, or the matrices would leave most of any tile empty.
+  static Index lanes_if_small(const Products& all, const Amount& results) {
+    if (!all.depth.known() || results.known().value_or(INT64_MAX) > INT32_MAX) return 0;
+    const Index depth = all.depth.value();
+    if (depth <= 16 && std::min(all.rows.value(), all.columns.value()) <= 16) return 1;
+    if (depth > 1024 || results.value() * depth > Index{1} << 22) return 0;
+    return team_for(least(all.depth / 8, (Index{1} << 16) / results));
+  }
+
   struct Batch {
     Size count;
     Size strides[2];
@@ -2670,10 +3681,14 @@ struct DeviceRoutine {
         of<prim::Cumsum>(1, launch_cumsum),
         of<prim::Argsort>(2, [](Launcher& to, const Graph& graph, int id) { launch_ordering(to, graph, id, false); }),
         of<prim::ArgTopK>(2, [](Launcher& to, const Graph& graph, int id) { launch_ordering(to, graph, id, true); }),
-        of<prim::SegmentExtremum>(2, launch_segment_extremum)};
+        of<prim::Fft>(2, launch_fourier), of<prim::SegmentExtremum>(2, launch_segment_extremum)};
     for (const DeviceRoutine& routine : all)
       if (routine.id == op.id && routine.arity == op.arity) return routine;
-    fail(std::string(op.name) + ": it has no device form. Run it on the host, on tensors that get has fetched");
+    const bool has_small_form =
+        std::string_view(op.name).starts_with("solve") || std::string_view(op.name) == "cholesky";
+    fail(std::string(op.name) + ": it has no device form" +
+         (has_small_form ? ", except for static sizes up to 4 by 4, or 2 by 2 if complex" : "") +
+         ". Run it on the host, on tensors that get has fetched");
   }
 };
 
@@ -2686,7 +3701,13 @@ inline constexpr Target usual_target{.cost_of_storing = 40,
                                      .has_panels = false,
                                      .has_narrow_products = true,
                                      .takes_shortcuts = false,
+                                     .fuses_one_hots = true,
                                      .shortest_part = 0};
+
+/// The type that a term's op works on.
+inline DType operand_type(const Plan& plan, const Term& term) {
+  return term.kind == TermKind::elementwise ? plan.terms[term.operands[0]].dtype : plan.graph[term.node].dtype;
+}
 
 /// Any number of threads may use it.
 class GpuPlan : public RunPlan {
@@ -2726,7 +3747,7 @@ class GpuPlan : public RunPlan {
   /// `are_numbers` says which arguments are numbers on the host, and `strided` which are strided views.
   GpuPlan(const Graph& graph, OpTexts ops, std::vector<bool> are_numbers = {}, const std::vector<bool>& strided = {},
           const Target& target = usual_target)
-      : RunPlan(graph, target), numbers(std::move(are_numbers)), ops_(std::move(ops)) {
+      : RunPlan(for_libraries(graph), target), numbers(std::move(are_numbers)), ops_(std::move(ops)) {
     numbers.resize(parameters.size());
     for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = numbers[i] && !is_complex(parameters[i].dtype);
     by_value = numbers;
@@ -2756,15 +3777,19 @@ class GpuPlan : public RunPlan {
   }
 
  private:
+  static Graph for_libraries(const Graph& graph) {
+    if (std::ranges::count(graph.nodes, op_id<prim::Fft>, &Node::op_id) == 0) return graph;
+    verify(graph);
+    return fourier::with_plain_transforms(graph);
+  }
+
   void needs_memory(int node) {
     if (plan.graph[node].kind == Kind::parameter) by_value[static_cast<std::size_t>(plan.graph[node].number())] = false;
   }
 
   /// Whatever has no device form is refused now, and not once a run comes to it.
   void inspect(const Term& term) {
-    if (term.op_id != 0)
-      ops_.expect(*term.op, term.kind == TermKind::elementwise ? plan.terms[term.operands[0]].dtype
-                                                               : plan.graph[term.node].dtype);
+    if (term.op_id != 0) ops_.expect(*term.op, operand_type(plan, term));
     if ((term.kind == TermKind::load || term.kind == TermKind::store) && plan.allocation_of[term.node] == none)
       fail("run: the graph is malformed: a kernel uses a value that is never stored");
     if (term.kind == TermKind::load && term.operands[0] != none) needs_memory(term.node);
@@ -2786,7 +3811,24 @@ class GpuPlan : public RunPlan {
     int saves = 0;
     for (const Save& save : plan.saves)
       if (save.output == number) own.except_over = ++saves == 1 && save.only_checks ? output.journal_base : none;
+    if (is_written_before_wait(output)) own.is_exposed = true, own.except_over = none;
     return own;
+  }
+
+  /// The steps after a wait have yet to get their memory, their kernels and their libraries, and so may fail.
+  [[nodiscard]] bool is_written_before_wait(const PlanOutput& output) const {
+    bool is_written = false;
+    for (int position = 0, end_of_wait = 0; position < plan.steps.size(); ++position) {
+      const Step& step = plan.steps[position];
+      const bool has_condition =
+          step.kind == StepKind::open && plan.graph[plan.steps[step.index].node].operands[1] != none;
+      if (has_condition) end_of_wait = std::max(end_of_wait, step.index);
+      const bool waits =
+          position < end_of_wait || (step.kind == StepKind::measure && plan.graph[step.node].kind != Kind::parameter);
+      is_written = is_written || writes_to(plan, step, plan.allocation_of[output.node]);
+      if (is_written && waits) return true;
+    }
+    return false;
   }
 
   OpTexts ops_;
@@ -2801,6 +3843,8 @@ class GpuPlan : public RunPlan {
 #include <cstring>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <utility>
 #include <vector>
 
 // ==== weft/cuda/driver/memory.hpp
@@ -2823,530 +3867,6 @@ class GpuPlan : public RunPlan {
 #include <cstddef>
 #include <cstdint>
 
-// ==== weft/cuda/driver/context.hpp
-// One card, as the whole process shares it: its context, its memory pool and the kernels that have been loaded.
-
-#include <algorithm>
-#include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <future>
-#include <map>
-#include <mutex>
-#include <optional>
-#include <string>
-#include <thread>
-#include <unordered_map>
-#include <vector>
-
-// ==== weft/cuda/driver/disk_cache.hpp
-// Keeps compiled kernels on disk, for any number of processes at once.
-//
-// A file holds a checksum, the whole key and the machine code, and gets its name only once it is complete. So a file
-// that is damaged, or whose key has the same hash, is just a miss. So is a folder that cannot be written to.
-
-#include <filesystem>
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <system_error>
-#include <utility>
-
-// ==== weft/cuda/driver/library.hpp
-// Finds NVIDIA's libraries while the program runs, so that it links none of them.
-
-#include <cstdlib>
-#include <initializer_list>
-#include <memory>
-#include <string>
-#include <type_traits>
-
-// ==== weft/os/library.hpp
-// Loads a shared library while the program runs.
-
-#include <string>
-
-#include "shared/cuda_io.hpp"
-
-#if defined(_WIN32)
-#include <system_error>
-#else
-#include <dlfcn.h>
-#endif
-
-namespace weft::detail::os {
-
-#if defined(_WIN32)
-inline constexpr bool is_windows = true;
-
-inline void* load_library(const char* file) { return win::load_library(file); }
-inline void* find_symbol(void* library, const char* name) { return win::find_symbol(library, name); }
-inline std::string why_not_loaded(const char* file) {
-  const std::string reason = std::system_category().message(static_cast<int>(win::last_error()));
-  return file + (": " + reason);
-}
-#else
-inline constexpr bool is_windows = false;
-
-inline void* load_library(const char* file) { return ::dlopen(file, RTLD_NOW | RTLD_LOCAL); }
-inline void* find_symbol(void* library, const char* name) { return ::dlsym(library, name); }
-inline std::string why_not_loaded(const char* /*file*/) {
-  return ::dlerror();  // NOLINT(concurrency-mt-unsafe): each thread has its own
-}
-#endif
-
-}  // namespace weft::detail::os
-
-namespace weft::detail::gpu {
-
-inline const char* environment(const char* name) {
-  return std::getenv(name);  // NOLINT(concurrency-mt-unsafe): weft never sets one
-}
-
-/// A library stays loaded until the process ends.
-class Library {
- public:
-  using Files = std::initializer_list<const char*>;
-
-  /// Opens the file that the environment variable `setting` names, or else the first of `files` that the system finds.
-  Library(const char* title, const char* setting, Files files, Files on_windows) : title_(title) {
-    const char* const chosen = environment(setting);
-    std::string reasons;
-    for (const char* const usual : os::is_windows ? on_windows : files) {
-      const char* const file = chosen != nullptr ? chosen : usual;
-      handle_ = os::load_library(file);
-      if (handle_ != nullptr) return;
-      reasons += (reasons.empty() ? "" : "; ") + os::why_not_loaded(file);
-      if (chosen != nullptr) break;
-    }
-    fail("cuda: " + title_ + " cannot be loaded (" + reasons + "). Install it, or set " + setting + " to its file");
-  }
-
-  template <class Function>
-  [[nodiscard]] Function* find(const char* symbol) const {
-    void* const address = os::find_symbol(handle_, symbol);
-    if (address == nullptr) fail("cuda: " + title_ + " is too old: it lacks " + symbol);
-    return reinterpret_cast<Function*>(address);
-  }
-
- private:
-  std::string title_;
-  void* handle_ = nullptr;
-};
-
-/// Owns a handle of one of those libraries. What its destruction returns is of no use.
-template <class Object>
-struct Destroy {
-  int (*destroy)(Object*) = nullptr;
-  void operator()(Object* object) const { destroy(object); }
-};
-template <class Object>
-using Owned = std::unique_ptr<Object, Destroy<Object>>;
-
-}  // namespace weft::detail::gpu
-
-// Each library lists its functions and its constants under our names and NVIDIA's. A test compares the two.
-#define WEFT_DETAIL_LOAD(name, symbol, ...) std::add_pointer_t<__VA_ARGS__> name = library.find<__VA_ARGS__>(#symbol);
-#define WEFT_DETAIL_CONSTANT(name, symbol, value) static constexpr int name = value;
-
-namespace weft::detail::gpu {
-
-class DiskCache {
- public:
-  /// An empty path turns it off.
-  explicit DiskCache(std::filesystem::path folder = usual_folder()) : folder_(std::move(folder)) {}
-
-  [[nodiscard]] std::optional<std::string> find(const std::string& key) const {
-    if (folder_.empty()) return {};
-    const os::File file(path_of(key), os::Access::read);
-    // It is code, so it must be the user's own or the administrator's.
-    if (!file.is_open() || !file.is_trusted()) return {};
-    std::string contents(file.status().value_or(os::FileStatus{}).size, '\0');
-    contents.resize(file.read(0, contents.data(), contents.size()).value_or(0));
-    const std::size_t line = contents.find('\n');
-    const std::string_view rest = std::string_view(contents).substr(line + 1);
-    if (contents.substr(0, line) != checksum(rest) || !rest.starts_with(key + '\0')) return {};
-    return std::string(rest.substr(key.size() + 1));
-  }
-
-  void keep(const std::string& key, const std::string& value) const {
-    if (folder_.empty()) return;
-    std::error_code ignored;
-    std::filesystem::create_directories(folder_, ignored);
-    std::filesystem::path draft;
-    const os::File file = os::create_temporary(folder_, os::Access::create_private, draft);
-    if (!file.is_open()) return;
-    const std::string rest = key + '\0' + value;
-    if (!file.write(checksum(rest) + '\n' + rest) || !os::rename(draft, path_of(key)))
-      std::filesystem::remove(draft, ignored);
-  }
-
- private:
-  static std::filesystem::path usual_folder() {
-    if (const char* const chosen = environment("WEFT_CUDA_CACHE")) return chosen;
-    const auto under = [](const char* setting, const char* rest) {
-      const char* const root = environment(setting);
-      return root != nullptr && os::Path(root).is_absolute() ? os::Path(root) / rest : os::Path();
-    };
-    const os::Path folder = under(os::is_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME", "weft/cuda");
-    return folder.empty() ? under("HOME", ".cache/weft/cuda") : folder;
-  }
-
-  static std::string checksum(std::string_view bytes) { return hexadecimal(std::hash<std::string_view>{}(bytes)); }
-  [[nodiscard]] std::filesystem::path path_of(const std::string& key) const { return folder_ / checksum(key); }
-
-  std::filesystem::path folder_;
-};
-
-}  // namespace weft::detail::gpu
-// ==== weft/cuda/driver/driver.hpp
-// The part of the CUDA driver's interface that weft uses.
-
-#include <cstddef>
-#include <string>
-
-#include "shared/cuda_session.hpp"
-
-// NOLINTBEGIN(bugprone-forward-declaration-namespace): with NVIDIA's tags, a cudaStream_t needs no cast.
-struct CUctx_st;
-struct CUevent_st;
-struct CUfunc_st;
-struct CUgraph_st;
-struct CUgraphExec_st;
-struct CUmemPoolHandle_st;
-struct CUmod_st;
-struct CUstream_st;
-// NOLINTEND(bugprone-forward-declaration-namespace)
-
-namespace weft::detail::gpu {
-
-using Address = unsigned long long;
-
-/// CUmemPoolProps
-struct PoolProperties {
-  int allocation_type = 0, handle_types = 0, location_type = 0, location = 0;
-  void* security = nullptr;
-  unsigned char rest[64]{};
-};
-
-// clang-format off
-#define WEFT_DETAIL_DRIVER_FUNCTIONS(X) \
-  X(init, cuInit, int(unsigned)) \
-  X(error_text, cuGetErrorString, int(int, const char**)) \
-  X(device_count, cuDeviceGetCount, int(int*)) \
-  X(device, cuDeviceGet, int(int*, int)) \
-  X(device_name, cuDeviceGetName, int(char*, int, int)) \
-  X(device_attribute, cuDeviceGetAttribute, int(int*, int, int)) \
-  X(retain_context, cuDevicePrimaryCtxRetain, int(CUctx_st**, int)) \
-  X(push_context, cuCtxPushCurrent_v2, int(CUctx_st*)) \
-  X(pop_context, cuCtxPopCurrent_v2, int(CUctx_st**)) \
-  X(wait_for_context, cuCtxSynchronize, int()) \
-  X(create_pool, cuMemPoolCreate, int(CUmemPoolHandle_st**, const PoolProperties*)) \
-  X(set_pool_attribute, cuMemPoolSetAttribute, int(CUmemPoolHandle_st*, int, void*)) \
-  X(trim_pool, cuMemPoolTrimTo, int(CUmemPoolHandle_st*, std::size_t)) \
-  X(allocate, cuMemAllocFromPoolAsync, int(Address*, std::size_t, CUmemPoolHandle_st*, CUstream_st*)) \
-  X(free, cuMemFreeAsync, int(Address, CUstream_st*)) \
-  X(pointer_attributes, cuPointerGetAttributes, int(unsigned, int*, void**, Address)) \
-  X(upload, cuMemcpyHtoDAsync_v2, int(Address, const void*, std::size_t, CUstream_st*)) \
-  X(download, cuMemcpyDtoHAsync_v2, int(void*, Address, std::size_t, CUstream_st*)) \
-  X(copy, cuMemcpyDtoDAsync_v2, int(Address, Address, std::size_t, CUstream_st*)) \
-  X(fill, cuMemsetD8Async, int(Address, unsigned char, std::size_t, CUstream_st*)) \
-  X(create_stream, cuStreamCreate, int(CUstream_st**, unsigned)) \
-  X(context_of_stream, cuStreamGetCtx, int(CUstream_st*, CUctx_st**)) \
-  X(wait_for_stream, cuStreamSynchronize, int(CUstream_st*)) \
-  X(create_event, cuEventCreate, int(CUevent_st**, unsigned)) \
-  X(destroy_event, cuEventDestroy_v2, int(CUevent_st*)) \
-  X(record_event, cuEventRecord, int(CUevent_st*, CUstream_st*)) \
-  X(follow_event, cuStreamWaitEvent, int(CUstream_st*, CUevent_st*, unsigned)) \
-  X(capture_status, cuStreamIsCapturing, int(CUstream_st*, int*)) \
-  X(begin_capture, cuStreamBeginCapture_v2, int(CUstream_st*, int)) \
-  X(end_capture, cuStreamEndCapture, int(CUstream_st*, CUgraph_st**)) \
-  X(destroy_graph, cuGraphDestroy, int(CUgraph_st*)) \
-  X(instantiate, cuGraphInstantiateWithFlags, int(CUgraphExec_st**, CUgraph_st*, unsigned long long)) \
-  X(destroy_instance, cuGraphExecDestroy, int(CUgraphExec_st*)) \
-  X(launch_graph, cuGraphLaunch, int(CUgraphExec_st*, CUstream_st*)) \
-  X(load_module, cuModuleLoadData, int(CUmod_st**, const void*)) \
-  X(find_function, cuModuleGetFunction, int(CUfunc_st**, CUmod_st*, const char*)) \
-  X(launch, cuLaunchKernel, int(CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-                                CUstream_st*, void**, void**))
-
-#define WEFT_DETAIL_DRIVER_CONSTANTS(X) \
-  X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
-  X(major_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
-  X(minor_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
-  X(pinned, CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
-  X(on_device, CU_MEM_LOCATION_TYPE_DEVICE, 1) \
-  X(release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4) \
-  X(memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
-  X(device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
-  X(range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
-  X(range_size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
-  X(device_memory, CU_MEMORYTYPE_DEVICE, 2) \
-  X(argument_buffer, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1) \
-  X(argument_bytes, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, 2) \
-  X(non_blocking, CU_STREAM_NON_BLOCKING, 1) \
-  X(without_timing, CU_EVENT_DISABLE_TIMING, 2) \
-  X(relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
-// clang-format on
-
-struct Driver {
-  Library library{"the NVIDIA driver", "WEFT_CUDA_DRIVER", {"libcuda.so.1"}, {"nvcuda.dll"}};
-  WEFT_DETAIL_DRIVER_FUNCTIONS(WEFT_DETAIL_LOAD)
-  WEFT_DETAIL_DRIVER_CONSTANTS(WEFT_DETAIL_CONSTANT)
-
-  Driver() { check(init(0), "start the driver"); }
-
-  /// `action` follows "cannot".
-  void check(int status, const char* action) const {
-    if (status != 0) refuse(status, action);
-  }
-
-  [[noreturn, gnu::cold]] void refuse(int status, const std::string& action) const {
-    const char* text = nullptr;
-    error_text(status, &text);
-    throw CodedError(status == out_of_memory ? StatusCode::resource_exhausted : StatusCode::unknown,
-                     "cuda: cannot " + action + ": " + (text != nullptr ? text : "error " + std::to_string(status)));
-  }
-};
-
-/// Loaded on first use, and never destroyed: a static tensor may outlive any other static.
-inline const Driver& driver() {
-  static const Driver* const loaded = new Driver;
-  return *loaded;
-}
-
-}  // namespace weft::detail::gpu
-// ==== weft/cuda/driver/nvrtc.hpp
-// Compiles CUDA C++ to machine code with NVRTC.
-
-#include <cstddef>
-#include <memory>
-#include <string>
-#include <vector>
-
-
-struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier): NVIDIA's tag
-
-namespace weft::detail::gpu {
-
-// clang-format off
-#define WEFT_DETAIL_NVRTC_FUNCTIONS(X) \
-  X(error_text, nvrtcGetErrorString, const char*(int)) \
-  X(create, nvrtcCreateProgram, int(_nvrtcProgram**, const char*, const char*, int, const char* const*, const char* const*)) \
-  X(destroy, nvrtcDestroyProgram, int(_nvrtcProgram**)) \
-  X(compile, nvrtcCompileProgram, int(_nvrtcProgram*, int, const char* const*)) \
-  X(log_size, nvrtcGetProgramLogSize, int(_nvrtcProgram*, std::size_t*)) \
-  X(log, nvrtcGetProgramLog, int(_nvrtcProgram*, char*)) \
-  X(cubin_size, nvrtcGetCUBINSize, int(_nvrtcProgram*, std::size_t*)) \
-  X(cubin, nvrtcGetCUBIN, int(_nvrtcProgram*, char*))
-// clang-format on
-
-struct Compiled {
-  std::string cubin, log;
-};
-
-/// For a compute capability such as 90.
-inline std::vector<std::string> compiler_options(int capability) {
-  return {"--gpu-architecture=sm_" + std::to_string(capability), "--std=c++17", "--fmad=false", "--disable-warnings"};
-}
-
-struct Nvrtc {
-  Library library{
-      "NVRTC", "WEFT_NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}, {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"}};
-  WEFT_DETAIL_NVRTC_FUNCTIONS(WEFT_DETAIL_LOAD)
-
-  /// Any thread may call it.
-  [[nodiscard]] Compiled build(const std::string& text, const std::vector<std::string>& options) const {
-    _nvrtcProgram* program = nullptr;
-    Compiled result;
-    const auto check = [&](int status) {
-      if (status != 0)
-        fail(std::string("cuda: NVRTC cannot compile a kernel: ") + error_text(status) + '\n' + result.log);
-    };
-    const auto read = [&](auto size_of, auto contents) {
-      std::size_t size = 0;
-      check(size_of(program, &size));
-      std::string bytes(size, '\0');
-      check(contents(program, bytes.data()));
-      return bytes;
-    };
-    check(create(&program, text.c_str(), "weft.cu", 0, nullptr, nullptr));
-    const std::unique_ptr<_nvrtcProgram*, decltype(destroy)> owner(&program, destroy);
-    std::vector<const char*> pointers;
-    pointers.reserve(options.size());
-    for (const std::string& option : options) pointers.push_back(option.c_str());
-    const int status = compile(program, static_cast<int>(pointers.size()), pointers.data());
-    result.log = read(log_size, log);
-    std::erase(result.log, '\0');
-    check(status);
-    result.cubin = read(cubin_size, cubin);
-    return result;
-  }
-};
-
-/// Loaded only once a kernel is not in the cache.
-inline const Nvrtc& nvrtc() {
-  static const Nvrtc loaded;
-  return loaded;
-}
-
-}  // namespace weft::detail::gpu
-
-namespace weft::detail::gpu {
-
-/// It has the primary context, which the CUDA runtime and so PyTorch use too. As there, it lasts as long as the
-/// process.
-class Context {
- public:
-  int ordinal;
-  std::string name;
-  int capability = 0;
-  CUctx_st* handle = nullptr;
-  CUmemPoolHandle_st* pool = nullptr;
-  CUstream_st* freeing_stream = nullptr;  // for memory that a user's stream has touched, since that may be gone
-
-  /// Makes it the thread's context while this lives, and then gives back the one before.
-  class Current {
-   public:
-    explicit Current(const Context& context) {
-      driver().check(driver().push_context(context.handle), "use the device");
-    }
-    Current(const Current&) = delete;
-    Current& operator=(const Current&) = delete;
-    ~Current() {
-      CUctx_st* popped = nullptr;
-      driver().pop_context(&popped);
-    }
-  };
-
-  static int count() {
-    int devices = 0;
-    driver().check(driver().device_count(&devices), "count the devices");
-    return devices;
-  }
-
-  static Context& of(int ordinal) {
-    static std::mutex mutex;
-    static auto* const all = new std::map<int, Context>;
-    if (ordinal < 0 || ordinal >= count())
-      fail("cuda: there is no device " + std::to_string(ordinal) + ". The driver sees " + std::to_string(count()));
-    const std::scoped_lock lock(mutex);
-    return all->try_emplace(ordinal, ordinal).first->second;
-  }
-
-  explicit Context(int number) : ordinal(number) {
-    const Driver& cuda = driver();
-    const auto check = [&](int status) { cuda.check(status, "open the device"); };
-    int device = 0;
-    check(cuda.device(&device, ordinal));
-    char title[256]{};
-    check(cuda.device_name(title, sizeof title, device));
-    name = title;
-    for (const int attribute : {Driver::major_version, Driver::minor_version}) {
-      int digit = 0;
-      check(cuda.device_attribute(&digit, attribute, device));
-      capability = 10 * capability + digit;
-    }
-    check(cuda.retain_context(&handle, device));
-    const Current current(*this);
-    const PoolProperties properties{
-        .allocation_type = Driver::pinned, .location_type = Driver::on_device, .location = device};
-    check(cuda.create_pool(&pool, &properties));
-    std::uint64_t keep_all = UINT64_MAX;  // otherwise each wait gives the free memory back to the system
-    check(cuda.set_pool_attribute(pool, Driver::release_threshold, &keep_all));
-    check(cuda.create_stream(&freeing_stream, Driver::non_blocking));
-    check(cuda.create_stream(&capturing_stream_, Driver::non_blocking));
-  }
-
-  // The rest needs it to be current.
-
-  /// The function for each kernel. Those that are new come from the disk, or are compiled side by side.
-  std::vector<CUfunc_st*> load(const std::vector<const KernelText*>& kernels) {
-    std::vector<CUfunc_st*> loaded;
-    std::vector<const KernelText*> missing;
-    for (const KernelText* kernel : kernels) {
-      const auto is_same = [&](const KernelText* other) { return other->definition == kernel->definition; };
-      if (find(*kernel) != nullptr || std::ranges::any_of(missing, is_same)) continue;
-      const std::optional<std::string> kept = disk_.find(key_of(*kernel));
-      // Another NVRTC may have made code that is too new for this driver.
-      if (!kept || add(*kernel, *kept) != 0) missing.push_back(kernel);
-    }
-    const std::vector<std::string> cubins = compile(missing);
-    for (std::size_t i = 0; i < missing.size(); ++i) driver().check(add(*missing[i], cubins[i]), "load a kernel");
-    loaded.reserve(kernels.size());
-    for (const KernelText* kernel : kernels) loaded.push_back(find(*kernel));
-    return loaded;
-  }
-
-  /// A graph of what `enqueue(stream)` does.
-  Owned<CUgraphExec_st> capture(const auto& enqueue) {
-    const Driver& cuda = driver();
-    const std::scoped_lock lock(capturing_);
-    cuda.check(cuda.begin_capture(capturing_stream_, Driver::relaxed_capture), "capture a graph");
-    CUgraph_st* captured = nullptr;
-    try {
-      enqueue(capturing_stream_);
-    } catch (...) {
-      if (cuda.end_capture(capturing_stream_, &captured) == 0) cuda.destroy_graph(captured);
-      throw;
-    }
-    cuda.check(cuda.end_capture(capturing_stream_, &captured), "capture a graph");
-    const Owned<CUgraph_st> graph(captured, {cuda.destroy_graph});
-    CUgraphExec_st* instance = nullptr;
-    cuda.check(cuda.instantiate(&instance, captured, 0), "instantiate a graph");
-    return {instance, {cuda.destroy_instance}};
-  }
-
- private:
-  [[nodiscard]] std::string key_of(const KernelText& kernel) const {
-    std::string key;
-    for (const std::string& option : compiler_options(capability)) append(key, " ", option);
-    return key + '\n' + kernel.program();
-  }
-
-  CUfunc_st* find(const KernelText& kernel) {
-    const std::scoped_lock lock(loading_);
-    const auto found = functions_.find(kernel.definition);
-    return found == functions_.end() ? nullptr : found->second;
-  }
-
-  /// Returns the driver's status.
-  int add(const KernelText& kernel, const std::string& cubin) {
-    const std::scoped_lock lock(loading_);
-    if (functions_.contains(kernel.definition)) return 0;
-    CUmod_st* module = nullptr;
-    CUfunc_st* function = nullptr;
-    int status = driver().load_module(&module, cubin.data());
-    if (status == 0) status = driver().find_function(&function, module, kernel.name.c_str());
-    if (status == 0) functions_.emplace(kernel.definition, function);
-    return status;
-  }
-
-  [[nodiscard]] std::vector<std::string> compile(const std::vector<const KernelText*>& kernels) const {
-    std::vector<std::string> cubins(kernels.size());
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&] {
-      for (std::size_t i = next++; i < kernels.size(); i = next++) {
-        cubins[i] = nvrtc().build(kernels[i]->program(), compiler_options(capability)).cubin;
-        disk_.keep(key_of(*kernels[i]), cubins[i]);
-      }
-    };
-    std::vector<std::future<void>> others;
-    while (others.size() + 1 < kernels.size() && others.size() + 1 < std::thread::hardware_concurrency())
-      others.push_back(std::async(std::launch::async, work));
-    work();
-    for (std::future<void>& other : others) other.get();
-    return cubins;
-  }
-
-  DiskCache disk_;
-  std::mutex loading_, capturing_;
-  std::unordered_map<std::string, CUfunc_st*> functions_;  // by definition
-  CUstream_st* capturing_stream_ = nullptr;
-};
-
-}  // namespace weft::detail::gpu
 
 namespace weft::detail::gpu {
 
@@ -3470,7 +3990,7 @@ class DeviceMemory {
     // At the end of the process, the driver may have gone first.
     if ((address == 0 && owner_ == nullptr) || cuda.push_context(context.handle) != 0) return;
     const bool is_plain = std::ranges::all_of(users_, [](const StreamRef& user) { return user->is_default(); });
-    if (owner_ != nullptr ? !users_.empty() : is_lent_ && !is_plain) cuda.wait_for_context();
+    if (owner_ != nullptr ? !users_.empty() : is_lent_ && !is_plain) context.wait();
     if (address != 0 && !is_plain)
       for (const StreamRef& user : users_) user->precede(context.freeing_stream);
     if (address != 0) cuda.free(address, is_plain ? nullptr : context.freeing_stream);
@@ -3583,11 +4103,11 @@ class DeviceScratch {
   Address reserve(const StreamRef& stream, std::size_t block, Index bytes, bool keeps = false) {
     if (bytes == 0) return 0;
     if (block >= blocks_.size()) blocks_.resize(block + 1);
-    std::unique_ptr<DeviceMemory>& memory = blocks_[block];
+    std::shared_ptr<DeviceMemory>& memory = blocks_[block];
     if (memory != nullptr) memory->use(stream, DeviceMemory::Access::write);
     if (memory != nullptr && memory->bytes >= bytes) return memory->address;
     if (!keeps && !stream->is_captured()) memory.reset();
-    auto larger = std::make_unique<DeviceMemory>(stream, bytes);
+    auto larger = std::make_shared<DeviceMemory>(stream, bytes);
     if (memory != nullptr) stream->copy(larger->address, memory->address, memory->bytes);
     stream->mark();
     memory = std::move(larger);
@@ -3596,14 +4116,25 @@ class DeviceScratch {
 
   [[nodiscard]] Index bytes() const {
     Index total = 0;
-    for (const std::unique_ptr<DeviceMemory>& memory : blocks_) total += memory != nullptr ? memory->bytes : 0;
+    for (const std::shared_ptr<DeviceMemory>& memory : blocks_) total += memory != nullptr ? memory->bytes : 0;
     return total;
   }
 
-  void clear() { blocks_.clear(); }
+  /// A graph that a user has captured refers to the present blocks and to what `launches` owns. Those then outlive
+  /// any growth.
+  void keep_for_graph(std::shared_ptr<const void> launches) {
+    captured_.insert(blocks_.begin(), blocks_.end());
+    captured_.insert(std::move(launches));
+  }
+
+  void clear() {
+    blocks_.clear();
+    captured_.clear();
+  }
 
  private:
-  std::vector<std::unique_ptr<DeviceMemory>> blocks_;
+  std::vector<std::shared_ptr<DeviceMemory>> blocks_;
+  std::set<std::shared_ptr<const void>> captured_;
 };
 
 /// Host memory with a twin in one block on the device. A transfer takes microseconds, so the small pieces share one.
@@ -3807,19 +4338,6 @@ class Bindings {
 #include <optional>
 #include <vector>
 
-// ==== weft/cuda/run/recording.hpp
-// A list of launches with its addresses left open, which is run one by one or replayed as a CUDA graph.
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <deque>
-#include <memory>
-#include <mutex>
-#include <span>
-#include <string>
-#include <vector>
-
 // ==== weft/cuda/driver/cublas.hpp
 // Large matrix products on cuBLASLt.
 
@@ -3876,6 +4394,8 @@ struct BlasChoice {
   X(batch_count, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 5) \
   X(batch_stride, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, 6) \
   X(most_workspace, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, 1) \
+  X(partial_sums, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, 3) \
+  X(in_compute_type, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE, 2) \
   X(alignment_a, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, 5) \
   X(alignment_b, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, 6) \
   X(alignment_c, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, 7) \
@@ -3915,7 +4435,7 @@ inline Cublas& cublas() {
 
 /// One batch of products, at full precision: never TF32. The library's first choice is taken and none is timed, so the
 /// bits are the same in every run.
-class BlasProduct {
+class BlasProduct final : public LibraryCall {
  public:
   /// What Hopper's kernels ask for.
   static constexpr std::size_t most_workspace = std::size_t{32} << 20U;
@@ -3937,7 +4457,8 @@ class BlasProduct {
         b_(layout(operand_type, batches, b)),
         c_(layout(type, batches, c)) {
     BlasObject* made = nullptr;
-    blas_.check(blas_.create_product(&made, is_double_ ? Cublas::compute_f64 : Cublas::compute_f32, code_of(type)));
+    blas_.check(blas_.create_product(&made, is_double_ ? Cublas::compute_f64 : Cublas::compute_f32,
+                                     is_double_ ? Cublas::f64 : Cublas::f32));
     product_ = {made, {blas_.destroy_product}};
     if (a.is_transposed) set(blas_.set_product, made, Cublas::transpose_a, std::int32_t{Cublas::transposed});
     if (b.is_transposed) set(blas_.set_product, made, Cublas::transpose_b, std::int32_t{Cublas::transposed});
@@ -3945,6 +4466,8 @@ class BlasProduct {
     blas_.check(blas_.create_wishes(&made));
     const Owned<BlasObject> wishes(made, {blas_.destroy_wishes});
     set(blas_.set_wish, made, Cublas::most_workspace, std::uint64_t{most_workspace});
+    // Partial sums in the result's type would be rounded.
+    if (is_storage_only(type)) set(blas_.set_wish, made, Cublas::partial_sums, std::uint32_t{Cublas::in_compute_type});
     set(blas_.set_wish, made, Cublas::alignment_a, a.alignment);
     set(blas_.set_wish, made, Cublas::alignment_b, b.alignment);
     set(blas_.set_wish, made, Cublas::alignment_c, c.alignment);
@@ -3959,13 +4482,13 @@ class BlasProduct {
   [[nodiscard]] Index workspace_bytes() const { return static_cast<Index>(choice_.workspace_bytes); }
 
   /// The addresses are those of a, b, c and the workspace.
-  void run(const Address* addresses, CUstream_st* stream) const {
+  void run(const Address* addresses, CUstream_st* stream) const override {
     static constexpr float singles[]{0, 1};
     static constexpr double doubles[]{0, 1};
     const auto number = [&](int value) {
       return is_double_ ? static_cast<const void*>(doubles + value) : singles + value;
     };
-    const auto at = [&](int which) { return reinterpret_cast<void*>(addresses[which]); };  // NOLINT(*-no-int-to-ptr)
+    const auto at = [&](int which) { return pointer(addresses[which]); };
     blas_.check(blas_.multiply(handle_, product_.get(), number(1), at(0), a_.get(), at(1), b_.get(), number(0), at(2),
                                c_.get(), at(2), c_.get(), reinterpret_cast<const BlasObject*>(choice_.algorithm), at(3),
                                choice_.workspace_bytes, stream));
@@ -4001,22 +4524,35 @@ class BlasProduct {
 };
 
 }  // namespace weft::detail::gpu
+// ==== weft/cuda/run/recording.hpp
+// A list of launches with its addresses left open, which is run one by one or replayed as a CUDA graph.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
 
 namespace weft::detail::gpu {
 
 struct Command {
   enum Kind : std::uint8_t {
-    launch,    // `count` blocks of `kernel`
-    copy,      // `count` bytes, to the first word from the second
-    clear,     // `count` bytes at the word
-    multiply,  // by `product`
+    launch,  // `count` blocks of `kernel`
+    copy,    // `count` bytes, to the first word from the second
+    clear,   // `count` bytes at the word
+    call,    // of `library`
   };
 
   Kind kind = launch;
   Index count = 0;
   std::vector<Word> words{};
   std::shared_ptr<const KernelText> kernel{};
-  std::shared_ptr<const BlasProduct> product{};
+  std::shared_ptr<const LibraryCall> library{};
   CUfunc_st* function = nullptr;
 };
 
@@ -4099,15 +4635,14 @@ class Recording {
         case Command::launch: launch(command, values, stream); break;
         case Command::copy: cuda.check(cuda.copy(values[0], values[1], count, stream), "copy on the device"); break;
         case Command::clear: cuda.check(cuda.fill(values[0], 0, count, stream), "clear memory"); break;
-        case Command::multiply: command.product->run(values.data(), stream); break;
+        case Command::call: command.library->run(values.data(), stream); break;
       }
     }
   }
 
   static void launch(const Command& command, std::vector<Address>& arguments, CUstream_st* stream) {
     std::size_t bytes = arguments.size() * sizeof(Address);
-    const auto tag = [](std::uintptr_t value) { return reinterpret_cast<void*>(value); };  // NOLINT(*-no-int-to-ptr)
-    void* extra[]{tag(Driver::argument_buffer), arguments.data(), tag(Driver::argument_bytes), &bytes, nullptr};
+    void* extra[]{pointer(Driver::argument_buffer), arguments.data(), pointer(Driver::argument_bytes), &bytes, nullptr};
     driver().check(driver().launch(command.function, static_cast<unsigned>(command.count), 1, 1,
                                    static_cast<unsigned>(command.kernel->threads), 1, 1, 0, stream, nullptr, extra),
                    "launch a kernel");
@@ -4154,15 +4689,13 @@ class LibraryProducts {
     std::ranges::sort(axes_, std::greater(), &Axis::count);
   }
 
-  /// None if weft's own kernel must take it, or is quicker. `is_aligned` says that of a word's slot.
+  /// None if weft's own kernel must take it. `is_aligned` says that of a word's slot.
   std::vector<Command> commands(Launcher& launcher, const Context& context,
                                 const std::function<bool(int)>& is_aligned) const {
     constexpr Index most_calls = 256;
     const Index rows = products_.rows.value();
     const Index columns = products_.columns.value();
     const Index depth = products_.depth.value();
-    // Our kernel goes through the depth in one block.
-    if (results_ == 0 || depth == 0 || (depth <= 128 && results_ <= (Index{1} << 22) / depth)) return {};
     const Axis& batch = axes_.front();
     const Index calls = results_ / (rows * columns * batch.count);
     if (calls > most_calls || std::max({rows, columns, depth, batch.count}) > INT32_MAX) return {};
@@ -4190,7 +4723,7 @@ class LibraryProducts {
     const Word workspace = launcher.temporary(product->workspace_bytes());
     std::vector<Command> all;
     for (Index call = 0; call < calls; ++call) {
-      Command& command = all.emplace_back(Command{.kind = Command::multiply, .product = product});
+      Command& command = all.emplace_back(Command{.kind = Command::call, .library = product});
       for (int which = 0; which < 3; ++which) command.words.push_back(starts[which].after(offset(call, which)));
       command.words.push_back(workspace);
     }
@@ -4292,13 +4825,15 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
     return recording_;
   }
 
-  void send(const Recording& recording) const {
+  void send(const std::shared_ptr<const Recording>& launches) const {
+    const Recording& recording = *launches;
     std::vector<Address>& slots = call_.lists.slots;
     slots.resize(static_cast<std::size_t>(slots_.blocks));
     for (std::size_t block = DeviceScratch::first_of_plan; const Index bytes : recording.block_bytes)
       slots.push_back(call_.scratch.reserve(call_.stream, block++, bytes, has_sent_));
     Address& fault = slots[static_cast<std::size_t>(slots_.fault)];
     if (recording.fallible > 0) fault = call_.scratch.reserve(call_.stream, DeviceScratch::fault, sizeof(Fault));
+    if (call_.stream->is_captured()) call_.scratch.keep_for_graph(launches);
     if (!call_.is_rehearsal) recording.run(*call_.stream, slots, fault);
   }
 
@@ -4327,6 +4862,14 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
         *this, call_.stream->context, [&](int slot) { return is_slot_aligned(slot); });
     recording_->commands.insert(recording_->commands.end(), calls.begin(), calls.end());
     return !calls.empty();
+  }
+  void transform(const Transforms& all) override {
+    constexpr int types[2][3]{{Cufft::c2c, Cufft::r2c, Cufft::c2r}, {Cufft::z2z, Cufft::d2z, Cufft::z2d}};
+    const auto plan =
+        FourierPlan::find(call_.stream->context, types[all.type == DType::f64 ? 1 : 0][all.form()],
+                          all.is_inverse ? Cufft::inverse : Cufft::forward, all.lines.value(), all.length.value());
+    recording_->commands.push_back(
+        {.kind = Command::call, .words = {all.from, all.to, temporary(plan->workspace_bytes())}, .library = plan});
   }
 
  private:
@@ -4503,7 +5046,7 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
 
   void send_early() {
     recording_->load_kernels(call_.stream->context);
-    send(*recording_);
+    send(recording_);
     has_sent_ = true;
     const auto rest = std::make_shared<Recording>();
     rest->block_bytes = recording_->block_bytes;
@@ -4519,7 +5062,6 @@ class Recorder final : public Launcher, StepWalker<Recorder> {
 };
 
 }  // namespace weft::detail::gpu
-#include "shared/cuda_mesh_session.hpp"
 
 namespace weft::detail::gpu {
 
@@ -4585,7 +5127,7 @@ class GpuProgram {
     std::shared_ptr<const Recording> recording;
     if (!recorder.is_watched() && !is_rehearsal) recording = resident.recordings.find_or_make(lists.key, record);
     if (recording == nullptr && !has_recorded) recording = record();
-    if (recording != nullptr) recorder.send(*recording);
+    if (recording != nullptr) recorder.send(recording);
     bindings.deliver();
   }
 
@@ -5159,7 +5701,7 @@ class Device {
   template <class... Ops>
   [[nodiscard]] Device with_ops() const {
     Device other = *this;
-    (other.ops_.add<Ops, detail::arity_of<Ops>()>(), ...);
+    (other.add_op<Ops>(), ...);
     return other;
   }
 
@@ -5228,7 +5770,7 @@ class Device {
     const std::scoped_lock lock(queue_.scratch->mutex);
     queue_.scratch->clear();
     const Context::Current current(context());
-    driver().check(driver().wait_for_context(), "finish the work on the device");
+    driver().check(context().wait(), "finish the work on the device");
     driver().check(driver().trim_pool(context().pool, 0), "release memory");
   }
 
@@ -5245,6 +5787,13 @@ class Device {
 
  private:
   [[nodiscard]] detail::gpu::Context& context() const { return queue_.stream->context; }
+
+  /// A group such as `FftOps` has routines, of which the device knows all that it can run.
+  template <class Op>
+  void add_op() {
+    if constexpr (!requires(OpSet set) { Op::template detail_add_to<detail::simd::Native>(set); })
+      ops_.add<Op, detail::arity_of<Op>()>();
+  }
 
   static void expect_shape(const char* operation, const detail::Dims& to, const detail::Dims& from) {
     if (to != from) detail::refuse_destination(operation, from, to, false);
@@ -5381,6 +5930,7 @@ inline constexpr const char* file_text =
 $0
 #ifndef __CUDACC_RTC__
 #include <string.h>
+#pragma nv_diag_suppress 177, 550  // variables that are never read
 #define KERNEL(threads) static __global__ void __launch_bounds__(threads)
 #endif
 $1
@@ -5428,6 +5978,39 @@ $4  return cudaSuccess;
 #endif
 )";
 
+inline constexpr const char* fourier_text = R"(#ifndef __CUDACC_RTC__
+#include <cufftXt.h>
+
+namespace {
+// A plan takes milliseconds to make, so each transform keeps its latest.
+struct Fourier {
+  cufftHandle plan = 0;
+  size_t bytes = 0;
+  i64 lines = 0, length = 0;
+  int device = 0;
+
+  ~Fourier() { if (lines > 0) cudaDeviceSynchronize(), cufftDestroy(plan); }
+  bool prepare(cufftType type, i64 wanted_lines, i64 wanted_length) {
+    int current = 0;
+    if (cudaGetDevice(&current) != cudaSuccess) return false;
+    if (wanted_lines == lines && wanted_length == length && current == device) return true;
+    if (lines > 0) cudaDeviceSynchronize(), cufftDestroy(plan);
+    lines = 0, length = wanted_length, device = current;
+    if (cufftCreate(&plan)) return false;
+    if (cufftSetAutoAllocation(plan, 0) || cufftMakePlanMany64(plan, 1, &length, 0, 1, 0, 0, 1, 0, type, wanted_lines, &bytes))
+      return cufftDestroy(plan), false;
+    return lines = wanted_lines, true;
+  }
+  bool run(int direction, void* from, void* to, void* workspace, cudaStream_t stream) const {
+    return !cufftSetStream(plan, stream) && (bytes == 0 || !cufftSetWorkArea(plan, workspace)) &&
+           !cufftXtExec(plan, from, to, direction);
+  }
+};
+}  // namespace
+#endif
+
+)";
+
 class HostWriter final : public Launcher {
  public:
   explicit HostWriter(const GpuPlan& plan) : own_(plan), plan_(plan.plan), graph_(plan_.graph) {}
@@ -5448,7 +6031,7 @@ class HostWriter final : public Launcher {
           "{ Fault found; TRY(fetch(found, fault.data, stream)); if (found.cause != 0) return cudaErrorInvalidValue; "
           "}");
     for (const PlanOutput& output : plan_.outputs)
-      if (own_.is_late(output)) hand_over(output.node);
+      if (own_.is_late(output)) hand_over(output);
     return fill(file_text, {manual_, std::string(prelude), kernels_, parameters_, declarations_ + body_});
   }
 
@@ -5488,6 +6071,21 @@ class HostWriter final : public Launcher {
   }
   void indices_are_checked() override {}
   bool multiply(const Products& /*products*/) override { return false; }
+  void transform(const Transforms& all) override {
+    constexpr const char* types[2][3]{{"C2C", "R2C", "C2R"}, {"Z2Z", "D2Z", "Z2D"}};
+    if (defined_.insert("Fourier").second) {
+      manual_ += "// Link it with -lcufft.\n";
+      kernels_ += fourier_text;
+    }
+    open(fill("if (static thread_local Fourier fourier; $0 > 0) {", {all.lines.text()}));
+    line(fill("if (!fourier.prepare(CUFFT_$0, $1, $2)) return cudaErrorUnknown;",
+              {types[all.type == DType::f64 ? 1 : 0][all.form()], all.lines.text(), all.length.text()}));
+    const Word workspace = temporary(Amount("fourier.bytes"));
+    line(fill("if (!fourier.run(CUFFT_$0, $1, $2, $3, stream)) return cudaErrorUnknown;",
+              {all.is_inverse ? "INVERSE" : "FORWARD", all.from.amount.text(), all.to.amount.text(),
+               workspace.amount.text()}));
+    close();
+  }
 
  private:
   void line(const std::string& statement) { body_.append(2 * indent_, ' ').append(statement) += '\n'; }
@@ -5554,16 +6152,21 @@ class HostWriter final : public Launcher {
     const bool is_late = own_.is_late(output);
     append(parameters_, ", ",
            fill(is_late ? "$0** result$1, i64* shape$1" : "$0* result$1", {c_name(node.dtype), node.number()}));
-    manual_ += fill("//   result$0: $1$2\n",
-                    {node.number(), name_of(node.dtype),
-                     is_late ? ", whose shape depends on data. Free it with cudaFreeAsync" : shape_of(node.shape)});
+    const Node declared = own_.declared(output);
+    manual_ += is_late
+                   ? fill(
+                         "//   result$0: $1, whose shape depends on data. Free it with cudaFreeAsync\n"
+                         "//   shape$0: room on the host for its $2 extents\n",
+                         {node.number(), name_of(declared.dtype), declared.shape.rank})
+                   : fill("//   result$0: $1$2\n", {node.number(), name_of(declared.dtype), shape_of(declared.shape)});
   }
 
-  void hand_over(int output) {
+  void hand_over(const PlanOutput& late) {
+    const int output = late.node;
     const Node& node = graph_[output];
     line(fill("TRY(cudaMallocAsync((void**)result$0, most($1, 1), stream));", {node.number(), bytes(output).text()}));
     copy(fill("*result$0", {node.number()}), output);
-    for (int axis = 0; axis < node.shape.rank; ++axis)
+    for (int axis = 0; axis < own_.declared(late).shape.rank; ++axis)
       line(fill("shape$0[$1] = $2;", {node.number(), axis, size(node.shape[axis]).text()}));
   }
 

@@ -371,7 +371,7 @@ struct Folding {
 
 /// The constants that other nodes read. The largest come first, so that the memory that computing them takes does not
 /// add to that of all the others.
-inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constants) {
+inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constants, bool may_pack) {
   Vector<bool> is_read(graph.nodes.size());
   Vector<bool> is_overwritten(graph.nodes.size());
   std::set<Folding> chosen;
@@ -385,7 +385,7 @@ inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constan
         continue;
       }
     }
-    const bool packs = reads_weights(graph, id, constants);
+    const bool packs = may_pack && reads_weights(graph, id, constants);
     if (packs) chosen.insert({node.operands[1], true});
     for (int i = 0; i < (packs ? 1 : node.arity()); ++i) is_read[node.operands[i]] = true;
     if (is_partial_write(node)) is_overwritten[node.operands[0]] = true;
@@ -395,12 +395,13 @@ inline std::vector<Folding> worth_folding(const Graph& graph, Constants& constan
   return folds;
 }
 
-inline FoldedGraph fold_constants(const Graph& source, const Registry& registry) {
+/// Only the CPU's kernels read packed weights.
+inline FoldedGraph fold_constants(const Graph& source, const Registry& registry, bool may_pack) {
   Constants constants(source, registry);
   FoldedGraph folded;
   std::map<Folding, ArrayRef> results;
   std::map<int, Folding> transposes;  // that are packed, by their matrices
-  for (const Folding fold : worth_folding(source, constants)) {
+  for (const Folding fold : worth_folding(source, constants, may_pack)) {
     const auto finish = [&](Value x) {
       return fold.is_packed ? untyped::pack(cast(x, stored_type(source, fold.node))) : x;
     };
@@ -4326,11 +4327,11 @@ class Dimensions {
 
 /// The model's outputs as a function of the parameters that `builder` has, which are `given` by name.
 inline FoldedGraph import_graph(const ModelProto& model, Translation& builder, const Importer::Named& given,
-                                const Registry& registry) {
+                                const Registry& registry, bool may_pack = true) {
   for (const Value x : Importer(model, operators(), builder).run(given)) builder.output(x);
   const Graph graph = pruned(builder.graph);
   verify(graph);
-  return fold_constants(pruned(sink_transposes(graph)), registry);
+  return fold_constants(pruned(sink_transposes(graph)), registry, may_pack);
 }
 
 }  // namespace weft::detail::onnx
@@ -4549,7 +4550,8 @@ inline Outline outline_of_nodes(const Graph& graph, Kind kind, const auto& name_
   return all;
 }
 
-inline io::ImportedSignature import_signature(const std::filesystem::path& path, const Registry& registry) {
+inline io::ImportedSignature import_signature(const std::filesystem::path& path, const Registry& registry,
+                                              bool may_pack) {
   const ModelProto model = read_supported(path, io::Use::brief);
   Translation builder(registry);
   Dimensions dimensions;
@@ -4557,7 +4559,7 @@ inline io::ImportedSignature import_signature(const std::filesystem::path& path,
   for (const ValueInfo* input : inputs_of(model.graph))
     within("the input " + in_quotes(input->name),
            [&] { inputs.emplace_back(input->name, parameter_for(*input, builder, dimensions)); });
-  const auto folded = std::make_shared<const FoldedGraph>(import_graph(model, builder, inputs, registry));
+  const auto folded = std::make_shared<const FoldedGraph>(import_graph(model, builder, inputs, registry, may_pack));
   const Outline arguments = outline_of_nodes(folded->graph, Kind::parameter, [&](auto i) { return inputs[i].first; });
   Outline result = outline_of_nodes(folded->graph, Kind::output, [&](auto i) { return model.graph.outputs[i].name; });
   if (result.children.size() == 1) result = Outline(result.children[0]);
@@ -4571,14 +4573,16 @@ inline io::ImportedSignature import_signature(const std::filesystem::path& path,
 
 }  // namespace detail::onnx
 
-/// Reads an ONNX file, folds its constants, packs its weights and plans it. The model's one signature is "main".
+/// Reads an ONNX file, folds its constants, packs its weights for the CPU, and plans it. The model's one
+/// signature is "main".
 template <class Arch = detail::simd::Native>
 [[nodiscard]] Model load_onnx(const std::filesystem::path& path, const LoadOptions& options = {}) {
   using namespace detail;
   return io::within("load_onnx: " + path.string(), [&] {
     const Registry& builtin = builtin_ops<Arch>();
+    const bool is_for_cpu = options.device.detail_accelerator == nullptr;
     return io::ModelAccess::of(
-        std::make_shared<io::LoadedModel>(onnx::import_signature(path, builtin), builtin, options));
+        std::make_shared<io::LoadedModel>(onnx::import_signature(path, builtin, is_for_cpu), builtin, options));
   });
 }
 

@@ -13925,7 +13925,7 @@ struct Cumsum {
   static void run(const RoutineCall& call) {
     const Lines lines(call.result.dims, axis(call.setting));
     const Index step = backwards(call.setting) ? -lines.inner : lines.inner;
-    for (Index outer = 0; outer < lines.outer; ++outer) {
+    for (Index outer = 0; outer < lines.outer && lines.length * lines.inner > 0; ++outer) {
       const Index first = (outer * lines.length + (step < 0 ? lines.length - 1 : 0)) * lines.inner;
       const Index blocked = lines.inner - lines.inner % block;
       for (Index line = 0; line < blocked; line += block) sweep<T, Arch, block>(call, first + line, step, lines.length);
@@ -14604,10 +14604,11 @@ constexpr Value compress_along(IsValue auto mask, Value x, int axis) {
   Builder& builder = *x.builder;
   const auto ones = cast(mask, DType::i64);
   const Size count = size_of(reduce_sum(ones, 1));
-  // Each position is added to its place in the result, and those that are left out to one spare place.
+  // Each position is added to its place in the result, and those that are left out add 0 to one spare place.
   const Value spare = builder.constant(DType::i64, 0, {x.sizes().add(count, Sizes::one)});
   const Value places = where(mask, cumulative_sum(ones, 0) - 1, builder.value_of(count));
-  const Value positions = scatter_add_along(spare, 0, places, builder.iota(mask.shape(), 0), "compress");
+  const Value positions =
+      scatter_add_along(spare, 0, places, where(mask, builder.iota(mask.shape(), 0), 0), "compress");
   const Value formula = gather_along(x, axis, part_along(positions, 0, Sizes::zero, count));
   if (!op_info<prim::Compress, 3>.accepts(x.dtype())) return formula;
   return with_shortcut<prim::Compress>(formula, static_cast<Bits>(axis), x, mask);
@@ -17688,6 +17689,7 @@ struct Target {
   bool has_panels = true;            // otherwise each matrix product is a kernel of its own
   bool has_narrow_products = false;  // they can read 16-bit floats
   bool takes_shortcuts = true;       // it has the routines that stand for formulas
+  bool fuses_one_hots = false;       // see transform/one_hots.hpp
   Index shortest_part = 8192;  // of an innermost loop: starting and ending it costs under 1 %. 0 if threads share none
   /// Unless 0, a step is no register but a tile of elements from several loops, whose values take up so many bytes.
   Index tile_bytes = 0;
@@ -28135,7 +28137,7 @@ struct Instruction {
   Register operands[max_operands]{Register{}, Register{}, Register{}, Register{}};
   const OpInfo* op = nullptr;
   int term = none;
-  int end = none;
+  int loop = none, end = none;  // of a loop: its position in `Plan::loops`, and the first instruction after its body
 };
 
 /// Scratch memory of one kernel.
@@ -28209,11 +28211,11 @@ class Assembler {
   constexpr int declare_copies() { return values_.push({.varying = true, .lasting = true}); }
   [[nodiscard]] constexpr bool is_varying(int value) const { return values_[value].varying; }
 
-  constexpr int begin_loop(const Opcode& opcode) {
+  constexpr int begin_loop(const Opcode& opcode, int loop) {
     ++stretch_;
     if (opcode.copies > program.copies) program.copies = opcode.copies;
     if (opcode.depth >= program.depths) program.depths = opcode.depth + 1;
-    return program.instructions.push({.opcode = opcode});
+    return program.instructions.push({.opcode = opcode, .loop = loop});
   }
   constexpr void end_loop(int start) {
     ++stretch_;
@@ -28288,7 +28290,7 @@ class Accumulators {
       for (const int id : sweep.begun) state(id).grand_total = identity(id, wide_type(plan_, id));
       opcode.code = Code::parts;
       opcode.bits = static_cast<Bits>(sweep.shortest_part);
-      sweep.parts = code_.begin_loop(opcode);
+      sweep.parts = code_.begin_loop(opcode, sweep.loop);
       opcode.in_part = true;
     }
     for (const int id : sweep.begun)
@@ -28298,7 +28300,7 @@ class Accumulators {
       opcode.code = Code::chunks;
       opcode.bits = static_cast<Bits>(sweep.chunk);
       opcode.whole_steps = is_vector && loop.first_child == none;
-      sweep.chunks = code_.begin_loop(opcode);
+      sweep.chunks = code_.begin_loop(opcode, sweep.loop);
       opcode.in_chunk = true;
     }
     before_loop();
@@ -28313,7 +28315,7 @@ class Accumulators {
     opcode.is_one_step = is_vector && opcode.innermost && sweep.chunk == 0 && !opcode.in_part &&
                          !plan_.graph.sizes.is_constant(loop.extent) && loop.longest != dyn &&
                          loop.longest <= kernel_.lanes;
-    sweep.start = code_.begin_loop(opcode);
+    sweep.start = code_.begin_loop(opcode, sweep.loop);
     code_.varying = loop.vector != none;
   }
 
@@ -28449,7 +28451,7 @@ class Accumulators {
     rest.code = Code::rest;
     rest.bits = static_cast<Bits>(sweep.start);
     rest.in_chunk = false;
-    code_.end_loop(code_.begin_loop(rest));
+    code_.end_loop(code_.begin_loop(rest, sweep.loop));
     for (const int id : sweep.inside) flush(id, resumes(id));
   }
 
@@ -29267,6 +29269,7 @@ struct Source {
 // ==== weft/unrolled/executor.hpp
 // The unrolled engine: unrolls a plan's steps into straight C++.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <utility>
@@ -33578,6 +33581,46 @@ constexpr StreamedStore streamed_store(const Plan& plan, int number) {
 }
 
 }  // namespace weft::detail
+// ==== weft/unrolled/idle_loops.hpp
+// Finds loops whose iterations do nothing but start empty loops. The other extents of an empty array can be enormous.
+
+
+namespace weft::detail {
+
+constexpr bool may_be_empty(const Plan& plan, int loop) {
+  const Size extent = plan.loops[loop].extent;
+  return plan.graph.sizes[extent].depths == 0 && plan.graph.sizes.value_or(extent, 0) == 0;
+}
+
+constexpr bool may_be_idle(const Plan& plan, const Kernel& kernel, int loop) {
+  if (plan.loops[loop].first_child == none) return false;
+  for (int child = plan.loops[loop].first_child; child != none; child = plan.loops[child].next_sibling)
+    if (!may_be_empty(plan, child) && !may_be_idle(plan, kernel, child)) return false;
+  for (int id = kernel.first_term; id < kernel.end_term; ++id) {
+    const Term& term = plan.terms[id];
+    if (term.loop == loop &&
+        (term.kind == TermKind::store || term.kind == TermKind::accumulate || term.kind == TermKind::index))
+      return false;
+  }
+  return true;
+}
+
+inline namespace WEFT_DETAIL_ARCH {
+
+/// Whether a loop that `may_be_idle` is, given its first child.
+template <int Child, class F>
+WEFT_DETAIL_INLINE bool is_idle(const F& frame) {
+  constexpr Loop child = F::plan.loops[Child];
+  bool does_nothing = false;
+  if constexpr (may_be_empty(F::plan, Child)) does_nothing = frame.template size<child.extent>() <= 0;
+  if constexpr (may_be_idle(F::plan, F::kernel, Child))
+    does_nothing = does_nothing || is_idle<child.first_child>(frame);
+  if constexpr (child.next_sibling != none) does_nothing = does_nothing && is_idle<child.next_sibling>(frame);
+  return does_nothing;
+}
+
+}  // namespace WEFT_DETAIL_ARCH
+}  // namespace weft::detail
 // ==== weft/unrolled/instructions.hpp
 // The SIMD code of each instruction.
 
@@ -34548,9 +34591,10 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   using Traced = Source;
   static constexpr const auto& plan = plan_of<Source>;
   static constexpr const auto& program = program_of<Source, Number>;
+  static constexpr const Kernel& kernel = plan.kernels[Number];
   static constexpr bool has_pieces = IsApart && WEFT_DETAIL_HAS_PIECES;
-  static constexpr bool divisible = plan.kernels[Number].divisible;
-  static constexpr bool works_ahead = can_make_ahead(plan, plan.kernels[Number]);
+  static constexpr bool divisible = kernel.divisible;
+  static constexpr bool works_ahead = can_make_ahead(plan, kernel);
   static constexpr StreamedStore streamed = streamed_store(plan, Number);
   static constexpr unsigned depth_count = program.depths;
 
@@ -34763,6 +34807,11 @@ WEFT_DETAIL_INLINE void run_loop(F& frame, [[maybe_unused]] Index left,
   constexpr int body = Position + 1;
   constexpr int after = F::program.instructions[Position].end;
   constexpr Index extent = F::plan.graph.sizes.value_or(loop.offset, dyn);
+  constexpr int planned = F::program.instructions[Position].loop;
+  if constexpr (extent == dyn && loop.code != Code::parts && may_be_idle(F::plan, F::kernel, planned)) {
+    constexpr int first_child = F::plan.loops[planned].first_child;
+    if (is_idle<first_child>(frame)) return;
+  }
   Index at = loop.in_chunk ? frame.chunk_begin[loop.depth] : loop.in_part ? frame.part_begin : 0;
   Index end = loop.in_chunk  ? frame.chunk_end[loop.depth]
               : loop.in_part ? frame.part_end
@@ -35358,9 +35407,18 @@ class Executor {
   /// Secures all scratch memory whose size is known, so that running out of it leaves the outputs untouched.
   WEFT_DETAIL_INLINE void reserve() { reserve_for(Upto<reserving_steps<Source>.count>{}); }
 
-  /// For a workspace. No loop has begun, so this is the memory of each one's first iteration.
-  void reserve_for_blocks() const {
-    if constexpr (plan.graph.sizes.has_blocks) reserve_late(Upto<plan.steps.size()>{});
+  /// For a workspace. A sequence that is just too short for blocks needs the most memory, so each extent is tried at
+  /// every lesser length. An eighth more covers those at which two extents are less.
+  void reserve_for_blocks() {
+    if constexpr (plan.graph.sizes.has_blocks) {
+      constexpr Index always_in_blocks = 1 << 19;
+      for (Index& extent : slots) {
+        const Index whole = extent;
+        for (extent = std::min(whole, always_in_blocks); extent > 0; --extent) reserve_first(Upto<plan.steps.size()>{});
+        extent = whole;
+      }
+      reserve_first(Upto<plan.steps.size()>{});
+    }
   }
 
   /// Until here `is_alone` has been 0, so scratch memory has been reserved for a call with threads, which needs the
@@ -35435,23 +35493,27 @@ class Executor {
     return plan.graph.sizes.has_blocks ? scratch.reserve_late(number, bytes) : scratch.reserve(number, bytes);
   }
 
+  /// No loop has begun, so this is the memory of each one's first iteration.
   template <int... Position>
-  void reserve_late(std::integer_sequence<int, Position...> /*steps*/) const {
-    [[maybe_unused]] const int each[]{0, (reserve_late<Position>(), 0)...};
+  void reserve_first(std::integer_sequence<int, Position...> /*steps*/) const {
+    [[maybe_unused]] const int each[]{0, (reserve_first<Position>(), 0)...};
   }
   template <int Position>
-  void reserve_late() const {
+  void reserve_first() const {
     constexpr Step step = plan.steps[Position];
     if constexpr (step.kind == StepKind::allocate)
-      scratch.reserve(block<step.node>, buffer_bytes<Source, step.node>(slots));
-    if constexpr (step.kind == StepKind::kernel) reserve_late_areas<step.index>();
+      reserve_amply(block<step.node>, buffer_bytes<Source, step.node>(slots));
+    if constexpr (step.kind == StepKind::kernel) reserve_areas<step.index>();
   }
   template <int Number>
-  void reserve_late_areas() const {
+  void reserve_areas() const {
     constexpr Kernel kernel = plan.kernels[Number];
-    if constexpr (area_facts(plan, kernel, program_of<Source, Number>).late)
-      scratch.reserve(late_block, kernel_scratch_bytes<Source, Number>(slots));
-    if constexpr (kernel.variant != none) reserve_late_areas<kernel.variant>();
+    constexpr bool has_late_areas = area_facts(plan, kernel, program_of<Source, Number>).late;
+    reserve_amply(has_late_areas ? late_block : foreseen_block, kernel_scratch_bytes<Source, Number>(slots));
+    if constexpr (kernel.variant != none) reserve_areas<kernel.variant>();
+  }
+  void reserve_amply(int number, Index bytes) const {
+    scratch.reserve(number, checked(SizeKind::add, bytes, bytes / 8));
   }
 
   /// Raises `most` to the bytes that a kernel's areas need.

@@ -1862,25 +1862,82 @@ inline Index bytes_from(DType type, const Extents& shape, const Index* values) {
 }
 
 }  // namespace weft::detail
+// ==== weft/transform/one_hots.hpp
+// Turns a scatter of one element into each line of a fill into a choice by position, which fuses.
+
+#include <utility>
+
+
+namespace weft::detail {
+
+/// The gradient of a cross-entropy has these. As scatters, each writes a whole array that is then read again.
+constexpr bool is_one_hot(const Graph& graph, const Node& node) {
+  if (node.kind != Kind::scatter || node.op_id != op_id<prim::Add>) return false;
+  return graph[node.operands[0]].kind == Kind::constant &&
+         graph.map_of(node) == all_but_axis(node.shape.rank, node.axis()) &&
+         graph[node.operands[1]].shape == with_extent(node.shape, node.axis(), Sizes::one);
+}
+
+constexpr Graph with_one_hots_chosen(const Graph& graph) {
+  Builder builder;
+  Rewriter rewriter = Rewriter::anew(graph, builder);
+  rewriter.walk(0, graph.nodes.size(), [&](int id) {
+    const Node& node = graph[id];
+    if (!is_one_hot(graph, node)) return rewriter.copy(id);
+    const auto operand = [&](int which) { return rewriter.value(node.operands[which]); };
+    const auto along_lines = [&](Value x) { return view(x, all_but_axis(node.shape.rank, node.axis()), node.shape); };
+    // A gather wraps and checks the indices, as the scatter did. Were it fused, a slice would skip some.
+    const Value places = stored(gather_along(builder.iota({node.shape[node.axis()]}, 0), 0, operand(2)));
+    return where(builder.iota(node.shape, node.axis()) == along_lines(places), operand(0) + along_lines(operand(1)),
+                 operand(0));
+  });
+  return std::move(builder.graph);
+}
+
+}  // namespace weft::detail
 // ==== weft/transform/products/narrow_products.hpp
-// Lets matrix products read 16-bit floats as they are.
+// Lets matrix products read and write 16-bit floats as they are.
 
 
 namespace weft::detail {
 
 /// Where both operands of a `dot` are widened from one 16-bit type, it takes them from before the cast. Their products
-/// are exact in float, so the meaning is the same. The result is for the planner alone: the verifier would refuse it.
+/// are exact in float, so the meaning is the same.
+constexpr void narrow_operands(Graph& graph, Node& dot) {
+  const Node& left = graph[dot.operands[0]];
+  const Node& right = graph[dot.operands[1]];
+  if (left.kind != Kind::cast || right.kind != Kind::cast) return;
+  if (const DType type = graph[left.operands[0]].dtype;
+      !is_storage_only(type) || graph[right.operands[0]].dtype != type)
+    return;
+  dot.operands[0] = left.operands[0];
+  dot.operands[1] = right.operands[0];
+}
+
+/// Where such a product is only rearranged and then rounded to that type, it rounds its own sums. Returns whether that
+/// has made the cast needless.
+constexpr bool narrow_result(Graph& graph, const Node& cast, const Vector<int>& uses) {
+  const auto rearranges = [&](int id) { return graph[id].kind == Kind::view || graph[id].kind == Kind::reshape; };
+  int dot = cast.operands[0];
+  while (uses[dot] == 1 && rearranges(dot)) dot = graph[dot].operands[0];
+  if (uses[dot] != 1 || graph[dot].kind != Kind::dot || graph[graph[dot].operands[0]].dtype != cast.dtype) return false;
+  for (int id = cast.operands[0]; id != dot; id = graph[id].operands[0]) graph.nodes[id].dtype = cast.dtype;
+  graph.nodes[dot].dtype = cast.dtype;
+  return true;
+}
+
+/// The result is for the planner alone: the verifier would refuse it.
 constexpr void narrow_products(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    if (node.kind != Kind::dot || node.dtype != DType::f32) continue;
-    const Node& left = graph[node.operands[0]];
-    const Node& right = graph[node.operands[1]];
-    if (left.kind != Kind::cast || right.kind != Kind::cast) continue;
-    if (const DType type = graph[left.operands[0]].dtype;
-        !is_storage_only(type) || graph[right.operands[0]].dtype != type)
-      continue;
-    node.operands[0] = left.operands[0];
-    node.operands[1] = right.operands[0];
+  Vector<int> uses(graph.nodes.size());
+  for (const Node& node : graph.nodes)
+    for (int i = 0; i < node.arity(); ++i) ++uses[node.operands[i]];
+  Vector<bool> is_needless(graph.nodes.size());
+  for (int id = 0; id < graph.nodes.size(); ++id) {
+    Node& node = graph.nodes[id];
+    for (int i = 0; i < node.arity(); ++i)
+      if (is_needless[node.operands[i]]) node.operands[i] = graph[node.operands[i]].operands[0];
+    if (node.kind == Kind::dot && node.dtype == DType::f32) narrow_operands(graph, node);
+    is_needless[id] = node.kind == Kind::cast && is_storage_only(node.dtype) && narrow_result(graph, node, uses);
   }
   graph = without_dead_code(graph);
 }
@@ -1930,6 +1987,9 @@ struct RunPlan {
     Graph simplified = has_complex(graph) ? simplify(lower_complex(graph), options) : simplify(graph, options);
     if (target.has_lanes && has_bulge(simplified))
       simplified = simplify(BulgeBlocker(simplified, {}).run(), {.keeps_products = true, .multiplies_bytes = true});
+    if (target.fuses_one_hots &&
+        std::ranges::any_of(simplified.nodes, [&](const Node& node) { return is_one_hot(simplified, node); }))
+      simplified = simplify(with_one_hots_chosen(simplified), {.takes_shortcuts = false, .keeps_products = true});
     if (target.has_narrow_products) narrow_products(simplified);
     if (target.has_panels && may_read_in_place(simplified)) simplified = read_operands_in_place(simplified);
     plan = make_plan(simplified, target);
