@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   return weft::test::read_or_refuse(data, size, [&](const auto& path) {
     constexpr weft::Index limit = 1 << 20;
     const Registry& ops = builtin_ops<simd::Native>();
-    io::LoadedModel model(onnx::import_signature(path, ops), ops,
+    io::LoadedModel model(onnx::import_signature(path, ops, true), ops,
                           {.timeout = std::chrono::milliseconds(100), .largest_buffer = limit});
     Outline given = model.signatures[0].arguments;
     std::vector<weft::AnyTensor> inputs(given.children.size());
