@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "weft/nn/optimizers.hpp"
+#include "weft/ops/fill.hpp"
 #include "weft/ops/reductions.hpp"
 
 namespace weft {

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/dynamic/outline.hpp"
+#include "weft/interpreter/builtin_ops.hpp"
 #include "weft/onnx/import.hpp"
 #include "weft/session/any_symbol.hpp"
 

@@ -39,4 +39,6 @@ def alone(name, *options):
     return [*compiler, *options, "-fsyntax-only", "-include", name, "-x", "c++", "/dev/null"]
 
 
-run_all({name: alone(name) for name in public} | {name: alone(name, "-include-pch", precompiled) for name in inner})
+# Some classes define their members over several inner headers. Only a public one must bring in all of them.
+in_part = ["-include-pch", precompiled, "-Wno-undefined-inline"]
+run_all({name: alone(name) for name in public} | {name: alone(name, *in_part) for name in inner})

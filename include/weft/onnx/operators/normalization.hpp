@@ -1,6 +1,7 @@
 // ONNX's normalisations, softmax and losses.
 #pragma once
 
+#include "weft/graph/build/untyped/gather.hpp"
 #include "weft/graph/build/untyped/normalization.hpp"
 #include "weft/graph/build/untyped/pad.hpp"
 #include "weft/onnx/operators/elementwise.hpp"
