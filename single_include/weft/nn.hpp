@@ -109,7 +109,7 @@ constexpr auto uniform_weights(const K& key, double squared_limit) {
 
 /// Glorot and Bengio's. As in Keras, the last two axes of `dims` count as the inputs and the outputs.
 template <class T, Index... Extents, Key K>
-constexpr auto glorot_uniform(const K& key, const Dims& dims = {Extents...}) {
+constexpr auto glorot_uniform(const K& key, const Dims& dims = Shape<Extents...>::dims) {
   const Index inputs = dims[dims.rank - 2];
   const Index outputs = dims[dims.rank - 1];
   const Index window = (Extents * ...) / (inputs * outputs);

@@ -44,6 +44,8 @@
 #include <utility>
 #include <vector>
 
+#include "shared/io_session.hpp"
+#include "shared/cuda_io_session.hpp"
 // ==== weft/onnx/import.hpp
 // The steps of an import, from a file's messages to a graph that can be planned.
 
@@ -52,7 +54,6 @@
 #include <string>
 #include <vector>
 
-#include "shared/cuda_io_session.hpp"
 // ==== weft/onnx/folding.hpp
 // Computes an imported graph's constants once, with the weights of its products packed, and reads them into memory.
 
@@ -2379,8 +2380,9 @@ inline Results linear_attention(const Call& c) {
   const Value scale = c.number("scale", 0) != 0 ? c.filled(DType::f32, c.number("scale", 0), {})
                                                 : call<prim::Rsqrt>(c.value(shape[2], DType::f32));
   const DType kept = c[c.has(3) ? 3 : 0].dtype();
-  return {c.rounded(merge_heads(move_axis(last[1] * scale, 0, 2))), cast(last[0], kept),
-          c.wants(2) ? cast(move_axis(last[2], 0, 1), kept) : Value{}};
+  // nvcc 13.0 crashes if this conditional stands in the list of results.
+  const Value states = c.wants(2) ? cast(move_axis(last[2], 0, 1), kept) : Value{};
+  return {c.rounded(merge_heads(move_axis(last[1] * scale, 0, 2))), cast(last[0], kept), states};
 }
 
 inline void add_attention(Operators& all) {

@@ -34591,7 +34591,7 @@ struct Frame : Lanes<program_of<Source, Number>.lanes> {
   using Traced = Source;
   static constexpr const auto& plan = plan_of<Source>;
   static constexpr const auto& program = program_of<Source, Number>;
-  static constexpr const Kernel& kernel = plan.kernels[Number];
+  static constexpr Kernel kernel = plan.kernels[Number];
   static constexpr bool has_pieces = IsApart && WEFT_DETAIL_HAS_PIECES;
   static constexpr bool divisible = kernel.divisible;
   static constexpr bool works_ahead = can_make_ahead(plan, kernel);
