@@ -152,7 +152,7 @@ Index batch_size(const X& batch, const char* operation) {
   if constexpr (has_encoders<X>() && has_leading_axis<X>()) {
     const auto count = [&]<class Part>(const tree::Path& path, const Part& part) {
       if constexpr (!CustomEncoded<Part>)
-        shape.add(path, {part.extent(0)});
+        shape.add(path, Dims{part.extent(0)});
       else if constexpr (Scalar<decltype(BatchEncoder<Part>::size(part))>)
         shape.add(path, {static_cast<Index>(BatchEncoder<Part>::size(part))});
       else

@@ -24,7 +24,7 @@ struct Request {
   std::vector<std::size_t> open_feeds;  // the positions of those whose rank is not known
   std::vector<int> forms;               // for each of them, what `form_of` makes of its value
 
-  friend auto operator<=>(const Request&, const Request&) = default;
+  auto operator<=>(const Request&) const = default;
 };
 
 class RequestBuilder {

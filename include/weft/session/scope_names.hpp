@@ -36,7 +36,7 @@ struct Referent {
   int id = none;  // a node, a variable's parameter, or an operation's first effect
   int end = 0;    // of an operation's effects
 
-  friend auto operator<=>(const Referent&, const Referent&) = default;
+  auto operator<=>(const Referent&) const = default;
 };
 
 constexpr const char* default_name(const Node& node) {

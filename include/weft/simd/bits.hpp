@@ -92,8 +92,8 @@ WEFT_DETAIL_INLINE Batch<T, A> right_shift(Batch<T, A> x, Batch<T, A> count) {
   if constexpr (prints<A>) {
     return x >> count;
   } else if constexpr (std::is_signed_v<T>) {
-    return simd::from_builtin<T, A>(simd::to_builtin<T>(x) >>
-                                    simd::to_builtin<T>(simd::from_builtin<T, A>(n <= last ? n : last)));
+    const auto limited = simd::from_builtin<T, A>(n <= last ? n : decltype(n){} + last);
+    return simd::from_builtin<T, A>(simd::to_builtin<T>(x) >> simd::to_builtin<T>(limited));
   } else {
     return simd::from_builtin<T, A>(n <= last ? simd::bits_of(x) >> (n & last) : 0);
   }

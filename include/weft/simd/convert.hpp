@@ -113,8 +113,9 @@ template <class T>
 struct ClampTo {
   template <class V>
   WEFT_DETAIL_INLINE static V apply(V v) {
-    const V least = V{} + LaneOf<V>{std::numeric_limits<T>::min()};
-    const V most = V{} + LaneOf<V>{std::numeric_limits<T>::max()};
+    using All = Shuffles<lane_count<V>>;
+    const V least = All::template splat<V>(std::numeric_limits<T>::min());
+    const V most = All::template splat<V>(std::numeric_limits<T>::max());
     if constexpr (std::is_signed_v<T>) v = v == v ? v : V{};  // NOLINT(misc-redundant-expression)
     v = v > least ? v : least;
     return v < most ? v : most;

@@ -1,4 +1,4 @@
-// Expressions, compiled functions, gradients, control flow and printing. nvcc builds this too.
+// Expressions, compiled functions, gradients, control flow and printing.
 #include <cstdint>
 
 #include "expect.hpp"
@@ -24,6 +24,11 @@ void core() {
   // Which of these is `long` differs between systems.
   expect_text(eval(Tensor<std::int64_t, 2>{1, 2} * 3L + 4'000'000'000LL + std::size_t{1}), "[4000000004 4000000007]");
   expect_error([&] { x = x + Tensor<float, dyn>{1, 2}; }, "do not broadcast");
+  expect_text(eval(right_shift(Tensor<int, dyn>{-8, -8}, Tensor<int, dyn>{1, 40})), "[-4 -1]");
+  expect_text(eval(weft::cast<std::int8_t>(x * 100)), "[ 100  127 -128]");
+  auto tripled = x;
+  assign(view(tripled), x * 3);
+  expect_text(tripled, "[ 3.  6. -9.]");
 
   const auto slope = weft::compile(weft::grad([](auto scaled) { return sum(sin(scaled.values)); }));
   expect_close(slope(Scaled{x}).values(2), std::cos(-3), "grad");

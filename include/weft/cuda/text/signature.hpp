@@ -30,7 +30,7 @@ struct Variant {
   Way way = direct;
   Task task = everything;
 
-  friend auto operator<=>(const Variant&, const Variant&) = default;
+  auto operator<=>(const Variant&) const = default;
 };
 
 struct KernelParameter {
