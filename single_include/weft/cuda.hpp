@@ -2365,7 +2365,7 @@ struct Role {
   [[nodiscard]] int threads() const { return ((1 << bits) - 1) << shift; }
   [[nodiscard]] int tile() const { return items << bits; }
 
-  friend auto operator<=>(const Role&, const Role&) = default;
+  auto operator<=>(const Role&) const = default;
 };
 
 /// All that the text of a kernel depends on, of a run's sizes.
@@ -2375,7 +2375,7 @@ struct Roles {
   std::vector<int> packed_along{};  // for each term, the loop whose `width` iterations it moves as one, or `none`
 
   [[nodiscard]] const Role& operator[](int loop) const { return loops[static_cast<std::size_t>(loop)]; }
-  friend auto operator<=>(const Roles&, const Roles&) = default;
+  auto operator<=>(const Roles&) const = default;
 };
 
 class RoleChooser {
@@ -2614,7 +2614,7 @@ struct Variant {
   Way way = direct;
   Task task = everything;
 
-  friend auto operator<=>(const Variant&, const Variant&) = default;
+  auto operator<=>(const Variant&) const = default;
 };
 
 struct KernelParameter {

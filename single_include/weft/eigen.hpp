@@ -1039,7 +1039,7 @@ template <bool Transposed>
 struct LeastSquaresRule {
   static constexpr const char* rule = Transposed ? "transposed_least_squares" : "least_squares";
 
-  static constexpr std::array<Value, 3> derivative(Value g, Value x, Value a, Value b, Value cutoff) {
+  static constexpr auto derivative(Value g, Value x, Value a, Value b, Value cutoff) {
     const auto outer = [](Value left, Value right) { return dot(left, transpose_matrices(right)); };
     const Value matrix = Transposed ? transpose_matrices(a) : a;
     const Value to_b = least_squares<!Transposed>(a, g, cutoff);
@@ -1047,7 +1047,7 @@ struct LeastSquaresRule {
     const Value by_null_space =
         outer(least_squares<!Transposed>(a, x, cutoff), g - dot(transpose_matrices(matrix), to_b));
     const Value to_a = by_residual + by_null_space - outer(to_b, x);
-    return {Transposed ? transpose_matrices(to_a) : to_a, to_b, Value{}};
+    return std::array{Transposed ? transpose_matrices(to_a) : to_a, to_b, Value{}};
   }
 };
 

@@ -367,7 +367,7 @@ struct Folding {
   int node = none;
   bool is_packed = false;
 
-  friend auto operator<=>(const Folding&, const Folding&) = default;
+  auto operator<=>(const Folding&) const = default;
 };
 
 /// The constants that other nodes read. The largest come first, so that the memory that computing them takes does not

@@ -121,7 +121,7 @@ struct Referent {
   int id = none;  // a node, a variable's parameter, or an operation's first effect
   int end = 0;    // of an operation's effects
 
-  friend auto operator<=>(const Referent&, const Referent&) = default;
+  auto operator<=>(const Referent&) const = default;
 };
 
 constexpr const char* default_name(const Node& node) {
@@ -1167,7 +1167,7 @@ struct Request {
   std::vector<std::size_t> open_feeds;  // the positions of those whose rank is not known
   std::vector<int> forms;               // for each of them, what `form_of` makes of its value
 
-  friend auto operator<=>(const Request&, const Request&) = default;
+  auto operator<=>(const Request&) const = default;
 };
 
 class RequestBuilder {

@@ -5931,8 +5931,8 @@ WEFT_DETAIL_INLINE Batch<T, A> right_shift(Batch<T, A> x, Batch<T, A> count) {
   if constexpr (prints<A>) {
     return x >> count;
   } else if constexpr (std::is_signed_v<T>) {
-    return simd::from_builtin<T, A>(simd::to_builtin<T>(x) >>
-                                    simd::to_builtin<T>(simd::from_builtin<T, A>(n <= last ? n : last)));
+    const auto limited = simd::from_builtin<T, A>(n <= last ? n : decltype(n){} + last);
+    return simd::from_builtin<T, A>(simd::to_builtin<T>(x) >> simd::to_builtin<T>(limited));
   } else {
     return simd::from_builtin<T, A>(n <= last ? simd::bits_of(x) >> (n & last) : 0);
   }
@@ -24388,8 +24388,9 @@ template <class T>
 struct ClampTo {
   template <class V>
   WEFT_DETAIL_INLINE static V apply(V v) {
-    const V least = V{} + LaneOf<V>{std::numeric_limits<T>::min()};
-    const V most = V{} + LaneOf<V>{std::numeric_limits<T>::max()};
+    using All = Shuffles<lane_count<V>>;
+    const V least = All::template splat<V>(std::numeric_limits<T>::min());
+    const V most = All::template splat<V>(std::numeric_limits<T>::max());
     if constexpr (std::is_signed_v<T>) v = v == v ? v : V{};  // NOLINT(misc-redundant-expression)
     v = v > least ? v : least;
     return v < most ? v : most;
@@ -36620,7 +36621,7 @@ template <int Axis = 0, class X, class F, class... Found>
 constexpr auto with_dyn_extents(const X& x, F f, Found... found) {
   if constexpr (Axis == X::rank)
     return f(found...);
-  else if constexpr (dims_in<X>[Axis] == dyn)
+  else if constexpr (X::shape_type::dims[Axis] == dyn)
     return detail::with_dyn_extents<Axis + 1>(x, f, found..., x.extent(Axis));
   else
     return detail::with_dyn_extents<Axis + 1>(x, f, found...);
@@ -39977,7 +39978,7 @@ Index batch_size(const X& batch, const char* operation) {
   if constexpr (has_encoders<X>() && has_leading_axis<X>()) {
     const auto count = [&]<class Part>(const tree::Path& path, const Part& part) {
       if constexpr (!CustomEncoded<Part>)
-        shape.add(path, {part.extent(0)});
+        shape.add(path, Dims{part.extent(0)});
       else if constexpr (Scalar<decltype(BatchEncoder<Part>::size(part))>)
         shape.add(path, {static_cast<Index>(BatchEncoder<Part>::size(part))});
       else
