@@ -26,7 +26,7 @@ template <int Axis = 0, class X, class F, class... Found>
 constexpr auto with_dyn_extents(const X& x, F f, Found... found) {
   if constexpr (Axis == X::rank)
     return f(found...);
-  else if constexpr (X::shape_type::dims[Axis] == dyn)
+  else if constexpr (dims_in<X>[Axis] == dyn)
     return detail::with_dyn_extents<Axis + 1>(x, f, found..., x.extent(Axis));
   else
     return detail::with_dyn_extents<Axis + 1>(x, f, found...);

@@ -167,8 +167,9 @@ constexpr Value constant_of(Builder& builder, N number) {
 template <class T, Dims D>
 using SymbolOf = WithDims<Symbol, T, D>;
 
+/// A reference, since nvcc cannot always read a copy in a constant expression.
 template <class X>
-inline constexpr Dims dims_in = X::shape_type::dims;
+inline constexpr const Dims& dims_in = X::shape_type::dims;
 
 /// The node of a symbol, typed or not.
 template <class X>
