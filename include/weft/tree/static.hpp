@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <iosfwd>
+#include <type_traits>
 
 #include "weft/base/fixed_string.hpp"
 
@@ -36,6 +37,7 @@ template <detail::StaticValue Value>
 struct Static {
   /// A `std::string_view` for a string.
   static constexpr auto value = Value.get();
+  using detail_static = Static;
 
   template <class Traits>
     requires requires(std::basic_ostream<char, Traits>& out) { out << value; }
@@ -44,4 +46,11 @@ struct Static {
   }
 };
 
+namespace detail {
+
+/// nvcc cannot match `Static<Value>` in a partial specialisation.
+template <class X>
+concept StaticField = std::is_same_v<typename X::detail_static, X>;
+
+}  // namespace detail
 }  // namespace weft

@@ -56,11 +56,11 @@ struct Structure<std::array<T, N>> : PositionalStructure<std::array<T, N>> {
   using With = std::array<std::tuple_element_t<0, std::tuple<Children..., T>>, N>;
 };
 
-template <auto Value>
-struct Structure<Static<Value>> : PositionalStructure<std::tuple<>> {
-  using Kind = Static<Value>;
+template <StaticField X>
+struct Structure<X> : PositionalStructure<std::tuple<>> {
+  using Kind = X;
   template <class...>
-  using With = Static<Value>;
+  using With = X;
 };
 
 namespace tree {

@@ -29,6 +29,8 @@ void core() {
   auto tripled = x;
   assign(view(tripled), x * 3);
   expect_text(tripled, "[ 3.  6. -9.]");
+  const auto times = weft::compile([](auto factor, auto v) { return v * factor.value; });
+  expect_text(times(weft::Static<3>{}, x), "[ 3.  6. -9.]");
 
   const auto slope = weft::compile(weft::grad([](auto scaled) { return sum(sin(scaled.values)); }));
   expect_close(slope(Scaled{x}).values(2), std::cos(-3), "grad");
