@@ -2794,6 +2794,7 @@ using Kept = decltype(detail::keep(std::declval<X>()));
 
 #include <cstddef>
 #include <iosfwd>
+#include <type_traits>
 
 
 namespace weft {
@@ -2826,6 +2827,7 @@ template <detail::StaticValue Value>
 struct Static {
   /// A `std::string_view` for a string.
   static constexpr auto value = Value.get();
+  using detail_static = Static;
 
   template <class Traits>
     requires requires(std::basic_ostream<char, Traits>& out) { out << value; }
@@ -2834,6 +2836,13 @@ struct Static {
   }
 };
 
+namespace detail {
+
+/// nvcc cannot match `Static<Value>` in a partial specialisation.
+template <class X>
+concept StaticField = std::is_same_v<typename X::detail_static, X>;
+
+}  // namespace detail
 }  // namespace weft
 
 namespace weft::detail {
@@ -2882,11 +2891,11 @@ struct Structure<std::array<T, N>> : PositionalStructure<std::array<T, N>> {
   using With = std::array<std::tuple_element_t<0, std::tuple<Children..., T>>, N>;
 };
 
-template <auto Value>
-struct Structure<Static<Value>> : PositionalStructure<std::tuple<>> {
-  using Kind = Static<Value>;
+template <StaticField X>
+struct Structure<X> : PositionalStructure<std::tuple<>> {
+  using Kind = X;
   template <class...>
-  using With = Static<Value>;
+  using With = X;
 };
 
 namespace tree {
@@ -8405,8 +8414,9 @@ constexpr Value constant_of(Builder& builder, N number) {
 template <class T, Dims D>
 using SymbolOf = WithDims<Symbol, T, D>;
 
+/// A reference, since nvcc cannot always read a copy in a constant expression.
 template <class X>
-inline constexpr Dims dims_in = X::shape_type::dims;
+inline constexpr const Dims& dims_in = X::shape_type::dims;
 
 /// The node of a symbol, typed or not.
 template <class X>
@@ -36621,7 +36631,7 @@ template <int Axis = 0, class X, class F, class... Found>
 constexpr auto with_dyn_extents(const X& x, F f, Found... found) {
   if constexpr (Axis == X::rank)
     return f(found...);
-  else if constexpr (X::shape_type::dims[Axis] == dyn)
+  else if constexpr (dims_in<X>[Axis] == dyn)
     return detail::with_dyn_extents<Axis + 1>(x, f, found..., x.extent(Axis));
   else
     return detail::with_dyn_extents<Axis + 1>(x, f, found...);

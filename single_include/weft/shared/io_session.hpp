@@ -136,11 +136,6 @@ constexpr Dims dims_at_rank() {
   return dims;
 }
 
-template <class X>
-inline constexpr bool is_static_field = false;
-template <auto Value>
-inline constexpr bool is_static_field<Static<Value>> = true;
-
 /// Values that differ have different texts. These are part of the file format.
 template <class T>
 std::string static_text([[maybe_unused]] const T& value) {
@@ -166,7 +161,7 @@ Outline outline_node(const auto& outline_child) {
   Outline outline;
   if constexpr (ExtensionType<X>) {
     outline = {.kind = Outline::structure, .name = std::string(X::detail_weft_names.saved)};
-  } else if constexpr (is_static_field<X>) {
+  } else if constexpr (StaticField<X>) {
     outline = {.kind = Outline::constant, .name = static_text(X::value)};
   }
   [&]<std::size_t... I>(std::index_sequence<I...>) {
